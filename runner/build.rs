@@ -1,0 +1,5 @@
+fn main() {
+    // `include_dir!` cannot tell Cargo that a file was added.
+    println!("cargo::rerun-if-changed=specs");
+    println!("cargo::rerun-if-changed=kernels");
+}

@@ -1,0 +1,7 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+RUNNER_DECLARATION;

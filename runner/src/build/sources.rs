@@ -1,0 +1,160 @@
+//! A snapshot of a submission: its source, and the files of its folder that the source includes.
+//! Only the snapshot is hashed and compiled, so stray files neither break a build nor cause one.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+use crate::document::nearest;
+use crate::error::{IoContext, Result};
+use crate::machine::folders;
+use crate::outcome::{Finding, Halt, Kind, Severity};
+use crate::spec::{Entry, Task};
+
+const MAX_FILES: usize = 256;
+const MAX_FILE_BYTES: u64 = 8 << 20;
+
+/// Where a submission's files are.
+#[derive(Clone, Debug)]
+pub enum Origin {
+    Folder(PathBuf),
+    /// A source under any name, with its headers beside it.
+    File(PathBuf),
+    BuiltIn(&'static include_dir::Dir<'static>),
+}
+
+#[derive(Debug)]
+pub struct Sources<'t> {
+    pub entry: &'t Entry,
+    /// The source is filed under the entry's name, whatever it is called on disk.
+    pub files: BTreeMap<PathBuf, Vec<u8>>,
+    pub name_on_disk: String,
+}
+
+impl Origin {
+    pub fn folder(&self) -> &Path {
+        match self {
+            Self::Folder(folder) => folder,
+            Self::File(file) => file.parent().unwrap_or(file),
+            Self::BuiltIn(dir) => dir.path(),
+        }
+    }
+
+    /// `None` unless it is a regular file inside the submission, links followed.
+    fn read(&self, relative: &Path) -> Result<Option<Vec<u8>>, Halt> {
+        let path = self.folder().join(relative);
+        if let Self::BuiltIn(dir) = self {
+            return Ok(dir.get_file(path).map(|file| file.contents().to_vec()));
+        }
+        let folder = self.folder().canonicalize().or_cannot_read(self.folder())?;
+        match path.canonicalize().ok().filter(|real| real.starts_with(folder)).and_then(|real| real.metadata().ok()) {
+            Some(file) if file.is_file() && file.len() > MAX_FILE_BYTES => {
+                Err(too_large(&format!("`{}` is over the limit of 8 MiB", relative.display())))
+            }
+            Some(file) if file.is_file() => Ok(Some(fs::read(&path).or_cannot_read(&path)?)),
+            _ => Ok(None),
+        }
+    }
+
+    fn missing_source(&self, task: &Task) -> Finding {
+        let wanted: Vec<_> = task.entries.iter().map(|entry| entry.file.as_str()).collect();
+        let listed = wanted.join("` or `");
+        if let Self::File(file) = self {
+            return Finding::new(
+                Kind::MissingSource,
+                format!("`{}` is not a source for this task", folders::name_of(file)),
+            )
+            .help(format!("write the solution in `{listed}`"));
+        }
+        let found: Vec<_> =
+            folders::entries(self.folder()).unwrap_or_default().iter().map(|path| folders::name_of(path)).collect();
+        let finding = Finding::new(Kind::MissingSource, format!("the folder has no `{listed}`"));
+        if found.iter().any(|name| wanted.contains(&name.as_str())) {
+            return finding.help("it must be a regular file, not a folder or a link to somewhere else");
+        }
+        let sources = || found.iter().map(String::as_str).filter(|name| !name.ends_with(".h"));
+        let finding = match &found[..found.len().min(12)] {
+            [] => finding.note("it is empty"),
+            some => finding.note(format!("it holds: {}", some.join(", "))),
+        };
+        match wanted.iter().find_map(|wanted| Some((nearest(wanted, sources())?, wanted))) {
+            Some((near, wanted)) => finding.help(format!("rename `{near}` to `{wanted}`")),
+            None => {
+                finding.help(format!("put the solution in `{listed}`; `runner show {}` gives its signature", task.name))
+            }
+        }
+    }
+}
+
+fn too_large(message: &str) -> Halt {
+    Finding::new(Kind::CompileError, message).help("submit only source code").into()
+}
+
+impl<'t> Sources<'t> {
+    pub fn collect(origin: &Origin, task: &'t Task) -> Result<Self, Halt> {
+        for entry in &task.entries {
+            let name_on_disk = match origin {
+                Origin::File(file) if file.extension() == Path::new(&entry.file).extension() => folders::name_of(file),
+                Origin::File(_) => continue,
+                _ => entry.file.clone(),
+            };
+            if let Some(text) = origin.read(Path::new(&name_on_disk))? {
+                let mut sources = Self { entry, files: BTreeMap::new(), name_on_disk };
+                sources.add(origin, PathBuf::from(&entry.file), text)?;
+                return Ok(sources);
+            }
+        }
+        Err(origin.missing_source(task).into())
+    }
+
+    fn add(&mut self, origin: &Origin, path: PathBuf, text: Vec<u8>) -> Result<(), Halt> {
+        if self.files.len() == MAX_FILES {
+            return Err(too_large(&format!("the source includes over {MAX_FILES} of the folder's files")));
+        }
+        let beside = path.parent().unwrap_or(Path::new("")).to_owned();
+        let named = named_files(&text);
+        self.files.insert(path, text);
+        for candidate in named.iter().flat_map(|name| [inside(&beside.join(name)), inside(Path::new(name))]).flatten() {
+            if !self.files.contains_key(&candidate)
+                && let Some(text) = origin.read(&candidate)?
+            {
+                self.add(origin, candidate, text)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn hash(&self) -> String {
+        let files = self.files.iter().flat_map(|(path, text)| [path.as_os_str().as_encoded_bytes(), text]);
+        folders::key(&files.collect::<Vec<_>>())
+    }
+
+    /// `check` takes a source under any name, but `grade` will not.
+    pub fn misnamed(&self) -> Option<Finding> {
+        (self.name_on_disk != self.entry.file).then(|| {
+            let message = format!("grading looks for `{}`, and this file is `{}`", self.entry.file, self.name_on_disk);
+            Finding {
+                severity: Severity::Warning,
+                ..Finding::new(Kind::MissingSource, message).help("rename it before you hand it in")
+            }
+        })
+    }
+}
+
+/// Whatever a preprocessor line puts in quotes or angle brackets, which covers an `#include` of a
+/// macro too. Taking too much is harmless: names that are no file are dropped.
+fn named_files(text: &[u8]) -> std::collections::BTreeSet<String> {
+    let text = String::from_utf8_lossy(text);
+    let directives = text.lines().filter_map(|line| line.split_once('#')).map(|(_, directive)| directive);
+    directives.flat_map(|directive| directive.split(['"', '<', '>']).skip(1).step_by(2)).map(String::from).collect()
+}
+
+/// `path` without `.` and `..`, unless it leaves the folder that it is relative to.
+fn inside(path: &Path) -> Option<PathBuf> {
+    path.components().try_fold(PathBuf::new(), |mut plain, component| match component {
+        Component::Normal(name) => Some(plain.join(name)),
+        Component::CurDir => Some(plain),
+        Component::ParentDir => plain.pop().then_some(plain),
+        Component::RootDir | Component::Prefix(_) => None,
+    })
+}

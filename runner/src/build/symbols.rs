@@ -1,0 +1,115 @@
+//! What an object file defines and uses.
+
+use std::fs;
+use std::path::Path;
+
+use object::{Object, ObjectSymbol, SymbolKind};
+
+use super::toolkit::Toolkit;
+use crate::document::nearest;
+use crate::error::{Error, IoContext, Result};
+use crate::outcome::{Finding, Kind};
+use crate::spec::Signature;
+
+/// A symbol's prefix and its library. The first match counts.
+const LIBRARIES: [(&str, &str); 7] = [
+    ("cublasLt", "cublasLt"),
+    ("cublas", "cublas"),
+    ("cufft", "cufft"),
+    ("curand", "curand"),
+    ("cusolver", "cusolver"),
+    ("cusparse", "cusparse"),
+    ("nvrtc", "nvrtc"),
+];
+
+/// Demangled.
+pub struct Symbols {
+    functions: Vec<String>,
+    undefined: Vec<String>,
+}
+
+fn readable(symbol: &str) -> String {
+    let demangled = cpp_demangle::Symbol::new(symbol)
+        .ok()
+        .filter(|_| symbol.starts_with("_Z"))
+        .and_then(|symbol| symbol.demangle().ok());
+    let name = demangled.unwrap_or_else(|| symbol.into());
+    ["float", "double", "int"]
+        .iter()
+        .fold(name, |name, element| name.replace(&format!(", std::allocator<{element}> >"), ">"))
+}
+
+fn bare_name(function: &str) -> &str {
+    function.split('(').next().unwrap_or(function)
+}
+
+impl Symbols {
+    pub fn read(path: &Path) -> Result<Self> {
+        let bytes = fs::read(path).or_cannot_read(path)?;
+        let file = object::File::parse(bytes.as_slice()).map_err(std::io::Error::other).or_cannot_read(path)?;
+        let names = |keep: fn(&object::Symbol) -> bool| {
+            file.symbols().filter(keep).filter_map(|symbol| symbol.name().ok()).map(readable).collect()
+        };
+        Ok(Self {
+            functions: names(|symbol| {
+                symbol.kind() == SymbolKind::Text && symbol.is_global() && !symbol.is_weak() && symbol.is_definition()
+            }),
+            undefined: names(|symbol| symbol.is_undefined()),
+        })
+    }
+
+    /// Linker arguments for the toolkit's libraries that the object calls.
+    pub fn libraries(&self, toolkit: &Toolkit) -> Result<Vec<String>> {
+        let mut arguments = std::collections::BTreeSet::new();
+        // A C++ name is the student's own, whatever it starts with.
+        for symbol in self.undefined.iter().filter(|symbol| !symbol.contains('(')) {
+            if let Some((_, name)) = LIBRARIES.iter().find(|(prefix, _)| symbol.starts_with(prefix)) {
+                let file = toolkit.library(name).ok_or_else(|| {
+                    Error::machine(
+                        format!("the toolkit in {} has no lib{name}", toolkit.root.display()),
+                        "set CUDA_HOME to a toolkit that has it",
+                    )
+                })?;
+                arguments.insert(format!("-l:{file}"));
+            } else if symbol.strip_prefix("cu").is_some_and(|rest| rest.starts_with(char::is_uppercase)) {
+                arguments.insert(toolkit.driver_library());
+            }
+        }
+        Ok(Vec::from_iter(arguments))
+    }
+
+    /// Why the glue's call finds no function here, if that is so.
+    pub fn missing_entry(&self, glue: &Self, signature: &Signature) -> Option<Finding> {
+        let name = signature.function.as_str();
+        let wanted = glue
+            .undefined
+            .iter()
+            .find(|symbol| bare_name(symbol) == name)
+            .filter(|wanted| !self.functions.contains(wanted))?;
+        let finding = Finding::new(Kind::MissingEntry, format!("the source does not define `{name}`"))
+            .note(format!("wanted: {}", signature.declaration));
+        let own: Vec<_> = self.functions.iter().filter(|function| !function.starts_with("__")).collect();
+        let in_namespace =
+            || own.iter().map(|function| bare_name(function)).find(|other| other.ends_with(&format!("::{name}")));
+        let near = in_namespace().or_else(|| nearest(name, own.iter().map(|function| bare_name(function))));
+        let Some(found) = own.iter().find(|function| Some(bare_name(function)) == near) else {
+            let listed: Vec<_> = own.iter().take(8).map(|function| bare_name(function)).collect();
+            let finding =
+                if listed.is_empty() { finding } else { finding.note(format!("found:  {}", listed.join(", "))) };
+            return Some(finding.help("define it as shown, neither `static` nor `inline`"));
+        };
+        let (message, help) = match bare_name(found) {
+            same if same == name && found.contains('(') != wanted.contains('(') => {
+                (format!("`{name}` has another linkage"), "use `extern \"C\"` only if the wanted signature does".into())
+            }
+            same if same == name => {
+                (format!("`{name}` has other parameters"), "give it exactly the wanted parameter types".into())
+            }
+            other => (
+                format!("the source defines `{other}`, not `{name}`"),
+                format!("name it `{name}`, outside any namespace"),
+            ),
+        };
+        Some(Finding { message, ..finding }.note(format!("found:  {found}")).help(help))
+    }
+}

@@ -1,0 +1,142 @@
+//! Finds a CUDA toolkit, and says whether it suits the GPU.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use super::install;
+use crate::error::{Error, Result};
+use crate::events::Observer;
+use crate::gpu::{CudaVersion, Gpu};
+use crate::machine::process;
+
+const OLDEST: CudaVersion = CudaVersion { major: 12, minor: 0 };
+
+#[derive(Clone, Debug)]
+pub struct Toolkit {
+    pub nvcc: PathBuf,
+    pub root: PathBuf,
+    pub libraries: PathBuf,
+    pub version: CudaVersion,
+    /// With the build number, as in 13.0.88.
+    pub release: String,
+    architectures: Vec<u32>,
+}
+
+/// What a tool prints for one option.
+pub fn ask(tool: &Path, option: &str) -> Result<String, String> {
+    let mut command = Command::new(tool);
+    command.arg(option);
+    match process::run(command, Duration::from_secs(60)) {
+        Ok(finished) if finished.succeeded() => Ok(finished.log),
+        Ok(finished) => Err(finished.log.trim().to_owned()),
+        Err(error) => Err(error.to_string()),
+    }
+}
+
+impl Toolkit {
+    /// The machine's own toolkit, or one installed earlier. `None` if there is neither.
+    pub fn find() -> Result<Option<Self>> {
+        let homes =
+            ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(env::var_os).map(|home| Path::new(&home).join("bin"));
+        let path = env::var_os("PATH").unwrap_or_default();
+        let folders = homes.chain(env::split_paths(&path)).chain(["/usr/local/cuda/bin".into()]);
+        let mut candidates =
+            folders.filter(|folder| folder.is_absolute()).map(|folder| folder.join("nvcc")).chain(install::nvcc().ok());
+        candidates.find(|nvcc| nvcc.is_file()).map(|nvcc| Self::at(&nvcc)).transpose()
+    }
+
+    pub fn find_or_install(offline: bool, observer: Observer) -> Result<Self> {
+        match Self::find()? {
+            Some(toolkit) => Ok(toolkit),
+            None if offline => Err(Error::machine(
+                "no nvcc was found, and --offline forbids installing one",
+                "put a CUDA toolkit's nvcc on PATH, or run once without --offline",
+            )),
+            None => Self::at(&install::install(observer)?),
+        }
+    }
+
+    fn at(nvcc: &Path) -> Result<Self> {
+        let unusable = |reason: String| {
+            Error::machine(
+                format!("cannot use {}: {reason}", nvcc.display()),
+                format!("set CUDA_HOME to a whole CUDA toolkit, {OLDEST} or later"),
+            )
+        };
+        // nvcc finds its parts from the path that it was called by.
+        let nvcc = nvcc.canonicalize().map_err(|error| unusable(error.to_string()))?;
+        let banner = ask(&nvcc, "--version").map_err(unusable)?;
+        let release = banner.split(", V").nth(1).and_then(|rest| rest.split_whitespace().next()).unwrap_or_default();
+        let version = match release.split('.').map_while(|part| part.parse().ok()).collect::<Vec<_>>()[..] {
+            [major, minor, ..] => CudaVersion { major, minor },
+            _ => return Err(unusable("it does not say which release it is".into())),
+        };
+        if version < OLDEST {
+            return Err(unusable(format!("it is CUDA {version}")));
+        }
+        let codes = ask(&nvcc, "--list-gpu-code").map_err(unusable)?;
+        let architectures =
+            codes.split_whitespace().filter_map(|code| code.strip_prefix("sm_")?.parse().ok()).collect();
+        let root = nvcc.ancestors().nth(2).unwrap_or(&nvcc).to_owned();
+        // NVIDIA's installers, its wheels, conda and Debian each have their own layout.
+        let runtime = ["lib64", "lib", "targets/*/lib", "lib/*-linux-gnu"]
+            .iter()
+            .find_map(|folder| first_match(&root, &format!("{folder}/libcudart_static.a")));
+        let libraries = runtime
+            .and_then(|runtime| Some(runtime.parent()?.to_owned()))
+            .ok_or_else(|| unusable("its libcudart_static.a is missing".into()))?;
+        Ok(Self { nvcc, root, libraries, version, release: release.into(), architectures })
+    }
+
+    /// The file name to link for `lib<name>`. The wheels have only the versioned one.
+    pub fn library(&self, name: &str) -> Option<String> {
+        first_match(&self.libraries, &format!("lib{name}.so*")).map(|path| crate::machine::folders::name_of(&path))
+    }
+
+    /// The linker argument for the driver API: the toolkit's stub, which has the driver's name
+    /// inside, or the driver itself.
+    pub fn driver_library(&self) -> String {
+        first_match(&self.libraries, "stubs/libcuda.so")
+            .map_or("-l:libcuda.so.1".into(), |stub| format!("-Xlinker={}", stub.display()))
+    }
+
+    /// Within one major version, a driver runs the machine code of any toolkit.
+    pub fn require_fit(&self, gpu: &Gpu) -> Result<()> {
+        let (version, driver) = (self.version, gpu.driver);
+        if driver.major < version.major {
+            let update = match version.major {
+                12 => "update the driver to 525 or later".into(),
+                13 => "update the driver to 580 or later".into(),
+                major => format!("update to a driver for CUDA {major}"),
+            };
+            let help = if driver < OLDEST {
+                format!("{update}; the oldest toolkit that the runner can use, CUDA {OLDEST}, needs 525")
+            } else {
+                format!("install CUDA Toolkit {driver} and set CUDA_HOME to it, or {update}")
+            };
+            return Err(Error::machine(
+                format!("the NVIDIA driver supports CUDA up to {driver}, and the toolkit is CUDA {version}"),
+                help,
+            ));
+        }
+        if self.architectures.contains(&gpu.architecture) {
+            return Ok(());
+        }
+        let fitting = if self.architectures.iter().all(|&known| known > gpu.architecture) {
+            "12.9".into()
+        } else {
+            driver.to_string()
+        };
+        Err(Error::machine(
+            format!("CUDA {version} cannot build for the {} (sm_{})", gpu.name, gpu.architecture),
+            format!("install CUDA Toolkit {fitting} and set CUDA_HOME to it"),
+        ))
+    }
+}
+
+fn first_match(folder: &Path, pattern: &str) -> Option<PathBuf> {
+    let folder = glob::Pattern::escape(&folder.to_string_lossy());
+    glob::glob(&format!("{folder}/{pattern}")).ok()?.flatten().next()
+}

@@ -1,0 +1,145 @@
+//! The command line: a file for each command, and the only code that prints.
+
+mod check;
+mod doctor;
+mod grade;
+mod list;
+mod new;
+mod output;
+mod progress;
+mod report;
+mod show;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::build::Origin;
+use crate::course::Course;
+use crate::error::{Blame, Error, IoContext, Result};
+use crate::events::Observer;
+use crate::grading::{self, DeviceChoice, Grader};
+use crate::machine::folders;
+use crate::report::escape::shell;
+use crate::spec::Task;
+use crate::{gpu, worker};
+use output::{Format, Printed};
+
+#[derive(Clone, Copy)]
+enum Status {
+    Passed = 0,
+    Failed = 1,
+    WrongCall = 2,
+    NotChecked = 3,
+}
+
+/// Checks, times and ranks GPU programming exercises.
+#[derive(Parser)]
+#[command(
+    name = "runner",
+    version,
+    after_help = "Exit status: 0 passed; 1 the submission failed; 2 a wrong call, spec or course file; 3 not checked."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options for every command")]
+struct Global {
+    /// The course [default: the nearest folder upwards with a course.toml]
+    #[arg(long, global = true, value_name = "DIR")]
+    course: Option<PathBuf>,
+    /// Where CUDA runs; `auto` takes a GPU where there is one
+    #[arg(long, global = true, value_enum, default_value_t)]
+    device: DeviceChoice,
+    /// `markdown` and `csv` are for `report`
+    #[arg(long, global = true, value_enum, default_value_t)]
+    format: Format,
+    /// Never install the CUDA toolkit
+    #[arg(long, global = true)]
+    offline: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List the tasks
+    List,
+    /// Show a task's statement, signature, sizes, tolerance and rules
+    Show(show::Arguments),
+    /// Make starter files in the right folder
+    New(new::Arguments),
+    /// Build and check one submission; writes nothing into the course
+    Check(check::Arguments),
+    /// Check and time whatever changed, record it, and rewrite the tables
+    Grade(grade::Arguments),
+    /// Print the recorded results
+    Report(report::Arguments),
+    /// Say what this machine can build and run, and how to mend the rest
+    Doctor,
+    #[command(name = worker::WORKER_COMMAND, hide = true)]
+    Worker,
+    #[command(name = gpu::PROBE_COMMAND, hide = true)]
+    Probe,
+}
+
+impl Global {
+    fn grader<'a>(&self, course: &'a Course, seed: Option<u64>, observer: Observer<'a>) -> Result<Grader<'a>> {
+        Ok(Grader::new(course, self.device, self.offline, seed.map_or_else(grading::fresh_seed, Ok)?, observer))
+    }
+
+    /// The command that checks one submission.
+    fn command_for(&self, task: &Task, student: &str, origin: &Origin) -> String {
+        match origin {
+            Origin::Folder(path) | Origin::File(path) => {
+                let path = folders::shown(path);
+                self.check_command(&[&task.name, &if path.starts_with('-') { format!("./{path}") } else { path }])
+            }
+            Origin::BuiltIn(_) => self.check_command(&[&task.name, "--student", student]),
+        }
+    }
+
+    /// `runner check` with `words`, in the same course and on the same device as this run.
+    fn check_command(&self, words: &[&str]) -> String {
+        let course = self.course.as_ref().map(|course| ["--course".into(), course.display().to_string()]);
+        let device = self
+            .device
+            .to_possible_value()
+            .filter(|_| self.device != DeviceChoice::Auto)
+            .map(|device| ["--device".into(), device.get_name().to_owned()]);
+        let words = words.iter().map(ToString::to_string).chain(course.into_iter().chain(device).flatten());
+        words.fold("runner check".into(), |command, word| command + " " + &shell(&word))
+    }
+}
+
+fn run(Cli { command, global }: &Cli) -> Result<Printed> {
+    if matches!(global.format, Format::Markdown | Format::Csv) && !matches!(command, Command::Report(_)) {
+        return Err(Error::caller("only `report` prints Markdown and CSV", "use `--format text` or `--format json`"));
+    }
+    let course = || Course::open(global.course.as_deref());
+    match command {
+        Command::List => list::run(&course()?),
+        Command::Show(arguments) => show::run(&course()?, arguments),
+        Command::New(arguments) => new::run(&course()?, arguments, global),
+        Command::Check(arguments) => check::run(&course()?, arguments, global),
+        Command::Grade(arguments) => grade::run(&course()?, arguments, global),
+        Command::Report(arguments) => report::run(&course()?, arguments, global.format),
+        Command::Doctor => doctor::run(&course()?),
+        Command::Worker => worker::child::serve().or_cannot("serve the runner").map(|()| Printed::text(String::new())),
+        Command::Probe => Ok(Printed::text(format!("\n{}\n", serde_json::json!(gpu::driver::describe())))),
+    }
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let format = cli.global.format;
+    let status = run(&cli).and_then(|printed| printed.print(format)).unwrap_or_else(|error| {
+        output::print_error(&error, format);
+        if error.blame == Blame::Caller { Status::WrongCall } else { Status::NotChecked }
+    });
+    ExitCode::from(status as u8)
+}

@@ -1,0 +1,75 @@
+//! Turns the core's events into a progress bar, or into plain lines where there is no terminal.
+
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::output::tell;
+use crate::events::{Event, Phase};
+use crate::report::escape::terminal as text;
+
+pub struct Progress {
+    bar: ProgressBar,
+    last_told: Mutex<String>,
+}
+
+impl Progress {
+    pub fn new() -> Self {
+        Self { bar: ProgressBar::no_length(), last_told: Mutex::default() }
+    }
+
+    pub fn observe(&self, event: Event) {
+        match event {
+            Event::Waiting(reason) => self.tell(format!("waiting: {reason}")),
+            Event::InstallingToolkit { version, into } => {
+                self.tell(format!("no nvcc was found: installing CUDA {version} (1 GB) with pip into {}, once; --offline forbids this", into.display()));
+            }
+            Event::InstallProgress(line) if !self.bar.is_hidden() => self.bar.set_message(text(line)),
+            Event::InstallProgress(line) if line.starts_with(['D', 'I']) => self.tell(format!("pip: {line}")),
+            Event::InstallProgress(_) => {}
+            Event::InstalledToolkit => self.tell("installed the CUDA toolkit".into()),
+            Event::Phase { task, phase, steps } => self.begin(task, phase, steps),
+            Event::Working(who, what) => self.bar.set_message(text(&format!("{who}: {what}"))),
+            Event::StepDone => self.bar.inc(1),
+        }
+    }
+
+    fn begin(&self, task: &str, phase: Phase, steps: usize) {
+        let doing = match phase {
+            Phase::Building => "building",
+            Phase::Running => "running",
+        };
+        if self.bar.is_hidden() && steps > 1 {
+            self.tell(format!("{task}: {doing} {steps} submissions"));
+        }
+        let template = if steps > 1 {
+            "{spinner} {prefix} [{bar:24}] {pos}/{len} {elapsed} {wide_msg}"
+        } else {
+            "{spinner} {prefix} {elapsed} {wide_msg}"
+        };
+        self.bar.set_style(
+            ProgressStyle::with_template(template)
+                .unwrap_or_else(|_| ProgressStyle::default_bar())
+                .progress_chars("=> "),
+        );
+        self.bar.set_prefix(text(&format!("{task}: {doing}")));
+        self.bar.set_length(steps as u64);
+        self.bar.reset();
+        self.bar.enable_steady_tick(Duration::from_millis(200));
+    }
+
+    fn tell(&self, line: String) {
+        let mut last = self.last_told.lock().unwrap_or_else(PoisonError::into_inner);
+        if *last != line {
+            self.bar.suspend(|| tell(&(text(&line) + "\n")));
+            *last = line;
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}

@@ -1,0 +1,237 @@
+//! A course on disk: its settings, its tasks, and where its files are.
+
+pub mod git;
+mod settings;
+pub mod starter;
+mod submissions;
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use include_dir::{Dir, include_dir};
+use settings::Settings;
+pub use submissions::{Entrant, Submission};
+
+use crate::document::{Document, Mistake, suggest};
+use crate::error::{Error, IoContext, Result};
+use crate::machine::{capacity, folders};
+use crate::spec::{Entry, Task, plain_name};
+
+static BUILT_IN_SPECS: Dir = include_dir!("$CARGO_MANIFEST_DIR/specs");
+static BUILT_IN_KERNELS: Dir = include_dir!("$CARGO_MANIFEST_DIR/kernels");
+
+const FILE: &str = "course.toml";
+const DEFAULT_CALL_LIMIT: Duration = Duration::from_secs(10);
+const DEFAULT_ROUNDS: usize = 3;
+const DEFAULT_POINTS: u32 = 32;
+
+pub struct Course {
+    pub root: PathBuf,
+    /// Without a `course.toml`, the current folder stands in, with the built-in tasks.
+    pub exists: bool,
+    settings: Settings,
+    call_limit: Duration,
+    ignored: Vec<glob::Pattern>,
+    /// `None` where the built-in ones serve.
+    specs: Option<PathBuf>,
+    kernels: Option<PathBuf>,
+    task_names: Vec<String>,
+}
+
+/// What the first in each order earns in one task. Each later place earns one less, before the weight.
+#[derive(Clone, Copy, Debug)]
+pub struct Points {
+    pub rank: u32,
+    pub position: u32,
+    pub weight: f64,
+}
+
+impl Course {
+    /// The course in `named`, or the nearest one upwards.
+    pub fn open(named: Option<&Path>) -> Result<Self> {
+        let here = env::current_dir().or_cannot("find the current folder")?;
+        let root = match named {
+            Some(folder) => Some(
+                folder
+                    .canonicalize()
+                    .ok()
+                    .filter(|root| root.join(FILE).is_file())
+                    .ok_or_else(|| no_course(&format!("in {}", folder.display())))?,
+            ),
+            None => here.ancestors().find(|folder| folder.join(FILE).is_file()).map(Path::to_owned),
+        };
+        let document = root.as_ref().map_or(Ok(Document::new(FILE, "")), |root| Document::read(&root.join(FILE)))?;
+        let mut course = Self {
+            exists: root.is_some(),
+            root: root.unwrap_or(here),
+            settings: document.parse()?,
+            call_limit: DEFAULT_CALL_LIMIT,
+            ignored: Vec::new(),
+            specs: None,
+            kernels: None,
+            task_names: Vec::new(),
+        };
+        course.find_folders().map_err(|mistake| document.error(mistake))?;
+        let files = match &course.specs {
+            Some(specs) => folders::entries(specs)?,
+            None => BUILT_IN_SPECS.files().map(|file| file.path().to_owned()).collect(),
+        };
+        course.task_names =
+            files.iter().filter_map(|file| Some(folders::name_of(file).strip_suffix(".toml")?.to_owned())).collect();
+        course.validate().map_err(|mistake| document.error(mistake))?;
+        Ok(course)
+    }
+
+    pub fn require_existing(&self) -> Result<()> {
+        if self.exists { Ok(()) } else { Err(no_course("in this folder or above it")) }
+    }
+
+    fn find_folders(&mut self) -> Result<(), Mistake> {
+        let folder = |stated: &Option<toml::Spanned<PathBuf>>, usual: &str| match stated {
+            None => Ok(Some(self.root.join(usual)).filter(|folder| self.exists && folder.is_dir())),
+            Some(path) if self.root.join(path.get_ref()).is_dir() => Ok(Some(self.root.join(path.get_ref()))),
+            Some(path) => {
+                Err(Mistake::new(path.span(), "there is no such folder").help("a path here is relative to course.toml"))
+            }
+        };
+        (self.specs, self.kernels) =
+            (folder(&self.settings.specs, "specs")?, folder(&self.settings.kernels, "kernels")?);
+        Ok(())
+    }
+
+    fn validate(&mut self) -> Result<(), Mistake> {
+        let Settings { tasks, groups, ignore, scoring, limits, .. } = &self.settings;
+        if let Some(name) =
+            tasks.iter().flatten().chain(scoring.weights.keys()).find(|name| !self.task_names.contains(name.get_ref()))
+        {
+            return Err(Mistake::unknown(
+                name.span(),
+                "task",
+                name.get_ref(),
+                self.task_names.iter().map(String::as_str),
+            ));
+        }
+        for list in [tasks, groups].into_iter().flatten() {
+            for (at, name) in list.iter().enumerate() {
+                plain_name(name)?;
+                if list[..at].contains(name) {
+                    return Err(Mistake::new(name.span(), format!("`{name}` is listed twice")));
+                }
+            }
+        }
+        if let Some(weight) = scoring.weights.values().find(|weight| !(0.0..=1e6).contains(weight.get_ref())) {
+            return Err(Mistake::new(weight.span(), "a weight is a number from 0 to 1000000"));
+        }
+        let pattern = |text: &toml::Spanned<String>| {
+            glob::Pattern::new(text.get_ref()).map_err(|error| Mistake::new(text.span(), error.msg))
+        };
+        self.ignored = match ignore {
+            Some(patterns) => patterns.iter().map(pattern).collect::<Result<_, _>>()?,
+            None => glob::Pattern::new("include").into_iter().collect(),
+        };
+        self.call_limit = limits.call_limit()?.unwrap_or(DEFAULT_CALL_LIMIT);
+        if let Some(tasks) = tasks {
+            self.task_names = tasks.iter().map(ToString::to_string).collect();
+        }
+        Ok(())
+    }
+
+    /// Reads only this task's spec, so that a mistake in another does not hold a student up.
+    pub fn task(&self, name: &str) -> Result<Task> {
+        if self.task_names.iter().any(|known| known == name) {
+            let file = format!("{name}.toml");
+            let built_in = || BUILT_IN_SPECS.get_file(&file).and_then(|file| file.contents_utf8()).unwrap_or_default();
+            let document = self.specs.as_ref().map_or_else(
+                || Ok(Document::new(format!("built-in {file}"), built_in())),
+                |specs| Document::read(&specs.join(&file)),
+            )?;
+            return Task::load(name, document);
+        }
+        // Shells complete a task's folder, not its name.
+        let by_folder = self
+            .task_names
+            .iter()
+            .filter_map(|known| self.task(known).ok())
+            .find(|task| task.folder == name.trim_end_matches('/'));
+        by_folder.ok_or_else(|| {
+            Error::caller(
+                format!("the course has no task `{name}`"),
+                suggest(name, self.task_names.iter().map(String::as_str)),
+            )
+        })
+    }
+
+    /// In the order of `tasks`, or else of their folders' numbers.
+    pub fn tasks(&self) -> Result<Vec<Task>> {
+        let mut tasks = self.task_names.iter().map(|name| self.task(name)).collect::<Result<Vec<_>>>()?;
+        if self.settings.tasks.is_none() {
+            let number = |folder: &str| {
+                folder
+                    .split(|c: char| !c.is_ascii_digit())
+                    .next()
+                    .and_then(|digits| digits.parse().ok())
+                    .unwrap_or(u64::MAX)
+            };
+            tasks.sort_by_cached_key(|task| (number(&task.folder), task.folder.clone()));
+        }
+        for (at, task) in tasks.iter().enumerate() {
+            if let Some(other) = tasks[..at].iter().find(|other| other.folder == task.folder) {
+                let message =
+                    format!("the tasks `{}` and `{}` share the folder `{}`", other.name, task.name, task.folder);
+                return Err(Error::caller(message, format!("change `folder` in {}", task.document.path)));
+            }
+        }
+        Ok(tasks)
+    }
+
+    pub fn title(&self) -> Option<&str> {
+        self.settings.title.as_deref()
+    }
+
+    pub fn results(&self) -> PathBuf {
+        self.root.join(self.settings.results.as_deref().unwrap_or(Path::new("results")))
+    }
+
+    pub fn threads(&self) -> usize {
+        self.settings.threads.map_or_else(capacity::cores, usize::from)
+    }
+
+    pub fn rounds(&self) -> usize {
+        self.settings.rounds.map_or(DEFAULT_ROUNDS, usize::from)
+    }
+
+    pub fn call_limit(&self, task: &Task) -> Duration {
+        task.call_limit.unwrap_or(self.call_limit)
+    }
+
+    pub fn flags(&self, entry: &Entry) -> Vec<String> {
+        [self.settings.flags.of(entry.language), &entry.flags].concat()
+    }
+
+    pub fn points(&self, task: &Task) -> Points {
+        let scoring = &self.settings.scoring;
+        Points {
+            rank: scoring.rank_points.unwrap_or(DEFAULT_POINTS),
+            position: scoring.position_points.unwrap_or(DEFAULT_POINTS),
+            weight: scoring.weights.get(task.name.as_str()).map_or(1.0, |weight| *weight.get_ref()),
+        }
+    }
+
+    /// Stands for the spec and for the settings that can change its verdicts or times.
+    pub fn spec_hash(&self, task: &Task) -> String {
+        let flags: Vec<_> = task.entries.iter().map(|entry| self.flags(entry).join("\0")).collect();
+        folders::key(&[
+            task.hash.as_bytes(),
+            flags.join("\n").as_bytes(),
+            &self.call_limit(task).as_nanos().to_le_bytes(),
+        ])
+    }
+}
+
+fn no_course(place: &str) -> Error {
+    Error::caller(
+        format!("there is no {FILE} {place}"),
+        format!("name a course with --course DIR, or make one: an empty {FILE} is enough"),
+    )
+}

@@ -1,0 +1,57 @@
+//! `course.toml`. Every key is optional.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use toml::Spanned;
+
+use crate::spec::{Language, Limits};
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// Checked by `Document::parse`.
+    #[serde(rename = "format")]
+    _format: IgnoredAny,
+    pub title: Option<String>,
+    pub specs: Option<Spanned<PathBuf>>,
+    pub kernels: Option<Spanned<PathBuf>>,
+    pub submissions: Option<PathBuf>,
+    pub results: Option<PathBuf>,
+    pub tasks: Option<Vec<Spanned<String>>>,
+    pub groups: Option<Vec<Spanned<String>>>,
+    pub ignore: Option<Vec<Spanned<String>>>,
+    pub threads: Option<NonZeroUsize>,
+    pub rounds: Option<NonZeroUsize>,
+    pub flags: Flags,
+    pub limits: Limits,
+    pub scoring: Scoring,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Flags {
+    cpp: Vec<String>,
+    cuda: Vec<String>,
+}
+
+impl Flags {
+    pub fn of(&self, language: Language) -> &[String] {
+        match language {
+            Language::Cpp => &self.cpp,
+            Language::Cuda => &self.cuda,
+            Language::Python => &[],
+        }
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Scoring {
+    pub rank_points: Option<u32>,
+    pub position_points: Option<u32>,
+    pub weights: IndexMap<Spanned<String>, Spanned<f64>>,
+}

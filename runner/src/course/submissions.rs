@@ -1,0 +1,146 @@
+//! Who has handed in what: `<submissions>/<group>/<task folder>/<student>/`.
+
+use std::path::{Path, PathBuf};
+
+use super::{BUILT_IN_KERNELS, Course};
+use crate::build::Origin;
+use crate::document::suggest;
+use crate::error::{Error, Result};
+use crate::machine::folders;
+use crate::spec::Task;
+
+/// The instructor's implementations that appear in the tables.
+const LISTED_KERNELS: [&str; 2] = ["fast", "ref"];
+const DEFAULT_GROUP: &str = "default";
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Entrant {
+    Kernel(String),
+    Student { group: String, name: String },
+}
+
+impl Entrant {
+    pub fn name(&self) -> String {
+        match self {
+            Self::Kernel(name) => name.to_uppercase(),
+            Self::Student { name, .. } => name.clone(),
+        }
+    }
+
+    pub fn group(&self) -> Option<&str> {
+        match self {
+            Self::Kernel(_) => None,
+            Self::Student { group, .. } => Some(group),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Submission {
+    pub entrant: Entrant,
+    pub origin: Origin,
+}
+
+impl Course {
+    fn submissions_folder(&self) -> PathBuf {
+        self.root
+            .join(self.settings.submissions.as_deref().unwrap_or(Path::new("student-submissions")))
+            .components()
+            .collect()
+    }
+
+    fn is_ignored(&self, folder: &Path) -> bool {
+        self.ignored.iter().any(|pattern| pattern.matches(&folders::name_of(folder)))
+    }
+
+    /// Those listed, or else every folder that could be one.
+    fn groups(&self) -> Result<Vec<String>> {
+        if let Some(groups) = &self.settings.groups {
+            return Ok(groups.iter().map(ToString::to_string).collect());
+        }
+        let own = [self.specs.clone(), self.kernels.clone(), Some(self.results())];
+        let candidates = folders::subfolders(&self.submissions_folder())?.into_iter();
+        Ok(candidates
+            .filter(|folder| !self.is_ignored(folder) && !own.iter().flatten().any(|own| own == folder))
+            .map(|folder| folders::name_of(&folder))
+            .collect())
+    }
+
+    fn students(&self, task: &Task) -> Result<Vec<Submission>> {
+        let mut submissions = Vec::new();
+        for group in self.groups()? {
+            let students = folders::subfolders(&self.submissions_folder().join(&group).join(&task.folder))?;
+            submissions.extend(students.into_iter().filter(|folder| !self.is_ignored(folder)).map(|folder| {
+                Submission {
+                    entrant: Entrant::Student { group: group.clone(), name: folders::name_of(&folder) },
+                    origin: Origin::Folder(folder),
+                }
+            }));
+        }
+        Ok(submissions)
+    }
+
+    /// REF and FAST, then the students.
+    pub fn submissions(&self, task: &Task) -> Result<Vec<Submission>> {
+        let kernels = LISTED_KERNELS.into_iter().filter_map(|name| {
+            let path = Path::new(&task.name).join(name);
+            let origin = match &self.kernels {
+                Some(kernels) => Some(kernels.join(path)).filter(|folder| folder.is_dir()).map(Origin::Folder),
+                None => BUILT_IN_KERNELS.get_dir(path).map(Origin::BuiltIn),
+            };
+            Some(Submission { entrant: Entrant::Kernel(name.into()), origin: origin? })
+        });
+        Ok(kernels.chain(self.students(task)?).collect())
+    }
+
+    /// A student's submission; or, under the names REF and FAST, the instructor's.
+    pub fn submission_of(&self, task: &Task, student: &str, group: Option<&str>) -> Result<Submission> {
+        let all = self.submissions(task)?;
+        let own: Vec<_> = all
+            .iter()
+            .filter(|each| each.entrant.name() == student && (group.is_none() || each.entrant.group() == group))
+            .collect();
+        match own[..] {
+            [only] => Ok(only.clone()),
+            [] => {
+                let names: Vec<_> = all.iter().map(|each| each.entrant.name()).filter(|name| name != student).collect();
+                let near = crate::document::nearest(student, names.iter().map(String::as_str));
+                let help = near.map_or_else(
+                    || format!("start one with `runner new {}`, or give a PATH", task.name),
+                    |near| format!("did you mean `{near}`?"),
+                );
+                Err(Error::caller(format!("`{student}` has no folder for `{}`", task.name), help))
+            }
+            _ => Err(Error::caller(format!("`{student}` is in more than one group"), "choose with --group")),
+        }
+    }
+
+    /// Where a student's new submission belongs: in the group they name, their own, or the only one.
+    pub fn place_for(&self, task: &Task, student: &str, group: Option<&str>) -> Result<(String, PathBuf)> {
+        let (root, tasks) = (self.submissions_folder(), self.tasks().unwrap_or_default());
+        let holds = |group: &String, inner: &str| {
+            tasks.iter().any(|task| root.join(group).join(&task.folder).join(inner).is_dir())
+        };
+        let mut groups = self.groups()?;
+        let listed = self.settings.groups.is_some();
+        groups.retain(|group| listed || holds(group, ""));
+        let group = match (group, groups.iter().find(|group| holds(group, student)), groups.as_slice()) {
+            (Some(named), ..) if listed && !groups.iter().any(|group| group == named) => {
+                return Err(Error::caller(
+                    format!("the course has no group `{named}`"),
+                    suggest(named, groups.iter().map(String::as_str)),
+                ));
+            }
+            (Some(named), ..) => named,
+            (None, Some(group), _) | (None, None, [group]) => group,
+            (None, None, []) => DEFAULT_GROUP,
+            (None, None, _) => {
+                return Err(Error::caller(
+                    "the course has several groups",
+                    format!("choose with --group: {}", groups.join(", ")),
+                ));
+            }
+        };
+        Ok((group.into(), root.join(group).join(&task.folder).join(student)))
+    }
+}

@@ -1,0 +1,125 @@
+//! TOML files that people write, and their mistakes, shown at the line.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::ops::Range;
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use toml::Spanned;
+
+use crate::error::{Blame, Error, Place, Result};
+
+const MAX_BYTES: u64 = 1 << 20;
+const NEWEST_FORMAT: u32 = 1;
+
+pub type Span = Range<usize>;
+
+/// Something wrong at a place in a document.
+#[derive(Clone, Debug)]
+pub struct Mistake {
+    pub span: Span,
+    pub message: String,
+    pub help: Option<String>,
+}
+
+impl Mistake {
+    pub fn new(span: Span, message: impl Into<String>) -> Self {
+        Self { span, message: message.into(), help: None }
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    pub fn unknown<'a>(span: Span, what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        Self::new(span, format!("unknown {what} `{name}`")).help(suggest(name, known))
+    }
+}
+
+/// The nearest of `known`, if it is near enough to be what was meant.
+pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let name = name.to_lowercase();
+    let likeness = |other: &str| {
+        let other = other.to_lowercase();
+        let shortened = name.len().min(other.len()) >= 3 && (other.starts_with(&name) || name.starts_with(&other));
+        strsim::normalized_damerau_levenshtein(&name, &other).max(if shortened { 0.6 } else { 0.0 })
+    };
+    let scored = known.into_iter().map(|other| (likeness(other), other)).filter(|(likeness, _)| *likeness >= 0.55);
+    scored.min_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, other)| other)
+}
+
+/// Names the nearest of `known`, or lists them all.
+pub fn suggest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let known: Vec<_> = known.into_iter().collect();
+    match nearest(name, known.iter().copied()) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None if known.is_empty() => "none is defined".into(),
+        None => format!("choose from `{}`", known.join("`, `")),
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Document {
+    pub path: String,
+    pub text: String,
+}
+
+impl Document {
+    pub fn new(path: impl Into<String>, text: &str) -> Self {
+        Self { path: path.into(), text: text.trim_start_matches('\u{feff}').replace("\r\n", "\n") }
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
+        let shown = crate::machine::folders::shown(path);
+        let text = File::open(path).and_then(|file| io::read_to_string(file.take(MAX_BYTES + 1))).map_err(|error| {
+            Error::caller(format!("cannot read {shown}: {error}"), "it must be a readable text file, saved as UTF-8")
+        })?;
+        if text.len() as u64 > MAX_BYTES {
+            return Err(Error::caller(format!("{shown} is over the limit of 1 MiB"), "shorten it"));
+        }
+        Ok(Self::new(shown, &text))
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        #[derive(serde::Deserialize)]
+        struct Versioned {
+            format: Option<Spanned<u32>>,
+        }
+        // The version comes first: a newer file's keys would otherwise be reported as typos.
+        let Versioned { format } = toml::from_str(&self.text).map_err(|error| self.explain(&error))?;
+        if let Some(format) = format.filter(|format| !(1..=NEWEST_FORMAT).contains(format.get_ref())) {
+            let message = format!("this runner reads format {NEWEST_FORMAT}, not {}", format.get_ref());
+            return Err(self.error(Mistake::new(format.span(), message).help("install a newer runner")));
+        }
+        toml::from_str(&self.text).map_err(|error| self.explain(&error))
+    }
+
+    pub fn error(&self, mistake: Mistake) -> Error {
+        let place = Place { path: self.path.clone(), text: self.text.clone(), span: mistake.span };
+        Error { blame: Blame::Caller, message: mistake.message, help: mistake.help, place: Some(Box::new(place)) }
+    }
+
+    /// Turns offsets in a string's value into offsets in the file. Escapes shift them, so a
+    /// string that has any is marked whole.
+    pub fn locator(&self, value: &str, span: Span) -> impl Fn(Span) -> Span + use<> {
+        let start = self.text.get(span.clone()).and_then(|written| written.find(value)).map(|at| span.start + at);
+        move |inner| start.map_or(span.clone(), |start| start + inner.start..start + inner.end)
+    }
+
+    /// Serde lists the valid names in its message, and nowhere else.
+    fn explain(&self, error: &toml::de::Error) -> Error {
+        let (span, message) = (error.span().unwrap_or(0..0), error.message());
+        let quoted: Vec<_> = message.split('`').skip(1).step_by(2).collect();
+        self.error(match (message.split(" `").next(), quoted.as_slice()) {
+            (Some("unknown field"), [name, known @ ..]) => Mistake::unknown(span, "key", name, known.iter().copied()),
+            (Some("unknown variant"), [name, known @ ..]) => {
+                Mistake::unknown(span, "value", name, known.iter().copied())
+            }
+            (Some("missing field"), [name]) => {
+                Mistake::new(span, format!("the key `{name}` is missing")).help(format!("add `{name}` to this table"))
+            }
+            _ => Mistake::new(span, message),
+        })
+    }
+}

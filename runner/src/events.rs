@@ -1,0 +1,33 @@
+//! What the core reports while it works. Only the command line prints.
+
+use std::path::Path;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Event<'a> {
+    /// A lock is held elsewhere, for this reason.
+    Waiting(&'static str),
+    InstallingToolkit {
+        version: &'a str,
+        into: &'a Path,
+    },
+    /// The installer's latest line.
+    InstallProgress(&'a str),
+    InstalledToolkit,
+    /// A phase of `steps` steps begins.
+    Phase {
+        task: &'a str,
+        phase: Phase,
+        steps: usize,
+    },
+    /// Who, and on what.
+    Working(&'a str, &'a str),
+    StepDone,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Phase {
+    Building,
+    Running,
+}
+
+pub type Observer<'a> = &'a (dyn Fn(Event) + Sync);

@@ -1,0 +1,276 @@
+//! The arithmetic itself, over slices, written so that the compiler vectorises it.
+
+use std::f64::consts::LOG2_E;
+
+use crate::array::vectorised;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Unary {
+    Negate,
+    Abs,
+    Square,
+    Cube,
+    Sqrt,
+    Exp,
+    Tanh,
+    /// Too rare in references to be worth vectorising.
+    Other(fn(f64) -> f64),
+}
+
+pub const UNARY_FUNCTIONS: [(&str, Unary); 28] = [
+    ("abs", Unary::Abs),
+    ("sqrt", Unary::Sqrt),
+    ("exp", Unary::Exp),
+    ("tanh", Unary::Tanh),
+    ("rsqrt", Unary::Other(|x| x.sqrt().recip())),
+    ("cbrt", Unary::Other(f64::cbrt)),
+    ("exp2", Unary::Other(f64::exp2)),
+    ("expm1", Unary::Other(f64::exp_m1)),
+    ("log", Unary::Other(f64::ln)),
+    ("log2", Unary::Other(f64::log2)),
+    ("log10", Unary::Other(f64::log10)),
+    ("log1p", Unary::Other(f64::ln_1p)),
+    ("sin", Unary::Other(f64::sin)),
+    ("cos", Unary::Other(f64::cos)),
+    ("tan", Unary::Other(f64::tan)),
+    ("asin", Unary::Other(f64::asin)),
+    ("acos", Unary::Other(f64::acos)),
+    ("atan", Unary::Other(f64::atan)),
+    ("sinh", Unary::Other(f64::sinh)),
+    ("cosh", Unary::Other(f64::cosh)),
+    ("erf", Unary::Other(libm::erf)),
+    ("erfc", Unary::Other(libm::erfc)),
+    ("sigmoid", Unary::Other(|x| 1.0 / (1.0 + (-x).exp()))),
+    ("floor", Unary::Other(f64::floor)),
+    ("ceil", Unary::Other(f64::ceil)),
+    ("round", Unary::Other(f64::round)),
+    ("trunc", Unary::Other(f64::trunc)),
+    ("sign", Unary::Other(|x| if x == 0.0 { 0.0 } else { x.signum() })),
+];
+
+pub const BINARY_FUNCTIONS: [(&str, Binary); 5] = [
+    ("min", Binary::Min),
+    ("max", Binary::Max),
+    ("pow", Binary::Power),
+    ("atan2", Binary::Atan2),
+    ("hypot", Binary::Hypot),
+];
+
+/// A plain loop: closures handed to iterator adaptors are not always inlined, and then lose the
+/// vector instructions.
+macro_rules! map {
+    ($values:ident, |$x:ident| $result:expr) => {
+        vectorised(
+            #[inline(always)]
+            || {
+                for value in $values {
+                    let $x = *value;
+                    *value = $result;
+                }
+            },
+        )
+    };
+}
+
+impl Unary {
+    pub fn apply(self, values: &mut [f64]) {
+        match self {
+            Self::Negate => map!(values, |x| -x),
+            Self::Abs => map!(values, |x| x.abs()),
+            Self::Square => map!(values, |x| x * x),
+            Self::Cube => map!(values, |x| x * x * x),
+            Self::Sqrt => map!(values, |x| x.sqrt()),
+            Self::Exp => map!(values, |x| exp(x)),
+            Self::Tanh => map!(values, |x| tanh(x)),
+            Self::Other(function) => map!(values, |x| function(x)),
+        }
+    }
+
+    pub fn of(self, value: f64) -> f64 {
+        let mut values = [value];
+        self.apply(&mut values);
+        values[0]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Binary {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    FloorDivide,
+    Modulo,
+    Power,
+    Min,
+    Max,
+    Atan2,
+    Hypot,
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+}
+
+/// The result overwrites the mutable side.
+pub enum Operands<'a> {
+    Both(&'a mut [f64], &'a [f64]),
+    Left(&'a mut [f64], f64),
+    Right(f64, &'a mut [f64]),
+}
+
+impl Operands<'_> {
+    #[inline(always)]
+    fn combine(self, op: impl Fn(f64, f64) -> f64) {
+        match self {
+            Self::Left(left, right) => map!(left, |left| op(left, right)),
+            Self::Right(left, right) => map!(right, |right| op(left, right)),
+            Self::Both(left, right) => vectorised(
+                #[inline(always)]
+                || {
+                    for (left, &right) in left.iter_mut().zip(right) {
+                        *left = op(*left, right);
+                    }
+                },
+            ),
+        }
+    }
+}
+
+impl Binary {
+    pub fn apply(self, operands: Operands) {
+        match self {
+            Self::Add => operands.combine(|a, b| a + b),
+            Self::Subtract => operands.combine(|a, b| a - b),
+            Self::Multiply => operands.combine(|a, b| a * b),
+            Self::Divide => operands.combine(|a, b| a / b),
+            Self::FloorDivide => operands.combine(|a, b| (a / b).floor()),
+            Self::Modulo => operands.combine(|a, b| a - b * (a / b).floor()),
+            Self::Power => operands.combine(f64::powf),
+            Self::Min => operands.combine(min),
+            Self::Max => operands.combine(max),
+            Self::Atan2 => operands.combine(f64::atan2),
+            Self::Hypot => operands.combine(f64::hypot),
+            Self::Equal => operands.combine(|a, b| (a == b).into()),
+            Self::NotEqual => operands.combine(|a, b| (a != b).into()),
+            Self::Less => operands.combine(|a, b| (a < b).into()),
+            Self::LessOrEqual => operands.combine(|a, b| (a <= b).into()),
+            Self::Greater => operands.combine(|a, b| (a > b).into()),
+            Self::GreaterOrEqual => operands.combine(|a, b| (a >= b).into()),
+        }
+    }
+
+    pub fn of(self, left: f64, right: f64) -> f64 {
+        let mut values = [left];
+        self.apply(Operands::Left(&mut values, right));
+        values[0]
+    }
+
+    pub fn compares(self) -> bool {
+        use Binary::{Equal, Greater, GreaterOrEqual, Less, LessOrEqual, NotEqual};
+        matches!(self, Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reduction {
+    Sum,
+    Max,
+    Min,
+}
+
+impl Reduction {
+    pub fn identity(self) -> f64 {
+        match self {
+            Self::Sum => 0.0,
+            Self::Max => f64::NEG_INFINITY,
+            Self::Min => f64::INFINITY,
+        }
+    }
+
+    pub fn step(self) -> Binary {
+        match self {
+            Self::Sum => Binary::Add,
+            Self::Max => Binary::Max,
+            Self::Min => Binary::Min,
+        }
+    }
+
+    /// Folds the halves onto each other, which vectorises and keeps a sum's rounding error small.
+    pub fn fold(self, mut values: &mut [f64]) -> f64 {
+        while values.len() > 1 {
+            let (kept, folded) = values.split_at_mut(values.len().div_ceil(2));
+            self.step().apply(Operands::Both(kept, folded));
+            values = kept;
+        }
+        values.first().copied().unwrap_or(self.identity())
+    }
+}
+
+/// Unlike `f64::max`, keeps a NaN, so that a faulty reference shows.
+#[inline(always)]
+fn max(a: f64, b: f64) -> f64 {
+    if (a > b) | a.is_nan() { a } else { b }
+}
+
+#[inline(always)]
+fn min(a: f64, b: f64) -> f64 {
+    if (a < b) | a.is_nan() { a } else { b }
+}
+
+/// Adding this leaves a number's nearest integer in the low bits of the sum.
+const ROUNDER: f64 = (3u64 << 51) as f64;
+
+#[inline(always)]
+fn nearest_integer(x: f64) -> f64 {
+    (x + ROUNDER) - ROUNDER
+}
+
+#[inline(always)]
+fn two_to_the(integer: f64) -> f64 {
+    f64::from_bits((integer + (ROUNDER + 1023.0)).to_bits() << 52)
+}
+
+/// `(k, q)` such that e^x = 2^k (1 + q), with |q| below one half.
+#[inline(always)]
+fn split_exponential(x: f64) -> (f64, f64) {
+    // ln 2 in two parts; the first is short enough for its product with k to be exact.
+    const LN_2_HIGH: f64 = 0.693_147_180_369_123_8;
+    const LN_2_LOW: f64 = 1.908_214_929_270_587_7e-10;
+    const INVERSE_FACTORIALS: [f64; 14] = {
+        let (mut terms, mut factorial, mut n) = ([1.0; 14], 1.0, 1);
+        while n < terms.len() {
+            factorial *= n as f64;
+            terms[n] = 1.0 / factorial;
+            n += 1;
+        }
+        terms
+    };
+    let k = nearest_integer(x * LOG2_E);
+    let r = (x - k * LN_2_HIGH) - k * LN_2_LOW;
+    // Taylor's series, grouped so that its multiplications do not wait for one another.
+    let (r2, c) = (r * r, INVERSE_FACTORIALS);
+    let r4 = r2 * r2;
+    let low = (c[2] + c[3] * r) + r2 * (c[4] + c[5] * r);
+    let middle = (c[6] + c[7] * r) + r2 * (c[8] + c[9] * r);
+    let high = (c[10] + c[11] * r) + r2 * (c[12] + c[13] * r);
+    (k, r + r2 * (low + r4 * (middle + r4 * high)))
+}
+
+#[inline(always)]
+fn exp(x: f64) -> f64 {
+    let (k, q) = split_exponential(x.clamp(-750.0, 710.0));
+    // 2^k is applied in halves, since it may itself be out of range when the result is not.
+    let half = nearest_integer(k * 0.5);
+    (1.0 + q) * two_to_the(half) * two_to_the(k - half)
+}
+
+#[inline(always)]
+fn tanh(x: f64) -> f64 {
+    let (k, q) = split_exponential((2.0 * x.abs()).clamp(0.0, 40.0));
+    let scale = two_to_the(k);
+    let exp_minus_one = scale * q + (scale - 1.0);
+    (exp_minus_one / (exp_minus_one + 2.0)).copysign(x)
+}

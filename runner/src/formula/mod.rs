@@ -1,0 +1,32 @@
+//! Index notation, evaluated on the CPU in f64.
+//!
+//! Text is parsed once (`parse`), checked against each case's sizes (`check`), split into steps
+//! (`plan`) and evaluated a run of elements at a time (`evaluate`).
+
+mod check;
+mod evaluate;
+mod functions;
+mod lex;
+mod node;
+mod parse;
+mod plan;
+mod product;
+mod syntax;
+#[cfg(test)]
+mod tests;
+
+pub use check::{Checker, Declared, Sizes, constant, whole_number};
+pub use node::ArrayId;
+pub use parse::{parse_expression, parse_formula};
+pub use plan::Plan;
+pub use syntax::{Expr, Formula};
+
+/// The most elements that one array may have.
+pub const MAX_ELEMENTS: usize = 1 << 36;
+
+/// The number of elements in `shape`, unless it is over the limit.
+pub fn element_count(shape: &[usize]) -> Option<usize> {
+    // Zeros are left out of the test, so that no stride of an empty array can overflow.
+    let bound = shape.iter().try_fold(1usize, |count, &extent| count.checked_mul(extent.max(1)))?;
+    (bound <= MAX_ELEMENTS).then(|| shape.iter().product())
+}

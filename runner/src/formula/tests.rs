@@ -1,0 +1,321 @@
+//! Formulas against the same mathematics written as plain loops.
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::functions::Unary;
+use super::*;
+use crate::array::{Array, Element};
+use crate::document::Mistake;
+
+type Input<'a> = (&'a str, &'a [usize], &'a [f64]);
+
+fn planned(text: &str, inputs: &[Input]) -> Result<(Plan, ArrayId), Mistake> {
+    let declared: Vec<_> = inputs
+        .iter()
+        .map(|(name, shape, _)| Declared { name: (*name).into(), element: Element::F64, shape: shape.to_vec() })
+        .collect();
+    let sizes = Sizes::from([("n".into(), 5)]);
+    let mut checker = Checker::new(&sizes, &declared, &[]);
+    checker.define(&parse_formula(text, &|span| span)?)?;
+    let (_, last) = checker.defined().last().ok_or(Mistake::new(0..0, "empty"))?;
+    Ok((checker.finish(), last))
+}
+
+fn evaluated(text: &str, inputs: &[Input]) -> Result<Vec<f64>, Mistake> {
+    let (plan, last) = planned(text, inputs)?;
+    let arrays: Vec<_> = inputs.iter().map(|(_, _, values)| Array::from_values(Element::F64, values)).collect();
+    let result = plan.evaluate(&arrays)?.take(last);
+    Ok((0..result.len()).map(|at| result.get(at)).collect())
+}
+
+#[track_caller]
+fn assert_gives(text: &str, inputs: &[Input], want: impl IntoIterator<Item = f64>) {
+    let (got, want) = (evaluated(text, inputs).unwrap(), Vec::from_iter(want));
+    assert_eq!(got.len(), want.len(), "{text}");
+    for (at, (got, want)) in got.iter().zip(want).enumerate() {
+        assert!(
+            *got == want || (got - want).abs() <= 1e-11 * (1.0 + want.abs()),
+            "{text} at {at}: {got} is not {want}"
+        );
+    }
+}
+
+fn noise(len: usize) -> Vec<f64> {
+    (0..len).map(|at| ((at + len) as f64 * 12.9898).sin() * 3.0).collect()
+}
+
+fn grid(rows: usize, columns: usize) -> impl Iterator<Item = (usize, usize)> {
+    (0..rows).flat_map(move |row| (0..columns).map(move |column| (row, column)))
+}
+
+#[test]
+fn operators_have_the_usual_precedence() {
+    for (text, want) in [
+        ("1 + 2 * 3", 7.0),
+        ("10 - 4 - 3", 3.0),
+        ("-2^2", -4.0),
+        ("2^3^2", 512.0),
+        ("2^-1 * 4", 2.0),
+        ("2^20 + 1", 1_048_577.0),
+        ("7 / 2", 3.5),
+        ("-7 // 2", -4.0),
+        ("-7 % n", 3.0),
+        ("1 < 2 && 2 <= 2 || 0", 1.0),
+        ("!(3 == 3) + (3 != 4) + (2 > 1) + (1 >= 2)", 2.0),
+        ("0 ? 1 : 0 ? 2 : 3", 3.0),
+        ("1 +\n  .5e1 # five\n", 6.0),
+    ] {
+        assert_gives(&format!("y = {text}"), &[], [want]);
+    }
+}
+
+/// The values are Python's `math`.
+#[test]
+fn functions_give_known_values() {
+    for (text, want) in [
+        ("abs(-0.3)", 0.3),
+        ("sqrt(0.3)", 0.5477225575051661),
+        ("rsqrt(0.25)", 2.0),
+        ("cbrt(27)", 3.0),
+        ("exp(0.3)", 1.3498588075760032),
+        ("exp2(3)", 8.0),
+        ("expm1(0.3)", 0.3498588075760031),
+        ("log(0.3)", -1.2039728043259361),
+        ("log2(8) + log10(100)", 5.0),
+        ("log1p(0.3)", 0.26236426446749106),
+        ("sin(0.3)", 0.29552020666133955),
+        ("cos(0.3)", 0.955336489125606),
+        ("tan(0.3)", 0.30933624960962325),
+        ("asin(0.3)", 0.3046926540153975),
+        ("acos(0.3)", 1.2661036727794992),
+        ("atan(0.3)", 0.2914567944778671),
+        ("sinh(0.3)", 0.3045202934471426),
+        ("cosh(0.3)", 1.0453385141288605),
+        ("tanh(0.3)", 0.2913126124515909),
+        ("erf(0.3)", 0.3286267594591274),
+        ("erfc(0.3)", 0.6713732405408726),
+        ("sigmoid(0.3)", 0.574442516811659),
+        ("floor(-1.5) + 10 * ceil(-1.5) + 100 * round(2.5) + 1000 * trunc(-1.5)", -712.0),
+        ("sign(-3) + sign(0)", -1.0),
+        ("min(1, 2) + 10 * max(1, 2) + pow(2, 10) + hypot(3, 4)", 1050.0),
+        ("atan2(1, -1) / pi", 0.75),
+        ("clamp(7, 0, 5) + clamp(-7, -1, 5)", 4.0),
+    ] {
+        assert_gives(&format!("y = {text}"), &[], [want]);
+    }
+}
+
+#[test]
+fn exp_and_tanh_agree_with_the_c_library_over_their_whole_range() {
+    let edges =
+        [0.0, -0.0, 1e-300, 1e-9, 709.78, 709.79, -745.1, -745.2, 1e300, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
+    let sweep = (-80_000..80_000).flat_map(|step| [f64::from(step) * 0.00937, f64::from(step) * 1.3e-5]);
+    let arguments: Vec<_> = sweep.chain(edges).collect();
+    for (op, exact) in [(Unary::Exp, f64::exp as fn(f64) -> f64), (Unary::Tanh, f64::tanh)] {
+        let mut values = arguments.clone();
+        op.apply(&mut values);
+        for (&x, got) in arguments.iter().zip(values) {
+            let units_apart = got.to_bits().abs_diff(exact(x).to_bits());
+            assert!(units_apart <= 4 || (got.is_nan() && x.is_nan()), "{op:?}({x}) = {got}, not {}", exact(x));
+        }
+    }
+}
+
+#[test]
+fn softmax_and_layer_norm_match_loops() {
+    for (rows, columns) in [(1, 1), (3, 2500), (700, 3), (0, 4)] {
+        let x = noise(rows * columns);
+        let inputs: [Input; 1] = [("x", &[rows, columns], &x)];
+        let softmax = || {
+            x.chunks(columns).flat_map(|row| {
+                let total: f64 = row.iter().map(|x| x.exp()).sum();
+                row.iter().map(move |x| x.exp() / total)
+            })
+        };
+        let named = "peak[r] = max[c](x[r, c])\ntotal[r] = sum[c](exp(x[r, c] - peak[r]))\ny[r, c] = exp(x[r, c] - peak[r]) / total[r]";
+        assert_gives(named, &inputs, softmax());
+        assert_gives("y[r, c] = exp(x[r, c]) / sum[c](exp(x[r, c]))", &inputs, softmax());
+
+        let normalised = x.chunks(columns).flat_map(|row| {
+            let mean = row.iter().sum::<f64>() / columns as f64;
+            let variance = row.iter().map(|x| (x - mean) * (x - mean)).sum::<f64>() / columns as f64;
+            row.iter().map(move |x| (x - mean) / (variance + 1e-5).sqrt())
+        });
+        let text =
+            "mean[r] = mean[c](x[r, c]); y[r, c] = (x[r, c] - mean[r]) / sqrt(mean[k]((x[r, k] - mean[r])^2) + 1e-5)";
+        assert_gives(text, &inputs, normalised);
+    }
+}
+
+#[test]
+fn reductions_run_down_columns_and_over_everything() {
+    let x = noise(900 * 700);
+    let inputs: [Input; 1] = [("x", &[900, 700], &x)];
+    let column = |c: usize| x.iter().skip(c).step_by(700).copied();
+    assert_gives("y[c] = min[r](x[r, c])", &inputs, (0..700).map(|c| column(c).fold(f64::INFINITY, f64::min)));
+    assert_gives("y = mean[r, c](x[r, c]^2)", &inputs, [x.iter().map(|x| x * x).sum::<f64>() / 630_000.0]);
+    assert_gives("y = sum[i in 0..1000000](i)", &[], [499_999_500_000.0]);
+    assert_gives("y = max[i in 3..3](i)", &[], [f64::NEG_INFINITY]);
+}
+
+#[test]
+fn index_arithmetic_and_stated_ranges_match_loops() {
+    let x = noise(3000);
+    let inputs: [Input; 1] = [("x", &[3000], &x)];
+    let prefix = |i: usize| x[..=i].iter().sum::<f64>();
+    assert_gives("y[i in 0..3000] = sum[j in 0..i + 1](x[j])", &inputs, (0..3000).map(prefix));
+    assert_gives("y[i in 0..3000] = mean[j in 0..i + 1](x[j])", &inputs, (0..3000).map(|i| prefix(i) / (i + 1) as f64));
+    assert_gives("y[i in 0..3000] = x[2999 - i]", &inputs, x.iter().rev().copied());
+    assert_gives(
+        "y[i in 0..1500] = max[k in 0..2](x[2 * i + k])",
+        &inputs,
+        x.chunks(2).map(|pair| pair[0].max(pair[1])),
+    );
+    assert_gives("y[i] = x[i] - x[(i * i) % 3000]", &inputs, (0..3000).map(|i| x[i] - x[i * i % 3000]));
+    assert_gives("y[r in 0..60, c in 0..50] = x[c * 60 + r]", &inputs, grid(60, 50).map(|(r, c)| x[c * 60 + r]));
+}
+
+#[test]
+fn a_condition_guards_its_subscripts() {
+    let x = noise(3000);
+    let inputs: [Input; 1] = [("x", &[3000], &x)];
+    let blur = (0..3000usize).map(|i| x[i.saturating_sub(1)..(i + 2).min(3000)].iter().sum());
+    assert_gives("y[i in 0..3000] = sum[k in -1..2](i + k >= 0 && i + k < 3000 ? x[i + k] : 0)", &inputs, blur);
+    let rises = (0..3000).map(|i| f64::from(i > 0 && x[i] > x[i - 1]));
+    assert_gives("y[i] = i > 0 && x[i] > x[i - 1]", &inputs, rises);
+    assert_gives("y[i] = i % 2 == 1 ? x[i - 1] : x[i]", &inputs, (0..3000).map(|i| x[i & !1]));
+    assert_gives("y[i] = x[i] > 0 ? x[i] : x[i] / 10", &inputs, x.iter().map(|&x| x.max(x / 10.0)));
+}
+
+#[test]
+fn matrix_products_go_to_the_gemm_however_they_are_written() {
+    let (m, k, n) = (37, 53, 29);
+    let (a, b) = (noise(m * k), noise(k * n));
+    let transposed: Vec<_> = grid(n, k).map(|(j, p)| b[p * n + j]).collect();
+    let inputs: [Input; 3] = [("a", &[m, k], &a), ("b", &[k, n], &b), ("t", &[n, k], &transposed)];
+    let check = |text: &str, term: fn(f64, f64) -> f64| {
+        assert_eq!(planned(text, &inputs).unwrap().0.products(), 1, "{text}");
+        assert_gives(text, &inputs, grid(m, n).map(|(i, j)| (0..k).map(|p| term(a[i * k + p], b[p * n + j])).sum()));
+    };
+    check("c[i, j] = sum[k](a[i, k] * b[k, j])", |a, b| a * b);
+    check("c[i, j] = sum[k](t[j, k] * a[i, k])", |a, b| a * b);
+    check("c[i, j] = 3 * sum[k](2 * a[i, k] * b[k, j] / n)", |a, b| 1.2 * a * b);
+    check("c[i, j] = sum[k](abs(a[i, k] * b[k, j]))", |a, b| (a * b).abs());
+
+    let (p, q) = (noise(3 * 8 * 5), noise(3 * 5 * 7));
+    let inputs: [Input; 2] = [("p", &[3, 8, 5], &p), ("q", &[3, 5, 7], &q)];
+    let batched = "c[s, i, j] = sum[k](p[s, i, k] * q[s, k, j])";
+    assert_eq!(planned(batched, &inputs).unwrap().0.products(), 1);
+    assert_gives(
+        batched,
+        &inputs,
+        grid(24, 7).map(|(row, j)| (0..5).map(|k| p[row * 5 + k] * q[(row / 8 * 5 + k) * 7 + j]).sum()),
+    );
+}
+
+#[test]
+fn sums_that_only_resemble_products_are_still_right() {
+    let a = noise(36);
+    let inputs: [Input; 1] = [("a", &[6, 6], &a)];
+    let terms = |i: usize, j: usize| (0..6).map(move |k| (i * 6 + k, k * 6 + j)).map(|(l, r)| (a[l], a[r]));
+    assert_gives(
+        "c[i, j] = sum[k in 0..i + 1](a[i, k] * a[k, j])",
+        &inputs,
+        grid(6, 6).map(|(i, j)| terms(i, j).take(i + 1).map(|(l, r)| l * r).sum()),
+    );
+    assert_gives(
+        "c[i, j] = sum[k](a[i, k] / a[k, j])",
+        &inputs,
+        grid(6, 6).map(|(i, j)| terms(i, j).map(|(l, r)| l / r).sum()),
+    );
+    assert_gives(
+        "c[i, j] = max[k](a[i, k] * a[k, j])",
+        &inputs,
+        grid(6, 6).map(|(i, j)| terms(i, j).map(|(l, r)| l * r).fold(f64::MIN, f64::max)),
+    );
+}
+
+#[test]
+fn mistakes_name_their_place_and_a_remedy() {
+    let inputs: [Input; 2] = [("input", &[4], &[0.0; 4]), ("wide", &[4, 2], &[0.0; 8])];
+    for (text, marked, said) in [
+        ("y[i] = inptu[i]", "inptu", "did you mean `input`?"),
+        ("y[i] = tnah(input[i])", "tnah", "did you mean `tanh`?"),
+        ("y = summ[i](input[i])", "summ", "did you mean `sum`?"),
+        ("y[i] = wide[i]", "wide", "takes 2 subscripts, not 1"),
+        ("y[i, j] = input[j] * wide[i, j]", "j", "shapes disagree"),
+        ("y[i] = input[i + 1]", "i", "range is unknown"),
+        ("y[i in 0..4] = input[i + 1]", "input[i + 1]", "4 is outside 0..4"),
+        ("y[i in 0..4] = input[i / 2]", "input[i / 2]", "not a whole number"),
+        ("y[i in 1..4] = input[i]", "i", "runs from 0"),
+        ("input[i in 0..4] = 1", "input", "already names an array"),
+        ("y = 0.5f", "0.5f", "not a number"),
+        ("y = 2 ** 3", "**", "x^2"),
+        ("y = 1 < 2 < 3", "<", "do not chain"),
+        ("y = if n then 1 else 2", "if", "condition ? a : b"),
+        ("y = (1 + 2", "", "expected `)`"),
+    ] {
+        let mistake = evaluated(text, &inputs).unwrap_err();
+        assert_eq!(&text[mistake.span.clone()], marked, "{text}");
+        assert!(format!("{} {:?}", mistake.message, mistake.help).contains(said), "{text}: {mistake:?}");
+    }
+}
+
+#[test]
+fn deep_nesting_is_refused_and_the_deepest_allowed_evaluates() {
+    for text in ["(".repeat(100_000), "-".repeat(100_000), "1+".repeat(100_000) + "1"] {
+        assert!(parse_expression(&text, &|span| span).unwrap_err().message.contains("nested"));
+    }
+    assert_gives(&format!("y[i in 0..2] = i{}", " + i".repeat(198)), &[], [0.0, 199.0]);
+}
+
+fn seeded() -> ProptestConfig {
+    ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
+}
+
+/// Well-formed expressions in `i` and `j`, many with subscripts out of bounds.
+fn expressions() -> impl Strategy<Value = String> {
+    let leaves =
+        prop::sample::select(&["i", "j", "n", "2", "0.5", "x[i]", "x[j]", "x[i - j]", "a[i, j]", "a[j, i]"][..]);
+    leaves.prop_map(String::from).prop_recursive(4, 24, 3, |inner| {
+        let forms = [
+            "(A + B)",
+            "(A * B)",
+            "(A < B)",
+            "(A && B)",
+            "(A ? B : C)",
+            "abs(A)",
+            "x[A]",
+            "sum[j in 0..n](A * B)",
+            "max[i in 0..j + 1](A)",
+            "mean[i in 1..n](A)",
+            "sum[k in 0..n](a[i, k] * a[k, j] * A)",
+        ];
+        (prop::sample::select(forms.to_vec()), inner.clone(), inner.clone(), inner)
+            .prop_map(|(form, a, b, c)| form.replace('A', &a).replace('B', &b).replace('C', &c))
+    })
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn no_text_makes_the_reader_panic(text in r"(y|x|i|n|sum|max| in |[-+*/^%<=!?:,;#()\[\]. \n0-9é]){0,30}") {
+        if let Err(mistake) = evaluated(&format!("y = {text}"), &[("x", &[3], &[1.0; 3])]) {
+            prop_assert!(mistake.span.start <= mistake.span.end && mistake.span.end <= text.len() + 4);
+        }
+    }
+
+    /// Swapping the left side's indices changes the direction of every run, and what is extracted.
+    #[test]
+    fn a_value_does_not_depend_on_the_order_of_evaluation(value in expressions()) {
+        let (x, a): (Vec<_>, Vec<_>) = ((0..5).map(f64::from).collect(), (0..25).map(|at| f64::from(at * 7 % 5)).collect());
+        let inputs: [Input; 2] = [("x", &[5], &x), ("a", &[5, 5], &a)];
+        let swapped = format!("t[j in 0..n, i in 0..n] = {value}\ny[i, j] = t[j, i]");
+        match evaluated(&format!("y[i in 0..n, j in 0..n] = {value}"), &inputs) {
+            Ok(want) => assert_gives(&swapped, &inputs, want),
+            Err(_) => prop_assert!(evaluated(&swapped, &inputs).is_err()),
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! Grades what has changed in one task, and records it.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+
+use super::{Grader, Scope};
+use crate::build::{Origin, Sources};
+use crate::course::{Submission, git};
+use crate::error::Result;
+use crate::events::{Event, Phase};
+use crate::judge::Judge;
+use crate::ledger::{self, Arrival, Board, Hardware, Histories, Ledger, Record};
+use crate::machine::folders;
+use crate::outcome::{Halt, Outcome};
+use crate::spec::Task;
+
+#[derive(Clone, Copy)]
+pub struct GradeOptions {
+    /// When this `grade` began.
+    pub started: Timestamp,
+    pub rounds: usize,
+    /// Grade everyone again, and record it even on other hardware.
+    pub retime: bool,
+}
+
+pub struct Graded {
+    pub submission: Submission,
+    pub outcome: Outcome,
+    /// Whether this run made the outcome, or found it in the ledger.
+    pub fresh: bool,
+}
+
+pub struct TaskResults<'t> {
+    pub graded: Vec<Graded>,
+    pub board: Board<'t>,
+    /// The hardware of the recorded times, if this is other hardware and nothing was recorded.
+    pub provisional: Option<Hardware>,
+}
+
+struct Attempt<'t> {
+    submission: Submission,
+    name: String,
+    sources: Result<Sources<'t>, Halt>,
+    source_hash: String,
+    arrival: Arrival,
+    commit: Option<String>,
+}
+
+impl Grader<'_> {
+    pub fn grade<'t>(&self, task: &'t Task, options: GradeOptions) -> Result<TaskResults<'t>> {
+        let mut ledger = Ledger::in_results(&self.course.results());
+        let mut histories = ledger.read(&task.name)?;
+        let recorded = ledger::latest_timed(&histories).map(|record| record.hardware.clone());
+        let hardware = match (self.hardware(task), &recorded) {
+            // The grading machine without its GPU is still the grading machine: arrivals must be kept.
+            (here, Some(recorded)) if here == Hardware { gpu: None, ..recorded.clone() } => recorded.clone(),
+            (here, _) => here,
+        };
+        let provisional = recorded.filter(|recorded| *recorded != hardware && !options.retime);
+        if provisional.is_some() {
+            ledger = Ledger::in_results(&self.provisional_results(&hardware)?);
+            histories = ledger.read(&task.name)?;
+        }
+
+        let spec_hash = self.course.spec_hash(task);
+        let (mut graded, mut due) = (Vec::new(), Vec::new());
+        for submission in self.course.submissions(task)? {
+            let sources = Sources::collect(&submission.origin, task);
+            let source_hash =
+                sources.as_ref().map_or_else(|halt| folders::key(&[halt.summary().as_bytes()]), Sources::hash);
+            let same_sources = histories
+                .get(&submission.entrant)
+                .and_then(|history| history.last())
+                .filter(|last| last.source_hash == source_hash);
+            match same_sources {
+                Some(last)
+                    if last.is_checked()
+                        && last.spec_hash == spec_hash
+                        && last.hardware == hardware
+                        && !options.retime =>
+                {
+                    graded.push(Graded { submission, outcome: last.outcome.clone(), fresh: false });
+                }
+                _ => {
+                    let (arrival, commit) = same_sources.map_or_else(
+                        || first_arrival(&submission.origin, &sources, options.started),
+                        |last| (last.arrival, last.commit.clone()),
+                    );
+                    due.push(Attempt {
+                        name: submission.entrant.name(),
+                        submission,
+                        sources,
+                        source_hash,
+                        arrival,
+                        commit,
+                    });
+                }
+            }
+        }
+        // In order of arrival, so that an interrupted run leaves only later ones to arrive again.
+        due.sort_by_key(|attempt| (attempt.arrival, attempt.submission.entrant.clone()));
+
+        self.examine_all(task, &due, options.rounds, |attempt, outcome| {
+            let record = Record {
+                format: ledger::FORMAT,
+                arrival: attempt.arrival,
+                graded: Timestamp::now(),
+                commit: attempt.commit.clone(),
+                source_hash: attempt.source_hash.clone(),
+                spec_hash: spec_hash.clone(),
+                hardware: hardware.clone(),
+                outcome: outcome.clone(),
+            };
+            graded.push(Graded { submission: attempt.submission.clone(), outcome, fresh: true });
+            keep(&ledger, &mut histories, task, &attempt.submission, record)
+        })?;
+        graded.sort_by(|a, b| a.submission.entrant.cmp(&b.submission.entrant));
+        if provisional.is_some() {
+            histories.retain(|entrant, _| graded.iter().any(|each| each.submission.entrant == *entrant));
+        }
+        Ok(TaskResults { graded, board: Board::new(task, &histories, self.course.points(task)), provisional })
+    }
+
+    fn examine_all(
+        &self,
+        task: &Task,
+        due: &[Attempt],
+        rounds: usize,
+        mut examined: impl FnMut(&Attempt, Outcome) -> Result<()>,
+    ) -> Result<()> {
+        if due.is_empty() {
+            return Ok(());
+        }
+        let scope = Scope::grade(task, rounds);
+        let prepared = self.prepare_all(
+            task,
+            &due.iter().map(|attempt| (attempt.name.as_str(), &attempt.sources)).collect::<Vec<_>>(),
+            &scope,
+        );
+        (self.observer)(Event::Phase { task: &task.name, phase: Phase::Running, steps: due.len() });
+        let mut judge = Judge::new(task, self.seed, self.observer);
+        due.iter()
+            .zip(prepared)
+            .try_for_each(|(attempt, prepared)| examined(attempt, self.examine(&mut judge, prepared, &scope)?))
+    }
+
+    /// Results on other hardware are kept too, but in the cache.
+    fn provisional_results(&self, hardware: &Hardware) -> Result<PathBuf> {
+        let key = folders::key(&[self.course.root.as_os_str().as_encoded_bytes(), hardware.to_string().as_bytes()]);
+        Ok(folders::cache()?.join(format!("provisional-{}", ledger::FORMAT)).join(key))
+    }
+}
+
+fn first_arrival(origin: &Origin, sources: &Result<Sources, Halt>, seen: Timestamp) -> (Arrival, Option<String>) {
+    let commit = match (origin, sources) {
+        (Origin::Folder(folder), Ok(sources)) => git::last_change(folder, sources.files.keys().map(PathBuf::as_path)),
+        _ => None,
+    };
+    (Arrival { seen, merged: commit.as_ref().map_or(seen, |commit| commit.time) }, commit.map(|commit| commit.hash))
+}
+
+/// One record holds a place in the order of arrival, however often the machine fails it after that.
+fn keep(
+    ledger: &Ledger,
+    histories: &mut Histories,
+    task: &Task,
+    submission: &Submission,
+    record: Record,
+) -> Result<()> {
+    let history = histories.entry(submission.entrant.clone()).or_default();
+    if history
+        .last()
+        .is_some_and(|last| !last.is_checked() && !record.is_checked() && last.source_hash == record.source_hash)
+    {
+        return Ok(());
+    }
+    ledger.append(&task.name, &submission.entrant, &record)?;
+    history.push(record);
+    Ok(())
+}

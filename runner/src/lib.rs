@@ -1,0 +1,22 @@
+//! Checks, times and ranks GPU programming exercises. `docs/architecture.md` is the map.
+//!
+//! This library serves the `runner` binary and its benchmark, and is not a stable interface.
+
+pub mod array;
+pub mod build;
+pub mod cli;
+pub mod course;
+pub mod document;
+pub mod error;
+pub mod events;
+pub mod formula;
+pub mod gpu;
+pub mod grading;
+pub mod judge;
+pub mod ledger;
+pub mod machine;
+pub mod outcome;
+pub mod report;
+pub mod spec;
+pub mod timing;
+pub mod worker;

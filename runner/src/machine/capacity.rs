@@ -1,0 +1,57 @@
+//! The processor, memory and disk that this process may use.
+
+use std::fs;
+use std::path::Path;
+
+use crate::error::{Error, Result};
+
+fn field(file: &str, name: &str) -> Option<String> {
+    let text = fs::read_to_string(file).ok()?;
+    let mut fields = text.lines().filter_map(|line| line.split_once(':'));
+    fields.find(|(key, _)| key.trim() == name).map(|(_, value)| value.trim().to_owned())
+}
+
+pub fn processor() -> String {
+    field("/proc/cpuinfo", "model name").unwrap_or_else(|| std::env::consts::ARCH.into())
+}
+
+/// What `-march=native` builds for. Virtual machines give one name to different processors.
+pub fn instruction_sets() -> String {
+    field("/proc/cpuinfo", "flags").or_else(|| field("/proc/cpuinfo", "Features")).unwrap_or_default()
+}
+
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+pub fn available_memory() -> Option<u64> {
+    let kibibytes: u64 = field("/proc/meminfo", "MemAvailable")?.trim_end_matches(" kB").parse().ok()?;
+    let container = fs::read_to_string("/sys/fs/cgroup/memory.max").ok().and_then(|limit| limit.trim().parse().ok());
+    Some((kibibytes << 10).min(container.unwrap_or(u64::MAX)))
+}
+
+pub fn gibibytes(bytes: u64) -> String {
+    format!("{:.1} GiB", bytes as f64 / f64::from(1 << 30))
+}
+
+pub fn require_memory(bytes: u64, purpose: &str) -> Result<()> {
+    match available_memory() {
+        Some(available) if available < bytes => Err(Error::machine(
+            format!("{purpose} needs {} of memory, and {} is free", gibibytes(bytes), gibibytes(available)),
+            "close other programs, or leave the benchmark size out with `check --quick`",
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// Compilers delete their files when they fail, so a full disk shows only as a nearly full one.
+pub fn require_disk_space(folder: &Path) -> Result<()> {
+    const ENOUGH_TO_COMPILE: u64 = 128 << 20;
+    match rustix::fs::statvfs(folder) {
+        Ok(disk) if disk.f_bavail.saturating_mul(disk.f_frsize) < ENOUGH_TO_COMPILE => Err(Error::machine(
+            format!("the disk that holds {} is full", folder.display()),
+            "free some disk space, then try again",
+        )),
+        _ => Ok(()),
+    }
+}

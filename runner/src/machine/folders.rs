@@ -1,0 +1,91 @@
+//! Where the runner keeps things, and how it writes them.
+
+use std::env;
+use std::fs::{self, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use crate::error::{Error, IoContext, Result};
+
+pub const APPLICATION: &str = "gpu-course-runner";
+
+/// Everything here can be made again.
+pub fn cache() -> Result<PathBuf> {
+    match env::var_os("RUNNER_CACHE").filter(|path| !path.is_empty()) {
+        Some(path) => std::path::absolute(path).or_cannot("find RUNNER_CACHE"),
+        None => user_folder("XDG_CACHE_HOME", ".cache"),
+    }
+}
+
+pub fn state() -> Result<PathBuf> {
+    user_folder("XDG_STATE_HOME", ".local/state")
+}
+
+fn user_folder(variable: &str, under_home: &str) -> Result<PathBuf> {
+    let chosen = env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    let base = chosen.or_else(|| env::home_dir().map(|home| home.join(under_home)));
+    base.map(|base| base.join(APPLICATION))
+        .ok_or_else(|| Error::machine("this user has no home folder", format!("set {variable}")))
+}
+
+/// A folder inside `parent` that is removed when dropped.
+pub fn scratch_in(parent: &Path) -> Result<TempDir> {
+    fs::create_dir_all(parent)
+        .and_then(|()| tempfile::Builder::new().prefix(".runner-").tempdir_in(parent))
+        .or_cannot_write(parent)
+}
+
+/// Leaves either the old file or the new one, whenever the runner or the machine stops.
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    let write = || -> io::Result<()> {
+        let folder = path.parent().unwrap_or(Path::new("."));
+        fs::create_dir_all(folder)?;
+        let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
+        file.write_all(bytes)?;
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+        fs::File::open(folder)?.sync_all()
+    };
+    write().or_cannot_write(path)
+}
+
+/// The visible entries of `folder`, sorted. A folder that does not exist has none.
+pub fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
+    let listing = match fs::read_dir(folder) {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            return Ok(Vec::new());
+        }
+        listing => listing.or_cannot_read(folder)?,
+    };
+    let mut paths = listing.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>().or_cannot_read(folder)?;
+    paths.retain(|path| !name_of(path).starts_with('.'));
+    paths.sort();
+    Ok(paths)
+}
+
+/// Leaves out symbolic links, which could make one student's folder stand for another's.
+pub fn subfolders(folder: &Path) -> Result<Vec<PathBuf>> {
+    Ok(entries(folder)?.into_iter().filter(|path| path.is_dir() && !path.is_symlink()).collect())
+}
+
+pub fn name_of(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// A path as its user would type it here.
+pub fn shown(path: &Path) -> String {
+    let relative = env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok()).unwrap_or(path);
+    if relative.as_os_str().is_empty() { ".".into() } else { relative.display().to_string() }
+}
+
+/// A file name that stands for `parts`.
+pub fn key(parts: &[&[u8]]) -> String {
+    let mut hasher = blake3::Hasher::new();
+    for part in parts {
+        hasher.update(&part.len().to_le_bytes()).update(part);
+    }
+    hasher.finalize().to_hex()[..32].into()
+}

@@ -1,0 +1,6 @@
+//! The computer that the runner is on: its folders, locks, processes and capacity.
+
+pub mod capacity;
+pub mod folders;
+pub mod lock;
+pub mod process;

@@ -1,0 +1,195 @@
+//! Verdicts and the findings that lead to them.
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Blame, Error, Result};
+
+/// In order of precedence among independent faults.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    BuildFailed,
+    RunFailed,
+    TooSlow,
+    TestFailed,
+    RuleBroken,
+    NotChecked,
+    Passed,
+}
+
+impl Verdict {
+    pub fn of(findings: &[Finding]) -> Self {
+        findings
+            .iter()
+            .filter(|finding| finding.is_error())
+            .map(|finding| finding.kind.verdict())
+            .min()
+            .unwrap_or(Self::Passed)
+    }
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::BuildFailed => "BUILD FAILED",
+            Self::RunFailed => "RUN FAILED",
+            Self::TooSlow => "TOO SLOW",
+            Self::TestFailed => "TEST FAILED",
+            Self::RuleBroken => "RULE BROKEN",
+            Self::NotChecked => "NOT CHECKED",
+            Self::Passed => "PASSED",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    MissingSource,
+    MissingEntry,
+    CompileError,
+    WrongValues,
+    WrongLength,
+    NotFinite,
+    InputModified,
+    Crash,
+    Exit,
+    OutOfBounds,
+    Timeout,
+    Rule,
+    Unsupported,
+    Machine,
+}
+
+impl Kind {
+    pub fn verdict(self) -> Verdict {
+        match self {
+            Self::MissingSource | Self::MissingEntry | Self::CompileError => Verdict::BuildFailed,
+            Self::WrongValues | Self::WrongLength | Self::NotFinite | Self::InputModified => Verdict::TestFailed,
+            Self::Crash | Self::Exit | Self::OutOfBounds => Verdict::RunFailed,
+            Self::Timeout => Verdict::TooSlow,
+            Self::Rule => Verdict::RuleBroken,
+            Self::Unsupported | Self::Machine => Verdict::NotChecked,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Finding {
+    pub kind: Kind,
+    pub severity: Severity,
+    pub case: Option<String>,
+    pub message: String,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub notes: Vec<String>,
+    pub help: Option<String>,
+    /// What the compiler or the submission printed.
+    pub log: Option<String>,
+    /// Further cases that failed in the same way.
+    pub also: Vec<String>,
+}
+
+impl Finding {
+    pub fn new(kind: Kind, message: impl Into<String>) -> Self {
+        let (severity, message) = (Severity::Error, message.into());
+        Self {
+            kind,
+            severity,
+            case: None,
+            message,
+            file: None,
+            line: None,
+            notes: Vec::new(),
+            help: None,
+            log: None,
+            also: Vec::new(),
+        }
+    }
+
+    pub fn note(mut self, note: impl Into<String>) -> Self {
+        self.notes.push(note.into());
+        self
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    pub fn log(self, log: &str) -> Self {
+        Self { log: Some(log.trim_end().to_owned()).filter(|log| !log.is_empty()), ..self }
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+}
+
+/// Why work on one submission stopped.
+#[derive(Clone, Debug)]
+pub enum Halt {
+    /// Something to tell about this submission.
+    Found(Box<Finding>),
+    /// A faulty spec or call, which stops the whole command.
+    Abort(Error),
+}
+
+impl Halt {
+    pub fn summary(&self) -> &str {
+        match self {
+            Self::Found(finding) => &finding.message,
+            Self::Abort(error) => &error.message,
+        }
+    }
+
+    pub fn into_finding(self) -> Result<Finding> {
+        match self {
+            Self::Found(finding) => Ok(*finding),
+            Self::Abort(error) => Err(error),
+        }
+    }
+}
+
+impl From<Finding> for Halt {
+    fn from(finding: Finding) -> Self {
+        Self::Found(Box::new(finding))
+    }
+}
+
+/// A machine's fault is never a student's: it leaves the submission not checked.
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        match error.blame {
+            Blame::Machine => Finding { help: error.help, ..Finding::new(Kind::Machine, error.message) }.into(),
+            Blame::Caller => Self::Abort(error),
+        }
+    }
+}
+
+/// Where a submission ran.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Device {
+    Cpu,
+    Gpu,
+    /// It needs a GPU, and none was used.
+    None,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Outcome {
+    pub device: Device,
+    pub verdict: Verdict,
+    /// Only a passing submission has a time.
+    pub seconds: Option<f64>,
+    pub seed: u64,
+    pub toolchain: Option<String>,
+    pub findings: Vec<Finding>,
+    /// The seconds of every timed call, round by round.
+    pub samples: Vec<Vec<f64>>,
+}

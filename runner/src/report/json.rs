@@ -1,0 +1,86 @@
+//! The JSON documents. Fields may be added; none is renamed or removed.
+
+use serde_json::{Value, json};
+
+use super::findings::Subject;
+use crate::error::Error;
+use crate::ledger::{Board, Standings};
+use crate::spec::{Case, Task};
+
+const FORMAT: u32 = 1;
+
+/// The fields of `body`, after the format's version.
+pub fn document(body: Value) -> String {
+    format!("{:#}\n", merged(json!({ "format": FORMAT }), body))
+}
+
+pub fn merged(mut first: Value, second: Value) -> Value {
+    if let (Value::Object(first), Value::Object(second)) = (&mut first, second) {
+        first.extend(second);
+    }
+    first
+}
+
+pub fn result(subject: &Subject) -> Value {
+    let findings = subject
+        .outcome
+        .findings
+        .iter()
+        .map(|finding| merged(json!(finding), json!({ "repeat": subject.repeat(finding) })));
+    let who = json!({ "task": subject.task, "student": subject.student, "group": subject.group });
+    merged(merged(who, json!(subject.outcome)), json!({ "findings": findings.collect::<Value>() }))
+}
+
+pub fn error(error: &Error) -> Value {
+    let (file, line) = error.place.as_ref().map(|place| (&place.path, place.line())).unzip();
+    json!({ "error": { "message": error.message, "help": error.help, "file": file, "line": line } })
+}
+
+pub fn task(task: &Task) -> Value {
+    let entries = task.entries.iter().map(|entry| json!({ "file": entry.file, "language": entry.language, "form": entry.form, "signature": entry.signature.text }));
+    json!({ "task": task.name, "title": task.title, "folder": task.folder, "entries": entries.collect::<Value>(), "benchmark": task.bench.sizes })
+}
+
+pub fn task_in_full(task: &Task, call_limit: f64) -> Value {
+    let case = |case: &Case| {
+        let inputs = case.inputs.iter().map(|input| {
+            (
+                input.array.name.clone(),
+                merged(json!({ "type": input.array.element, "shape": input.array.shape }), json!(input.values)),
+            )
+        });
+        json!({ "case": case.label, "role": case.role, "sizes": case.sizes, "inputs": inputs.collect::<Value>() })
+    };
+    let details = json!({
+        "statement": task.statement,
+        "formula": task.formula,
+        "tolerance": task.tolerance,
+        "cases": task.all_cases().map(case).collect::<Value>(),
+        "limits": { "seconds": call_limit },
+        "rules": task.rules,
+        "hints": task.hints,
+    });
+    merged(self::task(task), details)
+}
+
+pub fn standings(standings: &Standings) -> Value {
+    let board = |board: &Board| {
+        let rows = board.rows.iter().map(|row| {
+            json!({
+                "student": row.entrant.name(),
+                "group": row.entrant.group(),
+                "verdict": row.verdict,
+                "seconds": row.seconds,
+                "rank": row.rank,
+                "position": row.position,
+                "score": row.score,
+                "pending": row.pending,
+            })
+        });
+        json!({ "task": board.task.name, "hardware": board.hardware, "maximum": board.maximum, "rows": rows.collect::<Value>() })
+    };
+    let students = standings.totals.iter().flat_map(|(group, students)| {
+        students.iter().map(move |(student, total)| merged(json!({ "group": group, "student": student }), json!(total)))
+    });
+    json!({ "tasks": standings.boards.iter().map(board).collect::<Value>(), "students": students.collect::<Value>() })
+}

@@ -1,0 +1,111 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+
+const SOFTMAX: &str = include_str!("../../tests/fixtures/softmax.toml");
+const ARRAY_SUM: &str = include_str!("../../tests/fixtures/array_sum.toml");
+
+fn load(text: &str) -> Result<Task> {
+    Task::load("task", Document::new("task.toml", text))
+}
+
+fn labels(task: &Task) -> Vec<&str> {
+    task.all_cases().map(|case| case.label.as_str()).collect()
+}
+
+#[test]
+fn lists_of_sizes_multiply_out() {
+    let task = load(SOFTMAX).unwrap();
+    let expected = [
+        "rows=64 cols=256",
+        "rows=64 cols=1024",
+        "rows=512 cols=256",
+        "rows=512 cols=1024",
+        "large logits: rows=64 cols=1024",
+        "rows=1 cols=1",
+        "benchmark: rows=8192 cols=16384",
+    ];
+    assert_eq!(labels(&task), expected);
+    assert!(matches!(task.cases[4].inputs[0].values, Values::Uniform(195.0, 205.0)));
+    assert_eq!(task.cases[5].role, Role::Advisory);
+}
+
+#[test]
+fn a_signature_decides_the_form() {
+    let task = load(ARRAY_SUM).unwrap();
+    assert_eq!(task.entries.iter().map(|entry| entry.form).collect::<Vec<_>>(), [Form::DevicePointers, Form::Python]);
+    assert_eq!(labels(&task)[5..], ["N=1048577", "benchmark: N=67108864"]);
+    let kernel = load(&ARRAY_SUM.replace("extern \"C\"", "__global__")).unwrap();
+    assert_eq!(kernel.entries[0].form, Form::Kernel);
+}
+
+#[test]
+fn the_hash_follows_only_what_can_change_a_verdict() {
+    let hash = |text: &str| load(text).unwrap().hash;
+    let saved_on_windows = format!("\u{feff}\r\n{}", SOFTMAX.replace('\n', "\r\n"));
+    assert_eq!(hash(SOFTMAX), hash(&saved_on_windows));
+    assert_eq!(hash(SOFTMAX), hash(&SOFTMAX.replace("Apply", "Do").replace("# lists", "# Lists")));
+    assert_ne!(hash(SOFTMAX), hash(&SOFTMAX.replace("1e-4", "1e-5")));
+}
+
+#[test]
+fn a_mistake_is_shown_at_its_line_with_the_nearest_name() {
+    for (right, wrong, said) in [
+        ("relative =", "relatve =", "did you mean `relative`?"),
+        ("[limits]", "[limit]", "did you mean `limits`?"),
+        ("inputs.input.uniform", "inputs.input.unifrom", "did you mean `uniform`?"),
+        ("inputs.input.uniform", "inputs.inptu.uniform", "did you mean `input`?"),
+        ("[\"kernel-launch\"]", "[\"kernel_launch\"]", "did you mean `kernel-launch`?"),
+        ("/ total[r]", "/ totl[r]", "did you mean `total`?"),
+        ("int rows)", "int row)", "did you mean `rows`?"),
+        ("& input,", "& inputs,", "did you mean `input`?"),
+        ("rows = 1, cols = 1", "rows = 1, colz = 1", "did you mean `cols`?"),
+        ("\"cols\"], uniform", "\"colz\"], uniform", "did you mean `cols`?"),
+        ("rows = 1, cols = 1", "rows=1", "leave out `cols`"),
+        ("output[r, c] = exp(input[r, c]", "output[r, c] = exp(input[c, r]", "shapes disagree"),
+        ("rows = 8192", "rows = \"2^31\"", "2147483648 overflows `int rows`"),
+        ("cols = 16384", "cols = \"2^50\"", "2^36 elements"),
+        ("cols = 16384", "cols = \"7 / 2\"", "not a whole number"),
+        ("cols = 16384", "cols = -1", "not a whole number"),
+        ("cols = 16384", "cols = [2, 4]", "not a list"),
+        ("cols = [256, 1024]", "cols = [256, 256]", "listed twice"),
+        ("[-5.0, 5.0]", "[5.0, -5.0]", "in that order"),
+        ("<float>& input", "<double>& input", "type = \\\"f64\\\""),
+        ("<float>& input", "<bool>& input", "cannot pass"),
+        ("relative = 1e-4", "relative = -1e-4", "not negative"),
+        ("seconds = 7", "seconds = 0", "time limit"),
+        ("\"6_softmax_cuda\"", "\"../elsewhere\"", "plain name"),
+        ("\"softmax_cuda.cu\"", "\"softmax.c\"", "ends in"),
+        ("title =", "format = 2\ntitle =", "newer runner"),
+    ] {
+        let text = SOFTMAX.replacen(right, wrong, 1);
+        let error = load(&text).expect_err(wrong);
+        let line = text[..text.find(wrong).unwrap()].matches('\n').count() + 1;
+        assert!(
+            format!("{} {:?}", error.message, error.help).contains(said),
+            "{wrong}: {} {:?}",
+            error.message,
+            error.help
+        );
+        assert_eq!(error.place.unwrap().line(), line, "{wrong}");
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn a_damaged_spec_loads_or_is_refused_at_a_real_place(
+        spec in prop::sample::select(vec![SOFTMAX, ARRAY_SUM]),
+        at in any::<prop::sample::Index>(),
+        removed in 0..12usize,
+        inserted in r#"[-a-z0-9 ,.*&<>()\[\]{}"\\=\né]{0,4}"#,
+    ) {
+        let at = at.index(spec.len() - removed);
+        let text = format!("{}{inserted}{}", &spec[..at], &spec[at + removed..]);
+        if let Err(error) = load(&text) {
+            prop_assert!(text.get(error.place.unwrap().span).is_some());
+        }
+    }
+}

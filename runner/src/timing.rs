@@ -1,0 +1,24 @@
+//! From timed calls to one time.
+
+/// Calls in a round: a warm-up, then the timed ones.
+pub const CALLS_IN_A_ROUND: usize = 5;
+
+/// A round counts its fastest call, and a submission the median of its rounds.
+pub fn ranked_time(rounds: &[Vec<f64>]) -> Option<f64> {
+    let mut fastest: Vec<_> = rounds.iter().filter_map(|round| round.iter().copied().reduce(f64::min)).collect();
+    fastest.sort_by(f64::total_cmp);
+    let (below, above) = (fastest.len().checked_sub(1)? / 2, fastest.len() / 2);
+    Some(fastest[below].midpoint(fastest[above]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::ranked_time;
+
+    #[test]
+    fn the_time_is_the_median_of_each_rounds_fastest_call() {
+        assert_eq!(ranked_time(&[vec![9.0, 3.0], vec![1.0, 8.0], vec![7.0, 50.0]]), Some(3.0));
+        assert_eq!(ranked_time(&[vec![2.0], vec![4.0]]), Some(3.0));
+        assert_eq!(ranked_time(&[]), None);
+    }
+}
