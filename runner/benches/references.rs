@@ -11,7 +11,11 @@ const NUMPY: &str = include_str!("numpy_references.py");
 const TURNS: usize = 5;
 
 fn numpy_seconds(function: &str, shape: &[usize]) -> f64 {
-    let output = Command::new("python3").args(["-c", NUMPY, function]).args(shape.iter().map(usize::to_string)).output().expect("python3 runs");
+    let output = Command::new("python3")
+        .args(["-c", NUMPY, function])
+        .args(shape.iter().map(usize::to_string))
+        .output()
+        .expect("python3 runs");
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8_lossy(&output.stdout).trim().parse().expect("the script prints seconds")
 }

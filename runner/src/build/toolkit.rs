@@ -42,8 +42,15 @@ impl Toolkit {
             ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(env::var_os).map(|home| Path::new(&home).join("bin"));
         let path = env::var_os("PATH").unwrap_or_default();
         let folders = homes.chain(env::split_paths(&path)).chain(["/usr/local/cuda/bin".into()]);
-        let mut candidates =
-            folders.filter(|folder| folder.is_absolute()).map(|folder| folder.join("nvcc")).chain(install::nvcc().ok());
+        let own = folders.filter(|folder| folder.is_absolute()).map(|folder| folder.join("nvcc"));
+        let pinned_only = match env::var_os("RUNNER_TOOLKIT").unwrap_or_default() {
+            choice if choice.is_empty() || choice == "pinned" => !choice.is_empty(),
+            other => {
+                let message = format!("RUNNER_TOOLKIT is `{}`", other.display());
+                return Err(Error::caller(message, "set it to `pinned`, or name a toolkit with CUDA_HOME"));
+            }
+        };
+        let mut candidates = own.filter(|_| !pinned_only).chain(install::nvcc().ok());
         candidates.find(|nvcc| nvcc.is_file()).map(|nvcc| Self::at(&nvcc)).transpose()
     }
 
@@ -62,7 +69,7 @@ impl Toolkit {
         let unusable = |reason: String| {
             Error::machine(
                 format!("cannot use {}: {reason}", nvcc.display()),
-                format!("set CUDA_HOME to a whole CUDA toolkit, {OLDEST} or later"),
+                format!("set CUDA_HOME to a whole toolkit, {OLDEST} or later; or RUNNER_TOOLKIT=pinned installs one"),
             )
         };
         // nvcc finds its parts from the path that it was called by.

@@ -42,7 +42,7 @@ pub fn probe() -> Result<Gpu> {
     let answer = finished.log.lines().last().and_then(|line| serde_json::from_str(line).ok());
     answer.unwrap_or_else(|| Err("the NVIDIA driver does not answer".into())).map_err(|reason: String| {
         Error::machine(
-            format!("no GPU to run on: {reason}"),
+            format!("there is no GPU to run on ({reason})"),
             "use a machine with an NVIDIA GPU; `nvidia-smi` must work there",
         )
     })

@@ -138,7 +138,8 @@ impl Grader<'_> {
             &due.iter().map(|attempt| (attempt.name.as_str(), &attempt.sources)).collect::<Vec<_>>(),
             &scope,
         );
-        (self.observer)(Event::Phase { task: &task.name, phase: Phase::Running, steps: due.len() });
+        let steps = prepared.iter().filter(|prepared| prepared.program.is_ok()).count();
+        (self.observer)(Event::Phase { task: &task.name, phase: Phase::Running, steps });
         let mut judge = Judge::new(task, self.seed, self.observer);
         due.iter()
             .zip(prepared)

@@ -230,6 +230,7 @@ impl<'a> Grader<'a> {
 
     fn examine<'t>(&self, judge: &mut Judge<'t>, prepared: Prepared, scope: &Scope<'t>) -> Result<Outcome> {
         let (mut findings, mut samples) = (Vec::from_iter(prepared.warning), Vec::new());
+        let runnable = prepared.program.is_ok();
         let ran = prepared.program.and_then(|program| {
             findings.extend(judge.check(&program, &scope.cases)?);
             if scope.rounds > 0 && Verdict::of(&findings) == Verdict::Passed {
@@ -241,7 +242,9 @@ impl<'a> Grader<'a> {
             findings.push(halt.into_finding()?);
         }
         findings.sort_by_key(|finding| (!finding.is_error(), finding.kind.verdict()));
-        (self.observer)(Event::StepDone);
+        if runnable {
+            (self.observer)(Event::StepDone);
+        }
         let (verdict, seconds) = (Verdict::of(&findings), timing::ranked_time(&samples));
         Ok(Outcome {
             device: prepared.device,

@@ -70,13 +70,18 @@ fn element_name(array: &Declared, index: usize) -> String {
 }
 
 fn by_how_much(wrong: &Wrong) -> String {
-    match wrong.excess() {
-        excess if !excess.is_finite() => format!("off by {:.1e}, where it must be exact", wrong.error()),
-        excess if excess < 1e6 => {
-            format!("off by {:.1e}, which is {excess:.1} times the limit of {:.1e}", wrong.error(), wrong.limit)
-        }
-        excess => format!("off by {:.1e}, which is {excess:.1e} times the limit of {:.1e}", wrong.error(), wrong.limit),
+    let [error, excess, limit] = [wrong.error(), wrong.excess(), wrong.limit].map(roughly);
+    if wrong.limit == 0.0 {
+        format!("off by {error}, where it must be exact")
+    } else {
+        format!("off by {error}, which is {excess} times the limit of {limit}")
     }
+}
+
+/// Three significant digits.
+fn roughly(value: f64) -> String {
+    let rounded = format!("{value:.2e}").parse().unwrap_or(value);
+    if (0.01..1e6).contains(&rounded) { rounded.to_string() } else { format!("{rounded:e}") }
 }
 
 fn wrong_values(tally: &Tally, case: &Case, data: &CallData) -> Finding {

@@ -44,7 +44,10 @@ pub fn handout(task: &Task, call_limit: f64) -> String {
         .iter()
         .map(|entry| format!("{}/<you>/{}\n  {}", task.folder, entry.file, entry.signature.text))
         .collect();
-    let relative = task.tolerance.relative.as_ref().map(|relative| format!("({relative}) * |want|"));
+    let relative = task.tolerance.relative.as_ref().map(|relative| match relative.parse::<f64>() {
+        Ok(_) => format!("{relative} * |want|"),
+        Err(_) => format!("({relative}) * |want|"),
+    });
     let bounds: Vec<_> = task.tolerance.absolute.iter().cloned().chain(relative).collect();
     let tolerance =
         if bounds.is_empty() { "got == want".into() } else { format!("|got - want| <= {}", bounds.join(" + ")) };

@@ -1,0 +1,68 @@
+//! Scores and tables, from ledgers written here.
+
+use serde_json::{Value, json};
+
+use crate::support::{Course, column};
+
+/// As the first format stored it. Every later runner must read this.
+const RECORD: &str = include_str!("fixtures/record-format-1.jsonl");
+
+/// Attempts are a minute of arrival and a time; one with no time failed.
+fn record(course: &Course, entrant: &str, attempts: &[(usize, Option<f64>)]) {
+    let line = |&(minute, seconds): &(usize, Option<f64>)| {
+        let mut record: Value = serde_json::from_str(RECORD).unwrap();
+        record["arrival"]["seen"] = json!(format!("2026-01-05T10:{minute:02}:00Z"));
+        record["verdict"] = json!(if seconds.is_some() { "passed" } else { "test-failed" });
+        record["seconds"] = json!(seconds);
+        format!("{record}\n")
+    };
+    course.write(format!("results/ledger/scale/{entrant}.jsonl"), attempts.iter().map(line).collect::<String>());
+}
+
+#[test]
+fn format_1_opens_whole_however_it_was_saved() {
+    let course = Course::new();
+    for text in [RECORD.to_owned(), format!("\u{feff}\r\n{}\r\n\r\n", RECORD.trim())] {
+        course.write("results/ledger/scale/students/default/example_naive.jsonl", text);
+        let board = &course.json(&["report"])["tasks"][0];
+        assert_eq!(board["rows"][0]["seconds"], 0.123_456_789_012_345);
+        assert_eq!(board["hardware"]["processor"], "Example CPU");
+    }
+}
+
+#[test]
+fn the_markdown_has_a_table_for_each_task_and_each_group() {
+    let course = Course::new();
+    record(&course, "kernels/ref", &[(0, Some(2.0))]);
+    record(&course, "kernels/fast", &[(0, Some(0.000_012_34))]);
+    record(&course, "students/one/example_slower", &[(1, Some(0.1)), (9, Some(0.9))]);
+    record(&course, "students/one/example_late", &[(0, None), (5, Some(0.5))]);
+    record(&course, "students/one/example_lapsed", &[(2, Some(0.2)), (3, None)]);
+    record(&course, "students/two/example_wrong", &[(0, None)]);
+    let expected = include_str!("fixtures/tables.md");
+    assert_eq!(course.run(&["report", "--format", "markdown"]).out, expected);
+}
+
+#[test]
+fn neither_half_falls_below_one_and_the_course_can_change_both() {
+    let course = Course::new();
+    for place in 1..=35 {
+        record(&course, &format!("students/all/example_{place:02}"), &[(place, Some(place as f64))]);
+    }
+    let scores = || column(&course.json(&["report"])["students"], "score");
+    assert!(scores().starts_with("64.0 62.0 ") && scores().ends_with(" 6.0 4.0 2.0 2.0 2.0 2.0"));
+    course.write("course.toml", "[scoring]\nrank_points = 0\nposition_points = 3\nweights.scale = 0.5");
+    assert!(scores().starts_with("1.5 1.0 0.5 0.5 "));
+}
+
+#[test]
+fn a_name_stays_text_in_every_format() {
+    let course = Course::new();
+    for name in ["=1+1", "<b>|x", "a\u{1b}[31m\n::error::"] {
+        record(&course, &format!("students/@all/{name}"), &[(1, Some(1.0))]);
+    }
+    let report = |format| course.run(&["report", "--format", format]).out;
+    assert!(report("csv").contains("\n'@all,'=1+1,1,"));
+    assert!(report("markdown").contains("|\\@all|\\<b\\>\\|x|1.0000|"));
+    assert!(report("text").contains("a\\u{1b}[31m\\n::error::"));
+}
