@@ -93,6 +93,9 @@ pub struct Finding {
     pub log: Option<String>,
     /// Further cases that failed in the same way.
     pub also: Vec<String>,
+    /// The case passes on its own.
+    #[serde(default)]
+    pub after_other_cases: bool,
 }
 
 impl Finding {
@@ -109,6 +112,7 @@ impl Finding {
             help: None,
             log: None,
             also: Vec::new(),
+            after_other_cases: false,
         }
     }
 

@@ -82,7 +82,9 @@ fn an_advisory_case_only_warns() {
 #[test]
 fn a_buffer_sized_by_the_first_call_only_warns() {
     let result = Course::new().check("static const size_t first = n; y.resize(first);");
-    assert_eq!(found(&result, "passed", "wrong-length", "passes in a fresh one")["severity"], "warning");
+    let finding = found(&result, "passed", "wrong-length", "passes in a fresh one");
+    assert_eq!(finding["severity"], "warning");
+    assert_eq!(finding["repeat"], format!("runner check scale work --quick --seed {}", result["seed"]));
 }
 
 #[test]

@@ -28,7 +28,10 @@ impl Progress {
             Event::InstallProgress(line) if !self.bar.is_hidden() => self.bar.set_message(text(line)),
             Event::InstallProgress(line) if line.starts_with(['D', 'I']) => self.tell(format!("pip: {line}")),
             Event::InstallProgress(_) => {}
-            Event::InstalledToolkit => self.tell("installed the CUDA toolkit".into()),
+            Event::InstalledToolkit => {
+                self.bar.set_message("compiling");
+                self.tell("installed the CUDA toolkit".into());
+            }
             Event::Phase { task, phase, steps } => self.begin(task, phase, steps),
             Event::Working(who, what) => self.bar.set_message(text(&format!("{who}: {what}"))),
             Event::StepDone => self.bar.inc(1),

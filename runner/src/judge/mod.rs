@@ -99,7 +99,8 @@ impl<'a> Judge<'a> {
                     let warning = warning
                         .note(format!("after the others: {}", first.message))
                         .help("if a buffer is kept between calls, resize it when the size changes");
-                    Some(Finding { severity: Severity::Warning, case: first.case, ..warning })
+                    let (severity, Finding { case, log, .. }) = (Severity::Warning, first);
+                    Some(Finding { severity, case, log, after_other_cases: true, ..warning })
                 }))
             }
             first => Ok(first),

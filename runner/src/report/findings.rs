@@ -23,7 +23,9 @@ pub struct Subject<'a> {
 
 impl Subject<'_> {
     pub fn repeat(&self, finding: &Finding) -> Option<String> {
-        Some(format!("{} --case {} --seed {}", self.command, shell(finding.case.as_ref()?), self.outcome.seed))
+        let case = finding.case.as_ref()?;
+        let scope = if finding.after_other_cases { "--quick".into() } else { format!("--case {}", shell(case)) };
+        Some(format!("{} {scope} --seed {}", self.command, self.outcome.seed))
     }
 }
 
