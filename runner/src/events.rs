@@ -13,6 +13,8 @@ pub enum Event<'a> {
     /// The installer's latest line.
     InstallProgress(&'a str),
     InstalledToolkit,
+    /// The order of some commits is unknown.
+    ShallowClone,
     /// A phase of `steps` steps begins.
     Phase {
         task: &'a str,

@@ -32,6 +32,7 @@ fn a_folder_as_students_leave_it_builds() {
     let course = Course::new();
     course.write("work/main.cpp", "this is never compiled");
     course.write("work/parts/factor.h", "#include \"../two.h\"\n");
+    course.write("work/cstdio", "a stray program, named like a standard header");
     course.write("work/two.h", "constexpr float two = 2;");
     let source = format!("\u{feff}#include \"parts/factor.h\"\n{}int main() {{}}\n", scale_cpp("y[0] = two * x[0];"));
     let saved =
@@ -57,9 +58,9 @@ fn only_a_change_to_what_is_compiled_builds_again() {
     let log = course.outside("compiled");
     let path =
         course.path_with("g++", &format!("echo \"$@\" >> '{}'; PATH=${{PATH#*:}} exec g++ \"$@\"", log.display()));
-    let shared_header = course.write(course.outside("headers/shared.h"), "");
-    let settings = format!("[flags]\ncpp = ['-I{}']", course.outside("headers").display());
-    course.write("course.toml", &settings);
+    let shared_header = course.write("headers/shared.h", "");
+    let settings = "flags.cpp = ['-Iheaders']";
+    course.write("course.toml", settings);
     course.write("work/own.h", "");
     let source = format!("#include \"own.h\"\n#include <shared.h>\n{}", scale_cpp(""));
     let compilations = || {
@@ -87,4 +88,19 @@ fn a_missing_compiler_or_a_bad_flag_is_not_the_students_fault() {
         course.write("course.toml", format!("flags.cpp = ['{flag}']"));
         found(&course.check(""), "not-checked", "machine", flag);
     }
+}
+
+#[test]
+fn a_compiler_short_of_memory_is_not_the_students_fault() {
+    let course = Course::new();
+    let path =
+        course.path_with("g++", r#"case "$*" in *scale.cpp*) ulimit -v 90000; esac; PATH=${PATH#*:} exec g++ "$@""#);
+    let source = format!("#include <random>\n#include <regex>\n{}", scale_cpp(""));
+    found(
+        &run(course.checker("scale.cpp", source).env("PATH", path)).result(),
+        "not-checked",
+        "machine",
+        "out of memory",
+    );
+    found(&course.check("\n#error virtual memory exhausted\n"), "build-failed", "compile-error", "#error");
 }

@@ -48,6 +48,7 @@ fn a_wrong_call_names_the_next_step() {
     ] {
         course.run(&call.split(' ').collect::<Vec<_>>()).refused(words);
     }
+    assert!(course.json(&["grade", "--fast"])["error"]["message"].as_str().unwrap().contains("'--fast'"));
 }
 
 #[test]
@@ -83,4 +84,19 @@ fn doctor_tries_the_compiler() {
     assert!(ran.out.contains("ok       C++        builds and runs") && ran.out.contains("limited  GPU"), "{ran:?}");
     let ran = run(course.runner(&["doctor"]).env("PATH", "/nowhere"));
     assert!(ran.status == 3 && ran.out.contains("broken   C++        cannot run g++"), "{ran:?}");
+}
+
+#[test]
+fn new_never_guesses_a_group() {
+    let course = Course::new();
+    course.write("student-submissions/morning/scale/example_naive/scale.cpp", "");
+    course.write("student-submissions/evening/.gitkeep", "");
+    course.write("specs/unfinished.toml", "title =");
+    let new = |words: &[&str]| run(course.runner(&["new", "scale", "--student"]).args(words));
+    assert!(new(&["example_naive"]).out.starts_with("kept    student-submissions/morning/"));
+    new(&["example_late"]).refused("--group: evening, morning");
+    new(&["example_late", "--group", "Evening"]).refused("did you mean `evening`?");
+    assert!(new(&["example_late", "--group", "evening"]).out.starts_with("created student-submissions/evening/"));
+    new(&["include"]).refused("reserved");
+    new(&["REF"]).refused("reserved");
 }

@@ -34,7 +34,7 @@ fn each_failure_is_one_submissions_own() {
     assert_eq!(course.run(&["grade"]).status, 0);
     assert_eq!(board(&course, "student"), "REF a b c d e f");
     assert_eq!(board(&course, "verdict"), "passed run-failed run-failed too-slow build-failed test-failed passed");
-    assert_eq!(course.read("results/README.md"), course.run(&["report", "--format", "markdown"]).out);
+    assert!(course.read("results/README.md").starts_with(&course.run(&["report", "--format", "markdown"]).out));
 }
 
 #[test]
@@ -56,7 +56,12 @@ fn only_what_changed_is_graded_again() {
     let longer = course.read(format!("{LEDGER}/b.jsonl"));
     assert!(longer.starts_with(&history) && longer.lines().count() == 2);
 
+    assert_eq!(column(&course.json(&["grade", "--again", "a"])["results"], "fresh"), "true false");
+    course.run(&["grade", "--again", "c"]).refused("`c` has no submission");
+
     course.write("specs/scale.toml", SCALE.replace("1e-3", "1e-4"));
+    let report = course.run(&["report", "--format", "markdown"]);
+    assert!(report.err.contains("not final: 2 out of date") && report.out.contains("Out of date"), "{report:?}");
     assert_eq!(column(&grade(&course), "fresh"), "true true");
     assert_eq!(board(&course, "rank"), "1 2");
 }
@@ -98,6 +103,10 @@ fn those_first_seen_together_rank_by_their_commits() {
     grade(&course);
     assert_eq!(board(&course, "rank"), "3 2 1");
     assert!(course.read(format!("{LEDGER}/b.jsonl")).contains(git(&["rev-parse", "HEAD"], 1).trim()));
+
+    let (url, clone) = (format!("file://{}", course.root.display()), course.outside("shallow"));
+    git(&["clone", "--depth=1", &url, clone.to_str().unwrap()], 1);
+    assert!(run(course.runner(&["grade"]).current_dir(clone)).err.contains("git fetch --unshallow"));
 }
 
 #[test]
@@ -156,5 +165,24 @@ fn a_damaged_or_newer_ledger_is_refused_untouched() {
         ran.refused(words);
         ran.refused("a.jsonl:2");
         assert_eq!(course.read(file), text);
+    }
+}
+
+#[test]
+fn a_readme_that_someone_else_wrote_is_kept() {
+    let course = Course::new();
+    course.write("course.toml", "results = '.'");
+    course.write("README.md", "# Our course");
+    course.run(&["grade"]).refused("which the runner did not write");
+    assert_eq!(course.read("README.md"), "# Our course");
+}
+
+#[test]
+fn a_misspelt_folder_is_pointed_out() {
+    let course = Course::new();
+    course.submit("a", "");
+    for (settings, folder) in [("submissions = 'hand-ins'", "hand-ins"), ("groups = ['Default']", "Default")] {
+        course.write("course.toml", settings);
+        assert!(course.run(&["grade"]).err.contains(&format!("{folder}, which does not exist")));
     }
 }

@@ -1,5 +1,7 @@
 //! Scores and tables, from ledgers written here.
 
+use std::sync::LazyLock;
+
 use serde_json::{Value, json};
 
 use crate::support::{Course, column};
@@ -9,11 +11,19 @@ const RECORD: &str = include_str!("fixtures/record-format-1.jsonl");
 
 /// Attempts are a minute of arrival and a time; one with no time failed.
 fn record(course: &Course, entrant: &str, attempts: &[(usize, Option<f64>)]) {
+    static SPEC_HASH: LazyLock<Value> = LazyLock::new(|| {
+        let course = Course::new();
+        course.write("kernels/scale/ref/empty", "");
+        course.run(&["grade"]);
+        serde_json::from_str::<Value>(&course.read("results/ledger/scale/kernels/ref.jsonl")).unwrap()["spec_hash"]
+            .take()
+    });
     let line = |&(minute, seconds): &(usize, Option<f64>)| {
         let mut record: Value = serde_json::from_str(RECORD).unwrap();
         record["arrival"]["seen"] = json!(format!("2026-01-05T10:{minute:02}:00Z"));
         record["verdict"] = json!(if seconds.is_some() { "passed" } else { "test-failed" });
         record["seconds"] = json!(seconds);
+        record["spec_hash"] = SPEC_HASH.clone();
         format!("{record}\n")
     };
     course.write(format!("results/ledger/scale/{entrant}.jsonl"), attempts.iter().map(line).collect::<String>());
@@ -65,4 +75,14 @@ fn a_name_stays_text_in_every_format() {
     assert!(report("csv").contains("\n'@all,'=1+1,1,"));
     assert!(report("markdown").contains("|\\@all|\\<b\\>\\|x|1.0000|"));
     assert!(report("text").contains("a\\u{1b}[31m\\n::error::"));
+}
+
+#[test]
+fn those_whom_the_course_leaves_out_take_no_place() {
+    let course = Course::new();
+    for (minute, entrant) in ["one/example_trial", "one/example_naive", "two/example_other"].into_iter().enumerate() {
+        record(&course, &format!("students/{entrant}"), &[(minute, Some(1.0))]);
+    }
+    course.write("course.toml", "groups = ['one']\nignore = ['*_trial']");
+    assert!(course.run(&["report", "--format", "csv"]).out.ends_with("scale\none,example_naive,1,64,64\n"));
 }

@@ -111,3 +111,20 @@ fn what_a_program_prints_stays_text() {
     let printed = run(course.runner(&["check", "scale", "work"]).env_remove("NO_COLOR").env("CLICOLOR_FORCE", "1")).out;
     assert!(printed.contains("   | \\u{1b}[2J\\r::error::no\n   | ::stop-commands::x ##\\[group]\n"), "{printed}");
 }
+
+#[test]
+fn a_paused_runner_does_not_make_a_program_too_slow() {
+    let course = Course::new();
+    course.write("specs/scale.toml", format!("{SCALE}[limits]\nseconds = 2"));
+    // The program stands in for the instructor's Ctrl-Z and `fg`, since only it knows when a call is under way.
+    passed(
+        &course.check("if (n == 10 && calls == 1) { kill(getppid(), SIGSTOP); sleep(3); kill(getppid(), SIGCONT); }"),
+    );
+}
+
+#[test]
+fn an_advisory_case_too_large_for_the_machine_only_warns() {
+    let course = Course::new();
+    course.write("specs/scale.toml", SCALE.replace("n = 0", "n = \"2^36\""));
+    found(&course.check(""), "passed", "machine", "GiB of memory");
+}

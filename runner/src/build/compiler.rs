@@ -1,10 +1,12 @@
 //! The command lines of g++ and nvcc.
 
 use std::env;
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
+use super::messages;
 use super::toolkit::{Toolkit, ask};
 use crate::error::{Error, IoContext, Result};
 use crate::machine::process::{self, Finished};
@@ -77,7 +79,9 @@ impl<'a> Compiler<'a> {
 
     /// Paths are relative to `folder`, so messages and objects hold none of this machine's.
     pub fn compile(&self, folder: &Path, source: &str, object: &str, dependencies: &str) -> Result<Finished> {
-        self.run(folder, |command| command.args(["-I.", "-MMD", "-MF", dependencies, "-c", source, "-o", object]))
+        // The folder is searched last, so that a student's `time.h` does not replace the system's.
+        let own_folder = if self.toolkit.is_some() { "-Xcompiler=-idirafter." } else { "-idirafter." };
+        self.run(folder, |command| command.args([own_folder, "-MMD", "-MF", dependencies, "-c", source, "-o", object]))
     }
 
     pub fn link(&self, folder: &Path, objects: &[&str], libraries: &[String], library: &str) -> Result<Finished> {
@@ -101,8 +105,33 @@ impl<'a> Compiler<'a> {
         let finished = process::run(command, TIME_LIMIT).or_cannot(format_args!("run {}", program.display()))?;
         if !finished.succeeded() {
             capacity::require_disk_space(folder)?;
+            require_not_starved(&finished)?;
         }
         Ok(finished)
+    }
+}
+
+/// Lines that start with a space or hold a line number quote the submission, and are not believed.
+fn require_not_starved(finished: &Finished) -> Result<()> {
+    const SIGNS: [&str; 7] = [
+        "memory exhausted",
+        "out of memory",
+        "Cannot allocate memory",
+        "Memory allocation failure",
+        "failed to map segment",
+        "Killed",
+        "died due to signal 9",
+    ];
+    let mut own_words =
+        finished.log.lines().filter(|line| !line.starts_with(' ') && messages::location(line).is_none());
+    let said = own_words.find(|line| SIGNS.iter().any(|sign| line.contains(sign)));
+    let killed = finished.status.is_some_and(|status| status.signal() == Some(libc::SIGKILL));
+    match said.or(killed.then_some("it was killed")) {
+        Some(reason) => Err(Error::machine(
+            format!("the compiler ran out of memory: {reason}"),
+            "close other programs, then try again",
+        )),
+        None => Ok(()),
     }
 }
 

@@ -6,7 +6,7 @@ use crate::machine::process::Finished;
 use crate::outcome::{Finding, Kind};
 
 /// The file and line in g++'s `file:3:7: ...` or nvcc's `file(3): ...`.
-fn location(line: &str) -> Option<(&str, u32)> {
+pub fn location(line: &str) -> Option<(&str, u32)> {
     let line = line.trim_start().trim_start_matches("In file included ").trim_start_matches("from ");
     let (file, rest) = line.split_once([':', '('])?;
     let digits = rest.split([':', ')', ',']).next()?;

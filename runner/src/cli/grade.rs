@@ -1,14 +1,16 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::num::NonZeroUsize;
 
 use jiff::Timestamp;
 use serde_json::json;
 
+use super::output::warn;
 use super::progress::Progress;
 use super::{Global, Printed, Status, report};
 use crate::course::Course;
-use crate::error::Result;
+use crate::document::suggest;
+use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::grading::{GradeOptions, Graded, TaskResults};
 use crate::ledger::Standings;
@@ -21,6 +23,7 @@ use crate::spec::Task;
 
 /// GitHub shows a folder's README below its files.
 const TABLES: &str = "README.md";
+const OWN_MARK: &str = "<!-- `runner grade` rewrites this file. -->";
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -30,6 +33,9 @@ pub struct Arguments {
     /// Grade everyone again, and replace the recorded times with this machine's
     #[arg(long)]
     retime: bool,
+    /// Grade this student again though nothing has changed; they keep their place in the order of arrival
+    #[arg(long, value_name = "NAME")]
+    again: Vec<String>,
     /// Timed processes for each submission [default: the course's, or 3]
     #[arg(long, value_name = "N")]
     rounds: Option<NonZeroUsize>,
@@ -47,12 +53,18 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
     let _one_grader = Lock::named(&results_key, "another runner is grading this course", &observer)?;
     // A damaged ledger should stop the run now, not after an hour's work.
     Standings::read(course, &all)?;
+    require_own_tables(course)?;
+    require_known(course, &chosen, &arguments.again)?;
+    for folder in course.absent_folders() {
+        warn(&format!("course.toml names the folder {}, which does not exist", folders::shown(&folder)));
+    }
 
     let grader = global.grader(course, arguments.seed, &observer)?;
     let options = GradeOptions {
         started: Timestamp::now(),
         rounds: arguments.rounds.map_or(course.rounds(), usize::from),
         retime: arguments.retime,
+        again: &arguments.again,
     };
     let mut results = Vec::new();
     for task in &chosen {
@@ -72,8 +84,9 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
         let run = json!({ "fresh": each.fresh, "provisional": result.provisional.is_some() });
         json::merged(json::result(&subject(result, each, global)), run)
     });
-    let machine_failed =
-        graded().flat_map(|(_, each)| &each.outcome.findings).any(|finding| finding.kind == Kind::Machine);
+    let machine_failed = graded()
+        .flat_map(|(_, each)| &each.outcome.findings)
+        .any(|finding| finding.kind == Kind::Machine && finding.is_error());
     Ok(Printed {
         text: results.iter().map(|result| task_text(result, global)).collect::<String>() + &summary(course, &results),
         json: json!({ "results": as_json.collect::<Vec<_>>() }),
@@ -91,8 +104,34 @@ fn subject<'a>(
     Subject { task: &task.name, student, group: submission.entrant.group(), command, outcome }
 }
 
+fn require_known(course: &Course, tasks: &[Task], names: &[String]) -> Result<()> {
+    let mut known = BTreeSet::new();
+    for task in tasks {
+        known.extend(course.submissions(task)?.iter().map(|submission| submission.entrant.name()));
+    }
+    match names.iter().find(|name| !known.contains(*name)) {
+        Some(name) => Err(Error::caller(
+            format!("`{name}` has no submission to grade again"),
+            suggest(name, known.iter().map(String::as_str)),
+        )),
+        None => Ok(()),
+    }
+}
+
+fn require_own_tables(course: &Course) -> Result<()> {
+    let path = course.results().join(TABLES);
+    match fs::read(&path) {
+        Ok(present) if !String::from_utf8_lossy(&present).contains(OWN_MARK) => Err(Error::caller(
+            format!("the tables would replace {}, which the runner did not write", folders::shown(&path)),
+            "move it, or set `results` in course.toml to another folder",
+        )),
+        _ => Ok(()),
+    }
+}
+
 fn write_tables(course: &Course, tasks: &[Task]) -> Result<()> {
-    let (path, page) = (course.results().join(TABLES), markdown::render(&Standings::read(course, tasks)?));
+    let path = course.results().join(TABLES);
+    let page = format!("{}\n{OWN_MARK}\n", markdown::render(&Standings::read(course, tasks)?));
     if fs::read(&path).is_ok_and(|present| present == page.as_bytes()) {
         Ok(())
     } else {

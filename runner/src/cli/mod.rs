@@ -135,7 +135,16 @@ fn run(Cli { command, global }: &Cli) -> Result<Printed> {
 }
 
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::try_parse().unwrap_or_else(|error| {
+        let words: Vec<_> = std::env::args_os().collect();
+        let wants_json = words.windows(2).any(|pair| pair == ["--format", "json"] || pair[1] == "--format=json");
+        if error.use_stderr() && wants_json {
+            let text = error.to_string();
+            let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+            output::print_json_error(&Error::caller(message, "see `runner --help`"));
+        }
+        error.exit()
+    });
     let format = cli.global.format;
     let status = run(&cli).and_then(|printed| printed.print(format)).unwrap_or_else(|error| {
         output::print_error(&error, format);

@@ -2,11 +2,12 @@
 
 use std::io::{ErrorKind, Write};
 
+use anstyle::AnsiColor;
 use serde_json::Value;
 
 use super::Status;
 use crate::error::{Error, IoContext, Result};
-use crate::report::{findings, json};
+use crate::report::{escape, findings, json};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -52,7 +53,17 @@ pub fn tell(text: &str) {
     let _ = anstream::stderr().write_all(text.as_bytes());
 }
 
+pub fn warn(message: &str) {
+    tell(&format!("{}: {}\n", findings::paint(AnsiColor::Yellow, "warning"), escape::terminal(message)));
+}
+
 pub fn print_error(error: &Error, format: Format) {
     tell(&findings::error(error));
-    let _ = Printed::new(String::new(), json::error(error)).print(format);
+    if format == Format::Json {
+        print_json_error(error);
+    }
+}
+
+pub fn print_json_error(error: &Error) {
+    let _ = Printed::new(String::new(), json::error(error)).print(Format::Json);
 }

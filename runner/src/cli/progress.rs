@@ -1,5 +1,6 @@
 //! Turns the core's events into a progress bar, or into plain lines where there is no terminal.
 
+use std::collections::HashSet;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
@@ -11,17 +12,20 @@ use crate::report::escape::terminal as text;
 
 pub struct Progress {
     bar: ProgressBar,
-    last_told: Mutex<String>,
+    told: Mutex<HashSet<String>>,
 }
 
 impl Progress {
     pub fn new() -> Self {
-        Self { bar: ProgressBar::no_length(), last_told: Mutex::default() }
+        Self { bar: ProgressBar::no_length(), told: Mutex::default() }
     }
 
     pub fn observe(&self, event: Event) {
         match event {
-            Event::Waiting(reason) => self.tell(format!("waiting: {reason}")),
+            Event::Waiting(reason) => {
+                self.bar.set_message(reason);
+                self.tell(format!("waiting: {reason}"));
+            }
             Event::InstallingToolkit { version, into } => {
                 self.tell(format!("no nvcc was found: installing CUDA {version} (1 GB) with pip into {}, once; --offline forbids this", into.display()));
             }
@@ -32,6 +36,9 @@ impl Progress {
                 self.bar.set_message("compiling");
                 self.tell("installed the CUDA toolkit".into());
             }
+            Event::ShallowClone => self.tell(
+                "warning: this clone is shallow, so students who first pass in this run may rank by name; to rank them by their commits, stop and run `git fetch --unshallow`".into(),
+            ),
             Event::Phase { task, phase, steps } => self.begin(task, phase, steps),
             Event::Working(who, what) => self.bar.set_message(text(&format!("{who}: {what}"))),
             Event::StepDone => self.bar.inc(1),
@@ -62,11 +69,10 @@ impl Progress {
         self.bar.enable_steady_tick(Duration::from_millis(200));
     }
 
+    /// Says each thing once.
     fn tell(&self, line: String) {
-        let mut last = self.last_told.lock().unwrap_or_else(PoisonError::into_inner);
-        if *last != line {
+        if self.told.lock().unwrap_or_else(PoisonError::into_inner).insert(line.clone()) {
             self.bar.suspend(|| tell(&(text(&line) + "\n")));
-            *last = line;
         }
     }
 }

@@ -1,3 +1,4 @@
+use super::output::warn;
 use super::{Format, Printed};
 use crate::course::Course;
 use crate::error::{IoContext, Result};
@@ -22,6 +23,10 @@ pub fn run(course: &Course, arguments: &Arguments, format: Format) -> Result<Pri
     course.require_existing()?;
     let tasks = chosen_tasks(course, &arguments.tasks)?;
     let standings = Standings::read(course, &tasks)?;
+    for board in standings.boards.iter().filter(|board| board.pending() > 0) {
+        let (task, count) = (&board.task.name, board.pending());
+        warn(&format!("the scores are not final: {count} out of date in `{task}`; run `runner grade`"));
+    }
     Ok(match format {
         Format::Text => Printed::text(tables::standings(&standings)),
         Format::Markdown => Printed::text(markdown::render(&standings)),

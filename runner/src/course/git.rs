@@ -8,6 +8,8 @@ use jiff::Timestamp;
 pub struct Commit {
     pub hash: String,
     pub time: Timestamp,
+    /// A shallow clone ends here, so the change may be older.
+    pub at_shallow_end: bool,
 }
 
 /// The commit that last brought a change to `files` into this branch: the merge, where there was
@@ -25,7 +27,8 @@ pub fn last_change<'a>(folder: &Path, files: impl Iterator<Item = &'a Path> + Cl
     if folder.join(".git").exists() || !git(&["status", "--porcelain"])?.is_empty() {
         return None;
     }
-    let line = git(&["log", "-1", "--first-parent", "--no-show-signature", "--format=%H %ct"])?;
-    let (hash, seconds) = line.trim().split_once(' ')?;
-    Some(Commit { hash: hash.into(), time: Timestamp::from_second(seconds.parse().ok()?).ok()? })
+    let line = git(&["log", "-1", "--first-parent", "--no-show-signature", "--format=%H %ct %D"])?;
+    let mut words = line.split([' ', ',', '\n']);
+    let (hash, time) = (words.next()?.into(), Timestamp::from_second(words.next()?.parse().ok()?).ok()?);
+    Some(Commit { hash, time, at_shallow_end: words.any(|word| word == "grafted") })
 }

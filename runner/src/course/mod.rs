@@ -149,17 +149,17 @@ impl Course {
             return Task::load(name, document);
         }
         // Shells complete a task's folder, not its name.
-        let by_folder = self
-            .task_names
-            .iter()
-            .filter_map(|known| self.task(known).ok())
-            .find(|task| task.folder == name.trim_end_matches('/'));
+        let by_folder = self.loadable_tasks().find(|task| task.folder == name.trim_end_matches('/'));
         by_folder.ok_or_else(|| {
             Error::caller(
                 format!("the course has no task `{name}`"),
                 suggest(name, self.task_names.iter().map(String::as_str)),
             )
         })
+    }
+
+    fn loadable_tasks(&self) -> impl Iterator<Item = Task> {
+        self.task_names.iter().filter_map(|name| self.task(name).ok())
     }
 
     /// In the order of `tasks`, or else of their folders' numbers.
@@ -205,7 +205,16 @@ impl Course {
         task.call_limit.unwrap_or(self.call_limit)
     }
 
+    /// A build runs elsewhere, so `-I` is made relative to the course.
     pub fn flags(&self, entry: &Entry) -> Vec<String> {
+        let anchored = |flag: String| match flag.strip_prefix("-I") {
+            Some(folder) if !folder.is_empty() => format!("-I{}", self.root.join(folder).display()),
+            _ => flag,
+        };
+        self.written_flags(entry).into_iter().map(anchored).collect()
+    }
+
+    fn written_flags(&self, entry: &Entry) -> Vec<String> {
         [self.settings.flags.of(entry.language), &entry.flags].concat()
     }
 
@@ -220,7 +229,7 @@ impl Course {
 
     /// Stands for the spec and for the settings that can change its verdicts or times.
     pub fn spec_hash(&self, task: &Task) -> String {
-        let flags: Vec<_> = task.entries.iter().map(|entry| self.flags(entry).join("\0")).collect();
+        let flags: Vec<_> = task.entries.iter().map(|entry| self.written_flags(entry).join("\0")).collect();
         folders::key(&[
             task.hash.as_bytes(),
             flags.join("\n").as_bytes(),

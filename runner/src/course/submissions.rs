@@ -49,8 +49,23 @@ impl Course {
             .collect()
     }
 
-    fn is_ignored(&self, folder: &Path) -> bool {
-        self.ignored.iter().any(|pattern| pattern.matches(&folders::name_of(folder)))
+    fn is_ignored(&self, name: &str) -> bool {
+        self.ignored.iter().any(|pattern| pattern.matches(name))
+    }
+
+    /// Whether `groups` and `ignore` let this entrant into the tables.
+    pub fn counts(&self, entrant: &Entrant) -> bool {
+        let Entrant::Student { group, name } = entrant else { return true };
+        let listed = self.settings.groups.as_ref().map(|groups| groups.iter().any(|listed| listed.get_ref() == group));
+        listed.unwrap_or(!self.is_ignored(group)) && !self.is_ignored(name)
+    }
+
+    /// Folders that `course.toml` names and that do not exist: misspelt, or still empty in git.
+    pub fn absent_folders(&self) -> Vec<PathBuf> {
+        let root = self.submissions_folder();
+        let groups = self.settings.groups.iter().flatten().map(|group| root.join(group.get_ref()));
+        let named = self.settings.submissions.iter().map(|_| root.clone()).chain(groups);
+        named.filter(|folder| !folder.is_dir()).collect()
     }
 
     /// Those listed, or else every folder that could be one.
@@ -61,8 +76,9 @@ impl Course {
         let own = [self.specs.clone(), self.kernels.clone(), Some(self.results())];
         let candidates = folders::subfolders(&self.submissions_folder())?.into_iter();
         Ok(candidates
-            .filter(|folder| !self.is_ignored(folder) && !own.iter().flatten().any(|own| own == folder))
+            .filter(|folder| !own.iter().flatten().any(|own| own == folder))
             .map(|folder| folders::name_of(&folder))
+            .filter(|name| !self.is_ignored(name))
             .collect())
     }
 
@@ -70,13 +86,12 @@ impl Course {
         let mut submissions = Vec::new();
         for group in self.groups()? {
             let students = folders::subfolders(&self.submissions_folder().join(&group).join(&task.folder))?;
-            submissions.extend(students.into_iter().filter(|folder| !self.is_ignored(folder)).map(|folder| {
-                Submission {
-                    entrant: Entrant::Student { group: group.clone(), name: folders::name_of(&folder) },
-                    origin: Origin::Folder(folder),
-                }
+            submissions.extend(students.into_iter().map(|folder| Submission {
+                entrant: Entrant::Student { group: group.clone(), name: folders::name_of(&folder) },
+                origin: Origin::Folder(folder),
             }));
         }
+        submissions.retain(|submission| self.counts(&submission.entrant));
         Ok(submissions)
     }
 
@@ -117,15 +132,21 @@ impl Course {
 
     /// Where a student's new submission belongs: in the group they name, their own, or the only one.
     pub fn place_for(&self, task: &Task, student: &str, group: Option<&str>) -> Result<(String, PathBuf)> {
-        let (root, tasks) = (self.submissions_folder(), self.tasks().unwrap_or_default());
+        let reserved =
+            |name: &str| self.is_ignored(name) || LISTED_KERNELS.iter().any(|own| own.to_uppercase() == name);
+        if let Some(name) = [student].into_iter().chain(group).find(|name| reserved(name)) {
+            return Err(Error::caller(format!("the name `{name}` is reserved in this course"), "choose another"));
+        }
+        let (root, known) = (self.submissions_folder(), self.groups()?);
+        let tasks: Vec<_> = self.loadable_tasks().collect();
         let holds = |group: &String, inner: &str| {
             tasks.iter().any(|task| root.join(group).join(&task.folder).join(inner).is_dir())
         };
-        let mut groups = self.groups()?;
-        let listed = self.settings.groups.is_some();
-        groups.retain(|group| listed || holds(group, ""));
+        // At a repository's top level, most folders are not groups.
+        let surely_groups = self.settings.groups.is_some() || root != self.root;
+        let groups: Vec<_> = known.iter().filter(|group| surely_groups || holds(group, "")).cloned().collect();
         let group = match (group, groups.iter().find(|group| holds(group, student)), groups.as_slice()) {
-            (Some(named), ..) if listed && !groups.iter().any(|group| group == named) => {
+            (Some(named), _, [_, ..]) if !known.iter().any(|group| group == named) => {
                 return Err(Error::caller(
                     format!("the course has no group `{named}`"),
                     suggest(named, groups.iter().map(String::as_str)),

@@ -146,8 +146,8 @@ impl Binary {
             Self::Subtract => operands.combine(|a, b| a - b),
             Self::Multiply => operands.combine(|a, b| a * b),
             Self::Divide => operands.combine(|a, b| a / b),
-            Self::FloorDivide => operands.combine(|a, b| (a / b).floor()),
-            Self::Modulo => operands.combine(|a, b| a - b * (a / b).floor()),
+            Self::FloorDivide => operands.combine(|a, b| ((a - modulo(a, b)) / b).round()),
+            Self::Modulo => operands.combine(modulo),
             Self::Power => operands.combine(f64::powf),
             Self::Min => operands.combine(min),
             Self::Max => operands.combine(max),
@@ -207,6 +207,12 @@ impl Reduction {
         }
         values.first().copied().unwrap_or(self.identity())
     }
+}
+
+/// Exact, and of the divisor's sign.
+fn modulo(a: f64, b: f64) -> f64 {
+    let remainder = a % b;
+    if remainder != 0.0 && (remainder < 0.0) != (b < 0.0) { remainder + b } else { remainder }
 }
 
 /// Unlike `f64::max`, keeps a NaN, so that a faulty reference shows.

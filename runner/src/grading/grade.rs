@@ -16,12 +16,14 @@ use crate::outcome::{Halt, Outcome};
 use crate::spec::Task;
 
 #[derive(Clone, Copy)]
-pub struct GradeOptions {
+pub struct GradeOptions<'a> {
     /// When this `grade` began.
     pub started: Timestamp,
     pub rounds: usize,
     /// Grade everyone again, and record it even on other hardware.
     pub retime: bool,
+    /// Names to grade again though nothing has changed.
+    pub again: &'a [String],
 }
 
 pub struct Graded {
@@ -78,13 +80,14 @@ impl Grader<'_> {
                     if last.is_checked()
                         && last.spec_hash == spec_hash
                         && last.hardware == hardware
-                        && !options.retime =>
+                        && !options.retime
+                        && !options.again.contains(&submission.entrant.name()) =>
                 {
                     graded.push(Graded { submission, outcome: last.outcome.clone(), fresh: false });
                 }
                 _ => {
                     let (arrival, commit) = same_sources.map_or_else(
-                        || first_arrival(&submission.origin, &sources, options.started),
+                        || self.first_arrival(&submission.origin, &sources, options.started),
                         |last| (last.arrival, last.commit.clone()),
                     );
                     due.push(Attempt {
@@ -119,7 +122,7 @@ impl Grader<'_> {
         if provisional.is_some() {
             histories.retain(|entrant, _| graded.iter().any(|each| each.submission.entrant == *entrant));
         }
-        Ok(TaskResults { graded, board: Board::new(task, &histories, self.course.points(task)), provisional })
+        Ok(TaskResults { graded, board: Board::new(self.course, task, histories), provisional })
     }
 
     fn examine_all(
@@ -151,14 +154,24 @@ impl Grader<'_> {
         let key = folders::key(&[self.course.root.as_os_str().as_encoded_bytes(), hardware.to_string().as_bytes()]);
         Ok(folders::cache()?.join(format!("provisional-{}", ledger::FORMAT)).join(key))
     }
-}
 
-fn first_arrival(origin: &Origin, sources: &Result<Sources, Halt>, seen: Timestamp) -> (Arrival, Option<String>) {
-    let commit = match (origin, sources) {
-        (Origin::Folder(folder), Ok(sources)) => git::last_change(folder, sources.files.keys().map(PathBuf::as_path)),
-        _ => None,
-    };
-    (Arrival { seen, merged: commit.as_ref().map_or(seen, |commit| commit.time) }, commit.map(|commit| commit.hash))
+    fn first_arrival(
+        &self,
+        origin: &Origin,
+        sources: &Result<Sources, Halt>,
+        seen: Timestamp,
+    ) -> (Arrival, Option<String>) {
+        let commit = match (origin, sources) {
+            (Origin::Folder(folder), Ok(sources)) => {
+                git::last_change(folder, sources.files.keys().map(PathBuf::as_path))
+            }
+            _ => None,
+        };
+        if commit.as_ref().is_some_and(|commit| commit.at_shallow_end) {
+            (self.observer)(Event::ShallowClone);
+        }
+        (Arrival { seen, merged: commit.as_ref().map_or(seen, |commit| commit.time) }, commit.map(|commit| commit.hash))
+    }
 }
 
 /// One record holds a place in the order of arrival, however often the machine fails it after that.

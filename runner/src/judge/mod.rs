@@ -63,7 +63,7 @@ impl<'a> Judge<'a> {
             }
             (self.observer)(Event::Working(program.who, &case.label));
             let Some(mut finding) = self.check_case(program, case, &mut worker)? else { continue };
-            if case.role == Role::Advisory && finding.is_error() && finding.kind != Kind::Machine {
+            if case.role == Role::Advisory && finding.is_error() {
                 finding.severity = Severity::Warning;
                 finding.notes.push("this case is advisory: it does not affect the verdict".into());
             }

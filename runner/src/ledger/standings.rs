@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::{Hardware, Histories, Ledger, Record};
-use crate::course::{Course, Entrant, Points};
+use crate::course::{Course, Entrant};
 use crate::error::Result;
 use crate::outcome::Verdict;
 use crate::spec::Task;
@@ -18,7 +18,7 @@ pub struct Row {
     /// The order by time, within the group.
     pub position: Option<u32>,
     pub score: f64,
-    /// A later attempt is waiting for a machine that can check it.
+    /// This result waits to be replaced: by a later attempt, or because the task or the hardware has changed.
     pub pending: bool,
 }
 
@@ -51,7 +51,7 @@ pub fn latest_timed(histories: &Histories) -> Option<&Record> {
 impl<'a> Standings<'a> {
     pub fn read(course: &Course, tasks: &'a [Task]) -> Result<Self> {
         let ledger = Ledger::in_results(&course.results());
-        let boards = tasks.iter().map(|task| Ok(Board::new(task, &ledger.read(&task.name)?, course.points(task))));
+        let boards = tasks.iter().map(|task| Ok(Board::new(course, task, ledger.read(&task.name)?)));
         Ok(Self::new(boards.collect::<Result<_>>()?))
     }
 
@@ -69,8 +69,9 @@ impl<'a> Standings<'a> {
 }
 
 impl<'a> Board<'a> {
-    pub fn new(task: &'a Task, histories: &Histories, points: Points) -> Self {
-        let standard = latest_timed(histories);
+    pub fn new(course: &Course, task: &'a Task, mut histories: Histories) -> Self {
+        histories.retain(|entrant, _| course.counts(entrant));
+        let (points, spec_hash, standard) = (course.points(task), course.spec_hash(task), latest_timed(&histories));
         let comparable = |record: &Record| {
             standard.is_some_and(|other| (&other.hardware, &other.spec_hash) == (&record.hardware, &record.spec_hash))
         };
@@ -90,7 +91,9 @@ impl<'a> Board<'a> {
                 Some(_) if !comparable(standing) => (Verdict::NotChecked, None),
                 seconds => (standing.outcome.verdict, seconds),
             };
-            let (rank, pending) = (ranks.get(entrant).copied(), standing.is_checked() && !latest.is_checked());
+            let outdated = standing.spec_hash != spec_hash || verdict == Verdict::NotChecked;
+            let (rank, pending) =
+                (ranks.get(entrant).copied(), standing.is_checked() && (outdated || !latest.is_checked()));
             Some(Row { entrant: entrant.clone(), verdict, seconds, rank, position: None, score: 0.0, pending })
         });
         let mut rows: Vec<_> = rows.collect();
@@ -106,6 +109,10 @@ impl<'a> Board<'a> {
         }
         let maximum = points.weight * (f64::from(points.rank) + f64::from(points.position));
         Self { task, hardware: standard.map(|record| record.hardware.clone()), maximum, rows }
+    }
+
+    pub fn pending(&self) -> usize {
+        self.rows.iter().filter(|row| row.pending).count()
     }
 }
 

@@ -49,6 +49,9 @@ fn board(board: &Board) -> String {
         let cells = [text(group.unwrap_or(&name)), text(&name), result(row), place(row.rank)];
         table += &line(cells.map(|cell| bold_if(group.is_none(), cell)));
     }
+    if let count @ 1.. = board.pending() {
+        table += &format!("\n*Out of date, and waiting to be graded again: {count} of these results*\n");
+    }
     match &board.hardware {
         Some(hardware) => table + &format!("\n*Seconds on {}*\n\n", text(&hardware.to_string())),
         None => table + "\n",

@@ -48,8 +48,11 @@ pub fn board(board: &Board) -> String {
             group.map_or("-".into(), |_| score(row.score)),
         ]
     });
-    let footnote =
-        if board.rows.iter().any(|row| row.pending) { "* a later attempt has not been checked yet\n" } else { "" };
+    let footnote = if board.pending() > 0 {
+        "* out of date: the submission, the task or the hardware has changed since\n"
+    } else {
+        ""
+    };
     format!("{heading}\n{}{footnote}", table(["Group", "Name", "Seconds", "Position", "Rank", "Score"], 2, rows))
 }
 

@@ -146,6 +146,10 @@ pub fn parse_python(text: &str, locate: Locate) -> Result<Signature, Mistake> {
 pub fn parse_cpp(text: &str, locate: Locate) -> Result<Signature, Mistake> {
     let (head, items) = outline(text, locate)?;
     let (returns, function) = head.split_name(locate)?;
+    let tail = Piece { text, start: 0 }.slice(text.rfind(')').map_or(0, |close| close + 1)..text.len());
+    if !["", ";"].contains(&tail.text) {
+        return Err(Mistake::new(tail.span(locate), "nothing can follow the parameters").help("remove this"));
+    }
     let items: Vec<_> = items.into_iter().map(|item| item.before(&['='])).collect();
     let parameter = |item: &Piece| {
         let (kind, name) = item.split_name(locate)?;

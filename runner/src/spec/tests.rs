@@ -59,6 +59,7 @@ fn a_mistake_is_shown_at_its_line_with_the_nearest_name() {
         ("[\"kernel-launch\"]", "[\"kernel_launch\"]", "did you mean `kernel-launch`?"),
         ("/ total[r]", "/ totl[r]", "did you mean `total`?"),
         ("int rows)", "int row)", "did you mean `rows`?"),
+        ("int rows)", "int rows) noexcept", "nothing can follow"),
         ("& input,", "& inputs,", "did you mean `input`?"),
         ("rows = 1, cols = 1", "rows = 1, colz = 1", "did you mean `cols`?"),
         ("\"cols\"], uniform", "\"colz\"], uniform", "did you mean `cols`?"),

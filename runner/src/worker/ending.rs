@@ -24,7 +24,7 @@ pub fn died(status: ExitStatus, during: &str) -> Finding {
         }
         libc::SIGABRT => (
             "SIGABRT (an abort)".into(),
-            "look for a failed assert, an exception in a thread, or a write past the end of an allocation",
+            "look for a failed assert, an exception in a thread or a global's constructor, or a write past the end of an allocation",
         ),
         libc::SIGFPE => {
             ("SIGFPE (an integer division by zero)".into(), "check what each division gives at this case's sizes")

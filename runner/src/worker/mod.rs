@@ -5,6 +5,7 @@
 //! output late.
 
 pub mod child;
+mod deadline;
 mod ending;
 mod memory;
 mod protocol;
@@ -18,6 +19,7 @@ use std::time::{Duration, Instant};
 use rustix::process::{Signal, WaitIdOptions};
 use tempfile::TempDir;
 
+use deadline::Deadline;
 pub use memory::Memory;
 pub use protocol::Returned;
 use protocol::{Reply, Request};
@@ -144,7 +146,6 @@ impl Worker {
         self.stop()?;
         let elapsed = start.elapsed();
         let returned = match reply {
-            Reply::Returned(_) if elapsed > limit => return Err(ending::timed_out(limit, "in the call").into()),
             Reply::Returned(returned) => returned,
             Reply::Threw(exception) => return Err(ending::threw(&exception).into()),
             Reply::DeviceFailed { code, text } => return Err(ending::device_failed(code, &text).into()),
@@ -193,10 +194,14 @@ impl Worker {
     }
 
     fn receive(&mut self, limit: Duration, during: &str) -> Result<Reply, Box<Finding>> {
-        let (start, mut line) = (Instant::now(), Vec::new());
+        let (mut deadline, mut line) = (Deadline::after(limit), Vec::new());
         loop {
             let room = (MAX_REPLY_BYTES - line.len()) as u64;
-            match (&mut self.socket).take(room).read_until(b'\n', &mut line) {
+            let read = (&mut self.socket).take(room).read_until(b'\n', &mut line);
+            if deadline.has_passed() {
+                return Err(ending::timed_out(limit, during).into());
+            }
+            match read {
                 Ok(_) if line.ends_with(b"\n") => {
                     return serde_json::from_slice(&line).map_err(|_| Self::confused().into());
                 }
@@ -206,9 +211,6 @@ impl Worker {
                 }
                 _ => return Err(Self::confused().into()),
             }
-            if start.elapsed() > limit {
-                return Err(ending::timed_out(limit, during).into());
-            }
         }
     }
 
@@ -217,13 +219,13 @@ impl Worker {
     }
 
     fn stop(&mut self) -> Result<(), Box<Finding>> {
-        let start = Instant::now();
+        let mut deadline = Deadline::after(self.call_limit + Duration::from_secs(5));
         self.process.signal(Signal::STOP);
         while self.process.poll(WaitIdOptions::STOPPED).is_none() {
             if self.process.has_ended() {
                 return Err(self.death("between calls"));
             }
-            if start.elapsed() > self.call_limit + Duration::from_secs(5) {
+            if deadline.has_passed() {
                 return Err(ending::ran_off_the_clock().into());
             }
             std::thread::yield_now();
