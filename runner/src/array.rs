@@ -129,6 +129,17 @@ impl Array {
     pub fn read(&self, start: usize, values: &mut [f64]) {
         self.element.decode(&self.memory[start * self.element.size()..], values);
     }
+
+    /// Asks memory for elements that will soon be read, so that arithmetic goes on while they come.
+    #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+    pub fn prefetch(&self, start: usize, len: usize) {
+        #[cfg(target_arch = "x86_64")]
+        for line in self.memory[start * self.element.size()..].iter().take(len * self.element.size()).step_by(64) {
+            use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+            // SAFETY: every x86-64 processor has this instruction, and it changes no memory.
+            unsafe { _mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(line).cast()) };
+        }
+    }
 }
 
 /// Row-major coordinates of a flat index.
@@ -144,4 +155,9 @@ pub fn coordinates(mut index: usize, shape: &[usize]) -> Vec<usize> {
 #[inline(always)]
 pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
     pulp::Arch::new().dispatch(work)
+}
+
+/// Whether `vectorised` code has an instruction for `mul_add`.
+pub fn has_fma() -> bool {
+    !matches!(pulp::Arch::new(), pulp::Arch::Scalar)
 }

@@ -2,34 +2,42 @@
 //! little and the values stay in the nearest cache. No result depends on the number of threads.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rayon::prelude::*;
 
+use super::buffer::{Buffer, RUN};
 use super::functions::{Binary, Operands};
 use super::node::{Access, IndexId, Linear, Node, Reduce, integer};
 use super::plan::Plan;
-use crate::array::{Array, coordinates, vectorised};
+use crate::array::{Array, vectorised};
 use crate::document::Mistake;
 
-const RUN: usize = 1024;
 /// Roughly how many values one thread computes before it looks for other work.
 const GRAIN: usize = 1 << 18;
 
 type Evaluated<T> = Result<T, Mistake>;
 
-pub fn fill(plan: &Plan, arrays: &[&Array], indices: &[IndexId], value: &Node, result: &mut Array) -> Evaluated<()> {
+/// Returns whether any element is NaN, which is cheap to see while the values are in the cache.
+pub fn fill(plan: &Plan, arrays: &[&Array], indices: &[IndexId], value: &Node, result: &mut Array) -> Evaluated<bool> {
     let shape: Vec<_> = indices.iter().filter_map(|&index| plan.extent(index)).collect();
     let (element, size) = (result.element(), result.element().size());
     let block = (GRAIN / terms(plan, value)).max(16);
     let blocks = result.bytes_mut().par_chunks_mut(block * size).enumerate();
+    let any_nan = AtomicBool::new(false);
     let failure = blocks.find_map_first(|(number, mut bytes)| {
         let mut evaluator = Evaluator { plan, arrays, at: vec![0; plan.index_count()], spare: Vec::new() };
         let mut position = number * block;
         while !bytes.is_empty() {
             let mut run = Run::SINGLE;
-            for ((&index, coordinate), extent) in indices.iter().zip(coordinates(position, &shape)).zip(&shape) {
+            let mut outer = position;
+            for (&index, extent) in indices.iter().zip(&shape).rev() {
+                let coordinate = outer % extent;
+                outer /= extent;
                 evaluator.at[index] = plan.first_value(index) + coordinate as i64;
-                run = Run { index, len: RUN.min(extent - coordinate).min(bytes.len() / size) };
+                if indices.last() == Some(&index) {
+                    run = Run { index, len: RUN.min(extent - coordinate).min(bytes.len() / size) };
+                }
             }
             let values = match evaluator.each(value, run) {
                 Ok(values) => values,
@@ -37,7 +45,16 @@ pub fn fill(plan: &Plan, arrays: &[&Array], indices: &[IndexId], value: &Node, r
             };
             vectorised(
                 #[inline(always)]
-                || element.encode(&values, bytes),
+                || {
+                    element.encode(&values, bytes);
+                    let mut found = false;
+                    for value in &*values {
+                        found |= value.is_nan();
+                    }
+                    if found {
+                        any_nan.store(true, Ordering::Relaxed);
+                    }
+                },
             );
             evaluator.spare.push(values);
             bytes = &mut bytes[run.len * size..];
@@ -45,7 +62,7 @@ pub fn fill(plan: &Plan, arrays: &[&Array], indices: &[IndexId], value: &Node, r
         }
         None
     });
-    failure.map_or(Ok(()), Err)
+    failure.map_or(Ok(any_nan.into_inner()), Err)
 }
 
 /// An estimate of how many terms one element takes.
@@ -71,7 +88,7 @@ impl Run {
 
 enum Values {
     Same(f64),
-    Each(Vec<f64>),
+    Each(Buffer),
 }
 
 struct Evaluator<'a> {
@@ -79,18 +96,15 @@ struct Evaluator<'a> {
     arrays: &'a [&'a Array],
     /// The present value of each index.
     at: Vec<i64>,
-    spare: Vec<Vec<f64>>,
+    spare: Vec<Buffer>,
 }
 
 impl Evaluator<'_> {
-    /// Its contents are left over from earlier use.
-    fn buffer(&mut self, run: Run) -> Vec<f64> {
-        let mut buffer = self.spare.pop().unwrap_or_default();
-        buffer.resize(run.len, 0.0);
-        buffer
+    fn buffer(&mut self, run: Run) -> Buffer {
+        Buffer::reusing(self.spare.pop(), run.len)
     }
 
-    fn each(&mut self, node: &Node, run: Run) -> Evaluated<Vec<f64>> {
+    fn each(&mut self, node: &Node, run: Run) -> Evaluated<Buffer> {
         Ok(match self.evaluate(node, run)? {
             Values::Each(values) => values,
             Values::Same(value) => {
@@ -199,17 +213,18 @@ impl Evaluator<'_> {
                 #[inline(always)]
                 || array.read(start as usize, &mut values),
             );
+            array.prefetch(start as usize + run.len, run.len);
         } else {
             values.iter_mut().zip(0..).for_each(|(value, step)| *value = array.get((start + step * stride) as usize));
         }
         Ok(Values::Each(values))
     }
 
-    fn gather(&mut self, access: &Access, subscripts: &[Node], run: Run) -> Evaluated<Vec<f64>> {
+    fn gather(&mut self, access: &Access, subscripts: &[Node], run: Run) -> Evaluated<Buffer> {
         let mut places = self.each(&Node::Constant(0.0), run)?;
         for (subscript, &extent) in subscripts.iter().zip(&self.plan.array(access.array).shape) {
             let values = self.each(subscript, run)?;
-            for (place, &value) in places.iter_mut().zip(&values) {
+            for (place, &value) in places.iter_mut().zip(&*values) {
                 if !integer(value).is_some_and(|value| (0..extent as i64).contains(&value)) {
                     return Err(self.bad_subscript(access, value, extent));
                 }
@@ -233,7 +248,7 @@ impl Evaluator<'_> {
             && let Ok(then) = self.each(then, run)
             && let Ok(otherwise) = self.each(otherwise, run)
         {
-            for ((value, &then), &otherwise) in values.iter_mut().zip(&then).zip(&otherwise) {
+            for ((value, &then), &otherwise) in values.iter_mut().zip(&*then).zip(&*otherwise) {
                 *value = if *value != 0.0 { then } else { otherwise };
             }
             self.spare.extend([then, otherwise]);
@@ -302,7 +317,7 @@ impl Evaluator<'_> {
     }
 
     fn reduce_range(&mut self, reduce: &Reduce, range: Range<i64>) -> Evaluated<f64> {
-        let mut totals: Option<Vec<f64>> = None;
+        let mut totals: Option<Buffer> = None;
         for start in range.clone().step_by(RUN) {
             let run = Run { index: reduce.index, len: RUN.min((range.end - start) as usize) };
             let terms = self.with(reduce.index, start, |this| this.each(&reduce.body, run))?;
@@ -314,7 +329,7 @@ impl Evaluator<'_> {
                 }
             }
         }
-        let mut totals = totals.unwrap_or_default();
+        let Some(mut totals) = totals else { return Ok(reduce.op.identity()) };
         let total = reduce.op.fold(&mut totals);
         self.spare.push(totals);
         Ok(total)

@@ -1,7 +1,6 @@
 //! The arithmetic itself, over slices, written so that the compiler vectorises it.
 
-use std::f64::consts::LOG2_E;
-
+use super::exponential::{exp, tanh};
 use crate::array::vectorised;
 
 #[derive(Clone, Copy, Debug)]
@@ -80,8 +79,8 @@ impl Unary {
             Self::Square => map!(values, |x| x * x),
             Self::Cube => map!(values, |x| x * x * x),
             Self::Sqrt => map!(values, |x| x.sqrt()),
-            Self::Exp => map!(values, |x| exp(x)),
-            Self::Tanh => map!(values, |x| tanh(x)),
+            Self::Exp => exp(values),
+            Self::Tanh => tanh(values),
             Self::Other(function) => map!(values, |x| function(x)),
         }
     }
@@ -224,59 +223,4 @@ fn max(a: f64, b: f64) -> f64 {
 #[inline(always)]
 fn min(a: f64, b: f64) -> f64 {
     if (a < b) | a.is_nan() { a } else { b }
-}
-
-/// Adding this leaves a number's nearest integer in the low bits of the sum.
-const ROUNDER: f64 = (3u64 << 51) as f64;
-
-#[inline(always)]
-fn nearest_integer(x: f64) -> f64 {
-    (x + ROUNDER) - ROUNDER
-}
-
-#[inline(always)]
-fn two_to_the(integer: f64) -> f64 {
-    f64::from_bits((integer + (ROUNDER + 1023.0)).to_bits() << 52)
-}
-
-/// `(k, q)` such that e^x = 2^k (1 + q), with |q| below one half.
-#[inline(always)]
-fn split_exponential(x: f64) -> (f64, f64) {
-    // ln 2 in two parts; the first is short enough for its product with k to be exact.
-    const LN_2_HIGH: f64 = 0.693_147_180_369_123_8;
-    const LN_2_LOW: f64 = 1.908_214_929_270_587_7e-10;
-    const INVERSE_FACTORIALS: [f64; 14] = {
-        let (mut terms, mut factorial, mut n) = ([1.0; 14], 1.0, 1);
-        while n < terms.len() {
-            factorial *= n as f64;
-            terms[n] = 1.0 / factorial;
-            n += 1;
-        }
-        terms
-    };
-    let k = nearest_integer(x * LOG2_E);
-    let r = (x - k * LN_2_HIGH) - k * LN_2_LOW;
-    // Taylor's series, grouped so that its multiplications do not wait for one another.
-    let (r2, c) = (r * r, INVERSE_FACTORIALS);
-    let r4 = r2 * r2;
-    let low = (c[2] + c[3] * r) + r2 * (c[4] + c[5] * r);
-    let middle = (c[6] + c[7] * r) + r2 * (c[8] + c[9] * r);
-    let high = (c[10] + c[11] * r) + r2 * (c[12] + c[13] * r);
-    (k, r + r2 * (low + r4 * (middle + r4 * high)))
-}
-
-#[inline(always)]
-fn exp(x: f64) -> f64 {
-    let (k, q) = split_exponential(x.clamp(-750.0, 710.0));
-    // 2^k is applied in halves, since it may itself be out of range when the result is not.
-    let half = nearest_integer(k * 0.5);
-    (1.0 + q) * two_to_the(half) * two_to_the(k - half)
-}
-
-#[inline(always)]
-fn tanh(x: f64) -> f64 {
-    let (k, q) = split_exponential((2.0 * x.abs()).clamp(0.0, 40.0));
-    let scale = two_to_the(k);
-    let exp_minus_one = scale * q + (scale - 1.0);
-    (exp_minus_one / (exp_minus_one + 2.0)).copysign(x)
 }

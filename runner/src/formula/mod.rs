@@ -3,8 +3,10 @@
 //! Text is parsed once (`parse`), checked against each case's sizes (`check`), split into steps
 //! (`plan`) and evaluated a run of elements at a time (`evaluate`).
 
+mod buffer;
 mod check;
 mod evaluate;
+mod exponential;
 mod functions;
 mod lex;
 mod node;

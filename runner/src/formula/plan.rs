@@ -36,9 +36,14 @@ pub struct Plan {
 pub struct Computed {
     first: ArrayId,
     arrays: Vec<Array>,
+    with_nan: BTreeSet<ArrayId>,
 }
 
 impl Computed {
+    pub fn has_nan(&self, id: ArrayId) -> bool {
+        self.with_nan.contains(&id)
+    }
+
     /// Leaves an empty array in its place.
     pub fn take(&mut self, id: ArrayId) -> Array {
         std::mem::replace(&mut self.arrays[id - self.first], Array::zeroed(Element::F64, 0))
@@ -47,17 +52,21 @@ impl Computed {
 
 impl Plan {
     pub fn evaluate(&self, inputs: &[Array]) -> Result<Computed, Mistake> {
-        let mut computed: Vec<Array> = Vec::new();
+        let (mut computed, mut with_nan) = (Vec::new(), BTreeSet::new());
         for (step, declared) in self.steps.iter().zip(&self.arrays[inputs.len()..]) {
             let arrays: Vec<_> = inputs.iter().chain(&computed).collect();
             let mut result = Array::zeroed(declared.element, declared.count());
             match step {
-                Step::Fill { indices, value } => evaluate::fill(self, &arrays, indices, value, &mut result)?,
+                Step::Fill { indices, value } => {
+                    if evaluate::fill(self, &arrays, indices, value, &mut result)? {
+                        with_nan.insert(arrays.len());
+                    }
+                }
                 Step::Product(product) => product.multiply(&arrays, &mut result),
             }
             computed.push(result);
         }
-        Ok(Computed { first: inputs.len(), arrays: computed })
+        Ok(Computed { first: inputs.len(), arrays: computed, with_nan })
     }
 
     /// The memory that evaluation needs, inputs included.

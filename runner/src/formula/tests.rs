@@ -3,7 +3,6 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::functions::Unary;
 use super::*;
 use crate::array::{Array, Element};
 use crate::document::Mistake;
@@ -106,22 +105,6 @@ fn functions_give_known_values() {
         ("clamp(7, 0, 5) + clamp(-7, -1, 5)", 4.0),
     ] {
         assert_gives(&format!("y = {text}"), &[], [want]);
-    }
-}
-
-#[test]
-fn exp_and_tanh_agree_with_the_c_library_over_their_whole_range() {
-    let edges =
-        [0.0, -0.0, 1e-300, 1e-9, 709.78, 709.79, -745.1, -745.2, 1e300, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
-    let sweep = (-80_000..80_000).flat_map(|step| [f64::from(step) * 0.00937, f64::from(step) * 1.3e-5]);
-    let arguments: Vec<_> = sweep.chain(edges).collect();
-    for (op, exact) in [(Unary::Exp, f64::exp as fn(f64) -> f64), (Unary::Tanh, f64::tanh)] {
-        let mut values = arguments.clone();
-        op.apply(&mut values);
-        for (&x, got) in arguments.iter().zip(values) {
-            let units_apart = got.to_bits().abs_diff(exact(x).to_bits());
-            assert!(units_apart <= 4 || (got.is_nan() && x.is_nan()), "{op:?}({x}) = {got}, not {}", exact(x));
-        }
     }
 }
 

@@ -95,7 +95,7 @@ pub fn reference(case: &Case, inputs: &[Array]) -> Result<Vec<Expected>, Mistake
         let [values, absolute, relative] =
             [output.expected, output.absolute, output.relative].map(|id| computed.take(id));
         let faulty = |what: &str| Mistake::new(case.span.clone(), format!("in the case `{}`, {what}", case.label));
-        if any(&values, f64::is_nan) {
+        if computed.has_nan(output.expected) {
             return Err(faulty(&format!("the formula gives NaN in `{}`", output.array.name))
                 .help("no answer could pass: narrow the inputs, or mend the formula"));
         }
