@@ -293,6 +293,16 @@ proptest! {
         }
     }
 
+    #[test]
+    fn dividing_by_one_value_is_exact(divisor in prop_oneof![prop::num::f64::ANY, -1e3..1e3, Just(2f64.next_down())], odd: f64) {
+        let multiples = (1..1024).map(|n| f64::from(n) * divisor);
+        let x: Vec<_> = noise(1024).into_iter().chain(multiples).chain([1.0, odd, -0.0, f64::INFINITY]).collect();
+        let got = evaluated("y[i] = x[i] / d", &[("x", &[x.len()], &x), ("d", &[], &[divisor])]).unwrap();
+        for (x, got) in x.iter().zip(got) {
+            prop_assert_eq!(format!("{got:?}"), format!("{:?}", x / divisor));
+        }
+    }
+
     /// Swapping the left side's indices changes the direction of every run, and what is extracted.
     #[test]
     fn a_value_does_not_depend_on_the_order_of_evaluation(value in expressions()) {
