@@ -92,6 +92,7 @@ impl Array {
         Self { element, memory }
     }
 
+    #[cfg(test)]
     pub fn from_values(element: Element, values: &[f64]) -> Self {
         let mut array = Self::zeroed(element, values.len());
         element.encode(values, array.bytes_mut());
