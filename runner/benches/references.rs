@@ -5,7 +5,8 @@ use std::process::Command;
 use std::time::Instant;
 
 use runner::course::Course;
-use runner::judge::data::{generate_inputs, reference};
+use runner::judge::data::reference;
+use runner::judge::inputs::generate_inputs;
 
 const NUMPY: &str = include_str!("numpy_references.py");
 const TURNS: usize = 5;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstddef>
+RUNNER_INCLUDES#include <cstddef>
 #include <cstdint>
 #include <vector>
 

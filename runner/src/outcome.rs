@@ -48,8 +48,10 @@ pub enum Kind {
     CompileError,
     WrongValues,
     WrongLength,
+    Unwritten,
     NotFinite,
     InputModified,
+    LaunchRefused,
     Crash,
     Exit,
     OutOfBounds,
@@ -63,7 +65,12 @@ impl Kind {
     pub fn verdict(self) -> Verdict {
         match self {
             Self::MissingSource | Self::MissingEntry | Self::CompileError => Verdict::BuildFailed,
-            Self::WrongValues | Self::WrongLength | Self::NotFinite | Self::InputModified => Verdict::TestFailed,
+            Self::WrongValues
+            | Self::WrongLength
+            | Self::Unwritten
+            | Self::NotFinite
+            | Self::InputModified
+            | Self::LaunchRefused => Verdict::TestFailed,
             Self::Crash | Self::Exit | Self::OutOfBounds => Verdict::RunFailed,
             Self::Timeout => Verdict::TooSlow,
             Self::Rule => Verdict::RuleBroken,
@@ -114,6 +121,10 @@ impl Finding {
             also: Vec::new(),
             after_other_cases: false,
         }
+    }
+
+    pub fn of_machine(error: Error) -> Self {
+        Self { help: error.help, ..Self::new(Kind::Machine, error.message) }
     }
 
     pub fn note(mut self, note: impl Into<String>) -> Self {
@@ -169,7 +180,7 @@ impl From<Finding> for Halt {
 impl From<Error> for Halt {
     fn from(error: Error) -> Self {
         match error.blame {
-            Blame::Machine => Finding { help: error.help, ..Finding::new(Kind::Machine, error.message) }.into(),
+            Blame::Machine => Finding::of_machine(error).into(),
             Blame::Caller => Self::Abort(error),
         }
     }

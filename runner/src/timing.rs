@@ -3,6 +3,15 @@
 /// Calls in a round: a warm-up, then the timed ones.
 pub const CALLS_IN_A_ROUND: usize = 5;
 
+/// How far a time that a worker reads off the device may fall below the runner's own clock, which
+/// also counts waking the worker and stopping it.
+pub const DEVICE_SLACK: f64 = 1e-3;
+
+/// The seconds of a call on the device. A claim that is too low is raised to the least that could be true.
+pub fn believed(claimed: f64, by_own_clock: f64) -> f64 {
+    if claimed > 0.0 { claimed.max(by_own_clock - DEVICE_SLACK) } else { by_own_clock }
+}
+
 /// A round counts its fastest call, and a submission the median of its rounds.
 pub fn ranked_time(rounds: &[Vec<f64>]) -> Option<f64> {
     let mut fastest: Vec<_> = rounds.iter().filter_map(|round| round.iter().copied().reduce(f64::min)).collect();

@@ -5,14 +5,25 @@ use crate::support::{Course, SCALE, column, found, passed, run, scale_cpp};
 #[test]
 fn the_built_in_tasks_serve_outside_any_course() {
     let nowhere = Course::none();
-    let tasks = "gelu_omp gelu_cuda naive_gemm_cuda block_gemm_cuda gemm_cublas softmax_cuda";
-    assert_eq!(column(&nowhere.json(&["list"])["tasks"], "task"), tasks);
+    let tasks = "gelu_omp gelu_cuda naive_gemm_cuda block_gemm_cuda gemm_cublas softmax_cuda layernorm_pycuda ";
+    assert!(column(&nowhere.json(&["list"])["tasks"], "task").starts_with(tasks));
     let handout = nowhere.run(&["show", "6_softmax_cuda/"]).out;
     for part in ["SoftmaxCUDA(const", "rows=8192 cols=16384", "<= 0.0001 * |want|", "Use a kernel", "Hints"] {
         assert!(handout.contains(part), "{part} in {handout}");
     }
     passed(&nowhere.json(&["check", "gelu_omp", "--student", "REF", "--quick"])["results"][0]);
     nowhere.run(&["grade"]).refused("there is no course.toml");
+}
+
+#[test]
+fn of_the_built_in_tasks_a_course_scores_those_that_it_has_folders_for() {
+    let course = Course::none();
+    course.write("course.toml", "");
+    assert_eq!(course.json(&["report"])["tasks"].as_array().unwrap().len(), 19);
+    course.run(&["new", "sort", "--student", "example_naive", "--entry", "solution.py"]);
+    assert!(course.read("student-submissions/default/sort/example_naive/solution.py").contains("import torch"));
+    assert_eq!(column(&course.json(&["report"])["tasks"], "task"), "sort");
+    assert!(course.run(&["show", "sort"]).out.contains("data  f32[N]  changed in place"));
 }
 
 #[test]

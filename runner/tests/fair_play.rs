@@ -46,7 +46,7 @@ fn a_forged_reply_is_judged_by_what_is_in_memory() {
         for (int fd = 3; fd < 16; ++fd) {
             struct stat about;
             if (fstat(fd, &about) || !S_ISSOCK(about.st_mode)) continue;
-            dprintf(fd, "{\"Returned\":{\"address\":%zu,\"count\":%zu}}\n", size_t(y.data()), n);
+            dprintf(fd, "{\"Returned\":{\"arrays\":[{\"address\":%zu,\"count\":%zu}]}}\n", size_t(y.data()), n);
         }
         pause();"#,
     );

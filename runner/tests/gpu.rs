@@ -18,7 +18,7 @@ fn the_sample_course_gets_the_verdicts_that_its_comments_promise() {
     let samples = concat!(env!("CARGO_MANIFEST_DIR"), "/student-submissions");
     assert!(Command::new("cp").args(["-r", samples]).arg(&course.root).status().unwrap().success());
     let results = &course.json(&["grade", "--device", "gpu"])["results"];
-    assert_eq!(column(results, "student").matches("REF").count(), 6);
+    assert_eq!(column(results, "student").matches("REF").count(), 3);
     for result in results.as_array().unwrap() {
         match (result["student"].as_str().unwrap(), result["task"].as_str().unwrap()) {
             ("example_careless", "gelu_omp") => drop(found(result, "test-failed", "wrong-values", "n=100")),

@@ -77,11 +77,3 @@ fn a_formula_that_no_answer_could_match_is_the_specs_fault() {
     course.write("right/distances.cpp", SOURCE);
     course.run(&["check", "distances", "right"]).refused("the formula gives NaN");
 }
-
-#[test]
-fn a_form_that_cannot_be_called_is_not_checked() {
-    let course = Course::new();
-    course.write("specs/array_sum.toml", include_str!("fixtures/array_sum.toml"));
-    course.write("work/solution.py", "");
-    found(&course.json(&["check", "array_sum", "work"])["results"][0], "not-checked", "unsupported", "def solve");
-}

@@ -52,6 +52,33 @@ impl Course {
         course
     }
 
+    /// The task is named `task`.
+    pub fn with_spec(spec: &str) -> Self {
+        let course = Self::none();
+        course.write("course.toml", "rounds = 1\n");
+        course.write("specs/task.toml", spec);
+        course
+    }
+
+    /// Builds a stand-in for a driver of this CUDA version, and returns its folder.
+    pub fn driver(&self, version: u32) -> PathBuf {
+        let folder = self.outside(&format!("driver-{version}"));
+        if !folder.exists() {
+            let source = self.write(folder.join("driver.c"), include_str!("fixtures/host_driver.c"));
+            let mut gcc = Command::new("gcc");
+            gcc.args(["-shared", "-fPIC", &format!("-DVERSION={version}"), "-o"]).arg(folder.join("libcuda.so"));
+            assert!(gcc.arg(source).status().unwrap().success());
+            std::os::unix::fs::symlink("libcuda.so", folder.join("libcuda.so.1")).unwrap();
+        }
+        folder
+    }
+
+    pub fn with_driver(&self, arguments: &[&str]) -> Command {
+        let mut command = self.runner(arguments);
+        command.env("LD_LIBRARY_PATH", self.driver(99_000));
+        command
+    }
+
     /// A place that is not in the course.
     pub fn outside(&self, name: &str) -> PathBuf {
         self.top.path().join(name)

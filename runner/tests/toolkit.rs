@@ -1,9 +1,9 @@
 //! CUDA where there is no GPU: finding or installing nvcc, and building with it.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use crate::support::{Course, Ran, column, found, run, scale_cu};
+use crate::support::{Course, Ran, found, run, scale_cu};
 
 fn without_gpu(course: &Course, source: &str) -> Command {
     let mut checker = course.checker("scale.cu", source);
@@ -39,19 +39,6 @@ fn with_no_gpu_cuda_is_built_and_not_checked() {
     let result = run(&mut without_gpu(&course, &source)).result();
     let line = source.lines().position(|line| line.contains("undeclared")).unwrap() + 1;
     assert_eq!(found(&result, "build-failed", "compile-error", "undeclared")["line"], line);
-}
-
-#[test]
-fn every_built_in_cuda_reference_builds() {
-    let course = Course::none();
-    course.write("course.toml", "");
-    let tasks = ["gelu_cuda", "naive_gemm_cuda", "block_gemm_cuda", "gemm_cublas", "softmax_cuda"];
-    let ran = run(course.runner(&["grade", "--format", "json"]).args(tasks).env("CUDA_VISIBLE_DEVICES", ""));
-    let results = &ran.json()["results"];
-    assert_eq!((ran.status, column(results, "task")), (0, tasks.join(" ")));
-    for result in results.as_array().unwrap() {
-        found(result, "not-checked", "unsupported", "it builds");
-    }
 }
 
 #[test]
@@ -97,15 +84,9 @@ fn a_driver_too_old_for_the_toolkit_names_one_that_fits() {
     std::os::unix::fs::symlink(libraries.iter().find(|folder| folder.is_dir()).unwrap(), course.outside("lib"))
         .unwrap();
 
-    let source = course.write("driver/driver.c", include_str!("fixtures/old_driver.c"));
     for (version, words) in [(12040, "install CUDA Toolkit 12.4"), (11080, "CUDA 12.0, needs 525")] {
-        let mut gcc = Command::new("gcc");
-        gcc.args(["-shared", "-fPIC", &format!("-DVERSION={version}"), "-o"]).arg(source.with_file_name("libcuda.so"));
-        assert!(gcc.arg(&source).status().unwrap().success());
         let mut checker = course.checker("scale.cu", scale_cu(""));
-        checker
-            .env("LD_LIBRARY_PATH", source.parent().map(Path::as_os_str).unwrap())
-            .env("CUDA_HOME", course.outside(""));
+        checker.env("LD_LIBRARY_PATH", course.driver(version)).env("CUDA_HOME", course.outside(""));
         found(&run(&mut checker).result(), "not-checked", "machine", words);
     }
 }

@@ -1,20 +1,53 @@
 //! The C++ that the runner adds to a submission.
 
-use crate::spec::{Entry, Language};
+use crate::array::Element;
+use crate::spec::{Entry, Form, Language};
 
-const VECTORS: &str = include_str!("../../glue/vectors.cpp");
+const CALL: &str = include_str!("../../glue/call.cpp");
+const ENTRY: &str = include_str!("../../glue/entry.h");
+const INSTANCES: &str = include_str!("../../glue/instances.h");
 const HEADER: &str = include_str!("../../glue/header.h");
+
+/// Names and texts; the first is the one to compile.
+pub type Files = [(String, String); 3];
 
 /// The header that a student gets from `new`, or in a build where they have none.
 pub fn header(entry: &Entry) -> String {
-    HEADER.replace("RUNNER_DECLARATION", &entry.signature.declaration)
+    let includes = [(Element::Bf16, "#include <cuda_bf16.h>\n"), (Element::F16, "#include <cuda_fp16.h>\n")];
+    let includes: String = includes.iter().filter(|(element, _)| entry.uses(*element)).map(|(_, line)| *line).collect();
+    HEADER.replace("RUNNER_INCLUDES", &includes).replace("RUNNER_DECLARATION", &entry.signature.declaration)
 }
 
-/// Names and texts; the first is the one to compile.
-pub fn files(entry: &Entry) -> [(&'static str, String); 2] {
-    let source = if entry.language == Language::Cuda { "runner_glue.cu" } else { "runner_glue.cpp" };
-    [
-        (source, VECTORS.into()),
-        ("entry.h", format!("{}#define RUNNER_ENTRY {}\n", header(entry), entry.signature.function)),
-    ]
+/// Calls the function.
+pub fn caller(entry: &Entry) -> Files {
+    with_headers(entry, CALL.into())
+}
+
+/// A template has code only where it is instantiated, so this is compiled in place of its source.
+pub fn instantiator(entry: &Entry) -> Option<Files> {
+    let includes = [entry.file.as_str(), "runner_entry.h", "runner_instances.h"];
+    let text = includes.map(|name| format!("#include \"{name}\"\n")).concat();
+    entry.signature.is_template.then(|| with_headers(entry, text))
+}
+
+fn with_headers(entry: &Entry, source: String) -> Files {
+    let signature = &entry.signature;
+    let types: Vec<_> = entry.types.iter().map(|element| element.c_name()).collect();
+    let (parameter, types) =
+        if signature.is_template { ("T", types.join(", ")) } else { ("RunnerUnused", "void".into()) };
+    let flag = |set: bool| if set { "1" } else { "0" };
+    let filled = [
+        ("NAME", signature.function.as_str()),
+        ("TYPES", &types),
+        ("IS_TEMPLATE", flag(signature.is_template)),
+        ("IS_KERNEL", flag(entry.form == Form::Kernel)),
+        ("ON_DEVICE", flag(entry.form.on_device())),
+        ("PARAMETER", parameter),
+        ("FUNCTION_TYPE", &signature.function_type),
+    ];
+    let filled =
+        filled.iter().fold(ENTRY.to_owned(), |text, (name, value)| text.replace(&format!("RUNNER_FILL_{name}"), value));
+    let name = if entry.language == Language::Cuda { "runner_glue.cu" } else { "runner_glue.cpp" };
+    [(name, source), ("runner_entry.h", header(entry) + &filled), ("runner_instances.h", INSTANCES.into())]
+        .map(|(name, text)| (name.into(), text))
 }

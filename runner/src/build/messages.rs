@@ -40,6 +40,12 @@ pub fn compile_error(finished: &Finished, sources: &Sources) -> Finding {
         .enumerate()
         .find_map(|(at, line)| Some((at, complaint(line)?)))
         .unwrap_or((0, "the compiler failed"));
+    if let Some(header) =
+        sources.needs.headers.iter().find(|header| message.starts_with(&format!("{header}: No such file")))
+    {
+        return Finding::new(Kind::Unsupported, format!("it needs <{header}>, which is not installed"))
+            .help("install it, and add its folder to CPATH or to the course's flags");
+    }
     // An error inside a library's header is put at the submission's line that led there.
     let own = |line: &&str| {
         location(line)

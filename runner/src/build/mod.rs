@@ -1,10 +1,11 @@
-//! From a submission's sources to a shared library, outside the checkout and cached by content.
+//! From a submission's sources to a shared library or a script's folder, outside the checkout and cached by content.
 
 mod cache;
 mod compiler;
 pub mod glue;
 mod install;
 mod messages;
+mod python;
 mod sources;
 mod symbols;
 mod toolkit;
@@ -17,15 +18,26 @@ use std::thread;
 use cache::Cache;
 pub use compiler::{Compiler, host_version};
 pub use install::VERSION as INSTALLED_TOOLKIT;
-pub use sources::{Origin, Sources};
+pub use python::{Python, Script};
+pub use sources::{Needs, Origin, Sources};
 use symbols::Symbols;
 pub use toolkit::Toolkit;
 
 use crate::error::{Error, IoContext, Result};
 use crate::machine::folders;
 use crate::machine::process::Finished;
-use crate::outcome::Halt;
-use crate::spec::Entry;
+use crate::outcome::{Finding, Halt};
+
+fn write_files<'f>(folder: &Path, mut files: impl Iterator<Item = (&'f Path, &'f [u8])>) -> Result<()> {
+    files.try_for_each(|(name, text)| {
+        let path = folder.join(name);
+        fs::create_dir_all(path.parent().unwrap_or(folder)).and_then(|()| fs::write(&path, text)).or_cannot_write(&path)
+    })
+}
+
+fn as_files(files: &[(String, String)]) -> impl Iterator<Item = (&Path, &[u8])> {
+    files.iter().map(|(name, text)| (Path::new(name), text.as_bytes()))
+}
 
 /// A scratch folder with the sources in `src/`, and what is made from them above it.
 struct Site<'a> {
@@ -47,12 +59,7 @@ impl<'a> Site<'a> {
     ) -> Result<Self> {
         let scratch = cache.scratch()?;
         let sources = scratch.path().join("src");
-        for (name, text) in files {
-            let path = sources.join(name);
-            fs::create_dir_all(path.parent().unwrap_or(&sources))
-                .and_then(|()| fs::write(&path, text))
-                .or_cannot_write(&path)?;
-        }
+        write_files(&sources, files)?;
         Ok(Self { compiler, sources, _scratch: scratch })
     }
 
@@ -73,20 +80,25 @@ impl<'a> Site<'a> {
 /// Returns the library's path in the cache.
 pub fn build(sources: &Sources, compiler: &Compiler) -> Result<PathBuf, Halt> {
     let (cache, entry) = (Cache::open()?, sources.entry);
-    let glue_files = glue::files(entry);
-    let glue_key = folders::key(&[compiler.key().as_bytes(), glue_files[0].1.as_bytes(), glue_files[1].1.as_bytes()]);
+    let (compiler_key, caller) = (compiler.key(), glue::caller(entry));
+    let glue_key =
+        folders::key(&Vec::from_iter(as_files(&caller).map(|(_, text)| text).chain([compiler_key.as_bytes()])));
     let key = folders::key(&[glue_key.as_bytes(), sources.hash().as_bytes()]);
     if let Some(library) = cache.get(&key) {
         return Ok(library);
     }
 
     // The generated header comes first, so that the student's own replaces it.
-    let (header_name, header) = (entry.header(), glue::header(entry));
+    let (header, instantiator) = ([(entry.header(), glue::header(entry))], glue::instantiator(entry));
     let own = sources.files.iter().map(|(name, text)| (name.as_path(), text.as_slice()));
-    let site = Site::new(&cache, compiler, [(Path::new(&header_name), header.as_bytes())].into_iter().chain(own))?;
+    let site = Site::new(
+        &cache,
+        compiler,
+        as_files(&header).chain(own).chain(instantiator.iter().flat_map(|files| as_files(files))),
+    )?;
     let (glue, compiled) = thread::scope(|scope| {
-        let glue = scope.spawn(|| build_glue(&cache, &glue_key, compiler, entry));
-        let compiled = site.compile(&entry.file);
+        let glue = scope.spawn(|| build_glue(&cache, &glue_key, compiler, &caller));
+        let compiled = site.compile(instantiator.as_ref().map_or(&entry.file, |files| &files[0].0));
         (glue.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), compiled)
     });
     let (glue, compiled) = (glue?, compiled?);
@@ -102,7 +114,7 @@ pub fn build(sources: &Sources, compiler: &Compiler) -> Result<PathBuf, Halt> {
         return Ok(site.keep(&cache, &key, Site::LIBRARY)?);
     }
     if let Some(missing) = symbols.missing_entry(&Symbols::read(&glue)?, &entry.signature) {
-        return Err(crate::outcome::Finding { file: Some(sources.name_on_disk.clone()), ..missing }.into());
+        return Err(Finding { file: Some(sources.name_on_disk.clone()), ..missing }.into());
     }
     let finding = messages::compile_error(&linked, sources);
     // The runner and the course choose the libraries, so one that is absent is not the student's fault.
@@ -117,15 +129,14 @@ pub fn build(sources: &Sources, compiler: &Compiler) -> Result<PathBuf, Halt> {
 }
 
 /// The glue is known to be right, so it also shows whether the compiler and the flags work.
-fn build_glue(cache: &Cache, key: &str, compiler: &Compiler, entry: &Entry) -> Result<PathBuf> {
+fn build_glue(cache: &Cache, key: &str, compiler: &Compiler, files: &glue::Files) -> Result<PathBuf> {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(object) = cache.get(key) {
         return Ok(object);
     }
-    let files = glue::files(entry);
-    let site = Site::new(cache, compiler, files.iter().map(|(name, text)| (Path::new(name), text.as_bytes())))?;
-    let compiled = site.compile(files[0].0)?;
+    let site = Site::new(cache, compiler, as_files(files))?;
+    let compiled = site.compile(&files[0].0)?;
     if compiled.succeeded() {
         return site.keep(cache, key, Site::OBJECT);
     }

@@ -1,9 +1,11 @@
-//! A snapshot of a submission: its source, and the files of its folder that the source includes.
+//! A snapshot of a submission: its source, and the files of its folder that the source includes or imports.
 //! Only the snapshot is hashed and compiled, so stray files neither break a build nor cause one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Component, Path, PathBuf};
+
+use serde::Deserialize;
 
 use crate::document::nearest;
 use crate::error::{IoContext, Result};
@@ -29,6 +31,17 @@ pub struct Sources<'t> {
     /// The source is filed under the entry's name, whatever it is called on disk.
     pub files: BTreeMap<PathBuf, Vec<u8>>,
     pub name_on_disk: String,
+    /// Only an instructor's implementation has flags and needs of its own.
+    pub flags: Vec<String>,
+    pub needs: Needs,
+}
+
+/// Without these, an implementation is not checked.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Needs {
+    pub headers: Vec<String>,
+    pub packages: Vec<String>,
 }
 
 impl Origin {
@@ -40,8 +53,12 @@ impl Origin {
         }
     }
 
+    pub fn name(&self) -> String {
+        folders::name_of(self.folder())
+    }
+
     /// `None` unless it is a regular file inside the submission, links followed.
-    fn read(&self, relative: &Path) -> Result<Option<Vec<u8>>, Halt> {
+    pub fn read(&self, relative: &Path) -> Result<Option<Vec<u8>>, Halt> {
         let path = self.folder().join(relative);
         if let Self::BuiltIn(dir) = self {
             return Ok(dir.get_file(path).map(|file| file.contents().to_vec()));
@@ -91,6 +108,12 @@ fn too_large(message: &str) -> Halt {
 }
 
 impl<'t> Sources<'t> {
+    /// A source with no other files.
+    pub fn of_text(entry: &'t Entry, text: impl Into<Vec<u8>>) -> Self {
+        let files = BTreeMap::from([(entry.file.clone().into(), text.into())]);
+        Self { entry, files, name_on_disk: entry.file.clone(), flags: Vec::new(), needs: Needs::default() }
+    }
+
     pub fn collect(origin: &Origin, task: &'t Task) -> Result<Self, Halt> {
         for entry in &task.entries {
             let name_on_disk = match origin {
@@ -99,7 +122,7 @@ impl<'t> Sources<'t> {
                 _ => entry.file.clone(),
             };
             if let Some(text) = origin.read(Path::new(&name_on_disk))? {
-                let mut sources = Self { entry, files: BTreeMap::new(), name_on_disk };
+                let mut sources = Self { name_on_disk, ..Self::of_text(entry, "") };
                 sources.add(origin, PathBuf::from(&entry.file), text)?;
                 return Ok(sources);
             }
@@ -112,7 +135,8 @@ impl<'t> Sources<'t> {
             return Err(too_large(&format!("the source includes over {MAX_FILES} of the folder's files")));
         }
         let beside = path.parent().unwrap_or(Path::new("")).to_owned();
-        let named = named_files(&text);
+        let is_python = path.extension().is_some_and(|extension| extension == "py");
+        let named = if is_python { python_files(&text) } else { included_files(&text) };
         self.files.insert(path, text);
         for candidate in named.iter().flat_map(|name| [inside(&beside.join(name)), inside(Path::new(name))]).flatten() {
             if !self.files.contains_key(&candidate)
@@ -143,10 +167,31 @@ impl<'t> Sources<'t> {
 
 /// Whatever a preprocessor line puts in quotes or angle brackets, which covers an `#include` of a
 /// macro too. Taking too much is harmless: names that are no file are dropped.
-fn named_files(text: &[u8]) -> std::collections::BTreeSet<String> {
+fn included_files(text: &[u8]) -> BTreeSet<String> {
     let text = String::from_utf8_lossy(text);
     let directives = text.lines().filter_map(|line| line.split_once('#')).map(|(_, directive)| directive);
     directives.flat_map(|directive| directive.split(['"', '<', '>']).skip(1).step_by(2)).map(String::from).collect()
+}
+
+/// The modules that an `import` line could mean, and any path in quotes, such as that of a kernel's source.
+fn python_files(text: &[u8]) -> BTreeSet<String> {
+    let (text, mut files) = (String::from_utf8_lossy(text), BTreeSet::new());
+    let in_name = |c: char| c.is_alphanumeric() || "_.".contains(c);
+    for line in text.lines() {
+        let quoted = line.split(['"', '\'']).skip(1);
+        files.extend(quoted.filter(|name| name.contains('.') && name.len() < 200).map(String::from));
+        let words: Vec<_> = line.split(|c| !in_name(c)).filter(|word| !word.is_empty()).take(64).collect();
+        if !words.contains(&"import") {
+            continue;
+        }
+        let package = words.iter().skip_while(|word| **word != "from").nth(1).unwrap_or(&"");
+        for module in words.iter().flat_map(|word| [word.to_string(), format!("{package}.{word}")]) {
+            let module = PathBuf::from_iter(module.split('.'));
+            let names = module.ancestors().map(Path::display);
+            files.extend(names.flat_map(|name| [format!("{name}.py"), format!("{name}/__init__.py")]));
+        }
+    }
+    files
 }
 
 /// `path` without `.` and `..`, unless it leaves the folder that it is relative to.

@@ -81,6 +81,14 @@ impl Symbols {
     /// Why the glue's call finds no function here, if that is so.
     pub fn missing_entry(&self, glue: &Self, signature: &Signature) -> Option<Finding> {
         let name = signature.function.as_str();
+        if signature.is_template {
+            let instance = format!(" {name}<");
+            return self.undefined.iter().any(|symbol| symbol.contains(&instance)).then(|| {
+                Finding::new(Kind::MissingEntry, format!("the source does not define the template `{name}`"))
+                    .note(format!("wanted: {}", signature.declaration))
+                    .help("define it with exactly these parameter types, outside any namespace")
+            });
+        }
         let wanted = glue
             .undefined
             .iter()

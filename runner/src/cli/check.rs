@@ -9,8 +9,8 @@ use crate::build::Origin;
 use crate::course::starter::Identity;
 use crate::course::{Course, Submission};
 use crate::error::{Error, IoContext, Result};
+use crate::events::Event;
 use crate::grading::Scope;
-use crate::machine::folders;
 use crate::outcome::Verdict;
 use crate::report::findings::{self, Subject};
 use crate::report::{self, escape};
@@ -23,7 +23,7 @@ pub struct Arguments {
     /// A submission's folder or source file [default: here, or your folder in the course]
     #[arg(conflicts_with_all = ["student", "group"])]
     path: Option<PathBuf>,
-    /// Check this student's folder in the course; REF and FAST name the instructor's
+    /// Check this student's folder in the course; REF, FAST and the like name the instructor's
     #[arg(long, value_name = "NAME")]
     student: Option<String>,
     /// The student's group, if the name is in several
@@ -41,17 +41,17 @@ pub struct Arguments {
 }
 
 pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Printed> {
-    let task = course.task(&arguments.task)?;
+    let progress = Progress::new();
+    let observer = |event: Event| progress.observe(event);
+    let grader = global.grader(course, arguments.seed, &observer)?;
+    let task = grader.fit(course.task(&arguments.task)?)?;
     let scope = match &arguments.case {
         Some(case) => Scope::named(&task, case)?,
         None if arguments.quick => Scope::quick(&task),
         None => Scope::check(&task),
     };
     let (student, group, origin) = locate(course, &task, arguments)?;
-    let progress = Progress::new();
-    let outcome = global
-        .grader(course, arguments.seed, &|event| progress.observe(event))?
-        .check(&task, &student, &origin, &scope)?;
+    let outcome = grader.check(&task, &student, &origin, &scope)?;
 
     let subject = Subject {
         task: &task.name,
@@ -64,6 +64,8 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
     if outcome.verdict == Verdict::Passed {
         let timed = if outcome.seconds.is_some() {
             format!("timed at {}", task.bench.label.trim_start_matches("benchmark: "))
+        } else if !task.ranked {
+            "not timed, since this task is not ranked".into()
         } else {
             "not timed".into()
         };
@@ -116,5 +118,5 @@ fn at_path(path: &Path) -> Result<Located> {
         )
     })?;
     let origin = if real.is_dir() { Origin::Folder(real) } else { Origin::File(real) };
-    Ok((folders::name_of(origin.folder()), None, origin))
+    Ok((origin.name(), None, origin))
 }

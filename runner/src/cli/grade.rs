@@ -46,7 +46,7 @@ pub struct Arguments {
 
 pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Printed> {
     course.require_existing()?;
-    let (all, chosen) = (course.tasks()?, report::chosen_tasks(course, &arguments.tasks)?);
+    let (all, chosen) = (course.set_tasks()?, report::chosen_tasks(course, &arguments.tasks)?);
     let progress = Progress::new();
     let observer = |event: Event| progress.observe(event);
     let results_key = folders::key(&[course.results().as_os_str().as_encoded_bytes()]);
@@ -60,6 +60,7 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
     }
 
     let grader = global.grader(course, arguments.seed, &observer)?;
+    let chosen = chosen.into_iter().map(|task| grader.fit(task)).collect::<Result<Vec<_>>>()?;
     let options = GradeOptions {
         started: Timestamp::now(),
         rounds: arguments.rounds.map_or(course.rounds(), usize::from),

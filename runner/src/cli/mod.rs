@@ -3,11 +3,13 @@
 mod check;
 mod doctor;
 mod grade;
+mod lint;
 mod list;
 mod new;
 mod output;
 mod progress;
 mod report;
+mod schema;
 mod show;
 
 use std::path::PathBuf;
@@ -79,6 +81,10 @@ enum Command {
     Grade(grade::Arguments),
     /// Print the recorded results
     Report(report::Arguments),
+    /// Find faults in specs before students do
+    Lint(lint::Arguments),
+    /// Print the JSON Schema of a spec, for editors
+    Schema,
     /// Say what this machine can build and run, and how to mend the rest
     Doctor,
     #[command(name = worker::WORKER_COMMAND, hide = true)]
@@ -128,6 +134,8 @@ fn run(Cli { command, global }: &Cli) -> Result<Printed> {
         Command::Check(arguments) => check::run(&course()?, arguments, global),
         Command::Grade(arguments) => grade::run(&course()?, arguments, global),
         Command::Report(arguments) => report::run(&course()?, arguments, global.format),
+        Command::Lint(arguments) => lint::run(&course()?, arguments, global),
+        Command::Schema => schema::run(),
         Command::Doctor => doctor::run(&course()?),
         Command::Worker => worker::child::serve().or_cannot("serve the runner").map(|()| Printed::text(String::new())),
         Command::Probe => Ok(Printed::text(format!("\n{}\n", serde_json::json!(gpu::driver::describe())))),

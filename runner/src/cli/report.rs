@@ -13,10 +13,13 @@ pub struct Arguments {
     tasks: Vec<String>,
 }
 
-/// The named tasks in the course's order, or all of them.
+/// The named tasks in the course's order, or all that it has set.
 pub fn chosen_tasks(course: &Course, names: &[String]) -> Result<Vec<Task>> {
+    if names.is_empty() {
+        return course.set_tasks();
+    }
     let named = names.iter().map(|name| Ok(course.task(name)?.name)).collect::<Result<Vec<_>>>()?;
-    Ok(course.tasks()?.into_iter().filter(|task| named.is_empty() || named.contains(&task.name)).collect())
+    Ok(course.tasks()?.into_iter().filter(|task| named.contains(&task.name)).collect())
 }
 
 pub fn run(course: &Course, arguments: &Arguments, format: Format) -> Result<Printed> {

@@ -1,6 +1,7 @@
 //! A course on disk: its settings, its tasks, and where its files are.
 
 pub mod git;
+mod kernels;
 mod settings;
 pub mod starter;
 mod submissions;
@@ -13,16 +14,19 @@ use include_dir::{Dir, include_dir};
 use settings::Settings;
 pub use submissions::{Entrant, Submission};
 
+use crate::build::{Python, Sources};
 use crate::document::{Document, Mistake, suggest};
 use crate::error::{Error, IoContext, Result};
 use crate::machine::{capacity, folders};
-use crate::spec::{Entry, Task, plain_name};
+use crate::spec::{Entry, Language, Task, TimeLimits, plain_name};
 
 static BUILT_IN_SPECS: Dir = include_dir!("$CARGO_MANIFEST_DIR/specs");
 static BUILT_IN_KERNELS: Dir = include_dir!("$CARGO_MANIFEST_DIR/kernels");
 
 const FILE: &str = "course.toml";
 const DEFAULT_CALL_LIMIT: Duration = Duration::from_secs(10);
+const DEFAULT_COMPILE_LIMIT: Duration = Duration::from_secs(180);
+const DEFAULT_PACKAGES: [&str; 6] = ["numpy", "pycuda", "cupy", "numba", "torch", "triton"];
 const DEFAULT_ROUNDS: usize = 3;
 const DEFAULT_POINTS: u32 = 32;
 
@@ -31,7 +35,7 @@ pub struct Course {
     /// Without a `course.toml`, the current folder stands in, with the built-in tasks.
     pub exists: bool,
     settings: Settings,
-    call_limit: Duration,
+    limits: TimeLimits,
     ignored: Vec<glob::Pattern>,
     /// `None` where the built-in ones serve.
     specs: Option<PathBuf>,
@@ -66,7 +70,7 @@ impl Course {
             exists: root.is_some(),
             root: root.unwrap_or(here),
             settings: document.parse()?,
-            call_limit: DEFAULT_CALL_LIMIT,
+            limits: TimeLimits::default(),
             ignored: Vec::new(),
             specs: None,
             kernels: None,
@@ -130,7 +134,7 @@ impl Course {
             Some(patterns) => patterns.iter().map(pattern).collect::<Result<_, _>>()?,
             None => glob::Pattern::new("include").into_iter().collect(),
         };
-        self.call_limit = limits.call_limit()?.unwrap_or(DEFAULT_CALL_LIMIT);
+        self.limits = limits.validate()?;
         if let Some(tasks) = tasks {
             self.task_names = tasks.iter().map(ToString::to_string).collect();
         }
@@ -202,16 +206,32 @@ impl Course {
     }
 
     pub fn call_limit(&self, task: &Task) -> Duration {
-        task.call_limit.unwrap_or(self.call_limit)
+        task.limits.call.or(self.limits.call).unwrap_or(DEFAULT_CALL_LIMIT)
+    }
+
+    /// Only Python compiles while it runs.
+    pub fn compile_limit(&self, task: &Task, entry: &Entry) -> Duration {
+        let limit = task.limits.compile.or(self.limits.compile).unwrap_or(DEFAULT_COMPILE_LIMIT);
+        if entry.language == Language::Python { limit } else { Duration::ZERO }
+    }
+
+    /// A bare name is looked for on PATH, and a path from the course.
+    pub fn python(&self) -> Python {
+        let settings::Python { interpreter, packages } = &self.settings.python;
+        let named = interpreter.as_deref().unwrap_or(Path::new("python3"));
+        Python {
+            interpreter: if named.components().count() > 1 { self.root.join(named) } else { named.into() },
+            packages: packages.clone().unwrap_or_else(|| DEFAULT_PACKAGES.map(String::from).into()),
+        }
     }
 
     /// A build runs elsewhere, so `-I` is made relative to the course.
-    pub fn flags(&self, entry: &Entry) -> Vec<String> {
+    pub fn flags(&self, sources: &Sources) -> Vec<String> {
         let anchored = |flag: String| match flag.strip_prefix("-I") {
             Some(folder) if !folder.is_empty() => format!("-I{}", self.root.join(folder).display()),
             _ => flag,
         };
-        self.written_flags(entry).into_iter().map(anchored).collect()
+        self.written_flags(sources.entry).into_iter().chain(sources.flags.clone()).map(anchored).collect()
     }
 
     fn written_flags(&self, entry: &Entry) -> Vec<String> {
@@ -222,14 +242,18 @@ impl Course {
         let scoring = &self.settings.scoring;
         Points {
             rank: scoring.rank_points.unwrap_or(DEFAULT_POINTS),
-            position: scoring.position_points.unwrap_or(DEFAULT_POINTS),
+            position: if task.ranked { scoring.position_points.unwrap_or(DEFAULT_POINTS) } else { 0 },
             weight: scoring.weights.get(task.name.as_str()).map_or(1.0, |weight| *weight.get_ref()),
         }
     }
 
     /// Stands for the spec and for the settings that can change its verdicts or times.
     pub fn spec_hash(&self, task: &Task) -> String {
-        let flags: Vec<_> = task.entries.iter().map(|entry| self.written_flags(entry).join("\0")).collect();
+        let settings = |entry: &Entry| match entry.language {
+            Language::Python => format!("{} {:?}", self.compile_limit(task, entry).as_nanos(), self.python().packages),
+            _ => self.written_flags(entry).join("\0"),
+        };
+        let flags: Vec<_> = task.entries.iter().map(settings).collect();
         folders::key(&[
             task.hash.as_bytes(),
             flags.join("\n").as_bytes(),

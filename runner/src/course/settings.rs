@@ -27,6 +27,7 @@ pub struct Settings {
     pub threads: Option<NonZeroUsize>,
     pub rounds: Option<NonZeroUsize>,
     pub flags: Flags,
+    pub python: Python,
     pub limits: Limits,
     pub scoring: Scoring,
 }
@@ -36,6 +37,13 @@ pub struct Settings {
 pub struct Flags {
     cpp: Vec<String>,
     cuda: Vec<String>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Python {
+    pub interpreter: Option<PathBuf>,
+    pub packages: Option<Vec<String>>,
 }
 
 impl Flags {

@@ -36,19 +36,19 @@ impl Identity {
     }
 }
 
+pub fn source(task: &Task, entry: &Entry) -> String {
+    (if entry.language == Language::Python { PYTHON } else { CPP })
+        .replace("RUNNER_HEADER", &entry.header())
+        .replace("RUNNER_PACKAGE", if entry.form == Form::Tensors { "torch" } else { "numpy as np" })
+        .replace("RUNNER_DECLARATION", &entry.signature.declaration)
+        .replace("RUNNER_RETURN", if entry.form == Form::Vectors { "return {}" } else { "return" })
+        .replace("RUNNER_TASK", &task.name)
+}
+
 /// Returns each file, and whether it was made. One that exists is left as it is.
 pub fn create(folder: &Path, task: &Task, entry: &Entry) -> Result<Vec<(PathBuf, bool)>> {
-    let fill = |template: &str| {
-        template
-            .replace("RUNNER_HEADER", &entry.header())
-            .replace("RUNNER_DECLARATION", &entry.signature.declaration)
-            .replace("RUNNER_RETURN", if entry.form == Form::Vectors { "return {}" } else { "return" })
-            .replace("RUNNER_TASK", &task.name)
-    };
-    let files = match entry.language {
-        Language::Python => vec![(entry.file.clone(), fill(PYTHON))],
-        Language::Cpp | Language::Cuda => vec![(entry.file.clone(), fill(CPP)), (entry.header(), glue::header(entry))],
-    };
+    let header = (entry.language != Language::Python).then(|| (entry.header(), glue::header(entry)));
+    let files = [(entry.file.clone(), source(task, entry))].into_iter().chain(header);
     fs::create_dir_all(folder).or_cannot_write(folder)?;
     let create = |(name, text): (String, String)| {
         let path = folder.join(name);
@@ -59,5 +59,5 @@ pub fn create(folder: &Path, task: &Task, entry: &Entry) -> Result<Vec<(PathBuf,
             }
         }
     };
-    files.into_iter().map(create).collect()
+    files.map(create).collect()
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{BUILT_IN_KERNELS, Course};
+use super::Course;
 use crate::build::Origin;
 use crate::document::suggest;
 use crate::error::{Error, Result};
@@ -82,6 +82,17 @@ impl Course {
             .collect())
     }
 
+    /// The tasks that are scored. A course that lists none and has no specs is taken to have set
+    /// the built-in ones that it has folders for.
+    pub fn set_tasks(&self) -> Result<Vec<Task>> {
+        let (mut tasks, groups, root) = (self.tasks()?, self.groups()?, self.submissions_folder());
+        let has_folder = |task: &Task| groups.iter().any(|group| root.join(group).join(&task.folder).is_dir());
+        if self.specs.is_none() && self.settings.tasks.is_none() && tasks.iter().any(has_folder) {
+            tasks.retain(has_folder);
+        }
+        Ok(tasks)
+    }
+
     fn students(&self, task: &Task) -> Result<Vec<Submission>> {
         let mut submissions = Vec::new();
         for group in self.groups()? {
@@ -97,20 +108,16 @@ impl Course {
 
     /// REF and FAST, then the students.
     pub fn submissions(&self, task: &Task) -> Result<Vec<Submission>> {
-        let kernels = LISTED_KERNELS.into_iter().filter_map(|name| {
-            let path = Path::new(&task.name).join(name);
-            let origin = match &self.kernels {
-                Some(kernels) => Some(kernels.join(path)).filter(|folder| folder.is_dir()).map(Origin::Folder),
-                None => BUILT_IN_KERNELS.get_dir(path).map(Origin::BuiltIn),
-            };
-            Some(Submission { entrant: Entrant::Kernel(name.into()), origin: origin? })
-        });
-        Ok(kernels.chain(self.students(task)?).collect())
+        let is_listed = |own: &Submission| LISTED_KERNELS.contains(&own.origin.name().as_str());
+        Ok(self.implementations(task)?.into_iter().filter(is_listed).chain(self.students(task)?).collect())
     }
 
-    /// A student's submission; or, under the names REF and FAST, the instructor's.
+    /// A student's submission; or, under its name in capitals, one of the instructor's.
     pub fn submission_of(&self, task: &Task, student: &str, group: Option<&str>) -> Result<Submission> {
-        let all = self.submissions(task)?;
+        let mut all = self.students(task)?;
+        if !all.iter().any(|each| each.entrant.name() == student) {
+            all.extend(self.implementations(task)?);
+        }
         let own: Vec<_> = all
             .iter()
             .filter(|each| each.entrant.name() == student && (group.is_none() || each.entrant.group() == group))

@@ -1,20 +1,19 @@
-//! Resolves names, finds each index's range, and checks that shapes agree, for one set of sizes.
-
-use std::f64::consts::PI;
+//! Checks a formula's statements against one set of sizes, and plans an array for each.
 
 use indexmap::IndexMap;
 
 use super::element_count;
-use super::functions::{BINARY_FUNCTIONS, Binary, Reduction, UNARY_FUNCTIONS, Unary};
-use super::node::{Access, ArrayId, IndexId, Node, Reduce, integer};
+use super::functions::{Binary, Reduction};
+use super::lower::{Use, require_rank};
+use super::node::{ArrayId, IndexId, Node, OWN, integer};
 use super::plan::Plan;
-use super::syntax::{Expr, Formula, Index, Kind, Name, Statement};
-use crate::array::Element;
-use crate::document::{Mistake, Span};
+use super::rows::Scatter;
+use super::syntax::{Expr, Formula, Index, Left, Name, Statement};
+use super::typed::{Domain, Typed};
+use crate::array::{Element, Number};
+use crate::document::Mistake;
 
-const CONSTANTS: [(&str, f64); 2] = [("pi", PI), ("inf", f64::INFINITY)];
-
-type Checked<T> = Result<T, Mistake>;
+pub(super) type Checked<T> = Result<T, Mistake>;
 type Scope = Vec<(String, IndexId)>;
 
 pub type Sizes = IndexMap<String, u64>;
@@ -37,59 +36,66 @@ impl Declared {
 }
 
 /// The value of an expression that names only sizes.
-pub fn constant(expr: &Expr, sizes: &Sizes) -> Checked<f64> {
-    match Checker::new(sizes, &[], &[]).lower(expr)? {
-        Node::Constant(value) => Ok(value),
-        _ => Err(Mistake::new(expr.span.clone(), "only numbers, sizes and functions of them can stand here")),
-    }
+pub fn constant(expr: &Expr, sizes: &Sizes) -> Checked<Number> {
+    let value = Checker::new(sizes, &[], &[]).lower(expr)?.as_number();
+    value.ok_or_else(|| Mistake::new(expr.span.clone(), "only numbers, sizes and functions of them can stand here"))
 }
 
 pub fn whole_number(expr: &Expr, sizes: &Sizes) -> Checked<u64> {
-    let value = constant(expr, sizes)?;
+    let value = constant(expr, sizes)?.real();
     integer(value).and_then(|value| value.try_into().ok()).ok_or_else(|| {
         let mistake = Mistake::new(expr.span.clone(), format!("this is {value:?}, not a whole number from 0 to 2^53"));
         if value.fract() > 0.0 { mistake.help("`a // b` divides and rounds down") } else { mistake }
     })
 }
 
-/// A subscript that is just an index's name, and the extent that it implies.
-struct Use<'a> {
-    array: &'a str,
-    extent: usize,
-    span: Span,
+/// An array that a name stands for.
+#[derive(Clone)]
+pub(super) struct Known {
+    pub id: ArrayId,
+    pub domain: Domain,
+    pub shape: Vec<usize>,
+    /// The indices on the left of its statement. An input has no statement.
+    left_side: Option<Scope>,
 }
 
 pub struct Checker<'a> {
-    sizes: &'a Sizes,
-    outputs: &'a [Declared],
-    arrays: IndexMap<String, ArrayId>,
-    /// The indices on the left of each statement.
-    left_sides: IndexMap<ArrayId, Scope>,
-    scope: Scope,
-    plan: Plan,
+    pub(super) sizes: &'a Sizes,
+    pub(super) outputs: &'a [Declared],
+    pub(super) arrays: IndexMap<String, Known>,
+    pub(super) scope: Scope,
+    pub(super) plan: Plan,
 }
 
 impl<'a> Checker<'a> {
     pub fn new(sizes: &'a Sizes, inputs: &[Declared], outputs: &'a [Declared]) -> Self {
-        let arrays = inputs.iter().enumerate().map(|(id, input)| (input.name.clone(), id)).collect();
-        Self { sizes, outputs, arrays, left_sides: IndexMap::new(), scope: Vec::new(), plan: Plan::new(inputs) }
+        let known = |(id, input): (usize, &Declared)| {
+            let (domain, shape) = (Domain::of(input.element), input.shape.clone());
+            (input.name.clone(), Known { id, domain, shape, left_side: None })
+        };
+        let arrays = inputs.iter().enumerate().map(known).collect();
+        Self { sizes, outputs, arrays, scope: Vec::new(), plan: Plan::new(inputs) }
     }
 
     pub fn define(&mut self, formula: &Formula) -> Checked<()> {
-        formula.statements.iter().try_for_each(|statement| self.statement(statement))
+        formula.statements.iter().try_for_each(|Statement { target, left, value }| match left {
+            Left::Define(indices) => self.definition(target, indices, value),
+            Left::Scatter(subscripts) => self.scatter(target, subscripts, value),
+        })
     }
 
     /// The arrays that the formula has defined.
     pub fn defined(&self) -> impl Iterator<Item = (&str, ArrayId)> {
-        self.arrays.iter().filter(|(_, id)| self.left_sides.contains_key(*id)).map(|(name, &id)| (name.as_str(), id))
+        let defined = self.arrays.iter().filter(|(_, known)| known.left_side.is_some());
+        defined.map(|(name, known)| (name.as_str(), known.id))
     }
 
-    /// Defines a value for each element of the defined `array`, which may use the indices on the
+    /// Defines a real for each element of the defined `array`, which may use the indices on the
     /// left of its statement. If it uses none, the result has one element.
-    pub fn beside(&mut self, array: ArrayId, expr: &Expr) -> Checked<ArrayId> {
-        self.scope = self.left_sides[&array].clone();
-        let value = self.lower(expr)?;
-        let indices: Vec<_> = self.scope.drain(..).map(|(_, id)| id).collect();
+    pub fn beside(&mut self, array: &str, expr: &Expr) -> Checked<ArrayId> {
+        self.scope = self.arrays[array].left_side.clone().unwrap_or_default();
+        let value = self.lower(expr)?.real();
+        let indices = self.take_indices();
         let indices = if value.free_indices().is_empty() { Vec::new() } else { indices };
         Ok(self.plan.define("", Element::F64, indices, value))
     }
@@ -98,48 +104,139 @@ impl<'a> Checker<'a> {
         self.plan
     }
 
-    fn statement(&mut self, Statement { target, indices, value }: &Statement) -> Checked<()> {
-        self.require_unused(target)?;
-        let output = self.outputs.iter().find(|output| output.name == target.text);
+    fn take_indices(&mut self) -> Vec<IndexId> {
+        self.scope.drain(..).map(|(_, id)| id).collect()
+    }
+
+    fn output(&self, name: &Name) -> Option<&'a Declared> {
+        self.outputs.iter().find(|output| output.name == name.text)
+    }
+
+    fn definition(&mut self, target: &Name, indices: &[Index], value: &Expr) -> Checked<()> {
+        let output = self.output(target);
+        // An in-place array's name means the input until this statement is done.
+        let in_place = output.is_some() && self.arrays.get(&target.text).is_some_and(|old| old.left_side.is_none());
+        if !in_place {
+            self.require_unused(target)?;
+        }
         if let Some(output) = output {
             require_rank(target, output.shape.len(), indices.len())?;
         }
-        let mut shape = Vec::new();
+        let shape = self.left_side(target, indices, value)?;
+        let value = if !in_place && value.reads(&target.text) {
+            self.recurrence(target, shape, value)
+        } else {
+            self.lower(value)
+        };
+        self.store(target, value?)
+    }
+
+    /// Puts the indices in scope, and returns their extents.
+    fn left_side(&mut self, target: &Name, indices: &[Index], value: &Expr) -> Checked<Vec<usize>> {
+        let (output, mut shape) = (self.output(target), Vec::new());
         for (axis, index) in indices.iter().enumerate() {
-            let declared = output.map(|output| Use {
-                array: &output.name,
-                extent: output.shape[axis],
-                span: index.name.span.clone(),
-            });
-            let extent = match (self.introduce(index, value, declared)?, output) {
-                ([Node::Constant(0.0), Node::Constant(end)], _) if integer(end).is_some_and(|end| end >= 0) => {
-                    end as usize
-                }
+            let span = || index.name.span.clone();
+            let declared = output.map(|output| Use { array: &output.name, extent: output.shape[axis], span: span() });
+            let extent = match self.introduce(index, &[value], declared)? {
+                [Node::Constant(0.0), Node::Constant(end)] if integer(end).is_some_and(|end| end >= 0) => end as usize,
                 _ => {
                     let message = "on the left of `=`, a range runs from 0 to a whole number made of sizes";
-                    return Err(Mistake::new(index.name.span.clone(), message));
+                    return Err(Mistake::new(span(), message));
                 }
             };
             if let Some(declared) = output.map(|output| output.shape[axis]).filter(|&declared| declared != extent) {
                 let message =
                     format!("this range has {extent} values, but `{}` is declared with {declared} here", target.text);
-                return Err(Mistake::new(index.name.span.clone(), message));
+                return Err(Mistake::new(span(), message));
             }
             shape.push(extent);
         }
-        if element_count(&shape).is_none() {
-            return Err(Mistake::new(target.span.clone(), format!("`{}` would have over 2^36 elements", target.text)));
+        require_room(target, &shape).map(|()| shape)
+    }
+
+    /// Makes `target` the array of `value` over the indices in scope, and empties the scope.
+    fn store(&mut self, target: &Name, value: Typed) -> Checked<()> {
+        let element = self.output(target).map_or(value.domain.element(), |output| output.element);
+        if element.is_integer() && value.domain == Domain::Real {
+            let (name, kind) = (&target.text, element.name());
+            return Err(Mistake::new(target.span.clone(), format!("`{name}` holds {kind}, but this value is a real"))
+                .help(format!("say how to make it whole: `round(...)`, `floor(...)` or `{kind}(...)`")));
         }
-        let value = self.lower(value)?;
-        let left_side = std::mem::take(&mut self.scope);
-        let element = output.map_or(Element::F64, |output| output.element);
-        let id = self.plan.define(&target.text, element, left_side.iter().map(|(_, id)| *id).collect(), value);
-        self.arrays.insert(target.text.clone(), id);
-        self.left_sides.insert(id, left_side);
+        let domain = self.output(target).map_or(value.domain, |_| Domain::of(element));
+        let (left_side, indices) = (Some(self.scope.clone()), self.take_indices());
+        let id = self.plan.define(&target.text, element, indices, value.lanes(domain));
+        self.arrays
+            .insert(target.text.clone(), Known { id, domain, shape: self.plan.array(id).shape.clone(), left_side });
         Ok(())
     }
 
-    fn require_unused(&self, name: &Name) -> Checked<()> {
+    /// Reals recur unrounded, and integers wrapped at the width of their output.
+    fn recurrence(&mut self, target: &Name, shape: Vec<usize>, value: &Expr) -> Checked<Typed> {
+        let declared = self.output(target).map(|output| output.element);
+        let mut domain = declared.map_or(Domain::Signed, Domain::of);
+        let lowered = loop {
+            let unplanned = self.plan.clone();
+            self.arrays.insert(target.text.clone(), Known { id: OWN, domain, shape: shape.clone(), left_side: None });
+            match self.lower(value)? {
+                // An intermediate has the type of its value, which may be wider than was assumed.
+                wider if wider.domain > domain && declared.is_none() => (domain, self.plan) = (wider.domain, unplanned),
+                real if real.domain == Domain::Real && domain.is_integer() => return Ok(real),
+                lowered => break lowered,
+            }
+        };
+        let kept = lowered.cast(declared.filter(|element| element.is_integer()).unwrap_or(domain.element()));
+        let indices: Vec<_> = self.scope.iter().map(|(_, id)| *id).collect();
+        let array = self.plan.define(&target.text, domain.element(), indices.clone(), kept.lanes(domain));
+        Ok(Typed::new(self.plan.load(array, &indices, value.span.clone()), domain))
+    }
+
+    /// Every name that subscripts an array and is nothing else is an index, and all its values are added.
+    fn scatter(&mut self, target: &Name, subscripts: &[Expr], value: &Expr) -> Checked<()> {
+        let old = self.arrays.get(&target.text).cloned();
+        let shape = match (&old, self.output(target)) {
+            (_, Some(output)) => output.shape.clone(),
+            (Some(old), None) if old.left_side.is_some() => old.shape.clone(),
+            _ => {
+                let name = &target.text;
+                return Err(Mistake::new(
+                    target.span.clone(),
+                    format!("`{name}` is no output, and is not defined yet"),
+                )
+                .help(format!("give it a start: `{name}[b in 0..n] = 0`")));
+            }
+        };
+        require_rank(target, shape.len(), subscripts.len())?;
+        let parts: Vec<_> = subscripts.iter().chain([value]).collect();
+        for name in parts.iter().flat_map(|part| part.free_subscripts()) {
+            if self.require_unused(name).is_ok() && !self.scope.iter().any(|(index, _)| *index == name.text) {
+                self.introduce(&Index { name: name.clone(), range: None }, &parts, None)?;
+            }
+        }
+        let places =
+            subscripts.iter().map(|subscript| Ok(self.lower(subscript)?.real())).collect::<Checked<Vec<_>>>()?;
+        let (term, over) = (self.lower(value)?, self.take_indices());
+        require_room(target, &self.plan.shape(&over).unwrap_or_default())?;
+
+        let axes: Vec<_> =
+            shape.iter().map(|&end| self.plan.new_index(&[0.0, end as f64].map(Node::Constant))).collect();
+        let (span, left_side) = (target.span.clone(), old.as_ref().and_then(|old| old.left_side.clone()));
+        let start = old.map_or(Typed::number(Number::Whole(0)), |old| {
+            Typed::new(self.plan.load(old.id, &axes, span.clone()), old.domain)
+        });
+        let domain = start.domain.max(term.domain);
+        let add: Binary = domain.reduction(Reduction::Sum).step();
+        let base = self.plan.define(&target.text, domain.element(), axes.clone(), start.lanes(domain));
+        let subscripts =
+            places.into_iter().map(|place| self.plan.define("", Element::F64, over.clone(), place)).collect();
+        let terms = self.plan.define("", domain.element(), over, term.lanes(domain));
+        let totals = self.plan.scatter(Scatter { base, subscripts, terms, add, span: span.clone() });
+
+        let names = left_side.into_iter().flatten().map(|(name, _)| name).chain(std::iter::repeat(String::new()));
+        self.scope = names.zip(axes.iter().copied()).collect();
+        self.store(target, Typed::new(self.plan.load(totals, &axes, span), domain))
+    }
+
+    pub(super) fn require_unused(&self, name: &Name) -> Checked<()> {
         let taken = match () {
             () if self.sizes.contains_key(&name.text) => "a size",
             () if self.arrays.contains_key(&name.text) => "an array",
@@ -148,169 +245,11 @@ impl<'a> Checker<'a> {
         Err(Mistake::new(name.span.clone(), format!("`{}` already names {taken}", name.text))
             .help("choose another name"))
     }
-
-    /// Puts an index in scope and returns its range.
-    fn introduce(&mut self, index: &Index, body: &Expr, declared: Option<Use>) -> Checked<[Node; 2]> {
-        self.require_unused(&index.name)?;
-        let range = match &index.range {
-            Some([start, end]) => [self.lower(start)?, self.lower(end)?],
-            None => [Node::Constant(0.0), Node::Constant(self.implied_extent(&index.name, body, declared)? as f64)],
-        };
-        self.scope.push((index.name.text.clone(), self.plan.new_index(&range)));
-        Ok(range)
-    }
-
-    fn implied_extent(&self, index: &Name, body: &Expr, declared: Option<Use>) -> Checked<usize> {
-        let mut uses = Vec::from_iter(declared);
-        self.find_uses(&index.text, body, &mut uses)?;
-        let name = &index.text;
-        let Some(first) = uses.first() else {
-            return Err(Mistake::new(
-                index.span.clone(),
-                format!("`{name}` subscripts no array on its own, so its range is unknown"),
-            )
-            .help(format!("state it: `{name} in 0..n`")));
-        };
-        match uses.iter().find(|other| other.extent != first.extent) {
-            None => Ok(first.extent),
-            Some(other) => {
-                let message = format!(
-                    "shapes disagree: `{name}` runs over {} values of `{}` here, and over {} of `{}`",
-                    other.extent, other.array, first.extent, first.array
-                );
-                let help =
-                    format!("check the shapes and the order of the subscripts, or state the range: `{name} in 0..n`");
-                Err(Mistake::new(other.span.clone(), message).help(help))
-            }
-        }
-    }
-
-    fn find_uses<'e>(&self, index: &str, expr: &'e Expr, uses: &mut Vec<Use<'e>>) -> Checked<()> {
-        if expr.bound_indices().iter().any(|inner| inner.name.text == index) {
-            return Ok(());
-        }
-        if let Kind::Element(array) = &expr.kind {
-            let shape = &self.plan.array(self.access(array, expr)?.array).shape;
-            for (subscript, &extent) in expr.operands.iter().zip(shape) {
-                if subscript.as_name().is_some_and(|name| name.text == index) {
-                    uses.push(Use { array: &array.text, extent, span: subscript.span.clone() });
-                }
-            }
-        }
-        expr.operands.iter().try_for_each(|operand| self.find_uses(index, operand, uses))
-    }
-
-    fn access(&self, name: &Name, expr: &Expr) -> Checked<Access> {
-        let Some(&array) = self.arrays.get(&name.text) else {
-            return Err(self.unknown("array", name, self.arrays.keys().map(String::as_str)));
-        };
-        require_rank(name, self.plan.array(array).shape.len(), expr.operands.len())?;
-        Ok(Access { array, span: expr.span.clone() })
-    }
-
-    fn unknown<'k>(&self, what: &str, name: &Name, known: impl Iterator<Item = &'k str>) -> Mistake {
-        if self.outputs.iter().any(|output| output.name == name.text) {
-            return Mistake::new(name.span.clone(), format!("`{}` is read before it is defined", name.text));
-        }
-        Mistake::unknown(name.span.clone(), what, &name.text, known)
-    }
-
-    fn lower(&mut self, expr: &Expr) -> Checked<Node> {
-        let truth = |node| Node::binary(Binary::NotEqual, node, Node::Constant(0.0));
-        let mut operand = |at: usize| self.lower(&expr.operands[at]);
-        Ok(match &expr.kind {
-            Kind::Number(value) => Node::Constant(*value),
-            Kind::Binary(op) => Node::binary(*op, operand(0)?, operand(1)?),
-            Kind::Negate => Node::unary(Unary::Negate, operand(0)?),
-            Kind::Not => Node::binary(Binary::Equal, operand(0)?, Node::Constant(0.0)),
-            Kind::And => Node::choice(operand(0)?, truth(operand(1)?), Node::Constant(0.0)),
-            Kind::Or => Node::choice(operand(0)?, Node::Constant(1.0), truth(operand(1)?)),
-            Kind::Choice => Node::choice(operand(0)?, operand(1)?, operand(2)?),
-            Kind::Element(name) => {
-                let subscripts = (0..expr.operands.len()).map(operand).collect::<Checked<_>>()?;
-                Node::element(self.access(name, expr)?, subscripts)
-            }
-            Kind::Call(function) => call(function, (0..expr.operands.len()).map(operand).collect::<Checked<_>>()?)?,
-            Kind::Name(name) => self.name(name, expr)?,
-            Kind::Reduce(op, _) => self.reduce(*op, expr, &expr.operands[0])?,
-            Kind::Mean(_) => {
-                let total = self.reduce(Reduction::Sum, expr, &expr.operands[0])?;
-                let count = self.reduce(Reduction::Sum, expr, &Expr::number(1.0, expr.span.clone()))?;
-                Node::binary(Binary::Divide, total, count)
-            }
-        })
-    }
-
-    fn name(&self, name: &Name, expr: &Expr) -> Checked<Node> {
-        if let Some((_, index)) = self.scope.iter().rfind(|(index, _)| *index == name.text) {
-            Ok(Node::Index(*index))
-        } else if let Some(&size) = self.sizes.get(&name.text) {
-            Ok(Node::Constant(size as f64))
-        } else if self.arrays.contains_key(&name.text) {
-            Ok(Node::Load(self.access(name, expr)?, Vec::new()))
-        } else if let Some((_, value)) = CONSTANTS.iter().find(|(constant, _)| *constant == name.text) {
-            Ok(Node::Constant(*value))
-        } else {
-            let known = self.scope.iter().map(|(index, _)| index).chain(self.sizes.keys()).chain(self.arrays.keys());
-            Err(self.unknown("name", name, known.map(String::as_str).chain(CONSTANTS.map(|(constant, _)| constant))))
-        }
-    }
-
-    /// Reduces `term` over the indices of `reduction`, whose own operand implies their ranges.
-    fn reduce(&mut self, op: Reduction, reduction: &Expr, term: &Expr) -> Checked<Node> {
-        let outer_scope = self.scope.len();
-        let indices = reduction.bound_indices().iter();
-        let ranges =
-            indices.map(|index| self.introduce(index, &reduction.operands[0], None)).collect::<Checked<Vec<_>>>()?;
-        let term = self.lower(term)?;
-        Ok(self.scope.drain(outer_scope..).zip(ranges).rfold(term, |body, ((_, index), range)| {
-            Node::reduce(Reduce { op, index, range, body, span: reduction.span.clone() })
-        }))
-    }
 }
 
-fn require_rank(array: &Name, rank: usize, subscripts: usize) -> Checked<()> {
-    if rank == subscripts {
-        return Ok(());
-    }
-    let takes = match rank {
-        0 => "no subscripts".into(),
-        1 => "1 subscript".into(),
-        _ => format!("{rank} subscripts"),
-    };
-    Err(Mistake::new(array.span.clone(), format!("`{}` takes {takes}, not {subscripts}", array.text))
-        .help("give one subscript for each entry of its shape"))
-}
-
-fn call(function: &Name, arguments: Vec<Node>) -> Checked<Node> {
-    fn exactly<const N: usize>(function: &Name, arguments: Vec<Node>) -> Checked<[Node; N]> {
-        arguments.try_into().map_err(|given: Vec<_>| {
-            let (name, plural) = (&function.text, if N == 1 { "" } else { "s" });
-            let mistake = Mistake::new(
-                function.span.clone(),
-                format!("`{name}` takes {N} argument{plural}, not {}", given.len()),
-            );
-            if ["min", "max"].contains(&name.as_str()) {
-                mistake.help(format!("over an index, write `{name}[i](x[i])`"))
-            } else {
-                mistake
-            }
-        })
-    }
-    let name = function.text.as_str();
-    if let Some((_, op)) = UNARY_FUNCTIONS.iter().find(|(known, _)| *known == name) {
-        return exactly(function, arguments).map(|[x]| Node::unary(*op, x));
-    }
-    if let Some((_, op)) = BINARY_FUNCTIONS.iter().find(|(known, _)| *known == name) {
-        return exactly(function, arguments).map(|[a, b]| Node::binary(*op, a, b));
-    }
-    let known = UNARY_FUNCTIONS.map(|(name, _)| name).into_iter().chain(BINARY_FUNCTIONS.map(|(name, _)| name));
-    let unknown = Mistake::unknown(function.span.clone(), "function", name, known.chain(["clamp"]));
-    match name {
-        "clamp" => exactly(function, arguments)
-            .map(|[x, low, high]| Node::binary(Binary::Min, Node::binary(Binary::Max, x, low), high)),
-        "sum" | "mean" => Err(unknown.help(format!("a reduction names its index: `{name}[i](x[i])`"))),
-        "where" | "select" => Err(unknown.help("a conditional is `condition ? a : b`")),
-        _ => Err(unknown),
+pub(super) fn require_room(name: &Name, shape: &[usize]) -> Checked<()> {
+    match element_count(shape) {
+        Some(_) => Ok(()),
+        None => Err(Mistake::new(name.span.clone(), format!("`{}` would take over 2^36 elements", name.text))),
     }
 }

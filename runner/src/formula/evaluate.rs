@@ -1,72 +1,24 @@
 //! Walks an expression once for a whole run of elements, along one index, so that the walk costs
-//! little and the values stay in the nearest cache. No result depends on the number of threads.
+//! little and the values stay in the nearest cache.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use rayon::prelude::*;
 
 use super::buffer::{Buffer, RUN};
 use super::functions::{Binary, Operands};
-use super::node::{Access, IndexId, Linear, Node, Reduce, integer};
+use super::node::{Access, IndexId, Linear, Node, OWN, Reduce, integer};
 use super::plan::Plan;
 use crate::array::{Array, vectorised};
-use crate::document::Mistake;
+use crate::document::{Mistake, Span};
 
 /// Roughly how many values one thread computes before it looks for other work.
-const GRAIN: usize = 1 << 18;
+pub const GRAIN: usize = 1 << 18;
 
 type Evaluated<T> = Result<T, Mistake>;
 
-/// Returns whether any element is NaN, which is cheap to see while the values are in the cache.
-pub fn fill(plan: &Plan, arrays: &[&Array], indices: &[IndexId], value: &Node, result: &mut Array) -> Evaluated<bool> {
-    let shape: Vec<_> = indices.iter().filter_map(|&index| plan.extent(index)).collect();
-    let (element, size) = (result.element(), result.element().size());
-    let block = (GRAIN / terms(plan, value)).max(16);
-    let blocks = result.bytes_mut().par_chunks_mut(block * size).enumerate();
-    let any_nan = AtomicBool::new(false);
-    let failure = blocks.find_map_first(|(number, mut bytes)| {
-        let mut evaluator = Evaluator { plan, arrays, at: vec![0; plan.index_count()], spare: Vec::new() };
-        let mut position = number * block;
-        while !bytes.is_empty() {
-            let mut run = Run::SINGLE;
-            let mut outer = position;
-            for (&index, extent) in indices.iter().zip(&shape).rev() {
-                let coordinate = outer % extent;
-                outer /= extent;
-                evaluator.at[index] = plan.first_value(index) + coordinate as i64;
-                if indices.last() == Some(&index) {
-                    run = Run { index, len: RUN.min(extent - coordinate).min(bytes.len() / size) };
-                }
-            }
-            let values = match evaluator.each(value, run) {
-                Ok(values) => values,
-                Err(mistake) => return Some(mistake),
-            };
-            vectorised(
-                #[inline(always)]
-                || {
-                    element.encode(&values, bytes);
-                    let mut found = false;
-                    for value in &*values {
-                        found |= value.is_nan();
-                    }
-                    if found {
-                        any_nan.store(true, Ordering::Relaxed);
-                    }
-                },
-            );
-            evaluator.spare.push(values);
-            bytes = &mut bytes[run.len * size..];
-            position += run.len;
-        }
-        None
-    });
-    failure.map_or(Ok(any_nan.into_inner()), Err)
-}
-
 /// An estimate of how many terms one element takes.
-fn terms(plan: &Plan, node: &Node) -> usize {
+pub fn terms(plan: &Plan, node: &Node) -> usize {
     match node {
         Node::Reduce(reduce) => {
             plan.extent(reduce.index).unwrap_or(RUN).max(1).saturating_mul(terms(plan, &reduce.body))
@@ -77,13 +29,13 @@ fn terms(plan: &Plan, node: &Node) -> usize {
 
 /// `len` consecutive values of `index`, from its present one.
 #[derive(Clone, Copy)]
-struct Run {
-    index: IndexId,
-    len: usize,
+pub struct Run {
+    pub index: IndexId,
+    pub len: usize,
 }
 
 impl Run {
-    const SINGLE: Self = Self { index: IndexId::MAX, len: 1 };
+    pub const SINGLE: Self = Self { index: IndexId::MAX, len: 1 };
 }
 
 enum Values {
@@ -91,20 +43,57 @@ enum Values {
     Each(Buffer),
 }
 
-struct Evaluator<'a> {
-    plan: &'a Plan,
-    arrays: &'a [&'a Array],
-    /// The present value of each index.
-    at: Vec<i64>,
-    spare: Vec<Buffer>,
+/// What a recurrence has computed of its own array: the elements from `start` on.
+#[derive(Clone, Copy, Default)]
+pub struct Earlier<'a> {
+    pub name: &'a str,
+    pub shape: &'a [usize],
+    pub start: usize,
+    pub lanes: &'a [f64],
 }
 
-impl Evaluator<'_> {
+impl Earlier<'_> {
+    fn get(&self, place: usize, access: &Access) -> Evaluated<f64> {
+        self.lanes.get(place.wrapping_sub(self.start)).copied().ok_or_else(|| {
+            Mistake::new(access.span.clone(), format!("this reads an element of `{}` before it is defined", self.name))
+                .help("a recurrence reads only elements that come earlier, row by row")
+        })
+    }
+}
+
+pub fn bad_subscript(name: &str, span: &Span, subscript: f64, extent: usize) -> Mistake {
+    let (message, help) = match integer(subscript) {
+        Some(_) => (
+            format!("the subscript {subscript} is outside 0..{extent} of `{name}`"),
+            "narrow the index's range, or guard it: `i > 0 ? x[i - 1] : 0`",
+        ),
+        None => (
+            format!("the subscript {subscript:?} of `{name}` is not a whole number"),
+            "`a // b` divides and rounds down",
+        ),
+    };
+    Mistake::new(span.clone(), message).help(help)
+}
+
+pub struct Evaluator<'a> {
+    pub plan: &'a Plan,
+    pub arrays: &'a [&'a Array],
+    pub earlier: Earlier<'a>,
+    /// The present value of each index.
+    pub at: Vec<i64>,
+    pub spare: Vec<Buffer>,
+}
+
+impl<'a> Evaluator<'a> {
+    pub fn new(plan: &'a Plan, arrays: &'a [&'a Array]) -> Self {
+        Self { plan, arrays, earlier: Earlier::default(), at: vec![0; plan.index_count()], spare: Vec::new() }
+    }
+
     fn buffer(&mut self, run: Run) -> Buffer {
         Buffer::reusing(self.spare.pop(), run.len)
     }
 
-    fn each(&mut self, node: &Node, run: Run) -> Evaluated<Buffer> {
+    pub fn each(&mut self, node: &Node, run: Run) -> Evaluated<Buffer> {
         Ok(match self.evaluate(node, run)? {
             Values::Each(values) => values,
             Values::Same(value) => {
@@ -132,7 +121,7 @@ impl Evaluator<'_> {
 
     fn evaluate(&mut self, node: &Node, run: Run) -> Evaluated<Values> {
         Ok(match node {
-            Node::Constant(value) => Values::Same(*value),
+            Node::Constant(value) | Node::Integer(value) => Values::Same(*value),
             Node::Index(index) if *index == run.index => {
                 let mut values = self.buffer(run);
                 values.iter_mut().zip(self.at[*index]..).for_each(|(value, at)| *value = at as f64);
@@ -177,31 +166,31 @@ impl Evaluator<'_> {
         }
     }
 
-    fn bad_subscript(&self, access: &Access, subscript: f64, extent: usize) -> Mistake {
-        let name = &self.plan.array(access.array).name;
-        let (message, help) = match integer(subscript) {
-            Some(_) => (
-                format!("the subscript {subscript} is outside 0..{extent} of `{name}`"),
-                "narrow the index's range, or guard it: `i > 0 ? x[i - 1] : 0`",
-            ),
-            None => (
-                format!("the subscript {subscript:?} of `{name}` is not a whole number"),
-                "`a // b` divides and rounds down",
-            ),
-        };
-        Mistake::new(access.span.clone(), message).help(help)
+    fn name_and_shape(&self, access: &Access) -> (&'a str, &'a [usize]) {
+        match access.array {
+            OWN => (self.earlier.name, self.earlier.shape),
+            array => (&self.plan.array(array).name, &self.plan.array(array).shape),
+        }
     }
 
     fn load(&mut self, access: &Access, subscripts: &[Linear], run: Run) -> Evaluated<Values> {
         let (mut start, mut stride) = (0, 0);
-        for (linear, &extent) in subscripts.iter().zip(&self.plan.array(access.array).shape) {
+        let (name, shape) = self.name_and_shape(access);
+        for (linear, &extent) in subscripts.iter().zip(shape) {
             let first = linear.at(|index| self.at[index]);
             let step = if run.len > 1 { linear.factor(run.index) } else { 0 };
             let last = first.saturating_add(step.saturating_mul(run.len as i64 - 1));
             if let Some(outside) = [first, last].into_iter().find(|end| !(0..extent as i64).contains(end)) {
-                return Err(self.bad_subscript(access, outside as f64, extent));
+                return Err(bad_subscript(name, &access.span, outside as f64, extent));
             }
             (start, stride) = (start * extent as i64 + first, stride * extent as i64 + step);
+        }
+        if access.array == OWN {
+            let mut values = self.buffer(run);
+            for (value, step) in values.iter_mut().zip(0..) {
+                *value = self.earlier.get((start + step * stride) as usize, access)?;
+            }
+            return Ok(Values::Each(values));
         }
         let array = self.arrays[access.array];
         if stride == 0 {
@@ -222,17 +211,23 @@ impl Evaluator<'_> {
 
     fn gather(&mut self, access: &Access, subscripts: &[Node], run: Run) -> Evaluated<Buffer> {
         let mut places = self.each(&Node::Constant(0.0), run)?;
-        for (subscript, &extent) in subscripts.iter().zip(&self.plan.array(access.array).shape) {
+        let (name, shape) = self.name_and_shape(access);
+        for (subscript, &extent) in subscripts.iter().zip(shape) {
             let values = self.each(subscript, run)?;
             for (place, &value) in places.iter_mut().zip(&*values) {
                 if !integer(value).is_some_and(|value| (0..extent as i64).contains(&value)) {
-                    return Err(self.bad_subscript(access, value, extent));
+                    return Err(bad_subscript(name, &access.span, value, extent));
                 }
                 *place = *place * extent as f64 + value;
             }
             self.spare.push(values);
         }
-        places.iter_mut().for_each(|place| *place = self.arrays[access.array].get(*place as usize));
+        for place in places.iter_mut() {
+            *place = match access.array {
+                OWN => self.earlier.get(*place as usize, access)?,
+                array => self.arrays[array].get(*place as usize),
+            };
+        }
         Ok(places)
     }
 

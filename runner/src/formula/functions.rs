@@ -1,7 +1,8 @@
 //! The arithmetic itself, over slices, written so that the compiler vectorises it.
 
 use super::exponential::{exp, tanh};
-use crate::array::{has_fma, vectorised};
+use super::integers::Exact;
+use crate::array::{Element, Number, has_fma, integer_lane, lane_integer, vectorised};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Unary {
@@ -12,6 +13,14 @@ pub enum Unary {
     Sqrt,
     Exp,
     Tanh,
+    Sign,
+    Round(fn(f64) -> f64),
+    ToInteger,
+    ToReal(Element),
+    /// Wraps or rounds, as storing in this type would.
+    Store(Element),
+    IntegerAbs,
+    Popcount,
     /// Too rare in references to be worth vectorising.
     Other(fn(f64) -> f64),
 }
@@ -40,11 +49,11 @@ pub const UNARY_FUNCTIONS: [(&str, Unary); 28] = [
     ("erf", Unary::Other(libm::erf)),
     ("erfc", Unary::Other(libm::erfc)),
     ("sigmoid", Unary::Other(|x| 1.0 / (1.0 + (-x).exp()))),
-    ("floor", Unary::Other(f64::floor)),
-    ("ceil", Unary::Other(f64::ceil)),
-    ("round", Unary::Other(f64::round)),
-    ("trunc", Unary::Other(f64::trunc)),
-    ("sign", Unary::Other(|x| if x == 0.0 { 0.0 } else { x.signum() })),
+    ("floor", Unary::Round(f64::floor)),
+    ("ceil", Unary::Round(f64::ceil)),
+    ("round", Unary::Round(f64::round)),
+    ("trunc", Unary::Round(f64::trunc)),
+    ("sign", Unary::Sign),
 ];
 
 pub const BINARY_FUNCTIONS: [(&str, Binary); 5] = [
@@ -81,8 +90,19 @@ impl Unary {
             Self::Sqrt => map!(values, |x| x.sqrt()),
             Self::Exp => exp(values),
             Self::Tanh => tanh(values),
-            Self::Other(function) => map!(values, |x| function(x)),
+            Self::Sign => map!(values, |x| if x == 0.0 { 0.0 } else { x.signum() }),
+            Self::ToInteger => map!(values, |x| Element::I64.lane(Number::Real(x))),
+            Self::ToReal(Element::U64) => map!(values, |x| x.to_bits() as f64),
+            Self::ToReal(_) => map!(values, |x| lane_integer(x) as f64),
+            Self::Store(element) => map!(values, |x| element.stored(x)),
+            Self::IntegerAbs => map!(values, |x| integer_lane(lane_integer(x).wrapping_abs())),
+            Self::Popcount => map!(values, |x| x.to_bits().count_ones().into()),
+            Self::Other(function) | Self::Round(function) => map!(values, |x| function(x)),
         }
+    }
+
+    pub fn gives_integers(self) -> bool {
+        matches!(self, Self::ToInteger | Self::IntegerAbs) || matches!(self, Self::Store(to) if to.is_integer())
     }
 
     pub fn of(self, value: f64) -> f64 {
@@ -111,6 +131,8 @@ pub enum Binary {
     LessOrEqual,
     Greater,
     GreaterOrEqual,
+    /// On integers; unsigned ones if true.
+    Exact(Exact, bool),
 }
 
 /// The result overwrites the mutable side.
@@ -118,14 +140,17 @@ pub enum Operands<'a> {
     Both(&'a mut [f64], &'a [f64]),
     Left(&'a mut [f64], f64),
     Right(f64, &'a mut [f64]),
+    /// Each value on the right, with the result before it on the left.
+    Running(&'a mut [f64]),
 }
 
 impl Operands<'_> {
     #[inline(always)]
-    fn combine(self, op: impl Fn(f64, f64) -> f64) {
+    pub fn combine(self, op: impl Fn(f64, f64) -> f64) {
         match self {
             Self::Left(left, right) => map!(left, |left| op(left, right)),
             Self::Right(left, right) => map!(right, |right| op(left, right)),
+            Self::Running(values) => (1..values.len()).for_each(|at| values[at] = op(values[at - 1], values[at])),
             Self::Both(left, right) => vectorised(
                 #[inline(always)]
                 || {
@@ -165,6 +190,7 @@ impl Binary {
             Self::LessOrEqual => operands.combine(|a, b| (a <= b).into()),
             Self::Greater => operands.combine(|a, b| (a > b).into()),
             Self::GreaterOrEqual => operands.combine(|a, b| (a >= b).into()),
+            Self::Exact(op, unsigned) => op.apply(unsigned, operands),
         }
     }
 
@@ -183,8 +209,11 @@ impl Binary {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reduction {
     Sum,
+    Product,
     Max,
     Min,
+    /// The same on integers; unsigned ones if true.
+    Exact(Exact, bool),
 }
 
 impl Reduction {
@@ -193,7 +222,20 @@ impl Reduction {
             Self::Sum => 0.0,
             Self::Max => f64::NEG_INFINITY,
             Self::Min => f64::INFINITY,
+            Self::Product => 1.0,
+            Self::Exact(op, unsigned) => integer_lane(match (op, unsigned) {
+                (Exact::Multiply, _) => 1,
+                (Exact::Max, false) => i64::MIN,
+                (Exact::Min, false) => i64::MAX,
+                (Exact::Min, true) => -1,
+                _ => 0,
+            }),
         }
+    }
+
+    /// The type that loses nothing of its lanes.
+    pub fn element(self) -> Element {
+        if matches!(self, Self::Exact(..)) { Element::I64 } else { Element::F64 }
     }
 
     pub fn step(self) -> Binary {
@@ -201,6 +243,8 @@ impl Reduction {
             Self::Sum => Binary::Add,
             Self::Max => Binary::Max,
             Self::Min => Binary::Min,
+            Self::Product => Binary::Multiply,
+            Self::Exact(op, unsigned) => Binary::Exact(op, unsigned),
         }
     }
 

@@ -1,16 +1,17 @@
 //! Splits a formula into tokens.
 
+use crate::array::Number;
 use crate::document::{Mistake, Span};
 
 /// Longer symbols come first, so that `<=` is not read as `<`.
-const SYMBOLS: [&str; 27] = [
-    "..", "//", "**", "<=", ">=", "==", "!=", "&&", "||", "+", "-", "*", "/", "%", "^", "<", ">", "=", "!", "?", ":",
-    ",", ";", "(", ")", "[", "]",
+const SYMBOLS: [&str; 28] = [
+    "+=", "..", "//", "**", "<=", ">=", "==", "!=", "&&", "||", "+", "-", "*", "/", "%", "^", "<", ">", "=", "!", "?",
+    ":", ",", ";", "(", ")", "[", "]",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Token<'a> {
-    Number(f64),
+    Number(Number),
     Word(&'a str),
     Symbol(&'static str),
     LineEnd,
@@ -43,9 +44,9 @@ pub fn tokens<'a>(text: &'a str, locate: &dyn Fn(Span) -> Span) -> Result<Vec<(T
             (Some(if symbol == ";" { Token::LineEnd } else { Token::Symbol(symbol) }), symbol.len())
         } else if first.is_ascii_digit() || first == '.' {
             let written = &rest[..number_length(rest.as_bytes())];
-            let value = written.parse().map_err(|_| {
+            let value = number(written).ok_or_else(|| {
                 Mistake::new(locate(at..at + written.len()), format!("`{written}` is not a number"))
-                    .help("write numbers as 2, 0.5 or 1e-4, with no suffix, and products with `*`")
+                    .help("write numbers as 2, 0.5, 1e-4 or 0xff, with no suffix, and products with `*`")
             })?;
             (Some(Token::Number(value)), written.len())
         } else {
@@ -60,11 +61,16 @@ pub fn tokens<'a>(text: &'a str, locate: &dyn Fn(Span) -> Span) -> Result<Vec<(T
     Ok(tokens)
 }
 
+fn number(text: &str) -> Option<Number> {
+    let whole = text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| i128::from_str_radix(digits, 16));
+    whole.ok().map(Number::Whole).or_else(|| text.parse().ok().map(Number::Real))
+}
+
 /// Takes letters too, so that `1.5f` and `2x` are refused whole.
 fn number_length(text: &[u8]) -> usize {
     let belongs = |at: usize| match text[at] {
         b'.' => text.get(at + 1) != Some(&b'.'),
-        b'+' | b'-' => matches!(text[at - 1], b'e' | b'E'),
+        b'+' | b'-' => matches!(text[at - 1], b'e' | b'E') && !text.starts_with(b"0x"),
         other => other.is_ascii_alphanumeric(),
     };
     (1..text.len()).find(|&at| !belongs(at)).unwrap_or(text.len())

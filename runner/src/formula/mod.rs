@@ -1,21 +1,27 @@
-//! Index notation, evaluated on the CPU in f64.
+//! Index notation, evaluated on the CPU: reals in f64, and integers exactly.
 //!
-//! Text is parsed once (`parse`), checked against each case's sizes (`check`), split into steps
+//! Text is parsed once (`parse`), checked against each case's sizes (`check`, `lower`), split into steps
 //! (`plan`) and evaluated a run of elements at a time (`evaluate`).
 
 mod buffer;
+mod calls;
 mod check;
 mod evaluate;
 mod exponential;
+mod fill;
 mod functions;
+mod integers;
 mod lex;
+mod lower;
 mod node;
 mod parse;
 mod plan;
 mod product;
+mod rows;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod typed;
 
 pub use check::{Checker, Declared, Sizes, constant, whole_number};
 pub use node::ArrayId;

@@ -3,14 +3,20 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::functions::{Binary, Reduction, Unary};
+use super::integers::Exact;
 use crate::document::Span;
 
 pub type ArrayId = usize;
 pub type IndexId = usize;
 
+/// The array that is being defined, as a recurrence reads it.
+pub const OWN: ArrayId = ArrayId::MAX;
+
 #[derive(Clone, Debug)]
 pub enum Node {
     Constant(f64),
+    /// A constant lane that holds an integer.
+    Integer(f64),
     Index(IndexId),
     /// An element whose subscripts are linear in the indices, so a run of them has one stride.
     Load(Access, Vec<Linear>),
@@ -39,7 +45,7 @@ pub struct Reduce {
 }
 
 /// `offset + sum of factor * index`
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Linear {
     pub offset: i64,
     pub factors: BTreeMap<IndexId, i64>,
@@ -55,7 +61,7 @@ impl Linear {
         Self { offset, factors: [(index, 1)].into() }
     }
 
-    fn of(node: &Node) -> Option<Self> {
+    pub fn of(node: &Node) -> Option<Self> {
         match node {
             Node::Constant(value) => Some(Self { offset: integer(*value)?, ..Self::default() }),
             Node::Index(index) => Some(Self::shifted(*index, 0)),
@@ -103,7 +109,8 @@ impl Node {
 
     pub fn unary(op: Unary, operand: Self) -> Self {
         match (op, operand) {
-            (_, Self::Constant(value)) => Self::Constant(op.of(value)),
+            (_, Self::Constant(value) | Self::Integer(value)) if op.gives_integers() => Self::Integer(op.of(value)),
+            (_, Self::Constant(value) | Self::Integer(value)) => Self::Constant(op.of(value)),
             // Keeps `sum[k](abs(a[i, k] * b[k, j]))`, a common tolerance, a matrix product.
             (Unary::Abs, Self::Binary(Binary::Multiply, factors)) => {
                 Self::Binary(Binary::Multiply, Box::new(factors.map(|factor| Self::unary(op, factor))))
@@ -115,6 +122,8 @@ impl Node {
     pub fn binary(op: Binary, left: Self, right: Self) -> Self {
         match (op, left, right) {
             (_, Self::Constant(left), Self::Constant(right)) => Self::Constant(op.of(left, right)),
+            (Binary::Exact(Exact::Compare, _), Self::Integer(a), Self::Integer(b)) => Self::Constant(op.of(a, b)),
+            (_, Self::Integer(left), Self::Integer(right)) => Self::Integer(op.of(left, right)),
             (Binary::Power, base, Self::Constant(2.0)) => Self::unary(Unary::Square, base),
             (Binary::Power, base, Self::Constant(3.0)) => Self::unary(Unary::Cube, base),
             (_, left, right) => Self::Binary(op, Box::new([left, right])),
@@ -147,7 +156,7 @@ impl Node {
 impl Node {
     pub fn children(&self) -> Vec<&Self> {
         match self {
-            Self::Constant(_) | Self::Index(_) | Self::Load(..) => Vec::new(),
+            Self::Constant(_) | Self::Integer(_) | Self::Index(_) | Self::Load(..) => Vec::new(),
             Self::Gather(_, subscripts) => subscripts.iter().collect(),
             Self::Unary(_, operand) => vec![operand],
             Self::Binary(_, operands) => operands.iter().collect(),
@@ -174,6 +183,46 @@ impl Node {
             Self::Index(own) => *own == index,
             Self::Load(_, subscripts) => subscripts.iter().any(|linear| linear.factor(index) != 0),
             _ => self.children().into_iter().any(|child| child.depends_on(index)),
+        }
+    }
+
+    pub fn recurs(&self) -> bool {
+        matches!(self, Self::Load(access, _) | Self::Gather(access, _) if access.array == OWN)
+            || self.children().into_iter().any(Self::recurs)
+    }
+
+    /// Whether every element that it reads of its own array has just `index` as its subscript on `axis`.
+    pub fn recurs_only_at(&self, axis: usize, index: IndexId) -> bool {
+        match self {
+            Self::Load(access, subscripts) if access.array == OWN => subscripts[axis] == Linear::shifted(index, 0),
+            Self::Gather(access, _) if access.array == OWN => false,
+            _ => self.children().into_iter().all(|child| child.recurs_only_at(axis, index)),
+        }
+    }
+
+    /// The same with `new` for the index `old`, wherever that is free.
+    pub fn substituted(&self, old: IndexId, new: IndexId) -> Self {
+        let each = |node: &Self| node.substituted(old, new);
+        match self {
+            Self::Index(index) if *index == old => Self::Index(new),
+            Self::Constant(_) | Self::Integer(_) | Self::Index(_) => self.clone(),
+            Self::Load(access, subscripts) => {
+                let mut subscripts = subscripts.clone();
+                for linear in &mut subscripts {
+                    let factor = linear.factors.remove(&old);
+                    linear.factors.extend(factor.map(|factor| (new, factor)));
+                }
+                Self::Load(access.clone(), subscripts)
+            }
+            Self::Gather(access, subscripts) => Self::Gather(access.clone(), subscripts.iter().map(each).collect()),
+            Self::Unary(op, operand) => Self::Unary(*op, Box::new(each(operand))),
+            Self::Binary(op, operands) => Self::Binary(*op, Box::new(operands.each_ref().map(each))),
+            Self::Choice(parts) => Self::Choice(Box::new(parts.each_ref().map(each))),
+            Self::Reduce(reduce) if reduce.index == old => self.clone(),
+            Self::Reduce(reduce) => {
+                let (range, body) = (reduce.range.each_ref().map(each), each(&reduce.body));
+                Self::Reduce(Box::new(Reduce { range, body, span: reduce.span.clone(), ..**reduce }))
+            }
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::functions::{Binary, Reduction};
 use super::lex::{Token, tokens};
-use super::syntax::{Expr, Formula, Index, Kind, Name, Statement, range_ends};
+use super::syntax::{Expr, Formula, Index, Kind, Left, Name, Order, Statement, range_ends};
 use crate::document::{Mistake, Span};
 
 /// Every later pass recurses over the tree, so its depth is bounded here.
@@ -83,6 +83,14 @@ fn as_indices(items: Bracketed) -> Parsed<Vec<Index>> {
     Ok(indices)
 }
 
+fn as_subscripts(items: Bracketed) -> Parsed<Vec<Expr>> {
+    if let Some((item, _)) = items.iter().find(|(_, range)| range.is_some()) {
+        return Err(Mistake::new(item.span.clone(), "a subscript cannot state a range")
+            .help("state it where the index is introduced: left of `=`, or in `sum[...]`"));
+    }
+    Ok(items.into_iter().map(|(item, _)| item).collect())
+}
+
 struct Parser<'a> {
     tokens: Vec<(Token<'a>, Span)>,
     at: usize,
@@ -132,7 +140,9 @@ impl<'a> Parser<'a> {
         let mut expr = Expr { kind, operands, depth: 0, span };
         let ranges = range_ends(expr.bound_indices());
         let below = expr.operands.iter().chain(ranges).map(|operand| operand.depth).max().unwrap_or(0);
-        expr.depth = below + expr.bound_indices().len() + 1;
+        // An `argmax` evaluates its operand twice, so few may be nested.
+        let own = if matches!(expr.kind, Kind::Position(..)) { MAX_DEPTH / 5 } else { 1 };
+        expr.depth = below + expr.bound_indices().len() + own;
         if expr.depth > MAX_DEPTH { Err(too_deep(expr.span)) } else { Ok(expr) }
     }
 
@@ -145,9 +155,14 @@ impl<'a> Parser<'a> {
 
     fn statement(&mut self) -> Parsed<Statement> {
         let target = self.name("a name to define")?;
-        let indices = if self.eat(Token::Symbol("[")) { as_indices(self.bracketed()?)? } else { Vec::new() };
-        self.require("=")?;
-        Ok(Statement { target, indices, value: self.expression(0)? })
+        let items = if self.eat(Token::Symbol("[")) { self.bracketed()? } else { Vec::new() };
+        let left = if self.eat(Token::Symbol("+=")) {
+            Left::Scatter(as_subscripts(items)?)
+        } else {
+            self.require("=")?;
+            Left::Define(as_indices(items)?)
+        };
+        Ok(Statement { target, left, value: self.expression(0)? })
     }
 
     fn expression(&mut self, least_precedence: u8) -> Parsed<Expr> {
@@ -220,25 +235,35 @@ impl<'a> Parser<'a> {
         if self.peek() == Token::Symbol("(") {
             return self.reduction(&name, as_indices(items)?);
         }
-        if let Some((item, _)) = items.iter().find(|(_, range)| range.is_some()) {
-            return Err(Mistake::new(item.span.clone(), "a subscript cannot state a range")
-                .help("state it where the index is introduced: left of `=`, or in `sum[...]`"));
-        }
-        self.node(start, Kind::Element(name), items.into_iter().map(|(item, _)| item).collect())
+        self.node(start, Kind::Element(name), as_subscripts(items)?)
     }
 
     fn reduction(&mut self, name: &Name, indices: Vec<Index>) -> Parsed<Expr> {
-        let kind = match name.text.as_str() {
-            "sum" => Kind::Reduce(Reduction::Sum, indices),
-            "max" => Kind::Reduce(Reduction::Max, indices),
-            "min" => Kind::Reduce(Reduction::Min, indices),
-            "mean" => Kind::Mean(indices),
-            other => {
-                return Err(Mistake::unknown(name.span.clone(), "reduction", other, ["sum", "max", "min", "mean"]));
+        const KNOWN: [&str; 11] =
+            ["sum", "prod", "max", "min", "mean", "argmax", "argmin", "sort", "topk", "argsort", "argtopk"];
+        let (span, text) = (name.span.clone(), name.text.as_str());
+        let kind = match (text, indices.as_slice()) {
+            ("sum", _) => Kind::Reduce(Reduction::Sum, indices),
+            ("prod", _) => Kind::Reduce(Reduction::Product, indices),
+            ("max", _) => Kind::Reduce(Reduction::Max, indices),
+            ("min", _) => Kind::Reduce(Reduction::Min, indices),
+            ("mean", _) => Kind::Mean(indices),
+            _ if !KNOWN.contains(&text) => return Err(Mistake::unknown(span, "reduction", text, KNOWN)),
+            ("argmax", [index]) => Kind::Position(Reduction::Max, index.clone().into()),
+            ("argmin", [index]) => Kind::Position(Reduction::Min, index.clone().into()),
+            (_, [index]) => {
+                let order = Order { descending: text.ends_with("topk"), positions: text.starts_with("arg") };
+                Kind::Sort(order, index.clone().into())
             }
+            _ => return Err(Mistake::new(span, format!("`{text}` runs over one index"))),
         };
-        let body = self.parenthesised()?;
-        self.node(name.span.start, kind, vec![body])
+        let mut operands = vec![self.parenthesised()?];
+        if matches!(kind, Kind::Sort(..)) {
+            self.require("[").map_err(|mistake| mistake.help(format!("say which place: `{text}[j](x[j])[i]`")))?;
+            operands.push(self.expression(0)?);
+            self.require("]")?;
+        }
+        self.node(span.start, kind, operands)
     }
 
     fn bracketed(&mut self) -> Parsed<Bracketed> {

@@ -19,8 +19,8 @@ pub struct Product {
 impl Product {
     pub fn multiply(&self, arrays: &[&Array], result: &mut Array) {
         let Self { m, n, k, .. } = *self;
-        let [left, right]: [&[f64]; 2] = [self.left, self.right].map(|id| bytemuck::cast_slice(arrays[id].bytes()));
-        let result: &mut [f64] = bytemuck::cast_slice_mut(result.bytes_mut());
+        let [left, right] = [self.left, self.right].map(|id| arrays[id].lanes());
+        let result = result.lanes_mut();
         // One band of rows for each thread: bands share nothing, so no thread waits for another.
         let band = m.div_ceil(rayon::current_num_threads().div_ceil((result.len() / (m * n)).max(1)));
         let batches = result.par_chunks_mut(m * n).zip(left.par_chunks(m * k)).zip(right.par_chunks(k * n));

@@ -1,6 +1,7 @@
 //! A formula as it was written.
 
 use super::functions::{Binary, Reduction};
+use crate::array::Number;
 use crate::document::Span;
 
 #[derive(Clone, Debug)]
@@ -8,12 +9,19 @@ pub struct Formula {
     pub statements: Vec<Statement>,
 }
 
-/// `target[indices] = value`
 #[derive(Clone, Debug)]
 pub struct Statement {
     pub target: Name,
-    pub indices: Vec<Index>,
+    pub left: Left,
     pub value: Expr,
+}
+
+#[derive(Clone, Debug)]
+pub enum Left {
+    /// `target[indices] = value`
+    Define(Vec<Index>),
+    /// `target[subscripts] += value`
+    Scatter(Vec<Expr>),
 }
 
 #[derive(Clone, Debug)]
@@ -39,7 +47,7 @@ pub struct Expr {
 
 #[derive(Clone, Debug)]
 pub enum Kind {
-    Number(f64),
+    Number(Number),
     Name(Name),
     /// The operands are the subscripts.
     Element(Name),
@@ -52,10 +60,21 @@ pub enum Kind {
     Choice,
     Reduce(Reduction, Vec<Index>),
     Mean(Vec<Index>),
+    /// Where the greatest or least value first is.
+    Position(Reduction, Box<Index>),
+    /// The operands are the value to sort, and the place to take.
+    Sort(Order, Box<Index>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Order {
+    pub descending: bool,
+    /// Gives where each value was, and not the value.
+    pub positions: bool,
 }
 
 impl Expr {
-    pub fn number(value: f64, span: Span) -> Self {
+    pub fn number(value: Number, span: Span) -> Self {
         Self { kind: Kind::Number(value), operands: Vec::new(), depth: 0, span }
     }
 
@@ -70,8 +89,22 @@ impl Expr {
     pub(super) fn bound_indices(&self) -> &[Index] {
         match &self.kind {
             Kind::Reduce(_, indices) | Kind::Mean(indices) => indices,
+            Kind::Position(_, index) | Kind::Sort(_, index) => std::slice::from_ref(index),
             _ => &[],
         }
+    }
+
+    /// Whether it reads the array `name` with subscripts.
+    pub(super) fn reads(&self, name: &str) -> bool {
+        matches!(&self.kind, Kind::Element(array) if array.text == name)
+            || range_ends(self.bound_indices()).chain(&self.operands).any(|operand| operand.reads(name))
+    }
+
+    /// The names that stand alone as subscripts, but for the indices of reductions inside.
+    pub(super) fn free_subscripts(&self) -> Vec<&Name> {
+        let own = self.operands.iter().filter(|_| matches!(self.kind, Kind::Element(_))).filter_map(Self::as_name);
+        let all = own.chain(self.operands.iter().flat_map(Self::free_subscripts));
+        all.filter(|name| !self.bound_indices().iter().any(|index| index.name.text == name.text)).collect()
     }
 
     /// Every bare name in the expression, in order.
@@ -83,7 +116,13 @@ impl Expr {
 
 impl Formula {
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        let expressions = self.statements.iter().flat_map(|each| range_ends(&each.indices).chain([&each.value]));
+        let expressions = self.statements.iter().flat_map(|each| {
+            let left: Vec<_> = match &each.left {
+                Left::Define(indices) => range_ends(indices).collect(),
+                Left::Scatter(subscripts) => subscripts.iter().collect(),
+            };
+            left.into_iter().chain([&each.value])
+        });
         expressions.flat_map(Expr::names)
     }
 }

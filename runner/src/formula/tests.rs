@@ -25,7 +25,7 @@ fn evaluated(text: &str, inputs: &[Input]) -> Result<Vec<f64>, Mistake> {
     let (plan, last) = planned(text, inputs)?;
     let arrays: Vec<_> = inputs.iter().map(|(_, _, values)| Array::from_values(Element::F64, values)).collect();
     let result = plan.evaluate(&arrays)?.take(last);
-    Ok((0..result.len()).map(|at| result.get(at)).collect())
+    Ok((0..result.len()).map(|at| result.number(at).real()).collect())
 }
 
 #[track_caller]
@@ -34,7 +34,7 @@ fn assert_gives(text: &str, inputs: &[Input], want: impl IntoIterator<Item = f64
     assert_eq!(got.len(), want.len(), "{text}");
     for (at, (got, want)) in got.iter().zip(want).enumerate() {
         assert!(
-            *got == want || (got - want).abs() <= 1e-11 * (1.0 + want.abs()),
+            got.total_cmp(&want).is_eq() || *got == want || (got - want).abs() <= 1e-11 * (1.0 + want.abs()),
             "{text} at {at}: {got} is not {want}"
         );
     }
@@ -223,6 +223,98 @@ fn sums_that_only_resemble_products_are_still_right() {
 }
 
 #[test]
+fn scans_take_one_pass_and_match_loops() {
+    let x = noise(400_000);
+    let running = |x: Vec<f64>, op: fn(f64, f64) -> f64, start| {
+        x.into_iter().scan(start, move |all, x| Some((*all = op(*all, x), *all).1))
+    };
+    // Term by term, this would take hours.
+    let inputs: [Input; 2] = [("x", &[400_000], &x), ("pairs", &[200_000, 2], &x)];
+    assert_gives("y[i in 0..400000] = max[j in 0..i + 1](x[j])", &inputs, running(x.clone(), f64::max, f64::MIN));
+    let before = |member: usize| {
+        [0.0].into_iter().chain(running(x[member..].iter().step_by(2).copied().collect(), |a, b| a + b, 0.0))
+    };
+    let woven = before(0).zip(before(1)).take(200_000).flat_map(<[f64; 2]>::from);
+    assert_gives("y[i in 0..200000, m] = sum[j in 0..i](pairs[j, m])", &inputs, woven);
+    assert_gives("y[i in 0..6] = prod[j in 2..i + 1](j)", &[], [1.0, 1.0, 2.0, 6.0, 24.0, 120.0]);
+    assert_gives("y[i in 0..4] = sum[j in 0..i + 1](i * j)", &[], [0.0, 1.0, 6.0, 18.0]);
+}
+
+#[test]
+fn recurrences_read_earlier_elements() {
+    let (a, x) = (noise(3 * 1500), noise(4500 + 7).split_off(7));
+    let inputs: [Input; 2] = [("a", &[3, 1500], &a), ("x", &[3, 1500], &x)];
+    let filtered = |back: usize, starts: fn(usize) -> bool| {
+        let mut h = x.clone();
+        (0..h.len()).filter(|&at| !starts(at)).for_each(|at| h[at] += a[at] / 4.0 * h[at - back]);
+        h
+    };
+    let along = "h[b, t] = x[b, t] + (t > 0 ? a[b, t] / 4 * h[b, t - 1] : 0)";
+    assert_gives(along, &inputs, filtered(1, |at| at % 1500 == 0));
+    let down = "h[b, t] = x[b, t] + (b > 0 ? a[b, t] / 4 * h[b - 1, t] : 0)";
+    assert_gives(down, &inputs, filtered(1500, |at| at < 1500));
+    assert_eq!(exactly("f[i in 0..93] = i < 2 ? i : f[i - 1] + f[i - 2]")[92], 7_540_113_804_746_346_429);
+    assert_eq!(exactly("p[r in 0..5, c in 0..5] = r == 0 || c == 0 ? 1 : p[r - 1, c] + p[r, c - 1]")[24], 70);
+}
+
+#[test]
+fn gathers_scatters_sorts_and_positions_give_known_values() {
+    let inputs: [Input; 3] = [
+        ("x", &[5], &[3.0, -1.0, 7.0, -1.0, 7.0]),
+        ("at", &[5], &[2.0, 0.0, 2.0, 9.0, 1.0]),
+        ("m", &[2, 3], &[5.0, 1.0, 3.0, 0.0, 8.0, 4.0]),
+    ];
+    for (text, want) in [
+        ("y[i] = at[i] < n ? x[at[i]] : 0", &[7.0, 3.0, 7.0, 0.0, -1.0][..]),
+        ("y[b in 0..3] = 100; y[at[i]] += at[i] < 3 ? x[i] : 0", &[99.0, 107.0, 110.0]),
+        ("y[b in 0..2, c in 0..3] = 0; y[m[r, c] % 2, c] += 1", &[1.0, 1.0, 1.0, 1.0, 1.0, 1.0]),
+        ("y[i in 0..n] = sort[j](x[j])[i]", &[-1.0, -1.0, 3.0, 7.0, 7.0]),
+        ("y[i in 0..n] = argsort[j](x[j])[i]", &[1.0, 3.0, 0.0, 2.0, 4.0]),
+        ("y[i in 0..3] = argtopk[j](x[j])[i]", &[2.0, 4.0, 0.0]),
+        ("y[r, k in 0..2] = topk[c](m[r, c])[k]", &[5.0, 3.0, 8.0, 4.0]),
+        ("y[k in 0..2, c] = sort[r](m[r, c])[k]", &[0.0, 1.0, 3.0, 5.0, 8.0, 4.0]),
+        ("y = argsort[j in 2..n](x[j])[0] + 10 * sort[j](x[j])[n // 2]", &[33.0]),
+        ("y = argmax[i](x[i]) + 10 * argmin[i](x[i])", &[12.0]),
+        ("y[r] = argmax[c](m[r, c])", &[0.0, 1.0]),
+        ("y[i in 0..n] = argmax[j in 0..i + 1](x[j])", &[0.0, 0.0, 2.0, 2.0, 2.0]),
+    ] {
+        assert_gives(text, &inputs, want.iter().copied());
+    }
+}
+
+fn exactly(text: &str) -> Vec<i128> {
+    let (plan, last) = planned(text, &[]).unwrap();
+    let result = plan.evaluate(&[]).unwrap().take(last);
+    (0..result.len()).map(|at| result.number(at).whole().unwrap()).collect()
+}
+
+/// Each is tried as a constant, and again with an index in it so that nothing is folded.
+#[test]
+fn integers_are_exact_and_wrap() {
+    for (text, want) in [
+        ("i64(2^62 + 1) + Z", (1 << 62) + 1),
+        ("u64(2^64 - 1) + Z", u64::MAX.into()),
+        ("(u64(0xffffffffffffffff) + Z) // 10", 1_844_674_407_370_955_161),
+        ("u64(2^63) + Z > 1", 1),
+        ("i64(2^63 - 1) + 1 + Z", i64::MIN.into()),
+        ("i8(200 + Z) + u8(-1) + u16(2.9)", -56 + 255 + 2),
+        ("(i32(-7) + Z) // 2 * 10 + (i32(-7) + Z) % 5", -37),
+        ("abs(i32(Z) - 5)^27", 5i128.pow(27)),
+        ("bit_and(12 + Z, 10) + 100 * bit_or(12, 10 + Z) + 10000 * bit_xor(12 + Z, 10)", 61_408),
+        ("shift_left(1 + Z, 62) + shift_right(-8 + Z, 1)", (1 << 62) - 4),
+        ("shift_right(u64(-1 + Z), 60) + popcount(u8(bit_not(5 + Z)))", 21),
+        ("u32((bit_xor(2166136261 + Z, 97)) * 16777619)", 0xe40c_292c),
+        ("max[k in 0..3](u64(Z) - k) - min[k in 0..3](i64(Z) - k)", 1),
+        ("sum[k in 0..3000](i64(2^52 + 1) + Z)", (3000 * ((1i128 << 52) + 1)) as i64 as i128),
+        ("topk[k in 0..3](u64(Z) - k)[1]", i128::from(u64::MAX) - 1),
+        ("f16(2049 + Z) + 10 * (i32(7 + Z) / 2)", 2083),
+    ] {
+        assert_eq!(exactly(&format!("y = {}", text.replace('Z', "0"))), [want], "{text}");
+        assert_eq!(exactly(&format!("y[i in 0..2] = {}", text.replace('Z', "(i // 2)"))), [want; 2], "{text}");
+    }
+}
+
+#[test]
 fn mistakes_name_their_place_and_a_remedy() {
     let inputs: [Input; 2] = [("input", &[4], &[0.0; 4]), ("wide", &[4, 2], &[0.0; 8])];
     for (text, marked, said) in [
@@ -236,6 +328,13 @@ fn mistakes_name_their_place_and_a_remedy() {
         ("y[i in 0..4] = input[i / 2]", "input[i / 2]", "not a whole number"),
         ("y[i in 1..4] = input[i]", "i", "runs from 0"),
         ("input[i in 0..4] = 1", "input", "already names an array"),
+        ("y[i in 0..4] = y[i]", "y[i]", "before it is defined"),
+        ("y[i in 0..4] = i < 3 ? y[i + 1] : 0", "y[i + 1]", "before it is defined"),
+        ("y[input[i]] += 1", "y", "not defined yet"),
+        ("y[b in 0..2] = 0; y[input[i] + 2] += 1", "y", "2 is outside 0..2"),
+        ("y[i in 0..5] = sort[j](input[j])[i]", "sort[j](input[j])[i]", "4 is outside 0..4"),
+        ("y = sort[j](input[j])", "", "say which place"),
+        ("y = bit_and(input[0], 1)", "bit_and", "takes integers"),
         ("y = 0.5f", "0.5f", "not a number"),
         ("y = 2 ** 3", "**", "x^2"),
         ("y = 1 < 2 < 3", "<", "do not chain"),
@@ -272,6 +371,9 @@ fn expressions() -> impl Strategy<Value = String> {
             "(A && B)",
             "(A ? B : C)",
             "abs(A)",
+            "i8(A)",
+            "argmax[j in 0..n](A)",
+            "sort[i in 0..n](A)[j]",
             "x[A]",
             "sum[j in 0..n](A * B)",
             "max[i in 0..j + 1](A)",

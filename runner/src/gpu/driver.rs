@@ -1,11 +1,10 @@
 //! Calls into the NVIDIA driver.
 
-use std::sync::Arc;
-
-use cudarc::driver::{CudaContext, DriverError, result, sys};
+use cudarc::driver::{DriverError, result, sys};
 
 use super::{CudaVersion, Gpu};
 use crate::machine::capacity::gibibytes;
+use crate::spec::Properties;
 
 /// The error's own name: asking the driver for its text fails when the driver is the trouble.
 fn explain(error: DriverError) -> String {
@@ -23,6 +22,21 @@ fn load() -> Result<(), String> {
     } else {
         Err("no NVIDIA driver is installed".into())
     }
+}
+
+pub fn properties() -> Result<Properties, DriverError> {
+    use sys::CUdevice_attribute::*;
+    let device = result::device::get(0)?;
+    // SAFETY: `device` came from the driver.
+    let get = |attribute| unsafe { result::device::get_attribute(device, attribute) }.map(|value| value as u64);
+    Ok(Properties {
+        sm_count: get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+        max_threads_per_sm: get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?,
+        max_threads_per_block: get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
+        max_shared_bytes: get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?,
+        warp_size: get(CU_DEVICE_ATTRIBUTE_WARP_SIZE)?,
+        l2_bytes: get(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?,
+    })
 }
 
 /// Makes no context, which would take a fifth of a second.
@@ -46,6 +60,7 @@ pub fn describe() -> Result<Gpu, String> {
             name: result::device::get_name(device)?,
             architecture: (10 * major + minor) as u32,
             memory: memory as u64,
+            properties: properties()?,
             driver: CudaVersion { major: version as u32 / 1000, minor: version as u32 % 1000 / 10 },
         })
     };
@@ -54,13 +69,15 @@ pub fn describe() -> Result<Gpu, String> {
 
 /// Opens the context that the submission's runtime will share. A GPU that is busy or short of
 /// memory shows here, before any of the submission's code has run.
-pub fn claim(needed_bytes: u64) -> Result<Arc<CudaContext>, String> {
+pub fn claim(needed_bytes: u64) -> Result<(), String> {
     load()?;
-    let context = CudaContext::new(0).map_err(explain)?;
+    // SAFETY: the device and the context came from the driver, and the context is never released.
+    let open = || unsafe { result::ctx::set_current(result::primary_ctx::retain(result::device::get(0)?)?) };
+    open().map_err(explain)?;
     match result::mem_get_info().map_err(explain)? {
         (free, _) if (free as u64) < needed_bytes => {
             Err(format!("it has {} free, and the task needs {}", gibibytes(free as u64), gibibytes(needed_bytes)))
         }
-        _ => Ok(context),
+        _ => Ok(()),
     }
 }

@@ -2,6 +2,8 @@
 //! with it.
 
 pub mod driver;
+pub mod memory;
+pub mod stopwatch;
 
 use std::time::Duration;
 
@@ -9,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, IoContext, Result};
 use crate::machine::process;
+use crate::spec::Properties;
 
 /// The hidden command that prints `driver::describe()`.
 pub const PROBE_COMMAND: &str = "__probe";
@@ -19,6 +22,7 @@ pub struct Gpu {
     /// The compute capability, as in `sm_90`.
     pub architecture: u32,
     pub memory: u64,
+    pub properties: Properties,
     /// The newest CUDA that the driver supports.
     pub driver: CudaVersion,
 }

@@ -1,7 +1,5 @@
 //! Finds out what this machine can do, by building and running a small task on it.
 
-use std::collections::BTreeMap;
-
 use serde::Serialize;
 
 use super::{DeviceChoice, Grader, Scope};
@@ -10,13 +8,16 @@ use crate::course::Course;
 use crate::document::Document;
 use crate::error::{Error, Result};
 use crate::events::Observer;
-use crate::judge::{self, data::CallData};
+use crate::judge;
 use crate::machine::{capacity, folders};
+use crate::outcome::Halt;
 use crate::spec::{Language, Task};
 use crate::timing::CALLS_IN_A_ROUND;
+use crate::worker::arena;
 
 const TRIAL_SPEC: &str = include_str!("../../glue/trial/trial.toml");
 const TRIAL_CPP: &str = include_str!("../../glue/trial/trial.cpp");
+const TRIAL_PYTHON: &str = include_str!("../../glue/trial/trial.py");
 const TRIAL_CUDA: &str = include_str!("../../glue/trial/trial.cu");
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -85,6 +86,8 @@ pub fn diagnose(course: &Course, tasks: &[Task], observer: Observer) -> Result<V
         )
     });
     diagnoses.push(Diagnosis::of("GPU", Health::Limited, described));
+    let has_gpu = gpu.is_ok();
+    diagnoses.extend(has_gpu.then(|| Diagnosis::of("keeper", Health::Limited, device_memory())));
     diagnoses.push(match Toolkit::find() {
         Ok(Some(toolkit)) => {
             let tried = match gpu {
@@ -106,6 +109,9 @@ pub fn diagnose(course: &Course, tasks: &[Task], observer: Observer) -> Result<V
         }
         Err(error) => Diagnosis::of("CUDA", Health::Broken, Err(error)),
     });
+    if tasks.iter().flat_map(|task| &task.entries).any(|entry| entry.language == Language::Python) {
+        diagnoses.extend(python(&grader, has_gpu));
+    }
     let unconfined = Error::machine(
         "none: a submission can read, write and connect as you can",
         "grade other people's code in a container, or as a user with nothing to lose",
@@ -115,10 +121,7 @@ pub fn diagnose(course: &Course, tasks: &[Task], observer: Observer) -> Result<V
 }
 
 fn memory(tasks: &[Task]) -> Result<String> {
-    let needs = tasks
-        .iter()
-        .map(|task| CallData::bytes(&task.bench) * CALLS_IN_A_ROUND as u64 + judge::call_bytes(&task.bench));
-    let needed = needs.max().unwrap_or(0);
+    let needed = tasks.iter().map(|task| judge::memory_for(&task.bench, CALLS_IN_A_ROUND)).max().unwrap_or(0);
     capacity::require_memory(needed, "grading the largest task")?;
     let free = capacity::available_memory().map_or("an unknown amount".into(), capacity::gibibytes);
     Ok(format!("{free} free; grading the largest task takes {}", capacity::gibibytes(needed)))
@@ -126,10 +129,47 @@ fn memory(tasks: &[Task]) -> Result<String> {
 
 fn with_trial<T>(language: Language, work: impl FnOnce(&Task, Sources) -> Result<T>) -> Result<T> {
     let task = Task::load("trial", Document::new("trial.toml", TRIAL_SPEC))?;
-    let (entry, text) =
-        if language == Language::Cpp { (&task.entries[0], TRIAL_CPP) } else { (&task.entries[1], TRIAL_CUDA) };
-    let files = BTreeMap::from([(entry.file.clone().into(), text.into())]);
-    work(&task, Sources { entry, files, name_on_disk: entry.file.clone() })
+    let (entry, text) = match language {
+        Language::Cpp => (0, TRIAL_CPP),
+        Language::Cuda => (1, TRIAL_CUDA),
+        Language::Python => (2, TRIAL_PYTHON),
+    };
+    work(&task, Sources::of_text(&task.entries[entry], text))
+}
+
+fn as_error(halt: Halt) -> Error {
+    halt.into_finding()
+        .map_or_else(|error| error, |finding| Error::machine(finding.message, finding.help.unwrap_or_default()))
+}
+
+/// The interpreter; and, with a GPU to try them on, each package that the course promises.
+fn python(grader: &Grader, has_gpu: bool) -> Vec<Diagnosis> {
+    let script = match with_trial(Language::Python, |_, sources| grader.script(&sources).map_err(as_error)) {
+        Ok(script) => script,
+        Err(error) => return vec![Diagnosis::of("Python", Health::Limited, Err(error))],
+    };
+    let (mut working, mut broken) = (Vec::new(), Vec::new());
+    for package in script.packages().iter().filter(|_| has_gpu) {
+        match script.try_package(package) {
+            Ok(()) => working.push(package.as_str()),
+            Err(error) => broken.push(Diagnosis::of("Python", Health::Limited, Err(error))),
+        }
+    }
+    let packages = if working.is_empty() { String::new() } else { format!(", with {}", working.join(", ")) };
+    [Diagnosis::of("Python", Health::Limited, Ok(script.description.clone() + &packages))]
+        .into_iter()
+        .chain(broken)
+        .collect()
+}
+
+fn device_memory() -> Result<String> {
+    if arena::can_be_kept()? {
+        return Ok("a second process holds a submission's device memory".into());
+    }
+    Err(Error::machine(
+        "the driver cannot share device memory between processes, so a submission's own process holds it",
+        "verdicts are the same, but hostile code could start early: rank on a GPU in the default compute mode, outside WSL2",
+    ))
 }
 
 fn trial(grader: &Grader, language: Language) -> Result<String> {
@@ -147,9 +187,6 @@ fn trial_build(grader: &Grader) -> Result<String> {
         let built = grader.compiler(&sources).and_then(|compiler| {
             build::build(&sources, &compiler).map(|_| format!("builds: {}", compiler.description))
         });
-        built.or_else(|halt| {
-            halt.into_finding()
-                .and_then(|finding| Err(Error::machine(finding.message, finding.help.unwrap_or_default())))
-        })
+        built.map_err(as_error)
     })
 }

@@ -8,7 +8,7 @@ use super::{Grader, Scope};
 use crate::build::{Origin, Sources};
 use crate::course::{Submission, git};
 use crate::error::Result;
-use crate::events::{Event, Phase};
+use crate::events::Event;
 use crate::judge::Judge;
 use crate::ledger::{self, Arrival, Board, Hardware, Histories, Ledger, Record};
 use crate::machine::folders;
@@ -68,7 +68,7 @@ impl Grader<'_> {
         let spec_hash = self.course.spec_hash(task);
         let (mut graded, mut due) = (Vec::new(), Vec::new());
         for submission in self.course.submissions(task)? {
-            let sources = Sources::collect(&submission.origin, task);
+            let sources = self.course.sources(task, &submission.origin);
             let source_hash =
                 sources.as_ref().map_or_else(|halt| folders::key(&[halt.summary().as_bytes()]), Sources::hash);
             let same_sources = histories
@@ -135,18 +135,10 @@ impl Grader<'_> {
         if due.is_empty() {
             return Ok(());
         }
-        let scope = Scope::grade(task, rounds);
-        let prepared = self.prepare_all(
-            task,
-            &due.iter().map(|attempt| (attempt.name.as_str(), &attempt.sources)).collect::<Vec<_>>(),
-            &scope,
-        );
-        let steps = prepared.iter().filter(|prepared| prepared.program.is_ok()).count();
-        (self.observer)(Event::Phase { task: &task.name, phase: Phase::Running, steps });
-        let mut judge = Judge::new(task, self.seed, self.observer);
-        due.iter()
-            .zip(prepared)
-            .try_for_each(|(attempt, prepared)| examined(attempt, self.examine(&mut judge, prepared, &scope)?))
+        let (scope, mut judge) = (Scope::grade(task, rounds), Judge::new(task, self.seed, self.observer));
+        let named: Vec<_> = due.iter().map(|attempt| (attempt.name.as_str(), &attempt.sources)).collect();
+        let outcomes = self.run_each(task, &mut judge, &named, &scope);
+        due.iter().zip(outcomes).try_for_each(|(attempt, outcome)| examined(attempt, outcome?))
     }
 
     /// Results on other hardware are kept too, but in the cache.

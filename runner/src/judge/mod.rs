@@ -1,12 +1,17 @@
 //! Runs a built submission through a task's cases and rounds. Expected values stay in this process.
 
+mod call;
 mod compare;
 pub mod data;
+mod describe;
+pub mod inputs;
 mod inspect;
+pub mod shortcuts;
 
 use std::collections::HashMap;
 use std::rc::Rc;
 
+pub use call::bytes as call_bytes;
 use data::CallData;
 
 use crate::error::Result;
@@ -14,8 +19,8 @@ use crate::events::{Event, Observer};
 use crate::machine::capacity;
 use crate::machine::lock::Lock;
 use crate::outcome::{Finding, Halt, Kind, Severity};
-use crate::spec::{Argument, Case, Entry, Role, Task};
-use crate::worker::{self, Launch, Worker};
+use crate::spec::{Case, Entry, Role, Task};
+use crate::worker::{Launch, Worker};
 
 pub const CALLS_IN_A_CASE: usize = 2;
 
@@ -34,13 +39,15 @@ pub struct Judge<'a> {
     data: HashMap<(&'a str, usize), Rc<[CallData]>>,
 }
 
-/// The bytes of a call's inputs and outputs.
-pub fn call_bytes(case: &Case) -> u64 {
-    case.inputs
-        .iter()
-        .map(|input| input.array.bytes())
-        .chain(case.outputs.iter().map(|output| output.array.bytes()))
-        .sum()
+/// Refuses a case whose values for `calls` calls this machine cannot hold.
+pub fn require_memory(case: &Case, calls: usize) -> Result<()> {
+    capacity::require_memory(memory_for(case, calls), &format!("the case `{}`", case.label))
+}
+
+pub fn memory_for(case: &Case, calls: usize) -> u64 {
+    let kept = CallData::bytes(case);
+    // The reference's scratch arrays are gone before a worker holds one call's arrays.
+    kept * calls as u64 + (case.plan.bytes() - kept).max(kept)
 }
 
 impl<'a> Judge<'a> {
@@ -49,7 +56,7 @@ impl<'a> Judge<'a> {
     }
 
     /// Cases share a process until one fails. Advisory ones run only if the required ones pass.
-    pub fn check(&mut self, program: &Program, cases: &[&'a Case]) -> Result<Vec<Finding>> {
+    pub fn check(&mut self, program: &Program, cases: &[&'a Case], stop_at_first: bool) -> Result<Vec<Finding>> {
         let mut findings: Vec<Finding> = Vec::new();
         let _share = match Lock::share_machine(self.observer) {
             Ok(lock) => lock,
@@ -63,11 +70,13 @@ impl<'a> Judge<'a> {
             }
             (self.observer)(Event::Working(program.who, &case.label));
             let Some(mut finding) = self.check_case(program, case, &mut worker)? else { continue };
-            if case.role == Role::Advisory && finding.is_error() {
+            let from_loading = finding.case.is_none() && finding.kind != Kind::Machine;
+            if case.role == Role::Advisory && finding.is_error() && !from_loading {
                 finding.severity = Severity::Warning;
                 finding.notes.push("this case is advisory: it does not affect the verdict".into());
             }
-            let ends_the_check = matches!(finding.kind, Kind::Timeout | Kind::Machine);
+            // What went wrong in loading would come again for every case.
+            let ends_the_check = stop_at_first || from_loading || matches!(finding.kind, Kind::Timeout | Kind::Machine);
             merge(&mut findings, finding);
             if ends_the_check {
                 break;
@@ -84,8 +93,10 @@ impl<'a> Judge<'a> {
     ) -> Result<Option<Finding>> {
         let shared = worker.is_some();
         let mut attempt = || -> Result<_> {
-            let ran =
-                self.data(case, CALLS_IN_A_CASE).map_err(Halt::from).and_then(|data| run(program, case, &data, worker));
+            let ran = self
+                .data(case, CALLS_IN_A_CASE)
+                .map_err(Halt::from)
+                .and_then(|data| self.run(program, case, &data, worker));
             ran.err().map(Halt::into_finding).transpose()
         };
         match attempt()? {
@@ -119,7 +130,7 @@ impl<'a> Judge<'a> {
         let _alone = Lock::own_machine(self.observer)?;
         let round = |round| {
             (self.observer)(Event::Working(program.who, &format!("timing, round {round} of {rounds}")));
-            Ok(run(program, case, &data, &mut None)?.split_off(1))
+            Ok(self.run(program, case, &data, &mut None)?.split_off(1))
         };
         (1..=rounds).map(round).collect()
     }
@@ -129,53 +140,43 @@ impl<'a> Judge<'a> {
         if let Some(data) = self.data.get(&key) {
             return Ok(data.clone());
         }
-        let kept = CallData::bytes(case);
-        let passing = (case.plan.bytes() - kept).max(call_bytes(case));
-        capacity::require_memory(kept * calls as u64 + passing, &format!("the case `{}`", case.label))?;
+        require_memory(case, calls)?;
         let made: Result<Rc<[_]>, _> = (0..calls).map(|call| CallData::new(case, self.seed, call)).collect();
         Ok(self.data.entry(key).or_insert(made.map_err(|mistake| self.task.document.error(mistake))?).clone())
     }
-}
 
-/// Makes and checks each call. `kept` holds a worker afterwards only if all were right.
-fn run(program: &Program, case: &Case, data: &[CallData], kept: &mut Option<Worker>) -> Result<Vec<f64>, Halt> {
-    let in_case = |finding| Halt::from(Finding { case: Some(case.label.clone()), ..finding });
-    let mut worker = match kept.take().map_or_else(|| Worker::start(&program.launch), Ok) {
-        Ok(worker) => worker,
-        Err(halt) => return Err(in_case(halt.into_finding()?)),
-    };
-    let sizes: HashMap<_, _> = case.sizes.iter().map(|(name, value)| (name, value.to_le_bytes())).collect();
-    let mut seconds = Vec::new();
-    for data in data {
-        let arguments = program.entry.arguments.iter().filter_map(|argument| match argument {
-            Argument::Input(number) => {
-                Some(worker::Argument { count: data.inputs[*number].len(), bytes: data.inputs[*number].bytes() })
+    /// Makes and checks each call. `kept` holds a worker afterwards only if all were right.
+    fn run(
+        &self,
+        program: &Program,
+        case: &Case,
+        data: &[CallData],
+        kept: &mut Option<Worker>,
+    ) -> Result<Vec<f64>, Halt> {
+        let mut worker = kept.take().map_or_else(|| Worker::start(&program.launch, program.entry), Ok)?;
+        let mut seconds = Vec::new();
+        for (number, data) in data.iter().enumerate() {
+            let call = call::call(program.entry, case, data, self.seed, number);
+            let mut finding =
+                match worker.call(&call, |called| inspect::inspect(&call, &called, program.entry, case, data)) {
+                    Ok((elapsed, None)) => {
+                        seconds.push(elapsed);
+                        continue;
+                    }
+                    Ok((_, Some(finding))) => finding,
+                    Err(finding) => *finding,
+                };
+            if number > 0 {
+                let call = number + 1;
+                finding = finding.note(format!(
+                    "this was call {call} at these sizes, each on new values; the earlier ones were right"
+                ));
             }
-            Argument::Size(name, integer) => {
-                Some(worker::Argument { count: 1, bytes: &sizes[name][..integer.map_or(8, |integer| integer.bytes)] })
-            }
-            Argument::Output(_) => None,
-        });
-        let mut finding = match worker
-            .call(&arguments.collect::<Vec<_>>(), |called| inspect::inspect(&called, program.entry, case, data))
-        {
-            Ok((elapsed, None)) => {
-                seconds.push(elapsed);
-                continue;
-            }
-            Ok((_, Some(finding))) => finding,
-            Err(finding) => *finding,
-        };
-        if !seconds.is_empty() {
-            finding.notes.push(format!(
-                "this was call {} at these sizes, each on new values; the earlier ones were right",
-                seconds.len() + 1
-            ));
+            return Err(worker.end_with(Finding { case: Some(case.label.clone()), ..finding }).into());
         }
-        return Err(in_case(worker.end_with(finding)));
+        *kept = Some(worker);
+        Ok(seconds)
     }
-    *kept = Some(worker);
-    Ok(seconds)
 }
 
 /// One fault usually fails many cases. It is told once.

@@ -149,11 +149,15 @@ pub fn run(mut command: Command, limit: Duration) -> io::Result<Finished> {
 pub fn own_command(name: &str, folder: Option<&Path>) -> Command {
     let mut command = Command::new("/proc/self/exe");
     command.arg0("runner").arg(name);
+    find_libraries_in(&mut command, folder);
+    command
+}
+
+pub fn find_libraries_in(command: &mut Command, folder: Option<&Path>) {
     let inherited = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
     // A toolkit's stub of the driver would be found before the real one.
     let inherited = env::split_paths(&inherited).filter(|folder| folder.is_absolute() && !folder.ends_with("stubs"));
     if let Ok(folders) = env::join_paths(folder.map(Path::to_owned).into_iter().chain(inherited)) {
         command.env("LD_LIBRARY_PATH", folders);
     }
-    command
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::findings::Subject;
 use crate::error::Error;
 use crate::ledger::{Board, Standings};
-use crate::spec::{Case, Task};
+use crate::spec::{Case, CaseOutput, Task};
 
 const FORMAT: u32 = 1;
 
@@ -38,7 +38,7 @@ pub fn error(error: &Error) -> Value {
 
 pub fn task(task: &Task) -> Value {
     let entries = task.entries.iter().map(|entry| json!({ "file": entry.file, "language": entry.language, "form": entry.form, "signature": entry.signature.text }));
-    json!({ "task": task.name, "title": task.title, "folder": task.folder, "entries": entries.collect::<Value>(), "benchmark": task.bench.sizes })
+    json!({ "task": task.name, "title": task.title, "folder": task.folder, "entries": entries.collect::<Value>(), "ranked": task.ranked, "benchmark": task.bench.sizes })
 }
 
 pub fn task_in_full(task: &Task, call_limit: f64) -> Value {
@@ -49,12 +49,23 @@ pub fn task_in_full(task: &Task, call_limit: f64) -> Value {
                 merged(json!({ "type": input.array.element, "shape": input.array.shape }), json!(input.values)),
             )
         });
-        json!({ "case": case.label, "role": case.role, "sizes": case.sizes, "inputs": inputs.collect::<Value>() })
+        let outputs = case.outputs.iter().map(|CaseOutput { array, initial, .. }| {
+            (array.name.clone(), json!({ "type": array.element, "shape": array.shape, "initial": initial }))
+        });
+        json!({
+            "case": case.label,
+            "role": case.role,
+            "sizes": case.sizes,
+            "launch": case.launch.as_ref().map(|launch| launch.geometry),
+            "inputs": inputs.collect::<Value>(),
+            "outputs": outputs.collect::<Value>(),
+        })
     };
     let details = json!({
         "statement": task.statement,
         "formula": task.formula,
         "tolerance": task.tolerance,
+        "own_tolerances": task.own_tolerances,
         "cases": task.all_cases().map(case).collect::<Value>(),
         "limits": { "seconds": call_limit },
         "rules": task.rules,

@@ -11,9 +11,9 @@ pub mod task;
 use crate::ledger::Row;
 use crate::spec::Task;
 
-/// Four decimals, or as many as two significant digits take.
+/// Four decimals, or as many as three significant digits take.
 pub fn seconds(seconds: f64) -> String {
-    let decimals = (1.0 - seconds.log10().floor()).clamp(4.0, 9.0) as usize;
+    let decimals = (2.0 - seconds.log10().floor()).clamp(4.0, 9.0) as usize;
     format!("{seconds:.decimals$}")
 }
 
@@ -32,5 +32,5 @@ fn place(place: Option<u32>) -> String {
 
 /// As in `8192x16384`.
 fn benchmark_size(task: &Task) -> String {
-    task.bench.sizes.values().map(u64::to_string).collect::<Vec<_>>().join("x")
+    task.bench.shown_sizes.values().map(String::as_str).collect::<Vec<_>>().join("x")
 }

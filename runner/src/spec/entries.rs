@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
+use indexmap::IndexSet;
 use serde::Serialize;
 
-use super::signature::{self, Integer, Parameter, Signature, Type};
-use super::{plain_name, raw};
+use super::plain_name;
+use super::raw::{self, Stated};
+use super::signature::{self, Parameter, Signature, Type};
 use crate::array::Element;
 use crate::document::{Document, Mistake, Span};
 
@@ -17,7 +19,13 @@ pub struct Entry {
     pub signature: Signature,
     /// One for each parameter.
     pub arguments: Vec<Argument>,
+    /// The outputs that are no parameter, in the order in which they are returned.
+    pub returned: Vec<usize>,
+    /// The types that a template is built for.
+    pub types: Vec<Element>,
     pub flags: Vec<String>,
+    /// Python gets each array in one dimension.
+    pub flat: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -35,16 +43,21 @@ pub enum Form {
     Vectors,
     DevicePointers,
     Kernel,
-    Python,
+    Numpy,
+    Tensors,
 }
 
 /// Inputs and outputs are numbered as in the spec.
 #[derive(Clone, Debug)]
 pub enum Argument {
-    Input(usize),
-    Output(usize),
-    /// Python's integers have no width.
-    Size(String, Option<Integer>),
+    /// It is both where it is changed in place.
+    Array {
+        input: Option<usize>,
+        output: Option<usize>,
+    },
+    /// An input of one number, passed by value.
+    Scalar(usize),
+    Size(String, Element),
 }
 
 impl Language {
@@ -53,19 +66,30 @@ impl Language {
     }
 }
 
+impl Form {
+    /// Whether the arrays are in device memory that the runner owns.
+    pub fn on_device(self) -> bool {
+        matches!(self, Self::DevicePointers | Self::Kernel | Self::Tensors)
+    }
+}
+
 impl Entry {
     /// The header that goes with a C++ or CUDA source.
     pub fn header(&self) -> String {
         Path::new(&self.file).with_extension("h").display().to_string()
+    }
+
+    /// Whether its C++ signature names `element`, itself or as a template's type.
+    pub fn uses(&self, element: Element) -> bool {
+        let mut kinds =
+            self.signature.parameters.iter().map(|parameter| parameter.kind).chain([self.signature.returns]);
+        self.types.contains(&element) || kinds.any(|kind| kind.stated() == Some(Stated::Fixed(element)))
     }
 }
 
 pub fn validate(spec: &raw::Spec, document: &Document) -> Result<Vec<Entry>, Mistake> {
     if spec.entry.get_ref().is_empty() {
         return Err(Mistake::new(spec.entry.span(), "a task needs at least one [[entry]]"));
-    }
-    if spec.outputs.get_ref().is_empty() {
-        return Err(Mistake::new(spec.outputs.span(), "a task needs at least one output"));
     }
     let mut entries: Vec<Entry> = Vec::new();
     for entry in spec.entry.get_ref() {
@@ -89,27 +113,37 @@ fn validate_one(entry: &raw::Entry, spec: &raw::Spec, document: &Document) -> Re
     let parse = if language == Language::Python { signature::parse_python } else { signature::parse_cpp };
     let signature = parse(text, &document.locator(text, span.clone()))?;
     let form = form(&signature, language, span.clone())?;
+    if language != Language::Python && signature.is_template == spec.types.is_empty() {
+        return Err(Mistake::new(span, "a spec with `types` takes a template, and no other spec does")
+            .help("write both `types = [...]` and `template <class T>`, or neither"));
+    }
     let arguments = signature.parameters.iter().map(|parameter| bind(parameter, spec)).collect::<Result<_, _>>()?;
 
     let passed = |name: &str| signature.parameters.iter().any(|parameter| parameter.name == name);
-    let passed_outputs = spec.outputs.get_ref().keys().filter(|_| signature.returns == Type::Void);
+    let outputs = spec.outputs.get_ref();
+    let passed_outputs = outputs.keys().filter(|_| signature.returns == Type::Void);
     if let Some(missing) = spec.inputs.keys().chain(passed_outputs).find(|name| !passed(name.get_ref())) {
         return Err(Mistake::new(span, format!("this signature has no parameter named `{missing}`"))
             .help("every array in the spec must reach the function"));
     }
-    if form == Form::Vectors {
-        check_returned(signature.returns, spec, span)?;
-    }
-    Ok(Entry { file: file.into(), language, form, signature, arguments, flags: entry.flags.clone() })
+    let returned: Vec<_> =
+        outputs.keys().zip(0..).filter(|(name, _)| !passed(name.get_ref())).map(|(_, at)| at).collect();
+    check_returned(&returned, signature.returns, spec, span.clone())?;
+    check_elements(language, form, spec, span)?;
+
+    let types = spec.types.iter().filter(|_| signature.is_template).map(|element| *element.get_ref()).collect();
+    let (flags, flat) = (entry.flags.clone(), entry.flat);
+    Ok(Entry { file: file.into(), language, form, signature, arguments, returned, types, flags, flat })
 }
 
 fn form(signature: &Signature, language: Language, span: Span) -> Result<Form, Mistake> {
     let takes = |test: fn(Type) -> bool| signature.parameters.iter().any(|parameter| test(parameter.kind));
     let (vectors, pointers) =
-        (takes(|kind| matches!(kind, Type::Vector(_))), takes(|kind| matches!(kind, Type::Pointer(_))));
+        (takes(|kind| matches!(kind, Type::Vector(_))), takes(|kind| matches!(kind, Type::Pointer { .. })));
     match (language, signature.returns) {
-        (Language::Python, _) => Ok(Form::Python),
-        (_, Type::Vector(_) | Type::Real(_)) if !pointers && !signature.is_kernel => Ok(Form::Vectors),
+        (Language::Python, _) if takes(|kind| kind == Type::Tensor) => Ok(Form::Tensors),
+        (Language::Python, _) => Ok(Form::Numpy),
+        (_, Type::Vector(_) | Type::Scalar(_)) if !pointers && !signature.is_kernel => Ok(Form::Vectors),
         (Language::Cuda, Type::Void) if !vectors => {
             Ok(if signature.is_kernel { Form::Kernel } else { Form::DevicePointers })
         }
@@ -119,72 +153,73 @@ fn form(signature: &Signature, language: Language, span: Span) -> Result<Form, M
 }
 
 fn bind(parameter: &Parameter, spec: &raw::Spec) -> Result<Argument, Mistake> {
-    let name = parameter.name.as_str();
-    if let Some((number, _, input)) = spec.inputs.get_full(name) {
-        check_type(parameter.kind, name, input.element, input.shape.len(), parameter.span.clone())?;
-        return Ok(Argument::Input(number));
-    }
-    if let Some((number, _, output)) = spec.outputs.get_ref().get_full(name) {
-        if !matches!(parameter.kind, Type::Pointer(_) | Type::Untyped) {
-            return Err(Mistake::new(
-                parameter.span.clone(),
-                format!("the output `{name}` can only be returned, or passed as a pointer"),
-            ));
+    let (name, span) = (parameter.name.as_str(), parameter.span.clone());
+    let Some((_, shape)) = spec.array(name) else { return bind_size(parameter, spec) };
+    check_type(parameter.kind, name, spec, span.clone())?;
+    match (spec.inputs.get_index_of(name), spec.outputs.get_ref().get_index_of(name), parameter.kind) {
+        (Some(input), None, Type::Scalar(_) | Type::Untyped) if shape.is_empty() => Ok(Argument::Scalar(input)),
+        (_, Some(_), Type::Pointer { writable: false, .. }) => {
+            Err(Mistake::new(span, format!("the output `{name}` cannot be written through `const`")))
         }
-        check_type(parameter.kind, name, output.element, output.shape.len(), parameter.span.clone())?;
-        return Ok(Argument::Output(number));
+        (_, Some(_), Type::Vector(_) | Type::Scalar(_)) => {
+            Err(Mistake::new(span, format!("the output `{name}` can only be returned, or passed as a pointer")))
+        }
+        (input, output, _) => Ok(Argument::Array { input, output }),
     }
-    let sizes = || {
-        spec.cases
-            .get_ref()
-            .iter()
-            .map(|case| &case.sizes)
-            .chain([&spec.bench.sizes])
-            .flat_map(|sizes| sizes.get_ref().keys())
+}
+
+fn bind_size(parameter: &Parameter, spec: &raw::Spec) -> Result<Argument, Mistake> {
+    let (name, span) = (parameter.name.as_str(), parameter.span.clone());
+    let tables = spec.cases.get_ref().iter().map(|case| &case.sizes).chain([&spec.bench.sizes]);
+    let sizes: IndexSet<_> =
+        tables.flat_map(|sizes| sizes.get_ref().keys()).map(|size| size.get_ref().as_str()).collect();
+    let integer = match parameter.kind {
+        Type::Scalar(Stated::Fixed(element)) if element.is_integer() => element,
+        Type::Untyped => Element::I64,
+        _ => return Err(Mistake::unknown(span, "array", name, spec.array_names())),
     };
-    match parameter.kind {
-        Type::Integer(integer) if sizes().any(|size| size.get_ref() == name) => {
-            Ok(Argument::Size(name.into(), Some(integer)))
-        }
-        Type::Untyped if sizes().any(|size| size.get_ref() == name) => Ok(Argument::Size(name.into(), None)),
-        Type::Integer(_) => {
-            let known: indexmap::IndexSet<_> = sizes().map(|size| size.get_ref().as_str()).collect();
-            Err(Mistake::unknown(parameter.span.clone(), "size", name, known))
-        }
-        _ => Err(Mistake::unknown(parameter.span.clone(), "array", name, array_names(spec))),
+    if sizes.contains(name) {
+        return Ok(Argument::Size(name.into(), integer));
     }
+    Err(Mistake::unknown(span, "size or input", name, sizes.into_iter().chain(spec.array_names())))
 }
 
-pub fn array_names(spec: &raw::Spec) -> impl Iterator<Item = &str> {
-    spec.inputs.keys().chain(spec.outputs.get_ref().keys()).map(|name| name.get_ref().as_str())
-}
-
-fn check_type(kind: Type, name: &str, element: Element, rank: usize, span: Span) -> Result<(), Mistake> {
-    match kind {
-        Type::Real(_) if rank > 0 => {
+fn check_type(kind: Type, name: &str, spec: &raw::Spec, span: Span) -> Result<(), Mistake> {
+    match (spec.array(name), kind.stated()) {
+        (Some((_, [_, ..])), _) if matches!(kind, Type::Scalar(_)) => {
             Err(Mistake::new(span, format!("`{name}` has a shape, but here it is one number")))
         }
-        Type::Vector(used) | Type::Pointer(used) | Type::Real(used) if used != element => {
-            Err(Mistake::new(span, format!("`{name}` holds {}, but here it is `{}`", element.name(), used.c_name()))
-                .help(format!("give `{name}` the key `type = \"{}\"`, or write `{}`", used.name(), element.c_name())))
+        (Some((held, _)), Some(used)) if used != held => {
+            Err(Mistake::new(span, format!("`{name}` holds {}, but here it is `{}`", held.name(), used.c_name()))
+                .help(format!("give `{name}` the key `type = \"{}\"`, or write `{}`", used.name(), held.c_name())))
         }
-        Type::Integer(_) | Type::Void => {
-            Err(Mistake::new(span, format!("`{name}` holds {}, which this type cannot", element.name()))
-                .help("an integer parameter takes its value from each case's `sizes`"))
-        }
+        _ if kind == Type::Void => Err(Mistake::new(span, "a parameter cannot be `void`")),
         _ => Ok(()),
     }
 }
 
-fn check_returned(returns: Type, spec: &raw::Spec, span: Span) -> Result<(), Mistake> {
-    let mut outputs = spec.outputs.get_ref().iter();
-    if let Some((extra, _)) = outputs.clone().nth(1) {
-        return Err(Mistake::new(extra.span(), "a function that returns its result has only one output"));
-    }
-    outputs.try_for_each(|(name, output)| match &output.initial {
-        Some(initial) => {
-            Err(Mistake::new(initial.span(), "a returned output has no initial value").help("remove `initial`"))
+fn check_returned(returned: &[usize], returns: Type, spec: &raw::Spec, span: Span) -> Result<(), Mistake> {
+    for (order, (name, output)) in returned.iter().filter_map(|&at| spec.outputs.get_ref().get_index(at)).enumerate() {
+        if order > 0 && returns != Type::Untyped {
+            return Err(Mistake::new(name.span(), "a function that returns its result has only one output"));
         }
-        None => check_type(returns, name.get_ref(), output.element, output.shape.len(), span.clone()),
-    })
+        if let Some(initial) = &output.initial {
+            return Err(Mistake::new(initial.span(), "a returned output has no initial value").help("remove `initial`"));
+        }
+        check_type(returns, name.get_ref(), spec, span.clone())?;
+    }
+    Ok(())
+}
+
+fn check_elements(language: Language, form: Form, spec: &raw::Spec, span: Span) -> Result<(), Mistake> {
+    let used = spec.array_names().filter_map(|name| spec.array(name)).flat_map(|(stated, _)| spec.types_of(stated));
+    for element in used {
+        let (lacking, help) = match (language, form, element) {
+            (Language::Cpp, _, Element::F16 | Element::Bf16) => ("C++", "use a `.cu` file"),
+            (_, Form::Numpy, Element::Bf16) => ("NumPy", "annotate the arrays as `torch.Tensor`"),
+            _ => continue,
+        };
+        return Err(Mistake::new(span, format!("{lacking} has no type for {}", element.name())).help(help));
+    }
+    Ok(())
 }

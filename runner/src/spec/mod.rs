@@ -1,24 +1,37 @@
 //! From a TOML file to a validated `Task`.
 
+mod arrays;
+mod case;
 mod cases;
+mod device;
 mod entries;
 mod raw;
 mod signature;
+mod sizes;
 #[cfg(test)]
 mod tests;
+mod values;
 
 use std::path::{Component, Path};
 use std::time::Duration;
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
-pub use cases::{BENCHMARK, Case, CaseInput, CaseOutput, Role, Values};
+pub use case::{Case, CaseInput, CaseOutput, Role};
+pub use cases::BENCHMARK;
+pub use device::Properties;
 pub use entries::{Argument, Entry, Form, Language};
 pub use signature::Signature;
+pub use sizes::Geometry;
+pub use values::Values;
 
 use crate::document::{Document, Mistake};
 use crate::error::Result;
+
+/// A JSON Schema of a spec, for editors.
+pub const SCHEMA: &str = include_str!("../../../docs/spec.schema.json");
 
 /// Keys that only people read. Editing them regrades nobody.
 const PROSE_KEYS: [&str; 4] = ["title", "statement", "hints", "folder"];
@@ -31,12 +44,18 @@ pub struct Task {
     pub statement: String,
     pub hints: Vec<String>,
     pub entries: Vec<Entry>,
+    /// Each array's type and shape as the spec wrote them, as in `f32[rows, cols]`.
+    pub arrays: IndexMap<String, String>,
     pub formula: String,
+    /// For the outputs that have none of their own.
     pub tolerance: Tolerance,
+    pub own_tolerances: IndexMap<String, Tolerance>,
+    /// Whether its times take a position.
+    pub ranked: bool,
     pub cases: Vec<Case>,
     pub bench: Case,
-    /// The course's limit applies where the spec has none.
-    pub call_limit: Option<Duration>,
+    /// The course's limits apply where the spec has none.
+    pub limits: TimeLimits,
     pub rules: Rules,
     /// Changes when a verdict or a time could.
     pub hash: blake3::Hash,
@@ -74,37 +93,76 @@ pub enum Rule {
 #[serde(deny_unknown_fields)]
 pub struct Limits {
     seconds: Option<Spanned<f64>>,
+    compile_seconds: Option<Spanned<f64>>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct TimeLimits {
+    pub call: Option<Duration>,
+    /// For Python, which compiles while it runs.
+    pub compile: Option<Duration>,
 }
 
 impl Limits {
-    pub fn call_limit(&self) -> Result<Option<Duration>, Mistake> {
+    pub fn validate(&self) -> Result<TimeLimits, Mistake> {
         let checked = |seconds: &Spanned<f64>| match *seconds.get_ref() {
             value @ 0.001..=86_400.0 => Ok(Duration::from_secs_f64(value)),
             _ => Err(Mistake::new(seconds.span(), "a time limit is from 0.001 to 86400 seconds")),
         };
-        self.seconds.as_ref().map(checked).transpose()
+        let [call, compile] = [&self.seconds, &self.compile_seconds].map(|stated| stated.as_ref().map(checked));
+        Ok(TimeLimits { call: call.transpose()?, compile: compile.transpose()? })
+    }
+}
+
+impl Tolerance {
+    fn of(stated: Option<&raw::Tolerance>) -> Self {
+        let written =
+            |bound: fn(&raw::Tolerance) -> &Option<Spanned<raw::Quantity>>| Some(bound(stated?).as_ref()?.to_string());
+        Self { absolute: written(|stated| &stated.absolute), relative: written(|stated| &stated.relative) }
     }
 }
 
 impl Task {
     pub fn load(name: &str, document: Document) -> Result<Self> {
+        Self::load_for(name, &document, &Properties::STAND_IN)
+    }
+
+    pub fn names_device(&self) -> bool {
+        self.all_cases().any(|case| case.names_device)
+    }
+
+    /// The same task, with its sizes and launches fitted to this GPU.
+    pub fn on_device(&self, device: &Properties) -> Result<Self> {
+        Self::load_for(&self.name, &self.document, device)
+    }
+
+    fn load_for(name: &str, document: &Document, device: &Properties) -> Result<Self> {
         let spec: raw::Spec = document.parse()?;
         let mut judged: toml::Table = document.parse()?;
         judged.retain(|key, _| !PROSE_KEYS.contains(&key));
-        Self::validate(name, spec, blake3::hash(judged.to_string().as_bytes()), &document)
+        Self::validate(name, spec, blake3::hash(judged.to_string().as_bytes()), device, document)
             .map_err(|mistake| document.error(mistake))
     }
 
-    fn validate(name: &str, spec: raw::Spec, hash: blake3::Hash, document: &Document) -> Result<Self, Mistake> {
+    fn validate(
+        name: &str,
+        spec: raw::Spec,
+        hash: blake3::Hash,
+        device: &Properties,
+        document: &Document,
+    ) -> Result<Self, Mistake> {
+        spec.check_arrays()?;
         let entries = entries::validate(&spec, document)?;
-        let (cases, bench) = cases::validate(&spec, &entries, document)?;
+        let (cases, bench) = cases::validate(&spec, &entries, device, document)?;
+        let arrays = spec.array_names().filter_map(|name| Some((name.into(), spec.described(name)?))).collect();
         let rules = match spec.rules {
             Some(rules) if rules.get_ref().require.iter().any(|rule| rules.get_ref().forbid.contains(rule)) => {
                 return Err(Mistake::new(rules.span(), "a rule is both required and forbidden"));
             }
             rules => rules.map(Spanned::into_inner).unwrap_or_default(),
         };
-        let written = |bound: Option<Spanned<raw::Quantity>>| bound.map(|bound| bound.get_ref().to_string());
+        let own_tolerances = (spec.outputs.get_ref().iter().filter(|(_, output)| output.tolerance.is_some()))
+            .map(|(name, output)| (name.to_string(), Tolerance::of(output.tolerance.as_ref())));
         Ok(Self {
             name: name.into(),
             title: spec.title,
@@ -112,14 +170,14 @@ impl Task {
             statement: spec.statement.trim().into(),
             hints: spec.hints,
             entries,
+            arrays,
             formula: spec.reference.formula.get_ref().trim().into(),
-            tolerance: Tolerance {
-                absolute: written(spec.tolerance.absolute),
-                relative: written(spec.tolerance.relative),
-            },
+            tolerance: Tolerance::of(spec.tolerance.as_ref()),
+            own_tolerances: own_tolerances.collect(),
+            ranked: spec.ranked.unwrap_or(true),
             cases,
             bench,
-            call_limit: spec.limits.call_limit()?,
+            limits: spec.limits.validate()?,
             rules,
             hash,
             document: document.clone(),

@@ -5,11 +5,11 @@ use std::fmt;
 
 use indexmap::IndexMap;
 use serde::Deserialize;
-use serde::de::{Deserializer, Error, IgnoredAny, SeqAccess, Visitor};
+use serde::de::{Deserializer, Error, IgnoredAny, IntoDeserializer, SeqAccess, Visitor};
 use toml::Spanned;
 
 use super::{Limits, Rules};
-use crate::array::Element;
+use crate::array::{Element, Number};
 use crate::document::{Document, Mistake};
 use crate::formula::{Expr, parse_expression};
 
@@ -27,11 +27,15 @@ pub struct Spec {
     pub statement: String,
     #[serde(default)]
     pub hints: Vec<String>,
+    pub ranked: Option<bool>,
+    #[serde(default)]
+    pub types: Vec<Spanned<Element>>,
     pub entry: Spanned<Vec<Entry>>,
     pub inputs: Named<Input>,
     pub outputs: Spanned<Named<Output>>,
     pub reference: Reference,
-    pub tolerance: Tolerance,
+    pub tolerance: Option<Tolerance>,
+    pub launch: Option<Spanned<Launch>>,
     pub cases: Spanned<Vec<Case>>,
     pub bench: Bench,
     #[serde(default)]
@@ -46,26 +50,40 @@ pub struct Entry {
     pub signature: Spanned<String>,
     #[serde(default)]
     pub flags: Vec<String>,
+    #[serde(default)]
+    pub flat: bool,
 }
 
+/// A case states only the values.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Input {
-    #[serde(default)]
-    pub shape: Vec<Spanned<Quantity>>,
-    #[serde(default, rename = "type")]
-    pub element: Element,
-    pub uniform: Option<Spanned<Vec<f64>>>,
-    pub value: Option<Spanned<f64>>,
+    pub shape: Option<Vec<Spanned<Quantity>>>,
+    #[serde(rename = "type")]
+    pub element: Option<Stated>,
+    pub uniform: Option<Spanned<Vec<Spanned<Quantity>>>>,
+    pub normal: Option<Spanned<Vec<Spanned<Quantity>>>>,
+    pub integers: Option<Spanned<Choices>>,
+    pub value: Option<Spanned<Quantity>>,
+    pub values: Option<Spanned<Vec<Spanned<Quantity>>>>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Output {
-    pub shape: Vec<Spanned<Quantity>>,
-    #[serde(default, rename = "type")]
-    pub element: Element,
-    pub initial: Option<Spanned<f64>>,
+    pub shape: Option<Vec<Spanned<Quantity>>>,
+    #[serde(rename = "type")]
+    pub element: Option<Stated>,
+    pub initial: Option<Spanned<Quantity>>,
+    pub tolerance: Option<Tolerance>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Launch {
+    pub grid: Spanned<Choices>,
+    pub block: Spanned<Choices>,
+    pub shared: Option<Spanned<Quantity>>,
 }
 
 #[derive(Deserialize)]
@@ -89,7 +107,10 @@ pub struct Case {
     pub advisory: bool,
     pub sizes: Spanned<Named<Spanned<Choices>>>,
     #[serde(default)]
-    pub inputs: Named<Override>,
+    pub inputs: Named<Input>,
+    #[serde(default)]
+    pub types: Vec<Spanned<Element>>,
+    pub launch: Option<Spanned<Launch>>,
 }
 
 #[derive(Deserialize)]
@@ -97,19 +118,22 @@ pub struct Case {
 pub struct Bench {
     pub sizes: Spanned<Named<Spanned<Choices>>>,
     #[serde(default)]
-    pub inputs: Named<Override>,
+    pub inputs: Named<Input>,
+    #[serde(rename = "type")]
+    pub element: Option<Spanned<Element>>,
+    pub launch: Option<Spanned<Launch>>,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Override {
-    pub uniform: Option<Spanned<Vec<f64>>>,
-    pub value: Option<Spanned<f64>>,
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stated {
+    Fixed(Element),
+    /// `T`: each of the spec's `types` in turn.
+    Generic,
 }
 
 #[derive(Clone)]
 pub enum Quantity {
-    Number(f64),
+    Number(Number),
     Formula(String),
 }
 
@@ -118,25 +142,71 @@ pub enum Choices {
     Many(Vec<Spanned<Quantity>>),
 }
 
-pub fn expression(quantity: &Spanned<Quantity>, document: &Document) -> Result<Expr, Mistake> {
-    match quantity.get_ref() {
-        Quantity::Number(value) => Ok(Expr::number(*value, quantity.span())),
-        Quantity::Formula(text) => parse_expression(text, &document.locator(text, quantity.span())),
+/// A quantity, parsed and as text.
+pub struct Written {
+    pub expr: Expr,
+    pub text: String,
+}
+
+pub fn written(quantity: &Spanned<Quantity>, document: &Document) -> Result<Written, Mistake> {
+    let expr = match quantity.get_ref() {
+        Quantity::Number(value) => Expr::number(*value, quantity.span()),
+        Quantity::Formula(text) => parse_expression(text, &document.locator(text, quantity.span()))?,
+    };
+    Ok(Written { expr, text: quantity.to_string() })
+}
+
+fn listed(choices: &Spanned<Choices>) -> Vec<Spanned<Quantity>> {
+    match choices.get_ref() {
+        Choices::One(quantity) => vec![Spanned::new(choices.span(), quantity.clone())],
+        Choices::Many(list) => list.clone(),
     }
 }
 
-pub fn expressions(choices: &Spanned<Choices>, document: &Document) -> Result<Vec<Expr>, Mistake> {
-    match choices.get_ref() {
-        Choices::One(quantity) => Ok(vec![expression(&Spanned::new(choices.span(), quantity.clone()), document)?]),
-        Choices::Many(list) if list.is_empty() => Err(Mistake::new(choices.span(), "an empty list gives no case")),
-        Choices::Many(list) => list.iter().map(|quantity| expression(quantity, document)).collect(),
+pub fn choices(choices: &Spanned<Choices>, document: &Document) -> Result<Vec<Written>, Mistake> {
+    match listed(choices).as_slice() {
+        [] => Err(Mistake::new(choices.span(), "this list is empty")),
+        list => list.iter().map(|quantity| written(quantity, document)).collect(),
+    }
+}
+
+impl Input {
+    pub fn quantities(&self) -> impl Iterator<Item = Spanned<Quantity>> {
+        let lists = [&self.uniform, &self.normal, &self.values].into_iter().flatten().flat_map(Spanned::get_ref);
+        lists.chain(&self.value).cloned().chain(self.integers.iter().flat_map(listed))
+    }
+}
+
+impl Launch {
+    pub fn quantities(&self) -> impl Iterator<Item = Spanned<Quantity>> {
+        [&self.grid, &self.block].into_iter().flat_map(listed).chain(self.shared.clone())
+    }
+}
+
+impl Stated {
+    pub fn name(self) -> &'static str {
+        if let Self::Fixed(element) = self { element.name() } else { "T" }
+    }
+
+    pub fn c_name(self) -> &'static str {
+        if let Self::Fixed(element) = self { element.c_name() } else { "T" }
+    }
+}
+
+impl<'de> Deserialize<'de> for Stated {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match String::deserialize(deserializer)?.as_str() {
+            "T" => Ok(Self::Generic),
+            name => Element::deserialize(name.into_deserializer()).map(Self::Fixed),
+        }
     }
 }
 
 impl fmt::Display for Quantity {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Number(value) => write!(f, "{value:?}"),
+            Self::Number(Number::Real(value)) => write!(f, "{value:?}"),
+            Self::Number(whole) => whole.fmt(f),
             Self::Formula(text) => f.write_str(text.trim()),
         }
     }
@@ -152,11 +222,11 @@ impl<'de> Visitor<'de> for ChoicesVisitor {
     }
 
     fn visit_i64<E: Error>(self, value: i64) -> Result<Choices, E> {
-        self.visit_f64(value as f64)
+        Ok(Choices::One(Quantity::Number(Number::Whole(value.into()))))
     }
 
     fn visit_f64<E: Error>(self, value: f64) -> Result<Choices, E> {
-        Ok(Choices::One(Quantity::Number(value)))
+        Ok(Choices::One(Quantity::Number(Number::Real(value))))
     }
 
     fn visit_str<E: Error>(self, text: &str) -> Result<Choices, E> {

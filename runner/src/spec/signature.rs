@@ -1,5 +1,6 @@
 //! Reads the signature from a handout, in C++ or Python.
 
+use super::raw::Stated;
 use crate::array::Element;
 use crate::document::{Mistake, Span};
 
@@ -11,6 +12,9 @@ pub struct Signature {
     pub declaration: String,
     pub function: String,
     pub is_kernel: bool,
+    pub is_template: bool,
+    /// The C++ function's type, as in `void(const float* x, int n)`.
+    pub function_type: String,
     pub returns: Type,
     pub parameters: Vec<Parameter>,
 }
@@ -19,43 +23,37 @@ pub struct Signature {
 pub struct Parameter {
     pub name: String,
     pub kind: Type,
+    /// The type as written.
+    pub spelling: String,
     pub span: Span,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Type {
     Void,
-    Vector(Element),
-    Pointer(Element),
-    Real(Element),
-    Integer(Integer),
+    Vector(Stated),
+    Pointer {
+        element: Stated,
+        writable: bool,
+    },
+    Scalar(Stated),
     /// Python's values take their types from the spec.
     Untyped,
+    /// Annotated as a NumPy array.
+    NdArray,
+    Tensor,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Integer {
-    pub name: &'static str,
-    pub bytes: usize,
-    pub signed: bool,
-}
-
-impl Integer {
-    pub fn largest(self) -> u64 {
-        u64::MAX >> (64 - 8 * self.bytes + usize::from(self.signed))
+impl Type {
+    pub fn stated(self) -> Option<Stated> {
+        match self {
+            Self::Vector(element) | Self::Pointer { element, .. } | Self::Scalar(element) => Some(element),
+            _ => None,
+        }
     }
 }
 
-const INTEGERS: [(&[&str], usize, bool); 8] = [
-    (&["int8_t"], 1, true),
-    (&["uint8_t"], 1, false),
-    (&["short", "int16_t"], 2, true),
-    (&["unsigned short", "uint16_t"], 2, false),
-    (&["int", "int32_t"], 4, true),
-    (&["unsigned", "unsigned int", "uint32_t"], 4, false),
-    (&["long", "long int", "long long", "long long int", "int64_t", "ptrdiff_t"], 8, true),
-    (&["size_t", "unsigned long", "unsigned long long", "uint64_t"], 8, false),
-];
+const TEMPLATE_HEADS: [&str; 2] = ["template<classT>", "template<typenameT>"];
 const IGNORED_WORDS: [&str; 6] = ["const", "std", "extern", "__global__", "__restrict__", "__restrict"];
 
 type Locate<'a> = &'a dyn Fn(Span) -> Span;
@@ -130,7 +128,13 @@ pub fn parse_python(text: &str, locate: Locate) -> Result<Signature, Mistake> {
     }
     let parameter = |item: Piece| {
         let (_, name) = item.before(&[':', '=']).split_name(locate)?;
-        Ok(Parameter { name: name.text.into(), kind: Type::Untyped, span: name.span(locate) })
+        let annotation = item.before(&['=']).text.split_once(':').map_or("", |(_, annotation)| annotation.trim());
+        let kind = match annotation.to_lowercase() {
+            words if words.contains("tensor") => Type::Tensor,
+            words if words.contains("ndarray") => Type::NdArray,
+            _ => Type::Untyped,
+        };
+        Ok(Parameter { name: name.text.into(), kind, spelling: annotation.into(), span: name.span(locate) })
     };
     let text = text.trim().trim_end_matches(':');
     Ok(Signature {
@@ -138,6 +142,8 @@ pub fn parse_python(text: &str, locate: Locate) -> Result<Signature, Mistake> {
         declaration: text.into(),
         function: function.text.into(),
         is_kernel: false,
+        is_template: false,
+        function_type: String::new(),
         returns: Type::Untyped,
         parameters: items.into_iter().map(parameter).collect::<Result<_, _>>()?,
     })
@@ -145,7 +151,15 @@ pub fn parse_python(text: &str, locate: Locate) -> Result<Signature, Mistake> {
 
 pub fn parse_cpp(text: &str, locate: Locate) -> Result<Signature, Mistake> {
     let (head, items) = outline(text, locate)?;
-    let (returns, function) = head.split_name(locate)?;
+    let (mut returns, function) = head.split_name(locate)?;
+    let is_template = returns.text.starts_with("template");
+    if is_template {
+        let end = returns.text.find('>').map_or(returns.text.len(), |close| close + 1);
+        if !TEMPLATE_HEADS.contains(&returns.text[..end].replace(char::is_whitespace, "").as_str()) {
+            return Err(Mistake::new(returns.span(locate), "a template starts with `template <class T>`"));
+        }
+        returns = returns.slice(end..returns.text.len());
+    }
     let tail = Piece { text, start: 0 }.slice(text.rfind(')').map_or(0, |close| close + 1)..text.len());
     if !["", ";"].contains(&tail.text) {
         return Err(Mistake::new(tail.span(locate), "nothing can follow the parameters").help("remove this"));
@@ -160,7 +174,12 @@ pub fn parse_cpp(text: &str, locate: Locate) -> Result<Signature, Mistake> {
             return Err(Mistake::new(kind.span(locate), "a reference parameter must be `const`")
                 .help("the result is the return value"));
         }
-        Ok(Parameter { name: name.text.into(), kind: cpp_type(kind, locate)?, span: name.span(locate) })
+        Ok(Parameter {
+            name: name.text.into(),
+            kind: cpp_type(kind, locate)?,
+            spelling: kind.text.into(),
+            span: name.span(locate),
+        })
     };
     let listed: Vec<_> = items.iter().map(|item| item.text).collect();
     Ok(Signature {
@@ -168,6 +187,12 @@ pub fn parse_cpp(text: &str, locate: Locate) -> Result<Signature, Mistake> {
         declaration: format!("{}({})", head.text, listed.join(", ")),
         function: function.text.into(),
         is_kernel: returns.text.contains("__global__"),
+        is_template,
+        function_type: {
+            let qualifiers = ["extern", "\"C\"", "__global__"];
+            let result = qualifiers.iter().fold(returns.text.to_owned(), |text, word| text.replace(word, ""));
+            format!("{}({})", result.trim(), listed.join(", "))
+        },
         returns: cpp_type(returns, locate)?,
         parameters: items.iter().map(parameter).collect::<Result<_, _>>()?,
     })
@@ -177,22 +202,20 @@ fn cpp_type(piece: Piece, locate: Locate) -> Result<Type, Mistake> {
     let written = piece.text.replace("\"C\"", "");
     let words: Vec<_> =
         written.split(|c| !is_word(c)).filter(|word| !word.is_empty() && !IGNORED_WORDS.contains(word)).collect();
-    let real = |word: &str| [Element::F32, Element::F64].into_iter().find(|element| element.c_name() == word);
-    let integer = || {
-        let spelling = words.join(" ");
-        INTEGERS.iter().find_map(|&(names, bytes, signed)| {
-            names.iter().find(|name| **name == spelling).map(|name| Type::Integer(Integer { name, bytes, signed }))
-        })
+    let stated = |words: &[&str]| match words.join(" ").as_str() {
+        "T" => Some(Stated::Generic),
+        spelling => Element::ALL.into_iter().find(|element| element.c_names().contains(&spelling)).map(Stated::Fixed),
     };
+    let writable = !written.split('*').next().unwrap_or_default().contains("const");
     let known = match (words.as_slice(), written.matches('*').count()) {
         (["void"], 0) => Some(Type::Void),
-        (["vector", element], 0) if written.contains("std::") => real(element).map(Type::Vector),
-        ([element], 1) => real(element).map(Type::Pointer),
-        (words, 0) => words.first().and_then(|word| real(word)).map(Type::Real).or_else(integer),
+        (["vector", element @ ..], 0) if written.contains("std::") => stated(element).map(Type::Vector),
+        (element, 1) => stated(element).map(|element| Type::Pointer { element, writable }),
+        (element, 0) => stated(element).map(Type::Scalar),
         _ => None,
     };
     known.ok_or_else(|| {
         Mistake::new(piece.span(locate), format!("the runner cannot pass the type `{}`", piece.text))
-            .help("use `float`, `double`, a `std::vector` of either, or an integer for a size")
+            .help("use an integer type, `half`, `__nv_bfloat16`, `float` or `double`; or a pointer to one, or a `std::vector`")
     })
 }

@@ -4,6 +4,9 @@ use proptest::test_runner::RngSeed;
 use super::*;
 
 const SOFTMAX: &str = include_str!("../../tests/fixtures/softmax.toml");
+const GRID_STRIDE: &str = include_str!("../../../specs/grid_stride.toml");
+const TUPLE_SCAN: &str = include_str!("../../../specs/tuple_scan.toml");
+const SPLIT: &str = include_str!("../../tests/fixtures/split.toml");
 const ARRAY_SUM: &str = include_str!("../../tests/fixtures/array_sum.toml");
 
 fn load(text: &str) -> Result<Task> {
@@ -34,9 +37,9 @@ fn lists_of_sizes_multiply_out() {
 #[test]
 fn a_signature_decides_the_form() {
     let task = load(ARRAY_SUM).unwrap();
-    assert_eq!(task.entries.iter().map(|entry| entry.form).collect::<Vec<_>>(), [Form::DevicePointers, Form::Python]);
+    assert_eq!(task.entries.iter().map(|entry| entry.form).collect::<Vec<_>>(), [Form::DevicePointers, Form::Tensors]);
     assert_eq!(labels(&task)[5..], ["N=1048577", "benchmark: N=67108864"]);
-    let kernel = load(&ARRAY_SUM.replace("extern \"C\"", "__global__")).unwrap();
+    let kernel = load(&(ARRAY_SUM.replace("extern \"C\"", "__global__") + "[launch]\ngrid = 1\nblock = 1")).unwrap();
     assert_eq!(kernel.entries[0].form, Form::Kernel);
 }
 
@@ -50,37 +53,89 @@ fn the_hash_follows_only_what_can_change_a_verdict() {
 }
 
 #[test]
+fn sizes_and_launches_follow_the_device_under_the_same_labels() {
+    let task = load(GRID_STRIDE).unwrap();
+    let fitted = task.on_device(&Properties { sm_count: 132, ..Properties::STAND_IN }).unwrap();
+    assert_eq!(labels(&task), labels(&fitted));
+    assert_eq!((task.cases[8].sizes["n"], fitted.cases[8].sizes["n"]), (108 * 2048 + 1, 132 * 2048 + 1));
+    assert_eq!(fitted.cases[12].label, "n=611 <<<resident_threads // 256, 256>>>");
+    assert_eq!(fitted.cases[12].launch.as_ref().unwrap().geometry.grid, [1056, 1, 1]);
+}
+
+#[test]
+fn mistakes_in_types_values_and_launches_are_shown_at_their_lines() {
+    assert_refused(
+        GRID_STRIDE,
+        &[
+            ("grid = 10000", "grid = 'n // 1000'", "max(1, ...)"),
+            ("block = 32", "block = [64, 32]", "at most 1024 threads"),
+            ("grid = 10000", "grid = [1, 70000]", "not from 1 to 65535"),
+            ("\"resident_threads + 1", "\"resident_thread + 1", "did you mean `resident_threads`?"),
+            (" float* out", " float const* out", "cannot be written through `const`"),
+        ],
+    );
+    assert_refused(
+        TUPLE_SCAN,
+        &[
+            ("integers = \"all\"", "uniform = [0, 1]", "write `integers"),
+            ("integers = \"all\"", "integers = [0, 200]", "holds i8, which has no value 200"),
+            ("integers = \"all\"", "values = [1, 2, 3]", "lists 3 values"),
+            ("type = \"i32\"", "type = \"f32\"", "not among"),
+            ("template <class T> void", " void", "takes a template"),
+            ("<class T>", "<int T>", "template <class T>"),
+            ("inclusive[i, m] = sum", "inclusive[i, m] = 0.5 * sum", "this value is a real"),
+        ],
+    );
+    assert_refused(
+        SPLIT,
+        &[
+            ("tally = {}", "tally = { initial = 0 }", "changed in place"),
+            ("type = \"f16\"", "type = \"fp16\"", "did you mean"),
+            ("short step", "int step", "holds i16"),
+        ],
+    );
+}
+
+#[test]
 fn a_mistake_is_shown_at_its_line_with_the_nearest_name() {
-    for (right, wrong, said) in [
-        ("relative =", "relatve =", "did you mean `relative`?"),
-        ("[limits]", "[limit]", "did you mean `limits`?"),
-        ("inputs.input.uniform", "inputs.input.unifrom", "did you mean `uniform`?"),
-        ("inputs.input.uniform", "inputs.inptu.uniform", "did you mean `input`?"),
-        ("[\"kernel-launch\"]", "[\"kernel_launch\"]", "did you mean `kernel-launch`?"),
-        ("/ total[r]", "/ totl[r]", "did you mean `total`?"),
-        ("int rows)", "int row)", "did you mean `rows`?"),
-        ("int rows)", "int rows) noexcept", "nothing can follow"),
-        ("& input,", "& inputs,", "did you mean `input`?"),
-        ("rows = 1, cols = 1", "rows = 1, colz = 1", "did you mean `cols`?"),
-        ("\"cols\"], uniform", "\"colz\"], uniform", "did you mean `cols`?"),
-        ("rows = 1, cols = 1", "rows=1", "leave out `cols`"),
-        ("output[r, c] = exp(input[r, c]", "output[r, c] = exp(input[c, r]", "shapes disagree"),
-        ("rows = 8192", "rows = \"2^31\"", "2147483648 overflows `int rows`"),
-        ("cols = 16384", "cols = \"2^50\"", "2^36 elements"),
-        ("cols = 16384", "cols = \"7 / 2\"", "not a whole number"),
-        ("cols = 16384", "cols = -1", "not a whole number"),
-        ("cols = 16384", "cols = [2, 4]", "not a list"),
-        ("cols = [256, 1024]", "cols = [256, 256]", "listed twice"),
-        ("[-5.0, 5.0]", "[5.0, -5.0]", "in that order"),
-        ("<float>& input", "<double>& input", "type = \\\"f64\\\""),
-        ("<float>& input", "<bool>& input", "cannot pass"),
-        ("relative = 1e-4", "relative = -1e-4", "not negative"),
-        ("seconds = 7", "seconds = 0", "time limit"),
-        ("\"6_softmax_cuda\"", "\"../elsewhere\"", "plain name"),
-        ("\"softmax_cuda.cu\"", "\"softmax.c\"", "ends in"),
-        ("title =", "format = 2\ntitle =", "newer runner"),
-    ] {
-        let text = SOFTMAX.replacen(right, wrong, 1);
+    assert_refused(
+        SOFTMAX,
+        &[
+            ("relative =", "relatve =", "did you mean `relative`?"),
+            ("[limits]", "[limit]", "did you mean `limits`?"),
+            ("inputs.input.uniform", "inputs.input.unifrom", "did you mean `uniform`?"),
+            ("inputs.input.uniform", "inputs.inptu.uniform", "did you mean `input`?"),
+            ("[\"kernel-launch\"]", "[\"kernel_launch\"]", "did you mean `kernel-launch`?"),
+            ("/ total[r]", "/ totl[r]", "did you mean `total`?"),
+            ("int rows)", "int row)", "did you mean `rows`?"),
+            ("int rows)", "int rows) noexcept", "nothing can follow"),
+            ("& input,", "& inputs,", "did you mean `input`?"),
+            ("rows = 1, cols = 1", "rows = 1, colz = 1", "did you mean `cols`?"),
+            ("\"cols\"], uniform", "\"colz\"], uniform", "did you mean `cols`?"),
+            ("rows = 1, cols = 1", "rows=1", "leave out `cols`"),
+            ("output[r, c] = exp(input[r, c]", "output[r, c] = exp(input[c, r]", "shapes disagree"),
+            ("rows = 8192", "rows = \"2^31\"", "2147483648 overflows `int rows`"),
+            ("cols = 16384", "cols = \"2^50\"", "2^36 elements"),
+            ("cols = 16384", "cols = \"7 / 2\"", "not a whole number"),
+            ("cols = 16384", "cols = -1", "not a whole number"),
+            ("cols = 16384", "cols = [2, 4]", "not a list"),
+            ("cols = [256, 1024]", "cols = [256, 256]", "listed twice"),
+            ("[-5.0, 5.0]", "[5.0, -5.0]", "in that order"),
+            ("<float>& input", "<double>& input", "type = \\\"f64\\\""),
+            ("<float>& input", "<bool>& input", "cannot pass"),
+            ("relative = 1e-4", "relative = -1e-4", "not negative"),
+            ("seconds = 7", "seconds = 0", "time limit"),
+            ("\"6_softmax_cuda\"", "\"../elsewhere\"", "plain name"),
+            ("\"softmax_cuda.cu\"", "\"softmax.c\"", "ends in"),
+            ("title =", "format = 2\ntitle =", "newer runner"),
+        ],
+    );
+}
+
+/// For each change: the text to replace, what replaces it, and some words of the error.
+fn assert_refused(spec: &str, changes: &[(&str, &str, &str)]) {
+    for &(right, wrong, said) in changes {
+        let text = spec.replacen(right, wrong, 1);
         let error = load(&text).expect_err(wrong);
         let line = text[..text.find(wrong).unwrap()].matches('\n').count() + 1;
         assert!(
@@ -98,7 +153,7 @@ proptest! {
 
     #[test]
     fn a_damaged_spec_loads_or_is_refused_at_a_real_place(
-        spec in prop::sample::select(vec![SOFTMAX, ARRAY_SUM]),
+        spec in prop::sample::select(vec![SOFTMAX, ARRAY_SUM, GRID_STRIDE, TUPLE_SCAN, SPLIT]),
         at in any::<prop::sample::Index>(),
         removed in 0..12usize,
         inserted in r#"[-a-z0-9 ,.*&<>()\[\]{}"\\=\né]{0,4}"#,

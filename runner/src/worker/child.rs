@@ -1,84 +1,83 @@
-//! The worker's own side: the only process in which a submission runs.
+//! The child's own side: a worker, in which a C++ or CUDA submission runs, or the keeper of its device memory.
 
 use std::error::Error;
-use std::ffi::{CStr, c_char, c_int};
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
-use std::path::Path;
 use std::ptr;
 
-use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
-use rustix::process::{Resource, Rlimit, setrlimit};
+use cudarc::driver::DriverError;
 
-use super::protocol::{Reply, Request, Returned, encode};
-use crate::gpu;
+use super::library::Library;
+use super::protocol::{Reply, Request, encode};
+use crate::gpu::driver;
+use crate::gpu::memory::{self, Holding};
+use crate::gpu::stopwatch::Stopwatch;
 
-/// Mirrors `RunnerReply` in glue/vectors.cpp.
-#[repr(C)]
 #[derive(Default)]
-struct RawReply {
-    data: usize,
-    count: usize,
-    exception: *const c_char,
-    device_error: c_int,
-    device_error_text: *const c_char,
-    unchecked_error_text: *const c_char,
+struct Child {
+    library: Option<Library>,
+    holding: Option<Holding>,
+    /// Only where the arrays are on the device.
+    stopwatch: Option<Stopwatch>,
 }
 
-struct Glue {
-    prepare: unsafe extern "C" fn(*const usize, *mut usize) -> *const c_char,
-    call: unsafe extern "C" fn(*mut RawReply),
-}
-
-/// # Safety
-/// `text` is null or a C string.
-unsafe fn owned(text: *const c_char) -> Option<String> {
-    // SAFETY: the caller's promise.
-    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned())
-}
-
-impl Glue {
-    fn load(path: &Path) -> Result<Self, libloading::Error> {
-        // SAFETY: this runs the submission's constructors, which is what this process is for. The
-        // types are those in the glue, and the library is never unloaded.
-        unsafe {
-            let library = std::mem::ManuallyDrop::new(Library::open(Some(path), RTLD_NOW | RTLD_LOCAL)?);
-            Ok(Self { prepare: *library.get("runner_prepare")?, call: *library.get("runner_call")? })
-        }
-    }
-
-    fn prepare(&self, counts: &[usize]) -> Reply {
-        let mut addresses = vec![0; counts.len()];
-        // SAFETY: the runner sends a count for each parameter of the signature that the glue was built from.
-        let exception = unsafe { owned((self.prepare)(counts.as_ptr(), addresses.as_mut_ptr())) };
-        exception.map_or(Reply::Prepared { addresses }, Reply::Threw)
-    }
-
-    fn call(&self) -> Reply {
-        let mut raw = RawReply::default();
-        // SAFETY: the glue fills the reply with nulls and C strings that outlive the call.
-        let [exception, device_error, unchecked_error] = unsafe {
-            (self.call)(&raw mut raw);
-            [raw.exception, raw.device_error_text, raw.unchecked_error_text].map(|text| owned(text))
-        };
-        match (raw.device_error, exception) {
-            (0, None) => Reply::Returned(Returned { address: raw.data, count: raw.count, unchecked_error }),
-            (0, Some(exception)) => Reply::Threw(exception),
-            (code, _) => Reply::DeviceFailed { code, text: device_error.unwrap_or_default() },
-        }
+impl Child {
+    fn answer(&mut self, request: Request) -> Result<Reply, DriverError> {
+        Ok(match (request, &self.library, &mut self.holding) {
+            (Request::ClaimGpu { needed_bytes }, ..) => {
+                driver::claim(needed_bytes).map_or_else(Reply::Unable, |()| Reply::Done)
+            }
+            (Request::Hold { bytes }, _, holding) => {
+                let holding = holding.insert(Holding::new(bytes)?);
+                self.stopwatch = Some(Stopwatch::new()?);
+                let staging = holding.staging.bytes_mut().as_mut_ptr() as usize;
+                Reply::Holding { address: holding.address, staging, handle: holding.handle() }
+            }
+            (Request::Open { handle }, ..) => {
+                let address = memory::open_shared(&handle)?;
+                self.stopwatch = Some(Stopwatch::new()?);
+                Reply::Opened { address }
+            }
+            (Request::Upload { bytes }, _, Some(holding)) => holding.upload(bytes).map(|()| Reply::Done)?,
+            (Request::Download { bytes }, _, Some(holding)) => holding.download(bytes).map(|()| Reply::Done)?,
+            (Request::Load { path, .. }, ..) => match Library::load(&path) {
+                Ok(loaded) => {
+                    self.library = Some(loaded);
+                    Reply::Done
+                }
+                Err(error) => {
+                    Reply::Unable(format!("cannot load the built library: {}", error.source().unwrap_or(&error)))
+                }
+            },
+            (Request::Prepare { variant, arguments, geometry, .. }, Some(library), _) => {
+                if self.stopwatch.is_some() {
+                    memory::forget_persisting();
+                }
+                library.prepare(variant, geometry.as_ref(), &arguments)
+            }
+            (Request::Call, Some(library), _) => {
+                self.stopwatch.as_ref().map(Stopwatch::start).transpose()?;
+                let called = library.call();
+                called.into_reply(self.stopwatch.as_ref().map(Stopwatch::stop).transpose()?)
+            }
+            _ => Reply::Unable("this request came too early".into()),
+        })
     }
 }
 
-/// Makes this process behave as a plain C++ program would, and the first to go if memory runs out.
+fn device_failed(error: DriverError) -> Reply {
+    let text = error.error_string().map_or_else(|_| format!("{:?}", error.0), |text| text.to_string_lossy().into());
+    Reply::DeviceFailed { code: error.0 as i32, text }
+}
+
+/// Makes this process behave as a plain C++ program would.
 fn settle() -> io::Result<()> {
     unsafe extern "C" {
         static stdout: *mut libc::FILE;
     }
     rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
-    setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) })?;
-    let _ = fs::write("/proc/self/oom_score_adj", "1000");
     // SAFETY: no other thread exists yet. Rust's handlers would report a stack overflow as an
     // abort, and a full buffer would lose what was printed just before a crash.
     unsafe {
@@ -95,26 +94,9 @@ pub fn serve() -> io::Result<()> {
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     settle()?;
     (&socket).write_all(&encode(&Reply::Started { probe: &raw const PROBE as usize })?)?;
-    let mut glue = None;
+    let mut child = Child::default();
     for line in BufReader::new(&socket).lines() {
-        let reply = match (serde_json::from_str(&line?)?, &glue) {
-            (Request::ClaimGpu { needed_bytes }, _) => {
-                gpu::driver::claim(needed_bytes).map_or_else(Reply::Unable, |context| {
-                    std::mem::forget(context);
-                    Reply::Done
-                })
-            }
-            (Request::Load { library }, _) => match Glue::load(&library) {
-                Ok(loaded) => {
-                    glue = Some(loaded);
-                    Reply::Done
-                }
-                Err(error) => Reply::Unable(error.source().unwrap_or(&error).to_string()),
-            },
-            (Request::Prepare { counts }, Some(glue)) => glue.prepare(&counts),
-            (Request::Call, Some(glue)) => glue.call(),
-            (_, None) => Reply::Unable("no library is loaded".into()),
-        };
+        let reply = child.answer(serde_json::from_str(&line?)?).unwrap_or_else(device_failed);
         (&socket).write_all(&encode(&reply)?)?;
     }
     Ok(())

@@ -4,6 +4,8 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::time::Duration;
 
+use super::protocol::Raised;
+use crate::build::Script;
 use crate::outcome::{Finding, Kind};
 
 pub fn died(status: ExitStatus, during: &str) -> Finding {
@@ -48,6 +50,33 @@ pub fn timed_out(limit: Duration, during: &str) -> Finding {
 pub fn threw(exception: &str) -> Finding {
     Finding::new(Kind::Crash, format!("the program threw {exception}"))
         .help("mend what raises it, or catch it before it leaves the function")
+}
+
+/// A promised package that fails without the submission is the machine's fault.
+pub fn raised(Raised { message, place, modules, missing }: Raised, script: &Script) -> Finding {
+    if let Some(broken) = script.broken_package(modules.iter().chain(&missing)) {
+        return Finding::of_machine(broken);
+    }
+    let finding = match missing.filter(|missing| !script.promises(missing)) {
+        Some(missing) => Finding::new(Kind::CompileError, format!("there is no module `{missing}`")).help(format!(
+            "import only the standard library, files in the submission's own folder, and the course's packages: {}",
+            script.packages().join(", ")
+        )),
+        None => Finding::new(Kind::Crash, format!("the program raised {message}"))
+            .help("the traceback's last line in your own file is the place to start"),
+    };
+    let (file, line) = place.map(|(file, line)| (script.name_on_disk(file), line)).unzip();
+    Finding { file, line, ..finding }
+}
+
+pub fn launch_refused(reason: &str) -> Finding {
+    Finding::new(Kind::LaunchRefused, format!("the launch of the kernel was refused, so it never ran: {reason}")).help(
+        "it must be `__global__` and fit the case's block: see its `__launch_bounds__`, registers and shared memory",
+    )
+}
+
+pub fn confused() -> Finding {
+    interfered("garbled its connection to the runner")
 }
 
 /// The codes are those of `cudaError_t`.

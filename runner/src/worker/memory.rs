@@ -35,6 +35,13 @@ impl Memory {
         })
     }
 
+    /// Repeats `pattern`, whose length is a power of two, over `len` bytes.
+    pub(super) fn fill(self, address: usize, len: usize, pattern: &[u8]) -> io::Result<()> {
+        let chunk = pattern.repeat(CHUNK_BYTES.min(len).div_ceil(pattern.len()));
+        let offsets = (0..len).into_par_iter().step_by(CHUNK_BYTES);
+        offsets.try_for_each(|offset| self.write(address.wrapping_add(offset), &chunk[..CHUNK_BYTES.min(len - offset)]))
+    }
+
     /// What `inspect` makes of each chunk and its offset, in order. Chunks are aligned for any number.
     pub fn scan<T: Send>(
         self,

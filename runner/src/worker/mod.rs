@@ -4,240 +4,249 @@
 //! inputs and reads outputs from outside, so the submission sees no input early and can finish no
 //! output late.
 
+pub mod arena;
 pub mod child;
 mod deadline;
 mod ending;
+mod library;
+mod link;
 mod memory;
 mod protocol;
 
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
+use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Signal, WaitIdOptions};
+use arena::{Arena, GUARD_BYTES};
+use link::{Link, SETUP_LIMIT};
+pub use memory::Memory;
+pub use protocol::{Extent, Parameter};
+use protocol::{Reply, Request};
 use tempfile::TempDir;
 
-use deadline::Deadline;
-pub use memory::Memory;
-pub use protocol::Returned;
-use protocol::{Reply, Request};
-
-use crate::error::{Error, IoContext, Result};
-use crate::machine::folders;
-use crate::machine::process::{self, ProcessGroup};
-use crate::outcome::{Finding, Halt};
+use crate::build::Script;
+use crate::error::{Error, Result};
+use crate::machine::{folders, process};
+use crate::outcome::{Finding, Halt, Kind};
+use crate::spec::{Entry, Geometry};
+use crate::timing;
 
 /// The hidden command that runs `child::serve`.
 pub const WORKER_COMMAND: &str = "__worker";
 
-/// For the steps that are the runner's work, not the submission's.
-const SETUP_LIMIT: Duration = Duration::from_secs(60);
 /// CUDA's libraries load their kernels on first use, which is no fault of the caller's.
 const FIRST_USE_OF_GPU: Duration = Duration::from_secs(10);
-const MAX_REPLY_BYTES: usize = 64 << 10;
 
-#[derive(Clone, Debug)]
-pub struct Launch {
-    pub library: PathBuf,
-    /// Where the libraries that it links are.
-    pub library_folder: Option<PathBuf>,
-    /// The device memory that must be free, if it uses the GPU.
-    pub gpu_bytes: Option<u64>,
-    pub threads: usize,
-    pub call_limit: Duration,
+type Ended<T> = Result<T, Box<Finding>>;
+
+pub enum Code {
+    Library {
+        path: PathBuf,
+        /// Where the libraries that it links are.
+        library_folder: Option<PathBuf>,
+    },
+    Script(Arc<Script>),
 }
 
-pub struct Argument<'a> {
-    pub count: usize,
-    pub bytes: &'a [u8],
+pub struct Launch {
+    pub code: Code,
+    /// The device memory that its arrays take, if it uses the GPU.
+    pub gpu_bytes: Option<usize>,
+    pub threads: usize,
+    pub call_limit: Duration,
+    /// Added for an import, and for a call that may compile.
+    pub compile_limit: Duration,
+}
+
+pub struct Call<'a> {
+    /// Which of a template's types.
+    pub variant: usize,
+    pub geometry: Option<Geometry>,
+    /// The arguments, then the results.
+    pub slots: Vec<Slot<'a>>,
+    pub may_compile: bool,
+}
+
+pub struct Slot<'a> {
+    pub parameter: Parameter,
+    pub content: Content<'a>,
+    /// One element, for the guard zones.
+    pub poison: Vec<u8>,
+}
+
+pub enum Content<'a> {
+    Bytes(&'a [u8]),
+    /// One element, as often as there are elements.
+    Repeated(Vec<u8>),
+    Returned,
 }
 
 /// A finished call, while the worker is stopped.
-pub struct Called<'a> {
+pub struct Called {
     pub memory: Memory,
-    /// Where each argument is.
-    pub addresses: &'a [usize],
-    pub returned: &'a Returned,
+    /// Where each slot's array is.
+    pub arrays: Vec<Extent>,
+    pub unchecked_error: Option<String>,
 }
 
 pub struct Worker {
-    process: ProcessGroup,
-    socket: BufReader<UnixStream>,
+    link: Link,
+    arena: Option<Arena>,
+    script: Option<Arc<Script>>,
     call_limit: Duration,
+    compile_limit: Duration,
     /// Added to the limit until a call has returned.
     grace: Duration,
     _folder: TempDir,
 }
 
 impl Worker {
-    pub fn start(launch: &Launch) -> Result<Self, Halt> {
-        let mut worker = Self::spawn(launch)?;
-        if let Some(needed_bytes) = launch.gpu_bytes {
-            let unable = |reason| {
-                Error::machine(
-                    format!("the GPU is not available: {reason}"),
-                    "see what else uses it with `nvidia-smi`, then try again",
-                )
-            };
-            worker.send(&Request::ClaimGpu { needed_bytes });
-            match worker.receive(SETUP_LIMIT, "while opening the GPU") {
-                Ok(Reply::Unable(reason)) => return Err(unable(reason).into()),
-                Ok(_) => {}
-                Err(finding) => return Err(unable(finding.message).into()),
-            }
-        }
-        worker.send(&Request::Load { library: launch.library.clone() });
-        match worker.receive(worker.call_limit + worker.grace, "while it was being loaded") {
-            Ok(Reply::Done) => Ok(worker),
-            Ok(Reply::Unable(reason)) => {
-                Err(Error::machine(format!("cannot load the built library: {reason}"), "run `runner doctor`").into())
-            }
-            Ok(_) => Err(worker.end_with(Self::confused()).into()),
-            Err(finding) => Err(worker.end_with(*finding).into()),
-        }
-    }
-
-    /// No code of the submission's runs here, so every failure is the machine's.
-    fn spawn(launch: &Launch) -> Result<Self> {
-        const START: &str = "start a worker process";
+    pub fn start(launch: &Launch, entry: &Entry) -> Result<Self, Halt> {
         let folder = folders::scratch_in(&std::env::temp_dir())?;
-        let (ours, theirs) = UnixStream::pair().or_cannot(START)?;
-        // Short, because a process that the worker started may keep the socket open after it dies.
-        let tick = Some(Duration::from_millis(50));
-        ours.set_read_timeout(tick).and_then(|()| ours.set_write_timeout(tick)).or_cannot(START)?;
-        let mut command = process::own_command(WORKER_COMMAND, launch.library_folder.as_deref());
-        command.stdin(OwnedFd::from(theirs)).current_dir(&folder).env("OMP_NUM_THREADS", launch.threads.to_string());
-        let mut worker = Self {
-            process: ProcessGroup::spawn(command).or_cannot(START)?,
-            socket: BufReader::new(ours),
-            call_limit: launch.call_limit,
-            grace: if launch.gpu_bytes.is_some() { FIRST_USE_OF_GPU } else { Duration::ZERO },
-            _folder: folder,
+        let (mut command, path, script) = match &launch.code {
+            Code::Script(script) => (script.worker_command(), entry.file.clone().into(), Some(script.clone())),
+            Code::Library { path, library_folder } => {
+                let mut command = process::own_command(WORKER_COMMAND, library_folder.as_deref());
+                command.current_dir(&folder);
+                (command, path.clone(), None)
+            }
         };
-        let Ok(Reply::Started { probe }) = worker.receive(SETUP_LIMIT, "at its start") else {
-            return Err(Error::machine(
-                format!("cannot {START}: {}", worker.process.log().trim()),
-                "run `runner doctor`",
-            ));
+        command.env("OMP_NUM_THREADS", launch.threads.to_string());
+        let (mut link, mut arena, mut grace) = (Link::spawn(command)?, None, Duration::ZERO);
+        if let Some(bytes) = launch.gpu_bytes {
+            link.set_up(&Request::ClaimGpu { needed_bytes: bytes as u64 })?;
+            arena = entry.form.on_device().then(|| Arena::new(&mut link, bytes)).transpose()?;
+            grace = FIRST_USE_OF_GPU;
+        }
+        let Launch { call_limit, compile_limit, .. } = *launch;
+        let mut worker = Self { link, arena, script, call_limit, compile_limit, grace, _folder: folder };
+
+        let load =
+            Request::Load { path, function: entry.signature.function.clone(), parameters: entry.arguments.len() };
+        let finding = match worker.link.ask(&load, call_limit + compile_limit + grace, "while it was being loaded") {
+            Ok(Reply::Done) => return Ok(worker),
+            Ok(Reply::Unable(reason)) => return Err(Error::machine(reason, "run `runner doctor`").into()),
+            Ok(Reply::NoEntry(message)) => Finding::new(Kind::MissingEntry, message)
+                .note(format!("wanted: {}", entry.signature.declaration))
+                .help("define it as shown, at the top level of the file"),
+            Ok(other) => *worker.failure(other),
+            Err(finding) => *finding,
         };
-        worker.memory().scan(probe, 1, |_, _| ()).map_err(|error| {
-            let help = "the system must allow process_vm_readv on a child: set kernel.yama.ptrace_scope to 0 or 1, or give the container SYS_PTRACE";
-            Error::machine(format!("cannot read a worker's memory: {error}"), help)
-        })?;
-        Ok(worker)
+        Err(worker.end_with(finding).into())
     }
 
-    /// Returns the call's seconds by this process's clock, and what `inspect` made of it.
-    pub fn call<T>(
-        &mut self,
-        arguments: &[Argument],
-        inspect: impl FnOnce(Called) -> T,
-    ) -> Result<(f64, T), Box<Finding>> {
-        let addresses = self.prepare(arguments)?;
-        self.send(&Request::Call);
+    /// Returns the call's seconds, and what `inspect` made of it.
+    pub fn call<T>(&mut self, call: &Call, inspect: impl FnOnce(Called) -> T) -> Ended<(f64, T)> {
+        let (mut arrays, used_bytes) = self.prepare(call)?;
+        self.transfer(&Request::Upload { bytes: used_bytes })?;
+        let compiling = if call.may_compile { self.compile_limit } else { Duration::ZERO };
+        let limit = self.call_limit + compiling + std::mem::take(&mut self.grace);
+
+        self.link.send(&Request::Call);
         let start = Instant::now();
-        self.require_still_stopped()?;
-        self.process.signal(Signal::CONT);
-        let limit = self.call_limit + std::mem::take(&mut self.grace);
-        let reply = self.receive(limit, "in the call")?;
+        self.link.require_still_stopped()?;
+        self.link.resume();
+        let reply = self.link.receive(limit, "in the call")?;
         // A forged early reply gains nothing: the clock runs until every thread has stopped.
-        self.stop()?;
-        let elapsed = start.elapsed();
+        self.link.stop(self.call_limit)?;
+        let elapsed = start.elapsed().as_secs_f64();
+
+        let results = call.slots.iter().filter(|slot| matches!(slot.content, Content::Returned)).count();
         let returned = match reply {
-            Reply::Returned(returned) => returned,
-            Reply::Threw(exception) => return Err(ending::threw(&exception).into()),
-            Reply::DeviceFailed { code, text } => return Err(ending::device_failed(code, &text).into()),
-            _ => return Err(Self::confused().into()),
+            Reply::Returned(returned) if returned.arrays.len() == results => returned,
+            other => return Err(self.failure(other)),
         };
-        let inspected = inspect(Called { memory: self.memory(), addresses: &addresses, returned: &returned });
-        self.require_still_stopped()?;
-        Ok((elapsed.as_secs_f64(), inspected))
+        for (array, result) in arrays[call.slots.len() - results..].iter_mut().zip(returned.arrays) {
+            *array = if self.arena.is_some() { Extent { count: result.count, ..*array } } else { result };
+        }
+        self.transfer(&Request::Download { bytes: used_bytes })?;
+        let inspected =
+            inspect(Called { memory: self.array_memory(), arrays, unchecked_error: returned.unchecked_error });
+        self.link.require_still_stopped()?;
+        let on_device = self.arena.as_ref().and(returned.device_seconds);
+        if std::env::var_os("TRACE_SLACK").is_some() {
+            eprintln!("slack {used_bytes} wall {:.0} device {:.0}", elapsed * 1e6, on_device.unwrap_or(0.0) * 1e6);
+        }
+        Ok((on_device.map_or(elapsed, |claimed| timing::believed(claimed, elapsed)), inspected))
     }
 
     /// Ends the worker, and adds what it printed to the finding.
     pub fn end_with(mut self, finding: Finding) -> Finding {
-        let _ = self.process.finish();
-        finding.log(&self.process.log())
+        finding.log(&self.link.finish())
     }
 
-    /// Leaves the worker stopped, with the arguments in place.
-    fn prepare(&mut self, arguments: &[Argument]) -> Result<Vec<usize>, Box<Finding>> {
-        self.send(&Request::Prepare { counts: arguments.iter().map(|argument| argument.count).collect() });
-        self.process.signal(Signal::CONT);
-        let addresses = match self.receive(SETUP_LIMIT, "between calls")? {
-            Reply::Prepared { addresses } if addresses.len() == arguments.len() => addresses,
-            Reply::Threw(exception) => return Err(ending::threw(&exception).into()),
-            _ => return Err(Self::confused().into()),
+    fn failure(&self, reply: Reply) -> Box<Finding> {
+        Box::new(match (reply, &self.script) {
+            (Reply::Threw(exception), _) => ending::threw(&exception),
+            (Reply::Raised(raised), Some(script)) => ending::raised(raised, script),
+            (Reply::DeviceFailed { code, text }, _) => ending::device_failed(code, &text),
+            (Reply::LaunchRefused(reason), _) => ending::launch_refused(&reason),
+            (Reply::Unfit(message), _) => {
+                Finding::new(Kind::WrongLength, message).help("return the result, of the type that `runner show` gives")
+            }
+            _ => ending::confused(),
+        })
+    }
+
+    /// Leaves the worker stopped, with the arguments in place. Returns where each slot's array
+    /// is, and how much of the device memory they take.
+    fn prepare(&mut self, call: &Call) -> Ended<(Vec<Extent>, usize)> {
+        let (mut arguments, mut used_bytes) = (Vec::new(), 0);
+        for Slot { parameter, .. } in &call.slots {
+            arguments.push(Parameter { offset: used_bytes + GUARD_BYTES, ..parameter.clone() });
+            used_bytes += if parameter.by_value { 0 } else { arena::room_for(parameter.bytes()) };
+        }
+        let offsets: Vec<_> = arguments.iter().map(|parameter| parameter.offset).collect();
+        let passed = call.slots.iter().filter(|slot| !matches!(slot.content, Content::Returned)).count();
+        let returned = arguments.split_off(passed);
+        let request = Request::Prepare { variant: call.variant, arguments, returned, geometry: call.geometry };
+        let addresses = match self.link.ask(&request, SETUP_LIMIT, "between calls")? {
+            Reply::Prepared { addresses } if addresses.len() == passed => addresses,
+            other => return Err(self.failure(other)),
         };
-        self.stop()?;
-        for (argument, &address) in arguments.iter().zip(&addresses) {
-            self.memory()
-                .write(address, argument.bytes)
-                .map_err(|error| ending::interfered(&format!("made its input unwritable: {error}")))?;
+        self.link.stop(self.call_limit)?;
+        let places = call.slots.iter().zip(offsets).zip(addresses.into_iter().chain(std::iter::repeat(0)));
+        let arrays =
+            places.map(|((slot, offset), address)| self.place(slot, address, offset)).collect::<io::Result<_>>();
+        let arrays = arrays.map_err(|error| ending::interfered(&format!("made its input unwritable: {error}")))?;
+        Ok((arrays, used_bytes))
+    }
+
+    fn place(&self, slot: &Slot, in_worker: usize, offset: usize) -> io::Result<Extent> {
+        let (mut memory, mut address, bytes) = (self.link.memory(), in_worker, slot.parameter.bytes());
+        if let Some(arena) = self.arena.as_ref().filter(|_| !slot.parameter.by_value) {
+            if in_worker != 0 {
+                memory.write(in_worker, &(arena.address + offset as u64).to_ne_bytes())?;
+            }
+            (memory, address) = (self.array_memory(), arena.staging + offset);
+            memory.fill(address - GUARD_BYTES, GUARD_BYTES, &slot.poison)?;
+            memory.fill(address + bytes, GUARD_BYTES, &slot.poison)?;
         }
-        Ok(addresses)
-    }
-
-    fn memory(&self) -> Memory {
-        Memory(self.process.pid())
-    }
-
-    fn confused() -> Finding {
-        ending::interfered("garbled its connection to the runner")
-    }
-
-    /// A request that cannot be sent shows as a reply that does not come.
-    fn send(&mut self, request: &Request) {
-        let _ = protocol::encode(request).and_then(|line| self.socket.get_mut().write_all(&line));
-    }
-
-    fn receive(&mut self, limit: Duration, during: &str) -> Result<Reply, Box<Finding>> {
-        let (mut deadline, mut line) = (Deadline::after(limit), Vec::new());
-        loop {
-            let room = (MAX_REPLY_BYTES - line.len()) as u64;
-            let read = (&mut self.socket).take(room).read_until(b'\n', &mut line);
-            if deadline.has_passed() {
-                return Err(ending::timed_out(limit, during).into());
-            }
-            match read {
-                Ok(_) if line.ends_with(b"\n") => {
-                    return serde_json::from_slice(&line).map_err(|_| Self::confused().into());
-                }
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock && !self.process.has_ended() => {}
-                _ if line.len() < MAX_REPLY_BYTES && self.process.ends_within(Duration::from_secs(10)) => {
-                    return Err(self.death(during));
-                }
-                _ => return Err(Self::confused().into()),
-            }
+        match &slot.content {
+            Content::Bytes(content) => memory.write(address, content)?,
+            Content::Repeated(element) => memory.fill(address, bytes, element)?,
+            Content::Returned if self.arena.is_some() => memory.fill(address, bytes, &slot.poison)?,
+            Content::Returned => {}
         }
+        Ok(Extent { address, count: slot.parameter.count() })
     }
 
-    fn death(&mut self, during: &str) -> Box<Finding> {
-        self.process.finish().map_or_else(|_| Self::confused(), |status| ending::died(status, during)).into()
+    fn array_memory(&self) -> Memory {
+        self.arena.as_ref().and_then(|arena| arena.keeper.as_ref()).unwrap_or(&self.link).memory()
     }
 
-    fn stop(&mut self) -> Result<(), Box<Finding>> {
-        let mut deadline = Deadline::after(self.call_limit + Duration::from_secs(5));
-        self.process.signal(Signal::STOP);
-        while self.process.poll(WaitIdOptions::STOPPED).is_none() {
-            if self.process.has_ended() {
-                return Err(self.death("between calls"));
-            }
-            if deadline.has_passed() {
-                return Err(ending::ran_off_the_clock().into());
-            }
-            std::thread::yield_now();
-        }
-        Ok(())
-    }
-
-    /// `stop` consumed the last change of state, so any other means that the worker has run since.
-    fn require_still_stopped(&self) -> Result<(), Box<Finding>> {
-        match self.process.poll(WaitIdOptions::STOPPED | WaitIdOptions::CONTINUED) {
+    /// Has the device memory's holder copy it.
+    fn transfer(&mut self, request: &Request) -> Ended<()> {
+        match &mut self.arena {
             None => Ok(()),
-            Some(_) => Err(ending::ran_off_the_clock().into()),
+            Some(Arena { keeper: Some(keeper), .. }) => {
+                keeper.set_up(request).map(drop).map_err(|error| Finding::of_machine(error).into())
+            }
+            Some(_) => match self.link.ask(request, SETUP_LIMIT, "between calls")? {
+                Reply::Done => self.link.stop(self.call_limit),
+                other => Err(self.failure(other)),
+            },
         }
     }
 }

@@ -1,23 +1,67 @@
-//! What the runner and a worker say to each other, one JSON line at a time. Once the library is
-//! loaded, replies are the submission's word: they say where to look, never what the verdict is.
+//! What the runner and a worker say to each other, one JSON line at a time. Once a submission is
+//! loaded, replies are its word: they say where to look, never what the verdict is.
+//!
+//! glue/python/runner_worker.py speaks this too.
 
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::array::Element;
+use crate::spec::Geometry;
+
 #[derive(Debug, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Request {
     ClaimGpu {
         needed_bytes: u64,
     },
-    Load {
-        library: PathBuf,
+    /// Allocate the device memory.
+    Hold {
+        bytes: usize,
     },
-    /// The number of elements in each argument.
+    /// Use the device memory that another process holds.
+    Open {
+        handle: Vec<u8>,
+    },
+    /// Copy its start from the host, and flush L2.
+    Upload {
+        bytes: usize,
+    },
+    Download {
+        bytes: usize,
+    },
+    Load {
+        path: PathBuf,
+        function: String,
+        parameters: usize,
+    },
     Prepare {
-        counts: Vec<usize>,
+        variant: usize,
+        arguments: Vec<Parameter>,
+        returned: Vec<Parameter>,
+        geometry: Option<Geometry>,
     },
     Call,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Parameter {
+    pub element: Element,
+    pub shape: Vec<usize>,
+    pub by_value: bool,
+    /// From the start of the device memory, for an array there.
+    pub offset: usize,
+}
+
+impl Parameter {
+    pub fn count(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.count() * self.element.size()
+    }
 }
 
 #[derive(Debug, Deserialize, Serialize)]
@@ -28,11 +72,25 @@ pub enum Reply {
     },
     Done,
     Unable(String),
+    Holding {
+        address: u64,
+        staging: usize,
+        handle: Option<Vec<u8>>,
+    },
+    Opened {
+        address: u64,
+    },
+    /// Where to write each argument. Python takes the address of a device array from its offset, and gives 0.
     Prepared {
         addresses: Vec<usize>,
     },
     Returned(Returned),
     Threw(String),
+    Raised(Raised),
+    NoEntry(String),
+    /// The result is of the wrong kind.
+    Unfit(String),
+    LaunchRefused(String),
     DeviceFailed {
         code: i32,
         text: String,
@@ -41,10 +99,28 @@ pub enum Reply {
 
 #[derive(Debug, Deserialize, Serialize)]
 pub struct Returned {
-    pub address: usize,
-    pub count: usize,
+    pub arrays: Vec<Extent>,
+    pub device_seconds: Option<f64>,
     /// A CUDA error that the submission left unread.
     pub unchecked_error: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
+pub struct Extent {
+    pub address: usize,
+    pub count: usize,
+}
+
+/// A Python exception.
+#[derive(Debug, Deserialize, Serialize)]
+pub struct Raised {
+    pub message: String,
+    /// The innermost line of the submission's own files.
+    pub place: Option<(String, u32)>,
+    /// Those that it passed through.
+    pub modules: Vec<String>,
+    /// The module that could not be found.
+    pub missing: Option<String>,
 }
 
 pub fn encode(message: &impl Serialize) -> std::io::Result<Vec<u8>> {

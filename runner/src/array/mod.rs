@@ -1,80 +1,11 @@
-//! Flat arrays of numbers, stored in their C type and read as f64.
+//! Flat arrays of numbers, stored in their C type and read as lanes.
+
+mod element;
 
 use std::alloc::{Layout, handle_alloc_error};
 
+pub use element::{Element, Number, integer_lane, lane_integer};
 use memmap2::{Advice, MmapMut};
-use serde::{Deserialize, Serialize};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Element {
-    #[default]
-    F32,
-    F64,
-}
-
-impl Element {
-    pub fn size(self) -> usize {
-        match self {
-            Self::F32 => 4,
-            Self::F64 => 8,
-        }
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::F32 => "f32",
-            Self::F64 => "f64",
-        }
-    }
-
-    pub fn c_name(self) -> &'static str {
-        match self {
-            Self::F32 => "float",
-            Self::F64 => "double",
-        }
-    }
-
-    pub fn largest(self) -> f64 {
-        match self {
-            Self::F32 => f32::MAX.into(),
-            Self::F64 => f64::MAX,
-        }
-    }
-
-    /// Fills `values` from the start of `bytes`, which must be aligned for this type.
-    #[inline(always)]
-    pub fn decode(self, bytes: &[u8], values: &mut [f64]) {
-        let bytes = &bytes[..values.len() * self.size()];
-        match self {
-            Self::F32 => {
-                let stored: &[f32] = bytemuck::cast_slice(bytes);
-                values.iter_mut().zip(stored).for_each(|(value, &stored)| *value = stored.into());
-            }
-            Self::F64 => values.copy_from_slice(bytemuck::cast_slice(bytes)),
-        }
-    }
-
-    #[inline(always)]
-    pub fn encode(self, values: &[f64], bytes: &mut [u8]) {
-        let bytes = &mut bytes[..values.len() * self.size()];
-        match self {
-            Self::F32 => {
-                let stored: &mut [f32] = bytemuck::cast_slice_mut(bytes);
-                stored.iter_mut().zip(values).for_each(|(stored, &value)| *stored = value as f32);
-            }
-            Self::F64 => bytes.copy_from_slice(bytemuck::cast_slice(values)),
-        }
-    }
-
-    /// The shortest text that reads back as the same value of this type.
-    pub fn show(self, value: f64) -> String {
-        match self {
-            Self::F32 => format!("{:?}", value as f32),
-            Self::F64 => format!("{value:?}"),
-        }
-    }
-}
 
 #[derive(Debug)]
 pub struct Array {
@@ -117,6 +48,19 @@ impl Array {
 
     pub fn bytes_mut(&mut self) -> &mut [u8] {
         &mut self.memory
+    }
+
+    /// Only for 64-bit elements, which are stored as lanes.
+    pub fn lanes(&self) -> &[f64] {
+        bytemuck::cast_slice(&self.memory)
+    }
+
+    pub fn lanes_mut(&mut self) -> &mut [f64] {
+        bytemuck::cast_slice_mut(&mut self.memory)
+    }
+
+    pub fn number(&self, index: usize) -> Number {
+        self.element.number(self.get(index))
     }
 
     #[inline(always)]

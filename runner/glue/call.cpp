@@ -1,6 +1,9 @@
-// Calls a function that takes and returns host data, behind a C interface for the worker.
-// `entry.h` is generated: it declares the function, and defines RUNNER_ENTRY as its name.
-#include "entry.h"
+// Calls the submission's function, or launches its kernel, behind a C interface for the worker.
+#include "runner_entry.h"
+
+#if !RUNNER_IS_TEMPLATE
+#include "runner_instances.h"
+#endif
 
 #include <cxxabi.h>
 #include <sys/mman.h>
@@ -12,7 +15,7 @@
 #include <typeinfo>
 #include <utility>
 
-// Mirrored by `RawReply` in worker/child.rs.
+// Mirrored by `RawReply` in worker/library.rs.
 struct RunnerReply {
     const void* data;
     size_t count;
@@ -20,11 +23,17 @@ struct RunnerReply {
     int device_error;
     const char* device_error_text;
     const char* unchecked_error_text;
+    const char* refusal;
+};
+
+// Mirrors `Geometry` in spec/sizes.rs.
+struct RunnerGeometry {
+    uint32_t grid[3], block[3], shared_bytes;
 };
 
 namespace {
 
-// A number, as an argument or as the result.
+// A number or a device pointer, as an argument or as the result.
 template <class T>
 struct Slot {
     T value{};
@@ -62,27 +71,63 @@ struct Slot<std::vector<T>> {
     }
 };
 
+struct AnyCaller {
+    void* function;
+    RunnerGeometry geometry;
+
+    virtual void prepare(const size_t* counts, void** addresses) = 0;
+    virtual void call(RunnerReply* reply) = 0;
+};
+
 template <class Function>
 struct Caller;
 
 template <class Result, class... Parameters>
-struct Caller<Result(Parameters...)> {
+struct Caller<Result(Parameters...)> : AnyCaller {
+    using Kept = std::conditional_t<std::is_void_v<Result>, char, std::decay_t<Result>>;
     std::tuple<Slot<std::decay_t<Parameters>>...> arguments;
-    std::decay_t<Result> result{};
+    Kept result{};
 
-    void prepare(const size_t* counts, void** addresses) {
-        result = std::decay_t<Result>{};
+    void prepare(const size_t* counts, void** addresses) override {
+        result = Kept{};
         std::apply([&](auto&... slots) { ((*addresses++ = slots.resize(*counts++)), ...); }, arguments);
     }
 
-    void call(RunnerReply* reply) {
-        result = std::apply([](auto&... slots) { return RUNNER_ENTRY(slots.get()...); }, arguments);
-        reply->data = Slot<std::decay_t<Result>>::data(result);
-        reply->count = Slot<std::decay_t<Result>>::count(result);
+    void call(RunnerReply* reply) override {
+        std::apply([&](auto&... slots) { this->call_with(reply, slots.get()...); }, arguments);
+    }
+
+    template <class... Values>
+    void call_with(RunnerReply* reply, Values&... values) {
+#if RUNNER_IS_KERNEL
+        void* addresses[] = {&values...};
+        const uint32_t *grid = geometry.grid, *block = geometry.block;
+        const cudaError_t status = cudaLaunchKernel(function, dim3(grid[0], grid[1], grid[2]),
+                                                    dim3(block[0], block[1], block[2]), addresses, geometry.shared_bytes);
+        if (status != cudaSuccess) reply->refusal = cudaGetErrorString(status);
+#elif RUNNER_ON_DEVICE
+        reinterpret_cast<Result (*)(Parameters...)>(function)(values...);
+#else
+        result = reinterpret_cast<Result (*)(Parameters...)>(function)(values...);
+        reply->data = Slot<Kept>::data(result);
+        reply->count = Slot<Kept>::count(result);
+#endif
     }
 };
 
-Caller<decltype(RUNNER_ENTRY)> runner_caller;
+// A function of its own, since nvcc loses a pack that the alias does not use.
+template <class Type>
+AnyCaller* new_caller() {
+    return new Caller<RunnerFunction<Type>>;
+}
+
+template <class... Types>
+AnyCaller* caller_for(size_t variant) {
+    static AnyCaller* const callers[] = {new_caller<Types>()...};
+    return callers[variant];
+}
+
+AnyCaller* runner_caller;
 
 // Returns a description of what `work` threw, or null.
 template <class Work>
@@ -109,18 +154,26 @@ const char* guarded(Work work) {
 }  // namespace
 
 // Frees the last result, sizes each argument, and says where the runner should write it.
-extern "C" const char* runner_prepare(const size_t* counts, void** addresses) {
-    return guarded([&] { runner_caller.prepare(counts, addresses); });
+extern "C" const char* runner_prepare(size_t variant, const RunnerGeometry* geometry, const size_t* counts,
+                                      void** addresses) {
+    return guarded([&] {
+        runner_caller = caller_for<RUNNER_TYPES>(variant);
+        runner_caller->function = runner_entry(variant);
+        if (geometry) runner_caller->geometry = *geometry;
+        runner_caller->prepare(counts, addresses);
+    });
 }
 
 extern "C" void runner_call(RunnerReply* reply) {
-    reply->exception = guarded([&] { runner_caller.call(reply); });
+    reply->exception = guarded([&] { runner_caller->call(reply); });
 #ifdef __CUDACC__
     const cudaError_t unchecked = cudaGetLastError();
+    reply->unchecked_error_text = unchecked == cudaSuccess ? nullptr : cudaGetErrorString(unchecked);
+#if !RUNNER_ON_DEVICE
     // Stopping the process does not stop the device, so work left there must stay on the clock.
     const cudaError_t status = cudaDeviceSynchronize();
     reply->device_error = status;
     reply->device_error_text = cudaGetErrorString(status);
-    reply->unchecked_error_text = unchecked == cudaSuccess ? nullptr : cudaGetErrorString(unchecked);
+#endif
 #endif
 }

@@ -1,0 +1,119 @@
+"""The NVIDIA driver, as the Python worker needs it. It mirrors src/gpu/."""
+
+from __future__ import annotations
+
+import ctypes
+import mmap
+from collections.abc import Iterator
+from contextlib import contextmanager
+from ctypes import byref, c_char_p, c_float, c_int, c_size_t, c_uint64, c_void_p
+
+L2_CACHE_SIZE = 38
+LAZY_ENABLE_PEER_ACCESS = 1
+
+
+class DriverError(Exception):
+    def __init__(self, code: int, text: str) -> None:
+        super().__init__(text)
+        self.code = code
+
+
+class IpcHandle(ctypes.Structure):
+    _fields_ = (("reserved", ctypes.c_ubyte * 64),)
+
+
+class Driver:
+    """Opens the primary context, which PyTorch, CuPy and Numba share. PyCUDA makes one of its own."""
+
+    def __init__(self) -> None:
+        self.library = ctypes.CDLL("libcuda.so.1")
+        self.device, self.context = c_int(), c_void_p()
+        self.call("cuInit", 0)
+        self.call("cuDeviceGet", byref(self.device), 0)
+        self.call("cuDevicePrimaryCtxRetain", byref(self.context), self.device)
+
+    def call(self, name: str, *arguments: object) -> None:
+        if code := getattr(self.library, name)(*arguments):
+            text = c_char_p()
+            self.library.cuGetErrorString(code, byref(text))
+            raise DriverError(code, (text.value or b"an unknown error").decode())
+
+    @contextmanager
+    def primary(self) -> Iterator[None]:
+        self.call("cuCtxPushCurrent_v2", self.context)
+        try:
+            yield
+        finally:
+            self.library.cuCtxPopCurrent_v2(byref(c_void_p()))
+
+    def free_bytes(self) -> int:
+        free = c_size_t()
+        with self.primary():
+            self.call("cuMemGetInfo_v2", byref(free), byref(c_size_t()))
+        return free.value
+
+    def wait(self) -> None:
+        """Waits for the submission's own context, if it has one, and for the primary one."""
+        current = c_void_p()
+        self.call("cuCtxGetCurrent", byref(current))
+        if current.value not in (None, self.context.value):
+            self.call("cuCtxSynchronize")
+        with self.primary():
+            self.call("cuCtxSynchronize")
+
+    def allocate(self, size: int) -> c_uint64:
+        address = c_uint64()
+        self.call("cuMemAlloc_v2", byref(address), c_size_t(size))
+        return address
+
+    def open_shared(self, handle: list[int]) -> int:
+        address = c_uint64()
+        shared = IpcHandle.from_buffer_copy(bytes(handle))
+        self.call("cuIpcOpenMemHandle_v2", byref(address), shared, LAZY_ENABLE_PEER_ACCESS)
+        return address.value
+
+    def forget_persisting(self) -> None:
+        # Older GPUs refuse this, and have nothing to forget.
+        self.library.cuCtxResetPersistingL2Cache()
+
+
+class Holding:
+    """Device memory, and the copy of it that the runner reads and writes."""
+
+    def __init__(self, driver: Driver, size: int) -> None:
+        l2_bytes = c_int()
+        driver.call("cuDeviceGetAttribute", byref(l2_bytes), L2_CACHE_SIZE, driver.device)
+        self.driver, self.flush_bytes = driver, 2 * max(l2_bytes.value, 1)
+        self.address, self.flush = driver.allocate(size), driver.allocate(self.flush_bytes)
+        self.memory = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
+        self.staging = ctypes.addressof(ctypes.c_char.from_buffer(self.memory))
+
+    def upload(self, size: int) -> None:
+        self.driver.forget_persisting()
+        self.driver.call("cuMemcpyHtoD_v2", self.address, c_void_p(self.staging), c_size_t(size))
+        self.driver.call("cuMemsetD8_v2", self.flush, 0, c_size_t(self.flush_bytes))
+        self.driver.call("cuCtxSynchronize")
+
+    def download(self, size: int) -> None:
+        self.driver.call("cuMemcpyDtoH_v2", c_void_p(self.staging), self.address, c_size_t(size))
+
+
+class Stopwatch:
+    def __init__(self, driver: Driver) -> None:
+        self.driver, self.scratch = driver, driver.allocate(1)
+        self.started, self.stopped = c_void_p(), c_void_p()
+        for event in (self.started, self.stopped):
+            driver.call("cuEventCreate", byref(event), 0)
+
+    def start(self) -> None:
+        self.driver.call("cuMemsetD8_v2", self.scratch, 0, c_size_t(1))
+        self.driver.call("cuCtxSynchronize")
+        self.driver.call("cuEventRecord", self.started, None)
+
+    def stop(self) -> float:
+        milliseconds = c_float()
+        self.driver.call("cuCtxSynchronize")
+        self.driver.call("cuEventRecord", self.stopped, None)
+        self.driver.call("cuEventSynchronize", self.stopped)
+        self.driver.call("cuEventElapsedTime", byref(milliseconds), self.started, self.stopped)
+        return milliseconds.value / 1000

@@ -1,0 +1,196 @@
+"""The process in which a Python submission runs. It speaks the protocol of src/worker/protocol.rs."""
+
+from __future__ import annotations
+
+import ctypes
+import faulthandler
+import importlib.util
+import inspect
+import json
+import os
+import socket
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+from runner_arrays import DeviceTensors, HostArrays, Parameter, UnfitResultError, one_for_each, scalar
+from runner_driver import Driver, DriverError, Holding, Stopwatch
+
+Reply = str | dict[str, object]
+
+GLUE = Path(__file__).parent
+SOURCES = Path.cwd()
+MAX_MESSAGE = 500
+
+
+def frames(error: BaseException | None) -> Iterator[tuple[FrameType, int]]:
+    """Those of the exceptions that led to `error`, then its own."""
+    chain: list[BaseException] = []
+    while error and error not in chain:
+        chain.append(error)
+        error = error.__cause__ or error.__context__
+    for each in reversed(chain):
+        yield from traceback.walk_tb(each.__traceback__)
+
+
+def raised(error: Exception) -> Reply:
+    """Prints the traceback without the runner's own frames, and says where to look."""
+    start = error.__traceback__
+    while start and start.tb_frame.f_code.co_filename.startswith((str(GLUE), "<frozen")):
+        start = start.tb_next
+    sys.stderr.write("".join(traceback.format_exception(type(error), error, start)).replace(f"{SOURCES}/", ""))
+
+    places = [(Path(frame.f_code.co_filename), line) for frame, line in frames(error)]
+    if isinstance(error, SyntaxError):
+        places.append((Path(error.filename or ""), error.lineno or 1))
+    own = [(str(path.relative_to(SOURCES)), line) for path, line in places if path.is_relative_to(SOURCES)]
+    modules = {str(frame.f_globals.get("__name__")) for frame, _ in frames(error)}
+    missing = error.name if isinstance(error, ModuleNotFoundError) else None
+    first_line = str(error).strip().partition("\n")[0][:MAX_MESSAGE]
+    message = type(error).__name__ + (f": {first_line}" if first_line else "")
+    return {
+        "Raised": {
+            "message": message.encode(errors="replace").decode(),
+            "place": own[-1] if own else None,
+            "modules": sorted(modules)[:200],
+            "missing": missing,
+        }
+    }
+
+
+class Worker:
+    """Has a method for each request."""
+
+    driver: Driver
+    holding: Holding
+    arrays: HostArrays | DeviceTensors
+    function: Callable[..., object]
+
+    def __init__(self) -> None:
+        self.stopwatch: Stopwatch | None = None
+        self.base = 0
+        self.readers: list[Callable[[], object]] = []
+        self.returned: list[Parameter] = []
+
+    def claim_gpu(self, needed_bytes: int) -> Reply:
+        self.driver = Driver()
+        if (free := self.driver.free_bytes()) < needed_bytes:
+            return {"Unable": f"it has {free / 2**30:.1f} GiB free, and the task needs {needed_bytes / 2**30:.1f} GiB"}
+        return "Done"
+
+    def use_device(self) -> None:
+        self.driver.call("cuCtxSetCurrent", self.driver.context)
+        self.stopwatch = Stopwatch(self.driver)
+
+    def hold(self, bytes: int) -> Reply:
+        self.use_device()
+        self.holding = Holding(self.driver, bytes)
+        self.base = self.holding.address.value
+        return {"Holding": {"address": self.base, "staging": self.holding.staging, "handle": None}}
+
+    def open(self, handle: list[int]) -> Reply:
+        self.use_device()
+        self.base = self.driver.open_shared(handle)
+        return {"Opened": {"address": self.base}}
+
+    def upload(self, bytes: int) -> Reply:
+        self.holding.upload(bytes)
+        return "Done"
+
+    def download(self, bytes: int) -> Reply:
+        self.holding.download(bytes)
+        return "Done"
+
+    def load(self, path: str, function: str, parameters: int) -> Reply:
+        try:
+            self.arrays = DeviceTensors(self.base) if self.stopwatch else HostArrays()
+        except (ImportError, OSError, RuntimeError, AssertionError) as error:
+            return {"Unable": f"{sys.executable} cannot use {'PyTorch' if self.stopwatch else 'NumPy'}: {error}"}
+        sys.path.insert(0, str(SOURCES))
+        sys.argv = [path]
+        spec = importlib.util.spec_from_file_location(Path(path).stem, SOURCES / path)
+        assert spec and spec.loader
+        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+        if not callable(found := getattr(module, function, None)):
+            return {"NoEntry": f"importing the file does not define `{function}`"}
+        self.function = found
+        # An extension's function may have no signature to read.
+        with suppress(ValueError):
+            try:
+                inspect.signature(found).bind(*range(parameters))
+            except TypeError as error:
+                return {"NoEntry": f"`{function}` has other parameters: {error}"}
+        return "Done"
+
+    def prepare(self, arguments: list[Parameter], returned: list[Parameter], **unused: object) -> Reply:
+        if self.stopwatch:
+            self.driver.forget_persisting()
+        prepared = [self.argument(place, parameter) for place, parameter in enumerate(arguments)]
+        self.readers, self.returned = [reader for reader, _ in prepared], returned
+        return {"Prepared": {"addresses": [address for _, address in prepared]}}
+
+    def argument(self, place: int, parameter: Parameter) -> tuple[Callable[[], object], int]:
+        """A way to read the argument once the runner has written it, and where to write it."""
+        if parameter["by_value"]:
+            number = scalar(parameter["element"])
+            return lambda: number.value, ctypes.addressof(number)
+        array, address = self.arrays.argument(place, parameter)
+        return lambda: array, address
+
+    def call(self) -> Reply:
+        arguments = [read() for read in self.readers]
+        if self.stopwatch:
+            self.stopwatch.start()
+        result = self.function(*arguments)
+        if self.stopwatch:
+            seconds = self.stopwatch.stop()
+        else:
+            # Stopping the process does not stop the device, so work left there must stay on the clock.
+            self.driver.wait()
+            seconds = None
+        values = one_for_each(result, self.returned)
+        arrays = [self.arrays.result(value, parameter) for value, parameter in zip(values, self.returned, strict=True)]
+        return {"Returned": {"arrays": arrays, "device_seconds": seconds}}
+
+    def answer(self, request: str | dict[str, dict[str, Any]]) -> Reply:
+        name, fields = (request, {}) if isinstance(request, str) else request.popitem()
+        try:
+            reply: Reply = getattr(self, name)(**fields)
+        except DriverError as error:
+            return {"DeviceFailed": {"code": error.code, "text": str(error)}}
+        except UnfitResultError as error:
+            return {"Unfit": str(error)[:MAX_MESSAGE]}
+        except Exception as error:  # noqa: BLE001 - whatever the submission raises is its finding
+            return self.after_exception(raised(error))
+        return reply
+
+    def after_exception(self, reply: Reply) -> Reply:
+        """A kernel's fault surfaces as whatever the next call raises, so the device is asked first."""
+        try:
+            self.driver.wait()
+        except DriverError as error:
+            return {"DeviceFailed": {"code": error.code, "text": str(error)}}
+        return reply
+
+
+def serve() -> None:
+    connection = socket.socket(fileno=os.dup(0))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    faulthandler.enable()
+    worker, probe = Worker(), ctypes.c_char()
+
+    def send(reply: Reply) -> None:
+        connection.sendall(json.dumps(reply).encode() + b"\n")
+
+    send({"Started": {"probe": ctypes.addressof(probe)}})
+    for line in connection.makefile("rb"):
+        send(worker.answer(json.loads(line)))
+
+
+if __name__ == "__main__":
+    serve()

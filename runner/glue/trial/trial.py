@@ -1,0 +1,2 @@
+def twice(input: list[float]) -> list[float]:
+    return [2 * value for value in input]

@@ -1,0 +1,60 @@
+//! Which calls to make.
+
+use crate::error::{Error, Result};
+use crate::spec::{Case, Role, Task};
+use crate::{judge, timing};
+
+pub struct Scope<'a> {
+    pub(super) cases: Vec<&'a Case>,
+    pub(super) rounds: usize,
+    pub(super) calls_in_a_round: usize,
+    pub(super) stop_at_first: bool,
+}
+
+impl<'a> Scope<'a> {
+    pub fn quick(task: &'a Task) -> Self {
+        Self { rounds: 0, ..Self::check(task) }
+    }
+
+    pub fn until_failure(task: &'a Task) -> Self {
+        Self { stop_at_first: true, ..Self::quick(task) }
+    }
+
+    pub fn check(task: &'a Task) -> Self {
+        Self { calls_in_a_round: judge::CALLS_IN_A_CASE, ..Self::grade(task, 1) }
+    }
+
+    pub fn grade(task: &'a Task, rounds: usize) -> Self {
+        let rounds = if task.ranked { rounds } else { rounds.min(1) };
+        Self {
+            cases: task.cases.iter().collect(),
+            rounds,
+            calls_in_a_round: timing::CALLS_IN_A_ROUND,
+            stop_at_first: false,
+        }
+    }
+
+    /// The cases with this label or name. The benchmark gets a whole round, so that any call that
+    /// failed in grading is repeated.
+    pub fn named(task: &'a Task, name: &str) -> Result<Self> {
+        let named = |case: &&Case| case.label == name || case.name.as_deref() == Some(name);
+        let (bench, cases): (Vec<_>, Vec<_>) =
+            task.all_cases().filter(named).partition(|case| case.role == Role::Benchmark);
+        if cases.is_empty() && bench.is_empty() {
+            let labels: Vec<_> = task.all_cases().map(|case| case.label.as_str()).collect();
+            return Err(Error::caller(
+                format!("`{}` has no case `{name}`", task.name),
+                format!("choose from `{}`", labels.join("`, `")),
+            ));
+        }
+        Ok(Self { cases, ..Self::grade(task, bench.len()) })
+    }
+
+    pub fn case_count(&self) -> usize {
+        self.cases.len()
+    }
+
+    pub(super) fn all_cases(&self, task: &'a Task) -> impl Iterator<Item = &'a Case> {
+        self.cases.iter().copied().chain((self.rounds > 0).then_some(&task.bench))
+    }
+}

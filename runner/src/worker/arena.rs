@@ -1,0 +1,54 @@
+//! The device memory of one worker: each array between two guard zones, in one allocation.
+//!
+//! A second process, the keeper, holds it and shares it with the worker. So inputs arrive and
+//! outputs leave while the worker is stopped. Where the driver allows no second process or no
+//! sharing, the worker holds the memory itself.
+
+use super::WORKER_COMMAND;
+use super::link::Link;
+use super::protocol::{Reply, Request};
+use crate::error::{Error, Result};
+use crate::machine::process;
+
+/// Before each array, and from its last byte on.
+pub const GUARD_BYTES: usize = 256 << 10;
+/// As cudaMalloc promises.
+const ALIGNMENT: usize = 256;
+
+/// The room that an array of `bytes` takes. It starts `GUARD_BYTES` in.
+pub fn room_for(bytes: usize) -> usize {
+    (bytes + 2 * GUARD_BYTES).next_multiple_of(ALIGNMENT)
+}
+
+pub struct Arena {
+    pub keeper: Option<Link>,
+    /// On the device, as the worker sees it.
+    pub address: u64,
+    /// The host's copy, in the process that holds the memory.
+    pub staging: usize,
+}
+
+impl Arena {
+    /// `worker` has claimed the GPU, and has loaded nothing.
+    pub fn new(worker: &mut Link, bytes: usize) -> Result<Self> {
+        let mut keeper = Link::spawn(process::own_command(WORKER_COMMAND, None))?;
+        if keeper.set_up(&Request::ClaimGpu { needed_bytes: 0 }).is_ok()
+            && let Ok(Reply::Holding { staging, handle: Some(handle), .. }) = keeper.set_up(&Request::Hold { bytes })
+            && let Ok(Reply::Opened { address }) = worker.set_up(&Request::Open { handle })
+        {
+            return Ok(Self { keeper: Some(keeper), address, staging });
+        }
+        drop(keeper);
+        match worker.set_up(&Request::Hold { bytes })? {
+            Reply::Holding { address, staging, .. } => Ok(Self { keeper: None, address, staging }),
+            _ => Err(Error::machine("the worker cannot allocate device memory", "run `runner doctor`")),
+        }
+    }
+}
+
+/// Whether a keeper can hold a worker's device memory on this machine.
+pub fn can_be_kept() -> Result<bool> {
+    let mut worker = Link::spawn(process::own_command(WORKER_COMMAND, None))?;
+    worker.set_up(&Request::ClaimGpu { needed_bytes: 0 })?;
+    Ok(Arena::new(&mut worker, room_for(0))?.keeper.is_some())
+}

@@ -1,0 +1,88 @@
+//! Functions on device memory, with host loops for kernels and a driver to match.
+
+use serde_json::Value;
+
+use crate::support::{Course, found, passed, run};
+
+pub const SPLIT: &str = include_str!("fixtures/split.toml");
+
+fn check_with(course: &Course, source: &str, variables: &[(&str, &str)]) -> Value {
+    course.write("work/solution.cu", source);
+    run(course.with_driver(&["check", "task", "work", "--format", "json"]).envs(variables.iter().copied())).result()
+}
+
+fn split(change: &str) -> String {
+    include_str!("fixtures/split.cu").replace("// CHANGE", change)
+}
+
+#[test]
+fn each_fault_on_device_memory_is_named_whoever_holds_it() {
+    let course = Course::with_spec(SPLIT);
+    for variables in [&[][..], &[("NO_SHARING", "1")]] {
+        let check = |source: &str| check_with(&course, source, variables);
+        passed(&check(&split("")));
+        for (change, verdict, kind, words) in [
+            ("return;", "test-failed", "unwritten", "`sum` was never written"),
+            ("tally[n] = 0;", "run-failed", "out-of-bounds", "past the end of `tally`: to element 10, and it has 10"),
+            ("const_cast<int*>(x)[-3] = 0;", "run-failed", "out-of-bounds", "before the start of `x`: to element -3"),
+            ("if (n) const_cast<int*>(x)[2] = 0;", "test-failed", "input-modified", "first at x[2]"),
+            ("if (n) ++tally[4];", "test-failed", "wrong-values", "the first, tally[4]"),
+            ("if (n) y[1] = y[n];", "test-failed", "unwritten", "y[1]"),
+        ] {
+            found(&check(&split(change)), verdict, kind, words);
+        }
+    }
+}
+
+#[test]
+fn a_size_follows_the_device_and_its_label_does_not() {
+    // The stand-in has 6 multiprocessors of 6 threads.
+    let result = check_with(&Course::with_spec(SPLIT), &split("if (n == 37) ++total;"), &[]);
+    assert_eq!(found(&result, "test-failed", "wrong-values", "sum")["case"], "n=resident_threads+1");
+}
+
+#[test]
+fn a_device_time_that_is_too_low_is_not_believed() {
+    let course = Course::with_spec(SPLIT);
+    for claimed in ["0", "-1", "0.001"] {
+        let result = check_with(&course, &split("usleep(50000);"), &[("CLAIMED_MILLISECONDS", claimed)]);
+        assert!(result["seconds"].as_f64().unwrap() >= 0.048, "{result:#}");
+    }
+    let honest = check_with(&course, &split(""), &[("CLAIMED_MILLISECONDS", "8000")]);
+    assert_eq!(honest["seconds"], 8.0);
+}
+
+const SCAN: &str = "
+template <typename Integer>
+void scan(const Integer* in, Integer* inclusive, Integer* exclusive, size_t N) {
+    unsigned long long sums[2] = {};
+    for (size_t i = 0; i < 2 * N; ++i) {
+        exclusive[i] = sums[i % 2] + (i % 2 ? 17 : 13);
+        inclusive[i] = sums[i % 2] += in[i];
+    }
+}";
+
+#[test]
+fn one_template_is_checked_in_every_type_to_the_last_bit() {
+    let course = Course::with_spec(&include_str!("../../specs/tuple_scan.toml").replace("2^26", "2^12"));
+    passed(&check_with(&course, SCAN, &[]));
+    let rounded = check_with(&course, &SCAN.replace("in[i];", "Integer(double(in[i] / 2)) * 2 + in[i] % 2;"), &[]);
+    let finding = found(&rounded, "test-failed", "wrong-values", "must be exact");
+    assert!(finding["case"].as_str().unwrap().starts_with("T=i64") && finding["also"].to_string().contains("T=u64"));
+    found(&check_with(&course, &SCAN.replace("size_t N", "int N"), &[]), "build-failed", "missing-entry", "template");
+    let broken = check_with(&course, &SCAN.replace("in[i];", "in[i].x;"), &[]);
+    assert_eq!(found(&broken, "build-failed", "compile-error", "solution.cu")["line"], 7);
+}
+
+#[test]
+fn an_unranked_task_is_scored_by_rank_alone() {
+    let course = Course::with_spec(&format!("ranked = false\n{SPLIT}"));
+    course.write("course.toml", "tasks = ['task']");
+    course.write("student-submissions/default/task/example_naive/solution.cu", split(""));
+    course.write("student-submissions/default/task/example_careless/solution.cu", split("if (n == 5000) return;"));
+    assert_eq!(run(&mut course.with_driver(&["grade"])).status, 0);
+    let tables = course.read("results/README.md");
+    for part in ["|example_naive|PASSED|1|", "|example_careless|TEST FAILED|-|", "Maximum Score: 32"] {
+        assert!(tables.contains(part), "{part} in {tables}");
+    }
+}
