@@ -151,7 +151,19 @@ const char* guarded(Work work) {
     }
 }
 
+#if RUNNER_ON_DEVICE
+__global__ void runner_nothing() {}
+#endif
+
 }  // namespace
+
+// A stopped process leaves the processor's caches, so its first launch would be slow on the clock.
+extern "C" void runner_warm() {
+#if RUNNER_ON_DEVICE
+    runner_nothing<<<1, 1>>>();
+    cudaGetLastError();
+#endif
+}
 
 // Frees the last result, sizes each argument, and says where the runner should write it.
 extern "C" const char* runner_prepare(size_t variant, const RunnerGeometry* geometry, const size_t* counts,

@@ -5,7 +5,7 @@ pub const CALLS_IN_A_ROUND: usize = 5;
 
 /// How far a time that a worker reads off the device may fall below the runner's own clock, which
 /// also counts waking the worker and stopping it.
-pub const DEVICE_SLACK: f64 = 1e-3;
+pub const DEVICE_SLACK: f64 = 2e-3;
 
 /// The seconds of a call on the device. A claim that is too low is raised to the least that could be true.
 pub fn believed(claimed: f64, by_own_clock: f64) -> f64 {

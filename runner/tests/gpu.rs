@@ -11,18 +11,19 @@ fn check(course: &Course, source: &str) -> Value {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
+#[ignore = "needs a GPU and PyTorch"]
 fn the_sample_course_gets_the_verdicts_that_its_comments_promise() {
     let course = Course::none();
     course.write("course.toml", "rounds = 1");
     let samples = concat!(env!("CARGO_MANIFEST_DIR"), "/student-submissions");
     assert!(Command::new("cp").args(["-r", samples]).arg(&course.root).status().unwrap().success());
     let results = &course.json(&["grade", "--device", "gpu"])["results"];
-    assert_eq!(column(results, "student").matches("REF").count(), 3);
+    assert_eq!(column(results, "student").matches("REF").count(), 4);
     for result in results.as_array().unwrap() {
         match (result["student"].as_str().unwrap(), result["task"].as_str().unwrap()) {
             ("example_careless", "gelu_omp") => drop(found(result, "test-failed", "wrong-values", "n=100")),
             ("example_careless", "gelu_cuda") => drop(found(result, "build-failed", "missing-entry", "GeluCuda")),
+            ("example_careless", "vector_add") => drop(found(result, "run-failed", "out-of-bounds", "past the end")),
             ("example_careless", _) => drop(found(result, "test-failed", "not-finite", "large logits")),
             _ => passed(result),
         }

@@ -67,7 +67,7 @@ fn an_exception_shows_its_traceback_and_the_students_line() {
     let course = Course::with_spec(SPLIT);
     course.write("work/tools/__init__.py", "");
     course.write("work/tools/shapes.py", "import numpy\n\ndef bend(x):\n    return numpy.reshape(x, 99)\n");
-    let result = check(&course, changed("from tools import shapes; shapes.bend(x)"));
+    let result = check(&course, changed("shapes.bend(x)") + "from tools import (\n    shapes,\n)");
     let finding = found(&result, "run-failed", "crash", "raised ValueError: cannot reshape");
     assert_eq!((&finding["file"], &finding["line"]), (&"tools/shapes.py".into(), &4.into()));
     let log = finding["log"].as_str().unwrap();

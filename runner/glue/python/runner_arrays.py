@@ -77,7 +77,11 @@ class DeviceTensors:
         import torch
 
         self.torch, self.base = torch, base
-        torch.cuda.init()
+        self.scratch = torch.zeros(1, device="cuda")
+
+    def warm(self) -> None:
+        """A stopped process leaves the processor's caches, so its first operation would be slow on the clock."""
+        self.torch.add(self.scratch, self.scratch, out=self.scratch)
 
     def tensor(self, parameter: Parameter) -> Any:
         dtype, shape = getattr(self.torch, type_name(parameter["element"])), parameter["shape"] or [1]

@@ -144,7 +144,8 @@ class Worker:
 
     def call(self) -> Reply:
         arguments = [read() for read in self.readers]
-        if self.stopwatch:
+        if self.stopwatch and isinstance(self.arrays, DeviceTensors):
+            self.arrays.warm()
             self.stopwatch.start()
         result = self.function(*arguments)
         if self.stopwatch:

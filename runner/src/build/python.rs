@@ -1,11 +1,11 @@
 //! A Python submission, made ready to run: its own folder, its syntax checked, its interpreter found.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
+use std::{env, fs};
 
 use serde::Deserialize;
 use tempfile::TempDir;
@@ -13,7 +13,7 @@ use tempfile::TempDir;
 use super::cache::Cache;
 use super::{Sources, Toolkit, write_files};
 use crate::document::nearest;
-use crate::error::{Error, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::machine::process::{self, Finished};
 use crate::outcome::{Finding, Halt, Kind};
 
@@ -88,6 +88,7 @@ impl Script {
         let (entry, folder) = (sources.entry, Cache::open()?.scratch()?);
         write_files(&folder.path().join("src"), sources.files.iter().map(|(name, text)| (name.as_path(), &text[..])))?;
         write_files(&folder.path().join("glue"), GLUE.iter().map(|(name, text)| (Path::new(name), text.as_bytes())))?;
+        fs::create_dir(folder.path().join("cache")).or_cannot_write(folder.path())?;
         python.packages.extend(sources.needs.packages.iter().cloned());
         let nvcc_folder = toolkit.and_then(|toolkit| toolkit.nvcc.parent()).map(Path::to_owned);
         let names = [entry.file.clone(), sources.name_on_disk.clone()];

@@ -173,18 +173,24 @@ fn included_files(text: &[u8]) -> BTreeSet<String> {
     directives.flat_map(|directive| directive.split(['"', '<', '>']).skip(1).step_by(2)).map(String::from).collect()
 }
 
-/// The modules that an `import` line could mean, and any path in quotes, such as that of a kernel's source.
+/// The modules that an `import` could mean, and any source that is named in quotes, such as a kernel's.
 fn python_files(text: &[u8]) -> BTreeSet<String> {
+    const ENDINGS: [&str; 8] = [".py", ".cu", ".cuh", ".c", ".cpp", ".h", ".hpp", ".ptx"];
     let (text, mut files) = (String::from_utf8_lossy(text), BTreeSet::new());
-    let in_name = |c: char| c.is_alphanumeric() || "_.".contains(c);
+    let quoted = text.split(['"', '\'']).filter(|name| ENDINGS.iter().any(|ending| name.ends_with(ending)));
+    files.extend(quoted.map(String::from));
+    let (mut package, mut goes_on) = ("", false);
     for line in text.lines() {
-        let quoted = line.split(['"', '\'']).skip(1);
-        files.extend(quoted.filter(|name| name.contains('.') && name.len() < 200).map(String::from));
-        let words: Vec<_> = line.split(|c| !in_name(c)).filter(|word| !word.is_empty()).take(64).collect();
-        if !words.contains(&"import") {
+        let words: Vec<_> = line
+            .split(|c: char| !c.is_alphanumeric() && !"_.".contains(c))
+            .filter(|word| (1..200).contains(&word.len()))
+            .collect();
+        if words.contains(&"import") {
+            package = words.iter().skip_while(|word| **word != "from").nth(1).unwrap_or(&"");
+        } else if !goes_on {
             continue;
         }
-        let package = words.iter().skip_while(|word| **word != "from").nth(1).unwrap_or(&"");
+        goes_on = line.ends_with('\\') || (!line.contains(')') && (goes_on || line.contains('(')));
         for module in words.iter().flat_map(|word| [word.to_string(), format!("{package}.{word}")]) {
             let module = PathBuf::from_iter(module.split('.'));
             let names = module.ancestors().map(Path::display);

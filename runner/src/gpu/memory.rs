@@ -51,9 +51,7 @@ impl Holding {
         // SAFETY: the device's copy is as long as `staging`, and `flush` has `flush_bytes`.
         unsafe {
             result::memcpy_htod_sync(self.address, &self.staging.bytes()[..bytes])?;
-            if std::env::var_os("TRACE_NO_FLUSH").is_none() {
-                result::memset_d8_sync(self.flush, 0, self.flush_bytes)?;
-            }
+            result::memset_d8_sync(self.flush, 0, self.flush_bytes)?;
         }
         result::ctx::synchronize()
     }

@@ -132,7 +132,14 @@ fn validate_one(entry: &raw::Entry, spec: &raw::Spec, document: &Document) -> Re
     check_elements(language, form, spec, span)?;
 
     let types = spec.types.iter().filter(|_| signature.is_template).map(|element| *element.get_ref()).collect();
-    let (flags, flat) = (entry.flags.clone(), entry.flat);
+    let (flags, flat) = match (language, &entry.flags, &entry.flat) {
+        (Language::Python, Some(flags), _) => return Err(Mistake::new(flags.span(), "Python takes no compiler flags")),
+        (Language::Python, None, flat) => (Vec::new(), flat.as_ref().is_some_and(|flat| *flat.get_ref())),
+        (_, _, Some(flat)) => {
+            return Err(Mistake::new(flat.span(), "`flat` is for Python: C++ always gets flat arrays"));
+        }
+        (_, flags, None) => (flags.clone().map(toml::Spanned::into_inner).unwrap_or_default(), false),
+    };
     Ok(Entry { file: file.into(), language, form, signature, arguments, returned, types, flags, flat })
 }
 

@@ -48,10 +48,8 @@ pub struct Spec {
 pub struct Entry {
     pub file: Spanned<String>,
     pub signature: Spanned<String>,
-    #[serde(default)]
-    pub flags: Vec<String>,
-    #[serde(default)]
-    pub flat: bool,
+    pub flags: Option<Spanned<Vec<String>>>,
+    pub flat: Option<Spanned<bool>>,
 }
 
 /// A case states only the values.

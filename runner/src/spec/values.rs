@@ -33,7 +33,7 @@ impl Context<'_> {
         let element = self.array.element;
         let number = formula::constant(&raw::written(quantity, self.document)?.expr, self.sizes)?;
         if element.holds(number) {
-            return Ok(number);
+            return Ok(if element.is_integer() { number } else { Number::Real(number.real()) });
         }
         let (name, kind) = (&self.array.name, element.name());
         Err(Mistake::new(quantity.span(), format!("`{name}` holds {kind}, which has no value {number}")))

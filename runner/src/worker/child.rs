@@ -58,7 +58,10 @@ impl Child {
                 library.prepare(variant, geometry.as_ref(), &arguments)
             }
             (Request::Call, Some(library), _) => {
-                self.stopwatch.as_ref().map(Stopwatch::start).transpose()?;
+                if let Some(stopwatch) = &self.stopwatch {
+                    library.warm();
+                    stopwatch.start()?;
+                }
                 let called = library.call();
                 called.into_reply(self.stopwatch.as_ref().map(Stopwatch::stop).transpose()?)
             }

@@ -24,6 +24,7 @@ pub struct RawReply {
 
 pub struct Library {
     prepare: unsafe extern "C" fn(usize, *const Geometry, *const usize, *mut usize) -> *const c_char,
+    warm: unsafe extern "C" fn(),
     call: unsafe extern "C" fn(*mut RawReply),
 }
 
@@ -40,7 +41,11 @@ impl Library {
         // types are those in the glue, and the library is never unloaded.
         unsafe {
             let library = std::mem::ManuallyDrop::new(unix::Library::open(Some(path), RTLD_NOW | RTLD_LOCAL)?);
-            Ok(Self { prepare: *library.get("runner_prepare")?, call: *library.get("runner_call")? })
+            Ok(Self {
+                prepare: *library.get("runner_prepare")?,
+                warm: *library.get("runner_warm")?,
+                call: *library.get("runner_call")?,
+            })
         }
     }
 
@@ -50,6 +55,11 @@ impl Library {
         // SAFETY: the runner sends a variant and parameters of the signature that the glue was built from.
         let exception = unsafe { owned((self.prepare)(variant, geometry, counts.as_ptr(), addresses.as_mut_ptr())) };
         exception.map_or(Reply::Prepared { addresses }, Reply::Threw)
+    }
+
+    pub fn warm(&self) {
+        // SAFETY: it takes no arguments.
+        unsafe { (self.warm)() }
     }
 
     pub fn call(&self) -> RawReply {

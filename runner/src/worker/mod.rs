@@ -165,9 +165,6 @@ impl Worker {
             inspect(Called { memory: self.array_memory(), arrays, unchecked_error: returned.unchecked_error });
         self.link.require_still_stopped()?;
         let on_device = self.arena.as_ref().and(returned.device_seconds);
-        if std::env::var_os("TRACE_SLACK").is_some() {
-            eprintln!("slack {used_bytes} wall {:.0} device {:.0}", elapsed * 1e6, on_device.unwrap_or(0.0) * 1e6);
-        }
         Ok((on_device.map_or(elapsed, |claimed| timing::believed(claimed, elapsed)), inspected))
     }
 
