@@ -1,4 +1,4 @@
-// Follows the function's declaration. The runner fills in the names that start with RUNNER_FILL.
+// The runner fills in the names that start with RUNNER_FILL.
 #define RUNNER_ENTRY RUNNER_FILL_NAME
 #define RUNNER_TYPES RUNNER_FILL_TYPES
 #define RUNNER_IS_TEMPLATE RUNNER_FILL_IS_TEMPLATE

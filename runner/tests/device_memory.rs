@@ -66,6 +66,9 @@ void scan(const Integer* in, Integer* inclusive, Integer* exclusive, size_t N) {
 fn one_template_is_checked_in_every_type_to_the_last_bit() {
     let course = Course::with_spec(&include_str!("../../specs/tuple_scan.toml").replace("2^26", "2^12"));
     passed(&check_with(&course, SCAN, &[]));
+    let habits =
+        format!("#define N 1024\n{}\n#define T int", SCAN.replace('N', "n").replace("Integer>", "Integer, int = 0>"));
+    passed(&check_with(&course, &habits, &[]));
     let rounded = check_with(&course, &SCAN.replace("in[i];", "Integer(double(in[i] / 2)) * 2 + in[i] % 2;"), &[]);
     let finding = found(&rounded, "test-failed", "wrong-values", "must be exact");
     assert!(finding["case"].as_str().unwrap().starts_with("T=i64") && finding["also"].to_string().contains("T=u64"));
@@ -85,4 +88,8 @@ fn an_unranked_task_is_scored_by_rank_alone() {
     for part in ["|example_naive|PASSED|1|", "|example_careless|TEST FAILED|-|", "Maximum Score: 32"] {
         assert!(tables.contains(part), "{part} in {tables}");
     }
+
+    course.write("course.toml", "threads = 999");
+    let is_provisional = |words: &[&str]| run(&mut course.with_driver(words)).out.contains("Provisional");
+    assert_eq!([&["grade"][..], &["grade", "--retime"], &["grade"]].map(is_provisional), [true, false, false]);
 }

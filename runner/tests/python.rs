@@ -89,6 +89,47 @@ fn a_missing_or_broken_package_is_the_machines_fault_only_if_promised() {
 }
 
 #[test]
+fn a_broken_package_is_found_however_the_import_ends() {
+    let course = Course::with_spec(SPLIT);
+    course.write("course.toml", "python.packages = ['numpy', 'example_absent', 'example_crashing']");
+    course.write(course.outside("site/example_crashing.py"), "import os\nos.abort()");
+    for start in [
+        "import example_crashing",
+        "try: import example_absent\nexcept ImportError: raise RuntimeError('install it')",
+        "try: import example_absent\nexcept ImportError: raise SystemExit('install it')",
+    ] {
+        found(&check(&course, format!("{start}\n{RIGHT}")), "not-checked", "machine", "promises `example_");
+    }
+    let lingering =
+        "import threading, time\nthreading.Thread(target=time.sleep, args=[99]).start()\nraise SystemExit(4)";
+    found(&check(&course, format!("{lingering}\n{RIGHT}")), "run-failed", "exit", "__main__");
+}
+
+#[test]
+fn the_folders_sources_come_along_however_they_are_reached() {
+    let course = Course::with_spec(SPLIT);
+    for file in ["kernels/first-pass.cu", "src/helper.py", "pkg/common.py", "pkg/__init__.py"] {
+        course.write(format!("work/{file}"), "X = 1");
+    }
+    course.write("work/pkg/sub/deep.py", "from ..common import X");
+    course.write("work/solution.ptx", "");
+    let start = "import os, sys, pathlib, pkg.sub.deep
+open(os.path.join('kernels', 'first-pass.cu')), pathlib.Path(__file__).with_suffix('.ptx').read_text(), pkg.X
+sys.path.append('src'); import helper";
+    passed(&check(&course, format!("{start}{RIGHT}")));
+    course.write("work/src/helper.py", "\nX = = 1");
+    let result = check(&course, format!("{start}{RIGHT}"));
+    assert_eq!(found(&result, "build-failed", "compile-error", "src/helper.py")["line"], 2);
+}
+
+#[test]
+fn of_two_solutions_the_one_passed_over_is_named() {
+    let course = Course::with_spec(SPLIT);
+    course.write("work/solution.cu", include_str!("fixtures/split.cu"));
+    found(&check(&course, RIGHT), "passed", "missing-source", "to hand in `solution.py`, delete `solution.cu`");
+}
+
+#[test]
 fn the_course_names_the_interpreter() {
     let course = Course::with_spec(SPLIT);
     course.write("course.toml", "python.interpreter = '../bin/launcher'");

@@ -11,11 +11,10 @@ import os
 import socket
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from types import FrameType
-from typing import Any
+from typing import Any, NoReturn
 
 from runner_arrays import DeviceTensors, HostArrays, Parameter, UnfitResultError, one_for_each, scalar
 from runner_driver import Driver, DriverError, Holding, Stopwatch
@@ -27,14 +26,13 @@ SOURCES = Path.cwd()
 MAX_MESSAGE = 500
 
 
-def frames(error: BaseException | None) -> Iterator[tuple[FrameType, int]]:
-    """Those of the exceptions that led to `error`, then its own."""
+def chain_of(error: BaseException | None) -> list[BaseException]:
+    """The exceptions that led to `error`, and then itself."""
     chain: list[BaseException] = []
     while error and error not in chain:
-        chain.append(error)
+        chain.insert(0, error)
         error = error.__cause__ or error.__context__
-    for each in reversed(chain):
-        yield from traceback.walk_tb(each.__traceback__)
+    return chain
 
 
 def raised(error: Exception) -> Reply:
@@ -44,11 +42,14 @@ def raised(error: Exception) -> Reply:
         start = start.tb_next
     sys.stderr.write("".join(traceback.format_exception(type(error), error, start)).replace(f"{SOURCES}/", ""))
 
-    places = [(Path(frame.f_code.co_filename), line) for frame, line in frames(error)]
+    chain = chain_of(error)
+    frames = [step for each in chain for step in traceback.walk_tb(each.__traceback__)]
+    places = [(Path(frame.f_code.co_filename), line) for frame, line in frames]
     if isinstance(error, SyntaxError):
         places.append((Path(error.filename or ""), error.lineno or 1))
     own = [(str(path.relative_to(SOURCES)), line) for path, line in places if path.is_relative_to(SOURCES)]
-    modules = {str(frame.f_globals.get("__name__")) for frame, _ in frames(error)}
+    modules = {str(frame.f_globals.get("__name__")) for frame, _ in frames}
+    modules |= {each.name for each in chain if isinstance(each, ImportError) and each.name}
     missing = error.name if isinstance(error, ModuleNotFoundError) else None
     first_line = str(error).strip().partition("\n")[0][:MAX_MESSAGE]
     message = type(error).__name__ + (f": {first_line}" if first_line else "")
@@ -58,8 +59,20 @@ def raised(error: Exception) -> Reply:
             "place": own[-1] if own else None,
             "modules": sorted(modules)[:200],
             "missing": missing,
+            "invalid_source": isinstance(error, SyntaxError) and places[-1][0].is_relative_to(SOURCES),
         }
     }
+
+
+def device_failed(error: DriverError) -> Reply:
+    return {"DeviceFailed": {"code": error.code, "text": str(error)}}
+
+
+def leave(status: object) -> NoReturn:
+    """As `sys.exit` would, but without waiting for the submission's threads."""
+    if status is not None and not isinstance(status, int):
+        print(status, file=sys.stderr)
+    os._exit(status if isinstance(status, int) else int(status is not None))
 
 
 class Worker:
@@ -162,8 +175,10 @@ class Worker:
         name, fields = (request, {}) if isinstance(request, str) else request.popitem()
         try:
             reply: Reply = getattr(self, name)(**fields)
+        except SystemExit as error:
+            leave(error.code)
         except DriverError as error:
-            return {"DeviceFailed": {"code": error.code, "text": str(error)}}
+            return device_failed(error)
         except UnfitResultError as error:
             return {"Unfit": str(error)[:MAX_MESSAGE]}
         except Exception as error:  # noqa: BLE001 - whatever the submission raises is its finding
@@ -175,7 +190,7 @@ class Worker:
         try:
             self.driver.wait()
         except DriverError as error:
-            return {"DeviceFailed": {"code": error.code, "text": str(error)}}
+            return device_failed(error)
         return reply
 
 

@@ -8,14 +8,20 @@ const ENTRY: &str = include_str!("../../glue/entry.h");
 const INSTANCES: &str = include_str!("../../glue/instances.h");
 const HEADER: &str = include_str!("../../glue/header.h");
 
+pub const INSTANCES_NAME: &str = "runner_instances.h";
+
 /// Names and texts; the first is the one to compile.
 pub type Files = [(String, String); 3];
 
 /// The header that a student gets from `new`, or in a build where they have none.
 pub fn header(entry: &Entry) -> String {
+    header_with(entry, &format!("{};", entry.signature.declaration))
+}
+
+fn header_with(entry: &Entry, declaration: &str) -> String {
     let includes = [(Element::Bf16, "#include <cuda_bf16.h>\n"), (Element::F16, "#include <cuda_fp16.h>\n")];
     let includes: String = includes.iter().filter(|(element, _)| entry.uses(*element)).map(|(_, line)| *line).collect();
-    HEADER.replace("RUNNER_INCLUDES", &includes).replace("RUNNER_DECLARATION", &entry.signature.declaration)
+    HEADER.replace("RUNNER_INCLUDES", &includes).replace("RUNNER_DECLARATION;", declaration)
 }
 
 /// Calls the function.
@@ -25,7 +31,7 @@ pub fn caller(entry: &Entry) -> Files {
 
 /// A template has code only where it is instantiated, so this is compiled in place of its source.
 pub fn instantiator(entry: &Entry) -> Option<Files> {
-    let includes = [entry.file.as_str(), "runner_entry.h", "runner_instances.h"];
+    let includes = ["runner_entry.h", entry.file.as_str(), INSTANCES_NAME];
     let text = includes.map(|name| format!("#include \"{name}\"\n")).concat();
     entry.signature.is_template.then(|| with_headers(entry, text))
 }
@@ -47,7 +53,9 @@ fn with_headers(entry: &Entry, source: String) -> Files {
     ];
     let filled =
         filled.iter().fold(ENTRY.to_owned(), |text, (name, value)| text.replace(&format!("RUNNER_FILL_{name}"), value));
+    // The source's own template may have further parameters with defaults, and must not be declared twice.
+    let declared = if signature.is_template { header_with(entry, "") } else { header(entry) };
     let name = if entry.language == Language::Cuda { "runner_glue.cu" } else { "runner_glue.cpp" };
-    [(name, source), ("runner_entry.h", header(entry) + &filled), ("runner_instances.h", INSTANCES.into())]
+    [(name, source), ("runner_entry.h", declared + &filled), (INSTANCES_NAME, INSTANCES.into())]
         .map(|(name, text)| (name.into(), text))
 }

@@ -1,6 +1,7 @@
 //! Turns a failed compiler's log into a finding.
 
 use super::compiler::TIME_LIMIT;
+use super::glue::INSTANCES_NAME;
 use super::sources::Sources;
 use crate::machine::process::Finished;
 use crate::outcome::{Finding, Kind};
@@ -40,6 +41,15 @@ pub fn compile_error(finished: &Finished, sources: &Sources) -> Finding {
         .enumerate()
         .find_map(|(at, line)| Some((at, complaint(line)?)))
         .unwrap_or((0, "the compiler failed"));
+    if lines.get(at).and_then(|line| location(line)).is_some_and(|(file, _)| file == INSTANCES_NAME) {
+        let signature = &sources.entry.signature;
+        return Finding::new(
+            Kind::MissingEntry,
+            format!("the source does not define the template `{}`", signature.function),
+        )
+        .note(format!("wanted: {}", signature.declaration))
+        .help("define it with exactly these parameter types, outside any namespace");
+    }
     if let Some(header) =
         sources.needs.headers.iter().find(|header| message.starts_with(&format!("{header}: No such file")))
     {

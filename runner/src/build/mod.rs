@@ -4,6 +4,7 @@ mod cache;
 mod compiler;
 pub mod glue;
 mod install;
+mod mentions;
 mod messages;
 mod python;
 mod sources;

@@ -11,6 +11,7 @@ use serde::Deserialize;
 use tempfile::TempDir;
 
 use super::cache::Cache;
+use super::mentions::words;
 use super::{Sources, Toolkit, write_files};
 use crate::document::nearest;
 use crate::error::{Error, IoContext, Result};
@@ -58,6 +59,8 @@ pub struct Script {
     nvcc_folder: Option<PathBuf>,
     /// The source's name here, and on disk.
     names: [String; 2],
+    /// The words of its `import` lines.
+    pub imported: BTreeSet<String>,
 }
 
 #[derive(Deserialize)]
@@ -79,20 +82,29 @@ enum Source {
     Lacking(Vec<String>),
 }
 
+fn package_of(module: &str) -> &str {
+    match module.split('.').next().unwrap_or(module) {
+        "cupyx" => "cupy",
+        top => top,
+    }
+}
+
 fn last_line(finished: &Finished) -> &str {
     finished.log.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("it gave no reason")
 }
 
 impl Script {
-    pub fn prepare(sources: &Sources, mut python: Python, toolkit: Option<&Toolkit>) -> Result<Self, Halt> {
+    pub fn prepare(sources: &Sources, python: Python, toolkit: Option<&Toolkit>) -> Result<Self, Halt> {
         let (entry, folder) = (sources.entry, Cache::open()?.scratch()?);
         write_files(&folder.path().join("src"), sources.files.iter().map(|(name, text)| (name.as_path(), &text[..])))?;
         write_files(&folder.path().join("glue"), GLUE.iter().map(|(name, text)| (Path::new(name), text.as_bytes())))?;
         fs::create_dir(folder.path().join("cache")).or_cannot_write(folder.path())?;
-        python.packages.extend(sources.needs.packages.iter().cloned());
+        let texts: Vec<_> = sources.files.values().map(|text| String::from_utf8_lossy(text)).collect();
+        let import_lines = texts.iter().flat_map(|text| text.lines()).filter(|line| line.contains("import"));
+        let imported = import_lines.flat_map(words).map(String::from).collect();
         let nvcc_folder = toolkit.and_then(|toolkit| toolkit.nvcc.parent()).map(Path::to_owned);
         let names = [entry.file.clone(), sources.name_on_disk.clone()];
-        let mut script = Self { python, description: String::new(), folder, nvcc_folder, names };
+        let mut script = Self { python, description: String::new(), folder, nvcc_folder, names, imported };
 
         let survey = script.survey(&[&entry.file, &entry.signature.function])?;
         // A launcher that forks would hide the worker's own process.
@@ -100,9 +112,12 @@ impl Script {
         script.description = format!("Python {}", survey.version);
         let finding = match survey.source {
             Source::Valid => return Ok(script),
-            Source::Invalid { message, line, log } => {
-                Finding { line, ..Finding::new(Kind::CompileError, message).log(&log).help("mend the marked line") }
-            }
+            Source::Invalid { message, line, log } => Finding {
+                line,
+                ..Finding::new(Kind::CompileError, message)
+                    .log(&log)
+                    .help("mend that line, and see that the file is saved as UTF-8")
+            },
             Source::Lacking(found) => {
                 let name = &entry.signature.function;
                 let help = nearest(name, found.iter().map(String::as_str))
@@ -160,14 +175,16 @@ impl Script {
     }
 
     pub fn promises(&self, module: &str) -> bool {
-        self.packages().iter().any(|package| module.split('.').next() == Some(package))
+        self.packages().iter().any(|package| package == package_of(module))
     }
 
     /// The first promised package behind `modules` that fails with code known to be right.
     pub fn broken_package<'m>(&self, modules: impl Iterator<Item = &'m String>) -> Option<Error> {
         let promised = modules.filter(|module| self.promises(module));
         let subjects: BTreeSet<_> = promised
-            .flat_map(|module| module.split('.').take(1).chain(PARTS.into_iter().filter(move |part| part == module)))
+            .flat_map(|module| {
+                [package_of(module)].into_iter().chain(PARTS.into_iter().filter(move |part| part == module))
+            })
             .collect();
         subjects.into_iter().find_map(|subject| self.try_package(subject).err())
     }
@@ -182,7 +199,10 @@ impl Script {
                 Err(error) => error.to_string(),
             };
             Err(Error::machine(
-                format!("the course promises `{module}`, and it does not work here: {reason}"),
+                format!(
+                    "{} `{module}`, and it does not work here: {reason}",
+                    if self.promises(module) { "the course promises" } else { "it needs" }
+                ),
                 format!("install or mend it for {}", self.python.interpreter.display()),
             ))
         };

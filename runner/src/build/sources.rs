@@ -1,12 +1,13 @@
-//! A snapshot of a submission: its source, and the files of its folder that the source includes or imports.
+//! A snapshot of a submission: its source, and the files of its folder that the source may use.
 //! Only the snapshot is hashed and compiled, so stray files neither break a build nor cause one.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use super::mentions;
 use crate::document::nearest;
 use crate::error::{IoContext, Result};
 use crate::machine::folders;
@@ -31,6 +32,8 @@ pub struct Sources<'t> {
     /// The source is filed under the entry's name, whatever it is called on disk.
     pub files: BTreeMap<PathBuf, Vec<u8>>,
     pub name_on_disk: String,
+    /// Another of the task's files that the folder holds.
+    passed_over: Option<&'t str>,
     /// Only an instructor's implementation has flags and needs of its own.
     pub flags: Vec<String>,
     pub needs: Needs,
@@ -111,7 +114,14 @@ impl<'t> Sources<'t> {
     /// A source with no other files.
     pub fn of_text(entry: &'t Entry, text: impl Into<Vec<u8>>) -> Self {
         let files = BTreeMap::from([(entry.file.clone().into(), text.into())]);
-        Self { entry, files, name_on_disk: entry.file.clone(), flags: Vec::new(), needs: Needs::default() }
+        Self {
+            entry,
+            files,
+            name_on_disk: entry.file.clone(),
+            passed_over: None,
+            flags: Vec::new(),
+            needs: Needs::default(),
+        }
     }
 
     pub fn collect(origin: &Origin, task: &'t Task) -> Result<Self, Halt> {
@@ -122,7 +132,12 @@ impl<'t> Sources<'t> {
                 _ => entry.file.clone(),
             };
             if let Some(text) = origin.read(Path::new(&name_on_disk))? {
-                let mut sources = Self { name_on_disk, ..Self::of_text(entry, "") };
+                let is_there = |other: &&Entry| {
+                    other.file != entry.file
+                        && matches!(origin, Origin::Folder(folder) if folder.join(&other.file).is_file())
+                };
+                let passed_over = task.entries.iter().find(is_there).map(|other| other.file.as_str());
+                let mut sources = Self { name_on_disk, passed_over, ..Self::of_text(entry, "") };
                 sources.add(origin, PathBuf::from(&entry.file), text)?;
                 return Ok(sources);
             }
@@ -134,11 +149,11 @@ impl<'t> Sources<'t> {
         if self.files.len() == MAX_FILES {
             return Err(too_large(&format!("the source includes over {MAX_FILES} of the folder's files")));
         }
-        let beside = path.parent().unwrap_or(Path::new("")).to_owned();
         let is_python = path.extension().is_some_and(|extension| extension == "py");
-        let named = if is_python { python_files(&text) } else { included_files(&text) };
+        let named =
+            if is_python { mentions::named_in_python(origin, &path, &text) } else { mentions::included(&path, &text) };
         self.files.insert(path, text);
-        for candidate in named.iter().flat_map(|name| [inside(&beside.join(name)), inside(Path::new(name))]).flatten() {
+        for candidate in named {
             if !self.files.contains_key(&candidate)
                 && let Some(text) = origin.read(&candidate)?
             {
@@ -153,59 +168,20 @@ impl<'t> Sources<'t> {
         folders::key(&files.collect::<Vec<_>>())
     }
 
-    /// `check` takes a source under any name, but `grade` will not.
-    pub fn misnamed(&self) -> Option<Finding> {
-        (self.name_on_disk != self.entry.file).then(|| {
-            let message = format!("grading looks for `{}`, and this file is `{}`", self.entry.file, self.name_on_disk);
-            Finding {
-                severity: Severity::Warning,
-                ..Finding::new(Kind::MissingSource, message).help("rename it before you hand it in")
-            }
-        })
+    /// Where the file that was taken may not be the one that is meant, or that `grade` will take.
+    pub fn warning(&self) -> Option<Finding> {
+        let (wanted, found) = (&self.entry.file, &self.name_on_disk);
+        let (message, help) = match self.passed_over {
+            Some(other) => (
+                format!("`{wanted}` was taken, and `{other}` was not"),
+                format!("to hand in `{other}`, delete `{wanted}`"),
+            ),
+            None if found != wanted => (
+                format!("grading looks for `{wanted}`, and this file is `{found}`"),
+                "rename it before you hand it in".into(),
+            ),
+            None => return None,
+        };
+        Some(Finding { severity: Severity::Warning, ..Finding::new(Kind::MissingSource, message).help(help) })
     }
-}
-
-/// Whatever a preprocessor line puts in quotes or angle brackets, which covers an `#include` of a
-/// macro too. Taking too much is harmless: names that are no file are dropped.
-fn included_files(text: &[u8]) -> BTreeSet<String> {
-    let text = String::from_utf8_lossy(text);
-    let directives = text.lines().filter_map(|line| line.split_once('#')).map(|(_, directive)| directive);
-    directives.flat_map(|directive| directive.split(['"', '<', '>']).skip(1).step_by(2)).map(String::from).collect()
-}
-
-/// The modules that an `import` could mean, and any source that is named in quotes, such as a kernel's.
-fn python_files(text: &[u8]) -> BTreeSet<String> {
-    const ENDINGS: [&str; 8] = [".py", ".cu", ".cuh", ".c", ".cpp", ".h", ".hpp", ".ptx"];
-    let (text, mut files) = (String::from_utf8_lossy(text), BTreeSet::new());
-    let quoted = text.split(['"', '\'']).filter(|name| ENDINGS.iter().any(|ending| name.ends_with(ending)));
-    files.extend(quoted.map(String::from));
-    let (mut package, mut goes_on) = ("", false);
-    for line in text.lines() {
-        let words: Vec<_> = line
-            .split(|c: char| !c.is_alphanumeric() && !"_.".contains(c))
-            .filter(|word| (1..200).contains(&word.len()))
-            .collect();
-        if words.contains(&"import") {
-            package = words.iter().skip_while(|word| **word != "from").nth(1).unwrap_or(&"");
-        } else if !goes_on {
-            continue;
-        }
-        goes_on = line.ends_with('\\') || (!line.contains(')') && (goes_on || line.contains('(')));
-        for module in words.iter().flat_map(|word| [word.to_string(), format!("{package}.{word}")]) {
-            let module = PathBuf::from_iter(module.split('.'));
-            let names = module.ancestors().map(Path::display);
-            files.extend(names.flat_map(|name| [format!("{name}.py"), format!("{name}/__init__.py")]));
-        }
-    }
-    files
-}
-
-/// `path` without `.` and `..`, unless it leaves the folder that it is relative to.
-fn inside(path: &Path) -> Option<PathBuf> {
-    path.components().try_fold(PathBuf::new(), |mut plain, component| match component {
-        Component::Normal(name) => Some(plain.join(name)),
-        Component::CurDir => Some(plain),
-        Component::ParentDir => plain.pop().then_some(plain),
-        Component::RootDir | Component::Prefix(_) => None,
-    })
 }

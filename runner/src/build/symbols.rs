@@ -81,14 +81,6 @@ impl Symbols {
     /// Why the glue's call finds no function here, if that is so.
     pub fn missing_entry(&self, glue: &Self, signature: &Signature) -> Option<Finding> {
         let name = signature.function.as_str();
-        if signature.is_template {
-            let instance = format!(" {name}<");
-            return self.undefined.iter().any(|symbol| symbol.contains(&instance)).then(|| {
-                Finding::new(Kind::MissingEntry, format!("the source does not define the template `{name}`"))
-                    .note(format!("wanted: {}", signature.declaration))
-                    .help("define it with exactly these parameter types, outside any namespace")
-            });
-        }
         let wanted = glue
             .undefined
             .iter()
@@ -104,11 +96,12 @@ impl Symbols {
             let listed: Vec<_> = own.iter().take(8).map(|function| bare_name(function)).collect();
             let finding =
                 if listed.is_empty() { finding } else { finding.note(format!("found:  {}", listed.join(", "))) };
-            return Some(finding.help("define it as shown, neither `static` nor `inline`"));
+            return Some(finding.help("define it as shown, not as `static`, `inline` or a template"));
         };
         let (message, help) = match bare_name(found) {
             same if same == name && found.contains('(') != wanted.contains('(') => {
-                (format!("`{name}` has another linkage"), "use `extern \"C\"` only if the wanted signature does".into())
+                let help = if found.contains('(') { "put `extern \"C\"` before it" } else { "remove `extern \"C\"`" };
+                (format!("`{name}` has another linkage"), help.into())
             }
             same if same == name => {
                 (format!("`{name}` has other parameters"), "give it exactly the wanted parameter types".into())

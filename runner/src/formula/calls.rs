@@ -60,8 +60,11 @@ pub fn call(function: &Name, arguments: Vec<Typed>) -> Result<Typed, Mistake> {
         "bit_not" => {
             integers(function, arguments).map(|[x]| Typed::exactly(Exact::Xor, x, Typed::number(Number::Whole(-1))))
         }
-        "popcount" => integers(function, arguments)
-            .map(|[x]| Typed::new(Node::unary(Unary::Popcount, x.lanes(Domain::Signed)), Domain::Whole)),
+        "popcount" => integers(function, arguments).map(|[x]| {
+            let mask = Typed::number(Number::Whole((1 << (8 * x.width.map_or(8, Element::size))) - 1));
+            let bits = Typed::exactly(Exact::And, x, mask).lanes(Domain::Unsigned);
+            Typed::new(Node::unary(Unary::Popcount, bits), Domain::Whole)
+        }),
         "epsilon" => Err(Mistake::new(function.span.clone(), "`epsilon` takes the name of one input or output")),
         "sum" | "mean" | "prod" | "argmax" | "argmin" => {
             Err(unknown.help(format!("a reduction names its index: `{name}[i](x[i])`")))

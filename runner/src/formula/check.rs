@@ -54,6 +54,7 @@ pub fn whole_number(expr: &Expr, sizes: &Sizes) -> Checked<u64> {
 pub(super) struct Known {
     pub id: ArrayId,
     pub domain: Domain,
+    pub element: Element,
     pub shape: Vec<usize>,
     /// The indices on the left of its statement. An input has no statement.
     left_side: Option<Scope>,
@@ -71,7 +72,7 @@ impl<'a> Checker<'a> {
     pub fn new(sizes: &'a Sizes, inputs: &[Declared], outputs: &'a [Declared]) -> Self {
         let known = |(id, input): (usize, &Declared)| {
             let (domain, shape) = (Domain::of(input.element), input.shape.clone());
-            (input.name.clone(), Known { id, domain, shape, left_side: None })
+            (input.name.clone(), Known { id, domain, element: input.element, shape, left_side: None })
         };
         let arrays = inputs.iter().enumerate().map(known).collect();
         Self { sizes, outputs, arrays, scope: Vec::new(), plan: Plan::new(inputs) }
@@ -165,18 +166,29 @@ impl<'a> Checker<'a> {
         let domain = self.output(target).map_or(value.domain, |_| Domain::of(element));
         let (left_side, indices) = (Some(self.scope.clone()), self.take_indices());
         let id = self.plan.define(&target.text, element, indices, value.lanes(domain));
-        self.arrays
-            .insert(target.text.clone(), Known { id, domain, shape: self.plan.array(id).shape.clone(), left_side });
+        self.arrays.insert(
+            target.text.clone(),
+            Known { id, domain, element, shape: self.plan.array(id).shape.clone(), left_side },
+        );
         Ok(())
     }
 
     /// Reals recur unrounded, and integers wrapped at the width of their output.
     fn recurrence(&mut self, target: &Name, shape: Vec<usize>, value: &Expr) -> Checked<Typed> {
         let declared = self.output(target).map(|output| output.element);
-        let mut domain = declared.map_or(Domain::Signed, Domain::of);
+        let mut domain = declared.map_or(Domain::Whole, Domain::of);
         let lowered = loop {
             let unplanned = self.plan.clone();
-            self.arrays.insert(target.text.clone(), Known { id: OWN, domain, shape: shape.clone(), left_side: None });
+            self.arrays.insert(
+                target.text.clone(),
+                Known {
+                    id: OWN,
+                    domain,
+                    element: declared.unwrap_or(domain.element()),
+                    shape: shape.clone(),
+                    left_side: None,
+                },
+            );
             match self.lower(value)? {
                 // An intermediate has the type of its value, which may be wider than was assumed.
                 wider if wider.domain > domain && declared.is_none() => (domain, self.plan) = (wider.domain, unplanned),

@@ -6,7 +6,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::buffer::{Buffer, RUN};
-use super::functions::{Binary, Operands};
+use super::functions::{Binary, Operands, Unary};
 use super::node::{Access, IndexId, Linear, Node, OWN, Reduce, integer};
 use super::plan::Plan;
 use crate::array::{Array, vectorised};
@@ -56,9 +56,14 @@ impl Earlier<'_> {
     fn get(&self, place: usize, access: &Access) -> Evaluated<f64> {
         self.lanes.get(place.wrapping_sub(self.start)).copied().ok_or_else(|| {
             Mistake::new(access.span.clone(), format!("this reads an element of `{}` before it is defined", self.name))
-                .help("a recurrence reads only elements that come earlier, row by row")
+                .help("a recurrence reads only elements that come earlier, row by row; to go backwards, define the reversed array")
         })
     }
+}
+
+/// For a fault of the values, which the caller puts at the case that gave them.
+pub fn without_place(message: &str) -> Mistake {
+    Mistake::new(0..0, message).help("look for a function outside its domain, or an extreme of no values")
 }
 
 pub fn bad_subscript(name: &str, span: &Span, subscript: f64, extent: usize) -> Mistake {
@@ -130,6 +135,14 @@ impl<'a> Evaluator<'a> {
             Node::Index(index) => Values::Same(self.at[*index] as f64),
             Node::Load(access, subscripts) => self.load(access, subscripts, run)?,
             Node::Gather(access, subscripts) => Values::Each(self.gather(access, subscripts, run)?),
+            Node::Unary(Unary::ToInteger, operand) => {
+                let mut values = self.each(operand, run)?;
+                if let Some(value) = values.iter().find(|value| !value.is_finite()) {
+                    return Err(without_place(&format!("the formula takes {value} for an integer")));
+                }
+                Unary::ToInteger.apply(&mut values);
+                Values::Each(values)
+            }
             Node::Unary(op, operand) => match self.evaluate(operand, run)? {
                 Values::Same(value) => Values::Same(op.of(value)),
                 Values::Each(mut values) => {

@@ -131,8 +131,8 @@ pub enum Binary {
     LessOrEqual,
     Greater,
     GreaterOrEqual,
-    /// On integers; unsigned ones if true.
-    Exact(Exact, bool),
+    /// On integers, each side read as unsigned if true.
+    Exact(Exact, [bool; 2]),
 }
 
 /// The result overwrites the mutable side.
@@ -244,7 +244,7 @@ impl Reduction {
             Self::Max => Binary::Max,
             Self::Min => Binary::Min,
             Self::Product => Binary::Multiply,
-            Self::Exact(op, unsigned) => Binary::Exact(op, unsigned),
+            Self::Exact(op, unsigned) => Binary::Exact(op, [unsigned; 2]),
         }
     }
 

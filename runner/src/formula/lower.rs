@@ -5,10 +5,10 @@ use std::f64::consts::PI;
 use super::calls::call;
 use super::check::{Checked, Checker, Known, require_room};
 use super::functions::{Binary, Reduction, Unary};
-use super::node::{Access, IndexId, Node, OWN, Reduce};
+use super::node::{Access, IndexId, Node, Reduce};
 use super::syntax::{Expr, Index, Kind, Name, Order};
 use super::typed::{Domain, Typed};
-use crate::array::Number;
+use crate::array::{Element, Number};
 use crate::document::{Mistake, Span};
 
 const CONSTANTS: [(&str, f64); 2] = [("pi", PI), ("inf", f64::INFINITY)];
@@ -93,7 +93,8 @@ impl Checker<'_> {
 
     fn element(&self, name: &Name, expr: &Expr, subscripts: Vec<Node>) -> Checked<Typed> {
         let known = self.known(name, expr)?;
-        Ok(Typed::new(Node::element(Access { array: known.id, span: expr.span.clone() }, subscripts), known.domain))
+        let node = Node::element(Access { array: known.id, span: expr.span.clone() }, subscripts);
+        Ok(Typed::new(node, known.domain).stored_as(known.element))
     }
 
     fn unknown<'k>(&self, what: &str, name: &Name, known: impl Iterator<Item = &'k str>) -> Mistake {
@@ -138,9 +139,9 @@ impl Checker<'_> {
     fn epsilon(&self, expr: &Expr) -> Option<f64> {
         let (Kind::Call(function), [array]) = (&expr.kind, expr.operands.as_slice()) else { return None };
         let name = &array.as_name().filter(|_| function.text == "epsilon")?.text;
-        let input = || self.arrays.get(name).filter(|known| known.id != OWN).map(|known| self.plan.array(known.id));
-        let declared = self.outputs.iter().find(|output| output.name == *name).or_else(input)?;
-        Some(declared.element.fraction_bits().map_or(0.0, |bits| 0.5f64.powi(bits as i32)))
+        let output = self.outputs.iter().find(|output| output.name == *name).map(|output| output.element);
+        let element = output.or(self.arrays.get(name).map(|known| known.element))?;
+        Some(element.fraction_bits().map_or(0.0, |bits| 0.5f64.powi(bits as i32)))
     }
 
     fn name(&self, name: &Name, expr: &Expr) -> Checked<Typed> {
@@ -154,7 +155,14 @@ impl Checker<'_> {
             Ok(Typed::number(Number::Real(*value)))
         } else {
             let known = self.scope.iter().map(|(index, _)| index).chain(self.sizes.keys()).chain(self.arrays.keys());
-            Err(self.unknown("name", name, known.map(String::as_str).chain(CONSTANTS.map(|(constant, _)| constant))))
+            Err(self.unknown(
+                "name",
+                name,
+                known
+                    .map(String::as_str)
+                    .filter(|name| !name.is_empty())
+                    .chain(CONSTANTS.map(|(constant, _)| constant)),
+            ))
         }
     }
 
@@ -170,12 +178,18 @@ impl Checker<'_> {
         let ranges =
             indices.map(|index| self.introduce(index, &[&reduction.operands[0]], None)).collect::<Checked<Vec<_>>>()?;
         let term = term(self)?;
+        // The extreme of no integers is the end of their own type, not of 64 bits.
+        let end = term.width.map(Element::whole_range).and_then(|range| match op {
+            Reduction::Max => Some((Binary::Max, *range.start())),
+            Reduction::Min => Some((Binary::Min, *range.end())),
+            _ => None,
+        });
         let (domain, op) = (term.domain, term.domain.reduction(op));
         let node =
             self.scope.drain(outer_scope..).zip(ranges).rfold(term.lanes(domain), |body, ((_, index), range)| {
                 Node::reduce(Reduce { op, index, range, body, span: reduction.span.clone() })
             });
-        Ok(Typed::new(node, domain))
+        Ok(end.into_iter().fold(Typed::new(node, domain), |reduced, (op, end)| Typed::binary(op, reduced, whole(end))))
     }
 
     /// The least index at which the value equals its extreme.

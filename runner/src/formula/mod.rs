@@ -1,13 +1,14 @@
 //! Index notation, evaluated on the CPU: reals in f64, and integers exactly.
 //!
 //! Text is parsed once (`parse`), checked against each case's sizes (`check`, `lower`), split into steps
-//! (`plan`) and evaluated a run of elements at a time (`evaluate`).
+//! (`plan`, `extract`) and evaluated a run of elements at a time (`evaluate`).
 
 mod buffer;
 mod calls;
 mod check;
 mod evaluate;
 mod exponential;
+mod extract;
 mod fill;
 mod functions;
 mod integers;

@@ -70,7 +70,8 @@ fn as_indices(items: Bracketed) -> Parsed<Vec<Index>> {
     let mut indices: Vec<Index> = Vec::new();
     for (item, range) in items {
         let Some(name) = item.as_name() else {
-            return Err(Mistake::new(item.span, "expected an index's name").help("write `i`, or `i in 0..n`"));
+            return Err(Mistake::new(item.span, "expected an index's name")
+                .help("write `i`, or `i in 0..n`; only a scatter, with `+=`, computes its subscripts"));
         };
         if indices.iter().any(|index| index.name.text == name.text) {
             return Err(Mistake::new(item.span.clone(), format!("the index `{}` is listed twice", name.text)));

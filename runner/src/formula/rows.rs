@@ -10,9 +10,18 @@ use super::syntax::Order;
 use crate::array::{Array, Element, lane_integer};
 use crate::document::{Mistake, Span};
 
-/// Replaces each term of each row by the reduction of the terms up to it.
-pub fn scan(op: Reduction, row: usize, terms: &mut Array) {
-    terms.lanes_mut().par_chunks_mut(row.max(1)).for_each(|row| op.step().apply(Operands::Running(row)));
+/// Replaces each term of each row by the reduction of the terms up to it, or from it on.
+pub fn scan(op: Reduction, backward: bool, row: usize, terms: &mut Array) {
+    let turn = |row: &mut [f64]| {
+        if backward {
+            row.reverse()
+        }
+    };
+    terms.lanes_mut().par_chunks_mut(row.max(1)).for_each(|row| {
+        turn(row);
+        op.step().apply(Operands::Running(row));
+        turn(row);
+    });
 }
 
 /// Maps lanes to integers of the same order.

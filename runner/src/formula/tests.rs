@@ -236,6 +236,13 @@ fn scans_take_one_pass_and_match_loops() {
     };
     let woven = before(0).zip(before(1)).take(200_000).flat_map(<[f64; 2]>::from);
     assert_gives("y[i in 0..200000, m] = sum[j in 0..i](pairs[j, m])", &inputs, woven);
+    let mut from_the_end: Vec<_> = running(x.iter().rev().copied().collect(), f64::min, f64::MAX).collect();
+    from_the_end.reverse();
+    assert_gives("y[i in 0..400000] = min[j in i..400000](x[399999 - (399999 - j) % 400000])", &inputs, from_the_end);
+    assert_gives("y[i in 0..5] = sum[j in i + 1..4](j)", &[], [6.0, 5.0, 3.0, 0.0, 0.0]);
+    let rise = |i: usize| if i > 0 { x[i] - x[i - 1] } else { 0.0 };
+    let steepest = (0..x.len()).rev().max_by(|&a, &b| rise(a).total_cmp(&rise(b))).unwrap();
+    assert_gives("y = argmax[i](i > 0 ? x[i] - x[i - 1] : 0)", &inputs, [steepest as f64]);
     assert_gives("y[i in 0..6] = prod[j in 2..i + 1](j)", &[], [1.0, 1.0, 2.0, 6.0, 24.0, 120.0]);
     assert_gives("y[i in 0..4] = sum[j in 0..i + 1](i * j)", &[], [0.0, 1.0, 6.0, 18.0]);
 }
@@ -253,7 +260,8 @@ fn recurrences_read_earlier_elements() {
     assert_gives(along, &inputs, filtered(1, |at| at % 1500 == 0));
     let down = "h[b, t] = x[b, t] + (b > 0 ? a[b, t] / 4 * h[b - 1, t] : 0)";
     assert_gives(down, &inputs, filtered(1500, |at| at < 1500));
-    assert_eq!(exactly("f[i in 0..93] = i < 2 ? i : f[i - 1] + f[i - 2]")[92], 7_540_113_804_746_346_429);
+    assert_eq!(exactly("f[i in 0..93] = i < 2 ? i64(i) : f[i - 1] + f[i - 2]")[92], 7_540_113_804_746_346_429);
+    assert_gives("f[k in 0..30] = k > 0 ? k * f[k - 1] : 1; y = f[25]", &[], [1.5511210043330986e25]);
     assert_eq!(exactly("p[r in 0..5, c in 0..5] = r == 0 || c == 0 ? 1 : p[r - 1, c] + p[r, c - 1]")[24], 70);
 }
 
@@ -307,6 +315,15 @@ fn integers_are_exact_and_wrap() {
         ("max[k in 0..3](u64(Z) - k) - min[k in 0..3](i64(Z) - k)", 1),
         ("sum[k in 0..3000](i64(2^52 + 1) + Z)", (3000 * ((1i128 << 52) + 1)) as i64 as i128),
         ("topk[k in 0..3](u64(Z) - k)[1]", i128::from(u64::MAX) - 1),
+        ("u32((Z + 4000001) * 2654435761)", 4_000_001 * 2_654_435_761 % (1 << 32)),
+        ("u64(1) + (Z + 3) * 0x9E3779B97F4A7C15", (1 + 3 * 0x9E37_79B9_7F4A_7C15) % (1 << 64)),
+        ("i64(Z == 0 ? 0x123456789abcdef1 : 0)", 0x1234_5678_9abc_def1),
+        ("(u64(5 + Z) * 2^62 + 1) % 2^64", (1 << 62) + 1),
+        ("u32(-1 + Z) * u32(-2) % 1000000007", 0xffff_ffff * 0xffff_fffe % 1_000_000_007),
+        ("u8(1 + Z) - u8(3)", -2),
+        ("popcount(i32(-1 + Z)) + 100 * (i64(-1 + Z) < 2^63) + 1000 * (u64(Z) < 2^70)", 1132),
+        ("shift_right(shift_left(1, 63), 60 + Z)", 8),
+        ("max[k in 0..Z](i32(k))", i32::MIN.into()),
         ("f16(2049 + Z) + 10 * (i32(7 + Z) / 2)", 2083),
     ] {
         assert_eq!(exactly(&format!("y = {}", text.replace('Z', "0"))), [want], "{text}");
@@ -335,6 +352,8 @@ fn mistakes_name_their_place_and_a_remedy() {
         ("y[i in 0..5] = sort[j](input[j])[i]", "sort[j](input[j])[i]", "4 is outside 0..4"),
         ("y = sort[j](input[j])", "", "say which place"),
         ("y = bit_and(input[0], 1)", "bit_and", "takes integers"),
+        ("y = i32(floor(log(input[0] - 1)))", "", "takes NaN for an integer"),
+        ("y = topk[i](sqrt(input[i] - 1))[0]", "", "sorts NaN"),
         ("y = 0.5f", "0.5f", "not a number"),
         ("y = 2 ** 3", "**", "x^2"),
         ("y = 1 < 2 < 3", "<", "do not chain"),

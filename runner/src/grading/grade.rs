@@ -53,7 +53,7 @@ impl Grader<'_> {
     pub fn grade<'t>(&self, task: &'t Task, options: GradeOptions) -> Result<TaskResults<'t>> {
         let mut ledger = Ledger::in_results(&self.course.results());
         let mut histories = ledger.read(&task.name)?;
-        let recorded = ledger::latest_timed(&histories).map(|record| record.hardware.clone());
+        let recorded = ledger::latest_passed(&histories).map(|record| record.hardware.clone());
         let hardware = match (self.hardware(task), &recorded) {
             // The grading machine without its GPU is still the grading machine: arrivals must be kept.
             (here, Some(recorded)) if here == Hardware { gpu: None, ..recorded.clone() } => recorded.clone(),

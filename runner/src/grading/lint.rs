@@ -1,5 +1,7 @@
 //! Proves a spec before students meet it.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 use super::{Grader, Scope};
@@ -146,16 +148,17 @@ impl Grader<'_> {
         let _share = Lock::share_machine(self.observer)?;
         (self.observer)(Event::Working("answers", "trying shortcuts"));
         let at_bench = shortcuts::passing(task, &task.bench, self.seed)?;
-        let mut in_cases: Option<Vec<_>> = None;
+        let (mut in_cases, mut met) = (Vec::new(), BTreeSet::new());
         for case in task.cases.iter().filter(|case| case.role == Role::Required) {
             let here = shortcuts::passing(task, case, self.seed)?;
-            // A shortcut says nothing about an output with no elements, and may not even apply to it.
-            let empty = |output: usize| case.outputs[output].array.count() == 0;
-            if !(0..case.outputs.len()).all(empty) {
-                in_cases.get_or_insert_with(|| here.clone()).retain(|each| here.contains(each) || empty(each.0));
+            // An output with no elements says nothing about a shortcut.
+            for output in (0..case.outputs.len()).filter(|&output| case.outputs[output].array.count() > 0) {
+                if met.insert(output) {
+                    in_cases.extend(here.iter().filter(|each| each.0 == output).cloned());
+                }
+                in_cases.retain(|each| each.0 != output || here.contains(each));
             }
         }
-        let in_cases = in_cases.unwrap_or_default();
         let mut found: Vec<_> = at_bench.iter().chain(&in_cases).collect();
         // What zeros pass, a constant and a repeated answer pass too: the plainest is told.
         found.sort_by_key(|each| (each.0, !at_bench.contains(each), &each.1));
@@ -163,7 +166,10 @@ impl Grader<'_> {
         let proof = |each: &(usize, Shortcut)| {
             let (answer, help) = match each.1 {
                 Shortcut::Zeros => ("zeros pass".into(), "tighten the tolerance, or make it relative"),
-                Shortcut::Constant => ("a constant passes".into(), "tighten the tolerance, or spread the inputs"),
+                Shortcut::Constant => (
+                    "a constant passes".into(),
+                    "tighten the tolerance, spread the inputs, or drop an output that the sizes alone decide",
+                ),
                 Shortcut::Input(input) => (
                     format!("the input `{}` passes", task.bench.inputs[input].array.name),
                     "choose inputs that the formula changes",

@@ -11,7 +11,7 @@ use crate::events::{Event, Phase};
 use crate::judge::{self, Program};
 use crate::machine::capacity;
 use crate::machine::lock::Lock;
-use crate::outcome::{Device, Finding, Halt};
+use crate::outcome::{Device, Finding, Halt, Kind};
 use crate::spec::{Language, Task};
 use crate::worker::{Code, Launch};
 
@@ -51,7 +51,13 @@ impl Grader<'_> {
         if sources.entry.language == Language::Python {
             let script = self.script(sources)?;
             *toolchain = Some(script.description.clone());
-            return self.gpu().map(|_| Code::Script(Arc::new(script)));
+            self.gpu()?;
+            for package in &sources.needs.packages {
+                script
+                    .try_package(package)
+                    .map_err(|error| Finding { kind: Kind::Unsupported, ..Finding::of_machine(error) })?;
+            }
+            return Ok(Code::Script(Arc::new(script)));
         }
         let compiler = self.compiler(sources)?;
         *toolchain = Some(compiler.description.clone());
@@ -106,6 +112,6 @@ impl Grader<'_> {
             true if self.gpu().is_ok() => Device::Gpu,
             true => Device::None,
         };
-        Prepared { toolchain, device, warning: sources.and_then(Sources::misnamed), program }
+        Prepared { toolchain, device, warning: sources.and_then(Sources::warning), program }
     }
 }

@@ -40,7 +40,10 @@ impl CallData {
 }
 
 pub fn reference(case: &Case, inputs: &[Array]) -> Result<Vec<Expected>, Mistake> {
-    let mut computed = case.plan.evaluate(inputs)?;
+    let mut computed = case.plan.evaluate(inputs).map_err(|mistake| {
+        let span = if mistake.span.is_empty() { case.span.clone() } else { mistake.span };
+        Mistake { span, ..mistake }
+    })?;
     let expected = |output: &CaseOutput| {
         let [values, absolute, relative] =
             [output.expected, output.absolute, output.relative].map(|id| computed.take(id));

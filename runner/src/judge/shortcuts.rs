@@ -27,7 +27,7 @@ pub enum Shortcut {
 pub fn passing(task: &Task, case: &Case, seed: u64) -> Result<Vec<(usize, Shortcut)>> {
     super::require_memory(case, 2)?;
     let mut left = Vec::new();
-    for (number, output) in case.outputs.iter().enumerate() {
+    for (number, output) in case.outputs.iter().enumerate().filter(|(_, output)| output.array.count() > 0) {
         let alike = (0..case.inputs.len()).filter(|&input| case.inputs[input].array.count() == output.array.count());
         let all =
             [Shortcut::Zeros, Shortcut::Constant, Shortcut::Repeated].into_iter().chain(alike.map(Shortcut::Input));
@@ -35,6 +35,7 @@ pub fn passing(task: &Task, case: &Case, seed: u64) -> Result<Vec<(usize, Shortc
     }
     let (mut previous, mut ranges) =
         (None::<Vec<Expected>>, vec![[f64::NEG_INFINITY, f64::INFINITY]; case.outputs.len()]);
+    let mut origins = vec![None; case.outputs.len()];
     for call in 0..CALLS {
         let data = CallData::new(case, seed, call).map_err(|mistake| task.document.error(mistake))?;
         left.retain(|(output, shortcut)| {
@@ -46,7 +47,10 @@ pub fn passing(task: &Task, case: &Case, seed: u64) -> Result<Vec<(usize, Shortc
                     previous.as_ref().is_none_or(|old| passes(expected, |at| old[*output].values.number(at)))
                 }
                 Shortcut::Constant => {
-                    let [low, high] = overlap(ranges[*output], right_everywhere(expected));
+                    let [low, high] = overlap(
+                        ranges[*output],
+                        right_everywhere(expected, *origins[*output].get_or_insert(expected.values.number(0))),
+                    );
                     ranges[*output] = [low, high];
                     low <= high
                 }
@@ -75,8 +79,9 @@ fn overlap(a: [f64; 2], b: [f64; 2]) -> [f64; 2] {
     [a[0].max(b[0]), a[1].min(b[1])]
 }
 
-/// The ends of the values that would pass as any element.
-fn right_everywhere(expected: &Expected) -> [f64; 2] {
+/// The ends of the values that would pass as any element. They are measured from `origin`, so that
+/// large integers stay apart.
+fn right_everywhere(expected: &Expected, origin: Number) -> [f64; 2] {
     let bound = |bound: &Array, at: usize| bound.get(at.min(bound.len() - 1));
     let around = |at| {
         let want = expected.values.number(at).real();
@@ -85,7 +90,11 @@ fn right_everywhere(expected: &Expected) -> [f64; 2] {
         } else {
             0.0
         };
-        [want - limit, want + limit]
+        let offset = match (expected.values.number(at), origin) {
+            (Number::Whole(want), Number::Whole(origin)) => (want - origin) as f64,
+            _ => want,
+        };
+        [offset - limit, offset + limit]
     };
     (0..expected.values.len()).into_par_iter().map(around).reduce(|| [f64::NEG_INFINITY, f64::INFINITY], overlap)
 }

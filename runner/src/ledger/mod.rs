@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 pub use record::{Arrival, FORMAT, Hardware, Record};
-pub use standings::{Board, Row, Standings, Total, latest_timed};
+pub use standings::{Board, Row, Standings, Total, latest_passed};
 
 use crate::course::Entrant;
 use crate::error::{Error, IoContext, Result};

@@ -44,8 +44,12 @@ pub struct Standings<'a> {
 }
 
 /// The record whose hardware and spec a task's times must share to be compared.
-pub fn latest_timed(histories: &Histories) -> Option<&Record> {
-    histories.values().flatten().filter(|record| record.outcome.seconds.is_some()).max_by_key(|record| record.graded)
+pub fn latest_passed(histories: &Histories) -> Option<&Record> {
+    histories
+        .values()
+        .flatten()
+        .filter(|record| record.outcome.verdict == Verdict::Passed)
+        .max_by_key(|record| record.graded)
 }
 
 impl<'a> Standings<'a> {
@@ -71,7 +75,7 @@ impl<'a> Standings<'a> {
 impl<'a> Board<'a> {
     pub fn new(course: &Course, task: &'a Task, mut histories: Histories) -> Self {
         histories.retain(|entrant, _| course.counts(entrant));
-        let (points, spec_hash, standard) = (course.points(task), course.spec_hash(task), latest_timed(&histories));
+        let (points, spec_hash, standard) = (course.points(task), course.spec_hash(task), latest_passed(&histories));
         let comparable = |record: &Record| {
             standard.is_some_and(|other| (&other.hardware, &other.spec_hash) == (&record.hardware, &record.spec_hash))
         };

@@ -53,7 +53,14 @@ fn board(board: &Board) -> String {
         table += &format!("\n*Out of date, and waiting to be graded again: {count} of these results*\n");
     }
     match &board.hardware {
-        Some(hardware) => table + &format!("\n*Seconds on {}*\n\n", text(&hardware.to_string())),
+        Some(hardware) => {
+            table
+                + &format!(
+                    "\n*{} on {}*\n\n",
+                    if board.task.ranked { "Seconds" } else { "Checked" },
+                    text(&hardware.to_string())
+                )
+        }
         None => table + "\n",
     }
 }

@@ -32,6 +32,17 @@ impl Spec {
         }
     }
 
+    pub fn holds_integers(&self, name: &str) -> bool {
+        self.array(name).is_some_and(|(stated, _)| self.types_of(stated).iter().all(|element| element.is_integer()))
+    }
+
+    /// Beside real outputs, [tolerance] is for those, and positions or counts stay exact.
+    pub fn shares_tolerance(&self, name: &str) -> bool {
+        let outputs = self.outputs.get_ref();
+        let only_integers = outputs.keys().all(|output| self.holds_integers(output.get_ref()));
+        outputs[name].tolerance.is_none() && (only_integers || !self.holds_integers(name))
+    }
+
     pub fn check_arrays(&self) -> Result<(), Mistake> {
         let outputs = self.outputs.get_ref();
         if outputs.is_empty() {

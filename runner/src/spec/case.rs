@@ -85,12 +85,10 @@ impl<'a> Template<'a> {
         });
         let bound = |bound: Option<&_>| bound.map_or(Ok(Expr::number(Number::Whole(0), 0..0)), parse);
         let bounds = spec.outputs.get_ref().iter().map(|(name, output)| {
-            let is_integer = |element: &Element| element.is_integer();
-            let exact =
-                spec.array(name.get_ref()).is_some_and(|(stated, _)| spec.types_of(stated).iter().all(is_integer));
-            match output.tolerance.as_ref().or(spec.tolerance.as_ref()) {
+            let shared = spec.tolerance.as_ref().filter(|_| spec.shares_tolerance(name.get_ref()));
+            match output.tolerance.as_ref().or(shared) {
                 Some(stated) => Ok([bound(stated.absolute.as_ref())?, bound(stated.relative.as_ref())?]),
-                None if exact => Ok([bound(None)?, bound(None)?]),
+                None if spec.holds_integers(name.get_ref()) => Ok([bound(None)?, bound(None)?]),
                 None => Err(Mistake::new(name.span(), format!("`{name}` holds reals, and has no tolerance"))
                     .help("add a [tolerance] table; an empty one asks for exact values")),
             }

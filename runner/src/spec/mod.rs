@@ -155,14 +155,15 @@ impl Task {
         let entries = entries::validate(&spec, document)?;
         let (cases, bench) = cases::validate(&spec, &entries, device, document)?;
         let arrays = spec.array_names().filter_map(|name| Some((name.into(), spec.described(name)?))).collect();
+        let own_tolerances = (spec.outputs.get_ref().iter().filter(|(name, _)| !spec.shares_tolerance(name.get_ref())))
+            .map(|(name, output)| (name.to_string(), Tolerance::of(output.tolerance.as_ref())))
+            .collect();
         let rules = match spec.rules {
             Some(rules) if rules.get_ref().require.iter().any(|rule| rules.get_ref().forbid.contains(rule)) => {
                 return Err(Mistake::new(rules.span(), "a rule is both required and forbidden"));
             }
             rules => rules.map(Spanned::into_inner).unwrap_or_default(),
         };
-        let own_tolerances = (spec.outputs.get_ref().iter().filter(|(_, output)| output.tolerance.is_some()))
-            .map(|(name, output)| (name.to_string(), Tolerance::of(output.tolerance.as_ref())));
         Ok(Self {
             name: name.into(),
             title: spec.title,
@@ -173,7 +174,7 @@ impl Task {
             arrays,
             formula: spec.reference.formula.get_ref().trim().into(),
             tolerance: Tolerance::of(spec.tolerance.as_ref()),
-            own_tolerances: own_tolerances.collect(),
+            own_tolerances,
             ranked: spec.ranked.unwrap_or(true),
             cases,
             bench,

@@ -63,6 +63,14 @@ fn sizes_and_launches_follow_the_device_under_the_same_labels() {
 }
 
 #[test]
+fn beside_real_outputs_an_integer_one_stays_exact() {
+    let task = load(&SPLIT.replace("[tolerance]", "[tolerance]\nabsolute = 5")).unwrap();
+    let mut computed = task.bench.plan.evaluate(&crate::judge::inputs::generate_inputs(&task.bench, 1, 0)).unwrap();
+    let bounds: Vec<_> = task.bench.outputs.iter().map(|output| computed.take(output.absolute).get(0)).collect();
+    assert_eq!(bounds, [0.0, 5.0, 0.0]);
+}
+
+#[test]
 fn mistakes_in_types_values_and_launches_are_shown_at_their_lines() {
     assert_refused(
         GRID_STRIDE,

@@ -32,7 +32,7 @@ impl Context<'_> {
     pub fn number(&self, quantity: &Spanned<Quantity>) -> Result<Number, Mistake> {
         let element = self.array.element;
         let number = formula::constant(&raw::written(quantity, self.document)?.expr, self.sizes)?;
-        if element.holds(number) {
+        if element.holds(number) || (!element.is_integer() && number.real().is_infinite()) {
             return Ok(if element.is_integer() { number } else { Number::Real(number.real()) });
         }
         let (name, kind) = (&self.array.name, element.name());
@@ -79,7 +79,9 @@ impl Context<'_> {
                 _ => Err(Mistake::new(range.span(), "expected `[low, high]`, in that order")),
             },
             (None, Some(moments), None, None, None) => match self.reals(moments)? {
-                Some([mean, deviation]) if deviation > 0.0 => Ok(Values::Normal(mean, deviation)),
+                Some([mean, deviation]) if deviation > 0.0 && (mean + deviation).is_finite() => {
+                    Ok(Values::Normal(mean, deviation))
+                }
                 _ => Err(Mistake::new(moments.span(), "expected `[mean, standard deviation]`, the second above 0")),
             },
             (None, None, Some(range), None, None) => self.integers(range),

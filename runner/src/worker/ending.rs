@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::protocol::Raised;
 use crate::build::Script;
-use crate::outcome::{Finding, Kind};
+use crate::outcome::{Finding, Kind, Verdict};
 
 pub fn died(status: ExitStatus, during: &str) -> Finding {
     let Some(signal) = status.signal() else {
@@ -53,8 +53,8 @@ pub fn threw(exception: &str) -> Finding {
 }
 
 /// A promised package that fails without the submission is the machine's fault.
-pub fn raised(Raised { message, place, modules, missing }: Raised, script: &Script) -> Finding {
-    if let Some(broken) = script.broken_package(modules.iter().chain(&missing)) {
+pub fn raised(Raised { message, place, modules, missing, invalid_source }: Raised, script: &Script) -> Finding {
+    if let Some(broken) = script.broken_package(modules.iter()) {
         return Finding::of_machine(broken);
     }
     let finding = match missing.filter(|missing| !script.promises(missing)) {
@@ -62,11 +62,22 @@ pub fn raised(Raised { message, place, modules, missing }: Raised, script: &Scri
             "import only the standard library, files in the submission's own folder, and the course's packages: {}",
             script.packages().join(", ")
         )),
+        None if invalid_source => Finding::new(Kind::CompileError, message).help("mend that line"),
         None => Finding::new(Kind::Crash, format!("the program raised {message}"))
             .help("the traceback's last line in your own file is the place to start"),
     };
     let (file, line) = place.map(|(file, line)| (script.name_on_disk(file), line)).unzip();
     Finding { file, line, ..finding }
+}
+
+/// For a Python file whose import did not finish.
+pub fn while_importing(finding: Finding, script: &Script) -> Finding {
+    let has_no_traceback = finding.file.is_none() && matches!(finding.kind, Kind::Crash | Kind::Exit);
+    match has_no_traceback.then(|| script.broken_package(script.imported.iter())).flatten() {
+        Some(broken) => Finding::of_machine(broken),
+        None if finding.kind.verdict() == Verdict::BuildFailed || finding.kind == Kind::Machine => finding,
+        None => finding.help("this happened on import: put any test of your own under `if __name__ == \"__main__\":`"),
+    }
 }
 
 pub fn launch_refused(reason: &str) -> Finding {

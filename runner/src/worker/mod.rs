@@ -112,7 +112,7 @@ impl Worker {
                 (command, path.clone(), None)
             }
         };
-        command.env("OMP_NUM_THREADS", launch.threads.to_string());
+        command.env("OMP_NUM_THREADS", launch.threads.to_string()).env("TMPDIR", folder.path());
         let (mut link, mut arena, mut grace) = (Link::spawn(command)?, None, Duration::ZERO);
         if let Some(bytes) = launch.gpu_bytes {
             link.set_up(&Request::ClaimGpu { needed_bytes: bytes as u64 })?;
@@ -133,6 +133,7 @@ impl Worker {
             Ok(other) => *worker.failure(other),
             Err(finding) => *finding,
         };
+        let finding = worker.script.iter().fold(finding, |finding, script| ending::while_importing(finding, script));
         Err(worker.end_with(finding).into())
     }
 

@@ -117,10 +117,12 @@ pub struct Raised {
     pub message: String,
     /// The innermost line of the submission's own files.
     pub place: Option<(String, u32)>,
-    /// Those that it passed through.
+    /// Those that it, or an exception that led to it, passed through or could not find.
     pub modules: Vec<String>,
     /// The module that could not be found.
     pub missing: Option<String>,
+    /// It is a syntax error in one of the submission's files.
+    pub invalid_source: bool,
 }
 
 pub fn encode(message: &impl Serialize) -> std::io::Result<Vec<u8>> {
