@@ -90,10 +90,9 @@ impl Grader<'_> {
             })
             .collect();
         let named: Vec<_> = collected.iter().map(|(subject, sources)| (subject.as_str(), sources)).collect();
+        let outcomes = self.run_each(task, judge, &named, &scope).collect::<Result<Vec<_>>>()?;
         let mut too_short = None;
-        for ((each, (subject, sources)), outcome) in
-            all.iter().zip(&collected).zip(self.run_all(task, judge, &named, &scope)?)
-        {
+        for ((each, (subject, sources)), outcome) in all.iter().zip(&collected).zip(outcomes) {
             let on_device = sources.as_ref().is_ok_and(|sources| sources.entry.form.on_device());
             let shortest = if on_device { SHORTEST_ON_DEVICE } else { SHORTEST_ON_HOST };
             too_short = too_short.or(outcome.seconds.filter(|&seconds| seconds < shortest).map(|seconds| {
@@ -125,7 +124,7 @@ impl Grader<'_> {
         };
         let starters: Vec<_> = task.entries.iter().map(starter).collect();
         let named: Vec<_> = starters.iter().map(|(subject, sources)| (subject.as_str(), sources)).collect();
-        let outcomes = self.run_all(task, judge, &named, &Scope::until_failure(task))?;
+        let outcomes = self.run_each(task, judge, &named, &Scope::until_failure(task)).collect::<Result<Vec<_>>>()?;
         let proof = |((subject, _), outcome): (&(String, _), Outcome)| {
             let proof = match outcome.verdict {
                 Verdict::NotChecked => Proof::not_checked(subject, Standing::NotChecked, &outcome),

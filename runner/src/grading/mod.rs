@@ -83,17 +83,8 @@ impl<'a> Grader<'a> {
     }
 
     fn check_sources(&self, task: &Task, who: &str, sources: Result<Sources, Halt>, scope: &Scope) -> Result<Outcome> {
-        Ok(self.run_all(task, &mut Judge::new(task, self.seed, self.observer), &[(who, &sources)], scope)?.remove(0))
-    }
-
-    fn run_all<'t>(
-        &self,
-        task: &Task,
-        judge: &mut Judge<'t>,
-        submissions: &[Named],
-        scope: &Scope<'t>,
-    ) -> Result<Vec<Outcome>> {
-        self.run_each(task, judge, submissions, scope).collect()
+        let mut judge = Judge::new(task, self.seed, self.observer);
+        Ok(self.run_each(task, &mut judge, &[(who, &sources)], scope).collect::<Result<Vec<_>>>()?.remove(0))
     }
 
     /// Builds them all, and then runs each as its outcome is asked for.
