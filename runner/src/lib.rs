@@ -7,6 +7,7 @@ pub mod build;
 pub mod cli;
 pub mod course;
 pub mod document;
+pub mod emulator;
 pub mod error;
 pub mod events;
 pub mod formula;

@@ -55,6 +55,9 @@ pub enum Kind {
     Crash,
     Exit,
     OutOfBounds,
+    Race,
+    Uninitialised,
+    HostDereference,
     Timeout,
     Rule,
     Unsupported,
@@ -71,7 +74,9 @@ impl Kind {
             | Self::NotFinite
             | Self::InputModified
             | Self::LaunchRefused => Verdict::TestFailed,
-            Self::Crash | Self::Exit | Self::OutOfBounds => Verdict::RunFailed,
+            Self::Crash | Self::Exit | Self::OutOfBounds | Self::Race | Self::Uninitialised | Self::HostDereference => {
+                Verdict::RunFailed
+            }
             Self::Timeout => Verdict::TooSlow,
             Self::Rule => Verdict::RuleBroken,
             Self::Unsupported | Self::Machine => Verdict::NotChecked,
@@ -192,6 +197,7 @@ impl From<Error> for Halt {
 pub enum Device {
     Cpu,
     Gpu,
+    Emulator,
     /// It needs a GPU, and none was used.
     None,
 }
@@ -207,4 +213,56 @@ pub struct Outcome {
     pub findings: Vec<Finding>,
     /// The seconds of every timed call, round by round.
     pub samples: Vec<Vec<f64>>,
+    /// Only where the emulator ran it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub emulation: Option<Emulation>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+pub struct Emulation {
+    pub card: String,
+    /// The cases that ran, to their end or to a fault.
+    pub ran: Vec<String>,
+    pub skipped: Vec<Skipped>,
+    /// The benchmark, if its launches were checked with no kernel run.
+    pub dry_run: Option<String>,
+    /// Instructions of one warp each, in the calls that returned.
+    pub steps: u64,
+    pub explanation: Option<Explanation>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Skipped {
+    pub case: String,
+    pub reason: String,
+}
+
+/// Of the call that took the most steps.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Explanation {
+    pub case: String,
+    pub steps: u64,
+    pub accesses: Vec<Accesses>,
+}
+
+/// One line's loads from a space, or its stores.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
+pub struct Accesses {
+    pub file: String,
+    pub line: u32,
+    pub space: MemorySpace,
+    pub stores: bool,
+    /// One for each warp, each time.
+    pub requests: u64,
+    /// Sectors of global memory, or passes over the banks of shared memory.
+    pub transactions: u64,
+    /// What the same bytes would take if they lay side by side.
+    pub fewest: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum MemorySpace {
+    Global,
+    Shared,
 }

@@ -96,6 +96,38 @@ pub fn coordinates(mut index: usize, shape: &[usize]) -> Vec<usize> {
     coordinates
 }
 
+/// Row-major matrices, `left` with `k` columns and the others with `n`, on one thread.
+pub fn multiply(left: &[f64], right: &[f64], result: &mut [f64], n: usize, k: usize) {
+    let rows = result.len() / n;
+    assert_eq!((left.len(), right.len()), (rows * k, k * n));
+    let (result, left, right) = (result.as_mut_ptr(), left.as_ptr(), right.as_ptr());
+    let (n_stride, k_stride) = (n as isize, k as isize);
+    // SAFETY: the three slices were just seen to hold matrices of these sizes.
+    unsafe {
+        gemm::gemm(
+            rows,
+            n,
+            k,
+            result,
+            1,
+            n_stride,
+            false,
+            left,
+            1,
+            k_stride,
+            right,
+            1,
+            n_stride,
+            0.0,
+            1.0,
+            false,
+            false,
+            false,
+            gemm::Parallelism::None,
+        );
+    }
+}
+
 /// Runs `work` compiled for this CPU's vector instructions. Only what is inlined into it gains them.
 #[inline(always)]
 pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {

@@ -18,6 +18,9 @@ pub const TIME_LIMIT: Duration = Duration::from_secs(300);
 /// global named `err` or `time` is not bound to the C library's.
 const HOST_FLAGS: [&str; 3] = ["-fopenmp", "-fPIC", "-fno-semantic-interposition"];
 const LINKER_FLAGS: [&str; 2] = ["-Bsymbolic", "--no-undefined"];
+/// Plain PTX with its source lines, and the lines of the host's calls, the last of a function too.
+const EMULATOR_FLAGS: [&str; 4] =
+    ["--no-compress", "-lineinfo", "-cudart=none", "-Xcompiler=-g1,-fno-optimize-sibling-calls"];
 /// These change what the compilers make without appearing on a command line.
 const VARIABLES: [&str; 6] =
     ["CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "NVCC_CCBIN", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
@@ -37,6 +40,8 @@ pub struct Compiler<'a> {
     pub toolkit: Option<&'a Toolkit>,
     /// The versions, for people.
     pub description: String,
+    /// It links the stand-in, not the toolkit's libraries.
+    pub emulates: bool,
     flags: Vec<String>,
     /// What the flags leave unsaid about the target.
     target: String,
@@ -48,6 +53,7 @@ impl<'a> Compiler<'a> {
         Self {
             toolkit: None,
             description: version.into(),
+            emulates: false,
             flags: flags.chain(extra_flags.iter().cloned()).collect(),
             target: native_target(),
         }
@@ -66,7 +72,12 @@ impl<'a> Compiler<'a> {
             env::consts::ARCH.into()
         };
         let description = format!("nvcc {} for sm_{architecture}, {host_version}", toolkit.release);
-        Self { toolkit: Some(toolkit), description, flags: [&flags, extra_flags].concat(), target }
+        Self { toolkit: Some(toolkit), description, emulates: false, flags: [&flags, extra_flags].concat(), target }
+    }
+
+    pub fn for_emulator(mut self) -> Self {
+        self.flags.extend(EMULATOR_FLAGS.map(String::from));
+        Self { emulates: true, ..self }
     }
 
     /// Stands for everything but the sources that decides what this compiler makes.
@@ -84,7 +95,7 @@ impl<'a> Compiler<'a> {
         self.run(folder, |command| command.args([own_folder, "-MMD", "-MF", dependencies, "-c", source, "-o", object]))
     }
 
-    pub fn link(&self, folder: &Path, objects: &[&str], libraries: &[String], library: &str) -> Result<Finished> {
+    pub fn link(&self, folder: &Path, objects: &[String], libraries: &[String], library: &str) -> Result<Finished> {
         self.run(folder, |command| {
             if let Some(toolkit) = self.toolkit {
                 command.arg("-L").arg(&toolkit.libraries);

@@ -8,6 +8,7 @@ mod mentions;
 mod messages;
 mod python;
 mod sources;
+mod stand_in;
 mod symbols;
 mod toolkit;
 
@@ -24,6 +25,7 @@ pub use sources::{Needs, Origin, Sources};
 use symbols::Symbols;
 pub use toolkit::Toolkit;
 
+use crate::emulator::SOURCE_FOLDER;
 use crate::error::{Error, IoContext, Result};
 use crate::machine::folders;
 use crate::machine::process::Finished;
@@ -40,7 +42,7 @@ fn as_files(files: &[(String, String)]) -> impl Iterator<Item = (&Path, &[u8])> 
     files.iter().map(|(name, text)| (Path::new(name), text.as_bytes()))
 }
 
-/// A scratch folder with the sources in `src/`, and what is made from them above it.
+/// A scratch folder with the sources in a folder of their own, and what is made from them above it.
 struct Site<'a> {
     compiler: &'a Compiler<'a>,
     sources: PathBuf,
@@ -50,7 +52,6 @@ struct Site<'a> {
 impl<'a> Site<'a> {
     const OBJECT: &'static str = "../source.o";
     const RULE: &'static str = "../source.d";
-    const GLUE: &'static str = "../glue.o";
     const LIBRARY: &'static str = "../library.so";
 
     fn new<'f>(
@@ -59,7 +60,7 @@ impl<'a> Site<'a> {
         files: impl Iterator<Item = (&'f Path, &'f [u8])>,
     ) -> Result<Self> {
         let scratch = cache.scratch()?;
-        let sources = scratch.path().join("src");
+        let sources = scratch.path().join(SOURCE_FOLDER);
         write_files(&sources, files)?;
         Ok(Self { compiler, sources, _scratch: scratch })
     }
@@ -81,10 +82,11 @@ impl<'a> Site<'a> {
 /// Returns the library's path in the cache.
 pub fn build(sources: &Sources, compiler: &Compiler) -> Result<PathBuf, Halt> {
     let (cache, entry) = (Cache::open()?, sources.entry);
-    let (compiler_key, caller) = (compiler.key(), glue::caller(entry));
-    let glue_key =
-        folders::key(&Vec::from_iter(as_files(&caller).map(|(_, text)| text).chain([compiler_key.as_bytes()])));
-    let key = folders::key(&[glue_key.as_bytes(), sources.hash().as_bytes()]);
+    let (caller, hash) = (glue::caller(entry), sources.hash());
+    let (glue_key, stand_in) = (glue_key(compiler, &caller), stand_in::texts().filter(|_| compiler.emulates));
+    let key = folders::key(&Vec::from_iter(
+        [glue_key.as_bytes(), hash.as_bytes()].into_iter().chain(stand_in.map(|text| text as _)),
+    ));
     if let Some(library) = cache.get(&key) {
         return Ok(library);
     }
@@ -98,7 +100,10 @@ pub fn build(sources: &Sources, compiler: &Compiler) -> Result<PathBuf, Halt> {
         as_files(&header).chain(own).chain(instantiator.iter().flat_map(|files| as_files(files))),
     )?;
     let (glue, compiled) = thread::scope(|scope| {
-        let glue = scope.spawn(|| build_glue(&cache, &glue_key, compiler, &caller));
+        let glue = scope.spawn(|| {
+            compiler.emulates.then(|| stand_in::runtime(&cache, compiler)).transpose()?;
+            build_glue(&cache, compiler, &caller)
+        });
         let compiled = site.compile(instantiator.as_ref().map_or(&entry.file, |files| &files[0].0));
         (glue.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), compiled)
     });
@@ -108,9 +113,19 @@ pub fn build(sources: &Sources, compiler: &Compiler) -> Result<PathBuf, Halt> {
     }
 
     let symbols = Symbols::read(&site.path(Site::OBJECT))?;
-    let libraries = compiler.toolkit.map(|toolkit| symbols.libraries(toolkit)).transpose()?.unwrap_or_default();
-    fs::copy(&glue, site.path(Site::GLUE)).or_cannot_read(&glue)?;
-    let linked = compiler.link(&site.sources, &[Site::OBJECT, Site::GLUE], &libraries, Site::LIBRARY)?;
+    let (mut ours, libraries) = match compiler.toolkit {
+        Some(_) if compiler.emulates => (stand_in::objects(&cache, compiler, &symbols)?, Vec::new()),
+        Some(toolkit) => (Vec::new(), symbols.libraries(toolkit)?),
+        None => Default::default(),
+    };
+    ours.push(glue.clone());
+    let mut objects = vec![Site::OBJECT.to_owned()];
+    for (number, object) in ours.iter().enumerate() {
+        let name = format!("../glue{number}.o");
+        fs::copy(object, site.path(&name)).or_cannot_read(object)?;
+        objects.push(name);
+    }
+    let linked = compiler.link(&site.sources, &objects, &libraries, Site::LIBRARY)?;
     if linked.succeeded() {
         return Ok(site.keep(&cache, &key, Site::LIBRARY)?);
     }
@@ -129,10 +144,15 @@ pub fn build(sources: &Sources, compiler: &Compiler) -> Result<PathBuf, Halt> {
     Err(finding.into())
 }
 
+fn glue_key(compiler: &Compiler, files: &[(String, String)]) -> String {
+    folders::key(&Vec::from_iter(as_files(files).map(|(_, text)| text).chain([compiler.key().as_bytes()])))
+}
+
 /// The glue is known to be right, so it also shows whether the compiler and the flags work.
-fn build_glue(cache: &Cache, key: &str, compiler: &Compiler, files: &glue::Files) -> Result<PathBuf> {
+fn build_glue(cache: &Cache, compiler: &Compiler, files: &[(String, String)]) -> Result<PathBuf> {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
+    let key = &glue_key(compiler, files);
     if let Some(object) = cache.get(key) {
         return Ok(object);
     }

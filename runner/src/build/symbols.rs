@@ -39,6 +39,10 @@ fn readable(symbol: &str) -> String {
         .fold(name, |name, element| name.replace(&format!(", std::allocator<{element}> >"), ">"))
 }
 
+fn is_of_driver(symbol: &str) -> bool {
+    symbol.strip_prefix("cu").is_some_and(|rest| rest.starts_with(char::is_uppercase))
+}
+
 fn bare_name(function: &str) -> &str {
     function.split('(').next().unwrap_or(function)
 }
@@ -58,11 +62,24 @@ impl Symbols {
         })
     }
 
+    pub fn defines(&self, function: &str) -> bool {
+        self.functions.iter().any(|own| own == function)
+    }
+
+    /// Those that the object calls. A C++ name is the student's own, whatever it starts with.
+    pub fn toolkit_functions(&self) -> impl Iterator<Item = &str> {
+        let prefixes = || LIBRARIES.iter().map(|(prefix, _)| *prefix).chain(["cuda", "__cuda"]);
+        let plain =
+            self.undefined.iter().filter(|symbol| symbol.chars().all(|c| c == '_' || c.is_ascii_alphanumeric()));
+        plain
+            .map(String::as_str)
+            .filter(move |symbol| is_of_driver(symbol) || prefixes().any(|prefix| symbol.starts_with(prefix)))
+    }
+
     /// Linker arguments for the toolkit's libraries that the object calls.
     pub fn libraries(&self, toolkit: &Toolkit) -> Result<Vec<String>> {
         let mut arguments = std::collections::BTreeSet::new();
-        // A C++ name is the student's own, whatever it starts with.
-        for symbol in self.undefined.iter().filter(|symbol| !symbol.contains('(')) {
+        for symbol in self.toolkit_functions() {
             if let Some((_, name)) = LIBRARIES.iter().find(|(prefix, _)| symbol.starts_with(prefix)) {
                 let file = toolkit.library(name).ok_or_else(|| {
                     Error::machine(
@@ -71,7 +88,7 @@ impl Symbols {
                     )
                 })?;
                 arguments.insert(format!("-l:{file}"));
-            } else if symbol.strip_prefix("cu").is_some_and(|rest| rest.starts_with(char::is_uppercase)) {
+            } else if is_of_driver(symbol) {
                 arguments.insert(toolkit.driver_library());
             }
         }

@@ -3,6 +3,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
+use super::output::warn;
 use super::progress::Progress;
 use super::{Global, Printed, Status};
 use crate::build::Origin;
@@ -10,7 +11,7 @@ use crate::course::starter::Identity;
 use crate::course::{Course, Submission};
 use crate::error::{Error, IoContext, Result};
 use crate::events::Event;
-use crate::grading::Scope;
+use crate::grading::{DeviceChoice, Scope};
 use crate::outcome::Verdict;
 use crate::report::findings::{self, Subject};
 use crate::report::{self, escape};
@@ -35,21 +36,30 @@ pub struct Arguments {
     /// Run only this case, named as in `runner show`
     #[arg(long, value_name = "CASE")]
     case: Option<String>,
+    /// List uncoalesced accesses and bank conflicts by line; this uses the emulator
+    #[arg(long)]
+    explain: bool,
     /// Repeat an earlier run's values [default: new values]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
 }
 
 pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Printed> {
+    if arguments.explain && global.device == DeviceChoice::Gpu {
+        return Err(Error::caller("only the emulator can count accesses", "leave out `--device gpu`"));
+    }
+    let global =
+        &Global { device: if arguments.explain { DeviceChoice::Emulator } else { global.device }, ..global.clone() };
     let progress = Progress::new();
     let observer = |event: Event| progress.observe(event);
     let grader = global.grader(course, arguments.seed, &observer)?;
     let task = grader.fit(course.task(&arguments.task)?)?;
-    let scope = match &arguments.case {
+    let mut scope = match &arguments.case {
         Some(case) => Scope::named(&task, case)?,
         None if arguments.quick => Scope::quick(&task),
         None => Scope::check(&task),
     };
+    scope.explains = arguments.explain;
     let (student, group, origin) = locate(course, &task, arguments)?;
     let outcome = grader.check(&task, &student, &origin, &scope)?;
 
@@ -61,7 +71,10 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
         outcome: &outcome,
     };
     let mut text = findings::outcome(&subject);
-    if outcome.verdict == Verdict::Passed {
+    let gap = if outcome.findings.is_empty() { "" } else { "\n" };
+    if let Some(emulation) = &outcome.emulation {
+        text += &format!("{gap}{}", report::emulation::coverage(emulation, outcome.seed));
+    } else if outcome.verdict == Verdict::Passed {
         let timed = if outcome.seconds.is_some() {
             format!("timed at {}", task.bench.label.trim_start_matches("benchmark: "))
         } else if !task.ranked {
@@ -69,7 +82,6 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
         } else {
             "not timed".into()
         };
-        let gap = if outcome.findings.is_empty() { "" } else { "\n" };
         let cases = scope.case_count();
         text += &format!(
             "{gap}{cases} case{}; {}; seed {}\n",
@@ -77,6 +89,13 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
             escape::terminal(&timed),
             outcome.seed
         );
+    }
+    match outcome.emulation.as_ref().and_then(|emulation| emulation.explanation.as_ref()) {
+        Some(explanation) => text += &format!("\n{}", report::emulation::explanation(explanation)),
+        None if arguments.explain => {
+            warn("there is nothing to explain: that takes a `.cu` file, and a call that returns")
+        }
+        None => {}
     }
     let status = match outcome.verdict {
         Verdict::Passed => Status::Passed,

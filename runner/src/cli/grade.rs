@@ -12,7 +12,7 @@ use crate::course::Course;
 use crate::document::suggest;
 use crate::error::{Error, Result};
 use crate::events::Event;
-use crate::grading::{GradeOptions, Graded, TaskResults};
+use crate::grading::{GradeOptions, Graded, Provisional, TaskResults};
 use crate::ledger::Standings;
 use crate::machine::folders;
 use crate::machine::lock::Lock;
@@ -147,11 +147,18 @@ fn task_text(result: &TaskResults, global: &Global) -> String {
         .iter()
         .filter(|each| each.fresh && !matches!(each.outcome.verdict, Verdict::Passed | Verdict::NotChecked));
     let failures: String = failed.map(|each| findings::outcome(&subject(result, each, global)) + "\n").collect();
-    let provisional = result.provisional.as_ref().map(|recorded| {
-        escape::terminal(&format!("Provisional: the recorded times are from {recorded}. Only --retime replaces them."))
-            + "\n"
-    });
-    failures + &tables::board(&result.board) + &provisional.unwrap_or_default() + "\n"
+    let board = match &result.provisional {
+        None => tables::board(&result.board),
+        Some(Provisional::OtherHardware(recorded)) => {
+            let note = format!("Provisional: the recorded times are from {recorded}. Only --retime replaces them.");
+            tables::board(&result.board) + &escape::terminal(&note) + "\n"
+        }
+        Some(Provisional::Emulated) => {
+            let outcomes = result.graded.iter().map(|each| (&each.submission.entrant, &each.outcome));
+            tables::emulated(result.board.task, outcomes)
+        }
+    };
+    failures + &board + "\n"
 }
 
 /// Each reason for not checking is told once, however many it held up.

@@ -50,13 +50,13 @@ struct Cli {
     global: Global,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Options for every command")]
 struct Global {
     /// The course [default: the nearest folder upwards with a course.toml]
     #[arg(long, global = true, value_name = "DIR")]
     course: Option<PathBuf>,
-    /// Where CUDA runs; `auto` takes a GPU where there is one
+    /// Where CUDA runs; `auto` takes a GPU where there is one, and else the emulator
     #[arg(long, global = true, value_enum, default_value_t)]
     device: DeviceChoice,
     /// `markdown` and `csv` are for `report`

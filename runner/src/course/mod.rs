@@ -16,6 +16,7 @@ pub use submissions::{Entrant, Submission};
 
 use crate::build::{Python, Sources};
 use crate::document::{Document, Mistake, suggest};
+use crate::emulator::card::Card;
 use crate::error::{Error, IoContext, Result};
 use crate::machine::{capacity, folders};
 use crate::spec::{Entry, Language, Task, TimeLimits, plain_name};
@@ -135,6 +136,9 @@ impl Course {
             None => glob::Pattern::new("include").into_iter().collect(),
         };
         self.limits = limits.validate()?;
+        if let Some(card) = &self.settings.emulator {
+            card.get_ref().validate().map_err(|message| Mistake::new(card.span(), message))?;
+        }
         if let Some(tasks) = tasks {
             self.task_names = tasks.iter().map(ToString::to_string).collect();
         }
@@ -199,6 +203,10 @@ impl Course {
 
     pub fn threads(&self) -> usize {
         self.settings.threads.map_or_else(capacity::cores, usize::from)
+    }
+
+    pub fn card(&self) -> Card {
+        self.settings.emulator.as_ref().map_or_else(Card::default, |card| *card.get_ref())
     }
 
     pub fn rounds(&self) -> usize {

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use toml::Spanned;
 
+use crate::emulator::card::Card;
 use crate::spec::{Language, Limits};
 
 #[derive(Debug, Default, Deserialize)]
@@ -30,6 +31,7 @@ pub struct Settings {
     pub python: Python,
     pub limits: Limits,
     pub scoring: Scoring,
+    pub emulator: Option<Spanned<Card>>,
 }
 
 #[derive(Debug, Default, Deserialize)]

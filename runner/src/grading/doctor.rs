@@ -8,12 +8,12 @@ use crate::course::Course;
 use crate::document::Document;
 use crate::error::{Error, Result};
 use crate::events::Observer;
-use crate::judge;
 use crate::machine::{capacity, folders};
 use crate::outcome::Halt;
 use crate::spec::{Language, Task};
 use crate::timing::CALLS_IN_A_ROUND;
 use crate::worker::arena;
+use crate::{gpu, judge};
 
 const TRIAL_SPEC: &str = include_str!("../../glue/trial/trial.toml");
 const TRIAL_CPP: &str = include_str!("../../glue/trial/trial.cpp");
@@ -48,7 +48,7 @@ impl Diagnosis {
 
 /// Installs nothing.
 pub fn diagnose(course: &Course, tasks: &[Task], observer: Observer) -> Result<Vec<Diagnosis>> {
-    let grader = Grader::new(course, DeviceChoice::Gpu, true, 0, observer);
+    let grader = Grader::new(course, DeviceChoice::Auto, true, 0, observer);
     let place = if course.exists {
         format!("in {}", course.root.display())
     } else {
@@ -70,12 +70,8 @@ pub fn diagnose(course: &Course, tasks: &[Task], observer: Observer) -> Result<V
         Diagnosis::of("C++", Health::Broken, trial(&grader, Language::Cpp)),
     ];
 
-    let gpu = grader.gpu().map_err(|halt| {
-        Error::machine(
-            halt.summary(),
-            "CUDA tasks are built, and then reported as not checked; running them takes an NVIDIA GPU",
-        )
-    });
+    let help = "`.cu` files are checked on the emulator; timing them, and running Python, take an NVIDIA GPU";
+    let gpu = gpu::probe().map_err(|error| Error::machine(error.message, help));
     let described = gpu.clone().map(|gpu| {
         format!(
             "{}, sm_{}, {}, driver for CUDA {}",
@@ -90,10 +86,7 @@ pub fn diagnose(course: &Course, tasks: &[Task], observer: Observer) -> Result<V
     diagnoses.extend(has_gpu.then(|| Diagnosis::of("keeper", Health::Limited, device_memory())));
     diagnoses.push(match Toolkit::find() {
         Ok(Some(toolkit)) => {
-            let tried = match gpu {
-                Ok(_) => trial(&grader, Language::Cuda),
-                Err(_) => trial_build(&grader),
-            };
+            let tried = trial(&grader, Language::Cuda);
             Diagnosis::of(
                 "CUDA",
                 Health::Broken,
@@ -176,17 +169,11 @@ fn trial(grader: &Grader, language: Language) -> Result<String> {
     with_trial(language, |task, sources| {
         let outcome = grader.check_sources(task, "trial", Ok(sources), &Scope::quick(task))?;
         match outcome.findings.into_iter().next() {
-            None => Ok(format!("builds and runs: {}", outcome.toolchain.unwrap_or_default())),
+            None => {
+                let place = if outcome.emulation.is_some() { " on the emulator" } else { "" };
+                Ok(format!("builds and runs{place}: {}", outcome.toolchain.unwrap_or_default()))
+            }
             Some(finding) => Err(Error::machine(finding.message, finding.help.unwrap_or_default())),
         }
-    })
-}
-
-fn trial_build(grader: &Grader) -> Result<String> {
-    with_trial(Language::Cuda, |_, sources| {
-        let built = grader.compiler(&sources).and_then(|compiler| {
-            build::build(&sources, &compiler).map(|_| format!("builds: {}", compiler.description))
-        });
-        built.map_err(as_error)
     })
 }

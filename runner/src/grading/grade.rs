@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 
-use super::{Grader, Scope};
+use super::{DeviceChoice, Grader, Scope};
 use crate::build::{Origin, Sources};
 use crate::course::{Submission, git};
 use crate::error::Result;
@@ -12,7 +12,7 @@ use crate::events::Event;
 use crate::judge::Judge;
 use crate::ledger::{self, Arrival, Board, Hardware, Histories, Ledger, Record};
 use crate::machine::folders;
-use crate::outcome::{Halt, Outcome};
+use crate::outcome::{Device, Finding, Halt, Kind, Outcome, Verdict};
 use crate::spec::Task;
 
 #[derive(Clone, Copy)]
@@ -36,8 +36,14 @@ pub struct Graded {
 pub struct TaskResults<'t> {
     pub graded: Vec<Graded>,
     pub board: Board<'t>,
-    /// The hardware of the recorded times, if this is other hardware and nothing was recorded.
-    pub provisional: Option<Hardware>,
+    /// Why nothing was recorded.
+    pub provisional: Option<Provisional>,
+}
+
+pub enum Provisional {
+    Emulated,
+    /// That of the recorded times.
+    OtherHardware(Hardware),
 }
 
 struct Attempt<'t> {
@@ -54,14 +60,26 @@ impl Grader<'_> {
         let mut ledger = Ledger::in_results(&self.course.results());
         let mut histories = ledger.read(&task.name)?;
         let recorded = ledger::latest_passed(&histories).map(|record| record.hardware.clone());
-        let hardware = match (self.hardware(task), &recorded) {
-            // The grading machine without its GPU is still the grading machine: arrivals must be kept.
-            (here, Some(recorded)) if here == Hardware { gpu: None, ..recorded.clone() } => recorded.clone(),
-            (here, _) => here,
+        let (here, card) = (self.hardware(task), self.card_for(task));
+        // The grading machine without its GPU is still the grading machine: arrivals must be kept.
+        let lost_its_gpu = recorded.clone().filter(|recorded| {
+            let has_none = here.gpu.is_none() || (card.is_some() && self.device == DeviceChoice::Auto);
+            has_none && here == Hardware { gpu: here.gpu.clone(), ..recorded.clone() }
+        });
+        let mut arrivals = None;
+        let (hardware, provisional) = if card.is_some() {
+            arrivals =
+                lost_its_gpu.map(|hardware| (Ledger::in_results(&self.course.results()), histories.clone(), hardware));
+            (here, Some(Provisional::Emulated))
+        } else {
+            let hardware = lost_its_gpu.unwrap_or(here);
+            let other = recorded.filter(|recorded| *recorded != hardware && !options.retime);
+            (hardware, other.map(Provisional::OtherHardware))
         };
-        let provisional = recorded.filter(|recorded| *recorded != hardware && !options.retime);
         if provisional.is_some() {
-            ledger = Ledger::in_results(&self.provisional_results(&hardware)?);
+            ledger = Ledger::in_results(
+                &self.provisional_results(&format!("{hardware} {card:?} {}", env!("CARGO_PKG_VERSION")))?,
+            );
             histories = ledger.read(&task.name)?;
         }
 
@@ -115,6 +133,14 @@ impl Grader<'_> {
                 hardware: hardware.clone(),
                 outcome: outcome.clone(),
             };
+            if let Some((ledger, histories, hardware)) = &mut arrivals {
+                let last = histories.get(&attempt.submission.entrant).and_then(|history| history.last());
+                if last.is_none_or(|last| last.source_hash != record.source_hash) {
+                    let waiting =
+                        Record { hardware: hardware.clone(), outcome: awaiting_gpu(outcome.seed), ..record.clone() };
+                    keep(ledger, histories, task, &attempt.submission, waiting)?;
+                }
+            }
             graded.push(Graded { submission: attempt.submission.clone(), outcome, fresh: true });
             keep(&ledger, &mut histories, task, &attempt.submission, record)
         })?;
@@ -142,8 +168,8 @@ impl Grader<'_> {
     }
 
     /// Results on other hardware are kept too, but in the cache.
-    fn provisional_results(&self, hardware: &Hardware) -> Result<PathBuf> {
-        let key = folders::key(&[self.course.root.as_os_str().as_encoded_bytes(), hardware.to_string().as_bytes()]);
+    fn provisional_results(&self, machine: &str) -> Result<PathBuf> {
+        let key = folders::key(&[self.course.root.as_os_str().as_encoded_bytes(), machine.as_bytes()]);
         Ok(folders::cache()?.join(format!("provisional-{}", ledger::FORMAT)).join(key))
     }
 
@@ -163,6 +189,22 @@ impl Grader<'_> {
             (self.observer)(Event::ShallowClone);
         }
         (Arrival { seen, merged: commit.as_ref().map_or(seen, |commit| commit.time) }, commit.map(|commit| commit.hash))
+    }
+}
+
+/// What the ledger holds in place of an emulated outcome.
+fn awaiting_gpu(seed: u64) -> Outcome {
+    let finding = Finding::new(Kind::Unsupported, "it arrived while the grading machine had no GPU")
+        .help("grade again with the GPU");
+    Outcome {
+        device: Device::None,
+        verdict: Verdict::NotChecked,
+        seconds: None,
+        seed,
+        toolchain: None,
+        findings: vec![finding],
+        samples: Vec::new(),
+        emulation: None,
     }
 }
 

@@ -57,6 +57,12 @@ impl Proof {
     }
 }
 
+fn passes(outcome: &Outcome) -> String {
+    let skipped = outcome.emulation.iter().flat_map(|emulation| &emulation.skipped);
+    let skipped: String = skipped.map(|skipped| format!("; skipped {}", skipped.case)).collect();
+    if outcome.emulation.is_some() { format!("passes (emulated{skipped})") } else { "passes".into() }
+}
+
 impl Grader<'_> {
     pub fn lint(&self, task: &Task) -> Result<Vec<Proof>> {
         let mut judge = Judge::new(task, self.seed, self.observer);
@@ -104,8 +110,8 @@ impl Grader<'_> {
                 Proof::new("benchmark", Standing::Warning, message).help("enlarge [bench], or set `ranked = false`")
             }));
             let proof = match outcome.verdict {
-                Verdict::Passed if outcome.findings.is_empty() => Proof::new(subject, Standing::Ok, "passes"),
-                Verdict::Passed => Proof::new(subject, Standing::Warning, "passes, with warnings"),
+                Verdict::Passed if outcome.findings.is_empty() => Proof::new(subject, Standing::Ok, passes(&outcome)),
+                Verdict::Passed => Proof::new(subject, Standing::Warning, passes(&outcome) + ", with warnings"),
                 Verdict::NotChecked if is_ref(&each.entrant) => {
                     Proof::not_checked(subject, Standing::NotChecked, &outcome)
                 }

@@ -8,20 +8,21 @@ mod scope;
 
 use std::sync::OnceLock;
 
-pub use grade::{GradeOptions, Graded, TaskResults};
+pub use grade::{GradeOptions, Graded, Provisional, TaskResults};
 use prepare::Prepared;
 pub use scope::Scope;
 
 use crate::build::{Origin, Sources, Toolkit};
 use crate::course::Course;
+use crate::emulator::card::Card;
 use crate::error::{IoContext, Result};
 use crate::events::{Event, Observer, Phase};
 use crate::gpu::{self, Gpu};
 use crate::judge::Judge;
 use crate::ledger::Hardware;
 use crate::machine::capacity;
-use crate::outcome::{Finding, Halt, Kind, Outcome, Verdict};
-use crate::spec::Task;
+use crate::outcome::{Halt, Outcome, Verdict};
+use crate::spec::{Properties, Task};
 use crate::timing;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -32,6 +33,12 @@ pub enum DeviceChoice {
     Emulator,
 }
 
+/// Where CUDA runs.
+enum Target {
+    Gpu(Gpu),
+    Emulator(Card),
+}
+
 /// One run of the runner. Tools are looked for once, and only when something needs them.
 pub struct Grader<'a> {
     course: &'a Course,
@@ -39,7 +46,7 @@ pub struct Grader<'a> {
     offline: bool,
     seed: u64,
     observer: Observer<'a>,
-    gpu: OnceLock<Result<Gpu, Halt>>,
+    target: OnceLock<Result<Target>>,
     host_compiler: OnceLock<Result<String>>,
     toolkit: OnceLock<Result<Toolkit>>,
 }
@@ -60,7 +67,7 @@ impl<'a> Grader<'a> {
             offline,
             seed,
             observer,
-            gpu: OnceLock::new(),
+            target: OnceLock::new(),
             host_compiler: OnceLock::new(),
             toolkit: OnceLock::new(),
         }
@@ -72,8 +79,9 @@ impl<'a> Grader<'a> {
 
     /// The task, with the sizes that it has on this machine's GPU.
     pub fn fit(&self, task: Task) -> Result<Task> {
-        match task.names_device().then(|| self.gpu()) {
-            Some(Ok(gpu)) => task.on_device(&gpu.properties),
+        match task.names_device().then(|| self.target()) {
+            Some(Ok(Target::Gpu(gpu))) => task.on_device(&gpu.properties),
+            Some(Ok(Target::Emulator(card))) => task.on_device(&Properties::of(card)),
             _ => Ok(task),
         }
     }
@@ -101,26 +109,26 @@ impl<'a> Grader<'a> {
         prepared.into_iter().map(move |prepared| self.examine(task, judge, prepared, scope))
     }
 
-    /// The GPU to run on, or what to tell a submission that needs one.
-    fn gpu(&self) -> Result<&Gpu, Halt> {
-        let no_emulator = |reason: &str, help: &str| {
-            let message = format!("it builds, but was not run: {reason}");
-            Halt::from(Finding::new(Kind::Unsupported, message).help(help))
-        };
-        let found = self.gpu.get_or_init(|| match self.device {
-            DeviceChoice::Gpu => gpu::probe().map_err(Halt::from),
-            DeviceChoice::Auto => {
-                gpu::probe().map_err(|error| no_emulator(&error.message, &error.help.unwrap_or_default()))
-            }
-            DeviceChoice::Emulator => {
-                Err(no_emulator("this version has no emulator", "use `--device gpu` on a machine with an NVIDIA GPU"))
-            }
+    fn target(&self) -> Result<&Target> {
+        let emulator = Target::Emulator(self.course.card());
+        let found = self.target.get_or_init(|| match self.device {
+            DeviceChoice::Gpu => gpu::probe().map(Target::Gpu),
+            DeviceChoice::Auto => Ok(gpu::probe().map_or(emulator, Target::Gpu)),
+            DeviceChoice::Emulator => Ok(emulator),
         });
         found.as_ref().map_err(Clone::clone)
     }
 
+    /// The card, if this task's CUDA is emulated.
+    fn card_for(&self, task: &Task) -> Option<&Card> {
+        if let Target::Emulator(card) = task.needs_gpu().then(|| self.target().ok())?? { Some(card) } else { None }
+    }
+
     fn hardware(&self, task: &Task) -> Hardware {
-        let gpu = task.needs_gpu().then(|| self.gpu().ok()).flatten().map(|gpu| gpu.name.clone());
+        let gpu = task.needs_gpu().then(|| self.target().ok()).flatten().map(|target| match target {
+            Target::Gpu(gpu) => gpu.name.clone(),
+            Target::Emulator(card) => card.name(),
+        });
         Hardware { processor: capacity::processor(), threads: self.course.threads(), gpu }
     }
 
@@ -131,11 +139,14 @@ impl<'a> Grader<'a> {
         prepared: Prepared,
         scope: &Scope<'t>,
     ) -> Result<Outcome> {
-        let (mut findings, mut samples) = (Vec::from_iter(prepared.warning), Vec::new());
+        let (mut findings, mut samples) = (Vec::from_iter(prepared.sources.and_then(Sources::warning)), Vec::new());
         let runnable = prepared.program.is_ok();
         let ran = prepared.program.and_then(|program| {
             findings.extend(judge.check(&program, &scope.cases, scope.stop_at_first)?);
-            if scope.rounds > 0 && Verdict::of(&findings) == Verdict::Passed {
+            let goes_on = scope.rounds > 0 && Verdict::of(&findings) == Verdict::Passed;
+            if goes_on && program.launch.emulator.is_some() {
+                judge.dry_run(&program)?;
+            } else if goes_on {
                 samples = judge.time(&program, scope.rounds, scope.calls_in_a_round)?;
                 samples.retain(|_| task.ranked);
             }
@@ -143,6 +154,12 @@ impl<'a> Grader<'a> {
         });
         if let Err(halt) = ran {
             findings.push(halt.into_finding()?);
+        }
+        let (emulation, warnings) = judge.take_emulation().unzip();
+        findings.extend(warnings.into_iter().flatten());
+        if let Some(sources) = prepared.sources {
+            let named = findings.iter_mut().flat_map(|finding| &mut finding.file);
+            named.filter(|file| **file == sources.entry.file).for_each(|file| file.clone_from(&sources.name_on_disk));
         }
         findings.sort_by_key(|finding| (!finding.is_error(), finding.kind.verdict()));
         if runnable {
@@ -157,6 +174,7 @@ impl<'a> Grader<'a> {
             toolchain: prepared.toolchain,
             findings,
             samples,
+            emulation,
         })
     }
 }

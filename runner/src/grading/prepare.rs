@@ -4,8 +4,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::thread;
 
-use super::{Grader, Named, Scope};
+use super::{Grader, Named, Scope, Target};
 use crate::build::{self, Compiler, Script, Sources, Toolkit};
+use crate::emulator::Settings;
 use crate::error::Result;
 use crate::events::{Event, Phase};
 use crate::judge::{self, Program};
@@ -15,14 +16,14 @@ use crate::outcome::{Device, Finding, Halt, Kind};
 use crate::spec::{Language, Task};
 use crate::worker::{Code, Launch};
 
-/// What CUDA is built for when there is no GPU to ask.
+/// What CUDA is built for when no GPU that the toolkit knows can be asked.
 const DEFAULT_ARCHITECTURE: u32 = 80;
 
 /// A submission after its build.
 pub struct Prepared<'a> {
     pub toolchain: Option<String>,
     pub device: Device,
-    pub warning: Option<Finding>,
+    pub sources: Option<&'a Sources<'a>>,
     pub program: Result<Program<'a>, Halt>,
 }
 
@@ -38,8 +39,12 @@ impl Grader<'_> {
             .get_or_init(|| Toolkit::find_or_install(self.offline, self.observer))
             .as_ref()
             .map_err(Clone::clone)?;
-        let gpu = self.gpu().ok().filter(|gpu| toolkit.require_fit(gpu).is_ok());
-        Ok(Compiler::nvcc(toolkit, host, gpu.map_or(DEFAULT_ARCHITECTURE, |gpu| gpu.architecture), &flags))
+        let nvcc = |architecture| Compiler::nvcc(toolkit, host, architecture, &flags);
+        Ok(match self.target() {
+            Ok(Target::Emulator(card)) => nvcc(card.architecture as u32).for_emulator(),
+            Ok(Target::Gpu(gpu)) if toolkit.require_fit(gpu).is_ok() => nvcc(gpu.architecture),
+            _ => nvcc(DEFAULT_ARCHITECTURE),
+        })
     }
 
     pub(super) fn script(&self, sources: &Sources) -> Result<Script, Halt> {
@@ -51,7 +56,11 @@ impl Grader<'_> {
         if sources.entry.language == Language::Python {
             let script = self.script(sources)?;
             *toolchain = Some(script.description.clone());
-            self.gpu()?;
+            if let Target::Emulator(_) = self.target()? {
+                let finding = Finding::new(Kind::Unsupported, "it parses, but was not run: Python needs a real GPU")
+                    .note("its packages talk to the NVIDIA driver themselves, and the emulator runs only what nvcc builds from a `.cu` file");
+                return Err(finding.help("check it on a machine with an NVIDIA GPU").into());
+            }
             for package in &sources.needs.packages {
                 script
                     .try_package(package)
@@ -63,8 +72,10 @@ impl Grader<'_> {
         *toolchain = Some(compiler.description.clone());
         let _share = Lock::share_machine(self.observer)?;
         let path = build::build(sources, &compiler)?;
-        if let Some(toolkit) = compiler.toolkit {
-            toolkit.require_fit(self.gpu()?)?;
+        if let Some(toolkit) = compiler.toolkit
+            && let Target::Gpu(gpu) = self.target()?
+        {
+            toolkit.require_fit(gpu)?;
         }
         Ok(Code::Library { path, library_folder: compiler.toolkit.map(|toolkit| toolkit.libraries.clone()) })
     }
@@ -90,28 +101,33 @@ impl Grader<'_> {
         &self,
         task: &Task,
         who: &'s str,
-        sources: &Result<Sources<'s>, Halt>,
+        sources: &'s Result<Sources<'s>, Halt>,
         scope: &Scope,
     ) -> Prepared<'s> {
         let mut toolchain = None;
         let program = sources.as_ref().map_err(Clone::clone).and_then(|sources| {
             let entry = sources.entry;
             let largest_call = scope.all_cases(task).map(|case| judge::call_bytes(entry, case)).max();
-            let launch = Launch {
-                code: self.code(sources, &mut toolchain)?,
-                gpu_bytes: largest_call.filter(|_| entry.language.needs_gpu()),
-                compile_limit: self.course.compile_limit(task, entry),
-                threads: self.course.threads(),
-                call_limit: self.course.call_limit(task),
-            };
+            let launch =
+                Launch {
+                    code: self.code(sources, &mut toolchain)?,
+                    gpu_bytes: largest_call.filter(|_| entry.language.needs_gpu()),
+                    emulator: (self.card_for(task).filter(|_| entry.language == Language::Cuda))
+                        .map(|&card| Settings { card, explains: scope.explains, is_dry: false }),
+                    compile_limit: self.course.compile_limit(task, entry),
+                    threads: self.course.threads(),
+                    call_limit: self.course.call_limit(task),
+                };
             Ok(Program { who, entry, launch })
         });
         let sources = sources.as_ref().ok();
-        let device = match sources.map_or(task.needs_gpu(), |sources| sources.entry.language.needs_gpu()) {
-            false => Device::Cpu,
-            true if self.gpu().is_ok() => Device::Gpu,
-            true => Device::None,
+        let language = sources.map(|sources| sources.entry.language);
+        let device = match language.map_or(task.needs_gpu(), Language::needs_gpu).then(|| self.target()) {
+            None => Device::Cpu,
+            Some(Ok(Target::Gpu(_))) => Device::Gpu,
+            Some(Ok(Target::Emulator(_))) if language != Some(Language::Python) => Device::Emulator,
+            Some(_) => Device::None,
         };
-        Prepared { toolchain, device, warning: sources.and_then(Sources::warning), program }
+        Prepared { toolchain, device, sources, program }
     }
 }

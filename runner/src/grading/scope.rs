@@ -9,6 +9,8 @@ pub struct Scope<'a> {
     pub(super) rounds: usize,
     pub(super) calls_in_a_round: usize,
     pub(super) stop_at_first: bool,
+    /// Have the emulator count memory transactions.
+    pub explains: bool,
 }
 
 impl<'a> Scope<'a> {
@@ -31,6 +33,7 @@ impl<'a> Scope<'a> {
             rounds,
             calls_in_a_round: timing::CALLS_IN_A_ROUND,
             stop_at_first: false,
+            explains: false,
         }
     }
 

@@ -30,6 +30,7 @@ pub fn bytes(entry: &Entry, case: &Case) -> usize {
         .sum()
 }
 
+/// Where nothing is expected, as in a dry run, arrays are only sized.
 pub fn call<'a>(entry: &Entry, case: &Case, data: &'a CallData, seed: u64, number: usize) -> Call<'a> {
     let scalar = |element: Element, value: Number| {
         // Python reads every number in 64 bits.
@@ -38,12 +39,19 @@ pub fn call<'a>(entry: &Entry, case: &Case, data: &'a CallData, seed: u64, numbe
             _ if element.is_integer() => Element::I64,
             _ => Element::F64,
         };
-        (Parameter { element, shape: Vec::new(), by_value: true, offset: 0 }, Content::Repeated(element.bytes(value)))
+        (
+            Parameter { name: String::new(), element, shape: Vec::new(), by_value: true, offset: 0 },
+            Content::Repeated(element.bytes(value)),
+        )
     };
     let slot = |(at, holding): (usize, Holding)| {
         let array = |array: &Declared, content| {
             let shape = if entry.flat { vec![array.count()] } else { array.shape.clone() };
-            (Parameter { element: array.element, shape, by_value: false, offset: 0 }, content)
+            let is_absent = data.outputs.is_empty() && !matches!(content, Content::Returned);
+            (
+                Parameter { name: array.name.clone(), element: array.element, shape, by_value: false, offset: 0 },
+                if is_absent { Content::Absent } else { content },
+            )
         };
         let (parameter, content) = match (entry.arguments.get(at), holding) {
             (Some(Argument::Size(name, element)), _) => scalar(*element, Number::Whole(case.sizes[name].into())),

@@ -2,10 +2,10 @@
 
 use rayon::prelude::*;
 
-use super::inputs::generate_inputs;
+use super::inputs::{generate_input, generate_inputs};
 use crate::array::{Array, vectorised};
 use crate::document::Mistake;
-use crate::spec::{Case, CaseOutput};
+use crate::spec::{Case, CaseInput, CaseOutput};
 
 const BLOCK: usize = 4096;
 
@@ -25,6 +25,15 @@ impl CallData {
     pub fn new(case: &Case, seed: u64, call: usize) -> Result<Self, Mistake> {
         let inputs = generate_inputs(case, seed, call);
         Ok(Self { outputs: reference(case, &inputs)?, inputs })
+    }
+
+    /// For a dry run: single numbers alone, and nothing expected.
+    pub fn dry(case: &Case, seed: u64) -> Self {
+        let input = |input: &CaseInput| match input.array.count() {
+            1 => generate_input(case, input, seed, 0),
+            _ => Array::zeroed(input.array.element, 0),
+        };
+        Self { inputs: case.inputs.iter().map(input).collect(), outputs: Vec::new() }
     }
 
     /// What stays in memory after `new`.

@@ -12,9 +12,11 @@ use crate::spec::{Case, CaseInput, Values};
 const BLOCK: usize = 4096;
 
 pub fn generate_inputs(case: &Case, seed: u64, call: usize) -> Vec<Array> {
-    let key =
-        |input: &CaseInput| blake3::hash(format!("{seed}\n{call}\n{}\n{}", input.array.name, case.label).as_bytes());
-    case.inputs.iter().map(|input| generate(input, key(input).into())).collect()
+    case.inputs.iter().map(|input| generate_input(case, input, seed, call)).collect()
+}
+
+pub fn generate_input(case: &Case, input: &CaseInput, seed: u64, call: usize) -> Array {
+    generate(input, blake3::hash(format!("{seed}\n{call}\n{}\n{}", input.array.name, case.label).as_bytes()).into())
 }
 
 /// From 0 up to 1, by the leading bits.

@@ -4,6 +4,7 @@ mod call;
 mod compare;
 pub mod data;
 mod describe;
+mod emulated;
 pub mod inputs;
 mod inspect;
 pub mod shortcuts;
@@ -13,12 +14,14 @@ use std::rc::Rc;
 
 pub use call::bytes as call_bytes;
 use data::CallData;
+use emulated::{Ending, Tally};
 
+use crate::emulator::Settings;
 use crate::error::Result;
 use crate::events::{Event, Observer};
 use crate::machine::capacity;
 use crate::machine::lock::Lock;
-use crate::outcome::{Finding, Halt, Kind, Severity};
+use crate::outcome::{Emulation, Finding, Halt, Kind, Severity};
 use crate::spec::{Case, Entry, Role, Task};
 use crate::worker::{Launch, Worker};
 
@@ -37,6 +40,8 @@ pub struct Judge<'a> {
     seed: u64,
     observer: Observer<'a>,
     data: HashMap<(&'a str, usize), Rc<[CallData]>>,
+    /// Of the submission in hand, if it is emulated.
+    tally: Option<Tally>,
 }
 
 /// Refuses a case whose values for `calls` calls this machine cannot hold.
@@ -52,12 +57,16 @@ pub fn memory_for(case: &Case, calls: usize) -> u64 {
 
 impl<'a> Judge<'a> {
     pub fn new(task: &'a Task, seed: u64, observer: Observer<'a>) -> Self {
-        Self { task, seed, observer, data: HashMap::new() }
+        Self { task, seed, observer, data: HashMap::new(), tally: None }
     }
 
     /// Cases share a process until one fails. Advisory ones run only if the required ones pass.
     pub fn check(&mut self, program: &Program, cases: &[&'a Case], stop_at_first: bool) -> Result<Vec<Finding>> {
         let mut findings: Vec<Finding> = Vec::new();
+        self.tally = program.launch.emulator.map(|Settings { card, explains, .. }| {
+            let emulation = Emulation { card: card.name(), ..Emulation::default() };
+            Tally { emulation, warnings: Vec::new(), budget: card.steps, explains }
+        });
         let _share = match Lock::share_machine(self.observer) {
             Ok(lock) => lock,
             Err(error) => return Ok(vec![Halt::from(error).into_finding()?]),
@@ -68,6 +77,9 @@ impl<'a> Judge<'a> {
             if case.role == Role::Advisory && findings.iter().any(Finding::is_error) {
                 break;
             }
+            if self.tally.as_mut().is_some_and(|tally| !tally.admits(case)) {
+                continue;
+            }
             (self.observer)(Event::Working(program.who, &case.label));
             let Some(mut finding) = self.check_case(program, case, &mut worker)? else { continue };
             let from_loading = finding.case.is_none() && finding.kind != Kind::Machine;
@@ -76,13 +88,42 @@ impl<'a> Judge<'a> {
                 finding.notes.push("this case is advisory: it does not affect the verdict".into());
             }
             // What went wrong in loading would come again for every case.
-            let ends_the_check = stop_at_first || from_loading || matches!(finding.kind, Kind::Timeout | Kind::Machine);
+            let ends_the_check = stop_at_first || from_loading || is_final(&finding);
             merge(&mut findings, finding);
             if ends_the_check {
                 break;
             }
         }
+        if !findings.iter().any(Finding::is_error) {
+            findings.extend(self.tally.as_ref().and_then(|tally| tally.nothing_proven(cases)));
+        }
         Ok(findings)
+    }
+
+    /// One emulated call at the benchmark size, with no kernel run and no value copied.
+    pub fn dry_run(&mut self, program: &Program) -> Result<(), Halt> {
+        let case = &self.task.bench;
+        (self.observer)(Event::Working(program.who, &case.label));
+        let _share = Lock::share_machine(self.observer)?;
+        let mut launch = program.launch.clone();
+        launch.emulator.iter_mut().for_each(|settings| settings.is_dry = true);
+        let on_host = if program.entry.form.on_device() { 0 } else { call_bytes(program.entry, case) as u64 };
+        if let (Err(error), Some(tally)) = (capacity::require_memory(on_host, "a dry run"), &mut self.tally) {
+            tally.skip(case, error.message);
+            return Ok(());
+        }
+        let ran = self.run(&Program { launch, ..*program }, case, &[CallData::dry(case, self.seed)], &mut None);
+        if let Some(Tally { emulation, .. }) = &mut self.tally
+            && emulation.skipped.iter().all(|skipped| skipped.case != case.label)
+        {
+            emulation.dry_run = Some(case.label.clone());
+        }
+        ran.map(drop)
+    }
+
+    /// What the emulator did with the latest submission, and its warnings.
+    pub fn take_emulation(&mut self) -> Option<(Emulation, Vec<Finding>)> {
+        self.tally.take().map(|tally| (tally.emulation, tally.warnings))
     }
 
     fn check_case(
@@ -101,19 +142,17 @@ impl<'a> Judge<'a> {
         };
         match attempt()? {
             // Buffers sized by the first call are within the rules, so the case gets a process of its own.
-            Some(first) if shared && !matches!(first.kind, Kind::Timeout | Kind::Machine) => {
-                Ok(attempt()?.or_else(|| {
-                    let warning = Finding::new(
-                        first.kind,
-                        "this case fails after other sizes in the same process, and passes in a fresh one",
-                    );
-                    let warning = warning
-                        .note(format!("after the others: {}", first.message))
-                        .help("if a buffer is kept between calls, resize it when the size changes");
-                    let (severity, Finding { case, log, .. }) = (Severity::Warning, first);
-                    Some(Finding { severity, case, log, after_other_cases: true, ..warning })
-                }))
-            }
+            Some(first) if shared && !is_final(&first) => Ok(attempt()?.or_else(|| {
+                let warning = Finding::new(
+                    first.kind,
+                    "this case fails after other sizes in the same process, and passes in a fresh one",
+                );
+                let warning = warning
+                    .note(format!("after the others: {}", first.message))
+                    .help("if a buffer is kept between calls, resize it when the size changes");
+                let (severity, Finding { case, log, .. }) = (Severity::Warning, first);
+                Some(Finding { severity, case, log, after_other_cases: true, ..warning })
+            })),
             first => Ok(first),
         }
     }
@@ -147,7 +186,7 @@ impl<'a> Judge<'a> {
 
     /// Makes and checks each call. `kept` holds a worker afterwards only if all were right.
     fn run(
-        &self,
+        &mut self,
         program: &Program,
         case: &Case,
         data: &[CallData],
@@ -157,15 +196,30 @@ impl<'a> Judge<'a> {
         let mut seconds = Vec::new();
         for (number, data) in data.iter().enumerate() {
             let call = call::call(program.entry, case, data, self.seed, number);
-            let mut finding =
-                match worker.call(&call, |called| inspect::inspect(&call, &called, program.entry, case, data)) {
-                    Ok((elapsed, None)) => {
-                        seconds.push(elapsed);
-                        continue;
+            let inspected = worker.call(&call, |mut called| {
+                // The emulator says which call failed, and where.
+                called.unchecked_error.take_if(|_| self.tally.is_some());
+                let is_dry = data.outputs.is_empty();
+                match (!is_dry).then(|| inspect::inspect(&call, &called, program.entry, case, data)).flatten() {
+                    None => Ending::Right,
+                    Some(finding) if self.tally.is_some() && emulated::holds_marker(&call, &called) => {
+                        Ending::Marked(finding)
                     }
-                    Ok((_, Some(finding))) => finding,
-                    Err(finding) => *finding,
-                };
+                    Some(finding) => Ending::Failed(finding),
+                }
+            });
+            let (elapsed, mut ending) = inspected.unwrap_or_else(|finding| (0.0, Ending::Failed(*finding)));
+            if let Some(tally) = &mut self.tally {
+                ending = tally.weigh(self.task, case, ending, worker.take_notices());
+            }
+            let mut finding = match ending {
+                Ending::Right => {
+                    seconds.push(elapsed);
+                    continue;
+                }
+                Ending::Skipped => return Ok(seconds),
+                Ending::Marked(finding) | Ending::Failed(finding) => finding,
+            };
             if number > 0 {
                 let call = number + 1;
                 finding = finding.note(format!(
@@ -177,6 +231,11 @@ impl<'a> Judge<'a> {
         *kept = Some(worker);
         Ok(seconds)
     }
+}
+
+/// Another case, or another process, would end in the same way.
+fn is_final(finding: &Finding) -> bool {
+    matches!(finding.kind, Kind::Timeout | Kind::Machine | Kind::Unsupported)
 }
 
 /// One fault usually fails many cases. It is told once.

@@ -35,13 +35,14 @@ pub fn paint(colour: AnsiColor, text: &str) -> String {
 }
 
 pub fn outcome(subject: &Subject) -> String {
-    let Outcome { verdict, seconds, findings, .. } = subject.outcome;
+    let Outcome { verdict, seconds, findings, emulation, .. } = subject.outcome;
     let colour = match verdict {
         Verdict::Passed => AnsiColor::Green,
         Verdict::NotChecked => AnsiColor::Yellow,
         _ => AnsiColor::Red,
     };
     let time = seconds.map(|seconds| format!("  {} s", super::seconds(seconds))).unwrap_or_default();
+    let time = if emulation.is_some() { "  (emulated)".into() } else { time };
     let headline =
         format!("{}  {}  {}{time}\n", text(subject.task), text(&subject.student), paint(colour, verdict.label()));
     findings.iter().fold(headline, |all, each| all + "\n" + &finding(each, subject.repeat(each)))

@@ -1,6 +1,7 @@
 //! Pure functions from results to text.
 
 pub mod csv;
+pub mod emulation;
 pub mod escape;
 pub mod findings;
 pub mod json;

@@ -4,7 +4,9 @@ use comfy_table::{CellAlignment, Table, presets};
 
 use super::escape::terminal as text;
 use super::{benchmark_size, place, result, score};
+use crate::course::Entrant;
 use crate::ledger::{Board, Standings};
+use crate::outcome::Outcome;
 use crate::spec::Task;
 
 /// The columns from `first_number` on are set to the right.
@@ -54,6 +56,18 @@ pub fn board(board: &Board) -> String {
         ""
     };
     format!("{heading}\n{}{footnote}", table(["Group", "Name", "Seconds", "Position", "Rank", "Score"], 2, rows))
+}
+
+/// Verdicts alone, since nothing emulated has a time, a Rank or a score.
+pub fn emulated<'a>(task: &Task, outcomes: impl Iterator<Item = (&'a Entrant, &'a Outcome)>) -> String {
+    let rows = outcomes.map(|(entrant, outcome)| {
+        let skipped =
+            outcome.emulation.iter().flat_map(|emulation| &emulation.skipped).map(|skipped| skipped.case.as_str());
+        let group = entrant.group().unwrap_or_default();
+        [group.into(), entrant.name(), outcome.verdict.label().into(), Vec::from_iter(skipped).join("; ")]
+    });
+    let heading = text(&format!("{}, emulated: provisional, and neither timed nor recorded", task.name));
+    format!("{heading}\n{}", table(["Group", "Name", "Verdict", "Cases skipped"], 4, rows))
 }
 
 pub fn standings(standings: &Standings) -> String {

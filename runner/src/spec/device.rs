@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::emulator::card::Card;
 use crate::formula::Sizes;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
@@ -15,15 +16,10 @@ pub struct Properties {
 }
 
 impl Properties {
-    /// An A100's, which serve until a GPU has been asked.
-    pub const STAND_IN: Self = Self {
-        sm_count: 108,
-        max_threads_per_sm: 2048,
-        max_threads_per_block: 1024,
-        max_shared_bytes: 48 << 10,
-        warp_size: 32,
-        l2_bytes: 40 << 20,
-    };
+    pub fn of(card: &Card) -> Self {
+        let Card { sm_count, max_threads_per_sm, max_threads_per_block, max_shared_bytes, l2_bytes, .. } = *card;
+        Self { sm_count, max_threads_per_sm, max_threads_per_block, max_shared_bytes, warp_size: 32, l2_bytes }
+    }
 
     pub(super) fn by_name(&self) -> Sizes {
         let named = [

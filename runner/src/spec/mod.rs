@@ -28,6 +28,7 @@ pub use sizes::Geometry;
 pub use values::Values;
 
 use crate::document::{Document, Mistake};
+use crate::emulator::card::Card;
 use crate::error::Result;
 
 /// A JSON Schema of a spec, for editors.
@@ -123,8 +124,9 @@ impl Tolerance {
 }
 
 impl Task {
+    /// For the emulator's usual card, until a GPU has been asked.
     pub fn load(name: &str, document: Document) -> Result<Self> {
-        Self::load_for(name, &document, &Properties::STAND_IN)
+        Self::load_for(name, &document, &Properties::of(&Card::default()))
     }
 
     pub fn names_device(&self) -> bool {

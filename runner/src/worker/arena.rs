@@ -39,6 +39,10 @@ impl Arena {
             return Ok(Self { keeper: Some(keeper), address, staging });
         }
         drop(keeper);
+        Self::in_worker(worker, bytes)
+    }
+
+    pub fn in_worker(worker: &mut Link, bytes: usize) -> Result<Self> {
         match worker.set_up(&Request::Hold { bytes })? {
             Reply::Holding { address, staging, .. } => Ok(Self { keeper: None, address, staging }),
             _ => Err(Error::machine("the worker cannot allocate device memory", "run `runner doctor`")),

@@ -11,16 +11,20 @@ use cudarc::driver::DriverError;
 
 use super::library::Library;
 use super::protocol::{Reply, Request, encode};
+use crate::emulator::runtime;
 use crate::gpu::driver;
 use crate::gpu::memory::{self, Holding};
 use crate::gpu::stopwatch::Stopwatch;
 
-#[derive(Default)]
 struct Child {
+    socket: &'static UnixStream,
     library: Option<Library>,
     holding: Option<Holding>,
     /// Only where the arrays are on the device.
     stopwatch: Option<Stopwatch>,
+    emulates: bool,
+    /// The emulator holds the arrays.
+    has_arena: bool,
 }
 
 impl Child {
@@ -29,6 +33,21 @@ impl Child {
             (Request::ClaimGpu { needed_bytes }, ..) => {
                 driver::claim(needed_bytes).map_or_else(Reply::Unable, |()| Reply::Done)
             }
+            (Request::Emulate(settings), ..) => {
+                let socket = self.socket;
+                runtime::start(
+                    settings,
+                    Box::leak(Box::new(move |notice| drop(send(socket, &Reply::Noticed(Box::new(notice)))))),
+                );
+                self.emulates = true;
+                Reply::Done
+            }
+            (Request::Hold { bytes }, ..) if self.emulates => {
+                let (address, staging) = runtime::hold(bytes);
+                self.has_arena = true;
+                Reply::Holding { address, staging: staging as usize, handle: None }
+            }
+            (Request::Upload { .. } | Request::Download { .. }, ..) if self.emulates => Reply::Done,
             (Request::Hold { bytes }, _, holding) => {
                 let holding = holding.insert(Holding::new(bytes)?);
                 self.stopwatch = Some(Stopwatch::new()?);
@@ -55,6 +74,10 @@ impl Child {
                 if self.stopwatch.is_some() {
                     memory::forget_persisting();
                 }
+                if self.emulates {
+                    let arrays = arguments.iter().filter(|argument| self.has_arena && !argument.by_value);
+                    runtime::begin_call(arrays.map(|array| (array.name.as_str(), array.offset, array.bytes())));
+                }
                 library.prepare(variant, geometry.as_ref(), &arguments)
             }
             (Request::Call, Some(library), _) => {
@@ -63,7 +86,11 @@ impl Child {
                     stopwatch.start()?;
                 }
                 let called = library.call();
-                called.into_reply(self.stopwatch.as_ref().map(Stopwatch::stop).transpose()?)
+                if self.emulates {
+                    runtime::finish_call();
+                }
+                let seconds = self.stopwatch.as_ref().map(Stopwatch::stop).transpose()?;
+                called.into_reply(seconds.or(self.has_arena.then_some(0.0)))
             }
             _ => Reply::Unable("this request came too early".into()),
         })
@@ -73,6 +100,10 @@ impl Child {
 fn device_failed(error: DriverError) -> Reply {
     let text = error.error_string().map_or_else(|_| format!("{:?}", error.0), |text| text.to_string_lossy().into());
     Reply::DeviceFailed { code: error.0 as i32, text }
+}
+
+fn send(mut socket: &UnixStream, reply: &Reply) -> io::Result<()> {
+    socket.write_all(&encode(reply)?)
 }
 
 /// Makes this process behave as a plain C++ program would.
@@ -94,13 +125,12 @@ fn settle() -> io::Result<()> {
 /// Answers the runner on the socket that it passed as standard input.
 pub fn serve() -> io::Result<()> {
     static PROBE: u8 = 0;
-    let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let socket = &*Box::leak(Box::new(UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?)));
     settle()?;
-    (&socket).write_all(&encode(&Reply::Started { probe: &raw const PROBE as usize })?)?;
-    let mut child = Child::default();
-    for line in BufReader::new(&socket).lines() {
-        let reply = child.answer(serde_json::from_str(&line?)?).unwrap_or_else(device_failed);
-        (&socket).write_all(&encode(&reply)?)?;
+    send(socket, &Reply::Started { probe: &raw const PROBE as usize })?;
+    let mut child = Child { socket, library: None, holding: None, stopwatch: None, emulates: false, has_arena: false };
+    for line in BufReader::new(socket).lines() {
+        send(socket, &child.answer(serde_json::from_str(&line?)?).unwrap_or_else(device_failed))?;
     }
     Ok(())
 }

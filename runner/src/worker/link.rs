@@ -13,6 +13,7 @@ use super::deadline::Deadline;
 use super::ending;
 use super::memory::Memory;
 use super::protocol::{self, Reply, Request};
+use crate::emulator::Notice;
 use crate::error::{Error, IoContext, Result};
 use crate::machine::process::ProcessGroup;
 use crate::outcome::Finding;
@@ -20,10 +21,12 @@ use crate::outcome::Finding;
 /// For the steps that are the runner's work, not the submission's.
 pub const SETUP_LIMIT: Duration = Duration::from_secs(60);
 const MAX_REPLY_BYTES: usize = 64 << 10;
+const MAX_NOTICES: usize = 256;
 
 pub struct Link {
     process: ProcessGroup,
     socket: BufReader<UnixStream>,
+    pub notices: Vec<Notice>,
 }
 
 impl Link {
@@ -35,7 +38,11 @@ impl Link {
         let tick = Some(Duration::from_millis(50));
         ours.set_read_timeout(tick).and_then(|()| ours.set_write_timeout(tick)).or_cannot(START)?;
         command.stdin(OwnedFd::from(theirs));
-        let mut link = Self { process: ProcessGroup::spawn(command).or_cannot(START)?, socket: BufReader::new(ours) };
+        let mut link = Self {
+            process: ProcessGroup::spawn(command).or_cannot(START)?,
+            socket: BufReader::new(ours),
+            notices: Vec::new(),
+        };
         let Ok(Reply::Started { probe }) = link.receive(SETUP_LIMIT, "at its start") else {
             return Err(Error::machine(
                 format!("cannot {START}: {}", link.process.log().trim()),
@@ -99,9 +106,10 @@ impl Link {
                 return Err(ending::timed_out(limit, during).into());
             }
             match read {
-                Ok(_) if line.ends_with(b"\n") => {
-                    return serde_json::from_slice(&line).map_err(|_| ending::confused().into());
-                }
+                Ok(_) if line.ends_with(b"\n") => match serde_json::from_slice(&std::mem::take(&mut line)) {
+                    Ok(Reply::Noticed(notice)) if self.notices.len() < MAX_NOTICES => self.notices.push(*notice),
+                    reply => return reply.map_err(|_| ending::confused().into()),
+                },
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock && !self.process.has_ended() => {}
                 _ if line.len() < MAX_REPLY_BYTES && self.process.ends_within(Duration::from_secs(10)) => {
                     return Err(self.death(during));

@@ -26,6 +26,7 @@ use protocol::{Reply, Request};
 use tempfile::TempDir;
 
 use crate::build::Script;
+use crate::emulator::{Notice, Settings};
 use crate::error::{Error, Result};
 use crate::machine::{folders, process};
 use crate::outcome::{Finding, Halt, Kind};
@@ -38,8 +39,12 @@ pub const WORKER_COMMAND: &str = "__worker";
 /// CUDA's libraries load their kernels on first use, which is no fault of the caller's.
 const FIRST_USE_OF_GPU: Duration = Duration::from_secs(10);
 
+/// Added to an emulated call's limit for each step of its budget, which is what ends a kernel there.
+const TIME_FOR_A_STEP: Duration = Duration::from_micros(1);
+
 type Ended<T> = Result<T, Box<Finding>>;
 
+#[derive(Clone)]
 pub enum Code {
     Library {
         path: PathBuf,
@@ -49,10 +54,13 @@ pub enum Code {
     Script(Arc<Script>),
 }
 
+#[derive(Clone)]
 pub struct Launch {
     pub code: Code,
     /// The device memory that its arrays take, if it uses the GPU.
     pub gpu_bytes: Option<usize>,
+    /// `None` on a real one.
+    pub emulator: Option<Settings>,
     pub threads: usize,
     pub call_limit: Duration,
     /// Added for an import, and for a call that may compile.
@@ -80,6 +88,8 @@ pub enum Content<'a> {
     /// One element, as often as there are elements.
     Repeated(Vec<u8>),
     Returned,
+    /// A dry run reads no array.
+    Absent,
 }
 
 /// A finished call, while the worker is stopped.
@@ -114,12 +124,16 @@ impl Worker {
         };
         command.env("OMP_NUM_THREADS", launch.threads.to_string()).env("TMPDIR", folder.path());
         let (mut link, mut arena, mut grace) = (Link::spawn(command)?, None, Duration::ZERO);
-        if let Some(bytes) = launch.gpu_bytes {
+        let Launch { mut call_limit, compile_limit, .. } = *launch;
+        if let Some((bytes, settings)) = launch.gpu_bytes.zip(launch.emulator) {
+            link.set_up(&Request::Emulate(settings))?;
+            arena = entry.form.on_device().then(|| Arena::in_worker(&mut link, bytes)).transpose()?;
+            call_limit += TIME_FOR_A_STEP * if settings.is_dry { 0 } else { settings.card.steps as u32 };
+        } else if let Some(bytes) = launch.gpu_bytes {
             link.set_up(&Request::ClaimGpu { needed_bytes: bytes as u64 })?;
             arena = entry.form.on_device().then(|| Arena::new(&mut link, bytes)).transpose()?;
             grace = FIRST_USE_OF_GPU;
         }
-        let Launch { call_limit, compile_limit, .. } = *launch;
         let mut worker = Self { link, arena, script, call_limit, compile_limit, grace, _folder: folder };
 
         let load =
@@ -131,7 +145,14 @@ impl Worker {
                 .note(format!("wanted: {}", entry.signature.declaration))
                 .help("define it as shown, at the top level of the file"),
             Ok(other) => *worker.failure(other),
-            Err(finding) => *finding,
+            Err(finding) => match worker.take_notices().pop() {
+                Some(Notice::Fault(fault) | Notice::OverBudget(Some(fault))) => fault,
+                Some(Notice::OverBudget(None)) => {
+                    Finding::new(Kind::Unsupported, "its constructors are too much work for the emulator")
+                        .help("check it on a GPU")
+                }
+                _ => *finding,
+            },
         };
         let finding = worker.script.iter().fold(finding, |finding, script| ending::while_importing(finding, script));
         Err(worker.end_with(finding).into())
@@ -167,6 +188,11 @@ impl Worker {
         self.link.require_still_stopped()?;
         let on_device = self.arena.as_ref().and(returned.device_seconds);
         Ok((on_device.map_or(elapsed, |claimed| timing::believed(claimed, elapsed)), inspected))
+    }
+
+    /// What the emulator has told since this was last asked.
+    pub fn take_notices(&mut self) -> Vec<Notice> {
+        std::mem::take(&mut self.link.notices)
     }
 
     /// Ends the worker, and adds what it printed to the finding.
@@ -225,7 +251,7 @@ impl Worker {
             Content::Bytes(content) => memory.write(address, content)?,
             Content::Repeated(element) => memory.fill(address, bytes, element)?,
             Content::Returned if self.arena.is_some() => memory.fill(address, bytes, &slot.poison)?,
-            Content::Returned => {}
+            Content::Returned | Content::Absent => {}
         }
         Ok(Extent { address, count: slot.parameter.count() })
     }

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::array::Element;
+use crate::emulator::{Notice, Settings};
 use crate::spec::Geometry;
 
 #[derive(Debug, Deserialize, Serialize)]
@@ -16,6 +17,8 @@ pub enum Request {
     ClaimGpu {
         needed_bytes: u64,
     },
+    /// Stand in for a GPU.
+    Emulate(Settings),
     /// Allocate the device memory.
     Hold {
         bytes: usize,
@@ -47,6 +50,7 @@ pub enum Request {
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Parameter {
+    pub name: String,
     pub element: Element,
     pub shape: Vec<usize>,
     pub by_value: bool,
@@ -71,6 +75,8 @@ pub enum Reply {
         probe: usize,
     },
     Done,
+    /// Comes before the answer, or in its place if the process ends.
+    Noticed(Box<Notice>),
     Unable(String),
     Holding {
         address: u64,

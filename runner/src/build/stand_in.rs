@@ -1,0 +1,52 @@
+//! What an emulated build links in place of the toolkit's libraries.
+
+use std::path::PathBuf;
+
+use super::cache::Cache;
+use super::symbols::Symbols;
+use super::{Compiler, build_glue};
+use crate::error::Result;
+
+macro_rules! files {
+    ($($name:literal),*) => {
+        [$((concat!("runner_", $name), include_str!(concat!("../../glue/emulator/", $name)))),*]
+    };
+}
+
+/// The first of each is the one to compile.
+const RUNTIME: [(&str, &str); 7] =
+    files!["runtime.cpp", "interface.h", "errors.h", "card.h", "kernels.h", "memory.h", "streams.h"];
+const BLAS: [(&str, &str); 2] = files!["blas.cpp", "interface.h"];
+
+fn compile(cache: &Cache, compiler: &Compiler, files: &[(&str, &str)]) -> Result<PathBuf> {
+    build_glue(cache, compiler, &Vec::from_iter(files.iter().map(|&(name, text)| (name.into(), text.into()))))
+}
+
+/// Stands for all of its sources.
+pub fn texts() -> impl Iterator<Item = &'static [u8]> {
+    RUNTIME.iter().chain(&BLAS).map(|(_, text)| text.as_bytes())
+}
+
+pub fn runtime(cache: &Cache, compiler: &Compiler) -> Result<PathBuf> {
+    compile(cache, compiler, &RUNTIME)
+}
+
+/// The objects that define each function of the toolkit's that `source` uses.
+pub fn objects(cache: &Cache, compiler: &Compiler, source: &Symbols) -> Result<Vec<PathBuf>> {
+    let mut objects = vec![runtime(cache, compiler)?];
+    if source.toolkit_functions().any(|name| name.starts_with("cublas")) {
+        objects.push(compile(cache, compiler, &BLAS)?);
+    }
+    let present = objects.iter().map(|object| Symbols::read(object)).collect::<Result<Vec<_>>>()?;
+    let lacking = source.toolkit_functions().filter(|name| !present.iter().any(|object| object.defines(name)));
+    let stubs: String = lacking.map(|name| format!("RUNNER_LACKS({name})\n")).collect();
+    if !stubs.is_empty() {
+        let interface @ (name, _) = BLAS[1];
+        objects.push(compile(
+            cache,
+            compiler,
+            &[("runner_lacking.cpp", &format!("#include \"{name}\"\n{stubs}")), interface],
+        )?);
+    }
+    Ok(objects)
+}

@@ -1,0 +1,92 @@
+//! CUDA on the CPU, inside a worker. It knows nothing of specs.
+//!
+//! A submission's host code runs natively, linked with glue/emulator/ in place of CUDA's
+//! libraries. That calls `runtime`, which has `execute` interpret each kernel's PTX.
+
+mod arithmetic;
+pub mod card;
+mod device;
+mod execute;
+mod fatbin;
+mod findings;
+mod memory;
+mod program;
+mod ptx;
+pub mod runtime;
+mod sites;
+mod trace;
+mod traffic;
+
+use serde::{Deserialize, Serialize};
+pub use sites::SOURCE_FOLDER;
+
+use crate::outcome::{Accesses, Finding};
+
+const WARP: usize = 32;
+
+/// One register of each thread of a warp.
+type Row = [u64; WARP];
+
+/// Repeated over uninitialised bytes that reach the host. It is a NaN in every real type.
+pub const MARKER: [u8; 2] = [0xfa, 0xff];
+
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
+pub struct Settings {
+    pub card: card::Card,
+    /// Count memory transactions.
+    pub explains: bool,
+    /// Check each launch and copy, and carry none out.
+    pub is_dry: bool,
+}
+
+/// What the emulator tells at once, since the program may not live to the end of its call.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub enum Notice {
+    /// The process ends.
+    Fault(Finding),
+    /// The process ends. The finding is for a block that used up the budget alone.
+    OverBudget(Option<Finding>),
+    Warning(Finding),
+    Refused {
+        finding: Finding,
+        is_empty: bool,
+    },
+    /// Uninitialised bytes became `MARKER`.
+    Escaped(Finding),
+    /// A CUDA call returned an error.
+    Failed(String),
+    Finished(Summary),
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Summary {
+    pub steps: u64,
+    /// The program seems to have done without each launch that was refused.
+    pub recovered: bool,
+    pub accesses: Vec<Accesses>,
+}
+
+/// The lanes in a mask.
+#[inline(always)]
+fn lanes(mut mask: u32) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize % WARP);
+        mask &= mask.wrapping_sub(1);
+        lane
+    })
+}
+
+/// The lanes whose value passes `test`.
+#[inline(always)]
+fn mask_of(row: &Row, test: impl Fn(u64) -> bool) -> u32 {
+    let mut mask = 0;
+    for (lane, &value) in row.iter().enumerate() {
+        mask |= u32::from(test(value)) << lane;
+    }
+    mask
+}
+
+/// Of the thread or the block with this number.
+fn coordinates(number: u64, [width, height, _]: [u64; 3]) -> [u64; 3] {
+    [number % width, number / width % height, number / width / height]
+}

@@ -1,0 +1,155 @@
+//! Weighs what the emulator told during a call: which fault is the cause, and which cases were too large.
+
+use crate::emulator::{MARKER, Notice, Summary};
+use crate::outcome::{Emulation, Explanation, Finding, Kind, Severity, Skipped, Verdict};
+use crate::spec::{Case, Role, Task};
+use crate::worker::{Call, Called, Content};
+
+/// No sensible block needs more steps than this for each element of a case.
+const STEPS_FOR_AN_ELEMENT: u64 = 256;
+
+/// What the emulator did with one submission.
+#[derive(Default)]
+pub struct Tally {
+    pub emulation: Emulation,
+    pub warnings: Vec<Finding>,
+    pub budget: u64,
+    pub explains: bool,
+}
+
+/// How a call ended.
+pub enum Ending {
+    Right,
+    /// The output is wrong, and holds the marker of uninitialised bytes.
+    Marked(Finding),
+    Failed(Finding),
+    Skipped,
+}
+
+/// A rough count of the elements that a case reads or computes.
+fn elements(case: &Case) -> u64 {
+    let arrays = case.inputs.iter().map(|input| &input.array).chain(case.outputs.iter().map(|output| &output.array));
+    let sizes = case.sizes.values().copied().fold(1, u64::saturating_mul);
+    sizes.max(arrays.map(|array| array.count() as u64).sum())
+}
+
+pub fn holds_marker(call: &Call, called: &Called) -> bool {
+    let outputs = call.slots.iter().zip(&called.arrays).filter(|(slot, _)| !slot.parameter.by_value);
+    outputs.filter(|(slot, at)| at.count == slot.parameter.count() && !matches!(slot.content, Content::Absent)).any(
+        |(slot, at)| {
+            let size = slot.parameter.element.size();
+            let is_marker =
+                |element: &[u8]| element.iter().zip(MARKER.iter().cycle()).all(|(byte, marker)| byte == marker);
+            let chunks = called.memory.scan(at.address, at.count * size, |_, bytes| bytes.chunks(size).any(is_marker));
+            chunks.is_ok_and(|chunks| chunks.contains(&true))
+        },
+    )
+}
+
+impl Tally {
+    /// Skips a case at once if a step for each element of its arrays would be too many.
+    pub fn admits(&mut self, case: &Case) -> bool {
+        let fits = case.inputs.iter().all(|input| input.array.count() as u64 <= self.budget)
+            && case.outputs.iter().all(|output| output.array.count() as u64 <= self.budget);
+        if !fits {
+            self.skip(case, self.over_budget());
+        }
+        fits
+    }
+
+    fn over_budget(&self) -> String {
+        format!("a call would take over {} steps", self.budget)
+    }
+
+    pub fn skip(&mut self, case: &Case, reason: String) -> Ending {
+        self.emulation.ran.retain(|label| *label != case.label);
+        self.emulation.skipped.push(Skipped { case: case.label.clone(), reason });
+        Ending::Skipped
+    }
+
+    fn warn(&mut self, case: &Case, finding: Finding) {
+        let finding = Finding { severity: Severity::Warning, case: Some(case.label.clone()), ..finding };
+        if !self.warnings.iter().any(|old| (&old.message, old.line) == (&finding.message, finding.line)) {
+            self.warnings.push(finding);
+        }
+    }
+
+    /// `seen` is what the judge found by itself, which may only follow from what the emulator told.
+    pub fn weigh(&mut self, task: &Task, case: &Case, seen: Ending, notices: Vec<Notice>) -> Ending {
+        let is_dry = case.role == Role::Benchmark;
+        if !is_dry && !self.emulation.ran.contains(&case.label) {
+            self.emulation.ran.push(case.label.clone());
+        }
+        let (mut fault, mut refusals, mut escaped, mut failures) = (None, Vec::new(), None, Vec::new());
+        let (mut is_over_budget, mut recovered) = (false, false);
+        for notice in notices {
+            match notice {
+                Notice::Fault(finding) => fault = Some(finding),
+                Notice::OverBudget(stuck) => {
+                    (fault, is_over_budget) = (stuck.filter(|_| self.is_small(task, case)), true)
+                }
+                Notice::Warning(finding) => self.warn(case, finding),
+                Notice::Refused { finding, is_empty } => refusals.push((is_empty, finding)),
+                Notice::Escaped(finding) => escaped = Some(finding),
+                Notice::Failed(call) => failures.push(call),
+                Notice::Finished(summary) => recovered = self.count(case, summary),
+            }
+        }
+        refusals.sort_by_key(|(is_empty, _)| *is_empty);
+        let (is_empty, refusal) = refusals.into_iter().next().unzip();
+        // A fault in a kernel stands by itself, unless it is about what a refused launch would have written.
+        let follows = |fault: &Finding| fault.kind == Kind::Uninitialised && refusal.is_some();
+        let cause = match (fault.filter(|fault| !follows(fault)), refusal, seen) {
+            (Some(fault), ..) => fault,
+            (None, Some(refusal), Ending::Right) if recovered || !is_dry => {
+                if is_empty == Some(false) {
+                    self.warn(case, refusal);
+                }
+                return Ending::Right;
+            }
+            (None, Some(refusal), _) if !(is_over_budget && is_empty == Some(true)) => refusal,
+            (None, _, Ending::Failed(finding)) if finding.kind == Kind::Machine => finding,
+            (None, _, Ending::Failed(_)) if is_dry => {
+                return self.skip(case, "its host code needs results that a dry run does not compute".into());
+            }
+            _ if is_over_budget => return self.skip(case, self.over_budget()),
+            (None, _, Ending::Marked(finding)) => escaped.unwrap_or(finding),
+            (None, _, Ending::Failed(finding)) => {
+                match escaped.filter(|_| finding.kind.verdict() == Verdict::TestFailed) {
+                    Some(escaped) => {
+                        finding.note(format!("uninitialised bytes reached the host: {}", escaped.notes.join("; ")))
+                    }
+                    None => finding,
+                }
+            }
+            (None, _, right) => return right,
+        };
+        Ending::Failed(failures.into_iter().take(3).fold(cause, Finding::note))
+    }
+
+    /// Whether a block that used up the budget here cannot be excused by the size.
+    fn is_small(&self, task: &Task, case: &Case) -> bool {
+        let required = task.cases.iter().filter(|case| case.role == Role::Required);
+        elements(case) <= required.map(elements).min().unwrap_or(0).max(self.budget / STEPS_FOR_AN_ELEMENT)
+    }
+
+    fn count(&mut self, case: &Case, Summary { steps, recovered, accesses }: Summary) -> bool {
+        self.emulation.steps = self.emulation.steps.saturating_add(steps);
+        let explanation = &mut self.emulation.explanation;
+        if self.explains && case.role != Role::Benchmark && explanation.as_ref().is_none_or(|old| old.steps < steps) {
+            *explanation = Some(Explanation { case: case.label.clone(), steps, accesses });
+        }
+        recovered
+    }
+
+    /// A pass must rest on a case that counts.
+    pub fn nothing_proven(&self, cases: &[&Case]) -> Option<Finding> {
+        let counts =
+            |case: &&&Case| case.role == Role::Required || cases.iter().all(|case| case.role != Role::Required);
+        let any_ran = cases.iter().filter(counts).any(|case| self.emulation.ran.contains(&case.label));
+        (!any_ran && !self.emulation.skipped.is_empty() && !cases.is_empty()).then(|| {
+            Finding::new(Kind::Unsupported, format!("it is too much work for the emulator: {}", self.over_budget()))
+                .help("check it on a GPU, or raise `steps` under [emulator] in course.toml")
+        })
+    }
+}
