@@ -1,5 +1,7 @@
 //! `lint`, `schema`, and the instructor's implementations.
 
+use std::path::PathBuf;
+
 use serde_json::Value;
 
 use crate::support::{Course, SCALE, column, found, passed, scale_cpp};
@@ -75,7 +77,7 @@ fn only_an_instructors_implementation_declares_flags_and_needs() {
 }
 
 #[test]
-fn every_built_in_implementation_and_starter_builds_and_no_shortcut_passes() {
+fn every_built_in_cuda_kernel_passes_emulated_and_no_starter_or_shortcut_does() {
     let course = Course::none();
     course.write("course.toml", format!("kernels = '{}/kernels'", env!("CARGO_MANIFEST_DIR")));
     for (name, text) in built_in_specs() {
@@ -89,12 +91,19 @@ fn every_built_in_implementation_and_starter_builds_and_no_shortcut_passes() {
         course.write(format!("specs/{name}"), spec.to_string());
     }
     let linted = course.json(&["lint", "--device", "emulator"]);
+    let mut emulated = 0;
     for task in linted["tasks"].as_array().unwrap() {
         let standings = column(&task["proofs"], "standing");
         assert!(!standings.contains("error") && standings.ends_with("ok"), "{task:#}");
-        let unbuilt = |proof: &Value| proof["outcome"]["findings"][0]["kind"] == "machine";
-        assert!(!task["proofs"].as_array().unwrap().iter().any(unbuilt), "{task:#}");
+        for proof in task["proofs"].as_array().unwrap() {
+            assert_ne!(proof["outcome"]["findings"][0]["kind"], "machine", "{task:#}");
+            emulated += usize::from(proof["standing"] == "ok" && proof["message"].to_string().contains("(emulated"));
+        }
     }
+    let sources = glob::glob(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/*/*/*.cu")).unwrap().map(Result::unwrap);
+    // One needs a library that is not installed, and the other is run from Python.
+    let is_excused = |source: &PathBuf| source.ends_with("cudastf/solution.cu") || source.ends_with("layernorm.cu");
+    assert_eq!(emulated, sources.filter(|source| !is_excused(source)).count(), "{linted:#}");
 }
 
 fn built_in_specs() -> Vec<(String, String)> {

@@ -3,6 +3,8 @@
 mod builds;
 mod commands;
 mod device_memory;
+mod emulated_course;
+mod emulated_faults;
 mod fair_play;
 mod gpu;
 mod gpu_forms;
@@ -10,6 +12,7 @@ mod grading;
 mod lint;
 mod new_task;
 mod python;
+mod recorded;
 mod reports;
 mod support;
 mod toolkit;

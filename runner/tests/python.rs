@@ -147,7 +147,7 @@ fn what_does_not_build_is_told_without_a_gpu() {
     };
     assert_eq!(found(&check_here(&changed("x = = 1")), "build-failed", "compile-error", "syntax")["line"], 7);
     found(&check_here(&RIGHT.replace("solve", "Solve")), "build-failed", "missing-entry", "rename `Solve`");
-    found(&check_here(RIGHT), "not-checked", "unsupported", "was not run");
+    found(&check_here(RIGHT), "not-checked", "unsupported", "Python needs a real GPU");
     found(&check(&course, RIGHT.replace(", n)", ")")), "build-failed", "missing-entry", "other parameters");
 }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use crate::support::{Course, Ran, found, run, scale_cu};
+use crate::support::{Course, Ran, found, passed, run, scale_cu};
 
 fn without_gpu(course: &Course, source: &str) -> Command {
     let mut checker = course.checker("scale.cu", source);
@@ -20,18 +20,18 @@ fn installing(course: &Course, path: &str) -> Command {
 
 /// The root of the toolkit that the other tests use.
 fn real_toolkit(course: &Course) -> PathBuf {
-    found(&run(&mut without_gpu(course, &scale_cu(""))).result(), "not-checked", "unsupported", "it builds");
+    passed(&run(&mut without_gpu(course, &scale_cu(""))).result());
     let checks = run(course.runner(&["doctor", "--format", "json"]).env("CUDA_VISIBLE_DEVICES", "")).json();
     let cuda = checks["checks"].as_array().unwrap().iter().find(|check| check["subject"] == "CUDA").unwrap();
     cuda["detail"].as_str().unwrap().rsplit_once(", in ").unwrap().1.into()
 }
 
 #[test]
-fn with_no_gpu_cuda_is_built_and_not_checked() {
+fn with_no_gpu_cuda_is_emulated() {
     let course = Course::for_cuda();
     let result = run(&mut without_gpu(&course, &scale_cu(""))).result();
-    found(&result, "not-checked", "unsupported", "it builds, but was not run");
-    assert_eq!(result["device"], "none");
+    passed(&result);
+    assert_eq!(result["device"], "emulator");
     let demanded = run(without_gpu(&course, &scale_cu("")).args(["--device", "gpu"])).result();
     found(&demanded, "not-checked", "machine", "no GPU");
 
@@ -57,7 +57,7 @@ fn two_runners_install_the_toolkit_once() {
         .map(|mut runner| runner.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap());
     let runs = children.map(|child| Ran::from(child.wait_with_output().unwrap()));
     for ran in &runs {
-        found(&ran.result(), "not-checked", "unsupported", "it builds");
+        passed(&ran.result());
     }
     assert_eq!(runs.iter().filter(|ran| ran.err.contains("installing CUDA 13.0.2")).count(), 1);
     assert_eq!(course.read(&log).matches("]==13.0.2").count(), 1);

@@ -8,7 +8,7 @@ cudaError_t allocate(void** address, size_t bytes, RunnerHome home, const char* 
 }
 
 cudaError_t release(void* address, RunnerHome home, bool waits, const char* function = __builtin_FUNCTION()) {
-    if (!address) return cudaSuccess;
+    if (!address) return outcome(home == RunnerHome::Registered ? cudaErrorInvalidValue : cudaSuccess, function);
     if (waits) runner_emulator().wait_for_all();
     return outcome(runner_emulator().release(function, home, address), function);
 }

@@ -17,10 +17,10 @@ pub struct Place {
 }
 
 impl Place {
-    /// `None` in a library's header or the runner's glue.
+    /// `None` in a library's header, the runner's glue or nvcc's.
     pub fn own(path: &str, line: u32) -> Option<Self> {
         let file = path.rsplit_once(SOURCE_FOLDER)?.1.strip_prefix('/')?.trim_start_matches("./");
-        (line > 0 && !file.starts_with("runner_")).then(|| Self { file: file.into(), line })
+        (line > 0 && !file.starts_with("runner_") && !file.starts_with("../")).then(|| Self { file: file.into(), line })
     }
 }
 

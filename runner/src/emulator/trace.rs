@@ -47,11 +47,15 @@ impl Trace {
         let section = |name| file.section_by_name(name).and_then(|section| section.data().ok()).unwrap_or_default();
         let dwarf = Dwarf::load(|id| Ok::<_, ()>(EndianSlice::new(section(id.name()), NativeEndian))).ok()?;
         let lines = addr2line::Context::from_dwarf(dwarf).ok()?;
-        self.0.iter().find_map(|address| {
+        let frames = self.0.iter().filter_map(|address| {
             let mut frames = lines.find_frames(address.checked_sub(base + 1)? as u64).skip_all_loads().ok()?;
-            let mut locations = std::iter::from_fn(|| frames.next().ok()?).filter_map(|frame| frame.location);
-            locations.find_map(|location| Place::own(location.file?, location.line?))
-        })
+            Some(std::iter::from_fn(move || frames.next().ok()?))
+        });
+        let places: Vec<_> =
+            frames.flatten().filter_map(|frame| frame.location.and_then(|at| at.file.zip(at.line))).collect();
+        // nvcc's stub for a launch is called by a function that stands at the kernel's own line.
+        let launcher = places.iter().rposition(|(file, _)| file.ends_with(".stub.c")).map_or(0, |stub| stub + 2);
+        places.into_iter().skip(launcher).find_map(|(file, line)| Place::own(file, line))
     }
 
     /// Such as " at solution.cu:12", or nothing.

@@ -107,6 +107,11 @@ impl Tally {
                 }
                 return Ending::Right;
             }
+            (None, Some(refusal), Ending::Failed(end))
+                if matches!(end.kind, Kind::Crash | Kind::Exit) && !is_over_budget =>
+            {
+                refusal.note(format!("afterwards {}", end.message))
+            }
             (None, Some(refusal), _) if !(is_over_budget && is_empty == Some(true)) => refusal,
             (None, _, Ending::Failed(finding)) if finding.kind == Kind::Machine => finding,
             (None, _, Ending::Failed(_)) if is_dry => {

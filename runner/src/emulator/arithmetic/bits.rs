@@ -6,6 +6,8 @@ use crate::emulator::ptx::{Class, Type};
 /// Takes no modifier unless it knows `name`.
 pub fn logic(name: &str, of: Type, modifiers: &mut Modifiers) -> Option<Computation> {
     let (is_predicate, is_signed, width) = (of == Type::PREDICATE, of.class == Class::Signed, u64::from(of.bits));
+    // Of a bit field's start and length.
+    let position = move |value: u64| (value as u32 & if width == 64 { u32::MAX } else { 0xff }).min(64);
     let (count, apply) = match name {
         "and" => (2, all_lanes(|a, b, _| a & b)),
         "or" => (2, all_lanes(|a, b, _| a | b)),
@@ -40,16 +42,16 @@ pub fn logic(name: &str, of: Type, modifiers: &mut Modifiers) -> Option<Computat
             (1, each_lane(lane))
         }
         "bfe" => {
-            let lane = move |[a, start, length, _]: [u64; 4]| match (length & 0xff).min(width) as u32 {
+            let lane = move |[a, start, length, _]: [u64; 4]| match position(length).min(of.bits) {
                 0 => 0,
-                bits => Type { bits, ..of }.extend((of.whole(a) >> (start & 0xff).min(64)) as u64),
+                bits => Type { bits, ..of }.extend((of.whole(a) >> position(start)) as u64),
             };
             (3, each_lane(lane))
         }
         "bfi" => {
-            let lane = |[field, into, start, length]: [u64; 4]| {
-                let placed = |bits: u64| bits.checked_shl(start as u32 & 0xff).unwrap_or(0);
-                let mask = placed(ones(length & 0xff));
+            let lane = move |[field, into, start, length]: [u64; 4]| {
+                let placed = |bits: u64| bits.checked_shl(position(start)).unwrap_or(0);
+                let mask = placed(ones(position(length).into()));
                 into & !mask | placed(field) & mask
             };
             (4, each_lane(lane))

@@ -8,8 +8,11 @@ pub fn conversion(to: Type, modifiers: &mut Modifiers) -> Option<Computation> {
     let from = modifiers.next_type().filter(|from| !from.paired)?;
     let whole = modifiers.take(|word| Rounding::named(word.strip_suffix('i')?));
     let stated = Format::take(to, modifiers);
-    // `.ftz` is about the f32 side alone.
-    let source = Format { flushes: stated.flushes && from == Type::F32, ..Format::plain(from) };
+    // `.ftz` is about the f32 side alone, and does nothing on the way to 16 bits.
+    let source = Format {
+        flushes: stated.flushes && from == Type::F32 && !(to.is_real() && to.bits == 16),
+        ..Format::plain(from)
+    };
     let result = Format { flushes: stated.flushes && to == Type::F32, ..stated };
     let apply = match (from.is_real(), to.is_real()) {
         (false, false) if result.clamp == Clamp::Unit => each_lane(move |[a, ..]| to.saturate(from.whole(a))),
@@ -45,8 +48,13 @@ pub fn conversion(to: Type, modifiers: &mut Modifiers) -> Option<Computation> {
             all_lanes(|a, _, _| (a + if f32::from_bits(a as u32).is_finite() { 1 << 12 } else { 0 }) >> 13 << 13)
         }
         (true, true) => each_lane(move |[a, ..]| match source.read(a) {
-            nan if nan.is_nan() && (from, to, result.clamp) == (Type::F64, Type::F32, Clamp::None) => {
-                (nan as f32).to_bits().into()
+            // From f64, a NaN keeps its sign and the top of its payload.
+            nan if nan.is_nan() && (from, to.class, result.clamp) == (Type::F64, Class::Float, Clamp::None) => {
+                match to.bits {
+                    16 => half::f16::from_f32(nan as f32).to_bits().into(),
+                    32 => (nan as f32).to_bits().into(),
+                    _ => a,
+                }
             }
             value => result.write(whole.map_or(value, |whole| whole.to_whole(value))),
         }),

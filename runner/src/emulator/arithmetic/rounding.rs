@@ -144,7 +144,12 @@ impl Format {
             Clamp::NotNegative if value <= 0.0 => 0.0,
             _ => value,
         };
-        self.flush(if self.of.bits == 64 { value.to_bits() } else { self.narrow(value) })
+        if self.of.bits == 64 {
+            return self.flush(value.to_bits());
+        }
+        // A result is flushed if it is subnormal at full precision, as twice its value shows.
+        let is_flushed = self.flushes && self.narrow(2.0 * value) & self.of.mask() >> 1 < 2 << self.fields().1;
+        self.narrow(if is_flushed { 0f64.copysign(value) } else { value })
     }
 
     #[inline(always)]

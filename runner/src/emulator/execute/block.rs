@@ -84,7 +84,8 @@ impl<'a> Resident<'a> {
             };
             Region::uninitialised(windows::SHARED + windows::shared_address(at), *bytes, Name::Given(name))
         });
-        let frames: usize = program.routines.iter().map(|routine| routine.frame_bytes).sum();
+        let frames: usize =
+            program.routines.iter().map(|routine| routine.frame_bytes.next_multiple_of(windows::FRAME_ALIGNMENT)).sum();
         let stack_bytes = frames + if program.routines.len() > 1 { CALL_STACK_BYTES } else { 0 };
         let local =
             Region::uninitialised(windows::LOCAL, threads * stack_bytes, Name::Given("its local variables".into()));

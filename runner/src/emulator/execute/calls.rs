@@ -6,8 +6,8 @@ use std::rc::Rc;
 use super::block::{Group, State};
 use super::registers::Taint;
 use super::turn::Turn;
-use crate::emulator::memory::Home;
 use crate::emulator::memory::region::{INITIALISED, NEVER_WRITTEN, Name};
+use crate::emulator::memory::{Home, windows};
 use crate::emulator::program::{Call, Callee};
 use crate::emulator::{Row, WARP, lanes};
 use crate::outcome::{Finding, Kind};
@@ -73,7 +73,8 @@ impl Turn<'_, '_> {
     fn enter(&mut self, group: &Group, active: u32, number: usize, call: &Call) {
         let (routine, caller) = (&self.launch.program.routines[number], group.frame.clone());
         let (caller_base, depth) = caller.as_ref().map_or((0, 1), |caller| (caller.base, caller.depth + 1));
-        let (base, top) = (self.stack_top, self.stack_top + routine.frame_bytes);
+        let base = self.stack_top.next_multiple_of(windows::FRAME_ALIGNMENT);
+        let top = base + routine.frame_bytes;
         if top > self.block.stack_bytes || depth > MAX_DEPTH {
             let finding =
                 Finding::new(Kind::Crash, format!("`{}` overflows its stack, {depth} calls deep", self.launch.name));

@@ -124,12 +124,13 @@ impl Turn<'_, '_> {
                 let (mut total, mut exponent, mut tainted) = addend[row][column];
                 for first in (0..depth).step_by(together) {
                     let factors = || (first..first + together).map(|at| (left[row][at], right[at][column]));
-                    let unit = libm::ldexp(
-                        1.0,
-                        factors().map(|(a, b)| a.1 + b.1).fold(exponent, i32::max).max(-133) - KEPT_BITS,
-                    );
+                    let greatest = factors().map(|(a, b)| a.1 + b.1).fold(exponent, i32::max).max(-133);
+                    let unit = libm::ldexp(1.0, greatest - KEPT_BITS);
                     let terms = factors().map(|(a, b)| a.0 * b.0).chain([total]);
-                    total = format.read(format.write(terms.fold(0.0, |sum, term| sum + (term / unit).trunc()) * unit));
+                    let sum = terms.fold(0.0, |sum, term| sum + (term / unit).trunc()) * unit;
+                    // It overflows, although it rounds toward zero.
+                    total =
+                        format.read(format.write(if sum.abs() < 2f64.powi(128) { sum } else { sum * f64::INFINITY }));
                     exponent = libm::ilogb(total).clamp(-500, 200);
                     tainted = factors().fold(tainted, |all, (a, b)| all.or(a.2).or(b.2));
                 }

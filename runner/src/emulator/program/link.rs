@@ -118,7 +118,6 @@ impl<'a> Linker<'a> {
         let end = self.program.is_read.len();
         let routine = self.current();
         (routine.start, routine.registers.end) = (start, end);
-        routine.frame_bytes = routine.frame_bytes.next_multiple_of(windows::FRAME_ALIGNMENT);
     }
 
     fn current(&mut self) -> &mut Routine {
