@@ -234,7 +234,9 @@ impl Turn<'_, '_> {
             };
             let (start, is_local) = (region.start, region.start == windows::LOCAL);
             let room = (if is_local { self.stack_top } else { region.data.len() }).saturating_sub(BYTES - 1) as u64;
-            let here = mask_of(addresses, |address| address.wrapping_sub(start) < room) & left;
+            let mut offsets = *addresses;
+            offsets.iter_mut().for_each(|offset| *offset = offset.wrapping_sub(start));
+            let here = mask_of(&offsets, |offset| offset < room) & left;
             if here & first == 0 {
                 self.strays(touch, BYTES, address, first);
             }
@@ -242,8 +244,7 @@ impl Turn<'_, '_> {
             let (stride, mut unchanged) = (if is_local { stack_bytes } else { 0 }, 0);
             for lane in lanes(here) {
                 unchanged |=
-                    u32::from(work(region, (addresses[lane] - start) as usize + (first_thread + lane) * stride, lane))
-                        << lane;
+                    u32::from(work(region, offsets[lane] as usize + (first_thread + lane) * stride, lane)) << lane;
             }
 
             let Some(shadow) = &mut region.shadow else { continue };
@@ -260,9 +261,9 @@ impl Turn<'_, '_> {
             };
             let (mut cells, mut worst) = (shadow.cells(BYTES, &actor), None::<Race>);
             let (history, streams) = (&device.history, &device.streams);
-            for lane in lanes(here) {
+            for lane in lanes(cells.touch_quietly(&offsets, BYTES, &actor, here)) {
                 cells.touch(
-                    (addresses[lane] - start) as usize,
+                    offsets[lane] as usize,
                     BYTES,
                     &actor,
                     lane,

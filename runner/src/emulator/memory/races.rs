@@ -9,8 +9,8 @@ use std::ops::Range;
 
 use super::bytes::Bytes;
 use super::streams::{Side, Streams, Work};
-use crate::emulator::WARP;
 use crate::emulator::sites::SiteId;
+use crate::emulator::{Row, WARP, lanes};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Touch {
@@ -198,6 +198,7 @@ pub struct Shadow {
 pub struct Cells<'a> {
     cells: &'a mut [Cell],
     shift: u32,
+    /// Otherwise the access is a read, which only a store can race with.
     minds_readers: bool,
 }
 
@@ -242,6 +243,28 @@ impl Shadow {
 }
 
 impl Cells<'_> {
+    /// Notes the commonest access at once: reads of one cell each, long after its last store. Returns the lanes that remain.
+    #[inline(always)]
+    pub fn touch_quietly(&mut self, offsets: &Row, bytes: usize, actor: &Actor, active: u32) -> u32 {
+        if self.minds_readers || bytes != 1 << self.shift {
+            return active;
+        }
+        let (horizon, before_barrier, mut left) = (actor.horizon, actor.before_barrier.clone(), 0);
+        for lane in lanes(active) {
+            let ([store, first, last], stamp) =
+                (&mut self.cells[offsets[lane] as usize / bytes], actor.stamp + lane as Stamp);
+            if *store >= horizon {
+                left |= 1 << lane;
+                continue;
+            }
+            if *first < horizon || before_barrier.contains(first) {
+                *first = stamp;
+            }
+            *last = stamp;
+        }
+        left
+    }
+
     /// Notes one lane's access, and hands `suspect` each earlier one that may race with it.
     #[inline(always)]
     pub fn touch(&mut self, offset: usize, bytes: usize, actor: &Actor, lane: usize, mut suspect: impl FnMut(Stamp)) {

@@ -59,13 +59,16 @@ impl Region {
     /// A value and its state. One initialised byte is enough, since a word may hold a field and its padding.
     #[inline(always)]
     pub fn read(&self, offset: usize, bytes: usize) -> (u64, u8) {
-        let mut value = [0; 8];
-        value[..bytes].copy_from_slice(&self.data[offset..offset + bytes]);
+        // A copy into a wider buffer would stall the load that follows it.
+        let value = match self.data[offset..offset + bytes] {
+            [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
+            ref other => other.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte)),
+        };
         let state = match &self.states {
             Some(states) if states[offset] != INITIALISED => states[offset..offset + bytes].iter().copied().max(),
             _ => None,
         };
-        (u64::from_le_bytes(value), state.unwrap_or(INITIALISED))
+        (value, state.unwrap_or(INITIALISED))
     }
 
     #[inline(always)]
