@@ -17,7 +17,9 @@ pub fn coverage(emulation: &Emulation, seed: u64) -> String {
 }
 
 fn is_wasteful(line: &Accesses) -> bool {
-    line.transactions as f64 > WASTEFUL * line.fewest as f64
+    // A warp that spans two rows of a block takes a sector for each, however well it is written.
+    let excused = if line.space == MemorySpace::Global { line.requests } else { 0 };
+    line.transactions as f64 > WASTEFUL * line.fewest as f64 && line.transactions > line.fewest + excused
 }
 
 pub fn explanation(Explanation { case, accesses, .. }: &Explanation) -> String {
