@@ -92,7 +92,7 @@ fn a_race_names_both_lines_although_the_numbers_are_right() {
             ("streams_race", "", &format!("the launch of `twice` {}", at("twice<<<(n"))),
             ("early_read", "", "while cudaMemcpyAsync"),
             ("early_managed_read", "", "while the launch of `flags`"),
-            ("two_barriers", "// second arm", &format!("waits {} instead", at("// first arm"))),
+            ("two_barriers", "// first arm", &format!("waits {} instead", at("// second arm"))),
             ("half_a_shuffle", "// half a warp", "part of a warp"),
         ],
     );
