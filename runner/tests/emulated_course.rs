@@ -56,6 +56,22 @@ fn the_course_sets_the_limits_of_the_card() {
     }
 }
 
+#[test]
+fn separate_compilation_is_not_checked() {
+    let course = Course::for_cuda();
+    course.write("course.toml", "flags.cuda = ['-rdc=true']");
+    let result = run(course.checker("scale.cu", scale_cu("")).args(["--device", "emulator"])).result();
+    found(&result, "not-checked", "unsupported", "`-rdc`");
+}
+
+#[test]
+fn each_mention_of_a_file_uses_its_own_name() {
+    let course = Course::for_cuda();
+    course.write("mine.cu", scale_cu("twice<<<1, 1>>>(values + 100000, 1);"));
+    let result = course.run(&["check", "scale", "mine.cu", "--device", "emulator", "--format", "json"]).result();
+    assert_eq!(found(&result, "run-failed", "out-of-bounds", "cudaMalloc at mine.cu:")["file"], "mine.cu");
+}
+
 const TRANSPOSE: &str = r#"__global__ void flip(const float* in, float* out, int rows, int cols) {
     __shared__ float tile[32][32 + PADDING];
     const int row = blockIdx.y * 32 + threadIdx.y, col = blockIdx.x * 32 + threadIdx.x;

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{Course, SCALE, found, passed, run};
+use crate::support::{Course, SCALE, column, found, passed, run};
 
 const FAULTS: &str = include_str!("fixtures/faults.cu");
 
@@ -10,9 +10,9 @@ fn line_of(words: &str) -> usize {
     FAULTS.lines().position(|line| line.contains(words)).unwrap_or_else(|| panic!("no `{words}`")) + 1
 }
 
-fn check_sizes(small: usize, large: usize) -> Value {
+fn check_sizes(small: impl ToString, large: usize) -> Value {
     let (course, spec) = (Course::new(), SCALE.replace("scale.cpp", "scale.cu").replace("n = 0", "n = 1"));
-    course.write("course.toml", "emulator.steps = 1_000_000");
+    course.write("course.toml", "emulator.steps = 2_000_000");
     course.write(
         "specs/scale.toml",
         spec.replace("[10, 1000]", &small.to_string()).replace("100000", &large.to_string()),
@@ -52,6 +52,7 @@ fn a_stray_access_names_its_line_its_thread_and_its_allocation() {
             ("local_overrun", "// local", "its local variables"),
             ("shared_overrun", "// rotated", "past the end of `tile` in shared memory"),
             ("dynamic_overrun", "// dynamic store", "the 64 bytes of shared memory that the launch asked for"),
+            ("dead_handle", "", "cublasSetStream uses a handle that was destroyed"),
             ("long_copy", "", "cudaMemcpy reads past the end"),
             ("long_product", "", &format!("cublasSgemm reads past the end of {spare}")),
         ],
@@ -59,7 +60,11 @@ fn a_stray_access_names_its_line_its_thread_and_its_allocation() {
     each_is(
         "run-failed",
         "host-dereference",
-        &[("host_read", "", "host code reads"), ("host_write", "", &format!("host code writes {spare}"))],
+        &[
+            ("host_read", "", "host code reads"),
+            ("host_free", "", "release it with cudaFree"),
+            ("host_write", "", &format!("host code writes {spare}")),
+        ],
     );
 }
 
@@ -74,7 +79,7 @@ fn an_uninitialised_value_is_an_error_only_once_it_matters() {
             ("garbage_address", "void gathers", "uses an address"),
             ("garbage_shared", "// rotated", "byte 128 of `tile` in shared memory"),
             ("garbage_lane", "__shfl_down_sync", "lane 16"),
-            ("never_written", "cudaMemcpy(y.data()", "that nothing wrote"),
+            ("never_written", "y.size() * sizeof", "that nothing wrote"),
         ],
     );
     passed(&check("garbage_unused"));
@@ -88,6 +93,7 @@ fn a_race_names_both_lines_although_the_numbers_are_right() {
         "race",
         &[
             ("warps_race", "// fills", &format!("thread 0 of block 0 reads it {}", at("// rotated"))),
+            ("volatile_race", "// fills volatile", "two warps"),
             ("blocks_race", "// sums", "two blocks of `sums`"),
             ("streams_race", "", &format!("the launch of `twice` {}", at("twice<<<(n"))),
             ("early_read", "", "while cudaMemcpyAsync"),
@@ -112,7 +118,16 @@ fn a_race_names_both_lines_although_the_numbers_are_right() {
 
 #[test]
 fn a_refused_launch_is_found_at_the_benchmark_size_too() {
-    each_is("test-failed", "launch-refused", &[("refused", "", "1025 threads in a block, and the limit is 1024")]);
+    each_is(
+        "test-failed",
+        "launch-refused",
+        &[
+            ("refused", "", "1025 threads in a block, and the limit is 1024"),
+            ("large_locals", "", "1048576 bytes of local variables"),
+            ("wrong_way", "", "the destination is on the device, but it is on the host"),
+            ("short_column", "", "lda is less than"),
+        ],
+    );
     each_is("passed", "launch-refused", &[("refused_in_vain", "", "never ran")]);
     let result = check_sizes(10, 100_000);
     let finding = found(&result, "test-failed", "launch-refused", "100000 blocks along y");
@@ -120,8 +135,32 @@ fn a_refused_launch_is_found_at_the_benchmark_size_too() {
 }
 
 #[test]
+fn a_dry_run_fails_what_it_is_sure_of_and_says_what_it_is_not() {
+    let at_benchmark = |name| check_sizes(10, line_of(&format!("WHEN({name})")));
+    found(&at_benchmark("out_of_memory"), "test-failed", "launch-refused", "cudaMalloc was refused");
+    found(&at_benchmark("wrong_way"), "test-failed", "launch-refused", "cudaMemcpy was refused");
+    found(&at_benchmark("makes_do"), "passed", "launch-refused", "1099511627776 bytes");
+    found(&at_benchmark("gives_up"), "passed", "exit", "this was a dry run");
+    let misled = at_benchmark("needs_results");
+    passed(&misled);
+    assert!(column(&misled["emulation"]["skipped"], "reason").contains("needs results"), "{misled:#}");
+}
+
+#[test]
+fn faults_on_different_lines_are_told_apart() {
+    let sizes = ["overrun", "local_overrun"].map(|name| line_of(&format!("WHEN({name})")));
+    let lines = column(&check_sizes(format!("{sizes:?}"), 1000)["findings"], "line");
+    assert_eq!(lines, format!("{} {}", line_of("// strays"), line_of("// local")));
+}
+
+#[test]
 fn a_kernel_that_cannot_end_well_is_stopped() {
-    each_is("too-slow", "timeout", &[("endless", "// for ever", "was still running")]);
+    each_is(
+        "too-slow",
+        "timeout",
+        &[("endless", "// for ever", "was still running"), ("host_loop", "", "host code was still going")],
+    );
+    found(&check_sizes("[10, 2000]", 1000), "passed", "timeout", "it may only be slow");
     each_is(
         "run-failed",
         "crash",

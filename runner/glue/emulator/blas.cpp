@@ -7,6 +7,8 @@
 #include "runner_interface.h"
 
 struct cublasContext {
+    // Null once destroyed. It is never freed, so that a later use can be told.
+    const cublasContext* self = this;
     cudaStream_t stream = nullptr;
     cublasMath_t math = CUBLAS_DEFAULT_MATH;
     cublasPointerMode_t pointer_mode = CUBLAS_POINTER_MODE_HOST;
@@ -26,9 +28,19 @@ cublasStatus_t outcome(cublasStatus_t status, const char* function = __builtin_F
     return status;
 }
 
+bool exists(cublasHandle_t handle, const char* function) {
+    if (handle && handle->self != handle) runner_emulator().uses_dead_handle(function);
+    return handle;
+}
+
+cublasStatus_t refuse(cublasStatus_t status, const char* function, const char* reason, const char* help) {
+    runner_emulator().refuse(function, reason, help);
+    return outcome(status, function);
+}
+
 template <class Work>
 cublasStatus_t with(cublasHandle_t handle, Work work, const char* function = __builtin_FUNCTION()) {
-    if (handle) work();
+    if (exists(handle, function)) work();
     return outcome(handle ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_NOT_INITIALIZED, function);
 }
 
@@ -50,10 +62,11 @@ RunnerReal precision_of(cublasHandle_t handle, cublasComputeType_t compute) {
     return compute == CUBLAS_COMPUTE_32F && may_round ? RunnerReal::TensorFloat : RunnerReal::Double;
 }
 
-double scalar(cublasHandle_t handle, const void* address, cublasComputeType_t compute) {
+double scalar(cublasHandle_t handle, const void* address, cublasComputeType_t compute, const char* function) {
     const auto read = [&](auto value) {
+        const RunnerCopy request{{&value, sizeof value, 1, sizeof value}, {address, sizeof value, 1, sizeof value}, false, true, true};
         if (handle->pointer_mode == CUBLAS_POINTER_MODE_HOST) std::memcpy(static_cast<void*>(&value), address, sizeof value);
-        else cudaMemcpyAsync(&value, address, sizeof value, cudaMemcpyDeviceToHost, handle->stream);
+        else runner_emulator().copy(function, &request, handle->stream);
         return value;
     };
     if (compute == CUBLAS_COMPUTE_16F || compute == CUBLAS_COMPUTE_16F_PEDANTIC) return __half2float(read(__half{}));
@@ -63,19 +76,27 @@ double scalar(cublasHandle_t handle, const void* address, cublasComputeType_t co
 // c = alpha a b + beta c; or with no `k`, c = alpha a + beta b.
 cublasStatus_t combine(cublasHandle_t handle, int m, int n, const int* k, const void* alpha, Operand a, Operand b,
                        const void* beta, Operand c, cublasComputeType_t compute, const char* function) {
-    if (!handle) return outcome(CUBLAS_STATUS_NOT_INITIALIZED, function);
-    bool is_valid = alpha && beta;
-    const auto matrix = [&](Operand it, int rows, int columns) {
+    if (!exists(handle, function))
+        return refuse(CUBLAS_STATUS_NOT_INITIALIZED, function, "its handle is null", "call cublasCreate first");
+    const char* reason = alpha && beta ? nullptr : "alpha or beta is a null pointer";
+    const auto matrix = [&](Operand it, int rows, int columns, const char* if_too_small) {
         const bool is_transposed = it.operation != CUBLAS_OP_N;
-        is_valid &= rows >= 0 && columns >= 0 && it.leading >= std::max(1, is_transposed ? columns : rows);
+        if (it.leading < std::max(1, is_transposed ? columns : rows)) reason = if_too_small;
+        if (rows < 0 || columns < 0) reason = "a size is negative";
         return RunnerMatrix{it.address, uint64_t(rows), uint64_t(columns), uint64_t(it.leading), real_of(it.type), is_transposed};
     };
-    RunnerBlas request{matrix(c, m, n), matrix(a, m, k ? *k : n), matrix(b, k ? *k : m, n)};
-    is_valid &= k || (a.address != c.address || a.operation == CUBLAS_OP_N) && (b.address != c.address || b.operation == CUBLAS_OP_N);
-    if (!is_valid) return outcome(CUBLAS_STATUS_INVALID_VALUE, function);
+    RunnerBlas request{matrix(c, m, n, "ldc is less than the rows of C"),
+                       matrix(a, m, k ? *k : n, "lda is less than the rows of A as it is stored"),
+                       matrix(b, k ? *k : m, n, "ldb is less than the rows of B as it is stored")};
+    for (const Operand& it : {a, b})
+        if (!k && it.address == c.address && it.operation != CUBLAS_OP_N) reason = "it cannot transpose in place";
+    if (reason) {
+        const char* const help = "check its arguments: matrices are column-major, so a leading dimension is the length of a column";
+        return refuse(CUBLAS_STATUS_INVALID_VALUE, function, reason, help);
+    }
     request.addend = k ? request.result : request.right;
-    request.alpha = scalar(handle, alpha, compute);
-    request.beta = scalar(handle, beta, compute);
+    request.alpha = scalar(handle, alpha, compute, function);
+    request.beta = scalar(handle, beta, compute, function);
     request.precision = precision_of(handle, compute);
     request.is_product = k;
     const int code = runner_emulator().blas(function, &request, handle->stream);
@@ -110,7 +131,7 @@ cublasStatus_t cublasSetPointerMode(cublasHandle_t it, cublasPointerMode_t mode)
 cublasStatus_t cublasDestroy(cublasHandle_t it) {
     return with(it, [&] {
         runner_emulator().wait_for_all();
-        delete it;
+        it->self = nullptr;
     });
 }
 

@@ -59,6 +59,8 @@ struct RunnerEmulator {
     int (*card)(RunnerCard* card, uint64_t* free_bytes);
     int (*failed)(const char* function, const char* error);
     int (*lacks)(const char* what);
+    int (*refuse)(const char* function, const char* reason, const char* help);
+    int (*uses_dead_handle)(const char* function);
 
     int (*add_module)(const void* image, size_t* module);
     int (*add_symbol)(size_t module, const void* on_host, const char* name);

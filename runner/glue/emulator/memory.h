@@ -17,7 +17,10 @@ cudaError_t release(void* address, RunnerHome home, bool waits, const char* func
 cudaError_t copy(RunnerSpan to, RunnerSpan from, cudaMemcpyKind kind, const cudaStream_t* stream,
                  const char* function = __builtin_FUNCTION()) {
     if (static_cast<unsigned>(kind) > cudaMemcpyDefault) return outcome(cudaErrorInvalidMemcpyDirection, function);
-    if (to.width > to.pitch || from.width > from.pitch) return outcome(cudaErrorInvalidPitchValue, function);
+    if (to.width > to.pitch || from.width > from.pitch) {
+        runner_emulator().refuse(function, "a pitch is less than the width", "give both pitches and the width in bytes");
+        return outcome(cudaErrorInvalidPitchValue, function);
+    }
     const RunnerCopy request{to, from, kind == cudaMemcpyHostToDevice || kind == cudaMemcpyDeviceToDevice,
                              kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyDeviceToDevice, stream != nullptr};
     return outcome(runner_emulator().copy(function, &request, stream ? *stream : nullptr), function);
@@ -32,8 +35,12 @@ RunnerSpan row(const void* address, size_t bytes) { return {address, bytes, 1, b
 cudaError_t copy_symbol(const void* symbol, size_t offset, bool is_written, RunnerSpan other, cudaMemcpyKind kind,
                         const cudaStream_t* stream, const char* function = __builtin_FUNCTION()) {
     RunnerVariable variable;
-    if (const int code = runner_emulator().variable(symbol, &variable)) return outcome(code, function);
-    if (offset > variable.bytes || other.width > variable.bytes - offset) return outcome(cudaErrorInvalidValue, function);
+    if (const int code = runner_emulator().variable(symbol, &variable)) {
+        runner_emulator().refuse(function, "its symbol is no variable on the device", "pass the variable itself, with no `&`");
+        return outcome(code, function);
+    }
+    if (offset > variable.bytes || other.width > variable.bytes - offset)
+        return outcome(runner_emulator().refuse(function, "it goes past the end of the variable", "enlarge the variable, or copy less"), function);
     if (kind == cudaMemcpyHostToHost || kind == (is_written ? cudaMemcpyDeviceToHost : cudaMemcpyHostToDevice))
         return outcome(cudaErrorInvalidMemcpyDirection, function);
     const RunnerSpan own = row(variable.address + offset, other.width);

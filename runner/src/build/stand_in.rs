@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use super::cache::Cache;
 use super::symbols::Symbols;
 use super::{Compiler, build_glue};
+use crate::emulator;
 use crate::error::Result;
+use crate::outcome::Halt;
 
 macro_rules! files {
     ($($name:literal),*) => {
@@ -32,7 +34,10 @@ pub fn runtime(cache: &Cache, compiler: &Compiler) -> Result<PathBuf> {
 }
 
 /// The objects that define each function of the toolkit's that `source` uses.
-pub fn objects(cache: &Cache, compiler: &Compiler, source: &Symbols) -> Result<Vec<PathBuf>> {
+pub fn objects(cache: &Cache, compiler: &Compiler, source: &Symbols) -> Result<Vec<PathBuf>, Halt> {
+    if source.toolkit_functions().any(|name| name.starts_with("__cudaRegisterLinkedBinary")) {
+        return Err(emulator::lacking("separate compilation, which `-rdc` asks for").into());
+    }
     let mut objects = vec![runtime(cache, compiler)?];
     if source.toolkit_functions().any(|name| name.starts_with("cublas")) {
         objects.push(compile(cache, compiler, &BLAS)?);

@@ -6,6 +6,8 @@ pub const MAX_BLOCK: [u64; 3] = [1024, 1024, 64];
 pub const MAX_GRID: [u64; 3] = [(1 << 31) - 1, 65535, 65535];
 /// Of a block, and of a multiprocessor.
 pub const REGISTERS: u64 = 65536;
+/// Of a thread.
+pub const MAX_LOCAL_BYTES: u64 = 512 << 10;
 /// The driver's own, in each block.
 pub const RESERVED_SHARED_BYTES: u64 = 1024;
 

@@ -24,25 +24,36 @@ pub fn warning(finding: Finding) -> Finding {
     Finding { severity: Severity::Warning, ..finding }
 }
 
-/// `action` is a subject and a verb, and it touches `length` bytes.
-pub fn stray(action: &str, length: u64, stray: Stray) -> Finding {
+/// How much an access touches.
+pub enum Extent {
+    /// A thread's, of this size.
+    Element(u64),
+    /// The same, in shared memory whose size the launch gave.
+    DynamicElement(u64),
+    Bytes(u64),
+}
+
+/// `action` is a subject and a verb.
+pub fn stray(action: &str, extent: Extent, stray: Stray) -> Finding {
     let finding = |rest: String| Finding::new(Kind::OutOfBounds, format!("{action} {rest}"));
     match stray {
         Stray::Outside { name, offset, bytes } => {
             let side = if offset < 0 { "before the start" } else { "past the end" };
-            let (note, help) = match length {
-                1..=8 if offset % length as i64 == 0 => (
-                    format!(
-                        "as an array of {length}-byte elements it has {}, and this is element {}",
-                        bytes / length,
-                        offset / length as i64
-                    ),
-                    "compare each index with the size before using it: a grid usually has more threads than there are elements",
-                ),
-                _ => (
-                    format!("it has {bytes} bytes, and these are {length} from byte {offset} on"),
-                    "compare the size with the allocation's: both count bytes, not elements",
-                ),
+            let note = match extent {
+                Extent::Element(size) | Extent::DynamicElement(size) => {
+                    let (count, index) = (bytes / size, offset / size as i64);
+                    format!("as an array of {size}-byte elements it has {count}, and this is element {index}")
+                }
+                Extent::Bytes(length) => format!("it has {bytes} bytes, and these are {length} from byte {offset} on"),
+            };
+            let help = match extent {
+                Extent::Element(_) => {
+                    "compare each index with the size before using it: a grid usually has more threads than there are elements"
+                }
+                Extent::DynamicElement(_) => {
+                    "compare the index with the launch's third argument, which counts bytes, not elements"
+                }
+                Extent::Bytes(_) => "compare the size with the allocation's: both count bytes, not elements",
             };
             finding(format!("{side} of {name}")).note(note).help(help)
         }

@@ -17,6 +17,7 @@ mod sites;
 mod trace;
 mod traffic;
 
+pub use findings::lacking;
 use serde::{Deserialize, Serialize};
 pub use sites::SOURCE_FOLDER;
 
@@ -29,6 +30,9 @@ type Row = [u64; WARP];
 
 /// Repeated over uninitialised bytes that reach the host. It is a NaN in every real type.
 pub const MARKER: [u8; 2] = [0xfa, 0xff];
+
+/// Of `Notice::Busy`.
+pub const STEPS_BETWEEN_SIGNS: u64 = 2_000_000;
 
 #[derive(Clone, Copy, Debug, Deserialize, Serialize)]
 pub struct Settings {
@@ -44,8 +48,12 @@ pub struct Settings {
 pub enum Notice {
     /// The process ends.
     Fault(Finding),
-    /// The process ends. The finding is for a block that used up the budget alone.
+    /// The process ends. The finding is for a block or a host loop that seems endless.
     OverBudget(Option<Finding>),
+    /// The time so far went on emulating, so it is not the submission's.
+    Busy,
+    /// A dry run has handed the host a result that was never computed.
+    Misled,
     Warning(Finding),
     Refused {
         finding: Finding,
@@ -61,7 +69,7 @@ pub enum Notice {
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Summary {
     pub steps: u64,
-    /// The program seems to have done without each launch that was refused.
+    /// The program seems to have done without each launch and call that was refused.
     pub recovered: bool,
     pub accesses: Vec<Accesses>,
 }

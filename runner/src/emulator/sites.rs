@@ -72,7 +72,8 @@ impl<'a> Locator<'a> {
         Self { files, sites, latest: HashMap::new(), current: SiteId::default() }
     }
 
-    pub fn site(&mut self, at: Position, inlined_at: Option<Position>) -> SiteId {
+    /// The site, and its `is_own`.
+    pub fn site(&mut self, at: Position, inlined_at: Option<Position>) -> (SiteId, bool) {
         // Line 0 marks code that the compiler moved or merged, which is best counted with the line before.
         if at[1] > 0 {
             let own = |[file, line, _]: Position| Place::own(self.files.get(&file)?, line);
@@ -81,7 +82,7 @@ impl<'a> Locator<'a> {
             self.latest.insert(at, site.place.clone());
             self.current = SiteId(self.sites.0.insert_full(site).0 as u32);
         }
-        self.current
+        (self.current, self.sites[self.current].is_own)
     }
 }
 

@@ -155,11 +155,17 @@ impl<'a> Grader<'a> {
         if let Err(halt) = ran {
             findings.push(halt.into_finding()?);
         }
-        let (emulation, warnings) = judge.take_emulation().unzip();
+        let (mut emulation, warnings) = judge.take_emulation().unzip();
         findings.extend(warnings.into_iter().flatten());
         if let Some(sources) = prepared.sources {
-            let named = findings.iter_mut().flat_map(|finding| &mut finding.file);
-            named.filter(|file| **file == sources.entry.file).for_each(|file| file.clone_from(&sources.name_on_disk));
+            let (built, own) = (&sources.entry.file, &sources.name_on_disk);
+            let lines = emulation.iter_mut().flat_map(|it| &mut it.explanation).flat_map(|it| &mut it.accesses);
+            let named =
+                findings.iter_mut().flat_map(|finding| &mut finding.file).chain(lines.map(|line| &mut line.file));
+            named.filter(|file| *file == built).for_each(|file| file.clone_from(own));
+            for text in findings.iter_mut().flat_map(|finding| finding.notes.iter_mut().chain([&mut finding.message])) {
+                *text = text.replace(&format!(" at {built}:"), &format!(" at {own}:"));
+            }
         }
         findings.sort_by_key(|finding| (!finding.is_error(), finding.kind.verdict()));
         if runnable {

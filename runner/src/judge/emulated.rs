@@ -5,8 +5,8 @@ use crate::outcome::{Emulation, Explanation, Finding, Kind, Severity, Skipped, V
 use crate::spec::{Case, Role, Task};
 use crate::worker::{Call, Called, Content};
 
-/// No sensible block needs more steps than this for each element of a case.
-const STEPS_FOR_AN_ELEMENT: u64 = 256;
+/// No sensible block needs more steps than this for each pair of a case's elements.
+const STEPS_FOR_A_PAIR: u64 = 32;
 
 /// What the emulator did with one submission.
 #[derive(Default)]
@@ -15,6 +15,8 @@ pub struct Tally {
     pub warnings: Vec<Finding>,
     pub budget: u64,
     pub explains: bool,
+    /// The lines of refusals that left a required case right.
+    pub harmless: Vec<Option<u32>>,
 }
 
 /// How a call ended.
@@ -69,7 +71,11 @@ impl Tally {
 
     fn warn(&mut self, case: &Case, finding: Finding) {
         let finding = Finding { severity: Severity::Warning, case: Some(case.label.clone()), ..finding };
-        if !self.warnings.iter().any(|old| (&old.message, old.line) == (&finding.message, finding.line)) {
+        if !self
+            .warnings
+            .iter()
+            .any(|old| (old.kind, &old.help, old.line) == (finding.kind, &finding.help, finding.line))
+        {
             self.warnings.push(finding);
         }
     }
@@ -81,13 +87,22 @@ impl Tally {
             self.emulation.ran.push(case.label.clone());
         }
         let (mut fault, mut refusals, mut escaped, mut failures) = (None, Vec::new(), None, Vec::new());
-        let (mut is_over_budget, mut recovered) = (false, false);
+        let (mut is_over_budget, mut recovered, mut is_misled) = (false, false, false);
         for notice in notices {
             match notice {
                 Notice::Fault(finding) => fault = Some(finding),
                 Notice::OverBudget(stuck) => {
-                    (fault, is_over_budget) = (stuck.filter(|_| self.is_small(task, case)), true)
+                    is_over_budget = true;
+                    match stuck {
+                        Some(stuck) if self.is_small(task, case) => fault = Some(stuck),
+                        Some(stuck) => {
+                            self.warn(case, stuck.note("at this size it may only be slow, so the case is skipped"))
+                        }
+                        None => {}
+                    }
                 }
+                Notice::Busy => {}
+                Notice::Misled => is_misled = true,
                 Notice::Warning(finding) => self.warn(case, finding),
                 Notice::Refused { finding, is_empty } => refusals.push((is_empty, finding)),
                 Notice::Escaped(finding) => escaped = Some(finding),
@@ -97,12 +112,16 @@ impl Tally {
         }
         refusals.sort_by_key(|(is_empty, _)| *is_empty);
         let (is_empty, refusal) = refusals.into_iter().next().unzip();
-        // A fault in a kernel stands by itself, unless it is about what a refused launch would have written.
+        // A fault stands by itself, unless it is about what something refused would have written.
         let follows = |fault: &Finding| fault.kind == Kind::Uninitialised && refusal.is_some();
-        let cause = match (fault.filter(|fault| !follows(fault)), refusal, seen) {
-            (Some(fault), ..) => fault,
-            (None, Some(refusal), Ending::Right) if recovered || !is_dry => {
+        let cause = match (fault.filter(|fault| !follows(fault)), refusal.clone(), seen) {
+            (Some(fault), None, _) => fault,
+            (Some(fault), Some(refusal), _) => {
+                fault.note(format!("before that, {}: {}", refusal.message, refusal.notes.join("; ")))
+            }
+            (None, Some(refusal), Ending::Right) if recovered || !is_dry || self.harmless.contains(&refusal.line) => {
                 if is_empty == Some(false) {
+                    self.harmless.extend((case.role == Role::Required).then_some(refusal.line));
                     self.warn(case, refusal);
                 }
                 return Ending::Right;
@@ -112,10 +131,24 @@ impl Tally {
             {
                 refusal.note(format!("afterwards {}", end.message))
             }
-            (None, Some(refusal), _) if !(is_over_budget && is_empty == Some(true)) => refusal,
+            (None, Some(refusal), _)
+                if !is_over_budget || is_empty == Some(false) && !self.harmless.contains(&refusal.line) =>
+            {
+                refusal
+            }
             (None, _, Ending::Failed(finding)) if finding.kind == Kind::Machine => finding,
-            (None, _, Ending::Failed(_)) if is_dry => {
+            (None, _, Ending::Failed(_)) if is_misled => {
                 return self.skip(case, "its host code needs results that a dry run does not compute".into());
+            }
+            (None, _, Ending::Failed(end)) if is_dry => {
+                let reason = format!("in the dry run, {}", end.message);
+                if end.kind != Kind::Timeout {
+                    self.warn(
+                        case,
+                        end.note("this was a dry run, with zeros for inputs and no kernel run, so a GPU may differ"),
+                    );
+                }
+                return self.skip(case, reason);
             }
             _ if is_over_budget => return self.skip(case, self.over_budget()),
             (None, _, Ending::Marked(finding)) => escaped.unwrap_or(finding),
@@ -132,10 +165,10 @@ impl Tally {
         Ending::Failed(failures.into_iter().take(3).fold(cause, Finding::note))
     }
 
-    /// Whether a block that used up the budget here cannot be excused by the size.
+    /// Whether using up the budget here cannot be excused by the size.
     fn is_small(&self, task: &Task, case: &Case) -> bool {
         let required = task.cases.iter().filter(|case| case.role == Role::Required);
-        elements(case) <= required.map(elements).min().unwrap_or(0).max(self.budget / STEPS_FOR_AN_ELEMENT)
+        elements(case) <= required.map(elements).min().unwrap_or(0).max((self.budget / STEPS_FOR_A_PAIR).isqrt())
     }
 
     fn count(&mut self, case: &Case, Summary { steps, recovered, accesses }: Summary) -> bool {

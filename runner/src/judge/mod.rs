@@ -65,7 +65,7 @@ impl<'a> Judge<'a> {
         let mut findings: Vec<Finding> = Vec::new();
         self.tally = program.launch.emulator.map(|Settings { card, explains, .. }| {
             let emulation = Emulation { card: card.name(), ..Emulation::default() };
-            Tally { emulation, warnings: Vec::new(), budget: card.steps, explains }
+            Tally { emulation, budget: card.steps, explains, ..Tally::default() }
         });
         let _share = match Lock::share_machine(self.observer) {
             Ok(lock) => lock,
@@ -240,7 +240,9 @@ fn is_final(finding: &Finding) -> bool {
 
 /// One fault usually fails many cases. It is told once.
 fn merge(findings: &mut Vec<Finding>, new: Finding) {
-    match findings.iter_mut().find(|old| (old.kind, old.severity, &old.help) == (new.kind, new.severity, &new.help)) {
+    let is_alike =
+        |old: &Finding| (old.kind, old.severity, &old.help, old.line) == (new.kind, new.severity, &new.help, new.line);
+    match findings.iter_mut().find(|old| is_alike(old)) {
         Some(old) => old.also.extend(new.case),
         None => findings.push(new),
     }

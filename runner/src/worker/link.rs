@@ -27,6 +27,8 @@ pub struct Link {
     process: ProcessGroup,
     socket: BufReader<UnixStream>,
     pub notices: Vec<Notice>,
+    /// How often an emulator may start a limit afresh.
+    pub renewals: u64,
 }
 
 impl Link {
@@ -42,6 +44,7 @@ impl Link {
             process: ProcessGroup::spawn(command).or_cannot(START)?,
             socket: BufReader::new(ours),
             notices: Vec::new(),
+            renewals: 0,
         };
         let Ok(Reply::Started { probe }) = link.receive(SETUP_LIMIT, "at its start") else {
             return Err(Error::machine(
@@ -98,7 +101,7 @@ impl Link {
     }
 
     pub fn receive(&mut self, limit: Duration, during: &str) -> Result<Reply, Box<Finding>> {
-        let (mut deadline, mut line) = (Deadline::after(limit), Vec::new());
+        let (mut deadline, mut line, mut renewals) = (Deadline::after(limit), Vec::new(), self.renewals);
         loop {
             let room = (MAX_REPLY_BYTES - line.len()) as u64;
             let read = (&mut self.socket).take(room).read_until(b'\n', &mut line);
@@ -107,6 +110,9 @@ impl Link {
             }
             match read {
                 Ok(_) if line.ends_with(b"\n") => match serde_json::from_slice(&std::mem::take(&mut line)) {
+                    Ok(Reply::Noticed(notice)) if matches!(*notice, Notice::Busy) && renewals > 0 => {
+                        (deadline, renewals) = (Deadline::after(limit), renewals - 1);
+                    }
                     Ok(Reply::Noticed(notice)) if self.notices.len() < MAX_NOTICES => self.notices.push(*notice),
                     reply => return reply.map_err(|_| ending::confused().into()),
                 },

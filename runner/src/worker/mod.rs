@@ -26,7 +26,7 @@ use protocol::{Reply, Request};
 use tempfile::TempDir;
 
 use crate::build::Script;
-use crate::emulator::{Notice, Settings};
+use crate::emulator::{Notice, STEPS_BETWEEN_SIGNS, Settings};
 use crate::error::{Error, Result};
 use crate::machine::{folders, process};
 use crate::outcome::{Finding, Halt, Kind};
@@ -39,8 +39,8 @@ pub const WORKER_COMMAND: &str = "__worker";
 /// CUDA's libraries load their kernels on first use, which is no fault of the caller's.
 const FIRST_USE_OF_GPU: Duration = Duration::from_secs(10);
 
-/// Added to an emulated call's limit for each step of its budget, which is what ends a kernel there.
-const TIME_FOR_A_STEP: Duration = Duration::from_micros(1);
+/// Added to an emulated call's limit, for the steps between two signs of life. The budget ends a kernel there.
+const EMULATING: Duration = Duration::from_secs(10);
 
 type Ended<T> = Result<T, Box<Finding>>;
 
@@ -128,7 +128,7 @@ impl Worker {
         if let Some((bytes, settings)) = launch.gpu_bytes.zip(launch.emulator) {
             link.set_up(&Request::Emulate(settings))?;
             arena = entry.form.on_device().then(|| Arena::in_worker(&mut link, bytes)).transpose()?;
-            call_limit += TIME_FOR_A_STEP * if settings.is_dry { 0 } else { settings.card.steps as u32 };
+            (call_limit, link.renewals) = (call_limit + EMULATING, settings.card.steps / STEPS_BETWEEN_SIGNS + 2);
         } else if let Some(bytes) = launch.gpu_bytes {
             link.set_up(&Request::ClaimGpu { needed_bytes: bytes as u64 })?;
             arena = entry.form.on_device().then(|| Arena::new(&mut link, bytes)).transpose()?;

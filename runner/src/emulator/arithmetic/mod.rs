@@ -20,6 +20,8 @@ pub enum Flow {
     Any,
     /// Packing puts padding beside real values, and a register is not followed bit by bit.
     All,
+    /// One operand and not the other, since CUB takes an item out of a sum again by subtracting it.
+    Difference,
     /// The third operand, or the one that it chooses.
     Chosen,
     /// Any, unless an initialised operand has this value and so decides the result.

@@ -4,7 +4,7 @@ use super::block::Block;
 use super::registers::Taint;
 use super::turn::Turn;
 use crate::emulator::memory::origins::{Origin, OriginId, Source};
-use crate::emulator::memory::races::{Actor, Distance, Event, Stamp, Touch};
+use crate::emulator::memory::races::{Actor, Distance, Event, Release, Stamp, Touch};
 use crate::emulator::memory::region::{INITIALISED, NEVER_WRITTEN, Region};
 use crate::emulator::memory::streams::Side;
 use crate::emulator::memory::{Memory, windows};
@@ -85,6 +85,9 @@ impl Turn<'_, '_> {
     #[inline(always)]
     pub fn store_registers(&mut self, at: &Address, from: &[Slot], active: u32) {
         let mut addresses = self.request(at, from.len(), active);
+        if at.touch == Touch::AtomicWrite || (at.touch == Touch::VolatileWrite && at.window != windows::SHARED) {
+            self.device.history.release(self.block.number as u32, Release::Signal);
+        }
         for &from in from {
             let (values, taint) = (*self.warp.registers.row(from), self.warp.registers.taint(from));
             self.store(at.element, at.touch, &addresses, active, &values, taint);
@@ -249,8 +252,8 @@ impl Turn<'_, '_> {
 
             let Some(shadow) = &mut region.shadow else { continue };
             let event = Event { warp: (number as usize * WARP + self.warp.number) as u32, site: self.site, touch };
-            let horizon =
-                if windows::containing(start) == windows::SHARED { before_barrier.end } else { self.launch.horizon };
+            let is_shared = windows::containing(start) == windows::SHARED;
+            let horizon = if is_shared { before_barrier.end } else { self.launch.horizon };
             let actor = Actor {
                 event,
                 stamp: device.history.record(event),
@@ -258,6 +261,7 @@ impl Turn<'_, '_> {
                 before_barrier,
                 met: self.warp.met,
                 acquired,
+                trusts_volatile: !is_shared || self.launch.program.heeds_signals,
             };
             let (mut cells, mut worst) = (shadow.cells(BYTES, &actor), None::<Race>);
             let (history, streams) = (&device.history, &device.streams);
@@ -302,10 +306,10 @@ impl Turn<'_, '_> {
 
     /// One is kept for each instruction and `key`.
     pub fn new_origin(&mut self, key: u64, lanes: u32, source: Source) -> OriginId {
-        let key = (self.site.0, key);
+        let (key, is_global) = ((self.site.0, key), windows::ALLOCATIONS.contains(&key));
         self.device.origins.known(key).unwrap_or_else(|| {
             let reader = format!("{} of `{}`", self.thread(lanes), self.launch.name);
-            self.device.origins.add(key, Origin { place: self.place(), reader, source })
+            self.device.origins.add(key, Origin { place: self.place(), reader, source, is_global })
         })
     }
 }

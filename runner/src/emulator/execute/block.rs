@@ -140,6 +140,12 @@ impl<'a> Resident<'a> {
         }
     }
 
+    /// What `start` marks as never written.
+    pub fn bytes(&self, launch: &Launch) -> u64 {
+        let locals = launch.program.routines[0].frame_bytes * self.warps.len() * WARP;
+        locals as u64 + launch.program.static_shared_bytes + launch.shared_bytes
+    }
+
     /// Whether it came to its end. If not, it spins.
     pub fn run(&mut self, device: &mut Device, launch: &Launch<'a>) -> bool {
         loop {

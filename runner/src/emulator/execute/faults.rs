@@ -4,7 +4,7 @@ use super::access::{Race, region_at};
 use super::block::{Group, State};
 use super::registers::Taint;
 use super::turn::Turn;
-use crate::emulator::findings::{self, Stray};
+use crate::emulator::findings::{self, Extent, Stray};
 use crate::emulator::memory::races::{Distance, Touch};
 use crate::emulator::memory::streams::Side;
 use crate::emulator::memory::windows;
@@ -68,7 +68,9 @@ impl Turn<'_, '_> {
             None if windows::containing(address) == windows::SHARED => Stray::Nowhere,
             None => self.device.memory.stray(address),
         };
-        self.fail(lanes, findings::stray(&self.action(touch), bytes as u64, stray))
+        let is_dynamic = windows::containing(address) == windows::SHARED && windows::shared_variable(address) == 0;
+        let extent = if is_dynamic { Extent::DynamicElement } else { Extent::Element };
+        self.fail(lanes, findings::stray(&self.action(touch), extent(bytes as u64), stray))
     }
 
     #[cold]
@@ -92,7 +94,10 @@ impl Turn<'_, '_> {
 
     #[cold]
     pub fn branches_on(&self, taint: Taint) {
-        self.uses(taint, "takes a branch that");
+        // A library may work on the spare items of its own tiles.
+        if self.device.sites[self.site].is_own || self.device.origins.is_global(taint.origin) {
+            self.uses(taint, "takes a branch that");
+        }
     }
 
     #[cold]
@@ -108,7 +113,8 @@ impl Turn<'_, '_> {
     pub fn races(&mut self, race: &Race, touch: Touch, bytes: usize, address: u64) {
         let (other, lanes) = (self.device.history.event(race.earlier), 1 << race.lane);
         let is_own = self.device.sites[self.site].is_own && self.device.sites[other.site].is_own;
-        if !race.is_error() && !(is_own && self.device.is_news((race.distance == Distance::Lanes, self.launch.name))) {
+        let subject = (race.distance == Distance::Lanes, self.launch.name);
+        if !(race.is_error() || (is_own && self.device.is_news(subject))) {
             return;
         }
         let Some(region) = region_at(&mut self.device.memory, self.block, address) else { return };
@@ -130,8 +136,12 @@ impl Turn<'_, '_> {
             }
             Distance::Lanes => (
                 "two threads of one warp",
-                "a warp's threads need not run in step: put `__syncwarp()` between the two accesses",
+                "put `__syncwarp()` between the two accesses, since a warp's threads need not run in step",
             ),
+        };
+        let help = match race.distance < Distance::Blocks && self.place_of(other.site) == self.place() {
+            true => format!("if several threads update one element, use an atomic such as atomicAdd; otherwise {help}"),
+            false => help.into(),
         };
         let (block, warp) = (other.warp as usize / WARP, other.warp as usize % WARP);
         let earlier = self.thread_of(block as u64, warp * WARP + race.earlier as usize % WARP);
@@ -144,7 +154,8 @@ impl Turn<'_, '_> {
             ))
             .help(help);
         if race.changes_nothing {
-            finding = finding.note("the write left the value as it was, so it did no harm this time");
+            finding = (finding.note("the write left the value as it was, so it did no harm this time"))
+                .help("have one thread write it, or use an atomic such as atomicExch");
         }
         self.report(race, lanes, Some(finding));
     }
@@ -192,7 +203,10 @@ impl Turn<'_, '_> {
     }
 
     #[cold]
-    pub fn out_of_steps(&self, lanes: u32) -> ! {
+    pub fn mind_the_budget(&mut self, lanes: u32) {
+        if self.device.has_steps_left() {
+            return;
+        }
         let spent = self.device.steps - self.device.progressed;
         let message = format!("one block of `{}` was still running after {spent} steps", self.launch.name);
         let finding = Finding::new(Kind::Timeout, message)

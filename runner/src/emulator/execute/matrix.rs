@@ -15,7 +15,27 @@ const ALIGNMENT: usize = 16;
 const KEPT_BITS: i32 = 25;
 
 /// A value, the exponent that its encoding gives it, and its taint.
-type Entries = [[(f64, i32, Taint); SIDE]; SIDE];
+type Entry = (f64, i32, Taint);
+type Entries = [[Entry; SIDE]; SIDE];
+
+fn sum_of_products(factors: &[[Entry; 2]], (mut total, mut exponent, _): Entry, of: Type) -> u64 {
+    if !of.is_real() {
+        return factors.iter().fold(total, |sum, [a, b]| sum + a.0 * b.0) as i64 as u64;
+    }
+    let format =
+        Format { rounding: if of == Type::F32 { Rounding::Zero } else { Rounding::Nearest }, ..Format::plain(of) };
+    // TF32's eight products are rounded four at a time.
+    for factors in factors.chunks(if factors.len() == SIDE { SIDE } else { 4 }) {
+        let greatest = factors.iter().map(|[a, b]| a.1 + b.1).fold(exponent, i32::max).max(-133);
+        let unit = libm::ldexp(1.0, greatest - KEPT_BITS);
+        let terms = factors.iter().map(|[a, b]| a.0 * b.0).chain([total]);
+        let sum = terms.fold(0.0, |sum, term| sum + (term / unit).trunc()) * unit;
+        // It overflows, although it rounds toward zero.
+        total = format.read(format.write(if sum.abs() < 2f64.powi(128) { sum } else { sum * f64::INFINITY }));
+        exponent = libm::ilogb(total).clamp(-500, 200);
+    }
+    format.write(total)
+}
 
 impl Fragment {
     fn values_in_a_register(&self) -> usize {
@@ -25,11 +45,12 @@ impl Fragment {
     /// The row and the column of a lane's value number `index`.
     fn position(&self, lane: usize, index: usize) -> (usize, usize) {
         let (group, member) = (lane / 4, lane % 4);
-        let (along, pair) = match self.role != Role::Accumulator && self.element.bits == 32 {
-            true => (member + 4 * (index >> usize::from(self.role == Role::Left) & 1), index),
-            false => {
+        let (along, pair) = match (self.role, self.element.bits) {
+            (Role::Accumulator, _) | (_, 16) => {
                 (2 * member + (index & 1) + 8 * (index >> (1 + usize::from(self.role != Role::Right)) & 1), index / 2)
             }
+            (_, 8) => (4 * member + index % 4, index / 4 * 3),
+            _ => (member + 4 * (index >> usize::from(self.role == Role::Left) & 1), index),
         };
         match self.role {
             Role::Right => (along, group + 8 * (pair >> 1 & 1)),
@@ -41,7 +62,7 @@ impl Fragment {
     fn values(&self) -> impl Iterator<Item = (Slot, u32, usize)> {
         let each = self.values_in_a_register();
         (0..self.registers.len() * each)
-            .map(move |index| (self.registers[index / each], 16 * (index % each) as u32, index))
+            .map(move |index| (self.registers[index / each], self.element.bits * (index % each) as u32, index))
     }
 }
 
@@ -80,13 +101,13 @@ impl Turn<'_, '_> {
                 self.store(at.element, at.touch, &addresses, u32::MAX, &values, self.warp.registers.taint(slot));
             } else {
                 let (values, taint) = self.load(at.element, at.touch, &addresses, u32::MAX);
-                self.set_part(slot, shift, &values, taint);
+                self.set_part(slot, shift, &values.map(|value| value & at.element.mask()), taint);
             }
         }
         self.warp.met = self.device.history.now();
     }
 
-    /// The lower half of a register is set first.
+    /// The lowest part of a register is set first.
     fn set_part(&mut self, slot: Slot, shift: u32, values: &Row, taint: Taint) {
         let registers = &mut self.warp.registers;
         let (lower, kept) = if shift == 0 {
@@ -102,7 +123,8 @@ impl Turn<'_, '_> {
         // Where a fragment holds each value twice, the first counts.
         for (slot, shift, index) in fragment.values().take(SIDE * SIDE / WARP) {
             for (lane, bits) in self.warp.registers.row(slot).iter().enumerate() {
-                let ((row, column), value) = (fragment.position(lane, index), format.read(bits >> shift));
+                let ((row, column), bits) = (fragment.position(lane, index), bits >> shift);
+                let value = if format.of.is_real() { format.read(bits) } else { format.of.whole(bits) as f64 };
                 let exponent = if value == 0.0 { -500 } else { libm::ilogb(value).clamp(format.least_exponent(), 200) };
                 entries[row][column] = (value, exponent, self.warp.registers.taint(slot).spread(1 << lane, u32::MAX));
             }
@@ -112,30 +134,17 @@ impl Turn<'_, '_> {
 
     fn multiply_add(&mut self, result: &Fragment, operands: &[Fragment; 3]) {
         let [left, right, addend] = operands.each_ref().map(|fragment| self.entries(fragment));
-        let rounding = if result.element == Type::F32 { Rounding::Zero } else { Rounding::Nearest };
-        let format = Format { rounding, ..Format::plain(result.element) };
-        // How many products are summed before each rounding.
-        let (depth, together) = if operands[0].element.bits == 32 { (8, 4) } else { (SIDE, SIDE) };
         self.device.steps += 200;
         for (slot, shift, index) in result.values() {
             let mut taint = Taint::default();
             let values = std::array::from_fn(|lane| {
                 let (row, column) = result.position(lane, index);
-                let (mut total, mut exponent, mut tainted) = addend[row][column];
-                for first in (0..depth).step_by(together) {
-                    let factors = || (first..first + together).map(|at| (left[row][at], right[at][column]));
-                    let greatest = factors().map(|(a, b)| a.1 + b.1).fold(exponent, i32::max).max(-133);
-                    let unit = libm::ldexp(1.0, greatest - KEPT_BITS);
-                    let terms = factors().map(|(a, b)| a.0 * b.0).chain([total]);
-                    let sum = terms.fold(0.0, |sum, term| sum + (term / unit).trunc()) * unit;
-                    // It overflows, although it rounds toward zero.
-                    total =
-                        format.read(format.write(if sum.abs() < 2f64.powi(128) { sum } else { sum * f64::INFINITY }));
-                    exponent = libm::ilogb(total).clamp(-500, 200);
-                    tainted = factors().fold(tainted, |all, (a, b)| all.or(a.2).or(b.2));
-                }
+                let depth = if operands[0].element.bits == 32 { SIDE / 2 } else { SIDE };
+                let (factors, addend) =
+                    (std::array::from_fn::<_, SIDE, _>(|at| [left[row][at], right[at][column]]), addend[row][column]);
+                let tainted = factors[..depth].as_flattened().iter().fold(addend.2, |all, factor| all.or(factor.2));
                 taint = taint.or(tainted.within(1 << lane));
-                format.write(total)
+                sum_of_products(&factors[..depth], addend, result.element)
             });
             self.set_part(slot, shift, &values, taint);
         }

@@ -12,7 +12,7 @@ mod turn;
 
 use block::Resident;
 
-use super::device::Device;
+use super::device::{BYTES_IN_A_STEP, Device};
 use super::memory::races::Stamp;
 use super::program::Program;
 use super::trace::Trace;
@@ -45,6 +45,7 @@ pub fn run(device: &mut Device, launch: &Launch) {
         for _ in 0..(running.len() as u64).max(1).min(room).min(blocks - started) {
             let mut resident = spare.pop().unwrap_or_else(|| Resident::new(launch));
             resident.start(started, launch, device.history.now());
+            device.charge(resident.bytes(launch) / BYTES_IN_A_STEP);
             running.push(resident);
             started += 1;
         }

@@ -109,6 +109,7 @@ impl<'a> Registers<'a> {
                 let registers = from.into_iter().filter(|&slot| slot < FIRST_CONSTANT);
                 registers.fold(any, |all, slot| all.within(self.taint(slot).lanes))
             }
+            Flow::Difference => any.within(a.lanes ^ b.lanes),
             Flow::Chosen => c.or(a.within(self.truth(from[2]))).or(b.within(!self.truth(from[2]))),
             Flow::Unless(value) => {
                 let decides = |slot| !self.taint(slot).lanes & if value { self.truth(slot) } else { !self.truth(slot) };

@@ -79,8 +79,8 @@ impl<'t, 'a> Turn<'t, 'a> {
             let Instruction { operation, guard, site, .. } = &program.code[group.at];
             self.site = *site;
             self.device.steps += 1;
-            if self.device.steps > self.device.last_step {
-                self.out_of_steps(group.lanes);
+            if self.device.steps > self.device.next_look {
+                self.mind_the_budget(group.lanes);
             }
             let (mut active, mut guard_taint, mut next) = (group.lanes, Taint::default(), group.at + 1);
             if let Some((predicate, wanted)) = *guard {
@@ -142,7 +142,7 @@ impl<'t, 'a> Turn<'t, 'a> {
     fn run_rare(&mut self, operation: &Operation, active: u32) {
         match operation {
             Operation::Atomic(atomic) => self.atomic(atomic, active),
-            &Operation::Fence { beyond_block } => self.device.history.fence(self.block.number as u32, beyond_block),
+            &Operation::Fence(release) => self.device.history.release(self.block.number as u32, release),
             Operation::Matrix(matrix) => self.matrix(matrix, active),
             &Operation::ActiveLanes(to) => self.warp.registers.fill(to, active, active.into()),
             &Operation::Clock(to) => self.warp.registers.fill(to, active, self.device.steps * CYCLES_IN_A_STEP),

@@ -21,7 +21,6 @@ use super::trace::Trace;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Home {
     Device,
-    #[expect(dead_code, reason = "the stand-in makes it")]
     Pinned,
     Managed,
     Registered,
@@ -107,6 +106,12 @@ impl Memory {
             .next_back()
             .map(|(_, found)| found)
             .filter(|found| address < found.region.end())
+    }
+
+    /// Whether the host could read, with no copy, what work that is given `addresses` computes.
+    pub fn shows_results(&mut self, mut addresses: impl Iterator<Item = u64>) -> bool {
+        self.allocations.values().any(|each| each.home == Home::Managed)
+            || addresses.any(|address| self.containing(address).is_some_and(|found| found.home.is_on_host()))
     }
 
     /// Why an access at `address` fits no allocation.

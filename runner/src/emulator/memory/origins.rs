@@ -15,6 +15,8 @@ pub struct Origin {
     /// The kernel, block and thread; or the library call.
     pub reader: String,
     pub source: Source,
+    /// It lay in global memory, not in a block's or a thread's own.
+    pub is_global: bool,
 }
 
 pub enum Source {
@@ -47,6 +49,10 @@ impl Origins {
         id
     }
 
+    pub fn is_global(&self, id: OriginId) -> bool {
+        self.origins.get(&id).is_some_and(|origin| origin.is_global)
+    }
+
     /// A new call's threads are told afresh.
     pub fn forget_readers(&mut self) {
         self.known.clear();
@@ -54,7 +60,7 @@ impl Origins {
 
     /// The line that read it, a sentence about that, and what to do.
     pub fn explain(&self, id: OriginId) -> (Option<Place>, String, &'static str) {
-        let Some(Origin { place, reader, source }) = self.origins.get(&id) else {
+        let Some(Origin { place, reader, source, .. }) = self.origins.get(&id) else {
             return (None, "it comes from a variable that was never set".into(), "give each variable a first value");
         };
         let at = place.as_ref().map(|place| format!(" at {place}")).unwrap_or_default();

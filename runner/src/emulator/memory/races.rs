@@ -52,12 +52,12 @@ impl Touch {
     }
 
     /// Volatile is how flags were written before atomics, but it makes no two stores safe.
-    fn clashes_with(self, other: Self, in_one_warp: bool) -> bool {
+    fn clashes_with(self, other: Self, minds_volatile: bool) -> bool {
         match (self, other) {
             _ if self.only_reads() && other.only_reads() => false,
             (Self::Read, Self::Swap) | (Self::Swap, Self::Read) => false,
             (Self::VolatileWrite, Self::VolatileWrite) => true,
-            _ => self.is_plain() || other.is_plain() || (in_one_warp && self.is_volatile() && other.is_volatile()),
+            _ => self.is_plain() || other.is_plain() || (minds_volatile && self.is_volatile() && other.is_volatile()),
         }
     }
 }
@@ -85,6 +85,8 @@ pub struct Actor {
     pub met: Stamp,
     /// When the block last learnt something from an atomic or a volatile read.
     pub acquired: Stamp,
+    /// Volatile accesses of different warps may be signals, and so are no race.
+    pub trusts_volatile: bool,
 }
 
 /// How far apart the two sides of a race are.
@@ -102,15 +104,24 @@ pub struct History {
     first: Stamp,
     /// When the launch or copy that now runs began.
     pub started: Stamp,
-    /// By block, its last fence of any scope, and its last that other blocks see.
-    fences: HashMap<u32, [Stamp; 2]>,
+    /// By block, when it last released its accesses in each way.
+    releases: HashMap<u32, [Stamp; 3]>,
+}
+
+/// Each does all that the one before it does.
+#[derive(Clone, Copy)]
+pub enum Release {
+    /// An atomic store or a volatile one to global memory, which the block's earlier reads come before. CUB compacts in place on this.
+    Signal,
+    FenceInBlock,
+    Fence,
 }
 
 const LANES: Stamp = WARP as Stamp;
 
 impl Default for History {
     fn default() -> Self {
-        Self { events: Vec::new(), first: LANES, started: LANES, fences: HashMap::new() }
+        Self { events: Vec::new(), first: LANES, started: LANES, releases: HashMap::new() }
     }
 }
 
@@ -132,7 +143,7 @@ impl History {
     /// Each has an event of its own, so that no two start at the same stamp.
     pub fn start_work(&mut self) {
         self.started = self.record(Event { warp: 0, site: SiteId::default(), touch: Touch::Read });
-        self.fences.clear();
+        self.releases.clear();
     }
 
     /// For when all that has happened comes before all that will.
@@ -141,9 +152,9 @@ impl History {
         self.events.clear();
     }
 
-    pub fn fence(&mut self, block: u32, beyond_block: bool) {
+    pub fn release(&mut self, block: u32, release: Release) {
         let now = self.now();
-        self.fences.entry(block).or_default()[..=usize::from(beyond_block)].fill(now);
+        self.releases.entry(block).or_default()[..=release as usize].fill(now);
     }
 
     /// The launch or copy that made an `earlier` access, if that races with `touch` from this side.
@@ -166,13 +177,17 @@ impl History {
         let (in_one_block, in_one_warp) = (other.warp / LANES == own.warp / LANES, other.warp == own.warp);
         if (in_one_warp && (earlier % LANES == lane as Stamp || earlier < actor.met))
             || (in_one_block && earlier < actor.before_barrier.end)
-            || !other.touch.clashes_with(own.touch, in_one_warp)
+            || !other.touch.clashes_with(own.touch, in_one_warp || !actor.trusts_volatile)
         {
             return None;
         }
         // Which atomic answered which is not followed: any fence on one side and any look on the other will do.
-        let fenced =
-            || self.fences.get(&(other.warp / LANES)).is_some_and(|at| earlier < at[usize::from(!in_one_block)]);
+        let needed = match other.touch {
+            Touch::Read => Release::Signal,
+            _ if in_one_block => Release::FenceInBlock,
+            _ => Release::Fence,
+        };
+        let fenced = || self.releases.get(&(other.warp / LANES)).is_some_and(|at| earlier < at[needed as usize]);
         let is_atomic = !other.touch.is_plain() && !other.touch.is_volatile();
         if earlier < actor.acquired && (is_atomic || fenced()) {
             return None;

@@ -13,15 +13,15 @@ pub const INITIALISED: u8 = u8::MAX;
 #[derive(Clone)]
 pub enum Name {
     Given(String),
-    /// By this function.
-    Allocated(&'static str, Box<Trace>),
+    /// What it is, and the call that made it.
+    Allocated(String, Box<Trace>),
 }
 
 impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Given(name) => f.write_str(name),
-            Self::Allocated(function, trace) => write!(f, "the memory from {function}{}", trace.at()),
+            Self::Allocated(what, trace) => write!(f, "{what}{}", trace.at()),
         }
     }
 }

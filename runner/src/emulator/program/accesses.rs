@@ -4,12 +4,12 @@ use super::link::{Linker, Symbol};
 use super::{Address, Atomic, Operation, Reduction, Update, ZERO};
 use crate::emulator::arithmetic::rounding::{Format, Rounding, sum};
 use crate::emulator::arithmetic::{Flow, Modifiers, all_lanes};
-use crate::emulator::memory::races::Touch;
+use crate::emulator::memory::races::{Release, Touch};
 use crate::emulator::memory::windows;
 use crate::emulator::ptx::{Operand, Space, Type};
 
 /// They change no value.
-const CACHE_HINTS: [&str; 9] = ["ca", "cg", "cs", "lu", "wb", "wt", "nc", "weak", "L2"];
+const CACHE_HINTS: [&str; 8] = ["ca", "cs", "lu", "wb", "wt", "nc", "weak", "L2"];
 
 /// What an instruction's `.sem` and `.scope` say.
 struct Ordering {
@@ -35,12 +35,13 @@ impl<'a> Linker<'a> {
         while modifiers.take(|word| is_hint(word).then_some(())).is_some() {}
         let (space, ordering) = (modifiers.take(Space::named), Ordering::take(modifiers));
         if ordering.releases || matches!(name, "membar" | "fence") {
-            self.emit(Operation::Fence { beyond_block: ordering.beyond_block });
+            self.emit(Operation::Fence(if ordering.beyond_block { Release::Fence } else { Release::FenceInBlock }));
         }
         match (name, operands) {
             ("membar" | "fence", []) | ("prefetch", [_]) => {}
             ("ld" | "ldu", [values, at]) | ("st", [at, values]) => {
-                let touches = match modifiers.one_of(&["volatile", "cv"]) {
+                // Going past L1 is how CUB made a load or a store volatile in early releases of CUDA 12.
+                let touches = match modifiers.one_of(&["volatile", "cv", "cg"]) {
                     Some(_) => [Touch::VolatileRead, Touch::VolatileWrite],
                     None if ordering.is_strong => [Touch::AtomicRead, Touch::AtomicWrite],
                     None => [Touch::Read, Touch::Write],
@@ -159,6 +160,7 @@ impl<'a> Linker<'a> {
             return Some(());
         }
         let [to, from, size @ Operand::Integer(bytes @ (4 | 8 | 16)), filled @ ..] = operands else { return None };
+        modifiers.has("cg");
         (modifiers.has("global") && filled.iter().all(|filled| filled == size)).then_some(())?;
         let words: Vec<_> = (0..bytes / 4).map(|_| self.register()).collect();
         let at = self.address(from, Some(Space::Global), Type::U32, Touch::Read)?;

@@ -121,9 +121,15 @@ impl<'a> Linker<'a> {
 
     fn fragment(&mut self, list: &Operand<'a>, role: Role, element: Type, is_written: bool) -> Option<Fragment> {
         let registers = if is_written { self.destinations(list)? } else { self.sources(list, element)? };
-        // A factor in f16 holds each of its values twice.
-        let count = if (role == Role::Accumulator) == (element == HALF) { 4 } else { 8 };
-        let is_known = element.is_real() && !element.paired && element.bits <= 32 && registers.len() == count;
+        let count = match (role == Role::Accumulator, element.is_real(), element.bits) {
+            (false, false, 8) => 2,
+            (true, _, 32) => 8,
+            // A factor in f16 holds each of its values twice.
+            (false, ..) if element == HALF => 8,
+            (_, true, 16 | 32) => 4,
+            _ => return None,
+        };
+        let is_known = !element.paired && registers.len() == count;
         is_known.then_some(Fragment { role, element, registers })
     }
 }

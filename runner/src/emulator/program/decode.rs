@@ -51,6 +51,8 @@ impl<'a> Linker<'a> {
             }
             ("call", _) => self.call(operands)?,
             ("ret", []) => Operation::Return,
+            // Each launch is over before the next begins.
+            ("griddepcontrol", []) => return modifiers.one_of(&["wait", "launch_dependents"]).map(drop),
             ("exit", []) => Operation::Exit,
             ("trap" | "brkpt", []) => Operation::Trap,
             ("nanosleep", [_]) => modifiers.next_type().and(Some(Operation::Sleep))?,
@@ -84,7 +86,10 @@ impl<'a> Linker<'a> {
         to: &Operand<'a>,
         from: &[Operand<'a>],
     ) -> Option<()> {
-        let computation = arithmetic::computation(name, modifiers, from.len())?;
+        let mut computation = arithmetic::computation(name, modifiers, from.len())?;
+        if name == "sub" && !self.is_own && !computation.operands[0].is_real() {
+            computation.flow = Flow::Difference;
+        }
         (computation.operands.len() == from.len()).then_some(())?;
         let typed = from.iter().zip(computation.operands);
         let mut from: Vec<_> = typed.map(|(operand, wanted)| self.source(operand, wanted)).collect::<Option<_>>()?;

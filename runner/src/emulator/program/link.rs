@@ -1,12 +1,14 @@
 //! Gives each name in a kernel its meaning: a register, an address or a place in the code.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::specials::SPECIALS;
 use super::{FIRST_CONSTANT, Instruction, Operation, Program, Routine, Slot, ZERO, order};
 use crate::emulator::WARP;
 use crate::emulator::arithmetic::{Apply, Flow, all_lanes};
+use crate::emulator::card::RESERVED_SHARED_BYTES;
+use crate::emulator::memory::races::Touch;
 use crate::emulator::memory::windows;
 use crate::emulator::ptx::{Function, Module, Operand, Space, Statement, Type, Variable};
 use crate::emulator::sites::{Locator, SiteId, Sites, readable};
@@ -38,6 +40,8 @@ pub(super) struct Linker<'a> {
     labels: Vec<usize>,
     pub carry: Slot,
     pub site: SiteId,
+    /// The site is no library's.
+    pub is_own: bool,
     pub guard: Option<(Slot, bool)>,
 }
 
@@ -55,6 +59,7 @@ pub fn link(module: &Module, addresses: &HashMap<&str, u64>, kernel: &Function, 
         labels: Vec::new(),
         carry: 0,
         site: SiteId::default(),
+        is_own: true,
         guard: None,
     };
     linker.constant(0);
@@ -72,7 +77,22 @@ pub fn link(module: &Module, addresses: &HashMap<&str, u64>, kernel: &Function, 
         }
     }
     order::rank(&mut program.code, program.routines.iter().map(|routine| routine.start));
-    program
+    Program { heeds_signals: heeds_signals(&program.code), ..program }
+}
+
+fn heeds_signals(code: &[Instruction]) -> bool {
+    let mut signals = HashSet::<Slot>::new();
+    code.iter().any(|instruction| {
+        match &instruction.operation {
+            Operation::Load { at, to } if at.touch == Touch::VolatileRead => signals.extend(to),
+            Operation::Compute { to, from, .. } if from.iter().any(|slot| signals.contains(slot)) => {
+                signals.extend([to])
+            }
+            Operation::Branch(_) => return instruction.guard.is_some_and(|(slot, _)| signals.contains(&slot)),
+            _ => {}
+        }
+        false
+    })
 }
 
 fn place_after(end: &mut usize, variable: &Variable) -> Range<usize> {
@@ -106,7 +126,7 @@ impl<'a> Linker<'a> {
                 Statement::Declare(variable) => self.declare(variable),
                 Statement::Label(name) => self.label(name, function.body.get(at + 1)),
                 Statement::Targets(_) => {}
-                &Statement::Location { at, inlined_at } => self.site = locator.site(at, inlined_at),
+                &Statement::Location { at, inlined_at } => (self.site, self.is_own) = locator.site(at, inlined_at),
                 Statement::Instruction { guard, opcode, operands } => {
                     self.instruction(guard.as_ref(), opcode, operands)
                 }
@@ -178,7 +198,7 @@ impl<'a> Linker<'a> {
         let symbol = match variable.space {
             Space::Register if variable.numbered => Symbol::Family(variable.element),
             Space::Register => Symbol::Register(self.register(), variable.element),
-            Space::Local | Space::Parameter => return drop(self.put_in_frame(variable)),
+            Space::Local | Space::Parameter => Symbol::InFrame(self.put_in_frame(variable)),
             Space::Shared => self.put_in_shared(variable),
             Space::Global | Space::Constant => return,
         };
@@ -212,6 +232,12 @@ impl<'a> Linker<'a> {
             };
             self.scopes[depth].insert(name, symbol.clone());
             return Some(symbol);
+        }
+        // Cooperative groups keep their tiles' barriers there.
+        if name == "%reserved_smem_offset_1" {
+            self.program.shared.push(("the driver's part".into(), RESERVED_SHARED_BYTES as usize));
+            self.scopes[0].insert(name, Symbol::Fixed(windows::shared_address(self.program.shared.len())));
+            return self.symbol(name);
         }
         self.addresses.get(name).map(|&address| Symbol::Fixed(address)).or_else(|| {
             let variable =

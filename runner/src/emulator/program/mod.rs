@@ -13,7 +13,7 @@ pub use link::link;
 
 use super::Row;
 use super::arithmetic::{Apply, Flow};
-use super::memory::races::Touch;
+use super::memory::races::{Release, Touch};
 use super::ptx::Type;
 use super::sites::SiteId;
 
@@ -35,6 +35,8 @@ pub struct Program {
     pub static_shared_bytes: u64,
     /// Of the `extern __shared__` array.
     pub dynamic_shared_name: Option<String>,
+    /// Some branch depends on a volatile load, as in waiting for a flag.
+    pub heeds_signals: bool,
 }
 
 #[derive(Default)]
@@ -75,9 +77,7 @@ pub enum Operation {
         from: Vec<Slot>,
     },
     Atomic(Atomic),
-    Fence {
-        beyond_block: bool,
-    },
+    Fence(Release),
     Branch(usize),
     Switch {
         index: Slot,

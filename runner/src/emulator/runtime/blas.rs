@@ -1,9 +1,10 @@
 //! cuBLAS's products and sums of matrices, computed in f64 and rounded once.
 
-use super::copies::{BYTES_IN_A_STEP, Caller, Span};
+use super::copies::{Caller, Span};
 use super::{Runtime, Status};
 use crate::array;
 use crate::emulator::arithmetic::rounding::Format;
+use crate::emulator::device::BYTES_IN_A_STEP;
 use crate::emulator::memory::origins::{Origin, Source};
 use crate::emulator::memory::races::{Stamp, Touch};
 use crate::emulator::memory::region::{INITIALISED, NEVER_WRITTEN};
@@ -102,6 +103,9 @@ impl Runtime {
         }
         let (_, horizon) = self.start(caller)?;
         if self.device.settings.is_dry {
+            if self.device.memory.shows_results([result.address].into_iter()) {
+                self.device.mislead();
+            }
             return Ok(());
         }
         let (count, rows, depth) = (result.rows * result.columns, result.rows as usize, left.columns as usize);
@@ -148,7 +152,7 @@ impl Runtime {
             let origin = self
                 .device
                 .origins
-                .add(key, Origin { place: caller.trace.place(), reader: caller.name.into(), source });
+                .add(key, Origin { place: caller.trace.place(), reader: caller.name.into(), source, is_global: true });
             states.iter_mut().filter(|state| **state == NEVER_WRITTEN).for_each(|state| *state = origin);
         }
         Values(values, states)

@@ -1,7 +1,9 @@
 //! Allocating, copying and filling memory.
 
+use super::refusals::Refusal;
 use super::{Code, Runtime, Status};
-use crate::emulator::findings::{self, Stray};
+use crate::emulator::device::BYTES_IN_A_STEP;
+use crate::emulator::findings::{self, Extent, Stray};
 use crate::emulator::memory::bytes::Bytes;
 use crate::emulator::memory::races::{Actor, Event, Stamp, Touch};
 use crate::emulator::memory::region::{INITIALISED, NEVER_WRITTEN, Name, Region};
@@ -11,9 +13,6 @@ use crate::emulator::sites::SiteId;
 use crate::emulator::trace::Trace;
 use crate::emulator::{MARKER, Notice};
 use crate::outcome::{Finding, Kind};
-
-/// What native work costs in steps.
-pub const BYTES_IN_A_STEP: u64 = 1024;
 
 /// Rows of bytes. glue/emulator/interface.h mirrors it.
 #[repr(C)]
@@ -47,6 +46,12 @@ pub struct Caller {
     pub trace: Trace,
 }
 
+impl Caller {
+    fn memory(&self) -> String {
+        format!("the memory from {}", self.name)
+    }
+}
+
 /// glue/emulator/interface.h mirrors it.
 #[repr(C)]
 pub struct Copy {
@@ -60,8 +65,20 @@ pub struct Copy {
 
 impl Runtime {
     pub(super) fn allocate(&mut self, home: Home, bytes: u64, caller: Caller) -> Result<u64, Code> {
-        let name = Name::Allocated(caller.name, caller.trace.into());
-        Ok(self.device.memory.allocate(home, bytes, name).ok_or(Code::OutOfMemory)?.start)
+        // The toolkit's header turns cudaMallocHost into cudaHostAlloc, which the student never wrote.
+        let what = if home == Home::Pinned { "the pinned memory allocated".into() } else { caller.memory() };
+        let free = self.device.memory.free;
+        let start = self
+            .device
+            .memory
+            .allocate(home, bytes, Name::Allocated(what, caller.trace.into()))
+            .map(|region| region.start);
+        start.ok_or_else(|| {
+            let reason = format!("it asks for {bytes} bytes, and {free} are free");
+            let help =
+                "allocate less, free what is no longer used, and compute sizes in `size_t`, since an `int` overflows";
+            self.refuse_call(&caller, Refusal { code: Code::OutOfMemory, reason, help })
+        })
     }
 
     /// # Safety
@@ -78,7 +95,7 @@ impl Runtime {
                 let data = unsafe { Bytes::of_host(address, bytes as usize) };
                 memory.add(
                     Home::Registered,
-                    Region::initialised(address, data, Name::Allocated(caller.name, caller.trace.into())),
+                    Region::initialised(address, data, Name::Allocated(caller.memory(), caller.trace.into())),
                 );
                 Ok(())
             }
@@ -122,21 +139,30 @@ impl Runtime {
     }
 
     pub(super) fn strays(&self, span: Span, touch: Touch, caller: &Caller, stray: Stray) -> ! {
-        let finding = findings::stray(&format!("{} {}", caller.name, touch.verb()), span.extent(), stray);
+        let finding =
+            findings::stray(&format!("{} {}", caller.name, touch.verb()), Extent::Bytes(span.extent()), stray);
         self.device.fault(findings::at(caller.trace.place(), finding))
     }
 
     /// Returns the work's horizon.
     pub(super) fn start(&mut self, caller: &Caller) -> Result<(u64, Stamp), Code> {
-        let stream = self.device.streams.resolve(caller.stream).ok_or(Code::InvalidHandle)?;
+        let stream =
+            self.device.streams.resolve(caller.stream).ok_or_else(|| self.refuse_call(caller, Refusal::no_stream()))?;
         Ok((stream, self.device.start_work(stream, caller.name.into(), caller.trace)))
     }
 
     /// Notes an access to a span that lies in one allocation, and checks it against other streams' work.
     pub(super) fn touch(&mut self, span: Span, touch: Touch, horizon: Stamp, caller: &Caller) {
         let (device, event) = (&mut self.device, Event { warp: 0, site: SiteId::default(), touch });
-        let actor =
-            Actor { event, stamp: device.history.record(event), horizon, before_barrier: 0..0, met: 0, acquired: 0 };
+        let actor = Actor {
+            event,
+            stamp: device.history.record(event),
+            horizon,
+            before_barrier: 0..0,
+            met: 0,
+            acquired: 0,
+            trusts_volatile: true,
+        };
         let Some(Region { start, name, shadow: Some(shadow), .. }) =
             device.memory.containing(span.address).map(|found| &mut found.region)
         else {
@@ -177,17 +203,26 @@ impl Runtime {
             return Ok(());
         }
         let (target, source) = (self.home_of(to, Touch::Write, caller), self.home_of(from, Touch::Read, caller));
-        if to.address == 0
-            || from.address == 0
-            || (copy.to_device && target.is_none())
-            || (copy.from_device && source.is_none())
-        {
-            return Err(Code::InvalidValue);
+        let sides = [("destination", to, copy.to_device, target), ("source", from, copy.from_device, source)];
+        for (side, span, is_claimed, home) in sides {
+            let refusal = match home {
+                _ if span.address == 0 => {
+                    Refusal::invalid(format!("its {side} is a null pointer"), "see that the pointer was set")
+                }
+                None if is_claimed => Refusal::invalid(
+                    format!("its direction says that the {side} is on the device, but it is on the host"),
+                    "the destination comes first, and the direction must match both pointers",
+                ),
+                _ => continue,
+            };
+            return Err(self.refuse_call(caller, refusal));
         }
         let [to_host, from_host] = [target, source].map(|home| home.is_none_or(Home::is_on_host));
         let (stream, horizon) = self.start(caller)?;
         if self.device.settings.is_dry {
-            self.device.is_misled |= to_host && !from_host;
+            if to_host && !from_host {
+                self.device.mislead();
+            }
             return Ok(());
         }
         self.device.charge(to.width * to.rows / BYTES_IN_A_STEP);
@@ -258,7 +293,10 @@ impl Runtime {
         if span.is_empty() {
             return Ok(());
         }
-        let home = self.home_of(span, Touch::Write, caller).ok_or(Code::InvalidValue)?;
+        let home = self.home_of(span, Touch::Write, caller).ok_or_else(|| {
+            let help = "pass a pointer from cudaMalloc; the host's own memory takes memset";
+            self.refuse_call(caller, Refusal::invalid("its pointer is to no memory of CUDA's", help))
+        })?;
         let (stream, horizon) = self.start(caller)?;
         if self.device.settings.is_dry {
             return Ok(());

@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_void};
 
 use super::{RUNTIME, Runtime};
-use crate::emulator::findings;
+use crate::emulator::findings::{self, Extent, Stray};
 use crate::emulator::memory::bytes::{self, Permission};
 use crate::emulator::memory::races::Touch;
 use crate::emulator::memory::streams::Side;
@@ -87,7 +87,15 @@ impl Runtime {
                     .note(format!("this is its byte {}", address - region.start))
                     .help("only kernels can follow a device pointer: copy the values with cudaMemcpy")
             }
-            None => findings::stray(&action, 1, device.memory.stray(address)),
+            None => match device.memory.stray(address) {
+                // The C library looks there for its record of the block.
+                Stray::Outside { name, offset: -16 | -8, .. } if touch == Touch::Read => Finding::new(
+                    Kind::HostDereference,
+                    format!("{action} just before {name}, as `free` and `delete` do"),
+                )
+                .help("release it with cudaFree, or with cudaFreeHost if it is pinned"),
+                stray => findings::stray(&action, Extent::Bytes(1), stray),
+            },
         };
         device.fault(findings::at(trace.place(), finding))
     }

@@ -6,12 +6,14 @@ use std::ffi::{CStr, c_char};
 
 use super::copies::{Caller, Copy, Span};
 use super::kernels::{self, Attributes};
+use super::refusals::Refusal;
 use super::{Code, Runtime, Status, blas, with};
 use crate::emulator::card::Card;
 use crate::emulator::fatbin::{self, Fatbin};
 use crate::emulator::memory::Home;
 use crate::emulator::trace::{self, Trace};
 use crate::emulator::{Notice, findings};
+use crate::outcome::{Finding, Kind};
 
 /// Holds the table's address. The submission's constructors call CUDA before it could be handed over.
 const VARIABLE: &str = "RUNNER_EMULATOR";
@@ -76,6 +78,15 @@ table! {
     }
     fn lacks(what: Text) {
         runtime.device.fault(findings::at(Trace::here().place(), findings::lacking(what.get())))
+    }
+
+    fn refuse(function: Text, reason: Text, help: Text) {
+        Err(runtime.refuse_call(&function.on(0), Refusal::invalid(reason.get(), help.get())))
+    }
+    fn uses_dead_handle(function: Text) {
+        let caller = function.on(0);
+        let finding = Finding::new(Kind::OutOfBounds, format!("{} uses a handle that was destroyed, or never created", caller.name));
+        runtime.device.fault(findings::at(caller.trace.place(), finding.help("destroy a handle once, after its last use in any call")))
     }
 
     fn add_module(image: *const u8, module: &mut usize) {

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::refusals::{Refusal, check_launch};
 use super::{Code, Runtime, Status};
-use crate::emulator::card::{Card, MAX_BLOCK, MAX_GRID, REGISTERS};
+use crate::emulator::card::Card;
 use crate::emulator::execute::{self, Launch};
 use crate::emulator::fatbin::Fatbin;
 use crate::emulator::memory::region::{INITIALISED, Name};
@@ -13,8 +14,7 @@ use crate::emulator::program::{self, Program};
 use crate::emulator::ptx::{self, Operand, Space};
 use crate::emulator::sites::readable;
 use crate::emulator::trace::Trace;
-use crate::emulator::{Notice, WARP, findings};
-use crate::outcome::{Finding, Kind};
+use crate::emulator::{WARP, findings};
 
 struct Module {
     syntax: ptx::Module<'static>,
@@ -39,49 +39,30 @@ pub struct Kernels {
     linked: HashMap<usize, Arc<Kernel>>,
     /// Where `cudaFuncSetAttribute` has set one.
     shared_limits: HashMap<usize, u64>,
-    pub launches: Launches,
-}
-
-/// In this call.
-#[derive(Default)]
-pub struct Launches {
-    any_accepted: bool,
-    any_empty: bool,
-    /// One was refused, and the program has not since read the error and launched again.
-    any_unanswered: bool,
-}
-
-impl Launches {
-    pub fn recovered(&self) -> bool {
-        !self.any_unanswered && (self.any_accepted || !self.any_empty)
-    }
 }
 
 /// glue/emulator/interface.h mirrors this and the next.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct Request {
-    function: usize,
-    grid: [u64; 3],
-    block: [u64; 3],
-    shared_bytes: u64,
-    stream: u64,
-    arguments: *const *const u8,
-    is_cooperative: bool,
-    has_unread_error: bool,
+    pub function: usize,
+    pub grid: [u64; 3],
+    pub block: [u64; 3],
+    pub shared_bytes: u64,
+    pub stream: u64,
+    pub arguments: *const *const u8,
+    pub is_cooperative: bool,
+    pub has_unread_error: bool,
 }
 
 #[repr(C)]
 pub struct Attributes {
-    registers: u64,
-    max_threads: u64,
-    static_shared_bytes: u64,
-    max_dynamic_shared_bytes: u64,
-    local_bytes: u64,
+    pub registers: u64,
+    pub max_threads: u64,
+    pub static_shared_bytes: u64,
+    pub max_dynamic_shared_bytes: u64,
+    pub local_bytes: u64,
 }
-
-/// A code, the reason, and what to do.
-type Refusal = (Code, String, &'static str);
 
 impl Runtime {
     pub(super) fn add_module(&mut self, fatbin: Fatbin<'static>) -> usize {
@@ -194,24 +175,23 @@ impl Runtime {
         let (threads, card) = (request.block.into_iter().fold(1, u64::saturating_mul), self.device.settings.card);
         let resident_blocks = card.sm_count * self.occupancy(request.function, threads, request.shared_bytes)?;
         let stream = self.device.streams.resolve(request.stream);
-        let accepted = check(request, &kernel, &attributes, &card, resident_blocks).and_then(|()| {
-            stream.ok_or((
-                Code::InvalidHandle,
-                "its stream does not exist".into(),
-                "create the stream before, and destroy it after",
-            ))
-        });
-        let stream = accepted.map_err(|refusal| self.refuse(request, &kernel.name, refusal, trace))?;
-        self.kernels.launches.any_accepted = true;
-        self.kernels.launches.any_unanswered &= request.has_unread_error;
-        if self.device.settings.is_dry {
-            return Ok(());
-        }
-        let mut parameters = Vec::new();
+        let accepted = check_launch(request, &attributes, kernel.max_threads, &card, resident_blocks)
+            .and_then(|()| stream.ok_or_else(Refusal::no_stream));
+        let stream = accepted.map_err(|refusal| self.refuse_launch(request, &kernel.name, refusal, trace))?;
+        let (mut parameters, mut has_null_argument) = (Vec::new(), false);
         for (at, range) in kernel.program.routines[0].parameters.iter().enumerate() {
-            parameters.resize(range.start, 0);
             // SAFETY: the caller's promise. The PTX gives each argument's size.
-            parameters.extend(unsafe { std::slice::from_raw_parts(*request.arguments.add(at), range.len()) });
+            let argument = unsafe { std::slice::from_raw_parts(*request.arguments.add(at), range.len()) };
+            has_null_argument |= argument == [0; 8];
+            parameters.resize(range.start, 0);
+            parameters.extend(argument);
+        }
+        self.refusals.accept_launch(request, has_null_argument);
+        if self.device.settings.is_dry {
+            if self.device.memory.shows_results(parameters.as_chunks().0.iter().copied().map(u64::from_le_bytes)) {
+                self.device.mislead();
+            }
+            return Ok(());
         }
         let counter = request
             .is_cooperative
@@ -239,84 +219,4 @@ impl Runtime {
         execute::run(&mut self.device, &launch);
         Ok(())
     }
-
-    fn refuse(&mut self, request: &Request, name: &str, (code, reason, help): Refusal, trace: Trace) -> Code {
-        let is_empty = request.grid.contains(&0) || request.block.contains(&0);
-        if is_empty && self.device.is_misled {
-            return code;
-        }
-        let launches = &mut self.kernels.launches;
-        *(if is_empty { &mut launches.any_empty } else { &mut launches.any_unanswered }) = true;
-        if self.device.is_news(("refused", trace, is_empty)) {
-            let message = format!("the launch of `{name}` was refused, so it never ran");
-            let finding =
-                findings::at(trace.place(), Finding::new(Kind::LaunchRefused, message).note(reason).help(help));
-            self.device.tell(Notice::Refused { finding, is_empty });
-        }
-        code
-    }
-}
-
-fn check(
-    request: &Request,
-    kernel: &Kernel,
-    attributes: &Attributes,
-    card: &Card,
-    resident_blocks: u64,
-) -> Result<(), Refusal> {
-    const USE_LESS: &str = "use smaller blocks, and more of them: in `<<<blocks, threads>>>` the blocks come first";
-    let threads = request.block.into_iter().fold(1, u64::saturating_mul);
-    let invalid = |reason: String, help| Err((Code::InvalidValue, reason, help));
-    if request.grid.contains(&0) || threads == 0 {
-        let help = "round up when dividing, as in `(n + 255) / 256`, and launch nothing when there is nothing to do";
-        return invalid(format!("it asks for no {}", if threads == 0 { "threads in a block" } else { "blocks" }), help);
-    }
-    if threads > card.max_threads_per_block {
-        return invalid(
-            format!("it asks for {threads} threads in a block, and the limit is {}", card.max_threads_per_block),
-            USE_LESS,
-        );
-    }
-    for (what, extents, limits) in [("threads", request.block, MAX_BLOCK), ("blocks", request.grid, MAX_GRID)] {
-        if let Some(axis) = (0..3).find(|&axis| extents[axis] > limits[axis]) {
-            let reason = format!(
-                "it asks for {} {what} along {}, and the limit is {}",
-                extents[axis],
-                ["x", "y", "z"][axis],
-                limits[axis]
-            );
-            return invalid(reason, "put the long dimension along x, or have each thread loop over several elements");
-        }
-    }
-    if let Some(bound) = kernel.max_threads.filter(|&bound| threads > bound) {
-        return invalid(
-            format!("it asks for {threads} threads in a block, and its `__launch_bounds__` allow {bound}"),
-            USE_LESS,
-        );
-    }
-    if threads > attributes.max_threads {
-        let reason =
-            format!("its {threads} threads take {} registers each, and a block has {REGISTERS}", kernel.registers);
-        return Err((
-            Code::OutOfResources,
-            reason,
-            "use smaller blocks, or have the compiler fit them with `__launch_bounds__`",
-        ));
-    }
-    if request.shared_bytes > attributes.max_dynamic_shared_bytes {
-        let [asked, limit] = [request.shared_bytes, attributes.max_dynamic_shared_bytes]
-            .map(|bytes| bytes.saturating_add(attributes.static_shared_bytes));
-        let help = "keep less in shared memory, or raise the limit with cudaFuncSetAttribute";
-        return invalid(format!("it asks for {asked} bytes of shared memory, and the limit is {limit}"), help);
-    }
-    let blocks = request.grid.iter().product::<u64>();
-    if request.is_cooperative && blocks > resident_blocks {
-        let reason = format!("its {blocks} blocks must all run at once, and the card holds {resident_blocks}");
-        return Err((
-            Code::CooperativeLaunchTooLarge,
-            reason,
-            "size the grid with cudaOccupancyMaxActiveBlocksPerMultiprocessor",
-        ));
-    }
-    Ok(())
 }

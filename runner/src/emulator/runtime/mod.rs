@@ -5,10 +5,12 @@ mod copies;
 mod host;
 mod interface;
 mod kernels;
+mod refusals;
 
 use std::sync::{Mutex, PoisonError};
 
 use kernels::Kernels;
+use refusals::Refusals;
 
 use super::device::{self, Device, Listener};
 use super::memory::Home;
@@ -19,7 +21,7 @@ use crate::outcome::{Finding, Kind};
 
 /// The values of `cudaError_t` that arise on this side.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Code {
+pub enum Code {
     InvalidValue = 1,
     OutOfMemory = 2,
     InvalidSymbol = 13,
@@ -35,6 +37,7 @@ type Status = Result<(), Code>;
 struct Runtime {
     device: Device,
     kernels: Kernels,
+    refusals: Refusals,
     /// The allocations that are closed to the host, since pending work uses them.
     closed: Vec<(u64, usize)>,
     /// The runner's arrays: their device address and the host's copy, and where each one starts.
@@ -63,7 +66,15 @@ pub fn start(settings: Settings, listener: Listener) {
         device::end(listener, Notice::Fault(finding.help("check it on a GPU, and report this with the source")))
     }));
     let (device, kernels) = (Device::new(settings, listener), Kernels::default());
-    let runtime = Runtime { device, kernels, closed: Vec::new(), arena: (0, 0), arrays: Vec::new(), first_step: 0 };
+    let runtime = Runtime {
+        device,
+        kernels,
+        refusals: Refusals::default(),
+        closed: Vec::new(),
+        arena: (0, 0),
+        arrays: Vec::new(),
+        first_step: 0,
+    };
     *RUNTIME.lock().unwrap_or_else(PoisonError::into_inner) = Some(runtime);
     host::catch_stray_accesses();
     interface::publish();
@@ -93,7 +104,7 @@ pub fn begin_call<'a>(arrays: impl Iterator<Item = (&'a str, usize, usize)>) {
             runtime.arrays.push(region.start);
         }
         device.begin_call();
-        (runtime.first_step, runtime.kernels.launches) = (device.steps, <_>::default());
+        (runtime.first_step, runtime.refusals) = (device.steps, <_>::default());
     });
 }
 
@@ -105,7 +116,7 @@ pub fn finish_call() {
                 runtime.mark_escaped(start, runtime.arena.1 + (start - runtime.arena.0), bytes);
             }
         }
-        let (device, recovered) = (&runtime.device, runtime.kernels.launches.recovered());
+        let (device, recovered) = (&runtime.device, runtime.refusals.recovered());
         let accesses = device.traffic.by_line(&device.sites);
         device.tell(Notice::Finished(Summary { steps: device.steps - runtime.first_step, recovered, accesses }));
     });

@@ -1,0 +1,143 @@
+//! Launches and calls that CUDA would refuse, and whether the program got by without them.
+
+use super::copies::Caller;
+use super::kernels::{Attributes, Request};
+use super::{Code, Runtime};
+use crate::emulator::card::{Card, MAX_BLOCK, MAX_GRID, MAX_LOCAL_BYTES, REGISTERS};
+use crate::emulator::trace::Trace;
+use crate::emulator::{Notice, findings};
+use crate::outcome::{Finding, Kind};
+
+pub struct Refusal {
+    pub code: Code,
+    pub reason: String,
+    pub help: &'static str,
+}
+
+impl Refusal {
+    pub fn invalid(reason: impl Into<String>, help: &'static str) -> Self {
+        Self { code: Code::InvalidValue, reason: reason.into(), help }
+    }
+
+    pub fn no_stream() -> Self {
+        let help = "create the stream before, and destroy it after";
+        Self { code: Code::InvalidHandle, reason: "its stream does not exist".into(), help }
+    }
+}
+
+/// What a dry run goes by, since it has no result to judge.
+#[derive(Default)]
+pub struct Refusals {
+    any_accepted: bool,
+    any_empty: bool,
+    /// A launch was refused, and the program has not since read the error and launched again.
+    any_unanswered: bool,
+    any_allocation: bool,
+    /// A copy or the like was refused, or a kernel was handed what a refused allocation gave.
+    any_work_lost: bool,
+}
+
+impl Refusals {
+    pub fn recovered(&self) -> bool {
+        !self.any_unanswered && !self.any_work_lost && (self.any_accepted || !self.any_empty)
+    }
+
+    pub fn accept_launch(&mut self, request: &Request, has_null_argument: bool) {
+        self.any_accepted = true;
+        self.any_unanswered &= request.has_unread_error;
+        self.any_work_lost |= self.any_allocation && has_null_argument;
+    }
+}
+
+impl Runtime {
+    pub(super) fn refuse_launch(&mut self, request: &Request, name: &str, refusal: Refusal, trace: Trace) -> Code {
+        let (is_empty, so_far) = (request.grid.contains(&0) || request.block.contains(&0), &mut self.refusals);
+        if is_empty && self.device.is_misled {
+            return refusal.code;
+        }
+        *(if is_empty { &mut so_far.any_empty } else { &mut so_far.any_unanswered }) = true;
+        self.tell_refused(format!("the launch of `{name}` was refused, so it never ran"), refusal, trace, is_empty)
+    }
+
+    pub(super) fn refuse_call(&mut self, caller: &Caller, refusal: Refusal) -> Code {
+        if self.device.is_misled {
+            return refusal.code;
+        }
+        let so_far = &mut self.refusals;
+        *(if refusal.code == Code::OutOfMemory { &mut so_far.any_allocation } else { &mut so_far.any_work_lost }) =
+            true;
+        self.tell_refused(format!("{} was refused, so it did nothing", caller.name), refusal, caller.trace, false)
+    }
+
+    fn tell_refused(&mut self, message: String, refusal: Refusal, trace: Trace, is_empty: bool) -> Code {
+        if self.device.is_news(("refused", trace, is_empty)) {
+            let finding = Finding::new(Kind::LaunchRefused, message).note(refusal.reason).help(refusal.help);
+            self.device.tell(Notice::Refused { finding: findings::at(trace.place(), finding), is_empty });
+        }
+        refusal.code
+    }
+}
+
+/// `bound` is from `__launch_bounds__`.
+pub fn check_launch(
+    request: &Request,
+    kernel: &Attributes,
+    bound: Option<u64>,
+    card: &Card,
+    resident_blocks: u64,
+) -> Result<(), Refusal> {
+    const USE_LESS: &str = "use smaller blocks, and more of them: in `<<<blocks, threads>>>` the blocks come first";
+    let threads = request.block.into_iter().fold(1, u64::saturating_mul);
+    let within = |asked: u64, what: &str, limit: u64, help| match asked <= limit {
+        true => Ok(()),
+        false => Err(Refusal::invalid(format!("it asks for {asked} {what}, and the limit is {limit}"), help)),
+    };
+    if request.grid.contains(&0) || threads == 0 {
+        let help = "round up when dividing, as in `(n + 255) / 256`, and launch nothing when there is nothing to do";
+        return Err(Refusal::invalid(
+            format!("it asks for no {}", if threads == 0 { "threads in a block" } else { "blocks" }),
+            help,
+        ));
+    }
+    within(threads, "threads in a block", card.max_threads_per_block, USE_LESS)?;
+    for (what, extents, limits) in [("threads", request.block, MAX_BLOCK), ("blocks", request.grid, MAX_GRID)] {
+        for (axis, name) in ["x", "y", "z"].iter().enumerate() {
+            let help = "put the long dimension along x, or have each thread loop over several elements";
+            within(extents[axis], &format!("{what} along {name}"), limits[axis], help)?;
+        }
+    }
+    within(threads, "threads in a block of a kernel with `__launch_bounds__`", bound.unwrap_or(threads), USE_LESS)?;
+    if threads > kernel.max_threads {
+        return Err(Refusal {
+            code: Code::OutOfResources,
+            reason: format!(
+                "its {threads} threads take {} registers each, and a block has {REGISTERS}",
+                kernel.registers
+            ),
+            help: "use smaller blocks, or have the compiler fit them with `__launch_bounds__`",
+        });
+    }
+    let [asked, limit] = [request.shared_bytes, kernel.max_dynamic_shared_bytes]
+        .map(|bytes| bytes.saturating_add(kernel.static_shared_bytes));
+    within(
+        asked,
+        "bytes of shared memory",
+        limit,
+        "keep less in shared memory, or raise the limit with cudaFuncSetAttribute",
+    )?;
+    within(
+        kernel.local_bytes,
+        "bytes of local variables for each thread",
+        MAX_LOCAL_BYTES,
+        "keep large arrays in memory from cudaMalloc",
+    )?;
+    let blocks = request.grid.iter().product::<u64>();
+    if request.is_cooperative && blocks > resident_blocks {
+        return Err(Refusal {
+            code: Code::CooperativeLaunchTooLarge,
+            reason: format!("its {blocks} blocks must all run at once, and the card holds {resident_blocks}"),
+            help: "size the grid with cudaOccupancyMaxActiveBlocksPerMultiprocessor",
+        });
+    }
+    Ok(())
+}
