@@ -25,6 +25,8 @@ fn the_sample_cuda_gets_the_verdicts_that_its_comments_promise_and_none_is_recor
         assert!(result["seconds"].is_null());
     }
     assert!(course.run(&grade).out.contains("gelu_cuda, emulated: provisional"));
+    let python = course.run(&["grade", "layernorm_pycuda", "--device", "emulator"]);
+    assert!(python.out.contains("layernorm_pycuda, not run: provisional"), "{}", python.out);
     assert!(!course.root.join("results/ledger").exists());
 }
 

@@ -6,7 +6,7 @@ use super::escape::terminal as text;
 use super::{benchmark_size, place, result, score};
 use crate::course::Entrant;
 use crate::ledger::{Board, Standings};
-use crate::outcome::Outcome;
+use crate::outcome::{Device, Outcome};
 use crate::spec::Task;
 
 /// The columns from `first_number` on are set to the right.
@@ -59,14 +59,16 @@ pub fn board(board: &Board) -> String {
 }
 
 /// Verdicts alone, since nothing emulated has a time, a Rank or a score.
-pub fn emulated<'a>(task: &Task, outcomes: impl Iterator<Item = (&'a Entrant, &'a Outcome)>) -> String {
+pub fn emulated<'a>(task: &Task, outcomes: impl Iterator<Item = (&'a Entrant, &'a Outcome)> + Clone) -> String {
+    let any_emulated = outcomes.clone().any(|(_, outcome)| outcome.device == Device::Emulator);
+    let how = if any_emulated { "emulated" } else { "not run" };
     let rows = outcomes.map(|(entrant, outcome)| {
         let skipped =
             outcome.emulation.iter().flat_map(|emulation| &emulation.skipped).map(|skipped| skipped.case.as_str());
         let group = entrant.group().unwrap_or_default();
         [group.into(), entrant.name(), outcome.verdict.label().into(), Vec::from_iter(skipped).join("; ")]
     });
-    let heading = text(&format!("{}, emulated: provisional, and neither timed nor recorded", task.name));
+    let heading = text(&format!("{}, {how}: provisional, and neither timed nor recorded", task.name));
     format!("{heading}\n{}", table(["Group", "Name", "Verdict", "Cases skipped"], 4, rows))
 }
 
