@@ -9,16 +9,24 @@ use crate::emulator;
 use crate::error::Result;
 use crate::outcome::Halt;
 
-macro_rules! files {
-    ($($name:literal),*) => {
-        [$((concat!("runner_", $name), include_str!(concat!("../../glue/emulator/", $name)))),*]
+macro_rules! source {
+    ($name:literal) => {
+        (concat!("runner_", $name), include_str!(concat!("../../glue/emulator/", $name)))
     };
 }
 
+const INTERFACE: (&str, &str) = source!("interface.h");
 /// The first of each is the one to compile.
-const RUNTIME: [(&str, &str); 7] =
-    files!["runtime.cpp", "interface.h", "errors.h", "card.h", "kernels.h", "memory.h", "streams.h"];
-const BLAS: [(&str, &str); 2] = files!["blas.cpp", "interface.h"];
+const RUNTIME: [(&str, &str); 7] = [
+    source!("runtime.cpp"),
+    INTERFACE,
+    source!("errors.h"),
+    source!("card.h"),
+    source!("kernels.h"),
+    source!("memory.h"),
+    source!("streams.h"),
+];
+const BLAS: [(&str, &str); 2] = [source!("blas.cpp"), INTERFACE];
 
 fn compile(cache: &Cache, compiler: &Compiler, files: &[(&str, &str)]) -> Result<PathBuf> {
     build_glue(cache, compiler, &Vec::from_iter(files.iter().map(|&(name, text)| (name.into(), text.into()))))
@@ -46,12 +54,8 @@ pub fn objects(cache: &Cache, compiler: &Compiler, source: &Symbols) -> Result<V
     let lacking = source.toolkit_functions().filter(|name| !present.iter().any(|object| object.defines(name)));
     let stubs: String = lacking.map(|name| format!("RUNNER_LACKS({name})\n")).collect();
     if !stubs.is_empty() {
-        let interface @ (name, _) = BLAS[1];
-        objects.push(compile(
-            cache,
-            compiler,
-            &[("runner_lacking.cpp", &format!("#include \"{name}\"\n{stubs}")), interface],
-        )?);
+        let text = format!("#include \"{}\"\n{stubs}", INTERFACE.0);
+        objects.push(compile(cache, compiler, &[("runner_lacking.cpp", &text), INTERFACE])?);
     }
     Ok(objects)
 }
