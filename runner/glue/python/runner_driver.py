@@ -26,16 +26,16 @@ class Driver:
     """Opens the primary context, which PyTorch, CuPy and Numba share. PyCUDA makes one of its own."""
 
     def __init__(self) -> None:
-        self.library = ctypes.CDLL("libcuda.so.1")
+        self.libcuda = ctypes.CDLL("libcuda.so.1")
         self.device, self.context = c_int(), c_void_p()
         self.call("cuInit", 0)
         self.call("cuDeviceGet", byref(self.device), 0)
         self.call("cuDevicePrimaryCtxRetain", byref(self.context), self.device)
 
     def call(self, name: str, *arguments: object) -> None:
-        if code := getattr(self.library, name)(*arguments):
+        if code := getattr(self.libcuda, name)(*arguments):
             text = c_char_p()
-            self.library.cuGetErrorString(code, byref(text))
+            self.libcuda.cuGetErrorString(code, byref(text))
             raise DriverError(code, (text.value or b"an unknown error").decode())
 
     @contextmanager
@@ -44,7 +44,7 @@ class Driver:
         try:
             yield
         finally:
-            self.library.cuCtxPopCurrent_v2(byref(c_void_p()))
+            self.libcuda.cuCtxPopCurrent_v2(byref(c_void_p()))
 
     def free_bytes(self) -> int:
         free = c_size_t()
@@ -74,7 +74,7 @@ class Driver:
 
     def forget_persisting(self) -> None:
         # Older GPUs refuse this, and have nothing to forget.
-        self.library.cuCtxResetPersistingL2Cache()
+        self.libcuda.cuCtxResetPersistingL2Cache()
 
 
 class Holding:

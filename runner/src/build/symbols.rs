@@ -81,7 +81,7 @@ impl Symbols {
         let mut arguments = std::collections::BTreeSet::new();
         for symbol in self.toolkit_functions() {
             if let Some((_, name)) = LIBRARIES.iter().find(|(prefix, _)| symbol.starts_with(prefix)) {
-                let file = toolkit.library(name).ok_or_else(|| {
+                let file = toolkit.file_to_link(name).ok_or_else(|| {
                     Error::machine(
                         format!("the toolkit in {} has no lib{name}", toolkit.root.display()),
                         "set CUDA_HOME to a toolkit that has it",

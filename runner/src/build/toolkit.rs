@@ -98,7 +98,7 @@ impl Toolkit {
     }
 
     /// The file name to link for `lib<name>`. The wheels have only the versioned one.
-    pub fn library(&self, name: &str) -> Option<String> {
+    pub fn file_to_link(&self, name: &str) -> Option<String> {
         first_match(&self.libraries, &format!("lib{name}.so*")).map(|path| crate::machine::folders::name_of(&path))
     }
 

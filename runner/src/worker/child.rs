@@ -18,7 +18,7 @@ use crate::gpu::stopwatch::Stopwatch;
 
 struct Child {
     socket: &'static UnixStream,
-    library: Option<Library>,
+    submission: Option<Library>,
     holding: Option<Holding>,
     /// Only where the arrays are on the device.
     stopwatch: Option<Stopwatch>,
@@ -29,7 +29,7 @@ struct Child {
 
 impl Child {
     fn answer(&mut self, request: Request) -> Result<Reply, DriverError> {
-        Ok(match (request, &self.library, &mut self.holding) {
+        Ok(match (request, &self.submission, &mut self.holding) {
             (Request::ClaimGpu { needed_bytes }, ..) => {
                 driver::claim(needed_bytes).map_or_else(Reply::Unable, |()| Reply::Done)
             }
@@ -63,14 +63,14 @@ impl Child {
             (Request::Download { bytes }, _, Some(holding)) => holding.download(bytes).map(|()| Reply::Done)?,
             (Request::Load { path, .. }, ..) => match Library::load(&path) {
                 Ok(loaded) => {
-                    self.library = Some(loaded);
+                    self.submission = Some(loaded);
                     Reply::Done
                 }
                 Err(error) => {
                     Reply::Unable(format!("cannot load the built library: {}", error.source().unwrap_or(&error)))
                 }
             },
-            (Request::Prepare { variant, arguments, geometry, .. }, Some(library), _) => {
+            (Request::Prepare { variant, arguments, geometry, .. }, Some(submission), _) => {
                 if self.stopwatch.is_some() {
                     memory::forget_persisting();
                 }
@@ -78,14 +78,14 @@ impl Child {
                     let arrays = arguments.iter().filter(|argument| self.has_arena && !argument.by_value);
                     runtime::begin_call(arrays.map(|array| (array.name.as_str(), array.offset, array.bytes())));
                 }
-                library.prepare(variant, geometry.as_ref(), &arguments)
+                submission.prepare(variant, geometry.as_ref(), &arguments)
             }
-            (Request::Call, Some(library), _) => {
+            (Request::Call, Some(submission), _) => {
                 if let Some(stopwatch) = &self.stopwatch {
-                    library.warm();
+                    submission.warm();
                     stopwatch.start()?;
                 }
-                let called = library.call();
+                let called = submission.call();
                 if self.emulates {
                     runtime::finish_call();
                 }
@@ -128,7 +128,8 @@ pub fn serve() -> io::Result<()> {
     let socket = &*Box::leak(Box::new(UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?)));
     settle()?;
     send(socket, &Reply::Started { probe: &raw const PROBE as usize })?;
-    let mut child = Child { socket, library: None, holding: None, stopwatch: None, emulates: false, has_arena: false };
+    let mut child =
+        Child { socket, submission: None, holding: None, stopwatch: None, emulates: false, has_arena: false };
     for line in BufReader::new(socket).lines() {
         send(socket, &child.answer(serde_json::from_str(&line?)?).unwrap_or_else(device_failed))?;
     }
