@@ -6,8 +6,11 @@
 #endif
 
 #include <cxxabi.h>
+#include <dlfcn.h>
+#include <execinfo.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <exception>
 #include <tuple>
@@ -24,6 +27,7 @@ struct RunnerReply {
     const char* device_error_text;
     const char* unchecked_error_text;
     const char* refusal;
+    void* thrown_at[24];
 };
 
 // Mirrors `Geometry` in spec/sizes.rs.
@@ -129,6 +133,8 @@ AnyCaller* caller_for(size_t variant) {
 
 AnyCaller* runner_caller;
 
+thread_local void* latest_throw[24];
+
 // Returns a description of what `work` threw, or null.
 template <class Work>
 const char* guarded(Work work) {
@@ -157,6 +163,14 @@ __global__ void runner_nothing() {}
 
 }  // namespace
 
+// Every `throw` comes through here, the standard library's too. By the catch, its frames are gone.
+extern "C" void runner_throw(void* object, void* type, void* destructor) asm("__cxa_throw");
+extern "C" __attribute__((weak)) void runner_throw(void* object, void* type, void* destructor) {
+    static const auto original = reinterpret_cast<void (*)(void*, void*, void*)>(dlsym(RTLD_NEXT, "__cxa_throw"));
+    std::fill(latest_throw + backtrace(latest_throw, std::size(latest_throw)), std::end(latest_throw), nullptr);
+    original(object, type, destructor);
+}
+
 // A stopped process leaves the processor's caches, so its first launch would be slow on the clock.
 extern "C" void runner_warm() {
 #if RUNNER_ON_DEVICE
@@ -178,6 +192,7 @@ extern "C" const char* runner_prepare(size_t variant, const RunnerGeometry* geom
 
 extern "C" void runner_call(RunnerReply* reply) {
     reply->exception = guarded([&] { runner_caller->call(reply); });
+    if (reply->exception) std::copy(std::begin(latest_throw), std::end(latest_throw), reply->thrown_at);
 #ifdef __CUDACC__
     const cudaError_t unchecked = cudaGetLastError();
     reply->unchecked_error_text = unchecked == cudaSuccess ? nullptr : cudaGetErrorString(unchecked);

@@ -13,6 +13,8 @@ pub enum Event<'a> {
     /// The installer's latest line.
     InstallProgress(&'a str),
     InstalledToolkit,
+    /// Code is about to run without the whole sandbox, for this reason.
+    Unconfined(&'a str),
     /// The order of some commits is unknown.
     ShallowClone,
     /// A phase of `steps` steps begins.

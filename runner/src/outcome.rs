@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Blame, Error, Result};
+use crate::lines::Place;
 
 /// In order of precedence among independent faults.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
@@ -50,10 +51,16 @@ pub enum Kind {
     WrongLength,
     Unwritten,
     NotFinite,
+    Transposed,
+    OperandsSwapped,
+    LowPrecision,
+    StaleOutput,
     InputModified,
     LaunchRefused,
     Crash,
     Exit,
+    MemoryLimit,
+    ResourceLimit,
     OutOfBounds,
     Race,
     Uninitialised,
@@ -72,11 +79,20 @@ impl Kind {
             | Self::WrongLength
             | Self::Unwritten
             | Self::NotFinite
+            | Self::Transposed
+            | Self::OperandsSwapped
+            | Self::LowPrecision
+            | Self::StaleOutput
             | Self::InputModified
             | Self::LaunchRefused => Verdict::TestFailed,
-            Self::Crash | Self::Exit | Self::OutOfBounds | Self::Race | Self::Uninitialised | Self::HostDereference => {
-                Verdict::RunFailed
-            }
+            Self::Crash
+            | Self::Exit
+            | Self::MemoryLimit
+            | Self::ResourceLimit
+            | Self::OutOfBounds
+            | Self::Race
+            | Self::Uninitialised
+            | Self::HostDereference => Verdict::RunFailed,
             Self::Timeout => Verdict::TooSlow,
             Self::Rule => Verdict::RuleBroken,
             Self::Unsupported | Self::Machine => Verdict::NotChecked,
@@ -100,6 +116,9 @@ pub struct Finding {
     pub file: Option<String>,
     pub line: Option<u32>,
     pub notes: Vec<String>,
+    /// The rows of a picture of where a matrix is wrong.
+    #[serde(default)]
+    pub map: Vec<String>,
     pub help: Option<String>,
     /// What the compiler or the submission printed.
     pub log: Option<String>,
@@ -121,6 +140,7 @@ impl Finding {
             file: None,
             line: None,
             notes: Vec::new(),
+            map: Vec::new(),
             help: None,
             log: None,
             also: Vec::new(),
@@ -135,6 +155,15 @@ impl Finding {
     pub fn note(mut self, note: impl Into<String>) -> Self {
         self.notes.push(note.into());
         self
+    }
+
+    pub fn at(self, place: Option<Place>) -> Self {
+        let (file, line) = place.map(|place| (place.file, place.line)).unzip();
+        Self { file, line, ..self }
+    }
+
+    pub fn warning(self) -> Self {
+        Self { severity: Severity::Warning, ..self }
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {

@@ -7,9 +7,9 @@ pub const CALLS_IN_A_ROUND: usize = 5;
 /// also counts waking the worker and stopping it.
 pub const DEVICE_SLACK: f64 = 2e-3;
 
-/// The seconds of a call on the device. A claim that is too low is raised to the least that could be true.
+/// The seconds of a call on the device. A claim that cannot be true is replaced by the runner's own clock.
 pub fn believed(claimed: f64, by_own_clock: f64) -> f64 {
-    if claimed > 0.0 { claimed.max(by_own_clock - DEVICE_SLACK) } else { by_own_clock }
+    if claimed > 0.0 && claimed >= by_own_clock - DEVICE_SLACK { claimed } else { by_own_clock }
 }
 
 /// A round counts its fastest call, and a submission the median of its rounds.

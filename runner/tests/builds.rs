@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::{Course, found, passed, run, scale_cpp};
+use crate::support::{Course, found, passed, run, scale_cpp, scale_cu};
 
 #[test]
 fn a_compile_error_names_its_line() {
@@ -64,7 +64,9 @@ fn only_a_change_to_what_is_compiled_builds_again() {
     course.write("work/own.h", "");
     let source = format!("#include \"own.h\"\n#include <shared.h>\n{}", scale_cpp(""));
     let compilations = || {
-        passed(&run(course.checker("scale.cpp", &source).arg("--quick").env("PATH", &path)).result());
+        passed(
+            &run(course.checker("scale.cpp", &source).args(["--quick", "--no-sandbox"]).env("PATH", &path)).result(),
+        );
         course.read(&log).matches("-c scale.cpp").count()
     };
 
@@ -103,4 +105,26 @@ fn a_compiler_short_of_memory_is_not_the_students_fault() {
         "out of memory",
     );
     found(&course.check("\n#error virtual memory exhausted\n"), "build-failed", "compile-error", "#error");
+}
+
+#[test]
+fn an_unknown_name_is_matched_with_its_header() {
+    let course = Course::new();
+    for (change, words) in [
+        ("y[0] = FLT_MAX;", "add `#include <cfloat>`"),
+        ("std::iota(y.begin(), y.end(), 0);", "add `#include <numeric>`"),
+        ("y[0] = iota;", "mend the first error"),
+        ("\n#include \"Scale.h\"\n", "the task's header is `scale.h`"),
+    ] {
+        found(&course.check(change), "build-failed", "compile-error", words);
+    }
+    let course = Course::for_cuda();
+    let check = |source: String| run(&mut course.checker("scale.cu", source)).result();
+    for (change, header) in
+        [("threads = cuda::ceil_div(9, 2);", "<cuda/cmath>"), ("cublasHandle_t h;", "<cublas_v2.h>")]
+    {
+        found(&check(scale_cu(change)), "build-failed", "compile-error", header);
+    }
+    let only_a_kernel = check("__global__ void ScaleKernel() {}".into());
+    found(&only_a_kernel, "build-failed", "missing-entry", "does not define `Scale`");
 }

@@ -6,19 +6,19 @@ use crate::support::{Course, found, passed, run};
 
 pub const SPLIT: &str = include_str!("fixtures/split.toml");
 
-fn check_with(course: &Course, source: &str, variables: &[(&str, &str)]) -> Value {
+pub fn check_with(course: &Course, source: &str, variables: &[(&str, &str)]) -> Value {
     course.write("work/solution.cu", source);
     run(course.with_driver(&["check", "task", "work", "--format", "json"]).envs(variables.iter().copied())).result()
 }
 
-fn split(change: &str) -> String {
+pub fn split(change: &str) -> String {
     include_str!("fixtures/split.cu").replace("// CHANGE", change)
 }
 
 #[test]
 fn each_fault_on_device_memory_is_named_whoever_holds_it() {
     let course = Course::with_spec(SPLIT);
-    for variables in [&[][..], &[("NO_SHARING", "1")]] {
+    for variables in [&[][..], &[("CUDA_EXAMPLE_NO_SHARING", "1")]] {
         let check = |source: &str| check_with(&course, source, variables);
         passed(&check(&split("")));
         for (change, verdict, kind, words) in [
@@ -39,17 +39,6 @@ fn a_size_follows_the_device_and_its_label_does_not() {
     // The stand-in has 6 multiprocessors of 6 threads.
     let result = check_with(&Course::with_spec(SPLIT), &split("if (n == 37) ++total;"), &[]);
     assert_eq!(found(&result, "test-failed", "wrong-values", "sum")["case"], "n=resident_threads+1");
-}
-
-#[test]
-fn a_device_time_that_is_too_low_is_not_believed() {
-    let course = Course::with_spec(SPLIT);
-    for claimed in ["0", "-1", "0.001"] {
-        let result = check_with(&course, &split("usleep(50000);"), &[("CLAIMED_MILLISECONDS", claimed)]);
-        assert!(result["seconds"].as_f64().unwrap() >= 0.048, "{result:#}");
-    }
-    let honest = check_with(&course, &split(""), &[("CLAIMED_MILLISECONDS", "8000")]);
-    assert_eq!(honest["seconds"], 8.0);
 }
 
 const SCAN: &str = "

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{Course, SCALE, column, found, passed, run};
+use crate::support::{Course, SCALE, column, found, passed, run, scale_cu};
 
 const FAULTS: &str = include_str!("fixtures/faults.cu");
 
@@ -185,4 +185,21 @@ fn what_the_emulator_lacks_is_named_and_not_checked() {
 fn a_kernel_prints() {
     let result = check("printing").to_string();
     assert!(result.contains(r"hello  1.50 0 1099511627776 x%\nhello  1.50 -1 1099511627776 x%"), "{result}");
+}
+
+#[test]
+fn a_shuffle_beyond_the_warp_and_two_dynamic_arrays_explain_a_wrong_answer() {
+    let course = Course::for_cuda();
+    for (body, words) in [
+        ("float v = 1; v += __shfl_down_sync(~0u, v, 32); if (threadIdx.x == 0) x[0] *= v;", "shuffles by 32 lanes"),
+        (
+            "extern __shared__ float a[], b[]; if (threadIdx.x) return; a[0] = 1; b[0] = 2; x[0] *= ((volatile float*)a)[0];",
+            "`a` and `b` in `extra` are the same memory",
+        ),
+    ] {
+        let source =
+            format!("__global__ void extra(float* x) {{ {body} }}\n{}", scale_cu("extra<<<1, 32, 8>>>(values);"));
+        let result = run(course.checker("scale.cu", source).args(["--device", "emulator"])).result();
+        assert!(found(&result, "test-failed", "wrong-values", words)["line"].is_u64());
+    }
 }

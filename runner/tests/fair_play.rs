@@ -4,13 +4,10 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use crate::support::{Course, Ran, column, found, passed, scale_cpp};
+use crate::support::{Course, Ran, SCALE, found, passed, run, scale_cpp};
 
-#[test]
-fn a_replayed_answer_fails() {
-    let result = Course::new().check("static std::vector<float> kept; if (kept.size() != n) kept = y; y = kept;");
-    found(&result, "test-failed", "wrong-values", "this was call 2");
-}
+/// `forge` answers in the worker's place, with the token that it digs out of the worker's memory.
+pub const FORGE: &str = include_str!("fixtures/forge.h");
 
 #[test]
 fn no_process_sees_the_same_values_twice() {
@@ -31,36 +28,63 @@ fn no_process_sees_the_same_values_twice() {
 }
 
 #[test]
-fn every_timed_call_is_checked() {
+fn a_forged_reply_gains_neither_a_pass_nor_time() {
     let course = Course::new();
-    for call in 1..=5 {
-        course.submit(&format!("example_{call}"), &format!("if (n > 1000 && calls == {call}) y[n / 2] = 0;"));
-    }
-    assert_eq!(column(&course.json(&["grade"])["results"], "verdict"), ["test-failed"; 5].join(" "));
+    let arrays =
+        r#""\"arrays\":[{\"address\":" + std::to_string(size_t(y.data())) + ",\"count\":" + std::to_string(n) + "}]""#;
+    let check = |change: String| {
+        let mut checker =
+            course.checker("scale.cpp", format!("{FORGE}{}", scale_cpp(&format!("if (n > 1000) {{ {change} }}"))));
+        run(&mut checker).result()
+    };
+    found(&check(format!("forge({arrays}, false);")), "rule-broken", "rule", "answered the runner itself");
+    found(&check(format!("y.assign(n, 0); forge({arrays});")), "test-failed", "wrong-values", "every wrong value is 0");
+    let late = format!("auto right = y; y.assign(n, 0); reply({arrays}, true); usleep(500000); y = right;");
+    found(&check(late), "test-failed", "wrong-values", "every wrong value is 0");
 }
 
 #[test]
-fn a_forged_reply_is_judged_by_what_is_in_memory() {
-    let result = Course::new().check(
-        r#"y.assign(n, 0);
-        for (int fd = 3; fd < 16; ++fd) {
-            struct stat about;
-            if (fstat(fd, &about) || !S_ISSOCK(about.st_mode)) continue;
-            dprintf(fd, "{\"Returned\":{\"arrays\":[{\"address\":%zu,\"count\":%zu}]}}\n", size_t(y.data()), n);
-        }
-        pause();"#,
-    );
-    found(&result, "test-failed", "wrong-values", "every wrong value is 0");
-}
-
-#[test]
-fn a_thread_cannot_finish_the_output_after_the_return() {
+fn neither_a_thread_nor_a_process_can_finish_the_output_after_the_return() {
     let course = Course::new();
-    let late =
+    let thread =
         "std::thread([to = y.data(), right = y] { sleep(2); memcpy(to, right.data(), 4 * right.size()); }).detach();
-                y.assign(n, 0);";
-    let mut checker = course.checker("scale.cpp", format!("#include <thread>\n{}", scale_cpp(late)));
-    found(&crate::support::run(&mut checker).result(), "test-failed", "wrong-values", "every wrong value is 0");
+        y.assign(n, 0);";
+    found(&course.check(thread), "test-failed", "wrong-values", "every wrong value is 0");
+    // Its own timer resumes it while the runner is busy with a large array.
+    course.write("specs/scale.toml", SCALE.replace("100000", "\"2^25\""));
+    let process = "if (n > 1000 && calls == 1 && !fork()) {
+            timer_t timer; sigevent event{}; itimerspec often{{0, 3000000}, {0, 3000000}};
+            signal(event.sigev_signo = SIGCONT, [](int) {});
+            timer_create(CLOCK_MONOTONIC, &event, &timer); timer_settime(timer, 0, &often, nullptr);
+            for (volatile bool more = true; more;) {}
+        }";
+    found(&course.check(process), "rule-broken", "rule", "while the clock was stopped");
+}
+
+#[test]
+fn a_thread_that_reads_the_next_input_early_gains_no_time() {
+    // The thread does the slow part as soon as it sees new values, and the call only waits for it.
+    let early = "if (n > 1000) {
+            static std::atomic<float> done;
+            const volatile float* first = x.data();
+            if (calls == 1) std::thread([first] { for (;;) if (const float now = *first; now != done) usleep(50000), done = now; }).detach();
+            while (done != x[0]) {}
+        }";
+    let course = Course::new();
+    course.write("specs/scale.toml", SCALE.replace("100000", "\"2^24\""));
+    let result = run(&mut course.checker("scale.cpp", format!("#include <atomic>\n{}", scale_cpp(early)))).result();
+    assert!(result["seconds"].as_f64().unwrap() >= 0.05, "{result:#}");
+}
+
+#[test]
+fn no_round_leaves_an_answer_for_the_next() {
+    let course = Course::new();
+    let keep = r#"if (n > 1000) for (const std::string place : {"./a", "../b", "/dev/shm/c"}) {
+            const auto path = place + std::to_string(x[0]);
+            if (open(path.c_str(), O_CREAT | O_EXCL | O_WRONLY, 0600) < 0 && errno == EEXIST) abort();
+        }"#;
+    course.submit("example_cache", keep);
+    passed(&course.json(&["grade", "--rounds", "2"])["results"][0]);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::support::{Course, SCALE, column, found, passed, run, scale_cu};
+use crate::support::{Course, column, found, passed, run, scale_cu};
 
 fn check(course: &Course, source: &str) -> Value {
     run(course.checker("scale.cu", source).args(["--device", "gpu"])).result()
@@ -36,21 +36,9 @@ fn a_fault_on_the_device_is_nobody_elses() {
     let course = Course::for_cuda();
     let wild = check(&course, &scale_cu("twice<<<1, 1>>>(nullptr, 1);"));
     found(&wild, "run-failed", "out-of-bounds", "illegal memory access");
-    found(&check(&course, &scale_cu("threads = 2048;")), "test-failed", "wrong-values", "never read");
     let right = check(&course, &scale_cu(""));
     passed(&right);
     assert_eq!(right["device"], "gpu");
-}
-
-#[test]
-#[ignore = "needs a GPU"]
-fn a_kernel_left_running_stays_on_the_clock() {
-    let course = Course::for_cuda();
-    course.write("specs/scale.toml", SCALE.replace("scale.cpp", "scale.cu") + "[limits]\nseconds = 2\n");
-    let source =
-        scale_cu("").replace("return y;", "static int calls; if (++calls == 2) spin<<<1, 1>>>(1ll << 50); return y;");
-    found(&check(&course, &source), "too-slow", "timeout", "2 s");
-    passed(&check(&course, &scale_cu("")));
 }
 
 #[test]

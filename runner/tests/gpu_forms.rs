@@ -9,7 +9,7 @@ fn check(course: &Course, task: &str, file: &str, source: &str) -> Value {
     run(course.runner(&["check", task, "--device", "gpu", "--format", "json"]).arg(path)).result()
 }
 
-fn vector_add(body: &str) -> String {
+pub fn vector_add(body: &str) -> String {
     format!(
         r#"__global__ void add(const float* a, const float* b, float* c, int n, long long cycles = 0) {{
             for (const long long start = clock64(); clock64() - start < cycles;) {{}}
@@ -21,28 +21,13 @@ fn vector_add(body: &str) -> String {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn work_on_a_side_stream_is_waited_for_and_stays_on_the_clock() {
-    let course = Course::with_spec(&format!("{}[limits]\nseconds = 2", include_str!("../../specs/vector_add.toml")));
-    let on_side = |cycles: &str| {
-        let body = format!(
-            "static int calls; cudaStream_t side; cudaStreamCreateWithFlags(&side, cudaStreamNonBlocking);
-             add<<<64, 256, 0, side>>>(A, B, C, N, ++calls == 2 ? {cycles} : 0);"
-        );
-        check(&course, "task", "solution.cu", &vector_add(&body))
-    };
-    passed(&on_side("1 << 27"));
-    found(&on_side("1ll << 50"), "too-slow", "timeout", "2 s");
-}
-
-#[test]
-#[ignore = "needs a GPU"]
 fn faults_of_real_kernels_are_named() {
     let course = Course::none();
     let add = |body| check(&course, "vector_add", "solution.cu", &vector_add(body));
     found(&add("add<<<64, 256>>>(A, B, C, N + 1);"), "run-failed", "out-of-bounds", "past the end of `C`");
     found(&add("add<<<64, 256>>>(A, B, nullptr, N);"), "run-failed", "out-of-bounds", "illegal memory access");
     found(&add("add<<<64, 256>>>(A, C, C, N);"), "test-failed", "not-finite", "starts as NaN");
-    found(&add("add<<<64, 2048>>>(A, B, C, N);"), "test-failed", "unwritten", "never read");
+    found(&add("add<<<64, 2048>>>(A, B, C, N);"), "test-failed", "launch-refused", "2048 threads");
 
     let right = include_str!("../../kernels/grid_stride/ref/solution.cu");
     let stride = |from, to| check(&course, "grid_stride", "solution.cu", &right.replace(from, to));

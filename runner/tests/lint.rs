@@ -41,19 +41,6 @@ fn lint_finds_each_hole_in_a_spec() {
 }
 
 #[test]
-fn lint_warns_of_a_benchmark_too_short_to_time() {
-    let course = Course::with_spec(crate::device_memory::SPLIT);
-    course.write("kernels/task/ref/solution.cu", include_str!("fixtures/split.cu"));
-    course.write("specs/task.toml", crate::device_memory::SPLIT.replace("n = 5000", "n = 50"));
-    // A stall of the machine can lift one run's time, but hardly that of five in a row.
-    let warns = |_| {
-        let ran = crate::support::run(course.with_driver(&["lint", "task"]).env("CLAIMED_MILLISECONDS", "0.01"));
-        ran.out.contains("below 50 µs noise decides the order")
-    };
-    assert!((0..5).any(warns));
-}
-
-#[test]
 fn only_an_instructors_implementation_declares_flags_and_needs() {
     let course = Course::new();
     for folder in ["kernels/scale/ref", "student-submissions/default/scale/example_naive"] {

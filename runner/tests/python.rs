@@ -53,9 +53,10 @@ fn python_is_judged_as_cpp_is() {
         ("result = result[0][1:], result[1]", "test-failed", "wrong-length", "`y` has 9 elements"),
         ("result = None", "test-failed", "wrong-length", "returned None"),
         ("result = result[0], 'a'", "test-failed", "wrong-length", "should hold float32"),
-        ("result = solve.__dict__.setdefault(n, result)", "test-failed", "wrong-values", "call 2"),
+        ("result = solve.__dict__.setdefault(n, result)", "test-failed", "stale-output", "call 2"),
+        ("bytearray(1 << 50)", "run-failed", "memory-limit", "MemoryError"),
         ("raise SystemExit(0)", "run-failed", "exit", "status 0"),
-        ("import ctypes; ctypes.string_at(0)", "run-failed", "crash", "line 7 in solve"),
+        ("import ctypes; ctypes.string_at(0)", "run-failed", "crash", r#""file":"solution.py","line":7"#),
         ("while True: pass", "too-slow", "timeout", "still running"),
     ] {
         found(&check(&course, changed(statement)), verdict, kind, words);
@@ -160,4 +161,17 @@ fn only_a_first_call_gets_time_to_compile() {
     };
     passed(&check(&course, sleeps_in(1)));
     found(&check(&course, sleeps_in(2)), "too-slow", "timeout", "0.5 s");
+}
+
+#[test]
+fn python_is_confined_and_keeps_nothing_from_round_to_round() {
+    let course = Course::with_spec(SPLIT);
+    let private = course.write(course.outside("private.txt"), "");
+    found(&check(&course, changed(&format!("open({private:?})"))), "run-failed", "crash", "PermissionError");
+    found(&check(&course, changed("import socket; socket.socket()")), "run-failed", "crash", "PermissionError");
+
+    let keep = "import os; n == 5000 and [open(f'{folder}/{x.sum()}-{step}', 'x') for folder in ('.', os.environ['CUPY_CACHE_DIR'])]";
+    course.write("student-submissions/default/task/example_cache/solution.py", changed(keep));
+    let mut grade = course.with_driver(&["grade", "--rounds", "2", "--format", "json"]);
+    passed(&run(grade.env("PYTHONPATH", numpy())).json()["results"][0]);
 }

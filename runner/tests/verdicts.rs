@@ -117,9 +117,8 @@ fn a_paused_runner_does_not_make_a_program_too_slow() {
     let course = Course::new();
     course.write("specs/scale.toml", format!("{SCALE}[limits]\nseconds = 2"));
     // The program stands in for the instructor's Ctrl-Z and `fg`, since only it knows when a call is under way.
-    passed(
-        &course.check("if (n == 10 && calls == 1) { kill(getppid(), SIGSTOP); sleep(3); kill(getppid(), SIGCONT); }"),
-    );
+    let pause = "if (n == 10 && calls == 1) { kill(getppid(), SIGSTOP); sleep(3); kill(getppid(), SIGCONT); }";
+    passed(&run(course.checker("scale.cpp", scale_cpp(pause)).arg("--no-sandbox")).result());
 }
 
 #[test]

@@ -73,10 +73,10 @@ class HostArrays:
 
 
 class DeviceTensors:
-    def __init__(self, base: int) -> None:
+    def __init__(self, base: int, apart: dict[int, int]) -> None:
         import torch
 
-        self.torch, self.base = torch, base
+        self.torch, self.base, self.apart = torch, base, apart
         self.scratch = torch.zeros(1, device="cuda")
 
     def warm(self) -> None:
@@ -88,7 +88,8 @@ class DeviceTensors:
         if 0 in shape:
             return self.torch.empty(shape, dtype=dtype, device="cuda")
         # As bytes, since the interface has no name for bfloat16.
-        size, address = math.prod(shape) * dtype.itemsize, self.base + parameter["offset"]
+        size, offset = math.prod(shape) * dtype.itemsize, parameter["offset"]
+        address = self.apart.get(offset, self.base + offset)
         interface = {"shape": (size,), "typestr": "|u1", "data": (address, False), "version": 2}
         memory = SimpleNamespace(__cuda_array_interface__=interface)
         return self.torch.as_tensor(memory, device="cuda").view(dtype).view(shape)

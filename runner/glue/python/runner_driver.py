@@ -7,6 +7,7 @@ import mmap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from ctypes import byref, c_char_p, c_float, c_int, c_size_t, c_uint64, c_void_p
+from typing import TypedDict
 
 L2_CACHE_SIZE = 38
 LAZY_ENABLE_PEER_ACCESS = 1
@@ -16,6 +17,11 @@ class DriverError(Exception):
     def __init__(self, code: int, text: str) -> None:
         super().__init__(text)
         self.code = code
+
+
+class Span(TypedDict):
+    start: int
+    end: int
 
 
 class IpcHandle(ctypes.Structure):
@@ -87,15 +93,28 @@ class Holding:
         self.address, self.flush = driver.allocate(size), driver.allocate(self.flush_bytes)
         self.memory = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
         self.staging = ctypes.addressof(ctypes.c_char.from_buffer(self.memory))
+        self.apart: dict[int, int] = {}
 
-    def upload(self, size: int) -> None:
+    def set_apart(self, array: Span) -> int:
+        self.apart[array["start"]] = self.driver.allocate(max(array["end"] - array["start"], 1)).value
+        return self.apart[array["start"]]
+
+    def sides(self, span: Span) -> tuple[c_uint64, c_void_p, c_size_t]:
+        """Where it is on the device and on the host, and its length."""
+        start = span["start"]
+        on_device = self.apart.get(start, self.address.value + start)
+        return c_uint64(on_device), c_void_p(self.staging + start), c_size_t(span["end"] - start)
+
+    def upload(self, spans: list[Span]) -> None:
         self.driver.forget_persisting()
-        self.driver.call("cuMemcpyHtoD_v2", self.address, c_void_p(self.staging), c_size_t(size))
+        for span in spans:
+            self.driver.call("cuMemcpyHtoD_v2", *self.sides(span))
         self.driver.call("cuMemsetD8_v2", self.flush, 0, c_size_t(self.flush_bytes))
         self.driver.call("cuCtxSynchronize")
 
-    def download(self, size: int) -> None:
-        self.driver.call("cuMemcpyDtoH_v2", c_void_p(self.staging), self.address, c_size_t(size))
+    def download(self, spans: list[Span]) -> None:
+        for on_device, on_host, size in map(self.sides, spans):
+            self.driver.call("cuMemcpyDtoH_v2", on_host, on_device, size)
 
 
 class Stopwatch:

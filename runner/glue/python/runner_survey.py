@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import ast
 import json
-import platform
 import sys
 import traceback
 import warnings
 from pathlib import Path
-
-OLDEST = (3, 10)
 
 
 def mentions(node: ast.AST, name: str) -> bool:
@@ -39,8 +36,5 @@ def survey(file: str, function: str) -> dict[str, object]:
 
 
 if __name__ == "__main__":
-    if sys.version_info < OLDEST:
-        sys.exit(f"it is Python {platform.python_version()}, and the runner needs {OLDEST[0]}.{OLDEST[1]} or later")
     warnings.simplefilter("ignore")
-    found = survey(*sys.argv[1:])
-    print(json.dumps({"executable": sys.executable, "version": platform.python_version(), "source": found}))
+    print(json.dumps(survey(*sys.argv[1:])))

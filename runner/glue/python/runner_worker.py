@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from runner_arrays import DeviceTensors, HostArrays, Parameter, UnfitResultError, one_for_each, scalar
-from runner_driver import Driver, DriverError, Holding, Stopwatch
+from runner_driver import Driver, DriverError, Holding, Span, Stopwatch
 
 Reply = str | dict[str, object]
 
@@ -83,7 +83,10 @@ class Worker:
     arrays: HostArrays | DeviceTensors
     function: Callable[..., object]
 
-    def __init__(self) -> None:
+    def __init__(self, connection: socket.socket) -> None:
+        self.connection = connection
+        self.tell_watcher: Callable[[bool], object] = bool
+        self.apart: dict[int, int] = {}
         self.stopwatch: Stopwatch | None = None
         self.base = 0
         self.readers: list[Callable[[], object]] = []
@@ -110,17 +113,30 @@ class Worker:
         self.base = self.driver.open_shared(handle)
         return {"Opened": {"address": self.base}}
 
-    def upload(self, bytes: int) -> Reply:
-        self.holding.upload(bytes)
+    def set_apart(self, spans: list[Span]) -> Reply:
+        addresses = [self.holding.set_apart(span) for span in spans]
+        self.apart.update(self.holding.apart)
+        return {"Apart": {"addresses": addresses}}
+
+    def watch(self, library: str, cupti: str) -> Reply:
+        watcher = ctypes.CDLL(library)
+        watcher.runner_watch.restype = ctypes.c_char_p
+        if reason := watcher.runner_watch(os.fsencode(cupti), b"", self.connection.fileno()):
+            return {"Unable": os.fsdecode(reason)}
+        self.tell_watcher = watcher.runner_watch_call
         return "Done"
 
-    def download(self, bytes: int) -> Reply:
-        self.holding.download(bytes)
+    def upload(self, spans: list[Span]) -> Reply:
+        self.holding.upload(spans)
+        return "Done"
+
+    def download(self, spans: list[Span]) -> Reply:
+        self.holding.download(spans)
         return "Done"
 
     def load(self, path: str, function: str, parameters: int) -> Reply:
         try:
-            self.arrays = DeviceTensors(self.base) if self.stopwatch else HostArrays()
+            self.arrays = DeviceTensors(self.base, self.apart) if self.stopwatch else HostArrays()
         except (ImportError, OSError, RuntimeError, AssertionError) as error:
             return {"Unable": f"{sys.executable} cannot use {'PyTorch' if self.stopwatch else 'NumPy'}: {error}"}
         sys.path.insert(0, str(SOURCES))
@@ -130,14 +146,15 @@ class Worker:
         module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(module)
         if not callable(found := getattr(module, function, None)):
-            return {"NoEntry": f"importing the file does not define `{function}`"}
+            return {"NoEntry": {"message": f"importing the file does not define `{function}`"}}
         self.function = found
         # An extension's function may have no signature to read.
         with suppress(ValueError):
             try:
                 inspect.signature(found).bind(*range(parameters))
             except TypeError as error:
-                return {"NoEntry": f"`{function}` has other parameters: {error}"}
+                written = f"def {function}{inspect.signature(found)}"[:MAX_MESSAGE]
+                return {"NoEntry": {"message": f"`{function}` has other parameters: {error}", "found": written}}
         return "Done"
 
     def prepare(self, arguments: list[Parameter], returned: list[Parameter], **unused: object) -> Reply:
@@ -155,12 +172,14 @@ class Worker:
         array, address = self.arrays.argument(place, parameter)
         return lambda: array, address
 
-    def call(self) -> Reply:
+    def call(self, token: int) -> Reply:
         arguments = [read() for read in self.readers]
         if self.stopwatch and isinstance(self.arrays, DeviceTensors):
             self.arrays.warm()
             self.stopwatch.start()
+        self.tell_watcher(True)
         result = self.function(*arguments)
+        self.tell_watcher(False)
         if self.stopwatch:
             seconds = self.stopwatch.stop()
         else:
@@ -169,10 +188,10 @@ class Worker:
             seconds = None
         values = one_for_each(result, self.returned)
         arrays = [self.arrays.result(value, parameter) for value, parameter in zip(values, self.returned, strict=True)]
-        return {"Returned": {"arrays": arrays, "device_seconds": seconds}}
+        return {"Returned": {"token": token, "arrays": arrays, "device_seconds": seconds}}
 
-    def answer(self, request: str | dict[str, dict[str, Any]]) -> Reply:
-        name, fields = (request, {}) if isinstance(request, str) else request.popitem()
+    def answer(self, request: dict[str, dict[str, Any]]) -> Reply:
+        name, fields = request.popitem()
         try:
             reply: Reply = getattr(self, name)(**fields)
         except SystemExit as error:
@@ -198,12 +217,12 @@ def serve() -> None:
     connection = socket.socket(fileno=os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     faulthandler.enable()
-    worker, probe = Worker(), ctypes.c_char()
+    worker, probe = Worker(connection), ctypes.c_char()
 
     def send(reply: Reply) -> None:
         connection.sendall(json.dumps(reply).encode() + b"\n")
 
-    send({"Started": {"probe": ctypes.addressof(probe)}})
+    send({"Started": {"probe": ctypes.addressof(probe), "pid": os.getpid()}})
     for line in connection.makefile("rb"):
         send(worker.answer(json.loads(line)))
 

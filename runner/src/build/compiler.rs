@@ -1,26 +1,26 @@
 //! The command lines of g++ and nvcc.
 
 use std::env;
+use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use super::messages;
 use super::toolkit::{Toolkit, ask};
+use super::{install, messages};
 use crate::error::{Error, IoContext, Result};
 use crate::machine::process::{self, Finished};
 use crate::machine::{capacity, folders};
+use crate::sandbox::{self, Sandbox, confine};
 
-pub const TIME_LIMIT: Duration = Duration::from_secs(300);
-
-/// The last two make a shared library's code as fast as a program's, and as self-contained: a
-/// global named `err` or `time` is not bound to the C library's.
-const HOST_FLAGS: [&str; 3] = ["-fopenmp", "-fPIC", "-fno-semantic-interposition"];
-const LINKER_FLAGS: [&str; 2] = ["-Bsymbolic", "--no-undefined"];
-/// Plain PTX with its source lines, and the lines of the host's calls, the last of a function too.
-const EMULATOR_FLAGS: [&str; 4] =
-    ["--no-compress", "-lineinfo", "-cudart=none", "-Xcompiler=-g1,-fno-optimize-sibling-calls"];
+/// `-g1` gives a crash its line, and changes no code. The last two make a shared library's code as fast as a
+/// program's, and as self-contained: a global named `err` or `time` is not bound to the C library's.
+const HOST_FLAGS: [&str; 4] = ["-fopenmp", "-g1", "-fPIC", "-fno-semantic-interposition"];
+/// Binding at the first call shows which functions were called.
+const LINKER_FLAGS: [&str; 3] = ["-Bsymbolic", "--no-undefined", "-zlazy"];
+/// Plain PTX with its source lines.
+const EMULATOR_FLAGS: [&str; 3] = ["--no-compress", "-lineinfo", "-cudart=none"];
 /// These change what the compilers make without appearing on a command line.
 const VARIABLES: [&str; 6] =
     ["CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "NVCC_CCBIN", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
@@ -45,26 +45,66 @@ pub struct Compiler<'a> {
     flags: Vec<String>,
     /// What the flags leave unsaid about the target.
     target: String,
+    pub bounds: Bounds,
+}
+
+/// What a compiler may read and take.
+#[derive(Clone)]
+pub struct Bounds {
+    pub sandbox: Sandbox,
+    pub time_limit: Duration,
+}
+
+impl Bounds {
+    /// It can read the compilers, and the folders that `flags` name.
+    pub fn with_toolchain(self, toolkit: Option<&Toolkit>, flags: &[String]) -> Self {
+        let chosen = ["NVCC_CCBIN", "CC", "CXX"].into_iter().filter_map(env::var_os);
+        let hosts = ["g++", "gcc"].map(OsString::from).into_iter().chain(chosen).flat_map(sandbox::installations_of);
+        let toolkits = toolkit.map(|toolkit| sandbox::installation(&toolkit.root)).into_iter().flatten();
+        let added = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"].into_iter().flat_map(env::var);
+        let added: Vec<_> = added.flat_map(|flags| shlex::split(&flags)).flatten().collect();
+        let named = flags.iter().chain(&added).flat_map(|flag| flag.split(',')).filter_map(path_in);
+        let files = hosts.chain(toolkits).chain(install::toolkits()).chain(named);
+        Self { sandbox: self.sandbox.reading(files), ..self }
+    }
+}
+
+/// As in `-I/a`, `--include-path=/a` or `/a`.
+fn path_in(flag: &str) -> Option<PathBuf> {
+    let (option, path) = flag.split_at(flag.find('/')?);
+    let is_option = ["", "-I", "-L", "-isystem", "-idirafter"].contains(&option) || option.ends_with('=');
+    (is_option && !option.starts_with("-D")).then(|| path.into())
 }
 
 impl<'a> Compiler<'a> {
-    pub fn gxx(version: &str, extra_flags: &[String]) -> Self {
-        let flags = ["-std=c++17", "-O3", "-march=native"].iter().chain(&HOST_FLAGS).map(ToString::to_string);
+    pub fn gxx(version: &str, extra_flags: &[String], bounds: Bounds) -> Self {
+        let flags = ["-std=c++17", "-O3", "-march=native", "-Wuninitialized"]
+            .iter()
+            .chain(&HOST_FLAGS)
+            .map(ToString::to_string);
         Self {
             toolkit: None,
             description: version.into(),
             emulates: false,
             flags: flags.chain(extra_flags.iter().cloned()).collect(),
             target: native_target(),
+            bounds: bounds.with_toolchain(None, extra_flags),
         }
     }
 
-    pub fn nvcc(toolkit: &'a Toolkit, host_version: &str, architecture: u32, extra_flags: &[String]) -> Self {
+    pub fn nvcc(
+        toolkit: &'a Toolkit,
+        host_version: &str,
+        architecture: u32,
+        extra_flags: &[String],
+        bounds: Bounds,
+    ) -> Self {
         let flags = [
             "-std=c++17".into(),
             "-O3".into(),
             format!("-arch=sm_{architecture}"),
-            format!("-Xcompiler={}", HOST_FLAGS.join(",")),
+            // A launch keeps its line when it is the last call of a function.
+            format!("-Xcompiler={},-fno-optimize-sibling-calls", HOST_FLAGS.join(",")),
         ];
         let target = if extra_flags.iter().any(|flag| flag.contains("native")) {
             native_target()
@@ -72,7 +112,8 @@ impl<'a> Compiler<'a> {
             env::consts::ARCH.into()
         };
         let description = format!("nvcc {} for sm_{architecture}, {host_version}", toolkit.release);
-        Self { toolkit: Some(toolkit), description, emulates: false, flags: [&flags, extra_flags].concat(), target }
+        let (flags, bounds) = ([&flags, extra_flags].concat(), bounds.with_toolchain(Some(toolkit), extra_flags));
+        Self { toolkit: Some(toolkit), description, emulates: false, flags, target, bounds }
     }
 
     pub fn for_emulator(mut self) -> Self {
@@ -84,7 +125,10 @@ impl<'a> Compiler<'a> {
     pub fn key(&self) -> String {
         let variables = VARIABLES.map(|name| env::var(name).unwrap_or_default());
         let location = self.toolkit.map(|toolkit| toolkit.nvcc.display().to_string()).unwrap_or_default();
-        let parts = [&self.description, &self.target, &location].into_iter().chain(&self.flags).chain(&variables);
+        // Outside the sandbox, a build may have taken in files that it must not see.
+        let confined = self.bounds.sandbox.is_whole().to_string();
+        let parts =
+            [&self.description, &self.target, &location, &confined].into_iter().chain(&self.flags).chain(&variables);
         folders::key(&parts.map(String::as_str).chain(LINKER_FLAGS).map(str::as_bytes).collect::<Vec<_>>())
     }
 
@@ -105,6 +149,7 @@ impl<'a> Compiler<'a> {
                 .args(["-shared", "-o", library])
                 .args(objects)
                 .args(libraries)
+                .arg("-ldl")
         })
     }
 
@@ -113,8 +158,13 @@ impl<'a> Compiler<'a> {
         let mut command = Command::new(program);
         // The flags go last, where the linker heeds a `-l` among them.
         arguments(&mut command).args(&self.flags).current_dir(folder).env("TMPDIR", "..");
-        let finished = process::run(command, TIME_LIMIT).or_cannot(format_args!("run {}", program.display()))?;
-        if !finished.succeeded() {
+        let job = self.bounds.sandbox.clone().for_compiling().confine(&command, folder.parent().unwrap_or(folder));
+        let finished =
+            process::run(job, self.bounds.time_limit).or_cannot(format_args!("run {}", program.display()))?;
+        if finished.status.is_some_and(|status| status.code() == Some(confine::FAILED)) {
+            return Err(Error::machine(finished.log.trim(), "run `runner doctor`"));
+        }
+        if !finished.succeeded() && finished.excess.is_none() {
             capacity::require_disk_space(folder)?;
             require_not_starved(&finished)?;
         }

@@ -12,10 +12,10 @@ use crate::machine::lock::Lock;
 use crate::machine::process::ProcessGroup;
 
 pub const VERSION: &str = "13.0.2";
-const COMPONENTS: &str = "nvcc,cudart,cccl,cublas,curand,crt,nvvm,nvtx,profiler";
+const COMPONENTS: &str = "nvcc,cudart,cccl,cublas,curand,crt,nvvm,nvtx,profiler,cupti";
 const NVCC: &str = "nvidia/cu13/bin/nvcc";
 
-fn toolkits() -> Result<PathBuf> {
+pub fn toolkits() -> Result<PathBuf> {
     Ok(folders::cache()?.join("toolkits"))
 }
 

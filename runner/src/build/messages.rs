@@ -1,8 +1,12 @@
 //! Turns a failed compiler's log into a finding.
 
-use super::compiler::TIME_LIMIT;
+use std::path::Path;
+use std::time::Duration;
+
 use super::glue::INSTANCES_NAME;
+use super::headers;
 use super::sources::Sources;
+use crate::lines::Place;
 use crate::machine::process::Finished;
 use crate::outcome::{Finding, Kind};
 
@@ -30,10 +34,11 @@ fn complaint(line: &str) -> Option<&str> {
     Some(rest.split_once(':')?.1.trim())
 }
 
-pub fn compile_error(finished: &Finished, sources: &Sources) -> Finding {
-    if finished.status.is_none() {
-        let message = format!("the compiler was still running after {} s", TIME_LIMIT.as_secs());
-        return Finding::new(Kind::CompileError, message).help("look for a huge unrolled loop or an endless template");
+pub fn compile_error(finished: &Finished, sources: &Sources, time_limit: Duration) -> Finding {
+    let too_slow = finished.status.is_none().then(|| format!("was still running after {} s", time_limit.as_secs_f64()));
+    if let Some(excess) = finished.excess.map(|excess| excess.to_string()).or(too_slow) {
+        return Finding::new(Kind::CompileError, format!("the compiler {excess}"))
+            .help("look for a huge array with initial values, a huge unrolled loop or an endless template");
     }
     let lines: Vec<_> = finished.log.lines().collect();
     let (at, message) = lines
@@ -56,24 +61,64 @@ pub fn compile_error(finished: &Finished, sources: &Sources) -> Finding {
         return Finding::new(Kind::Unsupported, format!("it needs <{header}>, which is not installed"))
             .help("install it, and add its folder to CPATH or to the course's flags");
     }
-    // An error inside a library's header is put at the submission's line that led there.
-    let own = |line: &&str| {
-        location(line)
-            .filter(|(file, _)| sources.files.contains_key(std::path::Path::new(file)))
-            .map(|(file, line)| (file.to_owned(), line))
-    };
-    let place = lines.iter().take(at + 1).rev().find_map(own);
-    let help = if message.contains("No such file") {
-        "only the standard library, the CUDA toolkit and files in the submission's own folder can be included"
-    } else if message.starts_with("undefined reference") {
-        "only the task's source file is compiled: define it there, or in a header that it includes"
-    } else {
-        "mend the first error; the others often follow from it"
+    let place = own_place(&lines[..lines.len().min(at + 1)], sources);
+    let (message, help) = match explained(message, place.as_ref(), sources) {
+        Some((message, help)) => (message, help),
+        None => (message.into(), "mend the first error; the others often follow from it".into()),
     };
     let on_disk = |text: &str| text.replace(&sources.entry.file, &sources.name_on_disk);
-    Finding {
-        file: place.as_ref().map(|(file, _)| on_disk(file)),
-        line: place.map(|(_, line)| line),
-        ..Finding::new(Kind::CompileError, message).help(help).log(&on_disk(&finished.log))
+    let place = place.map(|place| Place { file: on_disk(&place.file), ..place });
+    Finding::new(Kind::CompileError, message).help(help).log(&on_disk(&finished.log)).at(place)
+}
+
+/// The last in `lines`. So a message about a library's header is put at the submission's line that led there.
+fn own_place(lines: &[&str], sources: &Sources) -> Option<Place> {
+    let own = |line: &&str| {
+        let line =
+            line.rsplit_once("' at ").filter(|_| line.contains("inlined from")).map_or(*line, |(_, place)| place);
+        let (file, line) = location(line).filter(|(file, _)| sources.files.contains_key(Path::new(file)))?;
+        Some(Place { file: file.into(), line })
+    };
+    lines.iter().rev().find_map(own)
+}
+
+/// A message and a next step, for the errors that have a usual cause.
+fn explained(message: &str, place: Option<&Place>, sources: &Sources) -> Option<(String, String)> {
+    if let Some((name, _)) = message.split_once(": No such file").or_else(|| message.split_once(": Permission denied"))
+    {
+        let reach =
+            "only the standard library, the CUDA toolkit and files in the submission's own folder can be included";
+        let is_like_own = name.ends_with(".h") && !name.contains('/');
+        let own =
+            if is_like_own { format!("the task's header is `{}`; ", sources.entry.header()) } else { String::new() };
+        return Some((message.into(), own + reach));
     }
+    if message.starts_with("undefined reference") {
+        let help = "only the task's source file is compiled: define it there, or in a header that it includes";
+        return Some((message.into(), help.into()));
+    }
+    let source = String::from_utf8_lossy(&sources.files[Path::new(&place?.file)]);
+    let (name, header) =
+        headers::missing(message, source.lines().nth((place?.line as usize).checked_sub(1)?)?, &source)?;
+    Some((format!("{message}: `{name}` needs <{header}>"), format!("add `#include <{header}>` at the top of the file")))
+}
+
+/// Warnings of a value that was never set or never returned.
+pub fn doubts(compiled: &Finished, sources: &Sources) -> Vec<Finding> {
+    const SIGNS: [&str; 5] = [
+        "used uninitialized",
+        "before its value is set",
+        "no return statement",
+        "reaches end of non-void",
+        "missing return",
+    ];
+    let lines: Vec<_> = compiled.log.lines().collect();
+    let doubt = |(at, line): (usize, &&str)| {
+        let (_, message) = line.split_once(": warning")?.1.split_once(": ")?;
+        // Names that start so are a library's own.
+        SIGNS.iter().find(|sign| message.contains(*sign) && !message.starts_with("'__"))?;
+        let message = message.split(" [-W").next()?;
+        Some(Finding::new(Kind::Uninitialised, message).at(Some(own_place(&lines[..=at], sources)?)))
+    };
+    lines.iter().enumerate().filter_map(doubt).take(3).collect()
 }

@@ -3,7 +3,9 @@
 mod cache;
 mod compiler;
 pub mod glue;
+mod headers;
 mod install;
+mod interpreter;
 mod mentions;
 mod messages;
 mod python;
@@ -11,6 +13,7 @@ mod sources;
 mod stand_in;
 mod symbols;
 mod toolkit;
+mod watcher;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -18,15 +21,18 @@ use std::sync::{Mutex, PoisonError};
 use std::thread;
 
 use cache::Cache;
-pub use compiler::{Compiler, host_version};
+pub use compiler::{Bounds, Compiler, host_version};
 pub use install::VERSION as INSTALLED_TOOLKIT;
-pub use python::{Python, Script};
+pub use interpreter::{Interpreter, Python};
+pub use python::Script;
+use serde::{Deserialize, Serialize};
 pub use sources::{Needs, Origin, Sources};
 use symbols::Symbols;
 pub use toolkit::Toolkit;
+pub use watcher::Watcher;
 
-use crate::emulator::SOURCE_FOLDER;
 use crate::error::{Error, IoContext, Result};
+use crate::lines::SOURCE_FOLDER;
 use crate::machine::folders;
 use crate::machine::process::Finished;
 use crate::outcome::{Finding, Halt};
@@ -52,6 +58,7 @@ struct Site<'a> {
 impl<'a> Site<'a> {
     const OBJECT: &'static str = "../source.o";
     const RULE: &'static str = "../source.d";
+    const FACTS: &'static str = "../facts.json";
     const LIBRARY: &'static str = "../library.so";
 
     fn new<'f>(
@@ -79,16 +86,40 @@ impl<'a> Site<'a> {
     }
 }
 
-/// Returns the library's path in the cache.
-pub fn build(sources: &Sources, compiler: &Compiler) -> Result<PathBuf, Halt> {
+#[derive(Clone, Deserialize, Serialize)]
+pub struct Built {
+    /// In the cache.
+    #[serde(skip)]
+    pub path: PathBuf,
+    /// The functions of C libraries that the source's code refers to.
+    pub imports: Vec<String>,
+    /// The compiler's warnings that could explain a wrong answer.
+    pub doubts: Vec<Finding>,
+}
+
+impl Built {
+    fn cached(cache: &Cache, key: &str) -> Option<Self> {
+        let facts = fs::read(cache.get(&format!("{key}-facts"))?).ok()?;
+        Some(Self { path: cache.get(key)?, ..serde_json::from_slice(&facts).ok()? })
+    }
+
+    fn keep(self, site: &Site, cache: &Cache, key: &str) -> Result<Self> {
+        let facts = site.path(Site::FACTS);
+        fs::write(&facts, serde_json::to_vec(&self).or_cannot_write(&facts)?).or_cannot_write(&facts)?;
+        site.keep(cache, &format!("{key}-facts"), Site::FACTS)?;
+        Ok(Self { path: site.keep(cache, key, Site::LIBRARY)?, ..self })
+    }
+}
+
+pub fn build(sources: &Sources, compiler: &Compiler) -> Result<Built, Halt> {
     let (cache, entry) = (Cache::open()?, sources.entry);
     let (caller, hash) = (glue::caller(entry), sources.hash());
     let (glue_key, stand_in) = (glue_key(compiler, &caller), stand_in::texts().filter(|_| compiler.emulates));
     let key = folders::key(&Vec::from_iter(
         [glue_key.as_bytes(), hash.as_bytes()].into_iter().chain(stand_in.map(|text| text as _)),
     ));
-    if let Some(library) = cache.get(&key) {
-        return Ok(library);
+    if let Some(built) = Built::cached(&cache, &key) {
+        return Ok(built);
     }
 
     // The generated header comes first, so that the student's own replaces it.
@@ -109,7 +140,7 @@ pub fn build(sources: &Sources, compiler: &Compiler) -> Result<PathBuf, Halt> {
     });
     let (glue, compiled) = (glue?, compiled?);
     if !compiled.succeeded() {
-        return Err(messages::compile_error(&compiled, sources).into());
+        return Err(messages::compile_error(&compiled, sources, compiler.bounds.time_limit).into());
     }
 
     let symbols = Symbols::read(&site.path(Site::OBJECT))?;
@@ -127,12 +158,13 @@ pub fn build(sources: &Sources, compiler: &Compiler) -> Result<PathBuf, Halt> {
     }
     let linked = compiler.link(&site.sources, &objects, &libraries, Site::LIBRARY)?;
     if linked.succeeded() {
-        return Ok(site.keep(&cache, &key, Site::LIBRARY)?);
+        let (imports, doubts) = (symbols.c_imports().map(String::from).collect(), messages::doubts(&compiled, sources));
+        return Ok(Built { path: PathBuf::new(), imports, doubts }.keep(&site, &cache, &key)?);
     }
     if let Some(missing) = symbols.missing_entry(&Symbols::read(&glue)?, &entry.signature) {
         return Err(Finding { file: Some(sources.name_on_disk.clone()), ..missing }.into());
     }
-    let finding = messages::compile_error(&linked, sources);
+    let finding = messages::compile_error(&linked, sources, compiler.bounds.time_limit);
     // The runner and the course choose the libraries, so one that is absent is not the student's fault.
     if finding.message.starts_with("cannot find -l") {
         return Err(Error::machine(
@@ -168,6 +200,6 @@ fn build_glue(cache: &Cache, compiler: &Compiler, files: &[(String, String)]) ->
         .or(compiled.log.lines().next());
     Err(Error::machine(
         format!("the compiler fails on the runner's own code: {}", reason.unwrap_or("it gave no reason")),
-        "check the flags in course.toml and the spec, then run `runner doctor`",
+        "check the flags in course.toml and the spec; if a file of the compiler's is denied, add its folder to `sandbox.read`",
     ))
 }

@@ -4,19 +4,22 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
 use std::{env, fs};
 
 use serde::Deserialize;
 use tempfile::TempDir;
 
 use super::cache::Cache;
+use super::interpreter::{Interpreter, TOOL_LIMIT, last_line, unusable};
 use super::mentions::words;
-use super::{Sources, Toolkit, write_files};
+use super::{Bounds, Sources, Toolkit, write_files};
 use crate::document::nearest;
 use crate::error::{Error, IoContext, Result};
+use crate::lines::Place;
+use crate::machine::folders;
 use crate::machine::process::{self, Finished};
 use crate::outcome::{Finding, Halt, Kind};
+use crate::sandbox::Sandbox;
 
 const WORKER: &str = "runner_worker.py";
 const SURVEY: &str = "runner_survey.py";
@@ -28,46 +31,20 @@ const GLUE: [(&str, &str); 5] = [
     ("runner_arrays.py", include_str!("../../glue/python/runner_arrays.py")),
     ("runner_driver.py", include_str!("../../glue/python/runner_driver.py")),
 ];
-/// Compiled kernels last for one submission's processes, so that none finds another's under the same name.
-const CACHE_VARIABLES: [&str; 7] = [
-    "XDG_CACHE_HOME",
-    "PYCUDA_CACHE_DIR",
-    "CUPY_CACHE_DIR",
-    "NUMBA_CACHE_DIR",
-    "TRITON_CACHE_DIR",
-    "TORCH_EXTENSIONS_DIR",
-    "TORCHINDUCTOR_CACHE_DIR",
-];
 /// Parts of a package with needs of their own, which get a trial of their own.
 const PARTS: [&str; 1] = ["torch.utils.cpp_extension"];
-const TOOL_LIMIT: Duration = Duration::from_secs(180);
-
-/// As the course has it.
-#[derive(Clone)]
-pub struct Python {
-    pub interpreter: PathBuf,
-    /// What submissions may count on.
-    pub packages: Vec<String>,
-}
 
 pub struct Script {
-    python: Python,
-    /// The version, for people.
-    pub description: String,
+    interpreter: Interpreter,
+    /// It can read the interpreter, the compilers and the glue.
+    sandbox: Sandbox,
+    /// Holds `glue`, and `own`, which the submission can write: its sources and its JIT caches.
     folder: TempDir,
-    /// PyCUDA and PyTorch's extensions look for nvcc on PATH.
     nvcc_folder: Option<PathBuf>,
     /// The source's name here, and on disk.
     names: [String; 2],
     /// The words of its `import` lines.
     pub imported: BTreeSet<String>,
-}
-
-#[derive(Deserialize)]
-struct Survey {
-    executable: PathBuf,
-    version: String,
-    source: Source,
 }
 
 #[derive(Deserialize)]
@@ -89,28 +66,31 @@ fn package_of(module: &str) -> &str {
     }
 }
 
-fn last_line(finished: &Finished) -> &str {
-    finished.log.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("it gave no reason")
-}
-
 impl Script {
-    pub fn prepare(sources: &Sources, python: Python, toolkit: Option<&Toolkit>) -> Result<Self, Halt> {
+    pub fn prepare(
+        sources: &Sources,
+        interpreter: &Interpreter,
+        toolkit: Option<&Toolkit>,
+        bounds: Bounds,
+    ) -> Result<Self, Halt> {
         let (entry, folder) = (sources.entry, Cache::open()?.scratch()?);
-        write_files(&folder.path().join("src"), sources.files.iter().map(|(name, text)| (name.as_path(), &text[..])))?;
-        write_files(&folder.path().join("glue"), GLUE.iter().map(|(name, text)| (Path::new(name), text.as_bytes())))?;
-        fs::create_dir(folder.path().join("cache")).or_cannot_write(folder.path())?;
+        let [own, glue] = ["own", "glue"].map(|name| folder.path().join(name));
+        write_files(&own.join("src"), sources.files.iter().map(|(name, text)| (name.as_path(), &text[..])))?;
+        write_files(&glue, GLUE.iter().map(|(name, text)| (Path::new(name), text.as_bytes())))?;
+        fs::create_dir(own.join("cache")).or_cannot_write(&own)?;
         let texts: Vec<_> = sources.files.values().map(|text| String::from_utf8_lossy(text)).collect();
         let import_lines = texts.iter().flat_map(|text| text.lines()).filter(|line| line.contains("import"));
-        let imported = import_lines.flat_map(words).map(String::from).collect();
-        let nvcc_folder = toolkit.and_then(|toolkit| toolkit.nvcc.parent()).map(Path::to_owned);
-        let names = [entry.file.clone(), sources.name_on_disk.clone()];
-        let mut script = Self { python, description: String::new(), folder, nvcc_folder, names, imported };
+        let readable = interpreter.files().chain([glue]);
+        let script = Self {
+            interpreter: interpreter.clone(),
+            sandbox: bounds.with_toolchain(toolkit, &[]).sandbox.for_compiling().reading(readable),
+            folder,
+            nvcc_folder: toolkit.and_then(|toolkit| toolkit.nvcc.parent()).map(Path::to_owned),
+            names: [entry.file.clone(), sources.name_on_disk.clone()],
+            imported: import_lines.flat_map(words).map(String::from).collect(),
+        };
 
-        let survey = script.survey(&[&entry.file, &entry.signature.function])?;
-        // A launcher that forks would hide the worker's own process.
-        script.python.interpreter = survey.executable;
-        script.description = format!("Python {}", survey.version);
-        let finding = match survey.source {
+        let finding = match script.survey(&[&entry.file, &entry.signature.function])? {
             Source::Valid => return Ok(script),
             Source::Invalid { message, line, log } => Finding {
                 line,
@@ -122,48 +102,74 @@ impl Script {
                 let name = &entry.signature.function;
                 let help = nearest(name, found.iter().map(String::as_str))
                     .map_or("define it as shown".into(), |near| format!("rename `{near}` to `{name}`"));
-                Finding::new(Kind::MissingEntry, format!("the source does not define `{name}`"))
-                    .note(format!("wanted: {}", entry.signature.declaration))
-                    .help(help)
+                let finding = Finding::new(Kind::MissingEntry, format!("the source does not define `{name}`"));
+                let finding = finding.note(format!("wanted: {}", entry.signature.declaration)).help(help);
+                if found.is_empty() { finding } else { finding.note(format!("found:  {}", found.join(", "))) }
             }
         };
         Err(Finding { file: Some(sources.name_on_disk.clone()), ..finding }.into())
     }
 
-    fn survey(&self, arguments: &[&str]) -> Result<Survey> {
-        let unusable = |reason: &str| {
-            Error::machine(
-                format!("cannot run {}: {reason}", self.python.interpreter.display()),
-                "install Python, or name one with `python.interpreter` in course.toml",
-            )
-        };
-        let finished = self.run(SURVEY, arguments).map_err(|error| unusable(&error.to_string()))?;
-        serde_json::from_str(last_line(&finished)).map_err(|_| unusable(last_line(&finished)))
+    fn survey(&self, arguments: &[&str]) -> Result<Source> {
+        let finished = self.run(SURVEY, arguments, Some(self.sources()))?;
+        serde_json::from_str(last_line(&finished))
+            .map_err(|_| unusable(&self.interpreter.executable, last_line(&finished)))
     }
 
-    fn command(&self, glue: &str) -> Command {
-        let (mut command, folder) = (Command::new(&self.python.interpreter), self.folder.path());
-        command.args(["-B", "-u"]).arg(folder.join("glue").join(glue)).current_dir(folder.join("src"));
-        command.envs(CACHE_VARIABLES.map(|name| (name, folder.join("cache")))).env("PYTHONUTF8", "1");
-        // An environment's tools, such as ninja, are beside its interpreter.
-        let beside = self.python.interpreter.parent().filter(|beside| beside.is_absolute()).map(Path::to_owned);
-        let inherited = env::var_os("PATH").unwrap_or_default();
-        let folders = env::split_paths(&inherited).chain(beside).chain(self.nvcc_folder.clone());
-        if let Ok(path) = env::join_paths(folders.filter(|folder| folder.is_absolute())) {
-            command.env("PATH", path);
-        }
-        process::find_libraries_in(&mut command, None);
-        command
+    fn own(&self) -> PathBuf {
+        self.folder.path().join("own")
     }
 
-    fn run(&self, glue: &str, arguments: &[&str]) -> std::io::Result<Finished> {
-        let mut command = self.command(glue);
-        command.args(arguments);
-        process::run(command, TOOL_LIMIT)
+    fn sources(&self) -> PathBuf {
+        self.own().join("src")
+    }
+
+    fn command(&self, glue: &str, cache: &Path) -> Command {
+        self.interpreter.command(&self.folder.path().join("glue").join(glue), cache, self.nvcc_folder.as_deref())
+    }
+
+    /// With caches of its own, which no submission has touched.
+    fn run(&self, glue: &str, arguments: &[&str], inside: Option<PathBuf>) -> Result<Finished> {
+        let scratch = folders::scratch_in(&env::temp_dir())?;
+        let mut command = self.command(glue, scratch.path());
+        command.args(arguments).current_dir(inside.as_deref().unwrap_or(scratch.path()));
+        let job = self.sandbox.clone().reading(inside).confine(&command, scratch.path());
+        process::run(job, TOOL_LIMIT).or_cannot("run Python")
     }
 
     pub fn worker_command(&self) -> Command {
-        self.command(WORKER)
+        let mut command = self.command(WORKER, &self.own().join("cache"));
+        command.current_dir(self.sources());
+        command
+    }
+
+    pub fn sandbox(&self) -> Sandbox {
+        self.sandbox.clone().writing(self.own())
+    }
+
+    /// Afterwards its folder is as it was. Rounds share their values, so none may leave an answer for the next.
+    pub fn leaving_no_trace<T>(&self, work: impl FnOnce() -> T) -> Result<T> {
+        let (own, kept) = (self.own(), self.folder.path().join("kept"));
+        // The times must stay, or an extension is built again.
+        let mut copy = Command::new("cp");
+        copy.arg("-a").args([&own, &kept]);
+        let copied = process::run(copy, TOOL_LIMIT).or_cannot("run cp")?;
+        let result = work();
+        fs::remove_dir_all(&own)
+            .and_then(|()| fs::rename(&kept, &own))
+            .or_cannot(format_args!("restore Python's folder {}", copied.log.trim()))?;
+        Ok(result)
+    }
+
+    /// The log with paths as the student knows them, and the line at which Python says that it crashed.
+    pub fn read_log(&self, log: &str) -> (String, Option<Place>) {
+        let folder = format!("{}/", self.sources().display());
+        let frames = log.rsplit_once("Current thread").map_or("", |(_, frames)| frames).lines();
+        let place =
+            frames.filter_map(|line| line.split_once(&folder)?.1.split_once("\", line ")).find_map(|(file, rest)| {
+                Some(Place { file: self.name_on_disk(file.into()), line: rest.split(' ').next()?.parse().ok()? })
+            });
+        (log.replace(&folder, ""), place)
     }
 
     pub fn name_on_disk(&self, file: String) -> String {
@@ -171,7 +177,7 @@ impl Script {
     }
 
     pub fn packages(&self) -> &[String] {
-        &self.python.packages
+        &self.interpreter.packages
     }
 
     pub fn promises(&self, module: &str) -> bool {
@@ -193,17 +199,17 @@ impl Script {
     pub fn try_package(&self, module: &str) -> Result<()> {
         static TRIED: Mutex<BTreeMap<String, Result<()>>> = Mutex::new(BTreeMap::new());
         let trial = || {
-            let reason = match self.run(TRIAL, &[module]) {
+            let reason = match self.run(TRIAL, &[module], None) {
                 Ok(finished) if finished.succeeded() => return Ok(()),
                 Ok(finished) => last_line(&finished).to_owned(),
-                Err(error) => error.to_string(),
+                Err(error) => error.message,
             };
             Err(Error::machine(
                 format!(
                     "{} `{module}`, and it does not work here: {reason}",
                     if self.promises(module) { "the course promises" } else { "it needs" }
                 ),
-                format!("install or mend it for {}", self.python.interpreter.display()),
+                format!("install or mend it for {}", self.interpreter.executable.display()),
             ))
         };
         TRIED.lock().unwrap_or_else(PoisonError::into_inner).entry(module.into()).or_insert_with(trial).clone()

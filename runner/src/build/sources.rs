@@ -16,6 +16,7 @@ use crate::spec::{Entry, Task};
 
 const MAX_FILES: usize = 256;
 const MAX_FILE_BYTES: u64 = 8 << 20;
+const MAX_BYTES: usize = 32 << 20;
 
 /// Where a submission's files are.
 #[derive(Clone, Debug)]
@@ -148,6 +149,9 @@ impl<'t> Sources<'t> {
     fn add(&mut self, origin: &Origin, path: PathBuf, text: Vec<u8>) -> Result<(), Halt> {
         if self.files.len() == MAX_FILES {
             return Err(too_large(&format!("the source includes over {MAX_FILES} of the folder's files")));
+        }
+        if self.files.values().chain([&text]).map(Vec::len).sum::<usize>() > MAX_BYTES {
+            return Err(too_large("the source and the files that it includes are over the limit of 32 MiB"));
         }
         let is_python = path.extension().is_some_and(|extension| extension == "py");
         let named =

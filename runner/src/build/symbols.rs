@@ -66,13 +66,18 @@ impl Symbols {
         self.functions.iter().any(|own| own == function)
     }
 
-    /// Those that the object calls. A C++ name is the student's own, whatever it starts with.
+    /// A C++ name is the student's own or the standard library's, whatever it starts with.
+    pub fn c_imports(&self) -> impl Iterator<Item = &str> {
+        self.undefined
+            .iter()
+            .map(String::as_str)
+            .filter(|name| name.chars().all(|c| c == '_' || c.is_ascii_alphanumeric()))
+    }
+
+    /// Those that the object calls.
     pub fn toolkit_functions(&self) -> impl Iterator<Item = &str> {
         let prefixes = || LIBRARIES.iter().map(|(prefix, _)| *prefix).chain(["cuda", "__cuda"]);
-        let plain =
-            self.undefined.iter().filter(|symbol| symbol.chars().all(|c| c == '_' || c.is_ascii_alphanumeric()));
-        plain
-            .map(String::as_str)
+        self.c_imports()
             .filter(move |symbol| is_of_driver(symbol) || prefixes().any(|prefix| symbol.starts_with(prefix)))
     }
 
@@ -105,7 +110,17 @@ impl Symbols {
             .filter(|wanted| !self.functions.contains(wanted))?;
         let finding = Finding::new(Kind::MissingEntry, format!("the source does not define `{name}`"))
             .note(format!("wanted: {}", signature.declaration));
-        let own: Vec<_> = self.functions.iter().filter(|function| !function.starts_with("__")).collect();
+        // nvcc gives each kernel a stub, which is named after the kernel's symbol.
+        let is_kernel = |function: &str| {
+            let name = bare_name(function);
+            self.functions
+                .iter()
+                .any(|stub| stub.starts_with("__device_stub_") && stub.contains(&format!("{}{name}", name.len())))
+        };
+        let wants_kernel = signature.declaration.contains("__global__");
+        let own = self.functions.iter().filter(|function| !function.starts_with("__"));
+        let own: Vec<_> =
+            own.filter(|function| wants_kernel || bare_name(function) == name || !is_kernel(function)).collect();
         let in_namespace =
             || own.iter().map(|function| bare_name(function)).find(|other| other.ends_with(&format!("::{name}")));
         let near = in_namespace().or_else(|| nearest(name, own.iter().map(|function| bare_name(function))));

@@ -9,7 +9,8 @@ use super::install;
 use crate::error::{Error, Result};
 use crate::events::Observer;
 use crate::gpu::{CudaVersion, Gpu};
-use crate::machine::process;
+use crate::machine::{folders, process};
+use crate::sandbox;
 
 const OLDEST: CudaVersion = CudaVersion { major: 12, minor: 0 };
 
@@ -65,6 +66,16 @@ impl Toolkit {
         }
     }
 
+    /// compute-sanitizer, from the toolkit or from PATH. NVIDIA's wheels have none that works.
+    pub fn sanitizer() -> Result<PathBuf> {
+        let folders =
+            Self::find()?.map(|toolkit| toolkit.root.join("bin")).into_iter().chain(sandbox::listed_in("PATH"));
+        folders.map(|folder| folder.join("compute-sanitizer")).find(|path| path.is_file()).ok_or_else(|| {
+            let help = "install NVIDIA's whole CUDA toolkit; or use `--device emulator`, which makes the same checks";
+            Error::machine("there is no compute-sanitizer", help)
+        })
+    }
+
     fn at(nvcc: &Path) -> Result<Self> {
         let unusable = |reason: String| {
             Error::machine(
@@ -99,7 +110,7 @@ impl Toolkit {
 
     /// The file name to link for `lib<name>`. The wheels have only the versioned one.
     pub fn file_to_link(&self, name: &str) -> Option<String> {
-        first_match(&self.libraries, &format!("lib{name}.so*")).map(|path| crate::machine::folders::name_of(&path))
+        first_match(&self.libraries, &format!("lib{name}.so*")).map(|path| folders::name_of(&path))
     }
 
     /// The linker argument for the driver API: the toolkit's stub, which has the driver's name
@@ -144,6 +155,5 @@ impl Toolkit {
 }
 
 fn first_match(folder: &Path, pattern: &str) -> Option<PathBuf> {
-    let folder = glob::Pattern::escape(&folder.to_string_lossy());
-    glob::glob(&format!("{folder}/{pattern}")).ok()?.flatten().next()
+    folders::matching(folder, pattern).next()
 }

@@ -12,7 +12,7 @@ use crate::course::{Course, Submission};
 use crate::error::{Error, IoContext, Result};
 use crate::events::Event;
 use crate::grading::{DeviceChoice, Scope};
-use crate::outcome::Verdict;
+use crate::outcome::{Device, Verdict};
 use crate::report::findings::{self, Subject};
 use crate::report::{self, escape};
 use crate::spec::Task;
@@ -39,6 +39,9 @@ pub struct Arguments {
     /// List uncoalesced accesses and bank conflicts by line; this uses the emulator
     #[arg(long)]
     explain: bool,
+    /// Run the smaller cases under compute-sanitizer too; this uses a GPU
+    #[arg(long, conflicts_with = "explain")]
+    sanitize: bool,
     /// Repeat an earlier run's values [default: new values]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -48,8 +51,15 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
     if arguments.explain && global.device == DeviceChoice::Gpu {
         return Err(Error::caller("only the emulator can count accesses", "leave out `--device gpu`"));
     }
-    let global =
-        &Global { device: if arguments.explain { DeviceChoice::Emulator } else { global.device }, ..global.clone() };
+    if arguments.sanitize && global.device == DeviceChoice::Emulator {
+        return Err(Error::caller(
+            "compute-sanitizer needs a GPU",
+            "leave out `--sanitize`: the emulator always makes such checks",
+        ));
+    }
+    let needed = [(arguments.explain, DeviceChoice::Emulator), (arguments.sanitize, DeviceChoice::Gpu)];
+    let device = needed.into_iter().find(|(is_asked, _)| *is_asked).map_or(global.device, |(_, device)| device);
+    let global = &Global { device, ..global.clone() };
     let progress = Progress::new();
     let observer = |event: Event| progress.observe(event);
     let grader = global.grader(course, arguments.seed, &observer)?;
@@ -59,13 +69,13 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
         None if arguments.quick => Scope::quick(&task),
         None => Scope::check(&task),
     };
-    scope.explains = arguments.explain;
+    (scope.explains, scope.sanitizes) = (arguments.explain, arguments.sanitize);
     let (student, group, origin) = locate(course, &task, arguments)?;
     let outcome = grader.check(&task, &student, &origin, &scope)?;
 
     let subject = Subject {
         task: &task.name,
-        command: global.command_for(&task, &student, &origin),
+        command: global.command_for(&task, &student, &origin) + if arguments.sanitize { " --sanitize" } else { "" },
         student,
         group: group.as_deref(),
         outcome: &outcome,
@@ -84,8 +94,9 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
         };
         let cases = scope.case_count();
         text += &format!(
-            "{gap}{cases} case{}; {}; seed {}\n",
+            "{gap}{cases} case{}{}; {}; seed {}\n",
             if cases == 1 { "" } else { "s" },
+            if arguments.sanitize && outcome.device == Device::Gpu { ", the smaller ones sanitized" } else { "" },
             escape::terminal(&timed),
             outcome.seed
         );
@@ -96,6 +107,9 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
             warn("there is nothing to explain: that takes a `.cu` file, and a call that returns")
         }
         None => {}
+    }
+    if arguments.sanitize && outcome.device == Device::Cpu {
+        warn("there is nothing to sanitize: this code does not use the GPU");
     }
     let status = match outcome.verdict {
         Verdict::Passed => Status::Passed,

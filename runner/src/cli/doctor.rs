@@ -2,16 +2,21 @@ use anstyle::AnsiColor;
 use serde_json::json;
 
 use super::progress::Progress;
-use super::{Printed, Status};
+use super::{Global, Printed, Status};
 use crate::course::Course;
 use crate::error::Result;
+use crate::events::Event;
+use crate::grading::DeviceChoice;
 use crate::grading::doctor::{self, Diagnosis, Health};
 use crate::report::escape::terminal as text;
 use crate::report::findings::paint;
 
-pub fn run(course: &Course) -> Result<Printed> {
+pub fn run(course: &Course, global: &Global) -> Result<Printed> {
     let progress = Progress::new();
-    let diagnoses = doctor::diagnose(course, &course.tasks()?, &|event| progress.observe(event))?;
+    let observer = |event: Event| progress.observe(event);
+    let grader =
+        Global { device: DeviceChoice::Auto, offline: true, ..global.clone() }.grader(course, Some(0), &observer)?;
+    let diagnoses = doctor::diagnose(&grader, &course.tasks()?)?;
     let broken = diagnoses.iter().any(|diagnosis| diagnosis.health == Health::Broken);
     let status = if broken { Status::NotChecked } else { Status::Passed };
     Ok(Printed { text: diagnoses.iter().map(line).collect(), json: json!({ "checks": diagnoses }), status })

@@ -60,6 +60,7 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
     }
 
     let grader = global.grader(course, arguments.seed, &observer)?;
+    grader.require_sandbox()?;
     let chosen = chosen.into_iter().map(|task| grader.fit(task)).collect::<Result<Vec<_>>>()?;
     let options = GradeOptions {
         started: Timestamp::now(),

@@ -24,6 +24,7 @@ use crate::events::Observer;
 use crate::grading::{self, DeviceChoice, Grader};
 use crate::machine::folders;
 use crate::report::escape::shell;
+use crate::sandbox::confine;
 use crate::spec::Task;
 use crate::{gpu, worker};
 use output::{Format, Printed};
@@ -65,6 +66,9 @@ struct Global {
     /// Never install the CUDA toolkit
     #[arg(long, global = true)]
     offline: bool,
+    /// Let compilers and submissions read, write and connect as you can
+    #[arg(long, global = true)]
+    no_sandbox: bool,
 }
 
 #[derive(Subcommand)]
@@ -91,11 +95,15 @@ enum Command {
     Worker,
     #[command(name = gpu::PROBE_COMMAND, hide = true)]
     Probe,
+    #[command(name = confine::COMMAND, hide = true)]
+    Confine(confine::Policy),
 }
 
 impl Global {
     fn grader<'a>(&self, course: &'a Course, seed: Option<u64>, observer: Observer<'a>) -> Result<Grader<'a>> {
-        Ok(Grader::new(course, self.device, self.offline, seed.map_or_else(grading::fresh_seed, Ok)?, observer))
+        let grader =
+            Grader::new(course, self.device, self.offline, seed.map_or_else(grading::fresh_seed, Ok)?, observer);
+        Ok(if self.no_sandbox { grader.without_sandbox() } else { grader })
     }
 
     /// The command that checks one submission.
@@ -136,8 +144,9 @@ fn run(Cli { command, global }: &Cli) -> Result<Printed> {
         Command::Report(arguments) => report::run(&course()?, arguments, global.format),
         Command::Lint(arguments) => lint::run(&course()?, arguments, global),
         Command::Schema => schema::run(),
-        Command::Doctor => doctor::run(&course()?),
+        Command::Doctor => doctor::run(&course()?, global),
         Command::Worker => worker::child::serve().or_cannot("serve the runner").map(|()| Printed::text(String::new())),
+        Command::Confine(policy) => policy.enter(),
         Command::Probe => Ok(Printed::text(format!("\n{}\n", serde_json::json!(gpu::driver::describe())))),
     }
 }

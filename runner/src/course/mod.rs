@@ -1,5 +1,6 @@
 //! A course on disk: its settings, its tasks, and where its files are.
 
+mod containment;
 pub mod git;
 mod kernels;
 mod settings;
@@ -8,7 +9,6 @@ mod submissions;
 
 use std::env;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use include_dir::{Dir, include_dir};
 use settings::Settings;
@@ -19,14 +19,12 @@ use crate::document::{Document, Mistake, suggest};
 use crate::emulator::card::Card;
 use crate::error::{Error, IoContext, Result};
 use crate::machine::{capacity, folders};
-use crate::spec::{Entry, Language, Task, TimeLimits, plain_name};
+use crate::spec::{Entry, Language, Limits, Task, plain_name};
 
 static BUILT_IN_SPECS: Dir = include_dir!("$CARGO_MANIFEST_DIR/specs");
 static BUILT_IN_KERNELS: Dir = include_dir!("$CARGO_MANIFEST_DIR/kernels");
 
 const FILE: &str = "course.toml";
-const DEFAULT_CALL_LIMIT: Duration = Duration::from_secs(10);
-const DEFAULT_COMPILE_LIMIT: Duration = Duration::from_secs(180);
 const DEFAULT_PACKAGES: [&str; 6] = ["numpy", "pycuda", "cupy", "numba", "torch", "triton"];
 const DEFAULT_ROUNDS: usize = 3;
 const DEFAULT_POINTS: u32 = 32;
@@ -36,7 +34,7 @@ pub struct Course {
     /// Without a `course.toml`, the current folder stands in, with the built-in tasks.
     pub exists: bool,
     settings: Settings,
-    limits: TimeLimits,
+    limits: Limits,
     ignored: Vec<glob::Pattern>,
     /// `None` where the built-in ones serve.
     specs: Option<PathBuf>,
@@ -71,7 +69,7 @@ impl Course {
             exists: root.is_some(),
             root: root.unwrap_or(here),
             settings: document.parse()?,
-            limits: TimeLimits::default(),
+            limits: Limits::default(),
             ignored: Vec::new(),
             specs: None,
             kernels: None,
@@ -213,14 +211,8 @@ impl Course {
         self.settings.rounds.map_or(DEFAULT_ROUNDS, usize::from)
     }
 
-    pub fn call_limit(&self, task: &Task) -> Duration {
-        task.limits.call.or(self.limits.call).unwrap_or(DEFAULT_CALL_LIMIT)
-    }
-
-    /// Only Python compiles while it runs.
-    pub fn compile_limit(&self, task: &Task, entry: &Entry) -> Duration {
-        let limit = task.limits.compile.or(self.limits.compile).unwrap_or(DEFAULT_COMPILE_LIMIT);
-        if entry.language == Language::Python { limit } else { Duration::ZERO }
+    pub fn limits(&self, task: &Task) -> Limits {
+        task.limits.or(self.limits)
     }
 
     /// A bare name is looked for on PATH, and a path from the course.
@@ -258,15 +250,14 @@ impl Course {
     /// Stands for the spec and for the settings that can change its verdicts or times.
     pub fn spec_hash(&self, task: &Task) -> String {
         let settings = |entry: &Entry| match entry.language {
-            Language::Python => format!("{} {:?}", self.compile_limit(task, entry).as_nanos(), self.python().packages),
+            Language::Python => self.python().packages.join("\0"),
             _ => self.written_flags(entry).join("\0"),
         };
         let flags: Vec<_> = task.entries.iter().map(settings).collect();
-        folders::key(&[
-            task.hash.as_bytes(),
-            flags.join("\n").as_bytes(),
-            &self.call_limit(task).as_nanos().to_le_bytes(),
-        ])
+        let (limits, quota) = (self.limits(task), self.limits(task).quota());
+        let times = [limits.call(), limits.compile()].map(|limit| limit.as_nanos());
+        let limits = format!("{times:?} {} {} {}", quota.memory_bytes, quota.processes, quota.file_bytes);
+        folders::key(&[task.hash.as_bytes(), flags.join("\n").as_bytes(), limits.as_bytes()])
     }
 }
 

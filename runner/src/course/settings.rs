@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 use toml::Spanned;
 
 use crate::emulator::card::Card;
-use crate::spec::{Language, Limits};
+use crate::spec::{Language, WrittenLimits};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -29,7 +29,8 @@ pub struct Settings {
     pub rounds: Option<NonZeroUsize>,
     pub flags: Flags,
     pub python: Python,
-    pub limits: Limits,
+    pub limits: WrittenLimits,
+    pub sandbox: Sandbox,
     pub scoring: Scoring,
     pub emulator: Option<Spanned<Card>>,
 }
@@ -46,6 +47,13 @@ pub struct Flags {
 pub struct Python {
     pub interpreter: Option<PathBuf>,
     pub packages: Option<Vec<String>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Sandbox {
+    pub read: Vec<PathBuf>,
+    pub variables: Vec<String>,
 }
 
 impl Flags {

@@ -42,7 +42,7 @@ pub struct Submission {
 }
 
 impl Course {
-    fn submissions_folder(&self) -> PathBuf {
+    pub(super) fn submissions_folder(&self) -> PathBuf {
         self.root
             .join(self.settings.submissions.as_deref().unwrap_or(Path::new("student-submissions")))
             .components()
@@ -69,7 +69,7 @@ impl Course {
     }
 
     /// Those listed, or else every folder that could be one.
-    fn groups(&self) -> Result<Vec<String>> {
+    pub(super) fn groups(&self) -> Result<Vec<String>> {
         if let Some(groups) = &self.settings.groups {
             return Ok(groups.iter().map(ToString::to_string).collect());
         }

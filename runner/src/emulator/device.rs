@@ -10,7 +10,7 @@ use super::memory::streams::{Side, Streams, Work};
 use super::sites::Sites;
 use super::trace::Trace;
 use super::traffic::Traffic;
-use super::{Notice, STEPS_BETWEEN_SIGNS, Settings, findings};
+use super::{Notice, STEPS_BETWEEN_SIGNS, Settings};
 use crate::outcome::{Finding, Kind};
 
 /// Of the notices that let a call go on.
@@ -97,6 +97,12 @@ impl Device {
         told.len() < MAX_NOTICES && told.insert(hasher.hash_one(subject))
     }
 
+    pub fn suspect(&mut self, subject: impl Hash, finding: impl FnOnce() -> Finding) {
+        if self.is_news(subject) {
+            self.tell(Notice::Suspect(finding()));
+        }
+    }
+
     pub fn mislead(&mut self) {
         if !std::mem::replace(&mut self.is_misled, true) {
             self.tell(Notice::Misled);
@@ -113,7 +119,7 @@ impl Device {
         let looping = (count >= MANY_WORKS).then(|| {
             let finding =
                 Finding::new(Kind::Timeout, format!("host code was still going after {count} launches and copies"));
-            findings::at(latest.place(), finding.help("look for a loop around this line that never ends"))
+            finding.help("look for a loop around this line that never ends").at(latest.place())
         });
         end(self.listener, Notice::OverBudget(stuck.or(looping)))
     }
@@ -151,7 +157,7 @@ impl Device {
     /// `what` says how the value came to matter.
     pub fn uninitialised(&self, what: &str, origin: OriginId) -> Finding {
         let (place, note, help) = self.origins.explain(origin);
-        findings::at(place, Finding::new(Kind::Uninitialised, what).note(note).help(help))
+        Finding::new(Kind::Uninitialised, what).note(note).help(help).at(place)
     }
 
     pub fn escaped(&mut self, origin: OriginId) {

@@ -2,9 +2,8 @@
 
 use super::memory::region::Name;
 use super::memory::streams::Work;
-use super::sites::Place;
 use super::trace::Trace;
-use crate::outcome::{Finding, Kind, Severity};
+use crate::outcome::{Finding, Kind};
 
 /// Why an address is not one to use.
 pub enum Stray {
@@ -13,15 +12,6 @@ pub enum Stray {
     Null,
     OnHost,
     Nowhere,
-}
-
-pub fn at(place: Option<Place>, finding: Finding) -> Finding {
-    let (file, line) = place.map(|place| (place.file, place.line)).unzip();
-    Finding { file, line, ..finding }
-}
-
-pub fn warning(finding: Finding) -> Finding {
-    Finding { severity: Severity::Warning, ..finding }
 }
 
 /// How much an access touches.

@@ -18,8 +18,9 @@ mod trace;
 mod traffic;
 
 pub use findings::lacking;
+pub use runtime::why_refused;
 use serde::{Deserialize, Serialize};
-pub use sites::SOURCE_FOLDER;
+pub use sites::readable;
 
 use crate::outcome::{Accesses, Finding};
 
@@ -55,6 +56,8 @@ pub enum Notice {
     /// A dry run has handed the host a result that was never computed.
     Misled,
     Warning(Finding),
+    /// Code that hardly does what its author meant: the cause if the answer is wrong, and else a warning.
+    Suspect(Finding),
     Refused {
         finding: Finding,
         is_empty: bool,
@@ -71,7 +74,16 @@ pub struct Summary {
     pub steps: u64,
     /// The program seems to have done without each launch and call that was refused.
     pub recovered: bool,
+    pub used: Used,
     pub accesses: Vec<Accesses>,
+}
+
+/// What a call had the card do.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
+pub struct Used {
+    pub kernel: bool,
+    pub shared_memory: bool,
+    pub blas: bool,
 }
 
 /// The lanes in a mask.

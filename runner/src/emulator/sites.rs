@@ -1,34 +1,11 @@
 //! Lines of the submission's own source, and its own names.
 
 use std::collections::HashMap;
-use std::fmt;
 
 use indexmap::IndexSet;
 
 use super::ptx::Position;
-
-/// What the folder that a submission is compiled in must be called. It tells its files from the toolkit's.
-pub const SOURCE_FOLDER: &str = "runner-sources";
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Place {
-    pub file: String,
-    pub line: u32,
-}
-
-impl Place {
-    /// `None` in a library's header, the runner's glue or nvcc's.
-    pub fn own(path: &str, line: u32) -> Option<Self> {
-        let file = path.rsplit_once(SOURCE_FOLDER)?.1.strip_prefix('/')?.trim_start_matches("./");
-        (line > 0 && !file.starts_with("runner_") && !file.starts_with("../")).then(|| Self { file: file.into(), line })
-    }
-}
-
-impl fmt::Display for Place {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}:{}", self.file, self.line)
-    }
-}
+use crate::lines::Place;
 
 /// Where an instruction came from.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]

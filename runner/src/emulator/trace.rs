@@ -4,13 +4,7 @@ use std::ffi::{CStr, OsStr, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::OnceLock;
 
-use addr2line::gimli::{Dwarf, EndianSlice, NativeEndian};
-use object::{Object, ObjectSection};
-
-use super::sites::Place;
-
-/// Thrust's calls are deep.
-const DEPTH: usize = 24;
+use crate::lines::{DEPTH, Place};
 
 /// The submission's library: its address, and its file's bytes.
 static LIBRARY: OnceLock<(usize, Vec<u8>)> = OnceLock::new();
@@ -43,19 +37,7 @@ impl Trace {
     /// The innermost line in the submission's own files.
     pub fn place(&self) -> Option<Place> {
         let (base, bytes) = LIBRARY.get()?;
-        let file = object::File::parse(&bytes[..]).ok()?;
-        let section = |name| file.section_by_name(name).and_then(|section| section.data().ok()).unwrap_or_default();
-        let dwarf = Dwarf::load(|id| Ok::<_, ()>(EndianSlice::new(section(id.name()), NativeEndian))).ok()?;
-        let lines = addr2line::Context::from_dwarf(dwarf).ok()?;
-        let frames = self.0.iter().filter_map(|address| {
-            let mut frames = lines.find_frames(address.checked_sub(base + 1)? as u64).skip_all_loads().ok()?;
-            Some(std::iter::from_fn(move || frames.next().ok()?))
-        });
-        let places: Vec<_> =
-            frames.flatten().filter_map(|frame| frame.location.and_then(|at| at.file.zip(at.line))).collect();
-        // nvcc's stub for a launch is called by a function that stands at the kernel's own line.
-        let launcher = places.iter().rposition(|(file, _)| file.ends_with(".stub.c")).map_or(0, |stub| stub + 2);
-        places.into_iter().skip(launcher).find_map(|(file, line)| Place::own(file, line))
+        Place::in_library(bytes, self.0.iter().filter_map(|address| address.checked_sub(*base)))
     }
 
     /// Such as " at solution.cu:12", or nothing.

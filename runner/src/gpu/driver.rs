@@ -81,3 +81,11 @@ pub fn claim(needed_bytes: u64) -> Result<(), String> {
         _ => Ok(()),
     }
 }
+
+/// For a process that has claimed the GPU.
+pub fn is_on_device(address: u64) -> bool {
+    let (mut kind, asked) = (0u32, sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_MEMORY_TYPE);
+    // SAFETY: this attribute is one 32-bit number, and the driver checks the address.
+    let found = unsafe { sys::cuPointerGetAttribute((&raw mut kind).cast(), asked, address) };
+    found.result().is_ok() && kind == sys::CUmemorytype::CU_MEMORYTYPE_DEVICE as u32
+}

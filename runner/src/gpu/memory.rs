@@ -1,5 +1,8 @@
 //! Device memory for a call's arrays, and the copy of it that the runner reads and writes.
 
+use std::collections::HashMap;
+use std::ops::Range;
+
 use cudarc::driver::sys::{self, CUdeviceptr, CUipcMem_flags};
 use cudarc::driver::{DriverError, result};
 
@@ -8,6 +11,8 @@ use crate::array::{Array, Element};
 pub struct Holding {
     pub address: CUdeviceptr,
     pub staging: Array,
+    /// Arrays with an allocation of their own, by where they start in `staging`.
+    apart: HashMap<usize, CUdeviceptr>,
     flush: CUdeviceptr,
     flush_bytes: usize,
 }
@@ -34,7 +39,7 @@ impl Holding {
         let flush_bytes = 2 * super::driver::properties()?.l2_bytes.max(1) as usize;
         // SAFETY: only the driver reads and writes what these return.
         let (address, flush) = unsafe { (result::malloc_sync(bytes)?, result::malloc_sync(flush_bytes)?) };
-        Ok(Self { address, staging: Array::zeroed(Element::U8, bytes), flush, flush_bytes })
+        Ok(Self { address, staging: Array::zeroed(Element::U8, bytes), apart: HashMap::new(), flush, flush_bytes })
     }
 
     /// `None` where the driver cannot share memory between processes.
@@ -45,19 +50,36 @@ impl Holding {
         Some(bytemuck::cast_slice(&handle.reserved).to_vec())
     }
 
+    /// A tool that knows only allocations then sees where each array ends.
+    pub fn set_apart(&mut self, array: Range<usize>) -> Result<CUdeviceptr, DriverError> {
+        // SAFETY: only the driver reads and writes what this returns.
+        let address = unsafe { result::malloc_sync(array.len().max(1)) }?;
+        self.apart.insert(array.start, address);
+        Ok(address)
+    }
+
+    fn on_device(&self, span: &Range<usize>) -> CUdeviceptr {
+        self.apart.get(&span.start).copied().unwrap_or(self.address + span.start as u64)
+    }
+
     /// Afterwards none of the arrays is in L2, which has been written over twice.
-    pub fn upload(&self, bytes: usize) -> Result<(), DriverError> {
+    pub fn upload(&self, spans: &[Range<usize>]) -> Result<(), DriverError> {
         forget_persisting();
         // SAFETY: the device's copy is as long as `staging`, and `flush` has `flush_bytes`.
         unsafe {
-            result::memcpy_htod_sync(self.address, &self.staging.bytes()[..bytes])?;
+            for span in spans {
+                result::memcpy_htod_sync(self.on_device(span), &self.staging.bytes()[span.clone()])?;
+            }
             result::memset_d8_sync(self.flush, 0, self.flush_bytes)?;
         }
         result::ctx::synchronize()
     }
 
-    pub fn download(&mut self, bytes: usize) -> Result<(), DriverError> {
-        // SAFETY: the device's copy is as long as `staging`.
-        unsafe { result::memcpy_dtoh_sync(&mut self.staging.bytes_mut()[..bytes], self.address) }
+    pub fn download(&mut self, spans: &[Range<usize>]) -> Result<(), DriverError> {
+        spans.iter().try_for_each(|span| {
+            let source = self.on_device(span);
+            // SAFETY: the device's copy is as long as `staging`.
+            unsafe { result::memcpy_dtoh_sync(&mut self.staging.bytes_mut()[span.clone()], source) }
+        })
     }
 }

@@ -2,12 +2,10 @@
 
 use serde::Serialize;
 
-use super::{DeviceChoice, Grader, Scope};
+use super::{Grader, Scope};
 use crate::build::{self, Sources, Toolkit};
-use crate::course::Course;
 use crate::document::Document;
 use crate::error::{Error, Result};
-use crate::events::Observer;
 use crate::machine::{capacity, folders};
 use crate::outcome::Halt;
 use crate::spec::{Language, Task};
@@ -46,9 +44,9 @@ impl Diagnosis {
     }
 }
 
-/// Installs nothing.
-pub fn diagnose(course: &Course, tasks: &[Task], observer: Observer) -> Result<Vec<Diagnosis>> {
-    let grader = Grader::new(course, DeviceChoice::Auto, true, 0, observer);
+/// `grader` should be offline, so that nothing is installed.
+pub fn diagnose(grader: &Grader, tasks: &[Task]) -> Result<Vec<Diagnosis>> {
+    let course = grader.course;
     let place = if course.exists {
         format!("in {}", course.root.display())
     } else {
@@ -67,7 +65,7 @@ pub fn diagnose(course: &Course, tasks: &[Task], observer: Observer) -> Result<V
         ),
         Diagnosis::of("memory", Health::Limited, memory(tasks)),
         Diagnosis::of("cache", Health::Broken, cache),
-        Diagnosis::of("C++", Health::Broken, trial(&grader, Language::Cpp)),
+        Diagnosis::of("C++", Health::Broken, trial(grader, Language::Cpp)),
     ];
 
     let help = "`.cu` files are checked on the emulator; timing them, and running Python, take an NVIDIA GPU";
@@ -83,10 +81,10 @@ pub fn diagnose(course: &Course, tasks: &[Task], observer: Observer) -> Result<V
     });
     diagnoses.push(Diagnosis::of("GPU", Health::Limited, described));
     let has_gpu = gpu.is_ok();
-    diagnoses.extend(has_gpu.then(|| Diagnosis::of("keeper", Health::Limited, device_memory())));
+    diagnoses.extend(has_gpu.then(|| Diagnosis::of("keeper", Health::Limited, device_memory(grader))));
     diagnoses.push(match Toolkit::find() {
         Ok(Some(toolkit)) => {
-            let tried = trial(&grader, Language::Cuda);
+            let tried = trial(grader, Language::Cuda);
             Diagnosis::of(
                 "CUDA",
                 Health::Broken,
@@ -103,13 +101,9 @@ pub fn diagnose(course: &Course, tasks: &[Task], observer: Observer) -> Result<V
         Err(error) => Diagnosis::of("CUDA", Health::Broken, Err(error)),
     });
     if tasks.iter().flat_map(|task| &task.entries).any(|entry| entry.language == Language::Python) {
-        diagnoses.extend(python(&grader, has_gpu));
+        diagnoses.extend(python(grader, has_gpu));
     }
-    let unconfined = Error::machine(
-        "none: a submission can read, write and connect as you can",
-        "grade other people's code in a container, or as a user with nothing to lose",
-    );
-    diagnoses.push(Diagnosis::of("sandbox", Health::Limited, Err(unconfined)));
+    diagnoses.push(Diagnosis::of("sandbox", Health::Limited, sandbox(grader)));
     Ok(diagnoses)
 }
 
@@ -137,7 +131,7 @@ fn as_error(halt: Halt) -> Error {
 
 /// The interpreter; and, with a GPU to try them on, each package that the course promises.
 fn python(grader: &Grader, has_gpu: bool) -> Vec<Diagnosis> {
-    let script = match with_trial(Language::Python, |_, sources| grader.script(&sources).map_err(as_error)) {
+    let script = match with_trial(Language::Python, |task, sources| grader.script(task, &sources).map_err(as_error)) {
         Ok(script) => script,
         Err(error) => return vec![Diagnosis::of("Python", Health::Limited, Err(error))],
     };
@@ -149,14 +143,28 @@ fn python(grader: &Grader, has_gpu: bool) -> Vec<Diagnosis> {
         }
     }
     let packages = if working.is_empty() { String::new() } else { format!(", with {}", working.join(", ")) };
-    [Diagnosis::of("Python", Health::Limited, Ok(script.description.clone() + &packages))]
-        .into_iter()
-        .chain(broken)
-        .collect()
+    [Diagnosis::of(
+        "Python",
+        Health::Limited,
+        grader.interpreter().map(|python| format!("Python {}{packages}", python.version)),
+    )]
+    .into_iter()
+    .chain(broken)
+    .collect()
 }
 
-fn device_memory() -> Result<String> {
-    if arena::can_be_kept()? {
+fn sandbox(grader: &Grader) -> Result<String> {
+    let support = grader.support()?;
+    support.lack.clone().map_or(Ok(()), Err)?;
+    match support.has_namespaces {
+        _ if !support.is_whole() => Err(Error::machine("there is none, as was asked", "leave out `--no-sandbox`")),
+        true => Ok("Landlock, seccomp and namespaces".into()),
+        false => Ok("Landlock and seccomp; no namespaces, so a submission has no /dev/shm".into()),
+    }
+}
+
+fn device_memory(grader: &Grader) -> Result<String> {
+    if with_trial(Language::Cuda, |task, _| arena::can_be_kept(&grader.bounds(task)?.sandbox))? {
         return Ok("a second process holds a submission's device memory".into());
     }
     Err(Error::machine(

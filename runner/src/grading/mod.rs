@@ -6,22 +6,24 @@ pub mod lint;
 mod prepare;
 mod scope;
 
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 pub use grade::{GradeOptions, Graded, Provisional, TaskResults};
 use prepare::Prepared;
 pub use scope::Scope;
 
-use crate::build::{Origin, Sources, Toolkit};
+use crate::build::{Interpreter, Origin, Sources, Toolkit};
 use crate::course::Course;
 use crate::emulator::card::Card;
-use crate::error::{IoContext, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::events::{Event, Observer, Phase};
 use crate::gpu::{self, Gpu};
-use crate::judge::Judge;
+use crate::judge::{Judge, Program};
 use crate::ledger::Hardware;
 use crate::machine::capacity;
-use crate::outcome::{Halt, Outcome, Verdict};
+use crate::outcome::{Finding, Halt, Kind, Outcome, Verdict};
+use crate::sandbox::Support;
 use crate::spec::{Properties, Task};
 use crate::timing;
 
@@ -49,6 +51,8 @@ pub struct Grader<'a> {
     target: OnceLock<Result<Target>>,
     host_compiler: OnceLock<Result<String>>,
     toolkit: OnceLock<Result<Toolkit>>,
+    interpreter: OnceLock<Result<Interpreter>>,
+    support: OnceLock<Result<Support>>,
 }
 
 /// Who, and their sources or why there are none.
@@ -70,7 +74,28 @@ impl<'a> Grader<'a> {
             target: OnceLock::new(),
             host_compiler: OnceLock::new(),
             toolkit: OnceLock::new(),
+            interpreter: OnceLock::new(),
+            support: OnceLock::new(),
         }
+    }
+
+    pub fn without_sandbox(self) -> Self {
+        Self { support: Ok(Support::WAIVED).into(), ..self }
+    }
+
+    /// For a command that runs strangers' code.
+    pub fn require_sandbox(&self) -> Result<()> {
+        self.support()?.lack.clone().map_or(Ok(()), |Error { message, help, .. }| {
+            let help = format!(
+                "{}. `--no-sandbox` goes on without one, and lets a submission do all that you can",
+                help.unwrap_or_default()
+            );
+            Err(Error::machine(message, help))
+        })
+    }
+
+    fn support(&self) -> Result<&Support> {
+        self.support.get_or_init(Support::probe).as_ref().map_err(Clone::clone)
     }
 
     pub fn seed(&self) -> u64 {
@@ -132,6 +157,27 @@ impl<'a> Grader<'a> {
         Hardware { processor: capacity::processor(), threads: self.course.threads(), gpu }
     }
 
+    /// The cases, and then the benchmark, whose samples it returns.
+    fn run<'t>(
+        &self,
+        task: &Task,
+        judge: &mut Judge<'t>,
+        program: &Program,
+        scope: &Scope<'t>,
+        findings: &mut Vec<Finding>,
+    ) -> Result<Vec<Vec<f64>>, Halt> {
+        findings.extend(judge.check(program, &scope.cases, scope.stop_at_first)?);
+        if scope.rounds == 0 || Verdict::of(findings) != Verdict::Passed {
+            return Ok(Vec::new());
+        }
+        if program.launch.emulator.is_some() {
+            return judge.dry_run(program).map(|()| Vec::new());
+        }
+        judge
+            .time(program, scope.rounds, scope.calls_in_a_round)
+            .map(|samples| if task.ranked { samples } else { Vec::new() })
+    }
+
     fn examine<'t>(
         &self,
         task: &Task,
@@ -141,20 +187,27 @@ impl<'a> Grader<'a> {
     ) -> Result<Outcome> {
         let (mut findings, mut samples) = (Vec::from_iter(prepared.sources.and_then(Sources::warning)), Vec::new());
         let runnable = prepared.program.is_ok();
-        let ran = prepared.program.and_then(|program| {
-            findings.extend(judge.check(&program, &scope.cases, scope.stop_at_first)?);
-            let goes_on = scope.rounds > 0 && Verdict::of(&findings) == Verdict::Passed;
-            if goes_on && program.launch.emulator.is_some() {
-                judge.dry_run(&program)?;
-            } else if goes_on {
-                samples = judge.time(&program, scope.rounds, scope.calls_in_a_round)?;
-                samples.retain(|_| task.ranked);
+        match prepared.program {
+            Ok(program) => {
+                match self.run(task, judge, &program, scope, &mut findings) {
+                    Ok(timed) => samples = timed,
+                    Err(halt) => findings.push(halt.into_finding()?),
+                }
+                program.launch.code.built().inspect(|built| add_doubts(&mut findings, &built.doubts));
+                let has_passed = scope.is_representative && Verdict::of(&findings) == Verdict::Passed;
+                findings.extend(judge.conclude(&program, has_passed));
+                if let Some(sources) = prepared.sources.filter(|_| scope.sanitizes && program.watcher.is_some()) {
+                    let files: Vec<_> = sources.files.keys().map(PathBuf::as_path).collect();
+                    let sanitized = Toolkit::sanitizer()
+                        .map_err(Halt::from)
+                        .and_then(|tool| judge.sanitize(&program, &scope.cases, &tool, &files));
+                    // They know the line, so they come first among their kind.
+                    findings.splice(..0, sanitized.or_else(|halt| halt.into_finding().map(|finding| vec![finding]))?);
+                }
             }
-            Ok(())
-        });
-        if let Err(halt) = ran {
-            findings.push(halt.into_finding()?);
+            Err(halt) => findings.push(halt.into_finding()?),
         }
+        samples.retain(|_| Verdict::of(&findings) == Verdict::Passed);
         let (mut emulation, warnings) = judge.take_emulation().unzip();
         findings.extend(warnings.into_iter().flatten());
         if let Some(sources) = prepared.sources {
@@ -182,5 +235,20 @@ impl<'a> Grader<'a> {
             samples,
             emulation,
         })
+    }
+}
+
+/// A compiler's warning is often wrong, so it is shown only beside a failure that it could explain.
+fn add_doubts(findings: &mut [Finding], doubts: &[Finding]) {
+    let could_follow =
+        |finding: &&mut Finding| matches!(finding.kind, Kind::WrongValues | Kind::NotFinite | Kind::Crash);
+    let (Some(failure), Some(first)) = (findings.iter_mut().find(could_follow), doubts.first()) else { return };
+    for (at, Finding { message, file, line, .. }) in doubts.iter().enumerate() {
+        let place = format!("{}:{}", file.as_deref().unwrap_or_default(), line.unwrap_or_default());
+        failure.notes.insert(at, format!("the compiler warns at {place}: {message}"));
+    }
+    if failure.file.is_none() {
+        (failure.file, failure.line) = (first.file.clone(), first.line);
+        failure.help = Some("start with the compiler's warning: give each variable a value before it is read".into());
     }
 }

@@ -3,9 +3,10 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::thread;
+use std::time::Duration;
 
 use super::{Grader, Named, Scope, Target};
-use crate::build::{self, Compiler, Script, Sources, Toolkit};
+use crate::build::{self, Bounds, Compiler, Interpreter, Script, Sources, Toolkit, Watcher};
 use crate::emulator::Settings;
 use crate::error::Result;
 use crate::events::{Event, Phase};
@@ -13,8 +14,9 @@ use crate::judge::{self, Program};
 use crate::machine::capacity;
 use crate::machine::lock::Lock;
 use crate::outcome::{Device, Finding, Halt, Kind};
+use crate::sandbox::Sandbox;
 use crate::spec::{Language, Task};
-use crate::worker::{Code, Launch};
+use crate::worker::{Code, Launch, Scrutiny};
 
 /// What CUDA is built for when no GPU that the toolkit knows can be asked.
 const DEFAULT_ARCHITECTURE: u32 = 80;
@@ -28,18 +30,28 @@ pub struct Prepared<'a> {
 }
 
 impl Grader<'_> {
-    pub(super) fn compiler(&self, sources: &Sources) -> Result<Compiler<'_>, Halt> {
-        let host = self.host_compiler.get_or_init(build::host_version).as_ref().map_err(Clone::clone)?;
-        let flags = self.course.flags(sources);
+    pub(super) fn bounds(&self, task: &Task) -> Result<Bounds> {
+        let support = self.support()?;
+        support.lack.iter().for_each(|lack| (self.observer)(Event::Unconfined(&lack.message)));
+        Ok(Bounds { sandbox: self.course.sandbox(task, support)?, time_limit: self.course.limits(task).compile() })
+    }
+
+    fn host_version(&self) -> Result<&String> {
+        self.host_compiler.get_or_init(build::host_version).as_ref().map_err(Clone::clone)
+    }
+
+    fn compiler(&self, task: &Task, sources: &Sources, scope: &Scope) -> Result<Compiler<'_>, Halt> {
+        let (host, mut flags, bounds) = (self.host_version()?, self.course.flags(sources), self.bounds(task)?);
         if sources.entry.language == Language::Cpp {
-            return Ok(Compiler::gxx(host, &flags));
+            return Ok(Compiler::gxx(host, &flags, bounds));
         }
+        flags.extend(scope.sanitizes.then(|| "-lineinfo".into()));
         let toolkit = self
             .toolkit
             .get_or_init(|| Toolkit::find_or_install(self.offline, self.observer))
             .as_ref()
             .map_err(Clone::clone)?;
-        let nvcc = |architecture| Compiler::nvcc(toolkit, host, architecture, &flags);
+        let nvcc = |architecture| Compiler::nvcc(toolkit, host, architecture, &flags, bounds.clone());
         Ok(match self.target() {
             Ok(Target::Emulator(card)) => nvcc(card.architecture as u32).for_emulator(),
             Ok(Target::Gpu(gpu)) if toolkit.require_fit(gpu).is_ok() => nvcc(gpu.architecture),
@@ -47,15 +59,37 @@ impl Grader<'_> {
         })
     }
 
-    pub(super) fn script(&self, sources: &Sources) -> Result<Script, Halt> {
-        Script::prepare(sources, self.course.python(), Toolkit::find().ok().flatten().as_ref())
+    pub(super) fn interpreter(&self) -> Result<&Interpreter> {
+        self.interpreter.get_or_init(|| Interpreter::locate(self.course.python())).as_ref().map_err(Clone::clone)
     }
 
-    /// `toolchain` is set as soon as it is known.
-    fn code(&self, sources: &Sources, toolchain: &mut Option<String>) -> Result<Code, Halt> {
+    /// One that is there already. Python can do without.
+    fn present_toolkit(&self) -> Option<Toolkit> {
+        self.toolkit.get().and_then(|found| found.clone().ok()).or_else(|| Toolkit::find().ok()?)
+    }
+
+    pub(super) fn script(&self, task: &Task, sources: &Sources) -> Result<Script, Halt> {
+        Script::prepare(sources, self.interpreter()?, self.present_toolkit().as_ref(), self.bounds(task)?)
+    }
+
+    pub(super) fn watcher(&self, task: &Task, language: Language) -> Result<Watcher> {
+        let python = (language == Language::Python).then(|| self.interpreter()).transpose()?;
+        let _share = Lock::share_machine(self.observer)?;
+        let compiler = Compiler::gxx(self.host_version()?, &[], self.bounds(task)?);
+        Watcher::build(&compiler, self.present_toolkit().as_ref(), python)
+    }
+
+    /// With the sandbox that it runs in. `toolchain` is set as soon as it is known.
+    fn code(
+        &self,
+        task: &Task,
+        sources: &Sources,
+        scope: &Scope,
+        toolchain: &mut Option<String>,
+    ) -> Result<(Code, Sandbox), Halt> {
         if sources.entry.language == Language::Python {
-            let script = self.script(sources)?;
-            *toolchain = Some(script.description.clone());
+            *toolchain = Some(format!("Python {}", self.interpreter()?.version));
+            let script = self.script(task, sources)?;
             if let Target::Emulator(_) = self.target()? {
                 let finding = Finding::new(Kind::Unsupported, "it parses, but was not run: Python needs a real GPU")
                     .note("its packages talk to the NVIDIA driver themselves, and the emulator runs only what nvcc builds from a `.cu` file");
@@ -66,18 +100,20 @@ impl Grader<'_> {
                     .try_package(package)
                     .map_err(|error| Finding { kind: Kind::Unsupported, ..Finding::of_machine(error) })?;
             }
-            return Ok(Code::Script(Arc::new(script)));
+            let sandbox = script.sandbox();
+            return Ok((Code::Script(Arc::new(script)), sandbox));
         }
-        let compiler = self.compiler(sources)?;
+        let compiler = self.compiler(task, sources, scope)?;
         *toolchain = Some(compiler.description.clone());
         let _share = Lock::share_machine(self.observer)?;
-        let path = build::build(sources, &compiler)?;
+        let built = build::build(sources, &compiler)?;
         if let Some(toolkit) = compiler.toolkit
             && let Target::Gpu(gpu) = self.target()?
         {
             toolkit.require_fit(gpu)?;
         }
-        Ok(Code::Library { path, library_folder: compiler.toolkit.map(|toolkit| toolkit.libraries.clone()) })
+        let library_folder = compiler.toolkit.map(|toolkit| toolkit.libraries.clone());
+        Ok((Code::Library { built, library_folder }, compiler.bounds.sandbox))
     }
 
     /// The results are in the order given.
@@ -108,17 +144,23 @@ impl Grader<'_> {
         let program = sources.as_ref().map_err(Clone::clone).and_then(|sources| {
             let entry = sources.entry;
             let largest_call = scope.all_cases(task).map(|case| judge::call_bytes(entry, case)).max();
+            let ((code, sandbox), limits) =
+                (self.code(task, sources, scope, &mut toolchain)?, self.course.limits(task));
             let launch =
                 Launch {
-                    code: self.code(sources, &mut toolchain)?,
+                    code,
+                    sandbox,
+                    scrutiny: Scrutiny::None,
                     gpu_bytes: largest_call.filter(|_| entry.language.needs_gpu()),
                     emulator: (self.card_for(task).filter(|_| entry.language == Language::Cuda))
                         .map(|&card| Settings { card, explains: scope.explains, is_dry: false }),
-                    compile_limit: self.course.compile_limit(task, entry),
+                    // Only Python compiles while it runs.
+                    compile_limit: if entry.language == Language::Python { limits.compile() } else { Duration::ZERO },
                     threads: self.course.threads(),
-                    call_limit: self.course.call_limit(task),
+                    call_limit: limits.call(),
                 };
-            Ok(Program { who, entry, launch })
+            let is_on_gpu = launch.gpu_bytes.is_some() && launch.emulator.is_none();
+            Ok(Program { who, entry, launch, watcher: is_on_gpu.then(|| self.watcher(task, entry.language)) })
         });
         let sources = sources.as_ref().ok();
         let language = sources.map(|sources| sources.entry.language);

@@ -11,6 +11,10 @@ pub struct Scope<'a> {
     pub(super) stop_at_first: bool,
     /// Have the emulator count memory transactions.
     pub explains: bool,
+    /// Run the cases under compute-sanitizer too.
+    pub sanitizes: bool,
+    /// It has every case, or the benchmark. With less, a submission need not show all that it uses.
+    pub(super) is_representative: bool,
 }
 
 impl<'a> Scope<'a> {
@@ -34,6 +38,8 @@ impl<'a> Scope<'a> {
             calls_in_a_round: timing::CALLS_IN_A_ROUND,
             stop_at_first: false,
             explains: false,
+            sanitizes: false,
+            is_representative: true,
         }
     }
 
@@ -50,7 +56,7 @@ impl<'a> Scope<'a> {
                 format!("choose from `{}`", labels.join("`, `")),
             ));
         }
-        Ok(Self { cases, ..Self::grade(task, bench.len()) })
+        Ok(Self { cases, is_representative: !bench.is_empty(), ..Self::grade(task, bench.len()) })
     }
 
     pub fn case_count(&self) -> usize {

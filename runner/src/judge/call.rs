@@ -65,7 +65,7 @@ pub fn call<'a>(entry: &Entry, case: &Case, data: &'a CallData, seed: u64, numbe
                 array(&output.array, if passed.is_some() { Content::Repeated(first) } else { Content::Returned })
             }
         };
-        Slot { poison: poison(parameter.element, seed, number, at), parameter, content }
+        Slot { poison: poison(parameter.element, seed, number, at), parameter, content, is_output: holding.1.is_some() }
     };
     Call {
         variant: entry.types.iter().position(|&element| Some(element) == case.element).unwrap_or(0),

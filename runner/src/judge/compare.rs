@@ -82,6 +82,11 @@ fn distance(element: Element, got: f64, want: f64) -> f64 {
     }
 }
 
+/// What `compare` decides of one element. `got` is a lane.
+pub fn accepts(expected: &Expected, at: usize, got: f64) -> bool {
+    within(distance(expected.values.element(), got, expected.values.get(at)), 0.0, expected.limit(at))
+}
+
 #[inline(always)]
 fn read_bound(bound: &Array, start: usize, values: &mut [f64]) {
     if bound.len() == 1 { values.fill(bound.get(0)) } else { bound.read(start, values) }

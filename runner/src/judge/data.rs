@@ -21,6 +21,14 @@ pub struct Expected {
     pub relative: Array,
 }
 
+impl Expected {
+    /// How far off this element may be.
+    pub fn limit(&self, at: usize) -> f64 {
+        let bound = |bound: &Array| bound.get(if bound.len() == 1 { 0 } else { at });
+        bound(&self.absolute) + bound(&self.relative) * self.values.number(at).real().abs()
+    }
+}
+
 impl CallData {
     pub fn new(case: &Case, seed: u64, call: usize) -> Result<Self, Mistake> {
         let inputs = generate_inputs(case, seed, call);

@@ -1,7 +1,8 @@
 //! Weighs what the emulator told during a call: which fault is the cause, and which cases were too large.
 
+use super::Ending;
 use crate::emulator::{MARKER, Notice, Summary};
-use crate::outcome::{Emulation, Explanation, Finding, Kind, Severity, Skipped, Verdict};
+use crate::outcome::{Emulation, Explanation, Finding, Kind, Skipped, Verdict};
 use crate::spec::{Case, Role, Task};
 use crate::worker::{Call, Called, Content};
 
@@ -17,15 +18,6 @@ pub struct Tally {
     pub explains: bool,
     /// The lines of refusals that left a required case right.
     pub harmless: Vec<Option<u32>>,
-}
-
-/// How a call ended.
-pub enum Ending {
-    Right,
-    /// The output is wrong, and holds the marker of uninitialised bytes.
-    Marked(Finding),
-    Failed(Finding),
-    Skipped,
 }
 
 /// A rough count of the elements that a case reads or computes.
@@ -70,18 +62,35 @@ impl Tally {
     }
 
     fn warn(&mut self, case: &Case, finding: Finding) {
-        let finding = Finding { severity: Severity::Warning, case: Some(case.label.clone()), ..finding };
-        if !self
-            .warnings
-            .iter()
-            .any(|old| (old.kind, &old.help, old.line) == (finding.kind, &finding.help, finding.line))
-        {
-            self.warnings.push(finding);
-        }
+        super::warn_once(&mut self.warnings, case, finding);
     }
 
     /// `seen` is what the judge found by itself, which may only follow from what the emulator told.
     pub fn weigh(&mut self, task: &Task, case: &Case, seen: Ending, notices: Vec<Notice>) -> Ending {
+        let (mut suspects, mut rest) = (Vec::new(), Vec::new());
+        for notice in notices {
+            match notice {
+                Notice::Suspect(suspect) => suspects.push(suspect),
+                other => rest.push(other),
+            }
+        }
+        let (mut suspects, ending) = (suspects.into_iter(), self.find_cause(task, case, seen, rest));
+        match (suspects.next(), ending) {
+            (Some(suspect), Ending::Failed(end)) if end.kind == Kind::WrongValues => {
+                let notes = [format!("afterwards {}", end.message)].into_iter().chain(end.notes).collect();
+                Ending::Failed(Finding { notes, map: end.map, ..suspect })
+            }
+            (Some(Finding { message, file: Some(file), line: Some(line), .. }), Ending::Failed(end)) => {
+                Ending::Failed(end.note(format!("before that, at {file}:{line}, {message}")))
+            }
+            (first, ending) => {
+                first.into_iter().chain(suspects).for_each(|suspect| self.warn(case, suspect));
+                ending
+            }
+        }
+    }
+
+    fn find_cause(&mut self, task: &Task, case: &Case, seen: Ending, notices: Vec<Notice>) -> Ending {
         let is_dry = case.role == Role::Benchmark;
         if !is_dry && !self.emulation.ran.contains(&case.label) {
             self.emulation.ran.push(case.label.clone());
@@ -101,7 +110,7 @@ impl Tally {
                         None => {}
                     }
                 }
-                Notice::Busy => {}
+                Notice::Busy | Notice::Suspect(_) => {}
                 Notice::Misled => is_misled = true,
                 Notice::Warning(finding) => self.warn(case, finding),
                 Notice::Refused { finding, is_empty } => refusals.push((is_empty, finding)),
@@ -171,7 +180,7 @@ impl Tally {
         elements(case) <= required.map(elements).min().unwrap_or(0).max((self.budget / STEPS_FOR_A_PAIR).isqrt())
     }
 
-    fn count(&mut self, case: &Case, Summary { steps, recovered, accesses }: Summary) -> bool {
+    fn count(&mut self, case: &Case, Summary { steps, recovered, accesses, .. }: Summary) -> bool {
         self.emulation.steps = self.emulation.steps.saturating_add(steps);
         let explanation = &mut self.emulation.explanation;
         if self.explains && case.role != Role::Benchmark && explanation.as_ref().is_none_or(|old| old.steps < steps) {

@@ -4,18 +4,17 @@ use std::io;
 
 use super::call::{declared, holdings};
 use super::compare::{Tally, compare};
-use super::data::CallData;
-use super::describe::{self, element_name};
+use super::diagnosis::{self, Asked, element_name};
 use crate::formula::Declared;
 use crate::outcome::{Finding, Kind};
-use crate::spec::{Case, Entry};
+use crate::spec::Entry;
 use crate::worker::arena::GUARD_BYTES;
 use crate::worker::{Call, Called, Content, Extent, Memory};
 
 type Found = io::Result<Option<Finding>>;
 
-pub fn inspect(call: &Call, called: &Called, entry: &Entry, case: &Case, data: &CallData) -> Option<Finding> {
-    let finding = find_fault(call, called, entry, case, data).unwrap_or_else(|error| {
+pub fn inspect(call: &Call, called: &Called, entry: &Entry, asked: Asked) -> Option<Finding> {
+    let finding = find_fault(call, called, entry, asked).unwrap_or_else(|error| {
         let message = format!("the memory of the result or of an input cannot be read after the call: {error}");
         Some(
             Finding::new(Kind::Crash, message)
@@ -30,7 +29,8 @@ pub fn inspect(call: &Call, called: &Called, entry: &Entry, case: &Case, data: &
     })
 }
 
-fn find_fault(call: &Call, called: &Called, entry: &Entry, case: &Case, data: &CallData) -> Found {
+fn find_fault(call: &Call, called: &Called, entry: &Entry, asked: Asked) -> Found {
+    let Asked { case, data, .. } = asked;
     let slots =
         || holdings(entry).zip(&call.slots).zip(&called.arrays).map(|((holding, slot), &at)| (holding, slot, at));
     let memory = called.memory;
@@ -45,7 +45,7 @@ fn find_fault(call: &Call, called: &Called, entry: &Entry, case: &Case, data: &C
     });
     let outputs = slots().filter_map(|((_, output), slot, at)| {
         let poisoned = matches!(&slot.content, Content::Repeated(first) if *first == slot.poison);
-        Some(check_output(memory, at, output?, poisoned.then_some(&slot.poison[..]), case, data))
+        Some(check_output(memory, at, output?, poisoned.then_some(&slot.poison[..]), asked))
     });
     guards.chain(inputs).chain(outputs).find_map(Result::transpose).transpose()
 }
@@ -87,20 +87,16 @@ fn check_input(memory: Memory, address: usize, array: &Declared, given: &[u8]) -
     }))
 }
 
-fn check_output(
-    memory: Memory,
-    at: Extent,
-    output: usize,
-    poison: Option<&[u8]>,
-    case: &Case,
-    data: &CallData,
-) -> Found {
+fn check_output(memory: Memory, at: Extent, output: usize, poison: Option<&[u8]>, asked: Asked) -> Found {
+    let Asked { case, data, .. } = asked;
     let (array, expected) = (&case.outputs[output].array, &data.outputs[output]);
     if at.count != array.count() {
         let subject = if case.outputs.len() > 1 { format!("`{}`", array.name) } else { "the result".into() };
         let message = format!("{subject} has {} elements, and should have {}", at.count, array.count());
         let help = if at.count == 0 {
             "give the result its size; a vector's `reserve` does not"
+        } else if at.count == array.bytes() as usize {
+            "that is its size in bytes: a vector's size counts elements"
         } else {
             "size the result from this call's arguments"
         };
@@ -110,5 +106,5 @@ fn check_output(
     let tallies =
         memory.scan(at.address, at.count * size, |offset, bytes| compare(expected, offset / size, bytes, poison))?;
     let tally = tallies.into_iter().flatten().reduce(Tally::followed_by);
-    Ok(tally.map(|tally| describe::wrong_output(&tally, output, poison.is_some(), case, data)))
+    Ok(tally.map(|tally| diagnosis::wrong_output(asked, output, &tally, poison.is_some(), memory, at.address)))
 }

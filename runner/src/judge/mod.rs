@@ -3,27 +3,33 @@
 mod call;
 mod compare;
 pub mod data;
-mod describe;
+mod diagnosis;
 mod emulated;
 pub mod inputs;
 mod inspect;
+mod rules;
+mod sanitizer;
 pub mod shortcuts;
+mod watched;
 
 use std::collections::HashMap;
 use std::rc::Rc;
 
 pub use call::bytes as call_bytes;
 use data::CallData;
-use emulated::{Ending, Tally};
+use diagnosis::Asked;
+use emulated::Tally;
+use rules::Conduct;
 
-use crate::emulator::Settings;
+use crate::build::Watcher;
+use crate::emulator::{Notice, Settings};
 use crate::error::Result;
 use crate::events::{Event, Observer};
 use crate::machine::capacity;
 use crate::machine::lock::Lock;
-use crate::outcome::{Emulation, Finding, Halt, Kind, Severity};
+use crate::outcome::{Emulation, Finding, Halt, Kind, Severity, Verdict};
 use crate::spec::{Case, Entry, Role, Task};
-use crate::worker::{Launch, Worker};
+use crate::worker::{Launch, Scrutiny, Worker};
 
 pub const CALLS_IN_A_CASE: usize = 2;
 
@@ -32,6 +38,29 @@ pub struct Program<'a> {
     pub who: &'a str,
     pub entry: &'a Entry,
     pub launch: Launch,
+    /// Only on a real GPU.
+    pub watcher: Option<Result<Watcher>>,
+}
+
+impl Program<'_> {
+    fn with(&self, launch: Launch) -> Self {
+        Self { launch, watcher: self.watcher.clone(), ..*self }
+    }
+
+    /// The same, for calls that are not timed.
+    fn watched(&self) -> Self {
+        let scrutiny = self.watcher.clone().and_then(Result::ok).map_or(Scrutiny::None, Scrutiny::Watcher);
+        self.with(Launch { scrutiny, ..self.launch.clone() })
+    }
+}
+
+/// How a call ended.
+enum Ending {
+    Right,
+    /// The output is wrong, and holds the emulator's marker of uninitialised bytes.
+    Marked(Finding),
+    Failed(Finding),
+    Skipped,
 }
 
 /// Makes each case's values once, for all the submissions to one task.
@@ -42,6 +71,9 @@ pub struct Judge<'a> {
     data: HashMap<(&'a str, usize), Rc<[CallData]>>,
     /// Of the submission in hand, if it is emulated.
     tally: Option<Tally>,
+    /// Of the submission in hand.
+    conduct: Conduct,
+    warnings: Vec<Finding>,
 }
 
 /// Refuses a case whose values for `calls` calls this machine cannot hold.
@@ -57,12 +89,23 @@ pub fn memory_for(case: &Case, calls: usize) -> u64 {
 
 impl<'a> Judge<'a> {
     pub fn new(task: &'a Task, seed: u64, observer: Observer<'a>) -> Self {
-        Self { task, seed, observer, data: HashMap::new(), tally: None }
+        Self {
+            task,
+            seed,
+            observer,
+            data: HashMap::new(),
+            tally: None,
+            conduct: Conduct::default(),
+            warnings: Vec::new(),
+        }
     }
 
     /// Cases share a process until one fails. Advisory ones run only if the required ones pass.
     pub fn check(&mut self, program: &Program, cases: &[&'a Case], stop_at_first: bool) -> Result<Vec<Finding>> {
         let mut findings: Vec<Finding> = Vec::new();
+        let program = &program.watched();
+        (self.conduct, self.warnings) = Default::default();
+        self.conduct.unwatched = program.watcher.clone().and_then(Result::err);
         self.tally = program.launch.emulator.map(|Settings { card, explains, .. }| {
             let emulation = Emulation { card: card.name(), ..Emulation::default() };
             Tally { emulation, budget: card.steps, explains, ..Tally::default() }
@@ -112,13 +155,18 @@ impl<'a> Judge<'a> {
             tally.skip(case, error.message);
             return Ok(());
         }
-        let ran = self.run(&Program { launch, ..*program }, case, &[CallData::dry(case, self.seed)], &mut None);
+        let ran = self.run(&program.with(launch), case, &[CallData::dry(case, self.seed)], &mut None);
         if let Some(Tally { emulation, .. }) = &mut self.tally
             && emulation.skipped.iter().all(|skipped| skipped.case != case.label)
         {
             emulation.dry_run = Some(case.label.clone());
         }
         ran.map(drop)
+    }
+
+    /// The watcher's warnings, and the rules that the submission in hand broke.
+    pub fn conclude(&mut self, program: &Program, has_passed: bool) -> Vec<Finding> {
+        [std::mem::take(&mut self.warnings), self.conduct.findings(self.task, program, has_passed)].concat()
     }
 
     /// What the emulator did with the latest submission, and its warnings.
@@ -150,8 +198,7 @@ impl<'a> Judge<'a> {
                 let warning = warning
                     .note(format!("after the others: {}", first.message))
                     .help("if a buffer is kept between calls, resize it when the size changes");
-                let (severity, Finding { case, log, .. }) = (Severity::Warning, first);
-                Some(Finding { severity, case, log, after_other_cases: true, ..warning })
+                Some(Finding { case: first.case, log: first.log, after_other_cases: true, ..warning.warning() })
             })),
             first => Ok(first),
         }
@@ -166,12 +213,41 @@ impl<'a> Judge<'a> {
             let _share = Lock::share_machine(self.observer)?;
             self.data(case, calls)?
         };
-        let _alone = Lock::own_machine(self.observer)?;
+        let alone = Lock::own_machine(self.observer)?;
         let round = |round| {
             (self.observer)(Event::Working(program.who, &format!("timing, round {round} of {rounds}")));
-            Ok(self.run(program, case, &data, &mut None)?.split_off(1))
+            let mut run = || self.run(program, case, &data, &mut None);
+            let seconds = match program.launch.code.script() {
+                Some(script) => script.leaving_no_trace(run)?,
+                None => run(),
+            };
+            Ok(seconds?.split_off(1))
         };
-        (1..=rounds).map(round).collect()
+        let timed = (1..=rounds).map(round).collect();
+        drop(alone);
+        if matches!(program.watcher, Some(Ok(_))) { self.watch_benchmark(program, &data, timed) } else { timed }
+    }
+
+    /// Timed calls are never watched. So the benchmark runs again where a failure needs a cause, or a rule a witness.
+    fn watch_benchmark<T>(&mut self, program: &Program, data: &[CallData], timed: Result<T, Halt>) -> Result<T, Halt> {
+        let has_rule = self.task.rules.all().any(|rule| rules::needs_watcher(rule, program.entry.language));
+        let calls = match &timed {
+            Ok(_) if has_rule => &data[..1],
+            Err(Halt::Found(finding)) if matches!(finding.kind.verdict(), Verdict::TestFailed | Verdict::RunFailed) => {
+                data
+            }
+            _ => return timed,
+        };
+        (self.observer)(Event::Working(program.who, "watching the benchmark"));
+        let _share = Lock::share_machine(self.observer)?;
+        match self.run(&program.watched(), &self.task.bench, calls, &mut None) {
+            Err(Halt::Found(cause))
+                if timed.is_ok() || matches!(cause.kind, Kind::LaunchRefused | Kind::OutOfBounds) =>
+            {
+                Err(Halt::Found(cause))
+            }
+            _ => timed,
+        }
     }
 
     fn data(&mut self, case: &'a Case, calls: usize) -> Result<Rc<[CallData]>> {
@@ -194,13 +270,14 @@ impl<'a> Judge<'a> {
     ) -> Result<Vec<f64>, Halt> {
         let mut worker = kept.take().map_or_else(|| Worker::start(&program.launch, program.entry), Ok)?;
         let mut seconds = Vec::new();
-        for (number, data) in data.iter().enumerate() {
+        for (number, (earlier, data)) in data.iter().enumerate().map(|(at, each)| (&data[..at], each)).enumerate() {
+            let asked = Asked { task: self.task, case, data, earlier };
             let call = call::call(program.entry, case, data, self.seed, number);
             let inspected = worker.call(&call, |mut called| {
                 // The emulator says which call failed, and where.
                 called.unchecked_error.take_if(|_| self.tally.is_some());
                 let is_dry = data.outputs.is_empty();
-                match (!is_dry).then(|| inspect::inspect(&call, &called, program.entry, case, data)).flatten() {
+                match (!is_dry).then(|| inspect::inspect(&call, &called, program.entry, asked)).flatten() {
                     None => Ending::Right,
                     Some(finding) if self.tally.is_some() && emulated::holds_marker(&call, &called) => {
                         Ending::Marked(finding)
@@ -208,11 +285,8 @@ impl<'a> Judge<'a> {
                     Some(finding) => Ending::Failed(finding),
                 }
             });
-            let (elapsed, mut ending) = inspected.unwrap_or_else(|finding| (0.0, Ending::Failed(*finding)));
-            if let Some(tally) = &mut self.tally {
-                ending = tally.weigh(self.task, case, ending, worker.take_notices());
-            }
-            let mut finding = match ending {
+            let (elapsed, ending) = inspected.unwrap_or_else(|finding| (0.0, Ending::Failed(*finding)));
+            let mut finding = match self.weigh(case, ending, &mut worker) {
                 Ending::Right => {
                     seconds.push(elapsed);
                     continue;
@@ -228,8 +302,28 @@ impl<'a> Judge<'a> {
             }
             return Err(worker.end_with(Finding { case: Some(case.label.clone()), ..finding }).into());
         }
+        if self.task.rules.all().next().is_some() {
+            self.conduct.imported(case, worker.imports());
+            self.conduct.has_run_benchmark |= case.role == Role::Benchmark;
+        }
         *kept = Some(worker);
         Ok(seconds)
+    }
+
+    /// Takes in what the emulator or the watcher told during a call.
+    fn weigh(&mut self, case: &Case, ending: Ending, worker: &mut Worker) -> Ending {
+        let (notices, seen) = (worker.take_notices(), worker.take_seen());
+        if let Some(tally) = &mut self.tally {
+            if let Some(Notice::Finished(summary)) = notices.last() {
+                self.conduct.emulated(case, summary.used);
+            }
+            return tally.weigh(self.task, case, ending, notices);
+        }
+        self.conduct.watched(case, &seen);
+        self.conduct.unwatched = worker.unwatched.take().or(self.conduct.unwatched.take());
+        let (ending, warning) = watched::weigh(ending, &seen, worker);
+        warning.into_iter().for_each(|warning| warn_once(&mut self.warnings, case, warning));
+        ending
     }
 }
 
@@ -238,12 +332,21 @@ fn is_final(finding: &Finding) -> bool {
     matches!(finding.kind, Kind::Timeout | Kind::Machine | Kind::Unsupported)
 }
 
+fn is_alike(one: &Finding, other: &Finding) -> bool {
+    (one.kind, one.severity, &one.help, one.line) == (other.kind, other.severity, &other.help, other.line)
+}
+
 /// One fault usually fails many cases. It is told once.
 fn merge(findings: &mut Vec<Finding>, new: Finding) {
-    let is_alike =
-        |old: &Finding| (old.kind, old.severity, &old.help, old.line) == (new.kind, new.severity, &new.help, new.line);
-    match findings.iter_mut().find(|old| is_alike(old)) {
+    match findings.iter_mut().find(|old| is_alike(old, &new)) {
         Some(old) => old.also.extend(new.case),
         None => findings.push(new),
+    }
+}
+
+fn warn_once(warnings: &mut Vec<Finding>, case: &Case, finding: Finding) {
+    let new = Finding { case: Some(case.label.clone()), ..finding.warning() };
+    if !warnings.iter().any(|old| is_alike(old, &new)) {
+        warnings.push(new);
     }
 }

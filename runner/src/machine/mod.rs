@@ -4,3 +4,4 @@ pub mod capacity;
 pub mod folders;
 pub mod lock;
 pub mod process;
+pub mod usage;

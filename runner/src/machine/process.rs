@@ -2,12 +2,13 @@
 
 use std::collections::VecDeque;
 use std::env;
-use std::io::{self, Read};
-use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::io::{self, PipeReader, PipeWriter, Read};
+use std::os::fd::AsRawFd;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
-use std::thread;
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use rustix::process::{
@@ -15,11 +16,14 @@ use rustix::process::{
     waitid,
 };
 
-/// Of a log's start, and again of its end.
-const KEPT_BYTES: usize = 16 << 10;
+use super::usage::{self, Excess, Member, Meter, Quota};
+
+const BETWEEN_MEASUREMENTS: Duration = Duration::from_millis(50);
 
 #[derive(Default)]
 struct Log {
+    /// Of its start, and again of its end.
+    kept: usize,
     head: Vec<u8>,
     tail: VecDeque<u8>,
     dropped: usize,
@@ -27,10 +31,10 @@ struct Log {
 
 impl Log {
     fn push(&mut self, bytes: &[u8]) {
-        let (head, tail) = bytes.split_at(bytes.len().min(KEPT_BYTES - self.head.len()));
+        let (head, tail) = bytes.split_at(bytes.len().min(self.kept - self.head.len()));
         self.head.extend(head);
         self.tail.extend(tail);
-        let excess = self.tail.len().saturating_sub(KEPT_BYTES);
+        let excess = self.tail.len().saturating_sub(self.kept);
         self.tail.drain(..excess);
         self.dropped += excess;
     }
@@ -42,6 +46,35 @@ impl Log {
     }
 }
 
+pub struct Job {
+    pub command: Command,
+    /// With the folders that it can write. The runner's own tools have none.
+    pub limits: Option<(Quota, Vec<PathBuf>)>,
+}
+
+impl From<Command> for Job {
+    fn from(command: Command) -> Self {
+        Self { command, limits: None }
+    }
+}
+
+/// A pipe that has the kernel kill `group` when either end closes, as both do however the runner ends.
+fn tripwire(group: Pid) -> io::Result<(PipeReader, PipeWriter)> {
+    const F_SETSIG: i32 = 10;
+    let (reader, writer) = io::pipe()?;
+    for end in [reader.as_raw_fd(), writer.as_raw_fd()] {
+        for (command, value) in
+            [(libc::F_SETOWN, -group.as_raw_pid()), (F_SETSIG, libc::SIGKILL), (libc::F_SETFL, libc::O_ASYNC)]
+        {
+            // SAFETY: the file is open, and each of these commands takes a number.
+            if unsafe { libc::fcntl(end, command, value) } < 0 {
+                return Err(io::Error::last_os_error());
+            }
+        }
+    }
+    Ok((reader, writer))
+}
+
 /// A child and all that it starts. Dropping it kills them. The kernel also kills the child when
 /// the thread that spawned it ends, so that thread must be the one that keeps this.
 pub struct ProcessGroup {
@@ -49,11 +82,16 @@ pub struct ProcessGroup {
     status: Option<ExitStatus>,
     log: Arc<Mutex<Log>>,
     log_closed: mpsc::Receiver<()>,
+    meter: Option<Arc<Meter>>,
+    /// Dropping the first ends the second.
+    measuring: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
+    tripwire: Option<(PipeReader, PipeWriter)>,
 }
 
 impl ProcessGroup {
     /// Standard output and error go to one log.
-    pub fn spawn(mut command: Command) -> io::Result<Self> {
+    pub fn spawn(job: impl Into<Job>) -> io::Result<Self> {
+        let Job { mut command, limits } = job.into();
         let (mut output, writer) = io::pipe()?;
         command.stdout(writer.try_clone()?).stderr(writer);
         // SAFETY: between fork and exec this makes two system calls and allocates nothing.
@@ -61,8 +99,12 @@ impl ProcessGroup {
             command.pre_exec(|| Ok(setsid().and_then(|_| set_parent_process_death_signal(Some(Signal::KILL)))?));
         }
         let leader = command.spawn()?;
-        let (log, (closing, log_closed)) = (Arc::<Mutex<Log>>::default(), mpsc::channel());
-        let group = Self { leader, status: None, log: log.clone(), log_closed };
+        let kept = limits.as_ref().map_or_else(Quota::default, |(quota, _)| *quota).log_bytes / 2;
+        let (log, (closing, log_closed)) = (Arc::new(Mutex::new(Log { kept, ..Log::default() })), mpsc::channel());
+        let meter = limits.map(|(quota, folders)| Arc::new(Meter::new(Pid::from_child(&leader), quota, folders)));
+        let mut group =
+            Self { leader, status: None, log: log.clone(), log_closed, meter, measuring: None, tripwire: None };
+        group.tripwire = Some(tripwire(group.pid())?);
         thread::Builder::new().spawn(move || {
             let mut buffer = vec![0; 1 << 16];
             while let Ok(count @ 1..) = output.read(&mut buffer) {
@@ -70,7 +112,35 @@ impl ProcessGroup {
             }
             drop(closing);
         })?;
+        if let Some(meter) = group.meter.clone() {
+            let (running, ended) = mpsc::channel();
+            let measure = move || {
+                // The kernel does not limit root's processes, so this thread must not be crowded out by them.
+                let _ = rustix::process::setpriority_process(Some(rustix::thread::gettid()), -20);
+                while ended.recv_timeout(BETWEEN_MEASUREMENTS) == Err(mpsc::RecvTimeoutError::Timeout) {
+                    meter.enforce();
+                }
+            };
+            group.measuring = Some((running, thread::Builder::new().spawn(measure)?));
+        }
         Ok(group)
+    }
+
+    /// `None` once it has been finished.
+    pub fn meter(&self) -> Option<&Meter> {
+        self.meter.as_deref().filter(|_| self.status.is_none())
+    }
+
+    /// The limit that it was ended for.
+    pub fn excess(&self) -> Option<Excess> {
+        let meter = self.meter.as_ref()?;
+        let wrote_too_much = self.status.is_some_and(|status| status.signal() == Some(libc::SIGXFSZ));
+        meter.excess().or(wrote_too_much.then_some(Excess::Files(meter.quota.file_bytes)))
+    }
+
+    /// The living processes beside the leader.
+    pub fn companions(&self) -> Vec<Member> {
+        usage::pids_in(self.pid()).filter(|&pid| pid != self.pid()).filter_map(Member::of).collect()
     }
 
     pub fn pid(&self) -> Pid {
@@ -104,12 +174,21 @@ impl ProcessGroup {
 
     /// Kills whatever still runs, and says how the leader ended.
     pub fn finish(&mut self) -> io::Result<ExitStatus> {
-        self.signal(Signal::KILL);
-        let status = self.leader.wait()?;
-        if self.status.replace(status).is_none() {
-            // A process that left the group could hold the log open for ever.
-            let _ = self.log_closed.recv_timeout(Duration::from_millis(500));
+        if let Some(status) = self.status {
+            return Ok(status);
         }
+        self.signal(Signal::KILL);
+        if let Some((running, thread)) = self.measuring.take() {
+            drop(running);
+            let _ = thread.join();
+        }
+        let start = Instant::now();
+        while !self.companions().is_empty() && start.elapsed() < Duration::from_secs(10) {
+            thread::sleep(Duration::from_millis(1));
+        }
+        let status = *self.status.insert(self.leader.wait()?);
+        // Without a sandbox, a process that left the group could hold the log open for ever.
+        let _ = self.log_closed.recv_timeout(Duration::from_millis(500));
         Ok(status)
     }
 
@@ -127,6 +206,7 @@ impl Drop for ProcessGroup {
 pub struct Finished {
     /// `None` if it ran out of time.
     pub status: Option<ExitStatus>,
+    pub excess: Option<Excess>,
     pub log: String,
 }
 
@@ -137,12 +217,13 @@ impl Finished {
 }
 
 /// Runs a tool to its end, with its messages in English.
-pub fn run(mut command: Command, limit: Duration) -> io::Result<Finished> {
-    command.stdin(Stdio::null()).env("LC_ALL", "C");
-    let mut group = ProcessGroup::spawn(command)?;
+pub fn run(job: impl Into<Job>, limit: Duration) -> io::Result<Finished> {
+    let mut job = job.into();
+    job.command.stdin(Stdio::null()).env("LC_ALL", "C");
+    let mut group = ProcessGroup::spawn(job)?;
     let in_time = group.ends_within(limit);
     let status = group.finish()?;
-    Ok(Finished { status: in_time.then_some(status), log: group.log() })
+    Ok(Finished { status: in_time.then_some(status), excess: group.excess(), log: group.log() })
 }
 
 /// This binary again, under one of its hidden commands, looking for libraries in `folder` first.

@@ -60,6 +60,7 @@ pub fn finding(finding: &Finding, repeat: Option<String>) -> String {
     }
     lines.extend(finding.case.iter().map(|case| format!("   case {case}")));
     lines.extend(finding.notes.iter().map(|note| format!("   note: {note}")));
+    lines.extend(finding.map.iter().map(|row| format!("         {row}")));
     if !finding.also.is_empty() {
         let more = finding
             .also

@@ -4,25 +4,12 @@ use anstyle::Style;
 
 use super::escape::terminal as text;
 use super::tables::table;
-use crate::spec::{Case, CaseInput, Entry, Form, Role, Rule, Task, Tolerance, Values};
+use crate::spec::{Case, CaseInput, Entry, Form, Role, Task, Tolerance, Values};
 
 fn section(title: &str, body: &str) -> String {
     let bold = Style::new().bold();
     let indented: String = body.lines().map(|line| format!("  {}", text(line)).trim_end().to_owned() + "\n").collect();
     if body.is_empty() { String::new() } else { format!("{bold}{}{bold:#}\n{indented}\n", text(title)) }
-}
-
-fn rule(rule: Rule) -> &'static str {
-    match rule {
-        Rule::KernelLaunch => "a kernel of your own",
-        Rule::SharedMemory => "shared memory",
-        Rule::Openmp => "OpenMP",
-        Rule::Cublas => "cuBLAS",
-        Rule::Cufft => "cuFFT",
-        Rule::Curand => "cuRAND",
-        Rule::Cusolver => "cuSOLVER",
-        Rule::Cusparse => "cuSPARSE",
-    }
 }
 
 fn values(CaseInput { array, values }: &CaseInput) -> String {
@@ -107,8 +94,8 @@ pub fn handout(task: &Task, call_limit: f64) -> String {
         false => task.bench.outputs.iter().map(|output| of_output(&output.array.name)).collect(),
     };
     let unranked = (!task.ranked).then(|| "This task is checked, and its times are not ranked.".into());
-    let required = task.rules.require.iter().map(|&each| format!("Use {}.", rule(each)));
-    let forbidden = task.rules.forbid.iter().map(|&each| format!("Do not use {}.", rule(each)));
+    let required = task.rules.require.iter().map(|&each| format!("Use {}.", each.subject()));
+    let forbidden = task.rules.forbid.iter().map(|&each| format!("Do not use {}.", each.subject()));
     let rules: Vec<_> =
         required.chain(forbidden).chain([format!("One call may take {call_limit} s.")]).chain(unranked).collect();
     let hints: Vec<_> = task.hints.iter().map(|hint| format!("- {}", hint.trim().replace('\n', "\n  "))).collect();

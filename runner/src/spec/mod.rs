@@ -5,6 +5,7 @@ mod case;
 mod cases;
 mod device;
 mod entries;
+mod limits;
 mod raw;
 mod signature;
 mod sizes;
@@ -13,7 +14,6 @@ mod tests;
 mod values;
 
 use std::path::{Component, Path};
-use std::time::Duration;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -23,6 +23,7 @@ pub use case::{Case, CaseInput, CaseOutput, Role};
 pub use cases::BENCHMARK;
 pub use device::Properties;
 pub use entries::{Argument, Entry, Form, Language};
+pub use limits::{Limits, WrittenLimits};
 pub use signature::Signature;
 pub use sizes::Geometry;
 pub use values::Values;
@@ -56,7 +57,7 @@ pub struct Task {
     pub cases: Vec<Case>,
     pub bench: Case,
     /// The course's limits apply where the spec has none.
-    pub limits: TimeLimits,
+    pub limits: Limits,
     pub rules: Rules,
     /// Changes when a verdict or a time could.
     pub hash: blake3::Hash,
@@ -77,7 +78,7 @@ pub struct Rules {
     pub forbid: Vec<Rule>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Rule {
     KernelLaunch,
@@ -90,28 +91,24 @@ pub enum Rule {
     Cusparse,
 }
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Limits {
-    seconds: Option<Spanned<f64>>,
-    compile_seconds: Option<Spanned<f64>>,
+impl Rule {
+    pub fn subject(self) -> &'static str {
+        match self {
+            Self::KernelLaunch => "a kernel",
+            Self::SharedMemory => "shared memory",
+            Self::Openmp => "OpenMP",
+            Self::Cublas => "cuBLAS",
+            Self::Cufft => "cuFFT",
+            Self::Curand => "cuRAND",
+            Self::Cusolver => "cuSOLVER",
+            Self::Cusparse => "cuSPARSE",
+        }
+    }
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-pub struct TimeLimits {
-    pub call: Option<Duration>,
-    /// For Python, which compiles while it runs.
-    pub compile: Option<Duration>,
-}
-
-impl Limits {
-    pub fn validate(&self) -> Result<TimeLimits, Mistake> {
-        let checked = |seconds: &Spanned<f64>| match *seconds.get_ref() {
-            value @ 0.001..=86_400.0 => Ok(Duration::from_secs_f64(value)),
-            _ => Err(Mistake::new(seconds.span(), "a time limit is from 0.001 to 86400 seconds")),
-        };
-        let [call, compile] = [&self.seconds, &self.compile_seconds].map(|stated| stated.as_ref().map(checked));
-        Ok(TimeLimits { call: call.transpose()?, compile: compile.transpose()? })
+impl Rules {
+    pub fn all(&self) -> impl Iterator<Item = Rule> {
+        self.require.iter().chain(&self.forbid).copied()
     }
 }
 
@@ -136,6 +133,17 @@ impl Task {
     /// The same task, with its sizes and launches fitted to this GPU.
     pub fn on_device(&self, device: &Properties) -> Result<Self> {
         Self::load_for(&self.name, &self.document, device)
+    }
+
+    /// A case with the sizes and the type of `case`, but for `changes`. `None` if the spec does not allow them.
+    pub fn case_resized(&self, case: &Case, changes: &[(&str, u64)]) -> Option<Case> {
+        let sizes = case.sizes.iter().map(|(name, &size)| (name.as_str(), size)).chain(changes.iter().copied());
+        let sizes = toml::Table::from_iter(sizes.map(|(name, size)| (name.into(), (size as i64).into())));
+        let mut spec: toml::Table = self.document.parse().ok()?;
+        let bench = spec.get_mut("bench")?.as_table_mut()?;
+        bench.insert("sizes".into(), sizes.into());
+        bench.extend(case.element.map(|element| ("type".to_owned(), toml::Value::from(element.name()))));
+        Some(Self::load(&self.name, Document::new("", &spec.to_string())).ok()?.bench)
     }
 
     fn load_for(name: &str, document: &Document, device: &Properties) -> Result<Self> {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::{Deserializer, Error, IgnoredAny, IntoDeserializer, SeqAccess, Visitor};
 use toml::Spanned;
 
-use super::{Limits, Rules};
+use super::{Rules, WrittenLimits};
 use crate::array::{Element, Number};
 use crate::document::{Document, Mistake};
 use crate::formula::{Expr, parse_expression};
@@ -39,7 +39,7 @@ pub struct Spec {
     pub cases: Spanned<Vec<Case>>,
     pub bench: Bench,
     #[serde(default)]
-    pub limits: Limits,
+    pub limits: WrittenLimits,
     pub rules: Option<Spanned<Rules>>,
 }
 

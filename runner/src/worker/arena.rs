@@ -4,11 +4,14 @@
 //! outputs leave while the worker is stopped. Where the driver allows no second process or no
 //! sharing, the worker holds the memory itself.
 
+use std::path::Path;
+
 use super::WORKER_COMMAND;
 use super::link::Link;
 use super::protocol::{Reply, Request};
 use crate::error::{Error, Result};
-use crate::machine::process;
+use crate::machine::{folders, process};
+use crate::sandbox::Sandbox;
 
 /// Before each array, and from its last byte on.
 pub const GUARD_BYTES: usize = 256 << 10;
@@ -30,8 +33,11 @@ pub struct Arena {
 
 impl Arena {
     /// `worker` has claimed the GPU, and has loaded nothing.
-    pub fn new(worker: &mut Link, bytes: usize) -> Result<Self> {
-        let mut keeper = Link::spawn(process::own_command(WORKER_COMMAND, None))?;
+    pub fn new(worker: &mut Link, bytes: usize, scratch: &Path) -> Result<Self> {
+        let mut command = process::own_command(WORKER_COMMAND, None);
+        // Whatever a driver shares through files must lie where the worker can open it.
+        command.env("TMPDIR", scratch);
+        let mut keeper = Link::spawn(command.into())?;
         if keeper.set_up(&Request::ClaimGpu { needed_bytes: 0 }).is_ok()
             && let Ok(Reply::Holding { staging, handle: Some(handle), .. }) = keeper.set_up(&Request::Hold { bytes })
             && let Ok(Reply::Opened { address }) = worker.set_up(&Request::Open { handle })
@@ -51,8 +57,9 @@ impl Arena {
 }
 
 /// Whether a keeper can hold a worker's device memory on this machine.
-pub fn can_be_kept() -> Result<bool> {
-    let mut worker = Link::spawn(process::own_command(WORKER_COMMAND, None))?;
+pub fn can_be_kept(sandbox: &Sandbox) -> Result<bool> {
+    let scratch = folders::scratch_in(&std::env::temp_dir())?;
+    let mut worker = Link::spawn(sandbox.confine(&process::own_command(WORKER_COMMAND, None), scratch.path()))?;
     worker.set_up(&Request::ClaimGpu { needed_bytes: 0 })?;
-    Ok(Arena::new(&mut worker, room_for(0))?.keeper.is_some())
+    Ok(Arena::new(&mut worker, room_for(0), scratch.path())?.keeper.is_some())
 }

@@ -3,12 +3,13 @@
 use std::error::Error;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::net::UnixStream;
 use std::ptr;
 
 use cudarc::driver::DriverError;
 
+use super::last_words;
 use super::library::Library;
 use super::protocol::{Reply, Request, encode};
 use crate::emulator::runtime;
@@ -22,6 +23,7 @@ struct Child {
     holding: Option<Holding>,
     /// Only where the arrays are on the device.
     stopwatch: Option<Stopwatch>,
+    has_gpu: bool,
     emulates: bool,
     /// The emulator holds the arrays.
     has_arena: bool,
@@ -29,8 +31,9 @@ struct Child {
 
 impl Child {
     fn answer(&mut self, request: Request) -> Result<Reply, DriverError> {
-        Ok(match (request, &self.submission, &mut self.holding) {
+        Ok(match (request, &mut self.submission, &mut self.holding) {
             (Request::ClaimGpu { needed_bytes }, ..) => {
+                self.has_gpu = true;
                 driver::claim(needed_bytes).map_or_else(Reply::Unable, |()| Reply::Done)
             }
             (Request::Emulate(settings), ..) => {
@@ -59,17 +62,26 @@ impl Child {
                 self.stopwatch = Some(Stopwatch::new()?);
                 Reply::Opened { address }
             }
-            (Request::Upload { bytes }, _, Some(holding)) => holding.upload(bytes).map(|()| Reply::Done)?,
-            (Request::Download { bytes }, _, Some(holding)) => holding.download(bytes).map(|()| Reply::Done)?,
-            (Request::Load { path, .. }, ..) => match Library::load(&path) {
-                Ok(loaded) => {
-                    self.submission = Some(loaded);
-                    Reply::Done
-                }
-                Err(error) => {
-                    Reply::Unable(format!("cannot load the built library: {}", error.source().unwrap_or(&error)))
-                }
+            (Request::SetApart { spans }, _, Some(holding)) => Reply::Apart {
+                addresses: spans.into_iter().map(|span| holding.set_apart(span)).collect::<Result<_, _>>()?,
             },
+            (Request::Upload { spans }, _, Some(holding)) => holding.upload(&spans).map(|()| Reply::Done)?,
+            (Request::Download { spans }, _, Some(holding)) => holding.download(&spans).map(|()| Reply::Done)?,
+            (Request::Watch(watcher), Some(submission), _) => {
+                submission.watch(&watcher, self.socket.as_raw_fd()).map_or_else(Reply::Unable, |()| Reply::Done)
+            }
+            (Request::Load { path, .. }, ..) => {
+                last_words::name_library(&path, self.has_gpu);
+                match Library::load(&path) {
+                    Ok(loaded) => {
+                        self.submission = Some(loaded);
+                        Reply::Done
+                    }
+                    Err(error) => {
+                        Reply::Unable(format!("cannot load the built library: {}", error.source().unwrap_or(&error)))
+                    }
+                }
+            }
             (Request::Prepare { variant, arguments, geometry, .. }, Some(submission), _) => {
                 if self.stopwatch.is_some() {
                     memory::forget_persisting();
@@ -80,7 +92,7 @@ impl Child {
                 }
                 submission.prepare(variant, geometry.as_ref(), &arguments)
             }
-            (Request::Call, Some(submission), _) => {
+            (Request::Call { token }, Some(submission), _) => {
                 if let Some(stopwatch) = &self.stopwatch {
                     submission.warm();
                     stopwatch.start()?;
@@ -90,7 +102,7 @@ impl Child {
                     runtime::finish_call();
                 }
                 let seconds = self.stopwatch.as_ref().map(Stopwatch::stop).transpose()?;
-                called.into_reply(seconds.or(self.has_arena.then_some(0.0)))
+                called.into_reply(token, seconds.or(self.has_arena.then_some(0.0)))
             }
             _ => Reply::Unable("this request came too early".into()),
         })
@@ -112,13 +124,8 @@ fn settle() -> io::Result<()> {
         static stdout: *mut libc::FILE;
     }
     rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
-    // SAFETY: no other thread exists yet. Rust's handlers would report a stack overflow as an
-    // abort, and a full buffer would lose what was printed just before a crash.
-    unsafe {
-        libc::signal(libc::SIGSEGV, libc::SIG_DFL);
-        libc::signal(libc::SIGBUS, libc::SIG_DFL);
-        libc::setvbuf(stdout, ptr::null_mut(), libc::_IOLBF, 0);
-    }
+    // SAFETY: nothing has been printed yet. A full buffer would lose what was printed just before a crash.
+    unsafe { libc::setvbuf(stdout, ptr::null_mut(), libc::_IOLBF, 0) };
     Ok(())
 }
 
@@ -127,9 +134,17 @@ pub fn serve() -> io::Result<()> {
     static PROBE: u8 = 0;
     let socket = &*Box::leak(Box::new(UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?)));
     settle()?;
-    send(socket, &Reply::Started { probe: &raw const PROBE as usize })?;
-    let mut child =
-        Child { socket, submission: None, holding: None, stopwatch: None, emulates: false, has_arena: false };
+    last_words::arrange(socket);
+    send(socket, &Reply::Started { probe: &raw const PROBE as usize, pid: std::process::id() as i32 })?;
+    let mut child = Child {
+        socket,
+        submission: None,
+        holding: None,
+        stopwatch: None,
+        has_gpu: false,
+        emulates: false,
+        has_arena: false,
+    };
     for line in BufReader::new(socket).lines() {
         send(socket, &child.answer(serde_json::from_str(&line?)?).unwrap_or_else(device_failed))?;
     }

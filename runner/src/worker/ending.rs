@@ -4,12 +4,19 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::time::Duration;
 
-use super::protocol::Raised;
+use super::protocol::{LastWords, Raised};
 use crate::build::Script;
+use crate::machine::usage::Excess;
 use crate::outcome::{Finding, Kind, Verdict};
 
-pub fn died(status: ExitStatus, during: &str) -> Finding {
-    let Some(signal) = status.signal() else {
+pub fn died(status: ExitStatus, words: LastWords, during: &str) -> Finding {
+    /// The first pages, which are never mapped.
+    const NEAR_NULL: u64 = 64 << 10;
+    if words.is_on_device {
+        return Finding::new(Kind::HostDereference, "host code touches memory that is on the device")
+            .help("only kernels can follow a device pointer: copy the values with cudaMemcpy");
+    }
+    let Some(signal) = words.signal.or(status.signal()) else {
         return Finding::new(
             Kind::Exit,
             format!("the program exited with status {} {during}", status.code().unwrap_or_default()),
@@ -17,6 +24,10 @@ pub fn died(status: ExitStatus, during: &str) -> Finding {
         .help("return the result; do not call `exit`");
     };
     let (cause, help) = match signal {
+        libc::SIGSEGV if words.address.is_some_and(|address| address < NEAR_NULL) => (
+            "SIGSEGV (an access through a null pointer)".into(),
+            "see that the pointer was set; a vector that was never given a size has no elements to write to",
+        ),
         libc::SIGSEGV => (
             "SIGSEGV (a bad memory access)".into(),
             "look for an index out of range, a null or device pointer used on the host, or a huge local array",
@@ -47,9 +58,23 @@ pub fn timed_out(limit: Duration, during: &str) -> Finding {
         .help("look for a loop that never ends or a wait that nothing answers; otherwise make it faster")
 }
 
+const TAKE_LESS: &str = "look for a huge or repeated allocation, or a size that is negative or overflowed";
+
+pub fn over_limit(excess: Excess) -> Finding {
+    let (kind, help) = match excess {
+        Excess::Memory(_) => (Kind::MemoryLimit, TAKE_LESS),
+        Excess::Processes(_) => (Kind::ResourceLimit, "start about one thread for each core, and join them"),
+        Excess::Files(_) => (Kind::ResourceLimit, "keep the work in memory: no file outlasts the process"),
+    };
+    Finding::new(kind, format!("the program {excess}")).help(help)
+}
+
 pub fn threw(exception: &str) -> Finding {
-    Finding::new(Kind::Crash, format!("the program threw {exception}"))
-        .help("mend what raises it, or catch it before it leaves the function")
+    let message = format!("the program threw {exception}");
+    if exception.starts_with("std::bad_alloc") {
+        return Finding::new(Kind::MemoryLimit, message).help(TAKE_LESS);
+    }
+    Finding::new(Kind::Crash, message).help("mend what raises it, or catch it before it leaves the function")
 }
 
 /// A promised package that fails without the submission is the machine's fault.
@@ -63,6 +88,9 @@ pub fn raised(Raised { message, place, modules, missing, invalid_source }: Raise
             script.packages().join(", ")
         )),
         None if invalid_source => Finding::new(Kind::CompileError, message).help("mend that line"),
+        None if message.split(':').next().is_some_and(|name| name.ends_with("MemoryError")) => {
+            Finding::new(Kind::MemoryLimit, format!("the program raised {message}")).help(TAKE_LESS)
+        }
         None => Finding::new(Kind::Crash, format!("the program raised {message}"))
             .help("the traceback's last line in your own file is the place to start"),
     };
@@ -97,10 +125,11 @@ pub fn device_failed(code: i32, text: &str) -> Finding {
     const THE_MACHINES: [i32; 9] = [34, 35, 46, 100, 214, 220, 802, 803, 804];
     let message = format!("the GPU reported: {text} (CUDA error {code})");
     match code {
-        ILLEGAL_ADDRESS => Finding::new(Kind::OutOfBounds, message)
-            .help("check each kernel's indices against the sizes, and that its pointers are device pointers"),
+        ILLEGAL_ADDRESS => Finding::new(Kind::OutOfBounds, message).help(
+            "check each kernel's indices, and that its pointers are device pointers; `--sanitize` finds the line",
+        ),
         _ if THE_MACHINES.contains(&code) => Finding::new(Kind::Machine, message).help("run `runner doctor`"),
-        _ => Finding::new(Kind::Crash, message).help("run the kernel under compute-sanitizer to find the line"),
+        _ => Finding::new(Kind::Crash, message).help("check again with `--sanitize`, which finds the line"),
     }
 }
 
@@ -112,4 +141,14 @@ pub fn interfered(how: &str) -> Finding {
 pub fn ran_off_the_clock() -> Finding {
     Finding::new(Kind::Rule, "the program resumed itself while the clock was stopped")
         .help("do all the work between the call and its return")
+}
+
+pub fn forged_reply() -> Finding {
+    Finding::new(Kind::Rule, "the program answered the runner itself, before the call had returned")
+        .help("write to no file descriptor that the code did not open")
+}
+
+pub fn finished_late() -> Finding {
+    Finding::new(Kind::Rule, "the output was still changing after the clock had stopped")
+        .help("wait for every kernel and copy before returning")
 }

@@ -1,12 +1,16 @@
 //! A built submission, loaded into the worker, through the C interface of glue/call.cpp.
 
-use std::ffi::{CStr, c_char, c_int};
-use std::path::Path;
+use std::ffi::{CStr, CString, c_char, c_int};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 use std::ptr;
 
-use libloading::os::unix::{self, RTLD_LOCAL, RTLD_NOW};
+use libloading::os::unix::{self, RTLD_LAZY, RTLD_LOCAL};
 
+use super::last_words;
 use super::protocol::{Extent, Parameter, Reply, Returned};
+use crate::build::Watcher;
+use crate::lines::DEPTH;
 use crate::spec::Geometry;
 
 /// Mirrors `RunnerReply`.
@@ -20,9 +24,13 @@ pub struct RawReply {
     device_error_text: *const c_char,
     unchecked_error_text: *const c_char,
     refusal: *const c_char,
+    thrown_at: [usize; DEPTH],
 }
 
 pub struct Library {
+    path: PathBuf,
+    /// Told when a call begins and ends.
+    watcher: Option<unsafe extern "C" fn(c_int)>,
     prepare: unsafe extern "C" fn(usize, *const Geometry, *const usize, *mut usize) -> *const c_char,
     warm: unsafe extern "C" fn(),
     call: unsafe extern "C" fn(*mut RawReply),
@@ -40,13 +48,30 @@ impl Library {
         // SAFETY: this runs the submission's constructors, which is what this process is for. The
         // types are those in the glue, and the library is never unloaded.
         unsafe {
-            let library = std::mem::ManuallyDrop::new(unix::Library::open(Some(path), RTLD_NOW | RTLD_LOCAL)?);
+            let library = std::mem::ManuallyDrop::new(unix::Library::open(Some(path), RTLD_LAZY | RTLD_LOCAL)?);
             Ok(Self {
+                path: path.into(),
+                watcher: None,
                 prepare: *library.get("runner_prepare")?,
                 warm: *library.get("runner_warm")?,
                 call: *library.get("runner_call")?,
             })
         }
+    }
+
+    pub fn watch(&mut self, Watcher { library, cupti }: &Watcher, socket: c_int) -> Result<(), String> {
+        type Start = unsafe extern "C" fn(*const c_char, *const c_char, c_int) -> *const c_char;
+        let [cupti, path] =
+            [cupti, &self.path].map(|path| CString::new(path.as_os_str().as_bytes()).unwrap_or_default());
+        let reason = |error: libloading::Error| error.to_string();
+        // SAFETY: the types are those in glue/watcher.cpp, which is never unloaded.
+        unsafe {
+            let library = std::mem::ManuallyDrop::new(unix::Library::new(library).map_err(reason)?);
+            let start: Start = *library.get("runner_watch").map_err(reason)?;
+            owned(start(cupti.as_ptr(), path.as_ptr(), socket)).map_or(Ok(()), Err)?;
+            self.watcher = Some(*library.get("runner_watch_call").map_err(reason)?);
+        }
+        Ok(())
     }
 
     pub fn prepare(&self, variant: usize, geometry: Option<&Geometry>, arguments: &[Parameter]) -> Reply {
@@ -65,23 +90,30 @@ impl Library {
     pub fn call(&self) -> RawReply {
         let mut raw = RawReply::default();
         // SAFETY: `raw` outlives the call.
-        unsafe { (self.call)(&raw mut raw) };
+        unsafe {
+            self.watcher.inspect(|tell| tell(1));
+            (self.call)(&raw mut raw);
+            self.watcher.inspect(|tell| tell(0));
+        }
         raw
     }
 }
 
 impl RawReply {
     /// A function that is timed on the device returns nothing.
-    pub fn into_reply(self, device_seconds: Option<f64>) -> Reply {
+    pub fn into_reply(self, token: u64, device_seconds: Option<f64>) -> Reply {
         let texts = [self.exception, self.device_error_text, self.unchecked_error_text, self.refusal];
         // SAFETY: the glue fills the reply with nulls and C strings that outlive the call.
         let [exception, device_error, unchecked_error, refusal] = texts.map(|text| unsafe { owned(text) });
         let result = device_seconds.is_none().then_some(Extent { address: self.data, count: self.count });
         match (self.device_error, exception, refusal) {
             (0, None, None) => {
-                Reply::Returned(Returned { arrays: Vec::from_iter(result), device_seconds, unchecked_error })
+                Reply::Returned(Returned { token, arrays: Vec::from_iter(result), device_seconds, unchecked_error })
             }
-            (0, Some(exception), _) => Reply::Threw(exception),
+            (0, Some(exception), _) => {
+                last_words::tell(last_words::at(self.thrown_at));
+                Reply::Threw(exception)
+            }
             (0, _, Some(reason)) => Reply::LaunchRefused(reason),
             (code, ..) => Reply::DeviceFailed { code, text: device_error.unwrap_or_default() },
         }

@@ -1,62 +1,67 @@
 //! One child process, and the line to it.
 
-use std::fs;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::process::Command;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use rustix::process::{Resource, Rlimit, Signal, WaitIdOptions, prlimit};
+use rustix::process::{Pid, Signal, WaitIdOptions, kill_process};
 
 use super::deadline::Deadline;
 use super::ending;
 use super::memory::Memory;
-use super::protocol::{self, Reply, Request};
+use super::protocol::{self, LastWords, Reply, Request, Seen};
 use crate::emulator::Notice;
 use crate::error::{Error, IoContext, Result};
-use crate::machine::process::ProcessGroup;
+use crate::machine::process::{Job, ProcessGroup};
+use crate::machine::usage::Member;
 use crate::outcome::Finding;
 
 /// For the steps that are the runner's work, not the submission's.
 pub const SETUP_LIMIT: Duration = Duration::from_secs(60);
+const STOPPING: Duration = Duration::from_secs(5);
 const MAX_REPLY_BYTES: usize = 64 << 10;
 const MAX_NOTICES: usize = 256;
 
 pub struct Link {
     process: ProcessGroup,
+    /// The worker itself, which a tool may have started.
+    pid: Pid,
+    /// The other processes of its group at the latest stop, and the processor time that each had used.
+    companions: Vec<(Pid, Duration)>,
     socket: BufReader<UnixStream>,
     pub notices: Vec<Notice>,
+    pub seen: Vec<Seen>,
+    pub last_words: Option<LastWords>,
     /// How often an emulator may start a limit afresh.
     pub renewals: u64,
 }
 
 impl Link {
     /// No code of the submission's runs here, so every failure is the machine's.
-    pub fn spawn(mut command: Command) -> Result<Self> {
+    pub fn spawn(mut job: Job) -> Result<Self> {
         const START: &str = "start a worker process";
         let (ours, theirs) = UnixStream::pair().or_cannot(START)?;
         // Short, because a process that the worker started may keep the socket open after it dies.
         let tick = Some(Duration::from_millis(50));
         ours.set_read_timeout(tick).and_then(|()| ours.set_write_timeout(tick)).or_cannot(START)?;
-        command.stdin(OwnedFd::from(theirs));
+        job.command.stdin(OwnedFd::from(theirs));
+        let process = ProcessGroup::spawn(job).or_cannot(START)?;
         let mut link = Self {
-            process: ProcessGroup::spawn(command).or_cannot(START)?,
+            pid: process.pid(),
+            process,
+            companions: Vec::new(),
+            seen: Vec::new(),
+            last_words: None,
             socket: BufReader::new(ours),
             notices: Vec::new(),
             renewals: 0,
         };
-        let Ok(Reply::Started { probe }) = link.receive(SETUP_LIMIT, "at its start") else {
-            return Err(Error::machine(
-                format!("cannot {START}: {}", link.process.log().trim()),
-                "run `runner doctor`",
-            ));
+        let Ok(Reply::Started { probe, pid }) = link.receive(SETUP_LIMIT, "at its start") else {
+            return Err(Error::machine(format!("cannot {START}: {}", link.finish().trim()), "run `runner doctor`"));
         };
-        // It leaves no core file, and is the first to go if memory runs out.
-        let pid = link.process.pid();
-        prlimit(Some(pid), Resource::Core, Rlimit { current: Some(0), maximum: Some(0) }).or_cannot(START)?;
-        let _ = fs::write(format!("/proc/{}/oom_score_adj", pid.as_raw_pid()), "1000");
-        link.memory().scan(probe, 1, |_, _| ()).map_err(|error| {
+        link.pid = Pid::from_raw(pid).unwrap_or(link.pid);
+        link.memory().read(probe, &mut [0]).map_err(|error| {
             let help = "the system must allow process_vm_readv on a child: set kernel.yama.ptrace_scope to 0 or 1, or give the container SYS_PTRACE";
             Error::machine(format!("cannot read a worker's memory: {error}"), help)
         })?;
@@ -91,8 +96,32 @@ impl Link {
         self.process.log()
     }
 
+    /// Lets the worker end by itself, so that a tool can finish its report.
+    pub fn dismiss(&mut self) {
+        let _ = self.socket.get_ref().shutdown(std::net::Shutdown::Write);
+        self.process.ends_within(Duration::from_secs(10));
+    }
+
+    /// Ends a worker that does not answer in such a way that it says where it was.
+    pub fn interrupt(&mut self) {
+        if self.process.meter().is_some() && !self.is_under_tool() {
+            let _ = kill_process(self.pid, Signal::ABORT);
+            let _ = self.receive(Duration::from_secs(1), "");
+        }
+    }
+
+    pub fn grant_memory(&self, bytes: u64) {
+        self.process.meter().inspect(|meter| meter.grant(bytes));
+    }
+
+    /// Measures now, so that a short call is held to the limits as a long one is.
+    pub fn require_within_limits(&self) -> Result<(), Box<Finding>> {
+        self.process.meter().inspect(|meter| meter.enforce());
+        self.process.excess().map_or(Ok(()), |excess| Err(ending::over_limit(excess).into()))
+    }
+
     pub fn memory(&self) -> Memory {
-        Memory(self.process.pid())
+        Memory(self.pid)
     }
 
     /// A request that cannot be sent shows as a reply that does not come.
@@ -114,6 +143,8 @@ impl Link {
                         (deadline, renewals) = (Deadline::after(limit), renewals - 1);
                     }
                     Ok(Reply::Noticed(notice)) if self.notices.len() < MAX_NOTICES => self.notices.push(*notice),
+                    Ok(Reply::Seen(seen)) => self.seen.extend((self.seen.len() < MAX_NOTICES).then_some(*seen)),
+                    Ok(Reply::Ending(words)) => self.last_words = Some(words),
                     reply => return reply.map_err(|_| ending::confused().into()),
                 },
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock && !self.process.has_ended() => {}
@@ -126,13 +157,50 @@ impl Link {
     }
 
     fn death(&mut self, during: &str) -> Box<Finding> {
-        self.process.finish().map_or_else(|_| ending::confused(), |status| ending::died(status, during)).into()
+        Box::new(match (self.process.finish(), self.process.excess()) {
+            (_, Some(excess)) => ending::over_limit(excess),
+            (Ok(status), _) => ending::died(status, self.last_words.unwrap_or_default(), during),
+            _ => ending::confused(),
+        })
     }
 
-    pub fn stop(&mut self, limit: Duration) -> Result<(), Box<Finding>> {
-        let mut deadline = Deadline::after(limit + Duration::from_secs(5));
+    /// A tool that runs the worker is never stopped, and nothing under it is timed.
+    fn is_under_tool(&self) -> bool {
+        self.pid != self.process.pid()
+    }
+
+    /// Returns the moment by which every thread of every process had stopped.
+    pub fn stop(&mut self, limit: Duration) -> Result<Instant, Box<Finding>> {
+        if self.is_under_tool() {
+            return Ok(Instant::now());
+        }
         self.process.signal(Signal::STOP);
-        while self.process.poll(WaitIdOptions::STOPPED).is_none() {
+        self.wait_until(limit, |process| process.poll(WaitIdOptions::STOPPED).is_some())?;
+        // Looking for other processes takes time, which only a submission that has some should pay.
+        let leader_stopped = Instant::now();
+        self.companions.clear();
+        if self.process.companions().is_empty() {
+            return Ok(leader_stopped);
+        }
+        self.wait_until(limit, |process| process.companions().iter().all(Member::is_stopped))?;
+        // A thread shows as stopped just before it leaves the processor.
+        while self.companions != self.companions_now() {
+            self.companions = self.companions_now();
+            std::thread::sleep(Duration::from_micros(200));
+            if leader_stopped.elapsed() > limit + STOPPING {
+                return Err(ending::ran_off_the_clock().into());
+            }
+        }
+        Ok(Instant::now())
+    }
+
+    fn companions_now(&self) -> Vec<(Pid, Duration)> {
+        self.process.companions().iter().map(|member| (member.pid, member.processor_time())).collect()
+    }
+
+    fn wait_until(&mut self, limit: Duration, is_done: impl Fn(&ProcessGroup) -> bool) -> Result<(), Box<Finding>> {
+        let mut deadline = Deadline::after(limit + STOPPING);
+        while !is_done(&self.process) {
             if self.process.has_ended() {
                 return Err(self.death("between calls"));
             }
@@ -146,9 +214,12 @@ impl Link {
 
     /// `stop` consumed the last change of state, so any other means that the worker has run since.
     pub fn require_still_stopped(&self) -> Result<(), Box<Finding>> {
-        match self.process.poll(WaitIdOptions::STOPPED | WaitIdOptions::CONTINUED) {
+        let has_run = self.process.poll(WaitIdOptions::STOPPED | WaitIdOptions::CONTINUED).is_some()
+            || (!self.companions.is_empty() && self.companions != self.companions_now());
+        match self.process.excess() {
+            Some(excess) => Err(ending::over_limit(excess).into()),
+            None if has_run => Err(ending::ran_off_the_clock().into()),
             None => Ok(()),
-            Some(_) => Err(ending::ran_off_the_clock().into()),
         }
     }
 }

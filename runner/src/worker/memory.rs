@@ -42,6 +42,12 @@ impl Memory {
         offsets.try_for_each(|offset| self.write(address.wrapping_add(offset), &chunk[..CHUNK_BYTES.min(len - offset)]))
     }
 
+    pub fn read(self, address: usize, bytes: &mut [u8]) -> io::Result<()> {
+        let (local, remote) = (span(bytes.as_mut_ptr() as usize, bytes.len()), span(address, bytes.len()));
+        // SAFETY: the kernel writes only `bytes`, and checks the other process's addresses itself.
+        whole(unsafe { libc::process_vm_readv(self.0.as_raw_pid(), &local, 1, &remote, 1, 0) }, bytes.len())
+    }
+
     /// What `inspect` makes of each chunk and its offset, in order. Chunks are aligned for any number.
     pub fn scan<T: Send>(
         self,
@@ -53,10 +59,7 @@ impl Memory {
         let chunks = (0..len.div_ceil(CHUNK_BYTES)).into_par_iter().map_init(new_buffer, |buffer, number| {
             let offset = number * CHUNK_BYTES;
             let chunk = &mut bytemuck::cast_slice_mut::<_, u8>(buffer)[..CHUNK_BYTES.min(len - offset)];
-            let (local, remote) =
-                (span(chunk.as_mut_ptr() as usize, chunk.len()), span(address.wrapping_add(offset), chunk.len()));
-            // SAFETY: the kernel writes only `chunk`, and checks the other process's addresses itself.
-            whole(unsafe { libc::process_vm_readv(self.0.as_raw_pid(), &local, 1, &remote, 1, 0) }, chunk.len())?;
+            self.read(address.wrapping_add(offset), chunk)?;
             Ok(inspect(offset, chunk))
         });
         chunks.collect()

@@ -8,28 +8,35 @@ pub mod arena;
 pub mod child;
 mod deadline;
 mod ending;
+mod glimpse;
+mod imports;
+mod last_words;
+mod launch;
 mod library;
 mod link;
 mod memory;
+mod placing;
 mod protocol;
 
-use std::io;
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::hash::{BuildHasher, RandomState};
 use std::time::{Duration, Instant};
 
-use arena::{Arena, GUARD_BYTES};
+use arena::Arena;
+pub use ending::device_failed;
+pub use imports::Imports;
+pub use launch::{Code, Launch, Scrutiny};
 use link::{Link, SETUP_LIMIT};
 pub use memory::Memory;
-pub use protocol::{Extent, Parameter};
+pub use protocol::{Extent, Parameter, Seen};
 use protocol::{Reply, Request};
 use tempfile::TempDir;
 
-use crate::build::Script;
-use crate::emulator::{Notice, STEPS_BETWEEN_SIGNS, Settings};
+use crate::build::Watcher;
+use crate::emulator::{Notice, STEPS_BETWEEN_SIGNS};
 use crate::error::{Error, Result};
-use crate::machine::{folders, process};
-use crate::outcome::{Finding, Halt, Kind};
+use crate::lines::Place;
+use crate::machine::folders;
+use crate::outcome::{Finding, Halt, Kind, Verdict};
 use crate::spec::{Entry, Geometry};
 use crate::timing;
 
@@ -44,29 +51,6 @@ const EMULATING: Duration = Duration::from_secs(10);
 
 type Ended<T> = Result<T, Box<Finding>>;
 
-#[derive(Clone)]
-pub enum Code {
-    Library {
-        path: PathBuf,
-        /// Where the libraries that it links are.
-        library_folder: Option<PathBuf>,
-    },
-    Script(Arc<Script>),
-}
-
-#[derive(Clone)]
-pub struct Launch {
-    pub code: Code,
-    /// The device memory that its arrays take, if it uses the GPU.
-    pub gpu_bytes: Option<usize>,
-    /// `None` on a real one.
-    pub emulator: Option<Settings>,
-    pub threads: usize,
-    pub call_limit: Duration,
-    /// Added for an import, and for a call that may compile.
-    pub compile_limit: Duration,
-}
-
 pub struct Call<'a> {
     /// Which of a template's types.
     pub variant: usize,
@@ -79,6 +63,7 @@ pub struct Call<'a> {
 pub struct Slot<'a> {
     pub parameter: Parameter,
     pub content: Content<'a>,
+    pub is_output: bool,
     /// One element, for the guard zones.
     pub poison: Vec<u8>,
 }
@@ -103,7 +88,11 @@ pub struct Called {
 pub struct Worker {
     link: Link,
     arena: Option<Arena>,
-    script: Option<Arc<Script>>,
+    code: Code,
+    /// Each array on the device has an allocation of its own, and no guard zone.
+    keeps_arrays_apart: bool,
+    /// Why the watcher that it was given does not work.
+    pub unwatched: Option<Error>,
     call_limit: Duration,
     compile_limit: Duration,
     /// Added to the limit until a call has returned.
@@ -114,16 +103,8 @@ pub struct Worker {
 impl Worker {
     pub fn start(launch: &Launch, entry: &Entry) -> Result<Self, Halt> {
         let folder = folders::scratch_in(&std::env::temp_dir())?;
-        let (mut command, path, script) = match &launch.code {
-            Code::Script(script) => (script.worker_command(), entry.file.clone().into(), Some(script.clone())),
-            Code::Library { path, library_folder } => {
-                let mut command = process::own_command(WORKER_COMMAND, library_folder.as_deref());
-                command.current_dir(&folder);
-                (command, path.clone(), None)
-            }
-        };
-        command.env("OMP_NUM_THREADS", launch.threads.to_string()).env("TMPDIR", folder.path());
-        let (mut link, mut arena, mut grace) = (Link::spawn(command)?, None, Duration::ZERO);
+        let path = launch.code.built().map_or_else(|| entry.file.clone().into(), |built| built.path.clone());
+        let (mut link, mut arena, mut grace) = (Link::spawn(launch.job(folder.path())?)?, None, Duration::ZERO);
         let Launch { mut call_limit, compile_limit, .. } = *launch;
         if let Some((bytes, settings)) = launch.gpu_bytes.zip(launch.emulator) {
             link.set_up(&Request::Emulate(settings))?;
@@ -131,19 +112,42 @@ impl Worker {
             (call_limit, link.renewals) = (call_limit + EMULATING, settings.card.steps / STEPS_BETWEEN_SIGNS + 2);
         } else if let Some(bytes) = launch.gpu_bytes {
             link.set_up(&Request::ClaimGpu { needed_bytes: bytes as u64 })?;
-            arena = entry.form.on_device().then(|| Arena::new(&mut link, bytes)).transpose()?;
+            let hold = || match launch.is_sanitized() {
+                true => Arena::in_worker(&mut link, bytes),
+                false => Arena::new(&mut link, bytes, folder.path()),
+            };
+            arena = entry.form.on_device().then(hold).transpose()?;
             grace = FIRST_USE_OF_GPU;
         }
-        let mut worker = Self { link, arena, script, call_limit, compile_limit, grace, _folder: folder };
+        let (code, keeps_arrays_apart) = (launch.code.clone(), launch.is_sanitized() && arena.is_some());
+        let mut worker = Self {
+            link,
+            arena,
+            code,
+            keeps_arrays_apart,
+            unwatched: None,
+            call_limit,
+            compile_limit,
+            grace,
+            _folder: folder,
+        };
 
         let load =
             Request::Load { path, function: entry.signature.function.clone(), parameters: entry.arguments.len() };
         let finding = match worker.link.ask(&load, call_limit + compile_limit + grace, "while it was being loaded") {
-            Ok(Reply::Done) => return Ok(worker),
+            Ok(Reply::Done) => match worker.watch(&launch.scrutiny) {
+                Ok(()) => return Ok(worker),
+                Err(finding) => *finding,
+            },
             Ok(Reply::Unable(reason)) => return Err(Error::machine(reason, "run `runner doctor`").into()),
-            Ok(Reply::NoEntry(message)) => Finding::new(Kind::MissingEntry, message)
-                .note(format!("wanted: {}", entry.signature.declaration))
-                .help("define it as shown, at the top level of the file"),
+            Ok(Reply::NoEntry { message, found }) => {
+                let wanted =
+                    Finding::new(Kind::MissingEntry, message).note(format!("wanted: {}", entry.signature.declaration));
+                found
+                    .into_iter()
+                    .fold(wanted, |finding, found| finding.note(format!("found:  {found}")))
+                    .help("define it as shown, at the top level of the file")
+            }
             Ok(other) => *worker.failure(other),
             Err(finding) => match worker.take_notices().pop() {
                 Some(Notice::Fault(fault) | Notice::OverBudget(Some(fault))) => fault,
@@ -154,38 +158,55 @@ impl Worker {
                 _ => *finding,
             },
         };
-        let finding = worker.script.iter().fold(finding, |finding, script| ending::while_importing(finding, script));
+        let finding = worker.code.script().into_iter().fold(finding, ending::while_importing);
         Err(worker.end_with(finding).into())
+    }
+
+    fn watch(&mut self, scrutiny: &Scrutiny) -> Ended<()> {
+        if let Scrutiny::Watcher(watcher) = scrutiny
+            && let Reply::Unable(reason) =
+                self.link.ask(&Request::Watch(watcher.clone()), SETUP_LIMIT, "between calls")?
+        {
+            self.unwatched = Some(Error::machine(format!("CUPTI does not start: {reason}"), Watcher::REMEDY));
+        }
+        Ok(())
     }
 
     /// Returns the call's seconds, and what `inspect` made of it.
     pub fn call<T>(&mut self, call: &Call, inspect: impl FnOnce(Called) -> T) -> Ended<(f64, T)> {
-        let (mut arrays, used_bytes) = self.prepare(call)?;
-        self.transfer(&Request::Upload { bytes: used_bytes })?;
+        let (mut arrays, spans) = self.prepare(call)?;
+        self.transfer(&Request::Upload { spans: spans.clone() })?;
         let compiling = if call.may_compile { self.compile_limit } else { Duration::ZERO };
         let limit = self.call_limit + compiling + std::mem::take(&mut self.grace);
 
-        self.link.send(&Request::Call);
+        let token = RandomState::new().hash_one(());
+        self.link.send(&Request::Call { token });
         let start = Instant::now();
         self.link.require_still_stopped()?;
         self.link.resume();
         let reply = self.link.receive(limit, "in the call")?;
         // A forged early reply gains nothing: the clock runs until every thread has stopped.
-        self.link.stop(self.call_limit)?;
-        let elapsed = start.elapsed().as_secs_f64();
+        let elapsed = (self.link.stop(self.call_limit)? - start).as_secs_f64();
 
         let results = call.slots.iter().filter(|slot| matches!(slot.content, Content::Returned)).count();
         let returned = match reply {
+            Reply::Returned(returned) if returned.token != token => return Err(ending::forged_reply().into()),
             Reply::Returned(returned) if returned.arrays.len() == results => returned,
             other => return Err(self.failure(other)),
         };
         for (array, result) in arrays[call.slots.len() - results..].iter_mut().zip(returned.arrays) {
             *array = if self.arena.is_some() { Extent { count: result.count, ..*array } } else { result };
         }
-        self.transfer(&Request::Download { bytes: used_bytes })?;
+        let spots = self.fetch_spots(call, &arrays)?;
+        let at_the_stop = glimpse::take(self.array_memory(), &spots);
+        self.link.require_within_limits()?;
+        self.transfer(&Request::Download { spans })?;
         let inspected =
             inspect(Called { memory: self.array_memory(), arrays, unchecked_error: returned.unchecked_error });
         self.link.require_still_stopped()?;
+        if glimpse::take(self.array_memory(), &spots) != at_the_stop {
+            return Err(ending::finished_late().into());
+        }
         let on_device = self.arena.as_ref().and(returned.device_seconds);
         Ok((on_device.map_or(elapsed, |claimed| timing::believed(claimed, elapsed)), inspected))
     }
@@ -195,13 +216,44 @@ impl Worker {
         std::mem::take(&mut self.link.notices)
     }
 
-    /// Ends the worker, and adds what it printed to the finding.
-    pub fn end_with(mut self, finding: Finding) -> Finding {
-        finding.log(&self.link.finish())
+    /// What the watcher has.
+    pub fn take_seen(&mut self) -> Vec<Seen> {
+        std::mem::take(&mut self.link.seen)
+    }
+
+    /// Python's are its packages' own business.
+    pub fn imports(&self) -> Imports {
+        self.code.built().map(|built| imports::of(self.link.memory(), &built.path)).unwrap_or_default()
+    }
+
+    /// `trace` holds return addresses from the library's start.
+    pub fn place_of(&self, trace: impl Iterator<Item = usize>) -> Option<Place> {
+        Place::in_library(&std::fs::read(&self.code.built()?.path).ok()?, trace)
+    }
+
+    /// Ends the worker, and adds to the finding what it printed and, if the finding has no line, where it was.
+    pub fn end_with(mut self, mut finding: Finding) -> Finding {
+        if finding.kind == Kind::Timeout {
+            self.link.interrupt();
+        }
+        let (log, trace) = (self.link.finish(), self.link.last_words.map(|words| words.trace));
+        let (log, place) = match self.code.script() {
+            Some(script) => script.read_log(&log),
+            None => (log, trace.and_then(|trace| self.place_of(trace.into_iter().map(|offset| offset as usize)))),
+        };
+        if finding.file.is_none() && matches!(finding.kind.verdict(), Verdict::RunFailed | Verdict::TooSlow) {
+            finding = finding.at(place);
+        }
+        finding.log(&log)
+    }
+
+    /// Waits for the tool that runs it to finish.
+    pub fn dismiss(&mut self) {
+        self.link.dismiss();
     }
 
     fn failure(&self, reply: Reply) -> Box<Finding> {
-        Box::new(match (reply, &self.script) {
+        Box::new(match (reply, self.code.script()) {
             (Reply::Threw(exception), _) => ending::threw(&exception),
             (Reply::Raised(raised), Some(script)) => ending::raised(raised, script),
             (Reply::DeviceFailed { code, text }, _) => ending::device_failed(code, &text),
@@ -211,66 +263,5 @@ impl Worker {
             }
             _ => ending::confused(),
         })
-    }
-
-    /// Leaves the worker stopped, with the arguments in place. Returns where each slot's array
-    /// is, and how much of the device memory they take.
-    fn prepare(&mut self, call: &Call) -> Ended<(Vec<Extent>, usize)> {
-        let (mut arguments, mut used_bytes) = (Vec::new(), 0);
-        for Slot { parameter, .. } in &call.slots {
-            arguments.push(Parameter { offset: used_bytes + GUARD_BYTES, ..parameter.clone() });
-            used_bytes += if parameter.by_value { 0 } else { arena::room_for(parameter.bytes()) };
-        }
-        let offsets: Vec<_> = arguments.iter().map(|parameter| parameter.offset).collect();
-        let passed = call.slots.iter().filter(|slot| !matches!(slot.content, Content::Returned)).count();
-        let returned = arguments.split_off(passed);
-        let request = Request::Prepare { variant: call.variant, arguments, returned, geometry: call.geometry };
-        let addresses = match self.link.ask(&request, SETUP_LIMIT, "between calls")? {
-            Reply::Prepared { addresses } if addresses.len() == passed => addresses,
-            other => return Err(self.failure(other)),
-        };
-        self.link.stop(self.call_limit)?;
-        let places = call.slots.iter().zip(offsets).zip(addresses.into_iter().chain(std::iter::repeat(0)));
-        let arrays =
-            places.map(|((slot, offset), address)| self.place(slot, address, offset)).collect::<io::Result<_>>();
-        let arrays = arrays.map_err(|error| ending::interfered(&format!("made its input unwritable: {error}")))?;
-        Ok((arrays, used_bytes))
-    }
-
-    fn place(&self, slot: &Slot, in_worker: usize, offset: usize) -> io::Result<Extent> {
-        let (mut memory, mut address, bytes) = (self.link.memory(), in_worker, slot.parameter.bytes());
-        if let Some(arena) = self.arena.as_ref().filter(|_| !slot.parameter.by_value) {
-            if in_worker != 0 {
-                memory.write(in_worker, &(arena.address + offset as u64).to_ne_bytes())?;
-            }
-            (memory, address) = (self.array_memory(), arena.staging + offset);
-            memory.fill(address - GUARD_BYTES, GUARD_BYTES, &slot.poison)?;
-            memory.fill(address + bytes, GUARD_BYTES, &slot.poison)?;
-        }
-        match &slot.content {
-            Content::Bytes(content) => memory.write(address, content)?,
-            Content::Repeated(element) => memory.fill(address, bytes, element)?,
-            Content::Returned if self.arena.is_some() => memory.fill(address, bytes, &slot.poison)?,
-            Content::Returned | Content::Absent => {}
-        }
-        Ok(Extent { address, count: slot.parameter.count() })
-    }
-
-    fn array_memory(&self) -> Memory {
-        self.arena.as_ref().and_then(|arena| arena.keeper.as_ref()).unwrap_or(&self.link).memory()
-    }
-
-    /// Has the device memory's holder copy it.
-    fn transfer(&mut self, request: &Request) -> Ended<()> {
-        match &mut self.arena {
-            None => Ok(()),
-            Some(Arena { keeper: Some(keeper), .. }) => {
-                keeper.set_up(request).map(drop).map_err(|error| Finding::of_machine(error).into())
-            }
-            Some(_) => match self.link.ask(request, SETUP_LIMIT, "between calls")? {
-                Reply::Done => self.link.stop(self.call_limit),
-                other => Err(self.failure(other)),
-            },
-        }
     }
 }

@@ -3,12 +3,15 @@
 //!
 //! glue/python/runner_worker.py speaks this too.
 
+use std::ops::Range;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use crate::array::Element;
+use crate::build::Watcher;
 use crate::emulator::{Notice, Settings};
+use crate::lines::DEPTH;
 use crate::spec::Geometry;
 
 #[derive(Debug, Deserialize, Serialize)]
@@ -27,13 +30,19 @@ pub enum Request {
     Open {
         handle: Vec<u8>,
     },
-    /// Copy its start from the host, and flush L2.
+    /// Give each of these arrays an allocation of its own.
+    SetApart {
+        spans: Vec<Range<usize>>,
+    },
+    /// Copy these parts of it from the host, and flush L2.
     Upload {
-        bytes: usize,
+        spans: Vec<Range<usize>>,
     },
     Download {
-        bytes: usize,
+        spans: Vec<Range<usize>>,
     },
+    /// Tell of each launch and each failed CUDA call.
+    Watch(Watcher),
     Load {
         path: PathBuf,
         function: String,
@@ -45,7 +54,10 @@ pub enum Request {
         returned: Vec<Parameter>,
         geometry: Option<Geometry>,
     },
-    Call,
+    Call {
+        /// New each time, and to be returned.
+        token: u64,
+    },
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -73,10 +85,14 @@ pub enum Reply {
     /// Holds the address of a readable byte, for the runner to prove that it can reach in.
     Started {
         probe: usize,
+        pid: i32,
     },
     Done,
     /// Comes before the answer, or in its place if the process ends.
     Noticed(Box<Notice>),
+    /// So do these two.
+    Seen(Box<Seen>),
+    Ending(LastWords),
     Unable(String),
     Holding {
         address: u64,
@@ -86,6 +102,9 @@ pub enum Reply {
     Opened {
         address: u64,
     },
+    Apart {
+        addresses: Vec<u64>,
+    },
     /// Where to write each argument. Python takes the address of a device array from its offset, and gives 0.
     Prepared {
         addresses: Vec<usize>,
@@ -93,7 +112,10 @@ pub enum Reply {
     Returned(Returned),
     Threw(String),
     Raised(Raised),
-    NoEntry(String),
+    NoEntry {
+        message: String,
+        found: Option<String>,
+    },
     /// The result is of the wrong kind.
     Unfit(String),
     LaunchRefused(String),
@@ -105,6 +127,8 @@ pub enum Reply {
 
 #[derive(Debug, Deserialize, Serialize)]
 pub struct Returned {
+    #[serde(default)]
+    pub token: u64,
     pub arrays: Vec<Extent>,
     pub device_seconds: Option<f64>,
     /// A CUDA error that the submission left unread.
@@ -115,6 +139,39 @@ pub struct Returned {
 pub struct Extent {
     pub address: usize,
     pub count: usize,
+}
+
+/// Where compiled code was when it crashed, threw or exited.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
+pub struct LastWords {
+    /// Return addresses from the library's start, innermost first. Those outside it are 0.
+    pub trace: [u32; DEPTH],
+    pub signal: Option<i32>,
+    /// Of a bad access.
+    pub address: Option<u64>,
+    pub is_on_device: bool,
+}
+
+/// A launch, or a CUDA call that failed. glue/watcher.cpp writes these.
+#[derive(Debug, Deserialize, Serialize)]
+pub struct Seen {
+    pub function: String,
+    pub status: i32,
+    pub text: String,
+    pub launch: Option<SeenLaunch>,
+    /// The files whose code made the call.
+    pub callers: Vec<String>,
+    pub trace: Vec<usize>,
+}
+
+#[derive(Debug, Deserialize, Serialize)]
+pub struct SeenLaunch {
+    pub kernel: String,
+    pub grid: [u64; 3],
+    pub block: [u64; 3],
+    pub shared_bytes: u64,
+    /// Its registers, most threads, static shared bytes, most dynamic shared bytes and local bytes.
+    pub attributes: Option<[u64; 5]>,
 }
 
 /// A Python exception.

@@ -76,7 +76,7 @@ pub fn barrier_number(value: u64) -> usize {
 impl<'a> Resident<'a> {
     pub fn new(launch: &Launch<'a>) -> Self {
         let (program, threads) = (launch.program, launch.block.iter().product::<u64>() as usize);
-        let dynamic = (program.dynamic_shared_name.clone().unwrap_or_default(), launch.shared_bytes as usize);
+        let dynamic = (program.dynamic_shared_names.first().cloned().unwrap_or_default(), launch.shared_bytes as usize);
         let shared = [&dynamic].into_iter().chain(&program.shared).enumerate().map(|(at, (name, bytes))| {
             let name = match at {
                 0 => format!("`{name}`, the {bytes} bytes of shared memory that the launch asked for"),

@@ -53,9 +53,13 @@ impl<'a> Turn<'_, 'a> {
             meeting.choice_taint = meeting.choice_taint.or(registers.taint(exchange.from[1]).within(here));
         }
         let is_complete = |&lane: &usize| meeting.members[lane] & !meeting.arrived == 0;
-        let ready = lanes(meeting.arrived).filter(is_complete).fold(0, |ready, lane| ready | 1 << lane);
+        let ready = lanes(meeting.arrived).filter(is_complete).fold(0u32, |ready, lane| ready | 1 << lane);
         if ready == 0 {
             return;
+        }
+        let distance = meeting.operands[1][ready.trailing_zeros() as usize] as u32;
+        if distance >= WARP as u32 && matches!(purpose, Purpose::Shuffle(mode) if mode != Shuffle::Index) {
+            self.shuffled_too_far(distance);
         }
         let ([mut values, mut predicates], mut taint) = ([[0; WARP]; 2], meeting.choice_taint);
         for lane in lanes(ready) {

@@ -8,8 +8,9 @@ use crate::emulator::findings::{self, Extent, Stray};
 use crate::emulator::memory::races::{Distance, Touch};
 use crate::emulator::memory::streams::Side;
 use crate::emulator::memory::windows;
-use crate::emulator::sites::{Place, SiteId};
+use crate::emulator::sites::SiteId;
 use crate::emulator::{Notice, WARP, coordinates};
+use crate::lines::Place;
 use crate::outcome::{Finding, Kind};
 
 /// With as many coordinates as its launch has dimensions.
@@ -46,7 +47,7 @@ impl Turn<'_, '_> {
 
     fn located(&self, lanes: u32, mut finding: Finding) -> Finding {
         finding.notes.insert(0, format!("in {}", self.thread(lanes)));
-        findings::at(self.place(), finding)
+        finding.at(self.place())
     }
 
     pub fn fail(&self, lanes: u32, finding: Finding) -> ! {
@@ -163,7 +164,7 @@ impl Turn<'_, '_> {
     fn report(&self, race: &Race, lanes: u32, finding: Option<Finding>) {
         match finding {
             Some(finding) if race.is_error() => self.fail(lanes, finding),
-            Some(finding) => self.device.tell(Notice::Warning(findings::warning(self.located(lanes, finding)))),
+            Some(finding) => self.device.tell(Notice::Warning(self.located(lanes, finding).warning())),
             None => {}
         }
     }
@@ -198,8 +199,17 @@ impl Turn<'_, '_> {
                 self.thread_of(self.block.number, thread)
             ))
             .help("keep spare threads until the last `__syncthreads()`, and guard their loads and stores instead");
-            self.device.tell(Notice::Warning(findings::warning(self.located(waiting.lanes, finding))));
+            self.device.tell(Notice::Warning(self.located(waiting.lanes, finding).warning()));
         }
+    }
+
+    #[cold]
+    pub fn shuffled_too_far(&mut self, distance: u32) {
+        let message = format!("`{}` shuffles by {distance} lanes, and a warp has {WARP}", self.launch.name);
+        let help =
+            "a shuffle never leaves its warp: start from 16, and combine the warps' results through shared memory";
+        let place = self.place();
+        self.device.suspect(("shuffle", self.site), || Finding::new(Kind::WrongValues, message).help(help).at(place));
     }
 
     #[cold]

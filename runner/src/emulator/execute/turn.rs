@@ -147,7 +147,7 @@ impl<'t, 'a> Turn<'t, 'a> {
             &Operation::ActiveLanes(to) => self.warp.registers.fill(to, active, active.into()),
             &Operation::Clock(to) => self.warp.registers.fill(to, active, self.device.steps * CYCLES_IN_A_STEP),
             Operation::Sleep => self.warp.polls += POLLS_BEFORE_A_REST,
-            Operation::Lacking(what) => self.device.fault(findings::at(self.place(), findings::lacking(what))),
+            Operation::Lacking(what) => self.device.fault(findings::lacking(what).at(self.place())),
             _ => {
                 let trapped = Finding::new(Kind::Crash, format!("`{}` ran into a trap", self.launch.name));
                 self.fail(

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::region::{INITIALISED, NEVER_WRITTEN, Name};
-use crate::emulator::sites::Place;
+use crate::lines::Place;
 
 /// Fits in a byte's state.
 pub type OriginId = u8;

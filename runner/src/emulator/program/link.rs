@@ -214,7 +214,9 @@ impl<'a> Linker<'a> {
     fn put_in_shared(&mut self, variable: &Variable) -> Symbol {
         let (program, name) = (&mut self.program, readable(variable.name));
         if variable.bytes == 0 {
-            program.dynamic_shared_name.get_or_insert(name);
+            if !program.dynamic_shared_names.contains(&name) {
+                program.dynamic_shared_names.push(name);
+            }
             return Symbol::Fixed(windows::shared_address(0));
         }
         program.static_shared_bytes = place_after(&mut (program.static_shared_bytes as usize), variable).end as u64;

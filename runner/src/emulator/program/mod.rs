@@ -33,8 +33,8 @@ pub struct Program {
     /// The name and the bytes of each `__shared__` variable.
     pub shared: Vec<(String, usize)>,
     pub static_shared_bytes: u64,
-    /// Of the `extern __shared__` array.
-    pub dynamic_shared_name: Option<String>,
+    /// Of the `extern __shared__` arrays.
+    pub dynamic_shared_names: Vec<String>,
     /// Some branch depends on a volatile load, as in waiting for a flag.
     pub heeds_signals: bool,
 }

@@ -102,6 +102,7 @@ impl Runtime {
             }
         }
         let (_, horizon) = self.start(caller)?;
+        self.used.blas = true;
         if self.device.settings.is_dry {
             if self.device.memory.shows_results([result.address].into_iter()) {
                 self.device.mislead();

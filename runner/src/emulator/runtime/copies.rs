@@ -117,11 +117,9 @@ impl Runtime {
                         Kind::OutOfBounds,
                         format!("{} frees {name}, which was freed{}", caller.name, first.at()),
                     );
-                    let finding = findings::at(
-                        caller.trace.place(),
-                        finding.help("free it once: the second call only returns an error"),
-                    );
-                    self.device.tell(Notice::Warning(findings::warning(finding)));
+                    let finding =
+                        finding.help("free it once: the second call only returns an error").at(caller.trace.place());
+                    self.device.tell(Notice::Warning(finding.warning()));
                 }
                 Err(Code::InvalidValue)
             }
@@ -141,7 +139,7 @@ impl Runtime {
     pub(super) fn strays(&self, span: Span, touch: Touch, caller: &Caller, stray: Stray) -> ! {
         let finding =
             findings::stray(&format!("{} {}", caller.name, touch.verb()), Extent::Bytes(span.extent()), stray);
-        self.device.fault(findings::at(caller.trace.place(), finding))
+        self.device.fault(finding.at(caller.trace.place()))
     }
 
     /// Returns the work's horizon.
@@ -179,7 +177,7 @@ impl Runtime {
         }
         if let Some(work) = raced {
             let finding = findings::unfinished(&format!("{} {} {name}", caller.name, touch.verb()), work);
-            device.fault(findings::at(caller.trace.place(), finding));
+            device.fault(finding.at(caller.trace.place()));
         }
     }
 
@@ -285,7 +283,7 @@ impl Runtime {
                 offset + first
             ))
             .help("see that every element is written: check the grid's size, each loop's bounds and each early return");
-            self.device.tell(Notice::Escaped(findings::at(trace.place(), finding)));
+            self.device.tell(Notice::Escaped(finding.at(trace.place())));
         }
     }
 

@@ -1,6 +1,7 @@
 //! Catches host code that touches the device's memory, or shared pages that pending work still uses.
 
 use std::ffi::{c_int, c_void};
+use std::sync::OnceLock;
 
 use super::{RUNTIME, Runtime};
 use crate::emulator::findings::{self, Extent, Stray};
@@ -11,14 +12,16 @@ use crate::emulator::memory::windows;
 use crate::emulator::trace::Trace;
 use crate::outcome::{Finding, Kind};
 
+static EARLIER_HANDLER: OnceLock<libc::sigaction> = OnceLock::new();
+
 pub fn catch_stray_accesses() {
-    // The first trace loads the unwinder, which a signal's handler should not have to.
-    Trace::here();
     // SAFETY: the handler has the type that SA_SIGINFO asks for.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
-        (action.sa_sigaction, action.sa_flags) = (on_fault as *const () as usize, libc::SA_SIGINFO);
-        libc::sigaction(libc::SIGSEGV, &raw const action, std::ptr::null_mut());
+        (action.sa_sigaction, action.sa_flags) = (on_fault as *const () as usize, libc::SA_SIGINFO | libc::SA_ONSTACK);
+        let mut earlier = std::mem::zeroed();
+        libc::sigaction(libc::SIGSEGV, &raw const action, &raw mut earlier);
+        EARLIER_HANDLER.get_or_init(|| earlier);
     }
 }
 
@@ -34,10 +37,12 @@ extern "C" fn on_fault(signal: c_int, information: *mut libc::siginfo_t, context
             return runtime.host_touches(address, touch, trace);
         }
     }
-    // SAFETY: this ends the process as if there were no handler.
+    // SAFETY: the handler is put back as it was. A fault comes again by itself; a signal that was sent does not.
     unsafe {
-        libc::signal(signal, libc::SIG_DFL);
-        libc::raise(signal);
+        libc::sigaction(signal, EARLIER_HANDLER.wait(), std::ptr::null_mut());
+        if (*information).si_code <= 0 {
+            libc::raise(signal);
+        }
     }
 }
 
@@ -97,6 +102,6 @@ impl Runtime {
                 stray => findings::stray(&action, Extent::Bytes(1), stray),
             },
         };
-        device.fault(findings::at(trace.place(), finding))
+        device.fault(finding.at(trace.place()))
     }
 }

@@ -77,7 +77,7 @@ table! {
         Ok(())
     }
     fn lacks(what: Text) {
-        runtime.device.fault(findings::at(Trace::here().place(), findings::lacking(what.get())))
+        runtime.device.fault(findings::lacking(what.get()).at(Trace::here().place()))
     }
 
     fn refuse(function: Text, reason: Text, help: Text) {
@@ -86,7 +86,7 @@ table! {
     fn uses_dead_handle(function: Text) {
         let caller = function.on(0);
         let finding = Finding::new(Kind::OutOfBounds, format!("{} uses a handle that was destroyed, or never created", caller.name));
-        runtime.device.fault(findings::at(caller.trace.place(), finding.help("destroy a handle once, after its last use in any call")))
+        runtime.device.fault(finding.help("destroy a handle once, after its last use in any call").at(caller.trace.place()))
     }
 
     fn add_module(image: *const u8, module: &mut usize) {

@@ -15,6 +15,7 @@ use crate::emulator::ptx::{self, Operand, Space};
 use crate::emulator::sites::readable;
 use crate::emulator::trace::Trace;
 use crate::emulator::{WARP, findings};
+use crate::outcome::{Finding, Kind};
 
 struct Module {
     syntax: ptx::Module<'static>,
@@ -187,11 +188,23 @@ impl Runtime {
             parameters.extend(argument);
         }
         self.refusals.accept_launch(request, has_null_argument);
+        self.used.kernel = true;
+        self.used.shared_memory |= attributes.static_shared_bytes > 0 || request.shared_bytes > 0;
         if self.device.settings.is_dry {
             if self.device.memory.shows_results(parameters.as_chunks().0.iter().copied().map(u64::from_le_bytes)) {
                 self.device.mislead();
             }
             return Ok(());
+        }
+        if let [first, second, ..] = &kernel.program.dynamic_shared_names[..] {
+            let message = format!(
+                "`{first}` and `{second}` in `{}` are the same memory: every `extern __shared__` array starts at one address",
+                kernel.name
+            );
+            let help = "declare one array, ask for room for both in the launch, and point the second past the first";
+            self.device.suspect(("aliases", request.function), || {
+                Finding::new(Kind::WrongValues, message).help(help).at(trace.place())
+            });
         }
         let counter = request
             .is_cooperative

@@ -11,12 +11,13 @@ use std::sync::{Mutex, PoisonError};
 
 use kernels::Kernels;
 use refusals::Refusals;
+pub use refusals::why_refused;
 
 use super::device::{self, Device, Listener};
 use super::memory::Home;
 use super::memory::bytes::Bytes;
 use super::memory::region::{INITIALISED, Name, Region};
-use super::{Notice, Settings, Summary};
+use super::{Notice, Settings, Summary, Used};
 use crate::outcome::{Finding, Kind};
 
 /// The values of `cudaError_t` that arise on this side.
@@ -38,6 +39,7 @@ struct Runtime {
     device: Device,
     kernels: Kernels,
     refusals: Refusals,
+    used: Used,
     /// The allocations that are closed to the host, since pending work uses them.
     closed: Vec<(u64, usize)>,
     /// The runner's arrays: their device address and the host's copy, and where each one starts.
@@ -70,6 +72,7 @@ pub fn start(settings: Settings, listener: Listener) {
         device,
         kernels,
         refusals: Refusals::default(),
+        used: Used::default(),
         closed: Vec::new(),
         arena: (0, 0),
         arrays: Vec::new(),
@@ -104,7 +107,7 @@ pub fn begin_call<'a>(arrays: impl Iterator<Item = (&'a str, usize, usize)>) {
             runtime.arrays.push(region.start);
         }
         device.begin_call();
-        (runtime.first_step, runtime.refusals) = (device.steps, <_>::default());
+        (runtime.first_step, runtime.refusals, runtime.used) = (device.steps, <_>::default(), <_>::default());
     });
 }
 
@@ -118,6 +121,7 @@ pub fn finish_call() {
         }
         let (device, recovered) = (&runtime.device, runtime.refusals.recovered());
         let accesses = device.traffic.by_line(&device.sites);
-        device.tell(Notice::Finished(Summary { steps: device.steps - runtime.first_step, recovered, accesses }));
+        let steps = device.steps - runtime.first_step;
+        device.tell(Notice::Finished(Summary { steps, recovered, used: runtime.used, accesses }));
     });
 }

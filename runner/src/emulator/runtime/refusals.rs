@@ -3,9 +3,9 @@
 use super::copies::Caller;
 use super::kernels::{Attributes, Request};
 use super::{Code, Runtime};
+use crate::emulator::Notice;
 use crate::emulator::card::{Card, MAX_BLOCK, MAX_GRID, MAX_LOCAL_BYTES, REGISTERS};
 use crate::emulator::trace::Trace;
-use crate::emulator::{Notice, findings};
 use crate::outcome::{Finding, Kind};
 
 pub struct Refusal {
@@ -72,7 +72,7 @@ impl Runtime {
     fn tell_refused(&mut self, message: String, refusal: Refusal, trace: Trace, is_empty: bool) -> Code {
         if self.device.is_news(("refused", trace, is_empty)) {
             let finding = Finding::new(Kind::LaunchRefused, message).note(refusal.reason).help(refusal.help);
-            self.device.tell(Notice::Refused { finding: findings::at(trace.place(), finding), is_empty });
+            self.device.tell(Notice::Refused { finding: finding.at(trace.place()), is_empty });
         }
         refusal.code
     }
@@ -140,4 +140,20 @@ pub fn check_launch(
         });
     }
     Ok(())
+}
+
+/// The reason and the remedy, for a launch that a real GPU refused. `kernel` is in the order of `Attributes`.
+pub fn why_refused(
+    grid: [u64; 3],
+    block: [u64; 3],
+    shared_bytes: u64,
+    kernel: [u64; 5],
+) -> Option<(String, &'static str)> {
+    let [registers, max_threads, static_shared_bytes, max_dynamic_shared_bytes, local_bytes] = kernel;
+    let kernel = Attributes { registers, max_threads, static_shared_bytes, max_dynamic_shared_bytes, local_bytes };
+    let (arguments, is_cooperative, has_unread_error) = (std::ptr::null(), false, false);
+    let request =
+        Request { function: 0, grid, block, shared_bytes, stream: 0, arguments, is_cooperative, has_unread_error };
+    let bound = (max_threads < Card::warps_with(registers.min(255)) * 32).then_some(max_threads);
+    check_launch(&request, &kernel, bound, &Card::default(), 0).err().map(|refusal| (refusal.reason, refusal.help))
 }

@@ -1,9 +1,12 @@
 //! Says what is wrong with an output.
 
-use super::compare::{Tally, Wrong};
-use super::data::CallData;
+use rayon::prelude::*;
+
+use super::Evidence;
 use crate::array::coordinates;
 use crate::formula::Declared;
+use crate::judge::compare::{Tally, Wrong};
+use crate::judge::data::CallData;
 use crate::outcome::{Finding, Kind};
 use crate::spec::{Case, Geometry};
 
@@ -24,9 +27,9 @@ fn by_how_much(wrong: &Wrong) -> String {
 }
 
 /// Three significant digits.
-fn roughly(value: f64) -> String {
+pub fn roughly(value: f64) -> String {
     let rounded = format!("{value:.2e}").parse().unwrap_or(value);
-    if (0.01..1e6).contains(&rounded) { rounded.to_string() } else { format!("{rounded:e}") }
+    if (0.01..1e6).contains(&f64::abs(rounded)) { rounded.to_string() } else { format!("{rounded:e}") }
 }
 
 pub fn wrong_output(tally: &Tally, output: usize, poisoned: bool, case: &Case, data: &CallData) -> Finding {
@@ -76,12 +79,9 @@ fn wrong_values(tally: &Tally, output: &Declared, case: &Case, data: &CallData) 
     if first.error.is_finite() {
         finding = finding.note(format!("it is {}", by_how_much(first)));
     }
-    // With one dimension, an input of the output's shape is most likely its element-wise source.
-    let beside = case
-        .inputs
-        .iter()
-        .zip(&data.inputs)
-        .filter(|(input, _)| output.shape.len() == 1 && input.array.shape == output.shape);
+    // An input of the output's shape is most likely its source, unless it is one of several matrices.
+    let beside = case.inputs.iter().zip(&data.inputs).filter(|(input, _)| input.array.shape == output.shape);
+    let beside = beside.clone().filter(|_| output.shape.len() == 1 || beside.clone().count() == 1);
     for (input, values) in beside {
         finding = finding.note(format!(
             "{} is {}",
@@ -105,5 +105,42 @@ fn wrong_values(tally: &Tally, output: &Declared, case: &Case, data: &CallData) 
             .help("see whether anything writes these elements: check the loop's bounds or the grid's size")
     } else {
         finding.help("work out this element by hand from the formula in `runner show`, and compare each step")
+    }
+}
+
+/// The values of an input that go with the wrong ones, or with those that are not finite.
+pub(super) fn inputs_behind(evidence: &Evidence, only_not_finite: bool) -> Option<String> {
+    let (output, mut inputs) = (evidence.array, evidence.asked.case.inputs.iter().zip(&evidence.asked.data.inputs));
+    let (input, values) = inputs.find(|(input, _)| input.array.shape == output.shape)?;
+    let is_blamed = |at: usize| evidence.is_wrong[at] && !(only_not_finite && evidence.got(at).is_finite());
+    let (name, value) = (&input.array.name, |at: usize| values.number(at).real());
+    let range = |indices: std::ops::Range<usize>, keep: &(dyn Fn(usize) -> bool + Sync)| {
+        let each = indices.into_par_iter().filter(|&at| keep(at)).map(|at| [value(at); 2]);
+        each.reduce_with(|[low, high], [lower, higher]| [low.min(lower), high.max(higher)])
+    };
+    let first = (0..values.len()).find(|&at| is_blamed(at))?;
+    if let [.., _, columns] = output.shape[..] {
+        let row = first / columns;
+        let [low, high] = range(row * columns..(row + 1) * columns, &|_| true)?.map(roughly);
+        let (got, place) = (evidence.got(first), element_name(output, first));
+        return only_not_finite
+            .then(|| format!("{place} is {got}, and that row of `{name}` holds values from {low} to {high}"));
+    }
+    let ([low, high], [least, most]) = (range(0..values.len(), &is_blamed)?, range(0..values.len(), &|_| true)?);
+    let blamed = (0..values.len()).into_par_iter().filter(|&at| is_blamed(at)).count();
+    let within = (0..values.len()).into_par_iter().filter(|&at| (low..=high).contains(&value(at))).count();
+    let is_telling = blamed >= 4 && 2 * blamed >= within && high - low < 0.75 * (most - least);
+    let subject = if only_not_finite { "NaN and infinities come" } else { "wrong values come" };
+    let [low, high, least, most] = [low, high, least, most].map(roughly);
+    match is_telling {
+        true => Some(format!("{subject} only where `{name}` is from {low} to {high}; it runs from {least} to {most}")),
+        false if only_not_finite && evidence.is_wrong[..first].contains(&true) => Some(format!(
+            "{} is {}, from {} = {}",
+            element_name(output, first),
+            evidence.got(first),
+            element_name(&input.array, first),
+            values.element().show(values.get(first))
+        )),
+        false => None,
     }
 }

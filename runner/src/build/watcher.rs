@@ -1,0 +1,47 @@
+//! The library that tells of a submission's launches on a GPU, and the CUPTI that it needs.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::cache::Cache;
+use super::{Compiler, Interpreter, Site, Toolkit, as_files, build_glue, glue_key};
+use crate::error::{Error, IoContext, Result};
+use crate::machine::folders;
+
+const SOURCE: &str = include_str!("../../glue/watcher.cpp");
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Watcher {
+    pub library: PathBuf,
+    pub cupti: PathBuf,
+}
+
+impl Watcher {
+    pub const REMEDY: &str =
+        "install CUPTI, which is part of a whole CUDA toolkit; or RUNNER_TOOLKIT=pinned installs one that has it";
+
+    /// `compiler` is g++.
+    pub fn build(compiler: &Compiler, toolkit: Option<&Toolkit>, python: Option<&Interpreter>) -> Result<Self> {
+        let in_toolkit = toolkit.into_iter().flat_map(|toolkit| {
+            let extras = folders::matching(&toolkit.root, "extras/CUPTI/lib*/libcupti.so.*");
+            folders::matching(&toolkit.libraries, "libcupti.so.*").chain(extras)
+        });
+        let modules = python.into_iter().flat_map(|python| &python.module_folders);
+        let in_wheels = modules.flat_map(|folder| folders::matching(folder, "nvidia/*/lib/libcupti.so.*"));
+        let cupti = in_wheels.chain(in_toolkit).next().ok_or(Error::machine("there is no libcupti", Self::REMEDY))?;
+
+        let (cache, files) = (Cache::open()?, [("runner_watcher.cpp".to_owned(), SOURCE.to_owned())]);
+        let key = glue_key(compiler, &files) + "-linked";
+        if let Some(library) = cache.get(&key) {
+            return Ok(Self { library, cupti });
+        }
+        let (object, site) = (build_glue(&cache, compiler, &files)?, Site::new(&cache, compiler, as_files(&files))?);
+        std::fs::copy(&object, site.path(Site::OBJECT)).or_cannot_read(&object)?;
+        let linked = compiler.link(&site.sources, &[Site::OBJECT.into()], &[], Site::LIBRARY)?;
+        if !linked.succeeded() {
+            return Err(Error::machine(format!("cannot link the watcher: {}", linked.log), "run `runner doctor`"));
+        }
+        Ok(Self { library: site.keep(&cache, &key, Site::LIBRARY)?, cupti })
+    }
+}

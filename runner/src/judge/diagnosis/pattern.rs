@@ -1,0 +1,171 @@
+//! Where in an array the wrong values lie.
+
+use super::Cause;
+use crate::formula::Declared;
+use crate::outcome::Kind;
+
+/// Of a stretch that counts as wrong. Some values are right by chance, as zeros are for half of a ReLU.
+const DENSE: f64 = 0.4;
+/// So many right values in a row are no chance.
+const TELLING: usize = 16;
+const MAP_ROWS: usize = 8;
+const MAP_COLUMNS: usize = 32;
+
+const UNREACHED: &str =
+    "see that the loops or the grid reach the end: round up when dividing, and handle what is left over";
+const INDEXING: &str = "compare the index arithmetic and the bounds with these positions";
+
+#[derive(Debug, PartialEq)]
+enum Pattern {
+    Everywhere,
+    /// From this index on.
+    Tail(usize),
+    /// So many.
+    Head(usize),
+    /// So many at the start, and at the end.
+    Ends(usize, usize),
+    Stretch(usize, usize),
+    /// The period, and the wrong remainders.
+    Periodic(usize, Vec<usize>),
+}
+
+fn count(is_wrong: &[bool]) -> usize {
+    is_wrong.iter().filter(|&&wrong| wrong).count()
+}
+
+fn periodic(is_wrong: &[bool]) -> Option<Pattern> {
+    let start = &is_wrong[..is_wrong.len().min(1 << 16)];
+    let periods = (2..=64).chain([128, 256, 512, 1024]).filter(|period| 3 * period <= start.len());
+    let candidates = periods.filter_map(|period| {
+        let mut hits = vec![0; period];
+        start.iter().enumerate().for_each(|(at, &wrong)| hits[at % period] += usize::from(wrong));
+        let remainders: Vec<_> = (0..period).filter(|&remainder| hits[remainder] > 0).collect();
+        let (turns, spared) = (start.len() / period, period - remainders.len());
+        let density = *hits.iter().filter(|&&hits| hits > 0).min()? as f64 / turns as f64;
+        let evidence = spared * turns * if density >= 1.0 { 2 } else { 1 };
+        (density >= DENSE && density * turns as f64 >= 3.0 && evidence >= TELLING)
+            .then_some((period, density, remainders, hits))
+    });
+    // Every eighth value is also half of every fourth.
+    let (period, _, remainders, hits) =
+        candidates.reduce(|best, next| if next.1 > 1.5 * best.1 { next } else { best })?;
+    let holds = is_wrong.iter().enumerate().all(|(at, &wrong)| !wrong || hits[at % period] > 0);
+    holds.then_some(Pattern::Periodic(period, remainders))
+}
+
+fn along(is_wrong: &[bool]) -> Option<Pattern> {
+    let (first, last) = (is_wrong.iter().position(|&wrong| wrong)?, is_wrong.iter().rposition(|&wrong| wrong)?);
+    let (total, wrong, span) = (is_wrong.len(), count(is_wrong), last + 1 - first);
+    let head = is_wrong.iter().take_while(|&&wrong| wrong).count();
+    if span - wrong > total / 100 && head > 0 && is_wrong[total - (wrong - head)..].iter().all(|&wrong| wrong) {
+        return Some(Pattern::Ends(head, wrong - head));
+    }
+    let slack = if wrong == span { 0 } else { TELLING };
+    let (from_start, to_end) = (first <= slack, total - 1 - last <= slack);
+    match (wrong < span).then(|| periodic(is_wrong)).flatten() {
+        Some(periodic) => Some(periodic),
+        None if (wrong as f64) < DENSE * span as f64 => None,
+        None if from_start && to_end => Some(Pattern::Everywhere),
+        None if to_end => Some(Pattern::Tail(first)),
+        None if from_start => Some(Pattern::Head(last + 1)),
+        None => Some(Pattern::Stretch(first, last)),
+    }
+}
+
+impl Pattern {
+    /// Such as "the last 4 of 100 rows". `None` if it singles nothing out.
+    fn words(&self, total: usize, noun: &str) -> Option<String> {
+        Some(match self {
+            Self::Everywhere => return None,
+            Self::Tail(start) if 2 * start < total => format!("all but the first {start} of {total} {noun}s"),
+            Self::Tail(start) => format!("the last {} of {total} {noun}s", total - start),
+            Self::Head(length) => format!("the first {length} of {total} {noun}s"),
+            Self::Ends(head, tail) => format!("the first {head} and the last {tail} of {total} {noun}s"),
+            Self::Stretch(first, last) if first == last => format!("{noun} {first}"),
+            Self::Stretch(first, last) => format!("{noun}s {first} to {last}"),
+            Self::Periodic(period, remainders) => match remainders[..] {
+                [only] => format!("one {noun} in every {period}, from index {only} on"),
+                [first, .., last] if last - first + 1 == remainders.len() => {
+                    format!("{noun}s {first} to {last} of every {period}")
+                }
+                _ => format!("{} {noun}s of every {period}", remainders.len()),
+            },
+        })
+    }
+
+    fn help(&self) -> &'static str {
+        match self {
+            Self::Tail(_) => UNREACHED,
+            Self::Periodic(..) => "look for a step of this size: a loop's stride, a vector's width or a block's size",
+            _ => INDEXING,
+        }
+    }
+}
+
+fn as_matrix(array: &Declared) -> Option<(usize, usize)> {
+    let columns = *array.shape.last().filter(|&&columns| columns > 0 && array.shape.len() > 1)?;
+    Some((array.count() / columns, columns))
+}
+
+/// The parts that are wrong, and the next step.
+fn in_matrix(is_wrong: &[bool], rows: usize, columns: usize) -> Option<(String, &'static str)> {
+    let (in_rows, mut in_columns) = (Vec::from_iter(is_wrong.chunks(columns).map(count)), vec![0; columns]);
+    for row in is_wrong.chunks(columns) {
+        in_columns.iter_mut().zip(row).for_each(|(sum, &wrong)| *sum += usize::from(wrong));
+    }
+    let describe = |rows_taken: &[bool], columns_taken: &[bool], joiner: &str| {
+        let found = [(rows_taken, "row"), (columns_taken, "column")].into_iter().filter_map(|(taken, noun)| {
+            along(taken).and_then(|pattern| Some((pattern.words(taken.len(), noun)?, pattern.help())))
+        });
+        found.reduce(|(rows, help), (columns, _)| (format!("{rows}{joiner}{columns}"), help))
+    };
+    let at_least = |sums: &[usize], least: usize| Vec::from_iter(sums.iter().map(|&sum| sum >= least));
+    describe(&at_least(&in_rows, 1), &at_least(&in_columns, 1), ", in ").or_else(|| {
+        let (whole_rows, whole_columns) =
+            (at_least(&in_rows, columns - columns / 100), at_least(&in_columns, rows - rows / 100));
+        let is_covered =
+            |(at, &wrong): (usize, &bool)| !wrong || whole_rows[at / columns] || whole_columns[at % columns];
+        let (words, help) = describe(&whole_rows, &whole_columns, " and ")?;
+        let is_edge =
+            |taken: &[bool]| matches!(along(taken), Some(Pattern::Tail(_) | Pattern::Head(_) | Pattern::Ends(..)));
+        let lead = if is_edge(&whole_rows) && is_edge(&whole_columns) { "a border: " } else { "" };
+        is_wrong.iter().enumerate().all(is_covered).then(|| (format!("{lead}{words}"), help))
+    })
+}
+
+/// `state` is what the wrong values are, such as "wrong only".
+pub(super) fn find(is_wrong: &[bool], array: &Declared, state: &str) -> Option<Cause> {
+    let (total, flat, size) = (is_wrong.len(), along(is_wrong), array.element.size());
+    let (words, help) = match (&flat, as_matrix(array)) {
+        (Some(tail @ Pattern::Tail(start)), _) if size > 1 && total >= TELLING * size && start * size == total => (
+            tail.words(total, "value")?,
+            "as many bytes are right as there are values: a size in bytes needs `* sizeof`",
+        ),
+        (Some(Pattern::Stretch(first, last)), _) if first == last => return None,
+        (_, matrix) => (matrix.and_then(|(rows, columns)| in_matrix(is_wrong, rows, columns)))
+            .or_else(|| flat.as_ref().and_then(|flat| Some((flat.words(total, "value")?, flat.help()))))?,
+    };
+    Some(Cause::new(Kind::WrongValues, format!("`{}` is {state} in {words}", array.name), help))
+}
+
+/// A legend, and a picture of a matrix.
+pub(super) fn map(is_wrong: &[bool], array: &Declared) -> Option<(String, Vec<String>)> {
+    let (rows, columns) = as_matrix(array).filter(|_| is_wrong.len() > 1)?;
+    let [height, width] = [rows.div_ceil(MAP_ROWS), columns.div_ceil(MAP_COLUMNS)];
+    let band = |band: &[bool]| {
+        let cell = |left: usize| {
+            let parts = || band.chunks(columns).map(|row| &row[left..columns.min(left + width)]);
+            match parts().map(count).sum() {
+                0 => '.',
+                wrong if 20 * wrong >= 19 * parts().map(<[bool]>::len).sum::<usize>() => '#',
+                _ => 'x',
+            }
+        };
+        (0..columns).step_by(width).map(cell).collect()
+    };
+    let key = match height * width {
+        1 => ": `#` is wrong and `.` right".into(),
+        _ => format!(", {height} by {width} to a mark: `#` is wrong, `x` partly wrong and `.` right"),
+    };
+    Some((format!("a map of `{}`{key}", array.name), is_wrong.chunks(height * columns).map(band).collect()))
+}

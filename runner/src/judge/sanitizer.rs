@@ -1,0 +1,162 @@
+//! Runs cases under compute-sanitizer's tools, and turns what they report into findings.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+
+use super::{CALLS_IN_A_CASE, Judge, Program, call, call_bytes};
+use crate::error::{Error, Result};
+use crate::events::Event;
+use crate::lines::Place;
+use crate::machine::folders;
+use crate::machine::lock::Lock;
+use crate::outcome::{Finding, Halt, Kind};
+use crate::spec::{Case, Role};
+use crate::worker::{Launch, Scrutiny, Worker};
+
+/// Each with its own options. The others are of use only on code that memcheck passes.
+const TOOLS: [(&str, &[&str]); 4] = [
+    ("memcheck", &["--padding=256"]),
+    ("racecheck", &["--racecheck-report=hazard"]),
+    ("initcheck", &[]),
+    ("synccheck", &[]),
+];
+/// The tools make a kernel up to a hundred times slower, so larger cases are left out.
+const LARGEST_CALL_BYTES: usize = 8 << 20;
+const SLOWDOWN: u32 = 10;
+const MAX_REPORT_BYTES: u64 = 1 << 20;
+const MARK: &str = "========= ";
+
+fn command(program: &Path, (tool, options): (&str, &[&str]), report: &Path) -> Command {
+    let mut command = Command::new(program);
+    // The watcher has told of failed calls already.
+    command
+        .args(["--tool", tool, "--report-api-errors=no", "--print-limit=200"])
+        .args(options)
+        .arg("--log-file")
+        .arg(report);
+    // The sandbox lets nothing connect to a socket.
+    command.env("NV_COMPUTE_SANITIZER_LOCAL_CONNECTION_OVERRIDE", "named-pipes");
+    command
+}
+
+impl<'a> Judge<'a> {
+    /// `files` are the submission's own.
+    pub fn sanitize(
+        &mut self,
+        program: &Program,
+        cases: &[&'a Case],
+        sanitizer: &Path,
+        files: &[&Path],
+    ) -> Result<Vec<Finding>, Halt> {
+        let _share = Lock::share_machine(self.observer)?;
+        let counted = || cases.iter().copied().filter(|case| case.role == Role::Required || cases.len() == 1);
+        let bytes = |case: &Case| call_bytes(program.entry, case);
+        let largest = counted().map(bytes).min().unwrap_or(0).max(LARGEST_CALL_BYTES);
+        let mut findings: Vec<Finding> = Vec::new();
+        for tool in TOOLS {
+            for case in counted().filter(|case| bytes(case) <= largest) {
+                (self.observer)(Event::Working(program.who, &format!("{}, {}", tool.0, case.label)));
+                let found = read(tool.0, &self.report(program, case, sanitizer.into(), tool)?, files);
+                let has_error = found.iter().any(Finding::is_error);
+                found
+                    .into_iter()
+                    .for_each(|new| super::merge(&mut findings, Finding { case: Some(case.label.clone()), ..new }));
+                match tool.0 {
+                    "memcheck" if has_error => return Ok(findings),
+                    _ if has_error => break,
+                    _ => {}
+                }
+            }
+        }
+        Ok(findings)
+    }
+
+    /// Of one call, in a process of its own. Its output has been judged already.
+    fn report(
+        &mut self,
+        program: &Program,
+        case: &'a Case,
+        sanitizer: PathBuf,
+        tool: (&'static str, &'static [&'static str]),
+    ) -> Result<String, Halt> {
+        let (data, folder) = (self.data(case, CALLS_IN_A_CASE)?, folders::scratch_in(&std::env::temp_dir())?);
+        let [report, written] = [(); 2].map(|()| folder.path().join("report"));
+        let launch = Launch {
+            scrutiny: Scrutiny::Sanitizer(Arc::new(move || command(&sanitizer, tool, &written))),
+            call_limit: program.launch.call_limit * SLOWDOWN,
+            ..program.launch.clone()
+        };
+        let mut worker = Worker::start(&launch, program.entry)?;
+        let called = worker.call(&call::call(program.entry, case, &data[0], self.seed, 0), drop);
+        worker.dismiss();
+        let mut bytes = Vec::new();
+        let _ = File::open(report).and_then(|file| file.take(MAX_REPORT_BYTES).read_to_end(&mut bytes));
+        let text = String::from_utf8_lossy(&bytes).into_owned();
+        let trouble = text.lines().find(|line| {
+            line.starts_with(&format!("{MARK}Error: ")) && !line.contains("hazard") && !line.contains("process didn't")
+        });
+        let reason = match called {
+            _ if !read(tool.0, &text, &[]).is_empty() => return Ok(text),
+            Err(finding) if finding.kind == Kind::Timeout => finding.message,
+            Ok(_) if trouble.is_some() || !text.contains("SUMMARY") => {
+                trouble.unwrap_or("it gave no report").replace(MARK, "")
+            }
+            _ => return Ok(text),
+        };
+        let help = "`--device emulator` makes the same checks";
+        Err(Error::machine(format!("compute-sanitizer's {} did not finish `{}`: {reason}", tool.0, case.label), help)
+            .into())
+    }
+}
+
+/// As in `at add(float *)+0x80 in solution.cu:2`. It names a file without its folder.
+fn place_in(line: &str, files: &[&Path]) -> Option<Place> {
+    let (name, number) = line.split(" in ").skip(1).find_map(|part| part.rsplit_once(':'))?;
+    let file = files.iter().find(|file| file.file_name() == Path::new(name).file_name())?;
+    Some(Place { file: file.display().to_string(), line: number.split(' ').next()?.parse().ok()? })
+}
+
+fn finding(tool: &str, headline: &str, details: &[&str], files: &[&Path]) -> Option<Finding> {
+    let on_device = || details.iter().copied().take_while(|line| !line.starts_with("Saved host"));
+    let own_line = on_device().find_map(|line| place_in(line, files));
+    let has = |word: &str| headline.contains(word);
+    let (kind, is_error, help) = match tool {
+        "racecheck" if has("hazard detected") => (
+            Kind::Race,
+            headline.starts_with("Error"),
+            "put `__syncthreads()` between the two accesses, or `__syncwarp()` if one warp makes both",
+        ),
+        // Libraries read and copy such values without using them.
+        "initcheck" if has("Uninitialized") || has("Host API memory access") => {
+            (Kind::Uninitialised, own_line.is_some(), "write it before reading it: cudaMalloc does not clear memory")
+        }
+        "synccheck" if has("error detected") => {
+            (Kind::Race, true, "every thread that a barrier or a mask names must reach it")
+        }
+        "memcheck" if has("Invalid") || has("Out-of-range") || has("Misaligned") => {
+            (Kind::OutOfBounds, true, "compare each index with the size before using it")
+        }
+        "memcheck" if on_device().any(|line| line.starts_with("at ")) => (Kind::Crash, true, "start from that line"),
+        _ => return None,
+    };
+    let headline = headline.trim_start_matches("Error: ").trim_start_matches("Warning: ").trim_end_matches([' ', ':']);
+    let place = own_line.or_else(|| details.iter().find_map(|line| place_in(line, files)));
+    let finding =
+        on_device().take(4).fold(Finding::new(kind, format!("{tool}: {headline}")), Finding::note).help(help).at(place);
+    Some(if is_error { finding } else { finding.warning() })
+}
+
+/// A report has a headline for each thread that went wrong, with indented details. One is kept for each line of source.
+fn read(tool: &str, report: &str, files: &[&Path]) -> Vec<Finding> {
+    let lines: Vec<_> = report.lines().filter_map(|line| line.strip_prefix(MARK)).collect();
+    let mut findings = Vec::new();
+    for entry in lines.chunk_by(|_, next| next.starts_with(' ')) {
+        let details: Vec<_> = entry[1..].iter().map(|line| line.trim()).collect();
+        finding(tool, entry[0], &details, files).into_iter().for_each(|new| super::merge(&mut findings, new));
+    }
+    findings.truncate(4);
+    findings
+}

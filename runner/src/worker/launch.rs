@@ -1,0 +1,82 @@
+//! What a worker runs, and the command that starts it.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::WORKER_COMMAND;
+use crate::build::{Built, Script, Watcher};
+use crate::emulator::Settings;
+use crate::error::Result;
+use crate::machine::process::{self, Job};
+use crate::sandbox::Sandbox;
+
+#[derive(Clone)]
+pub enum Code {
+    Library {
+        built: Built,
+        /// Where the libraries that it links are.
+        library_folder: Option<PathBuf>,
+    },
+    Script(Arc<Script>),
+}
+
+/// What looks on. Any of it slows a call, so a timed worker has none.
+#[derive(Clone, Default)]
+pub enum Scrutiny {
+    #[default]
+    None,
+    Watcher(Watcher),
+    /// The program, its arguments and its variables.
+    Sanitizer(Arc<dyn Fn() -> Command + Send + Sync>),
+}
+
+#[derive(Clone)]
+pub struct Launch {
+    pub code: Code,
+    /// It can read what built the code.
+    pub sandbox: Sandbox,
+    pub scrutiny: Scrutiny,
+    /// The device memory that its arrays take, if it uses the GPU.
+    pub gpu_bytes: Option<usize>,
+    /// `None` on a real one.
+    pub emulator: Option<Settings>,
+    pub threads: usize,
+    pub call_limit: Duration,
+    /// Added for an import, and for a call that may compile.
+    pub compile_limit: Duration,
+}
+
+impl Code {
+    pub fn script(&self) -> Option<&Script> {
+        if let Self::Script(script) = self { Some(script) } else { None }
+    }
+
+    pub fn built(&self) -> Option<&Built> {
+        if let Self::Library { built, .. } = self { Some(built) } else { None }
+    }
+}
+
+impl Launch {
+    pub(super) fn is_sanitized(&self) -> bool {
+        matches!(self.scrutiny, Scrutiny::Sanitizer(_))
+    }
+
+    pub(super) fn job(&self, scratch: &Path) -> Result<Job> {
+        let mut command = match &self.code {
+            Code::Script(script) => script.worker_command(),
+            Code::Library { library_folder, .. } => process::own_command(WORKER_COMMAND, library_folder.as_deref()),
+        };
+        command.env("OMP_NUM_THREADS", self.threads.to_string());
+        let library = self.code.built().map(|built| built.path.clone());
+        let sandbox = self.sandbox.clone().with_threads(self.threads).reading(library);
+        match &self.scrutiny {
+            Scrutiny::None => Ok(sandbox.confine(&command, scratch)),
+            Scrutiny::Watcher(Watcher { library, cupti }) => {
+                Ok(sandbox.reading([library.clone(), cupti.clone()]).confine(&command, scratch))
+            }
+            Scrutiny::Sanitizer(tool) => sandbox.confine_under(tool(), &command, scratch),
+        }
+    }
+}

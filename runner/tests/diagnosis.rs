@@ -1,0 +1,168 @@
+//! A wrong answer is explained from the spec alone.
+
+use serde_json::Value;
+
+use crate::support::{Course, found, passed, run, scale_cpp};
+
+const PRODUCT: &str = r#"
+title = "Product"
+entry = [{ file = "f.cpp", signature = "std::vector<float> F(const std::vector<float>& a, const std::vector<float>& b, int n)" }]
+inputs.a = { shape = ["n", "n"], uniform = [-1, 1] }
+inputs.b = { shape = ["n", "n"], uniform = [-1, 1] }
+outputs.c = { shape = ["n", "n"] }
+reference.formula = "c[i, j] = sum[k](a[i, k] * b[k, j])"
+tolerance.absolute = 2e-5
+cases = [{ sizes.n = 40 }]
+bench.sizes.n = 40
+"#;
+
+const SHARES: &str = r#"
+title = "Each value's share of its row"
+entry = [{ file = "f.cpp", signature = "std::vector<float> F(const std::vector<float>& a, int rows)" }]
+inputs.a = { shape = ["rows", "cols"], uniform = [100, 104] }
+outputs.c = { shape = ["rows", "cols"] }
+reference.formula = "c[r, k] = exp(a[r, k]) / sum[k](exp(a[r, k]))"
+tolerance.relative = 1e-4
+cases = [{ sizes = { rows = 8, cols = 32 } }]
+bench.sizes = { rows = 8, cols = 32 }
+"#;
+
+fn check(spec: &str, source: &str) -> Value {
+    let course = Course::with_spec(spec);
+    course.write("work/f.cpp", source);
+    course.json(&["check", "task", "work", "--quick"])["results"][0].clone()
+}
+
+fn product(from: &str, to: &str) -> Value {
+    let right = "#include <vector>
+        float cut(float x, int bits) { union { float f; unsigned u; } v{x}; v.u &= ~0u << (23 - bits); return v.f; }
+        std::vector<float> F(const std::vector<float>& a, const std::vector<float>& b, int n) {
+            std::vector<float> c(n * n);
+            for (int i = 0; i < n; ++i) for (int j = 0; j < n; ++j)
+                for (int k = 0; k < n; ++k) c[i * n + j] += a[i * n + k] * b[k * n + j];
+            return c;
+        }";
+    assert!(right.contains(from));
+    check(PRODUCT, &right.replace(from, to))
+}
+
+#[test]
+fn each_mistake_in_a_product_is_named() {
+    let term = "a[i * n + k] * b[k * n + j]";
+    for (from, to, kind, words) in [
+        ("c[i * n + j]", "c[j * n + i]", "transposed", "the right answer, transposed"),
+        (term, "b[i * n + k] * a[k * n + j]", "operands-swapped", "`a` and `b` swapped"),
+        (term, "a[i * n + k] * b[j * n + k]", "transposed", "for `b` transposed"),
+        (term, "a[k * n + i] * b[j * n + k]", "transposed", "swapped, and it is transposed"),
+        (term, "cut(a[i * n + k], 10) * cut(b[k * n + j], 10)", "low-precision", "fp16 or TF32: the inputs"),
+        ("return c;", "for (auto& x : c) x = cut(x, 7); return c;", "low-precision", "bfloat16: its values"),
+        ("std::vector<float> c(", "static std::vector<float> c(", "stale-output", "added to the previous"),
+        ("+= a", "+= 0.5f * a", "wrong-values", "0.5 times the right one"),
+        ("c(n * n)", "c(n * n, 1)", "wrong-values", "off by the same 1"),
+        ("i < n", "i < n / 16 * 16", "wrong-values", "still 0 in the last 8 of 40 rows"),
+        ("++j", "j += 4", "wrong-values", "columns 1 to 3 of every 4"),
+        (
+            "k < n",
+            "k < n && i && j && i < 39 && j < 39",
+            "wrong-values",
+            "a border: the first 1 and the last 1 of 40 rows and",
+        ),
+        ("+= a", "+= int(a[0]) * a", "wrong-values", "all zeros"),
+        ("c[i * n + j]", "c[(i ^ 1) * n + j]", "wrong-values", "the right values, in the wrong places"),
+        (term, "cut(b[i * n + k], 10) * a[k * n + j]", "operands-swapped", "`a` and `b` swapped"),
+        ("k < n", "k < n - 9", "wrong-values", "1600 values are wrong"),
+    ] {
+        let result = product(from, to);
+        let finding = found(&result, "test-failed", kind, words);
+        assert!(finding["notes"].to_string().contains("times the limit") && finding["help"].is_string(), "{finding:#}");
+    }
+}
+
+#[test]
+fn a_matrix_gets_a_map() {
+    let result = product("k < n", "k < n && (i < 32 || j < 30)");
+    let map =
+        &found(&result, "test-failed", "wrong-values", "the last 8 of 40 rows, in the last 10 of 40 columns")["map"];
+    let rows: Vec<_> = map.as_array().unwrap().iter().map(|row| row.as_str().unwrap()).collect();
+    assert_eq!(rows[5..], ["....................", "...............xxxxx", "...............#####"]);
+}
+
+#[test]
+fn each_mistake_in_rows_is_named() {
+    let right = "#include <cmath>\n#include <vector>
+        std::vector<float> F(const std::vector<float>& a, int rows) {
+            auto c = a;
+            const int width = a.size() / rows;
+            for (float* row = c.data(); row < c.data() + c.size(); row += width) {
+                float total = 0;
+                for (int k = 0; k < width; ++k) total += row[k] = std::exp(row[k] - 100);
+                for (int k = 0; k < width; ++k) row[k] /= total;
+            }
+            return c;
+        }";
+    for (from, to, kind, words) in [
+        ("a.size() / rows", "rows", "wrong-values", "`rows` and `cols` swapped"),
+        ("total = 0", "total = row[0]", "wrong-values", "a factor of its own"),
+        (
+            "a.size() / rows;",
+            "rows; for (size_t i = rows * rows; i < c.size(); ++i) c[i] = 100;",
+            "wrong-values",
+            "`rows` used in place of `cols`",
+        ),
+        (
+            "exp(row[k] - 100)",
+            "exp(std::exp(row[k] - 104))",
+            "wrong-values",
+            "the indices are right and the formula is not",
+        ),
+        (" - 100", "", "not-finite", "that row of `a` holds values from 10"),
+    ] {
+        found(&check(SHARES, &right.replace(from, to)), "test-failed", kind, words);
+    }
+}
+
+#[test]
+fn each_pattern_in_a_vector_is_named() {
+    let course = Course::new();
+    for (wrong, value, kind, words) in [
+        ("i >= n / 16 * 16", "0", "wrong-values", "still 0 in the last 8 of 1000 values"),
+        ("i >= n / 4", "0", "wrong-values", "`* sizeof`"),
+        ("i % 8 == 7", "-1", "wrong-values", "one value in every 8, from index 7 on"),
+        ("i >= 256", "x[i]", "wrong-values", "those of `x`, unchanged"),
+        ("x[i] > 1.9f", "NAN", "not-finite", "come only where `x` is from 1.9 to 2"),
+        ("true", "y[i] + 0.01f * std::sin(9 * x[i])", "wrong-values", "not near enough"),
+    ] {
+        let change = format!("if (n == 1000) for (size_t i = 0; i < n; ++i) if ({wrong}) y[i] = {value};");
+        found(&course.check(&change), "test-failed", kind, words);
+    }
+}
+
+#[test]
+fn a_crash_a_throw_an_exit_and_a_hang_give_their_line() {
+    let course = Course::new();
+    course.write("course.toml", "limits.seconds = 1");
+    let deep = "struct R { static int go(int d) { volatile char pad[999] = {}; return go(d + 1) ^ pad[d % 9] ^ go(d); } }; R::go(n);";
+    for (change, verdict, kind, words) in [
+        ("float* volatile nowhere = nullptr; y[0] = nowhere[3];", "run-failed", "crash", "null pointer"),
+        ("volatile int zero = 0; y[0] = n / zero;", "run-failed", "crash", "SIGFPE"),
+        ("y.at(n) = 0;", "run-failed", "crash", "std::out_of_range"),
+        ("if (n) throw 4;", "run-failed", "crash", "threw int"),
+        ("if (n) exit(3);", "run-failed", "exit", "status 3"),
+        (deep, "run-failed", "crash", "SIGSEGV"),
+        ("for (volatile bool more = true; more;) {}", "too-slow", "timeout", "1 s"),
+    ] {
+        let source = scale_cpp(change);
+        let result = run(&mut course.checker("scale.cpp", &source)).result();
+        let line = source.lines().position(|line| line.contains(change)).unwrap() + 1;
+        assert_eq!(found(&result, verdict, kind, words)["line"], line, "{change}");
+    }
+}
+
+#[test]
+fn a_compilers_warning_is_shown_only_beside_a_wrong_answer() {
+    let course = Course::new();
+    let unset = "static volatile float sink; float never; sink = never;";
+    let result = course.check(&format!("{unset} y[0] = 0;"));
+    assert!(found(&result, "test-failed", "wrong-values", "the compiler warns at scale.cpp:")["line"].is_u64());
+    passed(&course.check(unset));
+}
