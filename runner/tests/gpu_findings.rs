@@ -103,3 +103,15 @@ fn python_is_watched_and_sanitized_too() {
     tensors.write("work/solution.py", "import torch\ndef solve(A, B, C, N):\n    torch.add(A, B, out=C)");
     passed(&tensors.json(&["check", "vector_add", "work", "--case", "N=31", "--sanitize"])["results"][0]);
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_result_left_pinned_and_a_grid_far_too_large_are_named() {
+    let course = Course::for_cuda();
+    let spec = SCALE.replace("scale.cpp", "scale.cu").replace("100000", "\"2^24\"");
+    course.write("specs/scale.toml", spec + "[limits]\nseconds = 1");
+    let check = |source: String| run(&mut course.checker("scale.cu", source.replace("100000", "(1 << 24)"))).result();
+    let pinned = scale_cu("").replace("y(n);", "y(n); if (n > 5000) cudaHostRegister(y.data(), 4 * n, 0);");
+    found(&check(pinned), "test-failed", "stale-output", "still pinned");
+    found(&check(scale_cu("spin<<<dim3(n, 512), 1024>>>(0);")), "too-slow", "timeout", "the grid looks too large");
+}

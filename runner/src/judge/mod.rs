@@ -1,5 +1,6 @@
 //! Runs a built submission through a task's cases and rounds. Expected values stay in this process.
 
+mod benchmark;
 mod call;
 mod compare;
 pub mod data;
@@ -8,6 +9,7 @@ mod emulated;
 pub mod inputs;
 mod inspect;
 mod rules;
+mod run;
 mod sanitizer;
 pub mod shortcuts;
 mod watched;
@@ -17,17 +19,16 @@ use std::rc::Rc;
 
 pub use call::bytes as call_bytes;
 use data::CallData;
-use diagnosis::Asked;
 use emulated::Tally;
 use rules::Conduct;
 
 use crate::build::Watcher;
-use crate::emulator::{Notice, Settings};
+use crate::emulator::Settings;
 use crate::error::Result;
 use crate::events::{Event, Observer};
 use crate::machine::capacity;
 use crate::machine::lock::Lock;
-use crate::outcome::{Emulation, Finding, Halt, Kind, Severity, Verdict};
+use crate::outcome::{Emulation, Finding, Halt, Kind, Severity};
 use crate::spec::{Case, Entry, Role, Task};
 use crate::worker::{Launch, Scrutiny, Worker};
 
@@ -74,6 +75,7 @@ pub struct Judge<'a> {
     /// Of the submission in hand.
     conduct: Conduct,
     warnings: Vec<Finding>,
+    oversized_launch: Option<String>,
 }
 
 /// Refuses a case whose values for `calls` calls this machine cannot hold.
@@ -97,6 +99,7 @@ impl<'a> Judge<'a> {
             tally: None,
             conduct: Conduct::default(),
             warnings: Vec::new(),
+            oversized_launch: None,
         }
     }
 
@@ -104,7 +107,7 @@ impl<'a> Judge<'a> {
     pub fn check(&mut self, program: &Program, cases: &[&'a Case], stop_at_first: bool) -> Result<Vec<Finding>> {
         let mut findings: Vec<Finding> = Vec::new();
         let program = &program.watched();
-        (self.conduct, self.warnings) = Default::default();
+        (self.conduct, self.warnings, self.oversized_launch) = Default::default();
         self.conduct.unwatched = program.watcher.clone().and_then(Result::err);
         self.tally = program.launch.emulator.map(|Settings { card, explains, .. }| {
             let emulation = Emulation { card: card.name(), ..Emulation::default() };
@@ -141,27 +144,6 @@ impl<'a> Judge<'a> {
             findings.extend(self.tally.as_ref().and_then(|tally| tally.nothing_proven(cases)));
         }
         Ok(findings)
-    }
-
-    /// One emulated call at the benchmark size, with no kernel run and no value copied.
-    pub fn dry_run(&mut self, program: &Program) -> Result<(), Halt> {
-        let case = &self.task.bench;
-        (self.observer)(Event::Working(program.who, &case.label));
-        let _share = Lock::share_machine(self.observer)?;
-        let mut launch = program.launch.clone();
-        launch.emulator.iter_mut().for_each(|settings| settings.is_dry = true);
-        let on_host = if program.entry.form.on_device() { 0 } else { call_bytes(program.entry, case) as u64 };
-        if let (Err(error), Some(tally)) = (capacity::require_memory(on_host, "a dry run"), &mut self.tally) {
-            tally.skip(case, error.message);
-            return Ok(());
-        }
-        let ran = self.run(&program.with(launch), case, &[CallData::dry(case, self.seed)], &mut None);
-        if let Some(Tally { emulation, .. }) = &mut self.tally
-            && emulation.skipped.iter().all(|skipped| skipped.case != case.label)
-        {
-            emulation.dry_run = Some(case.label.clone());
-        }
-        ran.map(drop)
     }
 
     /// The watcher's warnings, and the rules that the submission in hand broke.
@@ -204,52 +186,6 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// Each round is a fresh process that makes `calls` calls at the benchmark size. Returns the
-    /// seconds of all but each round's first.
-    pub fn time(&mut self, program: &Program, rounds: usize, calls: usize) -> Result<Vec<Vec<f64>>, Halt> {
-        let case = &self.task.bench;
-        (self.observer)(Event::Working(program.who, "making the benchmark's values"));
-        let data = {
-            let _share = Lock::share_machine(self.observer)?;
-            self.data(case, calls)?
-        };
-        let alone = Lock::own_machine(self.observer)?;
-        let round = |round| {
-            (self.observer)(Event::Working(program.who, &format!("timing, round {round} of {rounds}")));
-            let mut run = || self.run(program, case, &data, &mut None);
-            let seconds = match program.launch.code.script() {
-                Some(script) => script.leaving_no_trace(run)?,
-                None => run(),
-            };
-            Ok(seconds?.split_off(1))
-        };
-        let timed = (1..=rounds).map(round).collect();
-        drop(alone);
-        if matches!(program.watcher, Some(Ok(_))) { self.watch_benchmark(program, &data, timed) } else { timed }
-    }
-
-    /// Timed calls are never watched. So the benchmark runs again where a failure needs a cause, or a rule a witness.
-    fn watch_benchmark<T>(&mut self, program: &Program, data: &[CallData], timed: Result<T, Halt>) -> Result<T, Halt> {
-        let has_rule = self.task.rules.all().any(|rule| rules::needs_watcher(rule, program.entry.language));
-        let calls = match &timed {
-            Ok(_) if has_rule => &data[..1],
-            Err(Halt::Found(finding)) if matches!(finding.kind.verdict(), Verdict::TestFailed | Verdict::RunFailed) => {
-                data
-            }
-            _ => return timed,
-        };
-        (self.observer)(Event::Working(program.who, "watching the benchmark"));
-        let _share = Lock::share_machine(self.observer)?;
-        match self.run(&program.watched(), &self.task.bench, calls, &mut None) {
-            Err(Halt::Found(cause))
-                if timed.is_ok() || matches!(cause.kind, Kind::LaunchRefused | Kind::OutOfBounds) =>
-            {
-                Err(Halt::Found(cause))
-            }
-            _ => timed,
-        }
-    }
-
     fn data(&mut self, case: &'a Case, calls: usize) -> Result<Rc<[CallData]>> {
         let key = (case.label.as_str(), calls);
         if let Some(data) = self.data.get(&key) {
@@ -258,72 +194,6 @@ impl<'a> Judge<'a> {
         require_memory(case, calls)?;
         let made: Result<Rc<[_]>, _> = (0..calls).map(|call| CallData::new(case, self.seed, call)).collect();
         Ok(self.data.entry(key).or_insert(made.map_err(|mistake| self.task.document.error(mistake))?).clone())
-    }
-
-    /// Makes and checks each call. `kept` holds a worker afterwards only if all were right.
-    fn run(
-        &mut self,
-        program: &Program,
-        case: &Case,
-        data: &[CallData],
-        kept: &mut Option<Worker>,
-    ) -> Result<Vec<f64>, Halt> {
-        let mut worker = kept.take().map_or_else(|| Worker::start(&program.launch, program.entry), Ok)?;
-        let mut seconds = Vec::new();
-        for (number, (earlier, data)) in data.iter().enumerate().map(|(at, each)| (&data[..at], each)).enumerate() {
-            let asked = Asked { task: self.task, case, data, earlier };
-            let call = call::call(program.entry, case, data, self.seed, number);
-            let inspected = worker.call(&call, |mut called| {
-                // The emulator says which call failed, and where.
-                called.unchecked_error.take_if(|_| self.tally.is_some());
-                let is_dry = data.outputs.is_empty();
-                match (!is_dry).then(|| inspect::inspect(&call, &called, program.entry, asked)).flatten() {
-                    None => Ending::Right,
-                    Some(finding) if self.tally.is_some() && emulated::holds_marker(&call, &called) => {
-                        Ending::Marked(finding)
-                    }
-                    Some(finding) => Ending::Failed(finding),
-                }
-            });
-            let (elapsed, ending) = inspected.unwrap_or_else(|finding| (0.0, Ending::Failed(*finding)));
-            let mut finding = match self.weigh(case, ending, &mut worker) {
-                Ending::Right => {
-                    seconds.push(elapsed);
-                    continue;
-                }
-                Ending::Skipped => return Ok(seconds),
-                Ending::Marked(finding) | Ending::Failed(finding) => finding,
-            };
-            if number > 0 {
-                let call = number + 1;
-                finding = finding.note(format!(
-                    "this was call {call} at these sizes, each on new values; the earlier ones were right"
-                ));
-            }
-            return Err(worker.end_with(Finding { case: Some(case.label.clone()), ..finding }).into());
-        }
-        if self.task.rules.all().next().is_some() {
-            self.conduct.imported(case, worker.imports());
-            self.conduct.has_run_benchmark |= case.role == Role::Benchmark;
-        }
-        *kept = Some(worker);
-        Ok(seconds)
-    }
-
-    /// Takes in what the emulator or the watcher told during a call.
-    fn weigh(&mut self, case: &Case, ending: Ending, worker: &mut Worker) -> Ending {
-        let (notices, seen) = (worker.take_notices(), worker.take_seen());
-        if let Some(tally) = &mut self.tally {
-            if let Some(Notice::Finished(summary)) = notices.last() {
-                self.conduct.emulated(case, summary.used);
-            }
-            return tally.weigh(self.task, case, ending, notices);
-        }
-        self.conduct.watched(case, &seen);
-        self.conduct.unwatched = worker.unwatched.take().or(self.conduct.unwatched.take());
-        let (ending, warning) = watched::weigh(ending, &seen, worker);
-        warning.into_iter().for_each(|warning| warn_once(&mut self.warnings, case, warning));
-        ending
     }
 }
 

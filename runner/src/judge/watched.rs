@@ -3,6 +3,7 @@
 use super::Ending;
 use crate::emulator;
 use crate::outcome::{Finding, Kind, Verdict};
+use crate::spec::Case;
 use crate::worker::{self, Seen, Worker};
 
 /// Calls whose failure leaves work undone. Libraries try others on purpose, and get by when they fail.
@@ -34,8 +35,41 @@ fn refusal(seen: &Seen, worker: &Worker) -> Finding {
     Finding::new(Kind::LaunchRefused, message).note(reason).help(help).at(worker.place_of(seen.trace.iter().copied()))
 }
 
-/// Also returns a warning, if the call was right despite a refusal.
-pub fn weigh(ending: Ending, seen: &[Seen], worker: &Worker) -> (Ending, Option<Finding>) {
+/// Pinning outlasts `free`, so a new vector at an old address is copied to and from the old pages.
+fn pinned_twice(seen: &[Seen], worker: &Worker) -> Option<Finding> {
+    const ALREADY_REGISTERED: i32 = 712;
+    let seen = seen.iter().rfind(|seen| seen.status == ALREADY_REGISTERED)?;
+    let finding = Finding::new(
+        Kind::StaleOutput,
+        "this memory is still pinned from an earlier call, so a copy can reach its old pages",
+    );
+    Some(
+        finding
+            .help("call cudaHostUnregister before the memory is freed or returned")
+            .at(worker.place_of(seen.trace.iter().copied())),
+    )
+}
+
+/// A launch with far more threads than the case has values, which is a likely reason for a time-out.
+pub fn oversized_launch(case: &Case, seen: &[Seen]) -> Option<String> {
+    const THREADS_FOR_A_VALUE: u64 = 32;
+    const ALWAYS_FINE: u64 = 1 << 22;
+    let arrays = case.inputs.iter().map(|input| &input.array).chain(case.outputs.iter().map(|output| &output.array));
+    let values = arrays.map(|array| array.count() as u64).max()?.max(1);
+    seen.iter().filter(|seen| seen.status == 0).filter_map(|seen| seen.launch.as_ref()).find_map(|launch| {
+        let threads = launch.grid.into_iter().chain(launch.block).fold(1, u64::saturating_mul);
+        (threads > ALWAYS_FINE && threads / values >= THREADS_FOR_A_VALUE).then(|| {
+            let (name, each) = (emulator::readable(&launch.kernel), threads / values);
+            format!(
+                "the grid looks too large: at {}, `{name}` gets {:?} blocks, which is {each} threads for each value",
+                case.label, launch.grid
+            )
+        })
+    })
+}
+
+/// Also returns a warning, if the call was right despite a refusal. `is_repeat` says that a call of this size was right before.
+pub fn weigh(ending: Ending, seen: &[Seen], is_repeat: bool, worker: &Worker) -> (Ending, Option<Finding>) {
     let failures = || seen.iter().filter(|seen| seen.status != 0).take_while(|seen| !is_fault(seen));
     let is_work = |seen: &&Seen| seen.launch.is_some() || WORK.iter().any(|name| seen.function.starts_with(name));
     let refused = failures().filter(is_work).min_by_key(|seen| is_empty(seen));
@@ -44,7 +78,8 @@ pub fn weigh(ending: Ending, seen: &[Seen], worker: &Worker) -> (Ending, Option<
     };
     let may_follow = matches!(end.kind, Kind::Crash | Kind::Exit) || end.kind.verdict() == Verdict::TestFailed;
     let (fault, refused) = (seen.iter().find(|seen| is_fault(seen)), refused.map(|seen| refusal(seen, worker)));
-    let cause = match (fault, refused) {
+    let is_newly_wrong = is_repeat && end.kind == Kind::WrongValues;
+    let cause = match (fault, refused.or_else(|| is_newly_wrong.then(|| pinned_twice(seen, worker))?)) {
         (None, Some(refused)) if may_follow => {
             let (file, line) =
                 if refused.file.is_some() { (refused.file.clone(), refused.line) } else { (end.file, end.line) };
