@@ -127,6 +127,9 @@ pub struct Finding {
     /// The case passes on its own.
     #[serde(default)]
     pub after_other_cases: bool,
+    /// It says that values are wrong, and not why.
+    #[serde(skip)]
+    pub is_vague: bool,
 }
 
 impl Finding {
@@ -145,6 +148,7 @@ impl Finding {
             log: None,
             also: Vec::new(),
             after_other_cases: false,
+            is_vague: false,
         }
     }
 

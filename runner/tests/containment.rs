@@ -260,3 +260,26 @@ fn without_namespaces_the_promise_still_holds() {
     );
     passed(&run(&mut lacking(libc::SYS_unshare, course.runner(&["grade", "--format", "json"]))).json()["results"][0]);
 }
+
+#[test]
+fn a_toolchain_that_the_sandbox_cuts_off_is_not_the_students_fault() {
+    let course = Course::new();
+    let real = course.write(course.outside("store/shared.h"), "");
+    fs::create_dir(course.root.join("headers")).unwrap();
+    symlink(&real, course.root.join("headers/shared.h")).unwrap();
+    course.write("course.toml", "flags.cpp = ['-Iheaders']");
+    let source = format!("#include <shared.h>\n{}", scale_cpp(""));
+    found(&run(&mut course.checker("scale.cpp", &source)).result(), "not-checked", "machine", "sandbox.read");
+    course.write("course.toml", "flags.cpp = ['-Iheaders']\nsandbox.read = ['../store']");
+    passed(&run(&mut course.checker("scale.cpp", &source)).result());
+
+    course.write("course.toml", "");
+    let script = format!(r#"case "$*" in *-shared*) . {real:?}; esac; PATH=${{PATH#*:}} exec g++ "$@""#);
+    let mut checker = course.checker("scale.cpp", scale_cpp("// never linked"));
+    found(
+        &run(checker.env("PATH", course.path_with("g++", &script))).result(),
+        "not-checked",
+        "machine",
+        "sandbox.read",
+    );
+}

@@ -65,7 +65,7 @@ fn each_mistake_in_a_product_is_named() {
             "k < n",
             "k < n && i && j && i < 39 && j < 39",
             "wrong-values",
-            "a border: the first 1 and the last 1 of 40 rows and",
+            "a border: the first and the last of 40 rows and",
         ),
         ("+= a", "+= int(a[0]) * a", "wrong-values", "all zeros"),
         ("c[i * n + j]", "c[(i ^ 1) * n + j]", "wrong-values", "the right values, in the wrong places"),
@@ -165,4 +165,11 @@ fn a_compilers_warning_is_shown_only_beside_a_wrong_answer() {
     let result = course.check(&format!("{unset} y[0] = 0;"));
     assert!(found(&result, "test-failed", "wrong-values", "the compiler warns at scale.cpp:")["line"].is_u64());
     passed(&course.check(unset));
+}
+
+#[test]
+fn one_fault_is_told_once_from_a_case_that_shows_why() {
+    let result = Course::new().check("if (n == 10) y[4] = 1; else for (auto& each : y) each *= 1.004f;");
+    assert_eq!(found(&result, "test-failed", "wrong-values", "0.4% too large")["also"][0], "n=10");
+    assert!(result["findings"][1].is_null());
 }

@@ -67,7 +67,7 @@ fn the_manuals_example_works_as_printed() {
     course.write("right/dot.cpp", block("cpp"));
     course.write("wrong/dot.cpp", block("cpp").replace("i = 0", "i = 1"));
     passed(&course.json(&["check", "dot", "right"])["results"][0]);
-    found(&course.json(&["check", "dot", "wrong"])["results"][0], "test-failed", "wrong-values", "the first, result");
+    found(&course.json(&["check", "dot", "wrong"])["results"][0], "test-failed", "wrong-values", "result is 0.0");
 }
 
 #[test]

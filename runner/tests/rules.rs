@@ -59,6 +59,8 @@ fn openmp_must_be_entered_not_mentioned() {
         found(&result, "rule-broken", "rule", "no parallel region was entered");
         assert!(result["seconds"].is_null());
     }
+    let quick = run(course.checker("scale.cpp", scale_cpp(&parallel("n > 5000"))).arg("--quick")).result();
+    found(&quick, "passed", "rule", "which was left out");
     let mut one_case = course.checker("scale.cpp", scale_cpp(&parallel("n > 5000")));
     passed(&run(one_case.args(["--case", "n=10"])).result());
     found(&course.check("y[0] = 0;"), "test-failed", "wrong-values", "y[0]");

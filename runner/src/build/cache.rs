@@ -1,6 +1,7 @@
 //! Built files, named by everything that went into them.
 
 use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use crate::error::{IoContext, Result};
@@ -28,7 +29,11 @@ impl Cache {
 
     pub fn put(&self, key: &str, built: &Path, headers: &[PathBuf]) -> Result<PathBuf> {
         let place = self.place(key, headers);
-        folders::write_atomically(&place, &fs::read(built).or_cannot_read(built)?)?;
+        // Never replaced: a sandbox's right to read is to that very file, and another runner's worker may hold it.
+        match fs::File::open(built).and_then(|file| file.sync_all()).and_then(|()| fs::hard_link(built, &place)) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+            linked => linked.or_cannot_write(&place)?,
+        }
         folders::write_atomically(
             &self.header_list(key),
             &serde_json::to_vec(headers).or_cannot("list a build's headers")?,

@@ -72,7 +72,9 @@ impl Bounds {
 /// As in `-I/a`, `--include-path=/a` or `/a`.
 fn path_in(flag: &str) -> Option<PathBuf> {
     let (option, path) = flag.split_at(flag.find('/')?);
-    let is_option = ["", "-I", "-L", "-isystem", "-idirafter"].contains(&option) || option.ends_with('=');
+    let is_option = ["", "-I", "-L", "-B", "-isystem", "-iquote", "-idirafter", "-include", "-imacros"]
+        .contains(&option)
+        || option.ends_with('=');
     (is_option && !option.starts_with("-D")).then(|| path.into())
 }
 
@@ -162,7 +164,10 @@ impl<'a> Compiler<'a> {
         let finished =
             process::run(job, self.bounds.time_limit).or_cannot(format_args!("run {}", program.display()))?;
         if finished.status.is_some_and(|status| status.code() == Some(confine::FAILED)) {
-            return Err(Error::machine(finished.log.trim(), "run `runner doctor`"));
+            return Err(Error::machine(
+                finished.log.trim(),
+                "root has no special rights in the sandbox, so the cache and the compiler must not lie in another user's closed folder",
+            ));
         }
         if !finished.succeeded() && finished.excess.is_none() {
             capacity::require_disk_space(folder)?;

@@ -2,7 +2,7 @@
 
 /// A name that ends in `*` stands for all that start so. The first match counts.
 #[rustfmt::skip]
-const HEADERS: [(&str, &[&str]); 32] = [
+const OF_CUDA: [(&str, &[&str]); 10] = [
     ("cublasLt.h", &["cublasLt*"]),
     ("cublas_v2.h", &["cublas*", "CUBLAS_*"]),
     ("curand_kernel.h", &["curand_*", "curandState*"]),
@@ -13,6 +13,9 @@ const HEADERS: [(&str, &[&str]); 32] = [
     ("cub/cub.cuh", &["cub"]),
     ("cuda/cmath", &["ceil_div", "round_up", "round_down"]),
     ("math_constants.h", &["CUDART_*"]),
+];
+#[rustfmt::skip]
+const OF_HOST: [(&str, &[&str]); 22] = [
     ("omp.h", &["omp_*"]),
     ("immintrin.h", &["_mm*", "__m128*", "__m256*", "__m512*"]),
     ("cstring", &["memcpy", "memset", "memmove", "memcmp", "strlen", "strcmp"]),
@@ -50,21 +53,27 @@ const UNKNOWN_NAME: [&str; 8] = [
     "must be a namespace name",
 ];
 
-fn declaring(name: &str, is_qualified: bool) -> Option<&'static str> {
+fn declaring(name: &str, is_qualified: bool, is_cuda: bool) -> Option<&'static str> {
     let matches = |known: &&str| known.strip_suffix('*').map_or(*known == name, |start| name.starts_with(start));
-    let mut usable = HEADERS.iter().filter(|(header, _)| is_qualified || !ONLY_QUALIFIED.contains(header));
+    let mut usable = OF_CUDA
+        .iter()
+        .filter(|_| is_cuda)
+        .chain(&OF_HOST)
+        .filter(|(header, _)| is_qualified || !ONLY_QUALIFIED.contains(header));
     usable.find(|(_, names)| names.iter().any(matches)).map(|(header, _)| *header)
 }
 
 /// The name and its header, for a compiler's `message` about `line` of `source`.
-pub fn missing<'a>(message: &'a str, line: &'a str, source: &str) -> Option<(&'a str, &'static str)> {
-    UNKNOWN_NAME.iter().find(|words| message.contains(*words))?;
+pub fn missing<'a>(message: &'a str, line: &'a str, source: &str, is_cuda: bool) -> Option<(&'a str, &'static str)> {
+    let is_of_class = message.contains("has no member") && !message.contains("namespace");
+    UNKNOWN_NAME.iter().find(|words| message.contains(*words) && !is_of_class)?;
     let quoted = message.split("; did you mean").next()?.split(['"', '\'']).skip(1).step_by(2);
     // Of an unknown namespace, nvcc says only that there is one.
     let is_nameless = message.contains("namespace name");
     let scoped =
         line.split_whitespace().filter(|word| is_nameless && word.contains("::")).flat_map(super::mentions::words);
     let in_line = scoped.chain(super::mentions::words(line).filter(|_| is_nameless && line.contains("using")));
-    let mut found = quoted.chain(in_line).filter_map(|name| Some((name, declaring(name, message.contains("std"))?)));
+    let mut found =
+        quoted.chain(in_line).filter_map(|name| Some((name, declaring(name, message.contains("std"), is_cuda)?)));
     found.find(|(_, header)| !source.contains(&format!("<{header}>")))
 }

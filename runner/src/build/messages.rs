@@ -9,6 +9,8 @@ use super::sources::Sources;
 use crate::lines::Place;
 use crate::machine::process::Finished;
 use crate::outcome::{Finding, Kind};
+use crate::sandbox;
+use crate::spec::Language;
 
 /// The file and line in g++'s `file:3:7: ...` or nvcc's `file(3): ...`.
 pub fn location(line: &str) -> Option<(&str, u32)> {
@@ -62,6 +64,14 @@ pub fn compile_error(finished: &Finished, sources: &Sources, time_limit: Duratio
             .help("install it, and add its folder to CPATH or to the course's flags");
     }
     let place = own_place(&lines[..lines.len().min(at + 1)], sources);
+    // A header that was found by searching lies in a folder of the course's or the machine's.
+    let is_searched_for =
+        |line: &str| line.contains(['<', '"']) && !["</", "\"/", ".."].iter().any(|sign| line.contains(sign));
+    if message.ends_with(": Permission denied")
+        && place.as_ref().and_then(|place| sources.line(place)).is_some_and(|line| is_searched_for(&line))
+    {
+        return Finding::new(Kind::Machine, format!("the compiler cannot read {message}")).help(sandbox::TO_ALLOW);
+    }
     let (message, help) = match explained(message, place.as_ref(), sources) {
         Some((message, help)) => (message, help),
         None => (message.into(), "mend the first error; the others often follow from it".into()),
@@ -97,9 +107,8 @@ fn explained(message: &str, place: Option<&Place>, sources: &Sources) -> Option<
         let help = "only the task's source file is compiled: define it there, or in a header that it includes";
         return Some((message.into(), help.into()));
     }
-    let source = String::from_utf8_lossy(&sources.files[Path::new(&place?.file)]);
-    let (name, header) =
-        headers::missing(message, source.lines().nth((place?.line as usize).checked_sub(1)?)?, &source)?;
+    let (source, line) = (String::from_utf8_lossy(&sources.files[Path::new(&place?.file)]), sources.line(place?)?);
+    let (name, header) = headers::missing(message, &line, &source, sources.entry.language == Language::Cuda)?;
     Some((format!("{message}: `{name}` needs <{header}>"), format!("add `#include <{header}>` at the top of the file")))
 }
 

@@ -35,7 +35,8 @@ use crate::error::{Error, IoContext, Result};
 use crate::lines::SOURCE_FOLDER;
 use crate::machine::folders;
 use crate::machine::process::Finished;
-use crate::outcome::{Finding, Halt};
+use crate::outcome::{Finding, Halt, Kind};
+use crate::sandbox;
 
 fn write_files<'f>(folder: &Path, mut files: impl Iterator<Item = (&'f Path, &'f [u8])>) -> Result<()> {
     files.try_for_each(|(name, text)| {
@@ -140,7 +141,7 @@ pub fn build(sources: &Sources, compiler: &Compiler) -> Result<Built, Halt> {
     });
     let (glue, compiled) = (glue?, compiled?);
     if !compiled.succeeded() {
-        return Err(messages::compile_error(&compiled, sources, compiler.bounds.time_limit).into());
+        return Err(blame(&compiled, sources, compiler));
     }
 
     let symbols = Symbols::read(&site.path(Site::OBJECT))?;
@@ -164,16 +165,20 @@ pub fn build(sources: &Sources, compiler: &Compiler) -> Result<Built, Halt> {
     if let Some(missing) = symbols.missing_entry(&Symbols::read(&glue)?, &entry.signature) {
         return Err(Finding { file: Some(sources.name_on_disk.clone()), ..missing }.into());
     }
-    let finding = messages::compile_error(&linked, sources, compiler.bounds.time_limit);
-    // The runner and the course choose the libraries, so one that is absent is not the student's fault.
-    if finding.message.starts_with("cannot find -l") {
-        return Err(Error::machine(
-            format!("the linker {}", finding.message),
-            "install that library, or check the course's flags",
-        )
-        .into());
-    }
-    Err(finding.into())
+    Err(blame(&linked, sources, compiler))
+}
+
+/// A failure that points at no line of the student's may be the toolchain's, so code known to be right is tried.
+fn blame(failed: &Finished, sources: &Sources, compiler: &Compiler) -> Halt {
+    let finding = messages::compile_error(failed, sources, compiler.bounds.time_limit);
+    let is_doubtful = finding.kind == Kind::CompileError && finding.line.is_none() && failed.excess.is_none();
+    let trial = || {
+        let files = [("runner_trial.cpp".to_owned(), String::new())];
+        let site = Site::new(&Cache::open()?, compiler, as_files(&files))?;
+        require_success(&site.compile(&files[0].0)?)?;
+        require_success(&compiler.link(&site.sources, &[Site::OBJECT.into()], &[], Site::LIBRARY)?)
+    };
+    is_doubtful.then(trial).and_then(Result::err).map_or_else(|| finding.into(), Halt::from)
 }
 
 fn glue_key(compiler: &Compiler, files: &[(String, String)]) -> String {
@@ -189,17 +194,20 @@ fn build_glue(cache: &Cache, compiler: &Compiler, files: &[(String, String)]) ->
         return Ok(object);
     }
     let site = Site::new(cache, compiler, as_files(files))?;
-    let compiled = site.compile(&files[0].0)?;
-    if compiled.succeeded() {
-        return site.keep(cache, key, Site::OBJECT);
+    require_success(&site.compile(&files[0].0)?)?;
+    site.keep(cache, key, Site::OBJECT)
+}
+
+/// For code of the runner's own.
+fn require_success(finished: &Finished) -> Result<()> {
+    if finished.succeeded() {
+        return Ok(());
     }
-    let reason = compiled
-        .log
-        .lines()
-        .find(|line| line.contains("error") || line.contains("fatal"))
-        .or(compiled.log.lines().next());
+    let lines = || finished.log.lines();
+    let reason =
+        lines().find(|line| ["error", "fatal", "cannot"].iter().any(|word| line.contains(word))).or(lines().next());
     Err(Error::machine(
         format!("the compiler fails on the runner's own code: {}", reason.unwrap_or("it gave no reason")),
-        "check the flags in course.toml and the spec; if a file of the compiler's is denied, add its folder to `sandbox.read`",
+        format!("check the flags in course.toml and the spec. If a file is denied, {}", sandbox::TO_ALLOW),
     ))
 }

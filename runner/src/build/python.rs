@@ -154,10 +154,14 @@ impl Script {
         let mut copy = Command::new("cp");
         copy.arg("-a").args([&own, &kept]);
         let copied = process::run(copy, TOOL_LIMIT).or_cannot("run cp")?;
+        if !copied.succeeded() {
+            return Err(Error::machine(
+                format!("cannot copy Python's folder: {}", last_line(&copied)),
+                "free some disk space, then try again",
+            ));
+        }
         let result = work();
-        fs::remove_dir_all(&own)
-            .and_then(|()| fs::rename(&kept, &own))
-            .or_cannot(format_args!("restore Python's folder {}", copied.log.trim()))?;
+        fs::remove_dir_all(&own).and_then(|()| fs::rename(&kept, &own)).or_cannot("restore Python's folder")?;
         Ok(result)
     }
 

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use super::mentions;
 use crate::document::nearest;
 use crate::error::{IoContext, Result};
+use crate::lines::Place;
 use crate::machine::folders;
 use crate::outcome::{Finding, Halt, Kind, Severity};
 use crate::spec::{Entry, Task};
@@ -165,6 +166,11 @@ impl<'t> Sources<'t> {
             }
         }
         Ok(())
+    }
+
+    pub fn line(&self, place: &Place) -> Option<String> {
+        let text = String::from_utf8_lossy(self.files.get(Path::new(&place.file))?);
+        text.lines().nth((place.line as usize).checked_sub(1)?).map(String::from)
     }
 
     pub fn hash(&self) -> String {

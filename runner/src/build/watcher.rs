@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::cache::Cache;
-use super::{Compiler, Interpreter, Site, Toolkit, as_files, build_glue, glue_key};
+use super::{Compiler, Interpreter, Site, Toolkit, as_files, build_glue, glue_key, require_success};
 use crate::error::{Error, IoContext, Result};
 use crate::machine::folders;
 
@@ -38,10 +38,7 @@ impl Watcher {
         }
         let (object, site) = (build_glue(&cache, compiler, &files)?, Site::new(&cache, compiler, as_files(&files))?);
         std::fs::copy(&object, site.path(Site::OBJECT)).or_cannot_read(&object)?;
-        let linked = compiler.link(&site.sources, &[Site::OBJECT.into()], &[], Site::LIBRARY)?;
-        if !linked.succeeded() {
-            return Err(Error::machine(format!("cannot link the watcher: {}", linked.log), "run `runner doctor`"));
-        }
+        require_success(&compiler.link(&site.sources, &[Site::OBJECT.into()], &[], Site::LIBRARY)?)?;
         Ok(Self { library: site.keep(&cache, &key, Site::LIBRARY)?, cupti })
     }
 }

@@ -1,5 +1,7 @@
 //! What a course keeps from submissions, and what it lets them have.
 
+use std::path::PathBuf;
+
 use super::Course;
 use crate::error::Result;
 use crate::sandbox::{Sandbox, Support};
@@ -12,6 +14,11 @@ impl Course {
         let hidden = own.into_iter().flatten().chain(groups).filter(|_| self.exists).collect();
         let mut sandbox = Sandbox::new(support, hidden, self.limits(task).quota());
         sandbox.variables.clone_from(&self.settings.sandbox.variables);
-        Ok(sandbox.reading(self.settings.sandbox.read.iter().map(|path| self.root.join(path))))
+        Ok(sandbox.reading(self.allowed_paths()))
+    }
+
+    /// One may be absent here, since a course's file goes to every student's machine.
+    pub fn allowed_paths(&self) -> impl Iterator<Item = PathBuf> {
+        self.settings.sandbox.read.iter().map(|path| self.root.join(path))
     }
 }

@@ -257,7 +257,8 @@ impl Course {
         let (limits, quota) = (self.limits(task), self.limits(task).quota());
         let times = [limits.call(), limits.compile()].map(|limit| limit.as_nanos());
         let limits = format!("{times:?} {} {} {}", quota.memory_bytes, quota.processes, quota.file_bytes);
-        folders::key(&[task.hash.as_bytes(), flags.join("\n").as_bytes(), limits.as_bytes()])
+        let allowed = format!("{:?} {:?}", self.settings.sandbox.read, self.settings.sandbox.variables);
+        folders::key(&[task.hash.as_bytes(), flags.join("\n").as_bytes(), limits.as_bytes(), allowed.as_bytes()])
     }
 }
 

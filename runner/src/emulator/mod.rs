@@ -56,7 +56,7 @@ pub enum Notice {
     /// A dry run has handed the host a result that was never computed.
     Misled,
     Warning(Finding),
-    /// Code that hardly does what its author meant: the cause if the answer is wrong, and else a warning.
+    /// Code that hardly does what its author meant: the cause, if the answer is wrong.
     Suspect(Finding),
     Refused {
         finding: Finding,

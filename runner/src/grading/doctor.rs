@@ -156,6 +156,10 @@ fn python(grader: &Grader, has_gpu: bool) -> Vec<Diagnosis> {
 fn sandbox(grader: &Grader) -> Result<String> {
     let support = grader.support()?;
     support.lack.clone().map_or(Ok(()), Err)?;
+    if let Some(absent) = grader.course.allowed_paths().find(|path| !path.exists()) {
+        let message = format!("`sandbox.read` names {}, which does not exist", absent.display());
+        return Err(Error::machine(message, "a path there is absolute, or relative to course.toml"));
+    }
     match support.has_namespaces {
         _ if !support.is_whole() => Err(Error::machine("there is none, as was asked", "leave out `--no-sandbox`")),
         true => Ok("Landlock, seccomp and namespaces".into()),

@@ -19,7 +19,7 @@ use crate::emulator::card::Card;
 use crate::error::{Error, IoContext, Result};
 use crate::events::{Event, Observer, Phase};
 use crate::gpu::{self, Gpu};
-use crate::judge::{Judge, Program};
+use crate::judge::{Judge, Program, Shown};
 use crate::ledger::Hardware;
 use crate::machine::capacity;
 use crate::outcome::{Finding, Halt, Kind, Outcome, Verdict};
@@ -194,8 +194,8 @@ impl<'a> Grader<'a> {
                     Err(halt) => findings.push(halt.into_finding()?),
                 }
                 program.launch.code.built().inspect(|built| add_doubts(&mut findings, &built.doubts));
-                let has_passed = scope.is_representative && Verdict::of(&findings) == Verdict::Passed;
-                findings.extend(judge.conclude(&program, has_passed));
+                let shown = if Verdict::of(&findings) == Verdict::Passed { scope.shown } else { Shown::Part };
+                findings.extend(judge.conclude(&program, shown));
                 if let Some(sources) = prepared.sources.filter(|_| scope.sanitizes && program.watcher.is_some()) {
                     let files: Vec<_> = sources.files.keys().map(PathBuf::as_path).collect();
                     let sanitized = Toolkit::sanitizer()

@@ -1,6 +1,7 @@
 //! Which calls to make.
 
 use crate::error::{Error, Result};
+use crate::judge::Shown;
 use crate::spec::{Case, Role, Task};
 use crate::{judge, timing};
 
@@ -13,13 +14,13 @@ pub struct Scope<'a> {
     pub explains: bool,
     /// Run the cases under compute-sanitizer too.
     pub sanitizes: bool,
-    /// It has every case, or the benchmark. With less, a submission need not show all that it uses.
-    pub(super) is_representative: bool,
+    /// By a submission that passes.
+    pub(super) shown: Shown,
 }
 
 impl<'a> Scope<'a> {
     pub fn quick(task: &'a Task) -> Self {
-        Self { rounds: 0, ..Self::check(task) }
+        Self { rounds: 0, shown: Shown::AllButBenchmark, ..Self::check(task) }
     }
 
     pub fn until_failure(task: &'a Task) -> Self {
@@ -39,7 +40,7 @@ impl<'a> Scope<'a> {
             stop_at_first: false,
             explains: false,
             sanitizes: false,
-            is_representative: true,
+            shown: Shown::All,
         }
     }
 
@@ -56,7 +57,11 @@ impl<'a> Scope<'a> {
                 format!("choose from `{}`", labels.join("`, `")),
             ));
         }
-        Ok(Self { cases, is_representative: !bench.is_empty(), ..Self::grade(task, bench.len()) })
+        Ok(Self {
+            cases,
+            shown: if bench.is_empty() { Shown::Part } else { Shown::All },
+            ..Self::grade(task, bench.len())
+        })
     }
 
     pub fn case_count(&self) -> usize {

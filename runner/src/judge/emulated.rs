@@ -67,15 +67,9 @@ impl Tally {
 
     /// `seen` is what the judge found by itself, which may only follow from what the emulator told.
     pub fn weigh(&mut self, task: &Task, case: &Case, seen: Ending, notices: Vec<Notice>) -> Ending {
-        let (mut suspects, mut rest) = (Vec::new(), Vec::new());
-        for notice in notices {
-            match notice {
-                Notice::Suspect(suspect) => suspects.push(suspect),
-                other => rest.push(other),
-            }
-        }
-        let (mut suspects, ending) = (suspects.into_iter(), self.find_cause(task, case, seen, rest));
-        match (suspects.next(), ending) {
+        let suspect =
+            notices.iter().find_map(|notice| if let Notice::Suspect(it) = notice { Some(it.clone()) } else { None });
+        match (suspect, self.find_cause(task, case, seen, notices)) {
             (Some(suspect), Ending::Failed(end)) if end.kind == Kind::WrongValues => {
                 let notes = [format!("afterwards {}", end.message)].into_iter().chain(end.notes).collect();
                 Ending::Failed(Finding { notes, map: end.map, ..suspect })
@@ -83,10 +77,7 @@ impl Tally {
             (Some(Finding { message, file: Some(file), line: Some(line), .. }), Ending::Failed(end)) => {
                 Ending::Failed(end.note(format!("before that, at {file}:{line}, {message}")))
             }
-            (first, ending) => {
-                first.into_iter().chain(suspects).for_each(|suspect| self.warn(case, suspect));
-                ending
-            }
+            (_, ending) => ending,
         }
     }
 

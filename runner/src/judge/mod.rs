@@ -21,6 +21,7 @@ pub use call::bytes as call_bytes;
 use data::CallData;
 use emulated::Tally;
 use rules::Conduct;
+pub use rules::Shown;
 
 use crate::build::Watcher;
 use crate::emulator::Settings;
@@ -147,8 +148,8 @@ impl<'a> Judge<'a> {
     }
 
     /// The watcher's warnings, and the rules that the submission in hand broke.
-    pub fn conclude(&mut self, program: &Program, has_passed: bool) -> Vec<Finding> {
-        [std::mem::take(&mut self.warnings), self.conduct.findings(self.task, program, has_passed)].concat()
+    pub fn conclude(&mut self, program: &Program, shown: Shown) -> Vec<Finding> {
+        [std::mem::take(&mut self.warnings), self.conduct.findings(self.task, program, shown)].concat()
     }
 
     /// What the emulator did with the latest submission, and its warnings.
@@ -206,12 +207,22 @@ fn is_alike(one: &Finding, other: &Finding) -> bool {
     (one.kind, one.severity, &one.help, one.line) == (other.kind, other.severity, &other.help, other.line)
 }
 
-/// One fault usually fails many cases. It is told once.
-fn merge(findings: &mut Vec<Finding>, new: Finding) {
-    match findings.iter_mut().find(|old| is_alike(old, &new)) {
-        Some(old) => old.also.extend(new.case),
-        None => findings.push(new),
+/// One fault usually fails many cases, and looks a little different in each. It is told once, from a case that shows why.
+fn merge(findings: &mut Vec<Finding>, mut new: Finding) {
+    let is_about_values = |finding: &Finding| {
+        use Kind::*;
+        matches!(finding.kind, WrongValues | Transposed | OperandsSwapped | LowPrecision | StaleOutput)
+            && !finding.after_other_cases
+    };
+    let is_same_fault = |old: &Finding| {
+        let both = old.severity == new.severity && is_about_values(old) && is_about_values(&new);
+        is_alike(old, &new) || (both && (old.kind == new.kind || old.is_vague || new.is_vague))
+    };
+    let Some(old) = findings.iter_mut().find(|old| is_same_fault(old)) else { return findings.push(new) };
+    if old.is_vague && !new.is_vague {
+        std::mem::swap(old, &mut new);
     }
+    old.also.extend(new.case.into_iter().chain(new.also));
 }
 
 fn warn_once(warnings: &mut Vec<Finding>, case: &Case, finding: Finding) {

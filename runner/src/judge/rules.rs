@@ -35,6 +35,15 @@ pub fn needs_watcher(rule: Rule, language: Language) -> bool {
     matches!(rule, Rule::KernelLaunch | Rule::SharedMemory) || (language == Language::Python && rule != Rule::Openmp)
 }
 
+/// How much of a submission's work has run, and been right.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shown {
+    /// Too little to tell what it never uses.
+    Part,
+    AllButBenchmark,
+    All,
+}
+
 /// What one submission was seen to use.
 #[derive(Default)]
 pub struct Conduct {
@@ -79,8 +88,8 @@ impl Conduct {
         self.add(case, working.filter_map(|name| library_of_function(name)));
     }
 
-    /// `has_passed` says that it ran at all the sizes, and was right: only then is it known what it never uses.
-    pub fn findings(&self, task: &Task, program: &Program, has_passed: bool) -> Vec<Finding> {
+    pub fn findings(&self, task: &Task, program: &Program, shown: Shown) -> Vec<Finding> {
+        let has_passed = shown != Shown::Part;
         let language = program.entry.language;
         let applies = |rule: &&Rule| language != Language::Python || **rule != Rule::Openmp;
         let unknown = |rule: Rule| {
@@ -97,7 +106,7 @@ impl Conduct {
         let lacking = task.rules.require.iter().filter(applies).filter(|rule| has_passed && !used.contains(rule));
         forbidden
             .chain(lacking.map(|&rule| {
-                unknown(rule).unwrap_or_else(|| self.lacking(rule, task, program.launch.emulator.is_some()))
+                unknown(rule).unwrap_or_else(|| self.lacking(rule, task, shown, program.launch.emulator.is_some()))
             }))
             .collect()
     }
@@ -113,7 +122,7 @@ impl Conduct {
         }
     }
 
-    fn lacking(&self, rule: Rule, task: &Task, is_emulated: bool) -> Finding {
+    fn lacking(&self, rule: Rule, task: &Task, shown: Shown, is_emulated: bool) -> Finding {
         let (lack, help) = match rule {
             Rule::KernelLaunch => ("none was launched", "do the work in a kernel, on the GPU"),
             Rule::SharedMemory => (
@@ -124,6 +133,9 @@ impl Conduct {
             _ => ("nothing was computed with it", "have the library do the work"),
         };
         let finding = Finding::new(Kind::Rule, format!("the task requires {}, and {lack}", rule.subject())).help(help);
+        if shown == Shown::AllButBenchmark {
+            return finding.note("the rule is judged at the benchmark size, which was left out").warning();
+        }
         if !self.anywhere.contains(&rule) {
             return finding;
         }

@@ -85,7 +85,8 @@ impl Policy {
         let _ = fs::write("/proc/self/oom_score_adj", "1000");
         close_inherited_files()?;
         if self.namespaces {
-            enter_namespaces(&self.write[0]).map_err(|error| format!("namespaces: {error}"))?;
+            enter_namespaces(&self.write[0])
+                .map_err(|error| format!("cannot enter namespaces in {}: {error}", self.write[0].display()))?;
         }
         self.lower_limits()?;
         if self.strictness == Strictness::Off {

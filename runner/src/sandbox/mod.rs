@@ -18,6 +18,9 @@ use crate::machine::folders;
 use crate::machine::process::{self, Job};
 use crate::machine::usage::Quota;
 
+/// The remedy for a file that the toolchain needs and cannot read.
+pub const TO_ALLOW: &str = "add its real folder, links followed, to `sandbox.read` in course.toml; root too needs an ordinary user's permission there";
+
 /// Lists of folders. A relative one would lead into the submission, whose files could then pose as libraries.
 const SEARCH_PATHS: [&str; 6] =
     ["PATH", "LD_LIBRARY_PATH", "LIBRARY_PATH", "CPATH", "CPLUS_INCLUDE_PATH", "PYTHONPATH"];

@@ -99,7 +99,7 @@ impl Rule {
             Self::Openmp => "OpenMP",
             Self::Cublas => "cuBLAS",
             Self::Cufft => "cuFFT",
-            Self::Curand => "cuRAND",
+            Self::Curand => "cuRAND's host API",
             Self::Cusolver => "cuSOLVER",
             Self::Cusparse => "cuSPARSE",
         }

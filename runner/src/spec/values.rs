@@ -8,7 +8,7 @@ use crate::array::Number;
 use crate::document::{Document, Mistake};
 use crate::formula::{self, Declared, Sizes};
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, PartialEq)]
 #[serde(rename_all = "lowercase")]
 pub enum Values {
     Uniform(f64, f64),

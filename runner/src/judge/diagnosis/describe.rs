@@ -29,7 +29,11 @@ fn by_how_much(wrong: &Wrong) -> String {
 /// Three significant digits.
 pub fn roughly(value: f64) -> String {
     let rounded = format!("{value:.2e}").parse().unwrap_or(value);
-    if (0.01..1e6).contains(&f64::abs(rounded)) { rounded.to_string() } else { format!("{rounded:e}") }
+    if rounded == 0.0 || (0.01..1e6).contains(&f64::abs(rounded)) {
+        rounded.to_string()
+    } else {
+        format!("{rounded:e}")
+    }
 }
 
 pub fn wrong_output(tally: &Tally, output: usize, poisoned: bool, case: &Case, data: &CallData) -> Finding {
@@ -75,6 +79,7 @@ fn wrong_values(tally: &Tally, output: &Declared, case: &Case, data: &CallData) 
         if count == 1 { "is" } else { "are" },
         both_values(first).replacen(" is ", ", is ", 1)
     );
+    let message = if total == 1 { both_values(first) } else { message };
     let mut finding = Finding::new(if tally.not_finite > 0 { Kind::NotFinite } else { Kind::WrongValues }, message);
     if first.error.is_finite() {
         finding = finding.note(format!("it is {}", by_how_much(first)));

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::describe::roughly;
-use super::{Cause, Evidence};
+use super::{CHEAP_REFERENCE_BYTES, Cause, Evidence, pattern};
 use crate::array::Array;
 use crate::formula::Declared;
 use crate::judge::compare::accepts;
@@ -80,7 +80,7 @@ impl Evidence<'_> {
 
 fn all_zeros(evidence: &Evidence) -> Option<Cause> {
     let count = evidence.got.len();
-    (count >= ENOUGH_TO_FIT && (0..count).into_par_iter().all(|at| evidence.got(at) == 0.0)).then(|| {
+    (evidence.wrong().count() >= ENOUGH_TO_FIT && (0..count).into_par_iter().all(|at| evidence.got(at) == 0.0)).then(|| {
         let help = "see that the computed value is what is stored, that it passes through no integer type, and that it is copied back";
         Cause::new(Kind::WrongValues, format!("`{}` is all zeros: no computed value reached it", evidence.array.name), help)
     })
@@ -92,7 +92,16 @@ fn stale(evidence: &Evidence) -> Option<Cause> {
     if earlier.is_empty() || !evidence.has_substance() {
         return None;
     }
-    if answers().any(|old| evidence.wrong().all(|at| accepts(old, at, evidence.got.get(at)))) {
+    // Where values repeat, as in a mask, a few wrong ones can match by chance.
+    let is_telling = evidence.wrong().any(|at| evidence.got(at).fract() != 0.0);
+    let is_old = |old: &Expected| {
+        let changed = || {
+            (0..evidence.got.len()).into_par_iter().filter(|&at| !accepts(old, at, evidence.expected.values.get(at)))
+        };
+        evidence.wrong().all(|at| accepts(old, at, evidence.got.get(at)))
+            && (is_telling || changed().count() == evidence.wrong().count())
+    };
+    if answers().any(is_old) {
         return Some(Cause::new(
             Kind::StaleOutput,
             format!("`{name}` holds an earlier call's answer"),
@@ -100,7 +109,8 @@ fn stale(evidence: &Evidence) -> Option<Cause> {
         ));
     }
     let last = answers().next_back()?;
-    evidence.wrong_ones_are(|at| evidence.want(at) + last.values.number(at).real()).then(|| {
+    let has_enough = is_telling || evidence.wrong().count() >= ENOUGH_TO_FIT;
+    (has_enough && evidence.wrong_ones_are(|at| evidence.want(at) + last.values.number(at).real())).then(|| {
         let help = "a buffer keeps its contents between calls: store with `=`, or clear it before adding to it";
         Cause::new(Kind::StaleOutput, format!("`{name}` holds this call's answer added to the previous call's"), help)
     })
@@ -112,7 +122,7 @@ fn unchanged_input(evidence: &Evidence) -> Option<Cause> {
         input.array.shape == evidence.array.shape
             && evidence.wrong().all(|at| evidence.got(at) == values.number(at).real())
     })?;
-    evidence.has_substance().then(|| {
+    (evidence.has_substance() && pattern::is_by_position(&evidence.is_wrong)).then(|| {
         let message =
             format!("the wrong values of `{}` are those of `{}`, unchanged", evidence.array.name, input.array.name);
         let help = "see that the loop or the grid reaches every element, and that the result is what is copied back";
@@ -135,8 +145,10 @@ fn other_operands(evidence: &Evidence) -> Option<Cause> {
     let input = |at: usize| &case.inputs[at].array;
     let copies = || Vec::from_iter(given.iter().map(|array| taken(array, array.len(), |at| at)));
     let pairs = (0..count).flat_map(|first| (first + 1..count).map(move |second| (first, second)));
+    let pairs = pairs.filter(|&(a, b)| (input(a).count(), input(a).element) == (input(b).count(), input(b).element));
+    // An integer may be an index or the end of a loop, which only its own range keeps in bounds.
     let mut pairs =
-        pairs.filter(|&(a, b)| (input(a).count(), input(a).element) == (input(b).count(), input(b).element));
+        pairs.filter(|&(a, b)| !input(a).element.is_integer() || case.inputs[a].values == case.inputs[b].values);
     let swapped = pairs.find_map(|(a, b)| {
         let mut inputs = copies();
         inputs.swap(a, b);
@@ -176,7 +188,7 @@ fn other_sizes(evidence: &Evidence) -> Option<Cause> {
         return None;
     }
     let fits = |changes: &[(&str, u64)]| {
-        let other = task.case_resized(case, changes)?;
+        let other = task.case_resized(case, changes).filter(|other| other.plan.bytes() <= CHEAP_REFERENCE_BYTES)?;
         let start = |(new, old): (&CaseInput, &Array)| {
             (new.array.count() <= old.len()).then(|| taken(old, new.array.count(), |at| at))
         };
@@ -205,6 +217,13 @@ fn other_sizes(evidence: &Evidence) -> Option<Cause> {
     ))
 }
 
+fn as_multiple(factor: f64) -> String {
+    match factor - 1.0 {
+        excess if excess.abs() >= 0.1 => format!("{} times the right one", roughly(factor)),
+        excess => format!("{}% too {}", roughly(100.0 * excess.abs()), if excess > 0.0 { "large" } else { "small" }),
+    }
+}
+
 /// By one factor or one offset, or by a factor for each row.
 fn scaled(evidence: &Evidence) -> Option<Cause> {
     let (name, count) = (&evidence.array.name, evidence.got.len());
@@ -218,7 +237,7 @@ fn scaled(evidence: &Evidence) -> Option<Cause> {
     let cause = |message: String, help| Some(Cause::new(Kind::WrongValues, message, help));
     if by != 0.0 && evidence.wrong_ones_are(|at| by * evidence.want(at)) {
         let help = "look for a constant that is missing or wrong, or for work that is done twice";
-        return cause(format!("each wrong value of `{name}` is {} times the right one", roughly(by)), help);
+        return cause(format!("each wrong value of `{name}` is {}", as_multiple(by)), help);
     }
     if evidence.wrong_ones_are(|at| offset + evidence.want(at)) {
         let help = "look at the value that a sum starts from, and for a term that is missing";
@@ -229,8 +248,7 @@ fn scaled(evidence: &Evidence) -> Option<Cause> {
     let factors: Vec<_> = (0..count / columns).into_par_iter().map(of_row).collect();
     let help = "the value that a whole row is scaled by is wrong: see that its sum takes in every element once, and is finished before it is used";
     let fits = !factors.contains(&0.0) && evidence.wrong_ones_are(|at| factors[at / columns] * evidence.want(at));
-    let message =
-        format!("each wrong row of `{name}` is the right one times a factor of its own, such as {}", roughly(by));
+    let message = format!("each wrong row of `{name}` is off by a factor of its own: one is {}", as_multiple(by));
     fits.then(|| cause(message, help))?
 }
 

@@ -121,6 +121,7 @@ pub fn wrong_output(
         }
     };
     finding.notes.extend(inputs);
+    finding.is_vague = cause.is_none() && finding.kind == Kind::WrongValues;
     if let Some(Cause { kind, message, help }) = cause {
         finding.notes.insert(0, std::mem::replace(&mut finding.message, message));
         finding = Finding { kind, ..finding }.help(help);

@@ -29,6 +29,11 @@ enum Pattern {
     Periodic(usize, Vec<usize>),
 }
 
+/// Whether position alone says which values are wrong.
+pub(super) fn is_by_position(is_wrong: &[bool]) -> bool {
+    along(is_wrong).is_some()
+}
+
 fn count(is_wrong: &[bool]) -> usize {
     is_wrong.iter().filter(|&&wrong| wrong).count()
 }
@@ -64,7 +69,7 @@ fn along(is_wrong: &[bool]) -> Option<Pattern> {
     let (from_start, to_end) = (first <= slack, total - 1 - last <= slack);
     match (wrong < span).then(|| periodic(is_wrong)).flatten() {
         Some(periodic) => Some(periodic),
-        None if (wrong as f64) < DENSE * span as f64 => None,
+        None if (wrong as f64) < DENSE * span as f64 || (wrong < span && wrong < TELLING / 2 && !to_end) => None,
         None if from_start && to_end => Some(Pattern::Everywhere),
         None if to_end => Some(Pattern::Tail(first)),
         None if from_start => Some(Pattern::Head(last + 1)),
@@ -77,6 +82,10 @@ impl Pattern {
     fn words(&self, total: usize, noun: &str) -> Option<String> {
         Some(match self {
             Self::Everywhere => return None,
+            Self::Tail(start) if start + 1 == total => format!("the last of {total} {noun}s"),
+            Self::Head(1) => format!("the first of {total} {noun}s"),
+            Self::Ends(1, 1) => format!("the first and the last of {total} {noun}s"),
+            Self::Tail(1) => format!("all but the first of {total} {noun}s"),
             Self::Tail(start) if 2 * start < total => format!("all but the first {start} of {total} {noun}s"),
             Self::Tail(start) => format!("the last {} of {total} {noun}s", total - start),
             Self::Head(length) => format!("the first {length} of {total} {noun}s"),
@@ -141,7 +150,7 @@ pub(super) fn find(is_wrong: &[bool], array: &Declared, state: &str) -> Option<C
             tail.words(total, "value")?,
             "as many bytes are right as there are values: a size in bytes needs `* sizeof`",
         ),
-        (Some(Pattern::Stretch(first, last)), _) if first == last => return None,
+        (Some(Pattern::Stretch(first, last)), _) if last - first < 3 => return None,
         (_, matrix) => (matrix.and_then(|(rows, columns)| in_matrix(is_wrong, rows, columns)))
             .or_else(|| flat.as_ref().and_then(|flat| Some((flat.words(total, "value")?, flat.help()))))?,
     };
