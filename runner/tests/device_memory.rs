@@ -1,5 +1,7 @@
 //! Functions on device memory, with host loops for kernels and a driver to match.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use crate::support::{Course, found, passed, run};
@@ -41,6 +43,12 @@ fn a_size_follows_the_device_and_its_label_does_not() {
     assert_eq!(found(&result, "test-failed", "wrong-values", "sum")["case"], "n=resident_threads+1");
 }
 
+#[test]
+fn a_wrong_value_that_nothing_explains_points_to_the_sanitizer() {
+    let result = check_with(&Course::with_spec(SPLIT), &split("if (n) ++tally[4];"), &[]);
+    assert!(found(&result, "test-failed", "wrong-values", "tally[4]")["help"].to_string().contains("--sanitize"));
+}
+
 const SCAN: &str = "
 template <typename Integer>
 void scan(const Integer* in, Integer* inclusive, Integer* exclusive, size_t N) {
@@ -60,7 +68,9 @@ fn one_template_is_checked_in_every_type_to_the_last_bit() {
     passed(&check_with(&course, &habits, &[]));
     let rounded = check_with(&course, &SCAN.replace("in[i];", "Integer(double(in[i] / 2)) * 2 + in[i] % 2;"), &[]);
     let finding = found(&rounded, "test-failed", "wrong-values", "must be exact");
-    assert!(finding["case"].as_str().unwrap().starts_with("T=i64") && finding["also"].to_string().contains("T=u64"));
+    let cases = finding["also"].as_array().unwrap().iter().chain([&finding["case"]]);
+    let types = BTreeSet::from_iter(cases.map(|case| case.as_str().unwrap().split(' ').next().unwrap()));
+    assert_eq!(types, BTreeSet::from(["T=i64", "T=u64"]));
     found(&check_with(&course, &SCAN.replace("size_t N", "int N"), &[]), "build-failed", "missing-entry", "template");
     let broken = check_with(&course, &SCAN.replace("in[i];", "in[i].x;"), &[]);
     assert_eq!(found(&broken, "build-failed", "compile-error", "solution.cu")["line"], 7);

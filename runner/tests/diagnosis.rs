@@ -122,6 +122,43 @@ fn each_mistake_in_rows_is_named() {
 }
 
 #[test]
+fn a_size_too_small_is_named_though_it_leaves_bytes_unwritten() {
+    let source = "#include <vector>
+        __global__ void shares(const float* a, float* c, int width) {
+            const int start = threadIdx.x * width;
+            float total = 0;
+            for (int k = 0; k < width; ++k) total += expf(a[start + k] - 100);
+            for (int k = 0; k < width; ++k) c[start + k] = expf(a[start + k] - 100) / total;
+        }
+        std::vector<float> F(const std::vector<float>& a, int rows) {
+            auto c = a;
+            float *in, *out;
+            const size_t bytes = a.size() * sizeof(float);
+            cudaMalloc(&in, bytes), cudaMalloc(&out, bytes);
+            cudaMemcpy(in, a.data(), bytes, cudaMemcpyHostToDevice);
+            shares<<<1, rows>>>(in, out, rows);
+            cudaMemcpy(c.data(), out, bytes, cudaMemcpyDeviceToHost);
+            return c;
+        }";
+    let course = Course::with_spec(&SHARES.replace("f.cpp", "f.cu"));
+    course.write("work/f.cu", source);
+    let result = &course.json(&["check", "task", "work", "--device", "emulator"])["results"][0];
+    let map = &found(result, "run-failed", "uninitialised", "`rows` used in place of `cols`")["map"];
+    assert_eq!(map.as_array().unwrap().len(), 8);
+}
+
+#[test]
+fn a_few_values_make_no_pattern() {
+    let source = "#include <vector>
+        std::vector<float> F(const std::vector<float>& a, const std::vector<float>& b, int) {
+            return {a[0] * b[0] + a[1] * b[2], a[0] * b[1] + a[1] * b[3], 7, 9};
+        }";
+    let result = check(&PRODUCT.replace("40", "2"), source);
+    found(&result, "test-failed", "wrong-values", "2 of 4 values are wrong");
+    assert!(!result.to_string().contains("of 2 rows"), "{result:#}");
+}
+
+#[test]
 fn each_pattern_in_a_vector_is_named() {
     let course = Course::new();
     for (wrong, value, kind, words) in [

@@ -40,6 +40,16 @@ pub fn holds_marker(call: &Call, called: &Called) -> bool {
     )
 }
 
+/// The emulator knows which bytes nothing wrote, and the judge may know why.
+fn with_diagnosis(escaped: Finding, seen: Finding) -> Finding {
+    let legend = seen.notes.last().filter(|_| !seen.map.is_empty()).cloned();
+    let finding = match seen.kind {
+        Kind::NotFinite if !seen.is_vague => Finding { help: seen.help, ..escaped.note(seen.message) },
+        _ => escaped,
+    };
+    legend.into_iter().fold(Finding { map: seen.map, ..finding }, Finding::note)
+}
+
 impl Tally {
     /// Skips a case at once if a step for each element of its arrays would be too many.
     pub fn admits(&mut self, case: &Case) -> bool {
@@ -151,7 +161,10 @@ impl Tally {
                 return self.skip(case, reason);
             }
             _ if is_over_budget => return self.skip(case, self.over_budget()),
-            (None, _, Ending::Marked(finding)) => escaped.unwrap_or(finding),
+            (None, _, Ending::Marked(finding)) => match escaped {
+                Some(escaped) => with_diagnosis(escaped, finding),
+                None => finding,
+            },
             (None, _, Ending::Failed(finding)) => {
                 match escaped.filter(|_| finding.kind.verdict() == Verdict::TestFailed) {
                     Some(escaped) => {

@@ -47,6 +47,9 @@ impl Judge<'_> {
             if let Some(note) = self.oversized_launch.clone().filter(|_| finding.kind == Kind::Timeout) {
                 finding = finding.note(note).help("size the grid so that each value is computed once");
             }
+            if finding.is_vague && finding.kind == Kind::WrongValues && program.watcher.is_some() {
+                finding.help = finding.help.map(|help| help + "; `--sanitize` looks for races and unset values");
+            }
             if number > 0 {
                 let call = number + 1;
                 finding = finding.note(format!(

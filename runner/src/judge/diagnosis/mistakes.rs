@@ -182,7 +182,7 @@ fn other_operands(evidence: &Evidence) -> Option<Cause> {
 }
 
 /// The same values, or the first of them, taken to have another shape.
-fn other_sizes(evidence: &Evidence) -> Option<Cause> {
+pub(super) fn other_sizes(evidence: &Evidence) -> Option<Cause> {
     let (task, case, given) = (evidence.asked.task, evidence.asked.case, &evidence.asked.data.inputs);
     if !evidence.can_repeat_reference() || case.sizes.len() > 4 {
         return None;

@@ -88,8 +88,11 @@ impl<'a> Evidence<'a> {
     }
 
     fn cause(&self, plain: Kind) -> Option<Cause> {
-        let mistake = || mistakes::find(self).or_else(|| precision::lost(self));
-        (plain == Kind::WrongValues).then(mistake).flatten()
+        match plain {
+            Kind::WrongValues => mistakes::find(self).or_else(|| precision::lost(self)),
+            // Too small a size also leaves the end of the output unwritten.
+            _ => mistakes::other_sizes(self).map(|cause| Cause { kind: plain, ..cause }),
+        }
     }
 }
 
@@ -121,7 +124,7 @@ pub fn wrong_output(
         }
     };
     finding.notes.extend(inputs);
-    finding.is_vague = cause.is_none() && finding.kind == Kind::WrongValues;
+    finding.is_vague = cause.is_none();
     if let Some(Cause { kind, message, help }) = cause {
         finding.notes.insert(0, std::mem::replace(&mut finding.message, message));
         finding = Finding { kind, ..finding }.help(help);

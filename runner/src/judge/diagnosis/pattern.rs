@@ -146,6 +146,8 @@ fn in_matrix(is_wrong: &[bool], rows: usize, columns: usize) -> Option<(String, 
 pub(super) fn find(is_wrong: &[bool], array: &Declared, state: &str) -> Option<Cause> {
     let (total, flat, size) = (is_wrong.len(), along(is_wrong), array.element.size());
     let (words, help) = match (&flat, as_matrix(array)) {
+        // Among so few values, any wrong ones look like a pattern.
+        _ if total < TELLING / 2 => return None,
         (Some(tail @ Pattern::Tail(start)), _) if size > 1 && total >= TELLING * size && start * size == total => (
             tail.words(total, "value")?,
             "as many bytes are right as there are values: a size in bytes needs `* sizeof`",
