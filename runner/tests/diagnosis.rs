@@ -122,13 +122,13 @@ fn each_mistake_in_rows_is_named() {
 }
 
 #[test]
-fn a_size_too_small_is_named_though_it_leaves_bytes_unwritten() {
+fn each_mistake_in_a_kernel_for_rows_is_named() {
     let source = "#include <vector>
         __global__ void shares(const float* a, float* c, int width) {
-            const int start = threadIdx.x * width;
+            const int start = blockIdx.x * width;
             float total = 0;
             for (int k = 0; k < width; ++k) total += expf(a[start + k] - 100);
-            for (int k = 0; k < width; ++k) c[start + k] = expf(a[start + k] - 100) / total;
+            for (int k = threadIdx.x; k < width; k += blockDim.x) c[start + k] = expf(a[start + k] - 100) / total;
         }
         std::vector<float> F(const std::vector<float>& a, int rows) {
             auto c = a;
@@ -136,15 +136,25 @@ fn a_size_too_small_is_named_though_it_leaves_bytes_unwritten() {
             const size_t bytes = a.size() * sizeof(float);
             cudaMalloc(&in, bytes), cudaMalloc(&out, bytes);
             cudaMemcpy(in, a.data(), bytes, cudaMemcpyHostToDevice);
-            shares<<<1, rows>>>(in, out, rows);
+            shares<<<rows, 32>>>(in, out, a.size() / rows);
             cudaMemcpy(c.data(), out, bytes, cudaMemcpyDeviceToHost);
             return c;
         }";
-    let course = Course::with_spec(&SHARES.replace("f.cpp", "f.cu"));
-    course.write("work/f.cu", source);
-    let result = &course.json(&["check", "task", "work", "--device", "emulator"])["results"][0];
-    let map = &found(result, "run-failed", "uninitialised", "`rows` used in place of `cols`")["map"];
+    let course = Course::with_spec(&SHARES.replace("f.cpp", "f.cu").replace("32", "128"));
+    let check = |from: &str, to: &str| {
+        course.write("work/f.cu", source.replace(from, to));
+        course.json(&["check", "task", "work", "--device", "emulator"])["results"][0].clone()
+    };
+    let square = check("a.size() / rows", "rows");
+    let map = &found(&square, "run-failed", "uninitialised", "`rows` used in place of `cols`")["map"];
     assert_eq!(map.as_array().unwrap().len(), 8);
+    let one_each = check("k += blockDim.x) c[start + k] =", "k += width) c[start + k] = 1 +");
+    let help =
+        &found(&one_each, "run-failed", "uninitialised", "unwritten in all but the first 32 of 128 columns")["help"];
+    assert!(help.to_string().contains("steps of `blockDim.x`"));
+    found(&check("blockIdx.x * width", "blockIdx.x + width"), "run-failed", "race", "check the index");
+    let product = check("<<<rows, 32>>>", "<<<dim3(1 << 17, 1 << 17), 32>>>");
+    found(&product, "test-failed", "launch-refused", "far more threads than any array");
 }
 
 #[test]
@@ -193,6 +203,53 @@ fn a_crash_a_throw_an_exit_and_a_hang_give_their_line() {
         let line = source.lines().position(|line| line.contains(change)).unwrap() + 1;
         assert_eq!(found(&result, verdict, kind, words)["line"], line, "{change}");
     }
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn a_misaligned_vector_access_is_told_from_other_crashes() {
+    let store = "typedef float Four __attribute__((vector_size(16))); *(volatile Four*)&y[1] = Four{};";
+    found(&Course::new().check(&format!("if (n == 1000) {{ {store} }}")), "run-failed", "crash", "misaligned");
+}
+
+#[test]
+fn a_stray_access_on_the_host_is_named_in_place_of_what_follows_it() {
+    let course = Course::new();
+    course.write("course.toml", "limits.seconds = 1");
+    let (crash, hang) = ("abort();", "for (volatile bool more = true; more;) {}");
+    for (access, end, words) in [
+        ("y[n] = 1;", crash, "writes 4 bytes outside a vector"),
+        ("y[0] = x[n + 1];", hang, "reads 4 bytes outside a vector"),
+        ("volatile float few[9]; few[n / 100] = few[0] = 1;", crash, "outside a local array"),
+        ("float* old = y.data(); y.resize(9 * n); y[0] = old[9];", crash, "already freed"),
+    ] {
+        let source = scale_cpp(&format!("if (n == 1000) {{\n{access}\nif (y[0] != 9e9f) {end} }}"));
+        let result = run(&mut course.checker("scale.cpp", &source)).result();
+        let finding = found(&result, "run-failed", "out-of-bounds", words);
+        assert_eq!(finding["line"], source.lines().position(|line| line == access).unwrap() + 1, "{access}");
+        assert!(finding["notes"].to_string().contains("afterwards the program") && result["findings"][1].is_null());
+    }
+}
+
+#[test]
+fn the_sanitizer_finds_a_stray_access_on_the_host_that_the_numbers_forgive() {
+    let course = Course::new();
+    let check =
+        |change: &str, flags: &[&str]| run(course.checker("scale.cpp", &scale_cpp(change)).args(flags)).result();
+    let past_the_end = "if (n == 10) { volatile float seen = x[n]; }";
+    passed(&check(past_the_end, &[]));
+    found(&check(past_the_end, &["--sanitize"]), "run-failed", "out-of-bounds", "reads 4 bytes");
+    passed(&check("", &["--sanitize", "--device", "emulator"]));
+}
+
+#[test]
+fn a_variable_never_used_is_shown_only_beside_wrong_values() {
+    let course = Course::new();
+    course.write("course.toml", "flags.cpp = ['-Werror']");
+    let unused = "float step = 2;";
+    found(&course.check(&format!("{unused} y[0] = 9;")), "test-failed", "wrong-values", "unused variable 'step'");
+    assert!(!course.check(&format!("{unused} if (n) abort();")).to_string().contains("unused"));
+    passed(&course.check(unused));
 }
 
 #[test]

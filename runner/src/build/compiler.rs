@@ -17,6 +17,8 @@ use crate::sandbox::{self, Sandbox, confine};
 /// `-g1` gives a crash its line, and changes no code. The last two make a shared library's code as fast as a
 /// program's, and as self-contained: a global named `err` or `time` is not bound to the C library's.
 const HOST_FLAGS: [&str; 4] = ["-fopenmp", "-g1", "-fPIC", "-fno-semantic-interposition"];
+/// Warnings that can explain a wrong answer. A course's `-Werror` did not ask for them.
+const DOUBTS: [&str; 4] = ["uninitialized", "maybe-uninitialized", "unused-variable", "unused-but-set-variable"];
 /// Binding at the first call shows which functions were called.
 const LINKER_FLAGS: [&str; 3] = ["-Bsymbolic", "--no-undefined", "-zlazy"];
 /// Plain PTX with its source lines.
@@ -80,10 +82,9 @@ fn path_in(flag: &str) -> Option<PathBuf> {
 
 impl<'a> Compiler<'a> {
     pub fn gxx(version: &str, extra_flags: &[String], bounds: Bounds) -> Self {
-        let flags = ["-std=c++17", "-O3", "-march=native", "-Wuninitialized"]
-            .iter()
-            .chain(&HOST_FLAGS)
-            .map(ToString::to_string);
+        let warnings = DOUBTS.iter().flat_map(|name| [format!("-W{name}"), format!("-Wno-error={name}")]);
+        let flags =
+            ["-std=c++17", "-O3", "-march=native"].iter().chain(&HOST_FLAGS).map(ToString::to_string).chain(warnings);
         Self {
             toolkit: None,
             description: version.into(),
@@ -121,6 +122,14 @@ impl<'a> Compiler<'a> {
     pub fn for_emulator(mut self) -> Self {
         self.flags.extend(EMULATOR_FLAGS.map(String::from));
         Self { emulates: true, ..self }
+    }
+
+    /// With AddressSanitizer's library, which a process must load before any other.
+    pub fn checking_addresses(mut self) -> Result<(Self, PathBuf)> {
+        let named = ask(Path::new("g++"), "-print-file-name=libasan.so").unwrap_or_default();
+        let runtime = Path::new(named.trim()).canonicalize().or_cannot("find g++'s libasan.so")?;
+        self.flags.extend(["-fsanitize=address", "-O1"].map(String::from));
+        Ok((self, runtime))
     }
 
     /// Stands for everything but the sources that decides what this compiler makes.

@@ -112,22 +112,32 @@ fn explained(message: &str, place: Option<&Place>, sources: &Sources) -> Option<
     Some((format!("{message}: `{name}` needs <{header}>"), format!("add `#include <{header}>` at the top of the file")))
 }
 
-/// Warnings of a value that was never set or never returned.
+/// Warnings of a value that was never set or never returned, and then of one that was never used.
 pub fn doubts(compiled: &Finished, sources: &Sources) -> Vec<Finding> {
-    const SIGNS: [&str; 5] = [
+    const UNSET: [&str; 5] = [
         "used uninitialized",
         "before its value is set",
         "no return statement",
         "reaches end of non-void",
         "missing return",
     ];
+    const UNUSED: [&str; 4] =
+        ["unused variable", "set but not used", "set but never used", "declared but never referenced"];
     let lines: Vec<_> = compiled.log.lines().collect();
     let doubt = |(at, line): (usize, &&str)| {
         let (_, message) = line.split_once(": warning")?.1.split_once(": ")?;
-        // Names that start so are a library's own.
-        SIGNS.iter().find(|sign| message.contains(*sign) && !message.starts_with("'__"))?;
-        let message = message.split(" [-W").next()?;
-        Some(Finding::new(Kind::Uninitialised, message).at(Some(own_place(&lines[..=at], sources)?)))
+        let has = |signs: &[&str]| signs.iter().any(|sign| message.contains(sign));
+        let (kind, lines) = match () {
+            // Names that start so are a library's own.
+            () if has(&UNSET) && !message.starts_with("'__") => (Kind::Uninitialised, &lines[..=at]),
+            () if has(&UNUSED) && message.contains("variable") => (Kind::WrongValues, &lines[at..=at]),
+            () => return None,
+        };
+        Some(Finding::new(kind, message.split(" [-W").next()?).at(Some(own_place(lines, sources)?)))
     };
-    lines.iter().enumerate().filter_map(doubt).take(3).collect()
+    let mut doubts: Vec<_> = lines.iter().enumerate().filter_map(doubt).collect();
+    doubts.sort_by_key(|doubt| doubt.kind != Kind::Uninitialised);
+    doubts.dedup_by(|one, other| (&one.message, one.line) == (&other.message, other.line));
+    doubts.truncate(3);
+    doubts
 }

@@ -12,7 +12,7 @@ use crate::course::{Course, Submission};
 use crate::error::{Error, IoContext, Result};
 use crate::events::Event;
 use crate::grading::{DeviceChoice, Scope};
-use crate::outcome::{Device, Verdict};
+use crate::outcome::Verdict;
 use crate::report::findings::{self, Subject};
 use crate::report::{self, escape};
 use crate::spec::Task;
@@ -39,7 +39,7 @@ pub struct Arguments {
     /// List uncoalesced accesses and bank conflicts by line; this uses the emulator
     #[arg(long)]
     explain: bool,
-    /// Run the smaller cases under compute-sanitizer too; this uses a GPU
+    /// Run the smaller cases under a sanitizer too: compute-sanitizer on a GPU, or AddressSanitizer for a `.cpp`
     #[arg(long, conflicts_with = "explain")]
     sanitize: bool,
     /// Repeat an earlier run's values [default: new values]
@@ -51,7 +51,8 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
     if arguments.explain && global.device == DeviceChoice::Gpu {
         return Err(Error::caller("only the emulator can count accesses", "leave out `--device gpu`"));
     }
-    if arguments.sanitize && global.device == DeviceChoice::Emulator {
+    let task = course.task(&arguments.task)?;
+    if arguments.sanitize && global.device == DeviceChoice::Emulator && task.needs_gpu() {
         return Err(Error::caller(
             "compute-sanitizer needs a GPU",
             "leave out `--sanitize`: the emulator always makes such checks",
@@ -63,7 +64,7 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
     let progress = Progress::new();
     let observer = |event: Event| progress.observe(event);
     let grader = global.grader(course, arguments.seed, &observer)?;
-    let task = grader.fit(course.task(&arguments.task)?)?;
+    let task = grader.fit(task)?;
     let mut scope = match &arguments.case {
         Some(case) => Scope::named(&task, case)?,
         None if arguments.quick => Scope::quick(&task),
@@ -96,7 +97,7 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
         text += &format!(
             "{gap}{cases} case{}{}; {}; seed {}\n",
             if cases == 1 { "" } else { "s" },
-            if arguments.sanitize && outcome.device == Device::Gpu { ", the smaller ones sanitized" } else { "" },
+            if arguments.sanitize { ", the smaller ones sanitized" } else { "" },
             escape::terminal(&timed),
             outcome.seed
         );
@@ -107,9 +108,6 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
             warn("there is nothing to explain: that takes a `.cu` file, and a call that returns")
         }
         None => {}
-    }
-    if arguments.sanitize && outcome.device == Device::Cpu {
-        warn("there is nothing to sanitize: this code does not use the GPU");
     }
     let status = match outcome.verdict {
         Verdict::Passed => Status::Passed,

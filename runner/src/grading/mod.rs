@@ -4,9 +4,9 @@ pub mod doctor;
 mod grade;
 pub mod lint;
 mod prepare;
+mod sanitize;
 mod scope;
 
-use std::path::PathBuf;
 use std::sync::OnceLock;
 
 pub use grade::{GradeOptions, Graded, Provisional, TaskResults};
@@ -196,13 +196,8 @@ impl<'a> Grader<'a> {
                 program.launch.code.built().inspect(|built| add_doubts(&mut findings, &built.doubts));
                 let shown = if Verdict::of(&findings) == Verdict::Passed { scope.shown } else { Shown::Part };
                 findings.extend(judge.conclude(&program, shown));
-                if let Some(sources) = prepared.sources.filter(|_| scope.sanitizes && program.watcher.is_some()) {
-                    let files: Vec<_> = sources.files.keys().map(PathBuf::as_path).collect();
-                    let sanitized = Toolkit::sanitizer()
-                        .map_err(Halt::from)
-                        .and_then(|tool| judge.sanitize(&program, &scope.cases, &tool, &files));
-                    // They know the line, so they come first among their kind.
-                    findings.splice(..0, sanitized.or_else(|halt| halt.into_finding().map(|finding| vec![finding]))?);
+                if let Some(sources) = prepared.sources {
+                    self.sanitize(task, judge, (sources, &program), scope, &mut findings)?;
                 }
             }
             Err(halt) => findings.push(halt.into_finding()?),
@@ -242,13 +237,18 @@ impl<'a> Grader<'a> {
 fn add_doubts(findings: &mut [Finding], doubts: &[Finding]) {
     let could_follow =
         |finding: &&mut Finding| matches!(finding.kind, Kind::WrongValues | Kind::NotFinite | Kind::Crash);
-    let (Some(failure), Some(first)) = (findings.iter_mut().find(could_follow), doubts.first()) else { return };
+    let Some(failure) = findings.iter_mut().find(could_follow) else { return };
+    let kind = failure.kind;
+    let doubts = Vec::from_iter(doubts.iter().filter(|doubt| [Kind::Uninitialised, kind].contains(&doubt.kind)));
     for (at, Finding { message, file, line, .. }) in doubts.iter().enumerate() {
         let place = format!("{}:{}", file.as_deref().unwrap_or_default(), line.unwrap_or_default());
         failure.notes.insert(at, format!("the compiler warns at {place}: {message}"));
     }
-    if failure.file.is_none() {
+    let Some(first) = doubts.first().filter(|_| failure.file.is_none()) else { return };
+    if first.kind == Kind::Uninitialised {
         (failure.file, failure.line) = (first.file.clone(), first.line);
         failure.help = Some("start with the compiler's warning: give each variable a value before it is read".into());
+    } else {
+        failure.help = failure.help.take().map(|help| help + "; a variable that is never used may be the missing step");
     }
 }

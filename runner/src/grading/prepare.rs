@@ -40,7 +40,7 @@ impl Grader<'_> {
         self.host_compiler.get_or_init(build::host_version).as_ref().map_err(Clone::clone)
     }
 
-    fn compiler(&self, task: &Task, sources: &Sources, scope: &Scope) -> Result<Compiler<'_>, Halt> {
+    pub(super) fn compiler(&self, task: &Task, sources: &Sources, scope: &Scope) -> Result<Compiler<'_>, Halt> {
         let (host, mut flags, bounds) = (self.host_version()?, self.course.flags(sources), self.bounds(task)?);
         if sources.entry.language == Language::Cpp {
             return Ok(Compiler::gxx(host, &flags, bounds));

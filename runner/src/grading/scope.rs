@@ -12,7 +12,7 @@ pub struct Scope<'a> {
     pub(super) stop_at_first: bool,
     /// Have the emulator count memory transactions.
     pub explains: bool,
-    /// Run the cases under compute-sanitizer too.
+    /// Run the cases under a sanitizer too.
     pub sanitizes: bool,
     /// By a submission that passes.
     pub(super) shown: Shown,

@@ -1,5 +1,6 @@
 //! Runs a built submission through a task's cases and rounds. Expected values stay in this process.
 
+mod addresses;
 mod benchmark;
 mod call;
 mod compare;
@@ -17,11 +18,13 @@ mod watched;
 use std::collections::HashMap;
 use std::rc::Rc;
 
+pub use addresses::suspect_case;
 pub use call::bytes as call_bytes;
 use data::CallData;
 use emulated::Tally;
 use rules::Conduct;
 pub use rules::Shown;
+pub use sanitizer::sanitized_cases;
 
 use crate::build::Watcher;
 use crate::emulator::Settings;

@@ -13,7 +13,7 @@ use crate::lines::Place;
 use crate::machine::folders;
 use crate::machine::lock::Lock;
 use crate::outcome::{Finding, Halt, Kind};
-use crate::spec::{Case, Role};
+use crate::spec::{Case, Entry, Role};
 use crate::worker::{Launch, Scrutiny, Worker};
 
 /// Each with its own options. The others are of use only on code that memcheck passes.
@@ -24,7 +24,7 @@ const TOOLS: [(&str, &[&str]); 4] = [
     ("synccheck", &[]),
 ];
 /// The tools make a kernel up to a hundred times slower, so larger cases are left out.
-const LARGEST_CALL_BYTES: usize = 8 << 20;
+pub(super) const LARGEST_CALL_BYTES: usize = 8 << 20;
 const SLOWDOWN: u32 = 10;
 const MAX_REPORT_BYTES: u64 = 1 << 20;
 const MARK: &str = "========= ";
@@ -42,6 +42,12 @@ fn command(program: &Path, (tool, options): (&str, &[&str]), report: &Path) -> C
     command
 }
 
+pub fn sanitized_cases<'a>(cases: &[&'a Case], entry: &Entry) -> Vec<&'a Case> {
+    let counted = || cases.iter().copied().filter(|case| case.role == Role::Required || cases.len() == 1);
+    let largest = counted().map(|case| call_bytes(entry, case)).min().unwrap_or(0).max(LARGEST_CALL_BYTES);
+    counted().filter(|case| call_bytes(entry, case) <= largest).collect()
+}
+
 impl<'a> Judge<'a> {
     /// `files` are the submission's own.
     pub fn sanitize(
@@ -52,12 +58,9 @@ impl<'a> Judge<'a> {
         files: &[&Path],
     ) -> Result<Vec<Finding>, Halt> {
         let _share = Lock::share_machine(self.observer)?;
-        let counted = || cases.iter().copied().filter(|case| case.role == Role::Required || cases.len() == 1);
-        let bytes = |case: &Case| call_bytes(program.entry, case);
-        let largest = counted().map(bytes).min().unwrap_or(0).max(LARGEST_CALL_BYTES);
         let mut findings: Vec<Finding> = Vec::new();
         for tool in TOOLS {
-            for case in counted().filter(|case| bytes(case) <= largest) {
+            for case in sanitized_cases(cases, program.entry) {
                 (self.observer)(Event::Working(program.who, &format!("{}, {}", tool.0, case.label)));
                 let found = read(tool.0, &self.report(program, case, sanitizer.into(), tool)?, files);
                 let has_error = found.iter().any(Finding::is_error);

@@ -28,6 +28,11 @@ pub fn died(status: ExitStatus, words: LastWords, during: &str) -> Finding {
             "SIGSEGV (an access through a null pointer)".into(),
             "see that the pointer was set; a vector that was never given a size has no elements to write to",
         ),
+        // The processor gives no address for these two.
+        libc::SIGSEGV if words.signal.is_some() && words.address.is_none() => (
+            "SIGSEGV (a misaligned vector access, or a wild pointer)".into(),
+            "`_mm256_load_ps`, `_store_ps` and `_stream_ps` need a multiple of 32, and a std::vector starts at one of 16: use `_loadu_ps` and `_storeu_ps`. Otherwise see what overwrote the pointer",
+        ),
         libc::SIGSEGV => (
             "SIGSEGV (a bad memory access)".into(),
             "look for an index out of range, a null or device pointer used on the host, or a huge local array",

@@ -30,6 +30,8 @@ pub enum Scrutiny {
     Watcher(Watcher),
     /// The program, its arguments and its variables.
     Sanitizer(Arc<dyn Fn() -> Command + Send + Sync>),
+    /// AddressSanitizer's library.
+    Addresses(PathBuf),
 }
 
 #[derive(Clone)]
@@ -77,6 +79,13 @@ impl Launch {
                 Ok(sandbox.reading([library.clone(), cupti.clone()]).confine(&command, scratch))
             }
             Scrutiny::Sanitizer(tool) => sandbox.confine_under(tool(), &command, scratch),
+            Scrutiny::Addresses(runtime) => {
+                // It aborts after its report, so the line is found as a crash's is.
+                let options =
+                    "abort_on_error=1:symbolize=0:detect_leaks=0:alloc_dealloc_mismatch=0:quarantine_size_mb=64";
+                command.env("LD_PRELOAD", runtime).env("ASAN_OPTIONS", options);
+                Ok(sandbox.reading([runtime.clone()]).confine(&command, scratch))
+            }
         }
     }
 }

@@ -129,6 +129,10 @@ impl Turn<'_, '_> {
                     work.map(|work| findings::unfinished(&format!("{} {name}", self.action(touch)), work)),
                 );
             }
+            Distance::Blocks if touch == Touch::Write && other.touch == Touch::Write => (
+                "two blocks",
+                "both store to one element, so check the index: each block needs its own range, as in `blockIdx.x * width + i`",
+            ),
             Distance::Blocks => {
                 ("two blocks", "blocks run in any order: use an atomic such as atomicAdd, or a second kernel")
             }

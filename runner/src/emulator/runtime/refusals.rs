@@ -86,6 +86,7 @@ pub fn check_launch(
     card: &Card,
     resident_blocks: u64,
 ) -> Result<(), Refusal> {
+    const MORE_THAN_ANY_ARRAY: u64 = 1 << 35;
     const USE_LESS: &str = "use smaller blocks, and more of them: in `<<<blocks, threads>>>` the blocks come first";
     let threads = request.block.into_iter().fold(1, u64::saturating_mul);
     let within = |asked: u64, what: &str, limit: u64, help| match asked <= limit {
@@ -102,7 +103,11 @@ pub fn check_launch(
     within(threads, "threads in a block", card.max_threads_per_block, USE_LESS)?;
     for (what, extents, limits) in [("threads", request.block, MAX_BLOCK), ("blocks", request.grid, MAX_GRID)] {
         for (axis, name) in ["x", "y", "z"].iter().enumerate() {
-            let help = "put the long dimension along x, or have each thread loop over several elements";
+            let help = if request.grid.into_iter().fold(threads, u64::saturating_mul) > MORE_THAN_ANY_ARRAY {
+                "the grid has far more threads than any array has elements: size each side by the rows or the columns, not by their product"
+            } else {
+                "put the long dimension along x, or have each thread loop over several elements"
+            };
             within(extents[axis], &format!("{what} along {name}"), limits[axis], help)?;
         }
     }

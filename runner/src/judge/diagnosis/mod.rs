@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use super::compare::{self, Tally};
 use super::data::{CallData, Expected};
 use crate::array::Array;
+use crate::emulator::MARKER;
 use crate::formula::Declared;
 use crate::machine::capacity;
 use crate::outcome::{Finding, Kind};
@@ -78,6 +79,13 @@ impl<'a> Evidence<'a> {
         self.expected.values.number(at).real()
     }
 
+    /// Which values the emulator put in place of bytes that nothing wrote, if any.
+    fn marked(&self) -> Option<Vec<bool>> {
+        let values = self.got.bytes().par_chunks(self.array.element.size());
+        let marked: Vec<_> = values.map(|value| value.chunks(MARKER.len()).all(|pair| pair == MARKER)).collect();
+        marked.contains(&true).then_some(marked)
+    }
+
     /// What the reference of `case` makes of other inputs.
     fn reference(&self, case: &Case, inputs: &[Array]) -> Option<Expected> {
         Some(super::data::reference(case, inputs).ok()?.swap_remove(self.output))
@@ -106,9 +114,14 @@ pub fn wrong_output(
 ) -> Finding {
     let mut finding = describe::wrong_output(tally, output, poisoned, asked.case, asked.data);
     let Some(evidence) = Evidence::gather(asked, output, memory, address) else { return finding };
-    let is_left_zero = tally.zeros == tally.count;
-    let state = if is_left_zero { "still 0" } else { "wrong only" };
-    let place = || pattern::find(&evidence.is_wrong, evidence.array, state);
+    // Where some values are missing, those that were written are often wrong as well, and would hide the pattern.
+    let unwritten = (finding.kind == Kind::NotFinite).then(|| evidence.marked()).flatten();
+    let (is_faulty, state, key) = match &unwritten {
+        Some(unwritten) => (unwritten, "unwritten", ["unwritten", "written"]),
+        None if tally.zeros == tally.count => (&evidence.is_wrong, "still 0", ["wrong", "right"]),
+        None => (&evidence.is_wrong, "wrong only", ["wrong", "right"]),
+    };
+    let place = || pattern::find(is_faulty, evidence.array, state);
     let inputs = describe::inputs_behind(&evidence, finding.kind == Kind::NotFinite);
     let cause = match evidence.cause(finding.kind) {
         Some(cause) => {
@@ -118,6 +131,7 @@ pub fn wrong_output(
         None if finding.kind == Kind::WrongValues => {
             place().or_else(|| precision::nearly_right(&evidence)).or_else(|| mistakes::in_broad_terms(&evidence))
         }
+        None if unwritten.is_some() => place().map(|place| Cause { kind: finding.kind, ..place }),
         None => {
             finding.notes.extend(place().map(|place| place.message));
             None
@@ -129,7 +143,7 @@ pub fn wrong_output(
         finding.notes.insert(0, std::mem::replace(&mut finding.message, message));
         finding = Finding { kind, ..finding }.help(help);
     }
-    if let Some((legend, rows)) = pattern::map(&evidence.is_wrong, evidence.array) {
+    if let Some((legend, rows)) = pattern::map(is_faulty, evidence.array, key) {
         finding = Finding { map: rows, ..finding }.note(legend);
     }
     finding

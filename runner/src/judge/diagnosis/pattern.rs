@@ -13,6 +13,7 @@ const MAP_COLUMNS: usize = 32;
 
 const UNREACHED: &str =
     "see that the loops or the grid reach the end: round up when dividing, and handle what is left over";
+const ONE_BLOCK: &str = "the first part is the size of one block or tile: if each thread takes one element, have it loop over the rest, in steps of `blockDim.x`";
 const INDEXING: &str = "compare the index arithmetic and the bounds with these positions";
 
 #[derive(Debug, PartialEq)]
@@ -102,8 +103,9 @@ impl Pattern {
         })
     }
 
-    fn help(&self) -> &'static str {
+    fn help(&self, total: usize) -> &'static str {
         match self {
+            Self::Tail(start @ 32..=1024) if start.is_power_of_two() && 2 * start <= total => ONE_BLOCK,
             Self::Tail(_) => UNREACHED,
             Self::Periodic(..) => "look for a step of this size: a loop's stride, a vector's width or a block's size",
             _ => INDEXING,
@@ -124,7 +126,7 @@ fn in_matrix(is_wrong: &[bool], rows: usize, columns: usize) -> Option<(String, 
     }
     let describe = |rows_taken: &[bool], columns_taken: &[bool], joiner: &str| {
         let found = [(rows_taken, "row"), (columns_taken, "column")].into_iter().filter_map(|(taken, noun)| {
-            along(taken).and_then(|pattern| Some((pattern.words(taken.len(), noun)?, pattern.help())))
+            along(taken).and_then(|pattern| Some((pattern.words(taken.len(), noun)?, pattern.help(taken.len()))))
         });
         found.reduce(|(rows, help), (columns, _)| (format!("{rows}{joiner}{columns}"), help))
     };
@@ -154,13 +156,13 @@ pub(super) fn find(is_wrong: &[bool], array: &Declared, state: &str) -> Option<C
         ),
         (Some(Pattern::Stretch(first, last)), _) if last - first < 3 => return None,
         (_, matrix) => (matrix.and_then(|(rows, columns)| in_matrix(is_wrong, rows, columns)))
-            .or_else(|| flat.as_ref().and_then(|flat| Some((flat.words(total, "value")?, flat.help()))))?,
+            .or_else(|| flat.as_ref().and_then(|flat| Some((flat.words(total, "value")?, flat.help(total)))))?,
     };
     Some(Cause::new(Kind::WrongValues, format!("`{}` is {state} in {words}", array.name), help))
 }
 
 /// A legend, and a picture of a matrix.
-pub(super) fn map(is_wrong: &[bool], array: &Declared) -> Option<(String, Vec<String>)> {
+pub(super) fn map(is_wrong: &[bool], array: &Declared, [bad, good]: [&str; 2]) -> Option<(String, Vec<String>)> {
     let (rows, columns) = as_matrix(array).filter(|_| is_wrong.len() > 1)?;
     let [height, width] = [rows.div_ceil(MAP_ROWS), columns.div_ceil(MAP_COLUMNS)];
     let band = |band: &[bool]| {
@@ -175,8 +177,8 @@ pub(super) fn map(is_wrong: &[bool], array: &Declared) -> Option<(String, Vec<St
         (0..columns).step_by(width).map(cell).collect()
     };
     let key = match height * width {
-        1 => ": `#` is wrong and `.` right".into(),
-        _ => format!(", {height} by {width} to a mark: `#` is wrong, `x` partly wrong and `.` right"),
+        1 => format!(": `#` is {bad} and `.` {good}"),
+        _ => format!(", {height} by {width} to a mark: `#` is {bad}, `x` partly {bad} and `.` {good}"),
     };
     Some((format!("a map of `{}`{key}", array.name), is_wrong.chunks(height * columns).map(band).collect()))
 }
