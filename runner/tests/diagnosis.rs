@@ -234,8 +234,7 @@ fn a_stray_access_on_the_host_is_named_in_place_of_what_follows_it() {
 #[test]
 fn the_sanitizer_finds_a_stray_access_on_the_host_that_the_numbers_forgive() {
     let course = Course::new();
-    let check =
-        |change: &str, flags: &[&str]| run(course.checker("scale.cpp", &scale_cpp(change)).args(flags)).result();
+    let check = |change: &str, flags: &[&str]| run(course.checker("scale.cpp", scale_cpp(change)).args(flags)).result();
     let past_the_end = "if (n == 10) { volatile float seen = x[n]; }";
     passed(&check(past_the_end, &[]));
     found(&check(past_the_end, &["--sanitize"]), "run-failed", "out-of-bounds", "reads 4 bytes");
