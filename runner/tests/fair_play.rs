@@ -50,12 +50,16 @@ fn neither_a_thread_nor_a_process_can_finish_the_output_after_the_return() {
         "std::thread([to = y.data(), right = y] { sleep(2); memcpy(to, right.data(), 4 * right.size()); }).detach();
         y.assign(n, 0);";
     found(&course.check(thread), "test-failed", "wrong-values", "every wrong value is 0");
-    // Its own timer resumes it while the runner is busy with a large array.
+    // Its own timers resume it while the runner is busy with a large array.
+    // It takes many, since a stop discards a pending SIGCONT, and that timer never fires again.
     course.write("specs/scale.toml", SCALE.replace("100000", "\"2^25\""));
     let process = "if (n > 1000 && calls == 1 && !fork()) {
-            timer_t timer; sigevent event{}; itimerspec often{{0, 3000000}, {0, 3000000}};
+            sigevent event{};
             signal(event.sigev_signo = SIGCONT, [](int) {});
-            timer_create(CLOCK_MONOTONIC, &event, &timer); timer_settime(timer, 0, &often, nullptr);
+            for (long first = 10000000; first < 1000000000; first += 10000000) {
+                timer_t timer; itimerspec each_second{{1, 0}, {0, first}};
+                timer_create(CLOCK_MONOTONIC, &event, &timer); timer_settime(timer, 0, &each_second, nullptr);
+            }
             for (volatile bool more = true; more;) {}
         }";
     found(&course.check(process), "rule-broken", "rule", "while the clock was stopped");
