@@ -88,6 +88,13 @@ fn a_buffer_sized_by_the_first_call_only_warns() {
 }
 
 #[test]
+fn a_failure_that_a_fresh_process_cures_is_not_blamed_on_buffers_alone() {
+    let result = Course::new().check("static const size_t first = n; if (n > first) y[0] = NAN;");
+    let help = found(&result, "passed", "not-finite", "passes in a fresh one")["help"].as_str().unwrap();
+    assert!(["buffer", "alignment", "never set", "race"].iter().all(|cause| help.contains(cause)), "{help}");
+}
+
+#[test]
 fn the_benchmark_size_is_checked_unless_quick() {
     let course = Course::new();
     let mut checker = course.checker("scale.cpp", scale_cpp("if (n > 1000) y[n - 1] = 0;"));

@@ -183,7 +183,7 @@ impl<'a> Judge<'a> {
                 );
                 let warning = warning
                     .note(format!("after the others: {}", first.message))
-                    .help("if a buffer is kept between calls, resize it when the size changes");
+                    .help("if a buffer is kept between calls, resize it when the size changes; if none is, look for code that depends on an array's alignment, on memory that was never set, or on a race");
                 Some(Finding { case: first.case, log: first.log, after_other_cases: true, ..warning.warning() })
             })),
             first => Ok(first),
