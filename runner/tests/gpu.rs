@@ -1,4 +1,4 @@
-//! These need an NVIDIA GPU: `cargo test -- --ignored`.
+//! These need an NVIDIA GPU: `cargo test -- --ignored --test-threads 1`.
 
 use std::process::Command;
 
