@@ -176,7 +176,7 @@ fn each_pattern_in_a_vector_is_named() {
         ("i >= n / 4", "0", "wrong-values", "`* sizeof`"),
         ("i % 8 == 7", "-1", "wrong-values", "one value in every 8, from index 7 on"),
         ("i >= 256", "x[i]", "wrong-values", "those of `x`, unchanged"),
-        ("x[i] > 1.9f", "NAN", "not-finite", "come only where `x` is from 1.9 to 2"),
+        ("x[i] > 1.9f", "NAN", "not-finite", "come only where `x` is from 1.9"),
         ("true", "y[i] + 0.01f * std::sin(9 * x[i])", "wrong-values", "not near enough"),
     ] {
         let change = format!("if (n == 1000) for (size_t i = 0; i < n; ++i) if ({wrong}) y[i] = {value};");

@@ -17,7 +17,7 @@ fn check_sizes(small: impl ToString, large: usize) -> Value {
         "specs/scale.toml",
         spec.replace("[10, 1000]", &small.to_string()).replace("100000", &large.to_string()),
     );
-    run(course.checker("scale.cu", FAULTS).args(["--device", "emulator", "--seed", "1"])).result()
+    run(course.checker("scale.cu", FAULTS).args(["--device", "emulator"])).result()
 }
 
 fn check(name: &str) -> Value {

@@ -110,8 +110,17 @@ impl Course {
         self.write(format!("student-submissions/default/scale/{student}/scale.cpp"), scale_cpp(change));
     }
 
-    /// All tests share one cache, so that the toolkit is installed once at most.
+    /// What a finding says depends on the values, so a test gets the same ones on every run.
     pub fn runner(&self, arguments: &[&str]) -> Command {
+        let mut command = self.unseeded(arguments);
+        if matches!(arguments, ["check" | "lint", ..]) && !arguments.contains(&"--seed") {
+            command.args(["--seed", &std::env::var("TEST_SEED").unwrap_or("1".into())]);
+        }
+        command
+    }
+
+    /// All tests share one cache, so that the toolkit is installed once at most.
+    pub fn unseeded(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_runner"));
         command.args(arguments).current_dir(&self.root).env("NO_COLOR", "1");
         command.env("RUNNER_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));

@@ -31,7 +31,8 @@ fn a_wrong_answer_says_where_and_its_command_repeats_it() {
     let words = shlex::split(finding["repeat"].as_str().unwrap()).unwrap();
     let again = course.run(&words[1..].iter().map(String::as_str).collect::<Vec<_>>());
     assert!(again.status == 1 && again.out.contains(finding["message"].as_str().unwrap()), "{again:?}");
-    assert_ne!(course.check("")["seed"], result["seed"]);
+    let fresh = || run(&mut course.unseeded(&["check", "scale", "work", "--format", "json"])).result()["seed"].clone();
+    assert_ne!(fresh(), fresh());
 }
 
 #[test]
