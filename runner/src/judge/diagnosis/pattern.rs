@@ -39,6 +39,11 @@ fn count(is_wrong: &[bool]) -> usize {
     is_wrong.iter().filter(|&&wrong| wrong).count()
 }
 
+/// Whether the right values are too many to be luck, and so mark off the wrong ones.
+fn spares_enough(is_wrong: &[bool]) -> bool {
+    is_wrong.len() - count(is_wrong) >= TELLING.min(is_wrong.len().div_ceil(4))
+}
+
 fn periodic(is_wrong: &[bool]) -> Option<Pattern> {
     let start = &is_wrong[..is_wrong.len().min(1 << 16)];
     let periods = (2..=64).chain([128, 256, 512, 1024]).filter(|period| 3 * period <= start.len());
@@ -63,7 +68,8 @@ fn along(is_wrong: &[bool]) -> Option<Pattern> {
     let (first, last) = (is_wrong.iter().position(|&wrong| wrong)?, is_wrong.iter().rposition(|&wrong| wrong)?);
     let (total, wrong, span) = (is_wrong.len(), count(is_wrong), last + 1 - first);
     let head = is_wrong.iter().take_while(|&&wrong| wrong).count();
-    if span - wrong > total / 100 && head > 0 && is_wrong[total - (wrong - head)..].iter().all(|&wrong| wrong) {
+    let has_gap = span - wrong > total / 100 && spares_enough(is_wrong);
+    if has_gap && head > 0 && is_wrong[total - (wrong - head)..].iter().all(|&wrong| wrong) {
         return Some(Pattern::Ends(head, wrong - head));
     }
     let slack = if wrong == span { 0 } else { TELLING };
@@ -134,13 +140,18 @@ fn in_matrix(is_wrong: &[bool], rows: usize, columns: usize) -> Option<(String, 
     describe(&at_least(&in_rows, 1), &at_least(&in_columns, 1), ", in ").or_else(|| {
         let (whole_rows, whole_columns) =
             (at_least(&in_rows, columns - columns / 100), at_least(&in_columns, rows - rows / 100));
-        let is_covered =
-            |(at, &wrong): (usize, &bool)| !wrong || whole_rows[at / columns] || whole_columns[at % columns];
+        // Rows or columns that the words leave out account for nothing.
+        let [names_rows, names_columns] =
+            [&whole_rows, &whole_columns].map(|taken| !matches!(along(taken), None | Some(Pattern::Everywhere)));
+        let is_covered = |(at, &wrong): (usize, &bool)| {
+            !wrong || (names_rows && whole_rows[at / columns]) || (names_columns && whole_columns[at % columns])
+        };
         let (words, help) = describe(&whole_rows, &whole_columns, " and ")?;
         let is_edge =
             |taken: &[bool]| matches!(along(taken), Some(Pattern::Tail(_) | Pattern::Head(_) | Pattern::Ends(..)));
         let lead = if is_edge(&whole_rows) && is_edge(&whole_columns) { "a border: " } else { "" };
-        is_wrong.iter().enumerate().all(is_covered).then(|| (format!("{lead}{words}"), help))
+        (spares_enough(is_wrong) && is_wrong.iter().enumerate().all(is_covered))
+            .then(|| (format!("{lead}{words}"), help))
     })
 }
 
@@ -181,4 +192,34 @@ pub(super) fn map(is_wrong: &[bool], array: &Declared, [bad, good]: [&str; 2]) -
         _ => format!(", {height} by {width} to a mark: `#` is {bad}, `x` partly {bad} and `.` {good}"),
     };
     Some((format!("a map of `{}`{key}", array.name), is_wrong.chunks(height * columns).map(band).collect()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn words(rows: usize, columns: usize, is_wrong: impl Fn(usize, usize) -> bool) -> Option<String> {
+        let is_wrong = Vec::from_iter((0..rows * columns).map(|at| is_wrong(at / columns, at % columns)));
+        in_matrix(&is_wrong, rows, columns).map(|(words, _)| words)
+    }
+
+    #[test]
+    fn a_value_that_is_right_by_luck_makes_no_border() {
+        for lucky in 0..8 * 32 {
+            assert_eq!(words(8, 32, |row, column| row * 32 + column != lucky), None, "{lucky}");
+        }
+        for lucky in 1..31 {
+            assert_eq!(along(&Vec::from_iter((0..32).map(|at| at != lucky))), Some(Pattern::Everywhere));
+        }
+        let small = words(4, 4, |row, column| row % 3 == 0 || column % 3 == 0);
+        assert_eq!(
+            small.unwrap(),
+            "a border: the first and the last of 4 rows and the first and the last of 4 columns"
+        );
+    }
+
+    #[test]
+    fn the_words_cover_every_wrong_value() {
+        assert_eq!(words(40, 40, |row, column| row >= 32 || [3, 4, 17].contains(&column)), None);
+    }
 }
