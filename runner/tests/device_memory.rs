@@ -49,6 +49,14 @@ fn a_wrong_value_that_nothing_explains_points_to_the_sanitizer() {
     assert!(found(&result, "test-failed", "wrong-values", "tally[4]")["help"].to_string().contains("--sanitize"));
 }
 
+#[test]
+fn without_a_watcher_the_first_case_names_an_unread_error_too() {
+    // Neither CUPTI nor the real runtime starts on the stand-in.
+    let result = check_with(&Course::with_spec(SPLIT), &split("cudaFree(0); if (n) ++tally[4];"), &[]);
+    assert_eq!(found(&result, "test-failed", "wrong-values", "an error that the code never read")["case"], "n=10");
+    assert!(result["findings"][1].is_null(), "{result:#}");
+}
+
 const SCAN: &str = "
 template <typename Integer>
 void scan(const Integer* in, Integer* inclusive, Integer* exclusive, size_t N) {

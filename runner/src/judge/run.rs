@@ -18,7 +18,9 @@ impl Judge<'_> {
         kept: &mut Option<Worker>,
     ) -> Result<Vec<f64>, Halt> {
         let mut worker = kept.take().map_or_else(|| Worker::start(&program.launch, program.entry), Ok)?;
-        let is_watched = matches!(program.launch.scrutiny, Scrutiny::Watcher(_)) && self.conduct.unwatched.is_none();
+        let is_watched = matches!(program.launch.scrutiny, Scrutiny::Watcher(_))
+            && self.conduct.unwatched.is_none()
+            && worker.unwatched.is_none();
         let mut seconds = Vec::new();
         for (number, (earlier, data)) in data.iter().enumerate().map(|(at, each)| (&data[..at], each)).enumerate() {
             let asked = Asked { task: self.task, case, data, earlier };
