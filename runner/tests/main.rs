@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod builds;
+mod coincidence;
 mod commands;
 mod containment;
 mod device_memory;

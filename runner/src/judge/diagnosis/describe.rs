@@ -42,7 +42,7 @@ pub fn wrong_output(tally: &Tally, output: usize, poisoned: bool, case: &Case, d
     let finding = match tally.unwritten {
         Some(left) if 2 * left.count > tally.count => {
             let (count, total, name) = (left.count, output.count(), &output.name);
-            let finding = match count {
+            let mut finding = match count {
                 _ if count == total => Finding::new(Kind::Unwritten, format!("`{name}` was never written")),
                 _ => {
                     let verb = if count == 1 { "was" } else { "were" };
@@ -50,6 +50,9 @@ pub fn wrong_output(tally: &Tally, output: usize, poisoned: bool, case: &Case, d
                         .note(format!("the first is {}", element_name(output, left.first)))
                 }
             };
+            if count * output.element.size() == 1 {
+                finding = finding.note("or it was written wrongly, with the value that it started as: a byte has few others");
+            }
             finding.help("every element needs a plain store, not a `+=`: check the loop's bounds, the grid's size and each early return")
         }
         _ if poisoned && tally.not_finite > 0 => wrong_values(tally, output, case, data).help(

@@ -7,7 +7,6 @@ use rayon::prelude::*;
 use super::describe::roughly;
 use super::{CHEAP_REFERENCE_BYTES, Cause, Evidence, pattern};
 use crate::array::Array;
-use crate::formula::Declared;
 use crate::judge::compare::accepts;
 use crate::judge::data::Expected;
 use crate::outcome::Kind;
@@ -17,14 +16,14 @@ const ROW_MAJOR: &str = "arrays are row-major: element [r, c] is at `r * columns
 /// With fewer wrong values, a guess that has a free number in it would fit by chance.
 const ENOUGH_TO_FIT: usize = 8;
 
-pub(super) fn find(evidence: &Evidence) -> Option<Cause> {
+pub(super) fn guesses(evidence: &Evidence) -> impl Iterator<Item = Cause> {
     let guesses = [all_zeros, stale, unchanged_input, transposed, other_operands, other_sizes, scaled];
-    guesses.into_iter().find_map(|guess| guess(evidence))
+    guesses.into_iter().filter_map(|guess| guess(evidence))
 }
 
 /// Where element `at` of a row-major array is, if its last two dimensions are stored column by column.
-fn by_columns(array: &Declared) -> Option<impl Fn(usize) -> usize + Sync + use<>> {
-    let &[.., rows @ 2..=usize::MAX, columns @ 2..=usize::MAX] = &array.shape[..] else { return None };
+fn by_columns(shape: &[usize]) -> Option<impl Fn(usize) -> usize + Sync + use<>> {
+    let &[.., rows @ 2..=usize::MAX, columns @ 2..=usize::MAX] = shape else { return None };
     Some(move |at: usize| {
         let inside = at % (rows * columns);
         at - inside + inside % columns * rows + inside / columns
@@ -41,24 +40,25 @@ fn taken(array: &Array, count: usize, from: impl Fn(usize) -> usize) -> Array {
 }
 
 impl Evidence<'_> {
-    /// Of as many values as `other` has. It may also be far nearer to them than to the right ones,
-    /// since a second mistake may have cost it some precision.
-    fn equals(&self, other: &Expected, place: impl Fn(usize) -> usize + Sync) -> bool {
+    /// If the output starts with `other`'s values, each from its `place`, the chance of that. They may also be far
+    /// nearer to those than to the right ones, since a second mistake may have cost some precision.
+    fn equals(&self, other: &Expected, place: impl Fn(usize) -> usize + Sync) -> Option<f64> {
         const FAR_NEARER: f64 = 1e-4;
-        let each = || (0..other.values.len()).into_par_iter();
-        let squares = |want: &(dyn Fn(usize) -> f64 + Sync)| {
-            each().map(|at| (self.got(place(at)) - want(at)).powi(2)).sum::<f64>()
-        };
+        let count = other.values.len();
+        let (each, guess) = (|| (0..count).into_par_iter(), |at: usize| other.values.number(place(at)).real());
+        let squares =
+            |want: &(dyn Fn(usize) -> f64 + Sync)| each().map(|at| (self.got(at) - want(at)).powi(2)).sum::<f64>();
         let is_near = || {
-            let may_be =
-                !self.array.element.is_integer() && other.values.len() >= ENOUGH_TO_FIT && self.can_repeat_reference();
-            may_be && squares(&|at| other.values.get(at)) < FAR_NEARER * squares(&|at| self.want(place(at)))
+            let may_be = !self.array.element.is_integer() && count >= ENOUGH_TO_FIT && self.can_repeat_reference();
+            may_be && squares(&guess) < FAR_NEARER * squares(&|at| self.want(at))
         };
-        each().all(|at| accepts(other, at, self.got.get(place(at)))) || is_near()
+        (each().all(|at| accepts(other, place(at), self.got.get(at))) || is_near())
+            .then(|| self.chance_of(count, guess))
     }
 
-    fn equals_transposed(&self, other: &Expected) -> bool {
-        by_columns(self.array).is_some_and(|place| self.equals(other, place))
+    fn equals_transposed(&self, other: &Expected) -> Option<f64> {
+        let &[.., rows, columns] = &self.array.shape[..] else { return None };
+        self.equals(other, by_columns(&[columns, rows])?)
     }
 
     /// Whether `guess` gives each wrong value, to a few times the tolerance or a thousandth.
@@ -87,38 +87,29 @@ fn all_zeros(evidence: &Evidence) -> Option<Cause> {
 }
 
 fn stale(evidence: &Evidence) -> Option<Cause> {
-    let (name, earlier) = (&evidence.array.name, evidence.asked.earlier);
-    let answers = || earlier.iter().map(|call| &call.outputs[evidence.output]);
+    let (name, count, earlier) = (&evidence.array.name, evidence.got.len(), evidence.asked.earlier);
     if earlier.is_empty() || !evidence.has_substance() {
         return None;
     }
-    // Where values repeat, as in a mask, a few wrong ones can match by chance.
-    let is_telling = evidence.wrong().any(|at| evidence.got(at).fract() != 0.0);
-    let is_old = |old: &Expected| {
-        let changed = || {
-            (0..evidence.got.len()).into_par_iter().filter(|&at| !accepts(old, at, evidence.expected.values.get(at)))
-        };
-        evidence.wrong().all(|at| accepts(old, at, evidence.got.get(at)))
-            && (is_telling || changed().count() == evidence.wrong().count())
-    };
-    if answers().any(is_old) {
-        return Some(Cause::new(
-            Kind::StaleOutput,
-            format!("`{name}` holds an earlier call's answer"),
-            "every call has new values: copy the inputs and compute again each time, and wait for the result",
-        ));
+    let mut answers = earlier.iter().map(|call| &call.outputs[evidence.output]);
+    let is_old = |old: &&Expected| evidence.wrong().all(|at| accepts(old, at, evidence.got.get(at)));
+    if let Some(old) = answers.clone().find(is_old) {
+        let help = "every call has new values: copy the inputs and compute again each time, and wait for the result";
+        let cause = Cause::new(Kind::StaleOutput, format!("`{name}` holds an earlier call's answer"), help);
+        return Some(cause.by_chance(evidence.chance_of(count, |at| old.values.number(at).real())));
     }
-    let last = answers().next_back()?;
-    let has_enough = is_telling || evidence.wrong().count() >= ENOUGH_TO_FIT;
-    (has_enough && evidence.wrong_ones_are(|at| evidence.want(at) + last.values.number(at).real())).then(|| {
+    let last = answers.next_back()?;
+    let sum = |at: usize| evidence.want(at) + last.values.number(at).real();
+    evidence.wrong_ones_are(sum).then(|| {
         let help = "a buffer keeps its contents between calls: store with `=`, or clear it before adding to it";
         Cause::new(Kind::StaleOutput, format!("`{name}` holds this call's answer added to the previous call's"), help)
+            .by_chance(evidence.chance_of(count, sum))
     })
 }
 
 fn unchanged_input(evidence: &Evidence) -> Option<Cause> {
     let mut inputs = evidence.asked.case.inputs.iter().zip(&evidence.asked.data.inputs);
-    let (input, _) = inputs.find(|(input, values)| {
+    let (input, values) = inputs.find(|(input, values)| {
         input.array.shape == evidence.array.shape
             && evidence.wrong().all(|at| evidence.got(at) == values.number(at).real())
     })?;
@@ -127,12 +118,14 @@ fn unchanged_input(evidence: &Evidence) -> Option<Cause> {
             format!("the wrong values of `{}` are those of `{}`, unchanged", evidence.array.name, input.array.name);
         let help = "see that the loop or the grid reaches every element, and that the result is what is copied back";
         Cause::new(Kind::WrongValues, message, help)
+            .by_chance(evidence.chance_of(values.len(), |at| values.number(at).real()))
     })
 }
 
 fn transposed(evidence: &Evidence) -> Option<Cause> {
+    let chance = evidence.equals_transposed(evidence.expected)?;
     let message = format!("`{}` is the right answer, transposed", evidence.array.name);
-    evidence.equals_transposed(evidence.expected).then(|| Cause::new(Kind::Transposed, message, ROW_MAJOR))
+    Some(Cause::new(Kind::Transposed, message, ROW_MAJOR).by_chance(chance))
 }
 
 /// Two inputs in each other's place, or one read by columns.
@@ -155,28 +148,24 @@ fn other_operands(evidence: &Evidence) -> Option<Cause> {
         let (other, names) =
             (evidence.reference(case, &inputs)?, format!("`{}` and `{}`", input(a).name, input(b).name));
         let help = if input(a).shape.len() > 1 { ROW_MAJOR } else { "see which argument is which" };
-        if evidence.equals(&other, |at| at) {
-            return Some(Cause::new(
-                Kind::OperandsSwapped,
-                format!("`{name}` is the answer for {names} swapped"),
-                help,
-            ));
+        let message = format!("`{name}` is the answer for {names} swapped");
+        if let Some(chance) = evidence.equals(&other, |at| at) {
+            return Some(Cause::new(Kind::OperandsSwapped, message, help).by_chance(chance));
         }
-        let message = format!("`{name}` is the answer for {names} swapped, and it is transposed");
-        evidence.equals_transposed(&other).then(|| Cause::new(Kind::Transposed, message, help))
+        let chance = evidence.equals_transposed(&other)?;
+        Some(Cause::new(Kind::Transposed, message + ", and it is transposed", help).by_chance(chance))
     });
     swapped.or_else(|| {
         (0..count).find_map(|at| {
-            let (place, mut inputs) = (by_columns(input(at))?, copies());
+            let (place, mut inputs) = (by_columns(&input(at).shape)?, copies());
             inputs[at] = taken(&given[at], given[at].len(), place);
             let other = evidence.reference(case, &inputs)?;
             let message = format!("`{name}` is the answer for `{}` transposed", input(at).name);
-            let message = match () {
-                () if evidence.equals(&other, |at| at) => message,
-                () if evidence.equals_transposed(&other) => message + ", and is itself transposed",
-                () => return None,
+            let (message, chance) = match evidence.equals(&other, |at| at) {
+                Some(chance) => (message, chance),
+                None => (message + ", and is itself transposed", evidence.equals_transposed(&other)?),
             };
-            Some(Cause::new(Kind::Transposed, message, ROW_MAJOR))
+            Some(Cause::new(Kind::Transposed, message, ROW_MAJOR).by_chance(chance))
         })
     })
 }
@@ -196,25 +185,23 @@ pub(super) fn other_sizes(evidence: &Evidence) -> Option<Cause> {
         let count = other.outputs[evidence.output].array.count();
         let is_telling = count <= evidence.got.len()
             && evidence.is_wrong[..count].iter().filter(|&&wrong| wrong).count() >= ENOUGH_TO_FIT;
-        is_telling.then(|| evidence.reference(&other, &inputs))?.filter(|expected| evidence.equals(expected, |at| at))
+        evidence.equals(&is_telling.then(|| evidence.reference(&other, &inputs))??, |at| at)
     };
     let sizes = || case.sizes.iter().map(|(name, &size)| (name.as_str(), size));
     let mut pairs =
         sizes().flat_map(|small| sizes().filter(move |large| small.1 < large.1).map(move |large| (small, large)));
     let name = &evidence.array.name;
-    let message = pairs.find_map(|((small, less), (large, more))| {
+    let (message, chance) = pairs.find_map(|((small, less), (large, more))| {
         (fits(&[(small, more), (large, less)])
-            .map(|_| format!("`{name}` is the answer for `{small}` and `{large}` swapped")))
+            .map(|chance| (format!("`{name}` is the answer for `{small}` and `{large}` swapped"), chance)))
         .or_else(|| {
-            fits(&[(large, less)])
-                .map(|_| format!("`{name}` starts with the answer for `{small}` used in place of `{large}`"))
+            fits(&[(large, less)]).map(|chance| {
+                (format!("`{name}` starts with the answer for `{small}` used in place of `{large}`"), chance)
+            })
         })
     })?;
-    Some(Cause::new(
-        Kind::WrongValues,
-        message,
-        "see in `runner show` which size each parameter is, and how the others follow from it",
-    ))
+    let help = "see in `runner show` which size each parameter is, and how the others follow from it";
+    Some(Cause::new(Kind::WrongValues, message, help).by_chance(chance))
 }
 
 fn as_multiple(factor: f64) -> String {

@@ -1,5 +1,6 @@
 //! Says why an output is wrong. All of it follows from the spec, so a new task gets it too.
 
+mod chance;
 mod describe;
 mod mistakes;
 mod pattern;
@@ -46,11 +47,17 @@ struct Cause {
     kind: Kind,
     message: String,
     help: String,
+    /// That it would fit although the mistake is another.
+    chance: f64,
 }
 
 impl Cause {
     fn new(kind: Kind, message: impl Into<String>, help: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), help: help.into() }
+        Self { kind, message: message.into(), help: help.into(), chance: 0.0 }
+    }
+
+    fn by_chance(self, chance: f64) -> Self {
+        Self { chance, ..self }
     }
 }
 
@@ -95,11 +102,12 @@ impl<'a> Evidence<'a> {
         self.asked.case.plan.bytes() <= CHEAP_REFERENCE_BYTES
     }
 
-    fn cause(&self, plain: Kind) -> Option<Cause> {
+    fn cause(&self, plain: Kind, notes: &mut Vec<String>) -> Option<Cause> {
         match plain {
-            Kind::WrongValues => mistakes::find(self).or_else(|| precision::lost(self)),
+            Kind::WrongValues => chance::convincing(mistakes::guesses(self), notes).or_else(|| precision::lost(self)),
             // Too small a size also leaves the end of the output unwritten.
-            _ => mistakes::other_sizes(self).map(|cause| Cause { kind: plain, ..cause }),
+            _ => chance::convincing(mistakes::other_sizes(self).into_iter(), notes)
+                .map(|cause| Cause { kind: plain, ..cause }),
         }
     }
 }
@@ -123,7 +131,7 @@ pub fn wrong_output(
     };
     let place = || pattern::find(is_faulty, evidence.array, state);
     let inputs = describe::inputs_behind(&evidence, finding.kind == Kind::NotFinite);
-    let cause = match evidence.cause(finding.kind) {
+    let cause = match evidence.cause(finding.kind, &mut finding.notes) {
         Some(cause) => {
             finding.notes.extend(place().map(|place| place.message));
             Some(cause)
@@ -139,7 +147,7 @@ pub fn wrong_output(
     };
     finding.notes.extend(inputs);
     finding.is_vague = cause.is_none();
-    if let Some(Cause { kind, message, help }) = cause {
+    if let Some(Cause { kind, message, help, .. }) = cause {
         finding.notes.insert(0, std::mem::replace(&mut finding.message, message));
         finding = Finding { kind, ..finding }.help(help);
     }
