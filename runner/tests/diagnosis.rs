@@ -115,6 +115,12 @@ fn each_mistake_in_rows_is_named() {
             "wrong-values",
             "the indices are right and the formula is not",
         ),
+        (
+            "return c;",
+            "auto t = c; for (int i = 0; i < rows * width; ++i) t[i % width * rows + i / width] = c[i]; return t;",
+            "transposed",
+            "the right answer, transposed",
+        ),
         (" - 100", "", "not-finite", "that row of `a` holds values from 10"),
     ] {
         found(&check(SHARES, &right.replace(from, to)), "test-failed", kind, words);
