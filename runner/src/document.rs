@@ -10,7 +10,6 @@ use toml::Spanned;
 
 use crate::error::{Blame, Error, Place, Result};
 
-const MAX_BYTES: u64 = 1 << 20;
 const NEWEST_FORMAT: u32 = 1;
 
 pub type Span = Range<usize>;
@@ -71,12 +70,17 @@ impl Document {
     }
 
     pub fn read(path: &Path) -> Result<Self> {
+        Self::read_within(path, 1)
+    }
+
+    pub fn read_within(path: &Path, mebibytes: u64) -> Result<Self> {
+        let limit = mebibytes << 20;
         let shown = crate::machine::folders::shown(path);
-        let text = File::open(path).and_then(|file| io::read_to_string(file.take(MAX_BYTES + 1))).map_err(|error| {
+        let text = File::open(path).and_then(|file| io::read_to_string(file.take(limit + 1))).map_err(|error| {
             Error::caller(format!("cannot read {shown}: {error}"), "it must be a readable text file, saved as UTF-8")
         })?;
-        if text.len() as u64 > MAX_BYTES {
-            return Err(Error::caller(format!("{shown} is over the limit of 1 MiB"), "shorten it"));
+        if text.len() as u64 > limit {
+            return Err(Error::caller(format!("{shown} is over the limit of {mebibytes} MiB"), "shorten it"));
         }
         Ok(Self::new(shown, &text))
     }

@@ -17,6 +17,13 @@ pub enum Event<'a> {
     Unconfined(&'a str),
     /// The order of some commits is unknown.
     ShallowClone,
+    /// This student's folder changed after the deadline, and is graded as it was then.
+    Late {
+        task: &'a str,
+        student: &'a str,
+    },
+    /// A retiming that began at this time was interrupted, and goes on.
+    ResumingRetime(jiff::Timestamp),
     /// A phase of `steps` steps begins.
     Phase {
         task: &'a str,

@@ -20,6 +20,7 @@ pub mod machine;
 pub mod outcome;
 pub mod report;
 pub mod sandbox;
+pub mod similarity;
 pub mod spec;
 pub mod timing;
 pub mod worker;

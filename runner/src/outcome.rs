@@ -19,6 +19,20 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    pub const ALL: [Self; 7] = [
+        Self::BuildFailed,
+        Self::RunFailed,
+        Self::TooSlow,
+        Self::TestFailed,
+        Self::RuleBroken,
+        Self::NotChecked,
+        Self::Passed,
+    ];
+
+    pub fn is_failure(self) -> bool {
+        !matches!(self, Self::Passed | Self::NotChecked)
+    }
+
     pub fn of(findings: &[Finding]) -> Self {
         findings
             .iter()
@@ -249,6 +263,14 @@ pub struct Outcome {
     /// Only where the emulator ran it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub emulation: Option<Emulation>,
+}
+
+impl Outcome {
+    /// A verdict that no run here has given.
+    pub fn bare(verdict: Verdict, seed: u64) -> Self {
+        let (findings, samples) = (Vec::new(), Vec::new());
+        Self { device: Device::None, verdict, seconds: None, seed, toolchain: None, findings, samples, emulation: None }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]

@@ -1,7 +1,5 @@
 //! `grade`, and what it keeps in the ledger.
 
-use std::process::Command;
-
 use serde_json::{Value, json};
 
 use crate::support::{Course, SCALE, column, run, scale_cpp};
@@ -10,13 +8,6 @@ const LEDGER: &str = "results/ledger/scale/students/default";
 
 fn grade(course: &Course) -> Value {
     course.json(&["grade"])["results"].clone()
-}
-
-/// One field of the leaderboard, in the order of the students' names.
-fn board(course: &Course, field: &str) -> String {
-    let mut rows = course.json(&["report"])["tasks"][0]["rows"].clone();
-    rows.as_array_mut().unwrap().sort_by_key(|row| row["student"].to_string());
-    column(&rows, field)
 }
 
 #[test]
@@ -32,8 +23,8 @@ fn each_failure_is_one_submissions_own() {
     course.write("student-submissions/default/scale/include/shared.h", "");
     course.write("student-submissions/default/scale/stray.cpp", "");
     assert_eq!(course.run(&["grade"]).status, 0);
-    assert_eq!(board(&course, "student"), "REF a b c d e f");
-    assert_eq!(board(&course, "verdict"), "passed run-failed run-failed too-slow build-failed test-failed passed");
+    assert_eq!(course.board("student"), "REF a b c d e f");
+    assert_eq!(course.board("verdict"), "passed run-failed run-failed too-slow build-failed test-failed passed");
     assert!(course.read("results/README.md").starts_with(&course.run(&["report", "--format", "markdown"]).out));
 }
 
@@ -63,7 +54,7 @@ fn only_what_changed_is_graded_again() {
     let report = course.run(&["report", "--format", "markdown"]);
     assert!(report.err.contains("not final: 2 out of date") && report.out.contains("Out of date"), "{report:?}");
     assert_eq!(column(&grade(&course), "fresh"), "true true");
-    assert_eq!(board(&course, "rank"), "1 2");
+    assert_eq!(course.board("rank"), "1 2");
 }
 
 #[test]
@@ -75,7 +66,7 @@ fn rank_is_the_order_of_first_passing_and_outlasts_a_failure() {
     course.submit("a", "");
     course.submit("b", "y.clear();");
     grade(&course);
-    assert_eq!([board(&course, "rank"), board(&course, "position")], ["2 1", "1 null"]);
+    assert_eq!([course.board("rank"), course.board("position")], ["2 1", "1 null"]);
     let gradebook = course.run(&["report", "--format", "csv"]).out;
     assert_eq!(gradebook, "group,student,passed,score,scale\ndefault,a,1,63,63\ndefault,b,1,32,32\n");
 }
@@ -83,29 +74,19 @@ fn rank_is_the_order_of_first_passing_and_outlasts_a_failure() {
 #[test]
 fn those_first_seen_together_rank_by_their_commits() {
     let course = Course::new();
-    let git = |arguments: &[&str], day: usize| {
-        let mut git = Command::new("git");
-        git.args(["-c", "user.name=example", "-c", "user.email=example@example.com", "-c", "commit.gpgsign=false"]);
-        let ran = run(git
-            .args(arguments)
-            .current_dir(&course.root)
-            .env("GIT_COMMITTER_DATE", format!("2020-01-0{day}T12:00:00Z")));
-        assert_eq!(ran.status, 0, "{ran:?}");
-        ran.out
-    };
-    git(&["init"], 1);
-    for (day, student) in ["c", "b"].into_iter().enumerate() {
+    course.git(&["init"]);
+    // An author can set a commit's date, so it does not decide.
+    for (student, day) in [("c", 2), ("b", 1)] {
         course.submit(student, "");
-        git(&["add", "."], 1);
-        git(&["commit", "-m", student], day + 1);
+        course.commit_on(day);
     }
     course.submit("a", "");
     grade(&course);
-    assert_eq!(board(&course, "rank"), "3 2 1");
-    assert!(course.read(format!("{LEDGER}/b.jsonl")).contains(git(&["rev-parse", "HEAD"], 1).trim()));
+    assert_eq!(course.board("rank"), "3 2 1");
+    assert!(course.read(format!("{LEDGER}/b.jsonl")).contains(course.git(&["rev-parse", "HEAD"]).trim()));
 
     let (url, clone) = (format!("file://{}", course.root.display()), course.outside("shallow"));
-    git(&["clone", "--depth=1", &url, clone.to_str().unwrap()], 1);
+    course.git(&["clone", "--depth=1", &url, clone.to_str().unwrap()]);
     assert!(run(course.runner(&["grade"]).current_dir(clone)).err.contains("git fetch --unshallow"));
 }
 
@@ -118,11 +99,11 @@ fn a_machines_fault_keeps_the_students_place_and_takes_nothing_away() {
     assert_eq!(course.read(format!("{LEDGER}/b.jsonl")).lines().count(), 1);
     course.submit("a", "");
     grade(&course);
-    assert_eq!(board(&course, "rank"), "2 1");
+    assert_eq!(course.board("rank"), "2 1");
 
     course.submit("b", "// edited");
     without_compiler();
-    assert_eq!([board(&course, "verdict"), board(&course, "pending")], ["passed passed", "false true"]);
+    assert_eq!([course.board("verdict"), course.board("pending")], ["passed passed", "false true"]);
 }
 
 #[test]
@@ -139,7 +120,7 @@ fn other_hardware_is_provisional_until_retimed() {
     assert_eq!(course.read("results/README.md"), tables);
 
     assert_eq!(column(&course.json(&["grade", "--retime"])["results"], "provisional"), "false false");
-    assert_eq!(board(&course, "rank"), "2 1");
+    assert_eq!(course.board("rank"), "2 1");
     assert_eq!(course.json(&["report"])["tasks"][0]["hardware"]["threads"], json!(2));
 }
 
@@ -151,7 +132,7 @@ fn groups_may_stand_at_the_top_and_count_apart() {
         course.write(format!("{group}/scale/example_naive/scale.cpp"), scale_cpp(""));
     }
     assert_eq!(column(&grade(&course), "group"), "evening morning");
-    assert_eq!(board(&course, "score"), "64.0 64.0");
+    assert_eq!(course.board("score"), "64.0 64.0");
     course.run(&["check", "scale", "--student", "example_naive"]).refused("--group");
 }
 

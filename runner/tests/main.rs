@@ -1,5 +1,6 @@
 //! Drives the real binary, with real compilers, as a user would.
 
+mod adopting;
 mod bad_input;
 mod builds;
 mod coincidence;
@@ -15,13 +16,19 @@ mod gpu_fair_play;
 mod gpu_findings;
 mod gpu_forms;
 mod grading;
+mod interruptions;
 mod lint;
 mod new_task;
 mod peers;
+mod pull_requests;
 mod python;
 mod recorded;
 mod reports;
+mod roster;
 mod rules;
+mod similar;
+mod site;
+mod slurm;
 mod support;
 mod toolkit;
 mod verdicts;

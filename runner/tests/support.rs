@@ -113,7 +113,7 @@ impl Course {
     /// What a finding says depends on the values, so a test gets the same ones on every run.
     pub fn runner(&self, arguments: &[&str]) -> Command {
         let mut command = self.unseeded(arguments);
-        if matches!(arguments, ["check" | "lint", ..]) && !arguments.contains(&"--seed") {
+        if matches!(arguments, ["check" | "lint" | "pr", ..]) && !arguments.contains(&"--seed") {
             command.args(["--seed", &std::env::var("TEST_SEED").unwrap_or("1".into())]);
         }
         command
@@ -125,6 +125,9 @@ impl Course {
         command.args(arguments).current_dir(&self.root).env("NO_COLOR", "1");
         command.env("RUNNER_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
         command.env("RUNNER_LOCKS", self.top.path()).env("XDG_STATE_HOME", self.outside("state"));
+        for of_ci in ["GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "GITHUB_EVENT_PATH"] {
+            command.env_remove(of_ci);
+        }
         command
     }
 
@@ -134,6 +137,32 @@ impl Course {
 
     pub fn json(&self, arguments: &[&str]) -> Value {
         run(self.runner(arguments).args(["--format", "json"])).json()
+    }
+
+    /// One field of the first leaderboard, in the order of the students' names.
+    pub fn board(&self, field: &str) -> String {
+        let mut rows = self.json(&["report"])["tasks"][0]["rows"].take();
+        rows.as_array_mut().unwrap().sort_by_key(|row| row["student"].to_string());
+        column(&rows, field)
+    }
+
+    pub fn git(&self, arguments: &[&str]) -> String {
+        self.git_on(1, arguments)
+    }
+
+    /// At noon on this day of January 2020.
+    pub fn git_on(&self, day: usize, arguments: &[&str]) -> String {
+        let mut git = Command::new("git");
+        git.args(["-c", "user.name=example", "-c", "user.email=example@example.com", "-c", "commit.gpgsign=false"]);
+        git.args(arguments).current_dir(&self.root).env("GIT_COMMITTER_DATE", format!("2020-01-{day:02}T12:00:00Z"));
+        let ran = run(&mut git);
+        assert_eq!(ran.status, 0, "{ran:?}");
+        ran.out
+    }
+
+    pub fn commit_on(&self, day: usize) {
+        self.git(&["add", "."]);
+        self.git_on(day, &["commit", "--allow-empty", "-m", "A change"]);
     }
 
     /// The `check` command for one source, in JSON.

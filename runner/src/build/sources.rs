@@ -68,8 +68,16 @@ impl Origin {
         if let Self::BuiltIn(dir) = self {
             return Ok(dir.get_file(path).map(|file| file.contents().to_vec()));
         }
-        let folder = self.folder().canonicalize().or_cannot_read(self.folder())?;
-        match path.canonicalize().ok().filter(|real| real.starts_with(folder)).and_then(|real| real.metadata().ok()) {
+        // Following links takes a system call for each part of a path, which a large class would feel.
+        let file = match path.symlink_metadata() {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => None,
+            Ok(file) if !file.is_symlink() && relative.components().count() == 1 => Some(file),
+            _ => {
+                let folder = self.folder().canonicalize().or_cannot_read(self.folder())?;
+                path.canonicalize().ok().filter(|real| real.starts_with(folder)).and_then(|real| real.metadata().ok())
+            }
+        };
+        match file {
             Some(file) if file.is_file() && file.len() > MAX_FILE_BYTES => {
                 Err(too_large(&format!("`{}` is over the limit of 8 MiB", relative.display())))
             }

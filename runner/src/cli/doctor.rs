@@ -3,6 +3,7 @@ use serde_json::json;
 
 use super::progress::Progress;
 use super::{Global, Printed, Status};
+use crate::build::Toolkit;
 use crate::course::Course;
 use crate::error::Result;
 use crate::events::Event;
@@ -11,9 +12,19 @@ use crate::grading::doctor::{self, Diagnosis, Health};
 use crate::report::escape::terminal as text;
 use crate::report::findings::paint;
 
-pub fn run(course: &Course, global: &Global) -> Result<Printed> {
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Install the CUDA toolkit now if there is none, as the first check of a `.cu` file would
+    #[arg(long, conflicts_with = "offline")]
+    install: bool,
+}
+
+pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Printed> {
     let progress = Progress::new();
     let observer = |event: Event| progress.observe(event);
+    if arguments.install {
+        Toolkit::find_or_install(global.offline, &observer)?;
+    }
     let grader =
         Global { device: DeviceChoice::Auto, offline: true, ..global.clone() }.grader(course, Some(0), &observer)?;
     let diagnoses = doctor::diagnose(&grader, &course.tasks()?)?;

@@ -1,29 +1,23 @@
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::output::warn;
 use super::progress::Progress;
-use super::{Global, Printed, Status, report};
-use crate::course::Course;
+use super::{Global, Printed, Status, report, roster, slurm, tables as kept_tables};
+use crate::course::{Class, Course};
 use crate::document::suggest;
 use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::grading::{GradeOptions, Graded, Provisional, TaskResults};
-use crate::ledger::Standings;
+use crate::ledger::{Ledger, Standings};
 use crate::machine::folders;
-use crate::machine::lock::Lock;
 use crate::outcome::{Kind, Verdict};
 use crate::report::findings::Subject;
-use crate::report::{escape, findings, json, markdown, tables};
+use crate::report::{escape, findings, json, tables};
 use crate::spec::Task;
-
-/// GitHub shows a folder's README below its files.
-const TABLES: &str = "README.md";
-const OWN_MARK: &str = "<!-- `runner grade` rewrites this file. -->";
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -42,23 +36,63 @@ pub struct Arguments {
     /// Repeat an earlier run's values [default: new values]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
+    /// Grade each task in an element of a Slurm job array, and wait for them
+    #[arg(long)]
+    slurm: bool,
+    /// Where an element of the array leaves its result
+    #[arg(long, hide = true, conflicts_with = "slurm")]
+    receipt: Option<PathBuf>,
+}
+
+impl Arguments {
+    /// Those that say how to grade, for another runner.
+    fn options(&self) -> Vec<String> {
+        let again = self.again.iter().map(|name| format!("--again={name}"));
+        let numbers = [self.rounds.map(|it| format!("--rounds={it}")), self.seed.map(|it| format!("--seed={it}"))];
+        self.retime.then(|| "--retime".into()).into_iter().chain(again).chain(numbers.into_iter().flatten()).collect()
+    }
 }
 
 pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Printed> {
     course.require_existing()?;
     let (all, chosen) = (course.set_tasks()?, report::chosen_tasks(course, &arguments.tasks)?);
+    // A damaged ledger should stop the run now, not after an hour's work.
+    let standings = Standings::read(course, &all)?;
+    kept_tables::require_writable(course)?;
+    if let Some(receipt) = &arguments.receipt {
+        return slurm::leave_receipt(receipt, grade(course, &all, chosen, arguments, global)?);
+    }
+    require_known(course, &chosen, &arguments.again)?;
+    let class = course.class(&all)?;
+    roster::warn_of(&course.remarks(&all, &class)?);
+    roster::warn_of(&without_folders(standings, &class, &chosen));
+    if arguments.slurm {
+        slurm::run(course, &chosen, &arguments.options(), global)
+    } else {
+        grade(course, &all, chosen, arguments, global)
+    }
+}
+
+/// Such a result stands, and can never be timed again.
+fn without_folders(standings: Standings, class: &Class, chosen: &[Task]) -> Vec<String> {
+    let boards = standings.boards.iter().filter(|board| chosen.iter().any(|task| task.name == board.task.name));
+    let remarks = boards.filter_map(|board| {
+        let (task, graded) = (&board.task.name, board.rows.iter().filter(|row| !row.history.is_empty()));
+        let students = graded.map(|row| &row.entrant).filter(|entrant| entrant.group().is_some());
+        let mut absent = students.filter(|it| !class.get(it).is_some_and(|folders| folders.contains_key(task)));
+        let first = absent.next()?.name();
+        let others = Some(absent.count()).filter(|&count| count > 0).map(|count| format!(" and {count} more"));
+        Some(format!(
+            "`{task}` has a result but no folder for `{first}`{}; in course.toml's `roster`, give an alias or `withdrawn`",
+            others.unwrap_or_default()
+        ))
+    });
+    remarks.collect()
+}
+
+fn grade(course: &Course, all: &[Task], chosen: Vec<Task>, arguments: &Arguments, global: &Global) -> Result<Printed> {
     let progress = Progress::new();
     let observer = |event: Event| progress.observe(event);
-    let results_key = folders::key(&[course.results().as_os_str().as_encoded_bytes()]);
-    let _one_grader = Lock::named(&results_key, "another runner is grading this course", &observer)?;
-    // A damaged ledger should stop the run now, not after an hour's work.
-    Standings::read(course, &all)?;
-    require_own_tables(course)?;
-    require_known(course, &chosen, &arguments.again)?;
-    for folder in course.absent_folders() {
-        warn(&format!("course.toml names the folder {}, which does not exist", folders::shown(&folder)));
-    }
-
     let grader = global.grader(course, arguments.seed, &observer)?;
     grader.require_sandbox()?;
     let chosen = chosen.into_iter().map(|task| grader.fit(task)).collect::<Result<Vec<_>>>()?;
@@ -68,18 +102,23 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
         retime: arguments.retime,
         again: &arguments.again,
     };
+    if options.retime {
+        grader.begin_retime(&chosen, options.started)?;
+    }
     let mut results = Vec::new();
     for task in &chosen {
         let result = grader.grade(task, options)?;
         if result.provisional.is_none() && result.graded.iter().any(|each| each.fresh) {
-            write_tables(course, &all)?;
+            kept_tables::write(course, all, &observer)?;
         }
         results.push(result);
     }
+    let mut recorded = results.iter().filter(|result| result.provisional.is_none()).peekable();
     // The scoring or the list of tasks may have changed, though no submission did.
-    if results.iter().any(|result| result.provisional.is_none()) {
-        write_tables(course, &all)?;
+    if recorded.peek().is_some() {
+        kept_tables::write(course, all, &observer)?;
     }
+    recorded.try_for_each(|result| Ledger::in_results(&course.results()).end_retime(&result.board.task.name))?;
 
     let graded = || results.iter().flat_map(|result| result.graded.iter().map(move |each| (result, each)));
     let as_json = graded().map(|(result, each)| {
@@ -120,33 +159,9 @@ fn require_known(course: &Course, tasks: &[Task], names: &[String]) -> Result<()
     }
 }
 
-fn require_own_tables(course: &Course) -> Result<()> {
-    let path = course.results().join(TABLES);
-    match fs::read(&path) {
-        Ok(present) if !String::from_utf8_lossy(&present).contains(OWN_MARK) => Err(Error::caller(
-            format!("the tables would replace {}, which the runner did not write", folders::shown(&path)),
-            "move it, or set `results` in course.toml to another folder",
-        )),
-        _ => Ok(()),
-    }
-}
-
-fn write_tables(course: &Course, tasks: &[Task]) -> Result<()> {
-    let path = course.results().join(TABLES);
-    let page = format!("{}\n{OWN_MARK}\n", markdown::render(&Standings::read(course, tasks)?));
-    if fs::read(&path).is_ok_and(|present| present == page.as_bytes()) {
-        Ok(())
-    } else {
-        folders::write_atomically(&path, page.as_bytes())
-    }
-}
-
 /// The new failures in full, then the leaderboard.
 fn task_text(result: &TaskResults, global: &Global) -> String {
-    let failed = result
-        .graded
-        .iter()
-        .filter(|each| each.fresh && !matches!(each.outcome.verdict, Verdict::Passed | Verdict::NotChecked));
+    let failed = result.graded.iter().filter(|each| each.fresh && each.outcome.verdict.is_failure());
     let failures: String = failed.map(|each| findings::outcome(&subject(result, each, global)) + "\n").collect();
     let board = match &result.provisional {
         None => tables::board(&result.board),
@@ -179,7 +194,7 @@ fn summary(course: &Course, results: &[TaskResults]) -> String {
     let seed = fresh.first().map(|seed| format!(" with seed {seed}")).unwrap_or_default();
     let recorded = results.iter().any(|result| result.provisional.is_none());
     let tables = if recorded {
-        format!("The tables are in {}", folders::shown(&course.results().join(TABLES)))
+        format!("The tables are in {}", folders::shown(&kept_tables::page(course)))
     } else {
         "Nothing was recorded".into()
     };

@@ -1,16 +1,25 @@
 //! The command line: a file for each command, and the only code that prints.
 
 mod check;
+mod completions;
 mod doctor;
 mod grade;
+mod history;
+mod import;
+mod init;
 mod lint;
 mod list;
 mod new;
 mod output;
+mod pr;
 mod progress;
 mod report;
+mod roster;
 mod schema;
 mod show;
+mod similar;
+mod slurm;
+mod tables;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -29,7 +38,7 @@ use crate::spec::Task;
 use crate::{gpu, worker};
 use output::{Format, Printed};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize, serde::Serialize)]
 enum Status {
     Passed = 0,
     Failed = 1,
@@ -60,7 +69,7 @@ struct Global {
     /// Where CUDA runs; `auto` takes a GPU where there is one, and else the emulator
     #[arg(long, global = true, value_enum, default_value_t)]
     device: DeviceChoice,
-    /// `markdown` and `csv` are for `report`
+    /// `markdown`, `csv` and `site` are for `report`
     #[arg(long, global = true, value_enum, default_value_t)]
     format: Format,
     /// Never install the CUDA toolkit
@@ -83,14 +92,28 @@ enum Command {
     Check(check::Arguments),
     /// Check and time whatever changed, record it, and rewrite the tables
     Grade(grade::Arguments),
-    /// Print the recorded results
+    /// Check what a pull request changed, and that it stays in its author's folders
+    Pr(pr::Arguments),
+    /// Print the recorded results, or make a web site of them
     Report(report::Arguments),
+    /// Show one student's attempts, and their latest log
+    History(history::Arguments),
+    /// List the students, and what is odd about their folders
+    Roster(roster::Arguments),
+    /// Find near-identical submissions; private, and changes no score
+    Similar(similar::Arguments),
+    /// Make a course, or adopt an existing repository; never overwrites
+    Init(init::Arguments),
+    /// Put published results tables into the ledger, Ranks included
+    Import(import::Arguments),
     /// Find faults in specs before students do
     Lint(lint::Arguments),
     /// Print the JSON Schema of a spec, for editors
     Schema,
     /// Say what this machine can build and run, and how to mend the rest
-    Doctor,
+    Doctor(doctor::Arguments),
+    /// Print a script that completes the runner's commands in a shell
+    Completions(completions::Arguments),
     #[command(name = worker::WORKER_COMMAND, hide = true)]
     Worker,
     #[command(name = gpu::PROBE_COMMAND, hide = true)]
@@ -119,20 +142,37 @@ impl Global {
 
     /// `runner check` with `words`, in the same course and on the same device as this run.
     fn check_command(&self, words: &[&str]) -> String {
+        command_line(&command_line("runner check", words), self.setting())
+    }
+
+    fn setting(&self) -> impl Iterator<Item = String> {
         let course = self.course.as_ref().map(|course| ["--course".into(), course.display().to_string()]);
         let device = self
             .device
             .to_possible_value()
             .filter(|_| self.device != DeviceChoice::Auto)
             .map(|device| ["--device".into(), device.get_name().to_owned()]);
-        let words = words.iter().map(ToString::to_string).chain(course.into_iter().chain(device).flatten());
-        words.fold("runner check".into(), |command, word| command + " " + &shell(&word))
+        course.into_iter().chain(device).flatten()
+    }
+
+    /// All but the format, for another runner.
+    fn options(&self) -> Vec<String> {
+        let flags = [(self.offline, "--offline"), (self.no_sandbox, "--no-sandbox")];
+        self.setting().chain(flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, flag)| flag.into())).collect()
     }
 }
 
+fn command_line(start: &str, words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    words.into_iter().fold(start.into(), |command, word| command + " " + &shell(word.as_ref()))
+}
+
 fn run(Cli { command, global }: &Cli) -> Result<Printed> {
-    if matches!(global.format, Format::Markdown | Format::Csv) && !matches!(command, Command::Report(_)) {
-        return Err(Error::caller("only `report` prints Markdown and CSV", "use `--format text` or `--format json`"));
+    if matches!(global.format, Format::Markdown | Format::Csv | Format::Site) && !matches!(command, Command::Report(_))
+    {
+        return Err(Error::caller(
+            "only `report` makes Markdown, CSV and a site",
+            "use `--format text` or `--format json`",
+        ));
     }
     let course = || Course::open(global.course.as_deref());
     match command {
@@ -142,9 +182,16 @@ fn run(Cli { command, global }: &Cli) -> Result<Printed> {
         Command::Check(arguments) => check::run(&course()?, arguments, global),
         Command::Grade(arguments) => grade::run(&course()?, arguments, global),
         Command::Report(arguments) => report::run(&course()?, arguments, global.format),
+        Command::Pr(arguments) => pr::run(arguments, global),
+        Command::History(arguments) => history::run(&course()?, arguments, global),
+        Command::Roster(arguments) => roster::run(&course()?, arguments),
+        Command::Similar(arguments) => similar::run(&course()?, arguments),
+        Command::Init(arguments) => init::run(arguments, global),
+        Command::Import(arguments) => import::run(&course()?, arguments),
         Command::Lint(arguments) => lint::run(&course()?, arguments, global),
         Command::Schema => schema::run(),
-        Command::Doctor => doctor::run(&course()?, global),
+        Command::Doctor(arguments) => doctor::run(&course()?, arguments, global),
+        Command::Completions(arguments) => Ok(completions::run(arguments)),
         Command::Worker => worker::child::serve().or_cannot("serve the runner").map(|()| Printed::text(String::new())),
         Command::Confine(policy) => policy.enter(),
         Command::Probe => Ok(Printed::text(format!("\n{}\n", serde_json::json!(gpu::driver::describe())))),

@@ -1,4 +1,6 @@
-use serde_json::json;
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
 
 use super::{Global, Printed};
 use crate::course::Course;
@@ -43,16 +45,21 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
     })?;
 
     let (group, folder) = course.place_for(&task, &student, group.as_deref())?;
-    let files = starter::create(&folder, &task, entry)?;
+    let files = starter::create(&folder, starter::files(&task, entry))?;
     let identity = Identity { student, group };
     identity.remember(course)?;
 
-    let lines = files
-        .iter()
-        .map(|(path, created)| format!("{} {}\n", if *created { "created" } else { "kept   " }, text(&shown(path))));
     let next = format!("Write your solution in {}, then run: {}\n", entry.file, global.check_command(&[&task.name]));
-    let files: Vec<_> =
-        files.iter().map(|(path, created)| json!({ "path": shown(path), "created": created })).collect();
+    let (lines, files) = listed(&files);
     let json = json!({ "task": task.name, "student": identity.student, "group": identity.group, "folder": shown(&folder), "files": files });
-    Ok(Printed::new(lines.collect::<String>() + &next, json))
+    Ok(Printed::new(lines + &next, json))
+}
+
+/// Each file, and whether it was made, as text and as JSON.
+pub fn listed(files: &[(PathBuf, bool)]) -> (String, Vec<Value>) {
+    let both = |(path, created): &(PathBuf, bool)| {
+        let line = format!("{} {}\n", if *created { "created" } else { "kept   " }, text(&shown(path)));
+        (line, json!({ "path": shown(path), "created": created }))
+    };
+    files.iter().map(both).unzip()
 }

@@ -3,6 +3,7 @@
 use std::io::{ErrorKind, Write};
 
 use anstyle::AnsiColor;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Status;
@@ -18,9 +19,12 @@ pub enum Format {
     #[value(alias = "md")]
     Markdown,
     Csv,
+    #[value(alias = "html")]
+    Site,
 }
 
 /// A command's result, in both of its forms.
+#[derive(Deserialize, Serialize)]
 pub struct Printed {
     pub text: String,
     pub json: Value,

@@ -9,6 +9,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::output::tell;
 use crate::events::{Event, Phase};
 use crate::report::escape::terminal as text;
+use crate::report::moment;
 
 pub struct Progress {
     bar: ProgressBar,
@@ -40,6 +41,10 @@ impl Progress {
             Event::ShallowClone => self.tell(
                 "warning: this clone is shallow, so students who first pass in this run may rank by name; to rank them by their commits, stop and run `git fetch --unshallow`".into(),
             ),
+            Event::Late { task, student } => {
+                self.tell(format!("note: `{student}` changed `{task}` after the deadline; what was there then counts"));
+            }
+            Event::ResumingRetime(began) => self.tell(format!("note: going on with the retiming of {}", moment(began))),
             Event::Phase { task, phase, steps } => self.begin(task, phase, steps),
             Event::Working(who, what) => self.bar.set_message(text(&format!("{who}: {what}"))),
             Event::StepDone => self.bar.inc(1),

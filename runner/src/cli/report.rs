@@ -1,9 +1,17 @@
-use super::output::warn;
-use super::{Format, Printed};
-use crate::course::Course;
-use crate::error::{IoContext, Result};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::output::{tell, warn};
+use super::progress::Progress;
+use super::{Format, Printed, tables as kept_tables};
+use crate::course::{Course, Pseudonyms};
+use crate::error::{Error, IoContext, Result};
 use crate::ledger::Standings;
-use crate::report::{csv, json, markdown, tables};
+use crate::machine::folders::{self, shown};
+use crate::report::escape::terminal;
+use crate::report::{csv, json, markdown, site, tables};
 use crate::spec::Task;
 
 #[derive(clap::Args)]
@@ -11,6 +19,15 @@ pub struct Arguments {
     /// Count only these tasks [default: every task]
     #[arg(value_name = "TASK")]
     tasks: Vec<String>,
+    /// Write to this file; for a site, to this folder [default: standard output; for a site, `site`]
+    #[arg(long, short, value_name = "PATH")]
+    output: Option<PathBuf>,
+    /// Replace the students' names; `runner roster --pseudonyms` says who is who
+    #[arg(long)]
+    pseudonyms: bool,
+    /// First rewrite the course's own tables from the ledger, as `grade` does
+    #[arg(long, conflicts_with = "pseudonyms")]
+    write_tables: bool,
 }
 
 /// The named tasks in the course's order, or all that it has set.
@@ -25,15 +42,62 @@ pub fn chosen_tasks(course: &Course, names: &[String]) -> Result<Vec<Task>> {
 pub fn run(course: &Course, arguments: &Arguments, format: Format) -> Result<Printed> {
     course.require_existing()?;
     let tasks = chosen_tasks(course, &arguments.tasks)?;
-    let standings = Standings::read(course, &tasks)?;
+    if arguments.write_tables {
+        let progress = Progress::new();
+        kept_tables::require_writable(course)?;
+        kept_tables::write(course, &course.set_tasks()?, &|event| progress.observe(event))?;
+    }
+    let mut standings = Standings::read(course, &tasks)?;
+    if arguments.pseudonyms {
+        standings = standings.disguised(&Pseudonyms::of(course)?);
+    }
     for board in standings.boards.iter().filter(|board| board.pending() > 0) {
         let (task, count) = (&board.task.name, board.pending());
         warn(&format!("the scores are not final: {count} out of date in `{task}`; run `runner grade`"));
     }
-    Ok(match format {
-        Format::Text => Printed::text(tables::standings(&standings)),
-        Format::Markdown => Printed::text(markdown::render(&standings)),
-        Format::Csv => Printed::text(csv::render(&standings).or_cannot("make the CSV")?),
-        Format::Json => Printed::new(String::new(), json::standings(&standings)),
-    })
+    let text = match format {
+        Format::Text => tables::standings(&standings),
+        Format::Markdown => markdown::render(&standings),
+        Format::Csv => csv::render(&standings).or_cannot("make the CSV")?,
+        Format::Json => {
+            let document = json::standings(&standings);
+            if let Some(file) = &arguments.output {
+                write_file(file, &json::document(document))?;
+                return Ok(Printed::new(String::new(), serde_json::json!({ "output": shown(file) })));
+            }
+            return Ok(Printed::new(String::new(), document));
+        }
+        Format::Site => {
+            let folder = arguments.output.as_deref().unwrap_or(Path::new("site"));
+            write_site(folder, &site::files(&standings, course.title().unwrap_or("Results")))?;
+            return Ok(Printed::text(format!("Open {}\n", terminal(&shown(&folder.join(site::INDEX))))));
+        }
+    };
+    match &arguments.output {
+        Some(file) => write_file(file, &text).map(|()| Printed::text(String::new())),
+        None => Ok(Printed::text(text)),
+    }
+}
+
+fn write_file(path: &Path, text: &str) -> Result<()> {
+    fs::write(path, text).map_err(|error| {
+        Error::caller(format!("cannot write {}: {error}", shown(path)), "give --output a file in a folder that exists")
+    })?;
+    tell(&format!("wrote {}\n", terminal(&shown(path))));
+    Ok(())
+}
+
+/// The pages of an earlier site go, since they may bear names that this one must not.
+fn write_site(folder: &Path, files: &[(String, String)]) -> Result<()> {
+    let mark = folder.join(".runner-site");
+    if !mark.exists() && (folder.is_file() || !folders::entries(folder)?.is_empty()) {
+        let message = format!("{} holds something other than a site of the runner's", shown(folder));
+        return Err(Error::caller(message, "give --output a new or empty folder"));
+    }
+    folders::create_new(&mark, b"")?;
+    for inner in site::FOLDERS.map(|name| folder.join(name)) {
+        let cleared = if inner.exists() { fs::remove_dir_all(&inner) } else { Ok(()) };
+        cleared.and_then(|()| fs::create_dir(&inner)).or_cannot_write(&inner)?;
+    }
+    files.par_iter().try_for_each(|(name, text)| fs::write(folder.join(name), text).or_cannot_write(&folder.join(name)))
 }

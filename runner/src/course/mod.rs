@@ -1,18 +1,28 @@
 //! A course on disk: its settings, its tasks, and where its files are.
 
+pub mod change;
 mod containment;
+pub mod founding;
+pub mod gate;
 pub mod git;
 mod kernels;
+mod pseudonyms;
+mod roster;
 mod settings;
+mod spellings;
 pub mod starter;
 mod submissions;
+mod survey;
 
 use std::env;
 use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, include_dir};
+pub use pseudonyms::Pseudonyms;
+pub use roster::{Override, Roster};
 use settings::Settings;
 pub use submissions::{Entrant, Submission};
+pub use survey::Class;
 
 use crate::build::{Python, Sources};
 use crate::document::{Document, Mistake, suggest};
@@ -25,17 +35,23 @@ static BUILT_IN_SPECS: Dir = include_dir!("$CARGO_MANIFEST_DIR/specs");
 static BUILT_IN_KERNELS: Dir = include_dir!("$CARGO_MANIFEST_DIR/kernels");
 
 const FILE: &str = "course.toml";
+/// Within the results.
+pub const LEDGER: &str = "ledger";
 const DEFAULT_PACKAGES: [&str; 6] = ["numpy", "pycuda", "cupy", "numba", "torch", "triton"];
 const DEFAULT_ROUNDS: usize = 3;
 const DEFAULT_POINTS: u32 = 32;
 
 pub struct Course {
     pub root: PathBuf,
+    /// The root, unless that is a copy of this folder from git.
+    home: PathBuf,
     /// Without a `course.toml`, the current folder stands in, with the built-in tasks.
     pub exists: bool,
+    pub roster: Roster,
     settings: Settings,
     limits: Limits,
     ignored: Vec<glob::Pattern>,
+    open_paths: Vec<glob::Pattern>,
     /// `None` where the built-in ones serve.
     specs: Option<PathBuf>,
     kernels: Option<PathBuf>,
@@ -48,6 +64,21 @@ pub struct Points {
     pub rank: u32,
     pub position: u32,
     pub weight: f64,
+}
+
+impl Points {
+    pub fn for_rank(self, rank: Option<u32>) -> f64 {
+        earned(self.rank, rank)
+    }
+
+    pub fn for_position(self, position: Option<u32>) -> f64 {
+        earned(self.position, position)
+    }
+}
+
+/// Any place earns at least 1, unless the course has turned this half off.
+fn earned(first_place: u32, place: Option<u32>) -> f64 {
+    place.map_or(0, |place| first_place.saturating_sub(place.saturating_sub(1)).max(first_place.min(1))).into()
 }
 
 impl Course {
@@ -64,13 +95,22 @@ impl Course {
             ),
             None => here.ancestors().find(|folder| folder.join(FILE).is_file()).map(Path::to_owned),
         };
-        let document = root.as_ref().map_or(Ok(Document::new(FILE, "")), |root| Document::read(&root.join(FILE)))?;
+        let document = root.as_ref().map(|root| Document::read(&root.join(FILE))).transpose()?;
+        let root = root.unwrap_or(here);
+        Self::load(&root, &root, document)
+    }
+
+    fn load(root: &Path, home: &Path, document: Option<Document>) -> Result<Self> {
+        let (exists, document) = (document.is_some(), document.unwrap_or_else(|| Document::new(FILE, "")));
         let mut course = Self {
-            exists: root.is_some(),
-            root: root.unwrap_or(here),
+            exists,
+            root: root.into(),
+            home: home.into(),
+            roster: Roster::default(),
             settings: document.parse()?,
             limits: Limits::default(),
             ignored: Vec::new(),
+            open_paths: Vec::new(),
             specs: None,
             kernels: None,
             task_names: Vec::new(),
@@ -91,22 +131,26 @@ impl Course {
     }
 
     fn find_folders(&mut self) -> Result<(), Mistake> {
-        let folder = |stated: &Option<toml::Spanned<PathBuf>>, usual: &str| match stated {
-            None => Ok(Some(self.root.join(usual)).filter(|folder| self.exists && folder.is_dir())),
-            Some(path) if self.root.join(path.get_ref()).is_dir() => Ok(Some(self.root.join(path.get_ref()))),
+        let usual = |name: &str| Some(self.path(name)).filter(|folder| self.exists && folder.is_dir());
+        let specs = match &self.settings.specs {
+            None => usual("specs"),
+            Some(path) if self.path(path.get_ref()).is_dir() => Some(self.path(path.get_ref())),
             Some(path) => {
-                Err(Mistake::new(path.span(), "there is no such folder").help("a path here is relative to course.toml"))
+                let mistake = Mistake::new(path.span(), "there is no such folder");
+                return Err(mistake.help("a path here is relative to course.toml"));
             }
         };
-        (self.specs, self.kernels) =
-            (folder(&self.settings.specs, "specs")?, folder(&self.settings.kernels, "kernels")?);
+        // Kernels that are kept from students are absent on their machines and in CI.
+        self.kernels = self.settings.kernels.as_ref().map(|path| self.path(path)).or_else(|| usual("kernels"));
+        self.specs = specs;
         Ok(())
     }
 
     fn validate(&mut self) -> Result<(), Mistake> {
-        let Settings { tasks, groups, ignore, scoring, limits, .. } = &self.settings;
+        let Settings { tasks, groups, ignore, scoring, limits, deadlines, overrides, open_paths, .. } = &self.settings;
+        let named = tasks.iter().flatten().chain(scoring.weights.keys()).chain(deadlines.keys());
         if let Some(name) =
-            tasks.iter().flatten().chain(scoring.weights.keys()).find(|name| !self.task_names.contains(name.get_ref()))
+            named.chain(overrides.iter().map(|it| &it.task)).find(|name| !self.task_names.contains(name.get_ref()))
         {
             return Err(Mistake::unknown(
                 name.span(),
@@ -133,6 +177,8 @@ impl Course {
             Some(patterns) => patterns.iter().map(pattern).collect::<Result<_, _>>()?,
             None => glob::Pattern::new("include").into_iter().collect(),
         };
+        self.open_paths = open_paths.iter().map(pattern).collect::<Result<_, _>>()?;
+        self.roster = Roster::new(&self.settings)?;
         self.limits = limits.validate()?;
         if let Some(card) = &self.settings.emulator {
             card.get_ref().validate().map_err(|message| Mistake::new(card.span(), message))?;
@@ -196,7 +242,28 @@ impl Course {
     }
 
     pub fn results(&self) -> PathBuf {
-        self.root.join(self.settings.results.as_deref().unwrap_or(Path::new("results")))
+        self.path(self.settings.results.as_deref().unwrap_or(Path::new("results")))
+    }
+
+    /// The course's own page, whose results section is kept current.
+    pub fn readme(&self) -> Option<PathBuf> {
+        self.settings.readme.as_ref().map(|path| self.path(path))
+    }
+
+    /// Timed runs need the node to themselves.
+    pub fn slurm_options(&self) -> Vec<String> {
+        self.settings.slurm.options.clone().unwrap_or_else(|| vec!["--exclusive".into()])
+    }
+
+    /// One that course.toml names. What lies outside the course is not in a copy of it.
+    fn path(&self, written: impl AsRef<Path>) -> PathBuf {
+        let written = written.as_ref();
+        (if written.starts_with("..") { &self.home } else { &self.root }).join(written).components().collect()
+    }
+
+    /// What this user keeps about this course. It lies outside, where it cannot end up in a commit.
+    fn state_file(&self, subject: &str) -> Result<PathBuf> {
+        Ok(folders::state()?.join(subject).join(folders::key(&[self.root.as_os_str().as_encoded_bytes()])))
     }
 
     pub fn threads(&self) -> usize {
@@ -220,7 +287,7 @@ impl Course {
         let settings::Python { interpreter, packages } = &self.settings.python;
         let named = interpreter.as_deref().unwrap_or(Path::new("python3"));
         Python {
-            interpreter: if named.components().count() > 1 { self.root.join(named) } else { named.into() },
+            interpreter: if named.components().count() > 1 { self.path(named) } else { named.into() },
             packages: packages.clone().unwrap_or_else(|| DEFAULT_PACKAGES.map(String::from).into()),
         }
     }
@@ -228,7 +295,7 @@ impl Course {
     /// A build runs elsewhere, so `-I` is made relative to the course.
     pub fn flags(&self, sources: &Sources) -> Vec<String> {
         let anchored = |flag: String| match flag.strip_prefix("-I") {
-            Some(folder) if !folder.is_empty() => format!("-I{}", self.root.join(folder).display()),
+            Some(folder) if !folder.is_empty() => format!("-I{}", self.path(folder).display()),
             _ => flag,
         };
         self.written_flags(sources.entry).into_iter().chain(sources.flags.clone()).map(anchored).collect()
@@ -265,6 +332,6 @@ impl Course {
 fn no_course(place: &str) -> Error {
     Error::caller(
         format!("there is no {FILE} {place}"),
-        format!("name a course with --course DIR, or make one: an empty {FILE} is enough"),
+        "name a course with --course DIR, or make one with `runner init`",
     )
 }

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use toml::Spanned;
 
+use super::roster::{Member, WrittenOverride};
 use crate::emulator::card::Card;
 use crate::spec::{Language, WrittenLimits};
 
@@ -19,9 +20,11 @@ pub struct Settings {
     _format: IgnoredAny,
     pub title: Option<String>,
     pub specs: Option<Spanned<PathBuf>>,
-    pub kernels: Option<Spanned<PathBuf>>,
+    pub kernels: Option<PathBuf>,
     pub submissions: Option<PathBuf>,
     pub results: Option<PathBuf>,
+    pub readme: Option<PathBuf>,
+    pub scored: Option<Scored>,
     pub tasks: Option<Vec<Spanned<String>>>,
     pub groups: Option<Vec<Spanned<String>>>,
     pub ignore: Option<Vec<Spanned<String>>>,
@@ -33,6 +36,26 @@ pub struct Settings {
     pub sandbox: Sandbox,
     pub scoring: Scoring,
     pub emulator: Option<Spanned<Card>>,
+    pub maintainers: Vec<String>,
+    pub open_paths: Vec<Spanned<String>>,
+    pub roster: IndexMap<Spanned<String>, Member>,
+    pub deadlines: IndexMap<Spanned<String>, Spanned<toml::Value>>,
+    pub overrides: Vec<WrittenOverride>,
+    pub slurm: Slurm,
+}
+
+/// Which of the tasks count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Scored {
+    All,
+    Started,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Slurm {
+    pub options: Option<Vec<String>>,
 }
 
 #[derive(Debug, Default, Deserialize)]

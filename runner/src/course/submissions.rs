@@ -1,8 +1,12 @@
 //! Who has handed in what: `<submissions>/<group>/<task folder>/<student>/`.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::Course;
+use super::git::Git;
+use super::settings::Scored;
+use super::{Course, LEDGER};
 use crate::build::Origin;
 use crate::document::suggest;
 use crate::error::{Error, Result};
@@ -11,7 +15,10 @@ use crate::spec::Task;
 
 /// The instructor's implementations that appear in the tables.
 const LISTED_KERNELS: [&str; 2] = ["fast", "ref"];
-const DEFAULT_GROUP: &str = "default";
+pub(super) const DEFAULT_GROUP: &str = "default";
+pub(super) const DEFAULT_FOLDER: &str = "student-submissions";
+/// The ledger's files are named after students, and a little longer.
+const MAX_NAME_BYTES: usize = 200;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Entrant {
@@ -43,28 +50,29 @@ pub struct Submission {
 
 impl Course {
     pub(super) fn submissions_folder(&self) -> PathBuf {
-        self.root
-            .join(self.settings.submissions.as_deref().unwrap_or(Path::new("student-submissions")))
-            .components()
-            .collect()
+        self.path(self.settings.submissions.as_deref().unwrap_or(Path::new(DEFAULT_FOLDER)))
     }
 
-    fn is_ignored(&self, name: &str) -> bool {
+    pub(super) fn is_ignored(&self, name: &str) -> bool {
         self.ignored.iter().any(|pattern| pattern.matches(name))
+    }
+
+    pub(super) fn can_be_student(&self, name: &str) -> bool {
+        !self.is_ignored(name) && !name.starts_with('.') && name.len() <= MAX_NAME_BYTES
     }
 
     /// Whether `groups` and `ignore` let this entrant into the tables.
     pub fn counts(&self, entrant: &Entrant) -> bool {
         let Entrant::Student { group, name } = entrant else { return true };
         let listed = self.settings.groups.as_ref().map(|groups| groups.iter().any(|listed| listed.get_ref() == group));
-        listed.unwrap_or(!self.is_ignored(group)) && !self.is_ignored(name)
+        listed.unwrap_or(!self.is_ignored(group)) && self.can_be_student(name)
     }
 
     /// Folders that `course.toml` names and that do not exist: misspelt, or still empty in git.
-    pub fn absent_folders(&self) -> Vec<PathBuf> {
+    pub(super) fn absent_folders(&self) -> Vec<PathBuf> {
         let root = self.submissions_folder();
         let groups = self.settings.groups.iter().flatten().map(|group| root.join(group.get_ref()));
-        let named = self.settings.submissions.iter().map(|_| root.clone()).chain(groups);
+        let named = self.settings.submissions.iter().map(|_| root.clone()).chain(groups).chain(self.kernels.clone());
         named.filter(|folder| !folder.is_dir()).collect()
     }
 
@@ -82,39 +90,86 @@ impl Course {
             .collect())
     }
 
-    /// The tasks that are scored. A course that lists none and has no specs is taken to have set
-    /// the built-in ones that it has folders for.
+    /// At a repository's top level, most folders are not groups.
+    pub(super) fn groups_in_use(&self) -> Result<Vec<String>> {
+        let surely_groups = self.settings.groups.is_some() || self.submissions_folder() != self.root;
+        Ok(self.groups()?.into_iter().filter(|group| surely_groups || self.holds(group, "")).collect())
+    }
+
+    /// Whether the group has a folder `inner` in that of some task.
+    fn holds(&self, group: &str, inner: &str) -> bool {
+        self.loadable_tasks().any(|task| self.submissions_folder().join(group).join(&task.folder).join(inner).is_dir())
+    }
+
+    /// The tasks that are scored. A course that names none, and has no specs of its own, scores those that have started.
     pub fn set_tasks(&self) -> Result<Vec<Task>> {
         let (mut tasks, groups, root) = (self.tasks()?, self.groups()?, self.submissions_folder());
-        let has_folder = |task: &Task| groups.iter().any(|group| root.join(group).join(&task.folder).is_dir());
-        if self.specs.is_none() && self.settings.tasks.is_none() && tasks.iter().any(has_folder) {
-            tasks.retain(has_folder);
+        let has_started = |task: &Task| {
+            self.results().join(LEDGER).join(&task.name).is_dir()
+                || groups.iter().any(|group| root.join(group).join(&task.folder).is_dir())
+        };
+        let usual = if self.specs.is_none() && self.settings.tasks.is_none() { Scored::Started } else { Scored::All };
+        if self.settings.scored.unwrap_or(usual) == Scored::Started && tasks.iter().any(has_started) {
+            tasks.retain(has_started);
         }
         Ok(tasks)
     }
 
-    fn students(&self, task: &Task) -> Result<Vec<Submission>> {
-        let mut submissions = Vec::new();
+    /// A student with several spellings can have several folders. The one that changed last comes first.
+    pub(super) fn student_folders(&self, task: &Task) -> Result<BTreeMap<Entrant, Vec<PathBuf>>> {
+        let mut students: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for group in self.groups()? {
-            let students = folders::subfolders(&self.submissions_folder().join(&group).join(&task.folder))?;
-            submissions.extend(students.into_iter().map(|folder| Submission {
-                entrant: Entrant::Student { group: group.clone(), name: folders::name_of(&folder) },
-                origin: Origin::Folder(folder),
-            }));
+            for folder in folders::subfolders(&self.submissions_folder().join(&group).join(&task.folder))? {
+                let spelt = Entrant::Student { group: group.clone(), name: folders::name_of(&folder) };
+                if self.counts(&spelt) {
+                    students.entry(self.roster.known_as(spelt)).or_default().push(folder);
+                }
+            }
         }
-        submissions.retain(|submission| self.counts(&submission.entrant));
-        Ok(submissions)
+        for (entrant, folders) in students.iter_mut().filter(|(_, folders)| folders.len() > 1) {
+            folders.sort_by_cached_key(|folder| {
+                let merged = Git(folder).last_change(&[Path::new(".")], None).filter(|_| !folder.join(".git").exists());
+                (Reverse(merged.map_or(u64::MAX, |commit| commit.depth)), !folder.ends_with(entrant.name()))
+            });
+        }
+        Ok(students)
     }
 
-    /// REF and FAST, then the students.
+    /// Those who have withdrawn are among them.
+    pub fn students(&self, task: &Task) -> Result<Vec<Submission>> {
+        let newest = |(entrant, folders): (_, Vec<_>)| {
+            Some(Submission { entrant, origin: Origin::Folder(folders.into_iter().next()?) })
+        };
+        Ok(self.student_folders(task)?.into_iter().filter_map(newest).collect())
+    }
+
+    /// Those with an override for this task. One that names no group is for each group that has the student.
+    pub fn overridden(&self, task: &Task) -> Result<Vec<Entrant>> {
+        let mut entrants = Vec::new();
+        for (name, decision) in self.roster.overrides(&task.name) {
+            let aliases = self.roster.member(name).into_iter().flat_map(|member| &member.aliases);
+            let spellings: Vec<_> = aliases.map(|alias| alias.get_ref().as_str()).chain([name]).collect();
+            for group in self.groups()?.into_iter().filter(|it| decision.group.as_ref().is_none_or(|named| named == it))
+            {
+                let tasks = folders::subfolders(&self.submissions_folder().join(&group))?;
+                if tasks.iter().any(|task| spellings.iter().any(|spelling| task.join(spelling).is_dir())) {
+                    entrants.push(Entrant::Student { group, name: name.into() });
+                }
+            }
+        }
+        Ok(entrants)
+    }
+
+    /// REF and FAST, then the students who have not withdrawn.
     pub fn submissions(&self, task: &Task) -> Result<Vec<Submission>> {
         let is_listed = |own: &Submission| LISTED_KERNELS.contains(&own.origin.name().as_str());
-        Ok(self.implementations(task)?.into_iter().filter(is_listed).chain(self.students(task)?).collect())
+        let students = self.students(task)?.into_iter().filter(|each| !self.roster.has_withdrawn(&each.entrant));
+        Ok(self.implementations(task)?.into_iter().filter(is_listed).chain(students).collect())
     }
 
     /// A student's submission; or, under its name in capitals, one of the instructor's.
     pub fn submission_of(&self, task: &Task, student: &str, group: Option<&str>) -> Result<Submission> {
-        let mut all = self.students(task)?;
+        let (mut all, student) = (self.students(task)?, self.roster.name_for(student));
         if !all.iter().any(|each| each.entrant.name() == student) {
             all.extend(self.implementations(task)?);
         }
@@ -140,19 +195,12 @@ impl Course {
     /// Where a student's new submission belongs: in the group they name, their own, or the only one.
     pub fn place_for(&self, task: &Task, student: &str, group: Option<&str>) -> Result<(String, PathBuf)> {
         let reserved =
-            |name: &str| self.is_ignored(name) || LISTED_KERNELS.iter().any(|own| own.to_uppercase() == name);
+            |name: &str| !self.can_be_student(name) || LISTED_KERNELS.iter().any(|own| own.to_uppercase() == name);
         if let Some(name) = [student].into_iter().chain(group).find(|name| reserved(name)) {
             return Err(Error::caller(format!("the name `{name}` is reserved in this course"), "choose another"));
         }
-        let (root, known) = (self.submissions_folder(), self.groups()?);
-        let tasks: Vec<_> = self.loadable_tasks().collect();
-        let holds = |group: &String, inner: &str| {
-            tasks.iter().any(|task| root.join(group).join(&task.folder).join(inner).is_dir())
-        };
-        // At a repository's top level, most folders are not groups.
-        let surely_groups = self.settings.groups.is_some() || root != self.root;
-        let groups: Vec<_> = known.iter().filter(|group| surely_groups || holds(group, "")).cloned().collect();
-        let group = match (group, groups.iter().find(|group| holds(group, student)), groups.as_slice()) {
+        let (root, known, groups) = (self.submissions_folder(), self.groups()?, self.groups_in_use()?);
+        let group = match (group, groups.iter().find(|group| self.holds(group, student)), groups.as_slice()) {
             (Some(named), _, [_, ..]) if !known.iter().any(|group| group == named) => {
                 return Err(Error::caller(
                     format!("the course has no group `{named}`"),

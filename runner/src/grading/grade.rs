@@ -3,16 +3,17 @@
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use rayon::prelude::*;
 
+use super::due::Attempt;
 use super::{DeviceChoice, Grader, Scope};
-use crate::build::{Origin, Sources};
-use crate::course::{Submission, git};
+use crate::course::Submission;
 use crate::error::Result;
 use crate::events::Event;
 use crate::judge::Judge;
-use crate::ledger::{self, Arrival, Board, Hardware, Histories, Ledger, Record};
+use crate::ledger::{self, Board, Hardware, Histories, Ledger, Record};
 use crate::machine::folders;
-use crate::outcome::{Device, Finding, Halt, Kind, Outcome, Verdict};
+use crate::outcome::{Finding, Kind, Outcome, Verdict};
 use crate::spec::Task;
 
 #[derive(Clone, Copy)]
@@ -46,19 +47,18 @@ pub enum Provisional {
     OtherHardware(Hardware),
 }
 
-struct Attempt<'t> {
-    submission: Submission,
-    name: String,
-    sources: Result<Sources<'t>, Halt>,
-    source_hash: String,
-    arrival: Arrival,
-    commit: Option<String>,
-}
-
 impl Grader<'_> {
+    /// Notes that these tasks are to be retimed, so that a run that is killed can be carried on.
+    pub fn begin_retime(&self, tasks: &[Task], now: Timestamp) -> Result<()> {
+        let ledger = Ledger::in_results(&self.course.results());
+        tasks.iter().filter(|task| self.card_for(task).is_none()).try_for_each(|it| ledger.begin_retime(&it.name, now))
+    }
+
     pub fn grade<'t>(&self, task: &'t Task, options: GradeOptions) -> Result<TaskResults<'t>> {
-        let mut ledger = Ledger::in_results(&self.course.results());
-        let mut histories = ledger.read(&task.name)?;
+        let (mut ledger, roster) = (Ledger::in_results(&self.course.results()), &self.course.roster);
+        let may_record = self.card_for(task).is_none() || ledger.has(&task.name);
+        let mut _locks = Vec::from_iter(may_record.then(|| ledger.lock(&task.name, self.observer)).transpose()?);
+        let mut histories = ledger.histories(&task.name, roster)?;
         let recorded = ledger::latest_passed(&histories).map(|record| record.hardware.clone());
         let (here, card) = (self.hardware(task), self.card_for(task));
         // The grading machine without its GPU is still the grading machine: arrivals must be kept.
@@ -80,47 +80,37 @@ impl Grader<'_> {
             ledger = Ledger::in_results(
                 &self.provisional_results(&format!("{hardware} {card:?} {}", env!("CARGO_PKG_VERSION")))?,
             );
-            histories = ledger.read(&task.name)?;
+            _locks.push(ledger.lock(&task.name, self.observer)?);
+            histories = ledger.histories(&task.name, roster)?;
+        }
+        let retime = ledger.retime_began(&task.name).or(options.retime.then_some(options.started));
+        if let Some(began) = retime.filter(|began| *began != options.started) {
+            (self.observer)(Event::ResumingRetime(began));
         }
 
         let spec_hash = self.course.spec_hash(task);
+        let history = |submission: &Submission| histories.get(&submission.entrant).map_or(&[][..], Vec::as_slice);
+        let attempts = self.course.submissions(task)?.into_par_iter().map(|submission| {
+            let history = history(&submission);
+            self.attempt(task, submission, history, options.started)
+        });
         let (mut graded, mut due) = (Vec::new(), Vec::new());
-        for submission in self.course.submissions(task)? {
-            let sources = self.course.sources(task, &submission.origin);
-            let source_hash =
-                sources.as_ref().map_or_else(|halt| folders::key(&[halt.summary().as_bytes()]), Sources::hash);
-            let same_sources = histories
-                .get(&submission.entrant)
-                .and_then(|history| history.last())
-                .filter(|last| last.source_hash == source_hash);
-            match same_sources {
-                Some(last)
-                    if last.is_checked()
-                        && last.spec_hash == spec_hash
-                        && last.hardware == hardware
-                        && !options.retime
-                        && !options.again.contains(&submission.entrant.name()) =>
-                {
-                    graded.push(Graded { submission, outcome: last.outcome.clone(), fresh: false });
+        for attempt in attempts.collect::<Result<Vec<_>>>()? {
+            let stands = |last: &&Record| {
+                (&last.source_hash, &last.spec_hash, &last.hardware) == (&attempt.source_hash, &spec_hash, &hardware)
+                    && last.is_checked()
+                    && retime.is_none_or(|began| last.graded >= began)
+                    && !options.again.contains(&attempt.name)
+            };
+            match history(&attempt.submission).last().filter(stands) {
+                Some(last) => {
+                    graded.push(Graded { submission: attempt.submission, outcome: last.outcome.clone(), fresh: false });
                 }
-                _ => {
-                    let (arrival, commit) = same_sources.map_or_else(
-                        || self.first_arrival(&submission.origin, &sources, options.started),
-                        |last| (last.arrival, last.commit.clone()),
-                    );
-                    due.push(Attempt {
-                        name: submission.entrant.name(),
-                        submission,
-                        sources,
-                        source_hash,
-                        arrival,
-                        commit,
-                    });
-                }
+                None => due.push(attempt),
             }
         }
         // In order of arrival, so that an interrupted run leaves only later ones to arrive again.
-        due.sort_by_key(|attempt| (attempt.arrival, attempt.submission.entrant.clone()));
+        due.sort_by_key(|attempt| (attempt.arrival.order(), attempt.submission.entrant.clone()));
 
         self.examine_all(task, &due, options.rounds, |attempt, outcome| {
             let record = Record {
@@ -131,6 +121,7 @@ impl Grader<'_> {
                 source_hash: attempt.source_hash.clone(),
                 spec_hash: spec_hash.clone(),
                 hardware: hardware.clone(),
+                imported: None,
                 outcome: outcome.clone(),
             };
             if let Some((ledger, histories, hardware)) = &mut arrivals {
@@ -148,7 +139,7 @@ impl Grader<'_> {
         if provisional.is_some() {
             histories.retain(|entrant, _| graded.iter().any(|each| each.submission.entrant == *entrant));
         }
-        Ok(TaskResults { graded, board: Board::new(self.course, task, histories), provisional })
+        Ok(TaskResults { graded, board: Board::new(self.course, task, histories)?, provisional })
     }
 
     fn examine_all(
@@ -172,40 +163,13 @@ impl Grader<'_> {
         let key = folders::key(&[self.course.root.as_os_str().as_encoded_bytes(), machine.as_bytes()]);
         Ok(folders::cache()?.join(format!("provisional-{}", ledger::FORMAT)).join(key))
     }
-
-    fn first_arrival(
-        &self,
-        origin: &Origin,
-        sources: &Result<Sources, Halt>,
-        seen: Timestamp,
-    ) -> (Arrival, Option<String>) {
-        let commit = match (origin, sources) {
-            (Origin::Folder(folder), Ok(sources)) => {
-                git::last_change(folder, sources.files.keys().map(PathBuf::as_path))
-            }
-            _ => None,
-        };
-        if commit.as_ref().is_some_and(|commit| commit.at_shallow_end) {
-            (self.observer)(Event::ShallowClone);
-        }
-        (Arrival { seen, merged: commit.as_ref().map_or(seen, |commit| commit.time) }, commit.map(|commit| commit.hash))
-    }
 }
 
 /// What the ledger holds in place of an emulated outcome.
 fn awaiting_gpu(seed: u64) -> Outcome {
     let finding = Finding::new(Kind::Unsupported, "it arrived while the grading machine had no GPU")
         .help("grade again with the GPU");
-    Outcome {
-        device: Device::None,
-        verdict: Verdict::NotChecked,
-        seconds: None,
-        seed,
-        toolchain: None,
-        findings: vec![finding],
-        samples: Vec::new(),
-        emulation: None,
-    }
+    Outcome { findings: vec![finding], ..Outcome::bare(Verdict::NotChecked, seed) }
 }
 
 /// One record holds a place in the order of arrival, however often the machine fails it after that.

@@ -1,6 +1,7 @@
 //! Joins the parts: builds submissions, has them judged, and keeps the ledger up to date.
 
 pub mod doctor;
+mod due;
 mod grade;
 pub mod lint;
 mod prepare;
@@ -115,6 +116,13 @@ impl<'a> Grader<'a> {
         self.check_sources(task, who, self.course.sources(task, origin), scope)
     }
 
+    /// Builds them side by side.
+    pub fn check_all(&self, task: &Task, submissions: &[(String, Origin)], scope: &Scope) -> Result<Vec<Outcome>> {
+        let sources: Vec<_> = submissions.iter().map(|(_, origin)| self.course.sources(task, origin)).collect();
+        let named: Vec<_> = submissions.iter().map(|(who, _)| who.as_str()).zip(&sources).collect();
+        self.run_each(task, &mut Judge::new(task, self.seed, self.observer), &named, scope).collect()
+    }
+
     fn check_sources(&self, task: &Task, who: &str, sources: Result<Sources, Halt>, scope: &Scope) -> Result<Outcome> {
         let mut judge = Judge::new(task, self.seed, self.observer);
         Ok(self.run_each(task, &mut judge, &[(who, &sources)], scope).collect::<Result<Vec<_>>>()?.remove(0))
@@ -154,7 +162,7 @@ impl<'a> Grader<'a> {
             Target::Gpu(gpu) => gpu.name.clone(),
             Target::Emulator(card) => card.name(),
         });
-        Hardware { processor: capacity::processor(), threads: self.course.threads(), gpu }
+        Hardware { processor: capacity::processor(), threads: Some(self.course.threads()), gpu }
     }
 
     /// The cases, and then the benchmark, whose samples it returns.

@@ -18,6 +18,8 @@ pub struct Record {
     pub source_hash: String,
     pub spec_hash: String,
     pub hardware: Hardware,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub imported: Option<Imported>,
     #[serde(flatten)]
     pub outcome: Outcome,
 }
@@ -26,21 +28,52 @@ impl Record {
     pub fn is_checked(&self) -> bool {
         self.outcome.verdict != Verdict::NotChecked
     }
+
+    /// Nobody knows when an imported result arrived.
+    pub fn is_late(&self, deadline: Option<Timestamp>) -> bool {
+        self.imported.is_none() && self.arrival.is_late(deadline)
+    }
 }
 
-/// Ordered by the runner's own clock first, since an author can set a commit's date.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+/// What a published table said besides the result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+pub struct Imported {
+    pub rank: Option<u32>,
+    /// It orders equal times.
+    pub row: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub struct Arrival {
     /// The start of the `grade` that first met these sources.
     pub seen: Timestamp,
     /// When they were merged; `seen` again if they were not committed.
     pub merged: Timestamp,
+    /// That merge's place on the branch.
+    #[serde(default)]
+    pub depth: Option<u64>,
+}
+
+impl Arrival {
+    /// The time comes last, since an author can set a commit's date.
+    pub fn order(self) -> impl Ord {
+        (self.seen, self.depth.unwrap_or(u64::MAX), self.merged)
+    }
+
+    pub fn time(self) -> Timestamp {
+        self.merged.min(self.seen)
+    }
+
+    pub fn is_late(self, deadline: Option<Timestamp>) -> bool {
+        deadline.is_some_and(|deadline| self.time() > deadline)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub struct Hardware {
     pub processor: String,
-    pub threads: usize,
+    /// Unknown for an imported result.
+    pub threads: Option<usize>,
     /// Only for a task that uses one.
     pub gpu: Option<String>,
 }
@@ -50,6 +83,9 @@ impl fmt::Display for Hardware {
         if let Some(gpu) = &self.gpu {
             write!(f, "{gpu} with ")?;
         }
-        write!(f, "{}, {} thread{}", self.processor, self.threads, if self.threads == 1 { "" } else { "s" })
+        match self.threads {
+            Some(threads) => write!(f, "{}, {threads} thread{}", self.processor, if threads == 1 { "" } else { "s" }),
+            None => write!(f, "{} (imported)", self.processor),
+        }
     }
 }

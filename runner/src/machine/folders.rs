@@ -40,11 +40,28 @@ pub fn scratch_in(parent: &Path) -> Result<TempDir> {
 
 /// Leaves either the old file or the new one, whenever the runner or the machine stops.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace(path, bytes, tempfile::Builder::new().permissions(Permissions::from_mode(0o666)))
+}
+
+/// The same, for this user's eyes only.
+pub fn write_privately(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace(path, bytes, &tempfile::Builder::new())
+}
+
+/// The same, for a folder that has one writer at a time. What a killed one left there is cleared by the next.
+pub fn write_under_lock(path: &Path, bytes: &[u8]) -> Result<()> {
+    const PARTIAL: &str = ".runner-partial";
+    let _ = fs::remove_file(path.with_file_name(PARTIAL));
+    let permissions = path.metadata().map_or(Permissions::from_mode(0o666), |file| file.permissions());
+    replace(path, bytes, tempfile::Builder::new().prefix(PARTIAL).rand_bytes(0).permissions(permissions))
+}
+
+fn replace(path: &Path, bytes: &[u8], temporary: &tempfile::Builder) -> Result<()> {
     let write = || -> io::Result<()> {
-        let folder = path.parent().unwrap_or(Path::new("."));
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         fs::create_dir_all(folder)?;
-        let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
-        file.write_all(bytes)?;
+        let file = temporary.tempfile_in(folder)?;
+        file.as_file().write_all(bytes)?;
         file.as_file().sync_all()?;
         file.persist(path)?;
         fs::File::open(folder)?.sync_all()
@@ -52,23 +69,40 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     write().or_cannot_write(path)
 }
 
+/// Returns whether it was made. A file that exists is left as it is.
+pub fn create_new(path: &Path, bytes: &[u8]) -> Result<bool> {
+    path.parent().map_or(Ok(()), fs::create_dir_all).or_cannot_write(path)?;
+    match fs::File::create_new(path) {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
+        file => {
+            // Half a file would be kept by the next try.
+            let written = file.and_then(|mut file| file.write_all(bytes).inspect_err(|_| drop(fs::remove_file(path))));
+            written.or_cannot_write(path).map(|()| true)
+        }
+    }
+}
+
 /// The visible entries of `folder`, sorted. A folder that does not exist has none.
 pub fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
-    let listing = match fs::read_dir(folder) {
-        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
-            return Ok(Vec::new());
-        }
-        listing => listing.or_cannot_read(folder)?,
-    };
-    let mut paths = listing.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>().or_cannot_read(folder)?;
-    paths.retain(|path| !name_of(path).starts_with('.'));
-    paths.sort();
-    Ok(paths)
+    listed(folder, |_| true)
 }
 
 /// Leaves out symbolic links, which could make one student's folder stand for another's.
 pub fn subfolders(folder: &Path) -> Result<Vec<PathBuf>> {
-    Ok(entries(folder)?.into_iter().filter(|path| path.is_dir() && !path.is_symlink()).collect())
+    listed(folder, |entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
+}
+
+fn listed(folder: &Path, is_wanted: impl Fn(&fs::DirEntry) -> bool) -> Result<Vec<PathBuf>> {
+    let listing = match fs::read_dir(folder) {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            return Ok(Vec::new());
+        }
+        listing => listing.and_then(Iterator::collect::<io::Result<Vec<_>>>).or_cannot_read(folder)?,
+    };
+    let mut names: Vec<_> = listing.into_iter().filter(is_wanted).map(|entry| entry.file_name()).collect();
+    names.retain(|name| !name.as_encoded_bytes().starts_with(b"."));
+    names.sort();
+    Ok(names.iter().map(|name| folder.join(name)).collect())
 }
 
 /// What a glob pattern finds under `folder`, whose own name is no pattern.

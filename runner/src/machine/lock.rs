@@ -25,11 +25,6 @@ impl Lock {
         Self::take(&shared_path("machine"), true, "another runner is using this machine", observer)
     }
 
-    /// A lock that every user of the machine sees.
-    pub fn named(name: &str, reason: &'static str, observer: Observer) -> Result<Self> {
-        Self::at(&shared_path(name), reason, observer)
-    }
-
     pub fn at(path: &Path, reason: &'static str, observer: Observer) -> Result<Self> {
         Self::take(path, true, reason, observer)
     }

@@ -4,4 +4,5 @@ pub mod capacity;
 pub mod folders;
 pub mod lock;
 pub mod process;
+pub mod slurm;
 pub mod usage;

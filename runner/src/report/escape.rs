@@ -43,3 +43,8 @@ pub fn spreadsheet(text: &str) -> String {
 pub fn shell(word: &str) -> String {
     shlex::try_quote(word).unwrap_or_default().into_owned()
 }
+
+/// For an element's text, or an attribute in double quotes.
+pub fn html(text: &str) -> String {
+    terminal(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::findings::Subject;
 use crate::error::Error;
-use crate::ledger::{Board, Standings};
+use crate::ledger::{Board, Row, Standings};
 use crate::spec::{Case, CaseOutput, Task};
 
 const FORMAT: u32 = 1;
@@ -74,21 +74,26 @@ pub fn task_in_full(task: &Task, call_limit: f64) -> Value {
     merged(self::task(task), details)
 }
 
+pub fn row(row: &Row) -> Value {
+    json!({
+        "student": row.entrant.name(),
+        "group": row.entrant.group(),
+        "verdict": row.verdict,
+        "seconds": row.seconds,
+        "rank": row.rank,
+        "position": row.position,
+        "score": row.score,
+        "pending": row.pending,
+        "late": row.late,
+        "imported": row.imported.is_some(),
+        "override": row.overridden,
+    })
+}
+
 pub fn standings(standings: &Standings) -> Value {
-    let board = |board: &Board| {
-        let rows = board.rows.iter().map(|row| {
-            json!({
-                "student": row.entrant.name(),
-                "group": row.entrant.group(),
-                "verdict": row.verdict,
-                "seconds": row.seconds,
-                "rank": row.rank,
-                "position": row.position,
-                "score": row.score,
-                "pending": row.pending,
-            })
-        });
-        json!({ "task": board.task.name, "hardware": board.hardware, "maximum": board.maximum, "rows": rows.collect::<Value>() })
+    let board = |Board { task, hardware, deadline, maximum, rows, .. }: &Board| {
+        let rows: Value = rows.iter().map(row).collect();
+        json!({ "task": task.name, "hardware": hardware, "deadline": deadline, "maximum": maximum, "rows": rows })
     };
     let students = standings.totals.iter().flat_map(|(group, students)| {
         students.iter().map(move |(student, total)| merged(json!({ "group": group, "student": student }), json!(total)))

@@ -1,7 +1,7 @@
 //! The tables that a course publishes.
 
 use super::escape::markdown as text;
-use super::{benchmark_size, place, result, score};
+use super::{benchmark_size, footnotes, place, result, score};
 use crate::ledger::{Board, Standings};
 
 fn bold_if(bold: bool, cell: String) -> String {
@@ -35,10 +35,7 @@ pub fn render(standings: &Standings) -> String {
         [first, rest @ ..] if rest.iter().all(|other| other == first) => format!(" ({} per task)", score(*first)),
         _ => String::new(),
     };
-    page + &format!(
-        "**Total Passed: {all_finishers}**\n\n---\n*Maximum Score: {}{each}*\n",
-        score(maxima.iter().fold(0.0, |sum, each| sum + each))
-    )
+    page + &format!("**Total Passed: {all_finishers}**\n\n---\n*Maximum Score: {}{each}*\n", score(standings.maximum()))
 }
 
 fn board(board: &Board) -> String {
@@ -52,6 +49,7 @@ fn board(board: &Board) -> String {
     if let count @ 1.. = board.pending() {
         table += &format!("\n*Out of date, and waiting to be graded again: {count} of these results*\n");
     }
+    table.extend(footnotes(board).map(|note| format!("\n*{}*\n", text(&note))));
     match &board.hardware {
         Some(hardware) => {
             table

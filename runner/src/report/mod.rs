@@ -4,12 +4,21 @@ pub mod csv;
 pub mod emulation;
 pub mod escape;
 pub mod findings;
+pub mod github;
+pub mod history;
 pub mod json;
+pub mod junit;
 pub mod markdown;
+pub mod readme;
+pub mod similar;
+pub mod site;
 pub mod tables;
 pub mod task;
 
-use crate::ledger::Row;
+use jiff::Timestamp;
+
+use crate::course::Override;
+use crate::ledger::{Board, Row, published};
 use crate::spec::Task;
 
 /// Four decimals, or as many as three significant digits take.
@@ -23,8 +32,36 @@ pub fn score(score: f64) -> String {
     ((score * 100.0).round() / 100.0).to_string()
 }
 
+pub fn moment(moment: Timestamp) -> String {
+    moment.strftime("%Y-%m-%d %H:%M UTC").to_string()
+}
+
+/// As in `1 task` and `2 tasks`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 fn result(row: &Row) -> String {
-    row.seconds.map_or_else(|| row.verdict.label().into(), seconds)
+    row.seconds.map_or_else(|| if row.late { published::LATE } else { row.verdict.label() }.into(), seconds)
+}
+
+/// What an override changes, and why.
+fn decision(Override { verdict, score: points, deadline, reason, .. }: &Override) -> String {
+    let changes = [
+        verdict.map(|verdict| format!("verdict {}", verdict.label())),
+        points.map(|points| format!("score {}", score(points))),
+        deadline.map(|deadline| format!("deadline {}", moment(deadline))),
+    ];
+    format!("{} ({reason})", Vec::from_iter(changes.into_iter().flatten()).join(", "))
+}
+
+/// What belongs under a task's table, a sentence each.
+fn footnotes(board: &Board) -> impl Iterator<Item = String> {
+    let overrides = board
+        .rows
+        .iter()
+        .filter_map(|row| Some(format!("Override for {}: {}", row.entrant.name(), decision(row.overridden.as_ref()?))));
+    board.deadline.map(|deadline| format!("Deadline: {}", moment(deadline))).into_iter().chain(overrides)
 }
 
 fn place(place: Option<u32>) -> String {

@@ -3,7 +3,7 @@
 use comfy_table::{CellAlignment, Table, presets};
 
 use super::escape::terminal as text;
-use super::{benchmark_size, place, result, score};
+use super::{benchmark_size, footnotes, place, result, score};
 use crate::course::Entrant;
 use crate::ledger::{Board, Standings};
 use crate::outcome::{Device, Outcome};
@@ -55,7 +55,9 @@ pub fn board(board: &Board) -> String {
     } else {
         ""
     };
-    format!("{heading}\n{}{footnote}", table(["Group", "Name", "Seconds", "Position", "Rank", "Score"], 2, rows))
+    let notes: String = footnotes(board).map(|note| text(&note) + "\n").collect();
+    let table = table(["Group", "Name", "Seconds", "Position", "Rank", "Score"], 2, rows);
+    format!("{heading}\n{table}{footnote}{notes}")
 }
 
 /// Verdicts alone, since nothing emulated has a time, a Rank or a score.

@@ -1,0 +1,55 @@
+# Grades on the course's GPU machine, and commits the results. No pull request starts it: only what was merged runs here.
+name: Grade
+
+on:
+  push:
+  workflow_dispatch:
+    inputs:
+      retime:
+        description: Time everyone again
+        type: boolean
+        default: false
+
+permissions:
+  contents: write
+
+env:
+  # What `cargo install` is given.
+  INSTALL: --path .
+
+jobs:
+  grade:
+    if: github.ref_name == github.event.repository.default_branch && github.ref_type == 'branch'
+    runs-on: [self-hosted, linux]
+    concurrency: grade
+    timeout-minutes: 720
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          # The branch as it is now, with the results of the run before. Ranks need the whole history.
+          ref: ${{ github.ref }}
+          fetch-depth: 0
+
+      - name: Install the runner
+        run: |
+          read -ra source <<<"${INSTALL:?set INSTALL in this workflow to --git and the URL of the runner}"
+          cargo install --locked --root ~/runner-tool --target-dir ~/runner-tool/build "${source[@]}"
+
+      - name: Grade
+        env:
+          RETIME: ${{ inputs.retime && 'yes' || '' }}
+        run: ~/runner-tool/bin/runner grade --device gpu ${RETIME:+"--retime"}
+
+      # Also after a failure, since what was finished is in the ledger.
+      - name: Commit the results
+        if: always()
+        run: |
+          git add --all
+          if git diff --cached --quiet; then exit 0; fi
+          git config user.name "github-actions[bot]"
+          git config user.email "41898282+github-actions[bot]@users.noreply.github.com"
+          git commit --message "Record the results"
+          for _ in 1 2 3 4 5; do
+            if git pull --rebase && git push; then exit 0; fi
+          done
+          exit 1

@@ -1,0 +1,67 @@
+# Checks each pull request on a hosted machine, with the emulator. It has no secrets, and can write nothing.
+name: Pull requests
+
+on:
+  pull_request:
+  # A pull request can read the default branch's caches, but cannot fill them.
+  push:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: check-${{ github.ref }}
+  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
+
+env:
+  # What `cargo install` is given.
+  INSTALL: --path .
+
+jobs:
+  check:
+    if: github.event_name == 'pull_request' || github.ref_name == github.event.repository.default_branch
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+
+      - id: tools
+        uses: actions/cache/restore@v4
+        with:
+          path: |
+            ~/runner-tool
+            ~/.cache/gpu-course-runner
+          key: runner-${{ hashFiles('.github/workflows/pull-requests.yml', 'Cargo.lock', 'runner/**') }}
+
+      - name: Install the runner and the CUDA toolkit
+        if: steps.tools.outputs.cache-hit != 'true'
+        run: |
+          read -ra source <<<"${INSTALL:?set INSTALL in this workflow to --git and the URL of the runner}"
+          cargo install --locked --root ~/runner-tool "${source[@]}"
+          cd "$RUNNER_TEMP" && ~/runner-tool/bin/runner doctor --install
+
+      # Before any submission runs, and whatever its verdict.
+      - if: steps.tools.outputs.cache-hit != 'true'
+        uses: actions/cache/save@v4
+        with:
+          path: |
+            ~/runner-tool
+            ~/.cache/gpu-course-runner
+          key: ${{ steps.tools.outputs.cache-primary-key }}
+
+      - name: Check the pull request
+        if: github.event_name == 'pull_request'
+        env:
+          BASE: origin/${{ github.base_ref }}
+          AUTHOR: ${{ github.event.pull_request.user.login }}
+        run: ~/runner-tool/bin/runner pr --base "$BASE" --author "$AUTHOR" --device emulator --junit "$RUNNER_TEMP/junit.xml"
+
+      - if: github.event_name == 'pull_request' && !cancelled()
+        uses: actions/upload-artifact@v4
+        with:
+          name: junit
+          path: ${{ runner.temp }}/junit.xml
+          if-no-files-found: ignore

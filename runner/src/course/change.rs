@@ -1,0 +1,83 @@
+//! What a branch has changed, beside the course as its base has it.
+
+use std::collections::HashSet;
+use std::env;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use super::git::{Git, HEAD};
+use super::{Course, FILE, no_course};
+use crate::document::Document;
+use crate::error::{Error, IoContext, Result};
+use crate::machine::folders;
+
+pub struct Change {
+    /// A copy, so that nothing in the change can alter how it is judged.
+    pub base: Course,
+    /// The repository.
+    pub top: PathBuf,
+    /// From the repository's top.
+    pub(super) files: Vec<PathBuf>,
+    pub(super) remaining: HashSet<PathBuf>,
+    /// The base has no course.toml, so the one on disk stands in.
+    pub(super) borrows_settings: bool,
+    pub(super) has_uncommitted: bool,
+    scratch: TempDir,
+}
+
+impl Change {
+    pub fn open(named: Option<&Path>, base: &str) -> Result<Self> {
+        let start = named.unwrap_or(Path::new("."));
+        let start = start.canonicalize().map_err(|_| no_course(&format!("in {}", start.display())))?;
+        let top = Git(&start).top()?;
+        let git = Git(&top);
+        let fetch = "fetch it, with its history: `git fetch --unshallow`, or `fetch-depth: 0` in a workflow";
+        let commit =
+            git.commit_named(base).ok_or_else(|| Error::caller(format!("git knows no commit `{base}`"), fetch))?;
+        let fork = git.fork_point(&commit);
+        let fork = fork.ok_or_else(|| Error::caller(format!("HEAD shares no history with `{base}`"), fetch))?;
+
+        let depth = if named.is_some() { 1 } else { usize::MAX };
+        let candidates = || start.ancestors().take(depth).filter(|folder| folder.starts_with(&top));
+        let in_base = candidates().find(|folder| Git(folder).has(&commit, FILE));
+        let home = in_base.or_else(|| candidates().find(|folder| folder.join(FILE).is_file()));
+        let home = home.ok_or_else(|| no_course(&format!("in `{base}`")))?;
+
+        let scratch = folders::scratch_in(&env::temp_dir())?;
+        let (copy, inner) = (scratch.path().join("base"), home.strip_prefix(&top).unwrap_or(home));
+        git.export(&commit, Path::new(""), &copy)?;
+        let root = copy.join(inner);
+        std::fs::create_dir_all(&root).or_cannot_write(&root)?;
+        // What git does not hold, such as a Python environment, is this machine's and not the change's.
+        for entry in home.read_dir().or_cannot_read(home)?.flatten().filter(|entry| entry.file_name() != ".git") {
+            let link = root.join(entry.file_name());
+            let is_local = || in_base.is_none() || !Git(home).has(HEAD, &entry.file_name().to_string_lossy());
+            if link.symlink_metadata().is_err() && is_local() {
+                symlink(entry.path(), &link).or_cannot_write(&link)?;
+            }
+        }
+        let settings = Document { path: format!("{base}:{FILE}"), ..Document::read(&root.join(FILE))? };
+        Ok(Self {
+            base: Course::load(&root, home, Some(settings))?,
+            files: git.changed_since(&fork)?,
+            remaining: git.files(HEAD)?.into_iter().collect(),
+            borrows_settings: in_base.is_none(),
+            has_uncommitted: git.has_edits(),
+            top,
+            scratch,
+        })
+    }
+
+    /// A path of the base's, from the repository's top.
+    pub(super) fn in_repository<'p>(&self, path: &'p Path) -> &'p Path {
+        path.strip_prefix(self.scratch.path().join("base")).or_else(|_| path.strip_prefix(&self.top)).unwrap_or(path)
+    }
+
+    /// Writes a folder as it was committed, and returns the copy.
+    pub fn export(&self, folder: &Path) -> Result<PathBuf> {
+        let copy = self.scratch.path().join("head").join(folder);
+        Git(&self.top).export(HEAD, folder, &copy).map(|()| copy)
+    }
+}

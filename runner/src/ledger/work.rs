@@ -1,0 +1,56 @@
+//! What lies beside the ledger while it is written, and is never committed: locks, and notes of unfinished work.
+
+use std::path::PathBuf;
+use std::{fs, io};
+
+use jiff::Timestamp;
+
+use super::Ledger;
+use crate::error::{IoContext, Result};
+use crate::events::Observer;
+use crate::machine::folders;
+use crate::machine::lock::Lock;
+
+const FOLDER: &str = ".work";
+
+impl Ledger {
+    /// It is among the results, so that every machine that can write them sees it.
+    pub fn work_folder(&self) -> Result<PathBuf> {
+        let folder = self.results.join(FOLDER);
+        if !folder.join(".gitignore").exists() {
+            folders::write_atomically(&folder.join(".gitignore"), b"*\n")?;
+        }
+        Ok(folder)
+    }
+
+    pub fn lock(&self, task: &str, observer: Observer) -> Result<Lock> {
+        Lock::at(&self.work_folder()?.join(format!("{task}.lock")), "another runner is grading this task", observer)
+    }
+
+    /// Held from reading the ledger to writing the tables, so that the last to write has seen everything.
+    pub fn lock_tables(&self, observer: Observer) -> Result<Lock> {
+        Lock::at(&self.work_folder()?.join("tables"), "another runner is writing the tables", observer)
+    }
+
+    fn retime_note(&self, task: &str) -> PathBuf {
+        self.results.join(FOLDER).join(format!("{task}.retime"))
+    }
+
+    /// If it has not ended.
+    pub fn retime_began(&self, task: &str) -> Option<Timestamp> {
+        fs::read_to_string(self.retime_note(task)).ok()?.parse().ok()
+    }
+
+    pub fn begin_retime(&self, task: &str, now: Timestamp) -> Result<()> {
+        self.work_folder()?;
+        let began = self.retime_began(task).unwrap_or(now);
+        folders::write_atomically(&self.retime_note(task), began.to_string().as_bytes())
+    }
+
+    pub fn end_retime(&self, task: &str) -> Result<()> {
+        match fs::remove_file(self.retime_note(task)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            removed => removed.or_cannot_write(&self.retime_note(task)),
+        }
+    }
+}

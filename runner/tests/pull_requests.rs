@@ -1,0 +1,146 @@
+//! `pr`, on branches of a real repository.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::support::{Course, Ran, SCALE, column, run, scale_cpp};
+
+const SCALE_FOLDER: &str = "student-submissions/default/scale";
+
+/// On a branch that has left `base`, where `a` and `b` have handed in.
+fn branched(settings: &str) -> Course {
+    let course = Course::new();
+    course.write("course.toml", settings);
+    course.submit("a", "");
+    course.submit("b", "");
+    course.write(format!("{SCALE_FOLDER}/stray.cpp"), "");
+    course.git(&["init", "--initial-branch=base"]);
+    course.commit_on(1);
+    course.git(&["checkout", "-b", "change"]);
+    course
+}
+
+/// Commits, judges, and takes the change back.
+fn judged(course: &Course, options: &[&str]) -> Ran {
+    course.commit_on(2);
+    let ran = run(course.runner(&["pr", "--base", "base"]).args(options));
+    course.git(&["reset", "--hard", "base"]);
+    ran
+}
+
+#[track_caller]
+fn stopped(ran: &Ran, words: &str) {
+    assert!(ran.status == 1 && ran.out.contains(words), "{ran:?}");
+}
+
+#[test]
+fn only_what_the_branch_changed_is_checked_and_nothing_is_written() {
+    let course = branched("");
+    course.git(&["checkout", "base"]);
+    course.submit("b", "y.clear();");
+    course.commit_on(2);
+    course.git(&["checkout", "change"]);
+    course.submit("a", "// edited");
+    course.commit_on(3);
+    course.submit("a", "y.clear();");
+    let ran = course.run(&["pr", "--base", "base", "--format", "json"]);
+    assert_eq!((ran.status, column(&ran.json()["results"], "student")), (0, "a".into()));
+    assert!(ran.json()["problems"][0]["message"].as_str().unwrap().contains("not committed"));
+    assert_eq!(course.git(&["status", "--porcelain", "--ignored"]).lines().count(), 1);
+    course.run(&["pr", "--base", "absent"]).refused("git knows no commit `absent`");
+}
+
+#[test]
+fn a_change_cannot_alter_how_it_is_judged() {
+    let course = branched("");
+    course.write("specs/scale.toml", SCALE.replace("1e-3", "1e9"));
+    course.write("course.toml", "maintainers = ['example']");
+    course.submit("a", "y[0] += 1;");
+    let ran = judged(&course, &["--author", "example"]);
+    ["TEST FAILED", "changes the specs", "changes the course's settings"]
+        .into_iter()
+        .for_each(|words| stopped(&ran, words));
+
+    course.write("course.toml", "not TOML");
+    stopped(&judged(&course, &[]), "changes the course's settings");
+}
+
+#[test]
+fn only_a_maintainer_may_go_outside_one_students_folders() {
+    let course = branched("maintainers = ['Example-Teacher']\nopen_paths = ['slides/*', 'results/*']");
+    for (file, words) in [
+        ("student-submissions/default/scale/b/notes.txt", "two students' folders: `default/a` and `default/b`"),
+        ("results/README.md", "changes the results"),
+        ("kernels/scale/ref/scale.cpp", "instructor's implementations"),
+        (".github/workflows/grade.yml", "no student's folder"),
+        ("student-submissions/default/scale/scale.cpp", "no student's folder"),
+        ("student-submissions/default/scale/include/shared.h", "no student's folder"),
+    ] {
+        for author in ["example-student", "example-teacher"] {
+            course.submit("a", "// edited");
+            course.write(file, "");
+            let ran = judged(&course, &["--author", author]);
+            if author == "example-student" { stopped(&ran, words) } else { assert_eq!(ran.status, 0, "{ran:?}") }
+        }
+    }
+    course.git(&["mv", &format!("{SCALE_FOLDER}/b"), &format!("{SCALE_FOLDER}/c")]);
+    stopped(&judged(&course, &[]), "two students' folders");
+    course.write("student-submissions/own/scale/a/scale.cpp", scale_cpp(""));
+    stopped(&judged(&course, &[]), "no group `own`");
+
+    course.write("slides/one.md", "");
+    fs::remove_file(course.root.join(SCALE_FOLDER).join("stray.cpp")).unwrap();
+    assert_eq!(judged(&course, &[]).out, "The pull request passes: no submission changed.\n");
+}
+
+#[test]
+fn the_roster_ties_logins_to_folders() {
+    let course = branched("roster.a = { logins = ['example-a'], aliases = ['a2'] }");
+    for (student, author, status) in
+        [("a2", "Example-A", 0), ("a", "example-b", 1), ("b", "example-a", 1), ("b", "example-b", 0)]
+    {
+        course.submit(student, "// edited");
+        course.commit_on(2);
+        let event =
+            course.write(course.outside("event"), format!(r#"{{"pull_request":{{"user":{{"login":"{author}"}}}}}}"#));
+        let ran = run(course.runner(&["pr", "--base", "base"]).env("GITHUB_EVENT_PATH", event));
+        assert_eq!((ran.status, ran.out.contains("does not belong to the login")), (status, status == 1), "{ran:?}");
+        course.git(&["reset", "--hard", "base"]);
+    }
+}
+
+#[test]
+fn a_failure_is_annotated_summarised_and_in_junit_with_names_as_text() {
+    let course = branched("");
+    course.submit("<b>|x,y", "not_declared();");
+    course.commit_on(2);
+    let [summary, junit] = ["summary.md", "junit.xml"].map(|name| course.outside(name));
+    let mut pr = course.runner(&["pr", "--base", "base"]);
+    let ran = run(pr.arg("--junit").arg(&junit).env("GITHUB_ACTIONS", "true").env("GITHUB_STEP_SUMMARY", &summary));
+    let line = scale_cpp("@").lines().position(|line| line.contains('@')).unwrap() + 1;
+    let start = format!("::error file={SCALE_FOLDER}/<b>|x%2Cy/scale.cpp,line={line},title=scale%3A BUILD FAILED::");
+    let commands: Vec<_> = ran.out.lines().filter(|line| line.trim_start().starts_with("::")).collect();
+    assert!(ran.status == 1 && commands.len() == 1 && commands[0].starts_with(&start), "{ran:?}");
+    assert!(course.read(summary).contains("|scale|\\<b\\>\\|x,y|BUILD FAILED|cpu|"));
+    let junit = course.read(junit);
+    assert!(
+        junit.contains("name=\"default/&lt;b&gt;|x,y\"") && junit.contains("failures=\"1\"") && !junit.contains("[1m")
+    );
+}
+
+#[test]
+fn not_checked_is_a_notice() {
+    let course = branched("");
+    course.submit("a", "// edited");
+    course.commit_on(2);
+    let mut pr = course.runner(&["pr", "--base", "base", "--annotations", "--format", "json"]);
+    let only_git = course.outside("only-git");
+    fs::create_dir(&only_git).unwrap();
+    let git =
+        std::env::split_paths(&std::env::var_os("PATH").unwrap()).map(|it| it.join("git")).find(|it| it.is_file());
+    std::os::unix::fs::symlink(git.unwrap(), only_git.join("git")).unwrap();
+    let ran = run(pr.env("PATH", only_git));
+    assert_eq!((ran.status, &ran.json()["results"][0]["verdict"]), (0, &Value::from("not-checked")));
+    assert!(ran.err.contains("::notice title=scale%3A NOT CHECKED::"), "{ran:?}");
+}

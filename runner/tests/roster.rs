@@ -1,0 +1,105 @@
+//! Spellings, withdrawals, deadlines, overrides and histories.
+
+use std::fs;
+
+use crate::support::{Course, column};
+
+fn settings(course: &Course, text: &str) {
+    course.write("course.toml", format!("rounds = 1\n{text}"));
+}
+
+#[test]
+fn two_spellings_are_pointed_out_and_an_alias_joins_them() {
+    let course = Course::new();
+    course.submit("example_naive", "");
+    course.run(&["grade"]);
+    course.submit("other", "");
+    course.submit("naive_example", "y.clear();");
+    course.write("student-submissions/default/scale/scale.cpp", "");
+    let warnings = course.run(&["grade"]).err;
+    assert!(warnings.contains("`example_naive` and `naive_example` may be one student"), "{warnings}");
+    assert!(warnings.contains("default/scale/scale.cpp is in no student's folder"), "{warnings}");
+
+    settings(&course, "roster.example_naive.aliases = ['naive_example']");
+    fs::remove_dir_all(course.root.join("student-submissions/default/scale/example_naive")).unwrap();
+    assert!(!course.run(&["grade"]).err.contains("may be one"));
+    assert_eq!([course.board("rank"), course.board("verdict")], ["1 2", "test-failed passed"]);
+    assert_eq!(
+        column(&course.json(&["history", "naive_example"])["history"][0]["attempts"], "verdict"),
+        "passed test-failed"
+    );
+    assert_eq!(column(&course.json(&["roster"])["students"], "student"), "example_naive other");
+}
+
+#[test]
+fn a_student_who_withdraws_leaves_the_tables_and_hands_on_no_rank() {
+    let course = Course::new();
+    course.submit("a", "");
+    course.submit("b", "");
+    course.run(&["grade"]);
+    settings(&course, "roster.a.withdrawn = true");
+    assert_eq!(column(&course.json(&["grade"])["results"], "student"), "b");
+    assert_eq!([course.board("rank"), course.board("position")], ["2", "1"]);
+    course.run(&["history", "a"]).refused("withdrawn");
+}
+
+#[test]
+fn what_was_merged_by_the_deadline_counts_however_late_it_is_graded() {
+    let course = Course::new();
+    let deadline = "deadlines.scale = 2020-01-05T00:00:00+01:00\n";
+    settings(&course, deadline);
+    course.git(&["init"]);
+    course.submit("a", "");
+    course.commit_on(2);
+    course.submit("a", "y.clear();");
+    course.submit("b", "");
+    course.commit_on(8);
+    course.run(&["grade"]);
+    assert_eq!([course.board("verdict"), course.board("score")], ["passed passed", "64.0 0.0"]);
+    assert!(course.read("results/README.md").contains("|b|LATE|-|"));
+    assert_eq!(column(&course.json(&["grade"])["results"], "fresh"), "false false");
+
+    let more_time =
+        "[[overrides]]\ntask = 'scale'\nstudent = 'b'\ndeadline = 2020-01-09T00:00:00Z\nreason = 'Extension'";
+    settings(&course, &format!("{deadline}{more_time}"));
+    assert_eq!(course.board("rank"), "1 2");
+}
+
+#[test]
+fn an_override_is_shown_with_its_reason() {
+    let course = Course::new();
+    ["a", "b", "c"].into_iter().for_each(|student| course.submit(student, ""));
+    course.run(&["grade"]);
+    let decision =
+        |student: &str, rest: &str| format!("[[overrides]]\ntask = 'scale'\nstudent = '{student}'\n{rest}\n");
+    let both =
+        decision("a", "verdict = 'rule-broken'\nreason = 'Copied'") + &decision("b", "score = 12.5\nreason = 'Agreed'");
+    settings(&course, &both);
+    course.run(&["grade"]);
+    assert!(course.board("score").starts_with("0.0 12.5 ") && course.board("rank") == "null 2 3");
+    assert!(course.read("results/README.md").contains("verdict RULE BROKEN (Copied)"));
+    assert!(course.run(&["history", "b"]).out.contains("Override: score 12.5 (Agreed)"));
+
+    for (text, words) in [
+        (decision("a", "score = 1"), "`reason` is missing"),
+        (decision("a", "reason = 'None'"), "changes nothing"),
+        ("deadlines.scale = 2020-01-05".into(), "with a time and an offset"),
+        ("roster.a.aliases = ['x']\nroster.b.aliases = ['x']".into(), "in the roster twice"),
+    ] {
+        settings(&course, &text);
+        course.run(&["report"]).refused(words);
+    }
+}
+
+#[test]
+fn the_latest_log_can_be_looked_up() {
+    let course = Course::new();
+    course.submit("example_careless", "not_declared();");
+    course.run(&["grade"]);
+    let shown = course.run(&["history", "example_careless", "scale", "--log"]).out;
+    assert!(
+        shown.contains("BUILD FAILED")
+            && shown.lines().any(|it| it.starts_with("   | ") && it.contains("not_declared"))
+    );
+    course.run(&["history", "example_carless"]).refused("did you mean `example_careless`?");
+}
