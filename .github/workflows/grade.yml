@@ -14,14 +14,15 @@ permissions:
   contents: write
 
 env:
-  # What `cargo install` is given.
+  # What `cargo install` is given. Name a --tag or --rev, the same in both workflows, and change it to upgrade.
   INSTALL: --path .
 
 jobs:
   grade:
     if: github.ref_name == github.event.repository.default_branch && github.ref_type == 'branch'
     runs-on: [self-hosted, linux]
-    concurrency: grade
+    # A waiting run gives way to a newer one of its group, and a retiming must not.
+    concurrency: grade-${{ github.event_name }}
     timeout-minutes: 720
     steps:
       - uses: actions/checkout@v5
@@ -29,6 +30,8 @@ jobs:
           # The branch as it is now, with the results of the run before. Ranks need the whole history.
           ref: ${{ github.ref }}
           fetch-depth: 0
+          # Keeps the note by which a retiming resumes.
+          clean: false
 
       - name: Install the runner
         run: |
@@ -51,5 +54,14 @@ jobs:
           git commit --message "Record the results"
           for _ in 1 2 3 4 5; do
             if git pull --rebase && git push; then exit 0; fi
+            git rebase --abort || true
           done
           exit 1
+
+      - name: Keep what could not be pushed
+        if: failure()
+        uses: actions/upload-artifact@v4
+        with:
+          name: ledger
+          path: "**/ledger/**/*.jsonl"
+          if-no-files-found: ignore

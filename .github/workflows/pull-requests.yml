@@ -14,7 +14,7 @@ concurrency:
   cancel-in-progress: ${{ github.event_name == 'pull_request' }}
 
 env:
-  # What `cargo install` is given.
+  # What `cargo install` is given. Name a --tag or --rev, the same in both workflows, and change it to upgrade.
   INSTALL: --path .
 
 jobs:

@@ -109,10 +109,16 @@ fn grade_rewrites_the_results_section_and_no_other_byte() {
     course.run(&["report", "--write-tables"]);
     assert!(fs::read(file).unwrap().starts_with(&[not_utf8, &b"\n\n<!--"[..]].concat()));
 
-    let page = format!("{HEAD}|default|a|9.0000|3|\n\nOur own words.\n\n{HEAD}");
-    course.write("README.md", &page);
-    course.run(&["grade"]).refused("other text stands between");
-    assert_eq!(course.read("README.md"), page);
+    for (rest, words) in [
+        (format!("Our own words.\n\n{HEAD}"), "other text stands between"),
+        (format!("### Retakes are in May\n{HEAD}"), "other text stands between"),
+        (HEAD.replace("Rank|", "Rank|Comment|"), "a column that would be lost"),
+    ] {
+        let page = format!("{HEAD}|default|a|9.0000|3|\n\n{rest}");
+        course.write("README.md", &page);
+        course.run(&["grade"]).refused(words);
+        assert_eq!(course.read("README.md"), page);
+    }
 }
 
 #[test]
@@ -141,6 +147,7 @@ fn init_adopts_a_repository_where_it_lies() {
         assert_eq!((&init["tasks"], &init["students"]), (&json!(["gelu_omp", "gelu_cuda"]), &json!(2)));
         assert_eq!(course.read("README.md"), "# Ours");
         assert!(!course.read("course.toml").contains("readme"));
+        assert_eq!(course.json(&["init", "--task", "sort"])["tasks"], json!(["gelu_omp", "gelu_cuda", "sort"]));
     }
 }
 

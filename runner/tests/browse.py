@@ -18,7 +18,7 @@ def names(page):
 def standings(page):
     page.goto((site / "index.html").as_uri())
     assert page.inner_text("header p") == "A <i>course</i> @body@"
-    assert names(page) == ["=1+1", "<b>|x", IMAGE, "example_lapsed", LONG]
+    assert names(page) == ["<b>|x", "=1+1", IMAGE, "example_lapsed", LONG]
     page.get_by_role("searchbox").fill("TWO")
     assert names(page) == [LONG]
     assert page.locator("h2:visible").all_inner_texts() == ["two"]

@@ -144,3 +144,21 @@ fn not_checked_is_a_notice() {
     assert_eq!((ran.status, &ran.json()["results"][0]["verdict"]), (0, &Value::from("not-checked")));
     assert!(ran.err.contains("::notice title=scale%3A NOT CHECKED::"), "{ran:?}");
 }
+
+#[test]
+fn a_student_cannot_enter_a_second_group() {
+    let course = branched("groups = ['default', 'other']\nroster.a.logins = ['example-a']");
+    course.write("student-submissions/other/scale/a/scale.cpp", scale_cpp(""));
+    stopped(&judged(&course, &["--author", "example-a"]), "`a` is already in the group `default`");
+}
+
+#[test]
+fn a_maintainer_is_stopped_from_breaking_the_course() {
+    let course = branched("maintainers = ['example']");
+    for (file, text) in [("course.toml", "treads = 1"), ("specs/new.toml", "title =")] {
+        course.write(file, text);
+        let ran = judged(&course, &["--author", "example"]);
+        stopped(&ran, "the course would not open");
+        stopped(&ran, &format!("--> {file}:1"));
+    }
+}

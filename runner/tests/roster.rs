@@ -83,6 +83,7 @@ fn an_override_is_shown_with_its_reason() {
     for (text, words) in [
         (decision("a", "score = 1"), "`reason` is missing"),
         (decision("a", "reason = 'None'"), "changes nothing"),
+        (decision("a", "verdict = 'passed'\nreason = 'Why'"), "needs a `score`"),
         ("deadlines.scale = 2020-01-05".into(), "with a time and an offset"),
         ("roster.a.aliases = ['x']\nroster.b.aliases = ['x']".into(), "in the roster twice"),
     ] {
@@ -102,4 +103,66 @@ fn the_latest_log_can_be_looked_up() {
             && shown.lines().any(|it| it.starts_with("   | ") && it.contains("not_declared"))
     );
     course.run(&["history", "example_carless"]).refused("did you mean `example_careless`?");
+}
+
+#[test]
+fn a_move_after_the_deadline_makes_nobody_late() {
+    let course = Course::new();
+    settings(
+        &course,
+        "deadlines.scale = 2020-01-05T00:00:00Z\nroster.b.aliases = ['old_b']\nroster.c.aliases = ['new_c']",
+    );
+    course.git(&["init"]);
+    for student in ["c", "old_b", "a"] {
+        course.submit(student, "");
+        course.commit_on(2);
+    }
+    course.submit("new_c", "y.clear();");
+    course.git(&["mv", "student-submissions/default/scale/old_b", "student-submissions/default/scale/b"]);
+    course.git(&["mv", "student-submissions/default", "student-submissions/renamed"]);
+    course.commit_on(8);
+    course.git(&["mv", "student-submissions/renamed/scale/c", "c"]);
+    course.commit_on(9);
+    course.run(&["grade"]);
+    assert_eq!([course.board("verdict"), course.board("rank")], ["passed passed passed", "3 2 1"]);
+}
+
+#[test]
+fn a_later_deadline_gives_ranks_in_the_order_of_the_merges() {
+    let course = Course::new();
+    settings(&course, "deadlines.scale = 2020-01-05T00:00:00Z");
+    course.git(&["init"]);
+    for (student, change, day) in [("b", "y.clear();", 2), ("b", "", 6), ("a", "", 7)] {
+        course.submit(student, change);
+        course.commit_on(day);
+        course.run(&["grade"]);
+    }
+    assert_eq!(course.board("rank"), "null null");
+    settings(&course, "deadlines.scale = 2020-01-09T00:00:00Z");
+    assert_eq!(column(&course.json(&["grade"])["results"], "fresh"), "false false");
+    assert_eq!(course.board("rank"), "2 1");
+}
+
+#[test]
+fn an_imported_pass_can_be_retimed_though_its_history_was_squashed() {
+    let course = Course::new();
+    settings(&course, "deadlines.scale = 2020-01-05T00:00:00Z");
+    course.git(&["init"]);
+    course.submit("a", "");
+    course.commit_on(8);
+    course.write("old.md", "## scale\n|Group|Name|Result|Rank|\n|default|a|0.5|1|");
+    course.run(&["import", "old.md"]);
+    course.run(&["grade", "--retime"]);
+    assert_eq!([course.board("score"), course.board("imported")], ["64.0", "false"]);
+}
+
+#[test]
+fn a_decision_that_reaches_nobody_is_pointed_out() {
+    let course = Course::new();
+    course.submit("example_naive", "");
+    let wrong_group =
+        "overrides = [{ task = 'scale', student = 'example_naive', group = 'defualt', score = 0, reason = 'Why' }]";
+    settings(&course, &format!("{wrong_group}\nroster.example_niave.withdrawn = true"));
+    let warnings = course.run(&["roster"]).err;
+    assert!(warnings.contains("names no student's folder") && warnings.contains("`example_niave` has withdrawn, but"));
 }

@@ -22,7 +22,7 @@ fn everything_in(course: &Course, folder: &str) -> String {
 fn pseudonyms_leave_no_name_behind_and_stay_the_same() {
     let course = published();
     course.run(&["report", "--format", "site"]);
-    assert!(everything_in(&course, "site").contains("example_lapsed"));
+    assert!(everything_in(&course, "site").contains("<h1>example_lapsed"));
     course.run(&["report", "--format", "site", "--pseudonyms"]);
     let pseudonym = course.json(&["roster", "--pseudonyms"])["students"][0]["pseudonym"].take();
     let printed =

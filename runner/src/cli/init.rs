@@ -7,6 +7,7 @@ use super::output::warn;
 use super::{Global, Printed, command_line, new, roster};
 use crate::course::Course;
 use crate::course::founding::{self, README};
+use crate::course::git::Git;
 use crate::error::{Error, Result};
 use crate::machine::folders::shown;
 use crate::report::counted;
@@ -17,6 +18,9 @@ pub struct Arguments {
     /// Made if it does not exist [default: here]
     #[arg(value_name = "DIR")]
     folder: Option<PathBuf>,
+    /// Add this built-in task's spec, to a course that exists too [default: those in use, or else all]
+    #[arg(long = "task", value_name = "TASK")]
+    tasks: Vec<String>,
     /// The git repository from which the workflows install the runner [default: where this one came from]
     #[arg(long, value_name = "URL", value_parser = one_word)]
     install_from: Option<String>,
@@ -35,7 +39,10 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result<Printed> {
         )
     })?;
     let source = arguments.install_from.as_ref().map(|url| format!("--git {url}")).or_else(founding::own_source);
-    let founded = founding::found(&root, source.as_deref().unwrap_or_default())?;
+    let founded = founding::found(&root, source.as_deref().unwrap_or_default(), &arguments.tasks)?;
+    if Git(&root).top().is_ok_and(|top| top != root) {
+        warn("GitHub reads workflows only at a repository's top: move .github there, and give their commands --course");
+    }
     if source.is_none()
         && founded.files.iter().any(|(path, created)| *created && path.starts_with(root.join(".github")))
     {
@@ -55,7 +62,8 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result<Printed> {
     let next: Vec<_> = enter.into_iter().chain(steps).collect();
     let (lines, files) = new::listed(&founded.files);
     let text = format!(
-        "{lines}\nThe course has {} and {}. Put your login in `maintainers` in course.toml. Then:\n{}",
+        "{lines}\nThe course has {} and {}; `runner init --task NAME` adds a built-in task.\n\
+         Put your login in `maintainers` in course.toml. Then:\n{}",
         counted(tasks.len(), "task"),
         counted(class.len(), "student"),
         String::from_iter(next.iter().map(|step| format!("  {}\n", terminal(step))))

@@ -22,7 +22,8 @@ pub struct Arguments {
     /// Write to this file; for a site, to this folder [default: standard output; for a site, `site`]
     #[arg(long, short, value_name = "PATH")]
     output: Option<PathBuf>,
-    /// Replace the students' names; `runner roster --pseudonyms` says who is who
+    /// Replace the students' names; `runner roster --pseudonyms` says who is who. They follow from RUNNER_PSEUDONYM_KEY,
+    /// or else from a secret that this machine keeps for this folder
     #[arg(long)]
     pseudonyms: bool,
     /// First rewrite the course's own tables from the ledger, as `grade` does

@@ -46,18 +46,8 @@ impl Change {
         let home = home.ok_or_else(|| no_course(&format!("in `{base}`")))?;
 
         let scratch = folders::scratch_in(&env::temp_dir())?;
-        let (copy, inner) = (scratch.path().join("base"), home.strip_prefix(&top).unwrap_or(home));
-        git.export(&commit, Path::new(""), &copy)?;
-        let root = copy.join(inner);
-        std::fs::create_dir_all(&root).or_cannot_write(&root)?;
-        // What git does not hold, such as a Python environment, is this machine's and not the change's.
-        for entry in home.read_dir().or_cannot_read(home)?.flatten().filter(|entry| entry.file_name() != ".git") {
-            let link = root.join(entry.file_name());
-            let is_local = || in_base.is_none() || !Git(home).has(HEAD, &entry.file_name().to_string_lossy());
-            if link.symlink_metadata().is_err() && is_local() {
-                symlink(entry.path(), &link).or_cannot_write(&link)?;
-            }
-        }
+        let inner = home.strip_prefix(&top).unwrap_or(home);
+        let root = copy_course(git, &commit, inner, &scratch.path().join("base"), in_base.is_none())?;
         let settings = Document { path: format!("{base}:{FILE}"), ..Document::read(&root.join(FILE))? };
         Ok(Self {
             base: Course::load(&root, home, Some(settings))?,
@@ -70,6 +60,19 @@ impl Change {
         })
     }
 
+    /// Why the course would not open after the change.
+    pub(super) fn breakage(&self) -> Result<Option<Error>> {
+        let copy = self.scratch.path().join("after");
+        let root = copy_course(Git(&self.top), HEAD, self.in_repository(&self.base.root), &copy, false)?;
+        let course = Document::read(&root.join(FILE)).and_then(|it| Course::load(&root, &self.base.home, Some(it)));
+        Ok(course.and_then(|course| course.tasks()).err().map(|mut error| {
+            let copy = format!("{}/", folders::shown(&copy));
+            error.message = error.message.replace(&copy, "");
+            error.place.iter_mut().for_each(|place| place.path = place.path.replace(&copy, ""));
+            error
+        }))
+    }
+
     /// A path of the base's, from the repository's top.
     pub(super) fn in_repository<'p>(&self, path: &'p Path) -> &'p Path {
         path.strip_prefix(self.scratch.path().join("base")).or_else(|_| path.strip_prefix(&self.top)).unwrap_or(path)
@@ -80,4 +83,20 @@ impl Change {
         let copy = self.scratch.path().join("head").join(folder);
         Git(&self.top).export(HEAD, folder, &copy).map(|()| copy)
     }
+}
+
+/// Returns the course's folder in the copy. What git does not hold, such as a Python environment, is this machine's and
+/// not the change's, so it is linked in.
+fn copy_course(git: Git, commit: &str, inner: &Path, copy: &Path, borrows_all: bool) -> Result<PathBuf> {
+    let (home, root) = (git.0.join(inner), copy.join(inner));
+    git.export(commit, Path::new(""), copy)?;
+    std::fs::create_dir_all(&root).or_cannot_write(&root)?;
+    for entry in home.read_dir().or_cannot_read(&home)?.flatten().filter(|entry| entry.file_name() != ".git") {
+        let link = root.join(entry.file_name());
+        let is_local = || borrows_all || !Git(&home).has(HEAD, &entry.file_name().to_string_lossy());
+        if link.symlink_metadata().is_err() && is_local() {
+            symlink(entry.path(), &link).or_cannot_write(&link)?;
+        }
+    }
+    Ok(root)
 }

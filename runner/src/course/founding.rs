@@ -28,8 +28,10 @@ pub struct Founded {
     pub has_tables: bool,
 }
 
-/// `source` is what `cargo install` is given in the workflows.
-pub fn found(root: &Path, source: &str) -> Result<Founded> {
+/// `source` is what `cargo install` is given in the workflows, and `wanted` names built-in tasks.
+pub fn found(root: &Path, source: &str, wanted: &[String]) -> Result<Founded> {
+    let built_in = Course::load(root, root, None)?;
+    let wanted = wanted.iter().map(|name| built_in.task(name)).collect::<Result<Vec<_>>>()?;
     let setting = format!("INSTALL: {}", serde_json::json!(source));
     let mut files = Vec::from(WORKFLOWS.map(|(name, text)| (name.to_owned(), text.replace(OWN_SOURCE, &setting))));
     let page = fs::read(root.join(README)).ok();
@@ -37,11 +39,23 @@ pub fn found(root: &Path, source: &str) -> Result<Founded> {
         page.iter().flat_map(|page| published::prose_lines(page)).any(|(_, it)| published::starts_table(&it));
     let is_course = root.join(FILE).exists();
     // The settings come last, so that an `init` that was stopped is finished by the next.
-    files.extend(if is_course { vec![(FILE.into(), String::new())] } else { course_files(root, page, has_tables)? });
+    if is_course {
+        // A course with no specs of its own has all the built-in ones already.
+        let specs = Course::open(Some(root))?.specs;
+        files.extend(specs.iter().flat_map(|folder| wanted.iter().filter_map(|task| spec(folder, task))));
+        files.push((FILE.into(), String::new()));
+    } else {
+        files.extend(course_files(root, page, has_tables, &wanted)?);
+    }
     Ok(Founded { files: starter::create(root, files.into_iter())?, has_tables: has_tables && !is_course })
 }
 
-fn course_files(root: &Path, page: Option<Vec<u8>>, has_tables: bool) -> Result<Vec<(String, String)>> {
+fn course_files(
+    root: &Path,
+    page: Option<Vec<u8>>,
+    has_tables: bool,
+    wanted: &[Task],
+) -> Result<Vec<(String, String)>> {
     let built_in = Course::load(root, root, None)?.tasks()?;
     let mut tasks = Course::load(root, root, Some(Document::new(FILE, "")))?.tasks()?;
     let has_own_specs = tasks.iter().any(|own| !built_in.iter().any(|task| task.hash == own.hash));
@@ -54,8 +68,8 @@ fn course_files(root: &Path, page: Option<Vec<u8>>, has_tables: bool) -> Result<
         groups.iter().any(|group| root.join(&submissions).join(group).join(&task.folder).is_dir())
             || published.boards.iter().any(|board| [&task.folder, &task.name].contains(&&board.heading))
     };
-    let is_adopted = tasks.iter().any(is_in_use);
-    tasks.retain(|task| !is_adopted || is_in_use(task));
+    let is_chosen = tasks.iter().any(is_in_use) || !wanted.is_empty();
+    tasks.retain(|task| !is_chosen || is_in_use(task));
 
     let title = folders::name_of(&root.canonicalize().or_cannot_read(root)?);
     let mut settings = toml::Table::from_iter([("title".into(), title.as_str().into())]);
@@ -65,21 +79,24 @@ fn course_files(root: &Path, page: Option<Vec<u8>>, has_tables: bool) -> Result<
     if !groups.is_empty() {
         settings.insert("groups".into(), groups.into());
     }
-    if !is_adopted && !has_own_specs {
+    if !is_chosen && !has_own_specs {
         settings.insert("scored".into(), "started".into());
     }
     if has_tables || page.is_none() {
         settings.insert("readme".into(), README.into());
     }
-    let spec = |task: &Task| {
-        let file = format!("{}.toml", task.name);
-        Some((format!("specs/{file}"), BUILT_IN_SPECS.get_file(file)?.contents_utf8()?.to_owned()))
-    };
-    let mut files: Vec<_> = tasks.iter().filter(|_| !has_own_specs).filter_map(spec).collect();
+    let copied =
+        tasks.iter().filter(|task| !has_own_specs && !wanted.iter().any(|it| it.name == task.name)).chain(wanted);
+    let mut files: Vec<_> = copied.filter_map(|task| spec(Path::new("specs"), task)).collect();
     files.extend(page.is_none().then(|| (README.into(), FRONT_PAGE.replace("@TITLE@", &title))));
-    let example = tasks.first().map_or("task", |task| &task.name);
+    let example = tasks.iter().chain(wanted).next().map_or("task", |task| &task.name);
     files.push((FILE.into(), SETTINGS.replace("@TASK@", example).replace("@SETTINGS@", &settings.to_string())));
     Ok(files)
+}
+
+fn spec(folder: &Path, task: &Task) -> Option<(String, String)> {
+    let file = format!("{}.toml", task.name);
+    Some((folder.join(&file).to_str()?.into(), BUILT_IN_SPECS.get_file(file)?.contents_utf8()?.into()))
 }
 
 /// The folder that holds the most groups, and those groups.

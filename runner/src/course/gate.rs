@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use super::change::Change;
-use super::{Entrant, FILE};
+use super::{Class, Entrant, FILE};
 use crate::document::suggest;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::lines::Place;
 use crate::outcome::{Finding, Kind};
 use crate::spec::Task;
 
@@ -44,18 +45,29 @@ impl Change {
                 (None, None) => outside.entry("what is in no student's folder").or_default().push(file),
             }
         }
+        let class = self.base.class(tasks)?;
         let mut problems = Vec::from_iter(outside.iter().map(|(part, files)| self.trespass(part, files)));
-        problems.extend(self.wrong_hands(&Vec::from_iter(touched.values()), author)?);
+        problems.extend(self.wrong_hands(&Vec::from_iter(touched.values()), author, &class)?);
         // A change that brings its own settings cannot make its author a maintainer.
         let is_self_made = self.borrows_settings && self.files.iter().any(|file| file.ends_with(FILE));
         if author.is_some_and(|login| self.base.roster.is_maintainer(login)) && !is_self_made {
             problems.clear();
+            // Once merged, a mistake there would stop every later pull request.
+            if self.files.iter().any(|file| self.course_part(file).is_some()) {
+                problems.extend(self.breakage()?.map(|Error { message, help, place, .. }| {
+                    let place = place.map(|place| Place { line: place.line() as u32, file: place.path });
+                    Finding {
+                        help,
+                        ..Finding::new(Kind::Rule, format!("the course would not open: {message}")).at(place)
+                    }
+                }));
+            }
         }
 
         let is_there =
             |it: &Touched| self.remaining.iter().any(|file| file.parent().is_some_and(|up| up.starts_with(&it.folder)));
         let (submissions, removed): (Vec<_>, Vec<_>) = touched.into_values().partition(is_there);
-        let mut warnings = self.cautions(&submissions, tasks)?;
+        let mut warnings = self.cautions(&submissions, &class);
         warnings.extend(removed.iter().map(|it| {
             let message = format!("this removes `{}`'s submission to `{}`", it.entrant.name(), it.task.name);
             problem(&it.first_file, message, "a result that is recorded will stand")
@@ -87,7 +99,7 @@ impl Change {
         let task = tasks.iter().find(|task| task.folder == folder)?;
         let spelt = Entrant::Student { group: group.into(), name: name.into() };
         let folder = self.in_repository(&self.base.submissions_folder()).join(group).join(folder).join(name);
-        (self.base.can_be_student(name) && self.base.can_be_student(group)).then(|| Touched {
+        (!self.base.is_reserved(name) && !self.base.is_reserved(group)).then(|| Touched {
             task,
             entrant: self.base.roster.known_as(spelt),
             folder,
@@ -116,7 +128,7 @@ impl Change {
         finding
     }
 
-    fn wrong_hands(&self, touched: &[&Touched], author: Option<&str>) -> Result<Vec<Finding>> {
+    fn wrong_hands(&self, touched: &[&Touched], author: Option<&str>, class: &Class) -> Result<Vec<Finding>> {
         let (roster, groups) = (&self.base.roster, self.base.groups_in_use()?);
         let own = author.map(|login| roster.names_of_login(login)).unwrap_or_default();
         let students: BTreeMap<_, _> = touched.iter().rev().map(|it| (&it.entrant, it.first_file.as_path())).collect();
@@ -138,6 +150,12 @@ impl Change {
                     "change only your own; if both are yours, ask for an alias in the roster",
                 ));
             }
+            if let Some(other) = class.keys().find(|it| it.name() == name).filter(|_| !class.contains_key(entrant)) {
+                let message = format!("`{name}` is already in the group `{}`", other.group().unwrap_or_default());
+                let finding = problem(file, message, "if that is you, hand in there; if not, choose another name");
+                // Without logins it may be a namesake.
+                problems.push(if is_claimed { finding } else { finding.warning() });
+            }
             // Ranks count within a group, so a group of one's own would be worth full marks.
             if !groups.is_empty() && !groups.iter().any(|known| known == group) {
                 let help =
@@ -148,9 +166,9 @@ impl Change {
         Ok(problems)
     }
 
-    fn cautions(&self, submissions: &[Touched], tasks: &[Task]) -> Result<Vec<Finding>> {
+    fn cautions(&self, submissions: &[Touched], class: &Class) -> Vec<Finding> {
         let (roster, mut cautions) = (&self.base.roster, Vec::new());
-        let known: BTreeSet<_> = self.base.class(tasks)?.keys().map(Entrant::name).collect();
+        let known: BTreeSet<_> = class.keys().map(Entrant::name).collect();
         let all = known.iter().cloned().chain(submissions.iter().map(|it| it.entrant.name())).collect();
         let doubtful = self.base.doubtful_names(&all);
         for Touched { task, entrant, first_file, .. } in submissions {
@@ -187,6 +205,6 @@ impl Change {
                 "commit them, or use `runner check`",
             ));
         }
-        Ok(cautions)
+        cautions
     }
 }

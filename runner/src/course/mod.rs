@@ -6,6 +6,7 @@ pub mod founding;
 pub mod gate;
 pub mod git;
 mod kernels;
+pub mod past;
 mod pseudonyms;
 mod roster;
 mod settings;

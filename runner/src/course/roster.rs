@@ -85,6 +85,10 @@ impl Roster {
             let mistake = Mistake::new(student.span(), "this override changes nothing");
             return Err(mistake.help("give it a `score`, a `verdict` or a `deadline`"));
         }
+        if *verdict == Some(Verdict::Passed) && score.is_none() {
+            let mistake = Mistake::new(student.span(), "an override to `passed` needs a `score`");
+            return Err(mistake.help("it gives no Rank and no time, so it would earn nothing"));
+        }
         if let Some(score) = score.as_ref().filter(|score| !(-1e9..=1e9).contains(score.get_ref())) {
             return Err(Mistake::new(score.span(), "a score is a number from -1e9 to 1e9"));
         }
@@ -121,6 +125,10 @@ impl Roster {
 
     pub fn member(&self, name: &str) -> Option<&Member> {
         self.members.get(name)
+    }
+
+    pub fn withdrawn(&self) -> impl Iterator<Item = &str> {
+        self.members.iter().filter(|(_, member)| member.withdrawn).map(|(name, _)| name.as_str())
     }
 
     pub fn has_withdrawn(&self, entrant: &Entrant) -> bool {

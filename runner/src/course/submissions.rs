@@ -61,6 +61,10 @@ impl Course {
         !self.is_ignored(name) && !name.starts_with('.') && name.len() <= MAX_NAME_BYTES
     }
 
+    pub(super) fn is_reserved(&self, name: &str) -> bool {
+        !self.can_be_student(name) || LISTED_KERNELS.iter().any(|own| own.to_uppercase() == name)
+    }
+
     /// Whether `groups` and `ignore` let this entrant into the tables.
     pub fn counts(&self, entrant: &Entrant) -> bool {
         let Entrant::Student { group, name } = entrant else { return true };
@@ -194,9 +198,7 @@ impl Course {
 
     /// Where a student's new submission belongs: in the group they name, their own, or the only one.
     pub fn place_for(&self, task: &Task, student: &str, group: Option<&str>) -> Result<(String, PathBuf)> {
-        let reserved =
-            |name: &str| !self.can_be_student(name) || LISTED_KERNELS.iter().any(|own| own.to_uppercase() == name);
-        if let Some(name) = [student].into_iter().chain(group).find(|name| reserved(name)) {
+        if let Some(name) = [student].into_iter().chain(group).find(|name| self.is_reserved(name)) {
             return Err(Error::caller(format!("the name `{name}` is reserved in this course"), "choose another"));
         }
         let (root, known, groups) = (self.submissions_folder(), self.groups()?, self.groups_in_use()?);

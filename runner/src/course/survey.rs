@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::spellings::near_duplicates;
 use super::{Course, Entrant};
+use crate::document::nearest;
 use crate::error::Result;
 use crate::machine::folders::{self, shown};
 use crate::spec::Task;
@@ -28,17 +29,27 @@ impl Course {
     pub fn remarks(&self, tasks: &[Task], class: &Class) -> Result<Vec<String>> {
         let absent = |folder: &PathBuf| format!("course.toml names the folder {}, which does not exist", shown(folder));
         let mut remarks: Vec<_> = self.absent_folders().iter().map(absent).collect();
-        for (task, (student, _)) in
+        for (task, (student, decision)) in
             tasks.iter().flat_map(|task| self.roster.overrides(&task.name).map(move |it| (task, it)))
         {
-            if !class.keys().any(|entrant| entrant.name() == student) {
+            let is_in_group =
+                |entrant: &Entrant| decision.group.as_deref().is_none_or(|it| entrant.group() == Some(it));
+            if !class.keys().any(|entrant| entrant.name() == student && is_in_group(entrant)) {
                 let task = &task.name;
                 remarks.push(format!(
-                    "the override for `{student}` in `{task}` names no student's folder; check the spelling"
+                    "the override for `{student}` in `{task}` names no student's folder; check its `student` and `group`"
                 ));
             }
         }
         let names: BTreeSet<_> = class.keys().map(Entrant::name).collect();
+        for name in self.roster.withdrawn().filter(|name| !names.contains(*name)) {
+            let unlisted = names.iter().map(String::as_str).filter(|other| self.roster.member(other).is_none());
+            remarks.extend(nearest(name, unlisted).map(|near| {
+                format!(
+                    "`{name}` has withdrawn, but has no folder; if `{near}` is somebody else, list both in the `roster`"
+                )
+            }));
+        }
         for (one, other) in self.doubtful_names(&names) {
             remarks.push(format!(
                 "`{one}` and `{other}` may be one student; in course.toml's `roster`, make one an alias or list both"

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::due::Attempt;
 use super::{DeviceChoice, Grader, Scope};
 use crate::course::Submission;
+use crate::course::past::Past;
 use crate::error::Result;
 use crate::events::Event;
 use crate::judge::Judge;
@@ -90,19 +91,21 @@ impl Grader<'_> {
 
         let spec_hash = self.course.spec_hash(task);
         let history = |submission: &Submission| histories.get(&submission.entrant).map_or(&[][..], Vec::as_slice);
+        let past = Past::new(self.course, task);
         let attempts = self.course.submissions(task)?.into_par_iter().map(|submission| {
             let history = history(&submission);
-            self.attempt(task, submission, history, options.started)
+            self.attempts(task, submission, history, &past, options.started)
         });
         let (mut graded, mut due) = (Vec::new(), Vec::new());
-        for attempt in attempts.collect::<Result<Vec<_>>>()? {
+        for attempt in attempts.collect::<Result<Vec<_>>>()?.into_iter().flatten() {
             let stands = |last: &&Record| {
                 (&last.source_hash, &last.spec_hash, &last.hardware) == (&attempt.source_hash, &spec_hash, &hardware)
                     && last.is_checked()
                     && retime.is_none_or(|began| last.graded >= began)
                     && !options.again.contains(&attempt.name)
             };
-            match history(&attempt.submission).last().filter(stands) {
+            match attempt.predecessor(history(&attempt.submission)).filter(stands) {
+                Some(_) if attempt.is_spare => {}
                 Some(last) => {
                     graded.push(Graded { submission: attempt.submission, outcome: last.outcome.clone(), fresh: false });
                 }
@@ -125,15 +128,17 @@ impl Grader<'_> {
                 outcome: outcome.clone(),
             };
             if let Some((ledger, histories, hardware)) = &mut arrivals {
-                let last = histories.get(&attempt.submission.entrant).and_then(|history| history.last());
+                let last = histories.get(&attempt.submission.entrant).and_then(|history| attempt.predecessor(history));
                 if last.is_none_or(|last| last.source_hash != record.source_hash) {
                     let waiting =
                         Record { hardware: hardware.clone(), outcome: awaiting_gpu(outcome.seed), ..record.clone() };
-                    keep(ledger, histories, task, &attempt.submission, waiting)?;
+                    keep(ledger, histories, task, attempt, waiting)?;
                 }
             }
-            graded.push(Graded { submission: attempt.submission.clone(), outcome, fresh: true });
-            keep(&ledger, &mut histories, task, &attempt.submission, record)
+            if !attempt.is_spare {
+                graded.push(Graded { submission: attempt.submission.clone(), outcome, fresh: true });
+            }
+            keep(&ledger, &mut histories, task, attempt, record)
         })?;
         graded.sort_by(|a, b| a.submission.entrant.cmp(&b.submission.entrant));
         if provisional.is_some() {
@@ -173,21 +178,15 @@ fn awaiting_gpu(seed: u64) -> Outcome {
 }
 
 /// One record holds a place in the order of arrival, however often the machine fails it after that.
-fn keep(
-    ledger: &Ledger,
-    histories: &mut Histories,
-    task: &Task,
-    submission: &Submission,
-    record: Record,
-) -> Result<()> {
-    let history = histories.entry(submission.entrant.clone()).or_default();
-    if history
-        .last()
+fn keep(ledger: &Ledger, histories: &mut Histories, task: &Task, attempt: &Attempt, record: Record) -> Result<()> {
+    let history = histories.entry(attempt.submission.entrant.clone()).or_default();
+    if attempt
+        .predecessor(history)
         .is_some_and(|last| !last.is_checked() && !record.is_checked() && last.source_hash == record.source_hash)
     {
         return Ok(());
     }
-    ledger.append(&task.name, &submission.entrant, &record)?;
+    ledger.append(&task.name, &attempt.submission.entrant, &record)?;
     history.push(record);
     Ok(())
 }

@@ -66,6 +66,7 @@ impl<'a> Board<'a> {
         let rows = present.map(|(entrant, history)| {
             let (rank, deadline) = (ranks.get(&entrant).copied(), roster.deadline_for(&task.name, &entrant));
             let overridden = roster.override_for(&task.name, &entrant);
+            let deadline = deadline.map(|deadline| since_import(deadline, &history));
             Row::new(entrant, history, rank, deadline).standing(standard.as_ref(), &spec_hash).overridden_by(overridden)
         });
         // Another machine's FAST is no measure here, and the course may have none to replace it.
@@ -144,6 +145,13 @@ impl Row {
             }
         }
     }
+}
+
+/// A published pass was accepted. If git has nothing from before the deadline, what it had at the import stands for it.
+fn since_import(deadline: Timestamp, history: &[Record]) -> Timestamp {
+    let has_own = history.iter().any(|record| record.imported.is_none() && !record.is_late(Some(deadline)));
+    let accepted = history.iter().find(|record| !has_own && record.imported.is_some_and(|it| it.rank.is_some()));
+    accepted.map_or(deadline, |record| record.graded.max(deadline))
 }
 
 /// The imported ones as they were published, and after them the rest in the order of first passing.

@@ -9,9 +9,9 @@ pub const COLUMNS: [&str; 5] = ["Arrived", "Commit", "Result", "Hardware", "Firs
 
 pub fn cells(row: &Row, record: &Record) -> [String; 5] {
     let outcome = &record.outcome;
-    let result = outcome.seconds.map_or_else(|| outcome.verdict.label().into(), seconds);
+    let result = outcome.seconds.map_or_else(|| outcome.verdict.label().into(), |time| seconds(time) + " s");
     [
-        if record.imported.is_some() { "imported".into() } else { moment(record.arrival.time()) },
+        if record.imported.is_some() { String::new() } else { moment(record.arrival.time()) },
         record.commit.iter().flat_map(|hash| hash.chars().take(8)).collect(),
         if record.is_late(row.deadline) { format!("{result}, {}", published::LATE) } else { result },
         record.hardware.to_string(),

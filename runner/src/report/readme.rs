@@ -6,6 +6,8 @@ use crate::ledger::published::{prose_lines, starts_table};
 
 pub const BEGIN: &str = "<!-- `runner grade` rewrites from here. -->";
 pub const END: &str = "<!-- `runner grade` rewrites up to here. -->";
+const TITLES: [&str; 2] = ["Results", "Tasks Done"];
+const COLUMNS: usize = 4;
 const FOOTERS: [&str; 3] = ["Passed: ", "**Total Passed: ", "*Maximum Score: "];
 
 pub enum Section {
@@ -45,7 +47,8 @@ impl Section {
 fn published(lines: &[Line]) -> Result<Section, &'static str> {
     let Some(first_table) = lines.iter().position(|(_, text)| starts_table(text)) else { return Ok(Section::Absent) };
     let headings = (0..first_table).rev().filter(|&at| !lines[at].1.is_empty());
-    let is_title = |at: &usize| lines[*at].1.trim_matches(['#', ' ']).eq_ignore_ascii_case("results");
+    let is_title =
+        |at: &usize| TITLES.iter().any(|title| lines[*at].1.trim_matches(['#', ' ']).eq_ignore_ascii_case(title));
     let own = headings.take_while(|&at| lines[at].1.starts_with('#')).enumerate();
     let start = own.take_while(|(nth, at)| *nth == 0 || is_title(at)).last().map_or(first_table, |(_, at)| at);
 
@@ -54,8 +57,14 @@ fn published(lines: &[Line]) -> Result<Section, &'static str> {
         let follows_code = at > start && lines[at - 1].0.end != place.start;
         in_table = starts_table(text) || (in_table && text.contains('|'));
         let is_own = in_table || FOOTERS.iter().any(|footer| text.starts_with(footer));
-        if follows_code || !(is_own || text.is_empty() || text.starts_with('#') || text == "---") {
+        let heads_table =
+            || lines[at + 1..].iter().find(|(_, it)| !it.is_empty()).is_some_and(|(_, it)| starts_table(it));
+        let is_heading = text.starts_with('#') && (is_title(&at) || heads_table());
+        if follows_code || !(is_own || is_heading || text.is_empty() || text == "---") {
             break;
+        }
+        if starts_table(text) && text.trim_matches('|').split('|').count() > COLUMNS {
+            return Err("a results table has a column that would be lost");
         }
         last = if is_own { at } else { last };
     }

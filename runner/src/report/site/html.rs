@@ -12,6 +12,11 @@ impl Html {
         Self(escape::html(text))
     }
 
+    /// A line may break after each `_`.
+    fn name(text: &str) -> Self {
+        Self(escape::html(text).replace('_', "_<wbr>"))
+    }
+
     pub fn within(self, tag: &'static str, attributes: &[(&'static str, &str)]) -> Self {
         let attributes = attributes.iter().map(|(name, value)| format!(" {name}=\"{}\"", escape::html(value)));
         Self(format!("<{tag}{}>{}</{tag}>", String::from_iter(attributes), self.0))
@@ -22,7 +27,7 @@ impl Html {
     }
 
     pub fn link(text: &str, target: &str) -> Self {
-        Self::text(text).within("a", &[("href", target)])
+        Self::name(text).within("a", &[("href", target)])
     }
 
     pub fn note(text: &str) -> Self {
@@ -63,7 +68,7 @@ impl<'a> Column<'a> {
 
 /// Each row has a class, which may be empty, and its cells.
 pub fn table(columns: &[Column], rows: impl Iterator<Item = (&'static str, Vec<Html>)>) -> Html {
-    let head = columns.iter().map(|column| column.parts()).map(|(title, class)| Html::text(title).within("th", class));
+    let head = columns.iter().map(|column| column.parts()).map(|(title, class)| Html::name(title).within("th", class));
     let body = rows.map(|(class, cells)| {
         let cells = Html::from_iter(cells.into_iter().zip(columns).map(|(cell, it)| cell.within("td", it.parts().1)));
         if class.is_empty() { cells.tag("tr") } else { cells.within("tr", &[("class", class)]) }
