@@ -3,10 +3,11 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use serde_json::json;
+use rayon::prelude::*;
+use serde_json::{Value, json};
 
 use super::progress::Progress;
-use super::{Global, Printed, Status, report, roster, slurm, tables as kept_tables};
+use super::{Format, Global, Printed, Status, report, roster, slurm, tables as kept_tables};
 use crate::course::{Class, Course};
 use crate::document::suggest;
 use crate::error::{Error, Result};
@@ -64,8 +65,10 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
     }
     require_known(course, &chosen, &arguments.again)?;
     let class = course.class(&all)?;
-    roster::warn_of(&course.remarks(&all, &class)?);
-    roster::warn_of(&without_folders(standings, &class, &chosen));
+    let (remarks, absences) =
+        rayon::join(|| course.remarks(&all, &class), || without_folders(standings, &class, &chosen));
+    roster::warn_of(&remarks?);
+    roster::warn_of(&absences);
     if arguments.slurm {
         slurm::run(course, &chosen, &arguments.options(), global)
     } else {
@@ -120,19 +123,28 @@ fn grade(course: &Course, all: &[Task], chosen: Vec<Task>, arguments: &Arguments
     }
     recorded.try_for_each(|result| Ledger::in_results(&course.results()).end_retime(&result.board.task.name))?;
 
-    let graded = || results.iter().flat_map(|result| result.graded.iter().map(move |each| (result, each)));
-    let as_json = graded().map(|(result, each)| {
+    let machine_failed = results
+        .iter()
+        .flat_map(|result| &result.graded)
+        .flat_map(|each| &each.outcome.findings)
+        .any(|finding| finding.kind == Kind::Machine && finding.is_error());
+    let tasks: String = results.par_iter().map(|result| task_text(result, global)).collect();
+    // For a large class it takes a second, so it is made only if it may be read.
+    let wants_json = global.format == Format::Json || arguments.receipt.is_some();
+    Ok(Printed {
+        text: tasks + &summary(course, &results),
+        json: if wants_json { as_json(&results, global) } else { Value::Null },
+        status: if machine_failed { Status::NotChecked } else { Status::Passed },
+    })
+}
+
+fn as_json(results: &[TaskResults], global: &Global) -> Value {
+    let graded = results.par_iter().flat_map_iter(|result| result.graded.iter().map(move |each| (result, each)));
+    let entries = graded.map(|(result, each)| {
         let run = json!({ "fresh": each.fresh, "provisional": result.provisional.is_some() });
         json::merged(json::result(&subject(result, each, global)), run)
     });
-    let machine_failed = graded()
-        .flat_map(|(_, each)| &each.outcome.findings)
-        .any(|finding| finding.kind == Kind::Machine && finding.is_error());
-    Ok(Printed {
-        text: results.iter().map(|result| task_text(result, global)).collect::<String>() + &summary(course, &results),
-        json: json!({ "results": as_json.collect::<Vec<_>>() }),
-        status: if machine_failed { Status::NotChecked } else { Status::Passed },
-    })
+    Value::from_iter([("results", Value::Array(entries.collect()))])
 }
 
 fn subject<'a>(
@@ -146,6 +158,9 @@ fn subject<'a>(
 }
 
 fn require_known(course: &Course, tasks: &[Task], names: &[String]) -> Result<()> {
+    if names.is_empty() {
+        return Ok(());
+    }
     let mut known = BTreeSet::new();
     for task in tasks {
         known.extend(course.submissions(task)?.iter().map(|submission| submission.entrant.name()));

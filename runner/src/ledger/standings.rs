@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use rayon::prelude::*;
+
 use super::{Board, Ledger, Row};
 use crate::course::{Course, Entrant, Pseudonyms};
 use crate::error::Result;
@@ -22,8 +24,10 @@ pub struct Standings<'a> {
 impl<'a> Standings<'a> {
     pub fn read(course: &Course, tasks: &'a [Task]) -> Result<Self> {
         let ledger = Ledger::in_results(&course.results());
-        let boards = tasks.iter().map(|task| Board::new(course, task, ledger.histories(&task.name, &course.roster)?));
-        Ok(Self::new(boards.collect::<Result<_>>()?))
+        let board = |task: &'a Task| Board::new(course, task, ledger.histories(&task.name, &course.roster)?);
+        // All are read before any fault is told, so that it is always the same one.
+        let boards: Vec<_> = tasks.par_iter().map(board).collect();
+        Ok(Self::new(boards.into_iter().collect::<Result<_>>()?))
     }
 
     fn new(boards: Vec<Board<'a>>) -> Self {
