@@ -127,7 +127,7 @@ fn a_submission_gets_no_token_and_no_inherited_file() {
     let checker = course.checker("scale.cpp", scale_cpp(change));
     let mut shell = Command::new("sh");
     shell.args(["-c", r#"exec "$@" 9< course.toml"#, "sh"]).arg(checker.get_program()).args(checker.get_args());
-    shell.current_dir(&course.root).envs(checker.get_envs().map(|(name, value)| (name, value.unwrap())));
+    shell.current_dir(&course.root).envs(checker.get_envs().filter_map(|(name, value)| Some((name, value?))));
     shell.envs(["GITHUB_TOKEN", "CUDA_EXAMPLE_KEY", "EXAMPLE_SETTING", "CUDA_EXAMPLE"].map(|name| (name, "1")));
     passed(&run(&mut shell).result());
 }
