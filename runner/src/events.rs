@@ -39,6 +39,7 @@ pub enum Event<'a> {
 pub enum Phase {
     Building,
     Running,
+    Sampling,
 }
 
 pub type Observer<'a> = &'a (dyn Fn(Event) + Sync);

@@ -5,6 +5,7 @@
 pub mod array;
 pub mod build;
 pub mod cli;
+pub mod comparison;
 pub mod course;
 pub mod document;
 pub mod emulator;

@@ -54,7 +54,8 @@ fn a_wrong_call_names_the_next_step() {
         ("check scale --student example_naive --case n=5", "choose from `n=10`"),
         ("new scale --student ../up", "cannot be a folder's name"),
         ("list --course nowhere", "there is no course.toml in nowhere"),
-        ("list --format csv", "only `report`"),
+        ("list --format csv", "only `report` and `bench`"),
+        ("report --format svg", "only `bench`"),
         ("grade --rounds 0", "--rounds"),
     ] {
         course.run(&call.split(' ').collect::<Vec<_>>()).refused(words);

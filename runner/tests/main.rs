@@ -2,6 +2,7 @@
 
 mod adopting;
 mod bad_input;
+mod bench;
 mod builds;
 mod coincidence;
 mod commands;
@@ -12,6 +13,7 @@ mod emulated_course;
 mod emulated_faults;
 mod fair_play;
 mod gpu;
+mod gpu_bench;
 mod gpu_fair_play;
 mod gpu_findings;
 mod gpu_forms;

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::device_memory::SPLIT;
 use crate::support::{Course, found, passed, run};
 
-const RIGHT: &str = "
+pub const RIGHT: &str = "
 import numpy as np
 
 def solve(x, tally, step, n):
@@ -20,7 +20,7 @@ def solve(x, tally, step, n):
 ";
 
 /// A folder that holds NumPy, installed once.
-fn numpy() -> &'static Path {
+pub fn numpy() -> &'static Path {
     static FOLDER: OnceLock<PathBuf> = OnceLock::new();
     FOLDER.get_or_init(|| {
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("python");

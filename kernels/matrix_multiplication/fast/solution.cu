@@ -88,10 +88,9 @@ __global__ void __launch_bounds__(kThreads, 2) product(const float* A, const flo
         __syncthreads();
     };
 
-    // What it computes. Four neighbouring lanes form a square, since shared memory serves lanes in pairs at
-    // twice the rate when they read the same 16 bytes.
+    // What it computes.
     const int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
-    const int row = warp / 2 * 32 + lane / 2 % 4 * 4, column = warp % 2 * 64 + (lane / 8 * 2 + lane % 2) * 4;
+    const int row = warp / 2 * 32 + lane / 8 * 4, column = warp % 2 * 64 + lane % 8 * 4;
     float own[8][8] = {};
     Operands operands[2];
 

@@ -3,7 +3,7 @@
 // This is Merrill and Garland's decoupled look-back.
 #include <type_traits>
 
-constexpr int kThreads = 512;
+constexpr int kThreads = 1024;
 constexpr int kWarps = kThreads / 32;
 constexpr int kRounds = 8;
 

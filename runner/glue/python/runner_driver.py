@@ -59,13 +59,16 @@ class Driver:
         return free.value
 
     def wait(self) -> None:
-        """Waits for the submission's own context, if it has one, and for the primary one."""
+        self.in_each_context("cuCtxSynchronize")
+
+    def in_each_context(self, name: str) -> None:
+        """In the submission's own, if it has one, and in the primary one."""
         current = c_void_p()
         self.call("cuCtxGetCurrent", byref(current))
         if current.value not in (None, self.context.value):
-            self.call("cuCtxSynchronize")
+            self.call(name)
         with self.primary():
-            self.call("cuCtxSynchronize")
+            self.call(name)
 
     def allocate(self, size: int) -> c_uint64:
         address = c_uint64()
@@ -83,14 +86,25 @@ class Driver:
         self.libcuda.cuCtxResetPersistingL2Cache()
 
 
+class Flush:
+    """Memory of twice L2's size."""
+
+    def __init__(self, driver: Driver) -> None:
+        l2_bytes = c_int()
+        driver.call("cuDeviceGetAttribute", byref(l2_bytes), L2_CACHE_SIZE, driver.device)
+        self.driver, self.size = driver, 2 * max(l2_bytes.value, 1)
+        self.address = driver.allocate(self.size)
+
+    def start(self) -> None:
+        self.driver.forget_persisting()
+        self.driver.call("cuMemsetD8_v2", self.address, 0, c_size_t(self.size))
+
+
 class Holding:
     """Device memory, and the copy of it that the runner reads and writes."""
 
     def __init__(self, driver: Driver, size: int) -> None:
-        l2_bytes = c_int()
-        driver.call("cuDeviceGetAttribute", byref(l2_bytes), L2_CACHE_SIZE, driver.device)
-        self.driver, self.flush_bytes = driver, 2 * max(l2_bytes.value, 1)
-        self.address, self.flush = driver.allocate(size), driver.allocate(self.flush_bytes)
+        self.driver, self.address, self.flush = driver, driver.allocate(size), Flush(driver)
         self.memory = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
         self.staging = ctypes.addressof(ctypes.c_char.from_buffer(self.memory))
         self.apart: dict[int, int] = {}
@@ -106,10 +120,9 @@ class Holding:
         return c_uint64(on_device), c_void_p(self.staging + start), c_size_t(span["end"] - start)
 
     def upload(self, spans: list[Span]) -> None:
-        self.driver.forget_persisting()
         for span in spans:
             self.driver.call("cuMemcpyHtoD_v2", *self.sides(span))
-        self.driver.call("cuMemsetD8_v2", self.flush, 0, c_size_t(self.flush_bytes))
+        self.flush.start()
         self.driver.call("cuCtxSynchronize")
 
     def download(self, spans: list[Span]) -> None:
@@ -130,8 +143,11 @@ class Stopwatch:
         self.driver.call("cuEventRecord", self.started, None)
 
     def stop(self) -> float:
-        milliseconds = c_float()
         self.driver.call("cuCtxSynchronize")
+        return self.read()
+
+    def read(self) -> float:
+        milliseconds = c_float()
         self.driver.call("cuEventRecord", self.stopped, None)
         self.driver.call("cuEventSynchronize", self.stopped)
         self.driver.call("cuEventElapsedTime", byref(milliseconds), self.started, self.stopped)

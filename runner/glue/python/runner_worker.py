@@ -18,6 +18,7 @@ from typing import Any, NoReturn
 
 from runner_arrays import DeviceTensors, HostArrays, Parameter, UnfitResultError, one_for_each, scalar
 from runner_driver import Driver, DriverError, Holding, Span, Stopwatch
+from runner_sampler import DeviceSampler, HostSampler
 
 Reply = str | dict[str, object]
 
@@ -82,12 +83,14 @@ class Worker:
     holding: Holding
     arrays: HostArrays | DeviceTensors
     function: Callable[..., object]
+    sampler: HostSampler | DeviceSampler
 
     def __init__(self, connection: socket.socket) -> None:
         self.connection = connection
         self.tell_watcher: Callable[[bool], object] = bool
         self.apart: dict[int, int] = {}
         self.stopwatch: Stopwatch | None = None
+        self.is_profiled = False
         self.base = 0
         self.readers: list[Callable[[], object]] = []
         self.returned: list[Parameter] = []
@@ -172,23 +175,41 @@ class Worker:
         array, address = self.arrays.argument(place, parameter)
         return lambda: array, address
 
+    def run(self, arguments: list[object]) -> object:
+        self.tell_watcher(True)
+        result = self.function(*arguments)
+        if not self.stopwatch:
+            # Stopping the process does not stop the device, so work left there must stay on the clock.
+            self.driver.wait()
+        self.tell_watcher(False)
+        return result
+
     def call(self, token: int) -> Reply:
         arguments = [read() for read in self.readers]
         if self.stopwatch and isinstance(self.arrays, DeviceTensors):
             self.arrays.warm()
             self.stopwatch.start()
-        self.tell_watcher(True)
-        result = self.function(*arguments)
-        self.tell_watcher(False)
-        if self.stopwatch:
-            seconds = self.stopwatch.stop()
-        else:
-            # Stopping the process does not stop the device, so work left there must stay on the clock.
-            self.driver.wait()
-            seconds = None
+        if self.is_profiled:
+            self.driver.in_each_context("cuProfilerStart")
+        result = self.run(arguments)
+        if self.is_profiled:
+            self.driver.in_each_context("cuProfilerStop")
+        seconds = self.stopwatch.stop() if self.stopwatch else None
         values = one_for_each(result, self.returned)
         arrays = [self.arrays.result(value, parameter) for value, parameter in zip(values, self.returned, strict=True)]
         return {"Returned": {"token": token, "arrays": arrays, "device_seconds": seconds}}
+
+    def begin_sampling(self, restored: list[Span]) -> Reply:
+        self.sampler = DeviceSampler(self.driver, restored) if self.stopwatch else HostSampler(restored)
+        return "Done"
+
+    def sample(self, count: int) -> Reply:
+        arguments = [read() for read in self.readers]
+        return {"Sampled": [self.sampler.time(lambda: self.run(arguments)) for _ in range(count)]}
+
+    def profile(self) -> Reply:
+        self.is_profiled = True
+        return "Done"
 
     def answer(self, request: dict[str, dict[str, Any]]) -> Reply:
         name, fields = request.popitem()

@@ -29,7 +29,7 @@ use serde::{Deserialize, Serialize};
 pub use sources::{Needs, Origin, Sources};
 use symbols::Symbols;
 pub use toolkit::Toolkit;
-pub use watcher::Watcher;
+pub use watcher::{Watcher, Watching};
 
 use crate::error::{Error, IoContext, Result};
 use crate::lines::SOURCE_FOLDER;

@@ -24,12 +24,14 @@ use crate::sandbox::Sandbox;
 const WORKER: &str = "runner_worker.py";
 const SURVEY: &str = "runner_survey.py";
 const TRIAL: &str = "runner_trial.py";
-const GLUE: [(&str, &str); 5] = [
+const GLUE: [(&str, &str); 7] = [
     (WORKER, include_str!("../../glue/python/runner_worker.py")),
     (SURVEY, include_str!("../../glue/python/runner_survey.py")),
     (TRIAL, include_str!("../../glue/python/runner_trial.py")),
     ("runner_arrays.py", include_str!("../../glue/python/runner_arrays.py")),
     ("runner_driver.py", include_str!("../../glue/python/runner_driver.py")),
+    ("runner_sampler.py", include_str!("../../glue/python/runner_sampler.py")),
+    ("runner_gate.ptx", include_str!("../../glue/gate.ptx")),
 ];
 /// Parts of a package with needs of their own, which get a trial of their own.
 const PARTS: [&str; 1] = ["torch.utils.cpp_extension"];

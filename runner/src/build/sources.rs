@@ -176,6 +176,10 @@ impl<'t> Sources<'t> {
         Ok(())
     }
 
+    pub fn write_into(&self, folder: &Path) -> Result<()> {
+        super::write_files(folder, self.files.iter().map(|(name, text)| (name.as_path(), text.as_slice())))
+    }
+
     pub fn line(&self, place: &Place) -> Option<String> {
         let text = String::from_utf8_lossy(self.files.get(Path::new(&place.file))?);
         text.lines().nth((place.line as usize).checked_sub(1)?).map(String::from)

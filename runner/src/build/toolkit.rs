@@ -68,12 +68,22 @@ impl Toolkit {
 
     /// compute-sanitizer, from the toolkit or from PATH. NVIDIA's wheels have none that works.
     pub fn sanitizer() -> Result<PathBuf> {
+        let help = "install NVIDIA's whole CUDA toolkit; or use `--device emulator`, which makes the same checks";
+        Self::tool("compute-sanitizer", help)
+    }
+
+    pub fn profiler() -> Result<PathBuf> {
+        Self::tool(
+            "ncu",
+            "install Nsight Compute, which is part of NVIDIA's whole CUDA toolkit, or leave out `--profile`",
+        )
+    }
+
+    fn tool(name: &str, help: &str) -> Result<PathBuf> {
         let folders =
             Self::find()?.map(|toolkit| toolkit.root.join("bin")).into_iter().chain(sandbox::listed_in("PATH"));
-        folders.map(|folder| folder.join("compute-sanitizer")).find(|path| path.is_file()).ok_or_else(|| {
-            let help = "install NVIDIA's whole CUDA toolkit; or use `--device emulator`, which makes the same checks";
-            Error::machine("there is no compute-sanitizer", help)
-        })
+        let found = folders.map(|folder| folder.join(name)).find(|path| path.is_file());
+        found.ok_or_else(|| Error::machine(format!("there is no {name}"), help))
     }
 
     fn at(nvcc: &Path) -> Result<Self> {

@@ -1,4 +1,4 @@
-//! The library that tells of a submission's launches on a GPU, and the CUPTI that it needs.
+//! The libraries that tell what a submission does on a GPU, and the CUPTI that they need.
 
 use std::path::PathBuf;
 
@@ -9,7 +9,13 @@ use super::{Compiler, Interpreter, Site, Toolkit, as_files, build_glue, glue_key
 use crate::error::{Error, IoContext, Result};
 use crate::machine::folders;
 
-const SOURCE: &str = include_str!("../../glue/watcher.cpp");
+#[derive(Clone, Copy)]
+pub enum Watching {
+    /// What is launched, and which CUDA calls fail.
+    Launches,
+    /// When the GPU is busy, and with what.
+    Time,
+}
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Watcher {
@@ -22,7 +28,12 @@ impl Watcher {
         "install CUPTI, which is part of a whole CUDA toolkit; or RUNNER_TOOLKIT=pinned installs one that has it";
 
     /// `compiler` is g++.
-    pub fn build(compiler: &Compiler, toolkit: Option<&Toolkit>, python: Option<&Interpreter>) -> Result<Self> {
+    pub fn build(
+        watching: Watching,
+        compiler: &Compiler,
+        toolkit: Option<&Toolkit>,
+        python: Option<&Interpreter>,
+    ) -> Result<Self> {
         let in_toolkit = toolkit.into_iter().flat_map(|toolkit| {
             let extras = folders::matching(&toolkit.root, "extras/CUPTI/lib*/libcupti.so.*");
             folders::matching(&toolkit.libraries, "libcupti.so.*").chain(extras)
@@ -31,7 +42,11 @@ impl Watcher {
         let in_wheels = modules.flat_map(|folder| folders::matching(folder, "nvidia/*/lib/libcupti.so.*"));
         let cupti = in_wheels.chain(in_toolkit).next().ok_or(Error::machine("there is no libcupti", Self::REMEDY))?;
 
-        let (cache, files) = (Cache::open()?, [("runner_watcher.cpp".to_owned(), SOURCE.to_owned())]);
+        let source = match watching {
+            Watching::Launches => include_str!("../../glue/watcher.cpp"),
+            Watching::Time => include_str!("../../glue/tracer.cpp"),
+        };
+        let (cache, files) = (Cache::open()?, [("runner_watcher.cpp".to_owned(), source.to_owned())]);
         let key = glue_key(compiler, &files) + "-linked";
         if let Some(library) = cache.get(&key) {
             return Ok(Self { library, cupti });

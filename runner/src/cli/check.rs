@@ -120,14 +120,22 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
 /// The student, their group if it is known, and their files.
 type Located = (String, Option<String>, Origin);
 
+fn in_course(Submission { entrant, origin }: Submission) -> Located {
+    (entrant.name(), entrant.group().map(String::from), origin)
+}
+
 fn locate(course: &Course, task: &Task, arguments: &Arguments) -> Result<Located> {
-    let in_course = |Submission { entrant, origin }| (entrant.name(), entrant.group().map(String::from), origin);
     if let Some(path) = &arguments.path {
         return at_path(path);
     }
     if let Some(student) = &arguments.student {
         return course.submission_of(task, student, arguments.group.as_deref()).map(in_course);
     }
+    callers_own(course, task)
+}
+
+/// The current folder, or that of the student whom `new` remembers.
+pub(super) fn callers_own(course: &Course, task: &Task) -> Result<Located> {
     let here = env::current_dir().or_cannot("find the current folder")?;
     if task.entries.iter().any(|entry| here.join(&entry.file).is_file()) {
         return at_path(&here);
@@ -141,7 +149,7 @@ fn locate(course: &Course, task: &Task, arguments: &Arguments) -> Result<Located
     }
 }
 
-fn at_path(path: &Path) -> Result<Located> {
+pub(super) fn at_path(path: &Path) -> Result<Located> {
     let real = path.canonicalize().map_err(|error| {
         Error::caller(
             format!("cannot open {}: {error}", path.display()),

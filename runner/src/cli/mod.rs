@@ -1,7 +1,9 @@
 //! The command line: a file for each command, and the only code that prints.
 
+mod bench;
 mod check;
 mod completions;
+mod contenders;
 mod doctor;
 mod grade;
 mod history;
@@ -69,7 +71,7 @@ struct Global {
     /// Where CUDA runs; `auto` takes a GPU where there is one, and else the emulator
     #[arg(long, global = true, value_enum, default_value_t)]
     device: DeviceChoice,
-    /// `markdown`, `csv` and `site` are for `report`
+    /// `markdown` and `site` are for `report`, `svg` is for `bench`, and `csv` for both
     #[arg(long, global = true, value_enum, default_value_t)]
     format: Format,
     /// Never install the CUDA toolkit
@@ -90,6 +92,8 @@ enum Command {
     New(new::Arguments),
     /// Build and check one submission; writes nothing into the course
     Check(check::Arguments),
+    /// Compare a task's implementations with each other and with the hardware's ceiling; ranks nothing
+    Bench(bench::Arguments),
     /// Check and time whatever changed, record it, and rewrite the tables
     Grade(grade::Arguments),
     /// Check what a pull request changed, and that it stays in its author's folders
@@ -118,6 +122,8 @@ enum Command {
     Worker,
     #[command(name = gpu::PROBE_COMMAND, hide = true)]
     Probe,
+    #[command(name = gpu::CEILINGS_COMMAND, hide = true)]
+    Ceilings,
     #[command(name = confine::COMMAND, hide = true)]
     Confine(confine::Policy),
 }
@@ -167,12 +173,16 @@ fn command_line(start: &str, words: impl IntoIterator<Item = impl AsRef<str>>) -
 }
 
 fn run(Cli { command, global }: &Cli) -> Result<Printed> {
-    if matches!(global.format, Format::Markdown | Format::Csv | Format::Site) && !matches!(command, Command::Report(_))
-    {
-        return Err(Error::caller(
-            "only `report` makes Markdown, CSV and a site",
-            "use `--format text` or `--format json`",
-        ));
+    let makers = match (global.format, command) {
+        (Format::Text | Format::Json, _)
+        | (Format::Markdown | Format::Csv | Format::Site, Command::Report(_))
+        | (Format::Csv | Format::Svg, Command::Bench(_)) => None,
+        (Format::Markdown | Format::Site, _) => Some("only `report` makes Markdown and a site"),
+        (Format::Csv, _) => Some("only `report` and `bench` make CSV"),
+        (Format::Svg, _) => Some("only `bench` makes SVG"),
+    };
+    if let Some(makers) = makers {
+        return Err(Error::caller(makers, "use `--format text` or `--format json`"));
     }
     let course = || Course::open(global.course.as_deref());
     match command {
@@ -180,6 +190,7 @@ fn run(Cli { command, global }: &Cli) -> Result<Printed> {
         Command::Show(arguments) => show::run(&course()?, arguments),
         Command::New(arguments) => new::run(&course()?, arguments, global),
         Command::Check(arguments) => check::run(&course()?, arguments, global),
+        Command::Bench(arguments) => bench::run(&course()?, arguments, global),
         Command::Grade(arguments) => grade::run(&course()?, arguments, global),
         Command::Report(arguments) => report::run(&course()?, arguments, global.format),
         Command::Pr(arguments) => pr::run(arguments, global),
@@ -195,6 +206,7 @@ fn run(Cli { command, global }: &Cli) -> Result<Printed> {
         Command::Worker => worker::child::serve().or_cannot("serve the runner").map(|()| Printed::text(String::new())),
         Command::Confine(policy) => policy.enter(),
         Command::Probe => Ok(Printed::text(format!("\n{}\n", serde_json::json!(gpu::driver::describe())))),
+        Command::Ceilings => Ok(Printed::text(format!("\n{}\n", serde_json::json!(gpu::ceilings::measure())))),
     }
 }
 

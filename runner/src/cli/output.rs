@@ -21,6 +21,7 @@ pub enum Format {
     Csv,
     #[value(alias = "html")]
     Site,
+    Svg,
 }
 
 /// A command's result, in both of its forms.

@@ -52,12 +52,13 @@ impl Progress {
     }
 
     fn begin(&self, task: &str, phase: Phase, steps: usize) {
-        let doing = match phase {
-            Phase::Building => "building",
-            Phase::Running => "running",
+        let (doing, what) = match phase {
+            Phase::Building => ("building", "submissions"),
+            Phase::Running => ("running", "submissions"),
+            Phase::Sampling => ("timing", "pairs of implementation and case"),
         };
         if self.bar.is_hidden() && steps > 1 {
-            self.tell(format!("{task}: {doing} {steps} submissions"));
+            self.tell(format!("{task}: {doing} {steps} {what}"));
         }
         let template = if steps > 1 {
             "{spinner} {prefix} [{bar:24}] {pos}/{len} {elapsed} {wide_msg}"

@@ -57,7 +57,7 @@ pub fn run(course: &Course, arguments: &Arguments, format: Format) -> Result<Pri
         warn(&format!("the scores are not final: {count} out of date in `{task}`; run `runner grade`"));
     }
     let text = match format {
-        Format::Text => tables::standings(&standings),
+        Format::Text | Format::Svg => tables::standings(&standings),
         Format::Markdown => markdown::render(&standings),
         Format::Csv => csv::render(&standings).or_cannot("make the CSV")?,
         Format::Json => {

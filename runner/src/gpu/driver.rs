@@ -1,5 +1,7 @@
 //! Calls into the NVIDIA driver.
 
+use std::ffi::c_void;
+
 use cudarc::driver::{DriverError, result, sys};
 
 use super::{CudaVersion, Gpu};
@@ -7,7 +9,7 @@ use crate::machine::capacity::gibibytes;
 use crate::spec::Properties;
 
 /// The error's own name: asking the driver for its text fails when the driver is the trouble.
-fn explain(error: DriverError) -> String {
+pub(super) fn explain(error: DriverError) -> String {
     match error.0 {
         sys::CUresult::CUDA_ERROR_NO_DEVICE => "the NVIDIA driver sees no device".into(),
         sys::CUresult::CUDA_ERROR_STUB_LIBRARY => "libcuda.so is a toolkit's stub, not the driver".into(),
@@ -80,6 +82,31 @@ pub fn claim(needed_bytes: u64) -> Result<(), String> {
         }
         _ => Ok(()),
     }
+}
+
+/// The kernel `run` of a module that the driver compiles.
+pub struct Kernel(sys::CUfunction);
+
+impl Kernel {
+    pub fn load(ptx: &str) -> Result<Self, DriverError> {
+        let text = [ptx.as_bytes(), b"\0"].concat();
+        // SAFETY: the text ends in a zero, and the module is never unloaded.
+        unsafe { result::module::get_function(result::module::load_data(text.as_ptr().cast())?, c"run".into()) }
+            .map(Self)
+    }
+
+    /// # Safety
+    /// `arguments` point at values that suit the kernel.
+    pub unsafe fn launch(&self, blocks: u32, threads: u32, arguments: &mut [*mut c_void]) -> Result<(), DriverError> {
+        // SAFETY: the caller's promise.
+        unsafe { result::launch_kernel(self.0, (blocks, 1, 1), (threads, 1, 1), 0, result::stream::null(), arguments) }
+    }
+}
+
+/// Tells a profiler, if one looks on, which launches are of interest.
+pub fn profile(is_on: bool) -> Result<(), DriverError> {
+    // SAFETY: they take no arguments.
+    unsafe { if is_on { sys::cuProfilerStart() } else { sys::cuProfilerStop() } }.result()
 }
 
 /// For a process that has claimed the GPU.

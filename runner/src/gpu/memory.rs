@@ -13,8 +13,28 @@ pub struct Holding {
     pub staging: Array,
     /// Arrays with an allocation of their own, by where they start in `staging`.
     apart: HashMap<usize, CUdeviceptr>,
-    flush: CUdeviceptr,
-    flush_bytes: usize,
+    flush: Flush,
+}
+
+/// Memory of twice L2's size.
+pub struct Flush {
+    address: CUdeviceptr,
+    bytes: usize,
+}
+
+impl Flush {
+    pub fn new() -> Result<Self, DriverError> {
+        let bytes = 2 * super::driver::properties()?.l2_bytes.max(1) as usize;
+        // SAFETY: only the driver writes what this returns.
+        Ok(Self { address: unsafe { result::malloc_sync(bytes) }?, bytes })
+    }
+
+    /// Writes over L2, on the default stream. It does not wait.
+    pub fn start(&self) -> Result<(), DriverError> {
+        forget_persisting();
+        // SAFETY: the memory is its own.
+        unsafe { result::memset_d8_sync(self.address, 0, self.bytes) }
+    }
 }
 
 /// Data marked as persisting would outlast a flush. Older GPUs refuse this, and have nothing to forget.
@@ -36,10 +56,9 @@ pub fn open_shared(handle: &[u8]) -> Result<CUdeviceptr, DriverError> {
 impl Holding {
     /// The memory is held until the process ends.
     pub fn new(bytes: usize) -> Result<Self, DriverError> {
-        let flush_bytes = 2 * super::driver::properties()?.l2_bytes.max(1) as usize;
-        // SAFETY: only the driver reads and writes what these return.
-        let (address, flush) = unsafe { (result::malloc_sync(bytes)?, result::malloc_sync(flush_bytes)?) };
-        Ok(Self { address, staging: Array::zeroed(Element::U8, bytes), apart: HashMap::new(), flush, flush_bytes })
+        // SAFETY: only the driver reads and writes what this returns.
+        let (address, flush) = (unsafe { result::malloc_sync(bytes) }?, Flush::new()?);
+        Ok(Self { address, staging: Array::zeroed(Element::U8, bytes), apart: HashMap::new(), flush })
     }
 
     /// `None` where the driver cannot share memory between processes.
@@ -64,14 +83,11 @@ impl Holding {
 
     /// Afterwards none of the arrays is in L2, which has been written over twice.
     pub fn upload(&self, spans: &[Range<usize>]) -> Result<(), DriverError> {
-        forget_persisting();
-        // SAFETY: the device's copy is as long as `staging`, and `flush` has `flush_bytes`.
-        unsafe {
-            for span in spans {
-                result::memcpy_htod_sync(self.on_device(span), &self.staging.bytes()[span.clone()])?;
-            }
-            result::memset_d8_sync(self.flush, 0, self.flush_bytes)?;
+        for span in spans {
+            // SAFETY: the device's copy is as long as `staging`.
+            unsafe { result::memcpy_htod_sync(self.on_device(span), &self.staging.bytes()[span.clone()]) }?;
         }
+        self.flush.start()?;
         result::ctx::synchronize()
     }
 

@@ -1,20 +1,26 @@
 //! The real device. Only child processes load the driver, so a wedged one cannot take the runner
 //! with it.
 
+pub mod ceilings;
 pub mod driver;
 pub mod memory;
+pub mod sampler;
 pub mod stopwatch;
 
 use std::time::Duration;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, IoContext, Result};
 use crate::machine::process;
 use crate::spec::Properties;
+use crate::timing::Ceilings;
 
 /// The hidden command that prints `driver::describe()`.
 pub const PROBE_COMMAND: &str = "__probe";
+/// The one that prints `ceilings::measure()`.
+pub const CEILINGS_COMMAND: &str = "__ceilings";
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Gpu {
@@ -39,15 +45,29 @@ impl std::fmt::Display for CudaVersion {
     }
 }
 
+/// A hidden command's answer, or the reason that it gives for having none.
+fn ask<T: DeserializeOwned>(command: &str) -> Result<Result<T, String>> {
+    let finished =
+        process::run(process::own_command(command, None), Duration::from_secs(60)).or_cannot("look for a GPU")?;
+    let answer = finished.log.lines().last().and_then(|line| serde_json::from_str(line).ok());
+    Ok(answer.unwrap_or_else(|| Err("the NVIDIA driver does not answer".into())))
+}
+
 /// The first GPU that `CUDA_VISIBLE_DEVICES` allows, or why there is none.
 pub fn probe() -> Result<Gpu> {
-    let finished =
-        process::run(process::own_command(PROBE_COMMAND, None), Duration::from_secs(60)).or_cannot("look for a GPU")?;
-    let answer = finished.log.lines().last().and_then(|line| serde_json::from_str(line).ok());
-    answer.unwrap_or_else(|| Err("the NVIDIA driver does not answer".into())).map_err(|reason: String| {
+    ask(PROBE_COMMAND)?.map_err(|reason| {
         Error::machine(
             format!("there is no GPU to run on ({reason})"),
             "use a machine with an NVIDIA GPU; `nvidia-smi` must work there",
+        )
+    })
+}
+
+pub fn ceilings() -> Result<Ceilings> {
+    ask(CEILINGS_COMMAND)?.map_err(|reason| {
+        Error::machine(
+            format!("cannot measure the GPU's ceilings: {reason}"),
+            "see what else uses it with `nvidia-smi`, then try again",
         )
     })
 }

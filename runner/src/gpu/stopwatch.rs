@@ -4,7 +4,7 @@ use cudarc::driver::sys::{CUdeviceptr, CUevent, CUevent_flags};
 use cudarc::driver::{DriverError, result};
 
 pub struct Stopwatch {
-    started: CUevent,
+    pub(super) started: CUevent,
     stopped: CUevent,
     scratch: CUdeviceptr,
 }
@@ -30,6 +30,11 @@ impl Stopwatch {
     /// waited for first.
     pub fn stop(&self) -> Result<f64, DriverError> {
         result::ctx::synchronize()?;
+        self.read()
+    }
+
+    /// Up to the end of what the default stream holds.
+    pub(super) fn read(&self) -> Result<f64, DriverError> {
         // SAFETY: the events are this stopwatch's own.
         let milliseconds = unsafe {
             result::event::record(self.stopped, result::stream::null())?;

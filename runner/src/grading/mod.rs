@@ -1,5 +1,6 @@
 //! Joins the parts: builds submissions, has them judged, and keeps the ledger up to date.
 
+mod bench;
 pub mod doctor;
 mod due;
 mod grade;
@@ -10,6 +11,7 @@ mod scope;
 
 use std::sync::OnceLock;
 
+pub use bench::{BenchOptions, Contender};
 pub use grade::{GradeOptions, Graded, Provisional, TaskResults};
 use prepare::Prepared;
 pub use scope::Scope;
@@ -139,7 +141,7 @@ impl<'a> Grader<'a> {
         let prepared = self.prepare_all(task, submissions, scope);
         let steps = prepared.iter().filter(|prepared| prepared.program.is_ok()).count();
         (self.observer)(Event::Phase { task: &task.name, phase: Phase::Running, steps });
-        prepared.into_iter().map(move |prepared| self.examine(task, judge, prepared, scope))
+        prepared.into_iter().map(move |prepared| self.examine(task, judge, &prepared, scope))
     }
 
     fn target(&self) -> Result<&Target> {
@@ -190,38 +192,32 @@ impl<'a> Grader<'a> {
         &self,
         task: &Task,
         judge: &mut Judge<'t>,
-        prepared: Prepared,
+        prepared: &Prepared,
         scope: &Scope<'t>,
     ) -> Result<Outcome> {
         let (mut findings, mut samples) = (Vec::from_iter(prepared.sources.and_then(Sources::warning)), Vec::new());
         let runnable = prepared.program.is_ok();
-        match prepared.program {
+        match &prepared.program {
             Ok(program) => {
-                match self.run(task, judge, &program, scope, &mut findings) {
+                match self.run(task, judge, program, scope, &mut findings) {
                     Ok(timed) => samples = timed,
                     Err(halt) => findings.push(halt.into_finding()?),
                 }
                 program.launch.code.built().inspect(|built| add_doubts(&mut findings, &built.doubts));
                 let shown = if Verdict::of(&findings) == Verdict::Passed { scope.shown } else { Shown::Part };
-                findings.extend(judge.conclude(&program, shown));
+                findings.extend(judge.conclude(program, shown));
                 if let Some(sources) = prepared.sources {
-                    self.sanitize(task, judge, (sources, &program), scope, &mut findings)?;
+                    self.sanitize(task, judge, (sources, program), scope, &mut findings)?;
                 }
             }
-            Err(halt) => findings.push(halt.into_finding()?),
+            Err(halt) => findings.push(halt.clone().into_finding()?),
         }
         samples.retain(|_| Verdict::of(&findings) == Verdict::Passed);
         let (mut emulation, warnings) = judge.take_emulation().unzip();
         findings.extend(warnings.into_iter().flatten());
         if let Some(sources) = prepared.sources {
-            let (built, own) = (&sources.entry.file, &sources.name_on_disk);
             let lines = emulation.iter_mut().flat_map(|it| &mut it.explanation).flat_map(|it| &mut it.accesses);
-            let named =
-                findings.iter_mut().flat_map(|finding| &mut finding.file).chain(lines.map(|line| &mut line.file));
-            named.filter(|file| *file == built).for_each(|file| file.clone_from(own));
-            for text in findings.iter_mut().flat_map(|finding| finding.notes.iter_mut().chain([&mut finding.message])) {
-                *text = text.replace(&format!(" at {built}:"), &format!(" at {own}:"));
-            }
+            name_as_on_disk(sources, &mut findings, lines.map(|line| &mut line.file));
         }
         findings.sort_by_key(|finding| (!finding.is_error(), finding.kind.verdict()));
         if runnable {
@@ -233,12 +229,26 @@ impl<'a> Grader<'a> {
             verdict,
             seconds,
             seed: self.seed,
-            toolchain: prepared.toolchain,
+            toolchain: prepared.toolchain.clone(),
             findings,
             samples,
             emulation,
         })
     }
+}
+
+/// A source is built under the name that the task gives it.
+fn name_as_on_disk<'f>(
+    sources: &Sources,
+    findings: &'f mut [Finding],
+    other_names: impl Iterator<Item = &'f mut String>,
+) {
+    let (built, own) = (&sources.entry.file, &sources.name_on_disk);
+    for text in findings.iter_mut().flat_map(|finding| finding.notes.iter_mut().chain([&mut finding.message])) {
+        *text = text.replace(&format!(" at {built}:"), &format!(" at {own}:"));
+    }
+    let names = findings.iter_mut().flat_map(|finding| &mut finding.file).chain(other_names);
+    names.filter(|file| *file == built).for_each(|file| file.clone_from(own));
 }
 
 /// A compiler's warning is often wrong, so it is shown only beside a failure that it could explain.

@@ -6,7 +6,7 @@ use std::thread;
 use std::time::Duration;
 
 use super::{Grader, Named, Scope, Target};
-use crate::build::{self, Bounds, Compiler, Interpreter, Script, Sources, Toolkit, Watcher};
+use crate::build::{self, Bounds, Compiler, Interpreter, Script, Sources, Toolkit, Watcher, Watching};
 use crate::emulator::Settings;
 use crate::error::Result;
 use crate::events::{Event, Phase};
@@ -45,7 +45,7 @@ impl Grader<'_> {
         if sources.entry.language == Language::Cpp {
             return Ok(Compiler::gxx(host, &flags, bounds));
         }
-        flags.extend(scope.sanitizes.then(|| "-lineinfo".into()));
+        flags.extend((scope.sanitizes || scope.keeps_lines).then(|| "-lineinfo".into()));
         let toolkit = self
             .toolkit
             .get_or_init(|| Toolkit::find_or_install(self.offline, self.observer))
@@ -72,11 +72,11 @@ impl Grader<'_> {
         Script::prepare(sources, self.interpreter()?, self.present_toolkit().as_ref(), self.bounds(task)?)
     }
 
-    pub(super) fn watcher(&self, task: &Task, language: Language) -> Result<Watcher> {
+    pub(super) fn watcher(&self, watching: Watching, task: &Task, language: Language) -> Result<Watcher> {
         let python = (language == Language::Python).then(|| self.interpreter()).transpose()?;
         let _share = Lock::share_machine(self.observer)?;
         let compiler = Compiler::gxx(self.host_version()?, &[], self.bounds(task)?);
-        Watcher::build(&compiler, self.present_toolkit().as_ref(), python)
+        Watcher::build(watching, &compiler, self.present_toolkit().as_ref(), python)
     }
 
     /// With the sandbox that it runs in. `toolchain` is set as soon as it is known.
@@ -160,7 +160,12 @@ impl Grader<'_> {
                     call_limit: limits.call(),
                 };
             let is_on_gpu = launch.gpu_bytes.is_some() && launch.emulator.is_none();
-            Ok(Program { who, entry, launch, watcher: is_on_gpu.then(|| self.watcher(task, entry.language)) })
+            Ok(Program {
+                who,
+                entry,
+                launch,
+                watcher: is_on_gpu.then(|| self.watcher(Watching::Launches, task, entry.language)),
+            })
         });
         let sources = sources.as_ref().ok();
         let language = sources.map(|sources| sources.entry.language);

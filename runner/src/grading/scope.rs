@@ -1,6 +1,6 @@
 //! Which calls to make.
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::judge::Shown;
 use crate::spec::{Case, Role, Task};
 use crate::{judge, timing};
@@ -14,6 +14,8 @@ pub struct Scope<'a> {
     pub explains: bool,
     /// Run the cases under a sanitizer too.
     pub sanitizes: bool,
+    /// Keep each instruction's line, for a profiler.
+    pub(super) keeps_lines: bool,
     /// By a submission that passes.
     pub(super) shown: Shown,
 }
@@ -40,6 +42,7 @@ impl<'a> Scope<'a> {
             stop_at_first: false,
             explains: false,
             sanitizes: false,
+            keeps_lines: false,
             shown: Shown::All,
         }
     }
@@ -47,16 +50,8 @@ impl<'a> Scope<'a> {
     /// The cases with this label or name. The benchmark gets a whole round, so that any call that
     /// failed in grading is repeated.
     pub fn named(task: &'a Task, name: &str) -> Result<Self> {
-        let named = |case: &&Case| case.label == name || case.name.as_deref() == Some(name);
-        let (bench, cases): (Vec<_>, Vec<_>) =
-            task.all_cases().filter(named).partition(|case| case.role == Role::Benchmark);
-        if cases.is_empty() && bench.is_empty() {
-            let labels: Vec<_> = task.all_cases().map(|case| case.label.as_str()).collect();
-            return Err(Error::caller(
-                format!("`{}` has no case `{name}`", task.name),
-                format!("choose from `{}`", labels.join("`, `")),
-            ));
-        }
+        let named = task.cases_named(name, task.all_cases())?;
+        let (bench, cases): (Vec<_>, Vec<_>) = named.into_iter().partition(|case| case.role == Role::Benchmark);
         Ok(Self {
             cases,
             shown: if bench.is_empty() { Shown::Part } else { Shown::All },

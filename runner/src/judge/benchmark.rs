@@ -7,6 +7,7 @@ use crate::events::Event;
 use crate::machine::capacity;
 use crate::machine::lock::Lock;
 use crate::outcome::{Halt, Kind, Verdict};
+use crate::spec::Case;
 
 impl Judge<'_> {
     /// One emulated call at the benchmark size, with no kernel run and no value copied.
@@ -51,13 +52,20 @@ impl Judge<'_> {
         };
         let timed = (1..=rounds).map(round).collect();
         drop(alone);
-        if matches!(program.watcher, Some(Ok(_))) { self.watch_benchmark(program, &data, timed) } else { timed }
+        self.watch_benchmark(program, case, &data, timed)
     }
 
     /// Timed calls are never watched. So the benchmark runs again where a failure needs a cause, or a rule a witness.
-    fn watch_benchmark<T>(&mut self, program: &Program, data: &[CallData], timed: Result<T, Halt>) -> Result<T, Halt> {
+    pub(super) fn watch_benchmark<T>(
+        &mut self,
+        program: &Program,
+        case: &Case,
+        data: &[CallData],
+        timed: Result<T, Halt>,
+    ) -> Result<T, Halt> {
         let has_rule = self.task.rules.all().any(|rule| rules::needs_watcher(rule, program.entry.language));
         let calls = match &timed {
+            _ if !matches!(program.watcher, Some(Ok(_))) => return timed,
             Ok(_) if has_rule => &data[..1],
             Err(Halt::Found(finding)) if matches!(finding.kind.verdict(), Verdict::TestFailed | Verdict::RunFailed) => {
                 data
@@ -66,7 +74,7 @@ impl Judge<'_> {
         };
         (self.observer)(Event::Working(program.who, "watching the benchmark"));
         let _share = Lock::share_machine(self.observer)?;
-        match self.run(&program.watched(), &self.task.bench, calls, &mut None) {
+        match self.run(&program.watched(), case, calls, &mut None) {
             Err(Halt::Found(cause))
                 if timed.is_ok()
                     || matches!(cause.kind, Kind::LaunchRefused | Kind::OutOfBounds | Kind::StaleOutput) =>

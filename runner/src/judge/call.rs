@@ -65,7 +65,9 @@ pub fn call<'a>(entry: &Entry, case: &Case, data: &'a CallData, seed: u64, numbe
                 array(&output.array, if passed.is_some() { Content::Repeated(first) } else { Content::Returned })
             }
         };
-        Slot { poison: poison(parameter.element, seed, number, at), parameter, content, is_output: holding.1.is_some() }
+        let is_read = holding.0.is_some() || holding.1.is_some_and(|output| case.outputs[output].initial.is_some());
+        let poison = poison(parameter.element, seed, number, at);
+        Slot { poison, parameter, content, is_output: holding.1.is_some(), is_read }
     };
     Call {
         variant: entry.types.iter().position(|&element| Some(element) == case.element).unwrap_or(0),

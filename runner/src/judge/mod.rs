@@ -9,8 +9,10 @@ mod diagnosis;
 mod emulated;
 pub mod inputs;
 mod inspect;
+mod profiler;
 mod rules;
 mod run;
+mod sampling;
 mod sanitizer;
 pub mod shortcuts;
 mod watched;
@@ -211,7 +213,7 @@ fn is_alike(one: &Finding, other: &Finding) -> bool {
 }
 
 /// One fault usually fails many cases, and looks a little different in each. It is told once, from a case that shows why.
-fn merge(findings: &mut Vec<Finding>, mut new: Finding) {
+pub fn merge(findings: &mut Vec<Finding>, mut new: Finding) {
     let is_about_values = |finding: &Finding| {
         use Kind::*;
         matches!(finding.kind, WrongValues | Transposed | OperandsSwapped | LowPrecision | StaleOutput)

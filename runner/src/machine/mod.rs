@@ -1,5 +1,6 @@
 //! The computer that the runner is on: its folders, locks, processes and capacity.
 
+pub mod bandwidth;
 pub mod capacity;
 pub mod folders;
 pub mod lock;

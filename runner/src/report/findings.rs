@@ -35,7 +35,12 @@ pub fn paint(colour: AnsiColor, text: &str) -> String {
 }
 
 pub fn outcome(subject: &Subject) -> String {
-    let Outcome { verdict, seconds, findings, emulation, .. } = subject.outcome;
+    let Subject { task, student, outcome, .. } = subject;
+    let add = |all: String, each| all + "\n" + &finding(each, subject.repeat(each));
+    outcome.findings.iter().fold(headline(task, student, outcome), add)
+}
+
+pub fn headline(task: &str, who: &str, Outcome { verdict, seconds, emulation, .. }: &Outcome) -> String {
     let colour = match verdict {
         Verdict::Passed => AnsiColor::Green,
         Verdict::NotChecked => AnsiColor::Yellow,
@@ -43,9 +48,7 @@ pub fn outcome(subject: &Subject) -> String {
     };
     let time = seconds.map(|seconds| format!("  {} s", super::seconds(seconds))).unwrap_or_default();
     let time = if emulation.is_some() { "  (emulated)".into() } else { time };
-    let headline =
-        format!("{}  {}  {}{time}\n", text(subject.task), text(&subject.student), paint(colour, verdict.label()));
-    findings.iter().fold(headline, |all, each| all + "\n" + &finding(each, subject.repeat(each)))
+    format!("{}  {}  {}{time}\n", text(task), text(who), paint(colour, verdict.label()))
 }
 
 pub fn finding(finding: &Finding, repeat: Option<String>) -> String {

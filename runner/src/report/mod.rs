@@ -1,11 +1,13 @@
 //! Pure functions from results to text.
 
+pub mod bench;
 pub mod csv;
 pub mod emulation;
 pub mod escape;
 pub mod findings;
 pub mod github;
 pub mod history;
+mod html;
 pub mod json;
 pub mod junit;
 pub mod markdown;

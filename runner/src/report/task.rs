@@ -67,13 +67,14 @@ fn tolerance(tolerance: &Tolerance) -> String {
     if bounds.is_empty() { "got == want".into() } else { format!("|got - want| <= {}", bounds.join(" + ")) }
 }
 
-fn case_row(case: &Case, ranked: bool) -> [String; 3] {
+fn case_row(case: &Case, task: &Task) -> [String; 3] {
     let launch = case.launch.iter().filter(|launch| !case.label.ends_with(&launch.shown));
     let inputs = case.inputs.iter().map(values).chain(launch.map(|launch| launch.shown.clone()));
     let role = match case.role {
         Role::Required => "required",
         Role::Advisory => "advisory",
-        Role::Benchmark if ranked => "timed",
+        Role::Benchmark if case.label != task.bench.label => "bench only",
+        Role::Benchmark if task.ranked => "timed",
         Role::Benchmark => "required",
     };
     [case.label.clone(), role.into(), inputs.collect::<Vec<_>>().join(", ")]
@@ -110,7 +111,11 @@ pub fn handout(task: &Task, call_limit: f64) -> String {
         section("Tolerance, for every element", &tolerances.join("\n")),
         section(
             "Cases",
-            &table(["Case", "Role", "Values"], 3, task.all_cases().map(|case| case_row(case, task.ranked))),
+            &table(
+                ["Case", "Role", "Values"],
+                3,
+                task.all_cases().chain(&task.named_benchmarks).map(|case| case_row(case, task)),
+            ),
         ),
         section("Rules", &rules.join("\n")),
         section("Hints", &hints.join("\n")),

@@ -140,12 +140,12 @@ fn unknown_calls() -> BpfProgram {
 }
 
 /// `has_signal_scope` says that Landlock keeps signals inside already.
-pub fn restrict(has_signal_scope: bool) -> Result<(), Box<dyn Error>> {
+pub fn restrict(has_signal_scope: bool, has_local_sockets: bool) -> Result<(), Box<dyn Error>> {
     let filters = [
         answering(EPERM, forbidden(has_signal_scope))?,
         answering(0, ignored())?,
         // CUDA looks for its multi-process service, and must find it absent.
-        answering(ENOENT, always(&[SYS_connect]))?,
+        answering(ENOENT, always((!has_local_sockets).then_some(SYS_connect).as_slice()))?,
         // A filter cannot read this one's flags.
         answering(ENOSYS, always(&[SYS_openat2]))?,
         unknown_calls(),

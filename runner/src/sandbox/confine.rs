@@ -45,6 +45,8 @@ pub struct Policy {
     #[arg(long)]
     pub(super) namespaces: bool,
     #[arg(long)]
+    pub(super) local_sockets: bool,
+    #[arg(long)]
     pub(super) read: Vec<PathBuf>,
     /// The first is its scratch folder.
     #[arg(long, required = true)]
@@ -59,12 +61,13 @@ pub struct Policy {
 
 impl Policy {
     pub(super) fn into_arguments(self) -> impl Iterator<Item = OsString> {
-        let Self { strictness, namespaces, read, write, processes, file_bytes, command } = self;
+        let Self { strictness, namespaces, local_sockets, read, write, processes, file_bytes, command } = self;
         let strictness = format!("--strictness={strictness:?}").to_lowercase();
         let plain = [strictness, format!("--processes={processes}"), format!("--file-bytes={file_bytes}")];
         let paths = [("--read", read), ("--write", write)].into_iter();
         let paths = paths.flat_map(|(flag, paths)| paths.into_iter().flat_map(move |path| [flag.into(), path.into()]));
-        let plain = plain.into_iter().chain(namespaces.then(|| "--namespaces".into())).map(OsString::from);
+        let flags = [namespaces.then_some("--namespaces"), local_sockets.then_some("--local-sockets")];
+        let plain = plain.into_iter().chain(flags.into_iter().flatten().map(String::from)).map(OsString::from);
         plain.chain(paths).chain(["--".into()]).chain(command)
     }
 
@@ -97,7 +100,8 @@ impl Policy {
         rustix::thread::set_no_new_privs(true)?;
         let files = self.restrict_files();
         let has_signal_scope = files.as_ref().is_ok_and(|abi| *abi >= ABI::V6);
-        let calls = calls::restrict(has_signal_scope).map_err(|error| format!("seccomp: {error}").into());
+        let calls =
+            calls::restrict(has_signal_scope, self.local_sockets).map_err(|error| format!("seccomp: {error}").into());
         if self.strictness == Strictness::Whole { files.and(calls) } else { Ok(()) }
     }
 

@@ -73,6 +73,7 @@ impl Support {
 pub struct Sandbox {
     strictness: Strictness,
     has_namespaces: bool,
+    has_local_sockets: bool,
     readable: Vec<PathBuf>,
     writable: Vec<PathBuf>,
     /// Left out of any readable folder that holds them.
@@ -89,6 +90,7 @@ impl Sandbox {
         Self {
             strictness: support.strictness,
             has_namespaces: support.has_namespaces,
+            has_local_sockets: false,
             readable: reach::system().chain(searched).collect(),
             writable: Vec::new(),
             hidden,
@@ -109,6 +111,11 @@ impl Sandbox {
     pub fn writing(mut self, folder: PathBuf) -> Self {
         self.writable.push(folder);
         self
+    }
+
+    /// It can then talk to any of this machine's services that the user can, so it is for trusted code alone.
+    pub fn with_local_sockets(self) -> Self {
+        Self { has_local_sockets: true, ..self }
     }
 
     /// A compiler takes more memory than what it builds.
@@ -139,6 +146,7 @@ impl Sandbox {
         let policy = confine::Policy {
             strictness: self.strictness,
             namespaces: has_namespaces,
+            local_sockets: self.has_local_sockets,
             read: reach::without_hidden(&self.readable, &self.hidden),
             write: folders.clone(),
             processes: self.quota.processes,

@@ -29,8 +29,16 @@ pub struct Case {
     pub inputs: Vec<CaseInput>,
     pub outputs: Vec<CaseOutput>,
     pub plan: Plan,
+    pub work: Work,
     /// Where to point when the reference turns out to be faulty.
     pub span: Span,
+}
+
+/// What one call must do, by the spec's count.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Work {
+    pub bytes: f64,
+    pub flops: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -57,7 +65,8 @@ pub struct CaseOutput {
     pub relative: ArrayId,
 }
 
-/// What the cases of one `[[cases]]` table, or of `[bench]`, share.
+/// What the cases of one table share.
+#[derive(Clone)]
 pub struct Heading<'a> {
     pub name: Option<&'a str>,
     pub role: Role,
@@ -131,6 +140,7 @@ impl<'a> Template<'a> {
             label,
             role: heading.role,
             element,
+            work: self.work(inputs.iter().chain(&outputs), element, &sizes)?,
             inputs: self.inputs(heading, inputs, &sizes)?,
             outputs: self.outputs(&mut checker, &outputs, &sizes)?,
             plan: checker.finish(),
@@ -140,6 +150,26 @@ impl<'a> Template<'a> {
             names_device,
             span: heading.span.clone(),
         })
+    }
+
+    fn work<'d>(
+        &self,
+        arrays: impl Iterator<Item = &'d Declared>,
+        generic: Option<Element>,
+        sizes: &Sizes,
+    ) -> Checked<Work> {
+        let mut known = sizes.clone();
+        known.extend(generic.map(|element| ("element_bytes".into(), element.size() as u64)));
+        let count = |stated: &Spanned<Quantity>| {
+            match formula::constant(&raw::written(stated, self.document)?.expr, &known)?.real() {
+                // As `N - 1` is in an empty case.
+                count if count.is_finite() => Ok(count.max(0.0)),
+                _ => Err(Mistake::new(stated.span(), "this count must be finite in every case")),
+            }
+        };
+        let raw::Bench { bytes, flops, .. } = &self.spec.bench;
+        let each_once = arrays.map(Declared::bytes).sum::<u64>() as f64;
+        Ok(Work { bytes: bytes.as_ref().map_or(Ok(each_once), count)?, flops: flops.as_ref().map(count).transpose()? })
     }
 
     fn declare(&self, name: &str, generic: Option<Element>, sizes: &Sizes, heading: &Heading) -> Checked<Declared> {

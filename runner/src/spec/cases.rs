@@ -13,37 +13,44 @@ use crate::document::{Document, Mistake};
 
 /// The name of the case that is timed.
 pub const BENCHMARK: &str = "benchmark";
-const MAX_CASES: usize = 1000;
+pub const MAX_CASES: usize = 1000;
 
 type Checked<T> = Result<T, Mistake>;
 
-/// One `[[cases]]` table, or `[bench]`.
-struct Table<'a> {
-    heading: Heading<'a>,
+/// One `[[cases]]` or `[[benchmarks]]` table, or `[bench]`.
+#[derive(Clone)]
+pub struct Table<'a> {
+    pub heading: Heading<'a>,
     /// One `None` in a spec without `types`.
-    types: Vec<Option<Element>>,
-    sizes: Vec<(&'a Spanned<String>, Vec<Written>)>,
+    pub types: Vec<Option<Element>>,
+    pub sizes: Vec<(&'a Spanned<String>, Vec<Written>)>,
 }
 
-/// The cases in the spec's order, and the benchmark.
-pub fn validate(
-    spec: &raw::Spec,
-    entries: &[Entry],
-    device: &Properties,
-    document: &Document,
-) -> Checked<(Vec<Case>, Case)> {
+pub struct Cases {
+    /// In the spec's order.
+    pub checked: Vec<Case>,
+    pub bench: Case,
+    pub named_benchmarks: Vec<Case>,
+}
+
+/// The last is `[bench]`.
+pub fn tables<'a>(template: &Template<'a>) -> Checked<Vec<Table<'a>>> {
+    let spec = template.spec;
+    let cases = spec.cases.get_ref().iter().map(|case| Table::of_cases(case, template));
+    let named = spec.benchmarks.iter().map(|case| Table::of_named_benchmark(case, template));
+    cases.chain(named).chain([Table::of_bench(&spec.bench, template)]).collect()
+}
+
+pub fn validate(spec: &raw::Spec, entries: &[Entry], device: &Properties, document: &Document) -> Checked<Cases> {
     let template = Template::new(spec, document)?;
-    let tables = spec.cases.get_ref().iter().map(|case| Table::of_cases(case, &template));
-    let tables = tables.collect::<Checked<Vec<_>>>()?;
+    let mut tables = tables(&template)?;
     if !tables.iter().any(|table| table.heading.role == Role::Required) {
         return Err(Mistake::new(spec.cases.span(), "a task needs at least one case that is not advisory"));
     }
-    let bench = Table::of_bench(&spec.bench, &template)?;
-    let all: Vec<_> = tables.iter().chain([&bench]).collect();
-    check_size_names(&all, &template, entries)?;
-    all.iter().try_for_each(|table| check_launch(&table.heading, spec, entries))?;
+    check_size_names(&tables, &template, entries)?;
+    tables.iter().try_for_each(|table| check_launch(&table.heading, spec, entries))?;
 
-    let mut cases: Vec<Case> = Vec::new();
+    let (bench, mut cases) = (tables.remove(tables.len() - 1), Vec::<Case>::new());
     for table in &tables {
         for case in table.multiply_out(&template, entries, device, MAX_CASES - cases.len())? {
             if cases.iter().any(|earlier| earlier.label == case.label) {
@@ -54,9 +61,11 @@ pub fn validate(
         }
     }
     if bench.sizes.iter().any(|(_, choices)| choices.len() > 1) {
-        return Err(Mistake::new(bench.heading.span, "the benchmark has one value for each size, not a list"));
+        return Err(Mistake::new(bench.heading.span, "the benchmark has one value for each size, not a list")
+            .help("put lists in a [[benchmarks]] table"));
     }
-    Ok((cases, bench.multiply_out(&template, entries, device, 1)?.remove(0)))
+    let (named_benchmarks, checked) = cases.into_iter().partition(|case| case.role == Role::Benchmark);
+    Ok(Cases { checked, bench: bench.multiply_out(&template, entries, device, 1)?.remove(0), named_benchmarks })
 }
 
 impl<'a> Table<'a> {
@@ -72,6 +81,16 @@ impl<'a> Table<'a> {
             launch: case.launch.as_ref(),
         };
         Self::new(heading, &case.types, case.sizes.get_ref(), template)
+    }
+
+    fn of_named_benchmark(case: &'a raw::Case, template: &Template) -> Checked<Self> {
+        if case.name.is_none() || case.advisory {
+            return Err(Mistake::new(case.sizes.span(), "each of [[benchmarks]] has a `name`, and none is advisory")
+                .help("give it the name that `runner bench --case` will ask for"));
+        }
+        let mut table = Self::of_cases(case, template)?;
+        table.heading.role = Role::Benchmark;
+        Ok(table)
     }
 
     fn of_bench(bench: &'a raw::Bench, template: &Template) -> Checked<Self> {
@@ -99,11 +118,11 @@ impl<'a> Table<'a> {
         Ok(Self { heading, types, sizes: sizes.collect::<Checked<_>>()? })
     }
 
-    fn size_names(&self) -> impl Iterator<Item = &str> {
+    pub fn size_names(&self) -> impl Iterator<Item = &str> {
         self.sizes.iter().map(|(name, _)| name.get_ref().as_str())
     }
 
-    fn multiply_out(
+    pub fn multiply_out(
         &self,
         template: &Template,
         entries: &[Entry],
@@ -162,7 +181,7 @@ fn check_launch(heading: &Heading, spec: &raw::Spec, entries: &[Entry]) -> Check
 }
 
 /// Every table gives the same sizes, and something reads each of them.
-fn check_size_names(tables: &[&Table], template: &Template, entries: &[Entry]) -> Checked<()> {
+fn check_size_names(tables: &[Table], template: &Template, entries: &[Entry]) -> Checked<()> {
     let spec = template.spec;
     let surely_sizes: IndexSet<_> =
         template.names_in_shapes().chain(passed_sizes(entries).map(|(name, ..)| name)).collect();

@@ -79,6 +79,18 @@ impl Entry {
         Path::new(&self.file).with_extension("h").display().to_string()
     }
 
+    /// The same, for a function of another name.
+    pub fn calling(&self, function: &str) -> Self {
+        let mut entry = self.clone();
+        let Signature { declaration, function: name, .. } = &mut entry.signature;
+        let mut places = declaration.match_indices(name.as_str()).map(|(at, name)| at..at + name.len());
+        if let Some(place) = places.find(|place| declaration[place.end..].trim_start().starts_with('(')) {
+            declaration.replace_range(place, function);
+        }
+        *name = function.into();
+        entry
+    }
+
     /// Whether its C++ signature names `element`, itself or as a template's type.
     pub fn uses(&self, element: Element) -> bool {
         let mut kinds =

@@ -9,6 +9,7 @@ mod limits;
 mod raw;
 mod signature;
 mod sizes;
+mod sweep;
 #[cfg(test)]
 mod tests;
 mod values;
@@ -19,24 +20,26 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
-pub use case::{Case, CaseInput, CaseOutput, Role};
+pub use case::{Case, CaseInput, CaseOutput, Role, Work};
 pub use cases::BENCHMARK;
 pub use device::Properties;
 pub use entries::{Argument, Entry, Form, Language};
 pub use limits::{Limits, WrittenLimits};
 pub use signature::Signature;
 pub use sizes::Geometry;
+pub use sweep::Axes;
 pub use values::Values;
 
 use crate::document::{Document, Mistake};
 use crate::emulator::card::Card;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// A JSON Schema of a spec, for editors.
 pub const SCHEMA: &str = include_str!("../../../docs/spec.schema.json");
 
-/// Keys that only people read. Editing them regrades nobody.
-const PROSE_KEYS: [&str; 4] = ["title", "statement", "hints", "folder"];
+/// Keys that only people and `runner bench` read. Editing them regrades nobody.
+const UNJUDGED_KEYS: [&str; 5] = ["title", "statement", "hints", "folder", "benchmarks"];
+const UNJUDGED_IN_BENCH: [&str; 2] = ["bytes", "flops"];
 
 #[derive(Debug)]
 pub struct Task {
@@ -56,6 +59,10 @@ pub struct Task {
     pub ranked: bool,
     pub cases: Vec<Case>,
     pub bench: Case,
+    /// For `runner bench` alone.
+    pub named_benchmarks: Vec<Case>,
+    /// What its sizes are fitted to.
+    device: Properties,
     /// The course's limits apply where the spec has none.
     pub limits: Limits,
     pub rules: Rules,
@@ -127,7 +134,7 @@ impl Task {
     }
 
     pub fn names_device(&self) -> bool {
-        self.all_cases().any(|case| case.names_device)
+        self.all_cases().chain(&self.named_benchmarks).any(|case| case.names_device)
     }
 
     /// The same task, with its sizes and launches fitted to this GPU.
@@ -149,7 +156,10 @@ impl Task {
     fn load_for(name: &str, document: &Document, device: &Properties) -> Result<Self> {
         let spec: raw::Spec = document.parse()?;
         let mut judged: toml::Table = document.parse()?;
-        judged.retain(|key, _| !PROSE_KEYS.contains(&key));
+        judged.retain(|key, _| !UNJUDGED_KEYS.contains(&key));
+        if let Some(toml::Value::Table(bench)) = judged.get_mut("bench") {
+            bench.retain(|key, _| !UNJUDGED_IN_BENCH.contains(&key));
+        }
         Self::validate(name, spec, blake3::hash(judged.to_string().as_bytes()), device, document)
             .map_err(|mistake| document.error(mistake))
     }
@@ -163,7 +173,7 @@ impl Task {
     ) -> Result<Self, Mistake> {
         spec.check_arrays()?;
         let entries = entries::validate(&spec, document)?;
-        let (cases, bench) = cases::validate(&spec, &entries, device, document)?;
+        let cases::Cases { checked, bench, named_benchmarks } = cases::validate(&spec, &entries, device, document)?;
         let arrays = spec.array_names().filter_map(|name| Some((name.into(), spec.described(name)?))).collect();
         let own_tolerances = (spec.outputs.get_ref().iter().filter(|(name, _)| !spec.shares_tolerance(name.get_ref())))
             .map(|(name, output)| (name.to_string(), Tolerance::of(output.tolerance.as_ref())))
@@ -186,8 +196,10 @@ impl Task {
             tolerance: Tolerance::of(spec.tolerance.as_ref()),
             own_tolerances,
             ranked: spec.ranked.unwrap_or(true),
-            cases,
+            cases: checked,
             bench,
+            named_benchmarks,
+            device: *device,
             limits: spec.limits.validate()?,
             rules,
             hash,
@@ -197,6 +209,18 @@ impl Task {
 
     pub fn all_cases(&self) -> impl Iterator<Item = &Case> {
         self.cases.iter().chain([&self.bench])
+    }
+
+    /// Those of `cases` with this label or name: at least one.
+    pub fn cases_named<'c>(&self, name: &str, cases: impl Iterator<Item = &'c Case>) -> Result<Vec<&'c Case>> {
+        let (named, others): (Vec<_>, Vec<_>) =
+            cases.partition(|case| case.label == name || case.name.as_deref() == Some(name));
+        if named.is_empty() {
+            let labels: Vec<_> = others.iter().map(|case| case.label.as_str()).collect();
+            let help = format!("choose from `{}`", labels.join("`, `"));
+            return Err(Error::caller(format!("`{}` has no case `{name}`", self.name), help));
+        }
+        Ok(named)
     }
 
     pub fn needs_gpu(&self) -> bool {

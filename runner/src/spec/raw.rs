@@ -39,6 +39,8 @@ pub struct Spec {
     pub cases: Spanned<Vec<Case>>,
     pub bench: Bench,
     #[serde(default)]
+    pub benchmarks: Vec<Case>,
+    #[serde(default)]
     pub limits: WrittenLimits,
     pub rules: Option<Spanned<Rules>>,
 }
@@ -120,6 +122,8 @@ pub struct Bench {
     #[serde(rename = "type")]
     pub element: Option<Spanned<Element>>,
     pub launch: Option<Spanned<Launch>>,
+    pub bytes: Option<Spanned<Quantity>>,
+    pub flops: Option<Spanned<Quantity>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -141,6 +145,7 @@ pub enum Choices {
 }
 
 /// A quantity, parsed and as text.
+#[derive(Clone)]
 pub struct Written {
     pub expr: Expr,
     pub text: String,

@@ -6,6 +6,7 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::net::UnixStream;
 use std::ptr;
+use std::time::Instant;
 
 use cudarc::driver::DriverError;
 
@@ -15,6 +16,7 @@ use super::protocol::{Reply, Request, encode};
 use crate::emulator::runtime;
 use crate::gpu::driver;
 use crate::gpu::memory::{self, Holding};
+use crate::gpu::sampler::Sampler;
 use crate::gpu::stopwatch::Stopwatch;
 
 struct Child {
@@ -23,6 +25,8 @@ struct Child {
     holding: Option<Holding>,
     /// Only where the arrays are on the device.
     stopwatch: Option<Stopwatch>,
+    sampler: Option<Sampler>,
+    is_profiled: bool,
     has_gpu: bool,
     emulates: bool,
     /// The emulator holds the arrays.
@@ -90,23 +94,53 @@ impl Child {
                     let arrays = arguments.iter().filter(|argument| self.has_arena && !argument.by_value);
                     runtime::begin_call(arrays.map(|array| (array.name.as_str(), array.offset, array.bytes())));
                 }
-                submission.prepare(variant, geometry.as_ref(), &arguments)
+                submission.prepare(variant, geometry, &arguments)
             }
             (Request::Call { token }, Some(submission), _) => {
                 if let Some(stopwatch) = &self.stopwatch {
                     submission.warm();
                     stopwatch.start()?;
                 }
+                self.is_profiled.then(|| driver::profile(true)).transpose()?;
                 let called = submission.call();
+                self.is_profiled.then(|| driver::profile(false)).transpose()?;
                 if self.emulates {
                     runtime::finish_call();
                 }
                 let seconds = self.stopwatch.as_ref().map(Stopwatch::stop).transpose()?;
                 called.into_reply(token, seconds.or(self.has_arena.then_some(0.0)))
             }
+            (Request::BeginSampling { restored }, ..) => {
+                // Vectors are never changed in place.
+                self.sampler = self.stopwatch.is_some().then(|| Sampler::new(restored)).transpose()?;
+                Reply::Done
+            }
+            (Request::Sample { count }, Some(submission), _) => sample(submission, self.sampler.as_ref(), count)?,
+            (Request::Profile {}, ..) => {
+                self.is_profiled = true;
+                Reply::Done
+            }
             _ => Reply::Unable("this request came too early".into()),
         })
     }
+}
+
+fn sample(submission: &Library, on_device: Option<&Sampler>, count: usize) -> Result<Reply, DriverError> {
+    let on_host = || {
+        let start = Instant::now();
+        let called = submission.call();
+        Ok((start.elapsed().as_secs_f64(), called))
+    };
+    let mut samples = Vec::with_capacity(count);
+    for _ in 0..count {
+        submission.prepare_again();
+        let (seconds, called) = on_device.map_or_else(on_host, |sampler| sampler.time(|| submission.call()))?;
+        match called.into_reply(0, None) {
+            Reply::Returned(_) => samples.push(seconds),
+            failure => return Ok(failure),
+        }
+    }
+    Ok(Reply::Sampled(samples))
 }
 
 fn device_failed(error: DriverError) -> Reply {
@@ -141,6 +175,8 @@ pub fn serve() -> io::Result<()> {
         submission: None,
         holding: None,
         stopwatch: None,
+        sampler: None,
+        is_profiled: false,
         has_gpu: false,
         emulates: false,
         has_arena: false,

@@ -22,14 +22,18 @@ pub enum Code {
     Script(Arc<Script>),
 }
 
+/// A program that starts the worker, with its arguments and its variables.
+pub type Tool = Arc<dyn Fn() -> Command + Send + Sync>;
+
 /// What looks on. Any of it slows a call, so a timed worker has none.
 #[derive(Clone, Default)]
 pub enum Scrutiny {
     #[default]
     None,
     Watcher(Watcher),
-    /// The program, its arguments and its variables.
-    Sanitizer(Arc<dyn Fn() -> Command + Send + Sync>),
+    Sanitizer(Tool),
+    /// With what the part of it that runs in the worker must read.
+    Profiler(Tool, Vec<PathBuf>),
     /// AddressSanitizer's library.
     Addresses(PathBuf),
 }
@@ -65,6 +69,10 @@ impl Launch {
         matches!(self.scrutiny, Scrutiny::Sanitizer(_))
     }
 
+    pub(super) fn is_under_tool(&self) -> bool {
+        matches!(self.scrutiny, Scrutiny::Sanitizer(_) | Scrutiny::Profiler(..))
+    }
+
     pub(super) fn job(&self, scratch: &Path) -> Result<Job> {
         let mut command = match &self.code {
             Code::Script(script) => script.worker_command(),
@@ -79,6 +87,9 @@ impl Launch {
                 Ok(sandbox.reading([library.clone(), cupti.clone()]).confine(&command, scratch))
             }
             Scrutiny::Sanitizer(tool) => sandbox.confine_under(tool(), &command, scratch),
+            Scrutiny::Profiler(tool, folders) => {
+                sandbox.reading(folders.clone()).with_local_sockets().confine_under(tool(), &command, scratch)
+            }
             Scrutiny::Addresses(runtime) => {
                 // It aborts after its report, so the line is found as a crash's is.
                 let options =

@@ -29,6 +29,8 @@ pub struct RawReply {
 
 pub struct Library {
     path: PathBuf,
+    /// The latest that were prepared.
+    arguments: (usize, Option<Geometry>, Vec<usize>),
     /// Told when a call begins and ends.
     watcher: Option<unsafe extern "C" fn(c_int)>,
     prepare: unsafe extern "C" fn(usize, *const Geometry, *const usize, *mut usize) -> *const c_char,
@@ -51,6 +53,7 @@ impl Library {
             let library = std::mem::ManuallyDrop::new(unix::Library::open(Some(path), RTLD_LAZY | RTLD_LOCAL)?);
             Ok(Self {
                 path: path.into(),
+                arguments: Default::default(),
                 watcher: None,
                 prepare: *library.get("runner_prepare")?,
                 warm: *library.get("runner_warm")?,
@@ -74,9 +77,15 @@ impl Library {
         Ok(())
     }
 
-    pub fn prepare(&self, variant: usize, geometry: Option<&Geometry>, arguments: &[Parameter]) -> Reply {
-        let counts: Vec<_> = arguments.iter().map(Parameter::count).collect();
-        let (geometry, mut addresses) = (geometry.map_or(ptr::null(), ptr::from_ref), vec![0; counts.len()]);
+    pub fn prepare(&mut self, variant: usize, geometry: Option<Geometry>, arguments: &[Parameter]) -> Reply {
+        self.arguments = (variant, geometry, arguments.iter().map(Parameter::count).collect());
+        self.prepare_again()
+    }
+
+    /// Frees the last result. The arguments keep their values.
+    pub fn prepare_again(&self) -> Reply {
+        let (variant, ref geometry, ref counts) = self.arguments;
+        let (geometry, mut addresses) = (geometry.as_ref().map_or(ptr::null(), ptr::from_ref), vec![0; counts.len()]);
         // SAFETY: the runner sends a variant and parameters of the signature that the glue was built from.
         let exception = unsafe { owned((self.prepare)(variant, geometry, counts.as_ptr(), addresses.as_mut_ptr())) };
         exception.map_or(Reply::Prepared { addresses }, Reply::Threw)

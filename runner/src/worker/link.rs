@@ -16,12 +16,14 @@ use crate::error::{Error, IoContext, Result};
 use crate::machine::process::{Job, ProcessGroup};
 use crate::machine::usage::Member;
 use crate::outcome::Finding;
+use crate::timing::Stretch;
 
 /// For the steps that are the runner's work, not the submission's.
 pub const SETUP_LIMIT: Duration = Duration::from_secs(60);
 const STOPPING: Duration = Duration::from_secs(5);
 const MAX_REPLY_BYTES: usize = 64 << 10;
 const MAX_NOTICES: usize = 256;
+const MAX_STRETCHES: usize = 1 << 20;
 
 pub struct Link {
     process: ProcessGroup,
@@ -32,6 +34,7 @@ pub struct Link {
     socket: BufReader<UnixStream>,
     pub notices: Vec<Notice>,
     pub seen: Vec<Seen>,
+    pub traced: Vec<Stretch>,
     pub last_words: Option<LastWords>,
     /// How often an emulator may start a limit afresh.
     pub renewals: u64,
@@ -52,6 +55,7 @@ impl Link {
             process,
             companions: Vec::new(),
             seen: Vec::new(),
+            traced: Vec::new(),
             last_words: None,
             socket: BufReader::new(ours),
             notices: Vec::new(),
@@ -144,6 +148,7 @@ impl Link {
                     }
                     Ok(Reply::Noticed(notice)) if self.notices.len() < MAX_NOTICES => self.notices.push(*notice),
                     Ok(Reply::Seen(seen)) => self.seen.extend((self.seen.len() < MAX_NOTICES).then_some(*seen)),
+                    Ok(Reply::Traced(it)) => self.traced.extend((self.traced.len() < MAX_STRETCHES).then_some(it)),
                     Ok(Reply::Ending(words)) => self.last_words = Some(words),
                     reply => return reply.map_err(|_| ending::confused().into()),
                 },

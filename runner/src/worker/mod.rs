@@ -17,6 +17,7 @@ mod link;
 mod memory;
 mod placing;
 mod protocol;
+mod sampling;
 
 use std::hash::{BuildHasher, RandomState};
 use std::time::{Duration, Instant};
@@ -24,7 +25,7 @@ use std::time::{Duration, Instant};
 use arena::Arena;
 pub use ending::device_failed;
 pub use imports::Imports;
-pub use launch::{Code, Launch, Scrutiny};
+pub use launch::{Code, Launch, Scrutiny, Tool};
 use link::{Link, SETUP_LIMIT};
 pub use memory::Memory;
 pub use protocol::{Extent, Parameter, Seen};
@@ -49,7 +50,7 @@ const FIRST_USE_OF_GPU: Duration = Duration::from_secs(10);
 /// Added to an emulated call's limit, for the steps between two signs of life. The budget ends a kernel there.
 const EMULATING: Duration = Duration::from_secs(10);
 
-type Ended<T> = Result<T, Box<Finding>>;
+pub type Ended<T> = Result<T, Box<Finding>>;
 
 pub struct Call<'a> {
     /// Which of a template's types.
@@ -64,6 +65,8 @@ pub struct Slot<'a> {
     pub parameter: Parameter,
     pub content: Content<'a>,
     pub is_output: bool,
+    /// Its first contents matter: it is an input, or has an initial value.
+    pub is_read: bool,
     /// One element, for the guard zones.
     pub poison: Vec<u8>,
 }
@@ -112,7 +115,7 @@ impl Worker {
             (call_limit, link.renewals) = (call_limit + EMULATING, settings.card.steps / STEPS_BETWEEN_SIGNS + 2);
         } else if let Some(bytes) = launch.gpu_bytes {
             link.set_up(&Request::ClaimGpu { needed_bytes: bytes as u64 })?;
-            let hold = || match launch.is_sanitized() {
+            let hold = || match launch.is_under_tool() {
                 true => Arena::in_worker(&mut link, bytes),
                 false => Arena::new(&mut link, bytes, folder.path()),
             };

@@ -13,6 +13,7 @@ use crate::build::Watcher;
 use crate::emulator::{Notice, Settings};
 use crate::lines::DEPTH;
 use crate::spec::Geometry;
+use crate::timing::Stretch;
 
 #[derive(Debug, Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -41,7 +42,7 @@ pub enum Request {
     Download {
         spans: Vec<Range<usize>>,
     },
-    /// Tell of each launch and each failed CUDA call.
+    /// Load a library that tells what each call does on the GPU.
     Watch(Watcher),
     Load {
         path: PathBuf,
@@ -58,6 +59,15 @@ pub enum Request {
         /// New each time, and to be returned.
         token: u64,
     },
+    /// The call that is prepared is about to be repeated. Each sample must find these addresses as they are now.
+    BeginSampling {
+        restored: Vec<Range<u64>>,
+    },
+    Sample {
+        count: usize,
+    },
+    /// Show the calls from now on to a profiler.
+    Profile {},
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -90,8 +100,9 @@ pub enum Reply {
     Done,
     /// Comes before the answer, or in its place if the process ends.
     Noticed(Box<Notice>),
-    /// So do these two.
+    /// So do these three.
     Seen(Box<Seen>),
+    Traced(Stretch),
     Ending(LastWords),
     Unable(String),
     Holding {
@@ -110,6 +121,7 @@ pub enum Reply {
         addresses: Vec<usize>,
     },
     Returned(Returned),
+    Sampled(Vec<f64>),
     Threw(String),
     Raised(Raised),
     NoEntry {

@@ -1,7 +1,7 @@
 //! A task's times, fastest first, against REF and FAST. Places are percentages, so that it fits any width.
 
-use super::html::Html;
 use crate::ledger::Board;
+use crate::report::html::Html;
 use crate::report::seconds;
 
 /// A published time can be rounded to zero, which has no logarithm.

@@ -1,10 +1,9 @@
 //! A web site of plain files, which needs no server and no network.
 
 mod chart;
-mod html;
 mod pages;
 
-use html::Html;
+use super::html::Html;
 use rayon::prelude::*;
 
 use crate::ledger::Standings;

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::chart::chart;
-use super::html::Column::{Detail, Number, Text};
-use super::html::{Html, table};
 use super::{student_path, task_path};
 use crate::course::Entrant;
 use crate::ledger::{Board, Row, Standings};
+use crate::report::html::Column::{Detail, Number, Text};
+use crate::report::html::{Html, table};
 use crate::report::{benchmark_size, counted, decision, footnotes, history, place, result, score};
 
 type Students<'a> = BTreeMap<(&'a str, &'a str), Vec<Option<&'a Row>>>;

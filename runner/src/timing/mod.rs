@@ -1,5 +1,13 @@
 //! From timed calls to one time.
 
+mod ceilings;
+mod sampling;
+mod split;
+
+pub use ceilings::{Bound, Ceilings, Floor};
+pub use sampling::{Patience, Summary};
+pub use split::{Split, Stretch};
+
 /// Calls in a round: a warm-up, then the timed ones.
 pub const CALLS_IN_A_ROUND: usize = 5;
 
@@ -14,10 +22,8 @@ pub fn believed(claimed: f64, by_own_clock: f64) -> f64 {
 
 /// A round counts its fastest call, and a submission the median of its rounds.
 pub fn ranked_time(rounds: &[Vec<f64>]) -> Option<f64> {
-    let mut fastest: Vec<_> = rounds.iter().filter_map(|round| round.iter().copied().reduce(f64::min)).collect();
-    fastest.sort_by(f64::total_cmp);
-    let (below, above) = (fastest.len().checked_sub(1)? / 2, fastest.len() / 2);
-    Some(fastest[below].midpoint(fastest[above]))
+    let fastest: Vec<_> = rounds.iter().filter_map(|round| round.iter().copied().reduce(f64::min)).collect();
+    Summary::of(&fastest).map(|summary| summary.median)
 }
 
 #[cfg(test)]
