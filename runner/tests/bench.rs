@@ -98,10 +98,10 @@ fn code_that_is_wrong_before_during_or_after_the_samples_gets_no_time() {
 fn named_benchmarks_are_timed_on_request_and_regrade_nobody() {
     let course = with_reference();
     course.write("specs/scale.toml", SCALE);
-    let graded = || course.json(&["grade"])["results"].as_array().unwrap().len();
-    assert_eq!(graded(), 1);
+    let graded = || column(&course.json(&["grade"])["results"], "fresh");
+    assert_eq!(graded(), "true");
     course.write("specs/scale.toml", format!("{SCALE}flops = '3 * n'{NAMED}"));
-    assert_eq!(graded(), 0);
+    assert_eq!(graded(), "false");
     let shown = course.run(&["show", "scale"]).out;
     assert!(shown.contains("small: n=200") && shown.contains("bench only"), "{shown}");
 

@@ -1,6 +1,5 @@
 // Loads of 16 bytes, sums across a warp by shuffles, and one atomic for each block, all in one launch.
-constexpr int kThreads = 1024;
-constexpr int kLoads = 2;
+constexpr int kThreads = 512;
 constexpr int kWarps = kThreads / 32;
 
 // Lane 0 gets the sum. A shuffle reads another lane's register, with no shared memory and no barrier.
@@ -10,17 +9,11 @@ __device__ float warp_sum(float value) {
 }
 
 __global__ void __launch_bounds__(kThreads) sum(const float* input, float* output, int N) {
-    const int whole_fours = N / 4, first = blockIdx.x * kThreads * kLoads + threadIdx.x;
-    float4 loaded[kLoads] = {};
-#pragma unroll
-    for (int load = 0; load < kLoads; ++load) {
-        // __ldcs marks the values as read once, so they leave L2 first, and push less out of it.
-        const int at = first + load * kThreads;
-        if (at < whole_fours) loaded[load] = __ldcs(reinterpret_cast<const float4*>(input) + at);
-    }
-    float own = first < N % 4 ? input[4 * whole_fours + first] : 0.0f;
-#pragma unroll
-    for (const float4& four : loaded) own += (four.x + four.y) + (four.z + four.w);
+    const int whole_fours = N / 4, at = blockIdx.x * kThreads + threadIdx.x;
+    // __ldcs marks the values as read once, so they leave L2 first, and push less out of it.
+    const float4 four = at < whole_fours ? __ldcs(reinterpret_cast<const float4*>(input) + at) : float4{};
+    const float left_over = at < N % 4 ? input[4 * whole_fours + at] : 0.0f;
+    float own = (four.x + four.y) + (four.z + four.w) + left_over;
 
     __shared__ float of_warp[kWarps];
     own = warp_sum(own);
@@ -32,5 +25,5 @@ __global__ void __launch_bounds__(kThreads) sum(const float* input, float* outpu
 }
 
 extern "C" void solve(const float* input, float* output, int N) {
-    if (N > 0) sum<<<(N - 1) / (4 * kLoads * kThreads) + 1, kThreads>>>(input, output, N);
+    if (N > 0) sum<<<(N - 1) / (4 * kThreads) + 1, kThreads>>>(input, output, N);
 }

@@ -25,13 +25,33 @@ struct alignas(16) Pack {
     Pair<U> pairs[kPairs];
 };
 
-// What a tile has announced so far. Each stage has a sum of its own, so none changes while it is read.
 enum Stage { kNothing, kOwnTotal, kRunningTotal };
 
+// What a tile has announced so far. Each word holds the stage and 32 bits of the sum, and is written in one piece.
+// So words that agree on the stage belong together, and nobody has to wait at a fence.
 template <class U>
 struct Notice {
-    int stage;
-    U sums[2][2];
+    static constexpr int kWords = (sizeof(Pair<U>) + 3) / 4;
+    volatile unsigned long long words[kWords];
+
+    __device__ void announce(Stage stage, Pair<U> sum) {
+        unsigned parts[kWords] = {};
+        memcpy(parts, &sum, sizeof sum);
+        for (int i = 0; i < kWords; ++i) words[i] = static_cast<unsigned long long>(stage) << 32 | parts[i];
+    }
+
+    __device__ Stage read(Pair<U>& sum) const {
+        unsigned parts[kWords], stages[kWords];
+        bool agree = true;
+        for (int i = 0; i < kWords; ++i) {
+            const unsigned long long word = words[i];
+            parts[i] = word;
+            stages[i] = word >> 32;
+            agree &= stages[i] == stages[0];
+        }
+        memcpy(&sum, parts, sizeof sum);
+        return agree ? Stage(stages[0]) : kNothing;
+    }
 };
 
 // The sum of this lane's value and the earlier lanes'.
@@ -45,28 +65,15 @@ __device__ Pair<U> warp_scan(Pair<U> value) {
     return value;
 }
 
-template <class U>
-__device__ void announce(volatile Notice<U>& notice, Stage stage, Pair<U> sum) {
-    notice.sums[stage - 1][0] = sum.first;
-    notice.sums[stage - 1][1] = sum.second;
-    // Whoever sees the stage must see the sum.
-    __threadfence();
-    notice.stage = stage;
-}
-
 // The sum of the tiles before `tile`. One warp reads 32 notices at a time, back to the nearest running total.
 template <class U>
-__device__ Pair<U> look_back(volatile Notice<U>* notices, int tile) {
+__device__ Pair<U> look_back(const Notice<U>* notices, int tile) {
     const int lane = threadIdx.x % 32;
     Pair<U> before{};
     for (int other = tile - 1 - lane;; other -= 32) {
-        int stage = kRunningTotal;
+        Stage stage = other < 0 ? kRunningTotal : kNothing;
         Pair<U> sum{};
-        if (other >= 0) {
-            while ((stage = notices[other].stage) == kNothing) {}
-            __threadfence();
-            sum = {notices[other].sums[stage - 1][0], notices[other].sums[stage - 1][1]};
-        }
+        while (stage == kNothing) stage = notices[other].read(sum);
         const unsigned running = __ballot_sync(~0u, stage == kRunningTotal);
         before = before + warp_scan(sum).of_lane(running ? __ffs(running) - 1 : 31);
         if (running) return before;
@@ -132,9 +139,9 @@ __global__ void __launch_bounds__(kThreads) scan_tile(const Pair<U>* input, Pair
     if (warp == 0) {
         const Pair<U> own = lane < kWarps ? stretches[lane] : Pair<U>{};
         const Pair<U> through_own = warp_scan(own), total = through_own.of_lane(31);
-        if (lane == 0) announce<U>(notices[tile], kOwnTotal, total);
+        if (lane == 0) notices[tile].announce(kOwnTotal, total);
         const Pair<U> before_tile = look_back<U>(notices, tile);
-        if (lane == 0) announce<U>(notices[tile], kRunningTotal, before_tile + total);
+        if (lane == 0) notices[tile].announce(kRunningTotal, before_tile + total);
         if (lane < kWarps) stretches[lane] = before_tile + (through_own - own);
     }
     __syncthreads();

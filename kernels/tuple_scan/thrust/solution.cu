@@ -14,11 +14,29 @@ struct alignas(2 * sizeof(U)) Pair {
     }
 };
 
+// By default each algorithm allocates and frees its scratch memory, which takes as long as the scan.
+struct KeptMemory {
+    using value_type = char;
+    char* memory = nullptr;
+    size_t capacity = 0;
+
+    char* allocate(size_t bytes) {
+        if (bytes > capacity) {
+            cudaFree(memory);
+            cudaMalloc(&memory, capacity = bytes);
+        }
+        return memory;
+    }
+    void deallocate(char*, size_t) {}
+};
+
 template <class T>
 void scan(const T* input, T* inclusive, T* exclusive, size_t N) {
     // Unsigned, since signed overflow is undefined.
     using P = Pair<std::make_unsigned_t<T>>;
     const P* pairs = reinterpret_cast<const P*>(input);
-    thrust::inclusive_scan(thrust::device, pairs, pairs + N, reinterpret_cast<P*>(inclusive));
-    thrust::exclusive_scan(thrust::device, pairs, pairs + N, reinterpret_cast<P*>(exclusive), P{13, 17});
+    static KeptMemory scratch;
+    const auto policy = thrust::cuda::par_nosync(scratch);
+    thrust::inclusive_scan(policy, pairs, pairs + N, reinterpret_cast<P*>(inclusive));
+    thrust::exclusive_scan(policy, pairs, pairs + N, reinterpret_cast<P*>(exclusive), P{13, 17});
 }
