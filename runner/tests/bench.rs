@@ -74,6 +74,7 @@ fn kernels_paths_and_named_functions_are_compared_over_an_axis_in_every_format()
     assert!(!course.root.join("results").exists());
 
     let failure = found(&all["implementations"][2], "test-failed", "wrong-values", "n=77");
+    assert!(failure["repeat"].to_string().contains("--axis 'n=2^6,max(7,77),99'"), "{failure}");
     let repeat = shlex::split(failure["repeat"].as_str().unwrap()).unwrap();
     let again = course.json(&Vec::from_iter(repeat[1..].iter().map(String::as_str).chain(["--seconds", "0.01"])));
     assert_eq!(again["implementations"].as_array().unwrap()[..], all["implementations"].as_array().unwrap()[2..3]);

@@ -14,7 +14,7 @@ struct alignas(2 * sizeof(U)) Pair {
     }
 };
 
-// By default each algorithm allocates and frees its scratch memory, which takes as long as the scan.
+// By default each algorithm allocates its scratch memory, waits for the device, and frees it.
 struct KeptMemory {
     using value_type = char;
     char* memory = nullptr;

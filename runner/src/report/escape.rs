@@ -41,7 +41,8 @@ pub fn spreadsheet(text: &str) -> String {
 
 /// One word of a shell command.
 pub fn shell(word: &str) -> String {
-    shlex::try_quote(word).unwrap_or_default().into_owned()
+    // shlex ends a quotation before each `^` and starts another, which makes `2^20` hard to read.
+    shlex::try_quote(word).unwrap_or_default().replace("''^", "^")
 }
 
 /// For an element's text, or an attribute in double quotes.
