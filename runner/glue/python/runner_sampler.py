@@ -17,7 +17,7 @@ Work = Callable[[], object]
 
 class HostSampler:
     def __init__(self, restored: list[Span]) -> None:
-        self.restored = [(at["start"], bytes((ctypes.c_char * length(at)).from_address(at["start"]))) for at in restored]
+        self.restored = [(at["start"], contents(at)) for at in restored]
 
     def time(self, work: Work) -> float:
         for address, first in self.restored:
@@ -60,3 +60,7 @@ class DeviceSampler:
 
 def length(span: Span) -> int:
     return span["end"] - span["start"]
+
+
+def contents(span: Span) -> bytes:
+    return bytes((ctypes.c_char * length(span)).from_address(span["start"]))
