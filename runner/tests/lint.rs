@@ -75,6 +75,11 @@ fn every_built_in_cuda_kernel_passes_emulated_and_no_starter_or_shortcut_does() 
             .iter_mut()
             .for_each(|(_, size)| *size = size.as_array().and_then(|list| list.last()).unwrap_or(size).clone());
         spec["bench"]["sizes"] = sizes.into();
+        if name == "matrix_multiplication.toml" {
+            // An empty matrix is a whole number of tiles too.
+            let empty = toml::toml! { sizes = { M = [0, 128], N = [0, 16], K = [0, 128] } };
+            spec["cases"].as_array_mut().unwrap().push(empty.into());
+        }
         course.write(format!("specs/{name}"), spec.to_string());
     }
     let linted = course.json(&["lint", "--device", "emulator"]);

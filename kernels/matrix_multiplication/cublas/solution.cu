@@ -7,5 +7,7 @@ extern "C" void solve(const float* A, const float* B, float* C, int M, int N, in
     static cublasHandle_t handle = nullptr;
     if (!handle) cublasCreate(&handle);
     const float one = 1.0f, zero = 0.0f;
-    cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, K, M, N, &one, B, K, A, N, &zero, C, K);
+    // It refuses a stride of 0, even for an empty matrix.
+    const int a_stride = N > 0 ? N : 1, stride = K > 0 ? K : 1;
+    cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, K, M, N, &one, B, stride, A, a_stride, &zero, C, stride);
 }

@@ -128,7 +128,7 @@ __global__ void __launch_bounds__(kThreads, 2) product(const float* A, const flo
 }
 
 extern "C" void solve(const float* A, const float* B, float* C, int M, int N, int K) {
-    const bool is_whole = M % kTile == 0 && N % kDepth == 0 && K % kTile == 0;
+    const bool is_whole = M > 0 && N > 0 && K > 0 && M % kTile == 0 && N % kDepth == 0 && K % kTile == 0;
     const auto kernel = is_whole ? product<true, 4> : K % 4 == 0 ? product<false, 4> : product<false, 1>;
     kernel<<<((M - 1) / kTile + 1) * ((K - 1) / kTile + 1), kThreads>>>(A, B, C, M, N, K);
 }

@@ -44,11 +44,9 @@ fn unprofiled(finding: Finding) -> Halt {
     let help = if log.contains("ERR_NVGPUCTRPERM") {
         "only root may read this GPU's counters: have its administrator load the `nvidia` module with NVreg_RestrictProfilingToAdminUsers=0"
     } else {
-        "see that the call launches a kernel, and that `ncu` works here on another program"
+        "see that the call launches a kernel, that nothing else uses the GPU, and that `ncu` works here on another program"
     };
-    Finding::of_machine(Error::machine(format!("Nsight Compute left no report: {}", finding.message), help))
-        .log(&log)
-        .into()
+    Finding::of_machine(Error::machine(format!("Nsight Compute failed: {}", finding.message), help)).log(&log).into()
 }
 
 impl<'a> Judge<'a> {
