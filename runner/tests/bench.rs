@@ -180,3 +180,14 @@ fn each_sample_finds_an_array_that_is_changed_in_place_as_it_first_was() {
     let ran = run(two.env("TMPDIR", course.outside("")).env("CUDA_EXAMPLE_MILLISECONDS", "2"));
     assert!(ran.out.contains(" same │") && ran.out.contains("2.000 ms"), "{ran:?}");
 }
+
+#[test]
+fn a_count_of_bytes_follows_each_cases_type() {
+    let course =
+        Course::with_spec(&format!("{}bytes = 'N * element_bytes'", include_str!("../../specs/tuple_scan.toml")));
+    let cases = course.json(&["show", "task"])["cases"].take();
+    let bytes = |label: &str| {
+        number(&cases.as_array().unwrap().iter().find(|it| it["case"] == label).unwrap()["work"], "bytes")
+    };
+    assert_eq!(["T=i8 N=611", "T=u64 N=611"].map(bytes), [611.0, 8.0 * 611.0]);
+}

@@ -20,7 +20,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
-pub use case::{Case, CaseInput, CaseOutput, Role, Work};
+pub use case::{Case, CaseInput, CaseOutput, Role};
 pub use cases::BENCHMARK;
 pub use device::Properties;
 pub use entries::{Argument, Entry, Form, Language};

@@ -25,7 +25,7 @@ use std::time::{Duration, Instant};
 use arena::Arena;
 pub use ending::device_failed;
 pub use imports::Imports;
-pub use launch::{Code, Launch, Scrutiny, Tool};
+pub use launch::{Code, Launch, Scrutiny};
 use link::{Link, SETUP_LIMIT};
 pub use memory::Memory;
 pub use protocol::{Extent, Parameter, Seen};
