@@ -64,6 +64,28 @@ fn only_an_instructors_implementation_declares_flags_and_needs() {
 }
 
 #[test]
+fn only_an_instructors_implementation_may_link_to_the_rest_of_the_kernels() {
+    let course = Course::new();
+    let shared = course.write("kernels/common/shared.h", "constexpr bool kIsShared = true;");
+    let elsewhere = course.write("notes/shared.h", "constexpr bool kIsShared = true;");
+    let student = "student-submissions/default/scale/example_naive";
+    for (folder, target) in [("kernels/scale/ref", &shared), ("kernels/scale/fast", &elsewhere), (student, &shared)] {
+        course.write(
+            format!("{folder}/scale.cpp"),
+            format!("#include \"shared.h\"\n{}", scale_cpp("static_assert(kIsShared);")),
+        );
+        std::os::unix::fs::symlink(target, course.root.join(folder).join("shared.h")).unwrap();
+    }
+    let check = |folder| course.json(&["check", "scale", folder])["results"][0].clone();
+    passed(&check("kernels/scale/ref"));
+    for folder in ["kernels/scale/fast", student] {
+        found(&check(folder), "build-failed", "compile-error", "`shared.h` is a link that leads out of the folder");
+    }
+    course.write("kernels/common/shared.h", "constexpr bool kIsShared = false;");
+    found(&check("kernels/scale/ref"), "build-failed", "compile-error", "static assertion failed");
+}
+
+#[test]
 fn every_built_in_cuda_kernel_passes_emulated_and_no_starter_or_shortcut_does() {
     let course = Course::none();
     course.write("course.toml", format!("kernels = '{}/kernels'", env!("CARGO_MANIFEST_DIR")));
@@ -93,8 +115,10 @@ fn every_built_in_cuda_kernel_passes_emulated_and_no_starter_or_shortcut_does() 
         }
     }
     let sources = glob::glob(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/*/*/*.cu")).unwrap().map(Result::unwrap);
-    // One needs a library that is not installed, and the other is run from Python.
-    let is_excused = |source: &PathBuf| source.ends_with("cudastf/solution.cu") || source.ends_with("layernorm.cu");
+    // One needs a library that is not installed, one kind is run from Python, and a link is included by another.
+    let is_excused = |source: &PathBuf| {
+        source.ends_with("cudastf/solution.cu") || source.ends_with("layernorm.cu") || source.is_symlink()
+    };
     assert_eq!(emulated, sources.filter(|source| !is_excused(source)).count(), "{linted:#}");
 }
 

@@ -96,6 +96,11 @@ fn own_place(lines: &[&str], sources: &Sources) -> Option<Place> {
 fn explained(message: &str, place: Option<&Place>, sources: &Sources) -> Option<(String, String)> {
     if let Some((name, _)) = message.split_once(": No such file").or_else(|| message.split_once(": Permission denied"))
     {
+        if sources.stray_links.iter().any(|link| link.ends_with(name)) {
+            let help =
+                format!("`{name}` is a link that leads out of the folder: put the file itself there, as `cp -L` does");
+            return Some((message.into(), help));
+        }
         let reach =
             "only the standard library, the CUDA toolkit and files in the submission's own folder can be included";
         let is_like_own = name.ends_with(".h") && !name.contains('/');

@@ -36,6 +36,8 @@ pub struct Sources<'t> {
     pub name_on_disk: String,
     /// Another of the task's files that the folder holds.
     passed_over: Option<&'t str>,
+    /// Names that the source uses, and that are links to no file within reach.
+    pub stray_links: Vec<PathBuf>,
     /// Only an instructor's implementation has flags and needs of its own.
     pub flags: Vec<String>,
     pub needs: Needs,
@@ -62,8 +64,8 @@ impl Origin {
         folders::name_of(self.folder())
     }
 
-    /// `None` unless it is a regular file inside the submission, links followed.
-    pub fn read(&self, relative: &Path) -> Result<Option<Vec<u8>>, Halt> {
+    /// `None` unless it is a regular file inside the submission, or a link to one inside it or inside `shared`.
+    pub fn read(&self, relative: &Path, shared: Option<&Path>) -> Result<Option<Vec<u8>>, Halt> {
         let path = self.folder().join(relative);
         if let Self::BuiltIn(dir) = self {
             return Ok(dir.get_file(path).map(|file| file.contents().to_vec()));
@@ -73,8 +75,10 @@ impl Origin {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => None,
             Ok(file) if !file.is_symlink() && relative.components().count() == 1 => Some(file),
             _ => {
-                let folder = self.folder().canonicalize().or_cannot_read(self.folder())?;
-                path.canonicalize().ok().filter(|real| real.starts_with(folder)).and_then(|real| real.metadata().ok())
+                let real = |folder: &Path| folder.canonicalize().or_cannot_read(folder);
+                let reach = shared.into_iter().chain([self.folder()]).map(real).collect::<Result<Vec<_>>>()?;
+                let target = path.canonicalize().ok().filter(|target| reach.iter().any(|it| target.starts_with(it)));
+                target.and_then(|target| target.metadata().ok())
             }
         };
         match file {
@@ -129,33 +133,39 @@ impl<'t> Sources<'t> {
             files,
             name_on_disk: entry.file.clone(),
             passed_over: None,
+            stray_links: Vec::new(),
             flags: Vec::new(),
             needs: Needs::default(),
         }
     }
 
     pub fn collect(origin: &Origin, task: &'t Task) -> Result<Self, Halt> {
+        Self::collect_sharing(origin, task, None)
+    }
+
+    /// Its links may also lead into `shared`.
+    pub fn collect_sharing(origin: &Origin, task: &'t Task, shared: Option<&Path>) -> Result<Self, Halt> {
         for entry in &task.entries {
             let name_on_disk = match origin {
                 Origin::File(file) if file.extension() == Path::new(&entry.file).extension() => folders::name_of(file),
                 Origin::File(_) => continue,
                 _ => entry.file.clone(),
             };
-            if let Some(text) = origin.read(Path::new(&name_on_disk))? {
+            if let Some(text) = origin.read(Path::new(&name_on_disk), shared)? {
                 let is_there = |other: &&Entry| {
                     other.file != entry.file
                         && matches!(origin, Origin::Folder(folder) if folder.join(&other.file).is_file())
                 };
                 let passed_over = task.entries.iter().find(is_there).map(|other| other.file.as_str());
                 let mut sources = Self { name_on_disk, passed_over, ..Self::of_text(entry, "") };
-                sources.add(origin, PathBuf::from(&entry.file), text)?;
+                sources.add(origin, shared, PathBuf::from(&entry.file), text)?;
                 return Ok(sources);
             }
         }
         Err(origin.missing_source(task).into())
     }
 
-    fn add(&mut self, origin: &Origin, path: PathBuf, text: Vec<u8>) -> Result<(), Halt> {
+    fn add(&mut self, origin: &Origin, shared: Option<&Path>, path: PathBuf, text: Vec<u8>) -> Result<(), Halt> {
         if self.files.len() == MAX_FILES {
             return Err(too_large(&format!("the source includes over {MAX_FILES} of the folder's files")));
         }
@@ -167,10 +177,13 @@ impl<'t> Sources<'t> {
             if is_python { mentions::named_in_python(origin, &path, &text) } else { mentions::included(&path, &text) };
         self.files.insert(path, text);
         for candidate in named {
-            if !self.files.contains_key(&candidate)
-                && let Some(text) = origin.read(&candidate)?
-            {
-                self.add(origin, candidate, text)?;
+            if self.files.contains_key(&candidate) {
+                continue;
+            }
+            match origin.read(&candidate, shared)? {
+                Some(text) => self.add(origin, shared, candidate, text)?,
+                None if origin.folder().join(&candidate).is_symlink() => self.stray_links.push(candidate),
+                None => {}
             }
         }
         Ok(())

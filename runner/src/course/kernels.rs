@@ -41,14 +41,16 @@ impl Course {
         Ok(origins.into_iter().map(named).collect())
     }
 
-    /// A flag can make a compiler run anything, so a student's folder is never asked for any.
+    /// A flag can make a compiler run anything, so a student's folder is never asked for any. Nor may its
+    /// links lead into `kernels/`, as those of the implementations may.
     pub fn sources<'t>(&self, task: &'t Task, origin: &Origin) -> Result<Sources<'t>, Halt> {
-        let mut sources = Sources::collect(origin, task)?;
         let real = |origin: &Origin| origin.folder().canonicalize().ok();
         let is_own = matches!(origin, Origin::BuiltIn(_))
             || (self.kernels.is_some()
                 && self.implementations(task)?.iter().any(|own| real(&own.origin) == real(origin)));
-        if is_own && let Some(text) = origin.read(Path::new(FILE))? {
+        let shared = self.kernels.as_deref().filter(|_| is_own);
+        let mut sources = Sources::collect_sharing(origin, task, shared)?;
+        if is_own && let Some(text) = origin.read(Path::new(FILE), shared)? {
             let document = Document::new(folders::shown(&origin.folder().join(FILE)), &String::from_utf8_lossy(&text));
             Implementation { flags: sources.flags, needs: sources.needs, .. } = document.parse()?;
             sources.files.insert(FILE.into(), text);

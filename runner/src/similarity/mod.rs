@@ -68,7 +68,7 @@ pub fn find<'t>(course: &Course, tasks: &'t [Task], threshold: f32, top: usize) 
     for ((task, compared), at) in tasks.iter().zip(&mut compared).zip(0..) {
         let ids: Vec<_> =
             compared.submissions.keys().map(|it| entrants.partition_point(|other| other < it) as u32).collect();
-        let found = compared.close_pairs(task, threshold).into_iter();
+        let found = compared.close_pairs(course, task, threshold).into_iter();
         hits.extend(found.map(|(pair, similarity)| Hit {
             pair: pair.map(|it| ids[it as usize]),
             task: at,
@@ -86,7 +86,7 @@ pub fn find<'t>(course: &Course, tasks: &'t [Task], threshold: f32, top: usize) 
         let entrants = hits[0].pair.map(|id| entrants[id as usize].clone());
         let matches = hits.iter().map(|hit| {
             let (task, compared) = (&tasks[hit.task as usize], &compared[hit.task as usize]);
-            let [one, other] = entrants.each_ref().map(|entrant| text(task, &compared.submissions[entrant]));
+            let [one, other] = entrants.each_ref().map(|entrant| text(course, task, &compared.submissions[entrant]));
             Match { task, similarity: hit.similarity, passages: one.passages(&other, &compared.left_out, PASSAGES) }
         });
         Pair { matches: matches.collect(), entrants }
@@ -96,17 +96,21 @@ pub fn find<'t>(course: &Course, tasks: &'t [Task], threshold: f32, top: usize) 
 }
 
 /// Only what would be compiled. A folder with no source has nothing to match.
-fn text(task: &Task, submission: &Submission) -> Text {
-    let files = Sources::collect(&submission.origin, task).map(|sources| sources.files).unwrap_or_default();
+fn text(course: &Course, task: &Task, submission: &Submission) -> Text {
+    let sources = match submission.entrant {
+        Entrant::Kernel(_) => course.sources(task, &submission.origin),
+        _ => Sources::collect(&submission.origin, task),
+    };
+    let files = sources.map(|sources| sources.files).unwrap_or_default();
     let folder = submission.origin.folder();
     Text::new(files.iter().map(|(path, bytes)| (folder.join(path), String::from_utf8_lossy(bytes).into())).collect())
 }
 
 impl Compared {
     /// By their places among the submissions.
-    fn close_pairs(&mut self, task: &Task, threshold: f32) -> Vec<([u32; 2], f32)> {
+    fn close_pairs(&mut self, course: &Course, task: &Task, threshold: f32) -> Vec<([u32; 2], f32)> {
         let mut runs: Vec<_> =
-            Vec::from_iter(self.submissions.values()).par_iter().map(|it| text(task, it).distinct()).collect();
+            Vec::from_iter(self.submissions.values()).par_iter().map(|it| text(course, task, it).distinct()).collect();
         let mut holders: HashMap<u64, Vec<u32>> = HashMap::new();
         for (runs, at) in runs.iter().zip(0..) {
             runs.iter().for_each(|&run| holders.entry(run).or_default().push(at));
