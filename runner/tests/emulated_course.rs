@@ -13,7 +13,7 @@ fn the_sample_cuda_gets_the_verdicts_that_its_comments_promise_and_none_is_recor
     let grade = ["grade", "gelu_cuda", "softmax_cuda", "vector_add", "--device", "emulator"];
     let graded = course.json(&grade);
     let results = graded["results"].as_array().unwrap();
-    assert_eq!(results.iter().filter(|result| result["device"] == "emulator").count(), 9, "{graded:#}");
+    assert_eq!(results.iter().filter(|result| result["device"] == "emulator").count(), 11, "{graded:#}");
     for result in results {
         match (result["student"].as_str().unwrap(), result["task"].as_str().unwrap()) {
             ("example_careless", "gelu_cuda") => drop(found(result, "build-failed", "missing-entry", "GeluCuda")),

@@ -12,6 +12,7 @@ mod diagnosis;
 mod emulated_course;
 mod emulated_faults;
 mod fair_play;
+mod fast_kernels;
 mod gpu;
 mod gpu_bench;
 mod gpu_fair_play;

@@ -127,8 +127,12 @@ __global__ void __launch_bounds__(kThreads, 2) product(const float* A, const flo
     }
 }
 
-extern "C" void solve(const float* A, const float* B, float* C, int M, int N, int K) {
+void launch_product(const float* A, const float* B, float* C, int M, int N, int K, cudaStream_t stream) {
     const bool is_whole = M > 0 && N > 0 && K > 0 && M % kTile == 0 && N % kDepth == 0 && K % kTile == 0;
     const auto kernel = is_whole ? product<true, 4> : K % 4 == 0 ? product<false, 4> : product<false, 1>;
-    kernel<<<((M - 1) / kTile + 1) * ((K - 1) / kTile + 1), kThreads>>>(A, B, C, M, N, K);
+    kernel<<<((M - 1) / kTile + 1) * ((K - 1) / kTile + 1), kThreads, 0, stream>>>(A, B, C, M, N, K);
+}
+
+extern "C" void solve(const float* A, const float* B, float* C, int M, int N, int K) {
+    launch_product(A, B, C, M, N, K, nullptr);
 }

@@ -1,0 +1,1 @@
+../../matrix_multiplication/fast/solution.cu

@@ -1,0 +1,1 @@
+../../common/growing_vector.h

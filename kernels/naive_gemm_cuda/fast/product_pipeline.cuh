@@ -1,0 +1,1 @@
+../../common/product_pipeline.cuh

@@ -1,0 +1,1 @@
+../../common/row_pipeline.cuh
