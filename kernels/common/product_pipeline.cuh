@@ -12,7 +12,8 @@ constexpr size_t kPanelStep = 128;
 
 // `launch(a, b, c, rows, stream)` starts the product of `rows` rows of A with B. Several threads call it at once.
 template <class Launch>
-std::vector<float> multiply_in_panels(const std::vector<float>& a, const std::vector<float>& b, size_t n, Launch launch) {
+std::vector<float> multiply_in_panels(const std::vector<float>& a, const std::vector<float>& b, size_t n,
+                                      Launch launch) {
     if (n == 0) return {};
     const size_t count = n * n;
     const size_t panel_size = std::max<size_t>(kHugePage / n / kPanelStep, 1) * kPanelStep * n;

@@ -30,7 +30,7 @@ static float gelu(float x) {
 }
 
 static void transform(const float* input, float* output, size_t count) {
-    // The processor's own prefetching stops at each 4 KiB, so a core would wait for memory there. We ask that far ahead.
+    // With this much arithmetic between loads, a core has few of them in flight. So we ask for the input 4 KiB ahead.
     constexpr size_t kCacheLine = 16, kStep = 16 * kCacheLine, kAhead = 1024;
     size_t done = 0;
     for (; done + kAhead + kStep <= count; done += kStep) {
