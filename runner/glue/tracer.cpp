@@ -12,7 +12,8 @@ namespace {
 
 enum Kind { copy = 1, fill = 2, concurrent_kernel = 10 };
 constexpr uint32_t flush_everything = 1;
-constexpr size_t buffer_bytes = 4 << 20;
+// CUPTI clears one for each thread that calls CUDA, inside the call. Large ones would show as its host work.
+constexpr size_t buffer_bytes = 64 << 10;
 
 // The records of all three kinds start so, in every release.
 struct Record {
