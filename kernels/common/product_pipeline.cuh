@@ -4,8 +4,8 @@
 // own, and is multiplied while later panels arrive and earlier ones leave.
 #pragma once
 
-#include "growing_vector.h"
 #include "resources.cuh"
+#include "result_pages.h"
 
 // A panel has a multiple of this many rows, unless it is the last. No tile of a kernel is then cut in two.
 constexpr size_t kPanelStep = 128;
@@ -34,7 +34,7 @@ std::vector<float> multiply_in_panels(const std::vector<float>& a, const std::ve
 
     cudaEvent_t b_has_arrived;
     check(cudaEventCreateWithFlags(&b_has_arrived, cudaEventDisableTiming));
-    GrowingVector c(count);
+    std::vector<float> c = untouched_zeros(count);
 
 #pragma omp parallel if (panels > 1)
     {
@@ -49,7 +49,7 @@ std::vector<float> multiply_in_panels(const std::vector<float>& a, const std::ve
 #pragma omp single
         check(cudaEventRecord(b_has_arrived, b_stream));
 
-        // With one static schedule for both loops, a thread collects the panels that it started, and needs no barrier.
+        // With one static schedule for these loops, a thread collects the panels that it started, and needs no barrier.
 #pragma omp for schedule(static, 1) nowait
         for (size_t panel = 0; panel < panels; ++panel) {
             const size_t begin = panel * panel_size, size = size_from(begin, panel_size);
@@ -60,14 +60,17 @@ std::vector<float> multiply_in_panels(const std::vector<float>& a, const std::ve
             check(cudaGetLastError());
             start_download(pinned_a + begin, device_c + begin, size, streams[panel]);
         }
+#pragma omp for schedule(static, 1) nowait
+        for (size_t begin = 0; begin < count; begin += panel_size) {
+            fault_in(c, begin, begin + size_from(begin, panel_size));  // While the GPU works.
+        }
 #pragma omp for schedule(static, 1)
         for (size_t panel = 0; panel < panels; ++panel) {
             const size_t begin = panel * panel_size, size = size_from(begin, panel_size);
-            float* const result = c.piece(begin, begin + size);  // While the GPU works.
             check(cudaStreamSynchronize(streams[panel]));
-            std::copy_n(pinned_a + begin, size, result);
+            std::copy_n(pinned_a + begin, size, c.data() + begin);
         }
     }
     check(cudaEventDestroy(b_has_arrived));
-    return c.finish();
+    return c;
 }

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <memory>
 
-// An exception may not leave a parallel region, and the other threads would wait for this one's piece for ever.
+// It does not throw, since an exception may not leave a parallel region.
 [[noreturn]] inline void fail(const char* reason) {
     std::fprintf(stderr, "%s\n", reason);
     std::abort();

@@ -4,8 +4,8 @@
 // pieces are on their way in, some in a kernel and some on their way out, and the bus is busy in both directions.
 #pragma once
 
-#include "growing_vector.h"
 #include "resources.cuh"
+#include "result_pages.h"
 
 // `launch(rows, row_count, stream)` starts a kernel that changes whole rows in place.
 template <class Launch>
@@ -13,7 +13,7 @@ std::vector<float> transform_rows(const std::vector<float>& input, size_t row_si
     if (input.empty()) return {};
     const size_t count = input.size();
     const size_t piece_size = std::min(count, std::max<size_t>(kHugePage / row_size, 1) * row_size);
-    GrowingVector output(count);
+    std::vector<float> output = untouched_zeros(count);
 
 #pragma omp parallel if (count > piece_size)
     {
@@ -23,7 +23,7 @@ std::vector<float> transform_rows(const std::vector<float>& input, size_t row_si
         float* const pinned = pinned_buffer.with_room_for(piece_size);
         float* const device = device_buffer.with_room_for(piece_size);
 
-#pragma omp for schedule(monotonic : dynamic)
+#pragma omp for schedule(dynamic)
         for (size_t begin = 0; begin < count; begin += piece_size) {
             const size_t size = std::min(piece_size, count - begin);
             std::copy_n(input.data() + begin, size, pinned);
@@ -32,10 +32,10 @@ std::vector<float> transform_rows(const std::vector<float>& input, size_t row_si
             check(cudaGetLastError());
             start_download(pinned, device, size, stream);
 
-            float* const result = output.piece(begin, begin + size);  // While the GPU works.
+            fault_in(output, begin, begin + size);  // While the GPU works.
             check(cudaStreamSynchronize(stream));
-            std::copy_n(pinned, size, result);
+            std::copy_n(pinned, size, output.data() + begin);
         }
     }
-    return output.finish();
+    return output;
 }

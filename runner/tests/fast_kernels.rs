@@ -1,8 +1,8 @@
-//! The FAST solutions cut their arrays into pieces, at sizes that the tasks' own cases never make ragged.
+//! What the FAST solutions need beyond their tasks' own cases, which never make a piece ragged.
 
 use toml::{Table, toml};
 
-use crate::support::{Course, passed};
+use crate::support::{Course, passed, run, scale_cpp, scale_cu};
 
 /// Checks the built-in FAST on these sizes, in place of the task's own.
 fn passes(task: &str, device: &str, cases: &[Table]) {
@@ -20,6 +20,22 @@ fn passes(task: &str, device: &str, cases: &[Table]) {
 
 fn lengths() -> [Table; 1] {
     [toml! { sizes = { n = [0, 1, 2, "2^19 - 1", "2^19", "2^19 + 1", "9 * 2^19 + 1283", 17] } }]
+}
+
+#[test]
+fn both_compilers_leave_the_pages_of_a_new_result_untouched() {
+    let header = include_str!("../../kernels/common/result_pages.h");
+    let probe = "const auto zeros = untouched_zeros(1 << 26);
+        unsigned char is_resident = 1;
+        mincore(reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(&zeros[1 << 25]) & -kHugePageBytes), 1, &is_resident);
+        if (is_resident & 1 || zeros.back() != 0.0f) abort();";
+    for (course, file, source) in
+        [(Course::new(), "scale.cpp", scale_cpp(probe)), (Course::for_cuda(), "scale.cu", scale_cu(probe))]
+    {
+        passed(
+            &run(course.checker(file, format!("{header}{source}")).args(["--quick", "--device", "emulator"])).result(),
+        );
+    }
 }
 
 #[test]

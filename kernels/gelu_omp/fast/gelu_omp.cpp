@@ -1,9 +1,9 @@
-// `ref`, with a result that all threads make, and a formula that the compiler can turn into vector instructions:
+// `ref`, with page faults that all threads share, and a formula that the compiler can turn into vector instructions:
 // it has no branch, and no call into the maths library.
 #include <cmath>
 #include <cstring>
 
-#include "growing_vector.h"
+#include "result_pages.h"
 
 template <class To, class From>
 static To same_bits(From from) {
@@ -44,11 +44,12 @@ static void transform(const float* input, float* output, size_t count) {
 
 std::vector<float> GeluOMP(const std::vector<float>& input) {
     const size_t count = input.size();
-    GrowingVector output(count);
-#pragma omp parallel for schedule(monotonic : dynamic) if (count > kHugePage)
+    std::vector<float> output = untouched_zeros(count);
+#pragma omp parallel for schedule(dynamic) if (count > kHugePage)
     for (size_t begin = 0; begin < count; begin += kHugePage) {
         const size_t end = std::min(begin + kHugePage, count);
-        transform(input.data() + begin, output.piece(begin, end), end - begin);
+        fault_in(output, begin, end);
+        transform(input.data() + begin, output.data() + begin, end - begin);
     }
-    return output.finish();
+    return output;
 }

@@ -1,5 +1,5 @@
 // Nearly all that is gained on `ref` is gained in row_pipeline.cuh. The kernel need only finish a piece while its
-// thread makes room for the result. A piece has just arrived, so all three passes find their row in a cache.
+// thread faults in the result. A piece has just arrived, so all three passes find their row in a cache.
 #include <cmath>
 
 #include "row_pipeline.cuh"

@@ -1,1 +1,0 @@
-../../common/growing_vector.h

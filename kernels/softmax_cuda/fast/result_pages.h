@@ -1,0 +1,1 @@
+../../common/result_pages.h
