@@ -42,7 +42,7 @@ inline void advise(const float* from, const float* to, int advice) {
 
 // `flatten` inlines all that it calls, which brings the malloc and the filling together.
 [[gnu::flatten, gnu::noinline]] inline std::vector<float> untouched_zeros(size_t count) {
-    std::vector<float> zeros(count, 0.0f);  // Without the value, the first element is set apart, which hides the pattern.
+    std::vector<float> zeros(count, 0.0f);  // Without the 0.0f, one element is set apart, which hides the pattern.
     if (count >= kHugePage) advise(zeros.data(), zeros.data() + count, MADV_HUGEPAGE);
     return zeros;
 }

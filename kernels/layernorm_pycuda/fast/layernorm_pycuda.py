@@ -55,7 +55,7 @@ THREADS = ThreadPoolExecutor(len(LANES))
 
 
 def empty_on_page_boundary(size: int) -> Floats:
-    """NumPy asks for huge pages by itself. Were one to lie in two pieces, two threads would each fault it in."""
+    """NumPy asks for huge pages by itself. Were one to lie in two pieces, two threads could each fault it in."""
     room = np.empty(size + HUGE_PAGE, np.float32)
     skipped = -room.ctypes.data % HUGE_PAGE_BYTES // room.itemsize
     return room[skipped : skipped + size]
