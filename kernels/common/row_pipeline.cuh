@@ -1,7 +1,7 @@
 // Takes a matrix to the GPU and back, for a kernel that works on each row alone.
 //
 // Each thread sees one piece after another through the whole trip, on a stream of its own. So at any time some
-// pieces are on their way in, some in a kernel and some on their way out, and the bus is busy in both directions.
+// pieces are on their way in, some in a kernel and some on their way out, and the bus can work in both directions.
 #pragma once
 
 #include "resources.cuh"

@@ -70,7 +70,8 @@ fn make(root: &Path, students: usize) {
             serde_json::from_slice(&fs::read(&graded[at]).expect("it was graded")).expect("it is JSON");
         for student in 1..students {
             let (folder, ledger) = place(student, at);
-            record["source_hash"] = json!(Sources::collect(&Origin::Folder(folder), task).expect("it is there").hash());
+            record["source_hash"] =
+                json!(Sources::collect(&Origin::Folder(folder), task, None).expect("it is there").hash());
             record["seconds"] = json!(0.1 + (student * 7919 % 1000) as f64 / 1e3);
             write(&ledger, &format!("{record}\n{record}\n"));
         }

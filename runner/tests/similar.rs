@@ -38,7 +38,9 @@ fn copies_are_found_through_a_disguise_and_ranked_by_their_tasks() {
     hand_in("scale", "a", program("reduction"));
     hand_in("scale", "b", program("reduction"));
     hand_in("second", "a", disguised(&program("sort")));
-    course.write("kernels/second/fast/scale.cpp", program("sort"));
+    let shared = course.write("kernels/common/sort.cpp", program("sort"));
+    let source = course.write("kernels/second/fast/scale.cpp", "#include \"sort.cpp\"");
+    std::os::unix::fs::symlink(shared, source.with_file_name("sort.cpp")).unwrap();
     for student in ["new", "newer"] {
         course.run(&["new", "scale", "--student", student]);
     }

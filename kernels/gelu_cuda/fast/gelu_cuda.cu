@@ -1,4 +1,4 @@
-// The kernel is a thousandth of `ref`'s time, so it stays plain. All that is gained is gained in row_pipeline.cuh.
+// The kernel is a thousandth of `ref`'s time, so it stays plain. The gain is in row_pipeline.cuh and its headers.
 #include "row_pipeline.cuh"
 
 constexpr int kThreads = 256;

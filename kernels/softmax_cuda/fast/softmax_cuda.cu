@@ -1,4 +1,4 @@
-// Nearly all that is gained on `ref` is gained in row_pipeline.cuh. The kernel need only finish a piece while its
+// The gain on `ref` is in row_pipeline.cuh and its headers. The kernel need only finish a piece while its
 // thread faults in the result. A piece has just arrived, so all three passes find their row in a cache.
 #include <cmath>
 

@@ -139,12 +139,8 @@ impl<'t> Sources<'t> {
         }
     }
 
-    pub fn collect(origin: &Origin, task: &'t Task) -> Result<Self, Halt> {
-        Self::collect_sharing(origin, task, None)
-    }
-
     /// Its links may also lead into `shared`.
-    pub fn collect_sharing(origin: &Origin, task: &'t Task, shared: Option<&Path>) -> Result<Self, Halt> {
+    pub fn collect(origin: &Origin, task: &'t Task, shared: Option<&Path>) -> Result<Self, Halt> {
         for entry in &task.entries {
             let name_on_disk = match origin {
                 Origin::File(file) if file.extension() == Path::new(&entry.file).extension() => folders::name_of(file),

@@ -49,7 +49,7 @@ impl Course {
             || (self.kernels.is_some()
                 && self.implementations(task)?.iter().any(|own| real(&own.origin) == real(origin)));
         let shared = self.kernels.as_deref().filter(|_| is_own);
-        let mut sources = Sources::collect_sharing(origin, task, shared)?;
+        let mut sources = Sources::collect(origin, task, shared)?;
         if is_own && let Some(text) = origin.read(Path::new(FILE), shared)? {
             let document = Document::new(folders::shown(&origin.folder().join(FILE)), &String::from_utf8_lossy(&text));
             Implementation { flags: sources.flags, needs: sources.needs, .. } = document.parse()?;

@@ -9,7 +9,6 @@ use evidence::Text;
 pub use evidence::{Excerpt, Passage};
 use rayon::prelude::*;
 
-use crate::build::Sources;
 use crate::course::{Course, Entrant, Submission, starter};
 use crate::error::Result;
 use crate::spec::Task;
@@ -97,11 +96,7 @@ pub fn find<'t>(course: &Course, tasks: &'t [Task], threshold: f32, top: usize) 
 
 /// Only what would be compiled. A folder with no source has nothing to match.
 fn text(course: &Course, task: &Task, submission: &Submission) -> Text {
-    let sources = match submission.entrant {
-        Entrant::Kernel(_) => course.sources(task, &submission.origin),
-        _ => Sources::collect(&submission.origin, task),
-    };
-    let files = sources.map(|sources| sources.files).unwrap_or_default();
+    let files = course.sources(task, &submission.origin).map(|sources| sources.files).unwrap_or_default();
     let folder = submission.origin.folder();
     Text::new(files.iter().map(|(path, bytes)| (folder.join(path), String::from_utf8_lossy(bytes).into())).collect())
 }
