@@ -59,13 +59,29 @@ struct Slot<std::vector<T>> {
             value = new std::vector<T>;
             value->reserve(count ? count : 1);
             prefer_huge_pages(value->data(), count * sizeof(T));
-            value->resize(count);
+            grow(*value, count);
         }
         return value->data();
     }
     const std::vector<T>& get() { return *value; }
     static const void* data(const std::vector<T>& result) { return result.data(); }
     static size_t count(const std::vector<T>& result) { return result.size(); }
+
+    // The runner is about to write every element, on all cores. Zeroing a large vector first, on one, would take longer.
+    static void grow(std::vector<T>& reserved, size_t count) {
+#if defined(__GLIBCXX__) && !defined(_GLIBCXX_DEBUG)
+        struct Opened : std::vector<T> {
+            void grow(size_t count) { this->_M_impl._M_finish += count; }
+        } opened;
+        // Only memory this large is sure to be new, and so to hold the zeros that a dry run reads.
+        if (count * sizeof(T) >= 32 << 20) {
+            opened.swap(reserved);
+            opened.grow(count);
+            opened.swap(reserved);
+        }
+#endif
+        reserved.resize(count);
+    }
 
     static void prefer_huge_pages(void* start, size_t bytes) {
         constexpr uintptr_t huge_page = 2 << 20;

@@ -1,5 +1,5 @@
 // Tells the runner of each launch and each failed CUDA call in a worker, through CUPTI's callbacks.
-// It declares what it needs of CUDA itself, so it builds without a toolkit. No timed process loads it.
+// It declares what it needs of CUDA itself, so it builds without a toolkit. No timed call is watched.
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <sys/socket.h>
@@ -44,7 +44,7 @@ struct RuntimeLaunch {
     size_t shared_bytes;
 };
 
-void* driver;
+void *driver, *cupti, *subscriber;
 int line_to_runner;
 std::string submission;
 std::atomic<bool> in_call;
@@ -160,11 +160,10 @@ void on_callback(void*, int domain, uint32_t, const Callback* seen) {
 
 // Returns why it cannot watch, or null.
 extern "C" const char* runner_watch(const char* cupti_path, const char* submission_path, int socket) {
-    void* cupti = dlopen(cupti_path, RTLD_NOW);
+    cupti = dlopen(cupti_path, RTLD_NOW);
     if (!cupti || !(driver = dlopen("libcuda.so.1", RTLD_NOW))) return dlerror();
     submission = submission_path;
     line_to_runner = socket;
-    void* subscriber = nullptr;
     int status = call(cupti, "cuptiSubscribe", &subscriber, on_callback, nullptr);
     for (const int domain : {driver_api, runtime_api}) {
         if (!status) status = call(cupti, "cuptiEnableDomain", 1, subscriber, domain);
@@ -173,6 +172,8 @@ extern "C" const char* runner_watch(const char* cupti_path, const char* submissi
     call(cupti, "cuptiGetResultString", status, &text);
     return status ? text : nullptr;
 }
+
+extern "C" void runner_unwatch() { call(cupti, "cuptiUnsubscribe", subscriber); }
 
 // What the runner launches around a call is not the submission's work.
 extern "C" void runner_watch_call(int has_begun) {

@@ -37,8 +37,10 @@ pub enum Event<'a> {
 
 #[derive(Clone, Copy, Debug)]
 pub enum Phase {
-    Building,
-    Running,
+    /// Building, and running the cases.
+    Checking,
+    /// The pass of timed rounds with this number.
+    Round(usize),
     Sampling,
 }
 

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Blame, Error, Result};
 use crate::lines::Place;
+use crate::timing::Interval;
 
 /// In order of precedence among independent faults.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
@@ -260,6 +261,9 @@ pub struct Outcome {
     pub findings: Vec<Finding>,
     /// The seconds of every timed call, round by round.
     pub samples: Vec<Vec<f64>>,
+    /// The seconds of each round's first call, which is not ranked.
+    #[serde(default)]
+    pub warm_ups: Vec<f64>,
     /// Only where the emulator ran it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub emulation: Option<Emulation>,
@@ -268,8 +272,21 @@ pub struct Outcome {
 impl Outcome {
     /// A verdict that no run here has given.
     pub fn bare(verdict: Verdict, seed: u64) -> Self {
-        let (findings, samples) = (Vec::new(), Vec::new());
-        Self { device: Device::None, verdict, seconds: None, seed, toolchain: None, findings, samples, emulation: None }
+        Self {
+            device: Device::None,
+            verdict,
+            seconds: None,
+            seed,
+            toolchain: None,
+            findings: Vec::new(),
+            samples: Vec::new(),
+            warm_ups: Vec::new(),
+            emulation: None,
+        }
+    }
+
+    pub fn interval(&self) -> Option<Interval> {
+        Interval::of(&self.samples)
     }
 }
 

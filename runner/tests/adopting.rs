@@ -122,6 +122,17 @@ fn grade_rewrites_the_results_section_and_no_other_byte() {
 }
 
 #[test]
+fn only_a_new_course_shares_positions() {
+    let (new, with_students, with_tables) = (Course::none(), Course::none(), Course::none());
+    with_students.write("default/1_gelu_omp/example_naive/gelu_omp.cpp", "");
+    with_tables.write("README.md", PUBLISHED[0]);
+    for (course, ties) in [(new, "shared"), (with_students, "strict"), (with_tables, "strict")] {
+        course.run(&["init"]);
+        assert_eq!(course.json(&["report", "gelu_omp"])["tasks"][0]["ties"], ties);
+    }
+}
+
+#[test]
 fn init_makes_a_course_in_which_a_student_can_start() {
     let course = Course::none();
     assert!(course.run(&["init", "--install-from", "https://example.com/runner.git"]).err.is_empty());

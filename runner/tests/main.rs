@@ -28,6 +28,7 @@ mod python;
 mod recorded;
 mod reports;
 mod roster;
+mod rounds;
 mod rules;
 mod similar;
 mod site;

@@ -11,6 +11,12 @@ const RECORD: &str = include_str!("fixtures/record-format-1.jsonl");
 
 /// Attempts are a minute of arrival and a time; one with no time failed.
 fn record(course: &Course, entrant: &str, attempts: &[(usize, Option<f64>)]) {
+    let attempts = attempts.iter().map(|&(minute, seconds)| (minute, Vec::from_iter(seconds)));
+    record_rounds(course, entrant, entrant, attempts.collect());
+}
+
+/// Each time is a round, and the middle one is the median.
+fn record_rounds(course: &Course, entrant: &str, source: &str, attempts: Vec<(usize, Vec<f64>)>) {
     static SPEC_HASH: LazyLock<Value> = LazyLock::new(|| {
         let course = Course::new();
         course.write("kernels/scale/ref/empty", "");
@@ -18,11 +24,14 @@ fn record(course: &Course, entrant: &str, attempts: &[(usize, Option<f64>)]) {
         serde_json::from_str::<Value>(&course.read("results/ledger/scale/kernels/ref.jsonl")).unwrap()["spec_hash"]
             .take()
     });
-    let line = |&(minute, seconds): &(usize, Option<f64>)| {
+    let line = |(minute, rounds): &(usize, Vec<f64>)| {
+        let seconds = rounds.get(rounds.len() / 2);
         let mut record: Value = serde_json::from_str(RECORD).unwrap();
         record["arrival"]["seen"] = json!(format!("2026-01-05T10:{minute:02}:00Z"));
         record["verdict"] = json!(if seconds.is_some() { "passed" } else { "test-failed" });
         record["seconds"] = json!(seconds);
+        record["samples"] = rounds.iter().map(|seconds| json!([seconds])).collect();
+        record["source_hash"] = json!(source);
         record["spec_hash"] = SPEC_HASH.clone();
         format!("{record}\n")
     };
@@ -63,6 +72,31 @@ fn neither_half_falls_below_one_and_the_course_can_change_both() {
     assert!(scores().starts_with("64.0 62.0 ") && scores().ends_with(" 6.0 4.0 2.0 2.0 2.0 2.0"));
     course.write("course.toml", "[scoring]\nrank_points = 0\nposition_points = 3\nweights.scale = 0.5");
     assert!(scores().starts_with("1.5 1.0 0.5 0.5 "));
+}
+
+#[test]
+fn a_shared_position_is_one_plus_those_measurably_faster() {
+    let course = Course::new();
+    for (entrant, source, rounds) in [
+        ("kernels/fast", "fast", [0.1, 0.1, 0.1]),
+        ("students/one/a", "a", [1.0, 1.1, 1.2]),
+        ("students/one/b", "b", [1.15, 1.3, 1.4]),
+        ("students/one/c", "c", [1.35, 1.5, 1.6]),
+        ("students/one/d_copy_of_c", "c", [1.7, 1.8, 1.9]),
+        ("students/one/e_slow_at_random", "e", [2.0, 2.1, 90.0]),
+        ("students/two/f", "f", [5.0, 5.0, 5.0]),
+    ] {
+        record_rounds(&course, entrant, source, vec![(0, rounds.into())]);
+    }
+    assert_eq!(course.board("position"), "null 1 2 3 4 5 1");
+    course.write("course.toml", "ties = 'shared'");
+    assert_eq!(course.board("position"), "null 1 1 2 2 5 1");
+    assert_eq!(course.board("score"), "0.0 64.0 63.0 61.0 60.0 56.0 64.0");
+    assert_eq!(course.json(&["report"])["tasks"][0]["rows"][2]["interval"], json!({ "low": 1.15, "high": 1.4 }));
+    assert!(course.run(&["report"]).out.contains("1.1500 to 1.4000"));
+    assert!(course.run(&["history", "b"]).out.contains("1.3000 (1.1500 to 1.4000), Rank 2, position 1"));
+    course.write("course.toml", "ties = 'share'");
+    course.run(&["report"]).refused("did you mean `shared`");
 }
 
 #[test]

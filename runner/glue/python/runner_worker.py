@@ -122,11 +122,16 @@ class Worker:
         return {"Apart": {"addresses": addresses}}
 
     def watch(self, library: str, cupti: str) -> Reply:
-        watcher = ctypes.CDLL(library)
+        watcher = self.watcher = ctypes.CDLL(library)
         watcher.runner_watch.restype = ctypes.c_char_p
         if reason := watcher.runner_watch(os.fsencode(cupti), b"", self.connection.fileno()):
             return {"Unable": os.fsdecode(reason)}
         self.tell_watcher = watcher.runner_watch_call
+        return "Done"
+
+    def unwatch(self) -> Reply:
+        self.tell_watcher = bool
+        self.watcher.runner_unwatch()
         return "Done"
 
     def upload(self, spans: list[Span]) -> Reply:

@@ -19,6 +19,7 @@ use crate::outcome::{Kind, Verdict};
 use crate::report::findings::Subject;
 use crate::report::{escape, findings, json, tables};
 use crate::spec::Task;
+use crate::timing::Rounds;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -31,7 +32,7 @@ pub struct Arguments {
     /// Grade this student again though nothing has changed; they keep their place in the order of arrival
     #[arg(long, value_name = "NAME")]
     again: Vec<String>,
-    /// Timed processes for each submission [default: the course's, or 3]
+    /// Time each submission in just this many processes [default: 3, and more where neighbours are too close to call]
     #[arg(long, value_name = "N")]
     rounds: Option<NonZeroUsize>,
     /// Repeat an earlier run's values [default: new values]
@@ -101,7 +102,7 @@ fn grade(course: &Course, all: &[Task], chosen: Vec<Task>, arguments: &Arguments
     let chosen = chosen.into_iter().map(|task| grader.fit(task)).collect::<Result<Vec<_>>>()?;
     let options = GradeOptions {
         started: Timestamp::now(),
-        rounds: arguments.rounds.map_or(course.rounds(), usize::from),
+        rounds: arguments.rounds.map_or(course.rounds(), |count| Rounds::exactly(count.into())),
         retime: arguments.retime,
         again: &arguments.again,
     };

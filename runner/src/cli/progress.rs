@@ -53,9 +53,9 @@ impl Progress {
 
     fn begin(&self, task: &str, phase: Phase, steps: usize) {
         let (doing, what) = match phase {
-            Phase::Building => ("building", "submissions"),
-            Phase::Running => ("running", "submissions"),
-            Phase::Sampling => ("timing", "pairs of implementation and case"),
+            Phase::Checking => ("checking".into(), "submissions"),
+            Phase::Round(number) => (format!("round {number} of"), "submissions"),
+            Phase::Sampling => ("timing".into(), "pairs of implementation and case"),
         };
         if self.bar.is_hidden() && steps > 1 {
             self.tell(format!("{task}: {doing} {steps} {what}"));
@@ -70,7 +70,7 @@ impl Progress {
                 .unwrap_or_else(|_| ProgressStyle::default_bar())
                 .progress_chars("=> "),
         );
-        self.bar.set_prefix(text(&format!("{task}: {doing}")));
+        self.bar.set_prefix(text(&format!("{task}: {}", doing.trim_end_matches(" of"))));
         self.bar.set_length(steps as u64);
         self.bar.reset();
         self.bar.enable_steady_tick(Duration::from_millis(200));

@@ -76,6 +76,8 @@ fn course_files(
     if submissions != DEFAULT_FOLDER {
         settings.insert("submissions".into(), submissions.into());
     }
+    // A course that is under way keeps the rules that its students know.
+    let ties = if groups.is_empty() && !has_tables { "shared" } else { "strict" };
     if !groups.is_empty() {
         settings.insert("groups".into(), groups.into());
     }
@@ -90,7 +92,10 @@ fn course_files(
     let mut files: Vec<_> = copied.filter_map(|task| spec(Path::new("specs"), task)).collect();
     files.extend(page.is_none().then(|| (README.into(), FRONT_PAGE.replace("@TITLE@", &title))));
     let example = tasks.iter().chain(wanted).next().map_or("task", |task| &task.name);
-    files.push((FILE.into(), SETTINGS.replace("@TASK@", example).replace("@SETTINGS@", &settings.to_string())));
+    files.push((
+        FILE.into(),
+        SETTINGS.replace("@TASK@", example).replace("@TIES@", ties).replace("@SETTINGS@", &settings.to_string()),
+    ));
     Ok(files)
 }
 

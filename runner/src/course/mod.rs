@@ -22,6 +22,7 @@ use include_dir::{Dir, include_dir};
 pub use pseudonyms::Pseudonyms;
 pub use roster::{Override, Roster};
 use settings::Settings;
+pub use settings::Ties;
 pub use submissions::{Entrant, Submission};
 pub use survey::Class;
 
@@ -31,6 +32,7 @@ use crate::emulator::card::Card;
 use crate::error::{Error, IoContext, Result};
 use crate::machine::{capacity, folders};
 use crate::spec::{Entry, Language, Limits, Task, plain_name};
+use crate::timing::Rounds;
 
 static BUILT_IN_SPECS: Dir = include_dir!("$CARGO_MANIFEST_DIR/specs");
 static BUILT_IN_KERNELS: Dir = include_dir!("$CARGO_MANIFEST_DIR/kernels");
@@ -40,6 +42,7 @@ const FILE: &str = "course.toml";
 pub const LEDGER: &str = "ledger";
 const DEFAULT_PACKAGES: [&str; 6] = ["numpy", "pycuda", "cupy", "numba", "torch", "triton"];
 const DEFAULT_ROUNDS: usize = 3;
+const DEFAULT_MOST_ROUNDS: usize = 13;
 const DEFAULT_POINTS: u32 = 32;
 
 pub struct Course {
@@ -275,8 +278,15 @@ impl Course {
         self.settings.emulator.as_ref().map_or_else(Card::default, |card| *card.get_ref())
     }
 
-    pub fn rounds(&self) -> usize {
-        self.settings.rounds.map_or(DEFAULT_ROUNDS, usize::from)
+    /// One round gives no sign of how far rounds differ, so by default it gets no more.
+    pub fn rounds(&self) -> Rounds {
+        let least = self.settings.rounds.map_or(DEFAULT_ROUNDS, usize::from);
+        let usual = if least == 1 { 1 } else { DEFAULT_MOST_ROUNDS };
+        Rounds { least, most: self.settings.max_rounds.map_or(usual, usize::from).max(least) }
+    }
+
+    pub fn ties(&self) -> Ties {
+        self.settings.ties
     }
 
     pub fn limits(&self, task: &Task) -> Limits {

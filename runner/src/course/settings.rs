@@ -30,6 +30,8 @@ pub struct Settings {
     pub ignore: Option<Vec<Spanned<String>>>,
     pub threads: Option<NonZeroUsize>,
     pub rounds: Option<NonZeroUsize>,
+    pub max_rounds: Option<NonZeroUsize>,
+    pub ties: Ties,
     pub flags: Flags,
     pub python: Python,
     pub limits: WrittenLimits,
@@ -95,4 +97,15 @@ pub struct Scoring {
     pub rank_points: Option<u32>,
     pub position_points: Option<u32>,
     pub weights: IndexMap<Spanned<String>, Spanned<f64>>,
+}
+
+/// How times that are close become positions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Ties {
+    /// Each has a position of its own.
+    #[default]
+    Strict,
+    /// A position is one plus the number of entries that are measurably faster.
+    Shared,
 }

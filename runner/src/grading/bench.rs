@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use super::prepare::Prepared;
-use super::{Grader, Scope, Target, name_as_on_disk};
+use super::examination::{Examination, name_as_on_disk};
+use super::{Grader, Scope, Target};
 use crate::build::{Origin, Sources, Toolkit, Watching};
 use crate::comparison::{Checked, Compared, Comparison, Measurement, Row};
 use crate::error::Result;
 use crate::events::{Event, Phase};
 use crate::gpu;
-use crate::judge::{self, Judge, Program};
+use crate::judge::{self, Judge, Program, Values};
 use crate::machine::bandwidth;
 use crate::machine::lock::Lock;
 use crate::outcome::{Finding, Halt, Kind, Outcome, Verdict};
@@ -76,21 +76,26 @@ impl Grader<'_> {
         }
         let named = Vec::from_iter(contenders.iter().map(|it| it.name.as_str()).zip(&sources));
         let scope = Scope { keeps_lines: options.profiles, ..Scope::quick(task) };
-        let prepared = self.prepare_all(task, &named, &scope);
-        let mut implementations = self.check_contenders(task, contenders, &prepared, &scope)?;
+        let values = Values::new(task, self.seed);
+        let mut screened = self.screen(&values, &named, &scope)?;
+        let mut implementations = self.check_contenders(task, contenders, &mut screened, &scope)?;
 
         let verdicts = Vec::from_iter(implementations.iter().map(|it| it.outcome.verdict));
         let steps = cases.len() * verdicts.iter().filter(|verdict| **verdict == Verdict::Passed).count();
         (self.observer)(Event::Phase { task: &task.name, phase: Phase::Sampling, steps });
         let mut compared = Vec::new();
         for case in cases {
-            // A judge keeps its cases' values, and these are large.
-            let (mut judge, mut rows) = (Judge::new(task, self.seed, self.observer), Vec::new());
-            for ((checked, prepared), &verdict) in implementations.iter_mut().zip(&prepared).zip(&verdicts) {
+            // These are large, so only one case's are kept at a time.
+            let (values, mut rows) = (Values::new(task, self.seed), Vec::new());
+            let prepared = screened.iter().map(|each| &each.prepared);
+            for ((checked, prepared), &verdict) in implementations.iter_mut().zip(prepared).zip(&verdicts) {
                 let measured = match (prepared.sources, &prepared.program) {
-                    (Some(sources), Ok(program)) if verdict == Verdict::Passed => {
-                        bench.measure(&mut judge, (sources, program), case, &mut checked.outcome)?
-                    }
+                    (Some(sources), Ok(program)) if verdict == Verdict::Passed => bench.measure(
+                        &mut Judge::new(&values, self.observer),
+                        (sources, program),
+                        case,
+                        &mut checked.outcome,
+                    )?,
                     _ => Err(verdict),
                 };
                 rows.push(Row { name: checked.name, measured });
@@ -111,21 +116,18 @@ impl Grader<'_> {
         &self,
         task: &'a Task,
         contenders: &'a [Contender],
-        prepared: &[Prepared],
-        scope: &Scope<'a>,
+        screened: &mut [Examination],
+        scope: &Scope,
     ) -> Result<Vec<Checked<'a>>> {
-        let steps = prepared.iter().filter(|prepared| prepared.program.is_ok()).count();
-        (self.observer)(Event::Phase { task: &task.name, phase: Phase::Running, steps });
-        let mut judge = Judge::new(task, self.seed, self.observer);
-        let check = |(Contender { name, origin, repeat, .. }, prepared): (&'a Contender, &Prepared)| {
-            let mut outcome = self.examine(task, &mut judge, prepared, scope)?;
+        let check = |(Contender { name, origin, repeat, .. }, examination): (&'a Contender, &mut Examination)| {
+            let mut outcome = self.conclude(task, examination, scope)?;
             // Nobody hands this file in, so its name is of no concern.
             let is_about_name =
                 |it: &Finding| it.kind == Kind::MissingSource && !it.is_error() && matches!(origin, Origin::File(_));
             outcome.findings.retain(|finding| !is_about_name(finding));
             Ok(Checked { name, repeat, outcome })
         };
-        contenders.iter().zip(prepared).map(check).collect()
+        contenders.iter().zip(screened).map(check).collect()
     }
 
     fn ceilings(&self, task: &Task) -> Result<Ceilings> {
@@ -140,11 +142,11 @@ impl Grader<'_> {
 
 impl Bench<'_> {
     /// Adds what goes wrong to `outcome`.
-    fn measure<'c>(
+    fn measure(
         &self,
-        judge: &mut Judge<'c>,
+        judge: &mut Judge,
         (sources, program): (&Sources, &Program),
-        case: &'c Case,
+        case: &Case,
         outcome: &mut Outcome,
     ) -> Result<Result<Measurement, Verdict>> {
         let (entry, mut findings) = (program.entry, Vec::new());

@@ -6,22 +6,24 @@ use jiff::Timestamp;
 use rayon::prelude::*;
 
 use super::due::Attempt;
+use super::turns::{Rival, Step};
 use super::{DeviceChoice, Grader, Scope};
 use crate::course::Submission;
 use crate::course::past::Past;
 use crate::error::Result;
 use crate::events::Event;
-use crate::judge::Judge;
-use crate::ledger::{self, Board, Hardware, Histories, Ledger, Record};
+use crate::judge::Values;
+use crate::ledger::{self, Board, Hardware, Histories, Journal, Ledger, Record};
 use crate::machine::folders;
 use crate::outcome::{Finding, Kind, Outcome, Verdict};
 use crate::spec::Task;
+use crate::timing::Rounds;
 
 #[derive(Clone, Copy)]
 pub struct GradeOptions<'a> {
     /// When this `grade` began.
     pub started: Timestamp,
-    pub rounds: usize,
+    pub rounds: Rounds,
     /// Grade everyone again, and record it even on other hardware.
     pub retime: bool,
     /// Names to grade again though nothing has changed.
@@ -115,7 +117,15 @@ impl Grader<'_> {
         // In order of arrival, so that an interrupted run leaves only later ones to arrive again.
         due.sort_by_key(|attempt| (attempt.arrival.order(), attempt.submission.entrant.clone()));
 
-        self.examine_all(task, &due, options.rounds, |attempt, outcome| {
+        let standing = graded.iter().filter(|each| !roster.has_withdrawn(&each.submission.entrant));
+        let standing =
+            standing.filter_map(|it| it.submission.entrant.group().map(String::from).zip(it.outcome.interval()));
+        let standing = Vec::from_iter(standing);
+        let rivals = Vec::from_iter(standing.iter().map(|(group, interval)| (group.as_str(), *interval)));
+        let journal = ledger.journal(&task.name, format!("{spec_hash} {hardware} {retime:?}"));
+        // A dry run gives the same answer every time.
+        let rounds = if card.is_some() { Rounds::exactly(1) } else { options.rounds };
+        self.examine_all(task, &due, &rivals, rounds, &journal, |attempt, outcome| {
             let record = Record {
                 format: ledger::FORMAT,
                 arrival: attempt.arrival,
@@ -140,6 +150,7 @@ impl Grader<'_> {
             }
             keep(&ledger, &mut histories, task, attempt, record)
         })?;
+        journal.end()?;
         graded.sort_by(|a, b| a.submission.entrant.cmp(&b.submission.entrant));
         if provisional.is_some() {
             histories.retain(|entrant, _| graded.iter().any(|each| each.submission.entrant == *entrant));
@@ -151,16 +162,26 @@ impl Grader<'_> {
         &self,
         task: &Task,
         due: &[Attempt],
-        rounds: usize,
+        recorded: &[Rival],
+        rounds: Rounds,
+        journal: &Journal,
         mut examined: impl FnMut(&Attempt, Outcome) -> Result<()>,
     ) -> Result<()> {
         if due.is_empty() {
             return Ok(());
         }
-        let (scope, mut judge) = (Scope::grade(task, rounds), Judge::new(task, self.seed, self.observer));
+        let (scope, values) = (Scope::grade(task, rounds), Values::new(task, self.seed));
         let named: Vec<_> = due.iter().map(|attempt| (attempt.name.as_str(), &attempt.sources)).collect();
-        let outcomes = self.run_each(task, &mut judge, &named, &scope);
-        due.iter().zip(outcomes).try_for_each(|(attempt, outcome)| examined(attempt, outcome?))
+        let subject = |it: &Attempt| format!("{:?} {} {}", it.submission.entrant.group(), it.name, it.source_hash);
+        let (mut all, mut kept) = (self.screen(&values, &named, &scope)?, journal.read());
+        for (each, attempt) in all.iter_mut().zip(due) {
+            each.group = attempt.submission.entrant.group().filter(|_| !attempt.is_spare);
+            each.rounds = kept.remove(&subject(attempt)).unwrap_or_default();
+        }
+        self.take_turns(task, &mut all, recorded, &scope, |at, step| match step {
+            Step::Timed(calls) => journal.add(subject(&due[at]), calls),
+            Step::Done(outcome) => examined(&due[at], *outcome),
+        })
     }
 
     /// Results on other hardware are kept too, but in the cache.

@@ -9,7 +9,6 @@ use crate::build::{Origin, Sources};
 use crate::course::{Entrant, starter};
 use crate::error::{Blame, Result};
 use crate::events::Event;
-use crate::judge::Judge;
 use crate::judge::shortcuts::{self, Shortcut};
 use crate::machine::lock::Lock;
 use crate::outcome::{Outcome, Verdict};
@@ -65,10 +64,8 @@ fn passes(outcome: &Outcome) -> String {
 
 impl Grader<'_> {
     pub fn lint(&self, task: &Task) -> Result<Vec<Proof>> {
-        let mut judge = Judge::new(task, self.seed, self.observer);
-        let mut proofs = self.lint_implementations(task, &mut judge)?;
-        proofs.extend(self.lint_starters(task, &mut judge)?);
-        drop(judge);
+        let mut proofs = self.lint_implementations(task)?;
+        proofs.extend(self.lint_starters(task)?);
         match self.lint_answers(task) {
             Err(error) if error.blame == Blame::Machine => {
                 proofs.push(Proof { help: error.help, ..Proof::new("answers", Standing::NotChecked, error.message) });
@@ -78,7 +75,7 @@ impl Grader<'_> {
         Ok(proofs)
     }
 
-    fn lint_implementations<'t>(&self, task: &'t Task, judge: &mut Judge<'t>) -> Result<Vec<Proof>> {
+    fn lint_implementations(&self, task: &Task) -> Result<Vec<Proof>> {
         let (all, scope) = (self.course.implementations(task)?, Scope::check(task));
         let is_ref = |entrant: &Entrant| *entrant == Entrant::Kernel("ref".into());
         let mut proofs = Vec::new();
@@ -96,7 +93,7 @@ impl Grader<'_> {
             })
             .collect();
         let named: Vec<_> = collected.iter().map(|(subject, sources)| (subject.as_str(), sources)).collect();
-        let outcomes = self.run_each(task, judge, &named, &scope).collect::<Result<Vec<_>>>()?;
+        let outcomes = self.run_each(task, &named, &scope)?;
         let mut too_short = None;
         for ((each, (subject, sources)), outcome) in all.iter().zip(&collected).zip(outcomes) {
             let on_device = sources.as_ref().is_ok_and(|sources| sources.entry.form.on_device());
@@ -124,13 +121,13 @@ impl Grader<'_> {
         Ok(proofs.into_iter().chain(too_short).collect())
     }
 
-    fn lint_starters<'t>(&self, task: &'t Task, judge: &mut Judge<'t>) -> Result<Vec<Proof>> {
+    fn lint_starters<'t>(&self, task: &'t Task) -> Result<Vec<Proof>> {
         let starter = |entry: &'t Entry| {
             (format!("starter {}", entry.file), Ok(Sources::of_text(entry, starter::source(task, entry))))
         };
         let starters: Vec<_> = task.entries.iter().map(starter).collect();
         let named: Vec<_> = starters.iter().map(|(subject, sources)| (subject.as_str(), sources)).collect();
-        let outcomes = self.run_each(task, judge, &named, &Scope::until_failure(task)).collect::<Result<Vec<_>>>()?;
+        let outcomes = self.run_each(task, &named, &Scope::until_failure(task))?;
         let proof = |((subject, _), outcome): (&(String, _), Outcome)| {
             let proof = match outcome.verdict {
                 Verdict::NotChecked => Proof::not_checked(subject, Standing::NotChecked, &outcome),

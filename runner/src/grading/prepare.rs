@@ -1,17 +1,14 @@
-//! Makes submissions ready to run, on all cores.
+//! Makes a submission ready to run.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
-use std::thread;
+use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Grader, Named, Scope, Target};
+use super::{Grader, Scope, Target};
 use crate::build::{self, Bounds, Compiler, Interpreter, Script, Sources, Toolkit, Watcher, Watching};
 use crate::emulator::Settings;
 use crate::error::Result;
-use crate::events::{Event, Phase};
+use crate::events::Event;
 use crate::judge::{self, Program};
-use crate::machine::capacity;
 use crate::machine::lock::Lock;
 use crate::outcome::{Device, Finding, Halt, Kind};
 use crate::sandbox::Sandbox;
@@ -116,24 +113,7 @@ impl Grader<'_> {
         Ok((Code::Library { built, library_folder }, compiler.bounds.sandbox))
     }
 
-    /// The results are in the order given.
-    pub(super) fn prepare_all<'s>(&self, task: &Task, submissions: &[Named<'s>], scope: &Scope) -> Vec<Prepared<'s>> {
-        (self.observer)(Event::Phase { task: &task.name, phase: Phase::Building, steps: submissions.len() });
-        let (next, prepared) = (AtomicUsize::new(0), Vec::from_iter(submissions.iter().map(|_| OnceLock::new())));
-        let work = || {
-            while let Some((&(who, sources), place)) =
-                submissions.iter().zip(&prepared).nth(next.fetch_add(1, Ordering::Relaxed))
-            {
-                (self.observer)(Event::Working(who, "compiling"));
-                let _ = place.set(self.prepare(task, who, sources, scope));
-                (self.observer)(Event::StepDone);
-            }
-        };
-        thread::scope(|threads| (0..capacity::cores().min(submissions.len())).for_each(|_| drop(threads.spawn(work))));
-        prepared.into_iter().filter_map(OnceLock::into_inner).collect()
-    }
-
-    fn prepare<'s>(
+    pub(super) fn prepare<'s>(
         &self,
         task: &Task,
         who: &'s str,
@@ -159,13 +139,8 @@ impl Grader<'_> {
                     threads: self.course.threads(),
                     call_limit: limits.call(),
                 };
-            let is_on_gpu = launch.gpu_bytes.is_some() && launch.emulator.is_none();
-            Ok(Program {
-                who,
-                entry,
-                launch,
-                watcher: is_on_gpu.then(|| self.watcher(Watching::Launches, task, entry.language)),
-            })
+            let watcher = launch.is_on_gpu().then(|| self.watcher(Watching::Launches, task, entry.language));
+            Ok(Program { who, entry, launch, watcher })
         });
         let sources = sources.as_ref().ok();
         let language = sources.map(|sources| sources.entry.language);

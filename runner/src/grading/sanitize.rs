@@ -17,12 +17,12 @@ const SECOND_LOOK: Duration = Duration::from_secs(2);
 
 impl Grader<'_> {
     /// Host code that crashed or hung is sanitized without being asked.
-    pub(super) fn sanitize<'t>(
+    pub(super) fn sanitize(
         &self,
         task: &Task,
-        judge: &mut Judge<'t>,
+        judge: &mut Judge,
         (sources, program): (&Sources, &Program),
-        scope: &Scope<'t>,
+        scope: &Scope,
         findings: &mut Vec<Finding>,
     ) -> Result<()> {
         let found = if program.entry.language == Language::Cpp {
@@ -56,12 +56,12 @@ impl Grader<'_> {
         Ok(())
     }
 
-    fn first_stray_access<'t>(
+    fn first_stray_access(
         &self,
         task: &Task,
-        judge: &mut Judge<'t>,
+        judge: &mut Judge,
         (sources, program): (&Sources, &Program),
-        scope: &Scope<'t>,
+        scope: &Scope,
     ) -> Result<Option<Finding>, Halt> {
         // The plain build ran, so any other failure is the sanitizer's.
         let unfinished = |halt: Halt| match halt.into_finding() {

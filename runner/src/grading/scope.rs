@@ -3,11 +3,12 @@
 use crate::error::Result;
 use crate::judge::Shown;
 use crate::spec::{Case, Role, Task};
+use crate::timing::Rounds;
 use crate::{judge, timing};
 
 pub struct Scope<'a> {
     pub(super) cases: Vec<&'a Case>,
-    pub(super) rounds: usize,
+    pub(super) rounds: Rounds,
     pub(super) calls_in_a_round: usize,
     pub(super) stop_at_first: bool,
     /// Have the emulator count memory transactions.
@@ -22,7 +23,7 @@ pub struct Scope<'a> {
 
 impl<'a> Scope<'a> {
     pub fn quick(task: &'a Task) -> Self {
-        Self { rounds: 0, shown: Shown::AllButBenchmark, ..Self::check(task) }
+        Self { rounds: Rounds::exactly(0), shown: Shown::AllButBenchmark, ..Self::check(task) }
     }
 
     pub fn until_failure(task: &'a Task) -> Self {
@@ -30,11 +31,11 @@ impl<'a> Scope<'a> {
     }
 
     pub fn check(task: &'a Task) -> Self {
-        Self { calls_in_a_round: judge::CALLS_IN_A_CASE, ..Self::grade(task, 1) }
+        Self { calls_in_a_round: judge::CALLS_IN_A_CASE, ..Self::grade(task, Rounds::exactly(1)) }
     }
 
-    pub fn grade(task: &'a Task, rounds: usize) -> Self {
-        let rounds = if task.ranked { rounds } else { rounds.min(1) };
+    pub fn grade(task: &'a Task, rounds: Rounds) -> Self {
+        let rounds = if task.ranked { rounds } else { Rounds::exactly(rounds.least.min(1)) };
         Self {
             cases: task.cases.iter().collect(),
             rounds,
@@ -55,7 +56,7 @@ impl<'a> Scope<'a> {
         Ok(Self {
             cases,
             shown: if bench.is_empty() { Shown::Part } else { Shown::All },
-            ..Self::grade(task, bench.len())
+            ..Self::grade(task, Rounds::exactly(bench.len()))
         })
     }
 
@@ -64,6 +65,6 @@ impl<'a> Scope<'a> {
     }
 
     pub(super) fn all_cases(&self, task: &'a Task) -> impl Iterator<Item = &'a Case> {
-        self.cases.iter().copied().chain((self.rounds > 0).then_some(&task.bench))
+        self.cases.iter().copied().chain((self.rounds.least > 0).then_some(&task.bench))
     }
 }

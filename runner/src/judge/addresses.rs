@@ -17,19 +17,16 @@ pub fn suspect_case<'a>(finding: &Finding, cases: &[&'a Case], entry: &Entry) ->
     cases.iter().copied().find(|case| case.label == *label && call_bytes(entry, case) <= LARGEST_CALL_BYTES)
 }
 
-impl<'a> Judge<'a> {
+impl Judge<'_> {
     /// `launch` is of the instrumented build. An error says how it ended, if not with a report or a return.
-    pub fn stray_access(
-        &mut self,
-        program: &Program,
-        launch: &Launch,
-        case: &'a Case,
-    ) -> Result<Option<Finding>, Halt> {
+    pub fn stray_access(&mut self, program: &Program, launch: &Launch, case: &Case) -> Result<Option<Finding>, Halt> {
         let _share = Lock::share_machine(self.observer)?;
         (self.observer)(Event::Working(program.who, &format!("AddressSanitizer, {}", case.label)));
-        let (data, mut worker) = (self.data(case, CALLS_IN_A_CASE)?, Worker::start(launch, program.entry)?);
-        let mut calls =
-            data.iter().enumerate().map(|(number, data)| call::call(program.entry, case, data, self.seed, number));
+        let (data, mut worker) = (self.values.of(case, CALLS_IN_A_CASE)?, Worker::start(launch, program.entry)?);
+        let mut calls = data
+            .iter()
+            .enumerate()
+            .map(|(number, data)| call::call(program.entry, case, data, self.values.seed, number));
         let Err(end) = calls.try_for_each(|call| worker.call(&call, drop).map(drop)) else { return Ok(None) };
         let end = Finding { case: Some(case.label.clone()), ..worker.end_with(*end) };
         match end.log.as_deref().and_then(read) {

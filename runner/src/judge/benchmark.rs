@@ -6,8 +6,9 @@ use super::{Judge, Program, call_bytes, rules};
 use crate::events::Event;
 use crate::machine::capacity;
 use crate::machine::lock::Lock;
-use crate::outcome::{Halt, Kind, Verdict};
+use crate::outcome::{Finding, Halt, Kind, Verdict};
 use crate::spec::Case;
+use crate::worker::{Launch, Relay, Standby, Worker};
 
 impl Judge<'_> {
     /// One emulated call at the benchmark size, with no kernel run and no value copied.
@@ -22,7 +23,7 @@ impl Judge<'_> {
             tally.skip(case, error.message);
             return Ok(());
         }
-        let ran = self.run(&program.with(launch), case, &[CallData::dry(case, self.seed)], &mut None);
+        let ran = self.run(&program.with(launch), case, &[CallData::dry(case, self.values.seed)], &mut None);
         if let Some(Tally { emulation, .. }) = &mut self.tally
             && emulation.skipped.iter().all(|skipped| skipped.case != case.label)
         {
@@ -31,57 +32,87 @@ impl Judge<'_> {
         ran.map(drop)
     }
 
-    /// Each round is a fresh process that makes `calls` calls at the benchmark size. Returns the
-    /// seconds of all but each round's first.
-    pub fn time(&mut self, program: &Program, rounds: usize, calls: usize) -> Result<Vec<Vec<f64>>, Halt> {
-        let case = &self.task.bench;
-        (self.observer)(Event::Working(program.who, "making the benchmark's values"));
-        let data = {
-            let _share = Lock::share_machine(self.observer)?;
-            self.data(case, calls)?
-        };
-        let alone = Lock::own_machine(self.observer)?;
-        let round = |round| {
-            (self.observer)(Event::Working(program.who, &format!("timing, round {round} of {rounds}")));
-            let mut run = || self.run(program, case, &data, &mut None);
-            let seconds = match program.launch.code.script() {
-                Some(script) => script.leaving_no_trace(run)?,
-                None => run(),
-            };
-            Ok(seconds?.split_off(1))
-        };
-        let timed = (1..=rounds).map(round).collect();
-        drop(alone);
-        self.watch_benchmark(program, case, &data, timed)
+    /// What the next round's worker is started with.
+    pub fn launch_for_round(&self, program: &Program) -> Launch {
+        // A watcher that has come and gone could still show in a time of microseconds.
+        let is_watched = self.needs_witness(program) && !program.entry.form.on_device();
+        if is_watched { program.watched().launch } else { program.launch.clone() }
     }
 
-    /// Timed calls are never watched. So the benchmark runs again where a failure needs a cause, or a rule a witness.
-    pub(super) fn watch_benchmark<T>(
+    /// Whether a rule has yet to be seen kept at the benchmark size.
+    fn needs_witness(&self, program: &Program) -> bool {
+        matches!(program.watcher, Some(Ok(_)))
+            && !self.conduct.has_run_benchmark
+            && self.task.rules.all().any(|rule| rules::needs_watcher(rule, program.entry.language))
+    }
+
+    /// A fresh process makes `calls` calls at the benchmark size. Returns the seconds of each, the warm-up first.
+    /// `next` is of the round that follows.
+    pub fn round(
         &mut self,
         program: &Program,
-        case: &Case,
-        data: &[CallData],
-        timed: Result<T, Halt>,
-    ) -> Result<T, Halt> {
-        let has_rule = self.task.rules.all().any(|rule| rules::needs_watcher(rule, program.entry.language));
-        let calls = match &timed {
-            _ if !matches!(program.watcher, Some(Ok(_))) => return timed,
-            Ok(_) if has_rule => &data[..1],
-            Err(Halt::Found(finding)) if matches!(finding.kind.verdict(), Verdict::TestFailed | Verdict::RunFailed) => {
-                data
-            }
-            _ => return timed,
+        calls: usize,
+        relay: &mut Relay,
+        next: Option<&Launch>,
+    ) -> Result<Vec<f64>, Halt> {
+        let (case, standby, needs_witness) = (&self.task.bench, relay.take_standby(), self.needs_witness(program));
+        let data = self.values_of(case, calls)?;
+        let alone = Lock::own_machine(self.observer)?;
+        let run = || self.timed_calls(program, &data, (standby, relay, next));
+        let timed = match program.launch.code.script() {
+            Some(script) => script.leaving_no_trace(run)?,
+            None => run(),
         };
-        (self.observer)(Event::Working(program.who, "watching the benchmark"));
-        let _share = Lock::share_machine(self.observer)?;
-        match self.run(&program.watched(), case, calls, &mut None) {
-            Err(Halt::Found(cause))
-                if timed.is_ok()
-                    || matches!(cause.kind, Kind::LaunchRefused | Kind::OutOfBounds | Kind::StaleOutput) =>
-            {
-                Err(Halt::Found(cause))
+        drop(alone);
+        match timed {
+            Ok(seconds) if needs_witness && program.entry.form.on_device() => {
+                self.run_watched(program, case, &data[..1]).map_or(Ok(seconds), |cause| Err(cause.into()))
             }
-            _ => timed,
+            timed => timed.map_err(|halt| self.with_cause(program, case, &data, halt)),
         }
+    }
+
+    fn timed_calls(
+        &mut self,
+        program: &Program,
+        data: &[CallData],
+        (standby, relay, next): (Option<Standby>, &mut Relay, Option<&Launch>),
+    ) -> Result<Vec<f64>, Halt> {
+        let (case, mut worker) = (&self.task.bench, None);
+        let warming = &program.with(self.launch_for_round(program));
+        let standby = standby.map_or_else(|| Standby::start(&warming.launch), Ok)?;
+        let was_crowded = relay.stir(next);
+        let mut warm_up = Worker::load(standby, &warming.launch, program.entry).and_then(|loaded| {
+            worker = Some(loaded);
+            self.run(warming, case, &data[..1], &mut worker)
+        });
+        relay.settle();
+        if matches!(&warm_up, Err(Halt::Found(finding)) if was_crowded && program.could_be_crowded(finding)) {
+            drop(relay.take_standby());
+            warm_up = self.run(warming, case, &data[..1], &mut worker);
+        }
+        let mut seconds = warm_up?;
+        worker = worker.map(Worker::unwatch).transpose()?;
+        seconds.extend(self.run_from(1, program, case, data, &mut worker)?);
+        // Python's folder is about to be restored.
+        relay.retire(worker.filter(|_| program.launch.code.script().is_none()));
+        Ok(seconds)
+    }
+
+    /// Timed calls are never watched, so the benchmark runs again where a failure needs a cause.
+    pub(super) fn with_cause(&mut self, program: &Program, case: &Case, data: &[CallData], halt: Halt) -> Halt {
+        let could_follow = |it: &Finding| matches!(it.kind.verdict(), Verdict::TestFailed | Verdict::RunFailed);
+        if !matches!((&halt, &program.watcher), (Halt::Found(it), Some(Ok(_))) if could_follow(it)) {
+            return halt;
+        }
+        let is_cause = |it: &Finding| matches!(it.kind, Kind::LaunchRefused | Kind::OutOfBounds | Kind::StaleOutput);
+        self.run_watched(program, case, data).filter(is_cause).map_or(halt, Halt::from)
+    }
+
+    /// Returns what went wrong.
+    fn run_watched(&mut self, program: &Program, case: &Case, data: &[CallData]) -> Option<Finding> {
+        (self.observer)(Event::Working(program.who, "watching the benchmark"));
+        let share = Lock::share_machine(self.observer).map_err(Halt::from);
+        share.and_then(|_share| self.run(&program.watched(), case, data, &mut None)).err()?.into_finding().ok()
     }
 }

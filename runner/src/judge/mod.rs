@@ -15,24 +15,21 @@ mod run;
 mod sampling;
 mod sanitizer;
 pub mod shortcuts;
+mod values;
 mod watched;
-
-use std::collections::HashMap;
-use std::rc::Rc;
 
 pub use addresses::suspect_case;
 pub use call::bytes as call_bytes;
-use data::CallData;
 use emulated::Tally;
 use rules::Conduct;
 pub use rules::Shown;
 pub use sanitizer::sanitized_cases;
+pub use values::{Values, memory_for, require_memory};
 
 use crate::build::Watcher;
 use crate::emulator::Settings;
 use crate::error::Result;
 use crate::events::{Event, Observer};
-use crate::machine::capacity;
 use crate::machine::lock::Lock;
 use crate::outcome::{Emulation, Finding, Halt, Kind, Severity};
 use crate::spec::{Case, Entry, Role, Task};
@@ -54,6 +51,16 @@ impl Program<'_> {
         Self { launch, watcher: self.watcher.clone(), ..*self }
     }
 
+    /// Whether other submissions, running beside this one, could have brought `finding` about.
+    pub fn could_be_crowded(&self, finding: &Finding) -> bool {
+        match finding.kind {
+            Kind::Timeout | Kind::Machine => true,
+            Kind::Crash | Kind::Exit => finding.is_error(),
+            // Most code never asks whether it got its device memory.
+            _ => finding.is_error() && self.launch.is_on_gpu(),
+        }
+    }
+
     /// The same, for calls that are not timed.
     fn watched(&self) -> Self {
         let scrutiny = self.watcher.clone().and_then(Result::ok).map_or(Scrutiny::None, Scrutiny::Watcher);
@@ -70,47 +77,26 @@ enum Ending {
     Skipped,
 }
 
-/// Makes each case's values once, for all the submissions to one task.
+/// Judges one submission.
 pub struct Judge<'a> {
     task: &'a Task,
-    seed: u64,
+    values: &'a Values<'a>,
     observer: Observer<'a>,
-    data: HashMap<(&'a str, usize), Rc<[CallData]>>,
-    /// Of the submission in hand, if it is emulated.
+    /// If it is emulated.
     tally: Option<Tally>,
-    /// Of the submission in hand.
     conduct: Conduct,
     warnings: Vec<Finding>,
     oversized_launch: Option<String>,
 }
 
-/// Refuses a case whose values for `calls` calls this machine cannot hold.
-pub fn require_memory(case: &Case, calls: usize) -> Result<()> {
-    capacity::require_memory(memory_for(case, calls), &format!("the case `{}`", case.label))
-}
-
-pub fn memory_for(case: &Case, calls: usize) -> u64 {
-    let kept = CallData::bytes(case);
-    // The reference's scratch arrays are gone before a worker holds one call's arrays.
-    kept * calls as u64 + (case.plan.bytes() - kept).max(kept)
-}
-
 impl<'a> Judge<'a> {
-    pub fn new(task: &'a Task, seed: u64, observer: Observer<'a>) -> Self {
-        Self {
-            task,
-            seed,
-            observer,
-            data: HashMap::new(),
-            tally: None,
-            conduct: Conduct::default(),
-            warnings: Vec::new(),
-            oversized_launch: None,
-        }
+    pub fn new(values: &'a Values<'a>, observer: Observer<'a>) -> Self {
+        let (conduct, warnings) = Default::default();
+        Self { task: values.task, values, observer, tally: None, conduct, warnings, oversized_launch: None }
     }
 
     /// Cases share a process until one fails. Advisory ones run only if the required ones pass.
-    pub fn check(&mut self, program: &Program, cases: &[&'a Case], stop_at_first: bool) -> Result<Vec<Finding>> {
+    pub fn check(&mut self, program: &Program, cases: &[&Case], stop_at_first: bool) -> Result<Vec<Finding>> {
         let mut findings: Vec<Finding> = Vec::new();
         let program = &program.watched();
         (self.conduct, self.warnings, self.oversized_launch) = Default::default();
@@ -152,26 +138,22 @@ impl<'a> Judge<'a> {
         Ok(findings)
     }
 
-    /// The watcher's warnings, and the rules that the submission in hand broke.
+    /// The watcher's warnings, and the rules that the submission broke.
     pub fn conclude(&mut self, program: &Program, shown: Shown) -> Vec<Finding> {
         [std::mem::take(&mut self.warnings), self.conduct.findings(self.task, program, shown)].concat()
     }
 
-    /// What the emulator did with the latest submission, and its warnings.
+    /// What the emulator did with the submission, and its warnings.
     pub fn take_emulation(&mut self) -> Option<(Emulation, Vec<Finding>)> {
         self.tally.take().map(|tally| (tally.emulation, tally.warnings))
     }
 
-    fn check_case(
-        &mut self,
-        program: &Program,
-        case: &'a Case,
-        worker: &mut Option<Worker>,
-    ) -> Result<Option<Finding>> {
+    fn check_case(&mut self, program: &Program, case: &Case, worker: &mut Option<Worker>) -> Result<Option<Finding>> {
         let shared = worker.is_some();
         let mut attempt = || -> Result<_> {
             let ran = self
-                .data(case, CALLS_IN_A_CASE)
+                .values
+                .of(case, CALLS_IN_A_CASE)
                 .map_err(Halt::from)
                 .and_then(|data| self.run(program, case, &data, worker));
             ran.err().map(Halt::into_finding).transpose()
@@ -190,16 +172,6 @@ impl<'a> Judge<'a> {
             })),
             first => Ok(first),
         }
-    }
-
-    fn data(&mut self, case: &'a Case, calls: usize) -> Result<Rc<[CallData]>> {
-        let key = (case.label.as_str(), calls);
-        if let Some(data) = self.data.get(&key) {
-            return Ok(data.clone());
-        }
-        require_memory(case, calls)?;
-        let made: Result<Rc<[_]>, _> = (0..calls).map(|call| CallData::new(case, self.seed, call)).collect();
-        Ok(self.data.entry(key).or_insert(made.map_err(|mistake| self.task.document.error(mistake))?).clone())
     }
 }
 

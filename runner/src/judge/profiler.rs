@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{env, fs};
 
-use super::{Judge, Program};
+use super::{CALLS_IN_A_CASE, Judge, Program};
 use crate::build::Sources;
 use crate::error::{Error, IoContext};
 use crate::events::Event;
@@ -49,17 +49,17 @@ fn unprofiled(finding: Finding) -> Halt {
     Finding::of_machine(Error::machine(format!("Nsight Compute failed: {}", finding.message), help)).log(&log).into()
 }
 
-impl<'a> Judge<'a> {
+impl Judge<'_> {
     /// The profiled call is the second in its process.
     pub fn profile(
         &mut self,
         (sources, program): (&Sources, &Program),
-        case: &'a Case,
+        case: &Case,
         ncu: &Path,
         report: &Path,
     ) -> Result<(), Halt> {
         (self.observer)(Event::Working(program.who, "profiling"));
-        let (data, folder) = (self.values_of(case)?, folders::scratch_in(&env::temp_dir())?);
+        let (data, folder) = (self.values_of(case, CALLS_IN_A_CASE)?, folders::scratch_in(&env::temp_dir())?);
         sources.write_into(folder.path())?;
         let (readable, paths) =
             ([installations(ncu), vec![folder.path().into()]].concat(), [ncu, folder.path()].map(PathBuf::from));

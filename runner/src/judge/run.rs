@@ -17,14 +17,27 @@ impl Judge<'_> {
         data: &[CallData],
         kept: &mut Option<Worker>,
     ) -> Result<Vec<f64>, Halt> {
+        self.run_from(0, program, case, data, kept)
+    }
+
+    /// The same, where the `kept` worker has made the calls before the `first`.
+    pub(super) fn run_from(
+        &mut self,
+        first: usize,
+        program: &Program,
+        case: &Case,
+        data: &[CallData],
+        kept: &mut Option<Worker>,
+    ) -> Result<Vec<f64>, Halt> {
         let mut worker = kept.take().map_or_else(|| Worker::start(&program.launch, program.entry), Ok)?;
         let is_watched = matches!(program.launch.scrutiny, Scrutiny::Watcher(_))
             && self.conduct.unwatched.is_none()
             && worker.unwatched.is_none();
         let mut seconds = Vec::new();
-        for (number, (earlier, data)) in data.iter().enumerate().map(|(at, each)| (&data[..at], each)).enumerate() {
+        for number in first..data.len() {
+            let (earlier, data) = (&data[..number], &data[number]);
             let asked = Asked { task: self.task, case, data, earlier };
-            let call = call::call(program.entry, case, data, self.seed, number);
+            let call = call::call(program.entry, case, data, self.values.seed, number);
             let inspected = worker.call(&call, |mut called| {
                 // The emulator and the watcher say which call failed, and where.
                 called.unchecked_error.take_if(|_| self.tally.is_some() || is_watched);

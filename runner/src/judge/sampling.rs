@@ -1,6 +1,6 @@
 //! Repeats one case's call for `runner bench`, between two calls that are checked.
 
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Instant;
 
 use super::data::CallData;
@@ -24,11 +24,11 @@ impl Program<'_> {
     }
 }
 
-impl<'a> Judge<'a> {
-    pub fn sample(&mut self, program: &Program, case: &'a Case, patience: Patience) -> Result<Vec<f64>, Halt> {
+impl Judge<'_> {
+    pub fn sample(&mut self, program: &Program, case: &Case, patience: Patience) -> Result<Vec<f64>, Halt> {
         (self.observer)(Event::Working(program.who, &case.label));
-        let (program, data) = (&program.for_case(case, Scrutiny::None), self.values_of(case)?);
-        let call = call::call(program.entry, case, &data[0], self.seed, 0);
+        let (program, data) = (&program.for_case(case, Scrutiny::None), self.values_of(case, CALLS_IN_A_CASE)?);
+        let call = call::call(program.entry, case, &data[0], self.values.seed, 0);
         let alone = Lock::own_machine(self.observer)?;
         let sampled = self.between_checks(program, case, &data, |worker| {
             worker.begin_sampling(&call)?;
@@ -39,20 +39,21 @@ impl<'a> Judge<'a> {
             Ok(samples)
         });
         drop(alone);
-        sampled.map(|(samples, _)| samples).or_else(|halt| self.watch_benchmark(program, case, &data, Err(halt)))
+        sampled.map(|(samples, _)| samples).map_err(|halt| self.with_cause(program, case, &data, halt))
     }
 
     /// Of the middle one of a few calls. Tracing slows them a little, so they have a process of their own.
     pub fn split(
         &mut self,
         program: &Program,
-        case: &'a Case,
+        case: &Case,
         tracer: Watcher,
         patience: Patience,
     ) -> Result<Split, Halt> {
         (self.observer)(Event::Working(program.who, "tracing copies and kernels"));
-        let (program, data) = (&program.for_case(case, Scrutiny::Watcher(tracer)), self.values_of(case)?);
-        let call = call::call(program.entry, case, &data[0], self.seed, 0);
+        let (program, data) =
+            (&program.for_case(case, Scrutiny::Watcher(tracer)), self.values_of(case, CALLS_IN_A_CASE)?);
+        let call = call::call(program.entry, case, &data[0], self.values.seed, 0);
         let _alone = Lock::own_machine(self.observer)?;
         let (mut splits, _) = self.between_checks(program, case, &data, |worker| {
             worker.begin_sampling(&call)?;
@@ -72,9 +73,9 @@ impl<'a> Judge<'a> {
             .ok_or_else(|| self.conduct.unwatched.take().unwrap_or_else(untraced))?)
     }
 
-    pub(super) fn values_of(&mut self, case: &'a Case) -> Result<Rc<[CallData]>> {
+    pub(super) fn values_of(&self, case: &Case, calls: usize) -> Result<Arc<[CallData]>> {
         let _share = Lock::share_machine(self.observer)?;
-        self.data(case, CALLS_IN_A_CASE)
+        self.values.of(case, calls)
     }
 
     /// The second check is on new values. It catches code that went wrong, and perhaps fast, on the way.

@@ -48,12 +48,12 @@ pub fn sanitized_cases<'a>(cases: &[&'a Case], entry: &Entry) -> Vec<&'a Case> {
     counted().filter(|case| call_bytes(entry, case) <= largest).collect()
 }
 
-impl<'a> Judge<'a> {
+impl Judge<'_> {
     /// `files` are the submission's own.
     pub fn sanitize(
         &mut self,
         program: &Program,
-        cases: &[&'a Case],
+        cases: &[&Case],
         sanitizer: &Path,
         files: &[&Path],
     ) -> Result<Vec<Finding>, Halt> {
@@ -81,11 +81,11 @@ impl<'a> Judge<'a> {
     fn report(
         &mut self,
         program: &Program,
-        case: &'a Case,
+        case: &Case,
         sanitizer: PathBuf,
         tool: (&'static str, &'static [&'static str]),
     ) -> Result<String, Halt> {
-        let (data, folder) = (self.data(case, CALLS_IN_A_CASE)?, folders::scratch_in(&std::env::temp_dir())?);
+        let (data, folder) = (self.values.of(case, CALLS_IN_A_CASE)?, folders::scratch_in(&std::env::temp_dir())?);
         let [report, written] = [(); 2].map(|()| folder.path().join("report"));
         let launch = Launch {
             scrutiny: Scrutiny::Sanitizer(Arc::new(move || command(&sanitizer, tool, &written))),
@@ -93,7 +93,7 @@ impl<'a> Judge<'a> {
             ..program.launch.clone()
         };
         let mut worker = Worker::start(&launch, program.entry)?;
-        let called = worker.call(&call::call(program.entry, case, &data[0], self.seed, 0), drop);
+        let called = worker.call(&call::call(program.entry, case, &data[0], self.values.seed, 0), drop);
         worker.dismiss();
         let mut bytes = Vec::new();
         let _ = File::open(report).and_then(|file| file.take(MAX_REPORT_BYTES).read_to_end(&mut bytes));

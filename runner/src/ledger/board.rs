@@ -4,17 +4,20 @@ use std::collections::{BTreeMap, HashMap};
 
 use jiff::Timestamp;
 
-use super::{Hardware, Histories, Record};
-use crate::course::{Course, Entrant, Override, Points};
+use super::{Hardware, Histories, Record, ties};
+use crate::course::{Course, Entrant, Override, Points, Ties};
 use crate::error::Result;
 use crate::outcome::Verdict;
 use crate::spec::Task;
+use crate::timing::Interval;
 
 #[derive(Debug)]
 pub struct Row {
     pub entrant: Entrant,
     pub verdict: Verdict,
     pub seconds: Option<f64>,
+    /// An imported time has none.
+    pub measured: Option<Measured>,
     /// The order of first passing, within the group.
     pub rank: Option<u32>,
     /// The order by time, within the group.
@@ -33,6 +36,14 @@ pub struct Row {
     pub history: Vec<Record>,
 }
 
+/// What stands behind a time.
+#[derive(Debug)]
+pub struct Measured {
+    pub interval: Interval,
+    pub rounds: usize,
+    pub source_hash: String,
+}
+
 /// One task's leaderboard: the timed rows, fastest first, then the rest.
 #[derive(Debug)]
 pub struct Board<'a> {
@@ -40,6 +51,7 @@ pub struct Board<'a> {
     pub hardware: Option<Hardware>,
     pub deadline: Option<Timestamp>,
     pub points: Points,
+    pub ties: Ties,
     pub maximum: f64,
     pub rows: Vec<Row>,
 }
@@ -77,7 +89,13 @@ impl<'a> Board<'a> {
         rows.sort_by(|a, b| time(a).total_cmp(&time(b)).then(among_equals(a).cmp(&among_equals(b))));
 
         let timed = rows.iter().filter(|row| row.seconds.is_some()).map(|row| &row.entrant);
-        let positions = places(timed, HashMap::new());
+        // Published times have no intervals, and keep their published order.
+        let ties =
+            if rows.iter().any(|row| row.seconds.and(row.imported).is_some()) { Ties::Strict } else { course.ties() };
+        let positions = match ties {
+            Ties::Strict => places(timed, HashMap::new()),
+            Ties::Shared => ties::positions(&rows),
+        };
         for row in &mut rows {
             row.position = positions.get(&row.entrant).copied();
             let earned = points.weight * (points.for_rank(row.rank) + points.for_position(row.position));
@@ -85,7 +103,7 @@ impl<'a> Board<'a> {
         }
         let maximum = points.weight * (f64::from(points.rank) + f64::from(points.position));
         let (hardware, deadline) = (standard.map(|record| record.hardware), roster.deadline(&task.name));
-        Ok(Self { task, hardware, deadline, points, maximum, rows })
+        Ok(Self { task, hardware, deadline, points, ties, maximum, rows })
     }
 
     pub fn pending(&self) -> usize {
@@ -99,6 +117,7 @@ impl Row {
             entrant,
             verdict: Verdict::NotChecked,
             seconds: None,
+            measured: None,
             rank,
             position: None,
             passed: rank.is_some(),
@@ -132,7 +151,10 @@ impl Row {
             None => standing.spec_hash != spec_hash,
         };
         let pending = standing.is_checked() && (outdated || verdict == Verdict::NotChecked || !latest.is_checked());
-        Self { verdict, seconds, pending, imported: standing.imported.map(|it| it.row), ..self }
+        let (rounds, source_hash) = (standing.outcome.samples.len(), standing.source_hash.clone());
+        let measured =
+            seconds.and(standing.outcome.interval()).map(|interval| Measured { interval, rounds, source_hash });
+        Self { verdict, seconds, measured, pending, imported: standing.imported.map(|it| it.row), ..self }
     }
 
     fn overridden_by(self, decision: Option<&Override>) -> Self {
@@ -140,9 +162,16 @@ impl Row {
         match decision.and_then(|decision| decision.verdict) {
             None => row,
             Some(verdict @ Verdict::Passed) => Self { verdict, passed: true, late: false, ..row },
-            Some(verdict) => {
-                Self { verdict, passed: false, late: false, pending: false, seconds: None, rank: None, ..row }
-            }
+            Some(verdict) => Self {
+                verdict,
+                passed: false,
+                late: false,
+                pending: false,
+                seconds: None,
+                measured: None,
+                rank: None,
+                ..row
+            },
         }
     }
 }

@@ -2,9 +2,11 @@
 
 mod board;
 pub mod import;
+mod journal;
 pub mod published;
 mod record;
 mod standings;
+mod ties;
 mod work;
 
 use std::cmp::Reverse;
@@ -13,6 +15,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 pub use board::{Board, Row, latest_passed};
+pub use journal::Journal;
 use rayon::prelude::*;
 pub use record::{Arrival, FORMAT, Hardware, Imported, Record};
 pub use standings::{Standings, Total};

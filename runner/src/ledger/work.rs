@@ -1,12 +1,12 @@
 //! What lies beside the ledger while it is written, and is never committed: locks, and notes of unfinished work.
 
+use std::fs;
 use std::path::PathBuf;
-use std::{fs, io};
 
 use jiff::Timestamp;
 
-use super::Ledger;
-use crate::error::{IoContext, Result};
+use super::{Journal, Ledger};
+use crate::error::Result;
 use crate::events::Observer;
 use crate::machine::folders;
 use crate::machine::lock::Lock;
@@ -48,9 +48,11 @@ impl Ledger {
     }
 
     pub fn end_retime(&self, task: &str) -> Result<()> {
-        match fs::remove_file(self.retime_note(task)) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-            removed => removed.or_cannot_write(&self.retime_note(task)),
-        }
+        folders::remove_if_there(&self.retime_note(task))
+    }
+
+    /// The caller holds the task's lock.
+    pub fn journal(&self, task: &str, setting: String) -> Journal {
+        Journal { path: self.results.join(FOLDER).join(format!("{task}.rounds")), setting }
     }
 }

@@ -82,6 +82,13 @@ pub fn create_new(path: &Path, bytes: &[u8]) -> Result<bool> {
     }
 }
 
+pub fn remove_if_there(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        removed => removed.or_cannot_write(path),
+    }
+}
+
 /// The visible entries of `folder`, sorted. A folder that does not exist has none.
 pub fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
     listed(folder, |_| true)

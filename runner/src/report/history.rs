@@ -2,7 +2,7 @@
 
 use super::escape::terminal as text;
 use super::tables::table;
-use super::{decision, moment, place, result, score, seconds};
+use super::{decision, interval, moment, place, result, score, seconds};
 use crate::ledger::{Board, Record, Row, published};
 
 pub const COLUMNS: [&str; 5] = ["Arrived", "Commit", "Result", "Hardware", "First finding"];
@@ -20,8 +20,9 @@ pub fn cells(row: &Row, record: &Record) -> [String; 5] {
 }
 
 pub fn of_task(board: &Board, row: &Row) -> String {
+    let within = row.measured.as_ref().map(|_| format!(" ({})", interval(row))).unwrap_or_default();
     let standing = format!(
-        "{}, Rank {}, position {}, score {}",
+        "{}{within}, Rank {}, position {}, score {}",
         result(row),
         place(row.rank),
         place(row.position),

@@ -28,7 +28,10 @@ pub fn result(subject: &Subject) -> Value {
         .iter()
         .map(|finding| merged(json!(finding), json!({ "repeat": subject.repeat(finding) })));
     let who = json!({ "task": subject.task, "student": subject.student, "group": subject.group });
-    merged(merged(who, json!(subject.outcome)), json!({ "findings": findings.collect::<Value>() }))
+    merged(
+        merged(who, json!(subject.outcome)),
+        json!({ "interval": subject.outcome.interval(), "findings": findings.collect::<Value>() }),
+    )
 }
 
 pub fn error(error: &Error) -> Value {
@@ -82,6 +85,8 @@ pub fn row(row: &Row) -> Value {
         "group": row.entrant.group(),
         "verdict": row.verdict,
         "seconds": row.seconds,
+        "interval": row.measured.as_ref().map(|measured| measured.interval),
+        "rounds": row.measured.as_ref().map(|measured| measured.rounds),
         "rank": row.rank,
         "position": row.position,
         "score": row.score,
@@ -93,9 +98,9 @@ pub fn row(row: &Row) -> Value {
 }
 
 pub fn standings(standings: &Standings) -> Value {
-    let board = |Board { task, hardware, deadline, maximum, rows, .. }: &Board| {
+    let board = |Board { task, hardware, deadline, ties, maximum, rows, .. }: &Board| {
         let rows: Value = rows.iter().map(row).collect();
-        json!({ "task": task.name, "hardware": hardware, "deadline": deadline, "maximum": maximum, "rows": rows })
+        json!({ "task": task.name, "hardware": hardware, "deadline": deadline, "ties": ties, "maximum": maximum, "rows": rows })
     };
     let students = standings.totals.iter().flat_map(|(group, students)| {
         students.iter().map(move |(student, total)| merged(json!({ "group": group, "student": student }), json!(total)))

@@ -1,7 +1,7 @@
 //! The tables that a course publishes.
 
 use super::escape::markdown as text;
-use super::{benchmark_size, footnotes, place, result, score};
+use super::{benchmark_size, counted, footnotes, interval, place, position_rule, result, score};
 use crate::ledger::{Board, Standings};
 
 fn bold_if(bold: bool, cell: String) -> String {
@@ -38,6 +38,22 @@ pub fn render(standings: &Standings) -> String {
     page + &format!("**Total Passed: {all_finishers}**\n\n---\n*Maximum Score: {}{each}*\n", score(standings.maximum()))
 }
 
+/// Courses and their scripts count on the table's four columns, so these stand below it.
+fn intervals(board: &Board) -> String {
+    let items = board.rows.iter().filter_map(|row| {
+        let (name, rounds) = (text(&row.entrant.name()), counted(row.measured.as_ref()?.rounds, "round"));
+        let position = row.position.zip(row.entrant.group());
+        let position = position.map(|(position, group)| format!("; position {position} in {}", text(group)));
+        Some(format!("- {name}: {}, from {rounds}{}\n", interval(row), position.unwrap_or_default()))
+    });
+    match String::from_iter(items) {
+        none if none.is_empty() => none,
+        items => {
+            format!("\n<details><summary>Intervals</summary>\n\n{}.\n\n{items}\n</details>\n", position_rule(board))
+        }
+    }
+}
+
 fn board(board: &Board) -> String {
     let mut table = format!("## {} ({} elements)\n", text(&board.task.folder), benchmark_size(board.task));
     table += "|Group|Name|Result|Rank|\n|-----|----|------|----|\n";
@@ -46,6 +62,7 @@ fn board(board: &Board) -> String {
         let cells = [text(group.unwrap_or(&name)), text(&name), result(row), place(row.rank)];
         table += &line(cells.map(|cell| bold_if(group.is_none(), cell)));
     }
+    table += &intervals(board);
     if let count @ 1.. = board.pending() {
         table += &format!("\n*Out of date, and waiting to be graded again: {count} of these results*\n");
     }

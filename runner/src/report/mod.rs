@@ -19,7 +19,7 @@ pub mod task;
 
 use jiff::Timestamp;
 
-use crate::course::Override;
+use crate::course::{Override, Ties};
 use crate::ledger::{Board, Row, published};
 use crate::spec::Task;
 
@@ -45,6 +45,19 @@ pub fn counted(count: usize, noun: &str) -> String {
 
 fn result(row: &Row) -> String {
     row.seconds.map_or_else(|| if row.late { published::LATE } else { row.verdict.label() }.into(), seconds)
+}
+
+fn interval(row: &Row) -> String {
+    let ends = row.measured.as_ref().map(|it| [it.interval.low, it.interval.high].map(seconds));
+    ends.map_or("-".into(), |ends| ends.join(" to "))
+}
+
+/// How a board's positions come about.
+fn position_rule(board: &Board) -> &'static str {
+    match board.ties {
+        Ties::Strict => "Position is the order by time",
+        Ties::Shared => "Position is one plus the number of entries whose whole interval is faster",
+    }
 }
 
 /// What an override changes, and why.

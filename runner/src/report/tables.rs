@@ -3,7 +3,7 @@
 use comfy_table::{CellAlignment, Table, presets};
 
 use super::escape::terminal as text;
-use super::{benchmark_size, footnotes, place, result, score};
+use super::{benchmark_size, footnotes, interval, place, result, score};
 use crate::course::Entrant;
 use crate::ledger::{Board, Standings};
 use crate::outcome::{Device, Outcome};
@@ -45,6 +45,7 @@ pub fn board(board: &Board) -> String {
             group.unwrap_or_default().into(),
             row.entrant.name(),
             result,
+            interval(row),
             place(row.position),
             place(row.rank),
             group.map_or("-".into(), |_| score(row.score)),
@@ -56,7 +57,7 @@ pub fn board(board: &Board) -> String {
         ""
     };
     let notes: String = footnotes(board).map(|note| text(&note) + "\n").collect();
-    let table = table(["Group", "Name", "Seconds", "Position", "Rank", "Score"], 2, rows);
+    let table = table(["Group", "Name", "Seconds", "Interval", "Position", "Rank", "Score"], 2, rows);
     format!("{heading}\n{table}{footnote}{notes}")
 }
 

@@ -1,10 +1,12 @@
 //! From timed calls to one time.
 
 mod ceilings;
+mod interval;
 mod sampling;
 mod split;
 
 pub use ceilings::{Bound, Ceilings, Floor};
+pub use interval::Interval;
 pub use sampling::{Patience, Summary};
 pub use split::{Split, Stretch};
 
@@ -20,10 +22,26 @@ pub fn believed(claimed: f64, by_own_clock: f64) -> f64 {
     if claimed > 0.0 && claimed >= by_own_clock - DEVICE_SLACK { claimed } else { by_own_clock }
 }
 
+/// Each submission gets the `least`, and more while it is too close to a neighbour.
+#[derive(Clone, Copy, Debug)]
+pub struct Rounds {
+    pub least: usize,
+    pub most: usize,
+}
+
+impl Rounds {
+    pub fn exactly(count: usize) -> Self {
+        Self { least: count, most: count }
+    }
+}
+
+fn fastest_calls(rounds: &[Vec<f64>]) -> Vec<f64> {
+    rounds.iter().filter_map(|round| round.iter().copied().reduce(f64::min)).collect()
+}
+
 /// A round counts its fastest call, and a submission the median of its rounds.
 pub fn ranked_time(rounds: &[Vec<f64>]) -> Option<f64> {
-    let fastest: Vec<_> = rounds.iter().filter_map(|round| round.iter().copied().reduce(f64::min)).collect();
-    Summary::of(&fastest).map(|summary| summary.median)
+    Summary::of(&fastest_calls(rounds)).map(|summary| summary.median)
 }
 
 #[cfg(test)]

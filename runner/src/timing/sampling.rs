@@ -13,7 +13,7 @@ const MOST_SAMPLES: usize = 50_000;
 /// The middle half of a normal distribution, in standard deviations.
 const QUARTILE_SPAN: f64 = 1.349;
 /// Two processes that run one kernel can differ by this much, however steady each of them is.
-const LEAST_DIFFERENCE: f64 = 0.005;
+pub(super) const LEAST_DIFFERENCE: f64 = 0.005;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Summary {

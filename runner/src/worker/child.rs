@@ -74,6 +74,10 @@ impl Child {
             (Request::Watch(watcher), Some(submission), _) => {
                 submission.watch(&watcher, self.socket.as_raw_fd()).map_or_else(Reply::Unable, |()| Reply::Done)
             }
+            (Request::Unwatch {}, Some(submission), _) => {
+                submission.unwatch();
+                Reply::Done
+            }
             (Request::Load { path, .. }, ..) => {
                 last_words::name_library(&path, self.has_gpu);
                 match Library::load(&path) {

@@ -65,6 +65,11 @@ impl Code {
 }
 
 impl Launch {
+    /// A real one.
+    pub fn is_on_gpu(&self) -> bool {
+        self.gpu_bytes.is_some() && self.emulator.is_none()
+    }
+
     pub(super) fn is_sanitized(&self) -> bool {
         matches!(self.scrutiny, Scrutiny::Sanitizer(_))
     }

@@ -33,6 +33,7 @@ pub struct Library {
     arguments: (usize, Option<Geometry>, Vec<usize>),
     /// Told when a call begins and ends.
     watcher: Option<unsafe extern "C" fn(c_int)>,
+    unwatch: Option<unsafe extern "C" fn()>,
     prepare: unsafe extern "C" fn(usize, *const Geometry, *const usize, *mut usize) -> *const c_char,
     warm: unsafe extern "C" fn(),
     call: unsafe extern "C" fn(*mut RawReply),
@@ -55,6 +56,7 @@ impl Library {
                 path: path.into(),
                 arguments: Default::default(),
                 watcher: None,
+                unwatch: None,
                 prepare: *library.get("runner_prepare")?,
                 warm: *library.get("runner_warm")?,
                 call: *library.get("runner_call")?,
@@ -73,8 +75,15 @@ impl Library {
             let start: Start = *library.get("runner_watch").map_err(reason)?;
             owned(start(cupti.as_ptr(), path.as_ptr(), socket)).map_or(Ok(()), Err)?;
             self.watcher = Some(*library.get("runner_watch_call").map_err(reason)?);
+            self.unwatch = library.get("runner_unwatch").ok().map(|unwatch| *unwatch);
         }
         Ok(())
+    }
+
+    pub fn unwatch(&mut self) {
+        self.watcher = None;
+        // SAFETY: it takes no arguments.
+        self.unwatch.take().inspect(|unwatch| unsafe { unwatch() });
     }
 
     pub fn prepare(&mut self, variant: usize, geometry: Option<Geometry>, arguments: &[Parameter]) -> Reply {

@@ -81,7 +81,12 @@ impl Link {
 
     /// Asks for work on the GPU before any submission is loaded.
     pub fn set_up(&mut self, request: &Request) -> Result<Reply> {
-        let reason = match self.ask(request, SETUP_LIMIT, "while opening the GPU") {
+        self.send(request);
+        self.finish_set_up()
+    }
+
+    pub fn finish_set_up(&mut self) -> Result<Reply> {
+        let reason = match self.receive(SETUP_LIMIT, "while opening the GPU") {
             Ok(Reply::Unable(reason) | Reply::DeviceFailed { text: reason, .. }) => reason,
             Ok(reply) => return Ok(reply),
             Err(finding) => finding.message,
@@ -92,6 +97,11 @@ impl Link {
 
     pub fn resume(&self) {
         self.process.signal(Signal::CONT);
+    }
+
+    /// Does not wait for its end.
+    pub fn kill(&self) {
+        self.process.signal(Signal::KILL);
     }
 
     /// Ends the process, and returns what it printed.

@@ -17,6 +17,7 @@ mod link;
 mod memory;
 mod placing;
 mod protocol;
+mod relay;
 mod sampling;
 
 use std::hash::{BuildHasher, RandomState};
@@ -30,13 +31,13 @@ use link::{Link, SETUP_LIMIT};
 pub use memory::Memory;
 pub use protocol::{Extent, Parameter, Seen};
 use protocol::{Reply, Request};
+pub use relay::{Relay, Standby};
 use tempfile::TempDir;
 
 use crate::build::Watcher;
 use crate::emulator::{Notice, STEPS_BETWEEN_SIGNS};
 use crate::error::{Error, Result};
 use crate::lines::Place;
-use crate::machine::folders;
 use crate::outcome::{Finding, Halt, Kind, Verdict};
 use crate::spec::{Entry, Geometry};
 use crate::timing;
@@ -96,6 +97,7 @@ pub struct Worker {
     keeps_arrays_apart: bool,
     /// Why the watcher that it was given does not work.
     pub unwatched: Option<Error>,
+    is_watched: bool,
     call_limit: Duration,
     compile_limit: Duration,
     /// Added to the limit until a call has returned.
@@ -105,16 +107,19 @@ pub struct Worker {
 
 impl Worker {
     pub fn start(launch: &Launch, entry: &Entry) -> Result<Self, Halt> {
-        let folder = folders::scratch_in(&std::env::temp_dir())?;
+        Self::load(Standby::start(launch)?, launch, entry)
+    }
+
+    /// `standby` was started with `launch`.
+    pub fn load(standby: Standby, launch: &Launch, entry: &Entry) -> Result<Self, Halt> {
         let path = launch.code.built().map_or_else(|| entry.file.clone().into(), |built| built.path.clone());
-        let (mut link, mut arena, mut grace) = (Link::spawn(launch.job(folder.path())?)?, None, Duration::ZERO);
+        let ((mut link, folder), mut arena, mut grace) = (standby.ready()?, None, Duration::ZERO);
         let Launch { mut call_limit, compile_limit, .. } = *launch;
         if let Some((bytes, settings)) = launch.gpu_bytes.zip(launch.emulator) {
             link.set_up(&Request::Emulate(settings))?;
             arena = entry.form.on_device().then(|| Arena::in_worker(&mut link, bytes)).transpose()?;
             (call_limit, link.renewals) = (call_limit + EMULATING, settings.card.steps / STEPS_BETWEEN_SIGNS + 2);
         } else if let Some(bytes) = launch.gpu_bytes {
-            link.set_up(&Request::ClaimGpu { needed_bytes: bytes as u64 })?;
             let hold = || match launch.is_under_tool() {
                 true => Arena::in_worker(&mut link, bytes),
                 false => Arena::new(&mut link, bytes, folder.path()),
@@ -129,6 +134,7 @@ impl Worker {
             code,
             keeps_arrays_apart,
             unwatched: None,
+            is_watched: false,
             call_limit,
             compile_limit,
             grace,
@@ -166,13 +172,23 @@ impl Worker {
     }
 
     fn watch(&mut self, scrutiny: &Scrutiny) -> Ended<()> {
-        if let Scrutiny::Watcher(watcher) = scrutiny
-            && let Reply::Unable(reason) =
-                self.link.ask(&Request::Watch(watcher.clone()), SETUP_LIMIT, "between calls")?
-        {
-            self.unwatched = Some(Error::machine(format!("CUPTI does not start: {reason}"), Watcher::REMEDY));
+        let Scrutiny::Watcher(watcher) = scrutiny else { return Ok(()) };
+        match self.link.ask(&Request::Watch(watcher.clone()), SETUP_LIMIT, "between calls")? {
+            Reply::Unable(reason) => {
+                self.unwatched = Some(Error::machine(format!("CUPTI does not start: {reason}"), Watcher::REMEDY));
+            }
+            _ => self.is_watched = true,
         }
         Ok(())
+    }
+
+    /// Its calls can be timed from now on.
+    pub fn unwatch(mut self) -> Result<Self, Halt> {
+        let asked = self.is_watched.then(|| self.link.ask(&Request::Unwatch {}, SETUP_LIMIT, "between calls"));
+        match asked {
+            Some(Err(finding)) => Err(self.end_with(*finding).into()),
+            _ => Ok(Self { is_watched: false, ..self }),
+        }
     }
 
     /// Returns the call's seconds, and what `inspect` made of it.

@@ -44,6 +44,7 @@ pub enum Request {
     },
     /// Load a library that tells what each call does on the GPU.
     Watch(Watcher),
+    Unwatch {},
     Load {
         path: PathBuf,
         function: String,

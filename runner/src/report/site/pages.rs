@@ -8,7 +8,9 @@ use crate::course::Entrant;
 use crate::ledger::{Board, Row, Standings};
 use crate::report::html::Column::{Detail, Number, Text};
 use crate::report::html::{Html, table};
-use crate::report::{benchmark_size, counted, decision, footnotes, history, place, result, score};
+use crate::report::{
+    benchmark_size, counted, decision, footnotes, history, interval, place, position_rule, result, score,
+};
 
 type Students<'a> = BTreeMap<(&'a str, &'a str), Vec<Option<&'a Row>>>;
 
@@ -65,6 +67,8 @@ pub fn leaderboard(board: &Board) -> Html {
     let mut columns = vec![Number("Position"), Text("Name")];
     columns.extend(has_groups.then_some(Text("Group")));
     columns.push(Number(if board.task.ranked { "Seconds" } else { "Result" }));
+    let has_intervals = board.rows.iter().any(|row| row.measured.is_some());
+    columns.extend(has_intervals.then_some(Detail("Interval")));
     columns.extend(reference.map(|_| Detail("Against REF")));
     columns.extend([Detail("Rank"), Number("Score")]);
     let rows = board.rows.iter().map(|row| {
@@ -73,6 +77,7 @@ pub fn leaderboard(board: &Board) -> Html {
         let mut cells = vec![Html::text(&place(row.position)), link.unwrap_or_else(|| Html::text(&name))];
         cells.extend(has_groups.then(|| Html::text(group.unwrap_or_default())));
         cells.push(Html::text(&result(row)));
+        cells.extend(has_intervals.then(|| Html::text(&interval(row))));
         let speed = |reference: f64| row.seconds.filter(|&it| it > 0.0).map(|it| format!("{:.2}×", reference / it));
         cells.extend(reference.map(|reference| Html::text(&speed(reference).unwrap_or("-".into()))));
         cells.extend(plain([place(row.rank), group.map_or("-".into(), |_| score(row.score))]));
@@ -80,8 +85,10 @@ pub fn leaderboard(board: &Board) -> Html {
     });
     let hardware = board.hardware.as_ref().map(|hardware| format!(", on {hardware}")).unwrap_or_default();
     let about = Html::note(&format!("{} at {}{hardware}.", board.task.name, benchmark_size(board.task)));
-    let key =
-        Html::note("Position is the order by time, and Rank the order of first passing. Both count within a group.");
+    let key = Html::note(&format!(
+        "{}, and Rank the order of first passing. Both count within a group.",
+        position_rule(board)
+    ));
     let parts = [about, waiting(board.pending()), chart(board), filtered(table(&columns, rows)), key];
     parts.into_iter().chain(footnotes(board).map(|note| Html::note(&note))).collect()
 }

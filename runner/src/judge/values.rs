@@ -1,0 +1,61 @@
+//! Makes each case's values once, for all the submissions to one task.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::data::CallData;
+use crate::error::Result;
+use crate::machine::capacity;
+use crate::spec::{Case, Task};
+
+/// Locked while they are made, so that a second caller waits for them.
+type Shelf = Arc<Mutex<Option<Arc<[CallData]>>>>;
+
+pub struct Values<'a> {
+    pub task: &'a Task,
+    pub seed: u64,
+    /// By the case's label and the number of calls.
+    shelves: Mutex<HashMap<(String, usize), Shelf>>,
+}
+
+/// Refuses a case whose values for `calls` calls this machine cannot hold.
+pub fn require_memory(case: &Case, calls: usize) -> Result<()> {
+    capacity::require_memory(memory_for(case, calls), &format!("the case `{}`", case.label))
+}
+
+pub fn memory_for(case: &Case, calls: usize) -> u64 {
+    let kept = CallData::bytes(case);
+    // The reference's scratch arrays are gone before a worker holds one call's arrays.
+    kept * calls as u64 + (case.plan.bytes() - kept).max(kept)
+}
+
+impl<'a> Values<'a> {
+    pub fn new(task: &'a Task, seed: u64) -> Self {
+        Self { task, seed, shelves: Mutex::default() }
+    }
+
+    pub(super) fn of(&self, case: &Case, calls: usize) -> Result<Arc<[CallData]>> {
+        self.make(case, calls, &AtomicBool::new(true))
+    }
+
+    /// Gives up once they are not wanted. An error comes again to whoever asks for them.
+    pub fn make_ahead(&self, case: &Case, calls: usize, is_wanted: &AtomicBool) {
+        let _ = self.make(case, calls, is_wanted);
+    }
+
+    fn make(&self, case: &Case, calls: usize, is_wanted: &AtomicBool) -> Result<Arc<[CallData]>> {
+        let key = (case.label.clone(), calls);
+        let shelf = self.shelves.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
+        let mut shelf = shelf.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(made) = &*shelf {
+            return Ok(made.clone());
+        }
+        require_memory(case, calls)?;
+        let wanted = (0..calls).take_while(|_| is_wanted.load(Ordering::Relaxed));
+        let made: Result<Arc<[_]>, _> = wanted.map(|call| CallData::new(case, self.seed, call)).collect();
+        let made = made.map_err(|mistake| self.task.document.error(mistake))?;
+        *shelf = (made.len() == calls).then(|| made.clone());
+        Ok(made)
+    }
+}
