@@ -39,8 +39,8 @@ pub enum Event<'a> {
 pub enum Phase {
     /// Building, and running the cases.
     Checking,
-    /// The pass of timed rounds with this number.
-    Round(usize),
+    /// The pass with this number over those that need a round.
+    Turns(usize),
     Sampling,
 }
 

@@ -1,9 +1,10 @@
 //! Checks, times and ranks GPU programming exercises. `docs/architecture.md` is the map.
 //!
-//! This library serves the `runner` binary and its benchmark, and is not a stable interface.
+//! This library serves the `runner` binary and its benchmarks, and is not a stable interface.
 
 pub mod array;
 pub mod build;
+pub mod card;
 pub mod cli;
 pub mod comparison;
 pub mod course;
@@ -14,6 +15,7 @@ pub mod events;
 pub mod formula;
 pub mod gpu;
 pub mod grading;
+pub mod hash;
 pub mod judge;
 pub mod ledger;
 pub mod lines;

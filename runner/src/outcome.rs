@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Blame, Error, Result};
 use crate::lines::Place;
-use crate::timing::Interval;
 
 /// In order of precedence among independent faults.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
@@ -283,10 +282,6 @@ impl Outcome {
             warm_ups: Vec::new(),
             emulation: None,
         }
-    }
-
-    pub fn interval(&self) -> Option<Interval> {
-        Interval::of(&self.samples)
     }
 }
 

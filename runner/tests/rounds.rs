@@ -1,12 +1,13 @@
 //! How submissions share the machine: side by side for their cases, and in turns for their rounds.
 
-use std::process::Stdio;
+use std::io::Write;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 use std::{fs, thread};
 
 use serde_json::Value;
 
-use crate::support::{Course, column};
+use crate::support::{Course, SCALE, column, found, scale_cu};
 
 /// Its interval is wide, however steady the machine is.
 const UNSTEADY: &str = "if (n == 100000 && calls == 3) usleep(40000);";
@@ -29,6 +30,30 @@ fn only_those_too_close_to_a_neighbour_get_more_rounds() {
     assert_eq!(rounds(&course, &[]), [2, 4, 4, 2, 2]);
     assert_eq!(rounds(&course, &["--again", "a", "--rounds", "3"]), [2, 3, 4, 2, 2]);
     assert_eq!(rounds(&course, &["--again", "a"]), [2, 4, 4, 2, 2], "a recorded time is a neighbour too");
+    course.write("course.toml", "max_rounds = 2");
+    course.run(&["grade"]).refused("below `rounds`, which is 3");
+}
+
+#[test]
+fn one_that_breaks_a_rule_is_nobodys_neighbour() {
+    let course = Course::new();
+    course.write("course.toml", "rounds = 2\nmax_rounds = 4");
+    course.write("specs/scale.toml", format!("{SCALE}[rules]\nrequire = ['openmp']"));
+    course.submit("a", &format!("\n#pragma omp parallel\n{{ omp_get_thread_num(); asm volatile(\"\"); }}\n{UNSTEADY}"));
+    course.submit("b", UNSTEADY);
+    assert_eq!(rounds(&course, &[]), [2, 0]);
+}
+
+#[test]
+fn an_emulated_neighbour_leaves_no_worker_behind() {
+    let course = Course::new();
+    let entry = "[[entry]]\nfile = 'scale.cu'\nsignature = 'std::vector<float> Scale(const std::vector<float>& x)'\n";
+    course.write("specs/scale.toml", format!("{SCALE}{entry}"));
+    course.submit("a", "");
+    course.write("student-submissions/default/scale/b/scale.cu", scale_cu(""));
+    course.submit("c", "");
+    let results = course.json(&["grade", "--device", "emulator"])["results"].take();
+    assert_eq!(column(&results, "verdict"), "passed passed passed");
 }
 
 #[test]
@@ -37,10 +62,12 @@ fn rounds_are_taken_in_turns_and_outlast_a_kill() {
     ["a", "b", "c"].into_iter().for_each(|student| course.submit(student, ""));
     let mut grade = course.runner(&["grade", "--rounds", "9999"]);
     let mut child = grade.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-    let journal = course.root.join("results/.work/scale.rounds");
-    let read =
-        || Vec::<Value>::from_iter(fs::read_to_string(&journal).unwrap_or_default().lines().flat_map(str::parse));
-    while read().len() < 6 {
+    let journal = course.root.join("results/.work/scale.journal");
+    let read = || {
+        let text = fs::read_to_string(&journal).unwrap_or_default();
+        Vec::from_iter(text.lines().flat_map(str::parse::<Value>).filter(|line| line["calls"].is_array()))
+    };
+    while read().len() < 12 {
         assert!(child.try_wait().unwrap().is_none());
         thread::sleep(Duration::from_millis(10));
     }
@@ -52,10 +79,14 @@ fn rounds_are_taken_in_turns_and_outlast_a_kill() {
     }
 
     course.submit("b", "// edited");
-    let results = course.json(&["grade", "--rounds", "3"])["results"].take();
-    let was_kept = |at: usize| results[at]["warm_ups"][0] == kept[at]["calls"][0];
-    assert_eq!([0, 1, 2].map(was_kept), [true, false, true]);
-    assert_eq!(course.board("rounds"), "3 3 3");
+    course.submit("A_newcomer", "");
+    let results = course.json(&["grade", "--rounds", "5"])["results"].take();
+    let was_kept = |name: &str| {
+        let result = results.as_array().unwrap().iter().find(|result| result["student"] == name).unwrap();
+        (0..4).all(|round| kept.iter().any(|line| line["calls"][0] == result["warm_ups"][round]))
+    };
+    assert_eq!(["a", "b", "c"].map(was_kept), [true, false, true]);
+    assert_eq!([course.board("rounds"), course.board("rank")], ["5 5 5 5", "3 1 4 2"]);
     assert!(!journal.exists());
 }
 
@@ -74,4 +105,23 @@ fn a_failure_in_a_round_is_nobody_elses() {
     let results = course.json(&["grade", "--rounds", "2"])["results"].take();
     assert_eq!(column(&results, "verdict"), "passed run-failed passed test-failed passed");
     assert_eq!(course.board("rounds"), "2 null 2 null 2");
+}
+
+#[test]
+fn a_case_that_fails_only_in_company_warns_and_a_round_gets_no_second_chance() {
+    for (size, verdict) in [(10, "passed"), (100_000, "run-failed")] {
+        let course = Course::new();
+        // Only the first call to look finds the pipe's one byte.
+        let pipe = course.outside("pipe");
+        assert!(Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+        let mut writer = fs::File::options().read(true).write(true).open(&pipe).unwrap();
+        writer.write_all(b"x").unwrap();
+        course.write("course.toml", format!("rounds = 1\nsandbox.read = [{pipe:?}]"));
+        course.submit(
+            "a",
+            &format!("char byte; if (n == {size} && read(open({pipe:?}, O_NONBLOCK), &byte, 1) == 1) abort();"),
+        );
+        course.submit("b", "");
+        found(&course.json(&["grade"])["results"][0], verdict, "crash", "SIGABRT");
+    }
 }

@@ -81,6 +81,18 @@ fn an_advisory_case_only_warns() {
 }
 
 #[test]
+fn advisory_cases_that_are_wrong_alike_share_a_process() {
+    let course = Course::new();
+    course.write("specs/scale.toml", SCALE.replace("n = 0", "n = [1, 2, 3]"));
+    let result = course.check(r#"if (n == 3 && calls == 1) abort(); if (n < 4) { puts("small"); y.clear(); }"#);
+    let finding = found(&result, "passed", "wrong-length", "advisory");
+    assert_eq!(
+        [&finding["also"], &finding["log"], &result["findings"][1]],
+        [&json!(["n=2", "n=3"]), &json!("small"), &json!(null)]
+    );
+}
+
+#[test]
 fn a_buffer_sized_by_the_first_call_only_warns() {
     let result = Course::new().check("static const size_t first = n; y.resize(first);");
     let finding = found(&result, "passed", "wrong-length", "passes in a fresh one");

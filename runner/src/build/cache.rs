@@ -5,6 +5,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use crate::error::{IoContext, Result};
+use crate::hash;
 use crate::machine::folders;
 
 pub struct Cache {
@@ -52,7 +53,7 @@ impl Cache {
             .map(|header| fs::read(header).unwrap_or_default())
             .collect();
         let parts: Vec<_> = [key.as_bytes()].into_iter().chain(contents.iter().map(Vec::as_slice)).collect();
-        self.folder.join(folders::key(&parts))
+        self.folder.join(hash::of(&parts))
     }
 }
 

@@ -10,8 +10,9 @@ use std::time::Duration;
 use super::toolkit::{Toolkit, ask};
 use super::{install, messages};
 use crate::error::{Error, IoContext, Result};
+use crate::hash;
+use crate::machine::capacity;
 use crate::machine::process::{self, Finished};
-use crate::machine::{capacity, folders};
 use crate::sandbox::{self, Sandbox, confine};
 
 /// `-g1` gives a crash its line, and changes no code. The last two make a shared library's code as fast as a
@@ -140,7 +141,7 @@ impl<'a> Compiler<'a> {
         let confined = self.bounds.sandbox.is_whole().to_string();
         let parts =
             [&self.description, &self.target, &location, &confined].into_iter().chain(&self.flags).chain(&variables);
-        folders::key(&parts.map(String::as_str).chain(LINKER_FLAGS).map(str::as_bytes).collect::<Vec<_>>())
+        hash::of(&parts.map(String::as_str).chain(LINKER_FLAGS).map(str::as_bytes).collect::<Vec<_>>())
     }
 
     /// Paths are relative to `folder`, so messages and objects hold none of this machine's.

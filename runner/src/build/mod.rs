@@ -32,8 +32,8 @@ pub use toolkit::Toolkit;
 pub use watcher::{Watcher, Watching};
 
 use crate::error::{Error, IoContext, Result};
+use crate::hash;
 use crate::lines::SOURCE_FOLDER;
-use crate::machine::folders;
 use crate::machine::process::Finished;
 use crate::outcome::{Finding, Halt, Kind};
 use crate::sandbox;
@@ -116,7 +116,7 @@ pub fn build(sources: &Sources, compiler: &Compiler) -> Result<Built, Halt> {
     let (cache, entry) = (Cache::open()?, sources.entry);
     let (caller, hash) = (glue::caller(entry), sources.hash());
     let (glue_key, stand_in) = (glue_key(compiler, &caller), stand_in::texts().filter(|_| compiler.emulates));
-    let key = folders::key(&Vec::from_iter(
+    let key = hash::of(&Vec::from_iter(
         [glue_key.as_bytes(), hash.as_bytes()].into_iter().chain(stand_in.map(|text| text as _)),
     ));
     if let Some(built) = Built::cached(&cache, &key) {
@@ -182,7 +182,7 @@ fn blame(failed: &Finished, sources: &Sources, compiler: &Compiler) -> Halt {
 }
 
 fn glue_key(compiler: &Compiler, files: &[(String, String)]) -> String {
-    folders::key(&Vec::from_iter(as_files(files).map(|(_, text)| text).chain([compiler.key().as_bytes()])))
+    hash::of(&Vec::from_iter(as_files(files).map(|(_, text)| text).chain([compiler.key().as_bytes()])))
 }
 
 /// The glue is known to be right, so it also shows whether the compiler and the flags work.

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use super::mentions;
 use crate::document::nearest;
 use crate::error::{IoContext, Result};
+use crate::hash;
 use crate::lines::Place;
 use crate::machine::folders;
 use crate::outcome::{Finding, Halt, Kind, Severity};
@@ -196,7 +197,7 @@ impl<'t> Sources<'t> {
 
     pub fn hash(&self) -> String {
         let files = self.files.iter().flat_map(|(path, text)| [path.as_os_str().as_encoded_bytes(), text]);
-        folders::key(&files.collect::<Vec<_>>())
+        hash::of(&files.collect::<Vec<_>>())
     }
 
     /// Where the file that was taken may not be the one that is meant, or that `grade` will take.

@@ -32,7 +32,7 @@ pub struct Arguments {
     /// Grade this student again though nothing has changed; they keep their place in the order of arrival
     #[arg(long, value_name = "NAME")]
     again: Vec<String>,
-    /// Time each submission in just this many processes [default: 3, and more where neighbours are too close to call]
+    /// Time each submission in just this many processes [default: the course's `rounds`, and more where neighbours are too close to call]
     #[arg(long, value_name = "N")]
     rounds: Option<NonZeroUsize>,
     /// Repeat an earlier run's values [default: new values]

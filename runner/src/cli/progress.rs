@@ -54,7 +54,7 @@ impl Progress {
     fn begin(&self, task: &str, phase: Phase, steps: usize) {
         let (doing, what) = match phase {
             Phase::Checking => ("checking".into(), "submissions"),
-            Phase::Round(number) => (format!("round {number} of"), "submissions"),
+            Phase::Turns(number) => (format!("pass {number}, benchmarking"), "submissions"),
             Phase::Sampling => ("timing".into(), "pairs of implementation and case"),
         };
         if self.bar.is_hidden() && steps > 1 {
@@ -70,7 +70,7 @@ impl Progress {
                 .unwrap_or_else(|_| ProgressStyle::default_bar())
                 .progress_chars("=> "),
         );
-        self.bar.set_prefix(text(&format!("{task}: {}", doing.trim_end_matches(" of"))));
+        self.bar.set_prefix(text(&format!("{task}: {doing}")));
         self.bar.set_length(steps as u64);
         self.bar.reset();
         self.bar.enable_steady_tick(Duration::from_millis(200));

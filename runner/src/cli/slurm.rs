@@ -57,7 +57,7 @@ pub fn run(course: &Course, tasks: &[Task], options: &[String], global: &Global)
             let finding = Finding::new(Kind::Machine, format!("job {}_{at} for `{}` was lost", job.id, task.name))
                 .note(if log.exists() { format!("its log is {}", shown(&log)) } else { "it never started".into() })
                 .log(&String::from_utf8_lossy(&fs::read(&log).unwrap_or_default()))
-                .help(format!("what it had finished is recorded; resubmit the rest with: {again}"));
+                .help(format!("its rounds so far are kept; go on from them with: {again}"));
             reports += &format!("\n{}", findings::finding(&finding, None));
             lost.push(json!({ "task": task.name, "log": finding.log, "resubmit": again }));
             whole.status = Status::NotChecked;

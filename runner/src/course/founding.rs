@@ -5,9 +5,9 @@ use std::{env, fs};
 
 use super::submissions::DEFAULT_FOLDER;
 use super::{BUILT_IN_SPECS, Course, FILE, starter};
+use crate::course::published::{self, Published};
 use crate::document::Document;
 use crate::error::{IoContext, Result};
-use crate::ledger::published::{self, Published};
 use crate::machine::folders;
 use crate::spec::Task;
 

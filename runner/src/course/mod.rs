@@ -8,6 +8,7 @@ pub mod git;
 mod kernels;
 pub mod past;
 mod pseudonyms;
+pub mod published;
 mod roster;
 mod settings;
 mod spellings;
@@ -27,9 +28,10 @@ pub use submissions::{Entrant, Submission};
 pub use survey::Class;
 
 use crate::build::{Python, Sources};
+use crate::card::Card;
 use crate::document::{Document, Mistake, suggest};
-use crate::emulator::card::Card;
 use crate::error::{Error, IoContext, Result};
+use crate::hash;
 use crate::machine::{capacity, folders};
 use crate::spec::{Entry, Language, Limits, Task, plain_name};
 use crate::timing::Rounds;
@@ -174,6 +176,11 @@ impl Course {
         if let Some(weight) = scoring.weights.values().find(|weight| !(0.0..=1e6).contains(weight.get_ref())) {
             return Err(Mistake::new(weight.span(), "a weight is a number from 0 to 1000000"));
         }
+        let Rounds { least, most } = self.rounds();
+        if let Some(written) = self.settings.max_rounds.as_ref().filter(|_| most < least) {
+            return Err(Mistake::new(written.span(), format!("this is below `rounds`, which is {least}"))
+                .help("raise it, or lower `rounds`"));
+        }
         let pattern = |text: &toml::Spanned<String>| {
             glob::Pattern::new(text.get_ref()).map_err(|error| Mistake::new(text.span(), error.msg))
         };
@@ -267,7 +274,7 @@ impl Course {
 
     /// What this user keeps about this course. It lies outside, where it cannot end up in a commit.
     fn state_file(&self, subject: &str) -> Result<PathBuf> {
-        Ok(folders::state()?.join(subject).join(folders::key(&[self.root.as_os_str().as_encoded_bytes()])))
+        Ok(folders::state()?.join(subject).join(hash::of(&[self.root.as_os_str().as_encoded_bytes()])))
     }
 
     pub fn threads(&self) -> usize {
@@ -282,7 +289,7 @@ impl Course {
     pub fn rounds(&self) -> Rounds {
         let least = self.settings.rounds.map_or(DEFAULT_ROUNDS, usize::from);
         let usual = if least == 1 { 1 } else { DEFAULT_MOST_ROUNDS };
-        Rounds { least, most: self.settings.max_rounds.map_or(usual, usize::from).max(least) }
+        Rounds { least, most: self.settings.max_rounds.as_ref().map_or(usual.max(least), |most| most.get_ref().get()) }
     }
 
     pub fn ties(&self) -> Ties {
@@ -336,7 +343,7 @@ impl Course {
         let times = [limits.call(), limits.compile()].map(|limit| limit.as_nanos());
         let limits = format!("{times:?} {} {} {}", quota.memory_bytes, quota.processes, quota.file_bytes);
         let allowed = format!("{:?} {:?}", self.settings.sandbox.read, self.settings.sandbox.variables);
-        folders::key(&[task.hash.as_bytes(), flags.join("\n").as_bytes(), limits.as_bytes(), allowed.as_bytes()])
+        hash::of(&[task.hash.as_bytes(), flags.join("\n").as_bytes(), limits.as_bytes(), allowed.as_bytes()])
     }
 }
 

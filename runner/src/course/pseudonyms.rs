@@ -4,6 +4,7 @@ use std::{env, fs, io};
 
 use super::{Course, Entrant};
 use crate::error::{IoContext, Result};
+use crate::hash;
 use crate::machine::folders;
 
 /// Names are easy to guess, so a pseudonym also depends on a secret.
@@ -24,7 +25,7 @@ impl Pseudonyms {
                 getrandom::fill(&mut random)
                     .map_err(|it| io::Error::other(it.to_string()))
                     .or_cannot("draw a secret")?;
-                let secret = folders::key(&[&random]).into_bytes();
+                let secret = hash::of(&[&random]).into_bytes();
                 folders::write_privately(&path, &secret)?;
                 secret
             }
@@ -35,7 +36,7 @@ impl Pseudonyms {
 
     pub fn disguise(&self, entrant: &Entrant) -> Entrant {
         let Entrant::Student { group, name } = entrant else { return entrant.clone() };
-        let key = folders::key(&[&self.secret, group.as_bytes(), name.as_bytes()]);
+        let key = hash::of(&[&self.secret, group.as_bytes(), name.as_bytes()]);
         Entrant::Student { group: group.clone(), name: format!("student-{}", &key[..10]) }
     }
 }

@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 use toml::Spanned;
 
 use super::roster::{Member, WrittenOverride};
-use crate::emulator::card::Card;
+use crate::card::Card;
 use crate::spec::{Language, WrittenLimits};
 
 #[derive(Debug, Default, Deserialize)]
@@ -30,7 +30,7 @@ pub struct Settings {
     pub ignore: Option<Vec<Spanned<String>>>,
     pub threads: Option<NonZeroUsize>,
     pub rounds: Option<NonZeroUsize>,
-    pub max_rounds: Option<NonZeroUsize>,
+    pub max_rounds: Option<Spanned<NonZeroUsize>>,
     pub ties: Ties,
     pub flags: Flags,
     pub python: Python,

@@ -4,7 +4,6 @@
 //! libraries. That calls `runtime`, which has `execute` interpret each kernel's PTX.
 
 mod arithmetic;
-pub mod card;
 mod device;
 mod execute;
 mod fatbin;
@@ -22,6 +21,7 @@ pub use runtime::why_refused;
 use serde::{Deserialize, Serialize};
 pub use sites::readable;
 
+use crate::card::Card;
 use crate::outcome::{Accesses, Finding};
 
 const WARP: usize = 32;
@@ -37,7 +37,7 @@ pub const STEPS_BETWEEN_SIGNS: u64 = 2_000_000;
 
 #[derive(Clone, Copy, Debug, Deserialize, Serialize)]
 pub struct Settings {
-    pub card: card::Card,
+    pub card: Card,
     /// Count memory transactions.
     pub explains: bool,
     /// Check each launch and copy, and carry none out.

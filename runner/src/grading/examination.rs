@@ -8,6 +8,7 @@ use crate::judge::{Judge, Program, Shown};
 use crate::outcome::{Finding, Halt, Kind, Outcome, Verdict};
 use crate::spec::Task;
 use crate::timing;
+use crate::worker::Standby;
 
 pub struct Examination<'a> {
     pub prepared: Prepared<'a>,
@@ -15,23 +16,35 @@ pub struct Examination<'a> {
     pub findings: Vec<Finding>,
     /// The seconds of each round's calls, the warm-up first.
     pub rounds: Vec<Vec<f64>>,
+    pub has_had_turn: bool,
     /// The group in which it takes a position.
     pub group: Option<&'a str>,
 }
 
 impl<'a> Examination<'a> {
     pub fn new(prepared: Prepared<'a>, judge: Judge<'a>) -> Self {
-        Self { prepared, judge, findings: Vec::new(), rounds: Vec::new(), group: None }
+        Self { prepared, judge, findings: Vec::new(), rounds: Vec::new(), has_had_turn: false, group: None }
     }
 
     /// Any findings from before are dropped.
-    pub fn check_cases(&mut self, scope: &Scope) -> Result<()> {
+    pub fn check_cases(&mut self, scope: &Scope, standby: Option<Standby>) -> Result<()> {
         self.findings = Vec::from_iter(self.prepared.sources.and_then(Sources::warning));
         match &self.prepared.program {
-            Ok(program) => self.findings.extend(self.judge.check(program, &scope.cases, scope.stop_at_first)?),
+            Ok(program) => {
+                self.findings.extend(self.judge.check(program, &scope.cases, scope.stop_at_first, standby)?)
+            }
             Err(halt) => self.fail(halt.clone())?,
         }
         Ok(())
+    }
+
+    /// Takes over the rounds of an interrupted run, but leaves room for one more.
+    pub fn resume(&mut self, rounds: &[Vec<f64>], scope: &Scope) {
+        self.rounds = rounds.iter().take(self.most_rounds(scope).saturating_sub(1)).cloned().collect();
+    }
+
+    pub fn most_rounds(&self, scope: &Scope) -> usize {
+        if self.group.is_some() { scope.rounds.most } else { scope.rounds.least }
     }
 
     pub fn fail(&mut self, halt: Halt) -> Result<()> {

@@ -1,23 +1,21 @@
 //! Grades what has changed in one task, and records it.
 
-use std::path::PathBuf;
-
 use jiff::Timestamp;
 use rayon::prelude::*;
 
-use super::due::Attempt;
-use super::turns::{Rival, Step};
-use super::{DeviceChoice, Grader, Scope};
+use super::attempts::Attempt;
+use super::destination::{Book, Provisional};
+use super::turns::Step;
+use super::{Grader, Scope};
 use crate::course::Submission;
 use crate::course::past::Past;
 use crate::error::Result;
 use crate::events::Event;
 use crate::judge::Values;
-use crate::ledger::{self, Board, Hardware, Histories, Journal, Ledger, Record};
-use crate::machine::folders;
-use crate::outcome::{Finding, Kind, Outcome, Verdict};
+use crate::ledger::{self, Board, Journal, Ledger, Record};
+use crate::outcome::Outcome;
 use crate::spec::Task;
-use crate::timing::Rounds;
+use crate::timing::{Interval, Rounds};
 
 #[derive(Clone, Copy)]
 pub struct GradeOptions<'a> {
@@ -44,12 +42,6 @@ pub struct TaskResults<'t> {
     pub provisional: Option<Provisional>,
 }
 
-pub enum Provisional {
-    Emulated,
-    /// That of the recorded times.
-    OtherHardware(Hardware),
-}
-
 impl Grader<'_> {
     /// Notes that these tasks are to be retimed, so that a run that is killed can be carried on.
     pub fn begin_retime(&self, tasks: &[Task], now: Timestamp) -> Result<()> {
@@ -58,74 +50,25 @@ impl Grader<'_> {
     }
 
     pub fn grade<'t>(&self, task: &'t Task, options: GradeOptions) -> Result<TaskResults<'t>> {
-        let (mut ledger, roster) = (Ledger::in_results(&self.course.results()), &self.course.roster);
-        let may_record = self.card_for(task).is_none() || ledger.has(&task.name);
-        let mut _locks = Vec::from_iter(may_record.then(|| ledger.lock(&task.name, self.observer)).transpose()?);
-        let mut histories = ledger.histories(&task.name, roster)?;
-        let recorded = ledger::latest_passed(&histories).map(|record| record.hardware.clone());
-        let (here, card) = (self.hardware(task), self.card_for(task));
-        // The grading machine without its GPU is still the grading machine: arrivals must be kept.
-        let lost_its_gpu = recorded.clone().filter(|recorded| {
-            let has_none = here.gpu.is_none() || (card.is_some() && self.device == DeviceChoice::Auto);
-            has_none && here == Hardware { gpu: here.gpu.clone(), ..recorded.clone() }
-        });
-        let mut arrivals = None;
-        let (hardware, provisional) = if card.is_some() {
-            arrivals =
-                lost_its_gpu.map(|hardware| (Ledger::in_results(&self.course.results()), histories.clone(), hardware));
-            (here, Some(Provisional::Emulated))
-        } else {
-            let hardware = lost_its_gpu.unwrap_or(here);
-            let other = recorded.filter(|recorded| *recorded != hardware && !options.retime);
-            (hardware, other.map(Provisional::OtherHardware))
-        };
-        if provisional.is_some() {
-            ledger = Ledger::in_results(
-                &self.provisional_results(&format!("{hardware} {card:?} {}", env!("CARGO_PKG_VERSION")))?,
-            );
-            _locks.push(ledger.lock(&task.name, self.observer)?);
-            histories = ledger.histories(&task.name, roster)?;
-        }
-        let retime = ledger.retime_began(&task.name).or(options.retime.then_some(options.started));
+        let (mut destination, spec_hash) = (self.destination(task, options.retime)?, self.course.spec_hash(task));
+        let (book, hardware) = (&destination.book, destination.book.hardware.clone());
+        let retime = book.ledger.retime_began(&task.name).or(options.retime.then_some(options.started));
         if let Some(began) = retime.filter(|began| *began != options.started) {
             (self.observer)(Event::ResumingRetime(began));
         }
+        let journal = book.ledger.journal(&task.name, format!("{spec_hash} {hardware} {retime:?}"));
+        let (mut graded, due) = self.sort_out(task, book, (&journal, options.started), |attempt, last| {
+            (&last.source_hash, &last.spec_hash, &last.hardware) == (&attempt.source_hash, &spec_hash, &hardware)
+                && last.is_checked()
+                && retime.is_none_or(|began| last.graded >= began)
+                && !options.again.contains(&attempt.name)
+        })?;
 
-        let spec_hash = self.course.spec_hash(task);
-        let history = |submission: &Submission| histories.get(&submission.entrant).map_or(&[][..], Vec::as_slice);
-        let past = Past::new(self.course, task);
-        let attempts = self.course.submissions(task)?.into_par_iter().map(|submission| {
-            let history = history(&submission);
-            self.attempts(task, submission, history, &past, options.started)
-        });
-        let (mut graded, mut due) = (Vec::new(), Vec::new());
-        for attempt in attempts.collect::<Result<Vec<_>>>()?.into_iter().flatten() {
-            let stands = |last: &&Record| {
-                (&last.source_hash, &last.spec_hash, &last.hardware) == (&attempt.source_hash, &spec_hash, &hardware)
-                    && last.is_checked()
-                    && retime.is_none_or(|began| last.graded >= began)
-                    && !options.again.contains(&attempt.name)
-            };
-            match attempt.predecessor(history(&attempt.submission)).filter(stands) {
-                Some(_) if attempt.is_spare => {}
-                Some(last) => {
-                    graded.push(Graded { submission: attempt.submission, outcome: last.outcome.clone(), fresh: false });
-                }
-                None => due.push(attempt),
+        let mut fresh = Vec::new();
+        self.examine_all(task, &due, &graded, options.rounds, &journal, |attempt, outcome| {
+            if !attempt.is_spare {
+                fresh.push(Graded { submission: attempt.submission.clone(), outcome: outcome.clone(), fresh: true });
             }
-        }
-        // In order of arrival, so that an interrupted run leaves only later ones to arrive again.
-        due.sort_by_key(|attempt| (attempt.arrival.order(), attempt.submission.entrant.clone()));
-
-        let standing = graded.iter().filter(|each| !roster.has_withdrawn(&each.submission.entrant));
-        let standing =
-            standing.filter_map(|it| it.submission.entrant.group().map(String::from).zip(it.outcome.interval()));
-        let standing = Vec::from_iter(standing);
-        let rivals = Vec::from_iter(standing.iter().map(|(group, interval)| (group.as_str(), *interval)));
-        let journal = ledger.journal(&task.name, format!("{spec_hash} {hardware} {retime:?}"));
-        // A dry run gives the same answer every time.
-        let rounds = if card.is_some() { Rounds::exactly(1) } else { options.rounds };
-        self.examine_all(task, &due, &rivals, rounds, &journal, |attempt, outcome| {
             let record = Record {
                 format: ledger::FORMAT,
                 arrival: attempt.arrival,
@@ -135,34 +78,53 @@ impl Grader<'_> {
                 spec_hash: spec_hash.clone(),
                 hardware: hardware.clone(),
                 imported: None,
-                outcome: outcome.clone(),
+                outcome,
             };
-            if let Some((ledger, histories, hardware)) = &mut arrivals {
-                let last = histories.get(&attempt.submission.entrant).and_then(|history| attempt.predecessor(history));
-                if last.is_none_or(|last| last.source_hash != record.source_hash) {
-                    let waiting =
-                        Record { hardware: hardware.clone(), outcome: awaiting_gpu(outcome.seed), ..record.clone() };
-                    keep(ledger, histories, task, attempt, waiting)?;
-                }
-            }
-            if !attempt.is_spare {
-                graded.push(Graded { submission: attempt.submission.clone(), outcome, fresh: true });
-            }
-            keep(&ledger, &mut histories, task, attempt, record)
+            destination.record(task, attempt, record)
         })?;
         journal.end()?;
+
+        graded.extend(fresh);
         graded.sort_by(|a, b| a.submission.entrant.cmp(&b.submission.entrant));
+        let (mut histories, provisional) = (destination.book.histories, destination.provisional);
         if provisional.is_some() {
             histories.retain(|entrant, _| graded.iter().any(|each| each.submission.entrant == *entrant));
         }
         Ok(TaskResults { graded, board: Board::new(self.course, task, histories)?, provisional })
     }
 
+    /// Those whose last record `stands`, and then those that are due, in order of arrival.
+    fn sort_out<'t>(
+        &self,
+        task: &'t Task,
+        book: &Book,
+        arrivals: (&Journal, Timestamp),
+        stands: impl Fn(&Attempt, &Record) -> bool,
+    ) -> Result<(Vec<Graded>, Vec<Attempt<'t>>)> {
+        let past = Past::new(self.course, task);
+        let attempts = self.course.submissions(task)?.into_par_iter().map(|submission| {
+            let history = book.histories.get(&submission.entrant).map_or(&[][..], Vec::as_slice);
+            self.attempts(task, submission, history, &past, arrivals)
+        });
+        let (mut graded, mut due) = (Vec::new(), Vec::new());
+        for attempt in attempts.collect::<Result<Vec<_>>>()?.into_iter().flatten() {
+            match book.last_before(&attempt).filter(|last| stands(&attempt, last)) {
+                Some(_) if attempt.is_spare => {}
+                Some(last) => {
+                    graded.push(Graded { submission: attempt.submission, outcome: last.outcome.clone(), fresh: false });
+                }
+                None => due.push(attempt),
+            }
+        }
+        due.sort_by_key(|attempt| (attempt.arrival.order(), attempt.submission.entrant.clone()));
+        Ok((graded, due))
+    }
+
     fn examine_all(
         &self,
         task: &Task,
         due: &[Attempt],
-        recorded: &[Rival],
+        standing: &[Graded],
         rounds: Rounds,
         journal: &Journal,
         mut examined: impl FnMut(&Attempt, Outcome) -> Result<()>,
@@ -170,44 +132,21 @@ impl Grader<'_> {
         if due.is_empty() {
             return Ok(());
         }
-        let (scope, values) = (Scope::grade(task, rounds), Values::new(task, self.seed));
+        journal.add_arrivals(due.iter().map(|attempt| (attempt.subject(), attempt.arrival.seen)))?;
+        // A dry run gives the same answer every time.
+        let scope = Scope::grade(task, if self.card_for(task).is_some() { Rounds::exactly(1) } else { rounds });
         let named: Vec<_> = due.iter().map(|attempt| (attempt.name.as_str(), &attempt.sources)).collect();
-        let subject = |it: &Attempt| format!("{:?} {} {}", it.submission.entrant.group(), it.name, it.source_hash);
-        let (mut all, mut kept) = (self.screen(&values, &named, &scope)?, journal.read());
+        let values = Values::new(task, self.seed);
+        let mut all = self.screen(&values, &named, &scope)?;
         for (each, attempt) in all.iter_mut().zip(due) {
             each.group = attempt.submission.entrant.group().filter(|_| !attempt.is_spare);
-            each.rounds = kept.remove(&subject(attempt)).unwrap_or_default();
+            each.resume(journal.rounds(&attempt.subject()), &scope);
         }
-        self.take_turns(task, &mut all, recorded, &scope, |at, step| match step {
-            Step::Timed(calls) => journal.add(subject(&due[at]), calls),
+        let present = standing.iter().filter(|each| !self.course.roster.has_withdrawn(&each.submission.entrant));
+        let recorded = present.filter_map(|it| it.submission.entrant.group().zip(Interval::of(&it.outcome.samples)));
+        self.take_turns(task, &mut all, &Vec::from_iter(recorded), &scope, |at, step| match step {
+            Step::Timed(calls) => journal.add_round(due[at].subject(), calls),
             Step::Done(outcome) => examined(&due[at], *outcome),
         })
     }
-
-    /// Results on other hardware are kept too, but in the cache.
-    fn provisional_results(&self, machine: &str) -> Result<PathBuf> {
-        let key = folders::key(&[self.course.root.as_os_str().as_encoded_bytes(), machine.as_bytes()]);
-        Ok(folders::cache()?.join(format!("provisional-{}", ledger::FORMAT)).join(key))
-    }
-}
-
-/// What the ledger holds in place of an emulated outcome.
-fn awaiting_gpu(seed: u64) -> Outcome {
-    let finding = Finding::new(Kind::Unsupported, "it arrived while the grading machine had no GPU")
-        .help("grade again with the GPU");
-    Outcome { findings: vec![finding], ..Outcome::bare(Verdict::NotChecked, seed) }
-}
-
-/// One record holds a place in the order of arrival, however often the machine fails it after that.
-fn keep(ledger: &Ledger, histories: &mut Histories, task: &Task, attempt: &Attempt, record: Record) -> Result<()> {
-    let history = histories.entry(attempt.submission.entrant.clone()).or_default();
-    if attempt
-        .predecessor(history)
-        .is_some_and(|last| !last.is_checked() && !record.is_checked() && last.source_hash == record.source_hash)
-    {
-        return Ok(());
-    }
-    ledger.append(&task.name, &attempt.submission.entrant, &record)?;
-    history.push(record);
-    Ok(())
 }

@@ -1,8 +1,9 @@
 //! Joins the parts: builds submissions, has them judged, and keeps the ledger up to date.
 
+mod attempts;
 mod bench;
+mod destination;
 pub mod doctor;
-mod due;
 mod examination;
 mod grade;
 pub mod lint;
@@ -15,13 +16,14 @@ mod turns;
 use std::sync::OnceLock;
 
 pub use bench::{BenchOptions, Contender};
-pub use grade::{GradeOptions, Graded, Provisional, TaskResults};
+pub use destination::Provisional;
+pub use grade::{GradeOptions, Graded, TaskResults};
 pub use scope::Scope;
 use turns::Step;
 
 use crate::build::{Interpreter, Origin, Sources, Toolkit};
+use crate::card::Card;
 use crate::course::Course;
-use crate::emulator::card::Card;
 use crate::error::{Error, IoContext, Result};
 use crate::events::Observer;
 use crate::gpu::{self, Gpu};

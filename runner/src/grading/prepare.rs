@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Grader, Scope, Target};
+use super::{Grader, Named, Scope, Target};
 use crate::build::{self, Bounds, Compiler, Interpreter, Script, Sources, Toolkit, Watcher, Watching};
 use crate::emulator::Settings;
 use crate::error::Result;
@@ -12,8 +12,8 @@ use crate::judge::{self, Program};
 use crate::machine::lock::Lock;
 use crate::outcome::{Device, Finding, Halt, Kind};
 use crate::sandbox::Sandbox;
-use crate::spec::{Language, Task};
-use crate::worker::{Code, Launch, Scrutiny};
+use crate::spec::{Entry, Language, Task};
+use crate::worker::{Code, Launch, Scrutiny, Standby};
 
 /// What CUDA is built for when no GPU that the toolkit knows can be asked.
 const DEFAULT_ARCHITECTURE: u32 = 80;
@@ -76,72 +76,85 @@ impl Grader<'_> {
         Watcher::build(watching, &compiler, self.present_toolkit().as_ref(), python)
     }
 
-    /// With the sandbox that it runs in. `toolchain` is set as soon as it is known.
-    fn code(
+    fn runnable_script(&self, task: &Task, sources: &Sources) -> Result<Script, Halt> {
+        let script = self.script(task, sources)?;
+        if let Target::Emulator(_) = self.target()? {
+            let finding = Finding::new(Kind::Unsupported, "it parses, but was not run: Python needs a real GPU")
+                .note("its packages talk to the NVIDIA driver themselves, and the emulator runs only what nvcc builds from a `.cu` file");
+            return Err(finding.help("check it on a machine with an NVIDIA GPU").into());
+        }
+        for package in &sources.needs.packages {
+            script
+                .try_package(package)
+                .map_err(|error| Finding { kind: Kind::Unsupported, ..Finding::of_machine(error) })?;
+        }
+        Ok(script)
+    }
+
+    fn launch(&self, task: &Task, entry: &Entry, scope: &Scope, code: Code, sandbox: Sandbox) -> Launch {
+        let (limits, largest_call) =
+            (self.course.limits(task), scope.all_cases(task).map(|case| judge::call_bytes(entry, case)).max());
+        let card = self.card_for(task).filter(|_| entry.language == Language::Cuda);
+        Launch {
+            code,
+            sandbox,
+            scrutiny: Scrutiny::None,
+            gpu_bytes: largest_call.filter(|_| entry.language.needs_gpu()),
+            emulator: card.map(|&card| Settings { card, explains: scope.explains, is_dry: false }),
+            // Only Python compiles while it runs.
+            compile_limit: if entry.language == Language::Python { limits.compile() } else { Duration::ZERO },
+            threads: self.course.threads(),
+            call_limit: limits.call(),
+        }
+    }
+
+    /// With a worker that opened the GPU during the build. `toolchain` is set as soon as it is known.
+    fn program<'s>(
         &self,
         task: &Task,
-        sources: &Sources,
+        (who, sources): (&'s str, &Sources<'s>),
         scope: &Scope,
         toolchain: &mut Option<String>,
-    ) -> Result<(Code, Sandbox), Halt> {
-        if sources.entry.language == Language::Python {
+    ) -> Result<(Program<'s>, Option<Standby>), Halt> {
+        let (entry, _share) = (sources.entry, Lock::share_machine(self.observer)?);
+        let with_code = |code, sandbox| {
+            let launch = self.launch(task, entry, scope, code, sandbox);
+            let watcher = launch.is_on_gpu().then(|| self.watcher(Watching::Launches, task, entry.language));
+            Program { who, entry, launch, watcher }
+        };
+        if entry.language == Language::Python {
             *toolchain = Some(format!("Python {}", self.interpreter()?.version));
-            let script = self.script(task, sources)?;
-            if let Target::Emulator(_) = self.target()? {
-                let finding = Finding::new(Kind::Unsupported, "it parses, but was not run: Python needs a real GPU")
-                    .note("its packages talk to the NVIDIA driver themselves, and the emulator runs only what nvcc builds from a `.cu` file");
-                return Err(finding.help("check it on a machine with an NVIDIA GPU").into());
-            }
-            for package in &sources.needs.packages {
-                script
-                    .try_package(package)
-                    .map_err(|error| Finding { kind: Kind::Unsupported, ..Finding::of_machine(error) })?;
-            }
-            let sandbox = script.sandbox();
-            return Ok((Code::Script(Arc::new(script)), sandbox));
+            let script = Arc::new(self.runnable_script(task, sources)?);
+            return Ok((with_code(Code::Script(script.clone()), script.sandbox()), None));
         }
         let compiler = self.compiler(task, sources, scope)?;
         *toolchain = Some(compiler.description.clone());
-        let _share = Lock::share_machine(self.observer)?;
-        let built = build::build(sources, &compiler)?;
+        let library_folder = compiler.toolkit.map(|toolkit| toolkit.libraries.clone());
+        let mut program = with_code(
+            Code::Library { built: None, library_folder: library_folder.clone() },
+            compiler.bounds.sandbox.clone(),
+        );
+        let standby = program.launch.is_on_gpu().then(|| Standby::start(&program.watched().launch).ok()).flatten();
+        program.launch.code = Code::Library { built: Some(build::build(sources, &compiler)?), library_folder };
         if let Some(toolkit) = compiler.toolkit
             && let Target::Gpu(gpu) = self.target()?
         {
             toolkit.require_fit(gpu)?;
         }
-        let library_folder = compiler.toolkit.map(|toolkit| toolkit.libraries.clone());
-        Ok((Code::Library { built, library_folder }, compiler.bounds.sandbox))
+        Ok((program, standby))
     }
 
     pub(super) fn prepare<'s>(
         &self,
         task: &Task,
-        who: &'s str,
-        sources: &'s Result<Sources<'s>, Halt>,
+        (who, sources): Named<'s>,
         scope: &Scope,
-    ) -> Prepared<'s> {
+    ) -> (Prepared<'s>, Option<Standby>) {
         let mut toolchain = None;
-        let program = sources.as_ref().map_err(Clone::clone).and_then(|sources| {
-            let entry = sources.entry;
-            let largest_call = scope.all_cases(task).map(|case| judge::call_bytes(entry, case)).max();
-            let ((code, sandbox), limits) =
-                (self.code(task, sources, scope, &mut toolchain)?, self.course.limits(task));
-            let launch =
-                Launch {
-                    code,
-                    sandbox,
-                    scrutiny: Scrutiny::None,
-                    gpu_bytes: largest_call.filter(|_| entry.language.needs_gpu()),
-                    emulator: (self.card_for(task).filter(|_| entry.language == Language::Cuda))
-                        .map(|&card| Settings { card, explains: scope.explains, is_dry: false }),
-                    // Only Python compiles while it runs.
-                    compile_limit: if entry.language == Language::Python { limits.compile() } else { Duration::ZERO },
-                    threads: self.course.threads(),
-                    call_limit: limits.call(),
-                };
-            let watcher = launch.is_on_gpu().then(|| self.watcher(Watching::Launches, task, entry.language));
-            Ok(Program { who, entry, launch, watcher })
-        });
+        let built =
+            sources.as_ref().map_err(Clone::clone).and_then(|it| self.program(task, (who, it), scope, &mut toolchain));
+        let (program, standby) =
+            built.map_or_else(|halt| (Err(halt), None), |(program, standby)| (Ok(program), standby));
         let sources = sources.as_ref().ok();
         let language = sources.map(|sources| sources.entry.language);
         let device = match language.map_or(task.needs_gpu(), Language::needs_gpu).then(|| self.target()) {
@@ -150,6 +163,6 @@ impl Grader<'_> {
             Some(Ok(Target::Emulator(_))) if language != Some(Language::Python) => Device::Emulator,
             Some(_) => Device::None,
         };
-        Prepared { toolchain, device, sources, program }
+        (Prepared { toolchain, device, sources, program }, standby)
     }
 }

@@ -82,7 +82,7 @@ impl Grader<'_> {
     fn instrumented(&self, task: &Task, sources: &Sources, program: &Program, scope: &Scope) -> Result<Launch, Halt> {
         let (compiler, runtime) = self.compiler(task, sources, scope)?.checking_addresses()?;
         let _share = Lock::share_machine(self.observer)?;
-        let code = Code::Library { built: build::build(sources, &compiler)?, library_folder: None };
+        let code = Code::Library { built: Some(build::build(sources, &compiler)?), library_folder: None };
         Ok(Launch { code, scrutiny: Scrutiny::Addresses(runtime), ..program.launch.clone() })
     }
 }

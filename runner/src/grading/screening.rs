@@ -1,8 +1,7 @@
 //! Builds submissions and runs their cases side by side, while the values are made. Nothing here is timed.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Mutex, PoisonError, mpsc};
-use std::thread;
+use std::{iter, panic, thread};
 
 use super::examination::Examination;
 use super::{Grader, Named, Scope};
@@ -11,11 +10,10 @@ use crate::events::{Event, Phase};
 use crate::judge::{CALLS_IN_A_CASE, Judge, Values};
 use crate::machine::capacity;
 use crate::machine::lock::Lock;
+use crate::outcome::Kind;
 
-/// What a context, its libraries and a small case take of a GPU's memory, with room to spare.
-const GPU_BYTES_FOR_A_WORKER: u64 = 2 << 30;
-/// The driver opens the GPU for one process at a time, so more would only wait.
-const MOST_ON_A_GPU: usize = 8;
+/// What a submission takes meanwhile, of the host's memory and of the GPU's, with room to spare.
+const BYTES_FOR_EACH: u64 = 1 << 30;
 /// More compilers than this take too much memory to hold the benchmark's values beside them.
 const FEW_BUILDS: usize = 4;
 
@@ -35,14 +33,32 @@ impl Grader<'_> {
             is_wanted.store(all.iter().flatten().any(|each| each.passing().is_some()), Ordering::Relaxed);
             all
         })?;
-        // No submission answers for another that took the processor or the memory.
-        for each in all.iter_mut().filter(|_| submissions.len() > 1) {
-            let program = each.prepared.program.as_ref();
-            if program.is_ok_and(|program| each.findings.iter().any(|finding| program.could_be_crowded(finding))) {
-                each.check_cases(scope)?;
+        all.iter_mut().filter(|_| submissions.len() > 1).try_for_each(|each| self.check_alone(values, each, scope))?;
+        Ok(all)
+    }
+
+    /// No submission answers for another that took the processor or the memory.
+    fn check_alone(&self, values: &Values, each: &mut Examination, scope: &Scope) -> Result<()> {
+        let Ok(program) = &each.prepared.program else { return Ok(()) };
+        let Some(doubted) = each.findings.iter().find(|it| program.could_be_crowded(it)).cloned() else {
+            return Ok(());
+        };
+        let case = scope.cases.iter().find(|case| doubted.case.as_ref() == Some(&case.label));
+        if let Some(case) = case.filter(|_| doubted.is_error()) {
+            let again = Judge::new(values, self.observer).check(program, &[case], true, None)?;
+            if again.iter().any(|it| it.is_error() && it.kind == doubted.kind) {
+                return Ok(());
             }
         }
-        Ok(all)
+        each.check_cases(scope, None)?;
+        if each.passing().is_some() && !matches!(doubted.kind, Kind::Timeout | Kind::Machine) {
+            let finding =
+                doubted.note("this happened while other submissions ran beside it, and not when it ran alone");
+            each.findings.push(
+                finding.help("unless they took all the memory, look for a race or a value that is never set").warning(),
+            );
+        }
+        Ok(())
     }
 
     fn make_ahead(&self, values: &Values, builds: usize, scope: &Scope, is_wanted: &AtomicBool) {
@@ -63,35 +79,22 @@ impl Grader<'_> {
         submissions: &[Named<'a>],
         scope: &Scope,
     ) -> Result<Vec<Examination<'a>>> {
-        let (task, next, (built, waiting)) = (values.task, &AtomicUsize::new(0), mpsc::channel());
-        let build = |built: mpsc::Sender<_>| {
-            while let Some((at, &(who, sources))) =
-                submissions.iter().enumerate().nth(next.fetch_add(1, Ordering::Relaxed))
-            {
-                (self.observer)(Event::Working(who, "compiling"));
-                let _ = built.send((at, self.prepare(task, who, sources, scope)));
-            }
+        let (task, next) = (values.task, AtomicUsize::new(0));
+        let examine = |(at, &named): (usize, &Named<'a>)| {
+            (self.observer)(Event::Working(named.0, "compiling"));
+            let (prepared, standby) = self.prepare(task, named, scope);
+            let mut examination = Examination::new(prepared, Judge::new(values, self.observer));
+            let checked = examination.check_cases(scope, standby);
+            (self.observer)(Event::StepDone);
+            (at, checked.map(|()| examination))
         };
-        let waiting = Mutex::new(waiting);
-        let check = || {
-            let arrivals = std::iter::from_fn(|| waiting.lock().unwrap_or_else(PoisonError::into_inner).recv().ok());
-            Vec::from_iter(arrivals.map(|(at, prepared)| {
-                let mut examination = Examination::new(prepared, Judge::new(values, self.observer));
-                let checked = examination.check_cases(scope);
-                (self.observer)(Event::StepDone);
-                (at, checked.map(|()| examination))
-            }))
-        };
+        let take = || submissions.iter().enumerate().nth(next.fetch_add(1, Ordering::Relaxed));
+        let memories = [capacity::available_memory(), self.gpu_memory_for(task)].into_iter().flatten();
+        let width = memories.map(|bytes| (bytes / BYTES_FOR_EACH) as usize).fold(capacity::cores(), usize::min);
         let mut all: Vec<_> = thread::scope(|threads| {
-            let builders = capacity::cores().min(submissions.len());
-            std::iter::repeat_n(built, builders).for_each(|built| drop(threads.spawn(move || build(built))));
-            let on_gpu = |bytes: u64| ((bytes / GPU_BYTES_FOR_A_WORKER) as usize).clamp(1, MOST_ON_A_GPU);
-            let checkers = self.gpu_memory_for(task).map_or(builders, on_gpu).min(builders);
-            let checkers = Vec::from_iter((0..checkers).map(|_| threads.spawn(check)));
-            checkers
-                .into_iter()
-                .flat_map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-                .collect()
+            let start = |_| threads.spawn(|| Vec::from_iter(iter::from_fn(take).map(examine)));
+            let started = Vec::from_iter((0..width.max(1).min(submissions.len())).map(start));
+            started.into_iter().flat_map(|it| it.join().unwrap_or_else(|panic| panic::resume_unwind(panic))).collect()
         });
         all.sort_by_key(|(at, _)| *at);
         all.into_iter().map(|(_, examination)| examination).collect()

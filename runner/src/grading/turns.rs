@@ -4,15 +4,11 @@ use super::examination::Examination;
 use super::{Grader, Scope};
 use crate::error::Result;
 use crate::events::{Event, Phase};
-use crate::machine::folders;
+use crate::hash;
 use crate::outcome::Outcome;
 use crate::spec::Task;
 use crate::timing::Interval;
-use crate::worker::{Launch, Relay};
-
-/// A GPU with room for so many copies of a call's arrays has room for three workers, even ones that free nothing.
-const COPIES_FOR_A_RELAY: u64 = 16;
-const BYTES_OF_A_CONTEXT: u64 = 256 << 20;
+use crate::worker::{Launch, Relay, room_to_share};
 
 /// A time that competes for a position in a group.
 pub type Rival<'a> = (&'a str, Interval);
@@ -33,9 +29,7 @@ impl Grader<'_> {
         scope: &Scope,
         mut tell: impl FnMut(usize, Step) -> Result<()>,
     ) -> Result<()> {
-        let (mut relay, mut concluded) = (Relay::new(self.has_room_for_relay(task, all)), 0);
-        // Rounds that an interrupted run left count, but one must be made here for the rules to be judged.
-        all.iter_mut().for_each(|each| each.rounds.truncate(scope.rounds.least.saturating_sub(1)));
+        let (mut relay, mut concluded) = (Relay::default(), 0);
         let mut conclude = |all: &mut [Examination], tell: &mut dyn FnMut(usize, Step) -> Result<()>, is_last: bool| {
             while let Some(each) = all.get_mut(concluded).filter(|each| is_last || !may_go_on(each, scope)) {
                 tell(concluded, Step::Done(Box::new(self.conclude(task, each, scope)?)))?;
@@ -49,10 +43,11 @@ impl Grader<'_> {
             if turns.is_empty() {
                 break;
             }
-            (self.observer)(Event::Phase { task: &task.name, phase: Phase::Round(number), steps: turns.len() });
+            (self.observer)(Event::Phase { task: &task.name, phase: Phase::Turns(number), steps: turns.len() });
             for (turn, &at) in turns.iter().enumerate() {
                 let next = turns.get(turn + 1).map(|&next| &all[next]);
                 let next = next.and_then(|next| Some(next.judge.launch_for_round(next.passing()?)));
+                let next = next.filter(|next| self.may_start_ahead(task, next));
                 if let Some(calls) = self.take_turn(&mut all[at], scope, &mut relay, next.as_ref())? {
                     tell(at, Step::Timed(calls))?;
                 }
@@ -67,9 +62,11 @@ impl Grader<'_> {
     fn turns(&self, all: &[Examination], recorded: &[Rival], scope: &Scope, number: usize) -> Vec<usize> {
         let going_on = || (0..all.len()).filter(|&at| may_go_on(&all[at], scope));
         let count = |at: &usize| all[*at].rounds.len();
-        let mut turns: Vec<_> = match going_on().map(|at| count(&at)).min() {
-            Some(fewest) if fewest < scope.rounds.least => going_on().filter(|at| count(at) == fewest).collect(),
-            _ => {
+        // Rounds that an interrupted run left count, but the rules are judged by one that is made here.
+        let owed = || going_on().filter(|at| count(at) < scope.rounds.least || !all[*at].has_had_turn);
+        let mut turns: Vec<_> = match owed().map(|at| count(&at)).min() {
+            Some(fewest) => owed().filter(|at| count(at) == fewest).collect(),
+            None => {
                 let rival = |each: &'_ Examination| each.passing().and(Interval::of(&each.samples()));
                 let rivals = all.iter().map(|each| each.group.zip(rival(each)));
                 let rivals = Vec::from_iter(rivals.chain(recorded.iter().copied().map(Some)));
@@ -78,7 +75,7 @@ impl Grader<'_> {
         };
         // Nobody always follows the same neighbour. The first pass keeps the order in which outcomes are told.
         if number > 1 {
-            turns.sort_by_cached_key(|at| folders::key(&[format!("{} {number} {at}", self.seed).as_bytes()]));
+            turns.sort_by_cached_key(|at| hash::of(&[format!("{} {number} {at}", self.seed).as_bytes()]));
         }
         turns
     }
@@ -98,6 +95,8 @@ impl Grader<'_> {
             (self.observer)(Event::Working(program.who, "at the benchmark size"));
             each.judge.round(program, scope.calls_in_a_round, relay, next)
         };
+        each.has_had_turn = true;
+        each.group.take_if(|_| ran.is_ok() && each.judge.has_broken_rule(program, scope.shown));
         match ran {
             Ok(calls) => each.rounds.push(calls),
             Err(halt) => return each.fail(halt).map(|()| None),
@@ -105,15 +104,15 @@ impl Grader<'_> {
         Ok(each.rounds.last().map(Vec::as_slice).filter(|calls| !calls.is_empty()))
     }
 
-    fn has_room_for_relay(&self, task: &Task, all: &[Examination]) -> bool {
-        let largest = all.iter().filter_map(|each| each.passing()?.launch.gpu_bytes).max().unwrap_or(0) as u64;
-        self.gpu_memory_for(task).is_none_or(|memory| memory >= COPIES_FOR_A_RELAY * (largest + BYTES_OF_A_CONTEXT))
+    /// A dry run starts a worker of its own, and a small GPU has no memory for one that only waits.
+    fn may_start_ahead(&self, task: &Task, launch: &Launch) -> bool {
+        let memories = self.gpu_memory_for(task).zip(room_to_share(launch));
+        launch.emulator.is_none() && memories.is_none_or(|(memory, needed)| memory >= needed)
     }
 }
 
 fn may_go_on(each: &Examination, scope: &Scope) -> bool {
-    let most = if each.group.is_some() { scope.rounds.most } else { scope.rounds.least };
-    each.passing().is_some() && each.rounds.len() < most
+    each.passing().is_some() && each.rounds.len() < each.most_rounds(scope)
 }
 
 fn is_too_close(at: usize, rivals: &[Option<Rival>]) -> bool {

@@ -80,22 +80,15 @@ impl Judge<'_> {
     ) -> Result<Vec<f64>, Halt> {
         let (case, mut worker) = (&self.task.bench, None);
         let warming = &program.with(self.launch_for_round(program));
-        let standby = standby.map_or_else(|| Standby::start(&warming.launch), Ok)?;
-        let was_crowded = relay.stir(next);
-        let mut warm_up = Worker::load(standby, &warming.launch, program.entry).and_then(|loaded| {
-            worker = Some(loaded);
-            self.run(warming, case, &data[..1], &mut worker)
-        });
+        self.standby = Some(standby.map_or_else(|| Standby::start(&warming.launch), Ok)?);
+        relay.start_next(next);
+        let warm_up = self.run(warming, case, &data[..1], &mut worker);
         relay.settle();
-        if matches!(&warm_up, Err(Halt::Found(finding)) if was_crowded && program.could_be_crowded(finding)) {
-            drop(relay.take_standby());
-            warm_up = self.run(warming, case, &data[..1], &mut worker);
-        }
         let mut seconds = warm_up?;
         worker = worker.map(Worker::unwatch).transpose()?;
         seconds.extend(self.run_from(1, program, case, data, &mut worker)?);
         // Python's folder is about to be restored.
-        relay.retire(worker.filter(|_| program.launch.code.script().is_none()));
+        relay.retire(worker.filter(|_| program.launch.code.script().is_none()), next);
         Ok(seconds)
     }
 

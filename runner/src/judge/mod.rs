@@ -31,9 +31,9 @@ use crate::emulator::Settings;
 use crate::error::Result;
 use crate::events::{Event, Observer};
 use crate::machine::lock::Lock;
-use crate::outcome::{Emulation, Finding, Halt, Kind, Severity};
+use crate::outcome::{Emulation, Finding, Halt, Kind, Severity, Verdict};
 use crate::spec::{Case, Entry, Role, Task};
-use crate::worker::{Launch, Scrutiny, Worker};
+use crate::worker::{Launch, Scrutiny, Standby, Worker};
 
 pub const CALLS_IN_A_CASE: usize = 2;
 
@@ -62,7 +62,7 @@ impl Program<'_> {
     }
 
     /// The same, for calls that are not timed.
-    fn watched(&self) -> Self {
+    pub fn watched(&self) -> Self {
         let scrutiny = self.watcher.clone().and_then(Result::ok).map_or(Scrutiny::None, Scrutiny::Watcher);
         self.with(Launch { scrutiny, ..self.launch.clone() })
     }
@@ -87,19 +87,39 @@ pub struct Judge<'a> {
     conduct: Conduct,
     warnings: Vec<Finding>,
     oversized_launch: Option<String>,
+    /// Wrong answers to advisory cases. Another like them needs no process of its own.
+    tolerated: Vec<Finding>,
+    /// The next worker, if it has been started.
+    standby: Option<Standby>,
 }
 
 impl<'a> Judge<'a> {
     pub fn new(values: &'a Values<'a>, observer: Observer<'a>) -> Self {
-        let (conduct, warnings) = Default::default();
-        Self { task: values.task, values, observer, tally: None, conduct, warnings, oversized_launch: None }
+        let (conduct, warnings, tolerated, standby) = Default::default();
+        Self {
+            task: values.task,
+            values,
+            observer,
+            tally: None,
+            conduct,
+            warnings,
+            oversized_launch: None,
+            tolerated,
+            standby,
+        }
     }
 
-    /// Cases share a process until one fails. Advisory ones run only if the required ones pass.
-    pub fn check(&mut self, program: &Program, cases: &[&Case], stop_at_first: bool) -> Result<Vec<Finding>> {
+    /// Cases share a process until one fails in a new way. Advisory ones run only if the required ones pass.
+    pub fn check(
+        &mut self,
+        program: &Program,
+        cases: &[&Case],
+        stop_at_first: bool,
+        standby: Option<Standby>,
+    ) -> Result<Vec<Finding>> {
         let mut findings: Vec<Finding> = Vec::new();
         let program = &program.watched();
-        (self.conduct, self.warnings, self.oversized_launch) = Default::default();
+        *self = Self { standby, ..Self::new(self.values, self.observer) };
         self.conduct.unwatched = program.watcher.clone().and_then(Result::err);
         self.tally = program.launch.emulator.map(|Settings { card, explains, .. }| {
             let emulation = Emulation { card: card.name(), ..Emulation::default() };
@@ -132,6 +152,7 @@ impl<'a> Judge<'a> {
                 break;
             }
         }
+        self.standby = None;
         if !findings.iter().any(Finding::is_error) {
             findings.extend(self.tally.as_ref().and_then(|tally| tally.nothing_proven(cases)));
         }
@@ -143,6 +164,11 @@ impl<'a> Judge<'a> {
         [std::mem::take(&mut self.warnings), self.conduct.findings(self.task, program, shown)].concat()
     }
 
+    /// By what it has shown so far.
+    pub fn has_broken_rule(&self, program: &Program, shown: Shown) -> bool {
+        self.conduct.findings(self.task, program, shown).iter().any(Finding::is_error)
+    }
+
     /// What the emulator did with the submission, and its warnings.
     pub fn take_emulation(&mut self) -> Option<(Emulation, Vec<Finding>)> {
         self.tally.take().map(|tally| (tally.emulation, tally.warnings))
@@ -150,29 +176,38 @@ impl<'a> Judge<'a> {
 
     fn check_case(&mut self, program: &Program, case: &Case, worker: &mut Option<Worker>) -> Result<Option<Finding>> {
         let shared = worker.is_some();
-        let mut attempt = || -> Result<_> {
-            let ran = self
-                .values
-                .of(case, CALLS_IN_A_CASE)
-                .map_err(Halt::from)
-                .and_then(|data| self.run(program, case, &data, worker));
-            ran.err().map(Halt::into_finding).transpose()
-        };
-        match attempt()? {
-            // Buffers sized by the first call are within the rules, so the case gets a process of its own.
-            Some(first) if shared && !is_final(&first) => Ok(attempt()?.or_else(|| {
-                let warning = Finding::new(
-                    first.kind,
-                    "this case fails after other sizes in the same process, and passes in a fresh one",
-                );
-                let warning = warning
-                    .note(format!("after the others: {}", first.message))
-                    .help("if a buffer is kept between calls, resize it when the size changes; if none is, look for code that depends on an array's alignment, on memory that was never set, or on a race");
-                Some(Finding { case: first.case, log: first.log, after_other_cases: true, ..warning.warning() })
-            })),
-            first => Ok(first),
+        let Some(first) = self.attempt(program, case, worker)? else { return Ok(None) };
+        if worker.is_some() || is_final(&first) {
+            return Ok(Some(first));
+        }
+        if case.role == Role::Advisory && first.kind.verdict() == Verdict::TestFailed && self.tally.is_none() {
+            self.tolerated.push(first.clone());
+        }
+        if !shared {
+            return Ok(Some(first));
+        }
+        // Buffers sized by the first call are within the rules, so the case gets a process of its own.
+        match self.attempt(program, case, worker)? {
+            Some(again) if worker.is_some() => Ok(Some(Finding { log: first.log, ..again })),
+            Some(again) => Ok(Some(again)),
+            None => {
+                self.tolerated.clear();
+                Ok(Some(after_other_cases(first)))
+            }
         }
     }
+
+    fn attempt(&mut self, program: &Program, case: &Case, worker: &mut Option<Worker>) -> Result<Option<Finding>> {
+        let data = self.values.of(case, CALLS_IN_A_CASE).map_err(Halt::from);
+        data.and_then(|data| self.run(program, case, &data, worker)).err().map(Halt::into_finding).transpose()
+    }
+}
+
+fn after_other_cases(first: Finding) -> Finding {
+    let warning = Finding::new(first.kind, "this case fails after other sizes in the same process, and passes in a fresh one")
+        .note(format!("after the others: {}", first.message))
+        .help("if a buffer is kept between calls, resize it when the size changes; if none is, look for code that depends on an array's alignment, on memory that was never set, or on a race");
+    Finding { case: first.case, log: first.log, after_other_cases: true, ..warning.warning() }
 }
 
 /// Another case, or another process, would end in the same way.
@@ -184,18 +219,20 @@ fn is_alike(one: &Finding, other: &Finding) -> bool {
     (one.kind, one.severity, &one.help, one.line) == (other.kind, other.severity, &other.help, other.line)
 }
 
-/// One fault usually fails many cases, and looks a little different in each. It is told once, from a case that shows why.
-pub fn merge(findings: &mut Vec<Finding>, mut new: Finding) {
+/// One fault usually fails many cases, and looks a little different in each.
+fn is_same_fault(old: &Finding, new: &Finding) -> bool {
     let is_about_values = |finding: &Finding| {
         use Kind::*;
         matches!(finding.kind, WrongValues | Transposed | OperandsSwapped | LowPrecision | StaleOutput)
             && !finding.after_other_cases
     };
-    let is_same_fault = |old: &Finding| {
-        let both = old.severity == new.severity && is_about_values(old) && is_about_values(&new);
-        is_alike(old, &new) || (both && (old.kind == new.kind || old.is_vague || new.is_vague))
-    };
-    let Some(old) = findings.iter_mut().find(|old| is_same_fault(old)) else { return findings.push(new) };
+    let both = old.severity == new.severity && is_about_values(old) && is_about_values(new);
+    is_alike(old, new) || (both && (old.kind == new.kind || old.is_vague || new.is_vague))
+}
+
+/// Each fault is told once, from a case that shows why.
+pub fn merge(findings: &mut Vec<Finding>, mut new: Finding) {
+    let Some(old) = findings.iter_mut().find(|old| is_same_fault(old, &new)) else { return findings.push(new) };
     if old.is_vague && !new.is_vague {
         std::mem::swap(old, &mut new);
     }

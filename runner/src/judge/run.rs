@@ -2,14 +2,14 @@
 
 use super::data::CallData;
 use super::diagnosis::Asked;
-use super::{Ending, Judge, Program, call, emulated, inspect, warn_once, watched};
+use super::{Ending, Judge, Program, call, emulated, inspect, is_same_fault, warn_once, watched};
 use crate::emulator::Notice;
-use crate::outcome::{Finding, Halt, Kind};
+use crate::outcome::{Halt, Kind};
 use crate::spec::{Case, Role};
 use crate::worker::{Scrutiny, Worker};
 
 impl Judge<'_> {
-    /// Makes and checks each call. `kept` holds a worker afterwards only if all were right.
+    /// Makes and checks each call. `kept` holds a worker afterwards only if all were right, or one was wrong in a way that is tolerated.
     pub(super) fn run(
         &mut self,
         program: &Program,
@@ -29,7 +29,11 @@ impl Judge<'_> {
         data: &[CallData],
         kept: &mut Option<Worker>,
     ) -> Result<Vec<f64>, Halt> {
-        let mut worker = kept.take().map_or_else(|| Worker::start(&program.launch, program.entry), Ok)?;
+        let mut worker = match (kept.take(), self.standby.take()) {
+            (Some(worker), _) => worker,
+            (None, Some(standby)) => Worker::load(standby, &program.launch, program.entry)?,
+            (None, None) => Worker::start(&program.launch, program.entry)?,
+        };
         let is_watched = matches!(program.launch.scrutiny, Scrutiny::Watcher(_))
             && self.conduct.unwatched.is_none()
             && worker.unwatched.is_none();
@@ -50,6 +54,7 @@ impl Judge<'_> {
                     Some(finding) => Ending::Failed(finding),
                 }
             });
+            let has_returned = inspected.is_ok();
             let (elapsed, ending) = inspected.unwrap_or_else(|finding| (0.0, Ending::Failed(*finding)));
             let mut finding = match self.weigh(case, ending, number > 0, &mut worker) {
                 Ending::Right => {
@@ -71,7 +76,13 @@ impl Judge<'_> {
                     "this was call {call} at these sizes, each on new values; the earlier ones were right"
                 ));
             }
-            return Err(worker.end_with(Finding { case: Some(case.label.clone()), ..finding }).into());
+            finding.case = Some(case.label.clone());
+            let is_known = self.tolerated.iter().any(|known| is_same_fault(known, &finding));
+            if has_returned && case.role == Role::Advisory && is_known {
+                *kept = Some(worker);
+                return Err(finding.into());
+            }
+            return Err(worker.end_with(finding).into());
         }
         if self.task.rules.all().next().is_some() {
             self.conduct.imported(case, worker.imports());

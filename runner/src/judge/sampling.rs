@@ -1,6 +1,5 @@
 //! Repeats one case's call for `runner bench`, between two calls that are checked.
 
-use std::sync::Arc;
 use std::time::Instant;
 
 use super::data::CallData;
@@ -71,11 +70,6 @@ impl Judge<'_> {
             .get(splits.len() / 2)
             .copied()
             .ok_or_else(|| self.conduct.unwatched.take().unwrap_or_else(untraced))?)
-    }
-
-    pub(super) fn values_of(&self, case: &Case, calls: usize) -> Result<Arc<[CallData]>> {
-        let _share = Lock::share_machine(self.observer)?;
-        self.values.of(case, calls)
     }
 
     /// The second check is on new values. It catches code that went wrong, and perhaps fast, on the way.

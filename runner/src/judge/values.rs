@@ -4,9 +4,11 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use super::Judge;
 use super::data::CallData;
 use crate::error::Result;
 use crate::machine::capacity;
+use crate::machine::lock::Lock;
 use crate::spec::{Case, Task};
 
 /// Locked while they are made, so that a second caller waits for them.
@@ -57,5 +59,13 @@ impl<'a> Values<'a> {
         let made = made.map_err(|mistake| self.task.document.error(mistake))?;
         *shelf = (made.len() == calls).then(|| made.clone());
         Ok(made)
+    }
+}
+
+impl Judge<'_> {
+    /// For a caller that holds no lock on the machine.
+    pub(super) fn values_of(&self, case: &Case, calls: usize) -> Result<Arc<[CallData]>> {
+        let _share = Lock::share_machine(self.observer)?;
+        self.values.of(case, calls)
     }
 }

@@ -152,8 +152,11 @@ impl Row {
         };
         let pending = standing.is_checked() && (outdated || verdict == Verdict::NotChecked || !latest.is_checked());
         let (rounds, source_hash) = (standing.outcome.samples.len(), standing.source_hash.clone());
-        let measured =
-            seconds.and(standing.outcome.interval()).map(|interval| Measured { interval, rounds, source_hash });
+        let measured = seconds.and(Interval::of(&standing.outcome.samples)).map(|interval| Measured {
+            interval,
+            rounds,
+            source_hash,
+        });
         Self { verdict, seconds, measured, pending, imported: standing.imported.map(|it| it.row), ..self }
     }
 

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use super::published::{Published, PublishedRow, PublishedTotal};
 use super::{Arrival, FORMAT, Hardware, Imported, Ledger, Record, Standings, Total};
 use crate::course::Course;
+use crate::course::published::{Published, PublishedRow, PublishedTotal};
 use crate::document::{Document, Mistake};
 use crate::error::{Error, Result};
 use crate::events::Observer;

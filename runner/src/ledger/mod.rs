@@ -3,7 +3,6 @@
 mod board;
 pub mod import;
 mod journal;
-pub mod published;
 mod record;
 mod standings;
 mod ties;
@@ -15,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 pub use board::{Board, Row, latest_passed};
-pub use journal::Journal;
+pub use journal::{Journal, Subject};
 use rayon::prelude::*;
 pub use record::{Arrival, FORMAT, Hardware, Imported, Record};
 pub use standings::{Standings, Total};

@@ -53,6 +53,6 @@ impl Ledger {
 
     /// The caller holds the task's lock.
     pub fn journal(&self, task: &str, setting: String) -> Journal {
-        Journal { path: self.results.join(FOLDER).join(format!("{task}.rounds")), setting }
+        Journal::open(self.results.join(FOLDER).join(format!("{task}.journal")), setting)
     }
 }

@@ -127,12 +127,3 @@ pub fn shown(path: &Path) -> String {
     let relative = env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok()).unwrap_or(path);
     if relative.as_os_str().is_empty() { ".".into() } else { relative.display().to_string() }
 }
-
-/// A file name that stands for `parts`.
-pub fn key(parts: &[&[u8]]) -> String {
-    let mut hasher = blake3::Hasher::new();
-    for part in parts {
-        hasher.update(&part.len().to_le_bytes()).update(part);
-    }
-    hasher.finalize().to_hex()[..32].into()
-}

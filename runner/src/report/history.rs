@@ -3,7 +3,8 @@
 use super::escape::terminal as text;
 use super::tables::table;
 use super::{decision, interval, moment, place, result, score, seconds};
-use crate::ledger::{Board, Record, Row, published};
+use crate::course::published;
+use crate::ledger::{Board, Record, Row};
 
 pub const COLUMNS: [&str; 5] = ["Arrived", "Commit", "Result", "Hardware", "First finding"];
 

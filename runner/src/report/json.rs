@@ -6,6 +6,7 @@ use super::findings::Subject;
 use crate::error::Error;
 use crate::ledger::{Board, Row, Standings};
 use crate::spec::{Case, CaseOutput, Task};
+use crate::timing::Interval;
 
 const FORMAT: u32 = 1;
 
@@ -27,10 +28,12 @@ pub fn result(subject: &Subject) -> Value {
         .findings
         .iter()
         .map(|finding| merged(json!(finding), json!({ "repeat": subject.repeat(finding) })));
+    // One call, as `check` times, shows no spread.
+    let interval = Interval::of(&subject.outcome.samples).filter(|_| subject.outcome.samples.concat().len() > 1);
     let who = json!({ "task": subject.task, "student": subject.student, "group": subject.group });
     merged(
         merged(who, json!(subject.outcome)),
-        json!({ "interval": subject.outcome.interval(), "findings": findings.collect::<Value>() }),
+        json!({ "interval": interval, "findings": findings.collect::<Value>() }),
     )
 }
 

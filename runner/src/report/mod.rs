@@ -19,8 +19,9 @@ pub mod task;
 
 use jiff::Timestamp;
 
+use crate::course::published;
 use crate::course::{Override, Ties};
-use crate::ledger::{Board, Row, published};
+use crate::ledger::{Board, Row};
 use crate::spec::Task;
 
 /// Four decimals, or as many as three significant digits take.

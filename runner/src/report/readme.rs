@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::ledger::published::{prose_lines, starts_table};
+use crate::course::published::{prose_lines, starts_table};
 
 pub const BEGIN: &str = "<!-- `runner grade` rewrites from here. -->";
 pub const END: &str = "<!-- `runner grade` rewrites up to here. -->";

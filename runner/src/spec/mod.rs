@@ -30,8 +30,8 @@ pub use sizes::Geometry;
 pub use sweep::Axes;
 pub use values::Values;
 
+use crate::card::Card;
 use crate::document::{Document, Mistake};
-use crate::emulator::card::Card;
 use crate::error::{Error, Result};
 
 /// A JSON Schema of a spec, for editors.

@@ -55,9 +55,8 @@ fn the_hash_follows_only_what_can_change_a_verdict() {
 #[test]
 fn sizes_and_launches_follow_the_device_under_the_same_labels() {
     let task = load(GRID_STRIDE).unwrap();
-    let fitted = task
-        .on_device(&Properties { sm_count: 132, ..Properties::of(&crate::emulator::card::Card::default()) })
-        .unwrap();
+    let fitted =
+        task.on_device(&Properties { sm_count: 132, ..Properties::of(&crate::card::Card::default()) }).unwrap();
     assert_eq!(labels(&task), labels(&fitted));
     assert_eq!((task.cases[8].sizes["n"], fitted.cases[8].sizes["n"]), (108 * 2048 + 1, 132 * 2048 + 1));
     assert_eq!(fitted.cases[12].label, "n=611 <<<resident_threads // 256, 256>>>");

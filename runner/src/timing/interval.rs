@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::sampling::LEAST_DIFFERENCE;
 use super::{fastest_calls, ranked_time};
 
-/// How often an interval holds the median that endless rounds would give.
+/// How often an interval of five rounds or more holds the median that endless rounds would give.
 const CONFIDENCE: f64 = 0.9;
 /// An interval that spans less than this share of its time gains nothing from more rounds.
 const NARROW: f64 = 0.02;

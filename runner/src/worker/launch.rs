@@ -15,7 +15,8 @@ use crate::sandbox::Sandbox;
 #[derive(Clone)]
 pub enum Code {
     Library {
-        built: Built,
+        /// `None` while the compiler runs.
+        built: Option<Built>,
         /// Where the libraries that it links are.
         library_folder: Option<PathBuf>,
     },
@@ -25,7 +26,7 @@ pub enum Code {
 /// A program that starts the worker, with its arguments and its variables.
 pub type Tool = Arc<dyn Fn() -> Command + Send + Sync>;
 
-/// What looks on. Any of it slows a call, so a timed worker has none.
+/// What looks on. Any of it slows a call, so no timed call has any.
 #[derive(Clone, Default)]
 pub enum Scrutiny {
     #[default]
@@ -60,7 +61,7 @@ impl Code {
     }
 
     pub fn built(&self) -> Option<&Built> {
-        if let Self::Library { built, .. } = self { Some(built) } else { None }
+        if let Self::Library { built, .. } = self { built.as_ref() } else { None }
     }
 }
 
@@ -78,14 +79,16 @@ impl Launch {
         matches!(self.scrutiny, Scrutiny::Sanitizer(_) | Scrutiny::Profiler(..))
     }
 
-    pub(super) fn job(&self, scratch: &Path) -> Result<Job> {
+    /// It can read its `inbox` too.
+    pub(super) fn job(&self, scratch: &Path, inbox: Option<&Path>) -> Result<Job> {
         let mut command = match &self.code {
             Code::Script(script) => script.worker_command(),
             Code::Library { library_folder, .. } => process::own_command(WORKER_COMMAND, library_folder.as_deref()),
         };
         command.env("OMP_NUM_THREADS", self.threads.to_string());
         let library = self.code.built().map(|built| built.path.clone());
-        let sandbox = self.sandbox.clone().with_threads(self.threads).reading(library);
+        let sandbox =
+            self.sandbox.clone().with_threads(self.threads).reading(library).reading(inbox.map(PathBuf::from));
         match &self.scrutiny {
             Scrutiny::None => Ok(sandbox.confine(&command, scratch)),
             Scrutiny::Watcher(Watcher { library, cupti }) => {

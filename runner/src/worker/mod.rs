@@ -19,6 +19,7 @@ mod placing;
 mod protocol;
 mod relay;
 mod sampling;
+mod standby;
 
 use std::hash::{BuildHasher, RandomState};
 use std::time::{Duration, Instant};
@@ -31,7 +32,8 @@ use link::{Link, SETUP_LIMIT};
 pub use memory::Memory;
 pub use protocol::{Extent, Parameter, Seen};
 use protocol::{Reply, Request};
-pub use relay::{Relay, Standby};
+pub use relay::{Relay, room_to_share};
+pub use standby::Standby;
 use tempfile::TempDir;
 
 use crate::build::Watcher;
@@ -102,7 +104,7 @@ pub struct Worker {
     compile_limit: Duration,
     /// Added to the limit until a call has returned.
     grace: Duration,
-    _folder: TempDir,
+    _folders: (TempDir, Option<TempDir>),
 }
 
 impl Worker {
@@ -111,9 +113,10 @@ impl Worker {
     }
 
     /// `standby` was started with `launch`.
-    pub fn load(standby: Standby, launch: &Launch, entry: &Entry) -> Result<Self, Halt> {
-        let path = launch.code.built().map_or_else(|| entry.file.clone().into(), |built| built.path.clone());
-        let ((mut link, folder), mut arena, mut grace) = (standby.ready()?, None, Duration::ZERO);
+    pub fn load(mut standby: Standby, launch: &Launch, entry: &Entry) -> Result<Self, Halt> {
+        let path = launch.code.built().map_or_else(|| Ok(entry.file.clone().into()), |built| standby.deliver(built))?;
+        standby.wait()?;
+        let (Standby { mut link, scratch, inbox, .. }, mut arena, mut grace) = (standby, None, Duration::ZERO);
         let Launch { mut call_limit, compile_limit, .. } = *launch;
         if let Some((bytes, settings)) = launch.gpu_bytes.zip(launch.emulator) {
             link.set_up(&Request::Emulate(settings))?;
@@ -122,7 +125,7 @@ impl Worker {
         } else if let Some(bytes) = launch.gpu_bytes {
             let hold = || match launch.is_under_tool() {
                 true => Arena::in_worker(&mut link, bytes),
-                false => Arena::new(&mut link, bytes, folder.path()),
+                false => Arena::new(&mut link, bytes, scratch.path()),
             };
             arena = entry.form.on_device().then(hold).transpose()?;
             grace = FIRST_USE_OF_GPU;
@@ -138,7 +141,7 @@ impl Worker {
             call_limit,
             compile_limit,
             grace,
-            _folder: folder,
+            _folders: (scratch, inbox),
         };
 
         let load =

@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use super::specials::SPECIALS;
 use super::{FIRST_CONSTANT, Instruction, Operation, Program, Routine, Slot, ZERO, order};
+use crate::card::RESERVED_SHARED_BYTES;
 use crate::emulator::WARP;
 use crate::emulator::arithmetic::{Apply, Flow, all_lanes};
-use crate::emulator::card::RESERVED_SHARED_BYTES;
 use crate::emulator::memory::races::Touch;
 use crate::emulator::memory::windows;
 use crate::emulator::ptx::{Function, Module, Operand, Space, Statement, Type, Variable};

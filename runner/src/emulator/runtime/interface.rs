@@ -8,7 +8,7 @@ use super::copies::{Caller, Copy, Span};
 use super::kernels::{self, Attributes};
 use super::refusals::Refusal;
 use super::{Code, Runtime, Status, blas, with};
-use crate::emulator::card::Card;
+use crate::card::Card;
 use crate::emulator::fatbin::{self, Fatbin};
 use crate::emulator::memory::Home;
 use crate::emulator::trace::{self, Trace};

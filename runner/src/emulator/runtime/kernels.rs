@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::refusals::{Refusal, check_launch};
 use super::{Code, Runtime, Status};
-use crate::emulator::card::Card;
+use crate::card::Card;
 use crate::emulator::execute::{self, Launch};
 use crate::emulator::fatbin::Fatbin;
 use crate::emulator::memory::region::{INITIALISED, Name};

@@ -3,8 +3,8 @@
 use super::copies::Caller;
 use super::kernels::{Attributes, Request};
 use super::{Code, Runtime};
+use crate::card::{Card, MAX_BLOCK, MAX_GRID, MAX_LOCAL_BYTES, REGISTERS};
 use crate::emulator::Notice;
-use crate::emulator::card::{Card, MAX_BLOCK, MAX_GRID, MAX_LOCAL_BYTES, REGISTERS};
 use crate::emulator::trace::Trace;
 use crate::outcome::{Finding, Kind};
 

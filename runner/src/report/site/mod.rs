@@ -6,8 +6,8 @@ mod pages;
 use super::html::Html;
 use rayon::prelude::*;
 
+use crate::hash;
 use crate::ledger::Standings;
-use crate::machine::folders;
 use crate::spec::Task;
 
 const PAGE: &str = include_str!("../../../glue/site/page.html");
@@ -69,6 +69,6 @@ fn slug(names: &[&str]) -> String {
     format!(
         "{}~{}",
         readable.trim_start_matches('.'),
-        &folders::key(&Vec::from_iter(names.iter().map(|it| it.as_bytes())))[..12]
+        &hash::of(&Vec::from_iter(names.iter().map(|it| it.as_bytes())))[..12]
     )
 }

@@ -12,7 +12,8 @@ use crate::course::git::{Commit, Git};
 use crate::course::past::Past;
 use crate::error::Result;
 use crate::events::Event;
-use crate::ledger::{Arrival, Record};
+use crate::hash;
+use crate::ledger::{Arrival, Journal, Record, Subject};
 use crate::machine::folders;
 use crate::outcome::Halt;
 use crate::spec::Task;
@@ -30,6 +31,10 @@ pub(super) struct Attempt<'t> {
 }
 
 impl Attempt<'_> {
+    pub fn subject(&self) -> Subject {
+        Subject::new(&self.submission.entrant, &self.source_hash)
+    }
+
     /// The last record from the same side of the deadline.
     pub fn predecessor<'r>(&self, history: &'r [Record]) -> Option<&'r Record> {
         history.iter().rfind(|record| record.is_late(self.deadline) == self.arrival.is_late(self.deadline))
@@ -44,12 +49,14 @@ impl Grader<'_> {
         submission: Submission,
         history: &[Record],
         past: &Past,
-        seen: Timestamp,
+        (journal, started): (&Journal, Timestamp),
     ) -> Result<Vec<Attempt<'t>>> {
         let folder = submission.origin.folder().to_owned();
         let (git, is_on_disk) = (Git(&folder), matches!(submission.origin, Origin::Folder(_)));
         let deadline = self.course.roster.deadline_for(&task.name, &submission.entrant);
         let earlier = [false, true].map(|late| history.iter().rfind(|record| record.is_late(deadline) == late));
+        let entrant = submission.entrant.clone();
+        let seen = |hash: &str| journal.seen(&Subject::new(&entrant, hash)).unwrap_or(started);
         let sources = self.course.sources(task, &submission.origin);
         let present = dated(submission, sources, &earlier, (seen, deadline), |files| {
             self.noted((is_on_disk && git.is_committed(files)).then(|| git.last_change(files, None))?)
@@ -85,15 +92,16 @@ fn dated<'t>(
     submission: Submission,
     sources: Result<Sources<'t>, Halt>,
     earlier: &[Option<&Record>],
-    (seen, deadline): (Timestamp, Option<Timestamp>),
+    (seen, deadline): (impl Fn(&str) -> Timestamp, Option<Timestamp>),
     last_change: impl FnOnce(&[&Path]) -> Option<Commit>,
 ) -> Attempt<'t> {
-    let source_hash = sources.as_ref().map_or_else(|halt| folders::key(&[halt.summary().as_bytes()]), Sources::hash);
+    let source_hash = sources.as_ref().map_or_else(|halt| hash::of(&[halt.summary().as_bytes()]), Sources::hash);
     let (arrival, commit) = match earlier.iter().flatten().find(|record| record.source_hash == source_hash) {
         Some(record) => (record.arrival, record.commit.clone()),
         None => {
             let files = sources.as_ref().map(|sources| sources.files.keys().map(PathBuf::as_path).collect());
             let commit = last_change(&files.unwrap_or_else(|_| vec![Path::new(".")]));
+            let seen = seen(&source_hash);
             let (merged, depth) = commit.as_ref().map_or((seen, None), |commit| (commit.time, Some(commit.depth)));
             (Arrival { seen, merged, depth }, commit.map(|commit| commit.hash))
         }
