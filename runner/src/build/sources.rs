@@ -14,7 +14,7 @@ use crate::hash;
 use crate::lines::Place;
 use crate::machine::folders;
 use crate::outcome::{Finding, Halt, Kind, Severity};
-use crate::spec::{Entry, Task};
+use crate::spec::{Entry, Language, Task};
 
 const MAX_FILES: usize = 256;
 const MAX_FILE_BYTES: u64 = 8 << 20;
@@ -193,6 +193,16 @@ impl<'t> Sources<'t> {
     pub fn line(&self, place: &Place) -> Option<String> {
         let text = String::from_utf8_lossy(self.files.get(Path::new(&place.file))?);
         text.lines().nth((place.line as usize).checked_sub(1)?).map(String::from)
+    }
+
+    /// By the words of CUDA and its libraries for them. Python's packages make their own.
+    pub fn may_use_streams(&self) -> bool {
+        let has_word = |text: &[u8]| {
+            ["Stream", "cuda::stream", "_STREAM", "Graph"]
+                .iter()
+                .any(|word| String::from_utf8_lossy(text).contains(word))
+        };
+        self.entry.language != Language::Cuda || self.files.values().any(|text| has_word(text))
     }
 
     pub fn hash(&self) -> String {

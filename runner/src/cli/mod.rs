@@ -124,6 +124,8 @@ enum Command {
     Probe,
     #[command(name = gpu::CEILINGS_COMMAND, hide = true)]
     Ceilings,
+    #[command(name = gpu::HOLD_COMMAND, hide = true)]
+    Hold,
     #[command(name = confine::COMMAND, hide = true)]
     Confine(confine::Policy),
 }
@@ -205,6 +207,7 @@ fn run(Cli { command, global }: &Cli) -> Result<Printed> {
         Command::Completions(arguments) => Ok(completions::run(arguments)),
         Command::Worker => worker::child::serve().or_cannot("serve the runner").map(|()| Printed::text(String::new())),
         Command::Confine(policy) => policy.enter(),
+        Command::Hold => gpu::driver::stay_open(),
         Command::Probe => Ok(Printed::text(format!("\n{}\n", serde_json::json!(gpu::driver::describe())))),
         Command::Ceilings => Ok(Printed::text(format!("\n{}\n", serde_json::json!(gpu::ceilings::measure())))),
     }

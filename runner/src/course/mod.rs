@@ -44,7 +44,7 @@ const FILE: &str = "course.toml";
 pub const LEDGER: &str = "ledger";
 const DEFAULT_PACKAGES: [&str; 6] = ["numpy", "pycuda", "cupy", "numba", "torch", "triton"];
 const DEFAULT_ROUNDS: usize = 3;
-const DEFAULT_MOST_ROUNDS: usize = 13;
+const DEFAULT_MOST_ROUNDS: usize = 11;
 const DEFAULT_POINTS: u32 = 32;
 
 pub struct Course {

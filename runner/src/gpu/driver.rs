@@ -69,6 +69,14 @@ pub fn describe() -> Result<Gpu, String> {
     query().map_err(explain)
 }
 
+/// Makes no context, so it takes none of the GPU's memory and none of its time.
+pub fn stay_open() -> ! {
+    let _ = load();
+    loop {
+        std::thread::park();
+    }
+}
+
 /// Opens the context that the submission's runtime will share. A GPU that is busy or short of
 /// memory shows here, before any of the submission's code has run.
 pub fn claim(needed_bytes: u64) -> Result<(), String> {

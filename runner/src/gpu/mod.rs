@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, IoContext, Result};
-use crate::machine::process;
+use crate::machine::process::{self, ProcessGroup};
 use crate::spec::Properties;
 use crate::timing::Ceilings;
 
@@ -21,6 +21,8 @@ use crate::timing::Ceilings;
 pub const PROBE_COMMAND: &str = "__probe";
 /// The one that prints `ceilings::measure()`.
 pub const CEILINGS_COMMAND: &str = "__ceilings";
+/// The one that runs `driver::stay_open()`.
+pub const HOLD_COMMAND: &str = "__hold";
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Gpu {
@@ -61,6 +63,11 @@ pub fn probe() -> Result<Gpu> {
             "use a machine with an NVIDIA GPU; `nvidia-smi` must work there",
         )
     })
+}
+
+/// While this lives, other processes open and close the driver in half the time.
+pub fn hold_open() -> Option<ProcessGroup> {
+    ProcessGroup::spawn(process::own_command(HOLD_COMMAND, None)).ok()
 }
 
 pub fn ceilings() -> Result<Ceilings> {

@@ -103,6 +103,7 @@ impl Grader<'_> {
             emulator: card.map(|&card| Settings { card, explains: scope.explains, is_dry: false }),
             // Only Python compiles while it runs.
             compile_limit: if entry.language == Language::Python { limits.compile() } else { Duration::ZERO },
+            has_one_queue: false,
             threads: self.course.threads(),
             call_limit: limits.call(),
         }
@@ -120,7 +121,7 @@ impl Grader<'_> {
         let with_code = |code, sandbox| {
             let launch = self.launch(task, entry, scope, code, sandbox);
             let watcher = launch.is_on_gpu().then(|| self.watcher(Watching::Launches, task, entry.language));
-            Program { who, entry, launch, watcher }
+            Program { who, entry, launch, watcher, may_use_streams: sources.may_use_streams() }
         };
         if entry.language == Language::Python {
             *toolchain = Some(format!("Python {}", self.interpreter()?.version));
@@ -134,7 +135,7 @@ impl Grader<'_> {
             Code::Library { built: None, library_folder: library_folder.clone() },
             compiler.bounds.sandbox.clone(),
         );
-        let standby = program.launch.is_on_gpu().then(|| Standby::start(&program.watched().launch).ok()).flatten();
+        let standby = program.launch.is_on_gpu().then(|| Standby::start(&program.for_cases().launch).ok()).flatten();
         program.launch.code = Code::Library { built: Some(build::build(sources, &compiler)?), library_folder };
         if let Some(toolkit) = compiler.toolkit
             && let Target::Gpu(gpu) = self.target()?

@@ -1,21 +1,24 @@
 //! Builds submissions and runs their cases side by side, while the values are made. Nothing here is timed.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::mpsc;
 use std::{iter, panic, thread};
 
 use super::examination::Examination;
 use super::{Grader, Named, Scope};
 use crate::error::Result;
 use crate::events::{Event, Phase};
-use crate::judge::{CALLS_IN_A_CASE, Judge, Values};
+use crate::gpu;
+use crate::judge::{self, CALLS_IN_A_CASE, Judge, Values};
 use crate::machine::capacity;
 use crate::machine::lock::Lock;
 use crate::outcome::Kind;
 
 /// What a submission takes meanwhile, of the host's memory and of the GPU's, with room to spare.
 const BYTES_FOR_EACH: u64 = 1 << 30;
-/// More compilers than this take too much memory to hold the benchmark's values beside them.
+/// More compilers than this take too much memory to hold the benchmark's values beside them, unless those are small.
 const FEW_BUILDS: usize = 4;
+const SMALL_VALUES: u64 = 3 << 29;
 
 impl Grader<'_> {
     /// The examinations are in the order given.
@@ -26,10 +29,12 @@ impl Grader<'_> {
         scope: &Scope,
     ) -> Result<Vec<Examination<'a>>> {
         (self.observer)(Event::Phase { task: &values.task.name, phase: Phase::Checking, steps: submissions.len() });
-        let is_wanted = AtomicBool::new(true);
+        let _driver = self.gpu_memory_for(values.task).and_then(|_| gpu::hold_open());
+        let (is_wanted, (done, progress)) = (AtomicBool::new(true), mpsc::channel());
         let mut all = thread::scope(|threads| {
-            threads.spawn(|| self.make_ahead(values, submissions.len(), scope, &is_wanted));
-            let all = self.build_and_check(values, submissions, scope);
+            let until_few_are_left = progress.into_iter().take(submissions.len().saturating_sub(FEW_BUILDS));
+            threads.spawn(|| self.make_ahead(values, scope, until_few_are_left, &is_wanted));
+            let all = self.build_and_check(values, submissions, scope, done);
             is_wanted.store(all.iter().flatten().any(|each| each.passing().is_some()), Ordering::Relaxed);
             all
         })?;
@@ -61,15 +66,19 @@ impl Grader<'_> {
         Ok(())
     }
 
-    fn make_ahead(&self, values: &Values, builds: usize, scope: &Scope, is_wanted: &AtomicBool) {
+    fn make_ahead(&self, values: &Values, scope: &Scope, until_few_are_left: impl Iterator, is_wanted: &AtomicBool) {
         let Ok(_share) = Lock::share_machine(self.observer) else { return };
         // The emulator skips the cases whose values take any time to make.
         if self.card_for(values.task).is_some() {
             return;
         }
         scope.cases.iter().for_each(|case| values.make_ahead(case, CALLS_IN_A_CASE, is_wanted));
-        if scope.rounds.least > 0 && builds <= FEW_BUILDS {
-            values.make_ahead(&values.task.bench, scope.calls_in_a_round, is_wanted);
+        if scope.rounds.least > 0 {
+            let (bench, calls) = (&values.task.bench, scope.calls_in_a_round);
+            if judge::memory_for(bench, calls) > SMALL_VALUES {
+                until_few_are_left.for_each(drop);
+            }
+            values.make_ahead(bench, calls, is_wanted);
         }
     }
 
@@ -78,6 +87,7 @@ impl Grader<'_> {
         values: &'a Values<'a>,
         submissions: &[Named<'a>],
         scope: &Scope,
+        done: mpsc::Sender<()>,
     ) -> Result<Vec<Examination<'a>>> {
         let (task, next) = (values.task, AtomicUsize::new(0));
         let examine = |(at, &named): (usize, &Named<'a>)| {
@@ -86,6 +96,7 @@ impl Grader<'_> {
             let mut examination = Examination::new(prepared, Judge::new(values, self.observer));
             let checked = examination.check_cases(scope, standby);
             (self.observer)(Event::StepDone);
+            let _ = done.send(());
             (at, checked.map(|()| examination))
         };
         let take = || submissions.iter().enumerate().nth(next.fetch_add(1, Ordering::Relaxed));

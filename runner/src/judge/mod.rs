@@ -44,6 +44,7 @@ pub struct Program<'a> {
     pub launch: Launch,
     /// Only on a real GPU.
     pub watcher: Option<Result<Watcher>>,
+    pub may_use_streams: bool,
 }
 
 impl Program<'_> {
@@ -62,9 +63,13 @@ impl Program<'_> {
     }
 
     /// The same, for calls that are not timed.
-    pub fn watched(&self) -> Self {
+    fn watched(&self) -> Self {
         let scrutiny = self.watcher.clone().and_then(Result::ok).map_or(Scrutiny::None, Scrutiny::Watcher);
         self.with(Launch { scrutiny, ..self.launch.clone() })
+    }
+
+    pub fn for_cases(&self) -> Self {
+        self.with(Launch { has_one_queue: !self.may_use_streams, ..self.watched().launch })
     }
 }
 
@@ -118,7 +123,7 @@ impl<'a> Judge<'a> {
         standby: Option<Standby>,
     ) -> Result<Vec<Finding>> {
         let mut findings: Vec<Finding> = Vec::new();
-        let program = &program.watched();
+        let program = &program.for_cases();
         *self = Self { standby, ..Self::new(self.values, self.observer) };
         self.conduct.unwatched = program.watcher.clone().and_then(Result::err);
         self.tally = program.launch.emulator.map(|Settings { card, explains, .. }| {
