@@ -5,10 +5,10 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::mpsc;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use runner::machine::capacity;
-use runner::timing::Summary;
+use runner::timing::{CALLS_IN_A_ROUND, Summary};
 use serde_json::Value;
 
 use crate::class::{Class, TASKS, timed, write};
@@ -34,27 +34,27 @@ fn sum(seconds: &Value) -> f64 {
 }
 
 pub fn cold(class: &Class) {
-    println!(
-        "{:18}{:>12}{:>8}{:>9}{:>10}{:>10}{:>7}{:>10}",
-        "", "submissions", "passed", "grade", "timed", "warm-ups", "ratio", "memory"
-    );
-    let line = |name: &str, seconds: f64, results: &[Value], memory: u64| {
+    let ((seconds, results), memory) =
+        watching_memory(|| class.run(&[&["grade", "--rounds", "1"][..], &TASKS].concat()));
+    let line = |name: &str, results: Vec<&Value>| {
         let [calls, warm_ups] =
             ["samples", "warm_ups"].map(|field| results.iter().map(|it| sum(&it[field])).sum::<f64>());
-        let (count, passed) = (results.len(), results.iter().filter(|it| it["verdict"] == "passed").count());
-        let (ratio, memory) = (seconds / (calls + warm_ups), capacity::gibibytes(memory));
-        println!(
-            "{name:18}{count:>12}{passed:>8}{seconds:>7.1} s{calls:>8.1} s{warm_ups:>8.1} s{ratio:>7.2}{memory:>10}"
-        );
+        let passed = results.iter().filter(|it| it["verdict"] == "passed").count();
+        println!("{name:18}{:>12}{passed:>8}{calls:>12.1} s{warm_ups:>8.1} s", results.len());
+        (calls, warm_ups)
     };
-    let (start, mut all, mut peak) = (Instant::now(), Vec::new(), 0);
+    println!("{:18}{:>12}{:>8}{:>14}{:>10}", "", "submissions", "passed", "timed calls", "warm-ups");
     for task in TASKS {
-        let ((seconds, results), memory) = watching_memory(|| class.run(&["grade", task, "--rounds", "1"]));
-        line(task, seconds, &results, memory);
-        all.extend(results);
-        peak = peak.max(memory);
+        line(task, results.iter().filter(|it| it["task"] == task).collect());
     }
-    line("all", start.elapsed().as_secs_f64(), &all, peak);
+    let (calls, warm_ups) = line("all", results.iter().collect());
+    println!(
+        "grade took {seconds:.1} s, {:.2} times as long as the calls, and {}",
+        seconds / (calls + warm_ups),
+        capacity::gibibytes(memory)
+    );
+    let calls_alike = calls * CALLS_IN_A_ROUND as f64 / (CALLS_IN_A_ROUND - 1) as f64;
+    println!("with each warm-up counted as a timed call, {:.2} times", seconds / calls_alike);
 }
 
 fn append_comment(source: &Path) {

@@ -151,7 +151,7 @@ impl<'a> Compiler<'a> {
         self.run(folder, |command| command.args([own_folder, "-MMD", "-MF", dependencies, "-c", source, "-o", object]))
     }
 
-    pub fn link(&self, folder: &Path, objects: &[String], libraries: &[String], library: &str) -> Result<Finished> {
+    pub fn link(&self, folder: &Path, objects: &[String], arguments: &[String], library: &str) -> Result<Finished> {
         self.run(folder, |command| {
             if let Some(toolkit) = self.toolkit {
                 command.arg("-L").arg(&toolkit.libraries);
@@ -160,7 +160,7 @@ impl<'a> Compiler<'a> {
                 .args(LINKER_FLAGS.iter().flat_map(|flag| ["-Xlinker", flag]))
                 .args(["-shared", "-o", library])
                 .args(objects)
-                .args(libraries)
+                .args(arguments)
                 .arg("-ldl")
         })
     }

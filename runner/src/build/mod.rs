@@ -145,11 +145,13 @@ pub fn build(sources: &Sources, compiler: &Compiler) -> Result<Built, Halt> {
     }
 
     let symbols = Symbols::read(&site.path(Site::OBJECT))?;
-    let (mut ours, libraries) = match compiler.toolkit {
+    let (mut ours, mut arguments) = match compiler.toolkit {
         Some(_) if compiler.emulates => (stand_in::objects(&cache, compiler, &symbols)?, Vec::new()),
         Some(toolkit) => (Vec::new(), symbols.libraries(toolkit)?),
         None => Default::default(),
     };
+    // That step is over a third of the link.
+    arguments.extend((compiler.toolkit.is_some() && !symbols.needs_device_link()).then(|| "--no-device-link".into()));
     ours.push(glue.clone());
     let mut objects = vec![Site::OBJECT.to_owned()];
     for (number, object) in ours.iter().enumerate() {
@@ -157,7 +159,7 @@ pub fn build(sources: &Sources, compiler: &Compiler) -> Result<Built, Halt> {
         fs::copy(object, site.path(&name)).or_cannot_read(object)?;
         objects.push(name);
     }
-    let linked = compiler.link(&site.sources, &objects, &libraries, Site::LIBRARY)?;
+    let linked = compiler.link(&site.sources, &objects, &arguments, Site::LIBRARY)?;
     if linked.succeeded() {
         let (imports, doubts) = (symbols.c_imports().map(String::from).collect(), messages::doubts(&compiled, sources));
         return Ok(Built { path: PathBuf::new(), imports, doubts }.keep(&site, &cache, &key)?);

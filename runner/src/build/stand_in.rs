@@ -43,7 +43,7 @@ pub fn runtime(cache: &Cache, compiler: &Compiler) -> Result<PathBuf> {
 
 /// The objects that define each function of the toolkit's that `source` uses.
 pub fn objects(cache: &Cache, compiler: &Compiler, source: &Symbols) -> Result<Vec<PathBuf>, Halt> {
-    if source.toolkit_functions().any(|name| name.starts_with("__cudaRegisterLinkedBinary")) {
+    if source.needs_device_link() {
         return Err(emulator::lacking("separate compilation, which `-rdc` asks for").into());
     }
     let mut objects = vec![runtime(cache, compiler)?];

@@ -81,6 +81,11 @@ impl Symbols {
             .filter(move |symbol| is_of_driver(symbol) || prefixes().any(|prefix| symbol.starts_with(prefix)))
     }
 
+    /// As it is with `-rdc`.
+    pub fn needs_device_link(&self) -> bool {
+        self.c_imports().any(|name| name.starts_with("__cudaRegisterLinkedBinary"))
+    }
+
     /// Linker arguments for the toolkit's libraries that the object calls.
     pub fn libraries(&self, toolkit: &Toolkit) -> Result<Vec<String>> {
         let mut arguments = std::collections::BTreeSet::new();

@@ -72,7 +72,9 @@ impl Grader<'_> {
     pub(super) fn watcher(&self, watching: Watching, task: &Task, language: Language) -> Result<Watcher> {
         let python = (language == Language::Python).then(|| self.interpreter()).transpose()?;
         let _share = Lock::share_machine(self.observer)?;
-        let compiler = Compiler::gxx(self.host_version()?, &[], self.bounds(task)?);
+        // The first submission waits for this build, and the watcher is in no timed call.
+        let flags = Vec::from_iter(matches!(watching, Watching::Launches).then(|| "-O0".into()));
+        let compiler = Compiler::gxx(self.host_version()?, &flags, self.bounds(task)?);
         Watcher::build(watching, &compiler, self.present_toolkit().as_ref(), python)
     }
 
@@ -104,6 +106,7 @@ impl Grader<'_> {
             // Only Python compiles while it runs.
             compile_limit: if entry.language == Language::Python { limits.compile() } else { Duration::ZERO },
             has_one_queue: false,
+            shares_cores: false,
             threads: self.course.threads(),
             call_limit: limits.call(),
         }

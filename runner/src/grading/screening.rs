@@ -16,6 +16,8 @@ use crate::outcome::Kind;
 
 /// What a submission takes meanwhile, of the host's memory and of the GPU's, with room to spare.
 const BYTES_FOR_EACH: u64 = 1 << 30;
+/// Some wait for the GPU, and a slow build should not be the last to start.
+const FOR_EACH_CORE: usize = 2;
 /// More compilers than this take too much memory to hold the benchmark's values beside them, unless those are small.
 const FEW_BUILDS: usize = 4;
 const SMALL_VALUES: u64 = 3 << 29;
@@ -101,7 +103,8 @@ impl Grader<'_> {
         };
         let take = || submissions.iter().enumerate().nth(next.fetch_add(1, Ordering::Relaxed));
         let memories = [capacity::available_memory(), self.gpu_memory_for(task)].into_iter().flatten();
-        let width = memories.map(|bytes| (bytes / BYTES_FOR_EACH) as usize).fold(capacity::cores(), usize::min);
+        let width =
+            memories.map(|bytes| (bytes / BYTES_FOR_EACH) as usize).fold(FOR_EACH_CORE * capacity::cores(), usize::min);
         let mut all: Vec<_> = thread::scope(|threads| {
             let start = |_| threads.spawn(|| Vec::from_iter(iter::from_fn(take).map(examine)));
             let started = Vec::from_iter((0..width.max(1).min(submissions.len())).map(start));

@@ -92,10 +92,31 @@ fn read_bound(bound: &Array, start: usize, values: &mut [f64]) {
     if bound.len() == 1 { values.fill(bound.get(0)) } else { bound.read(start, values) }
 }
 
+/// The usual cases, in one pass. It may miss an answer that is right.
+fn is_plainly_right(expected: &Expected, start: usize, returned: &[u8]) -> bool {
+    let Expected { values, absolute, relative } = expected;
+    let wanted = &values.bytes()[start * values.element().size()..][..returned.len()];
+    if values.element() != Element::F32 || absolute.len() != 1 || relative.len() != 1 {
+        return values.element().is_integer() && wanted == returned;
+    }
+    let (absolute, relative) = (absolute.get(0), relative.get(0));
+    let [returned, wanted] = [returned, wanted].map(bytemuck::cast_slice::<_, f32>);
+    vectorised(
+        #[inline(always)]
+        || {
+            let mut all_right = true;
+            for (&got, &want) in returned.iter().zip(wanted) {
+                all_right &= within(got.into(), want.into(), absolute + relative * f64::from(want).abs());
+            }
+            all_right
+        },
+    )
+}
+
 /// `returned` holds the elements from `start` on. `None` if all are right.
 pub fn compare(expected: &Expected, start: usize, returned: &[u8], poison: Option<&[u8]>) -> Option<Tally> {
     let (element, size) = (expected.values.element(), expected.values.element().size());
-    if element.is_integer() && expected.values.bytes()[start * size..].starts_with(returned) {
+    if is_plainly_right(expected, start, returned) {
         return None;
     }
     let mut buffers = [[0.0; BLOCK]; 4];
@@ -154,6 +175,17 @@ mod tests {
         assert!(tally(&[-9.5], &[-8.0], &[0.5], 0.125).is_none());
         assert_eq!(tally(&[-11.0], &[-8.0], &[0.5], 0.125).unwrap().first.excess(), 2.0);
         assert_eq!(tally(&[1.0, 1.0], &[0.0, 0.0], &[1.0, 0.5], 0.0).unwrap().first.index, 1);
+    }
+
+    #[test]
+    fn the_short_way_decides_as_the_long_one() {
+        let values = [0.0, -8.0, -9.5, -9.500_001, 0.5, 1e38, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
+        for (got, want) in values.into_iter().flat_map(|got| values.map(|want| (got, want))) {
+            let [got, values] = [got, want].map(|value| Array::from_values(Element::F32, &[value]));
+            let [absolute, relative] = [0.5, 0.125].map(|bound| Array::from_values(F64, &[bound]));
+            let expected = Expected { values, absolute, relative };
+            assert_eq!(is_plainly_right(&expected, 0, got.bytes()), accepts(&expected, 0, got.get(0)));
+        }
     }
 
     #[test]

@@ -69,7 +69,7 @@ impl Program<'_> {
     }
 
     pub fn for_cases(&self) -> Self {
-        self.with(Launch { has_one_queue: !self.may_use_streams, ..self.watched().launch })
+        self.with(Launch { has_one_queue: !self.may_use_streams, shares_cores: true, ..self.watched().launch })
     }
 }
 

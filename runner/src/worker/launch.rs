@@ -51,6 +51,8 @@ pub struct Launch {
     pub emulator: Option<Settings>,
     /// The GPU then opens and closes in a third of the time. It is for untimed calls of code that has one stream.
     pub has_one_queue: bool,
+    /// Its threads sleep while they wait, and leave the cores to other workers.
+    pub shares_cores: bool,
     pub threads: usize,
     pub call_limit: Duration,
     /// Added for an import, and for a call that may compile.
@@ -89,6 +91,7 @@ impl Launch {
         };
         command.env("OMP_NUM_THREADS", self.threads.to_string());
         command.envs(self.has_one_queue.then_some(("CUDA_DEVICE_MAX_CONNECTIONS", "1")));
+        command.envs(self.shares_cores.then_some(("OMP_WAIT_POLICY", "passive")));
         let library = self.code.built().map(|built| built.path.clone());
         let sandbox =
             self.sandbox.clone().with_threads(self.threads).reading(library).reading(inbox.map(PathBuf::from));
