@@ -1,7 +1,7 @@
 //! Builds submissions and runs their cases side by side, while the values are made. Nothing here is timed.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::mpsc;
+use std::sync::{Mutex, mpsc};
 use std::{iter, panic, thread};
 
 use super::examination::Examination;
@@ -16,7 +16,7 @@ use crate::outcome::Kind;
 
 /// What a submission takes meanwhile, of the host's memory and of the GPU's, with room to spare.
 const BYTES_FOR_EACH: u64 = 1 << 30;
-/// Some wait for the GPU, and a slow build should not be the last to start.
+/// One compiles while the other's cases wait for the GPU.
 const FOR_EACH_CORE: usize = 2;
 /// More compilers than this take too much memory to hold the benchmark's values beside them, unless those are small.
 const FEW_BUILDS: usize = 4;
@@ -92,9 +92,14 @@ impl Grader<'_> {
         done: mpsc::Sender<()>,
     ) -> Result<Vec<Examination<'a>>> {
         let (task, next) = (values.task, AtomicUsize::new(0));
+        let (take_core, taken_cores) = mpsc::sync_channel(capacity::cores());
+        let taken_cores = Mutex::new(taken_cores);
         let examine = |(at, &named): (usize, &Named<'a>)| {
+            // A full channel keeps a further compiler waiting.
+            let _ = take_core.send(());
             (self.observer)(Event::Working(named.0, "compiling"));
             let (prepared, standby) = self.prepare(task, named, scope);
+            let _ = taken_cores.lock().map(|taken| taken.recv());
             let mut examination = Examination::new(prepared, Judge::new(values, self.observer));
             let checked = examination.check_cases(scope, standby);
             (self.observer)(Event::StepDone);

@@ -157,6 +157,11 @@ impl Meter {
         }
     }
 
+    /// What the group holds now.
+    pub fn memory_bytes(&self) -> u64 {
+        pids_in(self.group).filter_map(Member::of).map(|member| member.memory_bytes()).sum()
+    }
+
     pub fn excess(&self) -> Option<Excess> {
         self.excess.get().copied()
     }

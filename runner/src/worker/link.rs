@@ -14,7 +14,7 @@ use super::protocol::{self, LastWords, Reply, Request, Seen};
 use crate::emulator::Notice;
 use crate::error::{Error, IoContext, Result};
 use crate::machine::process::{Job, ProcessGroup};
-use crate::machine::usage::Member;
+use crate::machine::usage::{Member, Meter};
 use crate::outcome::Finding;
 use crate::timing::Stretch;
 
@@ -122,6 +122,10 @@ impl Link {
             let _ = kill_process(self.pid, Signal::ABORT);
             let _ = self.receive(Duration::from_secs(1), "");
         }
+    }
+
+    pub fn memory_bytes(&self) -> u64 {
+        self.process.meter().map_or(0, Meter::memory_bytes)
     }
 
     pub fn grant_memory(&self, bytes: u64) {

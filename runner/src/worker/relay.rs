@@ -6,6 +6,8 @@ use super::{Launch, Standby, Worker};
 /// A GPU that has this many copies of a call's arrays free has room even for a warm-up that wastes it.
 const COPIES_TO_SPARE: usize = 8;
 const BYTES_FOR_LIBRARIES: usize = 2 << 30;
+/// A worker that holds more of the host's memory would raise the peak if it lingered.
+const LINGERING_BYTES: u64 = 3 << 29;
 
 #[derive(Default)]
 pub struct Relay {
@@ -35,10 +37,12 @@ impl Relay {
         self.standby.take_if(|standby| standby.wait().is_err());
     }
 
-    /// One that holds memory which the `next` may need is waited for.
+    /// One that holds much memory, or any that the `next` may need, is waited for.
     pub fn retire(&mut self, worker: Option<Worker>, next: Option<&Launch>) {
         let needed = next.and_then(room_to_share);
         let has_room = self.standby.as_mut().is_some_and(|it| needed.is_none_or(|bytes| it.finds_free(bytes)));
-        self.leaving = worker.filter(|_| has_room).inspect(|worker| worker.link.kill());
+        self.leaving = worker
+            .filter(|it| has_room && it.link.memory_bytes() < LINGERING_BYTES)
+            .inspect(|worker| worker.link.kill());
     }
 }
