@@ -68,7 +68,7 @@ fn a_retiming_that_was_killed_goes_on_where_it_stopped() {
     course.submit("a", "");
     course.submit("b", "");
     course.run(&["grade"]);
-    course.submit("b", "for (;;) pause();");
+    course.submit("b", "while (n == 100000) pause();");
     let mut child = course.runner(&["grade", "--retime"]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     while ledger(&course).values().next().unwrap().lines().count() < 2 {
         assert!(child.try_wait().unwrap().is_none());

@@ -19,13 +19,14 @@ fn without_slurm_it_says_so() {
 fn with_tools_each_task_is_a_job_and_a_lost_one_can_be_resubmitted() {
     let course = Course::new();
     course.write("specs/second.toml", format!("{SCALE}[limits]\nseconds = 100"));
+    course.write("course.toml", "rounds = 2");
     course.submit("a", "");
     let second = |student: &str, change| {
         course.write(format!("student-submissions/default/second/{student}/scale.cpp"), scale_cpp(change));
     };
     second("a", "");
-    second("b", "for (;;) pause();");
-    let mut grade = course.runner(&["grade", "--slurm", "--rounds", "2", "--format", "json"]);
+    second("b", "while (n == 100000) pause();");
+    let mut grade = course.runner(&["grade", "--slurm", "--rounds", "1", "--format", "json"]);
     let mut child = grade.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     while !course.root.join("results/ledger/second/students/default/a.jsonl").exists() {
         assert!(child.try_wait().unwrap().is_none(), "{:?}", Ran::from(child.wait_with_output().unwrap()));
@@ -38,11 +39,11 @@ fn with_tools_each_task_is_a_job_and_a_lost_one_can_be_resubmitted() {
     let ran = Ran::from(child.wait_with_output().unwrap());
     let printed = ran.json();
     assert_eq!((ran.status, column(&printed["results"], "task")), (3, "scale".into()), "{ran:?}");
-    assert_eq!(printed["results"][0]["samples"].as_array().unwrap().len(), 2);
-    assert_eq!(printed["lost"][0]["resubmit"], "runner grade --slurm second '--rounds=2'");
+    assert_eq!(printed["results"][0]["samples"].as_array().unwrap().len(), 1);
+    assert_eq!(printed["lost"][0]["resubmit"], "runner grade --slurm second '--rounds=1'");
 
     second("b", "");
-    let printed = course.json(&["grade", "--slurm", "second", "--rounds=2"]);
+    let printed = course.json(&["grade", "--slurm", "second", "--rounds=1"]);
     assert_eq!((column(&printed["results"], "fresh"), &printed["lost"]), ("false true".into(), &json!([])));
     assert!(course.read("results/README.md").contains("|a|**2/2**|"));
 
