@@ -94,7 +94,7 @@ fn a_shared_position_is_one_plus_those_measurably_faster() {
     assert_eq!(course.board("score"), "0.0 64.0 63.0 61.0 60.0 56.0 64.0");
     assert_eq!(course.json(&["report"])["tasks"][0]["rows"][2]["interval"], json!({ "low": 1.15, "high": 1.4 }));
     assert!(course.run(&["report"]).out.contains("1.1500 to 1.4000"));
-    assert!(course.run(&["history", "b"]).out.contains("1.3000 (1.1500 to 1.4000), Rank 2, position 1"));
+    assert!(course.run(&["history", "b"]).out.contains("1.3000 s (1.1500 to 1.4000)"));
     course.write("course.toml", "ties = 'share'");
     course.run(&["report"]).refused("did you mean `shared`");
 }

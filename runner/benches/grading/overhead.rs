@@ -70,7 +70,7 @@ fn compile(class: &Class, source: &Path) -> Option<f64> {
     };
     let mut compiler = Command::new(program);
     compiler.args(["-std=c++17", "-O3", "-shared"]).args(flags).arg(source).arg("-L").arg(&class.toolkit.libraries);
-    let (seconds, output) = timed(compiler.arg("-o").arg(class.root.join(".library.so")));
+    let (seconds, output) = timed(compiler.arg("-o").arg(class.root.join("plain.so")));
     output.status.success().then_some(seconds)
 }
 

@@ -105,8 +105,7 @@ impl Grader<'_> {
             emulator: card.map(|&card| Settings { card, explains: scope.explains, is_dry: false }),
             // Only Python compiles while it runs.
             compile_limit: if entry.language == Language::Python { limits.compile() } else { Duration::ZERO },
-            has_one_queue: false,
-            shares_cores: false,
+            variables: Vec::new(),
             threads: self.course.threads(),
             call_limit: limits.call(),
         }

@@ -68,8 +68,12 @@ impl Program<'_> {
         self.with(Launch { scrutiny, ..self.launch.clone() })
     }
 
+    /// The same, made cheap to run beside others.
     pub fn for_cases(&self) -> Self {
-        self.with(Launch { has_one_queue: !self.may_use_streams, shares_cores: true, ..self.watched().launch })
+        // The GPU then opens and closes in a third of the time. Several streams could wait for each other for ever.
+        let one_queue = (!self.may_use_streams).then_some(("CUDA_DEVICE_MAX_CONNECTIONS", "1"));
+        let variables = [("OMP_WAIT_POLICY", "passive")].into_iter().chain(one_queue).collect();
+        self.with(Launch { variables, ..self.watched().launch })
     }
 }
 

@@ -2,15 +2,17 @@
 
 use super::escape::terminal as text;
 use super::tables::table;
-use super::{decision, interval, moment, place, result, score, seconds};
+use super::{decision, ends, moment, place, result, score, seconds};
 use crate::course::published;
 use crate::ledger::{Board, Record, Row};
+use crate::timing::Interval;
 
 pub const COLUMNS: [&str; 5] = ["Arrived", "Commit", "Result", "Hardware", "First finding"];
 
 pub fn cells(row: &Row, record: &Record) -> [String; 5] {
     let outcome = &record.outcome;
-    let result = outcome.seconds.map_or_else(|| outcome.verdict.label().into(), |time| seconds(time) + " s");
+    let within = Interval::of(&outcome.samples).map(|it| format!(" ({})", ends(it))).unwrap_or_default();
+    let result = outcome.seconds.map_or_else(|| outcome.verdict.label().into(), |time| seconds(time) + " s" + &within);
     [
         if record.imported.is_some() { String::new() } else { moment(record.arrival.time()) },
         record.commit.iter().flat_map(|hash| hash.chars().take(8)).collect(),
@@ -21,9 +23,8 @@ pub fn cells(row: &Row, record: &Record) -> [String; 5] {
 }
 
 pub fn of_task(board: &Board, row: &Row) -> String {
-    let within = row.measured.as_ref().map(|_| format!(" ({})", interval(row))).unwrap_or_default();
     let standing = format!(
-        "{}{within}, Rank {}, position {}, score {}",
+        "{}, Rank {}, position {}, score {}",
         result(row),
         place(row.rank),
         place(row.position),

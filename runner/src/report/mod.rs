@@ -23,6 +23,7 @@ use crate::course::published;
 use crate::course::{Override, Ties};
 use crate::ledger::{Board, Row};
 use crate::spec::Task;
+use crate::timing::Interval;
 
 /// Four decimals, or as many as three significant digits take.
 pub fn seconds(seconds: f64) -> String {
@@ -48,9 +49,12 @@ fn result(row: &Row) -> String {
     row.seconds.map_or_else(|| if row.late { published::LATE } else { row.verdict.label() }.into(), seconds)
 }
 
+fn ends(Interval { low, high }: Interval) -> String {
+    format!("{} to {}", seconds(low), seconds(high))
+}
+
 fn interval(row: &Row) -> String {
-    let ends = row.measured.as_ref().map(|it| [it.interval.low, it.interval.high].map(seconds));
-    ends.map_or("-".into(), |ends| ends.join(" to "))
+    row.measured.as_ref().map_or("-".into(), |measured| ends(measured.interval))
 }
 
 /// How a board's positions come about.

@@ -49,10 +49,8 @@ pub struct Launch {
     pub gpu_bytes: Option<usize>,
     /// `None` on a real one.
     pub emulator: Option<Settings>,
-    /// The GPU then opens and closes in a third of the time. It is for untimed calls of code that has one stream.
-    pub has_one_queue: bool,
-    /// Its threads sleep while they wait, and leave the cores to other workers.
-    pub shares_cores: bool,
+    /// Added to its environment.
+    pub variables: Vec<(&'static str, &'static str)>,
     pub threads: usize,
     pub call_limit: Duration,
     /// Added for an import, and for a call that may compile.
@@ -90,8 +88,7 @@ impl Launch {
             Code::Library { library_folder, .. } => process::own_command(WORKER_COMMAND, library_folder.as_deref()),
         };
         command.env("OMP_NUM_THREADS", self.threads.to_string());
-        command.envs(self.has_one_queue.then_some(("CUDA_DEVICE_MAX_CONNECTIONS", "1")));
-        command.envs(self.shares_cores.then_some(("OMP_WAIT_POLICY", "passive")));
+        command.envs(self.variables.iter().copied());
         let library = self.code.built().map(|built| built.path.clone());
         let sandbox =
             self.sandbox.clone().with_threads(self.threads).reading(library).reading(inbox.map(PathBuf::from));
