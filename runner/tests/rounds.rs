@@ -7,7 +7,7 @@ use std::{fs, thread};
 
 use serde_json::Value;
 
-use crate::support::{Course, SCALE, column, found, scale_cu};
+use crate::support::{Course, SCALE, column, found, passed, scale_cu};
 
 /// Its interval is wide, however steady the machine is.
 const UNSTEADY: &str = "if (n == 100000 && calls == 3) usleep(40000);";
@@ -124,4 +124,22 @@ fn a_case_that_fails_only_in_company_warns_and_a_round_gets_no_second_chance() {
         course.submit("b", "");
         found(&course.json(&["grade"])["results"][0], verdict, "crash", "SIGABRT");
     }
+}
+
+#[test]
+fn a_warm_up_whose_inputs_are_too_large_to_keep_is_judged_like_any_call() {
+    let course = Course::new();
+    let spec = SCALE.replace("y = { shape = [\"n\"] }", "y = { shape = [1] }").replace("100000", "'2^27 + 5'");
+    course.write("specs/scale.toml", spec.replace("2 * x[i]", "x[n - 1]").replace("n = 0", "n = 1"));
+    for (student, change) in [("a", ""), ("b", "const_cast<float&>(x[x.size() - 2]) = 0"), ("c", "last += 1")] {
+        let source = format!(
+            "#include <vector>\nstd::vector<float> Scale(const std::vector<float>& x) {{ static int calls; \
+             float last = x.back(); if (x.size() > 1000 && !calls++) {{ {change}; }} return {{last}}; }}"
+        );
+        course.write(format!("student-submissions/default/scale/{student}/scale.cpp"), source);
+    }
+    let results = course.json(&["grade", "--rounds", "1"])["results"].take();
+    passed(&results[0]);
+    found(&results[1], "test-failed", "input-modified", "x[134217731]");
+    assert_eq!(results[2]["verdict"], "test-failed", "{results:#}");
 }

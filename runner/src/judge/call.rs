@@ -55,8 +55,10 @@ pub fn call<'a>(entry: &Entry, case: &Case, data: &'a CallData, seed: u64, numbe
         };
         let (parameter, content) = match (entry.arguments.get(at), holding) {
             (Some(Argument::Size(name, element)), _) => scalar(*element, Number::Whole(case.sizes[name].into())),
-            (Some(&Argument::Scalar(input)), _) => scalar(data.inputs[input].element(), data.inputs[input].number(0)),
-            (_, (Some(input), _)) => array(&case.inputs[input].array, Content::Bytes(data.inputs[input].bytes())),
+            (Some(&Argument::Scalar(input)), _) => {
+                scalar(case.inputs[input].array.element, data.scalar(input).number(0))
+            }
+            (_, (Some(input), _)) => array(&case.inputs[input].array, Content::Given(data.given(input))),
             (passed, (None, output)) => {
                 let output = &case.outputs[output.unwrap_or_default()];
                 let element = output.array.element;

@@ -1,16 +1,20 @@
 //! The inputs of one call, and what it should return.
 
+use std::sync::OnceLock;
+
 use rayon::prelude::*;
 
-use super::inputs::{generate_input, generate_inputs};
+use super::inputs::{Recipe, recipes};
 use crate::array::{Array, vectorised};
 use crate::document::Mistake;
-use crate::spec::{Case, CaseInput, CaseOutput};
+use crate::spec::{Case, CaseOutput};
+use crate::worker::Given;
 
 const BLOCK: usize = 4096;
 
 pub struct CallData {
-    pub inputs: Vec<Array>,
+    recipes: Vec<Recipe>,
+    inputs: OnceLock<Vec<Array>>,
     pub outputs: Vec<Expected>,
 }
 
@@ -31,17 +35,40 @@ impl Expected {
 
 impl CallData {
     pub fn new(case: &Case, seed: u64, call: usize) -> Result<Self, Mistake> {
-        let inputs = generate_inputs(case, seed, call);
-        Ok(Self { outputs: reference(case, &inputs)?, inputs })
+        let mut data = Self { recipes: recipes(case, seed, call), inputs: OnceLock::new(), outputs: Vec::new() };
+        data.outputs = reference(case, data.inputs())?;
+        Ok(data)
     }
 
-    /// For a dry run: single numbers alone, and nothing expected.
+    /// For a dry run: nothing is drawn, and nothing expected.
     pub fn dry(case: &Case, seed: u64) -> Self {
-        let input = |input: &CaseInput| match input.array.count() {
-            1 => generate_input(case, input, seed, 0),
-            _ => Array::zeroed(input.array.element, 0),
-        };
-        Self { inputs: case.inputs.iter().map(input).collect(), outputs: Vec::new() }
+        Self { recipes: recipes(case, seed, 0), inputs: OnceLock::new(), outputs: Vec::new() }
+    }
+
+    pub fn forget_inputs(&mut self) {
+        self.inputs.take();
+    }
+
+    /// Forgotten ones are drawn again, and then kept.
+    pub fn inputs(&self) -> &[Array] {
+        if self.inputs.get().is_none() {
+            // Drawn outside the lock, which the threads that draw may be waiting for.
+            let _ = self.inputs.set(self.recipes.iter().map(Recipe::array).collect());
+        }
+        self.inputs.wait()
+    }
+
+    /// Takes no memory for a forgotten one.
+    pub fn given(&self, input: usize) -> Given<'_> {
+        match self.inputs.get() {
+            Some(inputs) => Given::Held(inputs[input].bytes()),
+            None => Given::Drawn(Box::new(move |offset, chunk| self.recipes[input].fill(offset, chunk))),
+        }
+    }
+
+    /// An input that is one number.
+    pub fn scalar(&self, input: usize) -> Array {
+        self.recipes[input].array()
     }
 
     /// What stays in memory after `new`.

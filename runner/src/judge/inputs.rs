@@ -8,15 +8,23 @@ use rayon::prelude::*;
 
 use crate::array::{Array, Element, Number, vectorised};
 use crate::spec::{Case, CaseInput, Values};
+use crate::worker::CHUNK_BYTES;
 
 const BLOCK: usize = 4096;
 
-pub fn generate_inputs(case: &Case, seed: u64, call: usize) -> Vec<Array> {
-    case.inputs.iter().map(|input| generate_input(case, input, seed, call)).collect()
+/// All that is needed to draw one array, or any part of it, as often as it is wanted.
+pub struct Recipe {
+    input: CaseInput,
+    key: [u8; 32],
 }
 
-pub fn generate_input(case: &Case, input: &CaseInput, seed: u64, call: usize) -> Array {
-    generate(input, blake3::hash(format!("{seed}\n{call}\n{}\n{}", input.array.name, case.label).as_bytes()).into())
+pub fn recipes(case: &Case, seed: u64, call: usize) -> Vec<Recipe> {
+    let key = |name| blake3::hash(format!("{seed}\n{call}\n{name}\n{}", case.label).as_bytes()).into();
+    case.inputs.iter().map(|input| Recipe { input: input.clone(), key: key(&input.array.name) }).collect()
+}
+
+pub fn generate_inputs(case: &Case, seed: u64, call: usize) -> Vec<Array> {
+    recipes(case, seed, call).iter().map(Recipe::array).collect()
 }
 
 /// From 0 up to 1, by the leading bits.
@@ -25,32 +33,47 @@ fn fraction(bits: u64) -> f64 {
     f64::from_bits(1f64.to_bits() | bits >> 12) - 1.0
 }
 
-fn generate(input: &CaseInput, key: [u8; 32]) -> Array {
-    let element = input.array.element;
-    let mut array = Array::zeroed(element, input.array.count());
-    // A stream for each block, so that the values do not depend on the number of threads.
-    array.bytes_mut().par_chunks_mut(BLOCK * element.size()).enumerate().for_each(|(block, bytes)| {
-        let (mut lanes, mut bits) = ([0.0; BLOCK], [0u64; BLOCK]);
+impl Recipe {
+    pub fn array(&self) -> Array {
+        let mut array = Array::zeroed(self.input.array.element, self.input.array.count());
+        let chunks = array.bytes_mut().par_chunks_mut(CHUNK_BYTES).enumerate();
+        chunks.for_each(|(number, chunk)| self.fill(number * CHUNK_BYTES, chunk));
+        array
+    }
+
+    /// The array's bytes from `offset`, which is a multiple of `CHUNK_BYTES`.
+    pub fn fill(&self, offset: usize, chunk: &mut [u8]) {
+        let (element, mut lanes, mut bits) = (self.input.array.element, [0.0; BLOCK], [0; BLOCK]);
+        let block_bytes = BLOCK * element.size();
+        for (block, bytes) in (offset / block_bytes..).zip(chunk.chunks_mut(block_bytes)) {
+            self.draw_block(block, &mut bits, &mut lanes);
+            element.encode(&lanes[..bytes.len() / element.size()], bytes);
+        }
+    }
+
+    fn draw_block(&self, block: usize, bits: &mut [u64; BLOCK], lanes: &mut [f64; BLOCK]) {
+        let element = self.input.array.element;
+        // A stream for each block, so that the values do not depend on the number of threads.
         let mut draw = |words: usize| {
-            let mut random = ChaCha8Rng::from_seed(key);
+            let mut random = ChaCha8Rng::from_seed(self.key);
             random.set_stream(block as u64);
             random.fill_bytes(bytemuck::cast_slice_mut(&mut bits[..words]));
         };
-        match input.values {
+        match self.input.values {
             Values::Value(value) => lanes.fill(element.lane(value)),
             Values::Literal(ref values) => {
                 lanes.iter_mut().zip(&values[block * BLOCK..]).for_each(|(lane, &value)| *lane = element.lane(value));
             }
             Values::Uniform(low, high) if element == Element::F64 => {
                 draw(BLOCK);
-                lanes = bits.map(|bits| low + (high - low) * fraction(bits));
+                *lanes = bits.map(|bits| low + (high - low) * fraction(bits));
             }
             Values::Uniform(low, high) => {
                 draw(BLOCK / 2);
                 vectorised(
                     #[inline(always)]
                     || {
-                        for (lane, &bits) in lanes.iter_mut().zip(bytemuck::cast_slice::<_, u32>(&bits)) {
+                        for (lane, &bits) in lanes.iter_mut().zip(bytemuck::cast_slice::<_, u32>(bits)) {
                             *lane = low + (high - low) * fraction(u64::from(bits) << 32);
                         }
                     },
@@ -68,12 +91,10 @@ fn generate(input: &CaseInput, key: [u8; 32]) -> Array {
             Values::Integers(low, high) => {
                 draw(BLOCK);
                 let pick = |bits: u64| low + ((u128::from(bits) * (high - low + 1) as u128) >> 64) as i128;
-                lanes = bits.map(|bits| element.lane(Number::Whole(pick(bits))));
+                *lanes = bits.map(|bits| element.lane(Number::Whole(pick(bits))));
             }
         }
-        element.encode(&lanes[..bytes.len() / element.size()], bytes);
-    });
-    array
+    }
 }
 
 /// One element, for an output or a guard zone that nothing has written. It differs from call to call
@@ -98,7 +119,7 @@ mod tests {
 
     fn drawn(element: Element, values: Values) -> Vec<Number> {
         let array = Declared { name: "x".into(), element, shape: vec![100_001] };
-        let array = generate(&CaseInput { array, values }, [1; 32]);
+        let array = Recipe { input: CaseInput { array, values }, key: [1; 32] }.array();
         (0..array.len()).map(|at| array.number(at)).collect()
     }
 

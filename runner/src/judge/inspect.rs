@@ -9,7 +9,7 @@ use crate::formula::Declared;
 use crate::outcome::{Finding, Kind};
 use crate::spec::Entry;
 use crate::worker::arena::GUARD_BYTES;
-use crate::worker::{Call, Called, Content, Extent, Memory};
+use crate::worker::{Call, Called, Content, Extent, Given, Memory};
 
 type Found = io::Result<Option<Finding>>;
 
@@ -38,9 +38,7 @@ fn find_fault(call: &Call, called: &Called, entry: &Entry, asked: Asked) -> Foun
         Some(check_guards(memory, at.address, declared(case, holding)?, &slot.poison))
     });
     let inputs = slots().filter_map(|(holding, _, at)| match holding {
-        (Some(input), None) => {
-            Some(check_input(memory, at.address, &case.inputs[input].array, data.inputs[input].bytes()))
-        }
+        (Some(input), None) => Some(check_input(memory, at.address, &case.inputs[input].array, &data.given(input))),
         _ => None,
     });
     let outputs = slots().filter_map(|((_, output), slot, at)| {
@@ -75,12 +73,8 @@ fn check_guards(memory: Memory, address: usize, array: &Declared, poison: &[u8])
     }))
 }
 
-fn check_input(memory: Memory, address: usize, array: &Declared, given: &[u8]) -> Found {
-    let changes = memory.scan(address, given.len(), |offset, now| {
-        let before = &given[offset..offset + now.len()];
-        (now != before).then(|| offset + now.iter().zip(before).take_while(|(now, before)| now == before).count())
-    })?;
-    Ok(changes.into_iter().flatten().next().map(|byte| {
+fn check_input(memory: Memory, address: usize, array: &Declared, given: &Given) -> Found {
+    Ok(memory.first_change(address, array.bytes() as usize, given)?.map(|byte| {
         let message =
             format!("the call changed its input, first at {}", element_name(array, byte / array.element.size()));
         Finding::new(Kind::InputModified, message).help("work on a copy: the caller still needs its input")

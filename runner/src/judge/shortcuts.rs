@@ -42,7 +42,7 @@ pub fn passing(task: &Task, case: &Case, seed: u64) -> Result<Vec<(usize, Shortc
             let expected = &data.outputs[*output];
             match shortcut {
                 Shortcut::Zeros => passes(expected, |_| Number::Whole(0)),
-                Shortcut::Input(input) => passes(expected, |at| data.inputs[*input].number(at)),
+                Shortcut::Input(input) => passes(expected, |at| data.inputs()[*input].number(at)),
                 Shortcut::Repeated => {
                     previous.as_ref().is_none_or(|old| passes(expected, |at| old[*output].values.number(at)))
                 }

@@ -10,6 +10,9 @@ use crate::error::Result;
 use crate::machine::capacity;
 use crate::machine::lock::Lock;
 use crate::spec::{Case, Task};
+use crate::timing::CALLS_IN_A_ROUND;
+
+const LARGE_INPUTS: u64 = 512 << 20;
 
 /// Locked while they are made, so that a second caller waits for them.
 type Shelf = Arc<Mutex<Option<Arc<[CallData]>>>>;
@@ -29,7 +32,13 @@ pub fn require_memory(case: &Case, calls: usize) -> Result<()> {
 pub fn memory_for(case: &Case, calls: usize) -> u64 {
     let kept = CallData::bytes(case);
     // The reference's scratch arrays are gone before a worker holds one call's arrays.
-    kept * calls as u64 + (case.plan.bytes() - kept).max(kept)
+    kept * calls as u64 - forgotten_bytes(case, calls) + (case.plan.bytes() - kept).max(kept)
+}
+
+/// The large inputs of a round's warm-up are drawn again for each worker, which trades a little time for their memory.
+fn forgotten_bytes(case: &Case, calls: usize) -> u64 {
+    let bytes = case.inputs.iter().map(|input| input.array.bytes()).sum();
+    if calls == CALLS_IN_A_ROUND && bytes >= LARGE_INPUTS { bytes } else { 0 }
 }
 
 impl<'a> Values<'a> {
@@ -55,8 +64,14 @@ impl<'a> Values<'a> {
         }
         require_memory(case, calls)?;
         let wanted = (0..calls).take_while(|_| is_wanted.load(Ordering::Relaxed));
-        let made: Result<Arc<[_]>, _> = wanted.map(|call| CallData::new(case, self.seed, call)).collect();
-        let made = made.map_err(|mistake| self.task.document.error(mistake))?;
+        let data_of = |call| {
+            let mut data = CallData::new(case, self.seed, call).map_err(|mistake| self.task.document.error(mistake))?;
+            if call == 0 && forgotten_bytes(case, calls) > 0 {
+                data.forget_inputs();
+            }
+            Ok(data)
+        };
+        let made: Arc<[_]> = wanted.map(data_of).collect::<Result<_>>()?;
         *shelf = (made.len() == calls).then(|| made.clone());
         Ok(made)
     }

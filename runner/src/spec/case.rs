@@ -49,7 +49,7 @@ pub enum Role {
     Benchmark,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct CaseInput {
     pub array: Declared,
     pub values: Values,

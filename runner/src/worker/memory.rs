@@ -1,12 +1,55 @@
 //! Reads and writes a stopped worker's memory from outside, on all cores.
 
 use std::io;
+use std::ops::Range;
 
 use rayon::prelude::*;
 use rustix::process::Pid;
 
 /// Small enough to be compared while it is still in a core's cache.
-const CHUNK_BYTES: usize = 256 << 10;
+pub const CHUNK_BYTES: usize = 256 << 10;
+
+/// Fills the chunk that starts at this offset.
+type Draw<'a> = Box<dyn Fn(usize, &mut [u8]) + Sync + 'a>;
+
+/// An input's bytes.
+pub enum Given<'a> {
+    Held(&'a [u8]),
+    Drawn(Draw<'a>),
+}
+
+impl Given<'_> {
+    fn chunk<'a>(&'a self, span: Range<usize>, buffer: &'a mut Buffer) -> &'a [u8] {
+        match self {
+            Self::Held(bytes) => &bytes[span],
+            Self::Drawn(draw) => {
+                let chunk = buffer.bytes(span.len());
+                draw(span.start, chunk);
+                chunk
+            }
+        }
+    }
+}
+
+/// Aligned for any number.
+#[derive(Default)]
+struct Buffer(Vec<u64>);
+
+impl Buffer {
+    fn bytes(&mut self, len: usize) -> &mut [u8] {
+        self.0.resize(len.div_ceil(8), 0);
+        &mut bytemuck::cast_slice_mut(&mut self.0)[..len]
+    }
+}
+
+/// What `work` makes of each chunk of `len` bytes, in order. It is lent two buffers.
+fn in_chunks<T: Send>(
+    len: usize,
+    work: impl Fn(Range<usize>, &mut [Buffer; 2]) -> io::Result<T> + Sync,
+) -> io::Result<Vec<T>> {
+    let offsets = (0..len).into_par_iter().step_by(CHUNK_BYTES);
+    offsets.map_init(Default::default, |buffers, offset| work(offset..len.min(offset + CHUNK_BYTES), buffers)).collect()
+}
 
 #[derive(Clone, Copy)]
 pub struct Memory(pub(super) Pid);
@@ -25,21 +68,20 @@ fn whole(moved: isize, len: usize) -> io::Result<()> {
 
 impl Memory {
     pub(super) fn write(self, address: usize, bytes: &[u8]) -> io::Result<()> {
-        bytes.par_chunks(CHUNK_BYTES).enumerate().try_for_each(|(number, chunk)| {
-            let (local, remote) = (
-                span(chunk.as_ptr() as usize, chunk.len()),
-                span(address.wrapping_add(number * CHUNK_BYTES), chunk.len()),
-            );
-            // SAFETY: the kernel reads `chunk`, and checks the other process's addresses itself.
-            whole(unsafe { libc::process_vm_writev(self.0.as_raw_pid(), &local, 1, &remote, 1, 0) }, chunk.len())
-        })
+        let (local, remote) = (span(bytes.as_ptr() as usize, bytes.len()), span(address, bytes.len()));
+        // SAFETY: the kernel reads `bytes`, and checks the other process's addresses itself.
+        whole(unsafe { libc::process_vm_writev(self.0.as_raw_pid(), &local, 1, &remote, 1, 0) }, bytes.len())
+    }
+
+    pub(super) fn give(self, address: usize, len: usize, given: &Given) -> io::Result<()> {
+        in_chunks(len, |span, [buffer, _]| self.write(address.wrapping_add(span.start), given.chunk(span, buffer)))
+            .map(drop)
     }
 
     /// Repeats `pattern`, whose length is a power of two, over `len` bytes.
     pub(super) fn fill(self, address: usize, len: usize, pattern: &[u8]) -> io::Result<()> {
         let chunk = pattern.repeat(CHUNK_BYTES.min(len).div_ceil(pattern.len()));
-        let offsets = (0..len).into_par_iter().step_by(CHUNK_BYTES);
-        offsets.try_for_each(|offset| self.write(address.wrapping_add(offset), &chunk[..CHUNK_BYTES.min(len - offset)]))
+        in_chunks(len, |span, _| self.write(address.wrapping_add(span.start), &chunk[..span.len()])).map(drop)
     }
 
     pub fn read(self, address: usize, bytes: &mut [u8]) -> io::Result<()> {
@@ -55,13 +97,22 @@ impl Memory {
         len: usize,
         inspect: impl Fn(usize, &[u8]) -> T + Sync,
     ) -> io::Result<Vec<T>> {
-        let new_buffer = || vec![0u64; CHUNK_BYTES.min(len).div_ceil(8)];
-        let chunks = (0..len.div_ceil(CHUNK_BYTES)).into_par_iter().map_init(new_buffer, |buffer, number| {
-            let offset = number * CHUNK_BYTES;
-            let chunk = &mut bytemuck::cast_slice_mut::<_, u8>(buffer)[..CHUNK_BYTES.min(len - offset)];
-            self.read(address.wrapping_add(offset), chunk)?;
-            Ok(inspect(offset, chunk))
-        });
-        chunks.collect()
+        in_chunks(len, |span, [buffer, _]| Ok(inspect(span.start, self.chunk(address, &span, buffer)?)))
+    }
+
+    /// The first byte that is no longer as it was given.
+    pub fn first_change(self, address: usize, len: usize, given: &Given) -> io::Result<Option<usize>> {
+        let changes = in_chunks(len, |span, [now, before]| {
+            let (start, now, before) = (span.start, self.chunk(address, &span, now)?, given.chunk(span, before));
+            Ok((now != before)
+                .then(|| start + now.iter().zip(before).take_while(|(now, before)| now == before).count()))
+        })?;
+        Ok(changes.into_iter().flatten().next())
+    }
+
+    fn chunk<'a>(self, address: usize, span: &Range<usize>, buffer: &'a mut Buffer) -> io::Result<&'a [u8]> {
+        let chunk = buffer.bytes(span.len());
+        self.read(address.wrapping_add(span.start), chunk)?;
+        Ok(chunk)
     }
 }

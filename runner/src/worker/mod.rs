@@ -29,7 +29,7 @@ pub use ending::device_failed;
 pub use imports::Imports;
 pub use launch::{Code, Launch, Scrutiny};
 use link::{Link, SETUP_LIMIT};
-pub use memory::Memory;
+pub use memory::{CHUNK_BYTES, Given, Memory};
 pub use protocol::{Extent, Parameter, Seen};
 use protocol::{Reply, Request};
 pub use relay::{Relay, room_to_share};
@@ -75,7 +75,7 @@ pub struct Slot<'a> {
 }
 
 pub enum Content<'a> {
-    Bytes(&'a [u8]),
+    Given(Given<'a>),
     /// One element, as often as there are elements.
     Repeated(Vec<u8>),
     Returned,

@@ -87,7 +87,7 @@ impl Worker {
             memory.fill(address + bytes, GUARD_BYTES, &slot.poison)?;
         }
         match &slot.content {
-            Content::Bytes(content) => memory.write(address, content)?,
+            Content::Given(given) => memory.give(address, bytes, given)?,
             Content::Repeated(element) => memory.fill(address, bytes, element)?,
             Content::Returned if self.arena.is_some() => memory.fill(address, bytes, &slot.poison)?,
             Content::Returned | Content::Absent => {}

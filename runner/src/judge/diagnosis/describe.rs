@@ -88,7 +88,7 @@ fn wrong_values(tally: &Tally, output: &Declared, case: &Case, data: &CallData) 
         finding = finding.note(format!("it is {}", by_how_much(first)));
     }
     // An input of the output's shape is most likely its source, unless it is one of several matrices.
-    let beside = case.inputs.iter().zip(&data.inputs).filter(|(input, _)| input.array.shape == output.shape);
+    let beside = case.inputs.iter().zip(data.inputs()).filter(|(input, _)| input.array.shape == output.shape);
     let beside = beside.clone().filter(|_| output.shape.len() == 1 || beside.clone().count() == 1);
     for (input, values) in beside {
         finding = finding.note(format!(
@@ -118,7 +118,7 @@ fn wrong_values(tally: &Tally, output: &Declared, case: &Case, data: &CallData) 
 
 /// The values of an input that go with the wrong ones, or with those that are not finite.
 pub(super) fn inputs_behind(evidence: &Evidence, only_not_finite: bool) -> Option<String> {
-    let (output, mut inputs) = (evidence.array, evidence.asked.case.inputs.iter().zip(&evidence.asked.data.inputs));
+    let (output, mut inputs) = (evidence.array, evidence.asked.case.inputs.iter().zip(evidence.asked.data.inputs()));
     let (input, values) = inputs.find(|(input, _)| input.array.shape == output.shape)?;
     let is_blamed = |at: usize| evidence.is_wrong[at] && !(only_not_finite && evidence.got(at).is_finite());
     let (name, value) = (&input.array.name, |at: usize| values.number(at).real());

@@ -108,7 +108,7 @@ fn stale(evidence: &Evidence) -> Option<Cause> {
 }
 
 fn unchanged_input(evidence: &Evidence) -> Option<Cause> {
-    let mut inputs = evidence.asked.case.inputs.iter().zip(&evidence.asked.data.inputs);
+    let mut inputs = evidence.asked.case.inputs.iter().zip(evidence.asked.data.inputs());
     let (input, values) = inputs.find(|(input, values)| {
         input.array.shape == evidence.array.shape
             && evidence.wrong().all(|at| evidence.got(at) == values.number(at).real())
@@ -130,7 +130,7 @@ fn transposed(evidence: &Evidence) -> Option<Cause> {
 
 /// Two inputs in each other's place, or one read by columns.
 fn other_operands(evidence: &Evidence) -> Option<Cause> {
-    let (case, given) = (evidence.asked.case, &evidence.asked.data.inputs);
+    let (case, given) = (evidence.asked.case, evidence.asked.data.inputs());
     let (count, name) = (given.len(), &evidence.array.name);
     if !evidence.can_repeat_reference() || count > 8 {
         return None;
@@ -172,7 +172,7 @@ fn other_operands(evidence: &Evidence) -> Option<Cause> {
 
 /// The same values, or the first of them, taken to have another shape.
 pub(super) fn other_sizes(evidence: &Evidence) -> Option<Cause> {
-    let (task, case, given) = (evidence.asked.task, evidence.asked.case, &evidence.asked.data.inputs);
+    let (task, case, given) = (evidence.asked.task, evidence.asked.case, evidence.asked.data.inputs());
     if !evidence.can_repeat_reference() || case.sizes.len() > 4 {
         return None;
     }

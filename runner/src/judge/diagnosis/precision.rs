@@ -58,7 +58,7 @@ impl Evidence<'_> {
             element.encode(&lanes, result.bytes_mut());
             result
         };
-        let inputs = Vec::from_iter(self.asked.data.inputs.iter().map(shorten));
+        let inputs = Vec::from_iter(self.asked.data.inputs().iter().map(shorten));
         let rough = self.reference(self.asked.case, &inputs);
         rough.is_some_and(|rough| self.size_of(|at| self.got(at) - rough.values.get(at)) < self.error() / 2.0)
     }
