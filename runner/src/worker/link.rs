@@ -20,6 +20,7 @@ use crate::timing::Stretch;
 
 /// For the steps that are the runner's work, not the submission's.
 pub const SETUP_LIMIT: Duration = Duration::from_secs(60);
+const START: &str = "start a worker process";
 const STOPPING: Duration = Duration::from_secs(5);
 const MAX_REPLY_BYTES: usize = 64 << 10;
 const MAX_NOTICES: usize = 256;
@@ -41,16 +42,20 @@ pub struct Link {
 }
 
 impl Link {
-    /// No code of the submission's runs here, so every failure is the machine's.
-    pub fn spawn(mut job: Job) -> Result<Self> {
-        const START: &str = "start a worker process";
+    pub fn spawn(job: Job) -> Result<Self> {
+        let mut link = Self::begin(job)?;
+        link.await_start().map(|()| link)
+    }
+
+    /// Requests may be sent at once, but `await_start` must come before any reply is read.
+    pub fn begin(mut job: Job) -> Result<Self> {
         let (ours, theirs) = UnixStream::pair().or_cannot(START)?;
         // Short, because a process that the worker started may keep the socket open after it dies.
         let tick = Some(Duration::from_millis(50));
         ours.set_read_timeout(tick).and_then(|()| ours.set_write_timeout(tick)).or_cannot(START)?;
         job.command.stdin(OwnedFd::from(theirs));
         let process = ProcessGroup::spawn(job).or_cannot(START)?;
-        let mut link = Self {
+        Ok(Self {
             pid: process.pid(),
             process,
             companions: Vec::new(),
@@ -60,16 +65,19 @@ impl Link {
             socket: BufReader::new(ours),
             notices: Vec::new(),
             renewals: 0,
+        })
+    }
+
+    /// No code of the submission's has run, so every failure is the machine's.
+    pub fn await_start(&mut self) -> Result<()> {
+        let Ok(Reply::Started { probe, pid }) = self.receive(SETUP_LIMIT, "at its start") else {
+            return Err(Error::machine(format!("cannot {START}: {}", self.finish().trim()), "run `runner doctor`"));
         };
-        let Ok(Reply::Started { probe, pid }) = link.receive(SETUP_LIMIT, "at its start") else {
-            return Err(Error::machine(format!("cannot {START}: {}", link.finish().trim()), "run `runner doctor`"));
-        };
-        link.pid = Pid::from_raw(pid).unwrap_or(link.pid);
-        link.memory().read(probe, &mut [0]).map_err(|error| {
+        self.pid = Pid::from_raw(pid).unwrap_or(self.pid);
+        self.memory().read(probe, &mut [0]).map_err(|error| {
             let help = "the system must allow process_vm_readv on a child: set kernel.yama.ptrace_scope to 0 or 1, or give the container SYS_PTRACE";
             Error::machine(format!("cannot read a worker's memory: {error}"), help)
-        })?;
-        Ok(link)
+        })
     }
 
     /// Resumes the process, if it was stopped, and waits for its answer.

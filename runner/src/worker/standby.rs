@@ -17,23 +17,28 @@ pub struct Standby {
     pub(super) scratch: TempDir,
     /// For a library that was not yet built when the sandbox was closed. The worker can only read there.
     pub(super) inbox: Option<TempDir>,
-    is_opening_gpu: bool,
+    is_starting: bool,
+    opens_gpu: bool,
 }
 
 impl Standby {
-    /// Does not wait for the GPU.
+    /// Waits for neither the process nor the GPU.
     pub fn start(launch: &Launch) -> Result<Self> {
         let scratch = folders::scratch_in(&std::env::temp_dir())?;
         let is_unbuilt = matches!(launch.code, Code::Library { built: None, .. });
         let inbox = is_unbuilt.then(|| folders::scratch_in(&folders::cache()?)).transpose()?;
-        let mut link = Link::spawn(launch.job(scratch.path(), inbox.as_ref().map(TempDir::path))?)?;
+        let mut link = Link::begin(launch.job(scratch.path(), inbox.as_ref().map(TempDir::path))?)?;
         let needed = launch.gpu_bytes.filter(|_| launch.is_on_gpu());
         needed.inspect(|&bytes| link.send(&Request::ClaimGpu { needed_bytes: bytes as u64 }));
-        Ok(Self { link, scratch, inbox, is_opening_gpu: needed.is_some() })
+        Ok(Self { link, scratch, inbox, is_starting: true, opens_gpu: needed.is_some() })
     }
 
     pub(super) fn wait(&mut self) -> Result<()> {
-        if std::mem::take(&mut self.is_opening_gpu) { self.link.finish_set_up().map(drop) } else { Ok(()) }
+        if std::mem::take(&mut self.is_starting) {
+            self.link.await_start()?;
+            self.opens_gpu.then(|| self.link.finish_set_up()).transpose()?;
+        }
+        Ok(())
     }
 
     /// Of the GPU's memory.
