@@ -7,7 +7,7 @@ use std::{fs, thread};
 
 use serde_json::Value;
 
-use crate::support::{Course, SCALE, column, found, passed, scale_cu};
+use crate::support::{Course, SCALE, column, found, passed, scale_cpp, scale_cu};
 
 /// Its interval is wide, however steady the machine is.
 const UNSTEADY: &str = "if (n == 100000 && calls == 3) usleep(40000);";
@@ -142,4 +142,17 @@ fn a_warm_up_whose_inputs_are_too_large_to_keep_is_judged_like_any_call() {
     passed(&results[0]);
     found(&results[1], "test-failed", "input-modified", "x[134217731]");
     assert_eq!(results[2]["verdict"], "test-failed", "{results:#}");
+}
+
+#[test]
+fn each_of_several_like_tasks_is_judged_by_its_own_spec() {
+    let course = Course::new();
+    let tripled = SCALE.replace("2 * x", "3 * x");
+    let specs = [("a", SCALE), ("b", SCALE), ("c", &tripled), ("d", &tripled.replace("1e-3", "2.5"))];
+    for (task, spec) in specs {
+        course.write(format!("specs/{task}.toml"), spec);
+        course.write(format!("student-submissions/default/{task}/doubles/scale.cpp"), scale_cpp(""));
+    }
+    let results = course.json(&["grade", "--rounds", "1", "a", "b", "c", "d"])["results"].take();
+    assert_eq!(column(&results, "verdict"), "passed passed test-failed passed");
 }

@@ -136,7 +136,7 @@ impl Grader<'_> {
         // A dry run gives the same answer every time.
         let scope = Scope::grade(task, if self.card_for(task).is_some() { Rounds::exactly(1) } else { rounds });
         let named: Vec<_> = due.iter().map(|attempt| (attempt.name.as_str(), &attempt.sources)).collect();
-        let values = Values::new(task, self.seed);
+        let values = Values::following(task, self.seed, self.shelves.clone());
         let mut all = self.screen(&values, &named, &scope)?;
         for (each, attempt) in all.iter_mut().zip(due) {
             each.group = attempt.submission.entrant.group().filter(|_| !attempt.is_spare);

@@ -13,7 +13,7 @@ mod scope;
 mod screening;
 mod turns;
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 pub use bench::{BenchOptions, Contender};
 pub use destination::Provisional;
@@ -27,7 +27,7 @@ use crate::course::Course;
 use crate::error::{Error, IoContext, Result};
 use crate::events::Observer;
 use crate::gpu::{self, Gpu};
-use crate::judge::Values;
+use crate::judge::{Shelves, Values};
 use crate::ledger::Hardware;
 use crate::machine::capacity;
 use crate::outcome::{Halt, Outcome};
@@ -60,6 +60,8 @@ pub struct Grader<'a> {
     toolkit: OnceLock<Result<Toolkit>>,
     interpreter: OnceLock<Result<Interpreter>>,
     support: OnceLock<Result<Support>>,
+    /// The values of the task that was graded last.
+    shelves: Arc<Shelves>,
 }
 
 /// Who, and their sources or why there are none.
@@ -83,6 +85,7 @@ impl<'a> Grader<'a> {
             toolkit: OnceLock::new(),
             interpreter: OnceLock::new(),
             support: OnceLock::new(),
+            shelves: Arc::default(),
         }
     }
 

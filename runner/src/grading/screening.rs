@@ -20,7 +20,6 @@ const BYTES_FOR_EACH: u64 = 1 << 30;
 const FOR_EACH_CORE: usize = 2;
 /// More compilers than this take too much memory to hold the benchmark's values beside them, unless those are small.
 const FEW_BUILDS: usize = 4;
-const SMALL_VALUES: u64 = 3 << 29;
 
 impl Grader<'_> {
     /// The examinations are in the order given.
@@ -77,7 +76,7 @@ impl Grader<'_> {
         scope.cases.iter().for_each(|case| values.make_ahead(case, CALLS_IN_A_CASE, is_wanted));
         if scope.rounds.least > 0 {
             let (bench, calls) = (&values.task.bench, scope.calls_in_a_round);
-            if judge::memory_for(bench, calls) > SMALL_VALUES {
+            if !judge::are_small(bench, calls) {
                 until_few_are_left.for_each(drop);
             }
             values.make_ahead(bench, calls, is_wanted);

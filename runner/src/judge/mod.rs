@@ -24,7 +24,7 @@ use emulated::Tally;
 use rules::Conduct;
 pub use rules::Shown;
 pub use sanitizer::sanitized_cases;
-pub use values::{Values, memory_for, require_memory};
+pub use values::{Shelves, Values, are_small, memory_for, require_memory};
 
 use crate::build::Watcher;
 use crate::emulator::Settings;

@@ -1,8 +1,8 @@
-//! Makes each case's values once, for all the submissions to one task.
+//! Makes each case's values once, for all the submissions to a task, and to the next task if it poses the same problem.
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::Judge;
 use super::data::CallData;
@@ -13,20 +13,29 @@ use crate::spec::{Case, Task};
 use crate::timing::CALLS_IN_A_ROUND;
 
 const LARGE_INPUTS: u64 = 512 << 20;
+/// So much can be held while compilers run on all cores.
+const SMALL_VALUES: u64 = 3 << 29;
 
 /// Locked while they are made, so that a second caller waits for them.
 type Shelf = Arc<Mutex<Option<Arc<[CallData]>>>>;
 
+/// By the case's problem and the number of calls.
+#[derive(Default)]
+pub struct Shelves(Mutex<HashMap<(String, usize), Shelf>>);
+
 pub struct Values<'a> {
     pub task: &'a Task,
     pub seed: u64,
-    /// By the case's label and the number of calls.
-    shelves: Mutex<HashMap<(String, usize), Shelf>>,
+    shelves: Arc<Shelves>,
 }
 
 /// Refuses a case whose values for `calls` calls this machine cannot hold.
 pub fn require_memory(case: &Case, calls: usize) -> Result<()> {
     capacity::require_memory(memory_for(case, calls), &format!("the case `{}`", case.label))
+}
+
+pub fn are_small(case: &Case, calls: usize) -> bool {
+    memory_for(case, calls) <= SMALL_VALUES
 }
 
 pub fn memory_for(case: &Case, calls: usize) -> u64 {
@@ -41,9 +50,22 @@ fn forgotten_bytes(case: &Case, calls: usize) -> u64 {
     if calls == CALLS_IN_A_ROUND && bytes >= LARGE_INPUTS { bytes } else { 0 }
 }
 
+impl Shelves {
+    fn lock(&self) -> MutexGuard<'_, HashMap<(String, usize), Shelf>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 impl<'a> Values<'a> {
     pub fn new(task: &'a Task, seed: u64) -> Self {
-        Self { task, seed, shelves: Mutex::default() }
+        Self { task, seed, shelves: Arc::default() }
+    }
+
+    /// Takes over the `shelves` of an earlier task with this seed, and clears those that are large or of no use.
+    pub fn following(task: &'a Task, seed: u64, shelves: Arc<Shelves>) -> Self {
+        let is_kept = |problem: &str, calls| task.all_cases().any(|it| it.problem == problem && are_small(it, calls));
+        shelves.lock().retain(|(problem, calls), _| is_kept(problem, *calls));
+        Self { task, seed, shelves }
     }
 
     pub(super) fn of(&self, case: &Case, calls: usize) -> Result<Arc<[CallData]>> {
@@ -56,8 +78,7 @@ impl<'a> Values<'a> {
     }
 
     fn make(&self, case: &Case, calls: usize, is_wanted: &AtomicBool) -> Result<Arc<[CallData]>> {
-        let key = (case.label.clone(), calls);
-        let shelf = self.shelves.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
+        let shelf = self.shelves.lock().entry((case.problem.clone(), calls)).or_default().clone();
         let mut shelf = shelf.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(made) = &*shelf {
             return Ok(made.clone());

@@ -4,12 +4,13 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use toml::Spanned;
 
-use super::raw::{self, Named, Quantity, Stated};
+use super::raw::{self, Named, Quantity, Stated, Written};
 use super::sizes::{Launch, Sizing};
 use super::values::{Context, Values};
 use crate::array::{Element, Number};
 use crate::document::{Document, Mistake, Span, suggest};
 use crate::formula::{self, ArrayId, Checker, Declared, Expr, Formula, Plan, Sizes};
+use crate::hash;
 
 type Checked<T> = Result<T, Mistake>;
 
@@ -29,6 +30,8 @@ pub struct Case {
     pub inputs: Vec<CaseInput>,
     pub outputs: Vec<CaseOutput>,
     pub plan: Plan,
+    /// Cases that agree in this, in whichever task, get the same inputs and expect the same outputs.
+    pub problem: String,
     pub work: Work,
     /// Where to point when the reference turns out to be faulty.
     pub span: Span,
@@ -82,7 +85,7 @@ pub struct Template<'a> {
     formula: Formula,
     shapes: IndexMap<&'a str, Vec<Expr>>,
     /// Absolute and relative, for each output.
-    bounds: Vec<[Expr; 2]>,
+    bounds: Vec<[Written; 2]>,
 }
 
 impl<'a> Template<'a> {
@@ -92,7 +95,8 @@ impl<'a> Template<'a> {
             let extents = spec.array(name).map_or(&[][..], |(_, shape)| shape);
             Ok((name, extents.iter().map(parse).collect::<Checked<_>>()?))
         });
-        let bound = |bound: Option<&_>| bound.map_or(Ok(Expr::number(Number::Whole(0), 0..0)), parse);
+        let zero = Spanned::new(0..0, Quantity::Number(Number::Whole(0)));
+        let bound = |bound: Option<&_>| raw::written(bound.unwrap_or(&zero), document);
         let bounds = spec.outputs.get_ref().iter().map(|(name, output)| {
             let shared = spec.tolerance.as_ref().filter(|_| spec.shares_tolerance(name.get_ref()));
             match output.tolerance.as_ref().or(shared) {
@@ -117,7 +121,7 @@ impl<'a> Template<'a> {
     }
 
     pub fn names_in_formulas(&self) -> impl Iterator<Item = &str> {
-        self.bounds.iter().flatten().flat_map(Expr::names).chain(self.formula.names())
+        self.bounds.iter().flatten().flat_map(|bound| bound.expr.names()).chain(self.formula.names())
     }
 
     pub fn case(&self, heading: &Heading, element: Option<Element>, mut sizing: Sizing) -> Checked<Case> {
@@ -135,14 +139,19 @@ impl<'a> Template<'a> {
         let outputs = self.spec.outputs.get_ref().keys().map(declare).collect::<Checked<Vec<_>>>()?;
         let mut checker = Checker::new(&sizes, &inputs, &outputs);
         checker.define(&self.formula)?;
+        let work = self.work(inputs.iter().chain(&outputs), element, &sizes)?;
+        let (inputs, outputs) = (self.inputs(heading, inputs, &sizes)?, self.outputs(&mut checker, &outputs, &sizes)?);
+        let bounds = Vec::from_iter(self.bounds.iter().flatten().map(|bound| &bound.text));
+        let problem = (&label, &sizes, &inputs, &outputs, self.spec.reference.formula.get_ref(), bounds);
         Ok(Case {
             name: heading.name.map(Into::into),
+            problem: hash::of(&[format!("{problem:?}").as_bytes()]),
             label,
             role: heading.role,
             element,
-            work: self.work(inputs.iter().chain(&outputs), element, &sizes)?,
-            inputs: self.inputs(heading, inputs, &sizes)?,
-            outputs: self.outputs(&mut checker, &outputs, &sizes)?,
+            work,
+            inputs,
+            outputs,
             plan: checker.finish(),
             sizes,
             shown_sizes,
@@ -212,7 +221,7 @@ impl<'a> Template<'a> {
                 let help = suggest(&array.name, checker.defined().map(|(defined, _)| defined));
                 return Err(Mistake::new(name.span(), format!("the formula never defines `{name}`")).help(help));
             };
-            for bound in bounds {
+            for Written { expr: bound, .. } in bounds {
                 if formula::constant(bound, sizes).is_ok_and(|value| !(0.0..f64::INFINITY).contains(&value.real())) {
                     return Err(Mistake::new(bound.span.clone(), "a tolerance must be finite and not negative"));
                 }
@@ -222,8 +231,8 @@ impl<'a> Template<'a> {
                 array: array.clone(),
                 initial: output.initial.as_ref().map(|initial| context.number(initial)).transpose()?,
                 expected,
-                absolute: checker.beside(&array.name, &bounds[0])?,
-                relative: checker.beside(&array.name, &bounds[1])?,
+                absolute: checker.beside(&array.name, &bounds[0].expr)?,
+                relative: checker.beside(&array.name, &bounds[1].expr)?,
             });
         }
         Ok(outputs)

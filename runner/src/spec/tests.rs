@@ -174,3 +174,27 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn only_what_decides_the_values_makes_another_problem() {
+    let scale = include_str!("../../tests/fixtures/scale.toml");
+    let problem = |from: &str, to: &str| {
+        assert!(scale.contains(from), "{from}");
+        load(&scale.replace(from, to)).unwrap().bench.problem
+    };
+    let original = problem("", "");
+    for (from, to) in [("Scale a vector", "Double it"), ("scale.cpp", "scale.cu"), ("[10, 1000]", "7")] {
+        assert_eq!(problem(from, to), original, "{to}");
+    }
+    for (from, to) in [
+        ("2 * x", "3 * x"),
+        ("1e-3", "1e-4"),
+        ("absolute", "relative"),
+        ("2.0]", "3.0]"),
+        ("uniform", "normal"),
+        ("100000", "100001"),
+        ("[\"n\"]", "[\"2 * n\"]"),
+    ] {
+        assert_ne!(problem(from, to), original, "{to}");
+    }
+}
