@@ -9,7 +9,7 @@ use crate::comparison::{Checked, Compared, Comparison, Measurement, Row};
 use crate::error::Result;
 use crate::events::{Event, Phase};
 use crate::gpu;
-use crate::judge::{self, Judge, Program, Values};
+use crate::judge::{self, Judge, Program, Shelves, Values};
 use crate::machine::bandwidth;
 use crate::machine::lock::Lock;
 use crate::outcome::{Finding, Halt, Kind, Outcome, Verdict};
@@ -76,7 +76,7 @@ impl Grader<'_> {
         }
         let named = Vec::from_iter(contenders.iter().map(|it| it.name.as_str()).zip(&sources));
         let scope = Scope { keeps_lines: options.profiles, ..Scope::quick(task) };
-        let values = Values::new(task, self.seed);
+        let values = self.values(task);
         let mut screened = self.screen(&values, &named, &scope)?;
         let mut implementations = self.check_contenders(task, contenders, &mut screened, &scope)?;
 
@@ -86,7 +86,8 @@ impl Grader<'_> {
         let mut compared = Vec::new();
         for case in cases {
             // These are large, so only one case's are kept at a time.
-            let (values, mut rows) = (Values::new(task, self.seed), Vec::new());
+            let shelves = Shelves::default();
+            let (values, mut rows) = (Values::new(task, self.seed, &shelves), Vec::new());
             let prepared = screened.iter().map(|each| &each.prepared);
             for ((checked, prepared), &verdict) in implementations.iter_mut().zip(prepared).zip(&verdicts) {
                 let measured = match (prepared.sources, &prepared.program) {

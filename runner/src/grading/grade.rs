@@ -11,7 +11,6 @@ use crate::course::Submission;
 use crate::course::past::Past;
 use crate::error::Result;
 use crate::events::Event;
-use crate::judge::Values;
 use crate::ledger::{self, Board, Journal, Ledger, Record};
 use crate::outcome::Outcome;
 use crate::spec::Task;
@@ -136,7 +135,7 @@ impl Grader<'_> {
         // A dry run gives the same answer every time.
         let scope = Scope::grade(task, if self.card_for(task).is_some() { Rounds::exactly(1) } else { rounds });
         let named: Vec<_> = due.iter().map(|attempt| (attempt.name.as_str(), &attempt.sources)).collect();
-        let values = Values::following(task, self.seed, self.shelves.clone());
+        let values = self.values(task);
         let mut all = self.screen(&values, &named, &scope)?;
         for (each, attempt) in all.iter_mut().zip(due) {
             each.group = attempt.submission.entrant.group().filter(|_| !attempt.is_spare);

@@ -13,7 +13,7 @@ mod scope;
 mod screening;
 mod turns;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 pub use bench::{BenchOptions, Contender};
 pub use destination::Provisional;
@@ -60,8 +60,7 @@ pub struct Grader<'a> {
     toolkit: OnceLock<Result<Toolkit>>,
     interpreter: OnceLock<Result<Interpreter>>,
     support: OnceLock<Result<Support>>,
-    /// The values of the task that was graded last.
-    shelves: Arc<Shelves>,
+    small_values: Shelves,
 }
 
 /// Who, and their sources or why there are none.
@@ -85,7 +84,7 @@ impl<'a> Grader<'a> {
             toolkit: OnceLock::new(),
             interpreter: OnceLock::new(),
             support: OnceLock::new(),
-            shelves: Arc::default(),
+            small_values: Shelves::default(),
         }
     }
 
@@ -137,7 +136,7 @@ impl<'a> Grader<'a> {
 
     /// For submissions that take no position. The outcomes are in the order given.
     fn run_each(&self, task: &Task, submissions: &[Named], scope: &Scope) -> Result<Vec<Outcome>> {
-        let (values, mut outcomes) = (Values::new(task, self.seed), Vec::new());
+        let (values, mut outcomes) = (self.values(task), Vec::new());
         self.take_turns(task, &mut self.screen(&values, submissions, scope)?, &[], scope, |_, step| {
             if let Step::Done(outcome) = step {
                 outcomes.push(*outcome);
@@ -145,6 +144,10 @@ impl<'a> Grader<'a> {
             Ok(())
         })?;
         Ok(outcomes)
+    }
+
+    fn values<'v>(&'v self, task: &'v Task) -> Values<'v> {
+        Values::new(task, self.seed, &self.small_values)
     }
 
     fn target(&self) -> Result<&Target> {

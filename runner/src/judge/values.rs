@@ -26,7 +26,9 @@ pub struct Shelves(Mutex<HashMap<(String, usize), Shelf>>);
 pub struct Values<'a> {
     pub task: &'a Task,
     pub seed: u64,
-    shelves: Arc<Shelves>,
+    /// These outlast the task.
+    small: &'a Shelves,
+    large: Shelves,
 }
 
 /// Refuses a case whose values for `calls` calls this machine cannot hold.
@@ -57,15 +59,10 @@ impl Shelves {
 }
 
 impl<'a> Values<'a> {
-    pub fn new(task: &'a Task, seed: u64) -> Self {
-        Self { task, seed, shelves: Arc::default() }
-    }
-
-    /// Takes over the `shelves` of an earlier task with this seed, and clears those that are large or of no use.
-    pub fn following(task: &'a Task, seed: u64, shelves: Arc<Shelves>) -> Self {
-        let is_kept = |problem: &str, calls| task.all_cases().any(|it| it.problem == problem && are_small(it, calls));
-        shelves.lock().retain(|(problem, calls), _| is_kept(problem, *calls));
-        Self { task, seed, shelves }
+    /// `small` holds what earlier tasks made with this seed. What this one has no use for is cleared.
+    pub fn new(task: &'a Task, seed: u64, small: &'a Shelves) -> Self {
+        small.lock().retain(|(problem, _), _| task.all_cases().any(|case| case.problem == *problem));
+        Self { task, seed, small, large: Shelves::default() }
     }
 
     pub(super) fn of(&self, case: &Case, calls: usize) -> Result<Arc<[CallData]>> {
@@ -78,7 +75,8 @@ impl<'a> Values<'a> {
     }
 
     fn make(&self, case: &Case, calls: usize, is_wanted: &AtomicBool) -> Result<Arc<[CallData]>> {
-        let shelf = self.shelves.lock().entry((case.problem.clone(), calls)).or_default().clone();
+        let shelves = if are_small(case, calls) { self.small } else { &self.large };
+        let shelf = shelves.lock().entry((case.problem.clone(), calls)).or_default().clone();
         let mut shelf = shelf.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(made) = &*shelf {
             return Ok(made.clone());
