@@ -49,9 +49,9 @@ pub fn cold(class: &Class) {
     }
     let (calls, warm_ups) = line("all", results.iter().collect());
     println!(
-        "grade took {seconds:.1} s, {:.2} times as long as the calls, and {}",
+        "grade took {seconds:.1} s, {:.2} times as long as the calls, and {:.2} GiB",
         seconds / (calls + warm_ups),
-        capacity::gibibytes(memory)
+        memory as f64 / f64::from(1 << 30)
     );
     let calls_alike = calls * CALLS_IN_A_ROUND as f64 / (CALLS_IN_A_ROUND - 1) as f64;
     println!("with each warm-up counted as a timed call, {:.2} times", seconds / calls_alike);

@@ -16,8 +16,9 @@ use crate::outcome::Kind;
 
 /// What a submission takes meanwhile, of the host's memory and of the GPU's, with room to spare.
 const BYTES_FOR_EACH: u64 = 1 << 30;
-/// One compiles while the other's cases wait for the GPU.
-const FOR_EACH_CORE: usize = 2;
+/// Every core compiles, and for so many cores one more submission runs its cases, which mostly wait for the GPU.
+/// More of those take memory, and only wait longer.
+const CORES_FOR_ONE_MORE: usize = 2;
 /// More compilers than this take too much memory to hold the benchmark's values beside them, unless those are small.
 const FEW_BUILDS: usize = 4;
 
@@ -107,8 +108,8 @@ impl Grader<'_> {
         };
         let take = || submissions.iter().enumerate().nth(next.fetch_add(1, Ordering::Relaxed));
         let memories = [capacity::available_memory(), self.gpu_memory_for(task)].into_iter().flatten();
-        let width =
-            memories.map(|bytes| (bytes / BYTES_FOR_EACH) as usize).fold(FOR_EACH_CORE * capacity::cores(), usize::min);
+        let widest = capacity::cores() + capacity::cores().div_ceil(CORES_FOR_ONE_MORE);
+        let width = memories.map(|bytes| (bytes / BYTES_FOR_EACH) as usize).fold(widest, usize::min);
         let mut all: Vec<_> = thread::scope(|threads| {
             let start = |_| threads.spawn(|| Vec::from_iter(iter::from_fn(take).map(examine)));
             let started = Vec::from_iter((0..width.max(1).min(submissions.len())).map(start));
