@@ -16,9 +16,8 @@ use crate::outcome::Kind;
 
 /// What a submission takes meanwhile, of the host's memory and of the GPU's, with room to spare.
 const BYTES_FOR_EACH: u64 = 1 << 30;
-/// Every core compiles, and for so many cores one more submission runs its cases, which mostly wait for the GPU.
-/// More of those take memory, and only wait longer.
-const CORES_FOR_ONE_MORE: usize = 2;
+/// Two compile while the third's cases wait for the GPU. Each that waits holds memory.
+const FOR_TWO_CORES: usize = 3;
 /// More compilers than this take too much memory to hold the benchmark's values beside them, unless those are small.
 const FEW_BUILDS: usize = 4;
 
@@ -108,7 +107,7 @@ impl Grader<'_> {
         };
         let take = || submissions.iter().enumerate().nth(next.fetch_add(1, Ordering::Relaxed));
         let memories = [capacity::available_memory(), self.gpu_memory_for(task)].into_iter().flatten();
-        let widest = capacity::cores() + capacity::cores().div_ceil(CORES_FOR_ONE_MORE);
+        let widest = (FOR_TWO_CORES * capacity::cores()).div_ceil(2);
         let width = memories.map(|bytes| (bytes / BYTES_FOR_EACH) as usize).fold(widest, usize::min);
         let mut all: Vec<_> = thread::scope(|threads| {
             let start = |_| threads.spawn(|| Vec::from_iter(iter::from_fn(take).map(examine)));
