@@ -149,6 +149,40 @@ fn with_tools_cufft_cusparse_and_cusolver_are_installed_and_linked() {
 }
 
 #[test]
+#[ignore = "downloads NVRTC"]
+fn with_tools_nvrtc_makes_ptx_that_the_driver_can_compile() {
+    let course = Course::for_cuda();
+    let lines = r##"#include <nvrtc.h>
+        #include <cstring>
+        int loaded = [] {
+            static char ptx[1 << 16];
+            nvrtcProgram program;
+            nvrtcCreateProgram(&program, "__global__ void nothing() {}", "nothing.cu", 0, nullptr, nullptr);
+            // Its cache would ask more of the driver than the stand-in has.
+            const char* options[] = {"--no-cache"};
+            if (nvrtcCompileProgram(program, 1, options) || nvrtcGetPTX(program, ptx)) _Exit(1);
+            _Exit(10 * atof(strstr(ptx, ".version") + 8));
+            return 0;
+        }();"##;
+    // Driver 580 is for CUDA 13.0, and knows PTX up to 9.0.
+    for (driver, ptx) in [(13_000, "status 90"), (13_040, "status 94")] {
+        let mut checker = course.checker("scale.cu", format!("{lines}\n{}", scale_cu("")));
+        checker.env("RUNNER_TOOLKIT", "pinned").env("LD_LIBRARY_PATH", course.driver(driver));
+        found(&run(&mut checker).result(), "run-failed", "exit", ptx);
+    }
+}
+
+#[test]
+fn ptx_that_is_too_new_for_the_driver_is_the_machines_fault() {
+    let course = Course::for_cuda();
+    let home = toolkit_claiming(&course, "99.1");
+    let lines = "#include <nvrtc.h>\nvoid Unused(char* ptx) { nvrtcGetPTX(nullptr, ptx); }";
+    let mut checker = course.checker("scale.cu", format!("{lines}\n{}", scale_cu("")));
+    checker.env("LD_LIBRARY_PATH", course.driver(99_000)).env("CUDA_HOME", home).arg("--no-sandbox");
+    found(&run(&mut checker).result(), "not-checked", "machine", "set CUDA_HOME to CUDA Toolkit 99.0");
+}
+
+#[test]
 fn the_driver_is_linked_from_where_the_loader_finds_it() {
     let course = Course::for_cuda();
     let lines = "#include <cuda.h>\n\
@@ -167,20 +201,24 @@ fn a_failed_install_is_never_used_and_offline_forbids_one() {
     found(&run(installing(&course, &path).arg("--offline")).result(), "not-checked", "machine", "--offline forbids");
 }
 
+/// The root of the real toolkit, as one that says it is of this release.
+fn toolkit_claiming(course: &Course, release: &str) -> PathBuf {
+    let nvcc = real_toolkit(course).join("bin/nvcc");
+    let banner = format!("release {release}, V{release}.1");
+    course.path_with("nvcc", &format!(r#"[ "$1" = --version ] && echo '{banner}' || exec '{}' "$@""#, nvcc.display()));
+    let libraries = ["lib64", "lib"].map(|name| nvcc.parent().unwrap().with_file_name(name));
+    let libraries = libraries.iter().find(|folder| folder.is_dir()).unwrap();
+    std::os::unix::fs::symlink(libraries, course.outside("lib")).unwrap();
+    course.outside("")
+}
+
 #[test]
 fn a_driver_too_old_for_the_toolkit_names_one_that_fits() {
     let course = Course::for_cuda();
-    // The real toolkit, claiming to be newer than any driver.
-    let nvcc = real_toolkit(&course).join("bin/nvcc");
-    let script = format!(r#"[ "$1" = --version ] && echo 'release 99.0, V99.0.1' || exec '{}' "$@""#, nvcc.display());
-    course.path_with("nvcc", &script);
-    let libraries = ["lib64", "lib"].map(|name| nvcc.parent().unwrap().with_file_name(name));
-    std::os::unix::fs::symlink(libraries.iter().find(|folder| folder.is_dir()).unwrap(), course.outside("lib"))
-        .unwrap();
-
+    let home = toolkit_claiming(&course, "99.0");
     for (version, words) in [(12040, "install CUDA Toolkit 12.4"), (11080, "CUDA 12.0, needs 525")] {
         let mut checker = course.checker("scale.cu", scale_cu(""));
-        checker.env("LD_LIBRARY_PATH", course.driver(version)).env("CUDA_HOME", course.outside(""));
+        checker.env("LD_LIBRARY_PATH", course.driver(version)).env("CUDA_HOME", &home);
         found(&run(&mut checker).result(), "not-checked", "machine", words);
     }
 }

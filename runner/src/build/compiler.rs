@@ -11,6 +11,7 @@ use super::libraries::{self, Library};
 use super::supervision;
 use super::toolkit::{Toolkit, WSL_DRIVER_FOLDER, ask};
 use crate::error::{Error, IoContext, Result};
+use crate::gpu::CudaVersion;
 use crate::hash;
 use crate::machine::capacity;
 use crate::machine::process::Finished;
@@ -51,6 +52,8 @@ pub struct Compiler<'a> {
     pub(super) paths_in_flags: Vec<PathBuf>,
     /// Only for the pinned toolkit.
     installer: Option<Installer<'a>>,
+    /// The GPU's driver, if it is older than the toolkit. It then runs the toolkit's machine code, and not its PTX.
+    older_driver: Option<CudaVersion>,
     /// What the flags leave unsaid about the target.
     target: String,
     pub bounds: Bounds,
@@ -109,6 +112,7 @@ impl<'a> Compiler<'a> {
             flags: flags.chain(extra_flags.iter().cloned()).collect(),
             paths_in_flags: paths_in(extra_flags),
             installer: None,
+            older_driver: None,
             target: native_target(),
             bounds: bounds.with_toolchain(None, extra_flags),
         }
@@ -142,9 +146,15 @@ impl<'a> Compiler<'a> {
             flags: [&flags, extra_flags].concat(),
             paths_in_flags: paths_in(extra_flags),
             installer: toolkit.is_pinned.then_some(installer),
+            older_driver: None,
             target,
             bounds: bounds.with_toolchain(Some(toolkit), extra_flags),
         }
+    }
+
+    pub fn for_driver(self, driver: CudaVersion) -> Self {
+        let is_older = self.toolkit.is_some_and(|toolkit| driver < toolkit.version);
+        Self { older_driver: is_older.then_some(driver), ..self }
     }
 
     pub fn for_emulator(mut self) -> Self {
@@ -170,7 +180,24 @@ impl<'a> Compiler<'a> {
 
     /// The machine's own toolkit is left as it is.
     pub(super) fn install(&self, library: &Library) -> Result<()> {
-        self.installer.map_or(Ok(()), |installer| installer.library(library))
+        self.installer.map_or(Ok(()), |installer| installer.add_library(library))
+    }
+
+    /// The linker's arguments for code that has NVRTC make PTX, which the driver must then be able to compile.
+    pub(super) fn nvrtc_for_driver(&self) -> Result<Vec<String>> {
+        let Some((driver, toolkit)) = self.older_driver.zip(self.toolkit) else { return Ok(Vec::new()) };
+        let Some(installer) = self.installer else {
+            return Err(Error::machine(
+                format!(
+                    "it has NVRTC make PTX of CUDA {}, and the driver compiles only that of {driver}",
+                    toolkit.version
+                ),
+                format!("update the driver, or set CUDA_HOME to CUDA Toolkit {driver}"),
+            ));
+        };
+        // Unlike a RUNPATH, an RPATH comes before LD_LIBRARY_PATH, and holds for the libraries that NVRTC loads.
+        let path = format!("-rpath={}", installer.add_oldest_nvrtc()?.display());
+        Ok(["-Xlinker", "--disable-new-dtags", "-Xlinker", &path].map(String::from).into())
     }
 
     /// Stands for all that decides what this compiler makes, but for the contents of files.
@@ -179,7 +206,9 @@ impl<'a> Compiler<'a> {
         // Outside the sandbox, a build may have taken in files that it must not see.
         let confined = self.bounds.sandbox.is_whole().to_string();
         let paths = self.named_paths();
-        let texts = [&self.description, &self.target, &confined].into_iter().chain(&self.flags).chain(&variables);
+        let driver = format!("{:?}", self.older_driver);
+        let texts =
+            [&self.description, &self.target, &confined, &driver].into_iter().chain(&self.flags).chain(&variables);
         let mut parts: Vec<_> = texts.map(String::as_bytes).collect();
         parts.extend(LINKER_FLAGS.map(str::as_bytes));
         parts.extend(paths.iter().map(|path| path.as_os_str().as_encoded_bytes()));

@@ -23,6 +23,10 @@ pub const VERSION: &str = "13.4.3";
 const COMPONENTS: &str = "nvcc,cudart,cccl,cublas,curand,crt,nvvm,nvtx,profiler,cupti";
 const NVCC: &str = "nvidia/cu13/bin/nvcc";
 const LIBRARY_FOLDER: &str = "nvidia/cu13/lib";
+/// Every driver for CUDA 13 can compile the PTX of this NVRTC.
+const OLDEST_NVRTC: &str = "nvidia-cuda-nvrtc==13.0.88";
+/// Its files have the names of the toolkit's own.
+const OLDEST_NVRTC_FOLDER: &str = "oldest-nvrtc";
 const TOOLKIT: &str = "the CUDA toolkit";
 
 pub enum Installed {
@@ -107,46 +111,57 @@ impl Installer<'_> {
     }
 
     /// Adds a library to the installed toolkit, unless it is there.
-    pub fn library(&self, library: &Library) -> Result<()> {
+    pub fn add_library(&self, library: &Library) -> Result<()> {
+        self.add_once(library.title, library.wheels, Path::new(""))
+    }
+
+    /// Adds an NVRTC for a driver that is older than the toolkit. Returns the folder of its libraries.
+    pub fn add_oldest_nvrtc(&self) -> Result<PathBuf> {
+        self.add_once("NVRTC 13.0", &[OLDEST_NVRTC], Path::new(OLDEST_NVRTC_FOLDER))?;
+        Ok(folder()?.join(OLDEST_NVRTC_FOLDER).join(LIBRARY_FOLDER))
+    }
+
+    /// `inside` is the wheels' place in the toolkit's folder.
+    fn add_once(&self, title: &'static str, wheels: &[&'static str], inside: &Path) -> Result<()> {
         // A whole class would otherwise wait for the same connection to time out, one after another.
         static FAILURES: Mutex<BTreeMap<&str, Error>> = Mutex::new(BTreeMap::new());
-        if missing_wheels(library)?.is_empty() {
+        if missing_wheels(wheels)?.is_empty() {
             return Ok(());
         }
         if self.offline {
             return Err(Error::machine(
-                format!("it needs {}, and --offline forbids installing that", library.title),
+                format!("it needs {title}, and --offline forbids installing that"),
                 "run once without --offline, or set CUDA_HOME to a toolkit that has it",
             ));
         }
         let mut failures = FAILURES.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(failure) = failures.get(library.name) {
+        if let Some(failure) = failures.get(title) {
             return Err(failure.clone());
         }
-        let added = self.add(library);
+        let added = self.add(title, wheels, inside);
         if let Err(failure) = &added {
-            failures.insert(library.name, failure.clone());
+            failures.insert(title, failure.clone());
         }
         added
     }
 
-    fn add(&self, library: &Library) -> Result<()> {
+    fn add(&self, title: &'static str, wheels: &[&'static str], inside: &Path) -> Result<()> {
         let _lock = self.lock()?;
-        let wheels = missing_wheels(library)?;
+        let wheels = missing_wheels(wheels)?;
         if wheels.is_empty() {
             return Ok(());
         }
         let target = folder()?;
-        (self.observer)(Event::InstallingLibrary { title: library.title, into: &target });
+        (self.observer)(Event::InstallingLibrary { title, into: &target });
         for wheel in wheels {
-            self.download(library.title, &["--no-deps", wheel], |unpacked, names| {
+            self.download(title, &["--no-deps", wheel], |unpacked, names| {
                 for name in &names {
-                    move_file(&unpacked.join(name), &target.join(name))?;
+                    move_file(&unpacked.join(name), &target.join(inside).join(name))?;
                 }
-                inventory::write(&inventory_of(wheel)?, names)
+                inventory::write(&inventory_of(wheel)?, names.iter().map(|name| inside.join(name)).collect())
             })?;
         }
-        (self.observer)(Event::Installed(library.title));
+        (self.observer)(Event::Installed(title));
         Ok(())
     }
 
@@ -193,9 +208,9 @@ impl Installer<'_> {
     }
 }
 
-fn missing_wheels(library: &Library) -> Result<Vec<&'static str>> {
+fn missing_wheels(wheels: &[&'static str]) -> Result<Vec<&'static str>> {
     let mut missing = Vec::new();
-    for &wheel in library.wheels {
+    for &wheel in wheels {
         if !inventory_of(wheel)?.exists() {
             missing.push(wheel);
         }

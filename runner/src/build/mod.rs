@@ -146,6 +146,9 @@ fn link_arguments(compiler: &Compiler, symbols: &Symbols) -> Result<Vec<String>>
             compiler.install(library)?;
             arguments.push(toolkit.link_argument(library)?);
         }
+        if symbols.c_imports().any(|name| name == "nvrtcGetPTX") {
+            arguments.extend(compiler.nvrtc_for_driver()?);
+        }
         if symbols.calls_driver() {
             arguments.push(toolkit.driver_library());
         }

@@ -59,7 +59,7 @@ impl Grader<'_> {
         let nvcc = |architecture| Compiler::nvcc(toolkit, installer, host, architecture, &flags, bounds.clone());
         Ok(match self.target() {
             Ok(Target::Emulator(card)) => nvcc(card.architecture as u32).for_emulator(),
-            Ok(Target::Gpu(gpu)) if toolkit.require_fit(gpu).is_ok() => nvcc(gpu.architecture),
+            Ok(Target::Gpu(gpu)) if toolkit.require_fit(gpu).is_ok() => nvcc(gpu.architecture).for_driver(gpu.driver),
             _ => nvcc(DEFAULT_ARCHITECTURE),
         })
     }

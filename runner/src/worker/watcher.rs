@@ -26,12 +26,13 @@ fn c_string(path: &Path) -> Result<CString, String> {
 impl Subscription {
     /// `submission` is the library that will be loaded. The watcher writes to `socket` itself.
     pub fn start(watcher: &Watcher, submission: &Path, socket: c_int) -> Result<Self, String> {
-        let cupti = c_string(&watcher.cupti)?;
+        let Watcher { library, cupti } = watcher;
+        let cupti = c_string(cupti)?;
         let submission = c_string(submission)?;
         let reason = |error: libloading::Error| error.to_string();
         // SAFETY: the types are those in the glue, which is never unloaded.
         unsafe {
-            let library = ManuallyDrop::new(unix::Library::new(&watcher.library).map_err(reason)?);
+            let library = ManuallyDrop::new(unix::Library::new(library).map_err(reason)?);
             let start: Start = *library.get("runner_watch").map_err(reason)?;
             if let Some(refusal) = owned(start(cupti.as_ptr(), submission.as_ptr(), socket)) {
                 return Err(refusal);
