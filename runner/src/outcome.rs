@@ -144,9 +144,9 @@ pub struct Finding {
     /// It says that values are wrong, and not why.
     #[serde(skip)]
     pub is_vague: bool,
-    /// The submission's process reports an error that a failing GPU or driver could cause. Only the runner can confirm that.
+    /// A failing GPU or driver, or a signal from outside, could have caused it. Only the runner can confirm that.
     #[serde(skip)]
-    pub blames_gpu: bool,
+    pub blames_machine: bool,
 }
 
 impl Finding {
@@ -166,7 +166,7 @@ impl Finding {
             also: Vec::new(),
             after_other_cases: false,
             is_vague: false,
-            blames_gpu: false,
+            blames_machine: false,
         }
     }
 

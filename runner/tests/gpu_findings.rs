@@ -47,6 +47,16 @@ fn a_failure_that_nobody_read_is_named_with_its_line() {
 }
 
 #[test]
+#[ignore = "needs a GPU from before Blackwell, and CUDA 12.8 or later"]
+fn flags_that_leave_the_gpu_out_fail_nobody() {
+    let course = Course::for_cuda();
+    let spec = course.read("specs/scale.toml").replace("signature =", "flags = ['-arch', 'sm_120']\nsignature =");
+    course.write("specs/scale.toml", spec);
+    let result = run(course.checker("scale.cu", scale_cu("")).args(["--device", "gpu"])).result();
+    found(&result, "not-checked", "machine", "leaves this GPU out");
+}
+
+#[test]
 #[ignore = "needs a GPU and compute-sanitizer"]
 fn the_sanitizer_finds_what_the_numbers_forgive() {
     let course = Course::for_cuda();

@@ -73,6 +73,12 @@ fn locks_made_under_a_strict_umask_are_open_to_the_next_user() {
     }
 }
 
+/// Of a file named as in `pid-7`.
+fn pid_in(file: &Path) -> Pid {
+    let (_, pid) = file.to_str().unwrap().rsplit_once('-').unwrap();
+    Pid::from_raw(pid.parse().unwrap()).unwrap()
+}
+
 /// A stand-in for the runner's memory cgroup, of either version, with these files. Returns its folder.
 fn mock_cgroup(course: &Course, files: &[(&str, &str)]) -> PathBuf {
     let folder = course.outside("cgroup");
@@ -112,12 +118,44 @@ fn a_program_that_a_cgroup_kills_or_starves_is_not_checked() {
 
         course.write(cgroup.join(file), text);
         if is_killed {
-            let (_, pid) = started.to_str().unwrap().rsplit_once('-').unwrap();
-            kill_process(Pid::from_raw(pid.parse().unwrap()).unwrap(), Signal::KILL).unwrap();
+            kill_process(pid_in(&started), Signal::KILL).unwrap();
         }
         let result = Ran::from(runner.wait_with_output().unwrap()).result();
         found(&result, "not-checked", "machine", "ran out of memory");
     }
+}
+
+#[test]
+fn a_program_that_is_killed_from_outside_is_tried_again() {
+    // It waits only in the process that is to be killed, in a case or in a round.
+    for (size, signal) in [("n < 100000", Signal::KILL), ("n == 100000", Signal::TERM)] {
+        let course = Course::new();
+        let spared = course.write(course.outside("readable/keep"), "").with_file_name("spared");
+        course.write("course.toml", format!("rounds = 1\nsandbox.read = ['{}']", spared.parent().unwrap().display()));
+        let waiting = format!(
+            r#"if ({size} && access("{}", F_OK)) creat(("pid-" + std::to_string(getpid())).c_str(), 0600), pause();"#,
+            spared.display()
+        );
+        let mut checker = course.checker("scale.cpp", scale_cpp(&waiting));
+        let temporary = course.outside("tmp");
+        let runner = checker.env("TMPDIR", &temporary).stdout(Stdio::piped()).spawn().unwrap();
+        let started = wait_for_file(&temporary, "*/*/pid-*");
+
+        course.write(spared, "");
+        kill_process(pid_in(&started), signal).unwrap();
+        passed(&Ran::from(runner.wait_with_output().unwrap()).result());
+    }
+}
+
+#[test]
+fn a_program_that_is_killed_while_memory_is_low_is_not_checked() {
+    let course = Course::new();
+    let memory = course.write(course.outside("meminfo"), "MemTotal: 64000000 kB\nMemAvailable: 5000000 kB\n");
+    let script = r#"mount --bind "$0" /proc/meminfo && exec "$@""#;
+    let wrapper = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, memory.to_str().unwrap()];
+    let check = |change| run(&mut under(&wrapper, &course.checker("scale.cpp", scale_cpp(change)))).result();
+    found(&check("raise(SIGTERM);"), "not-checked", "machine", "ran out of memory");
+    found(&check("abort();"), "run-failed", "crash", "SIGABRT");
 }
 
 #[test]

@@ -67,7 +67,7 @@ impl Grader<'_> {
         let shown = if examination.passing().is_some() { scope.shown } else { Shown::Part };
         let Examination { prepared, judge, findings, rounds, .. } = examination;
         if let Ok(program) = &prepared.program {
-            self.confirm_gpu_failure(program, findings)?;
+            self.confirm_machine_failure(program, prepared.sources, findings)?;
             program.launch.code.built().inspect(|built| add_doubts(findings, &built.doubts));
             findings.extend(judge.conclude(program, shown));
             if let Some(sources) = prepared.sources {
@@ -98,21 +98,32 @@ impl Grader<'_> {
         })
     }
 
-    /// A submission's process can report any error that it likes. The GPU is at fault only if the trial fails too.
-    fn confirm_gpu_failure(&self, program: &Program, findings: &mut [Finding]) -> Result<()> {
-        let is_claim = |finding: &Finding| finding.blames_gpu && finding.is_error();
-        if !program.launch.is_on_gpu() || !findings.iter().any(is_claim) {
-            return Ok(());
-        }
-        let failure = self.trial_failure(program.entry.language)?;
+    /// A submission's process can report any error that it likes. The machine is at fault only if the trial fails too.
+    fn confirm_machine_failure(
+        &self,
+        program: &Program,
+        sources: Option<&Sources>,
+        findings: &mut [Finding],
+    ) -> Result<()> {
+        // Every launch is refused if the course's flags make code that this GPU or its driver cannot run.
+        let is_refusal = |finding: &Finding| finding.kind == Kind::LaunchRefused && program.launch.is_on_gpu();
+        let is_claim = |finding: &Finding| finding.is_error() && (finding.blames_machine || is_refusal(finding));
+        let Some(sources) = sources.filter(|_| findings.iter().any(is_claim)) else { return Ok(()) };
+        let failure = self.trial_failure(sources)?;
         for claim in findings.iter_mut().filter(|finding| is_claim(finding)) {
-            match &failure {
-                Some(failure) => {
-                    claim.kind = Kind::Machine;
-                    claim.notes.push(format!("code that is known to be right fails too: {}", failure.message));
-                    claim.help = Some("see what `nvidia-smi` and `runner doctor` say".into());
-                }
-                None => claim.notes.push("this happened twice, and the GPU then ran other code without fault".into()),
+            if let Some(failure) = &failure {
+                let help = if is_refusal(claim) {
+                    "see that no `-arch` or `-gencode` in the course's flags leaves this GPU out, and what `runner doctor` says"
+                } else if program.launch.is_on_gpu() {
+                    "see what `nvidia-smi` and `runner doctor` say"
+                } else {
+                    "see what on this machine kills processes, and what `runner doctor` says"
+                };
+                claim.kind = Kind::Machine;
+                claim.notes.push(format!("code that is known to be right fails too: {}", failure.message));
+                claim.help = Some(help.into());
+            } else if claim.blames_machine {
+                claim.notes.push("this happened twice, and the machine then ran other code without fault".into());
             }
         }
         Ok(())

@@ -23,10 +23,26 @@ pub(super) fn with_trial<T>(language: Language, work: impl FnOnce(&Task, Sources
     work(&task, Sources::of_text(&task.entries[entry], text))
 }
 
+/// Those of nvcc's flags that choose the GPUs to build for. A task's other flags may not suit the trial.
+fn architecture_flags(flags: &[String]) -> Vec<String> {
+    const OPTIONS: [&str; 6] = ["-arch", "--gpu-architecture", "-code", "--gpu-code", "-gencode", "--generate-code"];
+    let mut chosen = Vec::new();
+    let mut is_value = false;
+    for flag in flags {
+        let option = flag.split_once('=').map_or(flag.as_str(), |(option, _)| option);
+        if is_value || OPTIONS.contains(&option) {
+            chosen.push(flag.clone());
+        }
+        is_value = OPTIONS.contains(&flag.as_str());
+    }
+    chosen
+}
+
 impl Grader<'_> {
-    /// Why the trial fails here, if it does.
-    pub(super) fn trial_failure(&self, language: Language) -> Result<Option<Finding>> {
-        with_trial(language, |task, sources| {
+    /// Why the trial fails here, if it does, in the language of `like` and built for the same GPUs.
+    pub(super) fn trial_failure(&self, like: &Sources) -> Result<Option<Finding>> {
+        with_trial(like.entry.language, |task, mut sources| {
+            sources.flags = architecture_flags(&[like.entry.flags.as_slice(), &like.flags].concat());
             let sources = Ok(sources);
             let scope = Scope::quick(task);
             let (prepared, standby) = self.prepare(task, ("trial", &sources), &scope);

@@ -57,7 +57,7 @@ impl Judge<'_> {
     ) -> Result<Vec<f64>, Halt> {
         match self.try_round(program, calls, relay, next) {
             // By now the relay holds the next round's worker.
-            Err(halt) if may_be_a_glitch(program, &halt) => self.try_round(program, calls, &mut Relay::default(), None),
+            Err(halt) if may_be_a_glitch(&halt) => self.try_round(program, calls, &mut Relay::default(), None),
             timed => timed,
         }
     }
@@ -113,7 +113,7 @@ impl Judge<'_> {
             return halt;
         }
         let is_cause = |it: &Finding| {
-            it.blames_gpu
+            it.blames_machine
                 || matches!(it.kind, Kind::LaunchRefused | Kind::OutOfBounds | Kind::StaleOutput | Kind::Machine)
         };
         self.run_watched(program, case, data).filter(is_cause).map_or(halt, Halt::from)

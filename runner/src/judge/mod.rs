@@ -210,16 +210,16 @@ impl<'a> Judge<'a> {
     fn attempt(&mut self, program: &Program, case: &Case, worker: &mut Option<Worker>) -> Result<Option<Finding>> {
         let data = self.values.of(case, CALLS_IN_A_CASE).map_err(Halt::from);
         let ran = data.and_then(|data| match self.run(program, case, &data, worker) {
-            Err(halt) if may_be_a_glitch(program, &halt) => self.run(program, case, &data, worker),
+            Err(halt) if may_be_a_glitch(&halt) => self.run(program, case, &data, worker),
             ran => ran,
         });
         ran.err().map(Halt::into_finding).transpose()
     }
 }
 
-/// A GPU can fail once, as with an ECC error, and then work again. Such a failure gets a second try in a new process.
-fn may_be_a_glitch(program: &Program, halt: &Halt) -> bool {
-    program.launch.is_on_gpu() && matches!(halt, Halt::Found(finding) if finding.blames_gpu)
+/// A GPU can fail once, as with an ECC error, and somebody can kill a process. That gets a second try in a new one.
+fn may_be_a_glitch(halt: &Halt) -> bool {
+    matches!(halt, Halt::Found(finding) if finding.blames_machine)
 }
 
 fn after_other_cases(first: Finding) -> Finding {

@@ -25,10 +25,21 @@ pub fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
+fn memory_field(name: &str) -> Option<u64> {
+    let kibibytes: u64 = field("/proc/meminfo", name)?.trim_end_matches(" kB").parse().ok()?;
+    Some(kibibytes << 10)
+}
+
 /// The least of what the machine has free and what its cgroups still allow.
 pub fn available_memory() -> Option<u64> {
-    let kibibytes: u64 = field("/proc/meminfo", "MemAvailable")?.trim_end_matches(" kB").parse().ok()?;
-    Some((kibibytes << 10).min(cgroup::memory_left().unwrap_or(u64::MAX)))
+    Some(memory_field("MemAvailable")?.min(cgroup::memory_left().unwrap_or(u64::MAX)))
+}
+
+/// Whether `bytes` more would leave so little memory that a daemon starts to kill. earlyoom does at a tenth;
+/// an eighth allows for what a program takes between two measurements.
+pub fn is_low_with(bytes: u64) -> bool {
+    let memory = memory_field("MemAvailable").zip(memory_field("MemTotal"));
+    memory.is_some_and(|(available, total)| available.saturating_sub(bytes) < total / 8)
 }
 
 pub fn gibibytes(bytes: u64) -> String {

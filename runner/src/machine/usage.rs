@@ -136,12 +136,13 @@ pub struct Meter {
     /// Those that it can write.
     folders: Vec<PathBuf>,
     granted_bytes: AtomicU64,
+    peak_bytes: AtomicU64,
     excess: OnceLock<Excess>,
 }
 
 impl Meter {
     pub fn new(group: Pid, quota: Quota, folders: Vec<PathBuf>) -> Self {
-        Self { group, quota, folders, granted_bytes: 0.into(), excess: OnceLock::new() }
+        Self { group, quota, folders, granted_bytes: 0.into(), peak_bytes: 0.into(), excess: OnceLock::new() }
     }
 
     /// Memory beyond the quota. It is never taken back.
@@ -162,6 +163,11 @@ impl Meter {
         pids_in(self.group).filter_map(Member::of).map(|member| member.memory_bytes()).sum()
     }
 
+    /// The most that it has been measured to hold.
+    pub fn peak_memory_bytes(&self) -> u64 {
+        self.peak_bytes.load(Ordering::Relaxed)
+    }
+
     pub fn excess(&self) -> Option<Excess> {
         self.excess.get().copied()
     }
@@ -175,9 +181,11 @@ impl Meter {
         let members: Vec<_> = pids.into_iter().filter_map(Member::of).collect();
         let total = |of: fn(&Member) -> u64| members.iter().map(of).sum::<u64>();
         let memory_bytes = memory_bytes + self.granted_bytes.load(Ordering::Relaxed);
+        let held_bytes = total(Member::memory_bytes);
+        self.peak_bytes.fetch_max(held_bytes, Ordering::Relaxed);
         if total(|member| member.threads.len() as u64) > processes {
             Some(Excess::Processes(processes))
-        } else if total(Member::memory_bytes) > memory_bytes {
+        } else if held_bytes > memory_bytes {
             Some(Excess::Memory(memory_bytes))
         } else {
             (total(Member::unlinked_bytes) + bytes_under(&self.folders) > file_bytes)

@@ -53,7 +53,13 @@ pub fn died(status: ExitStatus, words: LastWords, during: &str) -> Finding {
         libc::SIGKILL => ("SIGKILL".into(), "look for a call of `kill`, or for a huge or repeated allocation"),
         other => (format!("signal {other}"), "find what in the code raises this signal"),
     };
-    Finding::new(Kind::Crash, format!("the program was killed by {cause} {during}")).help(help)
+    let finding = Finding::new(Kind::Crash, format!("the program was killed by {cause} {during}")).help(help);
+    Finding { blames_machine: is_sent_to_end(signal), ..finding }
+}
+
+/// As by `kill`, or by a daemon that frees memory. No fault in a program raises these, though it can send them itself.
+pub fn is_sent_to_end(signal: i32) -> bool {
+    [libc::SIGKILL, libc::SIGTERM, libc::SIGHUP, libc::SIGINT, libc::SIGQUIT].contains(&signal)
 }
 
 pub fn timed_out(limit: Duration, during: &str) -> Finding {
@@ -140,7 +146,7 @@ pub fn device_failed(code: i32, text: &str) -> Finding {
         );
     }
     let finding = Finding::new(Kind::Crash, message).help("check again with `--sanitize`, which finds the line");
-    Finding { blames_gpu: !OF_A_KERNEL.contains(&code), ..finding }
+    Finding { blames_machine: !OF_A_KERNEL.contains(&code), ..finding }
 }
 
 pub fn interfered(how: &str) -> Finding {

@@ -3,6 +3,7 @@
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
+use std::os::unix::process::ExitStatusExt;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, WaitIdOptions, kill_process};
@@ -207,9 +208,16 @@ impl Link {
     }
 
     fn death(&mut self, during: &str) -> Box<Finding> {
+        let held_bytes = self.process.meter().map_or(0, Meter::peak_memory_bytes);
         Box::new(match (self.process.finish(), self.process.excess()) {
             (_, Some(excess)) => ending::over_limit(excess),
             _ if self.lacked_memory() => ending::machine_ran_out_of_memory(),
+            // A daemon such as earlyoom acts before the kernel does, and leaves no count.
+            (Ok(status), _)
+                if status.signal().is_some_and(ending::is_sent_to_end) && capacity::is_low_with(held_bytes) =>
+            {
+                ending::machine_ran_out_of_memory()
+            }
             (Ok(status), _) => ending::died(status, self.last_words.unwrap_or_default(), during),
             _ => ending::confused(),
         })
