@@ -76,18 +76,123 @@ fn a_pull_keeps_the_times_in_every_clone() {
 }
 
 #[test]
-fn a_merge_from_an_unknown_repository_is_a_hand_in_until_the_course_says_otherwise() {
+fn a_merge_that_could_be_a_pull_or_a_hand_in_stops_the_grading_until_the_course_says_which() {
+    for subject in ["Merge branch 'main' of example.org:staff/former", "Catch up"] {
+        let course = course();
+        back_dated_topic(&course, "a");
+        course.commit_on(3);
+        course.git_on(12, &["merge", "--no-ff", "-m", subject, "topic"]);
+        let key = format!("merges.{}", &course.git(&["rev-parse", "HEAD"])[..12]);
+        let clone = course.cloned();
+        clone.run(&["grade"]).refused(&key);
+        assert!(!clone.root.join("results/ledger").exists());
+        for (kind, rank) in [("pull", "1"), ("hand-in", "null")] {
+            clone.write("course.toml", format!("{}{key} = '{kind}'", course.read("course.toml")));
+            assert_eq!(ranks(&clone), rank);
+        }
+
+        // The clone that merged has its reflog, and passes on what it knows with the timeline.
+        assert_eq!(ranks(&course), "null");
+        course.commit_on(13);
+        assert_eq!(ranks(&course.cloned()), "null");
+    }
+}
+
+#[test]
+fn a_merge_of_unknown_kind_stops_nothing_if_no_mark_depends_on_it() {
     let course = course();
     back_dated_topic(&course, "a");
-    course.git_on(12, &["merge", "--no-ff", "-m", "Merge branch 'main' of example.org:staff/former", "topic"]);
-    let ran = course.run(&["grade"]);
-    let key = format!("merges.{}", &course.git(&["rev-parse", "HEAD"])[..12]);
-    assert!(ran.err.contains(&key) && course.board("late") == "true", "{ran:?}");
-    let settings = course.read("course.toml");
-    for (kind, rank) in [("pull", "1"), ("hand-in", "null")] {
-        course.write("course.toml", format!("{settings}{key} = '{kind}'"));
-        assert_eq!(ranks(&course), rank);
+    course.commit_on(3);
+    course.git_on(5, &["merge", "--no-ff", "-m", "Catch up", "topic"]);
+    assert_eq!(ranks(&course.cloned()), "1");
+}
+
+#[test]
+fn a_pass_in_the_middle_of_a_branch_earns_nothing_however_it_is_taken_in() {
+    let ways: [&[&str]; 3] = [
+        &["merge", "--no-ff", "--no-edit", "topic"],
+        &["merge", "--ff-only", "topic"],
+        &["cherry-pick", "main..topic"],
+    ];
+    for command in ways {
+        let course = course();
+        course.git(&["switch", "--create", "topic"]);
+        for change in ["", WRONG] {
+            course.submit("a", change);
+            course.git(&["add", "."]);
+            course.git_on(2, &["commit", "--author=a <a@example.com>", "-m", "A change"]);
+        }
+        course.git(&["switch", "main"]);
+        course.git_on(4, command);
+        hand_in(&course, "b", "", 5);
+        assert_eq!(ranks(&course), "null 1", "{command:?}");
+        course.commit_on(6);
+        assert_eq!(ranks(&course.cloned()), "null 1", "{command:?}");
     }
+}
+
+#[test]
+fn work_keeps_its_time_when_the_instructor_rebases_or_amends_its_commit() {
+    let ways: [&[&str]; 2] = [&["pull", "--rebase"], &["commit", "--amend", "-m", "Take it in"]];
+    for rewrite in ways {
+        let course = course();
+        let own = course.cloned();
+        own.git(&["switch", "--create", "topic"]);
+        hand_in(&own, "a", WRONG, 2);
+        hand_in(&own, "a", "", 2);
+        own.git(&["switch", "main"]);
+        own.git_on(4, &["merge", "--no-ff", "--no-edit", "topic"]);
+        hand_in(&course, "b", "", 3);
+        hand_in(&course, "c", "", 5);
+        own.git_on(12, rewrite);
+        own.git_on(13, &["pull", "--no-rebase", "--no-edit"]);
+        assert_eq!([ranks(&own), own.board("verdict")], ["2 1 3", "passed passed passed"], "{rewrite:?}");
+        own.commit_on(14);
+        assert_eq!(ranks(&own.cloned()), "2 1 3", "{rewrite:?}");
+    }
+}
+
+#[test]
+fn a_submodule_arrives_with_the_commit_that_names_it() {
+    let course = course();
+    let theirs = Course::none();
+    theirs.git(&["init", "-b", "main"]);
+    let folder = format!("{FOLDER}/a");
+    let submodule = |clone: &Course, words: &[&str]| {
+        clone.git(&[&["-c", "protocol.file.allow=always", "submodule"], words].concat());
+    };
+    theirs.write("scale.cpp", scale_cpp(""));
+    theirs.commit_on(1);
+    hand_in(&course, "b", "", 2);
+    submodule(&course, &["add", theirs.root.to_str().unwrap(), &folder]);
+    course.commit_on(3);
+    hand_in(&course, "c", "", 4);
+    theirs.write("scale.cpp", scale_cpp(WRONG));
+    theirs.commit_on(1);
+    submodule(&course, &["update", "--remote"]);
+    course.commit_on(12);
+
+    let clone = course.cloned();
+    clone.run(&["grade"]).refused("git submodule update --init");
+    submodule(&clone, &["update", "--init"]);
+    clone.git(&["-C", &folder, "switch", "--detach", "HEAD~"]);
+    clone.run(&["grade"]).refused("is not at the commit");
+    submodule(&clone, &["update"]);
+    assert_eq!([ranks(&clone), clone.board("verdict")], ["2 1 3", "passed passed passed"]);
+}
+
+#[test]
+fn a_repository_that_a_student_adds_by_mistake_stops_nobody_elses_grading() {
+    let course = course();
+    course.submit("a", "");
+    let folder = format!("{FOLDER}/a");
+    for words in [&["init"][..], &["add", "."], &["commit", "-m", "A change"]] {
+        course.git(&[&["-C", &folder], words].concat());
+    }
+    hand_in(&course, "b", "", 2);
+    let clone = course.cloned();
+    assert_eq!([ranks(&clone), clone.board("verdict")], ["null 1", "build-failed passed"]);
+    assert_eq!(clone.board("late"), "false false");
 }
 
 #[test]
@@ -159,16 +264,83 @@ fn only_a_students_own_folder_is_taken_for_theirs() {
     assert!(gradebook.ends_with("default,a,0,0,0\ndefault,b,0,0,0\ndefault,c,0,0,0\nother,c,1,64,64\n"), "{gradebook}");
 }
 
-#[test]
-fn an_earlier_class_in_the_same_repository_takes_no_rank() {
+/// `a` and `b` hand in, their folders are deleted on `day`, and `c` hands in on the next.
+fn with_cleared_folders(day: usize, is_graded_before: bool) -> Course {
     let course = course();
     hand_in(&course, "a", "", 2);
+    hand_in(&course, "b", "", 3);
+    if is_graded_before {
+        course.run(&["grade"]);
+    }
     course.git(&["rm", "-r", FOLDER]);
-    course.commit_on(3);
-    hand_in(&course, "b", "", 5);
-    assert_eq!(ranks(&course), "1 2");
-    course.write("course.toml", course.read("course.toml") + "begins = 2020-01-04T00:00:00Z");
-    assert_eq!([course.board("student"), course.board("rank")], ["b", "1"]);
+    course.commit_on(day);
+    hand_in(&course, "c", "", day + 1);
+    course
+}
+
+#[test]
+fn an_earlier_class_in_the_same_repository_takes_no_rank() {
+    let course = with_cleared_folders(4, false);
+    hand_in(&course, "a", "", 6);
+    assert_eq!([ranks(&course), course.board("student")], ["2 1", "a c"]);
+}
+
+#[test]
+fn an_earlier_class_that_has_results_stops_the_grading_until_the_course_says_when_it_begins() {
+    let course = with_cleared_folders(4, true);
+    course.run(&["grade"]).refused("`begins = 2020-01-04T12:00:00Z`");
+    let settings = course.read("course.toml");
+    for (begins, wanted) in [("2020-01-04T12:00:00Z", "1"), ("2020-01-01T00:00:00Z", "1 2 3")] {
+        course.write("course.toml", format!("{settings}begins = {begins}"));
+        assert_eq!(ranks(&course), wanted);
+    }
+}
+
+#[test]
+fn folders_that_are_cleared_after_the_deadline_or_put_back_keep_their_ranks() {
+    assert_eq!(ranks(&with_cleared_folders(11, false)), "1 2 null");
+    let course = with_cleared_folders(4, false);
+    course.git_on(6, &["revert", "--no-edit", "HEAD~"]);
+    assert_eq!(ranks(&course), "1 2 3");
+}
+
+#[test]
+fn a_move_may_take_two_commits_in_either_order() {
+    for is_copied_first in [true, false] {
+        let course = course();
+        hand_in(&course, "a", "", 2);
+        hand_in(&course, "b", "", 3);
+        for is_copying in [is_copied_first, !is_copied_first] {
+            if is_copying {
+                course.write("student-submissions/evening/scale/a/scale.cpp", scale_cpp(""));
+            } else {
+                course.git(&["rm", "-r", &format!("{FOLDER}/a")]);
+            }
+            course.commit_on(12);
+            course.run(&["grade"]);
+        }
+        assert_eq!([ranks(&course), course.board("group")], ["1 1", "evening default"]);
+    }
+}
+
+#[test]
+fn a_changed_folder_in_another_group_among_others_work_needs_the_rosters_word() {
+    for (roster, wanted) in [
+        ("{ group = 'evening', aliases = ['default/a'] }", "default,b,1,64,64\nevening,a,1,64,64\n"),
+        ("[{ group = 'default' }, { group = 'evening' }]", "evening,a,0,0,0\n"),
+    ] {
+        let course = course();
+        hand_in(&course, "a", "", 2);
+        hand_in(&course, "b", "", 2);
+        course.git(&["rm", "-r", &format!("{FOLDER}/a")]);
+        course.write("student-submissions/evening/scale/a/scale.cpp", scale_cpp("// another's"));
+        hand_in(&course, "b", "// tuned", 12);
+        course.run(&["grade"]).refused("the alias `default/a`");
+        course.write("course.toml", format!("{}roster.a = {roster}", course.read("course.toml")));
+        ranks(&course);
+        let gradebook = course.run(&["report", "--format", "csv"]).out;
+        assert!(gradebook.ends_with(wanted), "{gradebook}");
+    }
 }
 
 #[test]
@@ -251,6 +423,23 @@ fn a_rewritten_history_changes_no_mark() {
     course.git(&["init", "-b", "main"]);
     course.commit_on(12);
     assert_eq!(ranks(&course), "2 1");
+}
+
+#[test]
+fn a_pass_is_checked_under_a_new_spec_though_its_commit_is_gone() {
+    let course = course();
+    course.write("specs/scale.toml", SCALE.replace("absolute = 1e-3", "absolute = 1e3"));
+    hand_in(&course, "a", "for (auto& value : y) value += 1;", 2);
+    hand_in(&course, "b", "", 3);
+    hand_in(&course, "a", "", 4);
+    assert_eq!(ranks(&course), "1 2");
+    fs::remove_dir_all(course.root.join(".git")).unwrap();
+    course.git(&["init", "-b", "main"]);
+    course.write("specs/scale.toml", SCALE);
+    course.commit_on(12);
+    let elsewhere = course.cloned();
+    assert_eq!(ranks(&course), "2 1");
+    assert!(elsewhere.run(&["grade"]).err.contains("an earlier spec passed"));
 }
 
 #[test]
@@ -373,13 +562,13 @@ fn a_damaged_repository_is_not_taken_for_an_empty_one() {
 }
 
 #[test]
-fn a_merge_within_a_students_branch_raises_no_doubt() {
+fn a_merge_within_a_students_branch_raises_no_question() {
     let course = course();
     back_dated_topic(&course, "a");
     course.git(&["switch", "--create", "fork"]);
     course.git_on(12, &["merge", "--no-ff", "-m", "Merge branch 'main' of example.org:a/course", "topic"]);
     course.git(&["switch", "main"]);
     course.git_on(13, &["merge", "--no-ff", "--no-edit", "fork"]);
-    let ran = course.run(&["grade"]);
-    assert!(!ran.err.contains("warning") && course.board("late") == "true", "{ran:?}");
+    let clone = course.cloned();
+    assert_eq!([ranks(&clone), clone.board("late")], ["null", "true"]);
 }

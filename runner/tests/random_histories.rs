@@ -30,6 +30,8 @@ struct World {
     own: Course,
     /// The student whose work the instructor has merged, and not yet pushed.
     unpushed: Option<&'static str>,
+    /// Such a merge has been rebased, so that only the instructor's reflog has its date.
+    has_rebased_work: bool,
     day: usize,
     deadline: usize,
     folder: String,
@@ -63,6 +65,7 @@ impl World {
             own: hub.cloned(),
             hub,
             unpushed: None,
+            has_rebased_work: false,
             day: 1,
             deadline,
             folder: "scale".into(),
@@ -130,10 +133,10 @@ impl World {
     fn take_in_topic(&mut self, kind: &str, name: &'static str, change: &'static str) {
         let clone = if kind == "merge here" { &self.own } else { &self.hub };
         clone.git(&["switch", "--force-create", "topic"]);
-        let drafts = if kind == "rebase" { vec![change] } else { vec!["// a draft", change] };
-        for draft in drafts {
+        for draft in ["// a draft", change] {
             self.write(clone, name, draft);
-            clone.commit_on(1);
+            clone.git(&["add", "."]);
+            clone.git(&["commit", "--author=student <student@example.com>", "-m", "A change"]);
         }
         if kind == "rebase" {
             clone.git_on(self.day, &["rebase", "--force-rebase", "main"]);
@@ -181,13 +184,10 @@ impl World {
     }
 
     fn pull(&mut self) {
-        let mut ways: Vec<&[&str]> =
-            vec![&["pull", "--no-rebase", "--no-edit"], &["merge", "--no-edit", "origin/main"]];
-        // A rebase would give the instructor's own merge a new date.
-        if self.unpushed.is_none() {
-            ways.push(&["pull", "--rebase"]);
-        }
+        let ways: [&[&str]; 3] =
+            [&["pull", "--no-rebase", "--no-edit"], &["merge", "--no-edit", "origin/main"], &["pull", "--rebase"]];
         let way = self.pick(&ways);
+        self.has_rebased_work |= way.contains(&"--rebase") && self.unpushed.is_some();
         self.story.push(way.join(" "));
         self.own.git(&["fetch"]);
         self.own.git_on(self.day, way);
@@ -251,11 +251,12 @@ fn play(seed: u64) {
     world.pull();
     world.push();
     world.grade_in(&world.own);
-    // Somebody else, who has only the history, grades it all at once.
+    world.own.commit_on(world.day);
+    world.push();
+    // Somebody else grades it all at once. They have only the history, and the timeline if that alone has a date.
     let fresh = world.hub.cloned();
-    if fresh.root.join("results").exists() {
-        fs::remove_dir_all(fresh.root.join("results")).unwrap();
-    }
+    let unknown = if world.has_rebased_work { "results/ledger/scale/students" } else { "results" };
+    fs::remove_dir_all(fresh.root.join(unknown)).unwrap();
     world.grade_in(&fresh);
 }
 

@@ -6,7 +6,6 @@ use jiff::Timestamp;
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use super::output::warn;
 use super::progress::Progress;
 use super::{Format, Global, Printed, Status, report, roster, slurm, tables as kept_tables};
 use crate::course::Course;
@@ -71,11 +70,10 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
     };
     let (hand_ins, remarks) = rayon::join(|| course.hand_ins(), survey);
     roster::warn_of(&remarks?);
-    let hand_ins = hand_ins?;
+    hand_ins?;
     if let Some(receipt) = &arguments.receipt {
         return slurm::leave_receipt(receipt, grade(course, &all, chosen, arguments, global)?);
     }
-    hand_ins.doubts.iter().for_each(|doubt| warn(doubt));
     if arguments.slurm {
         // What would stop each element should stop the job before it waits in a queue.
         Standings::read(course, &all)?;

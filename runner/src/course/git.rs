@@ -110,10 +110,6 @@ impl Git<'_> {
         self.paths(&["ls-tree", "-r", "-z", "--full-tree", "--name-only", commit])
     }
 
-    pub fn folders(self, commit: &str) -> Result<Vec<PathBuf>> {
-        self.paths(&["ls-tree", "-r", "-d", "-z", "--full-tree", "--name-only", commit])
-    }
-
     /// The files in which HEAD differs, from the repository's top. A moved file counts under both names.
     pub fn changed_since(self, commit: &str) -> Result<Vec<PathBuf>> {
         self.paths(&["diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none", commit, HEAD])

@@ -24,7 +24,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 pub use flags::FlaggedPaths;
-pub use hand_ins::{HandIn, HandIns, Order};
+pub use hand_ins::{HandIn, HandIns, Order, Question};
 use include_dir::{Dir, include_dir};
 pub use pseudonyms::Pseudonyms;
 pub use roster::{Override, Roster};

@@ -66,9 +66,9 @@ impl Grader<'_> {
 }
 
 impl Destination {
-    /// Whether the order of arrival goes into the course's own ledger.
-    pub fn records_arrivals(&self) -> bool {
-        self.provisional.is_none() || self.arrivals.is_some()
+    /// The course's own ledger, if the order of arrival goes into it.
+    pub fn book_of_arrivals(&self) -> Option<&Book> {
+        if self.provisional.is_none() { Some(&self.book) } else { self.arrivals.as_ref() }
     }
 
     pub fn note_arrivals(&mut self, inventory: &Inventory, now: Timestamp) -> Result<()> {

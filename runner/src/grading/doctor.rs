@@ -101,7 +101,7 @@ fn history(course: &Course) -> Result<String> {
         return Ok("there is no course here, so no history to read".into());
     }
     let hand_ins = course.hand_ins()?;
-    if let Some(error) = &hand_ins.shallow {
+    if let Some(error) = hand_ins.shallow.as_ref().or(hand_ins.stale_submodule.as_ref()) {
         return Err(error.clone());
     }
     Ok(match hand_ins.commit_count() {

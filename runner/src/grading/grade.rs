@@ -7,7 +7,8 @@ use rayon::prelude::*;
 
 use super::attempts::{Attempt, Demands, Examined, Purpose};
 use super::destination::{Book, Provisional};
-use super::inventory::Inventory;
+use super::inventory::{Inventory, take_snapshot};
+use super::questions::require_answers;
 use super::turns::Step;
 use super::{Grader, Scope};
 use crate::build::Origin;
@@ -60,6 +61,7 @@ struct Grading<'a, 't> {
     scope: Scope<'a>,
     /// A run on the emulator ranks nobody, so it needs only what is on disk or stood at the deadline.
     is_emulated: bool,
+    is_in_git: bool,
     examined: Examined,
     /// What this run has found for the versions that stand.
     fresh: BTreeMap<Entrant, Outcome>,
@@ -80,10 +82,12 @@ impl Grader<'_> {
 
     pub fn grade<'t>(&self, task: &'t Task, options: GradeOptions) -> Result<TaskResults<'t>> {
         let mut destination = self.destination(task, options.retime)?;
-        match self.course.hand_ins()?.flaw() {
-            Some(flaw) if destination.records_arrivals() => return Err(flaw.clone()),
-            Some(flaw) => (self.observer)(Event::Note(&flaw.message)),
-            None => {}
+        let git = self.course.hand_ins()?;
+        match (git.flaw(), destination.book_of_arrivals()) {
+            (Some(flaw), Some(_)) => return Err(flaw.clone()),
+            (Some(flaw), None) => (self.observer)(Event::Note(&flaw.message)),
+            (None, Some(book)) => require_answers(git, &task.name, &book.contents.histories)?,
+            (None, None) => {}
         }
         let inventory = Inventory::take(self.course, task)?;
         destination.note_arrivals(&inventory, options.started)?;
@@ -107,6 +111,7 @@ impl Grader<'_> {
             // A dry run gives the same answer every time.
             scope: Scope::grade(task, if is_emulated { Rounds::exactly(1) } else { options.rounds }),
             is_emulated,
+            is_in_git: git.commit_count() > 0,
             examined: Examined::new(),
             fresh: BTreeMap::new(),
             hindrances: Vec::new(),
@@ -157,6 +162,7 @@ impl<'t> Grading<'_, 't> {
             Ok(self.inventory.sources(entrant, versions, &version.source_hash, ledger)?.sources)
         };
         let sources: Vec<_> = attempts.par_iter().map(collect).collect::<Result<_>>()?;
+        let snapshots = ledger.snapshots(&self.task.name)?;
         let names = Vec::from_iter(attempts.iter().map(|attempt| attempt.entrant.name()));
         let named = Vec::from_iter(names.iter().map(String::as_str).zip(&sources));
         let mut all = self.grader.screen(values, &named, &self.scope)?;
@@ -176,6 +182,10 @@ impl<'t> Grading<'_, 't> {
                 Step::Timed(calls) => return self.journal.add_round(subject(&attempts[at]), calls),
                 Step::Done(outcome) => publishable(*outcome, &self.inventory.submission(entrant)),
             };
+            // A later spec must be able to confirm a pass, even if the history is rewritten meanwhile.
+            if let (Verdict::Passed, Some(_), Ok(sources)) = (outcome.verdict, entrant.group(), &sources[at]) {
+                take_snapshot(sources, &snapshots.join(&version.source_hash))?;
+            }
             self.examined.insert((entrant.clone(), version.source_hash.clone()));
             if *purpose == Purpose::Standing {
                 self.fresh.insert(entrant.clone(), outcome.clone());
@@ -210,10 +220,11 @@ impl<'t> Grading<'_, 't> {
 
     /// What the instructor would not expect of the version that is shown.
     fn oddity(&self, version: &Version, assessment: &Assessment) -> Option<&'static str> {
-        let is_in_git = self.grader.course.hand_ins().is_ok_and(|git| git.commit_count() > 0);
         if version.lost && assessment.is_pending() {
             Some("cannot be checked again, since its sources are gone; an override can settle it")
-        } else if is_in_git && version.commit.is_none() && assessment.standing().is_none() {
+        } else if assessment.has_unconfirmed_rank() {
+            Some("has its Rank from a version that an earlier spec passed, and whose sources are gone")
+        } else if self.is_in_git && version.commit.is_none() && assessment.standing().is_none() {
             Some("is late because it is not committed here, and so arrived when `grade` first saw it")
         } else {
             None

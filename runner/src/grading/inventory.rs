@@ -2,7 +2,6 @@
 //! up to date, and knows where each version's sources can be had.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::{env, fs};
@@ -176,6 +175,7 @@ impl<'a, 't> Inventory<'a, 't> {
                 headers: Headers { names, ..Headers::default() },
                 deleted: hand_in.deleted,
                 lost: false,
+                draft: hand_in.is_draft,
             });
         }
         versions::inherit_arrivals(&mut versions, hand_ins);
@@ -183,6 +183,10 @@ impl<'a, 't> Inventory<'a, 't> {
     }
 
     fn is_as_committed(&self, folder: &Path, hand_in: &HandIn) -> Result<bool> {
+        // Git's list of edits does not look into a submodule.
+        if hand_in.is_submodule {
+            return Ok(false);
+        }
         let repository = &hand_in.repository;
         let Some(edited) = self.edited.get(repository.top.as_path()) else { return Ok(false) };
         let edited = edited.get_or_init(|| {
@@ -197,7 +201,7 @@ impl<'a, 't> Inventory<'a, 't> {
         let scratch = folders::scratch_in(&env::temp_dir())?;
         // A link may name the folder that it is in.
         let folder = scratch.path().join(&hand_in.spelling);
-        hand_in.repository.git().export_tree(OsStr::new(&hand_in.tree), &folder)?;
+        hand_in.export(&folder)?;
         Ok(Collected::from(self.course, self.task, &Origin::Folder(folder)))
     }
 
@@ -299,7 +303,7 @@ fn moves<'e>(
 }
 
 /// It is whole or absent, whenever the runner stops. Another student's copy of the sources may come first.
-fn take_snapshot(sources: &Sources, folder: &Path) -> Result<()> {
+pub(super) fn take_snapshot(sources: &Sources, folder: &Path) -> Result<()> {
     let scratch = folders::scratch_in(folder.parent().unwrap_or(folder))?;
     let copy = scratch.path().join("sources");
     sources.write_into(&copy)?;

@@ -10,6 +10,7 @@ mod headers;
 mod inventory;
 pub mod lint;
 mod prepare;
+mod questions;
 mod sanitize;
 mod scope;
 mod screening;

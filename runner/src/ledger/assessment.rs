@@ -130,6 +130,12 @@ impl<'a> Assessment<'a> {
         self.on_time.iter().find(counts).map(|version| version.order)
     }
 
+    /// Whether the Rank rests on a pass under an earlier spec, of sources that cannot be checked again.
+    pub fn has_unconfirmed_rank(&self) -> bool {
+        let Some(first_pass) = self.first_pass().filter(|_| self.pinned_rank().is_none()) else { return false };
+        self.on_time.iter().any(|version| version.order == first_pass && version.lost && !self.has_passed(version))
+    }
+
     /// Whether a further `grade` could change the Rank, or the result that stands.
     pub fn is_pending(&self) -> bool {
         let Some(standing) = self.standing() else { return false };
@@ -165,7 +171,7 @@ impl<'a> Assessment<'a> {
 }
 
 fn of_this_class<'a>(history: &'a History, terms: Terms) -> Vec<&'a Version> {
-    let versions = &history.versions;
+    let versions = Vec::from_iter(history.versions.iter().filter(|version| !version.draft));
     // Those results say who was in the class. A folder that was gone by then, and has none, was nobody's.
     let left = versions.last().and_then(|last| last.deleted);
     if history.records.is_empty() && left.zip(terms.adopted).is_some_and(|(left, adopted)| left < adopted) {
@@ -175,7 +181,7 @@ fn of_this_class<'a>(history: &'a History, terms: Terms) -> Vec<&'a Version> {
         let ended = version.deleted.or(versions.get(at + 1).map(|next| next.time));
         ended.zip(terms.begins).is_none_or(|(ended, begins)| ended > begins)
     };
-    versions.iter().enumerate().filter(counts).map(|(_, version)| version).collect()
+    versions.iter().copied().enumerate().filter(counts).map(|(_, version)| version).collect()
 }
 
 /// A published pass was accepted. If git has nothing from before the deadline, what it had at the import stands for it.

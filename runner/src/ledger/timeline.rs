@@ -34,6 +34,9 @@ pub struct Version {
     /// Its sources are nowhere to be had, so it cannot be checked again.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lost: bool,
+    /// It came in one batch of commits with the next change, so it never stood, and earns nothing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub draft: bool,
 }
 
 /// What a version includes from outside its folder.
@@ -77,6 +80,7 @@ impl Version {
             headers: Headers::default(),
             deleted: None,
             lost: false,
+            draft: false,
         }
     }
 

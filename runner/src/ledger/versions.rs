@@ -52,6 +52,7 @@ pub fn reconcile(
             if new.source_hash == old.source_hash {
                 new.time = old.time;
                 new.order = old.order;
+                new.draft = old.draft;
                 new.headers.hash = old.headers.hash;
                 new.headers.changed = old.headers.changed;
             }

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::collections::{HashMap, HashSet};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::graph::Commit;
@@ -39,6 +39,18 @@ pub struct Landing<'c> {
     /// What a deadline is compared with.
     pub time: Timestamp,
     pub order: Order,
+}
+
+impl Landing<'_> {
+    /// Whether one rebase or one fast-forward brought both, so that the branch never stood at this one.
+    pub fn came_with(&self, later: &Self) -> bool {
+        /// A rebase dates each commit as it makes it.
+        const A_REBASE_TAKES: SignedDuration = SignedDuration::from_secs(2);
+        self.commit.parents.len() == 1
+            && self.commit.is_vouched_for
+            && later.commit.is_vouched_for
+            && later.time.duration_since(self.time) <= A_REBASE_TAKES
+    }
 }
 
 /// The latest dates among a commit and its ancestors on the branch.

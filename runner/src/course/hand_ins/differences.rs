@@ -13,6 +13,7 @@ use crate::machine::{capacity, folders};
 
 const NO_MODE: &str = "000000";
 const TREE_MODE: &str = "040000";
+const SUBMODULE_MODE: &str = "160000";
 /// So many are asked for at once. A history grows at its end, so the answer to a full batch is worth keeping.
 const BATCH: usize = 1000;
 
@@ -36,6 +37,7 @@ pub struct FolderChange {
     pub old_tree: Option<String>,
     /// Git's id for all that the folder now holds. `None` if it was removed.
     pub tree: Option<String>,
+    pub is_submodule: bool,
 }
 
 /// A commit, and the one to compare it with. The first commit has none.
@@ -61,7 +63,17 @@ impl Repository {
             None => format!("{commit}\n"),
         };
         let question = String::from_iter(batch.iter().map(line));
-        let arguments = ["diff-tree", "--stdin", "--always", "--root", "-r", "-t", "-z", "--no-renames"];
+        let arguments = [
+            "diff-tree",
+            "--stdin",
+            "--always",
+            "--root",
+            "-r",
+            "-t",
+            "-z",
+            "--no-renames",
+            "--ignore-submodules=none",
+        ];
         let ask = || self.git().answer(&arguments, &question);
         let listing = if batch.len() == BATCH { cached(&question, ask)? } else { ask()? };
         let differences = parse_differences(&self.top, &listing).filter(|all| all.len() == batch.len());
@@ -85,6 +97,10 @@ fn cached(question: &str, ask: impl Fn() -> Result<Vec<u8>>) -> Result<Vec<u8>> 
     Ok(answer)
 }
 
+fn is_folder(mode: &str) -> bool {
+    [TREE_MODE, SUBMODULE_MODE].contains(&mode)
+}
+
 /// Each difference starts with its commit's hash. Each change is `:mode mode id id status`, and then a path.
 fn parse_differences(top: &Path, listing: &[u8]) -> Option<Vec<Difference>> {
     let mut differences = Vec::<Difference>::new();
@@ -99,10 +115,13 @@ fn parse_differences(top: &Path, listing: &[u8]) -> Option<Vec<Difference>> {
         };
         let path = Path::new(OsStr::from_bytes(fields.next()?));
         let difference = differences.last_mut()?;
-        if old_mode == TREE_MODE || new_mode == TREE_MODE {
-            let old_tree = (old_mode == TREE_MODE).then(|| old_id.into());
-            let tree = (new_mode == TREE_MODE).then(|| id.into());
-            difference.folders.push(FolderChange { path: top.join(path), old_tree, tree });
+        if is_folder(old_mode) || is_folder(new_mode) {
+            difference.folders.push(FolderChange {
+                path: top.join(path),
+                old_tree: is_folder(old_mode).then(|| old_id.into()),
+                tree: is_folder(new_mode).then(|| id.into()),
+                is_submodule: new_mode == SUBMODULE_MODE,
+            });
         } else if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml")) {
             let old_blob = (old_mode != NO_MODE).then(|| old_id.into());
             difference.toml_files.push(FileChange { path: top.join(path), old_blob });

@@ -6,7 +6,9 @@ use super::differences::Difference;
 use super::graph::{Commit, Graph};
 use super::layout::Layout;
 use super::merges::{Merge, Names, Reading};
+use super::questions::Question;
 use super::repository::{Repository, Update};
+use super::shape::{OwnSide, Shape};
 use crate::course::Course;
 use crate::error::Result;
 
@@ -16,7 +18,7 @@ pub struct Evidence<'a> {
     pub layout: &'a Layout<'a>,
     pub names: &'a Names,
     /// The course's branch in this clone, the latest first.
-    pub updates: Vec<Update>,
+    pub updates: &'a [Update],
     /// Where this clone has found the course's branch on its remotes.
     pub fetched: HashSet<String>,
 }
@@ -24,8 +26,8 @@ pub struct Evidence<'a> {
 #[derive(Default)]
 pub struct Findings {
     pub kinds: HashMap<String, Merge>,
-    /// A sentence for each merge that nothing proves, and that would decide whether somebody is late.
-    pub doubts: HashMap<String, String>,
+    /// For each merge that could be either kind, a question on each piece of work whose mark depends on it, with its task.
+    pub questions: HashMap<String, Vec<(String, Question)>>,
     /// The commits that a merge brought which `course.toml` calls a hand-in.
     pub disowned: HashSet<String>,
 }
@@ -62,11 +64,12 @@ impl Evidence<'_> {
         let pairs = Vec::from_iter(doubtful.iter().map(|merge| (&*merge.hash, Some(&*merge.parents[0]))));
         let differences = self.repository.differences(&pairs)?;
         for (merge, pair) in doubtful.into_iter().zip(&pairs) {
-            let kind = self.likelier_kind(merge, &differences[pair], graph)?;
-            if let Some(doubt) = self.doubt(merge, kind, &differences[pair], graph) {
-                findings.doubts.insert(merge.hash.clone(), doubt);
+            let shape = self.shape(merge, &differences[pair], merged_here.contains(&merge.hash), graph)?;
+            if shape.kind().is_none() {
+                findings.questions.insert(merge.hash.clone(), self.questions(merge, &shape, &differences[pair], graph));
             }
-            findings.kinds.insert(merge.hash.clone(), kind);
+            // Until a question is answered, no date counts that a student could have set.
+            findings.kinds.insert(merge.hash.clone(), shape.kind().unwrap_or(Merge::HandIn));
         }
         Ok(findings)
     }
@@ -118,35 +121,45 @@ impl Evidence<'_> {
         })
     }
 
-    /// A hand-in brings one student's work. A pull merges only because the staff had commits of their own.
-    fn likelier_kind(&self, merge: &Commit, brought: &Difference, graph: &Graph) -> Result<Merge> {
-        if self.layout.students_in(brought) < 2 {
-            return Ok(Merge::HandIn);
-        }
-        if self.names.read(&merge.subject) == Reading::FromElsewhere {
-            return Ok(Merge::Pull);
-        }
+    fn shape(&self, merge: &Commit, brought: &Difference, is_merged_here: bool, graph: &Graph) -> Result<Shape> {
         let own = &merge.parents[0];
-        let fork = graph.divergence(&merge.parents[1], own).fork.map(|at| &graph.commits[at].hash);
-        let Some(fork) = fork.filter(|fork| *fork != own) else { return Ok(Merge::HandIn) };
-        let own_side = self.repository.differences(&[(own, Some(fork))])?;
-        let has_hand_ins = own_side.values().any(|difference| self.layout.students_in(difference) > 0);
-        Ok(if has_hand_ins { Merge::HandIn } else { Merge::Pull })
+        let divergence = graph.divergence(&merge.parents[1], own);
+        let fork = divergence.fork.map(|at| &graph.commits[at].hash);
+        let own_side = match fork.filter(|fork| *fork != own) {
+            None => OwnSide::Nothing,
+            Some(fork) => {
+                let differences = self.repository.differences(&[(own, Some(fork))])?;
+                let has_hand_ins = differences.values().any(|difference| self.layout.students_in(difference) > 0);
+                if has_hand_ins { OwnSide::HandIns } else { OwnSide::StaffCommits }
+            }
+        };
+        Ok(Shape {
+            students: self.layout.students_in(brought),
+            brings_merged_work: divergence.ahead.iter().any(|&at| self.takes_work_in(&graph.commits[at])),
+            own_side,
+            is_of_same_name: self.names.read(&merge.subject) == Reading::FromElsewhere,
+            is_merged_here,
+        })
     }
 
-    fn doubt(&self, merge: &Commit, kind: Merge, brought: &Difference, graph: &Graph) -> Option<String> {
+    fn questions(&self, merge: &Commit, shape: &Shape, brought: &Difference, graph: &Graph) -> Vec<(String, Question)> {
         let roster = &self.course.roster;
-        let made = graph.commits[graph.place_of(&merge.parents[1])?].date;
-        let owner = brought.folders.iter().filter_map(|folder| self.layout.owner_of(&folder.path)).find(|owner| {
-            let deadline = roster.deadline_for(&owner.task, &roster.known_as(owner.as_spelt()));
-            deadline.is_some_and(|deadline| made <= deadline && deadline < merge.date)
-        })?;
-        let hash = &merge.hash[..merge.hash.len().min(12)];
-        let (taken, effect) = if kind == Merge::Pull { ("pull", "on time") } else { ("hand-in", "late") };
-        Some(format!(
-            "the merge {hash} was taken for a {taken}, which makes `{}`'s `{}` {effect}; \
-             in course.toml, set `merges.{hash}` to \"hand-in\" or \"pull\"",
-            owner.spelling, owner.task
-        ))
+        if roster.begins.is_some_and(|begins| merge.date <= begins) {
+            return Vec::new();
+        }
+        let commits = graph.divergence(&merge.parents[1], &merge.parents[0]).ahead;
+        let earliest = commits.into_iter().map(|at| graph.commits[at].date).min().unwrap_or(merge.date);
+        let mut questions = Vec::new();
+        for folder in &brought.folders {
+            let Some((owner, tree)) = self.layout.owner_of(&folder.path).zip(folder.tree.clone()) else { continue };
+            let student = self.layout.known_as(&owner);
+            let deadline = roster.deadline_for(&owner.task, &student);
+            let is_late_anyway = deadline.is_some_and(|deadline| deadline < earliest);
+            let spans_deadline = deadline.is_some_and(|deadline| deadline < merge.date);
+            if !is_late_anyway && (spans_deadline || shape.decides_ranks()) {
+                questions.push((owner.task, Question::Merge { hash: merge.hash.clone(), student, tree }));
+            }
+        }
+        questions
     }
 }

@@ -5,6 +5,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use super::differences::{Difference, FolderChange};
+use super::questions::UnprovenMove;
 use super::real;
 use super::repository::Repository;
 use crate::course::spellings::near_duplicates;
@@ -51,6 +52,14 @@ impl Moves {
         self.groups.extend(other.groups);
     }
 
+    /// Also for those who had become `old`.
+    pub fn redirect(&mut self, old: Owner, new: &Owner) {
+        for present in self.students.values_mut().filter(|present| **present == old) {
+            present.clone_from(new);
+        }
+        self.students.insert(old, new.clone());
+    }
+
     fn rename_group(&mut self, old: &str, new: &str) {
         let present = self.groups.get(new).cloned().unwrap_or_else(|| new.into());
         self.groups.insert(old.into(), present);
@@ -75,6 +84,8 @@ pub struct Layout<'a> {
     /// Folders that were later moved to the task that they were meant for.
     misplaced: HashSet<Owner>,
     pub moves: Moves,
+    /// They are among `moves`.
+    pub unproven_moves: Vec<UnprovenMove>,
 }
 
 /// The last three names of a path, and what is above them.
@@ -106,6 +117,12 @@ struct Turnover<'d> {
     came: HashSet<&'d Path>,
 }
 
+impl Turnover<'_> {
+    fn removes_group_of(&self, student_folder: &Path) -> bool {
+        student_folder.ancestors().nth(2).is_some_and(|group| self.gone.contains(group))
+    }
+}
+
 impl<'a> Layout<'a> {
     pub fn new(course: &'a Course, tasks: &[Task]) -> Result<Self> {
         let root = real(&course.submissions_folder())?;
@@ -132,6 +149,7 @@ impl<'a> Layout<'a> {
             new_groups: HashMap::new(),
             misplaced: HashSet::new(),
             moves: Moves::default(),
+            unproven_moves: Vec::new(),
         })
     }
 
@@ -143,7 +161,7 @@ impl<'a> Layout<'a> {
         (counts && !owner.group.starts_with('.')).then_some(owner)
     }
 
-    fn known_as(&self, owner: &Owner) -> Entrant {
+    pub fn known_as(&self, owner: &Owner) -> Entrant {
         self.course.roster.known_as(owner.as_spelt())
     }
 
@@ -246,7 +264,10 @@ impl<'a> Layout<'a> {
                 }
             }
             match candidates.iter().find(|old| self.learn_move(&old.path, &owner, &turnover)) {
-                Some(old) => self.learn_group_renaming(&old.path, &new.path, &turnover),
+                Some(old) => {
+                    self.learn_group_renaming(&old.path, &new.path, &turnover);
+                    self.unproven_moves.extend(self.unproven_move(old, new, difference, &turnover));
+                }
                 None => {
                     let same = candidates.iter().filter(|old| old.old_tree == new.tree);
                     let of_other_task =
@@ -289,7 +310,7 @@ impl<'a> Layout<'a> {
     /// Returns whether `old` was this student's folder.
     fn learn_move(&mut self, old: &Path, owner: &Owner, turnover: &Turnover) -> bool {
         let Some(then) = self.owner_then(old).filter(|then| then.task == owner.task) else { return false };
-        let is_group_gone = old.ancestors().nth(2).is_some_and(|group| turnover.gone.contains(group));
+        let is_group_gone = turnover.removes_group_of(old);
         // A renamed group is no longer among `groups`. Any other that does not count is an archive.
         let was_in_course =
             self.course.counts(&then.as_spelt()) || (is_group_gone && !self.course.is_ignored(&then.group));
@@ -298,6 +319,27 @@ impl<'a> Layout<'a> {
         }
         self.moves.students.insert(then, owner.clone());
         true
+    }
+
+    /// A student may edit their folder as they move it. But in a commit of many students' work, it could be a namesake's.
+    fn unproven_move(
+        &self,
+        old: &FolderChange,
+        new: &FolderChange,
+        difference: &Difference,
+        turnover: &Turnover,
+    ) -> Option<UnprovenMove> {
+        let from = self.owner_then(&old.path)?;
+        let to = self.owner_of(&new.path)?;
+        let is_proven = old.old_tree == new.tree
+            || turnover.removes_group_of(&old.path)
+            || from.group == self.owner_then(&new.path)?.group
+            || self.known_as(&from) == self.known_as(&to);
+        let mut owners = difference.folders.iter().filter_map(|folder| self.owner_then(&folder.path));
+        if is_proven || owners.all(|owner| owner.spelling == from.spelling) {
+            return None;
+        }
+        Some(UnprovenMove { from, to, tree: new.tree.clone()? })
     }
 
     /// Those who had no folder to move go with their group.

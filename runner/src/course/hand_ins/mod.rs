@@ -1,17 +1,24 @@
 //! What git says was handed in, and when: each version of each student's folder that has reached the course's branch.
-//! Only `repository` and `differences` run git.
+//! Only `repository`, `differences` and `submodules` run git.
 
 mod branch;
+mod classes;
 mod differences;
 mod evidence;
 mod folders;
 mod graph;
 mod layout;
 mod merges;
+mod questions;
 mod reader;
 mod repository;
+mod rewrites;
+mod shape;
+mod submodules;
+mod transfers;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -19,6 +26,7 @@ pub use branch::Order;
 use jiff::Timestamp;
 use layout::{Layout, Moves, Owner};
 pub(super) use merges::Merge;
+pub use questions::Question;
 use reader::Reader;
 pub use repository::Repository;
 
@@ -31,8 +39,9 @@ use crate::error::{Error, IoContext, Result};
 pub struct HandIn {
     pub repository: Arc<Repository>,
     pub commit: String,
-    /// Git's id for all that the folder holds.
+    /// Git's id for all that the folder holds. For a submodule, that is a commit of its own repository.
     pub tree: String,
+    pub is_submodule: bool,
     /// Where the folder was last, by its real path.
     pub folder: PathBuf,
     /// The folder's own name.
@@ -43,10 +52,20 @@ pub struct HandIn {
     pub old_trees: Vec<String>,
     /// The commit joins two copies of the branch.
     pub is_pull: bool,
+    /// It came in one batch of commits with the next change, so the branch never stood at it.
+    pub is_draft: bool,
     pub time: Timestamp,
     pub order: Order,
     /// When the folder was deleted, if that came next.
     pub deleted: Option<Timestamp>,
+}
+
+impl HandIn {
+    /// Writes the folder as it was then.
+    pub fn export(&self, into: &Path) -> Result<()> {
+        let git = if self.is_submodule { Git(&self.folder) } else { self.repository.git() };
+        git.export_tree(OsStr::new(&self.tree), into)
+    }
 }
 
 #[derive(Default)]
@@ -60,10 +79,12 @@ pub struct HandIns {
     pub shallow: Option<Error>,
     /// Says so, if the checkout has work that has not reached the course's branch.
     on_another_branch: Option<Error>,
+    /// Says so, if a student's folder is a submodule that is not checked out as the branch has it.
+    pub stale_submodule: Option<Error>,
     /// Commits that `course.toml` says were never on the branch.
     disowned: HashSet<String>,
-    /// Each is a sentence on a merge that nothing proves, and that decides whether somebody is late.
-    pub doubts: Vec<String>,
+    /// By task.
+    questions: HashMap<String, Vec<Question>>,
 }
 
 impl Course {
@@ -92,12 +113,26 @@ impl HandIns {
             let repository = Arc::new(Repository { top, head });
             Reader::new(course, repository, layout.clone())?.read_into(&mut all)?;
         }
+        if course.roster.begins.is_none() {
+            for (task, students) in &mut all.tasks {
+                let question = classes::remove_earlier(students, |student| course.roster.deadline_for(task, student));
+                all.questions.entry(task.clone()).or_default().extend(question);
+            }
+        }
         Ok(all)
     }
 
     /// Why this checkout cannot give the order of arrival.
     pub fn flaw(&self) -> Option<&Error> {
-        self.shallow.as_ref().or(self.on_another_branch.as_ref())
+        self.shallow.as_ref().or(self.on_another_branch.as_ref()).or(self.stale_submodule.as_ref())
+    }
+
+    pub fn questions(&self, task: &str) -> &[Question] {
+        self.questions.get(task).map_or(&[], Vec::as_slice)
+    }
+
+    fn ask(&mut self, task: String, question: Question) {
+        self.questions.entry(task).or_default().push(question);
     }
 
     pub fn of_task(&self, task: &str) -> impl Iterator<Item = (&Entrant, &[HandIn])> {

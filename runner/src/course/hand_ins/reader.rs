@@ -5,16 +5,17 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::HandIns;
 use super::branch::{self, Landing};
 use super::differences::Pair;
 use super::evidence::Evidence;
-use super::folders::{self, Change};
+use super::folders::{self, Change, Changes};
 use super::graph::Graph;
 use super::layout::Layout;
 use super::merges::Names;
-use super::repository::Repository;
-use crate::course::{Course, Entrant};
+use super::questions::{Question, UnprovenMove};
+use super::repository::{Repository, Update};
+use super::{HandIns, rewrites, submodules, transfers};
+use crate::course::Course;
 use crate::error::{Error, Result};
 
 pub struct Reader<'a> {
@@ -40,42 +41,82 @@ impl<'a> Reader<'a> {
 
     pub fn read_into(mut self, all: &mut HandIns) -> Result<()> {
         let mut graph = Graph::new(self.repository.commits()?);
-        let findings = self.evidence()?.weigh(&mut graph)?;
+        let updates = self.updates()?;
+        let mut findings = self.evidence(&updates)?.weigh(&mut graph)?;
         let landings = branch::landings(&graph.commits, |merge| findings.kinds[&merge.hash], Timestamp::now());
-        let beyond = self.commits_beyond_the_branch()?;
-        for ((task, entrant), changes) in self.changes(&landings)? {
-            let hand_ins = folders::hand_ins(&entrant.name(), &changes, &landings, &self.repository);
-            if hand_ins.iter().any(|hand_in| beyond.contains(&hand_in.commit)) {
-                all.on_another_branch = Some(self.on_another_branch());
-            }
-            let theirs = all.tasks.entry(task).or_default().entry(entrant).or_default();
-            theirs.extend(hand_ins);
-            theirs.sort_by_key(|hand_in| hand_in.order);
-        }
+        let mut changes = self.changes(&landings)?;
+        transfers::join(&mut changes, &mut self.layout.moves, &landings, &self.course.roster);
+        self.add_hand_ins(changes, &landings, &updates, all)?;
         if self.repository.git().is_shallow()? {
             all.shallow = Some(Error::caller(
                 "this clone is shallow, so it lacks the order in which work arrived",
                 "run `git fetch --unshallow`, or set `fetch-depth: 0` in a workflow",
             ));
         }
+
         // The merges within a student's own branch decide nothing.
-        all.doubts.extend(landings.iter().filter_map(|landing| findings.doubts.get(&landing.commit.hash)).cloned());
+        for (task, question) in landings.iter().filter_map(|it| findings.questions.remove(&it.commit.hash)).flatten() {
+            all.ask(task, question);
+        }
+        for UnprovenMove { from, to, tree } in std::mem::take(&mut self.layout.unproven_moves) {
+            all.ask(to.task.clone(), Question::Move { from: from.as_spelt(), to: self.layout.known_as(&to), tree });
+        }
         all.disowned.extend(findings.disowned);
         all.moves.extend(self.layout.moves);
         all.commits.extend(graph.commits.into_iter().map(|commit| commit.hash));
         Ok(())
     }
 
-    fn evidence(&self) -> Result<Evidence<'_>> {
-        let mut updates = Vec::new();
+    fn add_hand_ins(
+        &self,
+        changes: Changes,
+        landings: &[Landing],
+        updates: &[Update],
+        all: &mut HandIns,
+    ) -> Result<()> {
+        let beyond = self.commits_beyond_the_branch()?;
+        let mut sightings = HashMap::<_, Vec<_>>::new();
+        for sighting in rewrites::sightings(&self.repository, &self.layout, updates)? {
+            let key = (sighting.owner.task.clone(), self.layout.known_as(&sighting.owner));
+            sightings.entry(key).or_default().push(sighting);
+        }
+        for (key, changes) in changes {
+            let sightings = sightings.remove(&key).unwrap_or_default();
+            let (task, entrant) = key;
+            let mut hand_ins = folders::hand_ins(&entrant.name(), &changes, landings, &self.repository);
+            for sighting in &sightings {
+                rewrites::restore_time(&mut hand_ins, sighting);
+            }
+            if let Some(flaw) = submodules::keep_available(&mut hand_ins)? {
+                all.stale_submodule = Some(flaw);
+            }
+            if hand_ins.iter().any(|hand_in| beyond.contains(&hand_in.commit)) {
+                all.on_another_branch = Some(self.on_another_branch());
+            }
+            if !hand_ins.is_empty() {
+                let theirs = all.tasks.entry(task).or_default().entry(entrant).or_default();
+                theirs.extend(hand_ins);
+                theirs.sort_by_key(|hand_in| hand_in.order);
+            }
+        }
+        Ok(())
+    }
+
+    /// Those of the course's branch in this clone, the latest first.
+    fn updates(&self) -> Result<Vec<Update>> {
+        match self.references()?.iter().find(|reference| is_local(reference)) {
+            Some(reference) => self.repository.updates(reference),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    fn evidence<'e>(&'e self, updates: &'e [Update]) -> Result<Evidence<'e>> {
         let mut fetched = HashSet::new();
-        for reference in self.references()? {
-            let log = self.repository.updates(&reference)?;
-            if reference.starts_with("refs/heads/") {
-                updates = log;
-            } else if log.is_empty() {
+        for reference in self.references()?.iter().filter(|reference| !is_local(reference)) {
+            let log = self.repository.updates(reference)?;
+            if log.is_empty() {
                 // A clone starts no reflog for what it has fetched.
-                fetched.extend(self.repository.git().commit_named(&reference)?);
+                fetched.extend(self.repository.git().commit_named(reference)?);
             } else {
                 fetched.extend(log.into_iter().filter(|it| it.subject != "update by push").map(|it| it.commit));
             }
@@ -89,24 +130,24 @@ impl<'a> Reader<'a> {
         self.branch.as_ref().map_or(Ok(Vec::new()), |branch| self.repository.references(branch, &self.names))
     }
 
-    /// By task and student, in order of arrival.
-    fn changes(&mut self, landings: &[Landing]) -> Result<HashMap<(String, Entrant), Vec<Change>>> {
+    fn changes(&mut self, landings: &[Landing]) -> Result<Changes> {
         let differences = self.repository.differences(&Vec::from_iter(landings.iter().flat_map(pairs)))?;
         self.layout.survey(differences.values(), &self.repository)?;
-        let mut changes = HashMap::<_, Vec<_>>::new();
+        let mut changes = Changes::new();
         // A folder's owner is known today, and is traced back from there.
         for (at, landing) in landings.iter().enumerate().rev() {
             for difference in pairs(landing).iter().map(|pair| &differences[pair]) {
                 self.layout.learn_from(difference);
                 for folder in &difference.folders {
                     let Some(owner) = self.layout.owner_of(&folder.path) else { continue };
-                    let entrant = self.course.roster.known_as(owner.as_spelt());
+                    let entrant = self.layout.known_as(&owner);
                     changes.entry((owner.task, entrant)).or_default().push(Change {
                         landing: at,
                         path: folder.path.clone(),
                         spelling: owner.spelling,
                         old_tree: folder.old_tree.clone(),
                         tree: folder.tree.clone(),
+                        is_submodule: folder.is_submodule,
                     });
                 }
             }
@@ -132,6 +173,10 @@ impl<'a> Reader<'a> {
         };
         Error::caller(format!("what is checked out has work that has not reached `{branch}`"), help)
     }
+}
+
+fn is_local(reference: &str) -> bool {
+    reference.starts_with("refs/heads/")
 }
 
 fn pairs<'c>(landing: &Landing<'c>) -> Vec<Pair<'c>> {

@@ -130,6 +130,15 @@ impl Repository {
         Ok(self.git().text(&arguments)?.lines().map(String::from).collect())
     }
 
+    /// The commits that `tips` have, and the head lacks.
+    pub fn commits_lost_from(&self, tips: &[&str]) -> Result<HashSet<String>> {
+        if tips.is_empty() {
+            return Ok(HashSet::new());
+        }
+        let listing = self.git().answer(&["rev-list", "--stdin"], &format!("{}\n^{}\n", tips.join("\n"), self.head))?;
+        Ok(String::from_utf8_lossy(&listing).lines().map(String::from).collect())
+    }
+
     /// Git's id for each of `files` that the head has.
     pub fn blobs_at_head<'f>(&self, files: impl Iterator<Item = &'f PathBuf>) -> Result<BTreeMap<PathBuf, String>> {
         let names = Vec::from_iter(files.filter_map(|file| file.strip_prefix(&self.top).ok()?.to_str()));
