@@ -67,7 +67,9 @@ impl Grader<'_> {
         let shown = if examination.passing().is_some() { scope.shown } else { Shown::Part };
         let Examination { prepared, judge, findings, rounds, .. } = examination;
         if let Ok(program) = &prepared.program {
-            self.confirm_machine_failure(program, prepared.sources, findings)?;
+            if let Some(sources) = prepared.sources {
+                self.confirm_machine_failure(program, sources, findings)?;
+            }
             program.launch.code.built().inspect(|built| add_doubts(findings, &built.doubts));
             findings.extend(judge.conclude(program, shown));
             if let Some(sources) = prepared.sources {
@@ -99,16 +101,13 @@ impl Grader<'_> {
     }
 
     /// A submission's process can report any error that it likes. The machine is at fault only if the trial fails too.
-    fn confirm_machine_failure(
-        &self,
-        program: &Program,
-        sources: Option<&Sources>,
-        findings: &mut [Finding],
-    ) -> Result<()> {
+    fn confirm_machine_failure(&self, program: &Program, sources: &Sources, findings: &mut [Finding]) -> Result<()> {
         // Every launch is refused if the course's flags make code that this GPU or its driver cannot run.
         let is_refusal = |finding: &Finding| finding.kind == Kind::LaunchRefused && program.launch.is_on_gpu();
         let is_claim = |finding: &Finding| finding.is_error() && (finding.blames_machine || is_refusal(finding));
-        let Some(sources) = sources.filter(|_| findings.iter().any(is_claim)) else { return Ok(()) };
+        if !findings.iter().any(is_claim) {
+            return Ok(());
+        }
         let failure = self.trial_failure(sources)?;
         for claim in findings.iter_mut().filter(|finding| is_claim(finding)) {
             if let Some(failure) = &failure {

@@ -109,7 +109,6 @@ impl<'a, 't> Inventory<'a, 't> {
         }
 
         let snapshots = ledger.snapshots(&self.task.name)?;
-        let kept = HashSet::from_iter(folders::subfolders(&snapshots)?.iter().map(|folder| folders::name_of(folder)));
         let has_hashes = contents.has_hashes_for(self.task);
         contents.histories.par_iter_mut().try_for_each(|(entrant, history)| {
             let stored = std::mem::take(&mut history.versions);
@@ -118,7 +117,7 @@ impl<'a, 't> Inventory<'a, 't> {
             let stored = versions::Stored { versions: stored, is_from_records: history.is_from_records };
             history.versions = versions::reconcile(stored, committed, present, self.git, now);
             history.is_from_records = false;
-            self.keep_sources(entrant, &mut history.versions, &snapshots, &kept)
+            self.keep_sources(entrant, &mut history.versions, &snapshots)
         })?;
         self.note_headers(&mut contents.histories, now)?;
         ledger.write_timeline(self.task, contents)
@@ -213,17 +212,11 @@ impl<'a, 't> Inventory<'a, 't> {
     }
 
     /// Takes a snapshot of a student's sources that git lacks, and marks the versions that are nowhere.
-    fn keep_sources(
-        &self,
-        entrant: &Entrant,
-        versions: &mut [Version],
-        snapshots: &Path,
-        kept: &HashSet<String>,
-    ) -> Result<()> {
+    fn keep_sources(&self, entrant: &Entrant, versions: &mut [Version], snapshots: &Path) -> Result<()> {
         let present = self.on_disk.get(entrant).map(|on_disk| &on_disk.collected);
         for at in 0..versions.len() {
             let hash = &versions[at].source_hash;
-            let is_kept = kept.contains(hash) || self.hand_in_with(entrant, versions, hash).is_some();
+            let is_kept = self.hand_in_with(entrant, versions, hash).is_some() || snapshots.join(hash).is_dir();
             let present = present.filter(|present| present.hash == *hash);
             let version = &mut versions[at];
             version.lost = !is_kept && present.is_none();

@@ -132,8 +132,8 @@ impl<'a> Assessment<'a> {
 
     /// Whether the Rank rests on a pass under an earlier spec, of sources that cannot be checked again.
     pub fn has_unconfirmed_rank(&self) -> bool {
-        let Some(first_pass) = self.first_pass().filter(|_| self.pinned_rank().is_none()) else { return false };
-        self.on_time.iter().any(|version| version.order == first_pass && version.lost && !self.has_passed(version))
+        let mut unconfirmed = self.on_time.iter().filter(|version| version.lost && !self.has_passed(version));
+        self.pinned_rank().is_none() && unconfirmed.any(|version| Some(version.order) == self.first_pass())
     }
 
     /// Whether a further `grade` could change the Rank, or the result that stands.

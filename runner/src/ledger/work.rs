@@ -32,7 +32,7 @@ impl Ledger {
         Lock::at(&self.work_folder()?.join("tables"), "another runner is writing the tables", observer)
     }
 
-    /// Where sources that git lacks are kept by their hash, so that they can be checked under a later spec.
+    /// Where sources that passed, or that git lacks, are kept by their hash, so that they can be checked under a later spec.
     pub fn snapshots(&self, task: &str) -> Result<PathBuf> {
         Ok(self.work_folder()?.join(format!("{task}.sources")))
     }

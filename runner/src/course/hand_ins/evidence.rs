@@ -1,4 +1,4 @@
-//! Weighs what each merge was: by the course's word, this clone's reflog, its subject, and last by what it brought.
+//! Weighs what each merge was: by the course's word, this clone's reflog, its subject, and last by its shape.
 
 use std::collections::{HashMap, HashSet};
 

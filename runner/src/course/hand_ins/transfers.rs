@@ -16,7 +16,6 @@ const WITHIN: SignedDuration = SignedDuration::from_hours(1);
 /// Gives the changes to a folder that went to the student whose folder, of the same name and contents, came about then.
 pub fn join(changes: &mut Changes, moves: &mut Moves, landings: &[Landing], roster: &Roster) {
     let mut departures = Vec::new();
-    let mut arrivals = HashMap::<_, Vec<Entrant>>::new();
     for ((task, student), theirs) in changes.iter() {
         if let Some(last) = theirs.last().filter(|last| last.tree.is_none()) {
             departures.push((last.landing, task.clone(), student.clone()));
@@ -25,8 +24,9 @@ pub fn join(changes: &mut Changes, moves: &mut Moves, landings: &[Landing], rost
     if departures.is_empty() {
         return;
     }
+    let mut by_name = HashMap::<_, Vec<Entrant>>::new();
     for (task, student) in changes.keys() {
-        arrivals.entry((task.clone(), student.name())).or_default().push(student.clone());
+        by_name.entry((task.clone(), student.name())).or_default().push(student.clone());
     }
 
     // The latest first, so that a student who has moved twice ends in the last group.
@@ -38,7 +38,7 @@ pub fn join(changes: &mut Changes, moves: &mut Moves, landings: &[Landing], rost
             let came = of(new).and_then(|theirs| theirs.first());
             **new != old && !roster.are_namesakes(&old, new) && came.is_some_and(|it| is_move(gone, it, landings))
         };
-        let Some(new) = arrivals[&(task.clone(), old.name())].iter().filter(is_successor).min() else { continue };
+        let Some(new) = by_name[&(task.clone(), old.name())].iter().filter(is_successor).min() else { continue };
 
         let owner = |student: &Entrant| Owner {
             task: task.clone(),
