@@ -153,6 +153,16 @@ fn work_keeps_its_time_when_the_instructor_rebases_or_amends_its_commit() {
 }
 
 #[test]
+fn a_rebase_that_unfolds_a_late_merge_does_not_bring_back_the_students_dates() {
+    let own = course().cloned();
+    back_dated_topic(&own, "a");
+    own.git_on(12, &["merge", "--no-ff", "--no-edit", "topic"]);
+    own.git_on(13, &["rebase", "origin/main"]);
+    assert_eq!(own.git(&["rev-parse", "main"]), own.git(&["rev-parse", "topic"]));
+    assert_eq!([ranks(&own), own.board("late")], ["null", "true"]);
+}
+
+#[test]
 fn a_submodule_arrives_with_the_commit_that_names_it() {
     let course = course();
     let theirs = Course::none();

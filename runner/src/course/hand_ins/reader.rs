@@ -1,6 +1,6 @@
 //! Asks one repository for the facts, and has the pure modules turn them into hand-ins.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -14,7 +14,8 @@ use super::layout::Layout;
 use super::merges::Names;
 use super::questions::{Question, UnprovenMove};
 use super::repository::{Repository, Update};
-use super::{HandIns, rewrites, submodules, transfers};
+use super::rewrites::Rewrites;
+use super::{HandIns, submodules, transfers};
 use crate::course::Course;
 use crate::error::{Error, Result};
 
@@ -75,18 +76,11 @@ impl<'a> Reader<'a> {
         all: &mut HandIns,
     ) -> Result<()> {
         let beyond = self.commits_beyond_the_branch()?;
-        let mut sightings = HashMap::<_, Vec<_>>::new();
-        for sighting in rewrites::sightings(&self.repository, &self.layout, updates)? {
-            let key = (sighting.owner.task.clone(), self.layout.known_as(&sighting.owner));
-            sightings.entry(key).or_default().push(sighting);
-        }
+        let rewrites = Rewrites::read(&self.repository, &self.layout, &self.names, updates)?;
         for (key, changes) in changes {
-            let sightings = sightings.remove(&key).unwrap_or_default();
+            let mut hand_ins = folders::hand_ins(&key.1.name(), &changes, landings, &self.repository);
+            rewrites.restore_times(&key, &mut hand_ins);
             let (task, entrant) = key;
-            let mut hand_ins = folders::hand_ins(&entrant.name(), &changes, landings, &self.repository);
-            for sighting in &sightings {
-                rewrites::restore_time(&mut hand_ins, sighting);
-            }
             if let Some(flaw) = submodules::keep_available(&mut hand_ins)? {
                 all.stale_submodule = Some(flaw);
             }

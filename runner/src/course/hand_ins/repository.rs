@@ -130,12 +130,12 @@ impl Repository {
         Ok(self.git().text(&arguments)?.lines().map(String::from).collect())
     }
 
-    /// The commits that `tips` have, and the head lacks.
-    pub fn commits_lost_from(&self, tips: &[&str]) -> Result<HashSet<String>> {
+    /// The commits that `tips` have, and `other` lacks.
+    pub fn commits_not_in(&self, tips: &[&str], other: &str) -> Result<HashSet<String>> {
         if tips.is_empty() {
             return Ok(HashSet::new());
         }
-        let listing = self.git().answer(&["rev-list", "--stdin"], &format!("{}\n^{}\n", tips.join("\n"), self.head))?;
+        let listing = self.git().answer(&["rev-list", "--stdin"], &format!("{}\n^{other}\n", tips.join("\n")))?;
         Ok(String::from_utf8_lossy(&listing).lines().map(String::from).collect())
     }
 

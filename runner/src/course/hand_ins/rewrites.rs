@@ -1,55 +1,100 @@
-//! A rebase or an amendment gives new dates to commits that were on the branch already. The reflog has the true ones.
+//! A rebase or an amendment replaces commits that were on the branch already. The copies have the date of the rebase,
+//! or their student's own if a merge was only unfolded. The reflog has the true one.
+
+use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
 
 use super::HandIn;
-use super::layout::{Layout, Owner};
+use super::layout::Layout;
+use super::merges::Names;
 use super::repository::{Repository, Update};
+use crate::course::Entrant;
 use crate::error::Result;
 
-/// What a student's folder came to hold, by an update of the branch that has since been rewritten.
-pub struct Sighting {
-    pub owner: Owner,
-    pub tree: String,
-    pub time: Timestamp,
+/// What a student's folder came to hold, by a commit or a merge in this clone that has since been replaced.
+struct Original {
+    tree: String,
+    time: Timestamp,
+}
+
+#[derive(Default)]
+pub struct Rewrites {
+    /// By task and student, the earliest first.
+    originals: HashMap<(String, Entrant), Vec<Original>>,
+    /// The commits that took their place.
+    copies: HashSet<String>,
+}
+
+/// A rebase ends with `refs/heads/main onto HASH`, whichever command began it.
+fn base_of_rebase(update: &Update) -> Option<&str> {
+    let (_, rest) = update.subject.split_once(": refs/heads/")?;
+    let (_, base) = rest.split_once(" onto ")?;
+    base.bytes().all(|byte| byte.is_ascii_hexdigit()).then_some(base)
 }
 
 fn is_rewrite(update: &Update) -> bool {
-    // A rebase ends with `refs/heads/main onto HASH`, whichever command began it.
-    let is_rebase = update.subject.contains(": refs/heads/") && update.subject.contains(" onto ");
-    is_rebase || update.subject.starts_with("commit (amend)")
+    base_of_rebase(update).is_some() || update.subject.starts_with("commit (amend)")
 }
 
-/// The earliest first. `updates` are the branch's, the latest first.
-pub fn sightings(repository: &Repository, layout: &Layout, updates: &[Update]) -> Result<Vec<Sighting>> {
-    let old_tips = Vec::from_iter(updates.windows(2).filter(|pair| is_rewrite(&pair[0])).map(|pair| &*pair[1].commit));
-    let lost = repository.commits_lost_from(&old_tips)?;
-    let rewritten = Vec::from_iter(updates.windows(2).rev().filter(|pair| lost.contains(&pair[0].commit)));
-    let pairs = Vec::from_iter(rewritten.iter().map(|pair| (&*pair[0].commit, Some(&*pair[1].commit))));
-    let differences = repository.differences(&pairs)?;
-    let mut sightings = Vec::new();
-    for (updates, pair) in rewritten.iter().zip(&pairs) {
-        for folder in &differences[pair].folders {
-            if let Some((owner, tree)) = layout.owner_of(&folder.path).zip(folder.tree.clone()) {
-                sightings.push(Sighting { owner, tree, time: updates[0].time });
+/// What a rebase or a pull of the course's branch brings had arrived before.
+fn makes_work_arrive(update: &Update, names: &Names) -> bool {
+    let is_merge = update.subject.starts_with("pull") || update.subject.starts_with("merge");
+    base_of_rebase(update).is_none() && (!is_merge || names.is_from_elsewhere(&update.subject))
+}
+
+impl Rewrites {
+    /// `updates` are the branch's, the latest first.
+    pub fn read(repository: &Repository, layout: &Layout, names: &Names, updates: &[Update]) -> Result<Self> {
+        let old_tips = updates.windows(2).filter(|pair| is_rewrite(&pair[0])).map(|pair| &*pair[1].commit);
+        let lost = repository.commits_not_in(&Vec::from_iter(old_tips), &repository.head)?;
+        let is_original = |update: &Update| lost.contains(&update.commit) && makes_work_arrive(update, names);
+        let replaced = Vec::from_iter(updates.windows(2).rev().filter(|pair| is_original(&pair[0])));
+        let pairs = Vec::from_iter(replaced.iter().map(|pair| (&*pair[0].commit, Some(&*pair[1].commit))));
+        let differences = repository.differences(&pairs)?;
+
+        let mut rewrites = Self::default();
+        for (updates, pair) in replaced.iter().zip(&pairs) {
+            for folder in &differences[pair].folders {
+                let Some((owner, tree)) = layout.owner_of(&folder.path).zip(folder.tree.clone()) else { continue };
+                let student = layout.known_as(&owner);
+                let original = Original { tree, time: updates[0].time };
+                rewrites.originals.entry((owner.task, student)).or_default().push(original);
             }
         }
+        if rewrites.originals.is_empty() {
+            return Ok(rewrites);
+        }
+        for update in updates.iter().filter(|update| is_rewrite(update)) {
+            match base_of_rebase(update) {
+                Some(base) => rewrites.copies.extend(repository.commits_not_in(&[&update.commit], base)?),
+                None => rewrites.copies.extend([update.commit.clone()]),
+            }
+        }
+        Ok(rewrites)
     }
-    Ok(sightings)
-}
 
-/// `hand_ins` are those of the sighting's owner, in order of arrival.
-pub fn restore_time(hand_ins: &mut [HandIn], sighting: &Sighting) {
-    let by_then = hand_ins.iter().rposition(|hand_in| hand_in.time <= sighting.time).map_or(0, |last| last + 1);
-    let (earlier, later) = hand_ins.split_at_mut(by_then);
-    if earlier.last().is_some_and(|standing| standing.tree == sighting.tree && standing.deleted.is_none()) {
-        return;
-    }
-    let Some(copy) = later.iter().position(|hand_in| hand_in.tree == sighting.tree) else { return };
-    for (at, hand_in) in later[..=copy].iter_mut().enumerate() {
-        hand_in.time = sighting.time;
-        hand_in.order.date = sighting.time;
-        // A rebase unfolds a merge into the student's own commits.
-        hand_in.is_draft = at < copy;
+    /// `hand_ins` are one student's for one task, in the order of their commits.
+    pub fn restore_times(&self, task_and_student: &(String, Entrant), hand_ins: &mut [HandIn]) {
+        let is_copy = |hand_in: &HandIn| self.copies.contains(&hand_in.commit);
+        let mut restored = 0;
+        for original in self.originals.get(task_and_student).into_iter().flatten() {
+            let is_its_copy = |&at: &usize| is_copy(&hand_ins[at]) && hand_ins[at].tree == original.tree;
+            let Some(copy) = (restored..hand_ins.len()).find(is_its_copy) else { continue };
+            // A rebase unfolds a merge into the student's own commits.
+            let drafts = hand_ins[restored..copy].iter().rev().take_while(|hand_in| is_copy(hand_in)).count();
+            let (earlier, later) = hand_ins.split_at_mut(copy - drafts);
+            let time = earlier.last().map_or(original.time, |previous| previous.order.date.max(original.time));
+            for (at, hand_in) in later[..=drafts].iter_mut().enumerate() {
+                hand_in.time = time;
+                hand_in.order.date = time;
+                hand_in.is_draft = at < drafts;
+            }
+            for hand_in in &mut later[drafts + 1..] {
+                hand_in.time = hand_in.time.max(time);
+                hand_in.order.date = hand_in.order.date.max(time);
+            }
+            restored = copy + 1;
+        }
     }
 }
