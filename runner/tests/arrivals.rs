@@ -153,6 +153,18 @@ fn work_keeps_its_time_when_the_instructor_rebases_or_amends_its_commit() {
 }
 
 #[test]
+fn a_rebase_onto_a_students_branch_takes_it_in_then() {
+    let ways: [&[&str]; 2] = [&["rebase", "topic"], &["pull", "--rebase", ".", "topic"]];
+    for command in ways {
+        let course = course();
+        back_dated_topic(&course, "a");
+        hand_in(&course, "b", "", 5);
+        course.git_on(12, command);
+        assert_eq!([ranks(&course), course.board("late")], ["null 1", "true false"], "{command:?}");
+    }
+}
+
+#[test]
 fn a_rebase_that_unfolds_a_late_merge_does_not_bring_back_the_students_dates() {
     let own = course().cloned();
     back_dated_topic(&own, "a");

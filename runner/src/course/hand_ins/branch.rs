@@ -49,7 +49,7 @@ impl Landing<'_> {
         self.commit.parents.len() == 1
             && self.commit.is_vouched_for
             && later.commit.is_vouched_for
-            && later.time.duration_since(self.time) <= A_REBASE_TAKES
+            && later.commit.date.duration_since(self.commit.date).abs() <= A_REBASE_TAKES
     }
 }
 
@@ -127,8 +127,7 @@ mod tests {
     }
 
     /// A commit is its name, its parents' names and its day. A capital letter is one that the staff made.
-    /// Returns the branch as in `a1 B2`.
-    fn branch(oldest_first: &[(char, &str, i64)], kind: Merge) -> String {
+    fn commits(oldest_first: &[(char, &str, i64)]) -> Vec<Commit> {
         let commit = |&(name, parents, date): &(char, &str, i64)| Commit {
             hash: name.into(),
             parents: parents.chars().map(String::from).collect(),
@@ -137,7 +136,12 @@ mod tests {
             is_by_github: false,
             subject: String::new(),
         };
-        let commits = Vec::from_iter(oldest_first.iter().rev().map(commit));
+        oldest_first.iter().rev().map(commit).collect()
+    }
+
+    /// Returns the branch as in `a1 B2`.
+    fn branch(oldest_first: &[(char, &str, i64)], kind: Merge) -> String {
+        let commits = commits(oldest_first);
         let shown = |landing: Landing| format!("{}{}", landing.commit.hash, landing.time.as_second() / 86_400);
         Vec::from_iter(landings(&commits, |_| kind, day(TODAY)).into_iter().map(shown)).join(" ")
     }
@@ -148,6 +152,14 @@ mod tests {
         assert_eq!(branch(&commits, Merge::HandIn), "a1 b5 M9");
         assert_eq!(branch(&commits, Merge::Pull), "a1 c3 b5 M9");
         assert_eq!(branch(&commits, Merge::IntoTopic), "a1 c3 M9");
+    }
+
+    #[test]
+    fn only_commits_that_were_dated_together_came_together() {
+        let commits = commits(&[('A', "", 1), ('B', "A", 5), ('C', "B", 5), ('D', "C", 2), ('e', "D", 2)]);
+        let landings = landings(&commits, |_| Merge::HandIn, day(TODAY));
+        let together = landings[1..].windows(2).map(|pair| pair[0].came_with(&pair[1]));
+        assert_eq!(Vec::from_iter(together), [true, false, false]);
     }
 
     #[test]

@@ -2,6 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use jiff::Timestamp;
+
 use super::differences::Difference;
 use super::graph::{Commit, Graph};
 use super::layout::Layout;
@@ -30,6 +32,13 @@ pub struct Findings {
     pub questions: HashMap<String, Vec<(String, Question)>>,
     /// The commits that a merge brought which `course.toml` calls a hand-in.
     pub disowned: HashSet<String>,
+}
+
+/// The course's branch took in a topic branch's commits as they were.
+struct FastForward {
+    from: String,
+    to: String,
+    time: Timestamp,
 }
 
 impl Evidence<'_> {
@@ -77,20 +86,23 @@ impl Evidence<'_> {
     /// A fast-forward makes no commit, so only the reflog knows when a student's own commits arrived.
     /// Returns the kinds of the merges among those commits.
     fn date_fast_forwards(&self, graph: &mut Graph) -> Result<HashMap<String, Merge>> {
-        let forwards = Vec::from_iter(self.updates.windows(2).filter(|pair| self.is_to_a_topic(&pair[0], graph)));
-        let pairs = Vec::from_iter(forwards.iter().map(|pair| (&*pair[0].commit, Some(&*pair[1].commit))));
+        let mut forwards = Vec::new();
+        for pair in self.updates.windows(2) {
+            forwards.extend(self.fast_forward_to_a_topic(&pair[0], &pair[1].commit, graph)?);
+        }
+        let pairs = Vec::from_iter(forwards.iter().map(|forward| (&*forward.to, Some(&*forward.from))));
         let differences = self.repository.differences(&pairs)?;
         let mut kinds = HashMap::new();
-        for (updates, pair) in forwards.iter().zip(&pairs) {
+        for (forward, pair) in forwards.iter().zip(&pairs) {
             // With more than one student's work, it was a copy of the course's branch under another name.
             if self.layout.students_in(&differences[pair]) != 1 {
                 continue;
             }
-            let brought = graph.divergence(&updates[0].commit, &updates[1].commit).ahead;
+            let brought = graph.divergence(&forward.to, &forward.from).ahead;
             let hashes: HashSet<_> = brought.iter().map(|&at| graph.commits[at].hash.clone()).collect();
             for at in brought {
                 let commit = &mut graph.commits[at];
-                commit.date = commit.date.max(updates[0].time);
+                commit.date = commit.date.max(forward.time);
                 commit.is_vouched_for = true;
                 if commit.parents.get(1).is_some_and(|second| !hashes.contains(second)) {
                     kinds.insert(commit.hash.clone(), Merge::IntoTopic);
@@ -100,11 +112,23 @@ impl Evidence<'_> {
         Ok(kinds)
     }
 
-    fn is_to_a_topic(&self, update: &Update, graph: &Graph) -> bool {
-        update.subject.contains(": Fast-forward")
-            && self.names.is_from_elsewhere(&update.subject)
-            && !self.fetched.contains(&update.commit)
-            && graph.place_of(&update.commit).is_some_and(|at| !self.takes_work_in(&graph.commits[at]))
+    /// A rebase of the course's branch onto a topic starts with one too.
+    fn fast_forward_to_a_topic(&self, update: &Update, old_tip: &str, graph: &Graph) -> Result<Option<FastForward>> {
+        let is_from_elsewhere = self.names.is_from_elsewhere(&update.subject);
+        let to = match update.base_of_rebase() {
+            Some(base) if is_from_elsewhere || update.subject.starts_with("rebase") => base,
+            None if is_from_elsewhere && update.subject.contains(": Fast-forward") => &update.commit,
+            _ => return Ok(None),
+        };
+        let is_topic = graph.place_of(to).is_some_and(|at| !self.takes_work_in(&graph.commits[at]));
+        if !is_topic || self.fetched.contains(to) {
+            return Ok(None);
+        }
+        let from = match update.base_of_rebase() {
+            Some(base) => self.repository.git().fork_point(base, old_tip)?,
+            None => Some(old_tip.into()),
+        };
+        Ok(from.map(|from| FastForward { from, to: to.into(), time: update.time }))
     }
 
     fn takes_work_in(&self, commit: &Commit) -> bool {

@@ -93,7 +93,7 @@ impl Names {
     /// Whether an entry of the reflog is of a merge or a pull of something other than the course's branch.
     pub fn is_from_elsewhere(&self, entry: &str) -> bool {
         let command = entry.split_once(": ").map_or(entry, |(command, _)| command);
-        match Vec::from_iter(command.split(' ').filter(|word| !word.starts_with('-')))[..] {
+        match Vec::from_iter(command.split(' ').filter(|word| !word.starts_with(['-', '('])))[..] {
             ["merge", name] => {
                 let tracked = name.trim_start_matches("refs/remotes/").split_once('/');
                 !name.contains('@')
@@ -159,10 +159,24 @@ mod tests {
     #[test]
     fn the_reflog_says_where_a_merge_came_from() {
         let is_from_elsewhere = |command: &str| names().is_from_elsewhere(&format!("{command}: Fast-forward"));
-        for command in ["merge topic", "merge origin/topic", "merge fork/main", "pull --ff-only ../fork main"] {
+        for command in [
+            "merge topic",
+            "merge origin/topic",
+            "merge fork/main",
+            "pull --ff-only ../fork main",
+            "pull --rebase ../fork main (finish)",
+        ] {
             assert!(is_from_elsewhere(command), "{command}");
         }
-        for command in ["pull", "pull -q origin main", "merge origin/main", "merge @{u}", "commit", "clone"] {
+        for command in [
+            "pull",
+            "pull -q origin main",
+            "merge origin/main",
+            "merge @{u}",
+            "pull --rebase origin main (finish)",
+            "commit",
+            "clone",
+        ] {
             assert!(!is_from_elsewhere(command), "{command}");
         }
     }

@@ -28,6 +28,15 @@ pub struct Update {
     pub subject: String,
 }
 
+impl Update {
+    /// A rebase ends with `refs/heads/main onto HASH`, whichever command began it.
+    pub fn base_of_rebase(&self) -> Option<&str> {
+        let (_, rest) = self.subject.split_once(": refs/heads/")?;
+        let (_, base) = rest.split_once(" onto ")?;
+        base.bytes().all(|byte| byte.is_ascii_hexdigit()).then_some(base)
+    }
+}
+
 impl Repository {
     pub fn git(&self) -> Git<'_> {
         Git(&self.top)

@@ -26,21 +26,14 @@ pub struct Rewrites {
     copies: HashSet<String>,
 }
 
-/// A rebase ends with `refs/heads/main onto HASH`, whichever command began it.
-fn base_of_rebase(update: &Update) -> Option<&str> {
-    let (_, rest) = update.subject.split_once(": refs/heads/")?;
-    let (_, base) = rest.split_once(" onto ")?;
-    base.bytes().all(|byte| byte.is_ascii_hexdigit()).then_some(base)
-}
-
 fn is_rewrite(update: &Update) -> bool {
-    base_of_rebase(update).is_some() || update.subject.starts_with("commit (amend)")
+    update.base_of_rebase().is_some() || update.subject.starts_with("commit (amend)")
 }
 
 /// What a rebase or a pull of the course's branch brings had arrived before.
 fn makes_work_arrive(update: &Update, names: &Names) -> bool {
     let is_merge = update.subject.starts_with("pull") || update.subject.starts_with("merge");
-    base_of_rebase(update).is_none() && (!is_merge || names.is_from_elsewhere(&update.subject))
+    update.base_of_rebase().is_none() && (!is_merge || names.is_from_elsewhere(&update.subject))
 }
 
 impl Rewrites {
@@ -66,7 +59,7 @@ impl Rewrites {
             return Ok(rewrites);
         }
         for update in updates.iter().filter(|update| is_rewrite(update)) {
-            match base_of_rebase(update) {
+            match update.base_of_rebase() {
                 Some(base) => rewrites.copies.extend(repository.commits_not_in(&[&update.commit], base)?),
                 None => rewrites.copies.extend([update.commit.clone()]),
             }
