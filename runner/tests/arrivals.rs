@@ -389,6 +389,23 @@ fn a_renamed_group_keeps_its_results_with_git_or_without() {
 }
 
 #[test]
+fn a_deleted_folder_follows_its_student_through_a_renamed_group_and_out_of_it() {
+    let course = course();
+    hand_in(&course, "a", "", 2);
+    hand_in(&course, "b", "", 3);
+    course.git(&["rm", "-r", &format!("{FOLDER}/a")]);
+    course.commit_on(4);
+    course.git(&["mv", "student-submissions/default", "student-submissions/morning"]);
+    course.commit_on(5);
+    for (group, day) in [("morning", 6), ("evening", 7)] {
+        course.git(&["rm", "-r", "--ignore-unmatch", "student-submissions/morning/scale/a"]);
+        course.write(format!("student-submissions/{group}/scale/a/scale.cpp"), scale_cpp(WRONG));
+        course.commit_on(day);
+    }
+    assert_eq!([ranks(&course), course.board("group")], ["1 1", "evening morning"]);
+}
+
+#[test]
 fn the_submissions_may_move_or_have_a_repository_of_their_own() {
     let course = course();
     hand_in(&course, "b", "", 2);

@@ -62,7 +62,16 @@ impl Moves {
 
     fn rename_group(&mut self, old: &str, new: &str) {
         let present = self.groups.get(new).cloned().unwrap_or_else(|| new.into());
+        if self.groups.get(old) == Some(&present) {
+            return;
+        }
         self.groups.insert(old.into(), present);
+        // Those who later left the group were in it under its old name too.
+        let leavers = self.students.iter().filter(|(then, _)| then.group == new);
+        let leavers = Vec::from_iter(leavers.map(|(then, present)| (then.clone(), present.clone())));
+        for (then, present) in leavers {
+            self.students.entry(Owner { group: old.into(), ..then }).or_insert(present);
+        }
     }
 }
 
