@@ -77,10 +77,9 @@ impl<'a> Reader<'a> {
     ) -> Result<()> {
         let beyond = self.commits_beyond_the_branch()?;
         let rewrites = Rewrites::read(&self.repository, &self.layout, &self.names, updates)?;
-        for (key, changes) in changes {
-            let mut hand_ins = folders::hand_ins(&key.1.name(), &changes, landings, &self.repository);
-            rewrites.restore_times(&key, &mut hand_ins);
-            let (task, entrant) = key;
+        for ((task, entrant), changes) in changes {
+            let mut hand_ins = folders::hand_ins(&entrant.name(), &changes, landings, &self.repository);
+            rewrites.restore_times(&task, &entrant, &mut hand_ins);
             if let Some(flaw) = submodules::keep_available(&mut hand_ins)? {
                 all.stale_submodule = Some(flaw);
             }

@@ -68,10 +68,10 @@ impl Rewrites {
     }
 
     /// `hand_ins` are one student's for one task, in the order of their commits.
-    pub fn restore_times(&self, task_and_student: &(String, Entrant), hand_ins: &mut [HandIn]) {
+    pub fn restore_times(&self, task: &str, student: &Entrant, hand_ins: &mut [HandIn]) {
         let is_copy = |hand_in: &HandIn| self.copies.contains(&hand_in.commit);
         let mut restored = 0;
-        for original in self.originals.get(task_and_student).into_iter().flatten() {
+        for original in self.originals.get(&(task.into(), student.clone())).into_iter().flatten() {
             let is_its_copy = |&at: &usize| is_copy(&hand_ins[at]) && hand_ins[at].tree == original.tree;
             let Some(copy) = (restored..hand_ins.len()).find(is_its_copy) else { continue };
             // A rebase unfolds a merge into the student's own commits.
