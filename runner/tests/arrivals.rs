@@ -272,7 +272,7 @@ fn only_a_students_own_folder_is_taken_for_theirs() {
     let course = course();
     course.write("archive/2019/scale/a/scale.cpp", scale_cpp(""));
     course.write("student-submissions/default/draft/b/scale.cpp", scale_cpp(""));
-    course.write("student-submissions/other/scale/c/scale.cpp", scale_cpp(""));
+    course.write("student-submissions/other/scale/c/scale.cpp", scale_cpp("// A namesake's"));
     course.commit_on(2);
     course.git(&["rm", "-r", "student-submissions/other"]);
     course.commit_on(3);
@@ -544,17 +544,44 @@ fn a_renaming_may_take_several_commits() {
 }
 
 #[test]
-fn an_alias_joins_a_move_that_git_does_not_show() {
+fn a_move_over_several_days_needs_the_rosters_word() {
+    for copies_first in [false, true] {
+        let course = course();
+        hand_in(&course, "a", "", 2);
+        let copy = || course.write("student-submissions/evening/scale/a/scale.cpp", scale_cpp(""));
+        if copies_first {
+            copy();
+            course.commit_on(11);
+            assert_eq!(ranks(&course), "1 null");
+            hand_in(&course, "a", "// Edited in the old place", 11);
+        }
+        course.git(&["rm", "-r", FOLDER]);
+        course.commit_on(12);
+        copy();
+        course.commit_on(13);
+        course.run(&["grade"]).refused("the alias `default/a`");
+
+        for (answer, expected) in [
+            ("roster.a = { group = 'evening', aliases = ['default/a'] }", ["1", "evening"]),
+            ("roster.a = [{ group = 'default' }, { group = 'evening' }]", ["1 null", "default evening"]),
+            ("begins = 2020-01-13T00:00:00Z", ["null", "evening"]),
+            ("ignore = ['default']", ["null", "evening"]),
+        ] {
+            let clone = course.cloned();
+            clone.write("course.toml", clone.read("course.toml") + answer);
+            assert_eq!([ranks(&clone), clone.board("group")], expected, "{answer}");
+        }
+    }
+}
+
+#[test]
+fn namesakes_alike_folders_that_are_cleared_together_raise_no_question() {
     let course = course();
-    hand_in(&course, "a", "", 2);
-    course.git(&["rm", "-r", FOLDER]);
-    course.commit_on(11);
     course.write("student-submissions/evening/scale/a/scale.cpp", scale_cpp(""));
+    hand_in(&course, "a", "", 2);
+    course.git(&["rm", "-r", "student-submissions"]);
     course.commit_on(12);
-    assert!(course.run(&["grade"]).err.contains("the alias `default/a`"));
-    course
-        .write("course.toml", course.read("course.toml") + "roster.a = { group = 'evening', aliases = ['default/a'] }");
-    assert_eq!([ranks(&course), course.board("group")], ["1", "evening"]);
+    assert_eq!(ranks(&course), "1 1");
 }
 
 #[test]

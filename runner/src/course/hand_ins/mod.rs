@@ -113,11 +113,13 @@ impl HandIns {
             let repository = Arc::new(Repository { top, head });
             Reader::new(course, repository, layout.clone())?.read_into(&mut all)?;
         }
-        if course.roster.begins.is_none() {
-            for (task, students) in &mut all.tasks {
-                let question = classes::remove_earlier(students, |student| course.roster.deadline_for(task, student));
-                all.questions.entry(task.clone()).or_default().extend(question);
+        let roster = &course.roster;
+        for (task, students) in &mut all.tasks {
+            let questions = all.questions.entry(task.clone()).or_default();
+            if roster.begins.is_none() {
+                questions.extend(classes::remove_earlier(students, |student| roster.deadline_for(task, student)));
             }
+            questions.extend(transfers::unproven(students, roster));
         }
         Ok(all)
     }

@@ -13,6 +13,8 @@ pub enum Question {
     Merge { hash: String, student: Entrant, tree: String },
     /// One of many changes in a commit: a folder went, and one with its name and other contents came in another group.
     Move { from: Entrant, to: Entrant, tree: String },
+    /// Folders of one name in two groups have held the same, and one of them has gone.
+    Copy { from: Entrant, to: Entrant },
     /// A class's folders were deleted together, and others came later. `commits` handed the deleted ones in.
     EarlierClass { ended: Timestamp, commits: HashSet<String> },
 }
@@ -41,7 +43,7 @@ impl Question {
                     ),
                 )
             }
-            Self::Move { from, to, .. } => {
+            Self::Move { from, to, .. } | Self::Copy { from, to } => {
                 let name = to.name();
                 let old = from.group().unwrap_or_default();
                 let new = to.group().unwrap_or_default();
