@@ -464,21 +464,47 @@ fn a_rewritten_history_changes_no_mark() {
     assert_eq!(ranks(&course), "2 1");
 }
 
-#[test]
-fn a_pass_is_checked_under_a_new_spec_though_its_commit_is_gone() {
+/// Under a lax spec, `a` passes twice, and `b` once on that day. Then the spec is mended, and the history starts anew.
+fn with_a_mended_spec(day_of_b: usize) -> Course {
     let course = course();
     course.write("specs/scale.toml", SCALE.replace("absolute = 1e-3", "absolute = 1e3"));
-    hand_in(&course, "a", "for (auto& value : y) value += 1;", 2);
-    hand_in(&course, "b", "", 3);
-    hand_in(&course, "a", "", 4);
+    let mut hand_ins = [(2, "a", "for (auto& value : y) value += 1;"), (day_of_b, "b", ""), (4, "a", "")];
+    hand_ins.sort();
+    for (day, student, change) in hand_ins {
+        hand_in(&course, student, change, day);
+    }
     assert_eq!(ranks(&course), "1 2");
     fs::remove_dir_all(course.root.join(".git")).unwrap();
     course.git(&["init", "-b", "main"]);
     course.write("specs/scale.toml", SCALE);
     course.commit_on(12);
-    let elsewhere = course.cloned();
-    assert_eq!(ranks(&course), "2 1");
-    assert!(elsewhere.run(&["grade"]).err.contains("an earlier spec passed"));
+    course
+}
+
+#[test]
+fn a_pass_is_checked_under_a_new_spec_though_its_commit_is_gone() {
+    assert_eq!(ranks(&with_a_mended_spec(3)), "2 1");
+}
+
+#[test]
+fn a_rank_from_sources_that_are_gone_needs_the_instructors_word_on_their_spec() {
+    let course = with_a_mended_spec(3).cloned();
+    let ran = course.run(&["grade"]);
+    ran.refused("`a`'s Rank in `scale` depends on sources that are gone");
+    assert_eq!(course.board("pending"), "true false");
+    let key = ran.err.split('`').find(|it| it.starts_with("earlier_specs.")).unwrap();
+    let settings = course.read("course.toml");
+    for (answer, expected) in [("sound", "1 2"), ("faulty", "2 1")] {
+        course.write("course.toml", format!("{settings}{key} = '{answer}'"));
+        assert_eq!([ranks(&course), course.board("pending")], [expected, "false false"]);
+    }
+    course.write("course.toml", settings + "earlier_specs.scale = 'sound'");
+    course.run(&["grade"]).refused("digits of a hash");
+}
+
+#[test]
+fn sources_that_are_gone_stop_nothing_if_no_rank_depends_on_them() {
+    assert_eq!(ranks(&with_a_mended_spec(5).cloned()), "1 2");
 }
 
 #[test]

@@ -29,7 +29,7 @@ use include_dir::{Dir, include_dir};
 pub use pseudonyms::Pseudonyms;
 pub use roster::{Override, Roster};
 use settings::Settings;
-pub use settings::Ties;
+pub use settings::{EarlierSpecs, Soundness, Ties};
 pub use submissions::{Entrant, Submission};
 pub use survey::Class;
 
@@ -199,8 +199,9 @@ impl Course {
         }
         let is_hash =
             |text: &str| text.len() >= 7 && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
-        if let Some(hash) = self.settings.merges.keys().find(|hash| !is_hash(hash.get_ref())) {
-            return Err(Mistake::new(hash.span(), "a merge is named by at least the first 7 digits of its hash"));
+        let mut hashes = self.settings.merges.keys().chain(self.settings.earlier_specs.0.keys());
+        if let Some(hash) = hashes.find(|hash| !is_hash(hash.get_ref())) {
+            return Err(Mistake::new(hash.span(), "this needs at least the first 7 digits of a hash"));
         }
         let Rounds { least, most } = self.rounds();
         if let Some(written) = self.settings.max_rounds.as_ref().filter(|_| most < least) {
@@ -348,6 +349,10 @@ impl Course {
             position: if task.ranked { scoring.position_points.unwrap_or(DEFAULT_POINTS) } else { 0 },
             weight: scoring.weights.get(task.name.as_str()).map_or(1.0, |weight| *weight.get_ref()),
         }
+    }
+
+    pub fn earlier_specs(&self) -> &EarlierSpecs {
+        &self.settings.earlier_specs
     }
 
     /// Stands for the spec and for the settings that can change its verdicts or times, in whatever order they are written.

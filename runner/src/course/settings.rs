@@ -30,6 +30,7 @@ pub struct Settings {
     /// What a merge was, by the start of its hash.
     pub merges: IndexMap<Spanned<String>, Merge>,
     pub begins: Option<Spanned<toml::Value>>,
+    pub earlier_specs: EarlierSpecs,
     pub scored: Option<Scored>,
     pub tasks: Option<Vec<Spanned<String>>>,
     pub groups: Option<Vec<Spanned<String>>>,
@@ -50,6 +51,24 @@ pub struct Settings {
     pub deadlines: IndexMap<Spanned<String>, Spanned<toml::Value>>,
     pub overrides: Vec<WrittenOverride>,
     pub slurm: Slurm,
+}
+
+/// What the instructor says of specs that have been replaced, by the start of their hashes.
+#[derive(Debug, Default, Deserialize)]
+pub struct EarlierSpecs(pub IndexMap<Spanned<String>, Soundness>);
+
+/// Whether a spec's passes hold, where their sources cannot be checked again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Soundness {
+    Sound,
+    Faulty,
+}
+
+impl EarlierSpecs {
+    pub fn soundness(&self, spec_hash: &str) -> Option<Soundness> {
+        self.0.iter().find(|(start, _)| spec_hash.starts_with(start.get_ref())).map(|(_, soundness)| *soundness)
+    }
 }
 
 /// Which of the tasks count.

@@ -222,8 +222,6 @@ impl<'t> Grading<'_, 't> {
     fn oddity(&self, version: &Version, assessment: &Assessment) -> Option<&'static str> {
         if version.lost && assessment.is_pending() {
             Some("cannot be checked again, since its sources are gone; an override can settle it")
-        } else if assessment.has_unconfirmed_rank() {
-            Some("has its Rank from a version that an earlier spec passed, and whose sources are gone")
         } else if self.is_in_git && version.commit.is_none() && assessment.standing().is_none() {
             Some("is late because it is not committed here, and so arrived when `grade` first saw it")
         } else {
@@ -263,6 +261,10 @@ impl<'t> Grading<'_, 't> {
                 .retain(|entrant, _| graded.binary_search_by(|each| each.submission.entrant.cmp(entrant)).is_ok());
         }
         let board = Board::new(self.grader.course, self.task, contents, Detail::Marks)?;
+        // Only now is it known which later versions pass, and so whether a Rank depends on the answer.
+        if let (Some(doubt), None) = (board.doubts.first(), &provisional) {
+            return Err(doubt.error(&self.task.name));
+        }
         Ok(TaskResults { graded, board, hindrances: self.hindrances, without_folder, provisional })
     }
 }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::{Record, Version};
-use crate::course::Order;
+use crate::course::{EarlierSpecs, Order, Soundness};
 
 /// All that the ledger has on one entrant and one task.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +20,7 @@ pub struct History {
 #[derive(Clone, Copy)]
 pub struct Terms<'a> {
     pub spec_hash: &'a str,
+    pub earlier_specs: &'a EarlierSpecs,
     pub deadline: Option<Timestamp>,
     /// What had been replaced or deleted by then belongs to an earlier class.
     pub begins: Option<Timestamp>,
@@ -30,6 +31,7 @@ pub struct Terms<'a> {
 pub struct Assessment<'a> {
     history: &'a History,
     spec_hash: &'a str,
+    earlier_specs: &'a EarlierSpecs,
     pub deadline: Option<Timestamp>,
     /// Those that count, each with other sources than the one before it.
     on_time: Vec<&'a Version>,
@@ -57,7 +59,7 @@ impl<'a> Assessment<'a> {
         let deadline = terms.deadline.map(|deadline| since_import(deadline, &versions, &history.records));
         let is_on_time = |version: &&Version| deadline.is_none_or(|deadline| version.time <= deadline);
         let (on_time, late) = versions.into_iter().partition(is_on_time);
-        Self { history, spec_hash: terms.spec_hash, deadline, on_time, late }
+        Self { history, spec_hash: terms.spec_hash, earlier_specs: terms.earlier_specs, deadline, on_time, late }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -98,9 +100,12 @@ impl<'a> Assessment<'a> {
         self.records_of(version).rfind(|record| record.is_checked() && self.is_current(record))
     }
 
-    /// The current one, or else the last that there was.
+    /// The current one, or else the last that there was. A faulty spec's pass is none.
     pub fn result(&self, version: &'a Version) -> Option<&'a Record> {
-        self.current_result(version).or_else(|| self.records_of(version).rfind(|record| record.is_checked()))
+        let is_void = |record: &Record| {
+            record.passed() && self.earlier_specs.soundness(&record.spec_hash) == Some(Soundness::Faulty)
+        };
+        self.current_result(version).or_else(|| self.records_of(version).rfind(|it| it.is_checked() && !is_void(it)))
     }
 
     /// The standing version's. A version that the machine could not check takes nothing away.
@@ -118,22 +123,33 @@ impl<'a> Assessment<'a> {
         versions.iter().copied().take_while(|version| !self.has_passed(version)).filter(|version| !version.lost)
     }
 
-    /// A pass under an earlier spec holds its place until it has been checked again. If that can never be,
-    /// it holds unless the present spec has failed what stands, and has passed nothing.
-    pub fn first_pass(&self) -> Option<Order> {
-        let is_refuted = self.standing().and_then(|version| self.current_result(version)).is_some()
-            && !self.on_time.iter().any(|version| self.has_passed(version));
-        let counts = |version: &&&'a Version| match self.current_result(version) {
+    /// A pass under an earlier spec holds its place until it has been checked again.
+    fn passes(&self) -> impl Iterator<Item = &'a Version> {
+        self.on_time.iter().copied().filter(|version| match self.current_result(version) {
             Some(_) => self.has_passed(version),
-            None => self.result(version).is_some_and(Record::passed) && !(version.lost && is_refuted),
-        };
-        self.on_time.iter().find(counts).map(|version| version.order)
+            None => self.result(version).is_some_and(Record::passed),
+        })
     }
 
-    /// Whether the Rank rests on a pass under an earlier spec, of sources that cannot be checked again.
-    pub fn has_unconfirmed_rank(&self) -> bool {
-        let mut unconfirmed = self.on_time.iter().filter(|version| version.lost && !self.has_passed(version));
-        self.pinned_rank().is_none() && unconfirmed.any(|version| Some(version.order) == self.first_pass())
+    pub fn first_pass(&self) -> Option<Order> {
+        self.passes().next().map(|version| version.order)
+    }
+
+    /// The first pass, if its sources cannot be checked again and the instructor has not said whether it holds.
+    pub fn doubtful_pass(&self) -> Option<&'a Record> {
+        self.in_doubt(self.passes().next()?)
+    }
+
+    pub fn first_sure_pass(&self) -> Option<Order> {
+        self.passes().find(|version| self.in_doubt(version).is_none()).map(|version| version.order)
+    }
+
+    fn in_doubt(&self, version: &'a Version) -> Option<&'a Record> {
+        // With no timeline, nobody has looked for the sources yet.
+        if !version.lost || self.history.is_from_records {
+            return None;
+        }
+        self.result(version).filter(|it| !self.is_current(it) && self.earlier_specs.soundness(&it.spec_hash).is_none())
     }
 
     /// Whether a further `grade` could change the Rank, or the result that stands.
@@ -232,6 +248,34 @@ mod tests {
         history
     }
 
+    fn terms(earlier_specs: &EarlierSpecs) -> Terms<'_> {
+        Terms { spec_hash: "present", earlier_specs, deadline: Some(day(DEADLINE)), begins: None, adopted: None }
+    }
+
+    #[test]
+    fn a_pass_of_lost_sources_is_in_doubt_until_the_instructor_judges_its_spec() {
+        // The day of the first pass, that of the first that is sure, and whether a result stands.
+        for (story, settings, first, sure, stands) in [
+            ("lP", "", Some(1), Some(2), true),
+            ("lP", "earlier = 'sound'", Some(1), Some(1), true),
+            ("lP", "earlier = 'faulty'", Some(2), Some(2), true),
+            ("lP", "another = 'faulty'", Some(1), Some(2), true),
+            ("PlP", "", Some(1), Some(1), true),
+            ("lF", "", Some(1), None, true),
+            ("lF", "earlier = 'sound'", Some(1), Some(1), true),
+            ("lF", "earlier = 'faulty'", None, None, true),
+            ("l", "earlier = 'faulty'", None, None, false),
+        ] {
+            let history = history(story);
+            let earlier_specs = toml::from_str(settings).unwrap();
+            let assessment = Assessment::new(&history, terms(&earlier_specs));
+            let found = [assessment.first_pass(), assessment.first_sure_pass()].map(|it| it.map(|order| order.date));
+            assert_eq!(found, [first.map(day), sure.map(day)], "{story} {settings}");
+            assert_eq!(assessment.doubtful_pass().is_some(), first != sure, "{story} {settings}");
+            assert_eq!(assessment.standing_result().is_some(), stands, "{story} {settings}");
+        }
+    }
+
     #[test]
     fn the_first_pass_is_under_the_present_spec_and_on_time() {
         // The day of the first pass, the day of the result that stands, and whether either could still change.
@@ -244,12 +288,12 @@ mod tests {
             ("pP", Some(1), Some(2), true),
             ("fP", Some(2), Some(2), true),
             ("lP", Some(1), Some(2), false),
-            ("lF", None, Some(2), false),
+            ("lF", Some(1), Some(2), false),
             ("l", Some(1), Some(1), true),
         ] {
             let history = history(story);
-            let terms = Terms { spec_hash: "present", deadline: Some(day(DEADLINE)), begins: None, adopted: None };
-            let assessment = Assessment::new(&history, terms);
+            let earlier_specs = EarlierSpecs::default();
+            let assessment = Assessment::new(&history, terms(&earlier_specs));
             assert_eq!(assessment.first_pass().map(|order| order.date), first_pass.map(day), "{story}");
             assert_eq!(assessment.standing_result().map(|record| record.graded), standing.map(day), "{story}");
             assert_eq!(assessment.is_pending(), is_pending, "{story}");

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use jiff::Timestamp;
 use rayon::prelude::*;
 
+use super::doubts::{self, Doubt};
 use super::{Assessment, Hardware, Histories, History, Record, TaskLedger, Terms, ties};
 use crate::course::{Course, Entrant, Override, Points, Ties};
 use crate::error::Result;
@@ -26,7 +27,7 @@ pub struct Row {
     /// It counts among the tasks that the student has passed.
     pub passed: bool,
     pub score: f64,
-    /// A version waits to be checked, or the task, a header or the hardware has changed.
+    /// A version waits to be checked, the Rank is in doubt, or the task, a header or the hardware has changed.
     pub pending: bool,
     /// Every attempt came after the deadline.
     pub late: bool,
@@ -55,6 +56,7 @@ pub struct Board<'a> {
     pub ties: Ties,
     pub maximum: f64,
     pub rows: Vec<Row>,
+    pub doubts: Vec<Doubt>,
 }
 
 /// What a board's rows hold.
@@ -82,6 +84,7 @@ impl<'a> TaskTerms<'a> {
         let roster = &self.course.roster;
         let terms = Terms {
             spec_hash: &self.spec_hash,
+            earlier_specs: self.course.earlier_specs(),
             deadline: roster.deadline_for(&self.task.name, entrant),
             begins: roster.begins,
             adopted: self.adopted,
@@ -113,6 +116,7 @@ impl<'a> Board<'a> {
         let assessments =
             Vec::from_par_iter(assessments.filter(|(entrant, it)| !it.is_empty() || decided.contains(entrant)));
         let ranks = ranks(&assessments);
+        let doubts = doubts::find(&assessments);
 
         // A Rank is never handed on, so those who leave do so after the Ranks are given.
         let present = assessments.par_iter().filter(|(entrant, _)| !roster.has_withdrawn(entrant));
@@ -139,13 +143,14 @@ impl<'a> Board<'a> {
             Ties::Shared => ties::positions(&rows),
         };
         for row in &mut rows {
+            row.pending |= doubts.iter().any(|doubt| doubt.entrant == row.entrant);
             row.position = positions.get(&row.entrant).copied();
             let earned = points.weight * (points.for_rank(row.rank) + points.for_position(row.position));
             row.score = row.overridden.as_ref().and_then(|decision| decision.score).unwrap_or(earned);
         }
         let maximum = points.weight * (f64::from(points.rank) + f64::from(points.position));
         let (hardware, deadline) = (standard.map(|record| record.hardware.clone()), roster.deadline(&task.name));
-        Ok(Self { task, hardware, deadline, points, ties, maximum, rows })
+        Ok(Self { task, hardware, deadline, points, ties, maximum, rows, doubts })
     }
 
     pub fn pending(&self) -> usize {

@@ -3,6 +3,7 @@
 
 mod assessment;
 mod board;
+mod doubts;
 pub mod import;
 mod journal;
 mod lines;
