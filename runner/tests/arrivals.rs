@@ -503,6 +503,18 @@ fn a_rank_from_sources_that_are_gone_needs_the_instructors_word_on_their_spec() 
 }
 
 #[test]
+fn a_classmates_copy_stands_in_for_sources_that_are_gone() {
+    let course = Course::new();
+    for (student, change) in [("a", ""), ("b", ""), ("a", "// tuned")] {
+        course.submit(student, change);
+        ranks(&course);
+    }
+    fs::remove_dir_all(course.root.join("results/.work")).unwrap();
+    course.write("specs/scale.toml", SCALE.replace("1e-3", "1e-2"));
+    assert_eq!(ranks(&course), "1 2");
+}
+
+#[test]
 fn sources_that_are_gone_stop_nothing_if_no_rank_depends_on_them() {
     assert_eq!(ranks(&with_a_mended_spec(5).cloned()), "1 2");
 }

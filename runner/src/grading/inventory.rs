@@ -119,6 +119,10 @@ impl<'a, 't> Inventory<'a, 't> {
             history.is_from_records = false;
             self.keep_sources(entrant, &mut history.versions, &snapshots)
         })?;
+        // Only now are all the snapshots there, and one student's may hold another's sources.
+        for version in contents.histories.values_mut().flat_map(|history| &mut history.versions) {
+            version.lost = version.lost && !snapshots.join(&version.source_hash).is_dir();
+        }
         self.note_headers(&mut contents.histories, now)?;
         ledger.write_timeline(self.task, contents)
     }
