@@ -274,9 +274,8 @@ fn only_a_students_own_folder_is_taken_for_theirs() {
     course.write("student-submissions/default/draft/b/scale.cpp", scale_cpp(""));
     course.write("student-submissions/other/scale/c/scale.cpp", scale_cpp("// A namesake's"));
     course.commit_on(2);
-    course.git(&["rm", "-r", "student-submissions/other"]);
-    course.commit_on(3);
     hand_in(&course, "c", "", 11);
+    course.git(&["rm", "-r", "student-submissions/other"]);
     course.git(&["mv", "archive/2019/scale/a", FOLDER]);
     course.commit_on(12);
     course.git(&["mv", "student-submissions/default/draft/b", FOLDER]);
@@ -610,6 +609,46 @@ fn a_move_over_several_days_needs_the_rosters_word() {
             assert_eq!([ranks(&clone), clone.board("group")], expected, "{answer}");
         }
     }
+}
+
+#[test]
+fn a_folder_that_follows_a_deleted_one_of_its_name_needs_the_rosters_word_with_git_or_without() {
+    for has_git in [true, false] {
+        let course = Course::new();
+        if has_git {
+            course.git(&["init"]);
+        }
+        let grade_on = |day| {
+            if has_git {
+                course.commit_on(day);
+            }
+            course.run(&["grade"])
+        };
+        course.submit("a", "");
+        grade_on(2);
+        course.write("student-submissions/evening/scale/b/scale.cpp", scale_cpp(""));
+        fs::remove_dir_all(course.root.join(FOLDER)).unwrap();
+        assert_eq!(grade_on(3).status, 0);
+        course.write("student-submissions/evening/scale/a/scale.cpp", scale_cpp("// tuned"));
+        grade_on(4).refused("the alias `default/a`");
+        let alias = "roster.a = { group = 'evening', aliases = ['default/a'] }";
+        course.write("course.toml", course.read("course.toml") + alias);
+        assert_eq!([ranks(&course), course.board("group")], ["1 2", "evening evening"], "{has_git}");
+    }
+}
+
+#[test]
+fn what_a_spec_wrongly_failed_is_checked_again_though_its_commit_is_gone() {
+    let course = course();
+    hand_in(&course, "a", "for (auto& value : y) value += 1;", 2);
+    hand_in(&course, "b", "", 3);
+    hand_in(&course, "a", "", 4);
+    assert_eq!(ranks(&course), "2 1");
+    fs::remove_dir_all(course.root.join(".git")).unwrap();
+    course.git(&["init", "-b", "main"]);
+    course.write("specs/scale.toml", SCALE.replace("absolute = 1e-3", "absolute = 1e3"));
+    course.commit_on(12);
+    assert_eq!(ranks(&course), "1 2");
 }
 
 #[test]

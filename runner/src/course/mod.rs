@@ -24,7 +24,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 pub use flags::FlaggedPaths;
-pub use hand_ins::{HandIn, HandIns, Order, Question};
+pub use hand_ins::{HandIn, HandIns, MOVE_WITHIN, Order, Question, unknown_move};
 use include_dir::{Dir, include_dir};
 pub use pseudonyms::Pseudonyms;
 pub use roster::{Override, Roster};

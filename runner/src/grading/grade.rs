@@ -12,11 +12,13 @@ use super::questions::require_answers;
 use super::turns::Step;
 use super::{Grader, Scope};
 use crate::build::Origin;
-use crate::course::{Entrant, Submission};
+use crate::course::{Entrant, Submission, unknown_move};
 use crate::error::Result;
 use crate::events::Event;
 use crate::judge::Values;
-use crate::ledger::{self, Assessment, Board, Detail, Journal, Ledger, Record, Standings, Subject, TaskTerms, Version};
+use crate::ledger::{
+    self, Assessment, Board, Detail, Journal, Ledger, Record, Standings, Subject, TaskTerms, Version, successors,
+};
 use crate::outcome::{Finding, Kind, Outcome, Verdict};
 use crate::spec::Task;
 use crate::timing::{Interval, Rounds};
@@ -80,6 +82,16 @@ impl Grader<'_> {
         self.ledger.get_or_init(|| Standings::read(self.course, &self.course.set_tasks()?).map(drop)).clone()
     }
 
+    fn require_known_moves(&self, book: &Book, terms: &TaskTerms) -> Result<()> {
+        let histories = book.contents.histories.iter();
+        let in_class =
+            histories.filter(|(it, history)| self.course.counts(it) && !terms.assess(it, history).is_empty());
+        match successors::find(in_class, &self.course.roster) {
+            Some((from, to)) => Err(unknown_move(from, to)),
+            None => Ok(()),
+        }
+    }
+
     pub fn grade<'t>(&self, task: &'t Task, options: GradeOptions) -> Result<TaskResults<'t>> {
         let mut destination = self.destination(task, options.retime)?;
         let git = self.course.hand_ins()?;
@@ -100,6 +112,9 @@ impl Grader<'_> {
             (self.observer)(Event::ResumingRetime(began));
         }
         let terms = TaskTerms::new(self.course, task, &book.contents);
+        if destination.provisional.is_none() {
+            self.require_known_moves(&book, &terms)?;
+        }
         let is_emulated = self.card_for(task).is_some();
         let mut grading = Grading {
             grader: self,
@@ -182,8 +197,8 @@ impl<'t> Grading<'_, 't> {
                 Step::Timed(calls) => return self.journal.add_round(subject(&attempts[at]), calls),
                 Step::Done(outcome) => publishable(*outcome, &self.inventory.submission(entrant)),
             };
-            // A later spec must be able to confirm a pass, even if the history is rewritten meanwhile.
-            if let (Verdict::Passed, Some(_), Ok(sources)) = (outcome.verdict, entrant.group(), &sources[at]) {
+            // A later spec must be able to check them again, even if the history is rewritten meanwhile.
+            if let (Some(_), Ok(sources)) = (entrant.group(), &sources[at]) {
                 take_snapshot(sources, &snapshots.join(&version.source_hash))?;
             }
             self.examined.insert((entrant.clone(), version.source_hash.clone()));

@@ -19,8 +19,6 @@ fn is_open(question: &Question, histories: &Histories) -> bool {
     };
     match question {
         Question::Merge { student, tree, .. } | Question::Move { to: student, tree, .. } => !has_arrived(student, tree),
-        // The ledger may have both folders, from when they stood side by side.
-        Question::Copy { .. } => true,
         // A class that the ledger has never met loses nothing by being left out.
         Question::EarlierClass { commits, .. } => {
             let mut versions = histories.values().flat_map(|history| &history.versions);

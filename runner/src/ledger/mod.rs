@@ -10,6 +10,7 @@ mod lines;
 mod record;
 mod renamed;
 mod standings;
+pub mod successors;
 mod ties;
 mod timeline;
 pub mod versions;

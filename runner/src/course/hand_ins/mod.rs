@@ -26,9 +26,10 @@ pub use branch::Order;
 use jiff::Timestamp;
 use layout::{Layout, Moves, Owner};
 pub(super) use merges::Merge;
-pub use questions::Question;
+pub use questions::{Question, unknown_move};
 use reader::Reader;
 pub use repository::Repository;
+pub use transfers::MOVE_WITHIN;
 
 use super::git::{Git, HEAD};
 use super::{Course, Entrant};
@@ -113,13 +114,11 @@ impl HandIns {
             let repository = Arc::new(Repository { top, head });
             Reader::new(course, repository, layout.clone())?.read_into(&mut all)?;
         }
-        let roster = &course.roster;
-        for (task, students) in &mut all.tasks {
-            let questions = all.questions.entry(task.clone()).or_default();
-            if roster.begins.is_none() {
-                questions.extend(classes::remove_earlier(students, |student| roster.deadline_for(task, student)));
+        if course.roster.begins.is_none() {
+            for (task, students) in &mut all.tasks {
+                let question = classes::remove_earlier(students, |student| course.roster.deadline_for(task, student));
+                all.questions.entry(task.clone()).or_default().extend(question);
             }
-            questions.extend(transfers::unproven(students, roster));
         }
         Ok(all)
     }

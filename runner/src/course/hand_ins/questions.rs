@@ -13,8 +13,6 @@ pub enum Question {
     Merge { hash: String, student: Entrant, tree: String },
     /// One of many changes in a commit: a folder went, and one with its name and other contents came in another group.
     Move { from: Entrant, to: Entrant, tree: String },
-    /// Folders of one name in two groups have held the same, and one of them has gone.
-    Copy { from: Entrant, to: Entrant },
     /// A class's folders were deleted together, and others came later. `commits` handed the deleted ones in.
     EarlierClass { ended: Timestamp, commits: HashSet<String> },
 }
@@ -43,18 +41,7 @@ impl Question {
                     ),
                 )
             }
-            Self::Move { from, to, .. } | Self::Copy { from, to } => {
-                let name = to.name();
-                let old = from.group().unwrap_or_default();
-                let new = to.group().unwrap_or_default();
-                Error::caller(
-                    format!("git cannot tell whether `{name}` moved from `{old}` to `{new}`, or is two students"),
-                    format!(
-                        "in course.toml's roster, give `{name}` the group `{new}` and the alias `{old}/{name}`; \
-                         or list that name twice, once with each group"
-                    ),
-                )
-            }
+            Self::Move { from, to, .. } => unknown_move(from, to),
             Self::EarlierClass { ended, .. } => Error::caller(
                 format!("the folders of `{task}` were deleted at {ended}, and new students have handed in since"),
                 format!(
@@ -64,4 +51,17 @@ impl Question {
             ),
         }
     }
+}
+
+pub fn unknown_move(from: &Entrant, to: &Entrant) -> Error {
+    let name = to.name();
+    let old = from.group().unwrap_or_default();
+    let new = to.group().unwrap_or_default();
+    Error::caller(
+        format!("nothing shows whether `{name}` moved from `{old}` to `{new}`, or is two students"),
+        format!(
+            "in course.toml's roster, give `{name}` the group `{new}` and the alias `{old}/{name}`; \
+                         or list that name twice, once with each group"
+        ),
+    )
 }

@@ -1,19 +1,17 @@
 //! A move to another group that took two commits, as it does on a web page. This is pure.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::HashMap;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 
-use super::HandIn;
 use super::branch::Landing;
 use super::folders::{Change, Changes};
 use super::layout::{Moves, Owner};
-use super::questions::Question;
 use crate::course::Entrant;
 use crate::course::roster::Roster;
 
 /// Two namesakes' folders can be alike, as copies of the starter. But they hardly come and go at the same time.
-const WITHIN: SignedDuration = SignedDuration::from_hours(1);
+pub const MOVE_WITHIN: SignedDuration = SignedDuration::from_hours(1);
 
 /// Gives the changes to a folder that went to the student whose folder, of the same name and contents, came about then.
 pub fn join(changes: &mut Changes, moves: &mut Moves, landings: &[Landing], roster: &Roster) {
@@ -57,32 +55,5 @@ pub fn join(changes: &mut Changes, moves: &mut Moves, landings: &[Landing], rost
 
 fn is_move(gone: &Change, came: &Change, landings: &[Landing]) -> bool {
     let between = landings[gone.landing].time.duration_since(landings[came.landing].time).abs();
-    gone.tree.is_none() && gone.old_tree == came.tree && between <= WITHIN
-}
-
-/// Asks about each folder that `join` left alone, though a folder of its name has held the same and has outlasted it.
-pub fn unproven(students: &BTreeMap<Entrant, Vec<HandIn>>, roster: &Roster) -> Vec<Question> {
-    let groups = BTreeSet::from_iter(students.keys().filter_map(Entrant::group));
-    let mut questions = Vec::new();
-    for (from, theirs) in students {
-        let Some(deleted) = theirs.last().and_then(|last| last.deleted) else { continue };
-        if roster.begins.is_some_and(|begins| deleted <= begins) {
-            continue;
-        }
-        let in_group =
-            |&group: &&str| students.get_key_value(&Entrant::Student { group: group.into(), name: from.name() });
-        let successors = groups.iter().filter_map(in_group).filter(|(to, others)| {
-            end_of(others) > deleted
-                && others.iter().any(|other| theirs.iter().any(|own| own.tree == other.tree))
-                && !roster.are_namesakes(from, to)
-        });
-        if let Some((to, _)) = successors.max_by_key(|(_, others)| end_of(others)) {
-            questions.push(Question::Copy { from: from.clone(), to: to.clone() });
-        }
-    }
-    questions
-}
-
-fn end_of(hand_ins: &[HandIn]) -> Timestamp {
-    hand_ins.last().and_then(|last| last.deleted).unwrap_or(Timestamp::MAX)
+    gone.tree.is_none() && gone.old_tree == came.tree && between <= MOVE_WITHIN
 }
