@@ -162,7 +162,9 @@ fn a_compiler_that_a_signal_ends_is_the_machines_fault() {
     // g++ lives, and tells of its tool's death in its own words.
     for (tool, signal) in [("as", "KILL"), ("as", "HUP"), ("as", "PIPE"), ("ld", "TERM")] {
         let course = Course::new();
-        let script = format!(r#"[ -e scale.cpp ] && kill -{signal} $$; PATH=${{PATH#*:}} exec {tool} "$@""#);
+        // Under `nohup`, the tool would ignore a hang-up.
+        let die = format!("exec env --default-signal sh -c 'kill -{signal} $$'");
+        let script = format!(r#"[ -e scale.cpp ] && {die}; PATH=${{PATH#*:}} exec {tool} "$@""#);
         let path = course.path_with(tool, &script);
         let source = scale_cpp(&format!("// never built, for {tool} and {signal}"));
         let result = run(quick(&course, source).arg("--no-sandbox").env("PATH", path)).result();
