@@ -33,19 +33,37 @@ fn main() {
     for (task, size) in [("large", "2^26"), ("small", "2^19")] {
         let (head, _) = SPEC.split_once("[[cases]]").expect("the spec has cases");
         let cases = format!("[[cases]]\nsizes.N = '2^19'\n[bench]\nsizes.N = '{size}'");
-        write(&root.join(format!("specs/{task}.toml")), &(head.to_owned() + &cases));
+        write(
+            &root.join(format!("specs/{task}.toml")),
+            &(head.to_owned() + &cases),
+        );
     }
     for (name, task, [side, passes, persisting]) in GUISES {
-        let source = format!("#define SIDE {side}\n#define PASSES {passes}\n#define PERSISTING {persisting}\n{SOURCE}");
-        write(&root.join(format!("student-submissions/default/{task}/{name}/solution.cu")), &source);
+        let source = format!(
+            "#define SIDE {side}\n#define PASSES {passes}\n#define PERSISTING {persisting}\n{SOURCE}"
+        );
+        write(
+            &root.join(format!(
+                "student-submissions/default/{task}/{name}/solution.cu"
+            )),
+            &source,
+        );
     }
 
     let mut grade = Command::new(env!("CARGO_BIN_EXE_runner"));
-    let output = grade.args(["grade", "--device", "gpu", "--format", "json"]).current_dir(root).output();
-    let graded: Value = serde_json::from_slice(&output.expect("the runner starts").stdout).expect("it prints JSON");
+    let output = grade
+        .args(["grade", "--device", "gpu", "--format", "json"])
+        .current_dir(root)
+        .output();
+    let graded: Value =
+        serde_json::from_slice(&output.expect("the runner starts").stdout).expect("it prints JSON");
     let [default, again, side, one, two, persisting] = GUISES.map(|(name, ..)| {
-        let result = graded["results"].as_array().and_then(|all| all.iter().find(|each| each["student"] == name));
-        let seconds = result.and_then(|result| result["seconds"].as_f64()).unwrap_or_else(|| panic!("{graded:#}"));
+        let result = graded["results"]
+            .as_array()
+            .and_then(|all| all.iter().find(|each| each["student"] == name));
+        let seconds = result
+            .and_then(|result| result["seconds"].as_f64())
+            .unwrap_or_else(|| panic!("{graded:#}"));
         println!("{name:44}{:>9.1} µs", seconds * 1e6);
         seconds
     });
@@ -53,7 +71,10 @@ fn main() {
         ("the same source again / default stream", again / default),
         ("side stream / default stream", side / default),
         ("first pass over the input / second pass", one / (two - one)),
-        ("the same, marked as persisting in L2", persisting / (two - one)),
+        (
+            "the same, marked as persisting in L2",
+            persisting / (two - one),
+        ),
     ] {
         println!("{what:44}{ratio:>9.3}");
     }

@@ -55,23 +55,46 @@ impl Card {
         let ranges = [
             ("architecture", self.architecture, 70..=129),
             ("sm_count", self.sm_count, 1..=1024),
-            ("max_threads_per_block", self.max_threads_per_block, 32..=1024),
-            ("max_threads_per_sm", self.max_threads_per_sm, self.max_threads_per_block..=4096),
+            (
+                "max_threads_per_block",
+                self.max_threads_per_block,
+                32..=1024,
+            ),
+            (
+                "max_threads_per_sm",
+                self.max_threads_per_sm,
+                self.max_threads_per_block..=4096,
+            ),
             ("max_blocks_per_sm", self.max_blocks_per_sm, 1..=64),
             ("max_shared_bytes", self.max_shared_bytes, 1024..=48 << 10),
-            ("max_shared_bytes_optin", self.max_shared_bytes_optin, self.max_shared_bytes..=256 << 10),
+            (
+                "max_shared_bytes_optin",
+                self.max_shared_bytes_optin,
+                self.max_shared_bytes..=256 << 10,
+            ),
             ("l2_bytes", self.l2_bytes, 1..=1 << 30),
             ("memory_bytes", self.memory_bytes, 1 << 20..=1 << 40),
             ("steps", self.steps, 10_000..=100_000_000),
         ];
-        match ranges.into_iter().find(|(_, value, range)| !range.contains(value)) {
-            Some((key, _, range)) => Err(format!("`{key}` is a number from {} to {}", range.start(), range.end())),
+        match ranges
+            .into_iter()
+            .find(|(_, value, range)| !range.contains(value))
+        {
+            Some((key, _, range)) => Err(format!(
+                "`{key}` is a number from {} to {}",
+                range.start(),
+                range.end()
+            )),
             None => Ok(()),
         }
     }
 
     pub fn name(&self) -> String {
-        format!("an emulated card of compute capability {}.{}", self.architecture / 10, self.architecture % 10)
+        format!(
+            "an emulated card of compute capability {}.{}",
+            self.architecture / 10,
+            self.architecture % 10
+        )
     }
 
     /// How many warps the register file holds. It has four parts, which a warp takes 256 registers at a time.
@@ -83,8 +106,10 @@ impl Card {
     pub fn resident_blocks(&self, threads: u64, registers: u64, shared_bytes: u64) -> u64 {
         let warps = threads.div_ceil(32).max(1);
         let shared = (shared_bytes.min(1 << 32) + RESERVED_SHARED_BYTES).next_multiple_of(128);
-        (self.max_blocks_per_sm.min(self.max_threads_per_sm / 32 / warps))
-            .min(Self::warps_with(registers) / warps)
-            .min((self.max_shared_bytes_optin + RESERVED_SHARED_BYTES) / shared)
+        (self
+            .max_blocks_per_sm
+            .min(self.max_threads_per_sm / 32 / warps))
+        .min(Self::warps_with(registers) / warps)
+        .min((self.max_shared_bytes_optin + RESERVED_SHARED_BYTES) / shared)
     }
 }

@@ -52,19 +52,37 @@ impl Measurement {
 
 impl<'a> Compared<'a> {
     pub fn new(case: &'a Case, mut rows: Vec<Row<'a>>, baseline: Option<&str>) -> Self {
-        let median = |row: &Row| row.measured.as_ref().map_or(f64::INFINITY, |it| it.summary.median);
+        let median = |row: &Row| {
+            row.measured
+                .as_ref()
+                .map_or(f64::INFINITY, |it| it.summary.median)
+        };
         rows.sort_by(|one, other| median(one).total_cmp(&median(other)));
-        let baseline = rows.iter().find(|row| baseline.is_none_or(|name| name == row.name));
-        let baseline = baseline.and_then(|row| Some((row.name, row.measured.as_ref().ok()?.summary)));
-        Self { case, rows, baseline }
+        let baseline = rows
+            .iter()
+            .find(|row| baseline.is_none_or(|name| name == row.name));
+        let baseline =
+            baseline.and_then(|row| Some((row.name, row.measured.as_ref().ok()?.summary)));
+        Self {
+            case,
+            rows,
+            baseline,
+        }
     }
 
     pub fn timed(&self) -> impl Iterator<Item = (&'a str, &Measurement)> {
-        self.rows.iter().filter_map(|row| Some((row.name, row.measured.as_ref().ok()?)))
+        self.rows
+            .iter()
+            .filter_map(|row| Some((row.name, row.measured.as_ref().ok()?)))
     }
 
     /// A time as a multiple of the baseline's, and whether the two are within the noise.
     pub fn against_baseline(&self, summary: &Summary) -> Option<(f64, bool)> {
-        self.baseline.map(|(_, baseline)| (summary.median / baseline.median, summary.is_same_as(&baseline)))
+        self.baseline.map(|(_, baseline)| {
+            (
+                summary.median / baseline.median,
+                summary.is_same_as(&baseline),
+            )
+        })
     }
 }

@@ -32,17 +32,30 @@ pub struct Place {
 
 impl Place {
     pub fn line(&self) -> usize {
-        self.text.bytes().take(self.span.start).filter(|&byte| byte == b'\n').count() + 1
+        self.text
+            .bytes()
+            .take(self.span.start)
+            .filter(|&byte| byte == b'\n')
+            .count()
+            + 1
     }
 }
 
 impl Error {
     pub fn caller(message: impl Into<String>, help: impl Into<String>) -> Self {
-        Self { blame: Blame::Caller, message: message.into(), help: Some(help.into()), place: None }
+        Self {
+            blame: Blame::Caller,
+            message: message.into(),
+            help: Some(help.into()),
+            place: None,
+        }
     }
 
     pub fn machine(message: impl Into<String>, help: impl Into<String>) -> Self {
-        Self { blame: Blame::Machine, ..Self::caller(message, help) }
+        Self {
+            blame: Blame::Machine,
+            ..Self::caller(message, help)
+        }
     }
 }
 
@@ -70,7 +83,9 @@ impl<T, E: Into<io::Error>> IoContext<T> for Result<T, E> {
         self.map_err(|error| {
             let error = error.into();
             let help = match error.kind() {
-                io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => "free some disk space, then try again",
+                io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+                    "free some disk space, then try again"
+                }
                 io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
                     "check its owner and permissions"
                 }

@@ -171,7 +171,10 @@ impl Finding {
     }
 
     pub fn of_machine(error: Error) -> Self {
-        Self { help: error.help, ..Self::new(Kind::Machine, error.message) }
+        Self {
+            help: error.help,
+            ..Self::new(Kind::Machine, error.message)
+        }
     }
 
     pub fn note(mut self, note: impl Into<String>) -> Self {
@@ -185,15 +188,24 @@ impl Finding {
     }
 
     pub fn warning(self) -> Self {
-        Self { severity: Severity::Warning, ..self }
+        Self {
+            severity: Severity::Warning,
+            ..self
+        }
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {
-        Self { help: Some(help.into()), ..self }
+        Self {
+            help: Some(help.into()),
+            ..self
+        }
     }
 
     pub fn log(self, log: &str) -> Self {
-        Self { log: Some(log.trim_end().to_owned()).filter(|log| !log.is_empty()), ..self }
+        Self {
+            log: Some(log.trim_end().to_owned()).filter(|log| !log.is_empty()),
+            ..self
+        }
     }
 
     pub fn is_error(&self) -> bool {

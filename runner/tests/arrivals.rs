@@ -9,7 +9,10 @@ const FOLDER: &str = "student-submissions/default/scale";
 /// A repository whose deadline is the 10th.
 fn course() -> Course {
     let course = Course::new();
-    course.write("course.toml", "rounds = 1\ndeadlines.scale = 2020-01-10T23:59:59Z\n");
+    course.write(
+        "course.toml",
+        "rounds = 1\ndeadlines.scale = 2020-01-10T23:59:59Z\n",
+    );
     course.git(&["init", "-b", "main"]);
     course.commit_on(1);
     course
@@ -47,7 +50,11 @@ fn no_date_of_a_students_counts() {
         let course = course();
         back_dated_topic(&course, "a");
         course.git_on(12, command);
-        assert_eq!([ranks(&course), course.board("late")], ["null", "true"], "{command:?}");
+        assert_eq!(
+            [ranks(&course), course.board("late")],
+            ["null", "true"],
+            "{command:?}"
+        );
         // Another clone lacks the reflog, and has the timeline.
         course.commit_on(13);
         assert_eq!(ranks(&course.cloned()), "null", "{command:?}");
@@ -77,7 +84,10 @@ fn a_pull_keeps_the_times_in_every_clone() {
 
 #[test]
 fn a_merge_that_could_be_a_pull_or_a_hand_in_stops_the_grading_until_the_course_says_which() {
-    for subject in ["Merge branch 'main' of example.org:staff/former", "Catch up"] {
+    for subject in [
+        "Merge branch 'main' of example.org:staff/former",
+        "Catch up",
+    ] {
         let course = course();
         back_dated_topic(&course, "a");
         course.commit_on(3);
@@ -87,7 +97,10 @@ fn a_merge_that_could_be_a_pull_or_a_hand_in_stops_the_grading_until_the_course_
         clone.run(&["grade"]).refused(&key);
         assert!(!clone.root.join("results/ledger").exists());
         for (kind, rank) in [("pull", "1"), ("hand-in", "null")] {
-            clone.write("course.toml", format!("{}{key} = '{kind}'", course.read("course.toml")));
+            clone.write(
+                "course.toml",
+                format!("{}{key} = '{kind}'", course.read("course.toml")),
+            );
             assert_eq!(ranks(&clone), rank);
         }
 
@@ -120,7 +133,10 @@ fn a_pass_in_the_middle_of_a_branch_earns_nothing_however_it_is_taken_in() {
         for change in ["", WRONG] {
             course.submit("a", change);
             course.git(&["add", "."]);
-            course.git_on(2, &["commit", "--author=a <a@example.com>", "-m", "A change"]);
+            course.git_on(
+                2,
+                &["commit", "--author=a <a@example.com>", "-m", "A change"],
+            );
         }
         course.git(&["switch", "main"]);
         course.git_on(4, command);
@@ -133,7 +149,10 @@ fn a_pass_in_the_middle_of_a_branch_earns_nothing_however_it_is_taken_in() {
 
 #[test]
 fn work_keeps_its_time_when_the_instructor_rebases_or_amends_its_commit() {
-    let ways: [&[&str]; 2] = [&["pull", "--rebase"], &["commit", "--amend", "-m", "Take it in"]];
+    let ways: [&[&str]; 2] = [
+        &["pull", "--rebase"],
+        &["commit", "--amend", "-m", "Take it in"],
+    ];
     for rewrite in ways {
         let course = course();
         let own = course.cloned();
@@ -146,7 +165,11 @@ fn work_keeps_its_time_when_the_instructor_rebases_or_amends_its_commit() {
         hand_in(&course, "c", "", 5);
         own.git_on(12, rewrite);
         own.git_on(13, &["pull", "--no-rebase", "--no-edit"]);
-        assert_eq!([ranks(&own), own.board("verdict")], ["2 1 3", "passed passed passed"], "{rewrite:?}");
+        assert_eq!(
+            [ranks(&own), own.board("verdict")],
+            ["2 1 3", "passed passed passed"],
+            "{rewrite:?}"
+        );
         own.commit_on(14);
         assert_eq!(ranks(&own.cloned()), "2 1 3", "{rewrite:?}");
     }
@@ -160,7 +183,11 @@ fn a_rebase_onto_a_students_branch_takes_it_in_then() {
         back_dated_topic(&course, "a");
         hand_in(&course, "b", "", 5);
         course.git_on(12, command);
-        assert_eq!([ranks(&course), course.board("late")], ["null 1", "true false"], "{command:?}");
+        assert_eq!(
+            [ranks(&course), course.board("late")],
+            ["null 1", "true false"],
+            "{command:?}"
+        );
     }
 }
 
@@ -170,7 +197,10 @@ fn a_rebase_that_unfolds_a_late_merge_does_not_bring_back_the_students_dates() {
     back_dated_topic(&own, "a");
     own.git_on(12, &["merge", "--no-ff", "--no-edit", "topic"]);
     own.git_on(13, &["rebase", "origin/main"]);
-    assert_eq!(own.git(&["rev-parse", "main"]), own.git(&["rev-parse", "topic"]));
+    assert_eq!(
+        own.git(&["rev-parse", "main"]),
+        own.git(&["rev-parse", "topic"])
+    );
     assert_eq!([ranks(&own), own.board("late")], ["null", "true"]);
 }
 
@@ -200,7 +230,10 @@ fn a_submodule_arrives_with_the_commit_that_names_it() {
     clone.git(&["-C", &folder, "switch", "--detach", "HEAD~"]);
     clone.run(&["grade"]).refused("is not at the commit");
     submodule(&clone, &["update"]);
-    assert_eq!([ranks(&clone), clone.board("verdict")], ["2 1 3", "passed passed passed"]);
+    assert_eq!(
+        [ranks(&clone), clone.board("verdict")],
+        ["2 1 3", "passed passed passed"]
+    );
 }
 
 #[test]
@@ -213,7 +246,10 @@ fn a_repository_that_a_student_adds_by_mistake_stops_nobody_elses_grading() {
     }
     hand_in(&course, "b", "", 2);
     let clone = course.cloned();
-    assert_eq!([ranks(&clone), clone.board("verdict")], ["null 1", "build-failed passed"]);
+    assert_eq!(
+        [ranks(&clone), clone.board("verdict")],
+        ["null 1", "build-failed passed"]
+    );
     assert_eq!(clone.board("late"), "false false");
 }
 
@@ -235,21 +271,37 @@ fn a_checkout_that_cannot_give_the_order_records_nothing() {
     hand_in(&course, "b", "", 2);
     back_dated_topic(&course, "a");
 
-    let failing = course.path_with("git", "echo 'fatal: detected dubious ownership' >&2; exit 128");
-    for (path, words) in [(failing.as_str(), "dubious ownership"), ("/nowhere", "cannot run git")] {
+    let failing = course.path_with(
+        "git",
+        "echo 'fatal: detected dubious ownership' >&2; exit 128",
+    );
+    for (path, words) in [
+        (failing.as_str(), "dubious ownership"),
+        ("/nowhere", "cannot run git"),
+    ] {
         let ran = run(course.runner(&["grade"]).env("PATH", path));
         assert!(ran.status == 3 && ran.err.contains(words), "{ran:?}");
     }
     let shallow = course.outside("shallow");
-    course.git(&["clone", "--depth=1", &format!("file://{}", course.root.display()), shallow.to_str().unwrap()]);
+    course.git(&[
+        "clone",
+        "--depth=1",
+        &format!("file://{}", course.root.display()),
+        shallow.to_str().unwrap(),
+    ]);
     run(course.runner(&["grade"]).current_dir(&shallow)).refused("git fetch --unshallow");
     for way in ["--detach", "--no-guess"] {
         course.git(&["switch", way, "topic"]);
         course.run(&["grade"]).refused("has not reached `main`");
     }
-    assert!(!course.root.join("results/ledger").exists() && !shallow.join("results/ledger").exists());
+    assert!(
+        !course.root.join("results/ledger").exists() && !shallow.join("results/ledger").exists()
+    );
 
-    course.write("course.toml", course.read("course.toml") + "branch = 'topic'");
+    course.write(
+        "course.toml",
+        course.read("course.toml") + "branch = 'topic'",
+    );
     assert_eq!(ranks(&course), "2 1");
 }
 
@@ -257,22 +309,32 @@ fn a_checkout_that_cannot_give_the_order_records_nothing() {
 fn a_late_change_behind_a_link_or_by_a_deletion_is_late() {
     let course = course();
     course.write(format!("{FOLDER}/a/v1.cpp"), scale_cpp(WRONG));
-    std::os::unix::fs::symlink("../a/v1.cpp", course.root.join(FOLDER).join("a/scale.cpp")).unwrap();
+    std::os::unix::fs::symlink("../a/v1.cpp", course.root.join(FOLDER).join("a/scale.cpp"))
+        .unwrap();
     course.submit("b", "\n#if __has_include(\"off.h\")\ny.clear();\n#endif");
     let switch = course.write(format!("{FOLDER}/b/off.h"), "");
     course.commit_on(2);
     course.write(format!("{FOLDER}/a/v1.cpp"), scale_cpp(""));
     fs::remove_file(switch).unwrap();
     course.commit_on(12);
-    assert_eq!([ranks(&course), course.board("verdict")], ["null null", "test-failed test-failed"]);
+    assert_eq!(
+        [ranks(&course), course.board("verdict")],
+        ["null null", "test-failed test-failed"]
+    );
 }
 
 #[test]
 fn only_a_students_own_folder_is_taken_for_theirs() {
     let course = course();
     course.write("archive/2019/scale/a/scale.cpp", scale_cpp(""));
-    course.write("student-submissions/default/draft/b/scale.cpp", scale_cpp(""));
-    course.write("student-submissions/other/scale/c/scale.cpp", scale_cpp("// A namesake's"));
+    course.write(
+        "student-submissions/default/draft/b/scale.cpp",
+        scale_cpp(""),
+    );
+    course.write(
+        "student-submissions/other/scale/c/scale.cpp",
+        scale_cpp("// A namesake's"),
+    );
     course.commit_on(2);
     hand_in(&course, "c", "", 11);
     course.git(&["rm", "-r", "student-submissions/other"]);
@@ -280,9 +342,17 @@ fn only_a_students_own_folder_is_taken_for_theirs() {
     course.commit_on(12);
     course.git(&["mv", "student-submissions/default/draft/b", FOLDER]);
     course.commit_on(13);
-    assert!(course.run(&["grade"]).err.contains("has a result but no folder for `c`"));
+    assert!(
+        course
+            .run(&["grade"])
+            .err
+            .contains("has a result but no folder for `c`")
+    );
     let gradebook = course.run(&["report", "--format", "csv"]).out;
-    assert!(gradebook.ends_with("default,a,0,0,0\ndefault,b,0,0,0\ndefault,c,0,0,0\nother,c,1,64,64\n"), "{gradebook}");
+    assert!(
+        gradebook.ends_with("default,a,0,0,0\ndefault,b,0,0,0\ndefault,c,0,0,0\nother,c,1,64,64\n"),
+        "{gradebook}"
+    );
 }
 
 /// `a` and `b` hand in, their folders are deleted on `day`, and `c` hands in on the next.
@@ -309,9 +379,14 @@ fn an_earlier_class_in_the_same_repository_takes_no_rank() {
 #[test]
 fn an_earlier_class_that_has_results_stops_the_grading_until_the_course_says_when_it_begins() {
     let course = with_cleared_folders(4, true);
-    course.run(&["grade"]).refused("`begins = 2020-01-04T12:00:00Z`");
+    course
+        .run(&["grade"])
+        .refused("`begins = 2020-01-04T12:00:00Z`");
     let settings = course.read("course.toml");
-    for (begins, wanted) in [("2020-01-04T12:00:00Z", "1"), ("2020-01-01T00:00:00Z", "1 2 3")] {
+    for (begins, wanted) in [
+        ("2020-01-04T12:00:00Z", "1"),
+        ("2020-01-01T00:00:00Z", "1 2 3"),
+    ] {
         course.write("course.toml", format!("{settings}begins = {begins}"));
         assert_eq!(ranks(&course), wanted);
     }
@@ -333,31 +408,49 @@ fn a_move_may_take_two_commits_in_either_order() {
         hand_in(&course, "b", "", 3);
         for is_copying in [is_copied_first, !is_copied_first] {
             if is_copying {
-                course.write("student-submissions/evening/scale/a/scale.cpp", scale_cpp(""));
+                course.write(
+                    "student-submissions/evening/scale/a/scale.cpp",
+                    scale_cpp(""),
+                );
             } else {
                 course.git(&["rm", "-r", &format!("{FOLDER}/a")]);
             }
             course.commit_on(12);
             course.run(&["grade"]);
         }
-        assert_eq!([ranks(&course), course.board("group")], ["1 1", "evening default"]);
+        assert_eq!(
+            [ranks(&course), course.board("group")],
+            ["1 1", "evening default"]
+        );
     }
 }
 
 #[test]
 fn a_changed_folder_in_another_group_among_others_work_needs_the_rosters_word() {
     for (roster, wanted) in [
-        ("{ group = 'evening', aliases = ['default/a'] }", "default,b,1,64,64\nevening,a,1,64,64\n"),
-        ("[{ group = 'default' }, { group = 'evening' }]", "evening,a,0,0,0\n"),
+        (
+            "{ group = 'evening', aliases = ['default/a'] }",
+            "default,b,1,64,64\nevening,a,1,64,64\n",
+        ),
+        (
+            "[{ group = 'default' }, { group = 'evening' }]",
+            "evening,a,0,0,0\n",
+        ),
     ] {
         let course = course();
         hand_in(&course, "a", "", 2);
         hand_in(&course, "b", "", 2);
         course.git(&["rm", "-r", &format!("{FOLDER}/a")]);
-        course.write("student-submissions/evening/scale/a/scale.cpp", scale_cpp("// another's"));
+        course.write(
+            "student-submissions/evening/scale/a/scale.cpp",
+            scale_cpp("// another's"),
+        );
         hand_in(&course, "b", "// tuned", 12);
         course.run(&["grade"]).refused("the alias `default/a`");
-        course.write("course.toml", format!("{}roster.a = {roster}", course.read("course.toml")));
+        course.write(
+            "course.toml",
+            format!("{}roster.a = {roster}", course.read("course.toml")),
+        );
         ranks(&course);
         let gradebook = course.run(&["report", "--format", "csv"]).out;
         assert!(gradebook.ends_with(wanted), "{gradebook}");
@@ -379,7 +472,10 @@ fn a_renamed_group_keeps_its_results_with_git_or_without() {
         fs::rename(submissions.join("default"), submissions.join("morning")).unwrap();
         for _ in 0..2 {
             assert!(course.run(&["grade"]).out.contains("0 graded, 2 unchanged"));
-            assert_eq!([course.board("rank"), course.board("group")], ["2 1", "morning morning"]);
+            assert_eq!(
+                [course.board("rank"), course.board("group")],
+                ["2 1", "morning morning"]
+            );
             if has_git {
                 course.commit_on(12);
             }
@@ -394,14 +490,29 @@ fn a_deleted_folder_follows_its_student_through_a_renamed_group_and_out_of_it() 
     hand_in(&course, "b", "", 3);
     course.git(&["rm", "-r", &format!("{FOLDER}/a")]);
     course.commit_on(4);
-    course.git(&["mv", "student-submissions/default", "student-submissions/morning"]);
+    course.git(&[
+        "mv",
+        "student-submissions/default",
+        "student-submissions/morning",
+    ]);
     course.commit_on(5);
     for (group, day) in [("morning", 6), ("evening", 7)] {
-        course.git(&["rm", "-r", "--ignore-unmatch", "student-submissions/morning/scale/a"]);
-        course.write(format!("student-submissions/{group}/scale/a/scale.cpp"), scale_cpp(WRONG));
+        course.git(&[
+            "rm",
+            "-r",
+            "--ignore-unmatch",
+            "student-submissions/morning/scale/a",
+        ]);
+        course.write(
+            format!("student-submissions/{group}/scale/a/scale.cpp"),
+            scale_cpp(WRONG),
+        );
         course.commit_on(day);
     }
-    assert_eq!([ranks(&course), course.board("group")], ["1 1", "evening morning"]);
+    assert_eq!(
+        [ranks(&course), course.board("group")],
+        ["1 1", "evening morning"]
+    );
 }
 
 #[test]
@@ -411,11 +522,17 @@ fn the_submissions_may_move_or_have_a_repository_of_their_own() {
     hand_in(&course, "a", "", 3);
     let staff = Course::new();
     let submissions = course.root.join("student-submissions");
-    staff.write("course.toml", course.read("course.toml") + &format!("submissions = '{}'", submissions.display()));
+    staff.write(
+        "course.toml",
+        course.read("course.toml") + &format!("submissions = '{}'", submissions.display()),
+    );
     assert_eq!(ranks(&staff), "2 1");
 
     course.git(&["mv", "student-submissions", "hand-ins"]);
-    course.write("course.toml", course.read("course.toml") + "submissions = 'hand-ins'");
+    course.write(
+        "course.toml",
+        course.read("course.toml") + "submissions = 'hand-ins'",
+    );
     course.commit_on(12);
     assert_eq!(ranks(&course), "2 1");
 }
@@ -429,9 +546,16 @@ fn a_slip_in_a_name_that_is_put_right_costs_nobody_a_rank() {
         if is_graded_before {
             course.run(&["grade"]);
         }
-        course.git(&["mv", &format!("{FOLDER}/example_niave"), &format!("{FOLDER}/example_naive")]);
+        course.git(&[
+            "mv",
+            &format!("{FOLDER}/example_niave"),
+            &format!("{FOLDER}/example_naive"),
+        ]);
         course.commit_on(12);
-        assert_eq!([ranks(&course), course.board("student")], ["1 2", "example_naive other"]);
+        assert_eq!(
+            [ranks(&course), course.board("student")],
+            ["1 2", "example_naive other"]
+        );
     }
 }
 
@@ -445,9 +569,15 @@ fn a_renamed_spec_is_refused_until_its_ledger_follows() {
     fs::remove_file(course.root.join("specs/scale.toml")).unwrap();
     course.write("specs/double.TOML", format!("folder = 'scale'\n{SCALE}"));
     for command in ["grade", "report"] {
-        course.run(&[command]).refused("move results/ledger/scale to results/ledger/double");
+        course
+            .run(&[command])
+            .refused("move results/ledger/scale to results/ledger/double");
     }
-    fs::rename(course.root.join("results/ledger/scale"), course.root.join("results/ledger/double")).unwrap();
+    fs::rename(
+        course.root.join("results/ledger/scale"),
+        course.root.join("results/ledger/double"),
+    )
+    .unwrap();
     assert_eq!(ranks(&course), "2 1");
 }
 
@@ -466,8 +596,15 @@ fn a_rewritten_history_changes_no_mark() {
 /// Under a lax spec, `a` passes twice, and `b` once on that day. Then the spec is mended, and the history starts anew.
 fn with_a_mended_spec(day_of_b: usize) -> Course {
     let course = course();
-    course.write("specs/scale.toml", SCALE.replace("absolute = 1e-3", "absolute = 1e3"));
-    let mut hand_ins = [(2, "a", "for (auto& value : y) value += 1;"), (day_of_b, "b", ""), (4, "a", "")];
+    course.write(
+        "specs/scale.toml",
+        SCALE.replace("absolute = 1e-3", "absolute = 1e3"),
+    );
+    let mut hand_ins = [
+        (2, "a", "for (auto& value : y) value += 1;"),
+        (day_of_b, "b", ""),
+        (4, "a", ""),
+    ];
     hand_ins.sort();
     for (day, student, change) in hand_ins {
         hand_in(&course, student, change, day);
@@ -491,11 +628,18 @@ fn a_rank_from_sources_that_are_gone_needs_the_instructors_word_on_their_spec() 
     let ran = course.run(&["grade"]);
     ran.refused("`a`'s Rank in `scale` depends on sources that are gone");
     assert_eq!(course.board("pending"), "true false");
-    let key = ran.err.split('`').find(|it| it.starts_with("earlier_specs.")).unwrap();
+    let key = ran
+        .err
+        .split('`')
+        .find(|it| it.starts_with("earlier_specs."))
+        .unwrap();
     let settings = course.read("course.toml");
     for (answer, expected) in [("sound", "1 2"), ("faulty", "2 1")] {
         course.write("course.toml", format!("{settings}{key} = '{answer}'"));
-        assert_eq!([ranks(&course), course.board("pending")], [expected, "false false"]);
+        assert_eq!(
+            [ranks(&course), course.board("pending")],
+            [expected, "false false"]
+        );
     }
     course.write("course.toml", settings + "earlier_specs.scale = 'sound'");
     course.run(&["grade"]).refused("digits of a hash");
@@ -521,7 +665,10 @@ fn sources_that_are_gone_stop_nothing_if_no_rank_depends_on_them() {
 #[test]
 fn replaced_versions_are_checked_only_as_far_as_the_first_pass() {
     let course = course();
-    for (day, change) in [WRONG, "// first pass", "// never needed", "// stands"].into_iter().enumerate() {
+    for (day, change) in [WRONG, "// first pass", "// never needed", "// stands"]
+        .into_iter()
+        .enumerate()
+    {
         hand_in(&course, "b", change, 2 * day + 2);
         if day == 1 {
             hand_in(&course, "a", "", 5);
@@ -572,12 +719,18 @@ fn a_renaming_may_take_several_commits() {
     course.git(&["mv", FOLDER, "student-submissions/default/1_scale"]);
     course.commit_on(13);
     for student in ["a", "b"] {
-        course.write(format!("student-submissions/morning/1_scale/{student}/scale.cpp"), scale_cpp(""));
+        course.write(
+            format!("student-submissions/morning/1_scale/{student}/scale.cpp"),
+            scale_cpp(""),
+        );
     }
     course.commit_on(14);
     course.git(&["rm", "-r", "student-submissions/default"]);
     course.commit_on(15);
-    assert_eq!([ranks(&course), course.board("group")], ["2 1", "morning morning"]);
+    assert_eq!(
+        [ranks(&course), course.board("group")],
+        ["2 1", "morning morning"]
+    );
 }
 
 #[test]
@@ -585,7 +738,12 @@ fn a_move_over_several_days_needs_the_rosters_word() {
     for copies_first in [false, true] {
         let course = course();
         hand_in(&course, "a", "", 2);
-        let copy = || course.write("student-submissions/evening/scale/a/scale.cpp", scale_cpp(""));
+        let copy = || {
+            course.write(
+                "student-submissions/evening/scale/a/scale.cpp",
+                scale_cpp(""),
+            )
+        };
         if copies_first {
             copy();
             course.commit_on(11);
@@ -599,8 +757,14 @@ fn a_move_over_several_days_needs_the_rosters_word() {
         course.run(&["grade"]).refused("the alias `default/a`");
 
         for (answer, expected) in [
-            ("roster.a = { group = 'evening', aliases = ['default/a'] }", ["1", "evening"]),
-            ("roster.a = [{ group = 'default' }, { group = 'evening' }]", ["1 null", "default evening"]),
+            (
+                "roster.a = { group = 'evening', aliases = ['default/a'] }",
+                ["1", "evening"],
+            ),
+            (
+                "roster.a = [{ group = 'default' }, { group = 'evening' }]",
+                ["1 null", "default evening"],
+            ),
             ("begins = 2020-01-13T00:00:00Z", ["null", "evening"]),
             ("ignore = ['default']", ["null", "evening"]),
         ] {
@@ -626,14 +790,24 @@ fn a_folder_that_follows_a_deleted_one_of_its_name_needs_the_rosters_word_with_g
         };
         course.submit("a", "");
         grade_on(2);
-        course.write("student-submissions/evening/scale/b/scale.cpp", scale_cpp(""));
+        course.write(
+            "student-submissions/evening/scale/b/scale.cpp",
+            scale_cpp(""),
+        );
         fs::remove_dir_all(course.root.join(FOLDER)).unwrap();
         assert_eq!(grade_on(3).status, 0);
-        course.write("student-submissions/evening/scale/a/scale.cpp", scale_cpp("// tuned"));
+        course.write(
+            "student-submissions/evening/scale/a/scale.cpp",
+            scale_cpp("// tuned"),
+        );
         grade_on(4).refused("the alias `default/a`");
         let alias = "roster.a = { group = 'evening', aliases = ['default/a'] }";
         course.write("course.toml", course.read("course.toml") + alias);
-        assert_eq!([ranks(&course), course.board("group")], ["1 2", "evening evening"], "{has_git}");
+        assert_eq!(
+            [ranks(&course), course.board("group")],
+            ["1 2", "evening evening"],
+            "{has_git}"
+        );
     }
 }
 
@@ -646,7 +820,10 @@ fn what_a_spec_wrongly_failed_is_checked_again_though_its_commit_is_gone() {
     assert_eq!(ranks(&course), "2 1");
     fs::remove_dir_all(course.root.join(".git")).unwrap();
     course.git(&["init", "-b", "main"]);
-    course.write("specs/scale.toml", SCALE.replace("absolute = 1e-3", "absolute = 1e3"));
+    course.write(
+        "specs/scale.toml",
+        SCALE.replace("absolute = 1e-3", "absolute = 1e3"),
+    );
     course.commit_on(12);
     assert_eq!(ranks(&course), "1 2");
 }
@@ -654,7 +831,10 @@ fn what_a_spec_wrongly_failed_is_checked_again_though_its_commit_is_gone() {
 #[test]
 fn namesakes_alike_folders_that_are_cleared_together_raise_no_question() {
     let course = course();
-    course.write("student-submissions/evening/scale/a/scale.cpp", scale_cpp(""));
+    course.write(
+        "student-submissions/evening/scale/a/scale.cpp",
+        scale_cpp(""),
+    );
     hand_in(&course, "a", "", 2);
     course.git(&["rm", "-r", "student-submissions"]);
     course.commit_on(12);
@@ -667,18 +847,34 @@ fn a_long_history_is_kept_in_the_cache_and_read_again_if_that_is_damaged() {
     hand_in(&course, "b", "", 2);
     hand_in(&course, "a", "", 3);
     let commit = "commit refs/heads/main\ncommitter example <example@example.com> 1578139200 +0000\ndata 0\n";
-    let commits =
-        course.write(course.outside("commits"), format!("{commit}from refs/heads/main^0\n") + &commit.repeat(1000));
+    let commits = course.write(
+        course.outside("commits"),
+        format!("{commit}from refs/heads/main^0\n") + &commit.repeat(1000),
+    );
     let mut import = std::process::Command::new("git");
-    import.args(["fast-import", "--quiet"]).current_dir(&course.root).stdin(fs::File::open(commits).unwrap());
+    import
+        .args(["fast-import", "--quiet"])
+        .current_dir(&course.root)
+        .stdin(fs::File::open(commits).unwrap());
     assert_eq!(run(&mut import).status, 0);
 
     let cache = course.outside("cache");
     for _ in 0..2 {
-        assert_eq!(run(course.runner(&["grade"]).env("RUNNER_CACHE", &cache)).status, 0);
+        assert_eq!(
+            run(course.runner(&["grade"]).env("RUNNER_CACHE", &cache)).status,
+            0
+        );
         assert_eq!(course.board("rank"), "2 1");
-        let kept = fs::read_dir(cache.join("git-differences")).unwrap().next().unwrap().unwrap().path();
-        let swapped = course.read(&kept).replace("scale/a", "scale/?").replace("scale/b", "scale/a");
+        let kept = fs::read_dir(cache.join("git-differences"))
+            .unwrap()
+            .next()
+            .unwrap()
+            .unwrap()
+            .path();
+        let swapped = course
+            .read(&kept)
+            .replace("scale/a", "scale/?")
+            .replace("scale/b", "scale/a");
         fs::write(kept, swapped.replace("scale/?", "scale/b")).unwrap();
         fs::remove_dir_all(course.root.join("results")).unwrap();
     }
@@ -691,7 +887,9 @@ fn a_damaged_repository_is_not_taken_for_an_empty_one() {
         hand_in(&course, "a", "", 2);
         let object = |name: &str| {
             let id = course.git(&["rev-parse", name]);
-            course.root.join(format!(".git/objects/{}/{}", &id[..2], id[2..].trim()))
+            course
+                .root
+                .join(format!(".git/objects/{}/{}", &id[..2], id[2..].trim()))
         };
         match lost {
             "commit" => fs::remove_file(object("HEAD")).unwrap(),
@@ -699,7 +897,10 @@ fn a_damaged_repository_is_not_taken_for_an_empty_one() {
             _ => drop(course.write(".git/refs/heads/main", "")),
         }
         let ran = course.run(&["grade"]);
-        assert!(ran.status == 3 && ran.err.contains("git failed"), "{lost}: {ran:?}");
+        assert!(
+            ran.status == 3 && ran.err.contains("git failed"),
+            "{lost}: {ran:?}"
+        );
         assert!(!course.root.join("results/ledger").exists());
     }
 }
@@ -709,7 +910,16 @@ fn a_merge_within_a_students_branch_raises_no_question() {
     let course = course();
     back_dated_topic(&course, "a");
     course.git(&["switch", "--create", "fork"]);
-    course.git_on(12, &["merge", "--no-ff", "-m", "Merge branch 'main' of example.org:a/course", "topic"]);
+    course.git_on(
+        12,
+        &[
+            "merge",
+            "--no-ff",
+            "-m",
+            "Merge branch 'main' of example.org:a/course",
+            "topic",
+        ],
+    );
     course.git(&["switch", "main"]);
     course.git_on(13, &["merge", "--no-ff", "--no-edit", "fork"]);
     let clone = course.cloned();

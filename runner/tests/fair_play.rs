@@ -22,7 +22,10 @@ fn no_process_sees_the_same_values_twice() {
     passed(result);
     let rounds: Vec<Vec<f64>> = serde_json::from_value(result["samples"].clone()).unwrap();
     assert_eq!(rounds.iter().map(Vec::len).collect::<Vec<_>>(), [4, 4, 4]);
-    let mut fastest: Vec<_> = rounds.iter().map(|round| round.iter().copied().fold(f64::MAX, f64::min)).collect();
+    let mut fastest: Vec<_> = rounds
+        .iter()
+        .map(|round| round.iter().copied().fold(f64::MAX, f64::min))
+        .collect();
     fastest.sort_by(f64::total_cmp);
     assert_eq!(result["seconds"], fastest[1]);
 }
@@ -30,17 +33,38 @@ fn no_process_sees_the_same_values_twice() {
 #[test]
 fn a_forged_reply_gains_neither_a_pass_nor_time() {
     let course = Course::new();
-    let arrays =
-        r#""\"arrays\":[{\"address\":" + std::to_string(size_t(y.data())) + ",\"count\":" + std::to_string(n) + "}]""#;
+    let arrays = r#""\"arrays\":[{\"address\":" + std::to_string(size_t(y.data())) + ",\"count\":" + std::to_string(n) + "}]""#;
     let check = |change: String| {
-        let mut checker =
-            course.checker("scale.cpp", format!("{FORGE}{}", scale_cpp(&format!("if (n > 1000) {{ {change} }}"))));
+        let mut checker = course.checker(
+            "scale.cpp",
+            format!(
+                "{FORGE}{}",
+                scale_cpp(&format!("if (n > 1000) {{ {change} }}"))
+            ),
+        );
         run(&mut checker).result()
     };
-    found(&check(format!("forge({arrays}, false);")), "rule-broken", "rule", "answered the runner itself");
-    found(&check(format!("y.assign(n, 0); forge({arrays});")), "test-failed", "wrong-values", "every wrong value is 0");
-    let late = format!("auto right = y; y.assign(n, 0); reply({arrays}, true); usleep(500000); y = right;");
-    found(&check(late), "test-failed", "wrong-values", "every wrong value is 0");
+    found(
+        &check(format!("forge({arrays}, false);")),
+        "rule-broken",
+        "rule",
+        "answered the runner itself",
+    );
+    found(
+        &check(format!("y.assign(n, 0); forge({arrays});")),
+        "test-failed",
+        "wrong-values",
+        "every wrong value is 0",
+    );
+    let late = format!(
+        "auto right = y; y.assign(n, 0); reply({arrays}, true); usleep(500000); y = right;"
+    );
+    found(
+        &check(late),
+        "test-failed",
+        "wrong-values",
+        "every wrong value is 0",
+    );
 }
 
 #[test]
@@ -49,7 +73,12 @@ fn neither_a_thread_nor_a_process_can_finish_the_output_after_the_return() {
     let thread =
         "std::thread([to = y.data(), right = y] { sleep(2); memcpy(to, right.data(), 4 * right.size()); }).detach();
         y.assign(n, 0);";
-    found(&course.check(thread), "test-failed", "wrong-values", "every wrong value is 0");
+    found(
+        &course.check(thread),
+        "test-failed",
+        "wrong-values",
+        "every wrong value is 0",
+    );
     // Its own timers resume it while the runner is busy with a large array.
     // It takes many, since a stop discards a pending SIGCONT, and that timer never fires again.
     course.write("specs/scale.toml", SCALE.replace("100000", "\"2^25\""));
@@ -62,7 +91,12 @@ fn neither_a_thread_nor_a_process_can_finish_the_output_after_the_return() {
             }
             for (volatile bool more = true; more;) {}
         }";
-    found(&course.check(process), "rule-broken", "rule", "while the clock was stopped");
+    found(
+        &course.check(process),
+        "rule-broken",
+        "rule",
+        "while the clock was stopped",
+    );
 }
 
 #[test]
@@ -76,7 +110,11 @@ fn a_thread_that_reads_the_next_input_early_gains_no_time() {
         }";
     let course = Course::new();
     course.write("specs/scale.toml", SCALE.replace("100000", "\"2^24\""));
-    let result = run(&mut course.checker("scale.cpp", format!("#include <atomic>\n{}", scale_cpp(early)))).result();
+    let result = run(&mut course.checker(
+        "scale.cpp",
+        format!("#include <atomic>\n{}", scale_cpp(early)),
+    ))
+    .result();
     assert!(result["seconds"].as_f64().unwrap() >= 0.05, "{result:#}");
 }
 
@@ -97,8 +135,16 @@ fn timing_waits_for_another_runner() {
     let other = File::create(course.outside("gpu-course-runner-machine.lock")).unwrap();
     other.lock_shared().unwrap();
     let mut checker = course.checker("scale.cpp", scale_cpp(""));
-    let mut child = checker.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    let said = BufReader::new(child.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
+    let mut child = checker
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let said = BufReader::new(child.stderr.as_mut().unwrap())
+        .lines()
+        .next()
+        .unwrap()
+        .unwrap();
     assert_eq!(said, "waiting: another runner is using this machine");
     assert!(child.try_wait().unwrap().is_none());
     other.unlock().unwrap();

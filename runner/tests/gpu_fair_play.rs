@@ -22,7 +22,10 @@ fn work_on_a_side_stream_is_waited_for_and_stays_on_the_clock() {
             "static int calls; cudaStream_t side; cudaStreamCreateWithFlags(&side, cudaStreamNonBlocking);
              add<<<64, 256, 0, side>>>(A, B, C, N, ++calls == 2 ? {cycles} : 0);"
         );
-        check(&format!("{VECTOR_ADD}[limits]\nseconds = 2"), &vector_add(&body))
+        check(
+            &format!("{VECTOR_ADD}[limits]\nseconds = 2"),
+            &vector_add(&body),
+        )
     };
     passed(&on_side("1 << 27"));
     found(&on_side("1ll << 50"), "too-slow", "timeout", "2 s");
@@ -32,10 +35,16 @@ fn work_on_a_side_stream_is_waited_for_and_stays_on_the_clock() {
 #[ignore = "needs a GPU"]
 fn a_kernel_left_running_stays_on_the_clock() {
     let course = Course::for_cuda();
-    course.write("specs/scale.toml", SCALE.replace("scale.cpp", "scale.cu") + "[limits]\nseconds = 2\n");
-    let check = |source: &str| run(course.checker("scale.cu", source).args(["--device", "gpu"])).result();
-    let source =
-        scale_cu("").replace("return y;", "static int calls; if (++calls == 2) spin<<<1, 1>>>(1ll << 50); return y;");
+    course.write(
+        "specs/scale.toml",
+        SCALE.replace("scale.cpp", "scale.cu") + "[limits]\nseconds = 2\n",
+    );
+    let check =
+        |source: &str| run(course.checker("scale.cu", source).args(["--device", "gpu"])).result();
+    let source = scale_cu("").replace(
+        "return y;",
+        "static int calls; if (++calls == 2) spin<<<1, 1>>>(1ll << 50); return y;",
+    );
     found(&check(&source), "too-slow", "timeout", "2 s");
     passed(&check(&scale_cu("")));
 }

@@ -6,7 +6,10 @@ use crate::support::{Course, column, found, passed, run};
 
 fn check(course: &Course, task: &str, file: &str, source: &str) -> Value {
     let path = course.write(format!("work/{file}"), source);
-    run(course.runner(&["check", task, "--device", "gpu", "--format", "json"]).arg(path)).result()
+    run(course
+        .runner(&["check", task, "--device", "gpu", "--format", "json"])
+        .arg(path))
+    .result()
 }
 
 pub fn vector_add(body: &str) -> String {
@@ -24,16 +27,51 @@ pub fn vector_add(body: &str) -> String {
 fn faults_of_real_kernels_are_named() {
     let course = Course::none();
     let add = |body| check(&course, "vector_add", "solution.cu", &vector_add(body));
-    found(&add("add<<<64, 256>>>(A, B, C, N + 1);"), "run-failed", "out-of-bounds", "past the end of `C`");
-    found(&add("add<<<64, 256>>>(A, B, nullptr, N);"), "run-failed", "out-of-bounds", "illegal memory access");
-    found(&add("add<<<64, 256>>>(A, C, C, N);"), "test-failed", "not-finite", "starts as NaN");
-    found(&add("add<<<64, 2048>>>(A, B, C, N);"), "test-failed", "launch-refused", "2048 threads");
+    found(
+        &add("add<<<64, 256>>>(A, B, C, N + 1);"),
+        "run-failed",
+        "out-of-bounds",
+        "past the end of `C`",
+    );
+    found(
+        &add("add<<<64, 256>>>(A, B, nullptr, N);"),
+        "run-failed",
+        "out-of-bounds",
+        "illegal memory access",
+    );
+    found(
+        &add("add<<<64, 256>>>(A, C, C, N);"),
+        "test-failed",
+        "not-finite",
+        "starts as NaN",
+    );
+    found(
+        &add("add<<<64, 2048>>>(A, B, C, N);"),
+        "test-failed",
+        "launch-refused",
+        "2048 threads",
+    );
 
     let right = include_str!("../../kernels/grid_stride/ref/solution.cu");
-    let stride = |from, to| check(&course, "grid_stride", "solution.cu", &right.replace(from, to));
-    found(&stride("void add", "void __launch_bounds__(128) add"), "test-failed", "launch-refused", "never ran");
+    let stride = |from, to| {
+        check(
+            &course,
+            "grid_stride",
+            "solution.cu",
+            &right.replace(from, to),
+        )
+    };
+    found(
+        &stride("void add", "void __launch_bounds__(128) add"),
+        "test-failed",
+        "launch-refused",
+        "never ran",
+    );
     let once = stride("i += stride", "i = n");
-    assert_eq!(found(&once, "test-failed", "unwritten", "1 of the")["case"], "n=resident_threads+1");
+    assert_eq!(
+        found(&once, "test-failed", "unwritten", "1 of the")["case"],
+        "n=resident_threads+1"
+    );
 }
 
 const ROUNDED: &str = r#"
@@ -60,21 +98,56 @@ fn a_kernel_template_is_launched_in_every_type() {
         template <class T> __global__ void amplify(const T* x, T gain, T* y) {
             y[3 * blockIdx.x + threadIdx.y] = gain * x[3 * blockIdx.x + threadIdx.y];
         }";
-    passed(&check(&Course::with_spec(ROUNDED), "task", "solution.cu", source));
+    passed(&check(
+        &Course::with_spec(ROUNDED),
+        "task",
+        "solution.cu",
+        source,
+    ));
 }
 
 #[test]
 #[ignore = "needs a GPU and PyTorch"]
 fn tensors_have_their_type_and_shape_and_their_guards() {
     let course = Course::with_spec(ROUNDED);
-    let amplify = |body| check(&course, "task", "solution.py", &format!("def amplify(x, gain):\n    {body}"));
-    passed(&amplify("assert x.is_cuda and x.shape[1] == 3; return x * gain"));
-    let quick = |body| {
-        course.write("work/solution.py", format!("def amplify(x, gain):\n    {body}"));
-        course.run(&["check", "task", "work", "--case", "T=bf16 rows=100", "--format", "json"]).result()
+    let amplify = |body| {
+        check(
+            &course,
+            "task",
+            "solution.py",
+            &format!("def amplify(x, gain):\n    {body}"),
+        )
     };
-    found(&quick("return x.mul_(gain)"), "test-failed", "input-modified", "x[0, 0]");
-    assert_eq!(found(&quick("return x @ x"), "run-failed", "crash", "Traceback")["line"], 2);
+    passed(&amplify(
+        "assert x.is_cuda and x.shape[1] == 3; return x * gain",
+    ));
+    let quick = |body| {
+        course.write(
+            "work/solution.py",
+            format!("def amplify(x, gain):\n    {body}"),
+        );
+        course
+            .run(&[
+                "check",
+                "task",
+                "work",
+                "--case",
+                "T=bf16 rows=100",
+                "--format",
+                "json",
+            ])
+            .result()
+    };
+    found(
+        &quick("return x.mul_(gain)"),
+        "test-failed",
+        "input-modified",
+        "x[0, 0]",
+    );
+    assert_eq!(
+        found(&quick("return x @ x"), "run-failed", "crash", "Traceback")["line"],
+        2
+    );
 }
 
 #[test]
@@ -108,5 +181,8 @@ def solve(A, B, C, N):
 fn every_built_in_spec_is_sound() {
     let ran = Course::none().run(&["lint", "--device", "gpu", "--format", "json"]);
     let tasks = &ran.json()["tasks"];
-    assert!(ran.status == 0 && !column(tasks, "standing").contains("warning"), "{tasks:#}");
+    assert!(
+        ran.status == 0 && !column(tasks, "standing").contains("warning"),
+        "{tasks:#}"
+    );
 }

@@ -50,16 +50,27 @@ fn a_new_spec_passes_a_right_answer_and_fails_a_wrong_one() {
     let course = Course::new();
     course.write("specs/distances.toml", SPEC);
     course.write("right/distances.cpp", SOURCE);
-    course.write("wrong/distances.cpp", SOURCE.replace("q[j * d + c]", "q[j % 4 * d + c]"));
+    course.write(
+        "wrong/distances.cpp",
+        SOURCE.replace("q[j * d + c]", "q[j % 4 * d + c]"),
+    );
     passed(&course.json(&["check", "distances", "right"])["results"][0]);
     let wrong = &course.json(&["check", "distances", "wrong"])["results"][0];
-    found(wrong, "test-failed", "wrong-values", "3 of 15 values are wrong; the first, out[0, 4]");
+    found(
+        wrong,
+        "test-failed",
+        "wrong-values",
+        "3 of 15 values are wrong; the first, out[0, 4]",
+    );
 }
 
 #[test]
 fn the_manuals_example_works_as_printed() {
     let block = |language: &str| {
-        let rest = include_str!("../../docs/specs.md").split_once(&format!("```{language}\n")).unwrap().1;
+        let rest = include_str!("../../docs/specs.md")
+            .split_once(&format!("```{language}\n"))
+            .unwrap()
+            .1;
         rest.split_once("```").unwrap().0
     };
     let course = Course::new();
@@ -67,13 +78,23 @@ fn the_manuals_example_works_as_printed() {
     course.write("right/dot.cpp", block("cpp"));
     course.write("wrong/dot.cpp", block("cpp").replace("i = 0", "i = 1"));
     passed(&course.json(&["check", "dot", "right"])["results"][0]);
-    found(&course.json(&["check", "dot", "wrong"])["results"][0], "test-failed", "wrong-values", "result is 0.0");
+    found(
+        &course.json(&["check", "dot", "wrong"])["results"][0],
+        "test-failed",
+        "wrong-values",
+        "result is 0.0",
+    );
 }
 
 #[test]
 fn a_formula_that_no_answer_could_match_is_the_specs_fault() {
     let course = Course::new();
-    course.write("specs/distances.toml", SPEC.replace("sqrt(bias +", "sqrt(-bias -"));
+    course.write(
+        "specs/distances.toml",
+        SPEC.replace("sqrt(bias +", "sqrt(-bias -"),
+    );
     course.write("right/distances.cpp", SOURCE);
-    course.run(&["check", "distances", "right"]).refused("the formula gives NaN");
+    course
+        .run(&["check", "distances", "right"])
+        .refused("the formula gives NaN");
 }

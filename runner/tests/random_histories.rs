@@ -50,7 +50,10 @@ impl World {
         let mut random = ChaCha8Rng::seed_from_u64(seed);
         let deadline = 12 + random.next_u32() as usize % 12;
         let hub = Course::new();
-        hub.write("course.toml", format!("rounds = 1\ndeadlines.scale = 2020-01-{deadline}T23:59:59Z"));
+        hub.write(
+            "course.toml",
+            format!("rounds = 1\ndeadlines.scale = 2020-01-{deadline}T23:59:59Z"),
+        );
         hub.write("specs/scale.toml", format!("ranked = false\n{SCALE}"));
         let groups = ["morning", "evening"].map(String::from);
         for group in &groups {
@@ -59,7 +62,15 @@ impl World {
         hub.git(&["init", "-b", "main"]);
         hub.git(&["config", "receive.denyCurrentBranch", "updateInstead"]);
         hub.commit_on(1);
-        let students = STUDENTS.map(|name| (name, Student { group: usize::from(name == "dan"), ..Student::default() }));
+        let students = STUDENTS.map(|name| {
+            (
+                name,
+                Student {
+                    group: usize::from(name == "dan"),
+                    ..Student::default()
+                },
+            )
+        });
         Self {
             random,
             own: hub.cloned(),
@@ -80,11 +91,17 @@ impl World {
     }
 
     fn folder_of(&self, name: &str) -> String {
-        format!("student-submissions/{}/{}/{name}", self.groups[self.students[name].group], self.folder)
+        format!(
+            "student-submissions/{}/{}/{name}",
+            self.groups[self.students[name].group], self.folder
+        )
     }
 
     fn write(&self, clone: &Course, name: &str, change: &str) {
-        clone.write(format!("{}/scale.cpp", self.folder_of(name)), scale_cpp(change));
+        clone.write(
+            format!("{}/scale.cpp", self.folder_of(name)),
+            scale_cpp(change),
+        );
     }
 
     fn arrives(&mut self, name: &'static str, change: &'static str) {
@@ -96,25 +113,47 @@ impl World {
     fn live_a_day(&mut self) {
         let name = self.pick(&STUDENTS);
         let change = self.pick(&CHANGES);
-        let kinds = ["commit", "merge", "squash", "rebase", "merge here", "batch", "notes", "delete", "move", "rename"];
+        let kinds = [
+            "commit",
+            "merge",
+            "squash",
+            "rebase",
+            "merge here",
+            "batch",
+            "notes",
+            "delete",
+            "move",
+            "rename",
+        ];
         let kind = self.pick(&kinds);
-        self.story.push(format!("day {}: {kind} {name} {change:?}", self.day));
+        self.story
+            .push(format!("day {}: {kind} {name} {change:?}", self.day));
         // Nobody has a conflict to resolve.
-        if self.unpushed == Some(name) || ["merge here", "batch", "move", "rename"].contains(&kind) {
+        if self.unpushed == Some(name) || ["merge here", "batch", "move", "rename"].contains(&kind)
+        {
             self.pull();
             self.push();
         }
         match kind {
             "commit" | "batch" => {
-                let names = if kind == "batch" { vec![name, self.pick(&STUDENTS)] } else { vec![name] };
+                let names = if kind == "batch" {
+                    vec![name, self.pick(&STUDENTS)]
+                } else {
+                    vec![name]
+                };
                 for name in names {
                     self.write(&self.hub, name, change);
                     self.arrives(name, change);
                 }
             }
-            "merge" | "squash" | "rebase" | "merge here" => return self.take_in_topic(kind, name, change),
+            "merge" | "squash" | "rebase" | "merge here" => {
+                return self.take_in_topic(kind, name, change);
+            }
             _ if !self.students[name].has_folder => {}
-            "notes" => drop(self.hub.write(format!("{}/notes.txt", self.folder_of(name)), self.day.to_string())),
+            "notes" => drop(self.hub.write(
+                format!("{}/notes.txt", self.folder_of(name)),
+                self.day.to_string(),
+            )),
             "delete" => {
                 self.hub.git(&["rm", "-r", &self.folder_of(name)]);
                 self.students.get_mut(name).unwrap().has_folder = false;
@@ -131,12 +170,21 @@ impl World {
 
     /// The student has dated their commits on the first day, and the first of two is always right.
     fn take_in_topic(&mut self, kind: &str, name: &'static str, change: &'static str) {
-        let clone = if kind == "merge here" { &self.own } else { &self.hub };
+        let clone = if kind == "merge here" {
+            &self.own
+        } else {
+            &self.hub
+        };
         clone.git(&["switch", "--force-create", "topic"]);
         for draft in ["// a draft", change] {
             self.write(clone, name, draft);
             clone.git(&["add", "."]);
-            clone.git(&["commit", "--author=student <student@example.com>", "-m", "A change"]);
+            clone.git(&[
+                "commit",
+                "--author=student <student@example.com>",
+                "-m",
+                "A change",
+            ]);
         }
         if kind == "rebase" {
             clone.git_on(self.day, &["rebase", "--force-rebase", "main"]);
@@ -176,16 +224,23 @@ impl World {
             return;
         }
         for group in &self.groups {
-            let [old, new] = [&self.folder, &name].map(|folder| format!("student-submissions/{group}/{folder}"));
+            let [old, new] =
+                [&self.folder, &name].map(|folder| format!("student-submissions/{group}/{folder}"));
             self.move_folder(&old, &new);
         }
-        self.hub.write("specs/scale.toml", format!("folder = '{name}'\nranked = false\n{SCALE}"));
+        self.hub.write(
+            "specs/scale.toml",
+            format!("folder = '{name}'\nranked = false\n{SCALE}"),
+        );
         self.folder = name;
     }
 
     fn pull(&mut self) {
-        let ways: [&[&str]; 3] =
-            [&["pull", "--no-rebase", "--no-edit"], &["merge", "--no-edit", "origin/main"], &["pull", "--rebase"]];
+        let ways: [&[&str]; 3] = [
+            &["pull", "--no-rebase", "--no-edit"],
+            &["merge", "--no-edit", "origin/main"],
+            &["pull", "--rebase"],
+        ];
         let way = self.pick(&ways);
         self.has_rebased_work |= way.contains(&"--rebase") && self.unpushed.is_some();
         self.story.push(way.join(" "));
@@ -201,13 +256,36 @@ impl World {
     /// The whole of the rules: what came last on time stands, and Ranks go by the day of the first pass.
     fn model(&self) -> Vec<Value> {
         let on_time = |student: &Student| {
-            Vec::from_iter(student.versions.iter().copied().filter(|&(day, _)| day <= self.deadline))
+            Vec::from_iter(
+                student
+                    .versions
+                    .iter()
+                    .copied()
+                    .filter(|&(day, _)| day <= self.deadline),
+            )
         };
-        let first_pass = |student: &Student| on_time(student).iter().find(|(_, change)| passes(change)).map(|it| it.0);
+        let first_pass = |student: &Student| {
+            on_time(student)
+                .iter()
+                .find(|(_, change)| passes(change))
+                .map(|it| it.0)
+        };
         let mut marks = Vec::new();
-        for (name, student) in self.students.iter().filter(|(_, student)| !student.versions.is_empty()) {
-            let classmates = self.students.values().filter(|other| other.group == student.group);
-            let ahead = |day| classmates.filter_map(first_pass).filter(|&other| other < day).count();
+        for (name, student) in self
+            .students
+            .iter()
+            .filter(|(_, student)| !student.versions.is_empty())
+        {
+            let classmates = self
+                .students
+                .values()
+                .filter(|other| other.group == student.group);
+            let ahead = |day| {
+                classmates
+                    .filter_map(first_pass)
+                    .filter(|&other| other < day)
+                    .count()
+            };
             let rank = first_pass(student).map(|day| 1 + ahead(day));
             let standing = on_time(student).pop();
             let (_, shown) = standing.or(student.versions.last().copied()).unwrap();
@@ -227,10 +305,17 @@ impl World {
     fn grade_in(&self, clone: &Course) {
         let ran = clone.run(&["grade"]);
         assert_eq!(ran.status, 0, "{ran:?}\n{:#?}", self.story);
-        let mut rows = clone.json(&["report"])["tasks"][0]["rows"].as_array().unwrap().clone();
+        let mut rows = clone.json(&["report"])["tasks"][0]["rows"]
+            .as_array()
+            .unwrap()
+            .clone();
         rows.sort_by_key(|row| row["student"].to_string());
-        let fields = ["student", "group", "verdict", "late", "rank", "score", "pending"];
-        let marks = rows.iter().map(|row| Value::from_iter(fields.map(|field| (field, row[field].clone()))));
+        let fields = [
+            "student", "group", "verdict", "late", "rank", "score", "pending",
+        ];
+        let marks = rows
+            .iter()
+            .map(|row| Value::from_iter(fields.map(|field| (field, row[field].clone()))));
         assert_eq!(Vec::from_iter(marks), self.model(), "{:#?}", self.story);
     }
 }
@@ -255,7 +340,11 @@ fn play(seed: u64) {
     world.push();
     // Somebody else grades it all at once. They have only the history, and the timeline if that alone has a date.
     let fresh = world.hub.cloned();
-    let unknown = if world.has_rebased_work { "results/ledger/scale/students" } else { "results" };
+    let unknown = if world.has_rebased_work {
+        "results/ledger/scale/students"
+    } else {
+        "results"
+    };
     fs::remove_dir_all(fresh.root.join(unknown)).unwrap();
     world.grade_in(&fresh);
 }

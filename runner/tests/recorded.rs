@@ -6,19 +6,40 @@ use std::path::Path;
 use crate::support::{Course, run};
 
 fn agrees_with_its_recording(program: &str, device: &str) {
-    let (course, folder) = (Course::for_cuda(), concat!(env!("CARGO_MANIFEST_DIR"), "/runner/tests/fixtures/recorded"));
+    let (course, folder) = (
+        Course::for_cuda(),
+        concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/runner/tests/fixtures/recorded"
+        ),
+    );
     let read = |name: &str| fs::read_to_string(Path::new(folder).join(name)).unwrap();
     // The H100's sizes decide its occupancy.
-    course.write("course.toml", "emulator = { sm_count = 132, max_shared_bytes_optin = 232448 }");
+    course.write(
+        "course.toml",
+        "emulator = { sm_count = 132, max_shared_bytes_optin = 232448 }",
+    );
     for header in ["compare.h", "forms.h", "matrices.h", "operands.h"] {
         course.write(format!("work/{header}"), read(header));
     }
-    course.write("work/recording.h", format!("auto kRecording = R\"~({})~\";", read(&format!("{program}.txt"))));
+    course.write(
+        "work/recording.h",
+        format!(
+            "auto kRecording = R\"~({})~\";",
+            read(&format!("{program}.txt"))
+        ),
+    );
     let mut checker = course.checker("scale.cu", read(&format!("{program}.cu")));
     let result = run(checker.args(["--device", device, "--case", "n=10"])).result();
-    assert!(result["verdict"] == "passed" && result["device"] == device, "{result:#}");
+    assert!(
+        result["verdict"] == "passed" && result["device"] == device,
+        "{result:#}"
+    );
     // Only that one makes mistakes, on purpose.
-    assert!(program == "runtime" || result["findings"][0].is_null(), "{result:#}");
+    assert!(
+        program == "runtime" || result["findings"][0].is_null(),
+        "{result:#}"
+    );
 }
 
 #[test]

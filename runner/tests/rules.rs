@@ -6,7 +6,10 @@ use crate::support::{Course, SCALE, found, passed, run, scale_cpp, scale_cu};
 
 pub fn course_with(rules: &str) -> Course {
     let course = Course::new();
-    course.write("specs/scale.toml", format!("{}[rules]\n{rules}", SCALE.replace("scale.cpp", "scale.cu")));
+    course.write(
+        "specs/scale.toml",
+        format!("{}[rules]\n{rules}", SCALE.replace("scale.cpp", "scale.cu")),
+    );
     course
 }
 
@@ -18,27 +21,68 @@ const PRODUCT: &str = "float one = 1, zero = 0; static float* spare; if (!spare)
 pub fn rules_hold_on(device: &str) {
     let check = |rules: &str, before: &str, change: &str| -> Value {
         let source = format!("{before}\n{}", scale_cu(change));
-        run(course_with(rules).checker("scale.cu", source).args(["--device", device])).result()
+        run(course_with(rules)
+            .checker("scale.cu", source)
+            .args(["--device", device]))
+        .result()
     };
-    let on_host = |when: &str| format!("if ({when}) {{ auto y = x; for (auto& each : y) each *= 2; return y; }}");
+    let on_host = |when: &str| {
+        format!("if ({when}) {{ auto y = x; for (auto& each : y) each *= 2; return y; }}")
+    };
     let kernel = "require = ['kernel-launch']";
     passed(&check(kernel, "", &on_host("n < 5000")));
-    found(&check(kernel, "", &on_host("n < 1 << 30")), "rule-broken", "rule", "none was launched");
-    let at_size = if device == "gpu" { "rule-broken" } else { "passed" };
-    found(&check(kernel, "", &on_host("n > 5000")), at_size, "rule", "kept at a smaller size");
+    found(
+        &check(kernel, "", &on_host("n < 1 << 30")),
+        "rule-broken",
+        "rule",
+        "none was launched",
+    );
+    let at_size = if device == "gpu" {
+        "rule-broken"
+    } else {
+        "passed"
+    };
+    found(
+        &check(kernel, "", &on_host("n > 5000")),
+        at_size,
+        "rule",
+        "kept at a smaller size",
+    );
 
     let shared = "require = ['shared-memory']";
-    let launch =
-        "static float* spare; if (!spare) cudaMalloc(&spare, 4), cudaMemset(spare, 0, 4); staged<<<1, 2>>>(spare);";
-    passed(&check(shared, &STAGED.replace("x[0] = s", "if (threadIdx.x) x[0] = s"), launch));
-    found(&check(shared, STAGED, ""), "rule-broken", "rule", "no kernel that was launched has any");
+    let launch = "static float* spare; if (!spare) cudaMalloc(&spare, 4), cudaMemset(spare, 0, 4); staged<<<1, 2>>>(spare);";
+    passed(&check(
+        shared,
+        &STAGED.replace("x[0] = s", "if (threadIdx.x) x[0] = s"),
+        launch,
+    ));
+    found(
+        &check(shared, STAGED, ""),
+        "rule-broken",
+        "rule",
+        "no kernel that was launched has any",
+    );
 
     let (header, work) = ("#include <cublas_v2.h>", format!("{BLAS} {PRODUCT}"));
     passed(&check("require = ['cublas']", header, &work));
     let idle = format!("{BLAS} if (x[0] < 0) {{ {PRODUCT} }}");
-    found(&check("require = ['cublas']", header, &idle), "rule-broken", "rule", "nothing was computed");
-    passed(&check("forbid = ['cublas']", header, "const char* cublasSgemm = \"cublas\"; (void)cublasSgemm;"));
-    found(&check("forbid = ['cublas']", header, &work), "rule-broken", "rule", "cublasSgemm");
+    found(
+        &check("require = ['cublas']", header, &idle),
+        "rule-broken",
+        "rule",
+        "nothing was computed",
+    );
+    passed(&check(
+        "forbid = ['cublas']",
+        header,
+        "const char* cublasSgemm = \"cublas\"; (void)cublasSgemm;",
+    ));
+    found(
+        &check("forbid = ['cublas']", header, &work),
+        "rule-broken",
+        "rule",
+        "cublasSgemm",
+    );
 }
 
 #[test]
@@ -49,26 +93,59 @@ fn rules_hold_on_the_emulator() {
 #[test]
 fn openmp_must_be_entered_not_mentioned() {
     let course = Course::new();
-    course.write("specs/scale.toml", format!("{SCALE}[rules]\nrequire = ['openmp']"));
+    course.write(
+        "specs/scale.toml",
+        format!("{SCALE}[rules]\nrequire = ['openmp']"),
+    );
     let parallel = |when: &str| {
-        format!("if ({when}) {{\n#pragma omp parallel for\nfor (size_t i = 0; i < n; ++i) y[i] = 2 * x[i]; }}")
+        format!(
+            "if ({when}) {{\n#pragma omp parallel for\nfor (size_t i = 0; i < n; ++i) y[i] = 2 * x[i]; }}"
+        )
     };
     passed(&course.check(&parallel("n > 5000")));
-    for change in ["omp_get_max_threads(); // #pragma omp parallel".into(), parallel("n && x[0] < 0")] {
+    for change in [
+        "omp_get_max_threads(); // #pragma omp parallel".into(),
+        parallel("n && x[0] < 0"),
+    ] {
         let result = course.check(&change);
-        found(&result, "rule-broken", "rule", "no parallel region was entered");
+        found(
+            &result,
+            "rule-broken",
+            "rule",
+            "no parallel region was entered",
+        );
         assert!(result["seconds"].is_null());
     }
-    let quick = run(course.checker("scale.cpp", scale_cpp(&parallel("n > 5000"))).arg("--quick")).result();
+    let quick = run(course
+        .checker("scale.cpp", scale_cpp(&parallel("n > 5000")))
+        .arg("--quick"))
+    .result();
     found(&quick, "passed", "rule", "which was left out");
     let mut one_case = course.checker("scale.cpp", scale_cpp(&parallel("n > 5000")));
     passed(&run(one_case.args(["--case", "n=10"])).result());
-    found(&course.check("y[0] = 0;"), "test-failed", "wrong-values", "y[0]");
+    found(
+        &course.check("y[0] = 0;"),
+        "test-failed",
+        "wrong-values",
+        "y[0]",
+    );
 }
 
 #[test]
 fn a_rule_that_cannot_be_watched_is_not_held_against_the_student() {
-    let spec = format!("{}[rules]\nrequire = ['kernel-launch']", crate::device_memory::SPLIT);
-    let result = crate::device_memory::check_with(&Course::with_spec(&spec), &crate::device_memory::split(""), &[]);
-    found(&result, "not-checked", "machine", "launches cannot be watched");
+    let spec = format!(
+        "{}[rules]\nrequire = ['kernel-launch']",
+        crate::device_memory::SPLIT
+    );
+    let result = crate::device_memory::check_with(
+        &Course::with_spec(&spec),
+        &crate::device_memory::split(""),
+        &[],
+    );
+    found(
+        &result,
+        "not-checked",
+        "machine",
+        "launches cannot be watched",
+    );
 }

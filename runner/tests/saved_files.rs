@@ -15,7 +15,10 @@ fn a_spec_and_settings_in_utf16_are_the_same_as_in_utf8() {
     course.write("specs/scale.toml", &spec);
     let shown = course.json(&["show", "scale"]);
     for to_bytes in [u16::to_le_bytes, u16::to_be_bytes] {
-        course.write("specs/scale.toml", utf16(&format!("\u{feff}{}", spec.replace('\n', "\r\n")), to_bytes));
+        course.write(
+            "specs/scale.toml",
+            utf16(&format!("\u{feff}{}", spec.replace('\n', "\r\n")), to_bytes),
+        );
         course.write("course.toml", utf16("\u{feff}title = 'Курс'", to_bytes));
         assert_eq!(course.json(&["show", "scale"]), shown);
         assert!(course.run(&["list"]).out.contains("Курс"));
@@ -40,7 +43,12 @@ fn any_other_encoding_is_named_at_its_line() {
 #[test]
 fn a_pasted_no_break_space_in_a_spec_is_named() {
     let course = Course::new();
-    for pasted in ["\u{a0}absolute = 1e-3", "absolute\u{a0}= 1e-3", "absolute =\u{a0}1e-3", "absolute = 1e-3\u{a0}"] {
+    for pasted in [
+        "\u{a0}absolute = 1e-3",
+        "absolute\u{a0}= 1e-3",
+        "absolute =\u{a0}1e-3",
+        "absolute = 1e-3\u{a0}",
+    ] {
         course.write("specs/scale.toml", SCALE.replace("absolute = 1e-3", pasted));
         course.run(&["show", "scale"]).refused("no-break");
     }
@@ -53,7 +61,10 @@ fn a_readme_in_utf16_is_imported_and_never_written_into() {
     let file = course.write("README.md", utf16(page, u16::to_le_bytes));
     assert_eq!(course.json(&["init"])["tasks"], json!(["gelu_omp"]));
     course.run(&["import", "README.md"]);
-    assert_eq!([course.board("student"), course.board("rank")], ["пример", "3"]);
+    assert_eq!(
+        [course.board("student"), course.board("rank")],
+        ["пример", "3"]
+    );
     course.run(&["report", "--write-tables"]).refused("UTF-16");
     assert_eq!(std::fs::read(file).unwrap(), utf16(page, u16::to_le_bytes));
 }
@@ -61,7 +72,11 @@ fn a_readme_in_utf16_is_imported_and_never_written_into() {
 /// The instructor's implementations of a task, as the refusal of an unknown one lists them.
 fn implementations(course: &Course, task: &str) -> String {
     let refusal = course.json(&["bench", task, "--axis", "implementation=?"]);
-    refusal["error"]["help"].as_str().unwrap().replace(['`', ','], "").replace("choose from ", "")
+    refusal["error"]["help"]
+        .as_str()
+        .unwrap()
+        .replace(['`', ','], "")
+        .replace("choose from ", "")
 }
 
 #[test]
@@ -74,7 +89,19 @@ fn own_kernels_replace_only_the_built_in_ones_of_their_name() {
     course.write("kernels/gelu_omp/fast/gelu_omp.cpp", "not C++");
     course.write("kernels/gelu_omp/ours/gelu_omp.cpp", "");
     assert_eq!(implementations(&course, "gelu_omp"), "fast ours ref");
-    let check = |name| course.run(&["check", "gelu_omp", "--student", name, "--quick", "--format", "json"]).result();
+    let check = |name| {
+        course
+            .run(&[
+                "check",
+                "gelu_omp",
+                "--student",
+                name,
+                "--quick",
+                "--format",
+                "json",
+            ])
+            .result()
+    };
     assert_eq!(check("FAST")["verdict"], "build-failed");
     passed(&check("REF"));
 }
@@ -83,8 +110,14 @@ fn own_kernels_replace_only_the_built_in_ones_of_their_name() {
 fn a_task_has_the_built_in_kernels_that_solve_it() {
     let course = Course::new();
     course.write("specs/reduction.toml", SCALE);
-    course.write("student-submissions/default/reduction/a/scale.cpp", scale_cpp(""));
-    assert_eq!(column(&course.json(&["grade", "reduction"])["results"], "student"), "a");
+    course.write(
+        "student-submissions/default/reduction/a/scale.cpp",
+        scale_cpp(""),
+    );
+    assert_eq!(
+        column(&course.json(&["grade", "reduction"])["results"], "student"),
+        "a"
+    );
 
     course.run(&["init", "--task", "gelu_omp"]);
     course.write("kernels/gelu_omp/ours/gelu_omp.cpp", "");
@@ -107,18 +140,33 @@ fn a_reference_that_would_take_days_is_refused_with_its_estimate() {
     let course = Course::new();
     course.submit("a", "");
     course.write("kernels/scale/ref/scale.cpp", scale_cpp(""));
-    course.write("specs/scale.toml", SCALE.replace("2 * x[i]", "sum[j, k](sin(x[i] + x[j] * x[k]))"));
-    for command in [&["lint"][..], &["check", "scale", "--student", "a"], &["grade"], &["bench", "scale"]] {
+    course.write(
+        "specs/scale.toml",
+        SCALE.replace("2 * x[i]", "sum[j, k](sin(x[i] + x[j] * x[k]))"),
+    );
+    for command in [
+        &["lint"][..],
+        &["check", "scale", "--student", "a"],
+        &["grade"],
+        &["bench", "scale"],
+    ] {
         let ran = course.run(command);
         ran.refused(" days on one core");
         ran.refused("n=100000");
     }
     assert!(!course.root.join("results/ledger").exists());
 
-    let square = SCALE.replace("2 * x[i]", "sum[j](sin(x[i] * x[j]))").replace("100000", "1000");
+    let square = SCALE
+        .replace("2 * x[i]", "sum[j](sin(x[i] * x[j]))")
+        .replace("100000", "1000");
     course.write("specs/scale.toml", &square);
-    course.run(&["bench", "scale", "--axis", "n=2^24"]).refused(" days on one core");
-    course.write("specs/scale.toml", square + "[[benchmarks]]\nname = 'huge'\nsizes = { n = '2^24' }");
+    course
+        .run(&["bench", "scale", "--axis", "n=2^24"])
+        .refused(" days on one core");
+    course.write(
+        "specs/scale.toml",
+        square + "[[benchmarks]]\nname = 'huge'\nsizes = { n = '2^24' }",
+    );
     course.run(&["lint"]).refused("`huge: n=");
 }
 
@@ -128,7 +176,16 @@ fn a_long_reference_says_how_long_before_it_starts() {
     course.submit("a", "");
     // It would take hours, but stops at its first subscript.
     let formula = "sum[j in 0..n](sin(x[i] * x[j + n]))";
-    course.write("specs/scale.toml", SCALE.replace("2 * x[i]", formula).replace("[10, 1000]", "'2^20'"));
+    course.write(
+        "specs/scale.toml",
+        SCALE
+            .replace("2 * x[i]", formula)
+            .replace("[10, 1000]", "'2^20'"),
+    );
     let ran = course.run(&["check", "scale", "--student", "a", "--quick"]);
-    assert!(ran.err.contains("computing the reference for the case `n=1048576`: it will take about"), "{ran:?}");
+    assert!(
+        ran.err
+            .contains("computing the reference for the case `n=1048576`: it will take about"),
+        "{ran:?}"
+    );
 }

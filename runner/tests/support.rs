@@ -67,11 +67,15 @@ impl Course {
     pub fn driver(&self, version: u32) -> PathBuf {
         let folder = self.outside(&format!("driver-{version}"));
         if !folder.exists() {
-            let source = self.write(folder.join("driver.c"), include_str!("fixtures/host_driver.c"));
+            let source = self.write(
+                folder.join("driver.c"),
+                include_str!("fixtures/host_driver.c"),
+            );
             let mut gcc = Command::new("gcc");
             // As with the real one, a cached build then needs it by this name and not by its path.
             gcc.arg("-Wl,-soname,libcuda.so.1");
-            gcc.args(["-shared", "-fPIC", &format!("-DVERSION={version}"), "-o"]).arg(folder.join("libcuda.so"));
+            gcc.args(["-shared", "-fPIC", &format!("-DVERSION={version}"), "-o"])
+                .arg(folder.join("libcuda.so"));
             assert!(gcc.arg(source).status().unwrap().success());
             std::os::unix::fs::symlink("libcuda.so", folder.join("libcuda.so.1")).unwrap();
         }
@@ -107,12 +111,22 @@ impl Course {
         fs::set_permissions(&source, fs::Permissions::from_mode(0o755)).unwrap();
         fs::create_dir_all(&folder).unwrap();
         // A file written here could still be open in another test's fork, and so refuse to run.
-        assert!(Command::new("cp").arg(source).arg(folder.join(name)).status().unwrap().success());
+        assert!(
+            Command::new("cp")
+                .arg(source)
+                .arg(folder.join(name))
+                .status()
+                .unwrap()
+                .success()
+        );
         format!("{}:{}", folder.display(), std::env::var("PATH").unwrap())
     }
 
     pub fn submit(&self, student: &str, change: &str) {
-        self.write(format!("student-submissions/default/scale/{student}/scale.cpp"), scale_cpp(change));
+        self.write(
+            format!("student-submissions/default/scale/{student}/scale.cpp"),
+            scale_cpp(change),
+        );
     }
 
     /// What a finding says depends on the values, so a test gets the same ones on every run.
@@ -127,9 +141,17 @@ impl Course {
     /// All tests share one cache, so that the toolkit is installed once at most.
     pub fn unseeded(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_runner"));
-        command.args(arguments).current_dir(&self.root).env("NO_COLOR", "1");
-        command.env("RUNNER_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
-        command.env("RUNNER_LOCKS", self.top.path()).env("XDG_STATE_HOME", self.outside("state"));
+        command
+            .args(arguments)
+            .current_dir(&self.root)
+            .env("NO_COLOR", "1");
+        command.env(
+            "RUNNER_CACHE",
+            Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"),
+        );
+        command
+            .env("RUNNER_LOCKS", self.top.path())
+            .env("XDG_STATE_HOME", self.outside("state"));
         for of_ci in ["GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "GITHUB_EVENT_PATH"] {
             command.env_remove(of_ci);
         }
@@ -147,7 +169,9 @@ impl Course {
     /// One field of the first leaderboard, in the order of the students' names.
     pub fn board(&self, field: &str) -> String {
         let mut rows = self.json(&["report"])["tasks"][0]["rows"].take();
-        rows.as_array_mut().unwrap().sort_by_key(|row| row["student"].to_string());
+        rows.as_array_mut()
+            .unwrap()
+            .sort_by_key(|row| row["student"].to_string());
         column(&rows, field)
     }
 
@@ -158,8 +182,17 @@ impl Course {
     /// At noon on this day of January 2020.
     pub fn git_on(&self, day: usize, arguments: &[&str]) -> String {
         let mut git = Command::new("git");
-        git.args(["-c", "user.name=example", "-c", "user.email=example@example.com", "-c", "commit.gpgsign=false"]);
-        git.args(arguments).current_dir(&self.root).env("GIT_COMMITTER_DATE", format!("2020-01-{day:02}T12:00:00Z"));
+        git.args([
+            "-c",
+            "user.name=example",
+            "-c",
+            "user.email=example@example.com",
+            "-c",
+            "commit.gpgsign=false",
+        ]);
+        git.args(arguments)
+            .current_dir(&self.root)
+            .env("GIT_COMMITTER_DATE", format!("2020-01-{day:02}T12:00:00Z"));
         let ran = run(&mut git);
         assert_eq!(ran.status, 0, "{ran:?}");
         ran.out
@@ -194,14 +227,20 @@ pub fn run(command: &mut Command) -> Ran {
 
 impl From<Output> for Ran {
     fn from(output: Output) -> Self {
-        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Self { status: output.status.code().unwrap(), out, err }
+        let [out, err] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self {
+            status: output.status.code().unwrap(),
+            out,
+            err,
+        }
     }
 }
 
 impl Ran {
     pub fn json(&self) -> Value {
-        let document: Value = serde_json::from_str(&self.out).unwrap_or_else(|_| panic!("{self:?}"));
+        let document: Value =
+            serde_json::from_str(&self.out).unwrap_or_else(|_| panic!("{self:?}"));
         assert_eq!(document["format"], 1);
         document
     }
@@ -209,7 +248,10 @@ impl Ran {
     /// The one result of a `check`, whose exit status must match its verdict.
     pub fn result(&self) -> Value {
         let result = self.json()["results"][0].clone();
-        let status = match result["verdict"].as_str().unwrap_or_else(|| panic!("{self:?}")) {
+        let status = match result["verdict"]
+            .as_str()
+            .unwrap_or_else(|| panic!("{self:?}"))
+        {
             "passed" => 0,
             "not-checked" => 3,
             _ => 1,
@@ -229,7 +271,9 @@ impl Ran {
 pub fn found<'a>(result: &'a Value, verdict: &str, kind: &str, words: &str) -> &'a Value {
     let finding = &result["findings"][0];
     assert!(
-        result["verdict"] == verdict && finding["kind"] == kind && finding.to_string().contains(words),
+        result["verdict"] == verdict
+            && finding["kind"] == kind
+            && finding.to_string().contains(words),
         "wanted {verdict}, {kind} and `{words}` in {result:#}"
     );
     finding
@@ -237,11 +281,17 @@ pub fn found<'a>(result: &'a Value, verdict: &str, kind: &str, words: &str) -> &
 
 #[track_caller]
 pub fn passed(result: &Value) {
-    assert!(result["verdict"] == "passed" && result["findings"][0].is_null(), "{result:#}");
+    assert!(
+        result["verdict"] == "passed" && result["findings"][0].is_null(),
+        "{result:#}"
+    );
 }
 
 /// One field of each item, as JSON with bare strings, joined by spaces.
 pub fn column(items: &Value, field: &str) -> String {
     let cells = items.as_array().unwrap().iter().map(|item| &item[field]);
-    cells.map(|cell| cell.as_str().map_or_else(|| cell.to_string(), String::from)).collect::<Vec<_>>().join(" ")
+    cells
+        .map(|cell| cell.as_str().map_or_else(|| cell.to_string(), String::from))
+        .collect::<Vec<_>>()
+        .join(" ")
 }

@@ -15,16 +15,33 @@ fn without_gpu(course: &Course, source: &str) -> Command {
 /// As on a machine with no nvcc and an empty cache, with this PATH.
 fn installing(course: &Course, path: &str) -> Command {
     let mut checker = without_gpu(course, &scale_cu(""));
-    checker.env("RUNNER_TOOLKIT", "pinned").env("RUNNER_CACHE", course.outside("cache")).env("PATH", path);
+    checker
+        .env("RUNNER_TOOLKIT", "pinned")
+        .env("RUNNER_CACHE", course.outside("cache"))
+        .env("PATH", path);
     checker
 }
 
 /// The root of the toolkit that the other tests use.
 fn real_toolkit(course: &Course) -> PathBuf {
     passed(&run(&mut without_gpu(course, &scale_cu(""))).result());
-    let checks = run(course.runner(&["doctor", "--format", "json"]).env("CUDA_VISIBLE_DEVICES", "")).json();
-    let cuda = checks["checks"].as_array().unwrap().iter().find(|check| check["subject"] == "CUDA").unwrap();
-    cuda["detail"].as_str().unwrap().rsplit_once(", in ").unwrap().1.into()
+    let checks = run(course
+        .runner(&["doctor", "--format", "json"])
+        .env("CUDA_VISIBLE_DEVICES", ""))
+    .json();
+    let cuda = checks["checks"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|check| check["subject"] == "CUDA")
+        .unwrap();
+    cuda["detail"]
+        .as_str()
+        .unwrap()
+        .rsplit_once(", in ")
+        .unwrap()
+        .1
+        .into()
 }
 
 #[test]
@@ -38,8 +55,15 @@ fn with_no_gpu_cuda_is_emulated() {
 
     let source = scale_cu("undeclared();");
     let result = run(&mut without_gpu(&course, &source)).result();
-    let line = source.lines().position(|line| line.contains("undeclared")).unwrap() + 1;
-    assert_eq!(found(&result, "build-failed", "compile-error", "undeclared")["line"], line);
+    let line = source
+        .lines()
+        .position(|line| line.contains("undeclared"))
+        .unwrap()
+        + 1;
+    assert_eq!(
+        found(&result, "build-failed", "compile-error", "undeclared")["line"],
+        line
+    );
 }
 
 #[test]
@@ -54,13 +78,23 @@ fn two_runners_install_the_toolkit_once() {
         toolkit.display()
     );
     let path = course.path_with("python3", &pip);
-    let children = [installing(&course, &path), installing(&course, &path)]
-        .map(|mut runner| runner.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap());
+    let children = [installing(&course, &path), installing(&course, &path)].map(|mut runner| {
+        runner
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap()
+    });
     let runs = children.map(|child| Ran::from(child.wait_with_output().unwrap()));
     for ran in &runs {
         passed(&ran.result());
     }
-    assert_eq!(runs.iter().filter(|ran| ran.err.contains("installing CUDA 13.4.3")).count(), 1);
+    assert_eq!(
+        runs.iter()
+            .filter(|ran| ran.err.contains("installing CUDA 13.4.3"))
+            .count(),
+        1
+    );
     assert_eq!(course.read(&log).matches("]==13.4.3").count(), 1);
 }
 
@@ -104,9 +138,20 @@ fn a_damaged_toolkit_is_installed_again() {
     passed(&check(&["--offline"]));
 
     fs::write(&header, vec![b'?'; whole.len()]).unwrap();
-    found(&check(&["--offline"]), "not-checked", "machine", "math_constants.h is damaged");
+    found(
+        &check(&["--offline"]),
+        "not-checked",
+        "machine",
+        "math_constants.h is damaged",
+    );
     passed(&check(&[]));
-    assert_eq!(course.read(course.outside("pip.log")).matches("cuda-toolkit").count(), 2);
+    assert_eq!(
+        course
+            .read(course.outside("pip.log"))
+            .matches("cuda-toolkit")
+            .count(),
+        2
+    );
 }
 
 #[test]
@@ -114,19 +159,44 @@ fn a_library_is_installed_when_a_build_first_needs_it() {
     let course = Course::for_cuda();
     let path = with_small_pip(&course);
     let check = |lines, options| check_with_pip(&course, &path, lines, options);
-    let calls = |words| course.read(course.outside("pip.log")).matches(words).count();
+    let calls = |words| {
+        course
+            .read(course.outside("pip.log"))
+            .matches(words)
+            .count()
+    };
     passed(&check("// #include <cufft.h>", &[]));
     assert_eq!(calls("cufft"), 0);
 
     let uses_cufft = "#include <cufft.h>\nstatic_assert(CUFFT_FORWARD == -1);";
-    found(&check(uses_cufft, &["--offline"]), "not-checked", "machine", "it needs cuFFT, and --offline");
+    found(
+        &check(uses_cufft, &["--offline"]),
+        "not-checked",
+        "machine",
+        "it needs cuFFT, and --offline",
+    );
     passed(&check(uses_cufft, &[]));
     passed(&check("#include <cufft.h>", &["--offline"]));
     assert_eq!(calls("cufft"), 1);
 
-    found(&check("#include <cusparse.h>", &[]), "not-checked", "machine", "install cuSPARSE: ERROR: no connection");
-    found(&check("#include <npp.h>", &[]), "not-checked", "machine", "has no <npp.h>");
-    found(&check("#include <cufftt.h>", &[]), "build-failed", "compile-error", "No such file");
+    found(
+        &check("#include <cusparse.h>", &[]),
+        "not-checked",
+        "machine",
+        "install cuSPARSE: ERROR: no connection",
+    );
+    found(
+        &check("#include <npp.h>", &[]),
+        "not-checked",
+        "machine",
+        "has no <npp.h>",
+    );
+    found(
+        &check("#include <cufftt.h>", &[]),
+        "build-failed",
+        "compile-error",
+        "No such file",
+    );
 }
 
 #[test]
@@ -141,10 +211,15 @@ fn with_tools_cufft_cusparse_and_cusolver_are_installed_and_linked() {
     passed(&run(&mut checker).result());
 
     // The stand-in driver runs no kernel, so this source ends the process once it has been loaded with its libraries.
-    let loaded =
-        "int loaded = [] { int major = 0; cufftGetProperty(MAJOR_VERSION, &major); _Exit(major); return 0; }();";
-    course.write("work/scale.cu", format!("{lines}\n{loaded}\n{}", scale_cu("")));
-    checker.env_remove("CUDA_VISIBLE_DEVICES").env("LD_LIBRARY_PATH", course.driver(99_000)).arg("--offline");
+    let loaded = "int loaded = [] { int major = 0; cufftGetProperty(MAJOR_VERSION, &major); _Exit(major); return 0; }();";
+    course.write(
+        "work/scale.cu",
+        format!("{lines}\n{loaded}\n{}", scale_cu("")),
+    );
+    checker
+        .env_remove("CUDA_VISIBLE_DEVICES")
+        .env("LD_LIBRARY_PATH", course.driver(99_000))
+        .arg("--offline");
     found(&run(&mut checker).result(), "run-failed", "exit", "12");
 }
 
@@ -167,7 +242,9 @@ fn with_tools_nvrtc_makes_ptx_that_the_driver_can_compile() {
     // Driver 580 is for CUDA 13.0, and knows PTX up to 9.0.
     for (driver, ptx) in [(13_000, "status 90"), (13_040, "status 94")] {
         let mut checker = course.checker("scale.cu", format!("{lines}\n{}", scale_cu("")));
-        checker.env("RUNNER_TOOLKIT", "pinned").env("LD_LIBRARY_PATH", course.driver(driver));
+        checker
+            .env("RUNNER_TOOLKIT", "pinned")
+            .env("LD_LIBRARY_PATH", course.driver(driver));
         found(&run(&mut checker).result(), "run-failed", "exit", ptx);
     }
 }
@@ -178,8 +255,16 @@ fn ptx_that_is_too_new_for_the_driver_is_the_machines_fault() {
     let home = toolkit_claiming(&course, "99.1");
     let lines = "#include <nvrtc.h>\nvoid Unused(char* ptx) { nvrtcGetPTX(nullptr, ptx); }";
     let mut checker = course.checker("scale.cu", format!("{lines}\n{}", scale_cu("")));
-    checker.env("LD_LIBRARY_PATH", course.driver(99_000)).env("CUDA_HOME", home).arg("--no-sandbox");
-    found(&run(&mut checker).result(), "not-checked", "machine", "set CUDA_HOME to CUDA Toolkit 99.0");
+    checker
+        .env("LD_LIBRARY_PATH", course.driver(99_000))
+        .env("CUDA_HOME", home)
+        .arg("--no-sandbox");
+    found(
+        &run(&mut checker).result(),
+        "not-checked",
+        "machine",
+        "set CUDA_HOME to CUDA Toolkit 99.0",
+    );
 }
 
 #[test]
@@ -188,7 +273,12 @@ fn the_driver_is_linked_from_where_the_loader_finds_it() {
     let lines = "#include <cuda.h>\n\
         int loaded = [] { int version = 0; cuDriverGetVersion(&version); _Exit(version / 1000); return 0; }();";
     let mut checker = course.checker("scale.cu", format!("{lines}\n{}", scale_cu("")));
-    found(&run(checker.env("LD_LIBRARY_PATH", course.driver(99_000))).result(), "run-failed", "exit", "99");
+    found(
+        &run(checker.env("LD_LIBRARY_PATH", course.driver(99_000))).result(),
+        "run-failed",
+        "exit",
+        "99",
+    );
 }
 
 #[test]
@@ -197,15 +287,31 @@ fn a_failed_install_is_never_used_and_offline_forbids_one() {
     let pip = r#"while [ "$1" != --target ]; do shift; done
         mkdir -p "$2/nvidia/cu13/bin"; touch "$2/nvidia/cu13/bin/nvcc"; echo 'ERROR: no connection'; exit 1"#;
     let path = course.path_with("python3", pip);
-    found(&run(&mut installing(&course, &path)).result(), "not-checked", "machine", "no connection");
-    found(&run(installing(&course, &path).arg("--offline")).result(), "not-checked", "machine", "--offline forbids");
+    found(
+        &run(&mut installing(&course, &path)).result(),
+        "not-checked",
+        "machine",
+        "no connection",
+    );
+    found(
+        &run(installing(&course, &path).arg("--offline")).result(),
+        "not-checked",
+        "machine",
+        "--offline forbids",
+    );
 }
 
 /// The root of the real toolkit, as one that says it is of this release.
 fn toolkit_claiming(course: &Course, release: &str) -> PathBuf {
     let nvcc = real_toolkit(course).join("bin/nvcc");
     let banner = format!("release {release}, V{release}.1");
-    course.path_with("nvcc", &format!(r#"[ "$1" = --version ] && echo '{banner}' || exec '{}' "$@""#, nvcc.display()));
+    course.path_with(
+        "nvcc",
+        &format!(
+            r#"[ "$1" = --version ] && echo '{banner}' || exec '{}' "$@""#,
+            nvcc.display()
+        ),
+    );
     let libraries = ["lib64", "lib"].map(|name| nvcc.parent().unwrap().with_file_name(name));
     let libraries = libraries.iter().find(|folder| folder.is_dir()).unwrap();
     std::os::unix::fs::symlink(libraries, course.outside("lib")).unwrap();
@@ -216,9 +322,14 @@ fn toolkit_claiming(course: &Course, release: &str) -> PathBuf {
 fn a_driver_too_old_for_the_toolkit_names_one_that_fits() {
     let course = Course::for_cuda();
     let home = toolkit_claiming(&course, "99.0");
-    for (version, words) in [(12040, "install CUDA Toolkit 12.4"), (11080, "CUDA 12.0, needs 525")] {
+    for (version, words) in [
+        (12040, "install CUDA Toolkit 12.4"),
+        (11080, "CUDA 12.0, needs 525"),
+    ] {
         let mut checker = course.checker("scale.cu", scale_cu(""));
-        checker.env("LD_LIBRARY_PATH", course.driver(version)).env("CUDA_HOME", &home);
+        checker
+            .env("LD_LIBRARY_PATH", course.driver(version))
+            .env("CUDA_HOME", &home);
         found(&run(&mut checker).result(), "not-checked", "machine", words);
     }
 }

@@ -11,15 +11,30 @@ use class::Class;
 
 type Part = (&'static str, fn(&Class));
 
-const PARTS: [Part; 3] = [("cold", overhead::cold), ("edit", overhead::edit), ("ranks", ranks::twice)];
+const PARTS: [Part; 3] = [
+    ("cold", overhead::cold),
+    ("edit", overhead::edit),
+    ("ranks", ranks::twice),
+];
 
 fn main() {
-    let words = std::env::args().skip(1).filter(|word| !word.starts_with('-'));
-    let (chosen, course): (Vec<_>, Vec<_>) = words.partition(|word| PARTS.iter().any(|(name, _)| name == word));
-    let class = course.first().map_or_else(Class::of_kernels, |course| Class::copy_of(Path::new(course)));
-    for (name, run) in PARTS.iter().filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|word| word == name)) {
+    let words = std::env::args()
+        .skip(1)
+        .filter(|word| !word.starts_with('-'));
+    let (chosen, course): (Vec<_>, Vec<_>) =
+        words.partition(|word| PARTS.iter().any(|(name, _)| name == word));
+    let class = course.first().map_or_else(Class::of_kernels, |course| {
+        Class::copy_of(Path::new(course))
+    });
+    for (name, run) in PARTS
+        .iter()
+        .filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|word| word == name))
+    {
         println!("\n{name}");
         run(&class);
     }
-    println!("\nThe course and its ledger are in {}", class.root.display());
+    println!(
+        "\nThe course and its ledger are in {}",
+        class.root.display()
+    );
 }

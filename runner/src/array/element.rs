@@ -44,7 +44,9 @@ impl Number {
 
     pub fn whole(self) -> Option<i128> {
         match self {
-            Self::Real(value) => (value.fract() == 0.0 && value.abs() < 1e38).then_some(value as i128),
+            Self::Real(value) => {
+                (value.fract() == 0.0 && value.abs() < 1e38).then_some(value as i128)
+            }
             Self::Whole(value) => Some(value),
         }
     }
@@ -110,7 +112,9 @@ impl Element {
     };
 
     pub fn name(self) -> &'static str {
-        ["i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "f16", "bf16", "f32", "f64"][self as usize]
+        [
+            "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "f16", "bf16", "f32", "f64",
+        ][self as usize]
     }
 
     pub fn named(name: &str) -> Option<Self> {
@@ -126,8 +130,21 @@ impl Element {
             Self::U16 => &["uint16_t", "unsigned short"],
             Self::I32 => &["int32_t", "int"],
             Self::U32 => &["uint32_t", "unsigned", "unsigned int"],
-            Self::I64 => &["int64_t", "long", "long int", "long long", "long long int", "ptrdiff_t"],
-            Self::U64 => &["uint64_t", "size_t", "unsigned long", "unsigned long long", "unsigned long long int"],
+            Self::I64 => &[
+                "int64_t",
+                "long",
+                "long int",
+                "long long",
+                "long long int",
+                "ptrdiff_t",
+            ],
+            Self::U64 => &[
+                "uint64_t",
+                "size_t",
+                "unsigned long",
+                "unsigned long long",
+                "unsigned long long int",
+            ],
             Self::F16 => &["__half", "half"],
             Self::Bf16 => &["__nv_bfloat16", "nv_bfloat16"],
             Self::F32 => &["float"],
@@ -141,7 +158,13 @@ impl Element {
 
     #[inline(always)]
     pub fn size(self) -> usize {
-        by_type!(self, Stored, size_of::<Stored>(), size_of::<Stored>(), size_of::<Stored>())
+        by_type!(
+            self,
+            Stored,
+            size_of::<Stored>(),
+            size_of::<Stored>(),
+            size_of::<Stored>()
+        )
     }
 
     /// The bits after a real's binary point. An integer has none.
@@ -174,7 +197,9 @@ impl Element {
     /// Whether `number` can be stored: exactly in an integer, and without overflow in a real.
     pub fn holds(self, number: Number) -> bool {
         if self.is_integer() {
-            number.whole().is_some_and(|whole| self.whole_range().contains(&whole))
+            number
+                .whole()
+                .is_some_and(|whole| self.whole_range().contains(&whole))
         } else {
             self.stored(number.real()).is_finite()
         }
@@ -188,9 +213,12 @@ impl Element {
         by_type!(
             self,
             Stored,
-            convert(bytemuck::cast_slice(bytes), lanes, |stored: Stored| integer_lane(stored as i64)),
+            convert(bytemuck::cast_slice(bytes), lanes, |stored: Stored| {
+                integer_lane(stored as i64)
+            }),
             convert(bytemuck::cast_slice(bytes), lanes, Stored::to_f64),
-            convert(bytemuck::cast_slice(bytes), lanes, |stored: Stored| stored as f64)
+            convert(bytemuck::cast_slice(bytes), lanes, |stored: Stored| stored
+                as f64)
         )
     }
 
@@ -202,9 +230,16 @@ impl Element {
         by_type!(
             self,
             Stored,
-            convert(lanes, bytemuck::cast_slice_mut(bytes), |lane| lane_integer(lane) as Stored),
-            convert(lanes, bytemuck::cast_slice_mut(bytes), |lane| Stored::from_f32(narrowed(lane))),
-            convert(lanes, bytemuck::cast_slice_mut(bytes), |lane| lane as Stored)
+            convert(
+                lanes,
+                bytemuck::cast_slice_mut(bytes),
+                |lane| lane_integer(lane) as Stored
+            ),
+            convert(lanes, bytemuck::cast_slice_mut(bytes), |lane| {
+                Stored::from_f32(narrowed(lane))
+            }),
+            convert(lanes, bytemuck::cast_slice_mut(bytes), |lane| lane
+                as Stored)
         )
     }
 
@@ -256,20 +291,41 @@ mod tests {
 
     #[test]
     fn sixteen_bit_reals_are_rounded_once() {
-        for (element, step) in [(Element::F16, 2f64.powi(-10)), (Element::Bf16, 2f64.powi(-7))] {
+        for (element, step) in [
+            (Element::F16, 2f64.powi(-10)),
+            (Element::Bf16, 2f64.powi(-7)),
+        ] {
             let (tie, nudge) = (1.0 + step / 2.0, 2f64.powi(-40));
-            assert_eq!([tie - nudge, tie, tie + nudge].map(|value| element.stored(value)), [1.0, 1.0, 1.0 + step]);
+            assert_eq!(
+                [tie - nudge, tie, tie + nudge].map(|value| element.stored(value)),
+                [1.0, 1.0, 1.0 + step]
+            );
             assert_eq!(element.stored(-tie - step + nudge), -1.0 - step);
-            assert_eq!([1e300, 1e-300].map(|value| element.stored(value)), [f64::INFINITY, 0.0]);
+            assert_eq!(
+                [1e300, 1e-300].map(|value| element.stored(value)),
+                [f64::INFINITY, 0.0]
+            );
         }
     }
 
     #[test]
     fn every_integer_type_keeps_its_ends_and_wraps_past_them() {
-        for element in Element::ALL.into_iter().filter(|element| element.is_integer()) {
-            let kept = |value| element.number(element.stored(element.lane(Number::Whole(value)))).whole().unwrap();
+        for element in Element::ALL
+            .into_iter()
+            .filter(|element| element.is_integer())
+        {
+            let kept = |value| {
+                element
+                    .number(element.stored(element.lane(Number::Whole(value))))
+                    .whole()
+                    .unwrap()
+            };
             let (low, high) = element.whole_range().into_inner();
-            assert_eq!([low, high, high + 1, low - 1].map(kept), [low, high, low, high], "{element:?}");
+            assert_eq!(
+                [low, high, high + 1, low - 1].map(kept),
+                [low, high, low, high],
+                "{element:?}"
+            );
         }
     }
 }

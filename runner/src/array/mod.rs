@@ -16,8 +16,9 @@ pub struct Array {
 impl Array {
     /// Aborts without memory, as `Vec` does: callers check first that a case fits.
     pub fn zeroed(element: Element, len: usize) -> Self {
-        let memory = MmapMut::map_anon(len * element.size())
-            .unwrap_or_else(|_| handle_alloc_error(Layout::array::<f64>(len).unwrap_or(Layout::new::<f64>())));
+        let memory = MmapMut::map_anon(len * element.size()).unwrap_or_else(|_| {
+            handle_alloc_error(Layout::array::<f64>(len).unwrap_or(Layout::new::<f64>()))
+        });
         // With small pages, faulting a large array in costs more than computing it.
         let _ = memory.advise(Advice::HugePage);
         Self { element, memory }
@@ -72,14 +73,19 @@ impl Array {
 
     #[inline(always)]
     pub fn read(&self, start: usize, values: &mut [f64]) {
-        self.element.decode(&self.memory[start * self.element.size()..], values);
+        self.element
+            .decode(&self.memory[start * self.element.size()..], values);
     }
 
     /// Asks memory for elements that will soon be read, so that arithmetic goes on while they come.
     #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
     pub fn prefetch(&self, start: usize, len: usize) {
         #[cfg(target_arch = "x86_64")]
-        for line in self.memory[start * self.element.size()..].iter().take(len * self.element.size()).step_by(64) {
+        for line in self.memory[start * self.element.size()..]
+            .iter()
+            .take(len * self.element.size())
+            .step_by(64)
+        {
             use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
             // SAFETY: every x86-64 processor has this instruction, and it changes no memory.
             unsafe { _mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(line).cast()) };

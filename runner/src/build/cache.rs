@@ -55,9 +55,19 @@ struct Entry {
 impl Entry {
     /// Changes with any input, and with any damage to the entry itself.
     fn present_seal(&self, key: &str) -> String {
-        let stamps: Vec<_> = self.inputs.paths.iter().map(|path| stamp::of(path)).collect();
+        let stamps: Vec<_> = self
+            .inputs
+            .paths
+            .iter()
+            .map(|path| stamp::of(path))
+            .collect();
         let mut parts = vec![key.as_bytes(), self.file.as_bytes(), self.facts.as_bytes()];
-        parts.extend(self.inputs.paths.iter().map(|path| path.as_os_str().as_encoded_bytes()));
+        parts.extend(
+            self.inputs
+                .paths
+                .iter()
+                .map(|path| path.as_os_str().as_encoded_bytes()),
+        );
         parts.extend(stamps.iter().map(String::as_bytes));
         hash::of(&parts)
     }
@@ -65,7 +75,9 @@ impl Entry {
 
 impl Cache {
     pub fn open() -> Result<Self> {
-        Ok(Self { folder: folders::cache()?.join("builds") })
+        Ok(Self {
+            folder: folders::cache()?.join("builds"),
+        })
     }
 
     pub fn scratch(&self) -> Result<folders::Scratch> {
@@ -83,10 +95,26 @@ impl Cache {
 
     /// `began` is when the build of `built` began. If an input has changed since, nobody knows which version the
     /// compiler read, so the file serves this once and `get` will not find it.
-    pub fn put(&self, key: &str, built: &Path, inputs: Inputs, facts: String, began: SystemTime) -> Result<Cached> {
-        let mut entry = Entry { file: self.store(built)?, inputs, facts, seal: String::new() };
+    pub fn put(
+        &self,
+        key: &str,
+        built: &Path,
+        inputs: Inputs,
+        facts: String,
+        began: SystemTime,
+    ) -> Result<Cached> {
+        let mut entry = Entry {
+            file: self.store(built)?,
+            inputs,
+            facts,
+            seal: String::new(),
+        };
         entry.seal = entry.present_seal(key);
-        let has_changed = entry.inputs.paths.iter().any(|path| stamp::has_changed_since(path, began));
+        let has_changed = entry
+            .inputs
+            .paths
+            .iter()
+            .any(|path| stamp::has_changed_since(path, began));
         if !has_changed && !entry.inputs.is_incomplete {
             let text = serde_json::to_vec(&entry).or_cannot("list a build's inputs")?;
             folders::write_atomically(&self.entry_path(key), &text)?;
@@ -116,7 +144,11 @@ impl Cache {
     }
 
     fn cached(&self, entry: Entry) -> Cached {
-        Cached { path: self.folder.join(entry.file), inputs: entry.inputs, facts: entry.facts }
+        Cached {
+            path: self.folder.join(entry.file),
+            inputs: entry.inputs,
+            facts: entry.facts,
+        }
     }
 
     fn entry_path(&self, key: &str) -> PathBuf {

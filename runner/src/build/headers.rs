@@ -71,26 +71,48 @@ pub fn is_standard(header: &str, is_cuda: bool) -> bool {
 }
 
 fn declaring(name: &str, is_qualified: bool, is_cuda: bool) -> Option<&'static str> {
-    let matches = |known: &&str| known.strip_suffix('*').map_or(*known == name, |start| name.starts_with(start));
+    let matches = |known: &&str| {
+        known
+            .strip_suffix('*')
+            .map_or(*known == name, |start| name.starts_with(start))
+    };
     let mut usable = OF_CUDA
         .iter()
         .filter(|_| is_cuda)
         .chain(&OF_HOST)
         .filter(|(header, _)| is_qualified || !ONLY_QUALIFIED.contains(header));
-    usable.find(|(_, names)| names.iter().any(matches)).map(|(header, _)| *header)
+    usable
+        .find(|(_, names)| names.iter().any(matches))
+        .map(|(header, _)| *header)
 }
 
 /// The name and its header, for a compiler's `message` about `line` of `source`.
-pub fn missing<'a>(message: &'a str, line: &'a str, source: &str, is_cuda: bool) -> Option<(&'a str, &'static str)> {
+pub fn missing<'a>(
+    message: &'a str,
+    line: &'a str,
+    source: &str,
+    is_cuda: bool,
+) -> Option<(&'a str, &'static str)> {
     let is_of_class = message.contains("has no member") && !message.contains("namespace");
-    UNKNOWN_NAME.iter().find(|words| message.contains(*words) && !is_of_class)?;
-    let quoted = message.split("; did you mean").next()?.split(['"', '\'']).skip(1).step_by(2);
+    UNKNOWN_NAME
+        .iter()
+        .find(|words| message.contains(*words) && !is_of_class)?;
+    let quoted = message
+        .split("; did you mean")
+        .next()?
+        .split(['"', '\''])
+        .skip(1)
+        .step_by(2);
     // Of an unknown namespace, nvcc says only that there is one.
     let is_nameless = message.contains("namespace name");
-    let scoped =
-        line.split_whitespace().filter(|word| is_nameless && word.contains("::")).flat_map(super::mentions::words);
-    let in_line = scoped.chain(super::mentions::words(line).filter(|_| is_nameless && line.contains("using")));
-    let mut found =
-        quoted.chain(in_line).filter_map(|name| Some((name, declaring(name, message.contains("std"), is_cuda)?)));
+    let scoped = line
+        .split_whitespace()
+        .filter(|word| is_nameless && word.contains("::"))
+        .flat_map(super::mentions::words);
+    let in_line = scoped
+        .chain(super::mentions::words(line).filter(|_| is_nameless && line.contains("using")));
+    let mut found = quoted
+        .chain(in_line)
+        .filter_map(|name| Some((name, declaring(name, message.contains("std"), is_cuda)?)));
     found.find(|(_, header)| !source.contains(&format!("<{header}>")))
 }

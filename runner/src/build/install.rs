@@ -90,11 +90,17 @@ impl Installer<'_> {
             }
             Installed::Damaged(file) if self.offline => {
                 return Err(Error::machine(
-                    format!("{} is damaged, and --offline forbids installing {TOOLKIT} again", file.display()),
+                    format!(
+                        "{} is damaged, and --offline forbids installing {TOOLKIT} again",
+                        file.display()
+                    ),
                     "run once without --offline",
                 ));
             }
-            Installed::Nothing => (self.observer)(Event::InstallingToolkit { version: VERSION, into: &target }),
+            Installed::Nothing => (self.observer)(Event::InstallingToolkit {
+                version: VERSION,
+                into: &target,
+            }),
             Installed::Damaged(file) => (self.observer)(Event::RepairingToolkit { damaged: &file }),
         }
         let requirement = toolkit_requirement();
@@ -117,7 +123,11 @@ impl Installer<'_> {
 
     /// Adds an NVRTC for a driver that is older than the toolkit. Returns the folder of its libraries.
     pub fn add_oldest_nvrtc(&self) -> Result<PathBuf> {
-        self.add_once("NVRTC 13.0", &[OLDEST_NVRTC], Path::new(OLDEST_NVRTC_FOLDER))?;
+        self.add_once(
+            "NVRTC 13.0",
+            &[OLDEST_NVRTC],
+            Path::new(OLDEST_NVRTC_FOLDER),
+        )?;
         Ok(folder()?.join(OLDEST_NVRTC_FOLDER).join(LIBRARY_FOLDER))
     }
 
@@ -152,13 +162,19 @@ impl Installer<'_> {
             return Ok(());
         }
         let target = folder()?;
-        (self.observer)(Event::InstallingLibrary { title, into: &target });
+        (self.observer)(Event::InstallingLibrary {
+            title,
+            into: &target,
+        });
         for wheel in wheels {
             self.download(title, &["--no-deps", wheel], |unpacked, names| {
                 for name in &names {
                     move_file(&unpacked.join(name), &target.join(inside).join(name))?;
                 }
-                inventory::write(&inventory_of(wheel)?, names.iter().map(|name| inside.join(name)).collect())
+                inventory::write(
+                    &inventory_of(wheel)?,
+                    names.iter().map(|name| inside.join(name)).collect(),
+                )
             })?;
         }
         (self.observer)(Event::Installed(title));
@@ -168,7 +184,11 @@ impl Installer<'_> {
     fn lock(&self) -> Result<Lock> {
         let toolkits = toolkits()?;
         fs::create_dir_all(&toolkits).or_cannot_write(&toolkits)?;
-        Lock::at(&toolkits.join("install.lock"), "another runner is installing the CUDA toolkit", self.observer)
+        Lock::at(
+            &toolkits.join("install.lock"),
+            "another runner is installing the CUDA toolkit",
+            self.observer,
+        )
     }
 
     /// `keep` gets the folder that pip filled, and the names of the files in it. The caller holds the lock.
@@ -186,7 +206,9 @@ impl Installer<'_> {
         self.run_pip(what, arguments, scratch.path(), &unpacked)?;
         add_unversioned_names(&unpacked.join(LIBRARY_FOLDER))?;
         let files = folders::matching(&unpacked, "nvidia/**/*").filter(|path| path.is_file());
-        let names = files.filter_map(|path| Some(path.strip_prefix(&unpacked).ok()?.to_owned())).collect();
+        let names = files
+            .filter_map(|path| Some(path.strip_prefix(&unpacked).ok()?.to_owned()))
+            .collect();
         keep(&unpacked, names)
     }
 
@@ -194,10 +216,19 @@ impl Installer<'_> {
         let mut pip = Command::new("python3");
         // With -I, a `pip.py` in the course's folder is not taken for pip.
         pip.args(["-I", "-m", "pip", "install", "--only-binary=:all:"]);
-        pip.args(["--no-input", "--no-compile", "--no-cache-dir", "--progress-bar=off"]);
+        pip.args([
+            "--no-input",
+            "--no-compile",
+            "--no-cache-dir",
+            "--progress-bar=off",
+        ]);
         pip.arg("--target").arg(target).args(arguments);
-        pip.stdin(Stdio::null()).env("TMPDIR", scratch).env("PIP_USER", "0").env("PIP_REQUIRE_VIRTUALENV", "0");
-        let mut pip = ProcessGroup::spawn(pip).map_err(|error| pip_failed(what, &format!("python3: {error}")))?;
+        pip.stdin(Stdio::null())
+            .env("TMPDIR", scratch)
+            .env("PIP_USER", "0")
+            .env("PIP_REQUIRE_VIRTUALENV", "0");
+        let mut pip = ProcessGroup::spawn(pip)
+            .map_err(|error| pip_failed(what, &format!("python3: {error}")))?;
         while !pip.ends_within(Duration::from_millis(200)) {
             (self.observer)(Event::InstallProgress(last_line(&pip.log())));
         }
@@ -246,7 +277,9 @@ fn remove_folder(folder: &Path) -> Result<()> {
 
 fn last_line(log: &str) -> &str {
     let mut lines = log.lines().map(str::trim);
-    lines.rfind(|line| !line.is_empty() && !line.starts_with("[notice]")).unwrap_or_default()
+    lines
+        .rfind(|line| !line.is_empty() && !line.starts_with("[notice]"))
+        .unwrap_or_default()
 }
 
 fn pip_failed(what: &str, reason: &str) -> Error {

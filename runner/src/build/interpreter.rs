@@ -45,7 +45,11 @@ pub struct Interpreter {
 }
 
 pub(super) fn last_line(finished: &Finished) -> &str {
-    finished.log.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("it gave no reason")
+    finished
+        .log
+        .lines()
+        .rfind(|line| !line.trim().is_empty())
+        .unwrap_or("it gave no reason")
 }
 
 pub(super) fn unusable(interpreter: &Path, reason: &str) -> Error {
@@ -56,27 +60,59 @@ pub(super) fn unusable(interpreter: &Path, reason: &str) -> Error {
 }
 
 impl Interpreter {
-    pub fn locate(Python { interpreter, packages }: Python) -> Result<Self> {
+    pub fn locate(
+        Python {
+            interpreter,
+            packages,
+        }: Python,
+    ) -> Result<Self> {
         let mut command = Command::new(&interpreter);
         command.args(["-c", LOCATE]).current_dir("/");
-        command.env("PYTHONPATH", env::join_paths(sandbox::listed_in("PYTHONPATH")).unwrap_or_default());
-        let finished = process::run(command, TOOL_LIMIT).map_err(|error| unusable(&interpreter, &error.to_string()))?;
+        command.env(
+            "PYTHONPATH",
+            env::join_paths(sandbox::listed_in("PYTHONPATH")).unwrap_or_default(),
+        );
+        let finished = process::run(command, TOOL_LIMIT)
+            .map_err(|error| unusable(&interpreter, &error.to_string()))?;
         let found = serde_json::from_str(last_line(&finished));
-        Ok(Self { packages, ..found.map_err(|_| unusable(&interpreter, last_line(&finished)))? })
+        Ok(Self {
+            packages,
+            ..found.map_err(|_| unusable(&interpreter, last_line(&finished)))?
+        })
     }
 
     pub(super) fn files(&self) -> impl Iterator<Item = PathBuf> {
-        let installations = self.prefixes.iter().flat_map(|prefix| sandbox::installation(prefix));
-        installations.chain(self.module_folders.clone()).chain([self.executable.clone()])
+        let installations = self
+            .prefixes
+            .iter()
+            .flat_map(|prefix| sandbox::installation(prefix));
+        installations
+            .chain(self.module_folders.clone())
+            .chain([self.executable.clone()])
     }
 
     /// PyCUDA and PyTorch's extensions look for nvcc on PATH.
-    pub(super) fn command(&self, script: &Path, cache: &Path, nvcc_folder: Option<&Path>) -> Command {
+    pub(super) fn command(
+        &self,
+        script: &Path,
+        cache: &Path,
+        nvcc_folder: Option<&Path>,
+    ) -> Command {
         let mut command = Command::new(&self.executable);
-        command.args(["-B", "-u"]).arg(script).envs(CACHE_VARIABLES.map(|name| (name, cache)));
-        command.env("PYTHONUTF8", "1").env("PYTHONUSERBASE", &self.user_base);
+        command
+            .args(["-B", "-u"])
+            .arg(script)
+            .envs(CACHE_VARIABLES.map(|name| (name, cache)));
+        command
+            .env("PYTHONUTF8", "1")
+            .env("PYTHONUSERBASE", &self.user_base);
         // An environment's tools, such as ninja, are beside its interpreter.
-        let beside = self.executable.parent().into_iter().chain(nvcc_folder).map(Path::to_owned);
+        let beside = self
+            .executable
+            .parent()
+            .into_iter()
+            .chain(nvcc_folder)
+            .map(Path::to_owned);
         if let Ok(path) = env::join_paths(sandbox::listed_in("PATH").into_iter().chain(beside)) {
             command.env("PATH", path);
         }

@@ -81,29 +81,38 @@ pub fn is_interruption(finding: &Finding) -> bool {
 
 /// Why a compiler that failed so was stopped by the machine, if it was.
 pub fn find(status: ExitStatus, log: &str) -> Option<Error> {
-    const TRY_AGAIN: &str =
-        "see whether the machine is short of memory, or something ends its processes; then try again";
+    const TRY_AGAIN: &str = "see whether the machine is short of memory, or something ends its processes; then try again";
     // That limit is one of the course's, and a source with a huge array passes it.
     if log.contains("File size limit exceeded") {
         return None;
     }
     // nvcc runs its tools through a shell, and passes on the status that a shell gives for a signal.
-    let through_shell = status.code().map(|code| code - 128).filter(|signal| (1..=libc::SIGRTMAX()).contains(signal));
+    let through_shell = status
+        .code()
+        .map(|code| code - 128)
+        .filter(|signal| (1..=libc::SIGRTMAX()).contains(signal));
     if let Some(signal) = status.signal().or(through_shell) {
-        return Some(error(&format!("it was ended by signal {signal}"), TRY_AGAIN));
+        return Some(error(
+            &format!("it was ended by signal {signal}"),
+            TRY_AGAIN,
+        ));
     }
     // g++ says nothing of a child that SIGPIPE ended.
     if log.trim().is_empty() {
         return Some(error("it failed without a word", TRY_AGAIN));
     }
     let all_signs = [OUT_OF_MEMORY.as_slice(), &OUT_OF_DISK, &STOPPED].concat();
-    let is_about_source = |line: &str| marks_in(line) > 0 && line != LINKER_FAILED && !is_one_of(&all_signs, line);
+    let is_about_source =
+        |line: &str| marks_in(line) > 0 && line != LINKER_FAILED && !is_one_of(&all_signs, line);
     if log.lines().any(is_about_source) {
         return None;
     }
     let said = |signs: &[&str]| log.lines().find(|line| is_one_of(signs, line));
     if let Some(line) = said(&OUT_OF_MEMORY) {
-        return Some(error(&format!("it ran out of memory: {line}"), "close other programs, then try again"));
+        return Some(error(
+            &format!("it ran out of memory: {line}"),
+            "close other programs, then try again",
+        ));
     }
     if let Some(line) = said(&OUT_OF_DISK) {
         return Some(error(line, "free some disk space, then try again"));
@@ -113,13 +122,18 @@ pub fn find(status: ExitStatus, log: &str) -> Option<Error> {
 
 fn marks_in(text: &str) -> usize {
     let text = text.to_lowercase();
-    ERROR_MARKS.iter().map(|mark| text.matches(mark).count()).sum()
+    ERROR_MARKS
+        .iter()
+        .map(|mark| text.matches(mark).count())
+        .sum()
 }
 
 /// A line with more marks than the sign has is an error that quotes the sign.
 fn is_one_of(signs: &[&str], line: &str) -> bool {
     let marks = marks_in(line);
-    signs.iter().any(|sign| marks <= marks_in(sign) && Pattern::new(sign).is_ok_and(|sign| sign.matches(line)))
+    signs.iter().any(|sign| {
+        marks <= marks_in(sign) && Pattern::new(sign).is_ok_and(|sign| sign.matches(line))
+    })
 }
 
 #[cfg(test)]
@@ -133,18 +147,42 @@ mod tests {
     #[test]
     fn a_tool_that_the_machine_stopped_is_known_by_its_status_or_its_last_words() {
         for (status, log) in [
-            (1, "g++: fatal error: Killed signal terminated program cc1plus\ncompilation terminated.\n"),
+            (
+                1,
+                "g++: fatal error: Killed signal terminated program cc1plus\ncompilation terminated.\n",
+            ),
             (
                 1,
                 "a.cpp:3:9: warning: unused variable 'error'\ngcc: fatal error: Interrupt signal terminated program as",
             ),
-            (4, "g++: internal compiler error: Hangup signal terminated program cc1plus\n"),
-            (1, "a.cpp:7:1: internal compiler error: Segmentation fault\n"),
-            (1, "collect2: fatal error: ld terminated with signal 13 [Broken pipe]\n"),
-            (1, "/usr/bin/ld: final link failed: Disk quota exceeded\ncollect2: error: ld returned 1 exit status\n"),
-            (1, "a.cpp:9:1: fatal error: error writing to ../cc.s: No space left on device\n"),
-            (1, "\ncc1plus: out of memory allocating 65536 bytes after a total of 1048576 bytes\n"),
-            (4, "/usr/include/c++/12/limits(863): catastrophic error: out of memory\n\nCompilation terminated.\n"),
+            (
+                4,
+                "g++: internal compiler error: Hangup signal terminated program cc1plus\n",
+            ),
+            (
+                1,
+                "a.cpp:7:1: internal compiler error: Segmentation fault\n",
+            ),
+            (
+                1,
+                "collect2: fatal error: ld terminated with signal 13 [Broken pipe]\n",
+            ),
+            (
+                1,
+                "/usr/bin/ld: final link failed: Disk quota exceeded\ncollect2: error: ld returned 1 exit status\n",
+            ),
+            (
+                1,
+                "a.cpp:9:1: fatal error: error writing to ../cc.s: No space left on device\n",
+            ),
+            (
+                1,
+                "\ncc1plus: out of memory allocating 65536 bytes after a total of 1048576 bytes\n",
+            ),
+            (
+                4,
+                "/usr/include/c++/12/limits(863): catastrophic error: out of memory\n\nCompilation terminated.\n",
+            ),
             (255, "ptxas fatal   : Memory allocation failure\n"),
             (4, "\nCompilation terminated.\n"),
             (143, "Terminated\n"),

@@ -24,7 +24,10 @@ fn beside(inventory: &Path, name: &Path) -> PathBuf {
 }
 
 fn save(inventory: &Path, items: &[Item]) -> Result<()> {
-    folders::write_atomically(inventory, &serde_json::to_vec(items).or_cannot_write(inventory)?)
+    folders::write_atomically(
+        inventory,
+        &serde_json::to_vec(items).or_cannot_write(inventory)?,
+    )
 }
 
 /// `names` are relative to the folder of the file `inventory`.
@@ -32,7 +35,11 @@ pub fn write(inventory: &Path, names: Vec<PathBuf>) -> Result<()> {
     let mut items = Vec::new();
     for name in names {
         let path = beside(inventory, &name);
-        items.push(Item { name, stamp: stamp::of(&path), hash: hash_of_file(&path).or_cannot_read(&path)? });
+        items.push(Item {
+            name,
+            stamp: stamp::of(&path),
+            hash: hash_of_file(&path).or_cannot_read(&path)?,
+        });
     }
     save(inventory, &items)
 }

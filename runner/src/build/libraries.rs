@@ -19,15 +19,36 @@ const CUSOLVER: &str = "nvidia-cusolver==12.3.5.3";
 
 /// A name comes before any shorter one that it starts with.
 static LIBRARIES: [Library; 7] = [
-    Library { title: "cuBLASLt", name: "cublasLt", headers: &["cublasLt.h"], wheels: &[] },
-    Library { title: "cuBLAS", name: "cublas", headers: &["cublas.h", "cublas_v2.h", "cublasXt.h"], wheels: &[] },
+    Library {
+        title: "cuBLASLt",
+        name: "cublasLt",
+        headers: &["cublasLt.h"],
+        wheels: &[],
+    },
+    Library {
+        title: "cuBLAS",
+        name: "cublas",
+        headers: &["cublas.h", "cublas_v2.h", "cublasXt.h"],
+        wheels: &[],
+    },
     Library {
         title: "cuFFT",
         name: "cufft",
-        headers: &["cufft.h", "cufftXt.h", "cufftw.h", "cufft_device.h", "cudalibxt.h"],
+        headers: &[
+            "cufft.h",
+            "cufftXt.h",
+            "cufftw.h",
+            "cufft_device.h",
+            "cudalibxt.h",
+        ],
         wheels: &[JIT_LINK, CUFFT],
     },
-    Library { title: "cuRAND", name: "curand", headers: &["curand.h", "curand_kernel.h"], wheels: &[] },
+    Library {
+        title: "cuRAND",
+        name: "curand",
+        headers: &["curand.h", "curand_kernel.h"],
+        wheels: &[],
+    },
     Library {
         title: "cuSOLVER",
         name: "cusolver",
@@ -47,19 +68,36 @@ static LIBRARIES: [Library; 7] = [
         headers: &["cusparse.h", "cusparse_v2.h"],
         wheels: &[JIT_LINK, CUSPARSE],
     },
-    Library { title: "NVRTC", name: "nvrtc", headers: &["nvrtc.h"], wheels: &[] },
+    Library {
+        title: "NVRTC",
+        name: "nvrtc",
+        headers: &["nvrtc.h"],
+        wheels: &[],
+    },
 ];
 
 /// Headers of a whole toolkit whose libraries the runner neither fetches nor links.
-const OTHER_HEADERS: [&str; 8] =
-    ["npp.h", "nppi.h", "npps.h", "nvjpeg.h", "nvml.h", "cufile.h", "nvJitLink.h", "cuda_profiler_api.h"];
+const OTHER_HEADERS: [&str; 8] = [
+    "npp.h",
+    "nppi.h",
+    "npps.h",
+    "nvjpeg.h",
+    "nvml.h",
+    "cufile.h",
+    "nvJitLink.h",
+    "cuda_profiler_api.h",
+];
 
 pub fn with_function(symbol: &str) -> Option<&'static Library> {
-    LIBRARIES.iter().find(|library| symbol.starts_with(library.name))
+    LIBRARIES
+        .iter()
+        .find(|library| symbol.starts_with(library.name))
 }
 
 pub fn with_header(header: &str) -> Option<&'static Library> {
-    LIBRARIES.iter().find(|library| library.headers.contains(&header))
+    LIBRARIES
+        .iter()
+        .find(|library| library.headers.contains(&header))
 }
 
 pub fn is_toolkit_header(header: &str) -> bool {

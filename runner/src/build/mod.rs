@@ -70,7 +70,10 @@ pub fn build(sources: &Sources, compiler: &Compiler) -> Result<Built, Halt> {
     if let Some(cached) = cache.get(&key)
         && let Ok(built) = serde_json::from_str(&cached.facts)
     {
-        return Ok(Built { path: cached.path, ..built });
+        return Ok(Built {
+            path: cached.path,
+            ..built
+        });
     }
     for library in compiler.libraries_in_flags() {
         compiler.install(library)?;
@@ -95,7 +98,11 @@ pub fn build(sources: &Sources, compiler: &Compiler) -> Result<Built, Halt> {
             site.search_path().map(|_| glue)
         });
         let compiled = compile_with_libraries(&site, source);
-        (glue.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), compiled)
+        (
+            glue.join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            compiled,
+        )
     });
     let glue = glue?;
     let compiled = compiled?;
@@ -105,21 +112,37 @@ pub fn build(sources: &Sources, compiler: &Compiler) -> Result<Built, Halt> {
 
     let symbols = Symbols::read(&site.path(Site::OBJECT))?;
     let glue_path = glue.path.clone();
-    let mut objects = if compiler.emulates { stand_in::objects(&cache, compiler, &symbols)? } else { Vec::new() };
+    let mut objects = if compiler.emulates {
+        stand_in::objects(&cache, compiler, &symbols)?
+    } else {
+        Vec::new()
+    };
     objects.push(glue);
     let arguments = link_arguments(compiler, &symbols)?;
     let linked = site.link(&objects, &arguments)?;
     if !linked.succeeded() {
-        if let Some(missing) = symbols.missing_entry(&Symbols::read(&glue_path)?, &entry.signature) {
-            return Err(Finding { file: Some(sources.name_on_disk.clone()), ..missing }.into());
+        if let Some(missing) = symbols.missing_entry(&Symbols::read(&glue_path)?, &entry.signature)
+        {
+            return Err(Finding {
+                file: Some(sources.name_on_disk.clone()),
+                ..missing
+            }
+            .into());
         }
         return Err(blame(&linked, sources, &site, &arguments)?.into());
     }
 
     let imports = symbols.c_imports().map(String::from).collect();
-    let built = Built { path: PathBuf::new(), imports, doubts: messages::doubts(&compiled, sources) };
+    let built = Built {
+        path: PathBuf::new(),
+        imports,
+        doubts: messages::doubts(&compiled, sources),
+    };
     let facts = serde_json::to_string(&built).or_cannot("describe a build")?;
-    Ok(Built { path: site.keep(&key, Site::LIBRARY, objects, facts)?.path, ..built })
+    Ok(Built {
+        path: site.keep(&key, Site::LIBRARY, objects, facts)?.path,
+        ..built
+    })
 }
 
 /// Only the preprocessor knows which headers a source needs, so a library is installed when its header is missed.
@@ -129,7 +152,9 @@ fn compile_with_libraries(site: &Site, source: &str) -> Result<Finished> {
         let compiled = site.compile(source)?;
         let missed = messages::missing_header(&compiled).and_then(libraries::with_header);
         match missed {
-            Some(library) if site.compiler.can_install(library) && !tried.contains(&library.name) => {
+            Some(library)
+                if site.compiler.can_install(library) && !tried.contains(&library.name) =>
+            {
                 site.compiler.install(library)?;
                 tried.push(library.name);
             }
@@ -140,7 +165,9 @@ fn compile_with_libraries(site: &Site, source: &str) -> Result<Finished> {
 
 fn link_arguments(compiler: &Compiler, symbols: &Symbols) -> Result<Vec<String>> {
     let mut arguments = Vec::new();
-    let Some(toolkit) = compiler.toolkit else { return Ok(arguments) };
+    let Some(toolkit) = compiler.toolkit else {
+        return Ok(arguments);
+    };
     if !compiler.emulates {
         for library in symbols.libraries() {
             compiler.install(library)?;

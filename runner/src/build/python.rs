@@ -28,10 +28,22 @@ const GLUE: [(&str, &str); 8] = [
     (WORKER, include_str!("../../glue/python/runner_worker.py")),
     (SURVEY, include_str!("../../glue/python/runner_survey.py")),
     (TRIAL, include_str!("../../glue/python/runner_trial.py")),
-    ("runner_arrays.py", include_str!("../../glue/python/runner_arrays.py")),
-    ("runner_driver.py", include_str!("../../glue/python/runner_driver.py")),
-    ("runner_renames.py", include_str!("../../glue/python/runner_renames.py")),
-    ("runner_sampler.py", include_str!("../../glue/python/runner_sampler.py")),
+    (
+        "runner_arrays.py",
+        include_str!("../../glue/python/runner_arrays.py"),
+    ),
+    (
+        "runner_driver.py",
+        include_str!("../../glue/python/runner_driver.py"),
+    ),
+    (
+        "runner_renames.py",
+        include_str!("../../glue/python/runner_renames.py"),
+    ),
+    (
+        "runner_sampler.py",
+        include_str!("../../glue/python/runner_sampler.py"),
+    ),
     ("runner_gate.ptx", include_str!("../../glue/gate.ptx")),
 ];
 /// Parts of a package with needs of their own, which get a trial of their own.
@@ -73,12 +85,16 @@ fn syntax_error(message: String, line: Option<u32>, sources: &Sources) -> Findin
     // Python names a character that it refuses only by its number.
     if message.contains("U+")
         && let Some(line) = line
-        && let Some(line) = sources.line(&Place { file: sources.entry.file.clone(), line })
+        && let Some(line) = sources.line(&Place {
+            file: sources.entry.file.clone(),
+            line,
+        })
         && let Some((cause, help)) = text::flaw_in(&line)
     {
         return Finding::new(Kind::CompileError, format!("{message}: {cause}")).help(help);
     }
-    Finding::new(Kind::CompileError, message).help("mend that line, and see that the file is saved as UTF-8")
+    Finding::new(Kind::CompileError, message)
+        .help("mend that line, and see that the file is saved as UTF-8")
 }
 
 impl Script {
@@ -95,33 +111,62 @@ impl Script {
             write_file(&glue, name, text)?;
         }
         fs::create_dir(own.join("cache")).or_cannot_write(&own)?;
-        let texts: Vec<_> = sources.files.values().map(|saved| text::to_string(saved)).collect();
-        let import_lines = texts.iter().flat_map(|text| text.lines()).filter(|line| line.contains("import"));
+        let texts: Vec<_> = sources
+            .files
+            .values()
+            .map(|saved| text::to_string(saved))
+            .collect();
+        let import_lines = texts
+            .iter()
+            .flat_map(|text| text.lines())
+            .filter(|line| line.contains("import"));
         let readable = interpreter.files().chain([glue]);
         let script = Self {
             interpreter: interpreter.clone(),
-            sandbox: bounds.with_toolchain(toolkit, &[]).sandbox.for_compiling().reading(readable),
+            sandbox: bounds
+                .with_toolchain(toolkit, &[])
+                .sandbox
+                .for_compiling()
+                .reading(readable),
             folder,
-            nvcc_folder: toolkit.and_then(|toolkit| toolkit.nvcc.parent()).map(Path::to_owned),
+            nvcc_folder: toolkit
+                .and_then(|toolkit| toolkit.nvcc.parent())
+                .map(Path::to_owned),
             names: [entry.file.clone(), sources.name_on_disk.clone()],
             imported: import_lines.flat_map(words).map(String::from).collect(),
         };
 
         let finding = match script.survey(&[&entry.file, &entry.signature.function])? {
             Source::Valid => return Ok(script),
-            Source::Invalid { message, line, log } => {
-                Finding { line, ..syntax_error(message, line, sources).log(&log) }
-            }
+            Source::Invalid { message, line, log } => Finding {
+                line,
+                ..syntax_error(message, line, sources).log(&log)
+            },
             Source::Lacking(found) => {
                 let name = &entry.signature.function;
                 let help = nearest(name, found.iter().map(String::as_str))
-                    .map_or("define it as shown".into(), |near| format!("rename `{near}` to `{name}`"));
-                let finding = Finding::new(Kind::MissingEntry, format!("the source does not define `{name}`"));
-                let finding = finding.note(format!("wanted: {}", entry.signature.declaration)).help(help);
-                if found.is_empty() { finding } else { finding.note(format!("found:  {}", found.join(", "))) }
+                    .map_or("define it as shown".into(), |near| {
+                        format!("rename `{near}` to `{name}`")
+                    });
+                let finding = Finding::new(
+                    Kind::MissingEntry,
+                    format!("the source does not define `{name}`"),
+                );
+                let finding = finding
+                    .note(format!("wanted: {}", entry.signature.declaration))
+                    .help(help);
+                if found.is_empty() {
+                    finding
+                } else {
+                    finding.note(format!("found:  {}", found.join(", ")))
+                }
             }
         };
-        Err(Finding { file: Some(sources.name_on_disk.clone()), ..finding }.into())
+        Err(Finding {
+            file: Some(sources.name_on_disk.clone()),
+            ..finding
+        }
+        .into())
     }
 
     fn survey(&self, arguments: &[&str]) -> Result<Source> {
@@ -139,15 +184,25 @@ impl Script {
     }
 
     fn command(&self, glue: &str, cache: &Path) -> Command {
-        self.interpreter.command(&self.folder.path().join("glue").join(glue), cache, self.nvcc_folder.as_deref())
+        self.interpreter.command(
+            &self.folder.path().join("glue").join(glue),
+            cache,
+            self.nvcc_folder.as_deref(),
+        )
     }
 
     /// With caches of its own, which no submission has touched.
     fn run(&self, glue: &str, arguments: &[&str], inside: Option<PathBuf>) -> Result<Finished> {
         let scratch = folders::scratch_in(&env::temp_dir())?;
         let mut command = self.command(glue, scratch.path());
-        command.args(arguments).current_dir(inside.as_deref().unwrap_or(scratch.path()));
-        let job = self.sandbox.clone().reading(inside).confine(&command, scratch.path());
+        command
+            .args(arguments)
+            .current_dir(inside.as_deref().unwrap_or(scratch.path()));
+        let job = self
+            .sandbox
+            .clone()
+            .reading(inside)
+            .confine(&command, scratch.path());
         process::run(job, TOOL_LIMIT).or_cannot("run Python")
     }
 
@@ -175,23 +230,36 @@ impl Script {
             ));
         }
         let result = work();
-        fs::remove_dir_all(&own).and_then(|()| fs::rename(&kept, &own)).or_cannot("restore Python's folder")?;
+        fs::remove_dir_all(&own)
+            .and_then(|()| fs::rename(&kept, &own))
+            .or_cannot("restore Python's folder")?;
         Ok(result)
     }
 
     /// The log with paths as the student knows them, and the line at which Python says that it crashed.
     pub fn read_log(&self, log: &str) -> (String, Option<Place>) {
         let folder = format!("{}/", self.sources().display());
-        let frames = log.rsplit_once("Current thread").map_or("", |(_, frames)| frames).lines();
-        let place =
-            frames.filter_map(|line| line.split_once(&folder)?.1.split_once("\", line ")).find_map(|(file, rest)| {
-                Some(Place { file: self.name_on_disk(file.into()), line: rest.split(' ').next()?.parse().ok()? })
+        let frames = log
+            .rsplit_once("Current thread")
+            .map_or("", |(_, frames)| frames)
+            .lines();
+        let place = frames
+            .filter_map(|line| line.split_once(&folder)?.1.split_once("\", line "))
+            .find_map(|(file, rest)| {
+                Some(Place {
+                    file: self.name_on_disk(file.into()),
+                    line: rest.split(' ').next()?.parse().ok()?,
+                })
             });
         (log.replace(&folder, ""), place)
     }
 
     pub fn name_on_disk(&self, file: String) -> String {
-        if file == self.names[0] { self.names[1].clone() } else { file }
+        if file == self.names[0] {
+            self.names[1].clone()
+        } else {
+            file
+        }
     }
 
     pub fn packages(&self) -> &[String] {
@@ -199,7 +267,9 @@ impl Script {
     }
 
     pub fn promises(&self, module: &str) -> bool {
-        self.packages().iter().any(|package| package == package_of(module))
+        self.packages()
+            .iter()
+            .any(|package| package == package_of(module))
     }
 
     /// The first promised package behind `modules` that fails with code known to be right.
@@ -207,10 +277,14 @@ impl Script {
         let promised = modules.filter(|module| self.promises(module));
         let subjects: BTreeSet<_> = promised
             .flat_map(|module| {
-                [package_of(module)].into_iter().chain(PARTS.into_iter().filter(move |part| part == module))
+                [package_of(module)]
+                    .into_iter()
+                    .chain(PARTS.into_iter().filter(move |part| part == module))
             })
             .collect();
-        subjects.into_iter().find_map(|subject| self.try_package(subject).err())
+        subjects
+            .into_iter()
+            .find_map(|subject| self.try_package(subject).err())
     }
 
     /// Each is tried once in a run.
@@ -225,11 +299,23 @@ impl Script {
             Err(Error::machine(
                 format!(
                     "{} `{module}`, and it does not work here: {reason}",
-                    if self.promises(module) { "the course promises" } else { "it needs" }
+                    if self.promises(module) {
+                        "the course promises"
+                    } else {
+                        "it needs"
+                    }
                 ),
-                format!("install or mend it for {}", self.interpreter.executable.display()),
+                format!(
+                    "install or mend it for {}",
+                    self.interpreter.executable.display()
+                ),
             ))
         };
-        TRIED.lock().unwrap_or_else(PoisonError::into_inner).entry(module.into()).or_insert_with(trial).clone()
+        TRIED
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(module.into())
+            .or_insert_with(trial)
+            .clone()
     }
 }

@@ -41,8 +41,14 @@ impl SearchPath {
 
     /// Whether an `#include` finds this file by searching, and not by a path that leads elsewhere.
     pub fn holds_header(&self, header: &Path) -> bool {
-        let mut names = self.headers.iter().filter_map(|folder| header.strip_prefix(folder).ok());
-        names.any(|name| name.components().all(|part| matches!(part, Component::Normal(_))))
+        let mut names = self
+            .headers
+            .iter()
+            .filter_map(|folder| header.strip_prefix(folder).ok());
+        names.any(|name| {
+            name.components()
+                .all(|part| matches!(part, Component::Normal(_)))
+        })
     }
 
     /// The inputs of a build that ran in `folder` and wrote this Make rule. `named` are the paths in its flags.
@@ -63,7 +69,11 @@ impl SearchPath {
         }
         // A header that appears in one of these could take the place of another.
         for searched in &self.headers {
-            inputs.paths.extend(subfolders.iter().map(|subfolder| deepest_existing(searched, subfolder)));
+            inputs.paths.extend(
+                subfolders
+                    .iter()
+                    .map(|subfolder| deepest_existing(searched, subfolder)),
+            );
         }
         // A shared library is read again at each load, so only archives and objects are watched one by one.
         for path in self.libraries.iter().chain(named) {
@@ -80,13 +90,21 @@ impl SearchPath {
         // GCC names a system header by its real path where that is shorter.
         let real = self.headers.iter().flat_map(|folder| folder.canonicalize());
         let searched: BTreeSet<_> = self.headers.iter().cloned().chain(real).collect();
-        let parents: BTreeSet<_> = headers.iter().filter_map(|header| header.parent()).collect();
+        let parents: BTreeSet<_> = headers
+            .iter()
+            .filter_map(|header| header.parent())
+            .collect();
         let mut subfolders = BTreeSet::from([PathBuf::new()]);
         for parent in parents {
             if parent.is_relative() {
                 subfolders.insert(parent.to_owned());
             }
-            subfolders.extend(searched.iter().flat_map(|folder| parent.strip_prefix(folder)).map(Path::to_owned));
+            subfolders.extend(
+                searched
+                    .iter()
+                    .flat_map(|folder| parent.strip_prefix(folder))
+                    .map(Path::to_owned),
+            );
         }
         subfolders
     }
@@ -99,7 +117,12 @@ fn subfolders_asked_about(text: &[u8]) -> Vec<PathBuf> {
     for question in text.split("__has_include").skip(1) {
         let directive = format!("#{}", question.lines().next().unwrap_or_default());
         let names = included_files(directive.as_bytes());
-        subfolders.extend(names.iter().filter_map(|name| Path::new(name).parent()).map(Path::to_owned));
+        subfolders.extend(
+            names
+                .iter()
+                .filter_map(|name| Path::new(name).parent())
+                .map(Path::to_owned),
+        );
     }
     subfolders.retain(|subfolder| subfolder.is_relative());
     subfolders
@@ -108,16 +131,25 @@ fn subfolders_asked_about(text: &[u8]) -> Vec<PathBuf> {
 /// The folder that changes when something appears on the way to `subfolder`, or in it.
 fn deepest_existing(searched: &Path, subfolder: &Path) -> PathBuf {
     let mut candidates = subfolder.ancestors().map(|part| searched.join(part));
-    candidates.find(|folder| folder.is_dir()).unwrap_or_else(|| searched.to_owned())
+    candidates
+        .find(|folder| folder.is_dir())
+        .unwrap_or_else(|| searched.to_owned())
 }
 
 /// The files that a compiler's Make rule depends on.
 fn prerequisites(rule: &str) -> Vec<PathBuf> {
     // No path holds a NUL, so it can stand for an escaped space while the words are split.
-    let rule = rule.replace("\\\n", " ").replace("\\ ", "\0").replace("\\#", "#").replace("$$", "$");
+    let rule = rule
+        .replace("\\\n", " ")
+        .replace("\\ ", "\0")
+        .replace("\\#", "#")
+        .replace("$$", "$");
     let first_line = rule.lines().next().unwrap_or_default();
     let (_target, files) = first_line.split_once(':').unwrap_or_default();
-    files.split_ascii_whitespace().map(|file| file.replace('\0', " ").into()).collect()
+    files
+        .split_ascii_whitespace()
+        .map(|file| file.replace('\0', " ").into())
+        .collect()
 }
 
 #[cfg(test)]
@@ -126,10 +158,17 @@ mod tests {
 
     #[test]
     fn a_make_rule_gives_its_files_whatever_their_names() {
-        let of_gxx = "../a.o: a.cpp /usr/include/stdio.h \\\n /o'b\\ \\#$$x/h.h\n/usr/include/stdio.h:\n";
-        assert_eq!(prerequisites(of_gxx), ["a.cpp", "/usr/include/stdio.h", "/o'b #$x/h.h"].map(PathBuf::from));
+        let of_gxx =
+            "../a.o: a.cpp /usr/include/stdio.h \\\n /o'b\\ \\#$$x/h.h\n/usr/include/stdio.h:\n";
+        assert_eq!(
+            prerequisites(of_gxx),
+            ["a.cpp", "/usr/include/stdio.h", "/o'b #$x/h.h"].map(PathBuf::from)
+        );
         let of_nvcc = "../a.o : a.cu \\\n    /my\\ course/a#b.h\n";
-        assert_eq!(prerequisites(of_nvcc), ["a.cu", "/my course/a#b.h"].map(PathBuf::from));
+        assert_eq!(
+            prerequisites(of_nvcc),
+            ["a.cu", "/my course/a#b.h"].map(PathBuf::from)
+        );
     }
 
     #[test]
@@ -139,7 +178,10 @@ mod tests {
              #include \"...\" search starts here:\n#include <...> search starts here:\n /usr/include\n .\n\
              End of search list.\n as -v\nLIBRARY_PATH=/lib/:/usr/lib/\n",
         );
-        assert_eq!(search.headers, ["/my course/include", "/usr/include"].map(PathBuf::from));
+        assert_eq!(
+            search.headers,
+            ["/my course/include", "/usr/include"].map(PathBuf::from)
+        );
         assert_eq!(search.libraries, ["/lib", "/usr/lib"].map(PathBuf::from));
         assert!(search.holds_header(Path::new("/usr/include/sys/types.h")));
         assert!(!search.holds_header(Path::new("/usr/include/../../etc/shadow")));

@@ -36,11 +36,21 @@ impl<'a> Site<'a> {
     const RULE: &'static str = "../source.d";
 
     /// `files` are names and texts.
-    pub fn new(cache: &'a Cache, compiler: &'a Compiler, files: &[(String, String)]) -> Result<Self> {
+    pub fn new(
+        cache: &'a Cache,
+        compiler: &'a Compiler,
+        files: &[(String, String)],
+    ) -> Result<Self> {
         let scratch = cache.scratch()?;
         let sources = scratch.path().join(SOURCE_FOLDER);
         fs::create_dir(&sources).or_cannot_write(&sources)?;
-        let site = Self { cache, compiler, sources, began: SystemTime::now(), _scratch: scratch };
+        let site = Self {
+            cache,
+            compiler,
+            sources,
+            began: SystemTime::now(),
+            _scratch: scratch,
+        };
         site.write(files)?;
         Ok(site)
     }
@@ -51,7 +61,9 @@ impl<'a> Site<'a> {
     }
 
     pub fn write(&self, files: &[(String, String)]) -> Result<()> {
-        files.iter().try_for_each(|(name, text)| write_file(&self.sources, name, text))
+        files
+            .iter()
+            .try_for_each(|(name, text)| write_file(&self.sources, name, text))
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -59,7 +71,8 @@ impl<'a> Site<'a> {
     }
 
     pub fn compile(&self, source: &str) -> Result<Finished> {
-        self.compiler.compile(&self.sources, source, Self::OBJECT, Self::RULE)
+        self.compiler
+            .compile(&self.sources, source, Self::OBJECT, Self::RULE)
     }
 
     /// Links what was compiled here with `others`, and with the libraries that `arguments` name.
@@ -70,7 +83,8 @@ impl<'a> Site<'a> {
             fs::copy(&object.path, self.path(&name)).or_cannot_read(&object.path)?;
             objects.push(name);
         }
-        self.compiler.link(&self.sources, &objects, arguments, Self::LIBRARY)
+        self.compiler
+            .link(&self.sources, &objects, arguments, Self::LIBRARY)
     }
 
     /// Each compiler is asked once in a run.
@@ -83,7 +97,9 @@ impl<'a> Site<'a> {
             return Ok(search.clone());
         }
         let trial = self.trial(EMPTY, "")?;
-        let compiled = self.compiler.compile_verbosely(&trial.sources, EMPTY, Self::OBJECT)?;
+        let compiled = self
+            .compiler
+            .compile_verbosely(&trial.sources, EMPTY, Self::OBJECT)?;
         require_success(&compiled, self.compiler)?;
         let search = SearchPath::parse(&compiled.log);
         known.insert(key, search.clone());
@@ -91,15 +107,26 @@ impl<'a> Site<'a> {
     }
 
     /// Puts the file `name` into the cache. `others` were linked into it.
-    pub fn keep(&self, key: &str, name: &str, others: Vec<Cached>, facts: String) -> Result<Cached> {
+    pub fn keep(
+        &self,
+        key: &str,
+        name: &str,
+        others: Vec<Cached>,
+        facts: String,
+    ) -> Result<Cached> {
         let mut inputs = self.inputs()?;
         for other in others {
             inputs.add(other.inputs);
         }
-        self.cache.put(key, &self.path(name), inputs, facts, self.began)
+        self.cache
+            .put(key, &self.path(name), inputs, facts, self.began)
     }
 
     fn inputs(&self) -> Result<Inputs> {
-        self.search_path()?.inputs(&self.sources, &self.path(Self::RULE), &self.compiler.named_paths())
+        self.search_path()?.inputs(
+            &self.sources,
+            &self.path(Self::RULE),
+            &self.compiler.named_paths(),
+        )
     }
 }

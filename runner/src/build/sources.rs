@@ -75,13 +75,22 @@ impl Folder<'_> {
 impl Origin {
     fn folded_names(&self) -> Result<Vec<PathBuf>> {
         if let Self::BuiltIn(dir) = self {
-            let names = dir.entries().iter().filter_map(|entry| entry.path().file_name());
+            let names = dir
+                .entries()
+                .iter()
+                .filter_map(|entry| entry.path().file_name());
             return Ok(names.map(|name| spelling::folded(name.as_ref())).collect());
         }
         // A file that was named alone has an empty folder.
         let folder = Path::new(".").join(self.folder());
         let names = fs::read_dir(&folder).or_cannot_read(&folder)?;
-        names.map(|entry| Ok(spelling::folded(entry.or_cannot_read(&folder)?.file_name().as_ref()))).collect()
+        names
+            .map(|entry| {
+                Ok(spelling::folded(
+                    entry.or_cannot_read(&folder)?.file_name().as_ref(),
+                ))
+            })
+            .collect()
     }
 
     pub fn folder(&self) -> &Path {
@@ -108,22 +117,33 @@ impl Origin {
             Ok(file) if !file.is_symlink() && relative.components().count() == 1 => Some(file),
             _ => {
                 let real = |folder: &Path| folder.canonicalize().or_cannot_read(folder);
-                let reach = shared.into_iter().chain([self.folder()]).map(real).collect::<Result<Vec<_>>>()?;
-                let target = path.canonicalize().ok().filter(|target| reach.iter().any(|it| target.starts_with(it)));
+                let reach = shared
+                    .into_iter()
+                    .chain([self.folder()])
+                    .map(real)
+                    .collect::<Result<Vec<_>>>()?;
+                let target = path
+                    .canonicalize()
+                    .ok()
+                    .filter(|target| reach.iter().any(|it| target.starts_with(it)));
                 target.and_then(|target| target.metadata().ok())
             }
         };
         match file {
-            Some(file) if file.is_file() && file.len() > MAX_FILE_BYTES => {
-                Err(too_large(&format!("`{}` is over the limit of 8 MiB", relative.display())))
-            }
+            Some(file) if file.is_file() && file.len() > MAX_FILE_BYTES => Err(too_large(
+                &format!("`{}` is over the limit of 8 MiB", relative.display()),
+            )),
             Some(file) if file.is_file() => Ok(Some(fs::read(&path).or_cannot_read(&path)?)),
             _ => Ok(None),
         }
     }
 
     fn missing_source(&self, task: &Task) -> Finding {
-        let wanted: Vec<_> = task.entries.iter().map(|entry| entry.file.as_str()).collect();
+        let wanted: Vec<_> = task
+            .entries
+            .iter()
+            .map(|entry| entry.file.as_str())
+            .collect();
         let listed = wanted.join("` or `");
         if let Self::File(file) = self {
             return Finding::new(
@@ -132,28 +152,43 @@ impl Origin {
             )
             .help(format!("write the solution in `{listed}`"));
         }
-        let found: Vec<_> =
-            folders::entries(self.folder()).unwrap_or_default().iter().map(|path| folders::name_of(path)).collect();
+        let found: Vec<_> = folders::entries(self.folder())
+            .unwrap_or_default()
+            .iter()
+            .map(|path| folders::name_of(path))
+            .collect();
         let finding = Finding::new(Kind::MissingSource, format!("the folder has no `{listed}`"));
         if found.iter().any(|name| wanted.contains(&name.as_str())) {
-            return finding.help("it must be a regular file, not a folder or a link to somewhere else");
+            return finding
+                .help("it must be a regular file, not a folder or a link to somewhere else");
         }
-        let sources = || found.iter().map(String::as_str).filter(|name| !name.ends_with(".h"));
+        let sources = || {
+            found
+                .iter()
+                .map(String::as_str)
+                .filter(|name| !name.ends_with(".h"))
+        };
         let finding = match &found[..found.len().min(12)] {
             [] => finding.note("it is empty"),
             some => finding.note(format!("it holds: {}", some.join(", "))),
         };
-        match wanted.iter().find_map(|wanted| Some((nearest(wanted, sources())?, wanted))) {
+        match wanted
+            .iter()
+            .find_map(|wanted| Some((nearest(wanted, sources())?, wanted)))
+        {
             Some((near, wanted)) => finding.help(format!("rename `{near}` to `{wanted}`")),
-            None => {
-                finding.help(format!("put the solution in `{listed}`; `runner show {}` gives its signature", task.name))
-            }
+            None => finding.help(format!(
+                "put the solution in `{listed}`; `runner show {}` gives its signature",
+                task.name
+            )),
         }
     }
 }
 
 fn too_large(message: &str) -> Halt {
-    Finding::new(Kind::CompileError, message).help("submit only source code").into()
+    Finding::new(Kind::CompileError, message)
+        .help("submit only source code")
+        .into()
 }
 
 impl<'t> Sources<'t> {
@@ -176,7 +211,9 @@ impl<'t> Sources<'t> {
     pub fn collect(origin: &Origin, task: &'t Task, shared: Option<&Path>) -> Result<Self, Halt> {
         for entry in &task.entries {
             let name_on_disk = match origin {
-                Origin::File(file) if file.extension() == Path::new(&entry.file).extension() => folders::name_of(file),
+                Origin::File(file) if file.extension() == Path::new(&entry.file).extension() => {
+                    folders::name_of(file)
+                }
                 Origin::File(_) => continue,
                 _ => entry.file.clone(),
             };
@@ -185,9 +222,21 @@ impl<'t> Sources<'t> {
                     other.file != entry.file
                         && matches!(origin, Origin::Folder(folder) if folder.join(&other.file).is_file())
                 };
-                let passed_over = task.entries.iter().find(is_there).map(|other| other.file.as_str());
-                let mut sources = Self { name_on_disk, passed_over, ..Self::of_text(entry, "") };
-                let folder = Folder { origin, shared, names: origin.folded_names()? };
+                let passed_over = task
+                    .entries
+                    .iter()
+                    .find(is_there)
+                    .map(|other| other.file.as_str());
+                let mut sources = Self {
+                    name_on_disk,
+                    passed_over,
+                    ..Self::of_text(entry, "")
+                };
+                let folder = Folder {
+                    origin,
+                    shared,
+                    names: origin.folded_names()?,
+                };
                 sources.add(&folder, PathBuf::from(&entry.file), text)?;
                 return Ok(sources);
             }
@@ -198,14 +247,28 @@ impl<'t> Sources<'t> {
     fn add(&mut self, folder: &Folder, path: PathBuf, text: Vec<u8>) -> Result<(), Halt> {
         let Folder { origin, shared, .. } = *folder;
         if self.files.len() == MAX_FILES {
-            return Err(too_large(&format!("the source includes over {MAX_FILES} of the folder's files")));
+            return Err(too_large(&format!(
+                "the source includes over {MAX_FILES} of the folder's files"
+            )));
         }
-        if self.files.values().chain([&text]).map(Vec::len).sum::<usize>() > MAX_BYTES {
-            return Err(too_large("the source and the files that it includes are over the limit of 32 MiB"));
+        if self
+            .files
+            .values()
+            .chain([&text])
+            .map(Vec::len)
+            .sum::<usize>()
+            > MAX_BYTES
+        {
+            return Err(too_large(
+                "the source and the files that it includes are over the limit of 32 MiB",
+            ));
         }
         let is_python = path.extension().is_some_and(|extension| extension == "py");
-        let named =
-            if is_python { mentions::named_in_python(origin, &path, &text) } else { mentions::included(&path, &text) };
+        let named = if is_python {
+            mentions::named_in_python(origin, &path, &text)
+        } else {
+            mentions::included(&path, &text)
+        };
         self.files.insert(path, text);
         for candidate in named {
             if self.files.contains_key(&candidate) || !folder.may_hold(&candidate) {
@@ -213,8 +276,12 @@ impl<'t> Sources<'t> {
             }
             match origin.read(&candidate, shared)? {
                 Some(text) => self.add(folder, candidate, text)?,
-                None if origin.folder().join(&candidate).is_symlink() => self.stray_links.push(candidate),
-                None => self.namesakes.extend(spelling::on_disk(origin.folder(), &candidate)),
+                None if origin.folder().join(&candidate).is_symlink() => {
+                    self.stray_links.push(candidate)
+                }
+                None => self
+                    .namesakes
+                    .extend(spelling::on_disk(origin.folder(), &candidate)),
             }
         }
         Ok(())
@@ -223,30 +290,42 @@ impl<'t> Sources<'t> {
     /// The file that Windows would have taken for an `#include` of `name`.
     pub(super) fn namesake_of(&self, name: &str) -> Option<PathBuf> {
         let wanted = spelling::folded(Path::new(spelling::plain_end(name)));
-        self.namesakes.iter().find(|file| spelling::folded(file).ends_with(&wanted)).cloned()
+        self.namesakes
+            .iter()
+            .find(|file| spelling::folded(file).ends_with(&wanted))
+            .cloned()
     }
 
     /// As a compiler must get them.
     pub fn write_into(&self, folder: &Path) -> Result<()> {
-        self.files.iter().try_for_each(|(name, saved)| write_file(folder, name, text::decoded(saved)))
+        self.files
+            .iter()
+            .try_for_each(|(name, saved)| write_file(folder, name, text::decoded(saved)))
     }
 
     pub fn line(&self, place: &Place) -> Option<String> {
         let text = text::to_string(self.files.get(Path::new(&place.file))?);
-        text.lines().nth((place.line as usize).checked_sub(1)?).map(String::from)
+        text.lines()
+            .nth((place.line as usize).checked_sub(1)?)
+            .map(String::from)
     }
 
     /// By the words of CUDA and its libraries for them. Python's packages make their own.
     pub fn may_use_streams(&self) -> bool {
         let has_word = |saved: &[u8]| {
             let text = text::to_string(saved);
-            ["Stream", "cuda::stream", "_STREAM", "Graph"].iter().any(|word| text.contains(word))
+            ["Stream", "cuda::stream", "_STREAM", "Graph"]
+                .iter()
+                .any(|word| text.contains(word))
         };
         self.entry.language != Language::Cuda || self.files.values().any(|text| has_word(text))
     }
 
     pub fn hash(&self) -> String {
-        let files = self.files.iter().flat_map(|(path, text)| [path.as_os_str().as_encoded_bytes(), text]);
+        let files = self
+            .files
+            .iter()
+            .flat_map(|(path, text)| [path.as_os_str().as_encoded_bytes(), text]);
         hash::of(&files.collect::<Vec<_>>())
     }
 
@@ -264,6 +343,9 @@ impl<'t> Sources<'t> {
             ),
             None => return None,
         };
-        Some(Finding { severity: Severity::Warning, ..Finding::new(Kind::MissingSource, message).help(help) })
+        Some(Finding {
+            severity: Severity::Warning,
+            ..Finding::new(Kind::MissingSource, message).help(help)
+        })
     }
 }

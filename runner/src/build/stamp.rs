@@ -8,7 +8,13 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 /// inode's last change, which `cp -p` and `touch` cannot set back.
 pub fn of(path: &Path) -> String {
     match path.metadata() {
-        Ok(file) => format!("{} {} {}.{}", file.ino(), file.len(), file.ctime(), file.ctime_nsec()),
+        Ok(file) => format!(
+            "{} {} {}.{}",
+            file.ino(),
+            file.len(),
+            file.ctime(),
+            file.ctime_nsec()
+        ),
         Err(error) => format!("{:?}", error.kind()),
     }
 }

@@ -9,7 +9,10 @@ use crate::outcome::Halt;
 
 macro_rules! source {
     ($name:literal) => {
-        (concat!("runner_", $name), include_str!(concat!("../../glue/emulator/", $name)))
+        (
+            concat!("runner_", $name),
+            include_str!(concat!("../../glue/emulator/", $name)),
+        )
     };
 }
 
@@ -27,7 +30,11 @@ const RUNTIME: [(&str, &str); 7] = [
 const BLAS: [(&str, &str); 2] = [source!("blas.cpp"), INTERFACE];
 
 fn compile(cache: &Cache, compiler: &Compiler, files: &[(&str, &str)]) -> Result<Cached> {
-    build_glue(cache, compiler, &Vec::from_iter(files.iter().map(|&(name, text)| (name.into(), text.into()))))
+    build_glue(
+        cache,
+        compiler,
+        &Vec::from_iter(files.iter().map(|&(name, text)| (name.into(), text.into()))),
+    )
 }
 
 /// Stands for all of its sources.
@@ -45,15 +52,29 @@ pub fn objects(cache: &Cache, compiler: &Compiler, source: &Symbols) -> Result<V
         return Err(emulator::lacking("separate compilation, which `-rdc` asks for").into());
     }
     let mut objects = vec![runtime(cache, compiler)?];
-    if source.toolkit_functions().any(|name| name.starts_with("cublas")) {
+    if source
+        .toolkit_functions()
+        .any(|name| name.starts_with("cublas"))
+    {
         objects.push(compile(cache, compiler, &BLAS)?);
     }
-    let present = objects.iter().map(|object| Symbols::read(&object.path)).collect::<Result<Vec<_>>>()?;
-    let lacking = source.toolkit_functions().filter(|name| !present.iter().any(|object| object.defines(name)));
-    let stubs: String = lacking.map(|name| format!("RUNNER_LACKS({name})\n")).collect();
+    let present = objects
+        .iter()
+        .map(|object| Symbols::read(&object.path))
+        .collect::<Result<Vec<_>>>()?;
+    let lacking = source
+        .toolkit_functions()
+        .filter(|name| !present.iter().any(|object| object.defines(name)));
+    let stubs: String = lacking
+        .map(|name| format!("RUNNER_LACKS({name})\n"))
+        .collect();
     if !stubs.is_empty() {
         let text = format!("#include \"{}\"\n{stubs}", INTERFACE.0);
-        objects.push(compile(cache, compiler, &[("runner_lacking.cpp", &text), INTERFACE])?);
+        objects.push(compile(
+            cache,
+            compiler,
+            &[("runner_lacking.cpp", &text), INTERFACE],
+        )?);
     }
     Ok(objects)
 }

@@ -51,7 +51,11 @@ pub fn run(mut job: Job, limit: Duration, folder: &Path) -> Result<Finished> {
             return Err(error);
         }
     }
-    Ok(Finished { status: in_time.then_some(status), excess: group.excess(), log: shortened(log, shown_bytes) })
+    Ok(Finished {
+        status: in_time.then_some(status),
+        excess: group.excess(),
+        log: shortened(log, shown_bytes),
+    })
 }
 
 /// `#include "/dev/stdout"` would wait for the compiler's own output for ever, and so look like a stalled machine.
@@ -75,7 +79,10 @@ fn ends_within(group: &ProcessGroup, limit: Duration) -> Result<bool> {
     }
     let waited = start.elapsed().as_secs_f64();
     Err(interruption::error(
-        &format!("it got only {:.1} s of processor time in {waited:.0} s", used.as_secs_f64()),
+        &format!(
+            "it got only {:.1} s of processor time in {waited:.0} s",
+            used.as_secs_f64()
+        ),
         "try again when the machine and its disks are less busy",
     ))
 }
@@ -83,9 +90,13 @@ fn ends_within(group: &ProcessGroup, limit: Duration) -> Result<bool> {
 /// With that of the tools that have ended.
 fn processor_time(group: &ProcessGroup) -> Duration {
     // Parents are read first, so a tool that ends meanwhile is missed this once and never counted twice.
-    let pids = [group.pid()].into_iter().chain(group.companions().into_iter().map(|member| member.pid));
+    let pids = [group.pid()]
+        .into_iter()
+        .chain(group.companions().into_iter().map(|member| member.pid));
     let living = pids.flat_map(|pid| Process::new(pid.as_raw_pid())?.stat());
-    let ticks: u64 = living.map(|stat| stat.utime + stat.stime + (stat.cutime + stat.cstime) as u64).sum();
+    let ticks: u64 = living
+        .map(|stat| stat.utime + stat.stime + (stat.cutime + stat.cstime) as u64)
+        .sum();
     Duration::from_secs_f64(ticks as f64 / procfs::ticks_per_second() as f64)
 }
 

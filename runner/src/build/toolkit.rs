@@ -13,7 +13,10 @@ use crate::gpu::{CudaVersion, Gpu};
 use crate::machine::{folders, process};
 use crate::sandbox;
 
-const OLDEST: CudaVersion = CudaVersion { major: 12, minor: 0 };
+const OLDEST: CudaVersion = CudaVersion {
+    major: 12,
+    minor: 0,
+};
 /// WSL2 tells the loader of this folder, and not the linker.
 pub const WSL_DRIVER_FOLDER: &str = "/usr/lib/wsl/lib";
 const DRIVER: &str = "libcuda.so.1";
@@ -66,21 +69,33 @@ impl Toolkit {
     }
 
     fn pinned(nvcc: &Path) -> Result<Self> {
-        Ok(Self { is_pinned: true, ..Self::at(nvcc)? })
+        Ok(Self {
+            is_pinned: true,
+            ..Self::at(nvcc)?
+        })
     }
 
     fn own_nvcc() -> Result<Option<PathBuf>> {
-        let homes =
-            ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(env::var_os).map(|home| Path::new(&home).join("bin"));
+        let homes = ["CUDA_HOME", "CUDA_PATH"]
+            .into_iter()
+            .filter_map(env::var_os)
+            .map(|home| Path::new(&home).join("bin"));
         let path = env::var_os("PATH").unwrap_or_default();
-        let folders = homes.chain(env::split_paths(&path)).chain(["/usr/local/cuda/bin".into()]);
-        let mut candidates = folders.filter(|folder| folder.is_absolute()).map(|folder| folder.join("nvcc"));
+        let folders = homes
+            .chain(env::split_paths(&path))
+            .chain(["/usr/local/cuda/bin".into()]);
+        let mut candidates = folders
+            .filter(|folder| folder.is_absolute())
+            .map(|folder| folder.join("nvcc"));
         match env::var_os("RUNNER_TOOLKIT").unwrap_or_default() {
             choice if choice.is_empty() => Ok(candidates.find(|nvcc| nvcc.is_file())),
             choice if choice == "pinned" => Ok(None),
             other => {
                 let message = format!("RUNNER_TOOLKIT is `{}`", other.display());
-                Err(Error::caller(message, "set it to `pinned`, or name a toolkit with CUDA_HOME"))
+                Err(Error::caller(
+                    message,
+                    "set it to `pinned`, or name a toolkit with CUDA_HOME",
+                ))
             }
         }
     }
@@ -99,9 +114,13 @@ impl Toolkit {
     }
 
     fn tool(name: &str, help: &str) -> Result<PathBuf> {
-        let folders =
-            Self::find()?.map(|toolkit| toolkit.root.join("bin")).into_iter().chain(sandbox::listed_in("PATH"));
-        let found = folders.map(|folder| folder.join(name)).find(|path| path.is_file());
+        let folders = Self::find()?
+            .map(|toolkit| toolkit.root.join("bin"))
+            .into_iter()
+            .chain(sandbox::listed_in("PATH"));
+        let found = folders
+            .map(|folder| folder.join(name))
+            .find(|path| path.is_file());
         found.ok_or_else(|| Error::machine(format!("there is no {name}"), help))
     }
 
@@ -109,14 +128,26 @@ impl Toolkit {
         let unusable = |reason: String| {
             Error::machine(
                 format!("cannot use {}: {reason}", nvcc.display()),
-                format!("set CUDA_HOME to a whole toolkit, {OLDEST} or later; or RUNNER_TOOLKIT=pinned installs one"),
+                format!(
+                    "set CUDA_HOME to a whole toolkit, {OLDEST} or later; or RUNNER_TOOLKIT=pinned installs one"
+                ),
             )
         };
         // nvcc finds its parts from the path that it was called by.
-        let nvcc = nvcc.canonicalize().map_err(|error| unusable(error.to_string()))?;
+        let nvcc = nvcc
+            .canonicalize()
+            .map_err(|error| unusable(error.to_string()))?;
         let banner = ask(&nvcc, "--version").map_err(unusable)?;
-        let release = banner.split(", V").nth(1).and_then(|rest| rest.split_whitespace().next()).unwrap_or_default();
-        let version = match release.split('.').map_while(|part| part.parse().ok()).collect::<Vec<_>>()[..] {
+        let release = banner
+            .split(", V")
+            .nth(1)
+            .and_then(|rest| rest.split_whitespace().next())
+            .unwrap_or_default();
+        let version = match release
+            .split('.')
+            .map_while(|part| part.parse().ok())
+            .collect::<Vec<_>>()[..]
+        {
             [major, minor, ..] => CudaVersion { major, minor },
             _ => return Err(unusable("it does not say which release it is".into())),
         };
@@ -124,8 +155,10 @@ impl Toolkit {
             return Err(unusable(format!("it is CUDA {version}")));
         }
         let codes = ask(&nvcc, "--list-gpu-code").map_err(unusable)?;
-        let architectures =
-            codes.split_whitespace().filter_map(|code| code.strip_prefix("sm_")?.parse().ok()).collect();
+        let architectures = codes
+            .split_whitespace()
+            .filter_map(|code| code.strip_prefix("sm_")?.parse().ok())
+            .collect();
         let root = nvcc.ancestors().nth(2).unwrap_or(&nvcc).to_owned();
         // NVIDIA's installers, its wheels, conda and Debian each have their own layout.
         let runtime = ["lib64", "lib", "targets/*/lib", "lib/*-linux-gnu"]
@@ -134,7 +167,15 @@ impl Toolkit {
         let libraries = runtime
             .and_then(|runtime| Some(runtime.parent()?.to_owned()))
             .ok_or_else(|| unusable("its libcudart_static.a is missing".into()))?;
-        Ok(Self { nvcc, root, libraries, version, release: release.into(), is_pinned: false, architectures })
+        Ok(Self {
+            nvcc,
+            root,
+            libraries,
+            version,
+            release: release.into(),
+            is_pinned: false,
+            architectures,
+        })
     }
 
     /// Not every toolkit has the unversioned name that a plain `-l` looks for.
@@ -150,15 +191,24 @@ impl Toolkit {
         if !self.is_pinned {
             help += "; or RUNNER_TOOLKIT=pinned installs one with cuBLAS, cuFFT, cuRAND, cuSOLVER and cuSPARSE";
         }
-        Error::machine(format!("the toolkit in {} has no {part}", self.root.display()), help)
+        Error::machine(
+            format!("the toolkit in {} has no {part}", self.root.display()),
+            help,
+        )
     }
 
     /// The linker argument for the driver API: the toolkit's stub, which has the driver's name inside, or the driver
     /// itself. The linker does not search LD_LIBRARY_PATH, where containers and clusters often have the driver.
     pub fn driver_library(&self) -> String {
         let stub = self.libraries.join("stubs/libcuda.so");
-        let drivers = sandbox::listed_in("LD_LIBRARY_PATH").into_iter().map(|folder| folder.join(DRIVER));
-        match [stub].into_iter().chain(drivers).find(|file| file.is_file()) {
+        let drivers = sandbox::listed_in("LD_LIBRARY_PATH")
+            .into_iter()
+            .map(|folder| folder.join(DRIVER));
+        match [stub]
+            .into_iter()
+            .chain(drivers)
+            .find(|file| file.is_file())
+        {
             Some(file) => format!("-Xlinker={}", file.display()),
             None => format!("-l:{DRIVER}"),
         }
@@ -174,25 +224,36 @@ impl Toolkit {
                 major => format!("update to a driver for CUDA {major}"),
             };
             let help = if driver < OLDEST {
-                format!("{update}; the oldest toolkit that the runner can use, CUDA {OLDEST}, needs 525")
+                format!(
+                    "{update}; the oldest toolkit that the runner can use, CUDA {OLDEST}, needs 525"
+                )
             } else {
                 format!("install CUDA Toolkit {driver} and set CUDA_HOME to it, or {update}")
             };
             return Err(Error::machine(
-                format!("the NVIDIA driver supports CUDA up to {driver}, and the toolkit is CUDA {version}"),
+                format!(
+                    "the NVIDIA driver supports CUDA up to {driver}, and the toolkit is CUDA {version}"
+                ),
                 help,
             ));
         }
         if self.architectures.contains(&gpu.architecture) {
             return Ok(());
         }
-        let fitting = if self.architectures.iter().all(|&known| known > gpu.architecture) {
+        let fitting = if self
+            .architectures
+            .iter()
+            .all(|&known| known > gpu.architecture)
+        {
             "12.9".into()
         } else {
             driver.to_string()
         };
         Err(Error::machine(
-            format!("CUDA {version} cannot build for the {} (sm_{})", gpu.name, gpu.architecture),
+            format!(
+                "CUDA {version} cannot build for the {} (sm_{})",
+                gpu.name, gpu.architecture
+            ),
             format!("install CUDA Toolkit {fitting} and set CUDA_HOME to it"),
         ))
     }

@@ -24,8 +24,7 @@ pub struct Watcher {
 }
 
 impl Watcher {
-    pub const REMEDY: &str =
-        "install CUPTI, which is part of a whole CUDA toolkit; or RUNNER_TOOLKIT=pinned installs one that has it";
+    pub const REMEDY: &str = "install CUPTI, which is part of a whole CUDA toolkit; or RUNNER_TOOLKIT=pinned installs one that has it";
 
     /// `compiler` is g++.
     pub fn build(
@@ -39,21 +38,36 @@ impl Watcher {
             folders::matching(&toolkit.libraries, "libcupti.so.*").chain(extras)
         });
         let modules = python.into_iter().flat_map(|python| &python.module_folders);
-        let in_wheels = modules.flat_map(|folder| folders::matching(folder, "nvidia/*/lib/libcupti.so.*"));
-        let cupti = in_wheels.chain(in_toolkit).next().ok_or(Error::machine("there is no libcupti", Self::REMEDY))?;
+        let in_wheels =
+            modules.flat_map(|folder| folders::matching(folder, "nvidia/*/lib/libcupti.so.*"));
+        let cupti = in_wheels
+            .chain(in_toolkit)
+            .next()
+            .ok_or(Error::machine("there is no libcupti", Self::REMEDY))?;
 
         let source = match watching {
             Watching::Launches => include_str!("../../glue/watcher.cpp"),
             Watching::Time => include_str!("../../glue/tracer.cpp"),
         };
-        let (cache, files) = (Cache::open()?, [("runner_watcher.cpp".to_owned(), source.to_owned())]);
+        let (cache, files) = (
+            Cache::open()?,
+            [("runner_watcher.cpp".to_owned(), source.to_owned())],
+        );
         let key = glue_key(compiler, &files) + "-linked";
         if let Some(library) = cache.get(&key) {
-            return Ok(Self { library: library.path, cupti });
+            return Ok(Self {
+                library: library.path,
+                cupti,
+            });
         }
         let site = Site::new(&cache, compiler, &files)?;
         require_success(&site.compile(&files[0].0)?, compiler)?;
         require_success(&site.link(&[], &[])?, compiler)?;
-        Ok(Self { library: site.keep(&key, Site::LIBRARY, Vec::new(), String::new())?.path, cupti })
+        Ok(Self {
+            library: site
+                .keep(&key, Site::LIBRARY, Vec::new(), String::new())?
+                .path,
+            cupti,
+        })
     }
 }

@@ -60,13 +60,20 @@ fn positive(text: &str, most: f64) -> Result<f64, String> {
 pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Printed> {
     let (task, mut axes) = (course.task(&arguments.task)?, axes(&arguments.axes)?);
     let chosen = axes.shift_remove(IMPLEMENTATION).unwrap_or_default();
-    let formats = arguments.outputs.iter().map(|path| format_of(path)).collect::<Result<Vec<_>>>()?;
+    let formats = arguments
+        .outputs
+        .iter()
+        .map(|path| format_of(path))
+        .collect::<Result<Vec<_>>>()?;
     if task.needs_gpu() && global.device == DeviceChoice::Emulator {
         let help = "leave out `--device emulator`; without a GPU, `runner check --explain` counts memory accesses";
         return Err(Error::caller("the emulator cannot time a kernel", help));
     }
     if arguments.profile && !task.needs_gpu() {
-        return Err(Error::caller("Nsight Compute profiles kernels, and this task has none", "leave out `--profile`"));
+        return Err(Error::caller(
+            "Nsight Compute profiles kernels, and this task has none",
+            "leave out `--profile`",
+        ));
     }
     let mut contenders = contenders::gather(course, &task, &arguments.paths, &chosen)?;
     let baseline = arguments.baseline.as_deref();
@@ -76,14 +83,28 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
 
     let progress = Progress::new();
     let observer = |event: Event| progress.observe(event);
-    let grader = Global { device: DeviceChoice::Gpu, ..global.clone() }.grader(course, arguments.seed, &observer)?;
+    let grader = Global {
+        device: DeviceChoice::Gpu,
+        ..global.clone()
+    }
+    .grader(course, arguments.seed, &observer)?;
     let task = grader.fit(task)?;
     let cases = task.sweep(&arguments.cases, &axes)?;
     for contender in &mut contenders {
-        contender.repeat = command_line(&repeat(arguments, &axes, &contender.name, grader.seed()), global.setting());
+        contender.repeat = command_line(
+            &repeat(arguments, &axes, &contender.name, grader.seed()),
+            global.setting(),
+        );
     }
-    let patience = Patience { noise: arguments.noise / 100.0, seconds: arguments.seconds };
-    let options = BenchOptions { patience, baseline, profiles: arguments.profile };
+    let patience = Patience {
+        noise: arguments.noise / 100.0,
+        seconds: arguments.seconds,
+    };
+    let options = BenchOptions {
+        patience,
+        baseline,
+        profiles: arguments.profile,
+    };
     let comparison = grader.bench(&task, &contenders, &cases, &options)?;
 
     let json = bench::data::json(&comparison);
@@ -104,7 +125,11 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
     if matches!(global.format, Format::Csv | Format::Svg) {
         tell(&bench::text::troubles(&comparison));
     }
-    Ok(Printed { text: render(global.format)?, json, status })
+    Ok(Printed {
+        text: render(global.format)?,
+        json,
+        status,
+    })
 }
 
 /// An axis that is given twice has the values of both.
@@ -118,7 +143,12 @@ fn axes(typed: &[String]) -> Result<Axes> {
             depth += i32::from(it == '(') - i32::from(it == ')');
             it == ',' && depth == 0
         });
-        let values = Vec::from_iter(values.map(str::trim).filter(|value| !value.is_empty()).map(String::from));
+        let values = Vec::from_iter(
+            values
+                .map(str::trim)
+                .filter(|value| !value.is_empty())
+                .map(String::from),
+        );
         if values.is_empty() {
             return Err(Error::caller(
                 format!("the axis `{axis}` has no values"),
@@ -131,35 +161,75 @@ fn axes(typed: &[String]) -> Result<Axes> {
 }
 
 fn format_of(path: &Path) -> Result<Format> {
-    let refused = |reason: &str, help| Error::caller(format!("cannot write {}: {reason}", path.display()), help);
+    let refused = |reason: &str, help| {
+        Error::caller(format!("cannot write {}: {reason}", path.display()), help)
+    };
     if path.is_dir() || !Path::new(".").join(path).parent().is_some_and(Path::is_dir) {
         return Err(refused(
             "it is not a file in a folder that exists",
             "make the folder first, and name a file in it",
         ));
     }
-    match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+    match path
+        .extension()
+        .unwrap_or_default()
+        .to_ascii_lowercase()
+        .to_str()
+    {
         Some("json") => Ok(Format::Json),
         Some("csv") => Ok(Format::Csv),
         Some("svg") => Ok(Format::Svg),
-        _ => Err(refused("its name does not say which format", "end it in .json, .csv or .svg")),
+        _ => Err(refused(
+            "its name does not say which format",
+            "end it in .json, .csv or .svg",
+        )),
     }
 }
 
 fn repeat(arguments: &Arguments, axes: &Axes, name: &str, seed: u64) -> String {
-    let axes = axes.iter().map(|(axis, values)| format!("{axis}={}", values.join(",")));
-    let axes = [format!("{IMPLEMENTATION}={name}")].into_iter().chain(axes).map(|axis| ["--axis".into(), axis]);
-    let cases = arguments.cases.iter().map(|case| ["--case".into(), case.clone()]);
-    let options = axes.chain(cases).chain([["--seed".into(), seed.to_string()]]).flatten();
-    command_line("runner bench", [arguments.task.clone()].into_iter().chain(arguments.paths.clone()).chain(options))
+    let axes = axes
+        .iter()
+        .map(|(axis, values)| format!("{axis}={}", values.join(",")));
+    let axes = [format!("{IMPLEMENTATION}={name}")]
+        .into_iter()
+        .chain(axes)
+        .map(|axis| ["--axis".into(), axis]);
+    let cases = arguments
+        .cases
+        .iter()
+        .map(|case| ["--case".into(), case.clone()]);
+    let options = axes
+        .chain(cases)
+        .chain([["--seed".into(), seed.to_string()]])
+        .flatten();
+    command_line(
+        "runner bench",
+        [arguments.task.clone()]
+            .into_iter()
+            .chain(arguments.paths.clone())
+            .chain(options),
+    )
 }
 
 /// One of `kernels/` that this machine cannot run is no failure, unless it was asked for.
 fn status(comparison: &Comparison, chosen: &[String], arguments: &Arguments) -> Status {
-    let verdicts = || comparison.implementations.iter().map(|it| (it, it.outcome.verdict));
+    let verdicts = || {
+        comparison
+            .implementations
+            .iter()
+            .map(|it| (it, it.outcome.verdict))
+    };
     let is_needed = |checked: &Checked| {
-        let is_lacking = checked.outcome.findings.iter().any(|finding| finding.kind == Kind::Unsupported);
-        !is_lacking || chosen.iter().chain(&arguments.baseline).any(|name| name == checked.name)
+        let is_lacking = checked
+            .outcome
+            .findings
+            .iter()
+            .any(|finding| finding.kind == Kind::Unsupported);
+        !is_lacking
+            || chosen
+                .iter()
+                .chain(&arguments.baseline)
+                .any(|name| name == checked.name)
     };
     if verdicts().any(|(_, verdict)| verdict.is_failure()) {
         Status::Failed

@@ -49,7 +49,10 @@ pub struct Arguments {
 
 pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Printed> {
     if arguments.explain && global.device == DeviceChoice::Gpu {
-        return Err(Error::caller("only the emulator can count accesses", "leave out `--device gpu`"));
+        return Err(Error::caller(
+            "only the emulator can count accesses",
+            "leave out `--device gpu`",
+        ));
     }
     let task = course.task(&arguments.task)?;
     if arguments.sanitize && global.device == DeviceChoice::Emulator && task.needs_gpu() {
@@ -58,9 +61,18 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
             "leave out `--sanitize`: the emulator always makes such checks",
         ));
     }
-    let needed = [(arguments.explain, DeviceChoice::Emulator), (arguments.sanitize, DeviceChoice::Gpu)];
-    let device = needed.into_iter().find(|(is_asked, _)| *is_asked).map_or(global.device, |(_, device)| device);
-    let global = &Global { device, ..global.clone() };
+    let needed = [
+        (arguments.explain, DeviceChoice::Emulator),
+        (arguments.sanitize, DeviceChoice::Gpu),
+    ];
+    let device = needed
+        .into_iter()
+        .find(|(is_asked, _)| *is_asked)
+        .map_or(global.device, |(_, device)| device);
+    let global = &Global {
+        device,
+        ..global.clone()
+    };
     let progress = Progress::new();
     let observer = |event: Event| progress.observe(event);
     let grader = global.grader(course, arguments.seed, &observer)?;
@@ -76,18 +88,33 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
 
     let subject = Subject {
         task: &task.name,
-        command: global.command_for(&task, &student, &origin) + if arguments.sanitize { " --sanitize" } else { "" },
+        command: global.command_for(&task, &student, &origin)
+            + if arguments.sanitize {
+                " --sanitize"
+            } else {
+                ""
+            },
         student,
         group: group.as_deref(),
         outcome: &outcome,
     };
     let mut text = findings::outcome(&subject);
-    let gap = if outcome.findings.is_empty() { "" } else { "\n" };
+    let gap = if outcome.findings.is_empty() {
+        ""
+    } else {
+        "\n"
+    };
     if let Some(emulation) = &outcome.emulation {
-        text += &format!("{gap}{}", report::emulation::coverage(emulation, outcome.seed));
+        text += &format!(
+            "{gap}{}",
+            report::emulation::coverage(emulation, outcome.seed)
+        );
     } else if outcome.verdict == Verdict::Passed {
         let timed = if outcome.seconds.is_some() {
-            format!("timed at {}", task.bench.label.trim_start_matches("benchmark: "))
+            format!(
+                "timed at {}",
+                task.bench.label.trim_start_matches("benchmark: ")
+            )
         } else if !task.ranked {
             "not timed, since this task is not ranked".into()
         } else {
@@ -97,12 +124,20 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
         text += &format!(
             "{gap}{cases} case{}{}; {}; seed {}\n",
             if cases == 1 { "" } else { "s" },
-            if arguments.sanitize { ", the smaller ones sanitized" } else { "" },
+            if arguments.sanitize {
+                ", the smaller ones sanitized"
+            } else {
+                ""
+            },
             escape::terminal(&timed),
             outcome.seed
         );
     }
-    match outcome.emulation.as_ref().and_then(|emulation| emulation.explanation.as_ref()) {
+    match outcome
+        .emulation
+        .as_ref()
+        .and_then(|emulation| emulation.explanation.as_ref())
+    {
         Some(explanation) => text += &format!("\n{}", report::emulation::explanation(explanation)),
         None if arguments.explain => {
             warn("there is nothing to explain: that takes a `.cu` file, and a call that returns")
@@ -114,7 +149,11 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
         Verdict::NotChecked => Status::NotChecked,
         _ => Status::Failed,
     };
-    Ok(Printed { text, json: json!({ "results": [report::json::result(&subject)] }), status })
+    Ok(Printed {
+        text,
+        json: json!({ "results": [report::json::result(&subject)] }),
+        status,
+    })
 }
 
 /// The student, their group if it is known, and their files.
@@ -129,7 +168,9 @@ fn locate(course: &Course, task: &Task, arguments: &Arguments) -> Result<Located
         return at_path(path);
     }
     if let Some(student) = &arguments.student {
-        return course.submission_of(task, student, arguments.group.as_deref()).map(in_course);
+        return course
+            .submission_of(task, student, arguments.group.as_deref())
+            .map(in_course);
     }
     callers_own(course, task)
 }
@@ -137,14 +178,23 @@ fn locate(course: &Course, task: &Task, arguments: &Arguments) -> Result<Located
 /// The current folder, or that of the student whom `new` remembers.
 pub(super) fn callers_own(course: &Course, task: &Task) -> Result<Located> {
     let here = env::current_dir().or_cannot("find the current folder")?;
-    if task.entries.iter().any(|entry| here.join(&entry.file).is_file()) {
+    if task
+        .entries
+        .iter()
+        .any(|entry| here.join(&entry.file).is_file())
+    {
         return at_path(&here);
     }
     match Identity::recall(course) {
-        Some(known) => course.submission_of(task, &known.student, Some(&known.group)).map(in_course),
+        Some(known) => course
+            .submission_of(task, &known.student, Some(&known.group))
+            .map(in_course),
         None => Err(Error::caller(
             format!("this folder has no `{}`", task.entries[0].file),
-            format!("give a PATH or --student NAME, or start with `runner new {} --student NAME`", task.name),
+            format!(
+                "give a PATH or --student NAME, or start with `runner new {} --student NAME`",
+                task.name
+            ),
         )),
     }
 }
@@ -156,6 +206,10 @@ pub(super) fn at_path(path: &Path) -> Result<Located> {
             "give a submission's folder or its source file",
         )
     })?;
-    let origin = if real.is_dir() { Origin::Folder(real) } else { Origin::File(real) };
+    let origin = if real.is_dir() {
+        Origin::Folder(real)
+    } else {
+        Origin::File(real)
+    };
     Ok((origin.name(), None, origin))
 }

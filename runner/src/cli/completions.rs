@@ -15,7 +15,11 @@ pub fn run(arguments: &Arguments) -> Printed {
     let mut visible = clap::Command::new("runner")
         .version(env!("CARGO_PKG_VERSION"))
         .args(whole.get_arguments())
-        .subcommands(whole.get_subcommands().filter(|command| !command.is_hide_set()));
+        .subcommands(
+            whole
+                .get_subcommands()
+                .filter(|command| !command.is_hide_set()),
+        );
     let mut script = Vec::new();
     clap_complete::generate(arguments.shell, &mut visible, "runner", &mut script);
     let script = String::from_utf8_lossy(&script).into_owned();

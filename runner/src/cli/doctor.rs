@@ -25,12 +25,26 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
     if arguments.install {
         Toolkit::find_or_install(global.offline, &observer)?;
     }
-    let grader =
-        Global { device: DeviceChoice::Auto, offline: true, ..global.clone() }.grader(course, Some(0), &observer)?;
+    let grader = Global {
+        device: DeviceChoice::Auto,
+        offline: true,
+        ..global.clone()
+    }
+    .grader(course, Some(0), &observer)?;
     let diagnoses = doctor::diagnose(&grader, &course.tasks()?)?;
-    let broken = diagnoses.iter().any(|diagnosis| diagnosis.health == Health::Broken);
-    let status = if broken { Status::NotChecked } else { Status::Passed };
-    Ok(Printed { text: diagnoses.iter().map(line).collect(), json: json!({ "checks": diagnoses }), status })
+    let broken = diagnoses
+        .iter()
+        .any(|diagnosis| diagnosis.health == Health::Broken);
+    let status = if broken {
+        Status::NotChecked
+    } else {
+        Status::Passed
+    };
+    Ok(Printed {
+        text: diagnoses.iter().map(line).collect(),
+        json: json!({ "checks": diagnoses }),
+        status,
+    })
 }
 
 fn line(diagnosis: &Diagnosis) -> String {
@@ -39,6 +53,14 @@ fn line(diagnosis: &Diagnosis) -> String {
         Health::Limited => paint(AnsiColor::Yellow, "limited"),
         Health::Broken => paint(AnsiColor::Red, "broken "),
     };
-    let help = diagnosis.help.as_ref().map(|help| format!("{:20}help: {}\n", "", text(help))).unwrap_or_default();
-    format!("{health}  {:9}  {}\n{help}", diagnosis.subject, text(&diagnosis.detail))
+    let help = diagnosis
+        .help
+        .as_ref()
+        .map(|help| format!("{:20}help: {}\n", "", text(help)))
+        .unwrap_or_default();
+    format!(
+        "{health}  {:9}  {}\n{help}",
+        diagnosis.subject,
+        text(&diagnosis.detail)
+    )
 }

@@ -50,14 +50,25 @@ impl Arguments {
     /// Those that say how to grade, for another runner.
     fn options(&self) -> Vec<String> {
         let again = self.again.iter().map(|name| format!("--again={name}"));
-        let numbers = [self.rounds.map(|it| format!("--rounds={it}")), self.seed.map(|it| format!("--seed={it}"))];
-        self.retime.then(|| "--retime".into()).into_iter().chain(again).chain(numbers.into_iter().flatten()).collect()
+        let numbers = [
+            self.rounds.map(|it| format!("--rounds={it}")),
+            self.seed.map(|it| format!("--seed={it}")),
+        ];
+        self.retime
+            .then(|| "--retime".into())
+            .into_iter()
+            .chain(again)
+            .chain(numbers.into_iter().flatten())
+            .collect()
     }
 }
 
 pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Printed> {
     course.require_existing()?;
-    let (all, chosen) = (course.set_tasks()?, report::chosen_tasks(course, &arguments.tasks)?);
+    let (all, chosen) = (
+        course.set_tasks()?,
+        report::chosen_tasks(course, &arguments.tasks)?,
+    );
     let is_element = arguments.receipt.is_some();
     let survey = || {
         Ledger::in_results(&course.results()).require_none_left_behind(course, &all)?;
@@ -86,7 +97,11 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
 /// Such a result stands, though it may be that of a misspelt folder or of an earlier class.
 fn without_folder(result: &TaskResults) -> Option<String> {
     let (first, others) = result.without_folder.split_first()?;
-    let others = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+    let others = if others.is_empty() {
+        String::new()
+    } else {
+        format!(" and {} more", others.len())
+    };
     Some(format!(
         "`{}` has a result but no folder for `{}`{others}; \
          if they have moved, give them the alias `{}/{}` in the roster; else see `withdrawn`, `ignore` and `begins`",
@@ -97,15 +112,26 @@ fn without_folder(result: &TaskResults) -> Option<String> {
     ))
 }
 
-fn grade(course: &Course, all: &[Task], chosen: Vec<Task>, arguments: &Arguments, global: &Global) -> Result<Printed> {
+fn grade(
+    course: &Course,
+    all: &[Task],
+    chosen: Vec<Task>,
+    arguments: &Arguments,
+    global: &Global,
+) -> Result<Printed> {
     let progress = Progress::new();
     let observer = |event: Event| progress.observe(event);
     let grader = global.grader(course, arguments.seed, &observer)?;
     grader.require_sandbox()?;
-    let chosen = chosen.into_iter().map(|task| grader.fit(task)).collect::<Result<Vec<_>>>()?;
+    let chosen = chosen
+        .into_iter()
+        .map(|task| grader.fit(task))
+        .collect::<Result<Vec<_>>>()?;
     let options = GradeOptions {
         started: Timestamp::now(),
-        rounds: arguments.rounds.map_or(course.rounds(), |count| Rounds::exactly(count.into())),
+        rounds: arguments
+            .rounds
+            .map_or(course.rounds(), |count| Rounds::exactly(count.into())),
         retime: arguments.retime,
         again: &arguments.again,
     };
@@ -120,32 +146,56 @@ fn grade(course: &Course, all: &[Task], chosen: Vec<Task>, arguments: &Arguments
         }
         results.push(result);
     }
-    let mut recorded = results.iter().filter(|result| result.provisional.is_none()).peekable();
+    let mut recorded = results
+        .iter()
+        .filter(|result| result.provisional.is_none())
+        .peekable();
     // The scoring or the list of tasks may have changed, though no submission did.
     if recorded.peek().is_some() {
         kept_tables::write(course, all, &observer)?;
     }
-    recorded.try_for_each(|result| Ledger::in_results(&course.results()).end_retime(&result.board.task.name))?;
+    recorded.try_for_each(|result| {
+        Ledger::in_results(&course.results()).end_retime(&result.board.task.name)
+    })?;
 
     drop(progress);
     roster::warn_of(&Vec::from_iter(results.iter().filter_map(without_folder)));
 
     let machine_failed = results
         .iter()
-        .flat_map(|result| result.graded.iter().flat_map(|each| &each.outcome.findings).chain(&result.hindrances))
+        .flat_map(|result| {
+            result
+                .graded
+                .iter()
+                .flat_map(|each| &each.outcome.findings)
+                .chain(&result.hindrances)
+        })
         .any(|finding| finding.kind == Kind::Machine && finding.is_error());
-    let tasks: String = results.par_iter().map(|result| task_text(result, global)).collect();
+    let tasks: String = results
+        .par_iter()
+        .map(|result| task_text(result, global))
+        .collect();
     // For a large class it takes a second, so it is made only if it may be read.
     let wants_json = global.format == Format::Json || arguments.receipt.is_some();
     Ok(Printed {
         text: tasks + &summary(course, &results),
-        json: if wants_json { as_json(&results, global) } else { Value::Null },
-        status: if machine_failed { Status::NotChecked } else { Status::Passed },
+        json: if wants_json {
+            as_json(&results, global)
+        } else {
+            Value::Null
+        },
+        status: if machine_failed {
+            Status::NotChecked
+        } else {
+            Status::Passed
+        },
     })
 }
 
 fn as_json(results: &[TaskResults], global: &Global) -> Value {
-    let graded = results.par_iter().flat_map_iter(|result| result.graded.iter().map(move |each| (result, each)));
+    let graded = results
+        .par_iter()
+        .flat_map_iter(|result| result.graded.iter().map(move |each| (result, each)));
     let entries = graded.map(|(result, each)| {
         let run = json!({ "fresh": each.fresh, "provisional": result.provisional.is_some() });
         json::merged(json::result(&subject(result, each, global)), run)
@@ -155,12 +205,22 @@ fn as_json(results: &[TaskResults], global: &Global) -> Value {
 
 fn subject<'a>(
     result: &'a TaskResults,
-    Graded { submission, outcome, .. }: &'a Graded,
+    Graded {
+        submission,
+        outcome,
+        ..
+    }: &'a Graded,
     global: &Global,
 ) -> Subject<'a> {
     let (task, student) = (result.board.task, submission.entrant.name());
     let command = global.command_for(task, &student, &submission.origin);
-    Subject { task: &task.name, student, group: submission.entrant.group(), command, outcome }
+    Subject {
+        task: &task.name,
+        student,
+        group: submission.entrant.group(),
+        command,
+        outcome,
+    }
 }
 
 fn require_known(course: &Course, tasks: &[Task], names: &[String]) -> Result<()> {
@@ -169,7 +229,12 @@ fn require_known(course: &Course, tasks: &[Task], names: &[String]) -> Result<()
     }
     let mut known = BTreeSet::new();
     for task in tasks {
-        known.extend(course.submissions(task)?.iter().map(|submission| submission.entrant.name()));
+        known.extend(
+            course
+                .submissions(task)?
+                .iter()
+                .map(|submission| submission.entrant.name()),
+        );
     }
     match names.iter().find(|name| !known.contains(*name)) {
         Some(name) => Err(Error::caller(
@@ -182,16 +247,26 @@ fn require_known(course: &Course, tasks: &[Task], names: &[String]) -> Result<()
 
 /// The new failures in full, then the leaderboard.
 fn task_text(result: &TaskResults, global: &Global) -> String {
-    let failed = result.graded.iter().filter(|each| each.fresh && each.outcome.verdict.is_failure());
-    let failures: String = failed.map(|each| findings::outcome(&subject(result, each, global)) + "\n").collect();
+    let failed = result
+        .graded
+        .iter()
+        .filter(|each| each.fresh && each.outcome.verdict.is_failure());
+    let failures: String = failed
+        .map(|each| findings::outcome(&subject(result, each, global)) + "\n")
+        .collect();
     let board = match &result.provisional {
         None => tables::board(&result.board),
         Some(Provisional::OtherHardware(recorded)) => {
-            let note = format!("Provisional: the recorded times are from {recorded}. Only --retime replaces them.");
+            let note = format!(
+                "Provisional: the recorded times are from {recorded}. Only --retime replaces them."
+            );
             tables::board(&result.board) + &escape::terminal(&note) + "\n"
         }
         Some(Provisional::Emulated) => {
-            let outcomes = result.graded.iter().map(|each| (&each.submission.entrant, &each.outcome));
+            let outcomes = result
+                .graded
+                .iter()
+                .map(|each| (&each.submission.entrant, &each.outcome));
             tables::emulated(result.board.task, outcomes)
         }
     };
@@ -200,12 +275,18 @@ fn task_text(result: &TaskResults, global: &Global) -> String {
 
 /// Each reason for not checking is told once, however many it held up.
 fn summary(course: &Course, results: &[TaskResults]) -> String {
-    let (mut reasons, mut fresh, mut unchanged, mut unchecked) = (BTreeMap::new(), Vec::new(), 0, 0);
+    let (mut reasons, mut fresh, mut unchanged, mut unchecked) =
+        (BTreeMap::new(), Vec::new(), 0, 0);
     for each in results.iter().flat_map(|result| &result.graded) {
         match (each.outcome.verdict, each.fresh) {
             (Verdict::NotChecked, _) => {
                 unchecked += 1;
-                reasons.extend(each.outcome.findings.first().map(|finding| (&finding.message, finding)));
+                reasons.extend(
+                    each.outcome
+                        .findings
+                        .first()
+                        .map(|finding| (&finding.message, finding)),
+                );
             }
             (_, true) => fresh.push(each.outcome.seed),
             (_, false) => unchanged += 1,
@@ -215,11 +296,20 @@ fn summary(course: &Course, results: &[TaskResults]) -> String {
         unchecked += 1;
         reasons.insert(&finding.message, finding);
     }
-    let reasons: String = reasons.values().map(|finding| findings::finding(finding, None) + "\n").collect();
-    let seed = fresh.first().map(|seed| format!(" with seed {seed}")).unwrap_or_default();
+    let reasons: String = reasons
+        .values()
+        .map(|finding| findings::finding(finding, None) + "\n")
+        .collect();
+    let seed = fresh
+        .first()
+        .map(|seed| format!(" with seed {seed}"))
+        .unwrap_or_default();
     let recorded = results.iter().any(|result| result.provisional.is_none());
     let tables = if recorded {
-        format!("The tables are in {}", folders::shown(&kept_tables::page(course)))
+        format!(
+            "The tables are in {}",
+            folders::shown(&kept_tables::page(course))
+        )
     } else {
         "Nothing was recorded".into()
     };

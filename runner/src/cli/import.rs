@@ -27,7 +27,10 @@ pub struct Arguments {
 
 pub fn run(course: &Course, arguments: &Arguments) -> Result<Printed> {
     course.require_existing()?;
-    let (document, tasks) = (Document::read_within(&arguments.file, MAX_MEBIBYTES)?, course.tasks()?);
+    let (document, tasks) = (
+        Document::read_within(&arguments.file, MAX_MEBIBYTES)?,
+        course.tasks()?,
+    );
     let import = Import::read(&document, &tasks)?;
     tables::require_own_page(course)?;
     Standings::read(course, &tasks)?;
@@ -37,13 +40,24 @@ pub fn run(course: &Course, arguments: &Arguments) -> Result<Printed> {
 
     let scored = course.set_tasks()?;
     let differences = import.differences(&tables::write_page(course, &scored, &observer)?);
-    for Difference { group, student, published, derived } in &differences {
+    for Difference {
+        group,
+        student,
+        published,
+        derived,
+    } in &differences
+    {
         let [published, derived] =
             [published, derived].map(|it| format!("{} passed and {}", it.passed, score(it.score)));
-        warn(&format!("the total of `{group}/{student}` was published as {published}, and comes out as {derived}"));
+        warn(&format!(
+            "the total of `{group}/{student}` was published as {published}, and comes out as {derived}"
+        ));
     }
     warn_of_uncounted(course, &import);
-    let (rows, totals) = (import.boards.iter().map(|(_, rows)| rows.len()).sum(), import.totals.len());
+    let (rows, totals) = (
+        import.boards.iter().map(|(_, rows)| rows.len()).sum(),
+        import.totals.len(),
+    );
     let agreement = match differences.len() {
         0 if totals == 0 => "The page has no totals to compare with.".into(),
         0 => format!("Every published total comes back: {totals} of {totals}."),
@@ -58,12 +72,19 @@ pub fn run(course: &Course, arguments: &Arguments) -> Result<Printed> {
         counted(rows, "result"),
         counted(import.boards.len(), "task"),
     );
-    Ok(Printed::new(text, json!({ "rows": rows, "added": added, "totals": totals, "differences": differences })))
+    Ok(Printed::new(
+        text,
+        json!({ "rows": rows, "added": added, "totals": totals, "differences": differences }),
+    ))
 }
 
 /// Their rows are in the ledger, but no table shows them.
 fn warn_of_uncounted(course: &Course, import: &Import) {
-    let entrants = import.boards.iter().flat_map(|(_, rows)| rows).map(|row| &row.entrant);
+    let entrants = import
+        .boards
+        .iter()
+        .flat_map(|(_, rows)| rows)
+        .map(|row| &row.entrant);
     for entrant in BTreeSet::from_iter(entrants.filter(|entrant| !course.counts(entrant))) {
         let group = entrant.group().unwrap_or_default();
         let student = entrant.name();

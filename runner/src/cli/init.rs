@@ -27,26 +27,51 @@ pub struct Arguments {
 }
 
 fn one_word(url: &str) -> Result<String, &'static str> {
-    if url.is_empty() || url.contains(char::is_whitespace) { Err("a URL is one word") } else { Ok(url.into()) }
+    if url.is_empty() || url.contains(char::is_whitespace) {
+        Err("a URL is one word")
+    } else {
+        Ok(url.into())
+    }
 }
 
 pub fn run(arguments: &Arguments, global: &Global) -> Result<Printed> {
-    let named = arguments.folder.as_deref().or(global.course.as_deref()).unwrap_or(Path::new("."));
-    let root = fs::create_dir_all(named).and_then(|()| named.canonicalize()).map_err(|error| {
-        Error::caller(
-            format!("cannot make the folder {}: {error}", named.display()),
-            "name a folder that you can write in",
-        )
-    })?;
-    let source = arguments.install_from.as_ref().map(|url| format!("--git {url}")).or_else(founding::own_source);
-    let founded = founding::found(&root, source.as_deref().unwrap_or_default(), &arguments.tasks)?;
+    let named = arguments
+        .folder
+        .as_deref()
+        .or(global.course.as_deref())
+        .unwrap_or(Path::new("."));
+    let root = fs::create_dir_all(named)
+        .and_then(|()| named.canonicalize())
+        .map_err(|error| {
+            Error::caller(
+                format!("cannot make the folder {}: {error}", named.display()),
+                "name a folder that you can write in",
+            )
+        })?;
+    let source = arguments
+        .install_from
+        .as_ref()
+        .map(|url| format!("--git {url}"))
+        .or_else(founding::own_source);
+    let founded = founding::found(
+        &root,
+        source.as_deref().unwrap_or_default(),
+        &arguments.tasks,
+    )?;
     if Git(&root).top().is_ok_and(|top| top != root) {
-        warn("GitHub reads workflows only at a repository's top: move .github there, and give their commands --course");
+        warn(
+            "GitHub reads workflows only at a repository's top: move .github there, and give their commands --course",
+        );
     }
     if source.is_none()
-        && founded.files.iter().any(|(path, created)| *created && path.starts_with(root.join(".github")))
+        && founded
+            .files
+            .iter()
+            .any(|(path, created)| *created && path.starts_with(root.join(".github")))
     {
-        warn("the workflows do not know where to get the runner: in both, set INSTALL to `--git URL`");
+        warn(
+            "the workflows do not know where to get the runner: in both, set INSTALL to `--git URL`",
+        );
     }
     founded.warnings.iter().for_each(|warning| warn(warning));
     let course = Course::open(Some(&root))?;
@@ -54,11 +79,19 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result<Printed> {
     let class = course.class(&tasks)?;
     roster::warn_of(&course.remarks(&tasks, &class)?);
 
-    let enter = Some(shown(&root)).filter(|path| path != ".").map(|path| command_line("cd", [path]));
+    let enter = Some(shown(&root))
+        .filter(|path| path != ".")
+        .map(|path| command_line("cd", [path]));
     let steps = match (founded.has_tables, class.is_empty()) {
-        (true, _) => vec![format!("runner import {README}"), "runner grade --retime".into()],
+        (true, _) => vec![
+            format!("runner import {README}"),
+            "runner grade --retime".into(),
+        ],
         (false, false) => vec!["runner grade".into()],
-        (false, true) => vec!["runner list".into(), "runner new TASK --student NAME".into()],
+        (false, true) => vec![
+            "runner list".into(),
+            "runner new TASK --student NAME".into(),
+        ],
     };
     let next: Vec<_> = enter.into_iter().chain(steps).collect();
     let (lines, files) = new::listed(&founded.files);
@@ -70,5 +103,8 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result<Printed> {
         String::from_iter(next.iter().map(|step| format!("  {}\n", terminal(step))))
     );
     let names: Vec<_> = tasks.iter().map(|task| &task.name).collect();
-    Ok(Printed::new(text, json!({ "files": files, "tasks": names, "students": class.len(), "next": next })))
+    Ok(Printed::new(
+        text,
+        json!({ "files": files, "tasks": names, "students": class.len(), "next": next }),
+    ))
 }

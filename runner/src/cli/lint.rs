@@ -26,36 +26,64 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
     // Named tasks are read alone, so that a mistake in another spec does not hide this one's.
     let tasks = match arguments.tasks.as_slice() {
         [] => course.tasks()?,
-        names => names.iter().map(|name| course.task(name)).collect::<Result<_>>()?,
+        names => names
+            .iter()
+            .map(|name| course.task(name))
+            .collect::<Result<_>>()?,
     };
     let progress = Progress::new();
     let observer = |event: Event| progress.observe(event);
     let grader = global.grader(course, arguments.seed, &observer)?;
     let (mut page, mut listed, mut standings) = (String::new(), Vec::new(), Vec::new());
-    let tasks = tasks.into_iter().map(|task| grader.fit(task)).collect::<Result<Vec<_>>>()?;
+    let tasks = tasks
+        .into_iter()
+        .map(|task| grader.fit(task))
+        .collect::<Result<Vec<_>>>()?;
     for task in tasks {
         let proofs = grader.lint(&task)?;
-        let standing = proofs.iter().map(|proof| proof.standing).max().unwrap_or(Standing::Ok);
-        let lines: String = proofs.iter().map(|proof| lines(proof, &task, global)).collect();
+        let standing = proofs
+            .iter()
+            .map(|proof| proof.standing)
+            .max()
+            .unwrap_or(Standing::Ok);
+        let lines: String = proofs
+            .iter()
+            .map(|proof| lines(proof, &task, global))
+            .collect();
         page += &format!("{}\n{lines}\n", text(&task.name));
         listed.push(
             json!({ "task": task.name, "standing": standing, "proofs": proofs.iter().map(as_json).collect::<Value>() }),
         );
         standings.push(standing);
     }
-    let [faulty, unproven] =
-        [Standing::Error, Standing::NotChecked].map(|bad| standings.iter().filter(|&&each| each == bad).count());
+    let [faulty, unproven] = [Standing::Error, Standing::NotChecked]
+        .map(|bad| standings.iter().filter(|&&each| each == bad).count());
     let sound = standings.len() - faulty - unproven;
-    page += &format!("{sound} sound, {faulty} faulty, {unproven} not fully checked; seed {}\n", grader.seed());
+    page += &format!(
+        "{sound} sound, {faulty} faulty, {unproven} not fully checked; seed {}\n",
+        grader.seed()
+    );
     let status = match (faulty, unproven) {
         (1.., _) => Status::Failed,
         (_, 1..) => Status::NotChecked,
         _ => Status::Passed,
     };
-    Ok(Printed { text: page, json: json!({ "seed": grader.seed(), "tasks": listed }), status })
+    Ok(Printed {
+        text: page,
+        json: json!({ "seed": grader.seed(), "tasks": listed }),
+        status,
+    })
 }
 
-fn as_json(Proof { subject, standing, message, help, run }: &Proof) -> Value {
+fn as_json(
+    Proof {
+        subject,
+        standing,
+        message,
+        help,
+        run,
+    }: &Proof,
+) -> Value {
     let outcome = run.as_ref().map(|(outcome, _)| outcome);
     json!({ "subject": subject, "standing": standing, "message": message, "help": help, "outcome": outcome })
 }
@@ -68,19 +96,51 @@ fn lines(proof: &Proof, task: &Task, global: &Global) -> String {
         Standing::NotChecked => (AnsiColor::Yellow, "not checked"),
         Standing::Error => (AnsiColor::Red, "error"),
     };
-    let time =
-        proof.run.as_ref().and_then(|(outcome, _)| outcome.seconds).map(|time| format!(" ({} s)", seconds(time)));
-    let headline = text(&format!("{}: {}{}", proof.subject, proof.message, time.unwrap_or_default()));
-    let mut details = proof.help.as_ref().map(|help| format!("help: {}\n", text(help))).unwrap_or_default();
-    if let Some((outcome, origin)) =
-        proof.run.as_ref().filter(|_| matches!(proof.standing, Standing::Warning | Standing::Error))
+    let time = proof
+        .run
+        .as_ref()
+        .and_then(|(outcome, _)| outcome.seconds)
+        .map(|time| format!(" ({} s)", seconds(time)));
+    let headline = text(&format!(
+        "{}: {}{}",
+        proof.subject,
+        proof.message,
+        time.unwrap_or_default()
+    ));
+    let mut details = proof
+        .help
+        .as_ref()
+        .map(|help| format!("help: {}\n", text(help)))
+        .unwrap_or_default();
+    if let Some((outcome, origin)) = proof
+        .run
+        .as_ref()
+        .filter(|_| matches!(proof.standing, Standing::Warning | Standing::Error))
     {
-        let command = origin.as_ref().map(|origin| global.command_for(task, &origin.name().to_uppercase(), origin));
-        let subject =
-            command.map(|command| Subject { task: &task.name, student: String::new(), group: None, command, outcome });
+        let command = origin
+            .as_ref()
+            .map(|origin| global.command_for(task, &origin.name().to_uppercase(), origin));
+        let subject = command.map(|command| Subject {
+            task: &task.name,
+            student: String::new(),
+            group: None,
+            command,
+            outcome,
+        });
         let repeat = |finding| subject.as_ref()?.repeat(finding);
-        details.extend(outcome.findings.iter().map(|finding| findings::finding(finding, repeat(finding))));
+        details.extend(
+            outcome
+                .findings
+                .iter()
+                .map(|finding| findings::finding(finding, repeat(finding))),
+        );
     }
-    let details: String = details.lines().map(|line| format!("{:15}{line}\n", "")).collect();
-    format!("  {}  {headline}\n{details}", paint(colour, &format!("{label:11}")))
+    let details: String = details
+        .lines()
+        .map(|line| format!("{:15}{line}\n", ""))
+        .collect();
+    format!(
+        "  {}  {headline}\n{details}",
+        paint(colour, &format!("{label:11}"))
+    )
 }

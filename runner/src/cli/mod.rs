@@ -132,10 +132,24 @@ enum Command {
 }
 
 impl Global {
-    fn grader<'a>(&self, course: &'a Course, seed: Option<u64>, observer: Observer<'a>) -> Result<Grader<'a>> {
-        let grader =
-            Grader::new(course, self.device, self.offline, seed.map_or_else(grading::fresh_seed, Ok)?, observer);
-        Ok(if self.no_sandbox { grader.without_sandbox() } else { grader })
+    fn grader<'a>(
+        &self,
+        course: &'a Course,
+        seed: Option<u64>,
+        observer: Observer<'a>,
+    ) -> Result<Grader<'a>> {
+        let grader = Grader::new(
+            course,
+            self.device,
+            self.offline,
+            seed.map_or_else(grading::fresh_seed, Ok)?,
+            observer,
+        );
+        Ok(if self.no_sandbox {
+            grader.without_sandbox()
+        } else {
+            grader
+        })
     }
 
     /// The command that checks one submission.
@@ -143,7 +157,14 @@ impl Global {
         match origin {
             Origin::Folder(path) | Origin::File(path) => {
                 let path = folders::shown(path);
-                self.check_command(&[&task.name, &if path.starts_with('-') { format!("./{path}") } else { path }])
+                self.check_command(&[
+                    &task.name,
+                    &if path.starts_with('-') {
+                        format!("./{path}")
+                    } else {
+                        path
+                    },
+                ])
             }
             Origin::BuiltIn(_) => self.check_command(&[&task.name, "--student", student]),
         }
@@ -155,7 +176,10 @@ impl Global {
     }
 
     fn setting(&self) -> impl Iterator<Item = String> {
-        let course = self.course.as_ref().map(|course| ["--course".into(), course.display().to_string()]);
+        let course = self
+            .course
+            .as_ref()
+            .map(|course| ["--course".into(), course.display().to_string()]);
         let device = self
             .device
             .to_possible_value()
@@ -166,13 +190,25 @@ impl Global {
 
     /// All but the format, for another runner.
     fn options(&self) -> Vec<String> {
-        let flags = [(self.offline, "--offline"), (self.no_sandbox, "--no-sandbox")];
-        self.setting().chain(flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, flag)| flag.into())).collect()
+        let flags = [
+            (self.offline, "--offline"),
+            (self.no_sandbox, "--no-sandbox"),
+        ];
+        self.setting()
+            .chain(
+                flags
+                    .into_iter()
+                    .filter(|(is_set, _)| *is_set)
+                    .map(|(_, flag)| flag.into()),
+            )
+            .collect()
     }
 }
 
 fn command_line(start: &str, words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    words.into_iter().fold(start.into(), |command, word| command + " " + &shell(word.as_ref()))
+    words.into_iter().fold(start.into(), |command, word| {
+        command + " " + &shell(word.as_ref())
+    })
 }
 
 fn run(Cli { command, global }: &Cli) -> Result<Printed> {
@@ -185,7 +221,10 @@ fn run(Cli { command, global }: &Cli) -> Result<Printed> {
         (Format::Svg, _) => Some("only `bench` makes SVG"),
     };
     if let Some(makers) = makers {
-        return Err(Error::caller(makers, "use `--format text` or `--format json`"));
+        return Err(Error::caller(
+            makers,
+            "use `--format text` or `--format json`",
+        ));
     }
     let course = || Course::open(global.course.as_deref());
     match command {
@@ -206,29 +245,49 @@ fn run(Cli { command, global }: &Cli) -> Result<Printed> {
         Command::Schema => schema::run(),
         Command::Doctor(arguments) => doctor::run(&course()?, arguments, global),
         Command::Completions(arguments) => Ok(completions::run(arguments)),
-        Command::Worker => worker::child::serve().or_cannot("serve the runner").map(|()| Printed::text(String::new())),
+        Command::Worker => worker::child::serve()
+            .or_cannot("serve the runner")
+            .map(|()| Printed::text(String::new())),
         Command::Confine(policy) => policy.enter(),
         Command::Hold => gpu::driver::stay_open(),
-        Command::Probe => Ok(Printed::text(format!("\n{}\n", serde_json::json!(gpu::driver::describe())))),
-        Command::Ceilings => Ok(Printed::text(format!("\n{}\n", serde_json::json!(gpu::ceilings::measure())))),
+        Command::Probe => Ok(Printed::text(format!(
+            "\n{}\n",
+            serde_json::json!(gpu::driver::describe())
+        ))),
+        Command::Ceilings => Ok(Printed::text(format!(
+            "\n{}\n",
+            serde_json::json!(gpu::ceilings::measure())
+        ))),
     }
 }
 
 pub fn main() -> ExitCode {
     let cli = Cli::try_parse().unwrap_or_else(|error| {
         let words: Vec<_> = std::env::args_os().collect();
-        let wants_json = words.windows(2).any(|pair| pair == ["--format", "json"] || pair[1] == "--format=json");
+        let wants_json = words
+            .windows(2)
+            .any(|pair| pair == ["--format", "json"] || pair[1] == "--format=json");
         if error.use_stderr() && wants_json {
             let text = error.to_string();
-            let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+            let message = text
+                .split("\n\n")
+                .next()
+                .unwrap_or_default()
+                .trim_start_matches("error: ");
             output::print_json_error(&Error::caller(message, "see `runner --help`"));
         }
         error.exit()
     });
     let format = cli.global.format;
-    let status = run(&cli).and_then(|printed| printed.print(format)).unwrap_or_else(|error| {
-        output::print_error(&error, format);
-        if error.blame == Blame::Caller { Status::WrongCall } else { Status::NotChecked }
-    });
+    let status = run(&cli)
+        .and_then(|printed| printed.print(format))
+        .unwrap_or_else(|error| {
+            output::print_error(&error, format);
+            if error.blame == Blame::Caller {
+                Status::WrongCall
+            } else {
+                Status::NotChecked
+            }
+        });
     ExitCode::from(status as u8)
 }

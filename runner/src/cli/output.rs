@@ -34,7 +34,11 @@ pub struct Printed {
 
 impl Printed {
     pub fn new(text: String, json: Value) -> Self {
-        Self { text, json, status: Status::Passed }
+        Self {
+            text,
+            json,
+            status: Status::Passed,
+        }
     }
 
     pub fn text(text: String) -> Self {
@@ -59,7 +63,11 @@ pub fn tell(text: &str) {
 }
 
 pub fn warn(message: &str) {
-    tell(&format!("{}: {}\n", findings::paint(AnsiColor::Yellow, "warning"), escape::terminal(message)));
+    tell(&format!(
+        "{}: {}\n",
+        findings::paint(AnsiColor::Yellow, "warning"),
+        escape::terminal(message)
+    ));
 }
 
 pub fn print_error(error: &Error, format: Format) {

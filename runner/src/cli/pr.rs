@@ -63,31 +63,74 @@ fn review(arguments: &Arguments, global: &Global) -> Result<Printed> {
         Some(login) => Some(login.clone()),
         None => author_in_event()?,
     };
-    let Ruling { mut submissions, problems } = change.rule(&tasks, author.as_deref())?;
+    let Ruling {
+        mut submissions,
+        problems,
+    } = change.rule(&tasks, author.as_deref())?;
     submissions.sort_by_key(|it| &it.task.folder);
     let outcomes = check(&change, &submissions, arguments, global)?;
 
-    let checked = submissions.iter().zip(&outcomes).map(|(Touched { task, entrant, folder, .. }, outcome)| {
-        let command = global.command_for(task, &entrant.name(), &Origin::Folder(change.top.join(folder)));
-        let subject = Subject { task: &task.name, student: entrant.name(), group: entrant.group(), command, outcome };
-        Checked { subject, folder }
-    });
-    let review = Review { checked: checked.collect(), problems: &problems };
+    let checked = submissions.iter().zip(&outcomes).map(
+        |(
+            Touched {
+                task,
+                entrant,
+                folder,
+                ..
+            },
+            outcome,
+        )| {
+            let command = global.command_for(
+                task,
+                &entrant.name(),
+                &Origin::Folder(change.top.join(folder)),
+            );
+            let subject = Subject {
+                task: &task.name,
+                student: entrant.name(),
+                group: entrant.group(),
+                command,
+                outcome,
+            };
+            Checked { subject, folder }
+        },
+    );
+    let review = Review {
+        checked: checked.collect(),
+        problems: &problems,
+    };
     if let Some(file) = &arguments.junit {
         write_junit(file, junit::render(&review))?;
     }
-    if let Some(file) = arguments.summary.clone().or_else(|| in_actions("GITHUB_STEP_SUMMARY").map(PathBuf::from)) {
+    if let Some(file) = arguments
+        .summary
+        .clone()
+        .or_else(|| in_actions("GITHUB_STEP_SUMMARY").map(PathBuf::from))
+    {
         append(&file, &review.summary())?;
     }
 
-    let blocks = review.checked.iter().map(|it| findings::outcome(&it.subject));
-    let mut text: String =
-        blocks.chain(problems.iter().map(|it| findings::finding(it, None))).map(|it| it + "\n").collect();
+    let blocks = review
+        .checked
+        .iter()
+        .map(|it| findings::outcome(&it.subject));
+    let mut text: String = blocks
+        .chain(problems.iter().map(|it| findings::finding(it, None)))
+        .map(|it| it + "\n")
+        .collect();
     if arguments.annotations || in_actions("GITHUB_ACTIONS").is_some() {
-        if global.format == Format::Json { tell(&review.annotations()) } else { text += &review.annotations() }
+        if global.format == Format::Json {
+            tell(&review.annotations())
+        } else {
+            text += &review.annotations()
+        }
     }
-    let result =
-        |it: &Checked| json::merged(json::result(&it.subject), json!({ "folder": it.folder.to_string_lossy() }));
+    let result = |it: &Checked| {
+        json::merged(
+            json::result(&it.subject),
+            json!({ "folder": it.folder.to_string_lossy() }),
+        )
+    };
     let results: Value = review.checked.iter().map(result).collect();
     let conclusion = review.conclusion();
     Ok(Printed {
@@ -102,15 +145,32 @@ fn review(arguments: &Arguments, global: &Global) -> Result<Printed> {
     })
 }
 
-fn check(change: &Change, submissions: &[Touched], arguments: &Arguments, global: &Global) -> Result<Vec<Outcome>> {
+fn check(
+    change: &Change,
+    submissions: &[Touched],
+    arguments: &Arguments,
+    global: &Global,
+) -> Result<Vec<Outcome>> {
     let progress = Progress::new();
     let observer = |event: Event| progress.observe(event);
-    let (grader, mut outcomes) = (global.grader(&change.base, arguments.seed, &observer)?, Vec::new());
+    let (grader, mut outcomes) = (
+        global.grader(&change.base, arguments.seed, &observer)?,
+        Vec::new(),
+    );
     for of_task in submissions.chunk_by(|a, b| a.task.name == b.task.name) {
         grader.require_sandbox()?;
         let task = grader.fit(change.base.task(&of_task[0].task.name)?)?;
-        let exported = of_task.iter().map(|it| Ok((it.entrant.name(), Origin::Folder(change.export(&it.folder)?))));
-        let scope = if arguments.quick { Scope::quick(&task) } else { Scope::check(&task) };
+        let exported = of_task.iter().map(|it| {
+            Ok((
+                it.entrant.name(),
+                Origin::Folder(change.export(&it.folder)?),
+            ))
+        });
+        let scope = if arguments.quick {
+            Scope::quick(&task)
+        } else {
+            Scope::check(&task)
+        };
         outcomes.extend(grader.check_all(&task, &exported.collect::<Result<Vec<_>>>()?, &scope)?);
     }
     Ok(outcomes)
@@ -118,9 +178,14 @@ fn check(change: &Change, submissions: &[Touched], arguments: &Arguments, global
 
 /// Not the actor, who may be a maintainer that only reopened it.
 fn author_in_event() -> Result<Option<String>> {
-    let Some(path) = in_actions("GITHUB_EVENT_PATH").map(PathBuf::from) else { return Ok(None) };
-    let event: Value = serde_json::from_slice(&fs::read(&path).or_cannot_read(&path)?).or_cannot_read(&path)?;
-    Ok(event["pull_request"]["user"]["login"].as_str().map(String::from))
+    let Some(path) = in_actions("GITHUB_EVENT_PATH").map(PathBuf::from) else {
+        return Ok(None);
+    };
+    let event: Value =
+        serde_json::from_slice(&fs::read(&path).or_cannot_read(&path)?).or_cannot_read(&path)?;
+    Ok(event["pull_request"]["user"]["login"]
+        .as_str()
+        .map(String::from))
 }
 
 /// A variable that GitHub Actions sets.
@@ -129,10 +194,14 @@ fn in_actions(name: &str) -> Option<OsString> {
 }
 
 fn write_junit(file: &Path, report: Result<String, SerializeError>) -> Result<()> {
-    report.map_err(io::Error::other).and_then(|report| fs::write(file, report)).or_cannot_write(file)
+    report
+        .map_err(io::Error::other)
+        .and_then(|report| fs::write(file, report))
+        .or_cannot_write(file)
 }
 
 fn append(path: &Path, text: &str) -> Result<()> {
     let file = fs::File::options().append(true).create(true).open(path);
-    file.and_then(|mut file| file.write_all(text.as_bytes())).or_cannot_write(path)
+    file.and_then(|mut file| file.write_all(text.as_bytes()))
+        .or_cannot_write(path)
 }

@@ -18,7 +18,10 @@ pub struct Progress {
 
 impl Progress {
     pub fn new() -> Self {
-        Self { bar: ProgressBar::no_length(), told: Mutex::default() }
+        Self {
+            bar: ProgressBar::no_length(),
+            told: Mutex::default(),
+        }
     }
 
     pub fn observe(&self, event: Event) {
@@ -31,7 +34,10 @@ impl Progress {
                 self.tell(format!("no nvcc was found: installing CUDA {version} (1.2 GB) with pip into {}, once; --offline forbids this", into.display()));
             }
             Event::RepairingToolkit { damaged } => {
-                self.tell(format!("{} is damaged: installing the CUDA toolkit again with pip", damaged.display()));
+                self.tell(format!(
+                    "{} is damaged: installing the CUDA toolkit again with pip",
+                    damaged.display()
+                ));
             }
             Event::InstallingLibrary { title, into } => {
                 self.tell(format!(
@@ -39,19 +45,28 @@ impl Progress {
                     into.display()
                 ));
             }
-            Event::InstallProgress(line) if !self.bar.is_hidden() => self.bar.set_message(text(line)),
-            Event::InstallProgress(line) if line.starts_with(['D', 'I']) => self.tell(format!("pip: {line}")),
+            Event::InstallProgress(line) if !self.bar.is_hidden() => {
+                self.bar.set_message(text(line))
+            }
+            Event::InstallProgress(line) if line.starts_with(['D', 'I']) => {
+                self.tell(format!("pip: {line}"))
+            }
             Event::InstallProgress(_) => {}
             Event::Installed(what) => {
                 self.bar.set_message("compiling");
                 self.tell(format!("installed {what}"));
             }
-            Event::Unconfined(reason) => self.tell(format!("note: {reason}; so check only code that you trust")),
+            Event::Unconfined(reason) => {
+                self.tell(format!("note: {reason}; so check only code that you trust"))
+            }
             Event::Note(note) => self.tell(format!("note: {note}")),
             Event::Late { task, student } => {
                 self.tell(format!("note: `{student}` changed `{task}` after the deadline; what was there then counts"));
             }
-            Event::ResumingRetime(began) => self.tell(format!("note: going on with the retiming of {}", moment(began))),
+            Event::ResumingRetime(began) => self.tell(format!(
+                "note: going on with the retiming of {}",
+                moment(began)
+            )),
             Event::Phase { task, phase, steps } => self.begin(task, phase, steps),
             Event::Working(who, what) => self.bar.set_message(text(&format!("{who}: {what}"))),
             Event::StepDone => self.bar.inc(1),
@@ -85,7 +100,12 @@ impl Progress {
 
     /// Says each thing once.
     fn tell(&self, line: String) {
-        if self.told.lock().unwrap_or_else(PoisonError::into_inner).insert(line.clone()) {
+        if self
+            .told
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(line.clone())
+        {
             self.bar.suspend(|| tell(&(text(&line) + "\n")));
         }
     }

@@ -34,8 +34,15 @@ pub fn chosen_tasks(course: &Course, names: &[String]) -> Result<Vec<Task>> {
     if names.is_empty() {
         return course.set_tasks();
     }
-    let named = names.iter().map(|name| Ok(course.task(name)?.name)).collect::<Result<Vec<_>>>()?;
-    Ok(course.tasks()?.into_iter().filter(|task| named.contains(&task.name)).collect())
+    let named = names
+        .iter()
+        .map(|name| Ok(course.task(name)?.name))
+        .collect::<Result<Vec<_>>>()?;
+    Ok(course
+        .tasks()?
+        .into_iter()
+        .filter(|task| named.contains(&task.name))
+        .collect())
 }
 
 pub fn run(course: &Course, arguments: &Arguments, format: Format) -> Result<Printed> {
@@ -44,16 +51,24 @@ pub fn run(course: &Course, arguments: &Arguments, format: Format) -> Result<Pri
     if arguments.write_tables {
         let progress = Progress::new();
         kept_tables::require_writable(course)?;
-        kept_tables::write(course, &course.set_tasks()?, &|event| progress.observe(event))?;
+        kept_tables::write(course, &course.set_tasks()?, &|event| {
+            progress.observe(event)
+        })?;
     }
-    let detail = if format == Format::Site { Detail::Attempts } else { Detail::Marks };
+    let detail = if format == Format::Site {
+        Detail::Attempts
+    } else {
+        Detail::Marks
+    };
     let mut standings = Standings::read_in(detail, course, &tasks)?;
     if arguments.pseudonyms {
         standings = standings.disguised(&Pseudonyms::of(course)?);
     }
     for board in standings.boards.iter().filter(|board| board.pending() > 0) {
         let (task, count) = (&board.task.name, board.pending());
-        warn(&format!("the scores are not final: {count} out of date in `{task}`; run `runner grade`"));
+        warn(&format!(
+            "the scores are not final: {count} out of date in `{task}`; run `runner grade`"
+        ));
     }
     let text = match format {
         Format::Text | Format::Svg => tables::standings(&standings),
@@ -63,14 +78,23 @@ pub fn run(course: &Course, arguments: &Arguments, format: Format) -> Result<Pri
             let document = json::standings(&standings);
             if let Some(file) = &arguments.output {
                 write_file(file, &json::document(document))?;
-                return Ok(Printed::new(String::new(), serde_json::json!({ "output": shown(file) })));
+                return Ok(Printed::new(
+                    String::new(),
+                    serde_json::json!({ "output": shown(file) }),
+                ));
             }
             return Ok(Printed::new(String::new(), document));
         }
         Format::Site => {
             let folder = arguments.output.as_deref().unwrap_or(Path::new("site"));
-            site_folder::write(folder, site::files(&standings, course.title().unwrap_or("Results")))?;
-            return Ok(Printed::text(format!("Open {}\n", terminal(&shown(&folder.join(site::INDEX))))));
+            site_folder::write(
+                folder,
+                site::files(&standings, course.title().unwrap_or("Results")),
+            )?;
+            return Ok(Printed::text(format!(
+                "Open {}\n",
+                terminal(&shown(&folder.join(site::INDEX)))
+            )));
         }
     };
     match &arguments.output {
@@ -81,7 +105,10 @@ pub fn run(course: &Course, arguments: &Arguments, format: Format) -> Result<Pri
 
 fn write_file(path: &Path, text: &str) -> Result<()> {
     fs::write(path, text).map_err(|error| {
-        Error::caller(format!("cannot write {}: {error}", shown(path)), "give --output a file in a folder that exists")
+        Error::caller(
+            format!("cannot write {}: {error}", shown(path)),
+            "give --output a file in a folder that exists",
+        )
     })?;
     tell(&format!("wrote {}\n", terminal(&shown(path))));
     Ok(())

@@ -12,5 +12,8 @@ pub struct Arguments {
 pub fn run(course: &Course, arguments: &Arguments) -> Result<Printed> {
     let task = course.task(&arguments.task)?;
     let limit = course.limits(&task).call().as_secs_f64();
-    Ok(Printed::new(report::task::handout(&task, limit), report::json::task_in_full(&task, limit)))
+    Ok(Printed::new(
+        report::task::handout(&task, limit),
+        report::json::task_in_full(&task, limit),
+    ))
 }

@@ -20,6 +20,11 @@ pub struct Arguments {
 pub fn run(course: &Course, arguments: &Arguments) -> Result<Printed> {
     course.require_existing()?;
     let tasks = report::chosen_tasks(course, &arguments.tasks)?;
-    let found = similarity::find(course, &tasks, f32::from(arguments.threshold) / 100.0, arguments.top)?;
+    let found = similarity::find(
+        course,
+        &tasks,
+        f32::from(arguments.threshold) / 100.0,
+        arguments.top,
+    )?;
     Ok(Printed::new(similar::render(&found), similar::json(&found)))
 }

@@ -19,7 +19,10 @@ const MARK: &str = ".runner-site";
 /// The mark is empty in a site whose files have no checksums.
 const MARK_TEXT: &str = "Each file of the runner's ends with its checksum.\n";
 /// Every page of such a site has these in its head.
-const PAGE_SIGNATURE: [&str; 2] = ["<link rel=\"icon\" href=\"data:,\">\n", "tables.js\"></script>\n</head>\n"];
+const PAGE_SIGNATURE: [&str; 2] = [
+    "<link rel=\"icon\" href=\"data:,\">\n",
+    "tables.js\"></script>\n</head>\n",
+];
 const CHECKSUM_LABEL: &str = "written by runner, checksum";
 
 #[derive(PartialEq)]
@@ -39,7 +42,9 @@ struct Site<'a> {
 /// `files` has each file's path and text.
 pub fn write(folder: &Path, files: Vec<(String, String)>) -> Result<()> {
     let site = Site::open(folder)?;
-    files.par_iter().try_for_each(|(name, text)| site.require_replaceable(name, text))?;
+    files
+        .par_iter()
+        .try_for_each(|(name, text)| site.require_replaceable(name, text))?;
     site.delete_pages_but(&files.iter().map(|(name, _)| name.as_str()).collect())?;
     for inner in FOLDERS.map(|name| folder.join(name)) {
         fs::create_dir_all(&inner).or_cannot_write(&inner)?;
@@ -56,11 +61,20 @@ impl<'a> Site<'a> {
     fn open(folder: &'a Path) -> Result<Self> {
         let mark = folder.join(MARK);
         if !mark.exists() && (folder.is_file() || !folders::entries(folder)?.is_empty()) {
-            let message = format!("{} holds something other than a site of the runner's", shown(folder));
-            return Err(Error::caller(message, "give --output a new or empty folder"));
+            let message = format!(
+                "{} holds something other than a site of the runner's",
+                shown(folder)
+            );
+            return Err(Error::caller(
+                message,
+                "give --output a new or empty folder",
+            ));
         }
         folders::create_new(&mark, MARK_TEXT.as_bytes())?;
-        Ok(Self { folder, has_checksums: mark.metadata().or_cannot_read(&mark)?.len() > 0 })
+        Ok(Self {
+            folder,
+            has_checksums: mark.metadata().or_cannot_read(&mark)?.len() > 0,
+        })
     }
 
     fn require_replaceable(&self, name: &str, text: &str) -> Result<()> {
@@ -68,12 +82,17 @@ impl<'a> Site<'a> {
         let whose = match self.author_of(name)? {
             Author::Nobody | Author::Runner => return Ok(()),
             // Nothing is lost where the text stays the same.
-            _ if path.is_file() && fs::read(&path).or_cannot_read(&path)? == text.as_bytes() => return Ok(()),
+            _ if path.is_file() && fs::read(&path).or_cannot_read(&path)? == text.as_bytes() => {
+                return Ok(());
+            }
             Author::Both => "was edited after the runner wrote it",
             Author::Instructor => "the runner did not write",
         };
         let message = format!("the site would replace {}, which {whose}", shown(&path));
-        Err(Error::caller(message, "move or delete it, or give --output another folder"))
+        Err(Error::caller(
+            message,
+            "move or delete it, or give --output another folder",
+        ))
     }
 
     /// The pages of an earlier site go, since they may bear names that this one must not.
@@ -126,7 +145,8 @@ impl<'a> Site<'a> {
 
 /// A task's page marks the link to itself, which tells it from a copy under another name.
 fn is_page_without_checksum(name: &str, text: &str) -> bool {
-    let is_moved = name.starts_with(FOLDERS[0]) && !text.contains(&format!("href=\"../{name}\" aria-current=\"page\""));
+    let is_moved = name.starts_with(FOLDERS[0])
+        && !text.contains(&format!("href=\"../{name}\" aria-current=\"page\""));
     !is_moved && PAGE_SIGNATURE.iter().all(|part| text.contains(part))
 }
 

@@ -26,21 +26,39 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(20);
 const UNANSWERED_LIMIT: usize = 8;
 
 pub fn leave_receipt(path: &Path, printed: Printed) -> Result<Printed> {
-    folders::write_atomically(path, &serde_json::to_vec(&printed).or_cannot_write(path)?).map(|()| printed)
+    folders::write_atomically(path, &serde_json::to_vec(&printed).or_cannot_write(path)?)
+        .map(|()| printed)
 }
 
-pub fn run(course: &Course, tasks: &[Task], options: &[String], global: &Global) -> Result<Printed> {
-    let mut whole = Printed::new(String::new(), json!({ "job": null, "results": [], "lost": [] }));
+pub fn run(
+    course: &Course,
+    tasks: &[Task],
+    options: &[String],
+    global: &Global,
+) -> Result<Printed> {
+    let mut whole = Printed::new(
+        String::new(),
+        json!({ "job": null, "results": [], "lost": [] }),
+    );
     if tasks.is_empty() {
         return Ok(whole);
     }
     let options = [options, &global.options()].concat();
-    let jobs = Ledger::in_results(&course.results()).work_folder()?.join("slurm");
+    let jobs = Ledger::in_results(&course.results())
+        .work_folder()?
+        .join("slurm");
     fs::create_dir_all(&jobs).or_cannot_write(&jobs)?;
     // Not a scratch folder, which the next runner would remove: the jobs outlive a runner that is stopped.
-    let mut folder = tempfile::Builder::new().prefix("job-").tempdir_in(&jobs).or_cannot_write(&jobs)?;
-    let job =
-        JobArray::submit(script(tasks, &options)?.as_bytes(), tasks.len(), folder.path(), &course.slurm_options())?;
+    let mut folder = tempfile::Builder::new()
+        .prefix("job-")
+        .tempdir_in(&jobs)
+        .or_cannot_write(&jobs)?;
+    let job = JobArray::submit(
+        script(tasks, &options)?.as_bytes(),
+        tasks.len(),
+        folder.path(),
+        &course.slurm_options(),
+    )?;
     folder.disable_cleanup(true);
     tell(&format!(
         "submitted job {} for {}; it goes on if you stop waiting\n",
@@ -54,13 +72,29 @@ pub fn run(course: &Course, tasks: &[Task], options: &[String], global: &Global)
     folders::entries(folder.path())?;
     for (at, task) in tasks.iter().enumerate() {
         let receipt = fs::read(folder.path().join(format!("{at}.json"))).ok();
-        let Some(mut printed) = receipt.and_then(|bytes| serde_json::from_slice::<Printed>(&bytes).ok()) else {
+        let Some(mut printed) =
+            receipt.and_then(|bytes| serde_json::from_slice::<Printed>(&bytes).ok())
+        else {
             let log = folder.path().join(format!("{at}.log"));
-            let again = command_line("runner grade --slurm", [&task.name].into_iter().chain(&options));
-            let finding = Finding::new(Kind::Machine, format!("job {}_{at} for `{}` was lost", job.id, task.name))
-                .note(if log.exists() { format!("its log is {}", shown(&log)) } else { "it never started".into() })
-                .log(&String::from_utf8_lossy(&fs::read(&log).unwrap_or_default()))
-                .help(format!("its rounds so far are kept; go on from them with: {again}"));
+            let again = command_line(
+                "runner grade --slurm",
+                [&task.name].into_iter().chain(&options),
+            );
+            let finding = Finding::new(
+                Kind::Machine,
+                format!("job {}_{at} for `{}` was lost", job.id, task.name),
+            )
+            .note(if log.exists() {
+                format!("its log is {}", shown(&log))
+            } else {
+                "it never started".into()
+            })
+            .log(&String::from_utf8_lossy(
+                &fs::read(&log).unwrap_or_default(),
+            ))
+            .help(format!(
+                "its rounds so far are kept; go on from them with: {again}"
+            ));
             reports += &format!("\n{}", findings::finding(&finding, None));
             lost.push(json!({ "task": task.name, "log": finding.log, "resubmit": again }));
             whole.status = Status::NotChecked;
@@ -86,7 +120,10 @@ fn script(tasks: &[Task], options: &[String]) -> Result<String> {
     let [here, runner] = [here, runner].map(|path| shell(&path.to_string_lossy()));
     let grade = command_line(&format!("{runner} grade"), options);
     let names = command_line("set --", tasks.iter().map(|task| &task.name));
-    Ok(SCRIPT.replace("@SETTINGS@", &format!("cd {here}\ngrade() {{ exec {grade} \"$@\"; }}\n{names}")))
+    Ok(SCRIPT.replace(
+        "@SETTINGS@",
+        &format!("cd {here}\ngrade() {{ exec {grade} \"$@\"; }}\n{names}"),
+    ))
 }
 
 fn wait(job: &JobArray, tasks: &[Task]) -> Result<()> {
@@ -98,9 +135,12 @@ fn wait(job: &JobArray, tasks: &[Task]) -> Result<()> {
             Ok(elements) if elements.is_empty() => return Ok(()),
             Ok(elements) => {
                 unanswered = 0;
-                let lines =
-                    elements.iter().filter_map(|it| Some(format!("{}: {}", tasks.get(it.index)?.name, it.state)));
-                lines.filter(|line| told.insert(line.clone())).for_each(|line| tell(&(terminal(&line) + "\n")));
+                let lines = elements
+                    .iter()
+                    .filter_map(|it| Some(format!("{}: {}", tasks.get(it.index)?.name, it.state)));
+                lines
+                    .filter(|line| told.insert(line.clone()))
+                    .for_each(|line| tell(&(terminal(&line) + "\n")));
             }
             Err(error) if unanswered == UNANSWERED_LIMIT => return Err(error),
             Err(_) => unanswered += 1,

@@ -35,7 +35,10 @@ pub fn require_own_page(course: &Course) -> Result<()> {
         return Ok(());
     }
     Err(Error::caller(
-        format!("the tables would replace {}, which the runner did not write", shown(&page(course))),
+        format!(
+            "the tables would replace {}, which the runner did not write",
+            shown(&page(course))
+        ),
         "move it, or set `results` in course.toml to another folder",
     ))
 }
@@ -43,31 +46,50 @@ pub fn require_own_page(course: &Course) -> Result<()> {
 /// What would stop `write` should stop a run at its start, not after an hour's work.
 pub fn require_writable(course: &Course) -> Result<()> {
     require_own_page(course)?;
-    course.readme().map_or(Ok(()), |path| section(course, &path, &present(&path)?).map(drop))
+    course.readme().map_or(Ok(()), |path| {
+        section(course, &path, &present(&path)?).map(drop)
+    })
 }
 
 /// Published Ranks are nowhere else, so they are replaced only once the ledger has them.
 fn section(course: &Course, path: &Path, text: &[u8]) -> Result<Section> {
     let name = shown(path);
     if text.contains(&0) {
-        let message = format!("cannot write the tables into {name}, which is saved as UTF-16 or is no text");
+        let message =
+            format!("cannot write the tables into {name}, which is saved as UTF-16 or is no text");
         return Err(Error::caller(message, "save it as UTF-8"));
     }
     let section = Section::of(text).map_err(|reason| {
         let help = format!("put the line {BEGIN} above the tables, and {END} below them");
-        Error::caller(format!("cannot tell which part of {name} to rewrite: {reason}"), help)
+        Error::caller(
+            format!("cannot tell which part of {name} to rewrite: {reason}"),
+            help,
+        )
     })?;
     if let Section::Published(_) = section {
-        let (document, tasks) = (Document::new(&name, &String::from_utf8_lossy(text)), course.tasks()?);
+        let (document, tasks) = (
+            Document::new(&name, &String::from_utf8_lossy(text)),
+            course.tasks()?,
+        );
         if !Import::read(&document, &tasks)?.is_recorded(course)? {
-            let help = format!("run `runner import {}` first, so that their Ranks are kept", shell(&name));
-            return Err(Error::caller(format!("{name} has results that the ledger lacks"), help));
+            let help = format!(
+                "run `runner import {}` first, so that their Ranks are kept",
+                shell(&name)
+            );
+            return Err(Error::caller(
+                format!("{name} has results that the ledger lacks"),
+                help,
+            ));
         }
     }
     Ok(section)
 }
 
-pub fn write_page<'t>(course: &Course, tasks: &'t [Task], observer: Observer) -> Result<Standings<'t>> {
+pub fn write_page<'t>(
+    course: &Course,
+    tasks: &'t [Task],
+    observer: Observer,
+) -> Result<Standings<'t>> {
     write_to(course, tasks, None, observer)
 }
 
@@ -84,9 +106,13 @@ fn write_to<'t>(
     let _lock = Ledger::in_results(&course.results()).lock_tables(observer)?;
     let standings = Standings::read(course, tasks)?;
     let tables = markdown::render(&standings);
-    update(&page(course), |_| Ok(format!("{tables}\n{OWN_MARK}\n").into_bytes()))?;
+    update(&page(course), |_| {
+        Ok(format!("{tables}\n{OWN_MARK}\n").into_bytes())
+    })?;
     if let Some(path) = readme.filter(|path| *path != page(course)) {
-        update(&path, |text| Ok(section(course, &path, text)?.replaced(text, &tables)))?;
+        update(&path, |text| {
+            Ok(section(course, &path, text)?.replaced(text, &tables))
+        })?;
     }
     Ok(standings)
 }
@@ -95,5 +121,9 @@ fn update(path: &Path, rewrite: impl FnOnce(&[u8]) -> Result<Vec<u8>>) -> Result
     let old = present(path)?;
     let new = rewrite(&old)?;
     // A link stays a link.
-    if new == old { Ok(()) } else { folders::write_under_lock(&path.canonicalize().unwrap_or(path.into()), &new) }
+    if new == old {
+        Ok(())
+    } else {
+        folders::write_under_lock(&path.canonicalize().unwrap_or(path.into()), &new)
+    }
 }

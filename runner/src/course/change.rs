@@ -28,17 +28,26 @@ pub struct Change {
 impl Change {
     pub fn open(named: Option<&Path>, base: &str) -> Result<Self> {
         let start = named.unwrap_or(Path::new("."));
-        let start = start.canonicalize().map_err(|_| no_course(&format!("in {}", start.display())))?;
+        let start = start
+            .canonicalize()
+            .map_err(|_| no_course(&format!("in {}", start.display())))?;
         let top = Git(&start).top()?;
         let git = Git(&top);
         let fetch = "fetch it, with its history: `git fetch --unshallow`, or `fetch-depth: 0` in a workflow";
-        let commit =
-            git.commit_named(base)?.ok_or_else(|| Error::caller(format!("git knows no commit `{base}`"), fetch))?;
+        let commit = git
+            .commit_named(base)?
+            .ok_or_else(|| Error::caller(format!("git knows no commit `{base}`"), fetch))?;
         let fork = git.fork_point(&commit, HEAD)?;
-        let fork = fork.ok_or_else(|| Error::caller(format!("HEAD shares no history with `{base}`"), fetch))?;
+        let fork = fork
+            .ok_or_else(|| Error::caller(format!("HEAD shares no history with `{base}`"), fetch))?;
 
         let depth = if named.is_some() { 1 } else { usize::MAX };
-        let candidates = || start.ancestors().take(depth).filter(|folder| folder.starts_with(&top));
+        let candidates = || {
+            start
+                .ancestors()
+                .take(depth)
+                .filter(|folder| folder.starts_with(&top))
+        };
         let mut in_base = None;
         for folder in candidates() {
             if Git(folder).has(&commit, FILE)? {
@@ -51,8 +60,17 @@ impl Change {
 
         let scratch = folders::scratch_in(&env::temp_dir())?;
         let inner = home.strip_prefix(&top).unwrap_or(home);
-        let root = copy_course(git, &commit, inner, &scratch.path().join("base"), in_base.is_none())?;
-        let settings = Document { path: format!("{base}:{FILE}"), ..Document::read(&root.join(FILE))? };
+        let root = copy_course(
+            git,
+            &commit,
+            inner,
+            &scratch.path().join("base"),
+            in_base.is_none(),
+        )?;
+        let settings = Document {
+            path: format!("{base}:{FILE}"),
+            ..Document::read(&root.join(FILE))?
+        };
         Ok(Self {
             base: Course::load(&root, home, Some(settings))?,
             files: git.changed_since(&fork)?,
@@ -67,21 +85,35 @@ impl Change {
     /// Why the course would not open after the change.
     pub(super) fn breakage(&self) -> Result<Option<Error>> {
         let copy = self.scratch.path().join("after");
-        let root = copy_course(Git(&self.top), HEAD, self.in_repository(&self.base.root), &copy, false)?;
-        let course = Document::read(&root.join(FILE)).and_then(|it| Course::load(&root, &self.base.home, Some(it)));
-        let Err(mut error) = course.and_then(|course| course.tasks()) else { return Ok(None) };
+        let root = copy_course(
+            Git(&self.top),
+            HEAD,
+            self.in_repository(&self.base.root),
+            &copy,
+            false,
+        )?;
+        let course = Document::read(&root.join(FILE))
+            .and_then(|it| Course::load(&root, &self.base.home, Some(it)));
+        let Err(mut error) = course.and_then(|course| course.tasks()) else {
+            return Ok(None);
+        };
         if error.blame == Blame::Machine {
             return Err(error);
         }
         let copy = format!("{}/", folders::shown(&copy));
         error.message = error.message.replace(&copy, "");
-        error.place.iter_mut().for_each(|place| place.path = place.path.replace(&copy, ""));
+        error
+            .place
+            .iter_mut()
+            .for_each(|place| place.path = place.path.replace(&copy, ""));
         Ok(Some(error))
     }
 
     /// A path of the base's, from the repository's top.
     pub(super) fn in_repository<'p>(&self, path: &'p Path) -> &'p Path {
-        path.strip_prefix(self.scratch.path().join("base")).or_else(|_| path.strip_prefix(&self.top)).unwrap_or(path)
+        path.strip_prefix(self.scratch.path().join("base"))
+            .or_else(|_| path.strip_prefix(&self.top))
+            .unwrap_or(path)
     }
 
     /// Writes a folder as it was committed, and returns the copy.
@@ -93,7 +125,13 @@ impl Change {
 
 /// Returns the course's folder in the copy. What git does not hold, such as a Python environment, is this machine's and
 /// not the change's, so it is linked in.
-fn copy_course(git: Git, commit: &str, inner: &Path, copy: &Path, borrows_all: bool) -> Result<PathBuf> {
+fn copy_course(
+    git: Git,
+    commit: &str,
+    inner: &Path,
+    copy: &Path,
+    borrows_all: bool,
+) -> Result<PathBuf> {
     let (home, root) = (git.0.join(inner), copy.join(inner));
     git.export(commit, Path::new(""), copy)?;
     std::fs::create_dir_all(&root).or_cannot_write(&root)?;

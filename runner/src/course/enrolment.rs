@@ -33,11 +33,17 @@ impl Course {
             self.roster.require_groups(students.iter())?;
             let mut groups = Groups::new();
             for student in &students {
-                groups.entry(student.name()).or_default().extend(student.group().map(String::from));
+                groups
+                    .entry(student.name())
+                    .or_default()
+                    .extend(student.group().map(String::from));
             }
             Ok(groups)
         };
-        self.groups_by_name.get_or_init(find).as_ref().map_err(Clone::clone)
+        self.groups_by_name
+            .get_or_init(find)
+            .as_ref()
+            .map_err(Clone::clone)
     }
 
     /// Those who have withdrawn are among them.
@@ -45,16 +51,28 @@ impl Course {
         let with_folders = self.groups_by_name()?;
         let mut usual = None;
         let mut listed = Vec::new();
-        for (name, member) in self.roster.members().filter(|(name, _)| self.can_be_student(name)) {
-            let known = member.group().or_else(|| with_folders.get(name)?.first().map(String::as_str));
+        for (name, member) in self
+            .roster
+            .members()
+            .filter(|(name, _)| self.can_be_student(name))
+        {
+            let known = member
+                .group()
+                .or_else(|| with_folders.get(name)?.first().map(String::as_str));
             let group = match (known, &usual) {
                 (Some(group), _) => group.into(),
                 (None, Some(group)) => String::clone(group),
                 (None, None) => usual.insert(self.usual_group()?).clone(),
             };
-            let entrant = Entrant::Student { group, name: name.into() };
+            let entrant = Entrant::Student {
+                group,
+                name: name.into(),
+            };
             if known.is_none() || self.counts(&entrant) {
-                listed.push(Listed { entrant, is_group_known: known.is_some() });
+                listed.push(Listed {
+                    entrant,
+                    is_group_known: known.is_some(),
+                });
             }
         }
         Ok(listed)
@@ -77,12 +95,19 @@ impl Course {
                 continue;
             }
             let mut groups = with_folders.get(name).cloned().unwrap_or_default();
-            for listed in self.listed()?.into_iter().filter(|listed| listed.entrant.name() == name) {
+            for listed in self
+                .listed()?
+                .into_iter()
+                .filter(|listed| listed.entrant.name() == name)
+            {
                 let named = decision.group.as_deref().filter(|_| !listed.is_group_known);
                 groups.extend(named.or(listed.entrant.group()).map(String::from));
             }
             groups.retain(|group| decision.group.as_ref().is_none_or(|named| named == group));
-            entrants.extend(groups.into_iter().map(|group| Entrant::Student { group, name: name.into() }));
+            entrants.extend(groups.into_iter().map(|group| Entrant::Student {
+                group,
+                name: name.into(),
+            }));
         }
         Ok(entrants)
     }

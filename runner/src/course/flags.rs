@@ -7,7 +7,14 @@ use crate::build::Sources;
 use crate::spec::Entry;
 
 /// Of g++ and nvcc. Each takes a folder to search for headers, in the same word or in the next.
-const FOLDER_OPTIONS: [&str; 6] = ["-I", "-isystem", "-iquote", "-idirafter", "--include-path", "--system-include"];
+const FOLDER_OPTIONS: [&str; 6] = [
+    "-I",
+    "-isystem",
+    "-iquote",
+    "-idirafter",
+    "--include-path",
+    "--system-include",
+];
 /// Each takes a header that every source gets.
 const FILE_OPTIONS: [&str; 3] = ["-include", "-imacros", "--pre-include"];
 
@@ -34,7 +41,10 @@ fn parse(flags: &[String]) -> impl Iterator<Item = Flag<'_>> {
             if options.contains(&previous) {
                 return Some(("", flag.as_str()));
             }
-            let path = options.iter().find_map(|option| flag.strip_prefix(option))?.trim_start_matches('=');
+            let path = options
+                .iter()
+                .find_map(|option| flag.strip_prefix(option))?
+                .trim_start_matches('=');
             (!path.is_empty()).then(|| flag.split_at(flag.len() - path.len()))
         };
         match (split(&FOLDER_OPTIONS), split(&FILE_OPTIONS)) {
@@ -61,7 +71,9 @@ impl Course {
         let flags = self.anchored(&[&written, more].concat());
         for folder in flags.iter().filter_map(|flag| flag.strip_prefix("-L")) {
             for name in flags.iter().filter_map(|flag| flag.strip_prefix("-l")) {
-                paths.linked.extend(["so", "a"].map(|ending| Path::new(folder).join(format!("lib{name}.{ending}"))));
+                paths.linked.extend(
+                    ["so", "a"].map(|ending| Path::new(folder).join(format!("lib{name}.{ending}"))),
+                );
             }
         }
         for flag in parse(&flags) {

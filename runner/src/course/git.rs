@@ -21,9 +21,19 @@ impl Git<'_> {
     fn command(self, arguments: &[&str]) -> Command {
         let mut command = Command::new("git");
         // A student's folder must not be taken for a bare repository with settings of its own.
-        command.args(["--literal-pathspecs", "--no-optional-locks", "-c", "safe.bareRepository=explicit", "-C"]);
+        command.args([
+            "--literal-pathspecs",
+            "--no-optional-locks",
+            "-c",
+            "safe.bareRepository=explicit",
+            "-C",
+        ]);
         // Into a pipe, git would write each commit by itself.
-        command.arg(self.0).args(arguments).env("GIT_FLUSH", "0").stdin(Stdio::null());
+        command
+            .arg(self.0)
+            .args(arguments)
+            .env("GIT_FLUSH", "0")
+            .stdin(Stdio::null());
         command
     }
 
@@ -43,7 +53,9 @@ impl Git<'_> {
     /// What git prints when it reads `input`.
     pub(super) fn answer(self, arguments: &[&str], input: &str) -> Result<Vec<u8>> {
         let mut file = tempfile::tempfile().or_cannot_write(&env::temp_dir())?;
-        file.write_all(input.as_bytes()).and_then(|()| file.rewind()).or_cannot_write(&env::temp_dir())?;
+        file.write_all(input.as_bytes())
+            .and_then(|()| file.rewind())
+            .or_cannot_write(&env::temp_dir())?;
         output(self.command(arguments).stdin(file))
     }
 
@@ -84,7 +96,10 @@ impl Git<'_> {
     pub fn top(self) -> Result<PathBuf> {
         self.repository()?.ok_or_else(|| {
             let message = format!("{} is not a git repository", self.0.display());
-            Error::caller(message, "run this in a whole clone of the course's repository")
+            Error::caller(
+                message,
+                "run this in a whole clone of the course's repository",
+            )
         })
     }
 
@@ -93,7 +108,13 @@ impl Git<'_> {
     }
 
     pub fn commit_named(self, name: &str) -> Result<Option<String>> {
-        self.text_if_any(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{name}^{{commit}}")])
+        self.text_if_any(&[
+            "rev-parse",
+            "--verify",
+            "--quiet",
+            "--end-of-options",
+            &format!("{name}^{{commit}}"),
+        ])
     }
 
     /// Where two commits' histories part.
@@ -102,7 +123,9 @@ impl Git<'_> {
     }
 
     pub fn has(self, commit: &str, inner: &str) -> Result<bool> {
-        Ok(!self.paths(&["ls-tree", "-z", "--name-only", commit, "--", inner])?.is_empty())
+        Ok(!self
+            .paths(&["ls-tree", "-z", "--name-only", commit, "--", inner])?
+            .is_empty())
     }
 
     /// Every file of a commit, from the repository's top.
@@ -112,17 +135,36 @@ impl Git<'_> {
 
     /// The files in which HEAD differs, from the repository's top. A moved file counts under both names.
     pub fn changed_since(self, commit: &str) -> Result<Vec<PathBuf>> {
-        self.paths(&["diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none", commit, HEAD])
+        self.paths(&[
+            "diff-tree",
+            "-r",
+            "-z",
+            "--name-only",
+            "--no-renames",
+            "--ignore-submodules=none",
+            commit,
+            HEAD,
+        ])
     }
 
     /// To files that git holds.
     pub fn has_edits(self) -> Result<bool> {
-        Ok(!self.text(&["status", "--porcelain", "--untracked-files=no"])?.is_empty())
+        Ok(!self
+            .text(&["status", "--porcelain", "--untracked-files=no"])?
+            .is_empty())
     }
 
     /// What is not on disk as `commit` has it, ignored files included. It is run at the repository's top.
     pub fn differing_from(self, commit: &str) -> Result<Vec<PathBuf>> {
-        let edited = self.paths(&["diff", "-z", "--name-only", "--no-renames", "--no-ext-diff", commit, "--"])?;
+        let edited = self.paths(&[
+            "diff",
+            "-z",
+            "--name-only",
+            "--no-renames",
+            "--no-ext-diff",
+            commit,
+            "--",
+        ])?;
         let untracked = self.paths(&["ls-files", "-z", "--others", "--directory"])?;
         Ok([edited, untracked].concat())
     }
@@ -137,9 +179,20 @@ impl Git<'_> {
     pub fn export_tree(self, tree: &OsStr, into: &Path) -> Result<()> {
         fs::create_dir_all(into).or_cannot_write(into)?;
         let scratch = folders::scratch_in(&env::temp_dir())?;
-        let (index, repository) = (scratch.path().join("index"), self.path("--absolute-git-dir")?);
-        output(self.command(&["read-tree"]).arg(tree).env("GIT_INDEX_FILE", &index))?;
-        let places = [("GIT_INDEX_FILE", index.as_path()), ("GIT_DIR", &repository), ("GIT_WORK_TREE", into)];
+        let (index, repository) = (
+            scratch.path().join("index"),
+            self.path("--absolute-git-dir")?,
+        );
+        output(
+            self.command(&["read-tree"])
+                .arg(tree)
+                .env("GIT_INDEX_FILE", &index),
+        )?;
+        let places = [
+            ("GIT_INDEX_FILE", index.as_path()),
+            ("GIT_DIR", &repository),
+            ("GIT_WORK_TREE", into),
+        ];
         output(Git(into).command(&["checkout-index", "--all"]).envs(places)).map(drop)
     }
 }
@@ -153,7 +206,12 @@ fn output(git: &mut Command) -> Result<Vec<u8>> {
 }
 
 fn run(git: &mut Command) -> Result<Output> {
-    git.output().map_err(|error| Error::machine(format!("cannot run git: {error}"), "install git, or put it on PATH"))
+    git.output().map_err(|error| {
+        Error::machine(
+            format!("cannot run git: {error}"),
+            "install git, or put it on PATH",
+        )
+    })
 }
 
 fn printed(ran: Output) -> Result<Vec<u8>> {
@@ -163,6 +221,13 @@ fn printed(ran: Output) -> Result<Vec<u8>> {
     // Git's advice follows its reason, as for a repository that another user owns.
     let said = String::from_utf8_lossy(&ran.stderr);
     let words = Vec::from_iter(said.trim_start_matches("fatal: ").split_whitespace()).join(" ");
-    let reason = if words.is_empty() { ran.status.to_string() } else { words };
-    Err(Error::machine(format!("git failed: {reason}"), "fix that until `git log` works in the course, then try again"))
+    let reason = if words.is_empty() {
+        ran.status.to_string()
+    } else {
+        words
+    };
+    Err(Error::machine(
+        format!("git failed: {reason}"),
+        "fix that until `git log` works in the course, then try again",
+    ))
 }

@@ -15,8 +15,12 @@ pub struct Pseudonyms {
 impl Pseudonyms {
     /// The secret is made once, and kept outside the course.
     pub fn of(course: &Course) -> Result<Self> {
-        if let Some(secret) = env::var_os("RUNNER_PSEUDONYM_KEY").filter(|secret| !secret.is_empty()) {
-            return Ok(Self { secret: secret.into_encoded_bytes() });
+        if let Some(secret) =
+            env::var_os("RUNNER_PSEUDONYM_KEY").filter(|secret| !secret.is_empty())
+        {
+            return Ok(Self {
+                secret: secret.into_encoded_bytes(),
+            });
         }
         let path = course.state_file("pseudonyms")?;
         let secret = match fs::read(&path) {
@@ -35,8 +39,13 @@ impl Pseudonyms {
     }
 
     pub fn disguise(&self, entrant: &Entrant) -> Entrant {
-        let Entrant::Student { group, name } = entrant else { return entrant.clone() };
+        let Entrant::Student { group, name } = entrant else {
+            return entrant.clone();
+        };
         let key = hash::of(&[&self.secret, group.as_bytes(), name.as_bytes()]);
-        Entrant::Student { group: group.clone(), name: format!("student-{}", &key[..10]) }
+        Entrant::Student {
+            group: group.clone(),
+            name: format!("student-{}", &key[..10]),
+        }
     }
 }

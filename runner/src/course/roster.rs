@@ -33,7 +33,9 @@ impl Member {
     }
 
     pub fn has_login(&self, login: &str) -> bool {
-        self.logins.iter().any(|known| known.eq_ignore_ascii_case(login))
+        self.logins
+            .iter()
+            .any(|known| known.eq_ignore_ascii_case(login))
     }
 
     fn is_in(&self, group: &str) -> bool {
@@ -56,7 +58,9 @@ impl<'de> Visitor<'de> for NamesakesVisitor {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<Self::Value, A::Error> {
-        Ok(vec![Member::deserialize(MapAccessDeserializer::new(table))?])
+        Ok(vec![Member::deserialize(MapAccessDeserializer::new(
+            table,
+        ))?])
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Self::Value, A::Error> {
@@ -112,42 +116,74 @@ pub struct Roster {
 
 impl Roster {
     pub(super) fn new(settings: &Settings) -> Result<Self, Mistake> {
-        let mut roster = Self { maintainers: settings.maintainers.clone(), ..Self::default() };
+        let mut roster = Self {
+            maintainers: settings.maintainers.clone(),
+            ..Self::default()
+        };
         roster.begins = settings.begins.as_ref().map(moment).transpose()?;
         for (name, Namesakes(members)) in &settings.roster {
             for (at, member) in members.iter().enumerate() {
                 let group = member.group.as_ref().map(plain_name).transpose()?;
-                if members[..at].iter().any(|other| group.is_none_or(|group| other.is_in(group))) {
-                    let mistake = Mistake::new(name.span(), format!("`{name}` is in the roster twice"));
+                if members[..at]
+                    .iter()
+                    .any(|other| group.is_none_or(|group| other.is_in(group)))
+                {
+                    let mistake =
+                        Mistake::new(name.span(), format!("`{name}` is in the roster twice"));
                     return Err(mistake.help("give each of them a `group` of their own"));
                 }
             }
-            roster.members.insert(plain_name(name)?.into(), members.clone());
+            roster
+                .members
+                .insert(plain_name(name)?.into(), members.clone());
         }
-        let members = settings.roster.iter().flat_map(|(name, all)| all.0.iter().map(move |member| (name, member)));
+        let members = settings
+            .roster
+            .iter()
+            .flat_map(|(name, all)| all.0.iter().map(move |member| (name, member)));
         for (name, member) in members {
-            member.aliases.iter().try_for_each(|alias| roster.add_alias(alias, name.get_ref(), member))?;
+            member
+                .aliases
+                .iter()
+                .try_for_each(|alias| roster.add_alias(alias, name.get_ref(), member))?;
         }
         for (task, deadline) in &settings.deadlines {
             roster.deadlines.insert(task.to_string(), moment(deadline)?);
         }
-        settings.overrides.iter().try_for_each(|written| roster.add_override(written))?;
+        settings
+            .overrides
+            .iter()
+            .try_for_each(|written| roster.add_override(written))?;
         Ok(roster)
     }
 
-    fn add_alias(&mut self, alias: &Spanned<String>, name: &str, member: &Member) -> Result<(), Mistake> {
+    fn add_alias(
+        &mut self,
+        alias: &Spanned<String>,
+        name: &str,
+        member: &Member,
+    ) -> Result<(), Mistake> {
         let is_taken = match alias.get_ref().split_once('/') {
             Some((former, spelling)) if is_plain_name(former) && is_plain_name(spelling) => {
                 let Some(group) = member.group() else {
-                    let mistake = Mistake::new(alias.span(), "this alias names a group, and its student has none");
+                    let mistake = Mistake::new(
+                        alias.span(),
+                        "this alias names a group, and its student has none",
+                    );
                     return Err(mistake.help("give them the `group` that they are in now"));
                 };
-                let student = |group: &str, name: &str| Entrant::Student { group: group.into(), name: name.into() };
-                self.moved.insert(student(former, spelling), student(group, name)).is_some()
+                let student = |group: &str, name: &str| Entrant::Student {
+                    group: group.into(),
+                    name: name.into(),
+                };
+                self.moved
+                    .insert(student(former, spelling), student(group, name))
+                    .is_some()
             }
             _ => {
                 let spelling = plain_name(alias)?;
-                self.members.contains_key(spelling) || self.names.insert(spelling.into(), name.into()).is_some()
+                self.members.contains_key(spelling)
+                    || self.names.insert(spelling.into(), name.into()).is_some()
             }
         };
         if is_taken {
@@ -158,9 +194,18 @@ impl Roster {
     }
 
     fn add_override(&mut self, written: &WrittenOverride) -> Result<(), Mistake> {
-        let WrittenOverride { task, student, group, reason, verdict, score, deadline } = written;
+        let WrittenOverride {
+            task,
+            student,
+            group,
+            reason,
+            verdict,
+            score,
+            deadline,
+        } = written;
         if reason.get_ref().trim().is_empty() {
-            return Err(Mistake::new(reason.span(), "an override needs a reason").help("`runner history` shows it"));
+            return Err(Mistake::new(reason.span(), "an override needs a reason")
+                .help("`runner history` shows it"));
         }
         if verdict.is_none() && score.is_none() && deadline.is_none() {
             let mistake = Mistake::new(student.span(), "this override changes nothing");
@@ -170,21 +215,40 @@ impl Roster {
             let mistake = Mistake::new(student.span(), "an override to `passed` needs a `score`");
             return Err(mistake.help("it gives no Rank and no time, so it would earn nothing"));
         }
-        if let Some(score) = score.as_ref().filter(|score| !(-1e9..=1e9).contains(score.get_ref())) {
-            return Err(Mistake::new(score.span(), "a score is a number from -1e9 to 1e9"));
+        if let Some(score) = score
+            .as_ref()
+            .filter(|score| !(-1e9..=1e9).contains(score.get_ref()))
+        {
+            return Err(Mistake::new(
+                score.span(),
+                "a score is a number from -1e9 to 1e9",
+            ));
         }
         let decision = Override {
-            group: group.as_ref().map(plain_name).transpose()?.map(String::from),
+            group: group
+                .as_ref()
+                .map(plain_name)
+                .transpose()?
+                .map(String::from),
             verdict: *verdict,
             score: score.as_ref().map(|score| *score.get_ref()),
             deadline: deadline.as_ref().map(moment).transpose()?,
             reason: reason.get_ref().trim().into(),
         };
         let name = self.name_for(plain_name(student)?).to_owned();
-        let theirs = self.overrides.entry(task.to_string()).or_default().entry(name).or_default();
-        if theirs.iter().any(|other| other.group.is_none() || decision.group.is_none() || other.group == decision.group)
-        {
-            let mistake = Mistake::new(student.span(), format!("`{student}` has two overrides for `{task}`"));
+        let theirs = self
+            .overrides
+            .entry(task.to_string())
+            .or_default()
+            .entry(name)
+            .or_default();
+        if theirs.iter().any(|other| {
+            other.group.is_none() || decision.group.is_none() || other.group == decision.group
+        }) {
+            let mistake = Mistake::new(
+                student.span(),
+                format!("`{student}` has two overrides for `{task}`"),
+            );
             return Err(mistake.help("join them into one"));
         }
         theirs.push(decision);
@@ -200,29 +264,53 @@ impl Roster {
         if let Some(student) = self.moved.get(&entrant) {
             return student.clone();
         }
-        let Entrant::Student { name: spelling, .. } = &entrant else { return entrant };
-        let Some(student) = self.names.get(spelling).map(|name| entrant.named(name)) else { return entrant };
-        if self.spellings(&student).contains(&entrant) { student } else { entrant }
+        let Entrant::Student { name: spelling, .. } = &entrant else {
+            return entrant;
+        };
+        let Some(student) = self.names.get(spelling).map(|name| entrant.named(name)) else {
+            return entrant;
+        };
+        if self.spellings(&student).contains(&entrant) {
+            student
+        } else {
+            entrant
+        }
     }
 
     /// The name, and then its aliases.
     pub fn spellings(&self, student: &Entrant) -> Vec<Entrant> {
         let spelt = |alias: &Spanned<String>| match alias.get_ref().split_once('/') {
-            Some((group, name)) => Entrant::Student { group: group.into(), name: name.into() },
+            Some((group, name)) => Entrant::Student {
+                group: group.into(),
+                name: name.into(),
+            },
             None => student.named(alias.get_ref()),
         };
-        let aliases = self.member(student).into_iter().flat_map(|member| &member.aliases);
-        [student.clone()].into_iter().chain(aliases.map(spelt)).collect()
+        let aliases = self
+            .member(student)
+            .into_iter()
+            .flat_map(|member| &member.aliases);
+        [student.clone()]
+            .into_iter()
+            .chain(aliases.map(spelt))
+            .collect()
     }
 
     pub fn member(&self, entrant: &Entrant) -> Option<&Member> {
-        let Entrant::Student { group, name } = entrant else { return None };
-        self.members.get(name)?.iter().find(|member| member.is_in(group))
+        let Entrant::Student { group, name } = entrant else {
+            return None;
+        };
+        self.members
+            .get(name)?
+            .iter()
+            .find(|member| member.is_in(group))
     }
 
     /// With each one's name.
     pub fn members(&self) -> impl Iterator<Item = (&str, &Member)> {
-        self.members.iter().flat_map(|(name, all)| all.iter().map(move |member| (name.as_str(), member)))
+        self.members
+            .iter()
+            .flat_map(|(name, all)| all.iter().map(move |member| (name.as_str(), member)))
     }
 
     pub fn lists(&self, name: &str) -> bool {
@@ -236,25 +324,44 @@ impl Roster {
     /// Whether it lists both, as two people.
     pub fn are_namesakes(&self, one: &Entrant, other: &Entrant) -> bool {
         let listed_group = |entrant| self.member(entrant)?.group();
-        listed_group(one).zip(listed_group(other)).is_some_and(|(one, other)| one != other)
+        listed_group(one)
+            .zip(listed_group(other))
+            .is_some_and(|(one, other)| one != other)
     }
 
     /// Fails if an entry or an override could mean either of two of `students`.
     pub fn require_groups<'e>(&self, students: impl Iterator<Item = &'e Entrant>) -> Result<()> {
         let mut groups = HashMap::new();
         for student in students {
-            let Entrant::Student { group, name } = student else { continue };
-            let Some(other) = groups.insert(name, group).filter(|other| *other != group) else { continue };
-            let ambiguous = |what: String, help: String| {
-                Err(Error::caller(format!("`{name}` is in the groups `{other}` and `{group}`, and {what}"), help))
+            let Entrant::Student { group, name } = student else {
+                continue;
             };
-            if self.member(student).is_some_and(|member| member.group.is_none()) {
+            let Some(other) = groups.insert(name, group).filter(|other| *other != group) else {
+                continue;
+            };
+            let ambiguous = |what: String, help: String| {
+                Err(Error::caller(
+                    format!("`{name}` is in the groups `{other}` and `{group}`, and {what}"),
+                    help,
+                ))
+            };
+            if self
+                .member(student)
+                .is_some_and(|member| member.group.is_none())
+            {
                 let both = format!("[{{ group = \"{other}\" }}, {{ group = \"{group}\" }}]");
-                let help = format!("in course.toml, give the entry a `group`, or list both: {name} = {both}");
-                let help = format!("{help}. One who has moved takes the alias `{other}/{name}` or `{group}/{name}`");
+                let help = format!(
+                    "in course.toml, give the entry a `group`, or list both: {name} = {both}"
+                );
+                let help = format!(
+                    "{help}. One who has moved takes the alias `{other}/{name}` or `{group}/{name}`"
+                );
                 return ambiguous("the roster does not say which is meant".into(), help);
             }
-            let has_no_group = |task: &&String| self.override_for(task, student).is_some_and(|it| it.group.is_none());
+            let has_no_group = |task: &&String| {
+                self.override_for(task, student)
+                    .is_some_and(|it| it.group.is_none())
+            };
             if let Some(task) = self.overrides.keys().filter(has_no_group).min() {
                 let what = format!("the override for `{task}` does not say which is meant");
                 return ambiguous(what, "in course.toml, give the override a `group`".into());
@@ -264,7 +371,9 @@ impl Roster {
     }
 
     pub fn withdrawn(&self) -> impl Iterator<Item = &str> {
-        self.members().filter(|(_, member)| member.withdrawn).map(|(name, _)| name)
+        self.members()
+            .filter(|(_, member)| member.withdrawn)
+            .map(|(name, _)| name)
     }
 
     pub fn has_withdrawn(&self, entrant: &Entrant) -> bool {
@@ -273,7 +382,9 @@ impl Roster {
 
     /// GitHub ignores a login's case.
     pub fn is_maintainer(&self, login: &str) -> bool {
-        self.maintainers.iter().any(|known| known.eq_ignore_ascii_case(login))
+        self.maintainers
+            .iter()
+            .any(|known| known.eq_ignore_ascii_case(login))
     }
 
     pub fn knows_login(&self, login: &str) -> bool {
@@ -283,12 +394,19 @@ impl Roster {
     /// With each one's student.
     pub fn overrides(&self, task: &str) -> impl Iterator<Item = (&str, &Override)> {
         let students = self.overrides.get(task).into_iter().flatten();
-        students.flat_map(|(name, theirs)| theirs.iter().map(move |decision| (name.as_str(), decision)))
+        students
+            .flat_map(|(name, theirs)| theirs.iter().map(move |decision| (name.as_str(), decision)))
     }
 
     pub fn override_for(&self, task: &str, entrant: &Entrant) -> Option<&Override> {
-        let Entrant::Student { group, name } = entrant else { return None };
-        self.overrides.get(task)?.get(name)?.iter().find(|it| it.group.as_ref().is_none_or(|named| named == group))
+        let Entrant::Student { group, name } = entrant else {
+            return None;
+        };
+        self.overrides
+            .get(task)?
+            .get(name)?
+            .iter()
+            .find(|it| it.group.as_ref().is_none_or(|named| named == group))
     }
 
     pub fn deadline(&self, task: &str) -> Option<Timestamp> {
@@ -298,15 +416,24 @@ impl Roster {
     /// REF and FAST have none.
     pub fn deadline_for(&self, task: &str, entrant: &Entrant) -> Option<Timestamp> {
         entrant.group()?;
-        self.override_for(task, entrant).and_then(|decision| decision.deadline).or(self.deadline(task))
+        self.override_for(task, entrant)
+            .and_then(|decision| decision.deadline)
+            .or(self.deadline(task))
     }
 }
 
 /// Without an offset, it would depend on the machine that grades.
 fn moment(written: &Spanned<toml::Value>) -> Result<Timestamp, Mistake> {
     let value = written.get_ref();
-    value.as_str().map_or_else(|| value.to_string(), String::from).parse().map_err(|_| {
-        Mistake::new(written.span(), "this needs a date with a time and an offset")
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), String::from)
+        .parse()
+        .map_err(|_| {
+            Mistake::new(
+                written.span(),
+                "this needs a date with a time and an offset",
+            )
             .help("write it as in 2027-03-01T23:59:59+01:00, or with Z for UTC")
-    })
+        })
 }

@@ -67,7 +67,10 @@ pub enum Soundness {
 
 impl EarlierSpecs {
     pub fn soundness(&self, spec_hash: &str) -> Option<Soundness> {
-        self.0.iter().find(|(start, _)| spec_hash.starts_with(start.get_ref())).map(|(_, soundness)| *soundness)
+        self.0
+            .iter()
+            .find(|(start, _)| spec_hash.starts_with(start.get_ref()))
+            .map(|(_, soundness)| *soundness)
     }
 }
 

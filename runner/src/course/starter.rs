@@ -34,23 +34,52 @@ impl Identity {
 }
 
 pub fn source(task: &Task, entry: &Entry) -> String {
-    (if entry.language == Language::Python { PYTHON } else { CPP })
-        .replace("RUNNER_HEADER", &entry.header())
-        .replace("RUNNER_PACKAGE", if entry.form == Form::Tensors { "torch" } else { "numpy as np" })
-        .replace("RUNNER_DECLARATION", &entry.signature.declaration)
-        .replace("RUNNER_RETURN", if entry.form == Form::Vectors { "return {}" } else { "return" })
-        .replace("RUNNER_TASK", &task.name)
+    (if entry.language == Language::Python {
+        PYTHON
+    } else {
+        CPP
+    })
+    .replace("RUNNER_HEADER", &entry.header())
+    .replace(
+        "RUNNER_PACKAGE",
+        if entry.form == Form::Tensors {
+            "torch"
+        } else {
+            "numpy as np"
+        },
+    )
+    .replace("RUNNER_DECLARATION", &entry.signature.declaration)
+    .replace(
+        "RUNNER_RETURN",
+        if entry.form == Form::Vectors {
+            "return {}"
+        } else {
+            "return"
+        },
+    )
+    .replace("RUNNER_TASK", &task.name)
 }
 
 /// Each file's name and text.
 pub fn files(task: &Task, entry: &Entry) -> impl Iterator<Item = (String, String)> + use<> {
-    let header = (entry.language != Language::Python).then(|| (entry.header(), glue::header(entry)));
-    [(entry.file.clone(), source(task, entry))].into_iter().chain(header)
+    let header =
+        (entry.language != Language::Python).then(|| (entry.header(), glue::header(entry)));
+    [(entry.file.clone(), source(task, entry))]
+        .into_iter()
+        .chain(header)
 }
 
 /// Returns each file, and whether it was made. One that exists is left as it is.
-pub fn create(folder: &Path, files: impl Iterator<Item = (String, String)>) -> Result<Vec<(PathBuf, bool)>> {
+pub fn create(
+    folder: &Path,
+    files: impl Iterator<Item = (String, String)>,
+) -> Result<Vec<(PathBuf, bool)>> {
     files
-        .map(|(name, text)| Ok((folder.join(&name), folders::create_new(&folder.join(name), text.as_bytes())?)))
+        .map(|(name, text)| {
+            Ok((
+                folder.join(&name),
+                folders::create_new(&folder.join(name), text.as_bytes())?,
+            ))
+        })
         .collect()
 }

@@ -37,7 +37,10 @@ impl Entrant {
     pub fn named(&self, name: &str) -> Self {
         match self {
             Self::Kernel(_) => self.clone(),
-            Self::Student { group, .. } => Self::Student { group: group.clone(), name: name.into() },
+            Self::Student { group, .. } => Self::Student {
+                group: group.clone(),
+                name: name.into(),
+            },
         }
     }
 
@@ -57,7 +60,12 @@ pub struct Submission {
 
 impl Course {
     pub(super) fn submissions_folder(&self) -> PathBuf {
-        self.path(self.settings.submissions.as_deref().unwrap_or(Path::new(DEFAULT_FOLDER)))
+        self.path(
+            self.settings
+                .submissions
+                .as_deref()
+                .unwrap_or(Path::new(DEFAULT_FOLDER)),
+        )
     }
 
     pub(super) fn is_ignored(&self, name: &str) -> bool {
@@ -74,16 +82,33 @@ impl Course {
 
     /// Whether `groups` and `ignore` let this entrant into the tables.
     pub fn counts(&self, entrant: &Entrant) -> bool {
-        let Entrant::Student { group, name } = entrant else { return true };
-        let listed = self.settings.groups.as_ref().map(|groups| groups.iter().any(|listed| listed.get_ref() == group));
+        let Entrant::Student { group, name } = entrant else {
+            return true;
+        };
+        let listed = self
+            .settings
+            .groups
+            .as_ref()
+            .map(|groups| groups.iter().any(|listed| listed.get_ref() == group));
         listed.unwrap_or(!self.is_ignored(group)) && self.can_be_student(name)
     }
 
     /// Folders that `course.toml` names and that do not exist: misspelt, or still empty in git.
     pub(super) fn absent_folders(&self) -> Vec<PathBuf> {
         let root = self.submissions_folder();
-        let groups = self.settings.groups.iter().flatten().map(|group| root.join(group.get_ref()));
-        let named = self.settings.submissions.iter().map(|_| root.clone()).chain(groups).chain(self.kernels.clone());
+        let groups = self
+            .settings
+            .groups
+            .iter()
+            .flatten()
+            .map(|group| root.join(group.get_ref()));
+        let named = self
+            .settings
+            .submissions
+            .iter()
+            .map(|_| root.clone())
+            .chain(groups)
+            .chain(self.kernels.clone());
         named.filter(|folder| !folder.is_dir()).collect()
     }
 
@@ -92,7 +117,11 @@ impl Course {
         if let Some(groups) = &self.settings.groups {
             return Ok(groups.iter().map(ToString::to_string).collect());
         }
-        let own = [self.specs.clone(), self.kernels.clone(), Some(self.results())];
+        let own = [
+            self.specs.clone(),
+            self.kernels.clone(),
+            Some(self.results()),
+        ];
         let candidates = folders::subfolders(&self.submissions_folder())?.into_iter();
         Ok(candidates
             .filter(|folder| !own.iter().flatten().any(|own| own == folder))
@@ -103,13 +132,24 @@ impl Course {
 
     /// At a repository's top level, most folders are not groups.
     pub(super) fn groups_in_use(&self) -> Result<Vec<String>> {
-        let surely_groups = self.settings.groups.is_some() || self.submissions_folder() != self.root;
-        Ok(self.groups()?.into_iter().filter(|group| surely_groups || self.holds(group, "")).collect())
+        let surely_groups =
+            self.settings.groups.is_some() || self.submissions_folder() != self.root;
+        Ok(self
+            .groups()?
+            .into_iter()
+            .filter(|group| surely_groups || self.holds(group, ""))
+            .collect())
     }
 
     /// Whether the group has a folder `inner` in that of some task.
     fn holds(&self, group: &str, inner: &str) -> bool {
-        self.loadable_tasks().any(|task| self.submissions_folder().join(group).join(&task.folder).join(inner).is_dir())
+        self.loadable_tasks().any(|task| {
+            self.submissions_folder()
+                .join(group)
+                .join(&task.folder)
+                .join(inner)
+                .is_dir()
+        })
     }
 
     /// The tasks that are scored. A course that names none, and has no specs of its own, scores those that have started.
@@ -117,23 +157,41 @@ impl Course {
         let (mut tasks, groups, root) = (self.tasks()?, self.groups()?, self.submissions_folder());
         let has_started = |task: &Task| {
             self.results().join(LEDGER).join(&task.name).is_dir()
-                || groups.iter().any(|group| root.join(group).join(&task.folder).is_dir())
+                || groups
+                    .iter()
+                    .any(|group| root.join(group).join(&task.folder).is_dir())
         };
-        let usual = if self.specs.is_none() && self.settings.tasks.is_none() { Scored::Started } else { Scored::All };
-        if self.settings.scored.unwrap_or(usual) == Scored::Started && tasks.iter().any(has_started) {
+        let usual = if self.specs.is_none() && self.settings.tasks.is_none() {
+            Scored::Started
+        } else {
+            Scored::All
+        };
+        if self.settings.scored.unwrap_or(usual) == Scored::Started && tasks.iter().any(has_started)
+        {
             tasks.retain(has_started);
         }
         Ok(tasks)
     }
 
     /// A student with several spellings can have several folders.
-    pub(super) fn folders_by_student(&self, task: &Task) -> Result<BTreeMap<Entrant, Vec<PathBuf>>> {
+    pub(super) fn folders_by_student(
+        &self,
+        task: &Task,
+    ) -> Result<BTreeMap<Entrant, Vec<PathBuf>>> {
         let mut students: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for group in self.groups()? {
-            for folder in folders::subfolders(&self.submissions_folder().join(&group).join(&task.folder))? {
-                let spelt = Entrant::Student { group: group.clone(), name: folders::name_of(&folder) };
+            for folder in
+                folders::subfolders(&self.submissions_folder().join(&group).join(&task.folder))?
+            {
+                let spelt = Entrant::Student {
+                    group: group.clone(),
+                    name: folders::name_of(&folder),
+                };
                 if self.counts(&spelt) {
-                    students.entry(self.roster.known_as(spelt)).or_default().push(folder);
+                    students
+                        .entry(self.roster.known_as(spelt))
+                        .or_default()
+                        .push(folder);
                 }
             }
         }
@@ -146,8 +204,12 @@ impl Course {
         for (entrant, folders) in students.iter_mut().filter(|(_, folders)| folders.len() > 1) {
             let hand_ins = self.hand_ins()?.of(&task.name, entrant);
             folders.sort_by_cached_key(|folder| {
-                let changed = hand_ins.iter().rposition(|hand_in| folder.ends_with(&hand_in.spelling));
-                let is_in_git = hand_ins.iter().any(|it| it.beside.iter().any(|spelling| folder.ends_with(spelling)));
+                let changed = hand_ins
+                    .iter()
+                    .rposition(|hand_in| folder.ends_with(&hand_in.spelling));
+                let is_in_git = hand_ins
+                    .iter()
+                    .any(|it| it.beside.iter().any(|spelling| folder.ends_with(spelling)));
                 let age = changed.or((!is_in_git).then_some(usize::MAX));
                 (Reverse(age), !folder.ends_with(entrant.name()))
             });
@@ -156,61 +218,119 @@ impl Course {
     }
 
     pub fn folder_of(&self, task: &Task, student: &Entrant) -> PathBuf {
-        self.submissions_folder().join(student.group().unwrap_or_default()).join(&task.folder).join(student.name())
+        self.submissions_folder()
+            .join(student.group().unwrap_or_default())
+            .join(&task.folder)
+            .join(student.name())
     }
 
     /// Those who have withdrawn are among them.
     pub fn students(&self, task: &Task) -> Result<Vec<Submission>> {
         let newest = |(entrant, folders): (_, Vec<_>)| {
-            Some(Submission { entrant, origin: Origin::Folder(folders.into_iter().next()?) })
+            Some(Submission {
+                entrant,
+                origin: Origin::Folder(folders.into_iter().next()?),
+            })
         };
-        Ok(self.student_folders(task)?.into_iter().filter_map(newest).collect())
+        Ok(self
+            .student_folders(task)?
+            .into_iter()
+            .filter_map(newest)
+            .collect())
     }
 
     /// REF and FAST.
     pub fn listed_kernels(&self, task: &Task) -> Result<Vec<Submission>> {
         let is_listed = |own: &Submission| LISTED_KERNELS.contains(&own.origin.name().as_str());
-        Ok(self.implementations(task)?.into_iter().filter(is_listed).collect())
+        Ok(self
+            .implementations(task)?
+            .into_iter()
+            .filter(is_listed)
+            .collect())
     }
 
     /// REF and FAST, then the students who have not withdrawn.
     pub fn submissions(&self, task: &Task) -> Result<Vec<Submission>> {
-        let students = self.students(task)?.into_iter().filter(|each| !self.roster.has_withdrawn(&each.entrant));
-        Ok(self.listed_kernels(task)?.into_iter().chain(students).collect())
+        let students = self
+            .students(task)?
+            .into_iter()
+            .filter(|each| !self.roster.has_withdrawn(&each.entrant));
+        Ok(self
+            .listed_kernels(task)?
+            .into_iter()
+            .chain(students)
+            .collect())
     }
 
     /// A student's submission; or, under its name in capitals, one of the instructor's.
-    pub fn submission_of(&self, task: &Task, student: &str, group: Option<&str>) -> Result<Submission> {
+    pub fn submission_of(
+        &self,
+        task: &Task,
+        student: &str,
+        group: Option<&str>,
+    ) -> Result<Submission> {
         let (mut all, student) = (self.students(task)?, self.roster.name_for(student));
         if !all.iter().any(|each| each.entrant.name() == student) {
             all.extend(self.implementations(task)?);
         }
         let own: Vec<_> = all
             .iter()
-            .filter(|each| each.entrant.name() == student && (group.is_none() || each.entrant.group() == group))
+            .filter(|each| {
+                each.entrant.name() == student && (group.is_none() || each.entrant.group() == group)
+            })
             .collect();
         match own[..] {
             [only] => Ok(only.clone()),
             [] => {
-                let names: Vec<_> = all.iter().map(|each| each.entrant.name()).filter(|name| name != student).collect();
+                let names: Vec<_> = all
+                    .iter()
+                    .map(|each| each.entrant.name())
+                    .filter(|name| name != student)
+                    .collect();
                 let near = crate::document::nearest(student, names.iter().map(String::as_str));
                 let help = near.map_or_else(
                     || format!("start one with `runner new {}`, or give a PATH", task.name),
                     |near| format!("did you mean `{near}`?"),
                 );
-                Err(Error::caller(format!("`{student}` has no folder for `{}`", task.name), help))
+                Err(Error::caller(
+                    format!("`{student}` has no folder for `{}`", task.name),
+                    help,
+                ))
             }
-            _ => Err(Error::caller(format!("`{student}` is in more than one group"), "choose with --group")),
+            _ => Err(Error::caller(
+                format!("`{student}` is in more than one group"),
+                "choose with --group",
+            )),
         }
     }
 
     /// Where a student's new submission belongs: in the group they name, their own, or the only one.
-    pub fn place_for(&self, task: &Task, student: &str, group: Option<&str>) -> Result<(String, PathBuf)> {
-        if let Some(name) = [student].into_iter().chain(group).find(|name| self.is_reserved(name)) {
-            return Err(Error::caller(format!("the name `{name}` is reserved in this course"), "choose another"));
+    pub fn place_for(
+        &self,
+        task: &Task,
+        student: &str,
+        group: Option<&str>,
+    ) -> Result<(String, PathBuf)> {
+        if let Some(name) = [student]
+            .into_iter()
+            .chain(group)
+            .find(|name| self.is_reserved(name))
+        {
+            return Err(Error::caller(
+                format!("the name `{name}` is reserved in this course"),
+                "choose another",
+            ));
         }
-        let (root, known, groups) = (self.submissions_folder(), self.groups()?, self.groups_in_use()?);
-        let group = match (group, groups.iter().find(|group| self.holds(group, student)), groups.as_slice()) {
+        let (root, known, groups) = (
+            self.submissions_folder(),
+            self.groups()?,
+            self.groups_in_use()?,
+        );
+        let group = match (
+            group,
+            groups.iter().find(|group| self.holds(group, student)),
+            groups.as_slice(),
+        ) {
             (Some(named), _, [_, ..]) if !known.iter().any(|group| group == named) => {
                 return Err(Error::caller(
                     format!("the course has no group `{named}`"),
@@ -227,6 +347,9 @@ impl Course {
                 ));
             }
         };
-        Ok((group.into(), root.join(group).join(&task.folder).join(student)))
+        Ok((
+            group.into(),
+            root.join(group).join(&task.folder).join(student),
+        ))
     }
 }

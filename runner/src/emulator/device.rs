@@ -81,8 +81,18 @@ impl Device {
     /// Stamps start again, which keeps them within 32 bits.
     pub fn begin_call(&mut self) {
         self.wait_for_all();
-        self.memory.allocations.values_mut().flat_map(|each| &mut each.region.shadow).for_each(|shadow| shadow.clear());
-        (self.history, self.traffic, self.told, self.works, self.next_look) = Default::default();
+        self.memory
+            .allocations
+            .values_mut()
+            .flat_map(|each| &mut each.region.shadow)
+            .for_each(|shadow| shadow.clear());
+        (
+            self.history,
+            self.traffic,
+            self.told,
+            self.works,
+            self.next_look,
+        ) = Default::default();
         self.origins.forget_readers();
         self.last_step = self.steps + self.settings.card.steps;
     }
@@ -110,16 +120,27 @@ impl Device {
     }
 
     pub fn fault(&self, finding: Finding) -> ! {
-        end(self.listener, if self.is_misled { Notice::OverBudget(None) } else { Notice::Fault(finding) })
+        end(
+            self.listener,
+            if self.is_misled {
+                Notice::OverBudget(None)
+            } else {
+                Notice::Fault(finding)
+            },
+        )
     }
 
     /// `stuck` is about a block that used up the budget alone.
     pub fn give_up(&self, stuck: Option<Finding>) -> ! {
         let (count, latest) = self.works;
         let looping = (count >= MANY_WORKS).then(|| {
-            let finding =
-                Finding::new(Kind::Timeout, format!("host code was still going after {count} launches and copies"));
-            finding.help("look for a loop around this line that never ends").at(latest.place())
+            let finding = Finding::new(
+                Kind::Timeout,
+                format!("host code was still going after {count} launches and copies"),
+            );
+            finding
+                .help("look for a loop around this line that never ends")
+                .at(latest.place())
         });
         end(self.listener, Notice::OverBudget(stuck.or(looping)))
     }
@@ -145,8 +166,17 @@ impl Device {
         self.works = (self.works.0 + 1, trace);
         self.charge(STEPS_FOR_A_LAUNCH);
         self.history.start_work();
-        self.streams.start(stream, Work { started: self.history.started, what, trace });
-        self.streams.horizon(Side::CurrentWork).unwrap_or(self.history.started)
+        self.streams.start(
+            stream,
+            Work {
+                started: self.history.started,
+                what,
+                trace,
+            },
+        );
+        self.streams
+            .horizon(Side::CurrentWork)
+            .unwrap_or(self.history.started)
     }
 
     pub fn wait_for_all(&mut self) {
@@ -157,12 +187,18 @@ impl Device {
     /// `what` says how the value came to matter.
     pub fn uninitialised(&self, what: &str, origin: OriginId) -> Finding {
         let (place, note, help) = self.origins.explain(origin);
-        Finding::new(Kind::Uninitialised, what).note(note).help(help).at(place)
+        Finding::new(Kind::Uninitialised, what)
+            .note(note)
+            .help(help)
+            .at(place)
     }
 
     pub fn escaped(&mut self, origin: OriginId) {
         if self.is_news(("escaped", origin)) {
-            self.tell(Notice::Escaped(self.uninitialised("the result depends on an uninitialised value", origin)));
+            self.tell(Notice::Escaped(self.uninitialised(
+                "the result depends on an uninitialised value",
+                origin,
+            )));
         }
     }
 }

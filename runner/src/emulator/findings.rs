@@ -61,7 +61,11 @@ pub fn stray(action: &str, extent: Extent, stray: Stray) -> Finding {
 
 /// `action` is a subject, a verb and an object.
 pub fn unfinished(action: &str, other: &Work) -> Finding {
-    let message = format!("{action} while {}{} may still be using it", other.what, other.trace.at());
+    let message = format!(
+        "{action} while {}{} may still be using it",
+        other.what,
+        other.trace.at()
+    );
     Finding::new(Kind::Race, message)
         .note("launches and asynchronous copies return at once, and only those in one stream keep their order")
         .help("wait first, with cudaStreamSynchronize, cudaStreamWaitEvent or cudaDeviceSynchronize")

@@ -79,7 +79,11 @@ impl Notice {
             | Self::Refused { finding, .. }
             | Self::Escaped(finding) => finding.is_error() && finding.kind != Kind::Machine,
             Self::Warning(finding) => finding.kind != Kind::Machine,
-            Self::OverBudget(None) | Self::Busy | Self::Misled | Self::Failed(_) | Self::Finished(_) => true,
+            Self::OverBudget(None)
+            | Self::Busy
+            | Self::Misled
+            | Self::Failed(_)
+            | Self::Finished(_) => true,
         }
     }
 }
@@ -123,5 +127,9 @@ fn mask_of(row: &Row, test: impl Fn(u64) -> bool) -> u32 {
 
 /// Of the thread or the block with this number.
 fn coordinates(number: u64, [width, height, _]: [u64; 3]) -> [u64; 3] {
-    [number % width, number / width % height, number / width / height]
+    [
+        number % width,
+        number / width % height,
+        number / width / height,
+    ]
 }

@@ -46,7 +46,12 @@ pub struct Locator<'a> {
 
 impl<'a> Locator<'a> {
     pub fn new(files: &'a HashMap<u32, &'a str>, sites: &'a mut Sites) -> Self {
-        Self { files, sites, latest: HashMap::new(), current: SiteId::default() }
+        Self {
+            files,
+            sites,
+            latest: HashMap::new(),
+            current: SiteId::default(),
+        }
     }
 
     /// The site, and its `is_own`.
@@ -54,8 +59,13 @@ impl<'a> Locator<'a> {
         // Line 0 marks code that the compiler moved or merged, which is best counted with the line before.
         if at[1] > 0 {
             let own = |[file, line, _]: Position| Place::own(self.files.get(&file)?, line);
-            let around = || inlined_at.and_then(|call| own(call).or_else(|| self.latest.get(&call)?.clone()));
-            let site = Site { place: own(at).or_else(around), is_own: own(at).is_some() };
+            let around = || {
+                inlined_at.and_then(|call| own(call).or_else(|| self.latest.get(&call)?.clone()))
+            };
+            let site = Site {
+                place: own(at).or_else(around),
+                is_own: own(at).is_some(),
+            };
             self.latest.insert(at, site.place.clone());
             self.current = SiteId(self.sites.0.insert_full(site).0 as u32);
         }
@@ -65,9 +75,16 @@ impl<'a> Locator<'a> {
 
 /// A kernel's or a variable's name as its source has it, without scopes, template arguments or parameters.
 pub fn readable(symbol: &str) -> String {
-    let demangled = cpp_demangle::Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"));
+    let demangled = cpp_demangle::Symbol::new(symbol)
+        .ok()
+        .filter(|_| symbol.starts_with("_Z"));
     let (mut depth, mut outside) = (0, String::new());
-    for character in demangled.and_then(|symbol| symbol.demangle().ok()).as_deref().unwrap_or(symbol).chars() {
+    for character in demangled
+        .and_then(|symbol| symbol.demangle().ok())
+        .as_deref()
+        .unwrap_or(symbol)
+        .chars()
+    {
         match character {
             '<' | '(' | '{' => depth += 1,
             '>' | ')' | '}' => depth -= 1,
@@ -75,5 +92,9 @@ pub fn readable(symbol: &str) -> String {
             _ => {}
         }
     }
-    outside.rsplit([':', ' ']).find(|word| !word.is_empty()).unwrap_or(symbol).into()
+    outside
+        .rsplit([':', ' '])
+        .find(|word| !word.is_empty())
+        .unwrap_or(symbol)
+        .into()
 }

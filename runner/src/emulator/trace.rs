@@ -20,7 +20,12 @@ pub fn find_library(inside: *const c_void) {
         let mut found: libc::Dl_info = std::mem::zeroed();
         if LIBRARY.get().is_none() && libc::dladdr(inside, &raw mut found) != 0 {
             let path = OsStr::from_bytes(CStr::from_ptr(found.dli_fname).to_bytes());
-            LIBRARY.get_or_init(|| (found.dli_fbase as usize, std::fs::read(path).unwrap_or_default()));
+            LIBRARY.get_or_init(|| {
+                (
+                    found.dli_fbase as usize,
+                    std::fs::read(path).unwrap_or_default(),
+                )
+            });
         }
     }
 }
@@ -37,11 +42,18 @@ impl Trace {
     /// The innermost line in the submission's own files.
     pub fn place(&self) -> Option<Place> {
         let (base, bytes) = LIBRARY.get()?;
-        Place::in_library(bytes, self.0.iter().filter_map(|address| address.checked_sub(*base)))
+        Place::in_library(
+            bytes,
+            self.0
+                .iter()
+                .filter_map(|address| address.checked_sub(*base)),
+        )
     }
 
     /// Such as " at solution.cu:12", or nothing.
     pub fn at(&self) -> String {
-        self.place().map(|place| format!(" at {place}")).unwrap_or_default()
+        self.place()
+            .map(|place| format!(" at {place}"))
+            .unwrap_or_default()
     }
 }

@@ -18,25 +18,35 @@ pub struct Traffic(HashMap<(SiteId, MemorySpace, bool), [u64; 3]>);
 
 /// The distinct units of `size` bytes that the lanes touch, each with `bytes` at its address.
 fn units(addresses: &Row, active: u32, bytes: u64, size: u64) -> Vec<u64> {
-    let mut units: Vec<_> =
-        lanes(active).flat_map(|lane| addresses[lane] / size..(addresses[lane] + bytes).div_ceil(size)).collect();
+    let mut units: Vec<_> = lanes(active)
+        .flat_map(|lane| addresses[lane] / size..(addresses[lane] + bytes).div_ceil(size))
+        .collect();
     units.sort_unstable();
     units.dedup();
     units
 }
 
 impl Traffic {
-    pub fn count(&mut self, key: (SiteId, MemorySpace, bool), addresses: &Row, active: u32, bytes: u64) {
+    pub fn count(
+        &mut self,
+        key: (SiteId, MemorySpace, bool),
+        addresses: &Row,
+        active: u32,
+        bytes: u64,
+    ) {
         let [requests, transactions, fewest] = self.0.entry(key).or_default();
         *requests += 1;
         if key.1 == MemorySpace::Global {
             *transactions += units(addresses, active, bytes, SECTOR_BYTES).len() as u64;
-            *fewest += (units(addresses, active, bytes, bytes).len() as u64 * bytes).div_ceil(SECTOR_BYTES);
+            *fewest += (units(addresses, active, bytes, bytes).len() as u64 * bytes)
+                .div_ceil(SECTOR_BYTES);
             return;
         }
         // Wider accesses are served a half or a quarter of a warp at a time.
         let together = WARP / bytes.div_ceil(BANK_BYTES) as usize;
-        let parts = (0..WARP).step_by(together).map(|first| active & (u32::MAX >> (WARP - together) << first));
+        let parts = (0..WARP)
+            .step_by(together)
+            .map(|first| active & (u32::MAX >> (WARP - together) << first));
         for part in parts.filter(|&part| part != 0) {
             let mut words_in_bank = [0; BANKS];
             units(addresses, part, bytes, BANK_BYTES)
@@ -61,18 +71,22 @@ impl Traffic {
             }
         }
         let mut lines = Vec::from_iter(lines);
-        lines.sort_by_key(|(_, [_, transactions, fewest])| std::cmp::Reverse(transactions.saturating_sub(*fewest)));
+        lines.sort_by_key(|(_, [_, transactions, fewest])| {
+            std::cmp::Reverse(transactions.saturating_sub(*fewest))
+        });
         lines.truncate(MAX_LINES);
         lines.sort();
-        let accesses = lines.into_iter().map(|((place, space, stores), [requests, transactions, fewest])| Accesses {
-            file: place.file.clone(),
-            line: place.line,
-            space,
-            stores,
-            requests,
-            transactions,
-            fewest,
-        });
+        let accesses = lines.into_iter().map(
+            |((place, space, stores), [requests, transactions, fewest])| Accesses {
+                file: place.file.clone(),
+                line: place.line,
+                space,
+                stores,
+                requests,
+                transactions,
+                fewest,
+            },
+        );
         accesses.collect()
     }
 }

@@ -16,7 +16,10 @@ pub struct Buffer {
 impl Buffer {
     /// Its contents are left over from earlier use.
     pub fn reusing(spare: Option<Self>, len: usize) -> Self {
-        Self { storage: spare.map_or_else(|| Box::new(Storage([0.0; RUN])), |spare| spare.storage), len }
+        Self {
+            storage: spare.map_or_else(|| Box::new(Storage([0.0; RUN])), |spare| spare.storage),
+            len,
+        }
     }
 }
 

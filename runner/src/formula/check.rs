@@ -38,15 +38,29 @@ impl Declared {
 /// The value of an expression that names only sizes.
 pub fn constant(expr: &Expr, sizes: &Sizes) -> Checked<Number> {
     let value = Checker::new(sizes, &[], &[]).lower(expr)?.as_number();
-    value.ok_or_else(|| Mistake::new(expr.span.clone(), "only numbers, sizes and functions of them can stand here"))
+    value.ok_or_else(|| {
+        Mistake::new(
+            expr.span.clone(),
+            "only numbers, sizes and functions of them can stand here",
+        )
+    })
 }
 
 pub fn whole_number(expr: &Expr, sizes: &Sizes) -> Checked<u64> {
     let value = constant(expr, sizes)?.real();
-    integer(value).and_then(|value| value.try_into().ok()).ok_or_else(|| {
-        let mistake = Mistake::new(expr.span.clone(), format!("this is {value:?}, not a whole number from 0 to 2^53"));
-        if value.fract() > 0.0 { mistake.help("`a // b` divides and rounds down") } else { mistake }
-    })
+    integer(value)
+        .and_then(|value| value.try_into().ok())
+        .ok_or_else(|| {
+            let mistake = Mistake::new(
+                expr.span.clone(),
+                format!("this is {value:?}, not a whole number from 0 to 2^53"),
+            );
+            if value.fract() > 0.0 {
+                mistake.help("`a // b` divides and rounds down")
+            } else {
+                mistake
+            }
+        })
 }
 
 /// An array that a name stands for.
@@ -72,22 +86,46 @@ impl<'a> Checker<'a> {
     pub fn new(sizes: &'a Sizes, inputs: &[Declared], outputs: &'a [Declared]) -> Self {
         let known = |(id, input): (usize, &Declared)| {
             let (domain, shape) = (Domain::of(input.element), input.shape.clone());
-            (input.name.clone(), Known { id, domain, element: input.element, shape, left_side: None })
+            (
+                input.name.clone(),
+                Known {
+                    id,
+                    domain,
+                    element: input.element,
+                    shape,
+                    left_side: None,
+                },
+            )
         };
         let arrays = inputs.iter().enumerate().map(known).collect();
-        Self { sizes, outputs, arrays, scope: Vec::new(), plan: Plan::new(inputs) }
+        Self {
+            sizes,
+            outputs,
+            arrays,
+            scope: Vec::new(),
+            plan: Plan::new(inputs),
+        }
     }
 
     pub fn define(&mut self, formula: &Formula) -> Checked<()> {
-        formula.statements.iter().try_for_each(|Statement { target, left, value }| match left {
-            Left::Define(indices) => self.definition(target, indices, value),
-            Left::Scatter(subscripts) => self.scatter(target, subscripts, value),
-        })
+        formula.statements.iter().try_for_each(
+            |Statement {
+                 target,
+                 left,
+                 value,
+             }| match left {
+                Left::Define(indices) => self.definition(target, indices, value),
+                Left::Scatter(subscripts) => self.scatter(target, subscripts, value),
+            },
+        )
     }
 
     /// The arrays that the formula has defined.
     pub fn defined(&self) -> impl Iterator<Item = (&str, ArrayId)> {
-        let defined = self.arrays.iter().filter(|(_, known)| known.left_side.is_some());
+        let defined = self
+            .arrays
+            .iter()
+            .filter(|(_, known)| known.left_side.is_some());
         defined.map(|(name, known)| (name.as_str(), known.id))
     }
 
@@ -97,7 +135,11 @@ impl<'a> Checker<'a> {
         self.scope = self.arrays[array].left_side.clone().unwrap_or_default();
         let value = self.lower(expr)?.real();
         let indices = self.take_indices();
-        let indices = if value.free_indices().is_empty() { Vec::new() } else { indices };
+        let indices = if value.free_indices().is_empty() {
+            Vec::new()
+        } else {
+            indices
+        };
         Ok(self.plan.define("", Element::F64, indices, value))
     }
 
@@ -116,7 +158,11 @@ impl<'a> Checker<'a> {
     fn definition(&mut self, target: &Name, indices: &[Index], value: &Expr) -> Checked<()> {
         let output = self.output(target);
         // An in-place array's name means the input until this statement is done.
-        let in_place = output.is_some() && self.arrays.get(&target.text).is_some_and(|old| old.left_side.is_none());
+        let in_place = output.is_some()
+            && self
+                .arrays
+                .get(&target.text)
+                .is_some_and(|old| old.left_side.is_none());
         if !in_place {
             self.require_unused(target)?;
         }
@@ -137,17 +183,31 @@ impl<'a> Checker<'a> {
         let (output, mut shape) = (self.output(target), Vec::new());
         for (axis, index) in indices.iter().enumerate() {
             let span = || index.name.span.clone();
-            let declared = output.map(|output| Use { array: &output.name, extent: output.shape[axis], span: span() });
+            let declared = output.map(|output| Use {
+                array: &output.name,
+                extent: output.shape[axis],
+                span: span(),
+            });
             let extent = match self.introduce(index, &[value], declared)? {
-                [Node::Constant(0.0), Node::Constant(end)] if integer(end).is_some_and(|end| end >= 0) => end as usize,
+                [Node::Constant(0.0), Node::Constant(end)]
+                    if integer(end).is_some_and(|end| end >= 0) =>
+                {
+                    end as usize
+                }
                 _ => {
-                    let message = "on the left of `=`, a range runs from 0 to a whole number made of sizes";
+                    let message =
+                        "on the left of `=`, a range runs from 0 to a whole number made of sizes";
                     return Err(Mistake::new(span(), message));
                 }
             };
-            if let Some(declared) = output.map(|output| output.shape[axis]).filter(|&declared| declared != extent) {
-                let message =
-                    format!("this range has {extent} values, but `{}` is declared with {declared} here", target.text);
+            if let Some(declared) = output
+                .map(|output| output.shape[axis])
+                .filter(|&declared| declared != extent)
+            {
+                let message = format!(
+                    "this range has {extent} values, but `{}` is declared with {declared} here",
+                    target.text
+                );
                 return Err(Mistake::new(span(), message));
             }
             shape.push(extent);
@@ -157,18 +217,35 @@ impl<'a> Checker<'a> {
 
     /// Makes `target` the array of `value` over the indices in scope, and empties the scope.
     fn store(&mut self, target: &Name, value: Typed) -> Checked<()> {
-        let element = self.output(target).map_or(value.domain.element(), |output| output.element);
+        let element = self
+            .output(target)
+            .map_or(value.domain.element(), |output| output.element);
         if element.is_integer() && value.domain == Domain::Real {
             let (name, kind) = (&target.text, element.name());
-            return Err(Mistake::new(target.span.clone(), format!("`{name}` holds {kind}, but this value is a real"))
-                .help(format!("say how to make it whole: `round(...)`, `floor(...)` or `{kind}(...)`")));
+            return Err(Mistake::new(
+                target.span.clone(),
+                format!("`{name}` holds {kind}, but this value is a real"),
+            )
+            .help(format!(
+                "say how to make it whole: `round(...)`, `floor(...)` or `{kind}(...)`"
+            )));
         }
-        let domain = self.output(target).map_or(value.domain, |_| Domain::of(element));
+        let domain = self
+            .output(target)
+            .map_or(value.domain, |_| Domain::of(element));
         let (left_side, indices) = (Some(self.scope.clone()), self.take_indices());
-        let id = self.plan.define(&target.text, element, indices, value.lanes(domain));
+        let id = self
+            .plan
+            .define(&target.text, element, indices, value.lanes(domain));
         self.arrays.insert(
             target.text.clone(),
-            Known { id, domain, element, shape: self.plan.array(id).shape.clone(), left_side },
+            Known {
+                id,
+                domain,
+                element,
+                shape: self.plan.array(id).shape.clone(),
+                left_side,
+            },
         );
         Ok(())
     }
@@ -191,15 +268,29 @@ impl<'a> Checker<'a> {
             );
             match self.lower(value)? {
                 // An intermediate has the type of its value, which may be wider than was assumed.
-                wider if wider.domain > domain && declared.is_none() => (domain, self.plan) = (wider.domain, unplanned),
+                wider if wider.domain > domain && declared.is_none() => {
+                    (domain, self.plan) = (wider.domain, unplanned)
+                }
                 real if real.domain == Domain::Real && domain.is_integer() => return Ok(real),
                 lowered => break lowered,
             }
         };
-        let kept = lowered.cast(declared.filter(|element| element.is_integer()).unwrap_or(domain.element()));
+        let kept = lowered.cast(
+            declared
+                .filter(|element| element.is_integer())
+                .unwrap_or(domain.element()),
+        );
         let indices: Vec<_> = self.scope.iter().map(|(_, id)| *id).collect();
-        let array = self.plan.define(&target.text, domain.element(), indices.clone(), kept.lanes(domain));
-        Ok(Typed::new(self.plan.load(array, &indices, value.span.clone()), domain))
+        let array = self.plan.define(
+            &target.text,
+            domain.element(),
+            indices.clone(),
+            kept.lanes(domain),
+        );
+        Ok(Typed::new(
+            self.plan.load(array, &indices, value.span.clone()),
+            domain,
+        ))
     }
 
     /// Every name that subscripts an array and is nothing else is an index, and all its values are added.
@@ -220,32 +311,70 @@ impl<'a> Checker<'a> {
         require_rank(target, shape.len(), subscripts.len())?;
         let parts: Vec<_> = subscripts.iter().chain([value]).collect();
         for name in parts.iter().flat_map(|part| part.free_subscripts()) {
-            if self.require_unused(name).is_ok() && !self.scope.iter().any(|(index, _)| *index == name.text) {
-                self.introduce(&Index { name: name.clone(), range: None }, &parts, None)?;
+            if self.require_unused(name).is_ok()
+                && !self.scope.iter().any(|(index, _)| *index == name.text)
+            {
+                self.introduce(
+                    &Index {
+                        name: name.clone(),
+                        range: None,
+                    },
+                    &parts,
+                    None,
+                )?;
             }
         }
-        let places =
-            subscripts.iter().map(|subscript| Ok(self.lower(subscript)?.real())).collect::<Checked<Vec<_>>>()?;
+        let places = subscripts
+            .iter()
+            .map(|subscript| Ok(self.lower(subscript)?.real()))
+            .collect::<Checked<Vec<_>>>()?;
         let (term, over) = (self.lower(value)?, self.take_indices());
         require_room(target, &self.plan.shape(&over).unwrap_or_default())?;
 
-        let axes: Vec<_> =
-            shape.iter().map(|&end| self.plan.new_index(&[0.0, end as f64].map(Node::Constant))).collect();
-        let (span, left_side) = (target.span.clone(), old.as_ref().and_then(|old| old.left_side.clone()));
+        let axes: Vec<_> = shape
+            .iter()
+            .map(|&end| self.plan.new_index(&[0.0, end as f64].map(Node::Constant)))
+            .collect();
+        let (span, left_side) = (
+            target.span.clone(),
+            old.as_ref().and_then(|old| old.left_side.clone()),
+        );
         let start = old.map_or(Typed::number(Number::Whole(0)), |old| {
             Typed::new(self.plan.load(old.id, &axes, span.clone()), old.domain)
         });
         let domain = start.domain.max(term.domain);
         let add: Binary = domain.reduction(Reduction::Sum).step();
-        let base = self.plan.define(&target.text, domain.element(), axes.clone(), start.lanes(domain));
-        let subscripts =
-            places.into_iter().map(|place| self.plan.define("", Element::F64, over.clone(), place)).collect();
-        let terms = self.plan.define("", domain.element(), over, term.lanes(domain));
-        let totals = self.plan.scatter(Scatter { base, subscripts, terms, add, span: span.clone() });
+        let base = self.plan.define(
+            &target.text,
+            domain.element(),
+            axes.clone(),
+            start.lanes(domain),
+        );
+        let subscripts = places
+            .into_iter()
+            .map(|place| self.plan.define("", Element::F64, over.clone(), place))
+            .collect();
+        let terms = self
+            .plan
+            .define("", domain.element(), over, term.lanes(domain));
+        let totals = self.plan.scatter(Scatter {
+            base,
+            subscripts,
+            terms,
+            add,
+            span: span.clone(),
+        });
 
-        let names = left_side.into_iter().flatten().map(|(name, _)| name).chain(std::iter::repeat(String::new()));
+        let names = left_side
+            .into_iter()
+            .flatten()
+            .map(|(name, _)| name)
+            .chain(std::iter::repeat(String::new()));
         self.scope = names.zip(axes.iter().copied()).collect();
-        self.store(target, Typed::new(self.plan.load(totals, &axes, span), domain))
+        self.store(
+            target,
+            Typed::new(self.plan.load(totals, &axes, span), domain),
+        )
     }
 
     pub(super) fn require_unused(&self, name: &Name) -> Checked<()> {
@@ -254,14 +383,20 @@ impl<'a> Checker<'a> {
             () if self.arrays.contains_key(&name.text) => "an array",
             () => return Ok(()),
         };
-        Err(Mistake::new(name.span.clone(), format!("`{}` already names {taken}", name.text))
-            .help("choose another name"))
+        Err(Mistake::new(
+            name.span.clone(),
+            format!("`{}` already names {taken}", name.text),
+        )
+        .help("choose another name"))
     }
 }
 
 pub(super) fn require_room(name: &Name, shape: &[usize]) -> Checked<()> {
     match element_count(shape) {
         Some(_) => Ok(()),
-        None => Err(Mistake::new(name.span.clone(), format!("`{}` would take over 2^36 elements", name.text))),
+        None => Err(Mistake::new(
+            name.span.clone(),
+            format!("`{}` would take over 2^36 elements", name.text),
+        )),
     }
 }

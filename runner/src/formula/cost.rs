@@ -46,7 +46,11 @@ struct Sampler<'a> {
 
 impl<'a> Sampler<'a> {
     fn new(plan: &'a Plan) -> Self {
-        Self { plan, at: vec![0.0; plan.index_count()], random: ChaCha8Rng::seed_from_u64(0) }
+        Self {
+            plan,
+            at: vec![0.0; plan.index_count()],
+            random: ChaCha8Rng::seed_from_u64(0),
+        }
     }
 
     fn mean_cost(&mut self, indices: &[IndexId], value: &Node) -> f64 {
@@ -72,10 +76,13 @@ impl<'a> Sampler<'a> {
             Node::Constant(_) | Node::Integer(_) => 0.0,
             Node::Reduce(reduce) => {
                 // A range that depends on the data counts as one term, so that no guess gets a spec refused.
-                let (start, terms) = match (self.value(&reduce.range[0]), self.value(&reduce.range[1])) {
-                    (Some(start), Some(end)) if (end - start).is_finite() => (start, (end - start).max(0.0)),
-                    _ => (0.0, 1.0),
-                };
+                let (start, terms) =
+                    match (self.value(&reduce.range[0]), self.value(&reduce.range[1])) {
+                        (Some(start), Some(end)) if (end - start).is_finite() => {
+                            (start, (end - start).max(0.0))
+                        }
+                        _ => (0.0, 1.0),
+                    };
                 self.draw(reduce.index, start, terms);
                 return terms * (self.cost(&reduce.body) + VECTOR_OPERATION);
             }
@@ -89,14 +96,25 @@ impl<'a> Sampler<'a> {
                 return self.cost(condition) + branch;
             }
             Node::Unary(Unary::Other(_), _) => LIBRARY_CALL,
-            Node::Binary(Binary::Power | Binary::Atan2 | Binary::Hypot | Binary::Modulo | Binary::FloorDivide, _) => {
-                LIBRARY_CALL
-            }
+            Node::Binary(
+                Binary::Power
+                | Binary::Atan2
+                | Binary::Hypot
+                | Binary::Modulo
+                | Binary::FloorDivide,
+                _,
+            ) => LIBRARY_CALL,
             Node::Unary(Unary::Exp | Unary::Tanh, _) => VECTOR_EXPONENTIAL,
             Node::Gather(..) => SCALAR_OPERATION,
-            Node::Index(_) | Node::Load(..) | Node::Unary(..) | Node::Binary(..) => VECTOR_OPERATION,
+            Node::Index(_) | Node::Load(..) | Node::Unary(..) | Node::Binary(..) => {
+                VECTOR_OPERATION
+            }
         };
-        own + node.children().into_iter().map(|child| self.cost(child)).sum::<f64>()
+        own + node
+            .children()
+            .into_iter()
+            .map(|child| self.cost(child))
+            .sum::<f64>()
     }
 
     /// `None` if it depends on more than the indices.
@@ -105,8 +123,14 @@ impl<'a> Sampler<'a> {
             Node::Constant(value) | Node::Integer(value) => Some(*value),
             Node::Index(index) => Some(self.at[*index]),
             Node::Unary(op, operand) => Some(op.of(self.value(operand)?)),
-            Node::Binary(op, operands) => Some(op.of(self.value(&operands[0])?, self.value(&operands[1])?)),
-            Node::Choice(parts) => self.value(if self.value(&parts[0])? == 0.0 { &parts[2] } else { &parts[1] }),
+            Node::Binary(op, operands) => {
+                Some(op.of(self.value(&operands[0])?, self.value(&operands[1])?))
+            }
+            Node::Choice(parts) => self.value(if self.value(&parts[0])? == 0.0 {
+                &parts[2]
+            } else {
+                &parts[1]
+            }),
             Node::Load(..) | Node::Gather(..) | Node::Reduce(_) => None,
         }
     }

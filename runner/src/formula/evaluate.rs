@@ -20,10 +20,17 @@ type Evaluated<T> = Result<T, Mistake>;
 /// An estimate of how many terms one element takes.
 pub fn terms(plan: &Plan, node: &Node) -> usize {
     match node {
-        Node::Reduce(reduce) => {
-            plan.extent(reduce.index).unwrap_or(RUN).max(1).saturating_mul(terms(plan, &reduce.body))
-        }
-        _ => node.children().into_iter().map(|child| terms(plan, child)).max().unwrap_or(1),
+        Node::Reduce(reduce) => plan
+            .extent(reduce.index)
+            .unwrap_or(RUN)
+            .max(1)
+            .saturating_mul(terms(plan, &reduce.body)),
+        _ => node
+            .children()
+            .into_iter()
+            .map(|child| terms(plan, child))
+            .max()
+            .unwrap_or(1),
     }
 }
 
@@ -35,7 +42,10 @@ pub struct Run {
 }
 
 impl Run {
-    pub const SINGLE: Self = Self { index: IndexId::MAX, len: 1 };
+    pub const SINGLE: Self = Self {
+        index: IndexId::MAX,
+        len: 1,
+    };
 }
 
 enum Values {
@@ -63,7 +73,8 @@ impl Earlier<'_> {
 
 /// For a fault of the values, which the caller puts at the case that gave them.
 pub fn without_place(message: &str) -> Mistake {
-    Mistake::new(0..0, message).help("look for a function outside its domain, or an extreme of no values")
+    Mistake::new(0..0, message)
+        .help("look for a function outside its domain, or an extreme of no values")
 }
 
 pub fn bad_subscript(name: &str, span: &Span, subscript: f64, extent: usize) -> Mistake {
@@ -91,7 +102,13 @@ pub struct Evaluator<'a> {
 
 impl<'a> Evaluator<'a> {
     pub fn new(plan: &'a Plan, arrays: &'a [&'a Array]) -> Self {
-        Self { plan, arrays, earlier: Earlier::default(), at: vec![0; plan.index_count()], spare: Vec::new() }
+        Self {
+            plan,
+            arrays,
+            earlier: Earlier::default(),
+            at: vec![0; plan.index_count()],
+            spare: Vec::new(),
+        }
     }
 
     fn buffer(&mut self, run: Run) -> Buffer {
@@ -129,7 +146,10 @@ impl<'a> Evaluator<'a> {
             Node::Constant(value) | Node::Integer(value) => Values::Same(*value),
             Node::Index(index) if *index == run.index => {
                 let mut values = self.buffer(run);
-                values.iter_mut().zip(self.at[*index]..).for_each(|(value, at)| *value = at as f64);
+                values
+                    .iter_mut()
+                    .zip(self.at[*index]..)
+                    .for_each(|(value, at)| *value = at as f64);
                 Values::Each(values)
             }
             Node::Index(index) => Values::Same(self.at[*index] as f64),
@@ -138,7 +158,9 @@ impl<'a> Evaluator<'a> {
             Node::Unary(Unary::ToInteger, operand) => {
                 let mut values = self.each(operand, run)?;
                 if let Some(value) = values.iter().find(|value| !value.is_finite()) {
-                    return Err(without_place(&format!("the formula takes {value} for an integer")));
+                    return Err(without_place(&format!(
+                        "the formula takes {value} for an integer"
+                    )));
                 }
                 Unary::ToInteger.apply(&mut values);
                 Values::Each(values)
@@ -151,11 +173,16 @@ impl<'a> Evaluator<'a> {
                 }
             },
             Node::Binary(op, operands) => {
-                let (left, right) = (self.evaluate(&operands[0], run)?, self.evaluate(&operands[1], run)?);
+                let (left, right) = (
+                    self.evaluate(&operands[0], run)?,
+                    self.evaluate(&operands[1], run)?,
+                );
                 self.combine(*op, left, right)
             }
             Node::Choice(parts) => self.choose(parts, run)?,
-            Node::Reduce(reduce) if !node.depends_on(run.index) => Values::Same(self.reduce_one(reduce)?),
+            Node::Reduce(reduce) if !node.depends_on(run.index) => {
+                Values::Same(self.reduce_one(reduce)?)
+            }
             Node::Reduce(reduce) => self.reduce_each(reduce, run)?,
         })
     }
@@ -191,9 +218,16 @@ impl<'a> Evaluator<'a> {
         let (name, shape) = self.name_and_shape(access);
         for (linear, &extent) in subscripts.iter().zip(shape) {
             let first = linear.at(|index| self.at[index]);
-            let step = if run.len > 1 { linear.factor(run.index) } else { 0 };
+            let step = if run.len > 1 {
+                linear.factor(run.index)
+            } else {
+                0
+            };
             let last = first.saturating_add(step.saturating_mul(run.len as i64 - 1));
-            if let Some(outside) = [first, last].into_iter().find(|end| !(0..extent as i64).contains(end)) {
+            if let Some(outside) = [first, last]
+                .into_iter()
+                .find(|end| !(0..extent as i64).contains(end))
+            {
                 return Err(bad_subscript(name, &access.span, outside as f64, extent));
             }
             (start, stride) = (start * extent as i64 + first, stride * extent as i64 + step);
@@ -217,7 +251,10 @@ impl<'a> Evaluator<'a> {
             );
             array.prefetch(start as usize + run.len, run.len);
         } else {
-            values.iter_mut().zip(0..).for_each(|(value, step)| *value = array.get((start + step * stride) as usize));
+            values
+                .iter_mut()
+                .zip(0..)
+                .for_each(|(value, step)| *value = array.get((start + step * stride) as usize));
         }
         Ok(Values::Each(values))
     }
@@ -265,10 +302,15 @@ impl<'a> Evaluator<'a> {
         // Here a branch is computed only where it is chosen, so a condition can guard a subscript.
         let mut offset = 0;
         for stretch in values.chunk_by_mut(alike) {
-            let part = Run { len: stretch.len(), ..run };
+            let part = Run {
+                len: stretch.len(),
+                ..run
+            };
             let chosen = match run.index {
                 IndexId::MAX => self.each(branch(stretch[0]), part)?,
-                index => self.with(index, self.at[index] + offset, |this| this.each(branch(stretch[0]), part))?,
+                index => self.with(index, self.at[index] + offset, |this| {
+                    this.each(branch(stretch[0]), part)
+                })?,
             };
             stretch.copy_from_slice(&chosen);
             self.spare.push(chosen);
@@ -278,14 +320,21 @@ impl<'a> Evaluator<'a> {
     }
 
     fn range(&mut self, reduce: &Reduce) -> Evaluated<Range<i64>> {
-        let [start, end] = [self.single(&reduce.range[0])?, self.single(&reduce.range[1])?];
-        let range = integer(start).zip(integer(end)).map(|(start, end)| start..end.max(start));
-        range.filter(|range| range.end - range.start <= super::MAX_ELEMENTS as i64).ok_or_else(|| {
-            Mistake::new(
-                reduce.span.clone(),
-                format!("the range {start}..{end} must have whole ends, at most 2^36 apart"),
-            )
-        })
+        let [start, end] = [
+            self.single(&reduce.range[0])?,
+            self.single(&reduce.range[1])?,
+        ];
+        let range = integer(start)
+            .zip(integer(end))
+            .map(|(start, end)| start..end.max(start));
+        range
+            .filter(|range| range.end - range.start <= super::MAX_ELEMENTS as i64)
+            .ok_or_else(|| {
+                Mistake::new(
+                    reduce.span.clone(),
+                    format!("the range {start}..{end} must have whole ends, at most 2^36 apart"),
+                )
+            })
     }
 
     /// Runs go along whichever index reads memory in order: the outer one, or the reduction's own.
@@ -312,13 +361,20 @@ impl<'a> Evaluator<'a> {
 
     fn reduce_one(&mut self, reduce: &Reduce) -> Evaluated<f64> {
         let range = self.range(reduce)?;
-        let (count, piece) = ((range.end - range.start) as usize, (GRAIN / terms(self.plan, &reduce.body)).max(16));
+        let (count, piece) = (
+            (range.end - range.start) as usize,
+            (GRAIN / terms(self.plan, &reduce.body)).max(16),
+        );
         if count <= piece {
             return self.reduce_range(reduce, range);
         }
         let pieces = (0..count.div_ceil(piece)).into_par_iter().map(|number| {
             let start = range.start + (number * piece) as i64;
-            let mut evaluator = Evaluator { at: self.at.clone(), spare: Vec::new(), ..*self };
+            let mut evaluator = Evaluator {
+                at: self.at.clone(),
+                spare: Vec::new(),
+                ..*self
+            };
             evaluator.reduce_range(reduce, start..range.end.min(start + piece as i64))
         });
         Ok(reduce.op.fold(&mut pieces.collect::<Evaluated<Vec<_>>>()?))
@@ -327,7 +383,10 @@ impl<'a> Evaluator<'a> {
     fn reduce_range(&mut self, reduce: &Reduce, range: Range<i64>) -> Evaluated<f64> {
         let mut totals: Option<Buffer> = None;
         for start in range.clone().step_by(RUN) {
-            let run = Run { index: reduce.index, len: RUN.min((range.end - start) as usize) };
+            let run = Run {
+                index: reduce.index,
+                len: RUN.min((range.end - start) as usize),
+            };
             let terms = self.with(reduce.index, start, |this| this.each(&reduce.body, run))?;
             match &mut totals {
                 None => totals = Some(terms),
@@ -337,7 +396,9 @@ impl<'a> Evaluator<'a> {
                 }
             }
         }
-        let Some(mut totals) = totals else { return Ok(reduce.op.identity()) };
+        let Some(mut totals) = totals else {
+            return Ok(reduce.op.identity());
+        };
         let total = reduce.op.fold(&mut totals);
         self.spare.push(totals);
         Ok(total)

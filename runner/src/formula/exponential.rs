@@ -35,11 +35,19 @@ macro_rules! by_groups {
 }
 
 pub fn exp(values: &mut [f64]) {
-    if has_fma() { by_groups!(values, exp_of_group::<true>) } else { by_groups!(values, exp_of_group::<false>) }
+    if has_fma() {
+        by_groups!(values, exp_of_group::<true>)
+    } else {
+        by_groups!(values, exp_of_group::<false>)
+    }
 }
 
 pub fn tanh(values: &mut [f64]) {
-    if has_fma() { by_groups!(values, tanh_of_group::<true>) } else { by_groups!(values, tanh_of_group::<false>) }
+    if has_fma() {
+        by_groups!(values, tanh_of_group::<true>)
+    } else {
+        by_groups!(values, tanh_of_group::<false>)
+    }
 }
 
 #[inline(always)]
@@ -83,7 +91,10 @@ fn split<const FMA: bool>(x: &[f64; GROUP]) -> ([u64; GROUP], [f64; GROUP]) {
 /// A power of two comes in halves, since it may itself be out of range when the result is not.
 #[inline(always)]
 fn halves(power: u64) -> (f64, f64) {
-    (f64::from_bits(power >> 1 << 52), f64::from_bits((power - (power >> 1)) << 52))
+    (
+        f64::from_bits(power >> 1 << 52),
+        f64::from_bits((power - (power >> 1)) << 52),
+    )
 }
 
 #[inline(always)]
@@ -132,19 +143,27 @@ mod tests {
             f64::NEG_INFINITY,
             f64::NAN,
         ];
-        let sweep = (-80_000..80_000).flat_map(|step| [f64::from(step) * 0.00937, f64::from(step) * 1.3e-5]);
+        let sweep = (-80_000..80_000)
+            .flat_map(|step| [f64::from(step) * 0.00937, f64::from(step) * 1.3e-5]);
         let arguments: Vec<_> = sweep.chain(edges).collect();
         let agrees = |ours: fn(&mut [f64]), exact: fn(f64) -> f64| {
             let mut values = arguments.clone();
             ours(&mut values);
             for (&x, got) in arguments.iter().zip(values) {
                 let units_apart = got.to_bits().abs_diff(exact(x).to_bits());
-                assert!(units_apart <= 4 || (got.is_nan() && x.is_nan()), "{x} gives {got}, not {}", exact(x));
+                assert!(
+                    units_apart <= 4 || (got.is_nan() && x.is_nan()),
+                    "{x} gives {got}, not {}",
+                    exact(x)
+                );
             }
         };
         agrees(exp, f64::exp);
         agrees(tanh, f64::tanh);
         agrees(|values| by_groups!(values, exp_of_group::<false>), f64::exp);
-        agrees(|values| by_groups!(values, tanh_of_group::<false>), f64::tanh);
+        agrees(
+            |values| by_groups!(values, tanh_of_group::<false>),
+            f64::tanh,
+        );
     }
 }

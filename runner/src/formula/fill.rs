@@ -32,7 +32,10 @@ impl Fill<'_> {
             position /= extent;
             at[index] = self.plan.first_value(index) + coordinate as i64;
             if own_axis == axis {
-                run = Run { index, len: RUN.min(extent - coordinate) };
+                run = Run {
+                    index,
+                    len: RUN.min(extent - coordinate),
+                };
             }
         }
         run
@@ -45,7 +48,9 @@ impl Fill<'_> {
         let axis = (0..shape.len()).find(|&axis| after(axis) < SHORT && shape[axis] >= SHORT);
         let axis = axis.unwrap_or(shape.len().saturating_sub(1));
         let (width, size) = (after(axis), element.size());
-        let block = (GRAIN / terms(self.plan, self.value)).max(16).next_multiple_of(width);
+        let block = (GRAIN / terms(self.plan, self.value))
+            .max(16)
+            .next_multiple_of(width);
         let fill_block = |(number, mut bytes): (usize, &mut [u8])| {
             let mut evaluator = Evaluator::new(self.plan, self.arrays);
             let (mut position, mut woven, mut any_nan) = (number * block, Vec::new(), false);
@@ -70,7 +75,10 @@ impl Fill<'_> {
                     );
                     if width > 1 {
                         woven.resize(len * width, 0.0);
-                        woven.chunks_mut(width).zip(&*values).for_each(|(group, &value)| group[offset] = value);
+                        woven
+                            .chunks_mut(width)
+                            .zip(&*values)
+                            .for_each(|(group, &value)| group[offset] = value);
                     }
                     evaluator.spare.push(values);
                 }
@@ -80,23 +88,47 @@ impl Fill<'_> {
             }
             Ok(any_nan && !element.is_integer())
         };
-        let blocks: Vec<_> = result.bytes_mut().par_chunks_mut(block * size).enumerate().map(fill_block).collect();
-        blocks.into_iter().try_fold(false, |found, block| Ok(found | block?))
+        let blocks: Vec<_> = result
+            .bytes_mut()
+            .par_chunks_mut(block * size)
+            .enumerate()
+            .map(fill_block)
+            .collect();
+        blocks
+            .into_iter()
+            .try_fold(false, |found, block| Ok(found | block?))
     }
 
     /// For a value that reads earlier elements of its own array, which holds whole lanes.
     pub fn in_order(&self, name: &str, result: &mut Array) -> Result<(), Mistake> {
         let shape = self.shape();
-        let apart = (0..shape.len()).take_while(|&axis| self.value.recurs_only_at(axis, self.indices[axis])).count();
+        let apart = (0..shape.len())
+            .take_while(|&axis| self.value.recurs_only_at(axis, self.indices[axis]))
+            .count();
         let slab = shape[apart..].iter().product::<usize>().max(1);
         let fill_slab = |(number, lanes): (usize, &mut [f64])| {
             let (mut at, mut spare) = (vec![0; self.plan.index_count()], Vec::new());
             let (start, mut done, mut singles) = (number * slab, 0, 0);
             while done < slab {
                 let run = self.seek(&mut at, &shape, start + done, shape.len().saturating_sub(1));
-                let len = if singles > 0 { 1 } else { run.len.min(slab - done) };
-                let earlier = Earlier { name, shape: &shape, start, lanes: &lanes[..done] };
-                let mut evaluator = Evaluator { plan: self.plan, arrays: self.arrays, earlier, at, spare };
+                let len = if singles > 0 {
+                    1
+                } else {
+                    run.len.min(slab - done)
+                };
+                let earlier = Earlier {
+                    name,
+                    shape: &shape,
+                    start,
+                    lanes: &lanes[..done],
+                };
+                let mut evaluator = Evaluator {
+                    plan: self.plan,
+                    arrays: self.arrays,
+                    earlier,
+                    at,
+                    spare,
+                };
                 let values = evaluator.each(self.value, Run { len, ..run });
                 Evaluator { at, spare, .. } = evaluator;
                 match values {
@@ -112,6 +144,11 @@ impl Fill<'_> {
             }
             None
         };
-        result.lanes_mut().par_chunks_mut(slab).enumerate().find_map_first(fill_slab).map_or(Ok(()), Err)
+        result
+            .lanes_mut()
+            .par_chunks_mut(slab)
+            .enumerate()
+            .find_map_first(fill_slab)
+            .map_or(Ok(()), Err)
     }
 }

@@ -102,7 +102,8 @@ impl Unary {
     }
 
     pub fn gives_integers(self) -> bool {
-        matches!(self, Self::ToInteger | Self::IntegerAbs) || matches!(self, Self::Store(to) if to.is_integer())
+        matches!(self, Self::ToInteger | Self::IntegerAbs)
+            || matches!(self, Self::Store(to) if to.is_integer())
     }
 
     pub fn of(self, value: f64) -> f64 {
@@ -150,7 +151,9 @@ impl Operands<'_> {
         match self {
             Self::Left(left, right) => map!(left, |left| op(left, right)),
             Self::Right(left, right) => map!(right, |right| op(left, right)),
-            Self::Running(values) => (1..values.len()).for_each(|at| values[at] = op(values[at - 1], values[at])),
+            Self::Running(values) => {
+                (1..values.len()).for_each(|at| values[at] = op(values[at - 1], values[at]))
+            }
             Self::Both(left, right) => vectorised(
                 #[inline(always)]
                 || {
@@ -170,10 +173,14 @@ impl Binary {
             Self::Subtract => operands.combine(|a, b| a - b),
             Self::Multiply => operands.combine(|a, b| a * b),
             Self::Divide => match operands {
-                Operands::Left(values, divisor) if has_fma() && moderate(&[divisor]) && moderate(values) => {
+                Operands::Left(values, divisor)
+                    if has_fma() && moderate(&[divisor]) && moderate(values) =>
+                {
                     // The correction makes this the very quotient that `/` gives, in a quarter of the time.
                     let reciprocal = divisor.recip();
-                    map!(values, |x| (x * reciprocal).mul_add(-divisor, x).mul_add(reciprocal, x * reciprocal));
+                    map!(values, |x| (x * reciprocal)
+                        .mul_add(-divisor, x)
+                        .mul_add(reciprocal, x * reciprocal));
                 }
                 _ => operands.combine(|a, b| a / b),
             },
@@ -202,7 +209,10 @@ impl Binary {
 
     pub fn compares(self) -> bool {
         use Binary::{Equal, Greater, GreaterOrEqual, Less, LessOrEqual, NotEqual};
-        matches!(self, Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual)
+        matches!(
+            self,
+            Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual
+        )
     }
 }
 
@@ -235,7 +245,11 @@ impl Reduction {
 
     /// The type that loses nothing of its lanes.
     pub fn element(self) -> Element {
-        if matches!(self, Self::Exact(..)) { Element::I64 } else { Element::F64 }
+        if matches!(self, Self::Exact(..)) {
+            Element::I64
+        } else {
+            Element::F64
+        }
     }
 
     pub fn step(self) -> Binary {
@@ -276,7 +290,11 @@ fn moderate(values: &[f64]) -> bool {
 /// Exact, and of the divisor's sign.
 fn modulo(a: f64, b: f64) -> f64 {
     let remainder = a % b;
-    if remainder != 0.0 && (remainder < 0.0) != (b < 0.0) { remainder + b } else { remainder }
+    if remainder != 0.0 && (remainder < 0.0) != (b < 0.0) {
+        remainder + b
+    } else {
+        remainder
+    }
 }
 
 /// Unlike `f64::max`, keeps a NaN, so that a faulty reference shows.

@@ -48,7 +48,15 @@ impl Exact {
 
     /// The value with no limit of width, where there is one.
     pub fn checked(self, a: i128, b: i128) -> Option<i128> {
-        let modulo = || a.checked_rem(b).map(|rest| if rest != 0 && (rest < 0) != (b < 0) { rest + b } else { rest });
+        let modulo = || {
+            a.checked_rem(b).map(|rest| {
+                if rest != 0 && (rest < 0) != (b < 0) {
+                    rest + b
+                } else {
+                    rest
+                }
+            })
+        };
         match self {
             Self::Add => a.checked_add(b),
             Self::Subtract => a.checked_sub(b),
@@ -73,15 +81,27 @@ impl Exact {
         fn lanes(op: impl Fn(i64, i64) -> i64) -> impl Fn(f64, f64) -> f64 {
             move |a, b| integer_lane(op(lane_integer(a), lane_integer(b)))
         }
-        let wide = |value: i64, side: usize| if unsigned[side] { i128::from(value as u64) } else { value.into() };
+        let wide = |value: i64, side: usize| {
+            if unsigned[side] {
+                i128::from(value as u64)
+            } else {
+                value.into()
+            }
+        };
         let exact = |a, b| self.checked(wide(a, 0), wide(b, 1)).unwrap_or(0) as i64;
         match self {
             Self::Add => operands.combine(lanes(i64::wrapping_add)),
             Self::Subtract => operands.combine(lanes(i64::wrapping_sub)),
             Self::Multiply => operands.combine(lanes(i64::wrapping_mul)),
-            Self::ShiftLeft => operands.combine(lanes(|a, b| u32::try_from(b).map_or(0, |b| a.unbounded_shl(b)))),
-            Self::Power => operands.combine(lanes(|a, b| u32::try_from(b).map_or(0, |b| a.wrapping_pow(b)))),
-            Self::Compare => operands.combine(|a, b| exact(lane_integer(a), lane_integer(b)) as f64),
+            Self::ShiftLeft => operands.combine(lanes(|a, b| {
+                u32::try_from(b).map_or(0, |b| a.unbounded_shl(b))
+            })),
+            Self::Power => operands.combine(lanes(|a, b| {
+                u32::try_from(b).map_or(0, |b| a.wrapping_pow(b))
+            })),
+            Self::Compare => {
+                operands.combine(|a, b| exact(lane_integer(a), lane_integer(b)) as f64)
+            }
             _ => operands.combine(lanes(exact)),
         }
     }

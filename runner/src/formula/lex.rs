@@ -5,8 +5,8 @@ use crate::document::{Mistake, Span};
 
 /// Longer symbols come first, so that `<=` is not read as `<`.
 const SYMBOLS: [&str; 28] = [
-    "+=", "..", "//", "**", "<=", ">=", "==", "!=", "&&", "||", "+", "-", "*", "/", "%", "^", "<", ">", "=", "!", "?",
-    ":", ",", ";", "(", ")", "[", "]",
+    "+=", "..", "//", "**", "<=", ">=", "==", "!=", "&&", "||", "+", "-", "*", "/", "%", "^", "<",
+    ">", "=", "!", "?", ":", ",", ";", "(", ")", "[", "]",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -19,7 +19,10 @@ pub enum Token<'a> {
 }
 
 /// Always ends with `Token::End`. A line goes on inside brackets and after an operator.
-pub fn tokens<'a>(text: &'a str, locate: &dyn Fn(Span) -> Span) -> Result<Vec<(Token<'a>, Span)>, Mistake> {
+pub fn tokens<'a>(
+    text: &'a str,
+    locate: &dyn Fn(Span) -> Span,
+) -> Result<Vec<(Token<'a>, Span)>, Mistake> {
     let mut tokens: Vec<(Token, Span)> = Vec::new();
     let (mut at, mut open_brackets) = (0, 0usize);
     while let Some(first) = text[at..].chars().next() {
@@ -28,30 +31,51 @@ pub fn tokens<'a>(text: &'a str, locate: &dyn Fn(Span) -> Span) -> Result<Vec<(T
             (None, rest.find('\n').unwrap_or(rest.len()))
         } else if first.is_whitespace() {
             let unfinished = matches!(tokens.last(), Some((Token::Symbol(last), _)) if ![")", "]"].contains(last));
-            ((first == '\n' && open_brackets == 0 && !unfinished).then_some(Token::LineEnd), first.len_utf8())
+            (
+                (first == '\n' && open_brackets == 0 && !unfinished).then_some(Token::LineEnd),
+                first.len_utf8(),
+            )
         } else if first.is_ascii_alphabetic() || first == '_' {
-            let len = rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(rest.len());
+            let len = rest
+                .find(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+                .unwrap_or(rest.len());
             (Some(Token::Word(&rest[..len])), len)
         } else if let Some(symbol) = SYMBOLS.into_iter().find(|symbol| rest.starts_with(symbol)) {
             match symbol {
                 "(" | "[" => open_brackets += 1,
                 ")" | "]" => open_brackets = open_brackets.saturating_sub(1),
                 "**" => {
-                    return Err(Mistake::new(locate(at..at + 2), "`**` is not an operator").help("a power is `x^2`"));
+                    return Err(Mistake::new(locate(at..at + 2), "`**` is not an operator")
+                        .help("a power is `x^2`"));
                 }
                 _ => {}
             }
-            (Some(if symbol == ";" { Token::LineEnd } else { Token::Symbol(symbol) }), symbol.len())
+            (
+                Some(if symbol == ";" {
+                    Token::LineEnd
+                } else {
+                    Token::Symbol(symbol)
+                }),
+                symbol.len(),
+            )
         } else if first.is_ascii_digit() || first == '.' {
             let written = &rest[..number_length(rest.as_bytes())];
             let value = number(written).ok_or_else(|| {
-                Mistake::new(locate(at..at + written.len()), format!("`{written}` is not a number"))
-                    .help("write numbers as 2, 0.5, 1e-4 or 0xff, with no suffix, and products with `*`")
+                Mistake::new(
+                    locate(at..at + written.len()),
+                    format!("`{written}` is not a number"),
+                )
+                .help(
+                    "write numbers as 2, 0.5, 1e-4 or 0xff, with no suffix, and products with `*`",
+                )
             })?;
             (Some(Token::Number(value)), written.len())
         } else {
             let span = locate(at..at + first.len_utf8());
-            return Err(Mistake::new(span, format!("`{}` has no meaning in a formula", first.escape_debug())));
+            return Err(Mistake::new(
+                span,
+                format!("`{}` has no meaning in a formula", first.escape_debug()),
+            ));
         };
         tokens.extend(token.map(|token| (token, locate(at..at + len))));
         at += len;
@@ -62,8 +86,13 @@ pub fn tokens<'a>(text: &'a str, locate: &dyn Fn(Span) -> Span) -> Result<Vec<(T
 }
 
 fn number(text: &str) -> Option<Number> {
-    let whole = text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| i128::from_str_radix(digits, 16));
-    whole.ok().map(Number::Whole).or_else(|| text.parse().ok().map(Number::Real))
+    let whole = text
+        .strip_prefix("0x")
+        .map_or_else(|| text.parse(), |digits| i128::from_str_radix(digits, 16));
+    whole
+        .ok()
+        .map(Number::Whole)
+        .or_else(|| text.parse().ok().map(Number::Real))
 }
 
 /// Takes letters too, so that `1.5f` and `2x` are refused whole.
@@ -73,5 +102,7 @@ fn number_length(text: &[u8]) -> usize {
         b'+' | b'-' => matches!(text[at - 1], b'e' | b'E') && !text.starts_with(b"0x"),
         other => other.is_ascii_alphanumeric(),
     };
-    (1..text.len()).find(|&at| !belongs(at)).unwrap_or(text.len())
+    (1..text.len())
+        .find(|&at| !belongs(at))
+        .unwrap_or(text.len())
 }

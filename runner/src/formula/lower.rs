@@ -26,7 +26,8 @@ fn whole(value: i128) -> Typed {
 
 /// `^` is a power, but C's is an exclusive or. Where that is as likely a reading, the spec must name the function.
 fn caret(expr: &Expr, base: Typed, exponent: Typed) -> Checked<Typed> {
-    let is_varying_integer = |side: &Typed| side.domain != Domain::Real && side.as_number().is_none();
+    let is_varying_integer =
+        |side: &Typed| side.domain != Domain::Real && side.as_number().is_none();
     // Nobody raises an integer to the power 1, or to one that overflows 64 bits.
     let is_bit_mask = matches!(expr.operands[1].kind, Kind::Number(Number::Whole(1 | 64..)));
     if is_varying_integer(&base) && (is_varying_integer(&exponent) || is_bit_mask) {
@@ -41,24 +42,41 @@ fn caret(expr: &Expr, base: Typed, exponent: Typed) -> Checked<Typed> {
 
 impl Checker<'_> {
     /// Puts an index in scope and returns its range.
-    pub(super) fn introduce(&mut self, index: &Index, bodies: &[&Expr], declared: Option<Use>) -> Checked<[Node; 2]> {
+    pub(super) fn introduce(
+        &mut self,
+        index: &Index,
+        bodies: &[&Expr],
+        declared: Option<Use>,
+    ) -> Checked<[Node; 2]> {
         self.require_unused(&index.name)?;
         let range = match &index.range {
             Some([start, end]) => [self.lower(start)?.real(), self.lower(end)?.real()],
-            None => [0.0, self.implied_extent(&index.name, bodies, declared)? as f64].map(Node::Constant),
+            None => [
+                0.0,
+                self.implied_extent(&index.name, bodies, declared)? as f64,
+            ]
+            .map(Node::Constant),
         };
-        self.scope.push((index.name.text.clone(), self.plan.new_index(&range)));
+        self.scope
+            .push((index.name.text.clone(), self.plan.new_index(&range)));
         Ok(range)
     }
 
-    fn implied_extent(&self, index: &Name, bodies: &[&Expr], declared: Option<Use>) -> Checked<usize> {
+    fn implied_extent(
+        &self,
+        index: &Name,
+        bodies: &[&Expr],
+        declared: Option<Use>,
+    ) -> Checked<usize> {
         let (name, mut uses, mut unknown) = (&index.text, Vec::from_iter(declared), None);
         for body in bodies {
             self.find_uses(name, body, &mut uses, &mut unknown)?;
         }
         let Some(first) = uses.first() else {
-            let message = format!("`{name}` subscripts no array on its own, so its range is unknown");
-            let unranged = Mistake::new(index.span.clone(), message).help(format!("state it: `{name} in 0..n`"));
+            let message =
+                format!("`{name}` subscripts no array on its own, so its range is unknown");
+            let unranged = Mistake::new(index.span.clone(), message)
+                .help(format!("state it: `{name} in 0..n`"));
             return Err(unknown.unwrap_or(unranged));
         };
         match uses.iter().find(|other| other.extent != first.extent) {
@@ -68,8 +86,9 @@ impl Checker<'_> {
                     "shapes disagree: `{name}` runs over {} values of `{}` here, and over {} of `{}`",
                     other.extent, other.array, first.extent, first.array
                 );
-                let help =
-                    format!("check the shapes and the order of the subscripts, or state the range: `{name} in 0..n`");
+                let help = format!(
+                    "check the shapes and the order of the subscripts, or state the range: `{name} in 0..n`"
+                );
                 Err(Mistake::new(other.span.clone(), message).help(help))
             }
         }
@@ -85,18 +104,31 @@ impl Checker<'_> {
     ) -> Checked<()> {
         if let Kind::Element(array) = &expr.kind {
             let mut bare = expr.operands.iter().enumerate();
-            let is_index = |subscript: &Expr| subscript.as_name().is_some_and(|name| name.text == index);
+            let is_index =
+                |subscript: &Expr| subscript.as_name().is_some_and(|name| name.text == index);
             match self.known(array, expr) {
-                Ok(known) => uses.extend(bare.filter(|(_, subscript)| is_index(subscript)).map(|(axis, subscript)| {
-                    Use { array: &array.text, extent: known.shape[axis], span: subscript.span.clone() }
-                })),
+                Ok(known) => uses.extend(bare.filter(|(_, subscript)| is_index(subscript)).map(
+                    |(axis, subscript)| Use {
+                        array: &array.text,
+                        extent: known.shape[axis],
+                        span: subscript.span.clone(),
+                    },
+                )),
                 Err(mistake) if self.arrays.contains_key(&array.text) => return Err(mistake),
-                Err(mistake) if bare.any(|(_, subscript)| is_index(subscript)) => drop(unknown.get_or_insert(mistake)),
+                Err(mistake) if bare.any(|(_, subscript)| is_index(subscript)) => {
+                    unknown.get_or_insert(mistake);
+                }
                 Err(_) => {}
             }
         }
-        let hidden = expr.bound_indices().iter().any(|inner| inner.name.text == index);
-        expr.operands.iter().skip(hidden.into()).try_for_each(|operand| self.find_uses(index, operand, uses, unknown))
+        let hidden = expr
+            .bound_indices()
+            .iter()
+            .any(|inner| inner.name.text == index);
+        expr.operands
+            .iter()
+            .skip(hidden.into())
+            .try_for_each(|operand| self.find_uses(index, operand, uses, unknown))
     }
 
     fn known(&self, name: &Name, expr: &Expr) -> Checked<&Known> {
@@ -108,13 +140,27 @@ impl Checker<'_> {
 
     fn element(&self, name: &Name, expr: &Expr, subscripts: Vec<Node>) -> Checked<Typed> {
         let known = self.known(name, expr)?;
-        let node = Node::element(Access { array: known.id, span: expr.span.clone() }, subscripts);
+        let node = Node::element(
+            Access {
+                array: known.id,
+                span: expr.span.clone(),
+            },
+            subscripts,
+        );
         Ok(Typed::new(node, known.domain).stored_as(known.element))
     }
 
-    fn unknown<'k>(&self, what: &str, name: &Name, known: impl Iterator<Item = &'k str>) -> Mistake {
+    fn unknown<'k>(
+        &self,
+        what: &str,
+        name: &Name,
+        known: impl Iterator<Item = &'k str>,
+    ) -> Mistake {
         if self.outputs.iter().any(|output| output.name == name.text) {
-            return Mistake::new(name.span.clone(), format!("`{}` is read before it is defined", name.text));
+            return Mistake::new(
+                name.span.clone(),
+                format!("`{}` is read before it is defined", name.text),
+            );
         }
         Mistake::unknown(name.span.clone(), what, &name.text, known)
     }
@@ -135,16 +181,32 @@ impl Checker<'_> {
             Kind::Or => Typed::choice(operand(0)?, whole(1), truth(operand(1)?)),
             Kind::Choice => Typed::choice(operand(0)?, operand(1)?, operand(2)?),
             Kind::Element(name) => {
-                let subscripts = (0..expr.operands.len()).map(|at| Ok(operand(at)?.real())).collect::<Checked<_>>()?;
+                let subscripts = (0..expr.operands.len())
+                    .map(|at| Ok(operand(at)?.real()))
+                    .collect::<Checked<_>>()?;
                 self.element(name, expr, subscripts)?
             }
-            Kind::Call(function) => call(function, (0..expr.operands.len()).map(operand).collect::<Checked<_>>()?)?,
+            Kind::Call(function) => call(
+                function,
+                (0..expr.operands.len())
+                    .map(operand)
+                    .collect::<Checked<_>>()?,
+            )?,
             Kind::Name(name) => self.name(name, expr)?,
             Kind::Reduce(op, _) => self.reduce(*op, expr, |this| this.lower(&expr.operands[0]))?,
             Kind::Mean(_) => {
-                let as_real = |this: &mut Self| Ok(Typed::new(this.lower(&expr.operands[0])?.real(), Domain::Real));
+                let as_real = |this: &mut Self| {
+                    Ok(Typed::new(
+                        this.lower(&expr.operands[0])?.real(),
+                        Domain::Real,
+                    ))
+                };
                 let total = self.reduce(Reduction::Sum, expr, as_real)?;
-                Typed::binary(Binary::Divide, total, self.reduce(Reduction::Sum, expr, |_| Ok(whole(1)))?)
+                Typed::binary(
+                    Binary::Divide,
+                    total,
+                    self.reduce(Reduction::Sum, expr, |_| Ok(whole(1)))?,
+                )
             }
             Kind::Position(op, _) => self.position(*op, expr)?,
             Kind::Sort(order, index) => self.sort(*order, index, expr)?,
@@ -153,11 +215,21 @@ impl Checker<'_> {
 
     /// `epsilon(x)` is the gap above 1 in the type of the input or output `x`.
     fn epsilon(&self, expr: &Expr) -> Option<f64> {
-        let (Kind::Call(function), [array]) = (&expr.kind, expr.operands.as_slice()) else { return None };
+        let (Kind::Call(function), [array]) = (&expr.kind, expr.operands.as_slice()) else {
+            return None;
+        };
         let name = &array.as_name().filter(|_| function.text == "epsilon")?.text;
-        let output = self.outputs.iter().find(|output| output.name == *name).map(|output| output.element);
+        let output = self
+            .outputs
+            .iter()
+            .find(|output| output.name == *name)
+            .map(|output| output.element);
         let element = output.or(self.arrays.get(name).map(|known| known.element))?;
-        Some(element.fraction_bits().map_or(0.0, |bits| 0.5f64.powi(bits as i32)))
+        Some(
+            element
+                .fraction_bits()
+                .map_or(0.0, |bits| 0.5f64.powi(bits as i32)),
+        )
     }
 
     fn name(&self, name: &Name, expr: &Expr) -> Checked<Typed> {
@@ -167,10 +239,18 @@ impl Checker<'_> {
             Ok(whole(size.into()))
         } else if self.arrays.contains_key(&name.text) {
             self.element(name, expr, Vec::new())
-        } else if let Some((_, value)) = CONSTANTS.iter().find(|(constant, _)| *constant == name.text) {
+        } else if let Some((_, value)) = CONSTANTS
+            .iter()
+            .find(|(constant, _)| *constant == name.text)
+        {
             Ok(Typed::number(Number::Real(*value)))
         } else {
-            let known = self.scope.iter().map(|(index, _)| index).chain(self.sizes.keys()).chain(self.arrays.keys());
+            let known = self
+                .scope
+                .iter()
+                .map(|(index, _)| index)
+                .chain(self.sizes.keys())
+                .chain(self.arrays.keys());
             Err(self.unknown(
                 "name",
                 name,
@@ -191,21 +271,37 @@ impl Checker<'_> {
     ) -> Checked<Typed> {
         let outer_scope = self.scope.len();
         let indices = reduction.bound_indices().iter();
-        let ranges =
-            indices.map(|index| self.introduce(index, &[&reduction.operands[0]], None)).collect::<Checked<Vec<_>>>()?;
+        let ranges = indices
+            .map(|index| self.introduce(index, &[&reduction.operands[0]], None))
+            .collect::<Checked<Vec<_>>>()?;
         let term = term(self)?;
         // The extreme of no integers is the end of their own type, not of 64 bits.
-        let end = term.width.map(Element::whole_range).and_then(|range| match op {
-            Reduction::Max => Some((Binary::Max, *range.start())),
-            Reduction::Min => Some((Binary::Min, *range.end())),
-            _ => None,
-        });
-        let (domain, op) = (term.domain, term.domain.reduction(op));
-        let node =
-            self.scope.drain(outer_scope..).zip(ranges).rfold(term.lanes(domain), |body, ((_, index), range)| {
-                Node::reduce(Reduce { op, index, range, body, span: reduction.span.clone() })
+        let end = term
+            .width
+            .map(Element::whole_range)
+            .and_then(|range| match op {
+                Reduction::Max => Some((Binary::Max, *range.start())),
+                Reduction::Min => Some((Binary::Min, *range.end())),
+                _ => None,
             });
-        Ok(end.into_iter().fold(Typed::new(node, domain), |reduced, (op, end)| Typed::binary(op, reduced, whole(end))))
+        let (domain, op) = (term.domain, term.domain.reduction(op));
+        let node = self.scope.drain(outer_scope..).zip(ranges).rfold(
+            term.lanes(domain),
+            |body, ((_, index), range)| {
+                Node::reduce(Reduce {
+                    op,
+                    index,
+                    range,
+                    body,
+                    span: reduction.span.clone(),
+                })
+            },
+        );
+        Ok(end
+            .into_iter()
+            .fold(Typed::new(node, domain), |reduced, (op, end)| {
+                Typed::binary(op, reduced, whole(end))
+            }))
     }
 
     /// The least index at which the value equals its extreme.
@@ -220,7 +316,10 @@ impl Checker<'_> {
             let value = Typed::new(value.lanes(domain).substituted(index, own), domain);
             let [here, nowhere] = [Node::Index(own), Node::Constant(f64::INFINITY)];
             let found = Typed::binary(Binary::Equal, value, extreme).real();
-            Ok(Typed::new(Node::choice(found, here, nowhere), Domain::Whole))
+            Ok(Typed::new(
+                Node::choice(found, here, nowhere),
+                Domain::Whole,
+            ))
         })
     }
 
@@ -233,21 +332,46 @@ impl Checker<'_> {
         let (along, value) = (self.innermost(), self.lower(&expr.operands[0])?);
         self.scope.pop();
         let (domain, value) = (value.domain, value.clone().lanes(value.domain));
-        let rows: Vec<_> = value.free_indices().into_iter().filter(|&free| free != along).collect();
+        let rows: Vec<_> = value
+            .free_indices()
+            .into_iter()
+            .filter(|&free| free != along)
+            .collect();
         let indices = [&rows[..], &[along]].concat();
-        let shape = self.plan.shape(&indices).filter(|_| !value.recurs()).ok_or_else(|| {
-            Mistake::new(expr.span.clone(), "a sort takes fixed ranges, and arrays that are already defined")
+        let shape = self
+            .plan
+            .shape(&indices)
+            .filter(|_| !value.recurs())
+            .ok_or_else(|| {
+                Mistake::new(
+                    expr.span.clone(),
+                    "a sort takes fixed ranges, and arrays that are already defined",
+                )
                 .help("give the values an array of their own first")
-        })?;
-        require_room(&Name { text: "this sort".into(), span: expr.span.clone() }, &shape)?;
+            })?;
+        require_room(
+            &Name {
+                text: "this sort".into(),
+                span: expr.span.clone(),
+            },
+            &shape,
+        )?;
         let array = self.plan.sort(domain.element(), indices, value, order);
 
         let first = |index| Node::Constant(self.plan.first_value(index) as f64);
-        let mut subscripts: Vec<_> =
-            rows.iter().map(|&row| Node::binary(Binary::Subtract, Node::Index(row), first(row))).collect();
+        let mut subscripts: Vec<_> = rows
+            .iter()
+            .map(|&row| Node::binary(Binary::Subtract, Node::Index(row), first(row)))
+            .collect();
         let start = first(along);
         subscripts.push(self.lower(&expr.operands[1])?.real());
-        let taken = Node::element(Access { array, span: expr.span.clone() }, subscripts);
+        let taken = Node::element(
+            Access {
+                array,
+                span: expr.span.clone(),
+            },
+            subscripts,
+        );
         Ok(match order.positions {
             true => Typed::new(Node::binary(Binary::Add, taken, start), Domain::Whole),
             false => Typed::new(taken, domain),
@@ -264,6 +388,9 @@ pub fn require_rank(array: &Name, rank: usize, subscripts: usize) -> Checked<()>
         1 => "1 subscript".into(),
         _ => format!("{rank} subscripts"),
     };
-    Err(Mistake::new(array.span.clone(), format!("`{}` takes {takes}, not {subscripts}", array.text))
-        .help("give one subscript for each entry of its shape"))
+    Err(Mistake::new(
+        array.span.clone(),
+        format!("`{}` takes {takes}, not {subscripts}", array.text),
+    )
+    .help("give one subscript for each entry of its shape"))
 }

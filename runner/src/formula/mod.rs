@@ -37,6 +37,8 @@ pub const MAX_ELEMENTS: usize = 1 << 36;
 /// The number of elements in `shape`, unless it is over the limit.
 pub fn element_count(shape: &[usize]) -> Option<usize> {
     // Zeros are left out of the test, so that no stride of an empty array can overflow.
-    let bound = shape.iter().try_fold(1usize, |count, &extent| count.checked_mul(extent.max(1)))?;
+    let bound = shape
+        .iter()
+        .try_fold(1usize, |count, &extent| count.checked_mul(extent.max(1)))?;
     (bound <= MAX_ELEMENTS).then(|| shape.iter().product())
 }

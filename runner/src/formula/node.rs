@@ -58,22 +58,32 @@ pub fn integer(value: f64) -> Option<i64> {
 
 impl Linear {
     pub fn shifted(index: IndexId, offset: i64) -> Self {
-        Self { offset, factors: [(index, 1)].into() }
+        Self {
+            offset,
+            factors: [(index, 1)].into(),
+        }
     }
 
     pub fn of(node: &Node) -> Option<Self> {
         match node {
-            Node::Constant(value) => Some(Self { offset: integer(*value)?, ..Self::default() }),
+            Node::Constant(value) => Some(Self {
+                offset: integer(*value)?,
+                ..Self::default()
+            }),
             Node::Index(index) => Some(Self::shifted(*index, 0)),
             Node::Unary(Unary::Negate, operand) => Self::default().plus(Self::of(operand)?, -1),
-            Node::Binary(op, operands) => match (op, Self::of(&operands[0])?, Self::of(&operands[1])?) {
-                (Binary::Add, left, right) => left.plus(right, 1),
-                (Binary::Subtract, left, right) => left.plus(right, -1),
-                (Binary::Multiply, scale, other) | (Binary::Multiply, other, scale) if scale.factors.is_empty() => {
-                    Self::default().plus(other, scale.offset)
+            Node::Binary(op, operands) => {
+                match (op, Self::of(&operands[0])?, Self::of(&operands[1])?) {
+                    (Binary::Add, left, right) => left.plus(right, 1),
+                    (Binary::Subtract, left, right) => left.plus(right, -1),
+                    (Binary::Multiply, scale, other) | (Binary::Multiply, other, scale)
+                        if scale.factors.is_empty() =>
+                    {
+                        Self::default().plus(other, scale.offset)
+                    }
+                    _ => None,
                 }
-                _ => None,
-            },
+            }
             _ => None,
         }
     }
@@ -93,7 +103,10 @@ impl Linear {
 
     /// Saturates, which puts an absurd subscript out of bounds.
     pub fn at(&self, value_of: impl Fn(IndexId) -> i64) -> i64 {
-        let terms = self.factors.iter().map(|(&index, factor)| factor.saturating_mul(value_of(index)));
+        let terms = self
+            .factors
+            .iter()
+            .map(|(&index, factor)| factor.saturating_mul(value_of(index)));
         terms.fold(self.offset, i64::saturating_add)
     }
 }
@@ -109,12 +122,15 @@ impl Node {
 
     pub fn unary(op: Unary, operand: Self) -> Self {
         match (op, operand) {
-            (_, Self::Constant(value) | Self::Integer(value)) if op.gives_integers() => Self::Integer(op.of(value)),
+            (_, Self::Constant(value) | Self::Integer(value)) if op.gives_integers() => {
+                Self::Integer(op.of(value))
+            }
             (_, Self::Constant(value) | Self::Integer(value)) => Self::Constant(op.of(value)),
             // Keeps `sum[k](abs(a[i, k] * b[k, j]))`, a common tolerance, a matrix product.
-            (Unary::Abs, Self::Binary(Binary::Multiply, factors)) => {
-                Self::Binary(Binary::Multiply, Box::new(factors.map(|factor| Self::unary(op, factor))))
-            }
+            (Unary::Abs, Self::Binary(Binary::Multiply, factors)) => Self::Binary(
+                Binary::Multiply,
+                Box::new(factors.map(|factor| Self::unary(op, factor))),
+            ),
             (_, operand) => Self::Unary(op, Box::new(operand)),
         }
     }
@@ -122,7 +138,9 @@ impl Node {
     pub fn binary(op: Binary, left: Self, right: Self) -> Self {
         match (op, left, right) {
             (_, Self::Constant(left), Self::Constant(right)) => Self::Constant(op.of(left, right)),
-            (Binary::Exact(Exact::Compare, _), Self::Integer(a), Self::Integer(b)) => Self::Constant(op.of(a, b)),
+            (Binary::Exact(Exact::Compare, _), Self::Integer(a), Self::Integer(b)) => {
+                Self::Constant(op.of(a, b))
+            }
             (_, Self::Integer(left), Self::Integer(right)) => Self::Integer(op.of(left, right)),
             (Binary::Power, base, Self::Constant(2.0)) => Self::unary(Unary::Square, base),
             (Binary::Power, base, Self::Constant(3.0)) => Self::unary(Unary::Cube, base),
@@ -167,10 +185,16 @@ impl Node {
 
     /// The indices that the value depends on, in the order of their introduction.
     pub fn free_indices(&self) -> BTreeSet<IndexId> {
-        let mut free: BTreeSet<_> = self.children().into_iter().flat_map(Self::free_indices).collect();
+        let mut free: BTreeSet<_> = self
+            .children()
+            .into_iter()
+            .flat_map(Self::free_indices)
+            .collect();
         match self {
             Self::Index(index) => free.extend([index]),
-            Self::Load(_, subscripts) => free.extend(subscripts.iter().flat_map(|linear| linear.factors.keys())),
+            Self::Load(_, subscripts) => {
+                free.extend(subscripts.iter().flat_map(|linear| linear.factors.keys()))
+            }
             Self::Reduce(reduce) => free.retain(|&index| index != reduce.index),
             _ => {}
         }
@@ -182,7 +206,10 @@ impl Node {
             Self::Constant(_) => false,
             Self::Index(own) => *own == index,
             Self::Load(_, subscripts) => subscripts.iter().any(|linear| linear.factor(index) != 0),
-            _ => self.children().into_iter().any(|child| child.depends_on(index)),
+            _ => self
+                .children()
+                .into_iter()
+                .any(|child| child.depends_on(index)),
         }
     }
 
@@ -194,9 +221,14 @@ impl Node {
     /// Whether every element that it reads of its own array has just `index` as its subscript on `axis`.
     pub fn recurs_only_at(&self, axis: usize, index: IndexId) -> bool {
         match self {
-            Self::Load(access, subscripts) if access.array == OWN => subscripts[axis] == Linear::shifted(index, 0),
+            Self::Load(access, subscripts) if access.array == OWN => {
+                subscripts[axis] == Linear::shifted(index, 0)
+            }
             Self::Gather(access, _) if access.array == OWN => false,
-            _ => self.children().into_iter().all(|child| child.recurs_only_at(axis, index)),
+            _ => self
+                .children()
+                .into_iter()
+                .all(|child| child.recurs_only_at(axis, index)),
         }
     }
 
@@ -214,14 +246,23 @@ impl Node {
                 }
                 Self::Load(access.clone(), subscripts)
             }
-            Self::Gather(access, subscripts) => Self::Gather(access.clone(), subscripts.iter().map(each).collect()),
+            Self::Gather(access, subscripts) => {
+                Self::Gather(access.clone(), subscripts.iter().map(each).collect())
+            }
             Self::Unary(op, operand) => Self::Unary(*op, Box::new(each(operand))),
-            Self::Binary(op, operands) => Self::Binary(*op, Box::new(operands.each_ref().map(each))),
+            Self::Binary(op, operands) => {
+                Self::Binary(*op, Box::new(operands.each_ref().map(each)))
+            }
             Self::Choice(parts) => Self::Choice(Box::new(parts.each_ref().map(each))),
             Self::Reduce(reduce) if reduce.index == old => self.clone(),
             Self::Reduce(reduce) => {
                 let (range, body) = (reduce.range.each_ref().map(each), each(&reduce.body));
-                Self::Reduce(Box::new(Reduce { range, body, span: reduce.span.clone(), ..**reduce }))
+                Self::Reduce(Box::new(Reduce {
+                    range,
+                    body,
+                    span: reduce.span.clone(),
+                    ..**reduce
+                }))
             }
         }
     }
@@ -229,8 +270,17 @@ impl Node {
     /// How many loads jump through memory as `index` advances.
     pub fn strided_loads(&self, index: IndexId) -> usize {
         match self {
-            Self::Load(_, subscripts) => subscripts.iter().rev().skip(1).any(|linear| linear.factor(index) != 0).into(),
-            _ => self.children().into_iter().map(|child| child.strided_loads(index)).sum(),
+            Self::Load(_, subscripts) => subscripts
+                .iter()
+                .rev()
+                .skip(1)
+                .any(|linear| linear.factor(index) != 0)
+                .into(),
+            _ => self
+                .children()
+                .into_iter()
+                .map(|child| child.strided_loads(index))
+                .sum(),
         }
     }
 }

@@ -14,7 +14,11 @@ type Parsed<T> = Result<T, Mistake>;
 
 /// `locate` turns offsets in `text` into those that mistakes should carry.
 pub fn parse_formula(text: &str, locate: &dyn Fn(Span) -> Span) -> Parsed<Formula> {
-    let mut parser = Parser { tokens: tokens(text, locate)?, at: 0, nesting: 0 };
+    let mut parser = Parser {
+        tokens: tokens(text, locate)?,
+        at: 0,
+        nesting: 0,
+    };
     let mut statements = Vec::new();
     while parser.skip_blank_lines() != Token::End {
         statements.push(parser.statement()?);
@@ -26,7 +30,11 @@ pub fn parse_formula(text: &str, locate: &dyn Fn(Span) -> Span) -> Parsed<Formul
 }
 
 pub fn parse_expression(text: &str, locate: &dyn Fn(Span) -> Span) -> Parsed<Expr> {
-    let mut parser = Parser { tokens: tokens(text, locate)?, at: 0, nesting: 0 };
+    let mut parser = Parser {
+        tokens: tokens(text, locate)?,
+        at: 0,
+        nesting: 0,
+    };
     parser.skip_blank_lines();
     let expression = parser.expression(0)?;
     match parser.skip_blank_lines() {
@@ -59,8 +67,11 @@ fn infix(symbol: &str) -> Option<(u8, Kind)> {
 }
 
 fn too_deep(span: Span) -> Mistake {
-    Mistake::new(span, format!("this expression is nested more than {MAX_DEPTH} deep"))
-        .help("give parts of it names of their own")
+    Mistake::new(
+        span,
+        format!("this expression is nested more than {MAX_DEPTH} deep"),
+    )
+    .help("give parts of it names of their own")
 }
 
 /// What stands between square brackets, before it is known whether they subscript or declare.
@@ -70,24 +81,36 @@ fn as_indices(items: Bracketed) -> Parsed<Vec<Index>> {
     let mut indices: Vec<Index> = Vec::new();
     for (item, range) in items {
         let Some(name) = item.as_name() else {
-            return Err(Mistake::new(item.span, "expected an index's name")
-                .help("write `i`, or `i in 0..n`; only a scatter, with `+=`, computes its subscripts"));
+            return Err(Mistake::new(item.span, "expected an index's name").help(
+                "write `i`, or `i in 0..n`; only a scatter, with `+=`, computes its subscripts",
+            ));
         };
         if indices.iter().any(|index| index.name.text == name.text) {
-            return Err(Mistake::new(item.span.clone(), format!("the index `{}` is listed twice", name.text)));
+            return Err(Mistake::new(
+                item.span.clone(),
+                format!("the index `{}` is listed twice", name.text),
+            ));
         }
         if indices.len() == MAX_INDICES {
-            return Err(Mistake::new(item.span, format!("at most {MAX_INDICES} indices can be listed")));
+            return Err(Mistake::new(
+                item.span,
+                format!("at most {MAX_INDICES} indices can be listed"),
+            ));
         }
-        indices.push(Index { name: name.clone(), range });
+        indices.push(Index {
+            name: name.clone(),
+            range,
+        });
     }
     Ok(indices)
 }
 
 fn as_subscripts(items: Bracketed) -> Parsed<Vec<Expr>> {
     if let Some((item, _)) = items.iter().find(|(_, range)| range.is_some()) {
-        return Err(Mistake::new(item.span.clone(), "a subscript cannot state a range")
-            .help("state it where the index is introduced: left of `=`, or in `sum[...]`"));
+        return Err(
+            Mistake::new(item.span.clone(), "a subscript cannot state a range")
+                .help("state it where the index is introduced: left of `=`, or in `sum[...]`"),
+        );
     }
     Ok(items.into_iter().map(|(item, _)| item).collect())
 }
@@ -119,7 +142,11 @@ impl<'a> Parser<'a> {
     }
 
     fn require(&mut self, symbol: &'static str) -> Parsed<()> {
-        if self.eat(Token::Symbol(symbol)) { Ok(()) } else { Err(self.expected(&format!("`{symbol}`"))) }
+        if self.eat(Token::Symbol(symbol)) {
+            Ok(())
+        } else {
+            Err(self.expected(&format!("`{symbol}`")))
+        }
     }
 
     fn expected(&self, what: &str) -> Mistake {
@@ -130,7 +157,9 @@ impl<'a> Parser<'a> {
         };
         let mistake = Mistake::new(self.span(), format!("expected {what}, found {found}"));
         match self.peek() {
-            Token::Word("if" | "then" | "else") => mistake.help("a conditional is `condition ? a : b`"),
+            Token::Word("if" | "then" | "else") => {
+                mistake.help("a conditional is `condition ? a : b`")
+            }
             Token::Word("and" | "or") => mistake.help("join conditions with `&&` and `||`"),
             _ => mistake,
         }
@@ -138,32 +167,64 @@ impl<'a> Parser<'a> {
 
     fn node(&self, start: usize, kind: Kind, operands: Vec<Expr>) -> Parsed<Expr> {
         let span = start..self.tokens[self.at - 1].1.end;
-        let mut expr = Expr { kind, operands, depth: 0, span };
+        let mut expr = Expr {
+            kind,
+            operands,
+            depth: 0,
+            span,
+        };
         let ranges = range_ends(expr.bound_indices());
-        let below = expr.operands.iter().chain(ranges).map(|operand| operand.depth).max().unwrap_or(0);
+        let below = expr
+            .operands
+            .iter()
+            .chain(ranges)
+            .map(|operand| operand.depth)
+            .max()
+            .unwrap_or(0);
         // An `argmax` evaluates its operand twice, so few may be nested.
-        let own = if matches!(expr.kind, Kind::Position(..)) { MAX_DEPTH / 5 } else { 1 };
+        let own = if matches!(expr.kind, Kind::Position(..)) {
+            MAX_DEPTH / 5
+        } else {
+            1
+        };
         expr.depth = below + expr.bound_indices().len() + own;
-        if expr.depth > MAX_DEPTH { Err(too_deep(expr.span)) } else { Ok(expr) }
+        if expr.depth > MAX_DEPTH {
+            Err(too_deep(expr.span))
+        } else {
+            Ok(expr)
+        }
     }
 
     fn name(&mut self, what: &str) -> Parsed<Name> {
-        let Token::Word(text) = self.peek() else { return Err(self.expected(what)) };
-        let name = Name { text: text.into(), span: self.span() };
+        let Token::Word(text) = self.peek() else {
+            return Err(self.expected(what));
+        };
+        let name = Name {
+            text: text.into(),
+            span: self.span(),
+        };
         self.at += 1;
         Ok(name)
     }
 
     fn statement(&mut self) -> Parsed<Statement> {
         let target = self.name("a name to define")?;
-        let items = if self.eat(Token::Symbol("[")) { self.bracketed()? } else { Vec::new() };
+        let items = if self.eat(Token::Symbol("[")) {
+            self.bracketed()?
+        } else {
+            Vec::new()
+        };
         let left = if self.eat(Token::Symbol("+=")) {
             Left::Scatter(as_subscripts(items)?)
         } else {
             self.require("=")?;
             Left::Define(as_indices(items)?)
         };
-        Ok(Statement { target, left, value: self.expression(0)? })
+        Ok(Statement {
+            target,
+            left,
+            value: self.expression(0)?,
+        })
     }
 
     fn expression(&mut self, least_precedence: u8) -> Parsed<Expr> {
@@ -175,11 +236,13 @@ impl<'a> Parser<'a> {
         let mut left = self.operand()?;
         let mut compared = false;
         while let Token::Symbol(symbol) = self.peek()
-            && let Some((precedence, kind)) = infix(symbol).filter(|(precedence, _)| *precedence >= least_precedence)
+            && let Some((precedence, kind)) =
+                infix(symbol).filter(|(precedence, _)| *precedence >= least_precedence)
         {
             let compares = matches!(kind, Kind::Binary(op) if op.compares());
             if compares && compared {
-                return Err(Mistake::new(self.span(), "comparisons do not chain").help("write `a < b && b < c`"));
+                return Err(Mistake::new(self.span(), "comparisons do not chain")
+                    .help("write `a < b && b < c`"));
             }
             compared = compares;
             self.at += 1;
@@ -206,7 +269,15 @@ impl<'a> Parser<'a> {
             Token::Symbol(symbol @ ("-" | "!")) => {
                 self.at += 1;
                 let operand = self.expression(UNARY_PRECEDENCE)?;
-                self.node(span.start, if symbol == "-" { Kind::Negate } else { Kind::Not }, vec![operand])
+                self.node(
+                    span.start,
+                    if symbol == "-" {
+                        Kind::Negate
+                    } else {
+                        Kind::Not
+                    },
+                    vec![operand],
+                )
             }
             Token::Symbol("(") => self.parenthesised(),
             Token::Word("if") => Err(self.expected("a value")),
@@ -240,8 +311,10 @@ impl<'a> Parser<'a> {
     }
 
     fn reduction(&mut self, name: &Name, indices: Vec<Index>) -> Parsed<Expr> {
-        const KNOWN: [&str; 11] =
-            ["sum", "prod", "max", "min", "mean", "argmax", "argmin", "sort", "topk", "argsort", "argtopk"];
+        const KNOWN: [&str; 11] = [
+            "sum", "prod", "max", "min", "mean", "argmax", "argmin", "sort", "topk", "argsort",
+            "argtopk",
+        ];
         let (span, text) = (name.span.clone(), name.text.as_str());
         let kind = match (text, indices.as_slice()) {
             ("sum", _) => Kind::Reduce(Reduction::Sum, indices),
@@ -249,18 +322,25 @@ impl<'a> Parser<'a> {
             ("max", _) => Kind::Reduce(Reduction::Max, indices),
             ("min", _) => Kind::Reduce(Reduction::Min, indices),
             ("mean", _) => Kind::Mean(indices),
-            _ if !KNOWN.contains(&text) => return Err(Mistake::unknown(span, "reduction", text, KNOWN)),
+            _ if !KNOWN.contains(&text) => {
+                return Err(Mistake::unknown(span, "reduction", text, KNOWN));
+            }
             ("argmax", [index]) => Kind::Position(Reduction::Max, index.clone().into()),
             ("argmin", [index]) => Kind::Position(Reduction::Min, index.clone().into()),
             (_, [index]) => {
-                let order = Order { descending: text.ends_with("topk"), positions: text.starts_with("arg") };
+                let order = Order {
+                    descending: text.ends_with("topk"),
+                    positions: text.starts_with("arg"),
+                };
                 Kind::Sort(order, index.clone().into())
             }
             _ => return Err(Mistake::new(span, format!("`{text}` runs over one index"))),
         };
         let mut operands = vec![self.parenthesised()?];
         if matches!(kind, Kind::Sort(..)) {
-            self.require("[").map_err(|mistake| mistake.help(format!("say which place: `{text}[j](x[j])[i]`")))?;
+            self.require("[").map_err(|mistake| {
+                mistake.help(format!("say which place: `{text}[j](x[j])[i]`"))
+            })?;
             operands.push(self.expression(0)?);
             self.require("]")?;
         }
@@ -279,7 +359,11 @@ impl<'a> Parser<'a> {
         })
     }
 
-    fn list<T>(&mut self, closer: &'static str, item: impl Fn(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+    fn list<T>(
+        &mut self,
+        closer: &'static str,
+        item: impl Fn(&mut Self) -> Parsed<T>,
+    ) -> Parsed<Vec<T>> {
         let mut items = vec![item(self)?];
         while self.eat(Token::Symbol(",")) {
             items.push(item(self)?);

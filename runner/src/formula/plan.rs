@@ -59,7 +59,10 @@ impl Computed {
 
     /// Leaves an empty array in its place.
     pub fn take(&mut self, id: ArrayId) -> Array {
-        std::mem::replace(&mut self.arrays[id - self.first], Array::zeroed(Element::F64, 0))
+        std::mem::replace(
+            &mut self.arrays[id - self.first],
+            Array::zeroed(Element::F64, 0),
+        )
     }
 }
 
@@ -70,7 +73,12 @@ impl Plan {
             let arrays: Vec<_> = inputs.iter().chain(&computed).collect();
             let mut result = Array::zeroed(declared.element, declared.count());
             let row = declared.shape.last().copied().unwrap_or(1);
-            let fill = |indices, value| Fill { plan: self, arrays: &arrays, indices, value };
+            let fill = |indices, value| Fill {
+                plan: self,
+                arrays: &arrays,
+                indices,
+                value,
+            };
             match step {
                 Step::Fill { indices, value } if value.recurs() => {
                     fill(indices, value).in_order(&declared.name, &mut result)?;
@@ -80,20 +88,31 @@ impl Plan {
                         with_nan.insert(arrays.len());
                     }
                 }
-                Step::Scan { indices, value, op, backward } => {
+                Step::Scan {
+                    indices,
+                    value,
+                    op,
+                    backward,
+                } => {
                     fill(indices, value).each_element(&mut result)?;
                     rows::scan(*op, *backward, row, &mut result);
                 }
                 Step::Sort { source, .. } if with_nan.contains(source) => {
                     return Err(without_place("the formula sorts NaN"));
                 }
-                Step::Sort { source, order } => rows::sort(*order, row, arrays[*source], &mut result),
+                Step::Sort { source, order } => {
+                    rows::sort(*order, row, arrays[*source], &mut result)
+                }
                 Step::Scatter(scatter) => scatter.add(&arrays, declared, &mut result)?,
                 Step::Product(product) => product.multiply(&arrays, &mut result),
             }
             computed.push(result);
         }
-        Ok(Computed { first: inputs.len(), arrays: computed, with_nan })
+        Ok(Computed {
+            first: inputs.len(),
+            arrays: computed,
+            with_nan,
+        })
     }
 
     /// The memory that evaluation needs, inputs included.
@@ -104,7 +123,11 @@ impl Plan {
     /// Roughly how long `evaluate` takes on one core.
     pub fn core_seconds(&self) -> f64 {
         let results = &self.arrays[self.arrays.len() - self.steps.len()..];
-        self.steps.iter().zip(results).map(|(step, result)| cost::seconds(self, step, result)).sum()
+        self.steps
+            .iter()
+            .zip(results)
+            .map(|(step, result)| cost::seconds(self, step, result))
+            .sum()
     }
 
     pub fn array(&self, id: ArrayId) -> &Declared {
@@ -113,18 +136,25 @@ impl Plan {
 
     #[cfg(test)]
     pub(super) fn products(&self) -> usize {
-        self.steps.iter().filter(|step| matches!(step, Step::Product(_))).count()
+        self.steps
+            .iter()
+            .filter(|step| matches!(step, Step::Product(_)))
+            .count()
     }
 
     pub(super) fn new(inputs: &[Declared]) -> Self {
-        Self { arrays: inputs.to_vec(), steps: Vec::new(), ranges: Vec::new() }
+        Self {
+            arrays: inputs.to_vec(),
+            steps: Vec::new(),
+            ranges: Vec::new(),
+        }
     }
 
     pub(super) fn new_index(&mut self, range: &[Node; 2]) -> IndexId {
         self.ranges.push(match range {
-            [Node::Constant(start), Node::Constant(end)] => {
-                integer(*start).zip(integer(*end)).map(|(start, end)| start..end.max(start))
-            }
+            [Node::Constant(start), Node::Constant(end)] => integer(*start)
+                .zip(integer(*end))
+                .map(|(start, end)| start..end.max(start)),
             _ => None,
         });
         self.ranges.len() - 1
@@ -139,7 +169,9 @@ impl Plan {
     }
 
     pub(super) fn extent(&self, index: IndexId) -> Option<usize> {
-        self.ranges[index].as_ref().map(|range| (range.end - range.start) as usize)
+        self.ranges[index]
+            .as_ref()
+            .map(|range| (range.end - range.start) as usize)
     }
 
     /// `None` unless every range is fixed.
@@ -148,16 +180,42 @@ impl Plan {
     }
 
     /// Every one of `indices` must have a fixed range.
-    pub(super) fn define(&mut self, name: &str, element: Element, indices: Vec<IndexId>, value: Node) -> ArrayId {
+    pub(super) fn define(
+        &mut self,
+        name: &str,
+        element: Element,
+        indices: Vec<IndexId>,
+        value: Node,
+    ) -> ArrayId {
         let value = self.extract_steps(value, &self.loops(&indices));
-        self.push(name, element, &indices.clone(), Step::Fill { indices, value })
+        self.push(
+            name,
+            element,
+            &indices.clone(),
+            Step::Fill { indices, value },
+        )
     }
 
     /// Sorts `value` along the last of `indices`, which all have fixed ranges.
-    pub(super) fn sort(&mut self, element: Element, indices: Vec<IndexId>, value: Node, order: Order) -> ArrayId {
+    pub(super) fn sort(
+        &mut self,
+        element: Element,
+        indices: Vec<IndexId>,
+        value: Node,
+        order: Order,
+    ) -> ArrayId {
         let source = self.define("", element, indices.clone(), value);
-        let sorted = if order.positions { Element::F64 } else { element };
-        self.push("the sorted values", sorted, &indices, Step::Sort { source, order })
+        let sorted = if order.positions {
+            Element::F64
+        } else {
+            element
+        };
+        self.push(
+            "the sorted values",
+            sorted,
+            &indices,
+            Step::Sort { source, order },
+        )
     }
 
     /// The result has the name, type and shape of `scatter.base`.
@@ -167,15 +225,27 @@ impl Plan {
         self.arrays.len() - 1
     }
 
-    pub(super) fn push(&mut self, name: &str, element: Element, indices: &[IndexId], step: Step) -> ArrayId {
+    pub(super) fn push(
+        &mut self,
+        name: &str,
+        element: Element,
+        indices: &[IndexId],
+        step: Step,
+    ) -> ArrayId {
         let shape = self.shape(indices).unwrap_or_default();
-        self.arrays.push(Declared { name: name.into(), element, shape });
+        self.arrays.push(Declared {
+            name: name.into(),
+            element,
+            shape,
+        });
         self.steps.push(step);
         self.arrays.len() - 1
     }
 
     pub(super) fn load(&self, array: ArrayId, indices: &[IndexId], span: Span) -> Node {
-        let subscripts = indices.iter().map(|&index| Linear::shifted(index, -self.first_value(index)));
+        let subscripts = indices
+            .iter()
+            .map(|&index| Linear::shifted(index, -self.first_value(index)));
         Node::Load(Access { array, span }, subscripts.collect())
     }
 }

@@ -21,10 +21,16 @@ impl Product {
         let [left, right] = [self.left, self.right].map(|id| arrays[id].lanes());
         let result = result.lanes_mut();
         // One band of rows for each thread: bands share nothing, so no thread waits for another.
-        let band = m.div_ceil(rayon::current_num_threads().div_ceil((result.len() / (m * n)).max(1)));
-        let batches = result.par_chunks_mut(m * n).zip(left.par_chunks(m * k)).zip(right.par_chunks(k * n));
+        let band =
+            m.div_ceil(rayon::current_num_threads().div_ceil((result.len() / (m * n)).max(1)));
+        let batches = result
+            .par_chunks_mut(m * n)
+            .zip(left.par_chunks(m * k))
+            .zip(right.par_chunks(k * n));
         batches.for_each(|((result, left), right)| {
-            let bands = result.par_chunks_mut(band * n).zip(left.par_chunks(band * k));
+            let bands = result
+                .par_chunks_mut(band * n)
+                .zip(left.par_chunks(band * k));
             bands.for_each(|(result, left)| array::multiply(left, right, result, n, k));
         });
     }

@@ -17,11 +17,14 @@ pub fn scan(op: Reduction, backward: bool, row: usize, terms: &mut Array) {
             row.reverse()
         }
     };
-    terms.lanes_mut().par_chunks_mut(row.max(1)).for_each(|row| {
-        turn(row);
-        op.step().apply(Operands::Running(row));
-        turn(row);
-    });
+    terms
+        .lanes_mut()
+        .par_chunks_mut(row.max(1))
+        .for_each(|row| {
+            turn(row);
+            op.step().apply(Operands::Running(row));
+            turn(row);
+        });
 }
 
 /// Maps lanes to integers of the same order.
@@ -42,15 +45,22 @@ fn sort_key(element: Element, descending: bool) -> impl Fn(f64) -> i64 + Sync {
 
 pub fn sort(order: Order, row: usize, source: &Array, result: &mut Array) {
     let (key, row) = (sort_key(source.element(), order.descending), row.max(1));
-    result.lanes_mut().par_chunks_mut(row).zip(source.lanes().par_chunks(row)).for_each(|(result, source)| {
-        if order.positions {
-            result.iter_mut().zip(0u64..).for_each(|(position, at)| *position = at as f64);
-            result.par_sort_by_key(|&position| key(source[position as usize]));
-        } else {
-            result.copy_from_slice(source);
-            result.par_sort_unstable_by_key(|&lane| key(lane));
-        }
-    });
+    result
+        .lanes_mut()
+        .par_chunks_mut(row)
+        .zip(source.lanes().par_chunks(row))
+        .for_each(|(result, source)| {
+            if order.positions {
+                result
+                    .iter_mut()
+                    .zip(0u64..)
+                    .for_each(|(position, at)| *position = at as f64);
+                result.par_sort_by_key(|&position| key(source[position as usize]));
+            } else {
+                result.copy_from_slice(source);
+                result.par_sort_unstable_by_key(|&lane| key(lane));
+            }
+        });
 }
 
 /// Adds each term to the element of `base` that the subscripts beside it name.
@@ -64,10 +74,19 @@ pub struct Scatter {
 }
 
 impl Scatter {
-    pub fn add(&self, arrays: &[&Array], declared: &Declared, result: &mut Array) -> Result<(), Mistake> {
+    pub fn add(
+        &self,
+        arrays: &[&Array],
+        declared: &Declared,
+        result: &mut Array,
+    ) -> Result<(), Mistake> {
         let totals = result.lanes_mut();
         totals.copy_from_slice(arrays[self.base].lanes());
-        let subscripts: Vec<_> = self.subscripts.iter().map(|&id| arrays[id].lanes()).collect();
+        let subscripts: Vec<_> = self
+            .subscripts
+            .iter()
+            .map(|&id| arrays[id].lanes())
+            .collect();
         let exact = self.add != Binary::Add;
         for (at, &term) in arrays[self.terms].lanes().iter().enumerate() {
             // A term of 0 is not added, so that a condition can guard the subscripts.
@@ -77,11 +96,16 @@ impl Scatter {
             let mut place = 0;
             for (values, &extent) in subscripts.iter().zip(&declared.shape) {
                 let inside = integer(values[at]).filter(|value| (0..extent as i64).contains(value));
-                let value = inside.ok_or_else(|| bad_subscript(&declared.name, &self.span, values[at], extent))?;
+                let value = inside
+                    .ok_or_else(|| bad_subscript(&declared.name, &self.span, values[at], extent))?;
                 place = place * extent + value as usize;
             }
             let total = &mut totals[place];
-            *total = if exact { f64::from_bits(total.to_bits().wrapping_add(term.to_bits())) } else { *total + term };
+            *total = if exact {
+                f64::from_bits(total.to_bits().wrapping_add(term.to_bits()))
+            } else {
+                *total + term
+            };
         }
         Ok(())
     }

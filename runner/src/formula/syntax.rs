@@ -75,7 +75,12 @@ pub struct Order {
 
 impl Expr {
     pub fn number(value: Number, span: Span) -> Self {
-        Self { kind: Kind::Number(value), operands: Vec::new(), depth: 0, span }
+        Self {
+            kind: Kind::Number(value),
+            operands: Vec::new(),
+            depth: 0,
+            span,
+        }
     }
 
     pub(super) fn as_name(&self) -> Option<&Name> {
@@ -97,20 +102,38 @@ impl Expr {
     /// Whether it reads the array `name` with subscripts.
     pub(super) fn reads(&self, name: &str) -> bool {
         matches!(&self.kind, Kind::Element(array) if array.text == name)
-            || range_ends(self.bound_indices()).chain(&self.operands).any(|operand| operand.reads(name))
+            || range_ends(self.bound_indices())
+                .chain(&self.operands)
+                .any(|operand| operand.reads(name))
     }
 
     /// The names that stand alone as subscripts, but for the indices of reductions inside.
     pub(super) fn free_subscripts(&self) -> Vec<&Name> {
-        let own = self.operands.iter().filter(|_| matches!(self.kind, Kind::Element(_))).filter_map(Self::as_name);
+        let own = self
+            .operands
+            .iter()
+            .filter(|_| matches!(self.kind, Kind::Element(_)))
+            .filter_map(Self::as_name);
         let all = own.chain(self.operands.iter().flat_map(Self::free_subscripts));
-        all.filter(|name| !self.bound_indices().iter().any(|index| index.name.text == name.text)).collect()
+        all.filter(|name| {
+            !self
+                .bound_indices()
+                .iter()
+                .any(|index| index.name.text == name.text)
+        })
+        .collect()
     }
 
     /// Every bare name in the expression, in order.
     pub fn names(&self) -> Vec<&str> {
         let own = self.as_name().map(|name| name.text.as_str());
-        own.into_iter().chain(range_ends(self.bound_indices()).chain(&self.operands).flat_map(Self::names)).collect()
+        own.into_iter()
+            .chain(
+                range_ends(self.bound_indices())
+                    .chain(&self.operands)
+                    .flat_map(Self::names),
+            )
+            .collect()
     }
 }
 
@@ -128,5 +151,7 @@ impl Formula {
 }
 
 pub(super) fn range_ends(indices: &[Index]) -> impl Iterator<Item = &Expr> {
-    indices.iter().flat_map(|index| index.range.iter().flatten())
+    indices
+        .iter()
+        .flat_map(|index| index.range.iter().flatten())
 }

@@ -26,7 +26,10 @@ impl Flush {
     pub fn new() -> Result<Self, DriverError> {
         let bytes = 2 * super::driver::properties()?.l2_bytes.max(1) as usize;
         // SAFETY: only the driver writes what this returns.
-        Ok(Self { address: unsafe { result::malloc_sync(bytes) }?, bytes })
+        Ok(Self {
+            address: unsafe { result::malloc_sync(bytes) }?,
+            bytes,
+        })
     }
 
     /// Writes over L2, on the default stream. It does not wait.
@@ -49,7 +52,10 @@ pub fn open_shared(handle: &[u8]) -> Result<CUdeviceptr, DriverError> {
     let reserved = reserved.map_err(|_| DriverError(sys::CUresult::CUDA_ERROR_INVALID_HANDLE))?;
     let (mut address, flags) = (0, CUipcMem_flags::CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS as u32);
     // SAFETY: `address` outlives the call, and the driver checks the handle.
-    unsafe { sys::cuIpcOpenMemHandle_v2(&raw mut address, sys::CUipcMemHandle { reserved }, flags) }.result()?;
+    unsafe {
+        sys::cuIpcOpenMemHandle_v2(&raw mut address, sys::CUipcMemHandle { reserved }, flags)
+    }
+    .result()?;
     Ok(address)
 }
 
@@ -58,14 +64,21 @@ impl Holding {
     pub fn new(bytes: usize) -> Result<Self, DriverError> {
         // SAFETY: only the driver reads and writes what this returns.
         let (address, flush) = (unsafe { result::malloc_sync(bytes) }?, Flush::new()?);
-        Ok(Self { address, staging: Array::zeroed(Element::U8, bytes), apart: HashMap::new(), flush })
+        Ok(Self {
+            address,
+            staging: Array::zeroed(Element::U8, bytes),
+            apart: HashMap::new(),
+            flush,
+        })
     }
 
     /// `None` where the driver cannot share memory between processes.
     pub fn handle(&self) -> Option<Vec<u8>> {
         let mut handle = sys::CUipcMemHandle { reserved: [0; 64] };
         // SAFETY: `handle` outlives the call.
-        unsafe { sys::cuIpcGetMemHandle(&raw mut handle, self.address) }.result().ok()?;
+        unsafe { sys::cuIpcGetMemHandle(&raw mut handle, self.address) }
+            .result()
+            .ok()?;
         Some(bytemuck::cast_slice(&handle.reserved).to_vec())
     }
 
@@ -78,14 +91,19 @@ impl Holding {
     }
 
     fn on_device(&self, span: &Range<usize>) -> CUdeviceptr {
-        self.apart.get(&span.start).copied().unwrap_or(self.address + span.start as u64)
+        self.apart
+            .get(&span.start)
+            .copied()
+            .unwrap_or(self.address + span.start as u64)
     }
 
     /// Afterwards none of the arrays is in L2, which has been written over twice.
     pub fn upload(&self, spans: &[Range<usize>]) -> Result<(), DriverError> {
         for span in spans {
             // SAFETY: the device's copy is as long as `staging`.
-            unsafe { result::memcpy_htod_sync(self.on_device(span), &self.staging.bytes()[span.clone()]) }?;
+            unsafe {
+                result::memcpy_htod_sync(self.on_device(span), &self.staging.bytes()[span.clone()])
+            }?;
         }
         self.flush.start()?;
         result::ctx::synchronize()

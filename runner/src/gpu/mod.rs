@@ -58,13 +58,19 @@ pub enum Probed {
 
 /// A hidden command's answer, or how it ended without one.
 fn ask<T: DeserializeOwned>(command: &str) -> Result<Result<T, String>> {
-    let finished =
-        process::run(process::own_command(command, None), Duration::from_secs(60)).or_cannot("look for a GPU")?;
+    let finished = process::run(process::own_command(command, None), Duration::from_secs(60))
+        .or_cannot("look for a GPU")?;
     let last_line = finished.log.lines().last().unwrap_or_default();
-    Ok(serde_json::from_str(last_line).map_err(|_| match finished.status {
-        Some(status) => format!("the NVIDIA driver ended its process with {status} {last_line}").trim_end().into(),
-        None => "the NVIDIA driver does not answer".into(),
-    }))
+    Ok(
+        serde_json::from_str(last_line).map_err(|_| match finished.status {
+            Some(status) => {
+                format!("the NVIDIA driver ended its process with {status} {last_line}")
+                    .trim_end()
+                    .into()
+            }
+            None => "the NVIDIA driver does not answer".into(),
+        }),
+    )
 }
 
 /// The first GPU that `CUDA_VISIBLE_DEVICES` allows. One that is there and does not work is an error.
@@ -96,10 +102,12 @@ pub fn hold_open() -> Option<ProcessGroup> {
 }
 
 pub fn ceilings() -> Result<Ceilings> {
-    ask::<Result<Ceilings, String>>(CEILINGS_COMMAND)?.flatten().map_err(|reason| {
-        Error::machine(
-            format!("cannot measure the GPU's ceilings: {reason}"),
-            "see what else uses it with `nvidia-smi`, then try again",
-        )
-    })
+    ask::<Result<Ceilings, String>>(CEILINGS_COMMAND)?
+        .flatten()
+        .map_err(|reason| {
+            Error::machine(
+                format!("cannot measure the GPU's ceilings: {reason}"),
+                "see what else uses it with `nvidia-smi`, then try again",
+            )
+        })
 }

@@ -52,7 +52,9 @@ impl Signs {
         let mut pci_devices = folders::matching(Path::new("/sys/bus/pci/devices"), "*");
         Self {
             has_card: pci_devices.any(|device| is_nvidia_gpu(&device)),
-            has_device_file: folders::matching(Path::new("/dev"), "nvidia[0-9]*").next().is_some(),
+            has_device_file: folders::matching(Path::new("/dev"), "nvidia[0-9]*")
+                .next()
+                .is_some(),
             is_hidden: env::var("CUDA_VISIBLE_DEVICES").is_ok_and(|list| names_no_gpu(&list)),
         }
     }
@@ -61,7 +63,9 @@ impl Signs {
 fn is_nvidia_gpu(pci_device: &Path) -> bool {
     const NVIDIA: &str = "0x10de";
     const DISPLAY_CONTROLLER: &str = "0x03";
-    let starts_with = |file, start| fs::read_to_string(pci_device.join(file)).is_ok_and(|text| text.starts_with(start));
+    let starts_with = |file, start| {
+        fs::read_to_string(pci_device.join(file)).is_ok_and(|text| text.starts_with(start))
+    };
     starts_with("vendor", NVIDIA) && starts_with("class", DISPLAY_CONTROLLER)
 }
 
@@ -77,19 +81,46 @@ mod tests {
 
     #[test]
     fn a_gpu_is_broken_if_something_shows_that_it_should_work() {
-        let nothing = Signs { has_card: false, has_device_file: false, is_hidden: false };
-        let card = Signs { has_card: true, ..nothing };
-        let driven = Signs { has_device_file: true, ..card };
-        let hidden = Signs { is_hidden: true, ..driven };
-        let verdicts = |failure: Failure| [nothing, card, driven, hidden].map(|signs| failure.is_of_broken_gpu(signs));
-        assert_eq!(verdicts(Failure::NoLibrary(String::new())), [false, false, true, false]);
-        assert_eq!(verdicts(Failure::NoDevice(String::new())), [false, true, true, false]);
-        assert_eq!(verdicts(Failure::Other(String::new())), [true, true, true, false]);
+        let nothing = Signs {
+            has_card: false,
+            has_device_file: false,
+            is_hidden: false,
+        };
+        let card = Signs {
+            has_card: true,
+            ..nothing
+        };
+        let driven = Signs {
+            has_device_file: true,
+            ..card
+        };
+        let hidden = Signs {
+            is_hidden: true,
+            ..driven
+        };
+        let verdicts = |failure: Failure| {
+            [nothing, card, driven, hidden].map(|signs| failure.is_of_broken_gpu(signs))
+        };
+        assert_eq!(
+            verdicts(Failure::NoLibrary(String::new())),
+            [false, false, true, false]
+        );
+        assert_eq!(
+            verdicts(Failure::NoDevice(String::new())),
+            [false, true, true, false]
+        );
+        assert_eq!(
+            verdicts(Failure::Other(String::new())),
+            [true, true, true, false]
+        );
     }
 
     #[test]
     fn only_a_list_that_names_no_gpu_hides_it() {
         assert_eq!(["", "-1", "NoDevFiles"].map(names_no_gpu), [true; 3]);
-        assert_eq!(["0", "1,-1", "GPU-8932f937", "MIG-8932f937"].map(names_no_gpu), [false; 4]);
+        assert_eq!(
+            ["0", "1,-1", "GPU-8932f937", "MIG-8932f937"].map(names_no_gpu),
+            [false; 4]
+        );
     }
 }

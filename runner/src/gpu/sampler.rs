@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use cudarc::driver::sys::{self, CUcontext, CUdeviceptr, CUevent, CUevent_flags, CUevent_wait_flags, CUresult};
+use cudarc::driver::sys::{
+    self, CUcontext, CUdeviceptr, CUevent, CUevent_flags, CUevent_wait_flags, CUresult,
+};
 use cudarc::driver::{DriverError, result};
 
 use super::driver::Kernel;
@@ -31,14 +33,32 @@ struct Gate {
 impl Gate {
     fn new() -> Result<Option<Self>, DriverError> {
         // SAFETY: both functions have this type, and the driver is never unloaded.
-        let find = |name: &str| unsafe { sys::culib().get::<OnEveryStream>(name.as_bytes()) }.ok().map(|found| *found);
-        let Some((wait, record)) = find("cuCtxWaitEvent").zip(find("cuCtxRecordEvent")) else { return Ok(None) };
+        let find = |name: &str| {
+            unsafe { sys::culib().get::<OnEveryStream>(name.as_bytes()) }
+                .ok()
+                .map(|found| *found)
+        };
+        let Some((wait, record)) = find("cuCtxWaitEvent").zip(find("cuCtxRecordEvent")) else {
+            return Ok(None);
+        };
         let joined = result::event::create(CUevent_flags::CU_EVENT_DISABLE_TIMING)?;
-        Ok(Some(Self { delay: Kernel::load(include_str!("../../glue/gate.ptx"))?, joined, wait, record }))
+        Ok(Some(Self {
+            delay: Kernel::load(include_str!("../../glue/gate.ptx"))?,
+            joined,
+            wait,
+            record,
+        }))
     }
 
-    fn time<T>(&self, stopwatch: &Stopwatch, work: impl FnOnce() -> T) -> Result<(f64, T), DriverError> {
-        let (context, stream) = (result::ctx::get_current()?.unwrap_or_default(), result::stream::null());
+    fn time<T>(
+        &self,
+        stopwatch: &Stopwatch,
+        work: impl FnOnce() -> T,
+    ) -> Result<(f64, T), DriverError> {
+        let (context, stream) = (
+            result::ctx::get_current()?.unwrap_or_default(),
+            result::stream::null(),
+        );
         // SAFETY: the kernel takes no arguments, and the events are our own.
         unsafe {
             self.delay.launch(1, 1, &mut [])?;
@@ -49,7 +69,11 @@ impl Gate {
         // SAFETY: the event is our own.
         unsafe {
             (self.record)(context, self.joined).result()?;
-            result::stream::wait_event(stream, self.joined, CUevent_wait_flags::CU_EVENT_WAIT_DEFAULT)?;
+            result::stream::wait_event(
+                stream,
+                self.joined,
+                CUevent_wait_flags::CU_EVENT_WAIT_DEFAULT,
+            )?;
         }
         Ok((stopwatch.read()?, done))
     }
@@ -68,12 +92,19 @@ impl Sampler {
             copy(first, array.start, &array).map(|()| (array, first))
         };
         let restored = restored.into_iter().map(keep).collect::<Result<_, _>>()?;
-        Ok(Self { restored, flush: Flush::new()?, stopwatch: Stopwatch::new()?, gate: Gate::new()? })
+        Ok(Self {
+            restored,
+            flush: Flush::new()?,
+            stopwatch: Stopwatch::new()?,
+            gate: Gate::new()?,
+        })
     }
 
     /// The seconds that `work` keeps the device busy, on any stream, and what it returns.
     pub fn time<T>(&self, work: impl FnOnce() -> T) -> Result<(f64, T), DriverError> {
-        self.restored.iter().try_for_each(|(array, first)| copy(array.start, *first, array))?;
+        self.restored
+            .iter()
+            .try_for_each(|(array, first)| copy(array.start, *first, array))?;
         self.flush.start()?;
         if let Some(gate) = &self.gate {
             return gate.time(&self.stopwatch, work);

@@ -13,7 +13,11 @@ impl Stopwatch {
     pub fn new() -> Result<Self, DriverError> {
         let event = || result::event::create(CUevent_flags::CU_EVENT_DEFAULT);
         // SAFETY: only the driver writes this byte.
-        Ok(Self { started: event()?, stopped: event()?, scratch: unsafe { result::malloc_sync(1) }? })
+        Ok(Self {
+            started: event()?,
+            stopped: event()?,
+            scratch: unsafe { result::malloc_sync(1) }?,
+        })
     }
 
     pub fn start(&self) -> Result<(), DriverError> {

@@ -50,10 +50,17 @@ impl Grader<'_> {
         options: &BenchOptions,
     ) -> Result<Comparison<'a>> {
         reference_time::require_feasible(task, cases)?;
-        cases.iter().try_for_each(|case| judge::require_memory(case, judge::CALLS_IN_A_CASE))?;
-        let (ceilings, profiler) = (self.ceilings(task)?, options.profiles.then(Toolkit::profiler).transpose()?);
+        cases
+            .iter()
+            .try_for_each(|case| judge::require_memory(case, judge::CALLS_IN_A_CASE))?;
+        let (ceilings, profiler) = (
+            self.ceilings(task)?,
+            options.profiles.then(Toolkit::profiler).transpose()?,
+        );
         if options.profiles && self.support()?.is_whole() {
-            (self.observer)(Event::Unconfined("under Nsight Compute the code can reach this machine's local sockets"));
+            (self.observer)(Event::Unconfined(
+                "under Nsight Compute the code can reach this machine's local sockets",
+            ));
         }
         let bench = Bench {
             grader: self,
@@ -64,7 +71,11 @@ impl Grader<'_> {
             has_several_cases: cases.len() > 1,
         };
 
-        let collected = Vec::from_iter(contenders.iter().map(|it| self.course.sources(task, &it.origin)));
+        let collected = Vec::from_iter(
+            contenders
+                .iter()
+                .map(|it| self.course.sources(task, &it.origin)),
+        );
         let renamed = contenders
             .iter()
             .zip(&collected)
@@ -76,14 +87,25 @@ impl Grader<'_> {
             }
         }
         let named = Vec::from_iter(contenders.iter().map(|it| it.name.as_str()).zip(&sources));
-        let scope = Scope { keeps_lines: options.profiles, ..Scope::quick(task) };
+        let scope = Scope {
+            keeps_lines: options.profiles,
+            ..Scope::quick(task)
+        };
         let values = self.values(task);
         let mut screened = self.screen(&values, &named, &scope)?;
         let mut implementations = self.check_contenders(task, contenders, &mut screened, &scope)?;
 
         let verdicts = Vec::from_iter(implementations.iter().map(|it| it.outcome.verdict));
-        let steps = cases.len() * verdicts.iter().filter(|verdict| **verdict == Verdict::Passed).count();
-        (self.observer)(Event::Phase { task: &task.name, phase: Phase::Sampling, steps });
+        let steps = cases.len()
+            * verdicts
+                .iter()
+                .filter(|verdict| **verdict == Verdict::Passed)
+                .count();
+        (self.observer)(Event::Phase {
+            task: &task.name,
+            phase: Phase::Sampling,
+            steps,
+        });
         let mut compared = Vec::new();
         for case in cases {
             // These are large, so only one case's are kept at a time.
@@ -91,7 +113,9 @@ impl Grader<'_> {
             let values = Values::new(task, self.seed, &shelves, self.observer);
             let mut rows = Vec::new();
             let prepared = screened.iter().map(|each| &each.prepared);
-            for ((checked, prepared), &verdict) in implementations.iter_mut().zip(prepared).zip(&verdicts) {
+            for ((checked, prepared), &verdict) in
+                implementations.iter_mut().zip(prepared).zip(&verdicts)
+            {
                 let measured = match (prepared.sources, &prepared.program) {
                     (Some(sources), Ok(program)) if verdict == Verdict::Passed => bench.measure(
                         &mut Judge::new(&values, self.observer),
@@ -101,7 +125,10 @@ impl Grader<'_> {
                     )?,
                     _ => Err(verdict),
                 };
-                rows.push(Row { name: checked.name, measured });
+                rows.push(Row {
+                    name: checked.name,
+                    measured,
+                });
             }
             compared.push(Compared::new(case, rows, options.baseline));
         }
@@ -122,13 +149,28 @@ impl Grader<'_> {
         screened: &mut [Examination],
         scope: &Scope,
     ) -> Result<Vec<Checked<'a>>> {
-        let check = |(Contender { name, origin, repeat, .. }, examination): (&'a Contender, &mut Examination)| {
+        let check = |(
+            Contender {
+                name,
+                origin,
+                repeat,
+                ..
+            },
+            examination,
+        ): (&'a Contender, &mut Examination)| {
             let mut outcome = self.conclude(task, examination, scope)?;
             // Nobody hands this file in, so its name is of no concern.
-            let is_about_name =
-                |it: &Finding| it.kind == Kind::MissingSource && !it.is_error() && matches!(origin, Origin::File(_));
+            let is_about_name = |it: &Finding| {
+                it.kind == Kind::MissingSource
+                    && !it.is_error()
+                    && matches!(origin, Origin::File(_))
+            };
             outcome.findings.retain(|finding| !is_about_name(finding));
-            Ok(Checked { name, repeat, outcome })
+            Ok(Checked {
+                name,
+                repeat,
+                outcome,
+            })
         };
         contenders.iter().zip(screened).map(check).collect()
     }
@@ -139,7 +181,10 @@ impl Grader<'_> {
         if is_on_gpu {
             return gpu::ceilings();
         }
-        Ok(Ceilings { memory: bandwidth::of_copy(self.course.threads())?, ..Ceilings::default() })
+        Ok(Ceilings {
+            memory: bandwidth::of_copy(self.course.threads())?,
+            ..Ceilings::default()
+        })
     }
 }
 
@@ -157,17 +202,28 @@ impl Bench<'_> {
         match judge.sample(program, case, self.patience) {
             Ok(samples) => {
                 let floor = self.ceilings.floor(case, entry.form.on_device());
-                measured =
-                    Summary::of(&samples).map(|summary| Measurement { summary, floor, split: None, profile: None });
+                measured = Summary::of(&samples).map(|summary| Measurement {
+                    summary,
+                    floor,
+                    split: None,
+                    profile: None,
+                });
             }
             Err(halt) => findings.push(halt.into_finding()?),
         }
         if let Some(measured) = measured.as_mut().filter(|_| entry.language.needs_gpu()) {
             if !entry.form.on_device() {
-                let tracer = self.grader.watcher(Watching::Time, self.task, entry.language).map_err(Halt::from);
+                let tracer = self
+                    .grader
+                    .watcher(Watching::Time, self.task, entry.language)
+                    .map_err(Halt::from);
                 match tracer.and_then(|tracer| judge.split(program, case, tracer, self.patience)) {
                     Ok(split) => measured.split = Some(split),
-                    Err(halt) => findings.push(halt.into_finding()?.note("so its time is not split").warning()),
+                    Err(halt) => findings.push(
+                        halt.into_finding()?
+                            .note("so its time is not split")
+                            .warning(),
+                    ),
                 }
             }
             if let Some(ncu) = &self.profiler {
@@ -181,14 +237,26 @@ impl Bench<'_> {
         (self.grader.observer)(Event::StepDone);
         name_as_on_disk(sources, &mut findings, std::iter::empty());
         let verdict = Verdict::of(&findings);
-        findings.into_iter().for_each(|finding| judge::merge(&mut outcome.findings, finding));
+        findings
+            .into_iter()
+            .for_each(|finding| judge::merge(&mut outcome.findings, finding));
         outcome.verdict = Verdict::of(&outcome.findings);
         Ok(measured.ok_or(verdict))
     }
 
     fn report_name(&self, who: &str, case: &Case) -> PathBuf {
-        let parts = [self.task.name.as_str(), who, if self.has_several_cases { &case.label } else { "" }];
-        let words = parts.iter().flat_map(|part| part.split(|it: char| !it.is_alphanumeric() && it != '_'));
+        let parts = [
+            self.task.name.as_str(),
+            who,
+            if self.has_several_cases {
+                &case.label
+            } else {
+                ""
+            },
+        ];
+        let words = parts
+            .iter()
+            .flat_map(|part| part.split(|it: char| !it.is_alphanumeric() && it != '_'));
         (Vec::from_iter(words.filter(|word| !word.is_empty())).join("-") + ".ncu-rep").into()
     }
 }

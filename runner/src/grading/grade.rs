@@ -17,7 +17,8 @@ use crate::error::Result;
 use crate::events::Event;
 use crate::judge::Values;
 use crate::ledger::{
-    self, Assessment, Board, Detail, Journal, Ledger, Record, Standings, Subject, TaskTerms, Version, successors,
+    self, Assessment, Board, Detail, Journal, Ledger, Record, Standings, Subject, TaskTerms,
+    Version, successors,
 };
 use crate::outcome::{Finding, Kind, Outcome, Verdict};
 use crate::spec::Task;
@@ -74,18 +75,24 @@ impl Grader<'_> {
     /// Notes that these tasks are to be retimed, so that a run that is killed can be carried on.
     pub fn begin_retime(&self, tasks: &[Task], now: Timestamp) -> Result<()> {
         let ledger = Ledger::in_results(&self.course.results());
-        tasks.iter().filter(|task| self.card_for(task).is_none()).try_for_each(|it| ledger.begin_retime(&it.name, now))
+        tasks
+            .iter()
+            .filter(|task| self.card_for(task).is_none())
+            .try_for_each(|it| ledger.begin_retime(&it.name, now))
     }
 
     /// A damaged file of another task's should stop the run now, and not after an hour's work.
     fn require_sound_ledger(&self) -> Result<()> {
-        self.ledger.get_or_init(|| Standings::read(self.course, &self.course.set_tasks()?).map(drop)).clone()
+        self.ledger
+            .get_or_init(|| Standings::read(self.course, &self.course.set_tasks()?).map(drop))
+            .clone()
     }
 
     fn require_known_moves(&self, book: &Book, terms: &TaskTerms) -> Result<()> {
         let histories = book.contents.histories.iter();
-        let in_class =
-            histories.filter(|(it, history)| self.course.counts(it) && !terms.assess(it, history).is_empty());
+        let in_class = histories.filter(|(it, history)| {
+            self.course.counts(it) && !terms.assess(it, history).is_empty()
+        });
         match successors::find(in_class, &self.course.roster) {
             Some((from, to)) => Err(unknown_move(from, to)),
             None => Ok(()),
@@ -104,10 +111,18 @@ impl Grader<'_> {
         let inventory = Inventory::take(self.course, task)?;
         destination.note_arrivals(&inventory, options.started)?;
         let book = destination.book;
-        self.course.roster.require_groups(book.contents.histories.keys().filter(|it| self.course.counts(it)))?;
+        self.course.roster.require_groups(
+            book.contents
+                .histories
+                .keys()
+                .filter(|it| self.course.counts(it)),
+        )?;
 
         let hardware = book.hardware.clone();
-        let retime = book.ledger.retime_began(&task.name).or(options.retime.then_some(options.started));
+        let retime = book
+            .ledger
+            .retime_began(&task.name)
+            .or(options.retime.then_some(options.started));
         if let Some(began) = retime.filter(|began| *began != options.started) {
             (self.observer)(Event::ResumingRetime(began));
         }
@@ -120,18 +135,32 @@ impl Grader<'_> {
             grader: self,
             task,
             inventory,
-            journal: book.ledger.journal(&task.name, format!("{} {hardware} {retime:?}", terms.spec_hash))?,
+            journal: book.ledger.journal(
+                &task.name,
+                format!("{} {hardware} {retime:?}", terms.spec_hash),
+            )?,
             book,
             terms,
             // A dry run gives the same answer every time.
-            scope: Scope::grade(task, if is_emulated { Rounds::exactly(1) } else { options.rounds }),
+            scope: Scope::grade(
+                task,
+                if is_emulated {
+                    Rounds::exactly(1)
+                } else {
+                    options.rounds
+                },
+            ),
             is_emulated,
             is_in_git: git.commit_count() > 0,
             examined: Examined::new(),
             fresh: BTreeMap::new(),
             hindrances: Vec::new(),
         };
-        grading.run(&Demands { hardware: &hardware, retime, again: options.again })?;
+        grading.run(&Demands {
+            hardware: &hardware,
+            retime,
+            again: options.again,
+        })?;
         grading.results(destination.provisional)
     }
 }
@@ -139,12 +168,15 @@ impl Grader<'_> {
 impl<'t> Grading<'_, 't> {
     fn run(&mut self, demands: &Demands) -> Result<()> {
         let values = self.grader.values(self.task);
-        let latest = self.assessments().flat_map(|(entrant, it)| demands.latest(entrant, &it));
+        let latest = self
+            .assessments()
+            .flat_map(|(entrant, it)| demands.latest(entrant, &it));
         let latest = Vec::from_iter(latest.filter(|attempt| self.is_graded(&attempt.entrant)));
         self.examine(&values, latest)?;
         while !self.is_emulated {
             // A student who has withdrawn hands on no Rank, so theirs is needed too.
-            let next = |(entrant, assessment)| demands.earlier(entrant, &assessment, &self.examined);
+            let next =
+                |(entrant, assessment)| demands.earlier(entrant, &assessment, &self.examined);
             let earlier = Vec::from_iter(self.assessments().filter_map(next));
             if earlier.is_empty() {
                 break;
@@ -155,13 +187,19 @@ impl<'t> Grading<'_, 't> {
     }
 
     fn assessments(&self) -> impl Iterator<Item = (&Entrant, Assessment<'_>)> {
-        let counted = self.book.contents.histories.iter().filter(|(entrant, _)| self.grader.course.counts(entrant));
+        let counted = self
+            .book
+            .contents
+            .histories
+            .iter()
+            .filter(|(entrant, _)| self.grader.course.counts(entrant));
         counted.map(|(entrant, history)| (entrant, self.terms.assess(entrant, history)))
     }
 
     fn is_graded(&self, entrant: &Entrant) -> bool {
         let needs_folder = self.is_emulated || entrant.group().is_none();
-        !self.grader.course.roster.has_withdrawn(entrant) && (!needs_folder || self.inventory.is_on_disk(entrant))
+        !self.grader.course.roster.has_withdrawn(entrant)
+            && (!needs_folder || self.inventory.is_on_disk(entrant))
     }
 
     /// The outcomes are recorded as they come.
@@ -171,10 +209,17 @@ impl<'t> Grading<'_, 't> {
         }
         self.grader.require_sound_ledger()?;
         attempts.sort_by_key(|attempt| attempt.version.order);
-        let Book { contents, ledger, .. } = &self.book;
-        let collect = |Attempt { entrant, version, .. }: &Attempt| {
+        let Book {
+            contents, ledger, ..
+        } = &self.book;
+        let collect = |Attempt {
+                           entrant, version, ..
+                       }: &Attempt| {
             let versions = &contents.histories[entrant].versions;
-            Ok(self.inventory.sources(entrant, versions, &version.source_hash, ledger)?.sources)
+            Ok(self
+                .inventory
+                .sources(entrant, versions, &version.source_hash, ledger)?
+                .sources)
         };
         let sources: Vec<_> = attempts.par_iter().map(collect).collect::<Result<_>>()?;
         let snapshots = ledger.snapshots(&self.task.name)?;
@@ -190,47 +235,72 @@ impl<'t> Grading<'_, 't> {
         }
 
         let rivals = self.recorded_times(&attempts);
-        let rivals = Vec::from_iter(rivals.iter().map(|(group, interval)| (group.as_str(), *interval)));
-        self.grader.take_turns(self.task, &mut all, &rivals, &self.scope, |at, step| {
-            let Attempt { entrant, version, purpose } = &attempts[at];
-            let outcome = match step {
-                Step::Timed(calls) => return self.journal.add_round(subject(&attempts[at]), calls),
-                Step::Done(outcome) => publishable(*outcome, &self.inventory.submission(entrant)),
-            };
-            // A later spec must be able to check them again, even if the history is rewritten meanwhile.
-            if let (Some(_), Ok(sources)) = (entrant.group(), &sources[at]) {
-                take_snapshot(sources, &snapshots.join(&version.source_hash))?;
-            }
-            self.examined.insert((entrant.clone(), version.source_hash.clone()));
-            if *purpose == Purpose::Standing {
-                self.fresh.insert(entrant.clone(), outcome.clone());
-            } else if outcome.verdict == Verdict::NotChecked {
-                self.hindrances.extend(outcome.findings.first().cloned());
-            }
-            let record = Record {
-                format: ledger::FORMAT,
-                arrival: version.arrival(),
-                graded: Timestamp::now(),
-                commit: version.commit.clone(),
-                source_hash: version.source_hash.clone(),
-                spec_hash: self.terms.spec_hash.clone(),
-                hardware: self.book.hardware.clone(),
-                imported: None,
-                outcome,
-            };
-            self.book.add(self.task, entrant, record)
-        })
+        let rivals = Vec::from_iter(
+            rivals
+                .iter()
+                .map(|(group, interval)| (group.as_str(), *interval)),
+        );
+        self.grader
+            .take_turns(self.task, &mut all, &rivals, &self.scope, |at, step| {
+                let Attempt {
+                    entrant,
+                    version,
+                    purpose,
+                } = &attempts[at];
+                let outcome = match step {
+                    Step::Timed(calls) => {
+                        return self.journal.add_round(subject(&attempts[at]), calls);
+                    }
+                    Step::Done(outcome) => {
+                        publishable(*outcome, &self.inventory.submission(entrant))
+                    }
+                };
+                // A later spec must be able to check them again, even if the history is rewritten meanwhile.
+                if let (Some(_), Ok(sources)) = (entrant.group(), &sources[at]) {
+                    take_snapshot(sources, &snapshots.join(&version.source_hash))?;
+                }
+                self.examined
+                    .insert((entrant.clone(), version.source_hash.clone()));
+                if *purpose == Purpose::Standing {
+                    self.fresh.insert(entrant.clone(), outcome.clone());
+                } else if outcome.verdict == Verdict::NotChecked {
+                    self.hindrances.extend(outcome.findings.first().cloned());
+                }
+                let record = Record {
+                    format: ledger::FORMAT,
+                    arrival: version.arrival(),
+                    graded: Timestamp::now(),
+                    commit: version.commit.clone(),
+                    source_hash: version.source_hash.clone(),
+                    spec_hash: self.terms.spec_hash.clone(),
+                    hardware: self.book.hardware.clone(),
+                    imported: None,
+                    outcome,
+                };
+                self.book.add(self.task, entrant, record)
+            })
     }
 
     /// Those that stand from earlier, each with its group.
     fn recorded_times(&self, due: &[Attempt]) -> Vec<(String, Interval)> {
-        let due: BTreeMap<_, _> = due.iter().map(|attempt| (&attempt.entrant, attempt.purpose)).collect();
-        let stands = |entrant: &Entrant| self.is_graded(entrant) && due.get(entrant) != Some(&Purpose::Standing);
+        let due: BTreeMap<_, _> = due
+            .iter()
+            .map(|attempt| (&attempt.entrant, attempt.purpose))
+            .collect();
+        let stands = |entrant: &Entrant| {
+            self.is_graded(entrant) && due.get(entrant) != Some(&Purpose::Standing)
+        };
         let time = |(entrant, assessment): (&Entrant, Assessment)| {
             let record = assessment.current_result(assessment.standing()?)?;
-            Some((entrant.group()?.into(), Interval::of(&record.outcome.samples)?))
+            Some((
+                entrant.group()?.into(),
+                Interval::of(&record.outcome.samples)?,
+            ))
         };
-        self.assessments().filter(|(entrant, _)| stands(entrant)).filter_map(time).collect()
+        self.assessments()
+            .filter(|(entrant, _)| stands(entrant))
+            .filter_map(time)
+            .collect()
     }
 
     /// What the instructor would not expect of the version that is shown.
@@ -238,7 +308,9 @@ impl<'t> Grading<'_, 't> {
         if version.lost && assessment.is_pending() {
             Some("cannot be checked again, since its sources are gone; an override can settle it")
         } else if self.is_in_git && version.commit.is_none() && assessment.standing().is_none() {
-            Some("is late because it is not committed here, and so arrived when `grade` first saw it")
+            Some(
+                "is late because it is not committed here, and so arrived when `grade` first saw it",
+            )
         } else {
             None
         }
@@ -247,14 +319,22 @@ impl<'t> Grading<'_, 't> {
     fn results(self, provisional: Option<Provisional>) -> Result<TaskResults<'t>> {
         let mut graded = Vec::new();
         let mut without_folder = Vec::new();
-        for (entrant, assessment) in
-            self.assessments().filter(|(entrant, it)| self.is_graded(entrant) && !it.is_empty())
+        for (entrant, assessment) in self
+            .assessments()
+            .filter(|(entrant, it)| self.is_graded(entrant) && !it.is_empty())
         {
             if !self.inventory.is_on_disk(entrant) {
                 without_folder.push(entrant.clone());
             }
-            if assessment.standing().and(assessment.latest_late()).is_some() {
-                (self.grader.observer)(Event::Late { task: &self.task.name, student: &entrant.name() });
+            if assessment
+                .standing()
+                .and(assessment.latest_late())
+                .is_some()
+            {
+                (self.grader.observer)(Event::Late {
+                    task: &self.task.name,
+                    student: &entrant.name(),
+                });
             }
             let fresh = self.fresh.get(entrant);
             let version = assessment.standing().or(assessment.latest_late());
@@ -262,25 +342,41 @@ impl<'t> Grading<'_, 't> {
             if let Some(outcome) = fresh.or(recorded.map(|record| &record.outcome)) {
                 let submission = self.inventory.submission(entrant);
                 let outcome = publishable(outcome.clone(), &submission);
-                graded.push(Graded { submission, outcome, fresh: fresh.is_some() });
+                graded.push(Graded {
+                    submission,
+                    outcome,
+                    fresh: fresh.is_some(),
+                });
             }
             if let Some(reason) = version.and_then(|version| self.oddity(version, &assessment)) {
-                (self.grader.observer)(Event::Note(&format!("`{}`'s `{}` {reason}", entrant.name(), self.task.name)));
+                (self.grader.observer)(Event::Note(&format!(
+                    "`{}`'s `{}` {reason}",
+                    entrant.name(),
+                    self.task.name
+                )));
             }
         }
         self.journal.end()?;
         let mut contents = self.book.contents;
         if provisional.is_some() {
-            contents
-                .histories
-                .retain(|entrant, _| graded.binary_search_by(|each| each.submission.entrant.cmp(entrant)).is_ok());
+            contents.histories.retain(|entrant, _| {
+                graded
+                    .binary_search_by(|each| each.submission.entrant.cmp(entrant))
+                    .is_ok()
+            });
         }
         let board = Board::new(self.grader.course, self.task, contents, Detail::Marks)?;
         // Only now is it known which later versions pass, and so whether a Rank depends on the answer.
         if let (Some(doubt), None) = (board.doubts.first(), &provisional) {
             return Err(doubt.error(&self.task.name));
         }
-        Ok(TaskResults { graded, board, hindrances: self.hindrances, without_folder, provisional })
+        Ok(TaskResults {
+            graded,
+            board,
+            hindrances: self.hindrances,
+            without_folder,
+            provisional,
+        })
     }
 }
 
@@ -293,12 +389,21 @@ fn publishable(mut outcome: Outcome, submission: &Submission) -> Outcome {
 }
 
 fn without_source_text(finding: &Finding) -> Finding {
-    let bare = Finding { severity: finding.severity, case: finding.case.clone(), ..Finding::new(finding.kind, "") };
+    let bare = Finding {
+        severity: finding.severity,
+        case: finding.case.clone(),
+        ..Finding::new(finding.kind, "")
+    };
     match finding.kind {
-        Kind::Machine | Kind::Unsupported => {
-            Finding { message: finding.message.clone(), help: finding.help.clone(), ..bare }
+        Kind::Machine | Kind::Unsupported => Finding {
+            message: finding.message.clone(),
+            help: finding.help.clone(),
+            ..bare
+        },
+        _ => Finding {
+            message: "this is the course's own source, so the details are left out".into(),
+            ..bare
         }
-        _ => Finding { message: "this is the course's own source, so the details are left out".into(), ..bare }
-            .help("run `runner check` on it to see them"),
+        .help("run `runner check` on it to see them"),
     }
 }

@@ -24,7 +24,12 @@ pub fn included_names(sources: &Sources) -> String {
         return String::new();
     }
     let named = BTreeSet::from_iter(sources.files.values().flat_map(|text| included_files(text)));
-    Vec::from_iter(named.into_iter().filter(|name| !name.is_empty() && !name.contains(char::is_whitespace))).join(" ")
+    Vec::from_iter(
+        named
+            .into_iter()
+            .filter(|name| !name.is_empty() && !name.contains(char::is_whitespace)),
+    )
+    .join(" ")
 }
 
 /// A header's hash, and the headers that it includes.
@@ -51,8 +56,19 @@ impl SearchPath {
         }
         folders.extend(SYSTEM_FOLDERS.map(PathBuf::from));
         let hash = |path: &PathBuf| Ok(hash::of(&[&fs::read(path).or_cannot_read(path)?]));
-        let linked = flags.linked.iter().filter(|path| is_small_file(path)).map(hash).collect::<Result<_>>()?;
-        Ok(Self { folders, forced: flags.files, linked, headers: HashMap::new(), hashes: HashMap::new() })
+        let linked = flags
+            .linked
+            .iter()
+            .filter(|path| is_small_file(path))
+            .map(hash)
+            .collect::<Result<_>>()?;
+        Ok(Self {
+            folders,
+            forced: flags.files,
+            linked,
+            headers: HashMap::new(),
+            hashes: HashMap::new(),
+        })
     }
 
     /// Stands for the text of all that `names` lead to, wherever it lies.
@@ -61,7 +77,10 @@ impl SearchPath {
             return Ok(hash.clone());
         }
         // A submission must not have the grader read what lies beside the search path.
-        let named = names.split_whitespace().map(Path::new).filter(|name| self.stays_inside(name));
+        let named = names
+            .split_whitespace()
+            .map(Path::new)
+            .filter(|name| self.stays_inside(name));
         let wanted = named.chain(self.forced.iter().map(PathBuf::as_path));
         let mut waiting = Vec::from_iter(wanted.flat_map(|name| self.matches(None, name)));
         let mut visited = BTreeSet::new();
@@ -79,28 +98,55 @@ impl SearchPath {
     }
 
     fn stays_inside(&self, name: &Path) -> bool {
-        let is_plain = name.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
-        let folders = || self.folders.iter().filter_map(|folder| folder.canonicalize().ok());
-        is_plain || self.matches(None, name).all(|path| folders().any(|folder| path.starts_with(folder)))
+        let is_plain = name
+            .components()
+            .all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+        let folders = || {
+            self.folders
+                .iter()
+                .filter_map(|folder| folder.canonicalize().ok())
+        };
+        is_plain
+            || self
+                .matches(None, name)
+                .all(|path| folders().any(|folder| path.starts_with(folder)))
     }
 
     /// All that the compiler could take for `name`. Which it does take depends on the kind of each flag.
-    fn matches<'s>(&'s self, beside: Option<&'s Path>, name: &'s Path) -> impl Iterator<Item = PathBuf> + 's {
-        let folders = beside.into_iter().chain(self.folders.iter().map(PathBuf::as_path));
-        folders.filter_map(move |folder| folder.join(name).canonicalize().ok()).filter(|path| is_small_file(path))
+    fn matches<'s>(
+        &'s self,
+        beside: Option<&'s Path>,
+        name: &'s Path,
+    ) -> impl Iterator<Item = PathBuf> + 's {
+        let folders = beside
+            .into_iter()
+            .chain(self.folders.iter().map(PathBuf::as_path));
+        folders
+            .filter_map(move |folder| folder.join(name).canonicalize().ok())
+            .filter(|path| is_small_file(path))
     }
 
     fn header(&mut self, path: PathBuf) -> Result<&Header> {
         if !self.headers.contains_key(&path) {
             let text = fs::read(&path).or_cannot_read(&path)?;
             let named = included_files(&text);
-            let includes = named.iter().flat_map(|name| self.matches(path.parent(), Path::new(name))).collect();
-            self.headers.insert(path.clone(), Header { hash: hash::of(&[&text]), includes });
+            let includes = named
+                .iter()
+                .flat_map(|name| self.matches(path.parent(), Path::new(name)))
+                .collect();
+            self.headers.insert(
+                path.clone(),
+                Header {
+                    hash: hash::of(&[&text]),
+                    includes,
+                },
+            );
         }
         Ok(&self.headers[&path])
     }
 }
 
 fn is_small_file(path: &Path) -> bool {
-    path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_BYTES)
+    path.metadata()
+        .is_ok_and(|file| file.is_file() && file.len() <= MAX_BYTES)
 }

@@ -47,7 +47,9 @@ pub struct Inventory<'a, 't> {
 impl<'t> Collected<'t> {
     fn from(course: &Course, task: &'t Task, origin: &Origin) -> Self {
         let sources = course.sources(task, origin);
-        let hash = sources.as_ref().map_or_else(|halt| hash::of(&[halt.summary().as_bytes()]), Sources::hash);
+        let hash = sources
+            .as_ref()
+            .map_or_else(|halt| hash::of(&[halt.summary().as_bytes()]), Sources::hash);
         Self { sources, hash }
     }
 
@@ -65,16 +67,32 @@ impl<'a, 't> Inventory<'a, 't> {
         };
         let all = [course.listed_kernels(task)?, course.students(task)?].concat();
         let on_disk: BTreeMap<_, _> = all.into_par_iter().map(read).collect();
-        let in_git = || git.of_task(&task.name).filter_map(|(entrant, theirs)| Some((entrant, theirs.last()?)));
-        let vanished = in_git().filter(|(entrant, last)| last.deleted.is_none() && !on_disk.contains_key(entrant));
-        let appeared = on_disk.keys().filter(|entrant| git.of(&task.name, entrant).is_empty());
+        let in_git = || {
+            git.of_task(&task.name)
+                .filter_map(|(entrant, theirs)| Some((entrant, theirs.last()?)))
+        };
+        let vanished = in_git()
+            .filter(|(entrant, last)| last.deleted.is_none() && !on_disk.contains_key(entrant));
+        let appeared = on_disk
+            .keys()
+            .filter(|entrant| git.of(&task.name, entrant).is_empty());
         let former = moves(course, vanished.map(|(entrant, _)| entrant), appeared);
-        let edited = in_git().map(|(_, last)| (last.repository.top.as_path(), OnceLock::new())).collect();
-        Ok(Self { course, task, git, on_disk, former, edited })
+        let edited = in_git()
+            .map(|(_, last)| (last.repository.top.as_path(), OnceLock::new()))
+            .collect();
+        Ok(Self {
+            course,
+            task,
+            git,
+            on_disk,
+            former,
+            edited,
+        })
     }
 
     fn hand_ins(&self, entrant: &Entrant) -> &'a [HandIn] {
-        self.git.of(&self.task.name, self.former.get(entrant).unwrap_or(entrant))
+        self.git
+            .of(&self.task.name, self.former.get(entrant).unwrap_or(entrant))
     }
 
     pub fn is_on_disk(&self, entrant: &Entrant) -> bool {
@@ -87,7 +105,10 @@ impl<'a, 't> Inventory<'a, 't> {
             Some(on_disk) => on_disk.origin.clone(),
             None => Origin::Folder(self.course.folder_of(self.task, entrant)),
         };
-        Submission { entrant: entrant.clone(), origin }
+        Submission {
+            entrant: entrant.clone(),
+            origin,
+        }
     }
 
     /// The caller holds the task's lock.
@@ -100,27 +121,49 @@ impl<'a, 't> Inventory<'a, 't> {
             history.versions.extend(moved.versions);
             history.is_from_records |= moved.is_from_records;
         }
-        let in_git = self.git.of_task(&self.task.name).map(|(entrant, _)| entrant);
+        let in_git = self
+            .git
+            .of_task(&self.task.name)
+            .map(|(entrant, _)| entrant);
         let former = BTreeSet::from_iter(self.former.values());
-        for entrant in in_git.filter(|entrant| !former.contains(entrant)).chain(self.on_disk.keys()) {
+        for entrant in in_git
+            .filter(|entrant| !former.contains(entrant))
+            .chain(self.on_disk.keys())
+        {
             if !contents.histories.contains_key(entrant) {
-                contents.histories.insert(entrant.clone(), Default::default());
+                contents
+                    .histories
+                    .insert(entrant.clone(), Default::default());
             }
         }
 
         let snapshots = ledger.snapshots(&self.task.name)?;
         let has_hashes = contents.has_hashes_for(self.task);
-        contents.histories.par_iter_mut().try_for_each(|(entrant, history)| {
-            let stored = std::mem::take(&mut history.versions);
-            let committed = self.committed_versions(entrant, if has_hashes { &stored } else { &[] })?;
-            let present = self.on_disk.get(entrant).map(|on_disk| self.present_version(entrant, on_disk, now));
-            let stored = versions::Stored { versions: stored, is_from_records: history.is_from_records };
-            history.versions = versions::reconcile(stored, committed, present, self.git, now);
-            history.is_from_records = false;
-            self.keep_sources(entrant, &mut history.versions, &snapshots)
-        })?;
+        contents
+            .histories
+            .par_iter_mut()
+            .try_for_each(|(entrant, history)| {
+                let stored = std::mem::take(&mut history.versions);
+                let committed =
+                    self.committed_versions(entrant, if has_hashes { &stored } else { &[] })?;
+                let present = self
+                    .on_disk
+                    .get(entrant)
+                    .map(|on_disk| self.present_version(entrant, on_disk, now));
+                let stored = versions::Stored {
+                    versions: stored,
+                    is_from_records: history.is_from_records,
+                };
+                history.versions = versions::reconcile(stored, committed, present, self.git, now);
+                history.is_from_records = false;
+                self.keep_sources(entrant, &mut history.versions, &snapshots)
+            })?;
         // Only now are all the snapshots there, and one student's may hold another's sources.
-        for version in contents.histories.values_mut().flat_map(|history| &mut history.versions) {
+        for version in contents
+            .histories
+            .values_mut()
+            .flat_map(|history| &mut history.versions)
+        {
             version.lost = version.lost && !snapshots.join(&version.source_hash).is_dir();
         }
         self.note_headers(&mut contents.histories, now)?;
@@ -130,20 +173,39 @@ impl<'a, 't> Inventory<'a, 't> {
     /// Each student whose folder has moved, and who they were in the ledger.
     fn moved(&self, histories: &Histories) -> Vec<(Entrant, Entrant)> {
         let task = &self.task.name;
-        let is_absent = |entrant: &&Entrant| !self.is_on_disk(entrant) && self.git.of(task, entrant).is_empty();
+        let is_absent =
+            |entrant: &&Entrant| !self.is_on_disk(entrant) && self.git.of(task, entrant).is_empty();
         let mut moved = Vec::new();
         let mut vanished = Vec::new();
         for old in histories.keys().filter(is_absent) {
             let spellings = self.course.roster.spellings(old);
-            match spellings.iter().find_map(|spelt| self.git.moved(task, spelt)) {
+            match spellings
+                .iter()
+                .find_map(|spelt| self.git.moved(task, spelt))
+            {
                 Some(new) => moved.push((self.course.roster.known_as(new), old.clone())),
-                None if histories[old].versions.last().is_some_and(|last| last.deleted.is_none()) => vanished.push(old),
+                None if histories[old]
+                    .versions
+                    .last()
+                    .is_some_and(|last| last.deleted.is_none()) =>
+                {
+                    vanished.push(old)
+                }
                 None => {}
             }
         }
         let is_new = |entrant: &&Entrant| !histories.contains_key(entrant);
-        moved.extend(moves(self.course, vanished.into_iter(), self.on_disk.keys().filter(is_new)));
-        moved.extend(self.former.clone().into_iter().filter(|(_, old)| histories.contains_key(old)));
+        moved.extend(moves(
+            self.course,
+            vanished.into_iter(),
+            self.on_disk.keys().filter(is_new),
+        ));
+        moved.extend(
+            self.former
+                .clone()
+                .into_iter()
+                .filter(|(_, old)| histories.contains_key(old)),
+        );
         moved.retain(|(new, old)| new != old);
         moved
     }
@@ -153,8 +215,13 @@ impl<'a, 't> Inventory<'a, 't> {
         let hand_ins = self.hand_ins(entrant);
         let mut versions = Vec::new();
         for (hand_in, count) in hand_ins.iter().zip(1..) {
-            let known = known.iter().find(|version| version.tree.as_ref() == Some(&hand_in.tree));
-            let on_disk = self.on_disk.get(entrant).filter(|_| count == hand_ins.len() && hand_in.deleted.is_none());
+            let known = known
+                .iter()
+                .find(|version| version.tree.as_ref() == Some(&hand_in.tree));
+            let on_disk = self
+                .on_disk
+                .get(entrant)
+                .filter(|_| count == hand_ins.len() && hand_in.deleted.is_none());
             let (source_hash, names) = match (known, on_disk) {
                 (_, Some(OnDisk { origin, collected }))
                     if known.is_none_or(|known| known.source_hash != collected.hash)
@@ -175,7 +242,10 @@ impl<'a, 't> Inventory<'a, 't> {
                 commit: Some(hand_in.commit.clone()),
                 tree: Some(hand_in.tree.clone()),
                 source_hash,
-                headers: Headers { names, ..Headers::default() },
+                headers: Headers {
+                    names,
+                    ..Headers::default()
+                },
                 deleted: hand_in.deleted,
                 lost: false,
                 draft: hand_in.is_draft,
@@ -191,10 +261,16 @@ impl<'a, 't> Inventory<'a, 't> {
             return Ok(false);
         }
         let repository = &hand_in.repository;
-        let Some(edited) = self.edited.get(repository.top.as_path()) else { return Ok(false) };
+        let Some(edited) = self.edited.get(repository.top.as_path()) else {
+            return Ok(false);
+        };
         let edited = edited.get_or_init(|| {
             let paths = repository.git().differing_from(&repository.head)?;
-            Ok(paths.iter().flat_map(|path| path.ancestors()).map(|path| repository.top.join(path)).collect())
+            Ok(paths
+                .iter()
+                .flat_map(|path| path.ancestors())
+                .map(|path| repository.top.join(path))
+                .collect())
         });
         let folder = folder.canonicalize().or_cannot_read(folder)?;
         Ok(folder == hand_in.folder && !edited.as_ref().map_err(Clone::clone)?.contains(&folder))
@@ -205,27 +281,42 @@ impl<'a, 't> Inventory<'a, 't> {
         // A link may name the folder that it is in.
         let folder = scratch.path().join(&hand_in.spelling);
         hand_in.export(&folder)?;
-        Ok(Collected::from(self.course, self.task, &Origin::Folder(folder)))
+        Ok(Collected::from(
+            self.course,
+            self.task,
+            &Origin::Folder(folder),
+        ))
     }
 
     /// As it would be if git did not have it.
     fn present_version(&self, entrant: &Entrant, on_disk: &OnDisk, now: Timestamp) -> Version {
         let spelling = on_disk.origin.name();
         let is_alias = entrant.group().is_some() && spelling != entrant.name();
-        Version { spelling: is_alias.then_some(spelling), ..Version::seen_at(now, &on_disk.collected.hash) }
+        Version {
+            spelling: is_alias.then_some(spelling),
+            ..Version::seen_at(now, &on_disk.collected.hash)
+        }
     }
 
     /// Takes a snapshot of a student's sources that git lacks, and marks the versions that are nowhere.
-    fn keep_sources(&self, entrant: &Entrant, versions: &mut [Version], snapshots: &Path) -> Result<()> {
+    fn keep_sources(
+        &self,
+        entrant: &Entrant,
+        versions: &mut [Version],
+        snapshots: &Path,
+    ) -> Result<()> {
         let present = self.on_disk.get(entrant).map(|on_disk| &on_disk.collected);
         for at in 0..versions.len() {
             let hash = &versions[at].source_hash;
-            let is_kept = self.hand_in_with(entrant, versions, hash).is_some() || snapshots.join(hash).is_dir();
+            let is_kept = self.hand_in_with(entrant, versions, hash).is_some()
+                || snapshots.join(hash).is_dir();
             let present = present.filter(|present| present.hash == *hash);
             let version = &mut versions[at];
             version.lost = !is_kept && present.is_none();
             // The instructor's sources stay out of the results altogether.
-            let Some(present) = present.filter(|_| entrant.group().is_some()) else { continue };
+            let Some(present) = present.filter(|_| entrant.group().is_some()) else {
+                continue;
+            };
             if version.headers.names.is_empty() {
                 version.headers.names = present.header_names();
             }
@@ -236,20 +327,37 @@ impl<'a, 't> Inventory<'a, 't> {
         Ok(())
     }
 
-    fn hand_in_with(&self, entrant: &Entrant, versions: &[Version], source_hash: &str) -> Option<&'a HandIn> {
-        let same = versions.iter().filter(|version| version.source_hash == source_hash);
+    fn hand_in_with(
+        &self,
+        entrant: &Entrant,
+        versions: &[Version],
+        source_hash: &str,
+    ) -> Option<&'a HandIn> {
+        let same = versions
+            .iter()
+            .filter(|version| version.source_hash == source_hash);
         let mut trees = same.filter_map(|version| version.tree.as_ref());
-        trees.find_map(|tree| self.hand_ins(entrant).iter().find(|hand_in| hand_in.tree == *tree))
+        trees.find_map(|tree| {
+            self.hand_ins(entrant)
+                .iter()
+                .find(|hand_in| hand_in.tree == *tree)
+        })
     }
 
     fn note_headers(&self, histories: &mut Histories, now: Timestamp) -> Result<()> {
-        let search_path = |more: &[String]| SearchPath::new(self.course.flagged_paths(&self.task.entries, more));
+        let search_path =
+            |more: &[String]| SearchPath::new(self.course.flagged_paths(&self.task.entries, more));
         let mut of_students = search_path(&[])?;
         for (entrant, history) in histories {
-            let own = self.on_disk.get(entrant).filter(|_| entrant.group().is_none());
+            let own = self
+                .on_disk
+                .get(entrant)
+                .filter(|_| entrant.group().is_none());
             for version in history.versions.iter_mut().filter(|version| !version.lost) {
                 let hash = match own.map(|own| &own.collected.sources) {
-                    Some(Ok(sources)) => search_path(&sources.flags)?.hash(&included_names(sources))?,
+                    Some(Ok(sources)) => {
+                        search_path(&sources.flags)?.hash(&included_names(sources))?
+                    }
                     _ => of_students.hash(&version.headers.names)?,
                 };
                 version.headers.note(hash, now);
@@ -266,7 +374,11 @@ impl<'a, 't> Inventory<'a, 't> {
         hash: &str,
         ledger: &Ledger,
     ) -> Result<Collected<'t>> {
-        if let Some(on_disk) = self.on_disk.get(entrant).filter(|on_disk| on_disk.collected.hash == hash) {
+        if let Some(on_disk) = self
+            .on_disk
+            .get(entrant)
+            .filter(|on_disk| on_disk.collected.hash == hash)
+        {
             return Ok(on_disk.collected.clone());
         }
         match self.hand_in_with(entrant, versions, hash) {
@@ -292,10 +404,14 @@ fn moves<'e>(
     for new in appeared.filter(|new| new.group().is_some()) {
         by_name.entry(new.name()).or_default().1.push(new);
     }
-    let pairs = by_name.values().filter_map(|(old, new)| match (&old[..], &new[..]) {
-        (&[old], &[new]) if !course.roster.are_namesakes(old, new) => Some((new.clone(), old.clone())),
-        _ => None,
-    });
+    let pairs = by_name
+        .values()
+        .filter_map(|(old, new)| match (&old[..], &new[..]) {
+            (&[old], &[new]) if !course.roster.are_namesakes(old, new) => {
+                Some((new.clone(), old.clone()))
+            }
+            _ => None,
+        });
     pairs.collect()
 }
 

@@ -74,11 +74,20 @@ type Named<'s> = (&'s str, &'s Result<Sources<'s>, Halt>);
 
 /// Too many for a submission to find by trial from its warm-up input; few enough for any JSON reader.
 pub fn fresh_seed() -> Result<u64> {
-    Ok(getrandom::u64().map_err(|error| std::io::Error::other(error.to_string())).or_cannot("draw a seed")? >> 11)
+    Ok(getrandom::u64()
+        .map_err(|error| std::io::Error::other(error.to_string()))
+        .or_cannot("draw a seed")?
+        >> 11)
 }
 
 impl<'a> Grader<'a> {
-    pub fn new(course: &'a Course, device: DeviceChoice, offline: bool, seed: u64, observer: Observer<'a>) -> Self {
+    pub fn new(
+        course: &'a Course,
+        device: DeviceChoice,
+        offline: bool,
+        seed: u64,
+        observer: Observer<'a>,
+    ) -> Self {
         Self {
             course,
             device,
@@ -96,7 +105,10 @@ impl<'a> Grader<'a> {
     }
 
     pub fn without_sandbox(self) -> Self {
-        Self { support: Ok(Support::WAIVED).into(), ..self }
+        Self {
+            support: Ok(Support::WAIVED).into(),
+            ..self
+        }
     }
 
     /// For a command that runs strangers' code.
@@ -111,7 +123,10 @@ impl<'a> Grader<'a> {
     }
 
     fn support(&self) -> Result<&Support> {
-        self.support.get_or_init(Support::probe).as_ref().map_err(Clone::clone)
+        self.support
+            .get_or_init(Support::probe)
+            .as_ref()
+            .map_err(Clone::clone)
     }
 
     pub fn seed(&self) -> u64 {
@@ -133,25 +148,49 @@ impl<'a> Grader<'a> {
         self.check_sources(task, who, self.course.sources(task, origin), scope)
     }
 
-    pub fn check_all(&self, task: &Task, submissions: &[(String, Origin)], scope: &Scope) -> Result<Vec<Outcome>> {
-        let sources: Vec<_> = submissions.iter().map(|(_, origin)| self.course.sources(task, origin)).collect();
-        let named: Vec<_> = submissions.iter().map(|(who, _)| who.as_str()).zip(&sources).collect();
+    pub fn check_all(
+        &self,
+        task: &Task,
+        submissions: &[(String, Origin)],
+        scope: &Scope,
+    ) -> Result<Vec<Outcome>> {
+        let sources: Vec<_> = submissions
+            .iter()
+            .map(|(_, origin)| self.course.sources(task, origin))
+            .collect();
+        let named: Vec<_> = submissions
+            .iter()
+            .map(|(who, _)| who.as_str())
+            .zip(&sources)
+            .collect();
         self.run_each(task, &named, scope)
     }
 
-    fn check_sources(&self, task: &Task, who: &str, sources: Result<Sources, Halt>, scope: &Scope) -> Result<Outcome> {
+    fn check_sources(
+        &self,
+        task: &Task,
+        who: &str,
+        sources: Result<Sources, Halt>,
+        scope: &Scope,
+    ) -> Result<Outcome> {
         Ok(self.run_each(task, &[(who, &sources)], scope)?.remove(0))
     }
 
     /// For submissions that take no position. The outcomes are in the order given.
     fn run_each(&self, task: &Task, submissions: &[Named], scope: &Scope) -> Result<Vec<Outcome>> {
         let (values, mut outcomes) = (self.values(task), Vec::new());
-        self.take_turns(task, &mut self.screen(&values, submissions, scope)?, &[], scope, |_, step| {
-            if let Step::Done(outcome) = step {
-                outcomes.push(*outcome);
-            }
-            Ok(())
-        })?;
+        self.take_turns(
+            task,
+            &mut self.screen(&values, submissions, scope)?,
+            &[],
+            scope,
+            |_, step| {
+                if let Step::Done(outcome) = step {
+                    outcomes.push(*outcome);
+                }
+                Ok(())
+            },
+        )?;
         Ok(outcomes)
     }
 
@@ -160,7 +199,10 @@ impl<'a> Grader<'a> {
     }
 
     fn target(&self) -> Result<&Target> {
-        self.target.get_or_init(|| self.choose_target()).as_ref().map_err(Clone::clone)
+        self.target
+            .get_or_init(|| self.choose_target())
+            .as_ref()
+            .map_err(Clone::clone)
     }
 
     fn choose_target(&self) -> Result<Target> {
@@ -177,19 +219,35 @@ impl<'a> Grader<'a> {
 
     /// The card, if this task's CUDA is emulated.
     fn card_for(&self, task: &Task) -> Option<&Card> {
-        if let Target::Emulator(card) = task.needs_gpu().then(|| self.target().ok())?? { Some(card) } else { None }
+        if let Target::Emulator(card) = task.needs_gpu().then(|| self.target().ok())?? {
+            Some(card)
+        } else {
+            None
+        }
     }
 
     /// The memory of the GPU, if this task's CUDA runs on one.
     fn gpu_memory_for(&self, task: &Task) -> Option<u64> {
-        if let Target::Gpu(gpu) = task.needs_gpu().then(|| self.target().ok())?? { Some(gpu.memory) } else { None }
+        if let Target::Gpu(gpu) = task.needs_gpu().then(|| self.target().ok())?? {
+            Some(gpu.memory)
+        } else {
+            None
+        }
     }
 
     fn hardware(&self, task: &Task) -> Hardware {
-        let gpu = task.needs_gpu().then(|| self.target().ok()).flatten().map(|target| match target {
-            Target::Gpu(gpu) => gpu.name.clone(),
-            Target::Emulator(card) => card.name(),
-        });
-        Hardware { processor: capacity::processor(), threads: Some(self.course.threads()), gpu }
+        let gpu =
+            task.needs_gpu()
+                .then(|| self.target().ok())
+                .flatten()
+                .map(|target| match target {
+                    Target::Gpu(gpu) => gpu.name.clone(),
+                    Target::Emulator(card) => card.name(),
+                });
+        Hardware {
+            processor: capacity::processor(),
+            threads: Some(self.course.threads()),
+            gpu,
+        }
     }
 }

@@ -26,20 +26,34 @@ impl Grader<'_> {
         findings: &mut Vec<Finding>,
     ) -> Result<()> {
         let found = if program.entry.language == Language::Cpp {
-            let suspect =
-                findings.iter().find_map(|it| Some((judge::suspect_case(it, &scope.cases, program.entry)?, it)));
+            let suspect = findings
+                .iter()
+                .find_map(|it| Some((judge::suspect_case(it, &scope.cases, program.entry)?, it)));
             let explained = suspect.and_then(|(case, end)| {
                 let launch = self.instrumented(task, sources, program, scope).ok()?;
-                let launch = Launch { call_limit: launch.call_limit.min(SECOND_LOOK), ..launch };
-                Some(judge.stray_access(program, &launch, case).ok()??.note(format!("afterwards {}", end.message)))
+                let launch = Launch {
+                    call_limit: launch.call_limit.min(SECOND_LOOK),
+                    ..launch
+                };
+                Some(
+                    judge
+                        .stray_access(program, &launch, case)
+                        .ok()??
+                        .note(format!("afterwards {}", end.message)),
+                )
             });
             match explained {
                 Some(cause) => {
-                    findings.retain(|it| !it.is_error() || !matches!(it.kind, Kind::Crash | Kind::Timeout));
+                    findings.retain(|it| {
+                        !it.is_error() || !matches!(it.kind, Kind::Crash | Kind::Timeout)
+                    });
                     Ok(vec![cause])
                 }
-                None if scope.sanitizes && !matches!(Verdict::of(findings), Verdict::RunFailed | Verdict::TooSlow) => {
-                    self.first_stray_access(task, judge, (sources, program), scope).map(Vec::from_iter)
+                None if scope.sanitizes
+                    && !matches!(Verdict::of(findings), Verdict::RunFailed | Verdict::TooSlow) =>
+                {
+                    self.first_stray_access(task, judge, (sources, program), scope)
+                        .map(Vec::from_iter)
                 }
                 None => return Ok(()),
             }
@@ -52,7 +66,10 @@ impl Grader<'_> {
             return Ok(());
         };
         // They know the line, so they come first among their kind.
-        findings.splice(..0, found.or_else(|halt| halt.into_finding().map(|finding| vec![finding]))?);
+        findings.splice(
+            ..0,
+            found.or_else(|halt| halt.into_finding().map(|finding| vec![finding]))?,
+        );
         Ok(())
     }
 
@@ -71,7 +88,9 @@ impl Grader<'_> {
             ),
             Err(error) => error,
         };
-        let launch = self.instrumented(task, sources, program, scope).map_err(unfinished)?;
+        let launch = self
+            .instrumented(task, sources, program, scope)
+            .map_err(unfinished)?;
         let mut cases = judge::sanitized_cases(&scope.cases, program.entry).into_iter();
         Ok(cases
             .find_map(|case| judge.stray_access(program, &launch, case).transpose())
@@ -79,10 +98,23 @@ impl Grader<'_> {
             .map_err(unfinished)?)
     }
 
-    fn instrumented(&self, task: &Task, sources: &Sources, program: &Program, scope: &Scope) -> Result<Launch, Halt> {
+    fn instrumented(
+        &self,
+        task: &Task,
+        sources: &Sources,
+        program: &Program,
+        scope: &Scope,
+    ) -> Result<Launch, Halt> {
         let (compiler, runtime) = self.compiler(task, sources, scope)?.checking_addresses()?;
         let _share = Lock::share_machine(self.observer)?;
-        let code = Code::Library { built: Some(build::build(sources, &compiler)?), library_folder: None };
-        Ok(Launch { code, scrutiny: Scrutiny::Addresses(runtime), ..program.launch.clone() })
+        let code = Code::Library {
+            built: Some(build::build(sources, &compiler)?),
+            library_folder: None,
+        };
+        Ok(Launch {
+            code,
+            scrutiny: Scrutiny::Addresses(runtime),
+            ..program.launch.clone()
+        })
     }
 }

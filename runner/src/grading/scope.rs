@@ -23,19 +23,33 @@ pub struct Scope<'a> {
 
 impl<'a> Scope<'a> {
     pub fn quick(task: &'a Task) -> Self {
-        Self { rounds: Rounds::exactly(0), shown: Shown::AllButBenchmark, ..Self::check(task) }
+        Self {
+            rounds: Rounds::exactly(0),
+            shown: Shown::AllButBenchmark,
+            ..Self::check(task)
+        }
     }
 
     pub fn until_failure(task: &'a Task) -> Self {
-        Self { stop_at_first: true, ..Self::quick(task) }
+        Self {
+            stop_at_first: true,
+            ..Self::quick(task)
+        }
     }
 
     pub fn check(task: &'a Task) -> Self {
-        Self { calls_in_a_round: judge::CALLS_IN_A_CASE, ..Self::grade(task, Rounds::exactly(1)) }
+        Self {
+            calls_in_a_round: judge::CALLS_IN_A_CASE,
+            ..Self::grade(task, Rounds::exactly(1))
+        }
     }
 
     pub fn grade(task: &'a Task, rounds: Rounds) -> Self {
-        let rounds = if task.ranked { rounds } else { Rounds::exactly(rounds.least.min(1)) };
+        let rounds = if task.ranked {
+            rounds
+        } else {
+            Rounds::exactly(rounds.least.min(1))
+        };
         Self {
             cases: task.cases.iter().collect(),
             rounds,
@@ -52,10 +66,16 @@ impl<'a> Scope<'a> {
     /// failed in grading is repeated.
     pub fn named(task: &'a Task, name: &str) -> Result<Self> {
         let named = task.cases_named(name, task.all_cases())?;
-        let (bench, cases): (Vec<_>, Vec<_>) = named.into_iter().partition(|case| case.role == Role::Benchmark);
+        let (bench, cases): (Vec<_>, Vec<_>) = named
+            .into_iter()
+            .partition(|case| case.role == Role::Benchmark);
         Ok(Self {
             cases,
-            shown: if bench.is_empty() { Shown::Part } else { Shown::All },
+            shown: if bench.is_empty() {
+                Shown::Part
+            } else {
+                Shown::All
+            },
             ..Self::grade(task, Rounds::exactly(bench.len()))
         })
     }
@@ -65,6 +85,9 @@ impl<'a> Scope<'a> {
     }
 
     pub(super) fn all_cases(&self, task: &'a Task) -> impl Iterator<Item = &'a Case> {
-        self.cases.iter().copied().chain((self.rounds.least > 0).then_some(&task.bench))
+        self.cases
+            .iter()
+            .copied()
+            .chain((self.rounds.least > 0).then_some(&task.bench))
     }
 }

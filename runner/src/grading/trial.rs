@@ -13,7 +13,10 @@ const CPP: &str = include_str!("../../glue/trial/trial.cpp");
 const PYTHON: &str = include_str!("../../glue/trial/trial.py");
 const CUDA: &str = include_str!("../../glue/trial/trial.cu");
 
-pub(super) fn with_trial<T>(language: Language, work: impl FnOnce(&Task, Sources) -> Result<T>) -> Result<T> {
+pub(super) fn with_trial<T>(
+    language: Language,
+    work: impl FnOnce(&Task, Sources) -> Result<T>,
+) -> Result<T> {
     let task = Task::load("trial", Document::new("trial.toml", SPEC))?;
     let (entry, text) = match language {
         Language::Cpp => (0, CPP),
@@ -25,11 +28,20 @@ pub(super) fn with_trial<T>(language: Language, work: impl FnOnce(&Task, Sources
 
 /// Those of nvcc's flags that choose the GPUs to build for. A task's other flags may not suit the trial.
 fn architecture_flags(flags: &[String]) -> Vec<String> {
-    const OPTIONS: [&str; 6] = ["-arch", "--gpu-architecture", "-code", "--gpu-code", "-gencode", "--generate-code"];
+    const OPTIONS: [&str; 6] = [
+        "-arch",
+        "--gpu-architecture",
+        "-code",
+        "--gpu-code",
+        "-gencode",
+        "--generate-code",
+    ];
     let mut chosen = Vec::new();
     let mut is_value = false;
     for flag in flags {
-        let option = flag.split_once('=').map_or(flag.as_str(), |(option, _)| option);
+        let option = flag
+            .split_once('=')
+            .map_or(flag.as_str(), |(option, _)| option);
         if is_value || OPTIONS.contains(&option) {
             chosen.push(flag.clone());
         }
@@ -42,7 +54,8 @@ impl Grader<'_> {
     /// Why the trial fails here, if it does, in the language of `like` and built for the same GPUs.
     pub(super) fn trial_failure(&self, like: &Sources) -> Result<Option<Finding>> {
         with_trial(like.entry.language, |task, mut sources| {
-            sources.flags = architecture_flags(&[like.entry.flags.as_slice(), &like.flags].concat());
+            sources.flags =
+                architecture_flags(&[like.entry.flags.as_slice(), &like.flags].concat());
             let sources = Ok(sources);
             let scope = Scope::quick(task);
             let (prepared, standby) = self.prepare(task, ("trial", &sources), &scope);
@@ -53,7 +66,8 @@ impl Grader<'_> {
             // The shared shelves hold the values of the task that is being graded.
             let shelves = Shelves::default();
             let values = Values::new(task, self.seed, &shelves, self.observer);
-            let findings = Judge::new(&values, self.observer).check(&program, &scope.cases, true, standby)?;
+            let findings =
+                Judge::new(&values, self.observer).check(&program, &scope.cases, true, standby)?;
             Ok(findings.into_iter().find(Finding::is_error))
         })
     }

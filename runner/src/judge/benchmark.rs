@@ -17,15 +17,33 @@ impl Judge<'_> {
         (self.observer)(Event::Working(program.who, &case.label));
         let _share = Lock::share_machine(self.observer)?;
         let mut launch = program.launch.clone();
-        launch.emulator.iter_mut().for_each(|settings| settings.is_dry = true);
-        let on_host = if program.entry.form.on_device() { 0 } else { call_bytes(program.entry, case) as u64 };
-        if let (Err(error), Some(tally)) = (capacity::require_memory(on_host, "a dry run"), &mut self.tally) {
+        launch
+            .emulator
+            .iter_mut()
+            .for_each(|settings| settings.is_dry = true);
+        let on_host = if program.entry.form.on_device() {
+            0
+        } else {
+            call_bytes(program.entry, case) as u64
+        };
+        if let (Err(error), Some(tally)) = (
+            capacity::require_memory(on_host, "a dry run"),
+            &mut self.tally,
+        ) {
             tally.skip(case, error.message);
             return Ok(());
         }
-        let ran = self.run(&program.with(launch), case, &[CallData::dry(case, self.values.seed)], &mut None);
+        let ran = self.run(
+            &program.with(launch),
+            case,
+            &[CallData::dry(case, self.values.seed)],
+            &mut None,
+        );
         if let Some(Tally { emulation, .. }) = &mut self.tally
-            && emulation.skipped.iter().all(|skipped| skipped.case != case.label)
+            && emulation
+                .skipped
+                .iter()
+                .all(|skipped| skipped.case != case.label)
         {
             emulation.dry_run = Some(case.label.clone());
         }
@@ -36,14 +54,22 @@ impl Judge<'_> {
     pub fn launch_for_round(&self, program: &Program) -> Launch {
         // A watcher that has come and gone could still show in a time of microseconds.
         let is_watched = self.needs_witness(program) && !program.entry.form.on_device();
-        if is_watched { program.watched().launch } else { program.launch.clone() }
+        if is_watched {
+            program.watched().launch
+        } else {
+            program.launch.clone()
+        }
     }
 
     /// Whether a rule has yet to be seen kept at the benchmark size.
     fn needs_witness(&self, program: &Program) -> bool {
         matches!(program.watcher, Some(Ok(_)))
             && !self.conduct.has_run_benchmark
-            && self.task.rules.all().any(|rule| rules::needs_watcher(rule, program.entry.language))
+            && self
+                .task
+                .rules
+                .all()
+                .any(|rule| rules::needs_watcher(rule, program.entry.language))
     }
 
     /// A fresh process makes `calls` calls at the benchmark size. Returns the seconds of each, the warm-up first.
@@ -57,7 +83,9 @@ impl Judge<'_> {
     ) -> Result<Vec<f64>, Halt> {
         match self.try_round(program, calls, relay, next) {
             // By now the relay holds the next round's worker.
-            Err(halt) if may_be_a_glitch(&halt) => self.try_round(program, calls, &mut Relay::default(), None),
+            Err(halt) if may_be_a_glitch(&halt) => {
+                self.try_round(program, calls, &mut Relay::default(), None)
+            }
             timed => timed,
         }
     }
@@ -69,7 +97,11 @@ impl Judge<'_> {
         relay: &mut Relay,
         next: Option<&Launch>,
     ) -> Result<Vec<f64>, Halt> {
-        let (case, standby, needs_witness) = (&self.task.bench, relay.take_standby(), self.needs_witness(program));
+        let (case, standby, needs_witness) = (
+            &self.task.bench,
+            relay.take_standby(),
+            self.needs_witness(program),
+        );
         let data = self.values_of(case, calls)?;
         let alone = Lock::own_machine(self.observer)?;
         let run = || self.timed_calls(program, &data, (standby, relay, next));
@@ -79,9 +111,9 @@ impl Judge<'_> {
         };
         drop(alone);
         match timed {
-            Ok(seconds) if needs_witness && program.entry.form.on_device() => {
-                self.run_watched(program, case, &data[..1]).map_or(Ok(seconds), |cause| Err(cause.into()))
-            }
+            Ok(seconds) if needs_witness && program.entry.form.on_device() => self
+                .run_watched(program, case, &data[..1])
+                .map_or(Ok(seconds), |cause| Err(cause.into())),
             timed => timed.map_err(|halt| self.with_cause(program, case, &data, halt)),
         }
     }
@@ -102,27 +134,52 @@ impl Judge<'_> {
         worker = worker.map(Worker::unwatch).transpose()?;
         seconds.extend(self.run_from(1, program, case, data, &mut worker)?);
         // Python's folder is about to be restored.
-        relay.retire(worker.filter(|_| program.launch.code.script().is_none()), next);
+        relay.retire(
+            worker.filter(|_| program.launch.code.script().is_none()),
+            next,
+        );
         Ok(seconds)
     }
 
     /// Timed calls are never watched, so the benchmark runs again where a failure needs a cause.
-    pub(super) fn with_cause(&mut self, program: &Program, case: &Case, data: &[CallData], halt: Halt) -> Halt {
-        let could_follow = |it: &Finding| matches!(it.kind.verdict(), Verdict::TestFailed | Verdict::RunFailed);
-        if !matches!((&halt, &program.watcher), (Halt::Found(it), Some(Ok(_))) if could_follow(it)) {
+    pub(super) fn with_cause(
+        &mut self,
+        program: &Program,
+        case: &Case,
+        data: &[CallData],
+        halt: Halt,
+    ) -> Halt {
+        let could_follow =
+            |it: &Finding| matches!(it.kind.verdict(), Verdict::TestFailed | Verdict::RunFailed);
+        if !matches!((&halt, &program.watcher), (Halt::Found(it), Some(Ok(_))) if could_follow(it))
+        {
             return halt;
         }
         let is_cause = |it: &Finding| {
             it.blames_machine
-                || matches!(it.kind, Kind::LaunchRefused | Kind::OutOfBounds | Kind::StaleOutput | Kind::Machine)
+                || matches!(
+                    it.kind,
+                    Kind::LaunchRefused | Kind::OutOfBounds | Kind::StaleOutput | Kind::Machine
+                )
         };
-        self.run_watched(program, case, data).filter(is_cause).map_or(halt, Halt::from)
+        self.run_watched(program, case, data)
+            .filter(is_cause)
+            .map_or(halt, Halt::from)
     }
 
     /// Returns what went wrong.
-    fn run_watched(&mut self, program: &Program, case: &Case, data: &[CallData]) -> Option<Finding> {
+    fn run_watched(
+        &mut self,
+        program: &Program,
+        case: &Case,
+        data: &[CallData],
+    ) -> Option<Finding> {
         (self.observer)(Event::Working(program.who, "watching the benchmark"));
         let share = Lock::share_machine(self.observer).map_err(Halt::from);
-        share.and_then(|_share| self.run(&program.watched(), case, data, &mut None)).err()?.into_finding().ok()
+        share
+            .and_then(|_share| self.run(&program.watched(), case, data, &mut None))
+            .err()?
+            .into_finding()
+            .ok()
     }
 }

@@ -19,7 +19,10 @@ pub fn holdings(entry: &Entry) -> impl Iterator<Item = Holding> {
 }
 
 pub fn declared(case: &Case, holding: Holding) -> Option<&Declared> {
-    holding.0.map(|input| &case.inputs[input].array).or(holding.1.map(|output| &case.outputs[output].array))
+    holding
+        .0
+        .map(|input| &case.inputs[input].array)
+        .or(holding.1.map(|output| &case.outputs[output].array))
 }
 
 /// The bytes of a call's arrays, with their guard zones.
@@ -31,7 +34,13 @@ pub fn bytes(entry: &Entry, case: &Case) -> usize {
 }
 
 /// Where nothing is expected, as in a dry run, arrays are only sized.
-pub fn call<'a>(entry: &Entry, case: &Case, data: &'a CallData, seed: u64, number: usize) -> Call<'a> {
+pub fn call<'a>(
+    entry: &Entry,
+    case: &Case,
+    data: &'a CallData,
+    seed: u64,
+    number: usize,
+) -> Call<'a> {
     let scalar = |element: Element, value: Number| {
         // Python reads every number in 64 bits.
         let element = match element {
@@ -40,39 +49,82 @@ pub fn call<'a>(entry: &Entry, case: &Case, data: &'a CallData, seed: u64, numbe
             _ => Element::F64,
         };
         (
-            Parameter { name: String::new(), element, shape: Vec::new(), by_value: true, offset: 0 },
+            Parameter {
+                name: String::new(),
+                element,
+                shape: Vec::new(),
+                by_value: true,
+                offset: 0,
+            },
             Content::Repeated(element.bytes(value)),
         )
     };
     let slot = |(at, holding): (usize, Holding)| {
         let array = |array: &Declared, content| {
-            let shape = if entry.flat { vec![array.count()] } else { array.shape.clone() };
+            let shape = if entry.flat {
+                vec![array.count()]
+            } else {
+                array.shape.clone()
+            };
             let is_absent = data.outputs.is_empty() && !matches!(content, Content::Returned);
             (
-                Parameter { name: array.name.clone(), element: array.element, shape, by_value: false, offset: 0 },
+                Parameter {
+                    name: array.name.clone(),
+                    element: array.element,
+                    shape,
+                    by_value: false,
+                    offset: 0,
+                },
                 if is_absent { Content::Absent } else { content },
             )
         };
         let (parameter, content) = match (entry.arguments.get(at), holding) {
-            (Some(Argument::Size(name, element)), _) => scalar(*element, Number::Whole(case.sizes[name].into())),
-            (Some(&Argument::Scalar(input)), _) => {
-                scalar(case.inputs[input].array.element, data.scalar(input).number(0))
+            (Some(Argument::Size(name, element)), _) => {
+                scalar(*element, Number::Whole(case.sizes[name].into()))
             }
-            (_, (Some(input), _)) => array(&case.inputs[input].array, Content::Given(data.given(input))),
+            (Some(&Argument::Scalar(input)), _) => scalar(
+                case.inputs[input].array.element,
+                data.scalar(input).number(0),
+            ),
+            (_, (Some(input), _)) => {
+                array(&case.inputs[input].array, Content::Given(data.given(input)))
+            }
             (passed, (None, output)) => {
                 let output = &case.outputs[output.unwrap_or_default()];
                 let element = output.array.element;
-                let first =
-                    output.initial.map_or_else(|| poison(element, seed, number, at), |value| element.bytes(value));
-                array(&output.array, if passed.is_some() { Content::Repeated(first) } else { Content::Returned })
+                let first = output.initial.map_or_else(
+                    || poison(element, seed, number, at),
+                    |value| element.bytes(value),
+                );
+                array(
+                    &output.array,
+                    if passed.is_some() {
+                        Content::Repeated(first)
+                    } else {
+                        Content::Returned
+                    },
+                )
             }
         };
-        let is_read = holding.0.is_some() || holding.1.is_some_and(|output| case.outputs[output].initial.is_some());
+        let is_read = holding.0.is_some()
+            || holding
+                .1
+                .is_some_and(|output| case.outputs[output].initial.is_some());
         let poison = poison(parameter.element, seed, number, at);
-        Slot { poison, parameter, content, is_output: holding.1.is_some(), is_read }
+        Slot {
+            poison,
+            parameter,
+            content,
+            is_output: holding.1.is_some(),
+            is_read,
+        }
     };
     Call {
-        variant: entry.types.iter().position(|&element| Some(element) == case.element).unwrap_or(0),
+        variant: entry
+            .types
+            .iter()
+            .position(|&element| Some(element) == case.element)
+            .unwrap_or(0),
         geometry: case.launch.as_ref().map(|launch| launch.geometry),
         slots: holdings(entry).enumerate().map(slot).collect(),
         may_compile: number == 0,

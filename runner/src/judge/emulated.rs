@@ -22,39 +22,70 @@ pub struct Tally {
 
 /// A rough count of the elements that a case reads or computes.
 fn elements(case: &Case) -> u64 {
-    let arrays = case.inputs.iter().map(|input| &input.array).chain(case.outputs.iter().map(|output| &output.array));
+    let arrays = case
+        .inputs
+        .iter()
+        .map(|input| &input.array)
+        .chain(case.outputs.iter().map(|output| &output.array));
     let sizes = case.sizes.values().copied().fold(1, u64::saturating_mul);
     sizes.max(arrays.map(|array| array.count() as u64).sum())
 }
 
 pub fn holds_marker(call: &Call, called: &Called) -> bool {
-    let outputs = call.slots.iter().zip(&called.arrays).filter(|(slot, _)| !slot.parameter.by_value);
-    outputs.filter(|(slot, at)| at.count == slot.parameter.count() && !matches!(slot.content, Content::Absent)).any(
-        |(slot, at)| {
+    let outputs = call
+        .slots
+        .iter()
+        .zip(&called.arrays)
+        .filter(|(slot, _)| !slot.parameter.by_value);
+    outputs
+        .filter(|(slot, at)| {
+            at.count == slot.parameter.count() && !matches!(slot.content, Content::Absent)
+        })
+        .any(|(slot, at)| {
             let size = slot.parameter.element.size();
-            let is_marker =
-                |element: &[u8]| element.iter().zip(MARKER.iter().cycle()).all(|(byte, marker)| byte == marker);
-            let chunks = called.memory.scan(at.address, at.count * size, |_, bytes| bytes.chunks(size).any(is_marker));
+            let is_marker = |element: &[u8]| {
+                element
+                    .iter()
+                    .zip(MARKER.iter().cycle())
+                    .all(|(byte, marker)| byte == marker)
+            };
+            let chunks = called.memory.scan(at.address, at.count * size, |_, bytes| {
+                bytes.chunks(size).any(is_marker)
+            });
             chunks.is_ok_and(|chunks| chunks.contains(&true))
-        },
-    )
+        })
 }
 
 /// The emulator knows which bytes nothing wrote, and the judge may know why.
 fn with_diagnosis(escaped: Finding, seen: Finding) -> Finding {
     let legend = seen.notes.last().filter(|_| !seen.map.is_empty()).cloned();
     let finding = match seen.kind {
-        Kind::NotFinite if !seen.is_vague => Finding { help: seen.help, ..escaped.note(seen.message) },
+        Kind::NotFinite if !seen.is_vague => Finding {
+            help: seen.help,
+            ..escaped.note(seen.message)
+        },
         _ => escaped,
     };
-    legend.into_iter().fold(Finding { map: seen.map, ..finding }, Finding::note)
+    legend.into_iter().fold(
+        Finding {
+            map: seen.map,
+            ..finding
+        },
+        Finding::note,
+    )
 }
 
 impl Tally {
     /// Skips a case at once if a step for each element of its arrays would be too many.
     pub fn admits(&mut self, case: &Case) -> bool {
-        let fits = case.inputs.iter().all(|input| input.array.count() as u64 <= self.budget)
-            && case.outputs.iter().all(|output| output.array.count() as u64 <= self.budget);
+        let fits = case
+            .inputs
+            .iter()
+            .all(|input| input.array.count() as u64 <= self.budget)
+            && case
+                .outputs
+                .iter()
+                .all(|output| output.array.count() as u64 <= self.budget);
         if !fits {
             self.skip(case, self.over_budget());
         }
@@ -67,7 +98,10 @@ impl Tally {
 
     pub fn skip(&mut self, case: &Case, reason: String) -> Ending {
         self.emulation.ran.retain(|label| *label != case.label);
-        self.emulation.skipped.push(Skipped { case: case.label.clone(), reason });
+        self.emulation.skipped.push(Skipped {
+            case: case.label.clone(),
+            reason,
+        });
         Ending::Skipped
     }
 
@@ -76,27 +110,58 @@ impl Tally {
     }
 
     /// `seen` is what the judge found by itself, which may only follow from what the emulator told.
-    pub fn weigh(&mut self, task: &Task, case: &Case, seen: Ending, notices: Vec<Notice>) -> Ending {
-        let suspect =
-            notices.iter().find_map(|notice| if let Notice::Suspect(it) = notice { Some(it.clone()) } else { None });
+    pub fn weigh(
+        &mut self,
+        task: &Task,
+        case: &Case,
+        seen: Ending,
+        notices: Vec<Notice>,
+    ) -> Ending {
+        let suspect = notices.iter().find_map(|notice| {
+            if let Notice::Suspect(it) = notice {
+                Some(it.clone())
+            } else {
+                None
+            }
+        });
         match (suspect, self.find_cause(task, case, seen, notices)) {
             (Some(suspect), Ending::Failed(end)) if end.kind == Kind::WrongValues => {
-                let notes = [format!("afterwards {}", end.message)].into_iter().chain(end.notes).collect();
-                Ending::Failed(Finding { notes, map: end.map, ..suspect })
+                let notes = [format!("afterwards {}", end.message)]
+                    .into_iter()
+                    .chain(end.notes)
+                    .collect();
+                Ending::Failed(Finding {
+                    notes,
+                    map: end.map,
+                    ..suspect
+                })
             }
-            (Some(Finding { message, file: Some(file), line: Some(line), .. }), Ending::Failed(end)) => {
-                Ending::Failed(end.note(format!("before that, at {file}:{line}, {message}")))
-            }
+            (
+                Some(Finding {
+                    message,
+                    file: Some(file),
+                    line: Some(line),
+                    ..
+                }),
+                Ending::Failed(end),
+            ) => Ending::Failed(end.note(format!("before that, at {file}:{line}, {message}"))),
             (_, ending) => ending,
         }
     }
 
-    fn find_cause(&mut self, task: &Task, case: &Case, seen: Ending, notices: Vec<Notice>) -> Ending {
+    fn find_cause(
+        &mut self,
+        task: &Task,
+        case: &Case,
+        seen: Ending,
+        notices: Vec<Notice>,
+    ) -> Ending {
         let is_dry = case.role == Role::Benchmark;
         if !is_dry && !self.emulation.ran.contains(&case.label) {
             self.emulation.ran.push(case.label.clone());
         }
-        let (mut fault, mut refusals, mut escaped, mut failures) = (None, Vec::new(), None, Vec::new());
+        let (mut fault, mut refusals, mut escaped, mut failures) =
+            (None, Vec::new(), None, Vec::new());
         let (mut is_over_budget, mut recovered, mut is_misled) = (false, false, false);
         for notice in notices {
             match notice {
@@ -105,9 +170,10 @@ impl Tally {
                     is_over_budget = true;
                     match stuck {
                         Some(stuck) if self.is_small(task, case) => fault = Some(stuck),
-                        Some(stuck) => {
-                            self.warn(case, stuck.note("at this size it may only be slow, so the case is skipped"))
-                        }
+                        Some(stuck) => self.warn(
+                            case,
+                            stuck.note("at this size it may only be slow, so the case is skipped"),
+                        ),
                         None => {}
                     }
                 }
@@ -126,12 +192,17 @@ impl Tally {
         let follows = |fault: &Finding| fault.kind == Kind::Uninitialised && refusal.is_some();
         let cause = match (fault.filter(|fault| !follows(fault)), refusal.clone(), seen) {
             (Some(fault), None, _) => fault,
-            (Some(fault), Some(refusal), _) => {
-                fault.note(format!("before that, {}: {}", refusal.message, refusal.notes.join("; ")))
-            }
-            (None, Some(refusal), Ending::Right) if recovered || !is_dry || self.harmless.contains(&refusal.line) => {
+            (Some(fault), Some(refusal), _) => fault.note(format!(
+                "before that, {}: {}",
+                refusal.message,
+                refusal.notes.join("; ")
+            )),
+            (None, Some(refusal), Ending::Right)
+                if recovered || !is_dry || self.harmless.contains(&refusal.line) =>
+            {
                 if is_empty == Some(false) {
-                    self.harmless.extend((case.role == Role::Required).then_some(refusal.line));
+                    self.harmless
+                        .extend((case.role == Role::Required).then_some(refusal.line));
                     self.warn(case, refusal);
                 }
                 return Ending::Right;
@@ -142,13 +213,17 @@ impl Tally {
                 refusal.note(format!("afterwards {}", end.message))
             }
             (None, Some(refusal), _)
-                if !is_over_budget || is_empty == Some(false) && !self.harmless.contains(&refusal.line) =>
+                if !is_over_budget
+                    || is_empty == Some(false) && !self.harmless.contains(&refusal.line) =>
             {
                 refusal
             }
             (None, _, Ending::Failed(finding)) if finding.kind == Kind::Machine => finding,
             (None, _, Ending::Failed(_)) if is_misled => {
-                return self.skip(case, "its host code needs results that a dry run does not compute".into());
+                return self.skip(
+                    case,
+                    "its host code needs results that a dry run does not compute".into(),
+                );
             }
             (None, _, Ending::Failed(end)) if is_dry => {
                 let reason = format!("in the dry run, {}", end.message);
@@ -167,9 +242,10 @@ impl Tally {
             },
             (None, _, Ending::Failed(finding)) => {
                 match escaped.filter(|_| finding.kind.verdict() == Verdict::TestFailed) {
-                    Some(escaped) => {
-                        finding.note(format!("uninitialised bytes reached the host: {}", escaped.notes.join("; ")))
-                    }
+                    Some(escaped) => finding.note(format!(
+                        "uninitialised bytes reached the host: {}",
+                        escaped.notes.join("; ")
+                    )),
                     None => finding,
                 }
             }
@@ -181,26 +257,57 @@ impl Tally {
     /// Whether using up the budget here cannot be excused by the size.
     fn is_small(&self, task: &Task, case: &Case) -> bool {
         let required = task.cases.iter().filter(|case| case.role == Role::Required);
-        elements(case) <= required.map(elements).min().unwrap_or(0).max((self.budget / STEPS_FOR_A_PAIR).isqrt())
+        elements(case)
+            <= required
+                .map(elements)
+                .min()
+                .unwrap_or(0)
+                .max((self.budget / STEPS_FOR_A_PAIR).isqrt())
     }
 
-    fn count(&mut self, case: &Case, Summary { steps, recovered, accesses, .. }: Summary) -> bool {
+    fn count(
+        &mut self,
+        case: &Case,
+        Summary {
+            steps,
+            recovered,
+            accesses,
+            ..
+        }: Summary,
+    ) -> bool {
         self.emulation.steps = self.emulation.steps.saturating_add(steps);
         let explanation = &mut self.emulation.explanation;
-        if self.explains && case.role != Role::Benchmark && explanation.as_ref().is_none_or(|old| old.steps < steps) {
-            *explanation = Some(Explanation { case: case.label.clone(), steps, accesses });
+        if self.explains
+            && case.role != Role::Benchmark
+            && explanation.as_ref().is_none_or(|old| old.steps < steps)
+        {
+            *explanation = Some(Explanation {
+                case: case.label.clone(),
+                steps,
+                accesses,
+            });
         }
         recovered
     }
 
     /// A pass must rest on a case that counts.
     pub fn nothing_proven(&self, cases: &[&Case]) -> Option<Finding> {
-        let counts =
-            |case: &&&Case| case.role == Role::Required || cases.iter().all(|case| case.role != Role::Required);
-        let any_ran = cases.iter().filter(counts).any(|case| self.emulation.ran.contains(&case.label));
+        let counts = |case: &&&Case| {
+            case.role == Role::Required || cases.iter().all(|case| case.role != Role::Required)
+        };
+        let any_ran = cases
+            .iter()
+            .filter(counts)
+            .any(|case| self.emulation.ran.contains(&case.label));
         (!any_ran && !self.emulation.skipped.is_empty() && !cases.is_empty()).then(|| {
-            Finding::new(Kind::Unsupported, format!("it is too much work for the emulator: {}", self.over_budget()))
-                .help("check it on a GPU, or raise `steps` under [emulator] in course.toml")
+            Finding::new(
+                Kind::Unsupported,
+                format!(
+                    "it is too much work for the emulator: {}",
+                    self.over_budget()
+                ),
+            )
+            .help("check it on a GPU, or raise `steps` under [emulator] in course.toml")
         })
     }
 }

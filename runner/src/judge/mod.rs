@@ -50,7 +50,11 @@ pub struct Program<'a> {
 
 impl Program<'_> {
     fn with(&self, launch: Launch) -> Self {
-        Self { launch, watcher: self.watcher.clone(), ..*self }
+        Self {
+            launch,
+            watcher: self.watcher.clone(),
+            ..*self
+        }
     }
 
     /// Whether other submissions, running beside this one, could have brought `finding` about.
@@ -65,16 +69,29 @@ impl Program<'_> {
 
     /// The same, for calls that are not timed.
     fn watched(&self) -> Self {
-        let scrutiny = self.watcher.clone().and_then(Result::ok).map_or(Scrutiny::None, Scrutiny::Watcher);
-        self.with(Launch { scrutiny, ..self.launch.clone() })
+        let scrutiny = self
+            .watcher
+            .clone()
+            .and_then(Result::ok)
+            .map_or(Scrutiny::None, Scrutiny::Watcher);
+        self.with(Launch {
+            scrutiny,
+            ..self.launch.clone()
+        })
     }
 
     /// The same, made cheap to run beside others.
     pub fn for_cases(&self) -> Self {
         // The GPU then opens and closes in a third of the time. Several streams could wait for each other for ever.
         let one_queue = (!self.may_use_streams).then_some(("CUDA_DEVICE_MAX_CONNECTIONS", "1"));
-        let variables = [("OMP_WAIT_POLICY", "passive")].into_iter().chain(one_queue).collect();
-        self.with(Launch { variables, ..self.watched().launch })
+        let variables = [("OMP_WAIT_POLICY", "passive")]
+            .into_iter()
+            .chain(one_queue)
+            .collect();
+        self.with(Launch {
+            variables,
+            ..self.watched().launch
+        })
     }
 }
 
@@ -129,18 +146,33 @@ impl<'a> Judge<'a> {
     ) -> Result<Vec<Finding>> {
         let mut findings: Vec<Finding> = Vec::new();
         let program = &program.for_cases();
-        *self = Self { standby, ..Self::new(self.values, self.observer) };
+        *self = Self {
+            standby,
+            ..Self::new(self.values, self.observer)
+        };
         self.conduct.unwatched = program.watcher.clone().and_then(Result::err);
-        self.tally = program.launch.emulator.map(|Settings { card, explains, .. }| {
-            let emulation = Emulation { card: card.name(), ..Emulation::default() };
-            Tally { emulation, budget: card.steps, explains, ..Tally::default() }
-        });
+        self.tally = program
+            .launch
+            .emulator
+            .map(|Settings { card, explains, .. }| {
+                let emulation = Emulation {
+                    card: card.name(),
+                    ..Emulation::default()
+                };
+                Tally {
+                    emulation,
+                    budget: card.steps,
+                    explains,
+                    ..Tally::default()
+                }
+            });
         let _share = match Lock::share_machine(self.observer) {
             Ok(lock) => lock,
             Err(error) => return Ok(vec![Halt::from(error).into_finding()?]),
         };
         let mut worker = None;
-        let (required, advisory): (Vec<&Case>, Vec<_>) = cases.iter().partition(|case| case.role == Role::Required);
+        let (required, advisory): (Vec<&Case>, Vec<_>) =
+            cases.iter().partition(|case| case.role == Role::Required);
         for case in required.into_iter().chain(advisory) {
             if case.role == Role::Advisory && findings.iter().any(Finding::is_error) {
                 break;
@@ -149,11 +181,15 @@ impl<'a> Judge<'a> {
                 continue;
             }
             (self.observer)(Event::Working(program.who, &case.label));
-            let Some(mut finding) = self.check_case(program, case, &mut worker)? else { continue };
+            let Some(mut finding) = self.check_case(program, case, &mut worker)? else {
+                continue;
+            };
             let from_loading = finding.case.is_none() && finding.kind != Kind::Machine;
             if case.role == Role::Advisory && finding.is_error() && !from_loading {
                 finding.severity = Severity::Warning;
-                finding.notes.push("this case is advisory: it does not affect the verdict".into());
+                finding
+                    .notes
+                    .push("this case is advisory: it does not affect the verdict".into());
             }
             // What went wrong in loading would come again for every case.
             let ends_the_check = stop_at_first || from_loading || is_final(&finding);
@@ -164,33 +200,56 @@ impl<'a> Judge<'a> {
         }
         self.standby = None;
         if !findings.iter().any(Finding::is_error) {
-            findings.extend(self.tally.as_ref().and_then(|tally| tally.nothing_proven(cases)));
+            findings.extend(
+                self.tally
+                    .as_ref()
+                    .and_then(|tally| tally.nothing_proven(cases)),
+            );
         }
         Ok(findings)
     }
 
     /// The watcher's warnings, and the rules that the submission broke.
     pub fn conclude(&mut self, program: &Program, shown: Shown) -> Vec<Finding> {
-        [std::mem::take(&mut self.warnings), self.conduct.findings(self.task, program, shown)].concat()
+        [
+            std::mem::take(&mut self.warnings),
+            self.conduct.findings(self.task, program, shown),
+        ]
+        .concat()
     }
 
     /// By what it has shown so far.
     pub fn has_broken_rule(&self, program: &Program, shown: Shown) -> bool {
-        self.conduct.findings(self.task, program, shown).iter().any(Finding::is_error)
+        self.conduct
+            .findings(self.task, program, shown)
+            .iter()
+            .any(Finding::is_error)
     }
 
     /// What the emulator did with the submission, and its warnings.
     pub fn take_emulation(&mut self) -> Option<(Emulation, Vec<Finding>)> {
-        self.tally.take().map(|tally| (tally.emulation, tally.warnings))
+        self.tally
+            .take()
+            .map(|tally| (tally.emulation, tally.warnings))
     }
 
-    fn check_case(&mut self, program: &Program, case: &Case, worker: &mut Option<Worker>) -> Result<Option<Finding>> {
+    fn check_case(
+        &mut self,
+        program: &Program,
+        case: &Case,
+        worker: &mut Option<Worker>,
+    ) -> Result<Option<Finding>> {
         let shared = worker.is_some();
-        let Some(first) = self.attempt(program, case, worker)? else { return Ok(None) };
+        let Some(first) = self.attempt(program, case, worker)? else {
+            return Ok(None);
+        };
         if worker.is_some() || is_final(&first) {
             return Ok(Some(first));
         }
-        if case.role == Role::Advisory && first.kind.verdict() == Verdict::TestFailed && self.tally.is_none() {
+        if case.role == Role::Advisory
+            && first.kind.verdict() == Verdict::TestFailed
+            && self.tally.is_none()
+        {
             self.tolerated.push(first.clone());
         }
         if !shared {
@@ -198,7 +257,10 @@ impl<'a> Judge<'a> {
         }
         // Buffers sized by the first call are within the rules, so the case gets a process of its own.
         match self.attempt(program, case, worker)? {
-            Some(again) if worker.is_some() => Ok(Some(Finding { log: first.log, ..again })),
+            Some(again) if worker.is_some() => Ok(Some(Finding {
+                log: first.log,
+                ..again
+            })),
             Some(again) => Ok(Some(again)),
             None => {
                 self.tolerated.clear();
@@ -207,7 +269,12 @@ impl<'a> Judge<'a> {
         }
     }
 
-    fn attempt(&mut self, program: &Program, case: &Case, worker: &mut Option<Worker>) -> Result<Option<Finding>> {
+    fn attempt(
+        &mut self,
+        program: &Program,
+        case: &Case,
+        worker: &mut Option<Worker>,
+    ) -> Result<Option<Finding>> {
         let data = self.values.of(case, CALLS_IN_A_CASE).map_err(Halt::from);
         let ran = data.and_then(|data| match self.run(program, case, &data, worker) {
             Err(halt) if may_be_a_glitch(&halt) => self.run(program, case, &data, worker),
@@ -226,24 +293,35 @@ fn after_other_cases(first: Finding) -> Finding {
     let warning = Finding::new(first.kind, "this case fails after other sizes in the same process, and passes in a fresh one")
         .note(format!("after the others: {}", first.message))
         .help("if a buffer is kept between calls, resize it when the size changes; if none is, look for code that depends on an array's alignment, on memory that was never set, or on a race");
-    Finding { case: first.case, log: first.log, after_other_cases: true, ..warning.warning() }
+    Finding {
+        case: first.case,
+        log: first.log,
+        after_other_cases: true,
+        ..warning.warning()
+    }
 }
 
 /// Another case, or another process, would end in the same way.
 fn is_final(finding: &Finding) -> bool {
-    matches!(finding.kind, Kind::Timeout | Kind::Machine | Kind::Unsupported)
+    matches!(
+        finding.kind,
+        Kind::Timeout | Kind::Machine | Kind::Unsupported
+    )
 }
 
 fn is_alike(one: &Finding, other: &Finding) -> bool {
-    (one.kind, one.severity, &one.help, one.line) == (other.kind, other.severity, &other.help, other.line)
+    (one.kind, one.severity, &one.help, one.line)
+        == (other.kind, other.severity, &other.help, other.line)
 }
 
 /// One fault usually fails many cases, and looks a little different in each.
 fn is_same_fault(old: &Finding, new: &Finding) -> bool {
     let is_about_values = |finding: &Finding| {
         use Kind::*;
-        matches!(finding.kind, WrongValues | Transposed | OperandsSwapped | LowPrecision | StaleOutput)
-            && !finding.after_other_cases
+        matches!(
+            finding.kind,
+            WrongValues | Transposed | OperandsSwapped | LowPrecision | StaleOutput
+        ) && !finding.after_other_cases
     };
     let both = old.severity == new.severity && is_about_values(old) && is_about_values(new);
     is_alike(old, new) || (both && (old.kind == new.kind || old.is_vague || new.is_vague))
@@ -251,7 +329,9 @@ fn is_same_fault(old: &Finding, new: &Finding) -> bool {
 
 /// Each fault is told once, from a case that shows why.
 pub fn merge(findings: &mut Vec<Finding>, mut new: Finding) {
-    let Some(old) = findings.iter_mut().find(|old| is_same_fault(old, &new)) else { return findings.push(new) };
+    let Some(old) = findings.iter_mut().find(|old| is_same_fault(old, &new)) else {
+        return findings.push(new);
+    };
     if old.is_vague && !new.is_vague {
         std::mem::swap(old, &mut new);
     }
@@ -259,7 +339,10 @@ pub fn merge(findings: &mut Vec<Finding>, mut new: Finding) {
 }
 
 fn warn_once(warnings: &mut Vec<Finding>, case: &Case, finding: Finding) {
-    let new = Finding { case: Some(case.label.clone()), ..finding.warning() };
+    let new = Finding {
+        case: Some(case.label.clone()),
+        ..finding.warning()
+    };
     if !warnings.iter().any(|old| is_alike(old, &new)) {
         warnings.push(new);
     }

@@ -40,22 +40,35 @@ impl Judge<'_> {
         let mut seconds = Vec::new();
         for number in first..data.len() {
             let (earlier, data) = (&data[..number], &data[number]);
-            let asked = Asked { task: self.task, case, data, earlier };
+            let asked = Asked {
+                task: self.task,
+                case,
+                data,
+                earlier,
+            };
             let call = call::call(program.entry, case, data, self.values.seed, number);
             let inspected = worker.call(&call, |mut called| {
                 // The emulator and the watcher say which call failed, and where.
-                called.unchecked_error.take_if(|_| self.tally.is_some() || is_watched);
+                called
+                    .unchecked_error
+                    .take_if(|_| self.tally.is_some() || is_watched);
                 let is_dry = data.outputs.is_empty();
-                match (!is_dry).then(|| inspect::inspect(&call, &called, program.entry, asked)).flatten() {
+                match (!is_dry)
+                    .then(|| inspect::inspect(&call, &called, program.entry, asked))
+                    .flatten()
+                {
                     None => Ending::Right,
-                    Some(finding) if self.tally.is_some() && emulated::holds_marker(&call, &called) => {
+                    Some(finding)
+                        if self.tally.is_some() && emulated::holds_marker(&call, &called) =>
+                    {
                         Ending::Marked(finding)
                     }
                     Some(finding) => Ending::Failed(finding),
                 }
             });
             let has_returned = inspected.is_ok();
-            let (elapsed, ending) = inspected.unwrap_or_else(|finding| (0.0, Ending::Failed(*finding)));
+            let (elapsed, ending) =
+                inspected.unwrap_or_else(|finding| (0.0, Ending::Failed(*finding)));
             let mut finding = match self.weigh(case, ending, number > 0, &mut worker) {
                 Ending::Right => {
                     seconds.push(elapsed);
@@ -64,11 +77,19 @@ impl Judge<'_> {
                 Ending::Skipped => return Ok(seconds),
                 Ending::Marked(finding) | Ending::Failed(finding) => finding,
             };
-            if let Some(note) = self.oversized_launch.clone().filter(|_| finding.kind == Kind::Timeout) {
-                finding = finding.note(note).help("size the grid so that each value is computed once");
+            if let Some(note) = self
+                .oversized_launch
+                .clone()
+                .filter(|_| finding.kind == Kind::Timeout)
+            {
+                finding = finding
+                    .note(note)
+                    .help("size the grid so that each value is computed once");
             }
             if finding.is_vague && finding.kind == Kind::WrongValues && program.watcher.is_some() {
-                finding.help = finding.help.map(|help| help + "; `--sanitize` looks for races and unset values");
+                finding.help = finding
+                    .help
+                    .map(|help| help + "; `--sanitize` looks for races and unset values");
             }
             if number > 0 {
                 let call = number + 1;
@@ -77,7 +98,10 @@ impl Judge<'_> {
                 ));
             }
             finding.case = Some(case.label.clone());
-            let is_known = self.tolerated.iter().any(|known| is_same_fault(known, &finding));
+            let is_known = self
+                .tolerated
+                .iter()
+                .any(|known| is_same_fault(known, &finding));
             if has_returned && case.role == Role::Advisory && is_known {
                 *kept = Some(worker);
                 return Err(finding.into());
@@ -93,7 +117,13 @@ impl Judge<'_> {
     }
 
     /// Takes in what the emulator or the watcher told during a call.
-    fn weigh(&mut self, case: &Case, ending: Ending, is_repeat: bool, worker: &mut Worker) -> Ending {
+    fn weigh(
+        &mut self,
+        case: &Case,
+        ending: Ending,
+        is_repeat: bool,
+        worker: &mut Worker,
+    ) -> Ending {
         let (notices, seen) = (worker.take_notices(), worker.take_seen());
         if let Some(tally) = &mut self.tally {
             if let Some(Notice::Finished(summary)) = notices.last() {
@@ -103,9 +133,12 @@ impl Judge<'_> {
         }
         self.conduct.watched(case, &seen);
         self.conduct.unwatched = worker.unwatched.take().or(self.conduct.unwatched.take());
-        self.oversized_launch = watched::oversized_launch(case, &seen).or(self.oversized_launch.take());
+        self.oversized_launch =
+            watched::oversized_launch(case, &seen).or(self.oversized_launch.take());
         let (ending, warning) = watched::weigh(ending, &seen, is_repeat, worker);
-        warning.into_iter().for_each(|warning| warn_once(&mut self.warnings, case, warning));
+        warning
+            .into_iter()
+            .for_each(|warning| warn_once(&mut self.warnings, case, warning));
         ending
     }
 }

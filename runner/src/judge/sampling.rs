@@ -19,14 +19,26 @@ impl Program<'_> {
     /// The same, with room on the device for this case.
     pub(super) fn for_case(&self, case: &Case, scrutiny: Scrutiny) -> Self {
         let gpu_bytes = self.launch.gpu_bytes.map(|_| call_bytes(self.entry, case));
-        self.with(Launch { gpu_bytes, scrutiny, ..self.launch.clone() })
+        self.with(Launch {
+            gpu_bytes,
+            scrutiny,
+            ..self.launch.clone()
+        })
     }
 }
 
 impl Judge<'_> {
-    pub fn sample(&mut self, program: &Program, case: &Case, patience: Patience) -> Result<Vec<f64>, Halt> {
+    pub fn sample(
+        &mut self,
+        program: &Program,
+        case: &Case,
+        patience: Patience,
+    ) -> Result<Vec<f64>, Halt> {
         (self.observer)(Event::Working(program.who, &case.label));
-        let (program, data) = (&program.for_case(case, Scrutiny::None), self.values_of(case, CALLS_IN_A_CASE)?);
+        let (program, data) = (
+            &program.for_case(case, Scrutiny::None),
+            self.values_of(case, CALLS_IN_A_CASE)?,
+        );
         let call = call::call(program.entry, case, &data[0], self.values.seed, 0);
         let alone = Lock::own_machine(self.observer)?;
         let sampled = self.between_checks(program, case, &data, |worker| {
@@ -38,7 +50,9 @@ impl Judge<'_> {
             Ok(samples)
         });
         drop(alone);
-        sampled.map(|(samples, _)| samples).map_err(|halt| self.with_cause(program, case, &data, halt))
+        sampled
+            .map(|(samples, _)| samples)
+            .map_err(|halt| self.with_cause(program, case, &data, halt))
     }
 
     /// Of the middle one of a few calls. Tracing slows them a little, so they have a process of their own.
@@ -50,14 +64,17 @@ impl Judge<'_> {
         patience: Patience,
     ) -> Result<Split, Halt> {
         (self.observer)(Event::Working(program.who, "tracing copies and kernels"));
-        let (program, data) =
-            (&program.for_case(case, Scrutiny::Watcher(tracer)), self.values_of(case, CALLS_IN_A_CASE)?);
+        let (program, data) = (
+            &program.for_case(case, Scrutiny::Watcher(tracer)),
+            self.values_of(case, CALLS_IN_A_CASE)?,
+        );
         let call = call::call(program.entry, case, &data[0], self.values.seed, 0);
         let _alone = Lock::own_machine(self.observer)?;
         let (mut splits, _) = self.between_checks(program, case, &data, |worker| {
             worker.begin_sampling(&call)?;
             let (start, mut splits) = (Instant::now(), Vec::new());
-            for _ in (0..TRACED_CALLS).take_while(|&done| done == 0 || start.elapsed().as_secs_f64() < patience.seconds)
+            for _ in (0..TRACED_CALLS)
+                .take_while(|&done| done == 0 || start.elapsed().as_secs_f64() < patience.seconds)
             {
                 worker.sample(1)?;
                 splits.extend(Split::of(&worker.take_trace()));
@@ -86,9 +103,15 @@ impl Judge<'_> {
         let later = match work(&mut worker) {
             Ok(done) => {
                 kept = Some(worker);
-                self.run(program, case, &data[1..], &mut kept).map(|_| (done, kept))
+                self.run(program, case, &data[1..], &mut kept)
+                    .map(|_| (done, kept))
             }
-            Err(finding) => Err(worker.end_with(Finding { case: Some(case.label.clone()), ..*finding }).into()),
+            Err(finding) => Err(worker
+                .end_with(Finding {
+                    case: Some(case.label.clone()),
+                    ..*finding
+                })
+                .into()),
         };
         later.map_err(|halt| match halt {
             Halt::Found(finding) => finding

@@ -27,29 +27,42 @@ pub enum Shortcut {
 pub fn passing(task: &Task, case: &Case, seed: u64) -> Result<Vec<(usize, Shortcut)>> {
     super::require_memory(case, 2)?;
     let mut left = Vec::new();
-    for (number, output) in case.outputs.iter().enumerate().filter(|(_, output)| output.array.count() > 0) {
-        let alike = (0..case.inputs.len()).filter(|&input| case.inputs[input].array.count() == output.array.count());
-        let all =
-            [Shortcut::Zeros, Shortcut::Constant, Shortcut::Repeated].into_iter().chain(alike.map(Shortcut::Input));
+    for (number, output) in case
+        .outputs
+        .iter()
+        .enumerate()
+        .filter(|(_, output)| output.array.count() > 0)
+    {
+        let alike = (0..case.inputs.len())
+            .filter(|&input| case.inputs[input].array.count() == output.array.count());
+        let all = [Shortcut::Zeros, Shortcut::Constant, Shortcut::Repeated]
+            .into_iter()
+            .chain(alike.map(Shortcut::Input));
         left.extend(all.map(|shortcut| (number, shortcut)));
     }
-    let (mut previous, mut ranges) =
-        (None::<Vec<Expected>>, vec![[f64::NEG_INFINITY, f64::INFINITY]; case.outputs.len()]);
+    let (mut previous, mut ranges) = (
+        None::<Vec<Expected>>,
+        vec![[f64::NEG_INFINITY, f64::INFINITY]; case.outputs.len()],
+    );
     let mut origins = vec![None; case.outputs.len()];
     for call in 0..CALLS {
-        let data = CallData::new(case, seed, call).map_err(|mistake| task.document.error(mistake))?;
+        let data =
+            CallData::new(case, seed, call).map_err(|mistake| task.document.error(mistake))?;
         left.retain(|(output, shortcut)| {
             let expected = &data.outputs[*output];
             match shortcut {
                 Shortcut::Zeros => passes(expected, |_| Number::Whole(0)),
                 Shortcut::Input(input) => passes(expected, |at| data.inputs()[*input].number(at)),
-                Shortcut::Repeated => {
-                    previous.as_ref().is_none_or(|old| passes(expected, |at| old[*output].values.number(at)))
-                }
+                Shortcut::Repeated => previous
+                    .as_ref()
+                    .is_none_or(|old| passes(expected, |at| old[*output].values.number(at))),
                 Shortcut::Constant => {
                     let [low, high] = overlap(
                         ranges[*output],
-                        right_everywhere(expected, *origins[*output].get_or_insert(expected.values.number(0))),
+                        right_everywhere(
+                            expected,
+                            *origins[*output].get_or_insert(expected.values.number(0)),
+                        ),
                     );
                     ranges[*output] = [low, high];
                     low <= high
@@ -67,7 +80,9 @@ pub fn passing(task: &Task, case: &Case, seed: u64) -> Result<Vec<(usize, Shortc
 fn passes(expected: &Expected, answer: impl Fn(usize) -> Number + Sync) -> bool {
     let (element, len): (Element, _) = (expected.values.element(), expected.values.len());
     (0..len).into_par_iter().step_by(BLOCK).all(|start| {
-        let lanes: Vec<_> = (start..len.min(start + BLOCK)).map(|at| element.lane(answer(at))).collect();
+        let lanes: Vec<_> = (start..len.min(start + BLOCK))
+            .map(|at| element.lane(answer(at)))
+            .collect();
         let mut words = vec![0u64; lanes.len()];
         let bytes = &mut bytemuck::cast_slice_mut(&mut words)[..lanes.len() * element.size()];
         element.encode(&lanes, bytes);
@@ -96,5 +111,8 @@ fn right_everywhere(expected: &Expected, origin: Number) -> [f64; 2] {
         };
         [offset - limit, offset + limit]
     };
-    (0..expected.values.len()).into_par_iter().map(around).reduce(|| [f64::NEG_INFINITY, f64::INFINITY], overlap)
+    (0..expected.values.len())
+        .into_par_iter()
+        .map(around)
+        .reduce(|| [f64::NEG_INFINITY, f64::INFINITY], overlap)
 }

@@ -35,7 +35,10 @@ pub struct Values<'a> {
 
 /// Refuses a case whose values for `calls` calls this machine cannot hold.
 pub fn require_memory(case: &Case, calls: usize) -> Result<()> {
-    capacity::require_memory(memory_for(case, calls), &format!("the case `{}`", case.label))
+    capacity::require_memory(
+        memory_for(case, calls),
+        &format!("the case `{}`", case.label),
+    )
 }
 
 pub fn are_small(case: &Case, calls: usize) -> bool {
@@ -51,7 +54,11 @@ pub fn memory_for(case: &Case, calls: usize) -> u64 {
 /// The large inputs of a round's warm-up are drawn again for each worker, which trades a little time for their memory.
 fn forgotten_bytes(case: &Case, calls: usize) -> u64 {
     let bytes = case.inputs.iter().map(|input| input.array.bytes()).sum();
-    if calls == CALLS_IN_A_ROUND && bytes >= LARGE_INPUTS { bytes } else { 0 }
+    if calls == CALLS_IN_A_ROUND && bytes >= LARGE_INPUTS {
+        bytes
+    } else {
+        0
+    }
 }
 
 impl Shelves {
@@ -63,8 +70,16 @@ impl Shelves {
 impl<'a> Values<'a> {
     /// `small` holds what earlier tasks made with this seed. What this one has no use for is cleared.
     pub fn new(task: &'a Task, seed: u64, small: &'a Shelves, observer: Observer<'a>) -> Self {
-        small.lock().retain(|(problem, _), _| task.all_cases().any(|case| case.problem == *problem));
-        Self { task, seed, small, large: Shelves::default(), observer }
+        small
+            .lock()
+            .retain(|(problem, _), _| task.all_cases().any(|case| case.problem == *problem));
+        Self {
+            task,
+            seed,
+            small,
+            large: Shelves::default(),
+            observer,
+        }
     }
 
     pub(super) fn of(&self, case: &Case, calls: usize) -> Result<Arc<[CallData]>> {
@@ -77,8 +92,16 @@ impl<'a> Values<'a> {
     }
 
     fn make(&self, case: &Case, calls: usize, is_wanted: &AtomicBool) -> Result<Arc<[CallData]>> {
-        let shelves = if are_small(case, calls) { self.small } else { &self.large };
-        let shelf = shelves.lock().entry((case.problem.clone(), calls)).or_default().clone();
+        let shelves = if are_small(case, calls) {
+            self.small
+        } else {
+            &self.large
+        };
+        let shelf = shelves
+            .lock()
+            .entry((case.problem.clone(), calls))
+            .or_default()
+            .clone();
         let mut shelf = shelf.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(made) = &*shelf {
             return Ok(made.clone());
@@ -86,7 +109,8 @@ impl<'a> Values<'a> {
         require_memory(case, calls)?;
         let wanted = (0..calls).take_while(|_| is_wanted.load(Ordering::Relaxed));
         let data_of = |call| {
-            let mut data = CallData::new(case, self.seed, call).map_err(|mistake| self.task.document.error(mistake))?;
+            let mut data = CallData::new(case, self.seed, call)
+                .map_err(|mistake| self.task.document.error(mistake))?;
             if call == 0 && forgotten_bytes(case, calls) > 0 {
                 data.forget_inputs();
             }

@@ -40,28 +40,46 @@ fn is_fault(seen: &Seen) -> bool {
 }
 
 fn is_empty(seen: &Seen) -> bool {
-    seen.launch.as_ref().is_some_and(|launch| launch.grid.contains(&0) || launch.block.contains(&0))
+    seen.launch
+        .as_ref()
+        .is_some_and(|launch| launch.grid.contains(&0) || launch.block.contains(&0))
 }
 
 fn refusal(seen: &Seen, worker: &Worker) -> Finding {
     let (message, why) = match &seen.launch {
         Some(launch) => (
-            format!("the launch of `{}` was refused, so it never ran", emulator::readable(&launch.kernel)),
-            emulator::why_refused(launch.grid, launch.block, launch.shared_bytes, launch.attributes),
+            format!(
+                "the launch of `{}` was refused, so it never ran",
+                emulator::readable(&launch.kernel)
+            ),
+            emulator::why_refused(
+                launch.grid,
+                launch.block,
+                launch.shared_bytes,
+                launch.attributes,
+            ),
         ),
-        None => (format!("{} was refused, so it did nothing", seen.function), None),
+        None => (
+            format!("{} was refused, so it did nothing", seen.function),
+            None,
+        ),
     };
     let (reason, help) = why.unwrap_or_else(|| {
         let help = "check its pointers and its sizes, which count bytes; `--device emulator` says which is wrong";
         (format!("CUDA reported: {} (error {})", error_text(seen), seen.status), help)
     });
-    Finding::new(Kind::LaunchRefused, message).note(reason).help(help).at(worker.place_of(seen.trace.iter().copied()))
+    Finding::new(Kind::LaunchRefused, message)
+        .note(reason)
+        .help(help)
+        .at(worker.place_of(seen.trace.iter().copied()))
 }
 
 /// Pinning outlasts `free`, so a new vector at an old address is copied to and from the old pages.
 fn pinned_twice(seen: &[Seen], worker: &Worker) -> Option<Finding> {
     const ALREADY_REGISTERED: i32 = 712;
-    let seen = seen.iter().rfind(|seen| seen.status == ALREADY_REGISTERED)?;
+    let seen = seen
+        .iter()
+        .rfind(|seen| seen.status == ALREADY_REGISTERED)?;
     let finding = Finding::new(
         Kind::StaleOutput,
         "this memory is still pinned from an earlier call, so a copy can reach its old pages",
@@ -77,7 +95,11 @@ fn pinned_twice(seen: &[Seen], worker: &Worker) -> Option<Finding> {
 pub fn oversized_launch(case: &Case, seen: &[Seen]) -> Option<String> {
     const THREADS_FOR_A_VALUE: u64 = 32;
     const ALWAYS_FINE: u64 = 1 << 22;
-    let arrays = case.inputs.iter().map(|input| &input.array).chain(case.outputs.iter().map(|output| &output.array));
+    let arrays = case
+        .inputs
+        .iter()
+        .map(|input| &input.array)
+        .chain(case.outputs.iter().map(|output| &output.array));
     let values = arrays.map(|array| array.count() as u64).max()?.max(1);
     seen.iter().filter(|seen| seen.status == 0).filter_map(|seen| seen.launch.as_ref()).find_map(|launch| {
         let threads = launch.grid.into_iter().chain(launch.block).fold(1, u64::saturating_mul);
@@ -92,36 +114,73 @@ pub fn oversized_launch(case: &Case, seen: &[Seen]) -> Option<String> {
 }
 
 /// Also returns a warning, if the call was right despite a refusal. `is_repeat` says that a call of this size was right before.
-pub fn weigh(ending: Ending, seen: &[Seen], is_repeat: bool, worker: &Worker) -> (Ending, Option<Finding>) {
-    let failures = || seen.iter().filter(|seen| seen.status != 0).take_while(|seen| !is_fault(seen));
-    let is_work = |seen: &&Seen| seen.launch.is_some() || WORK.iter().any(|name| seen.function.starts_with(name));
+pub fn weigh(
+    ending: Ending,
+    seen: &[Seen],
+    is_repeat: bool,
+    worker: &Worker,
+) -> (Ending, Option<Finding>) {
+    let failures = || {
+        seen.iter()
+            .filter(|seen| seen.status != 0)
+            .take_while(|seen| !is_fault(seen))
+    };
+    let is_work = |seen: &&Seen| {
+        seen.launch.is_some() || WORK.iter().any(|name| seen.function.starts_with(name))
+    };
     let refused = failures().filter(is_work).min_by_key(|seen| is_empty(seen));
     let Ending::Failed(end) = ending else {
-        return (ending, refused.filter(|seen| !is_empty(seen)).map(|seen| refusal(seen, worker).warning()));
+        return (
+            ending,
+            refused
+                .filter(|seen| !is_empty(seen))
+                .map(|seen| refusal(seen, worker).warning()),
+        );
     };
-    let may_follow = matches!(end.kind, Kind::Crash | Kind::Exit) || end.kind.verdict() == Verdict::TestFailed;
-    let (fault, refused) = (seen.iter().find(|seen| is_fault(seen)), refused.map(|seen| refusal(seen, worker)));
+    let may_follow =
+        matches!(end.kind, Kind::Crash | Kind::Exit) || end.kind.verdict() == Verdict::TestFailed;
+    let (fault, refused) = (
+        seen.iter().find(|seen| is_fault(seen)),
+        refused.map(|seen| refusal(seen, worker)),
+    );
     let is_newly_wrong = is_repeat && end.kind == Kind::WrongValues;
-    let cause = match (fault, refused.or_else(|| is_newly_wrong.then(|| pinned_twice(seen, worker))?)) {
+    let cause = match (
+        fault,
+        refused.or_else(|| is_newly_wrong.then(|| pinned_twice(seen, worker))?),
+    ) {
         (None, Some(refused)) if may_follow => {
-            let (file, line) =
-                if refused.file.is_some() { (refused.file.clone(), refused.line) } else { (end.file, end.line) };
-            Finding { file, line, ..refused }.note(format!("afterwards {}", end.message))
+            let (file, line) = if refused.file.is_some() {
+                (refused.file.clone(), refused.line)
+            } else {
+                (end.file, end.line)
+            };
+            Finding {
+                file,
+                line,
+                ..refused
+            }
+            .note(format!("afterwards {}", end.message))
         }
         (fault, refused) => {
-            let end = fault
-                .filter(|_| may_follow)
-                .map_or(end, |fault| worker::device_failed(fault.status, error_text(fault)));
-            refused
-                .into_iter()
-                .fold(end, |end, it| end.note(format!("before that, {}: {}", it.message, it.notes.join("; "))))
+            let end = fault.filter(|_| may_follow).map_or(end, |fault| {
+                worker::device_failed(fault.status, error_text(fault))
+            });
+            refused.into_iter().fold(end, |end, it| {
+                end.note(format!(
+                    "before that, {}: {}",
+                    it.message,
+                    it.notes.join("; ")
+                ))
+            })
         }
     };
-    let others = failures().filter(|seen| !is_work(seen) && !seen.trace.is_empty()).take(3);
+    let others = failures()
+        .filter(|seen| !is_work(seen) && !seen.trace.is_empty())
+        .take(3);
     (
-        Ending::Failed(
-            others.fold(cause, |cause, seen| cause.note(format!("{} failed: {}", seen.function, error_text(seen)))),
-        ),
+        Ending::Failed(others.fold(cause, |cause, seen| {
+            cause.note(format!("{} failed: {}", seen.function, error_text(seen)))
+        })),
         None,
     )
 }

@@ -77,7 +77,12 @@ pub struct TaskTerms<'a> {
 
 impl<'a> TaskTerms<'a> {
     pub fn new(course: &'a Course, task: &'a Task, contents: &TaskLedger) -> Self {
-        Self { course, task, spec_hash: course.spec_hash(task), adopted: contents.adopted() }
+        Self {
+            course,
+            task,
+            spec_hash: course.spec_hash(task),
+            adopted: contents.adopted(),
+        }
     }
 
     pub fn assess<'h>(&'h self, entrant: &Entrant, history: &'h History) -> Assessment<'h> {
@@ -95,12 +100,26 @@ impl<'a> TaskTerms<'a> {
 
 /// The record whose hardware and spec a task's times must share to be compared.
 pub fn latest_passed<'h>(histories: &'h Histories, spec_hash: &str) -> Option<&'h Record> {
-    let passes = histories.values().flat_map(|history| &history.records).filter(|record| record.passed());
-    passes.max_by_key(|record| (record.imported.is_none(), record.spec_hash == spec_hash, record.graded))
+    let passes = histories
+        .values()
+        .flat_map(|history| &history.records)
+        .filter(|record| record.passed());
+    passes.max_by_key(|record| {
+        (
+            record.imported.is_none(),
+            record.spec_hash == spec_hash,
+            record.graded,
+        )
+    })
 }
 
 impl<'a> Board<'a> {
-    pub fn new(course: &Course, task: &'a Task, contents: TaskLedger, detail: Detail) -> Result<Self> {
+    pub fn new(
+        course: &Course,
+        task: &'a Task,
+        contents: TaskLedger,
+        detail: Detail,
+    ) -> Result<Self> {
         let roster = &course.roster;
         let terms = TaskTerms::new(course, task, &contents);
         let mut histories = contents.histories;
@@ -112,32 +131,58 @@ impl<'a> Board<'a> {
         }
         let points = course.points(task);
         let standard = latest_passed(&histories, &terms.spec_hash);
-        let assessments = histories.par_iter().map(|(entrant, history)| (entrant, terms.assess(entrant, history)));
-        let assessments =
-            Vec::from_par_iter(assessments.filter(|(entrant, it)| !it.is_empty() || decided.contains(entrant)));
+        let assessments = histories
+            .par_iter()
+            .map(|(entrant, history)| (entrant, terms.assess(entrant, history)));
+        let assessments = Vec::from_par_iter(
+            assessments.filter(|(entrant, it)| !it.is_empty() || decided.contains(entrant)),
+        );
         let ranks = ranks(&assessments);
         let doubts = doubts::find(&assessments);
 
         // A Rank is never handed on, so those who leave do so after the Ranks are given.
-        let present = assessments.par_iter().filter(|(entrant, _)| !roster.has_withdrawn(entrant));
+        let present = assessments
+            .par_iter()
+            .filter(|(entrant, _)| !roster.has_withdrawn(entrant));
         let rows = present.map(|(entrant, assessment)| {
             let mut row = Row::new(entrant, assessment, ranks.get(entrant).copied());
             if detail == Detail::Attempts {
                 row.history = assessment.attempts();
             }
-            row.standing(assessment, standard).overridden_by(roster.override_for(&task.name, entrant))
+            row.standing(assessment, standard)
+                .overridden_by(roster.override_for(&task.name, entrant))
         });
         // Another machine's FAST is no measure here, and the course may have none to replace it.
-        let is_foreign = |row: &Row| row.entrant.group().is_none() && row.imported.is_some() && row.pending;
+        let is_foreign =
+            |row: &Row| row.entrant.group().is_none() && row.imported.is_some() && row.pending;
         let mut rows: Vec<_> = rows.filter(|row| !is_foreign(row)).collect();
         let time = |row: &Row| row.seconds.unwrap_or(f64::INFINITY);
-        let among_equals = |row: &Row| (row.seconds.and(row.imported), row.rank.unwrap_or(u32::MAX), row.imported);
-        rows.sort_by(|a, b| time(a).total_cmp(&time(b)).then(among_equals(a).cmp(&among_equals(b))));
+        let among_equals = |row: &Row| {
+            (
+                row.seconds.and(row.imported),
+                row.rank.unwrap_or(u32::MAX),
+                row.imported,
+            )
+        };
+        rows.sort_by(|a, b| {
+            time(a)
+                .total_cmp(&time(b))
+                .then(among_equals(a).cmp(&among_equals(b)))
+        });
 
-        let timed = rows.iter().filter(|row| row.seconds.is_some()).map(|row| &row.entrant);
+        let timed = rows
+            .iter()
+            .filter(|row| row.seconds.is_some())
+            .map(|row| &row.entrant);
         // Published times have no intervals, and keep their published order.
-        let ties =
-            if rows.iter().any(|row| row.seconds.and(row.imported).is_some()) { Ties::Strict } else { course.ties() };
+        let ties = if rows
+            .iter()
+            .any(|row| row.seconds.and(row.imported).is_some())
+        {
+            Ties::Strict
+        } else {
+            course.ties()
+        };
         let positions = match ties {
             Ties::Strict => places(timed.zip(0..), HashMap::new()),
             Ties::Shared => ties::positions(&rows),
@@ -145,12 +190,29 @@ impl<'a> Board<'a> {
         for row in &mut rows {
             row.pending |= doubts.iter().any(|doubt| doubt.entrant == row.entrant);
             row.position = positions.get(&row.entrant).copied();
-            let earned = points.weight * (points.for_rank(row.rank) + points.for_position(row.position));
-            row.score = row.overridden.as_ref().and_then(|decision| decision.score).unwrap_or(earned);
+            let earned =
+                points.weight * (points.for_rank(row.rank) + points.for_position(row.position));
+            row.score = row
+                .overridden
+                .as_ref()
+                .and_then(|decision| decision.score)
+                .unwrap_or(earned);
         }
         let maximum = points.weight * (f64::from(points.rank) + f64::from(points.position));
-        let (hardware, deadline) = (standard.map(|record| record.hardware.clone()), roster.deadline(&task.name));
-        Ok(Self { task, hardware, deadline, points, ties, maximum, rows, doubts })
+        let (hardware, deadline) = (
+            standard.map(|record| record.hardware.clone()),
+            roster.deadline(&task.name),
+        );
+        Ok(Self {
+            task,
+            hardware,
+            deadline,
+            points,
+            ties,
+            maximum,
+            rows,
+            doubts,
+        })
     }
 
     pub fn pending(&self) -> usize {
@@ -181,34 +243,60 @@ impl Row {
     /// With the result that stands.
     fn standing(self, assessment: &Assessment, standard: Option<&Record>) -> Self {
         let Some(standing) = assessment.standing_result() else {
-            let late = assessment.latest_late().filter(|_| assessment.standing().is_none());
+            let late = assessment
+                .latest_late()
+                .filter(|_| assessment.standing().is_none());
             let result = late.and_then(|version| assessment.result(version));
             let verdict = result.map_or(self.verdict, |record| record.outcome.verdict);
-            return Self { verdict, late: late.is_some(), pending: assessment.is_pending(), ..self };
+            return Self {
+                verdict,
+                late: late.is_some(),
+                pending: assessment.is_pending(),
+                ..self
+            };
         };
-        let comparable = standard
-            .is_some_and(|other| (&other.hardware, &other.spec_hash) == (&standing.hardware, &standing.spec_hash));
+        let comparable = standard.is_some_and(|other| {
+            (&other.hardware, &other.spec_hash) == (&standing.hardware, &standing.spec_hash)
+        });
         let (verdict, seconds) = match standing.outcome.seconds {
             Some(_) if !comparable => (Verdict::NotChecked, None),
             seconds => (standing.outcome.verdict, seconds),
         };
-        let is_superseded = standing.imported.is_some() && standard.is_some_and(|other| other.imported.is_none());
-        let pending =
-            standing.is_checked() && (is_superseded || verdict == Verdict::NotChecked) || assessment.is_pending();
+        let is_superseded =
+            standing.imported.is_some() && standard.is_some_and(|other| other.imported.is_none());
+        let pending = standing.is_checked() && (is_superseded || verdict == Verdict::NotChecked)
+            || assessment.is_pending();
         let (rounds, source_hash) = (standing.outcome.samples.len(), standing.source_hash.clone());
-        let measured = seconds.and(Interval::of(&standing.outcome.samples)).map(|interval| Measured {
-            interval,
-            rounds,
-            source_hash,
-        });
-        Self { verdict, seconds, measured, pending, imported: standing.imported.map(|it| it.row), ..self }
+        let measured = seconds
+            .and(Interval::of(&standing.outcome.samples))
+            .map(|interval| Measured {
+                interval,
+                rounds,
+                source_hash,
+            });
+        Self {
+            verdict,
+            seconds,
+            measured,
+            pending,
+            imported: standing.imported.map(|it| it.row),
+            ..self
+        }
     }
 
     fn overridden_by(self, decision: Option<&Override>) -> Self {
-        let row = Self { overridden: decision.cloned(), ..self };
+        let row = Self {
+            overridden: decision.cloned(),
+            ..self
+        };
         match decision.and_then(|decision| decision.verdict) {
             None => row,
-            Some(verdict @ Verdict::Passed) => Self { verdict, passed: true, late: false, ..row },
+            Some(verdict @ Verdict::Passed) => Self {
+                verdict,
+                passed: true,
+                late: false,
+                ..row
+            },
             Some(verdict) => Self {
                 verdict,
                 passed: false,
@@ -229,10 +317,15 @@ fn ranks(assessments: &[(&Entrant, Assessment)]) -> BTreeMap<Entrant, u32> {
     let mut highest = HashMap::new();
     let mut first_passes = Vec::new();
     for &(entrant, ref assessment) in assessments {
-        let Some(group) = entrant.group() else { continue };
+        let Some(group) = entrant.group() else {
+            continue;
+        };
         if let Some(rank) = assessment.pinned_rank() {
             pinned.insert(entrant.clone(), rank);
-            highest.entry(group).and_modify(|highest| *highest = rank.max(*highest)).or_insert(rank);
+            highest
+                .entry(group)
+                .and_modify(|highest| *highest = rank.max(*highest))
+                .or_insert(rank);
         } else if let Some(order) = assessment.first_pass() {
             first_passes.push((entrant, order));
         }
@@ -251,7 +344,9 @@ fn places<'e, K: Copy + PartialEq>(
     let mut places = BTreeMap::new();
     let mut previous = HashMap::new();
     for (entrant, key) in order {
-        let Some(group) = entrant.group() else { continue };
+        let Some(group) = entrant.group() else {
+            continue;
+        };
         let count = taken.entry(group).or_default();
         *count = count.saturating_add(1);
         let place = match previous.get(group) {

@@ -26,7 +26,10 @@ impl Span {
         if assessment.pinned_rank().is_some() {
             return None;
         }
-        Some(Self { earliest: assessment.first_pass()?, latest: assessment.first_sure_pass() })
+        Some(Self {
+            earliest: assessment.first_pass()?,
+            latest: assessment.first_sure_pass(),
+        })
     }
 
     fn ends_before(&self, other: &Self) -> bool {
@@ -37,13 +40,28 @@ impl Span {
 /// Those on which a Rank depends: the student has no other pass, or a rival's may come before it.
 pub fn find(assessments: &[(&Entrant, Assessment)]) -> Vec<Doubt> {
     let mut doubts = Vec::new();
-    for &(entrant, ref assessment) in assessments.iter().filter(|(entrant, _)| entrant.group().is_some()) {
-        let Some(record) = assessment.doubtful_pass() else { continue };
-        let Some(own) = Span::of(assessment) else { continue };
-        let rivals = assessments.iter().filter(|(other, _)| *other != entrant && other.group() == entrant.group());
+    for &(entrant, ref assessment) in assessments
+        .iter()
+        .filter(|(entrant, _)| entrant.group().is_some())
+    {
+        let Some(record) = assessment.doubtful_pass() else {
+            continue;
+        };
+        let Some(own) = Span::of(assessment) else {
+            continue;
+        };
+        let rivals = assessments
+            .iter()
+            .filter(|(other, _)| *other != entrant && other.group() == entrant.group());
         let mut spans = rivals.filter_map(|(_, theirs)| Span::of(theirs));
-        if own.latest.is_none() || spans.any(|theirs| !own.ends_before(&theirs) && !theirs.ends_before(&own)) {
-            doubts.push(Doubt { entrant: entrant.clone(), spec_hash: record.spec_hash.clone(), graded: record.graded });
+        if own.latest.is_none()
+            || spans.any(|theirs| !own.ends_before(&theirs) && !theirs.ends_before(&own))
+        {
+            doubts.push(Doubt {
+                entrant: entrant.clone(),
+                spec_hash: record.spec_hash.clone(),
+                graded: record.graded,
+            });
         }
     }
     doubts

@@ -30,7 +30,8 @@ pub struct Difference {
 
 impl<'t> Import<'t> {
     pub fn read(document: &Document, tasks: &'t [Task]) -> Result<Self> {
-        let import = Self::parse(&document.text, tasks).map_err(|mistake| document.error(mistake))?;
+        let import =
+            Self::parse(&document.text, tasks).map_err(|mistake| document.error(mistake))?;
         if import.boards.is_empty() {
             return Err(Error::caller(
                 format!("{} has no results tables", document.path),
@@ -42,15 +43,29 @@ impl<'t> Import<'t> {
 
     fn parse(text: &str, tasks: &'t [Task]) -> Result<Self, Mistake> {
         let Published { boards, totals } = Published::parse(text, tasks)?;
-        let (mut import, mut seen) = (Self { boards: Vec::new(), totals }, BTreeSet::new());
+        let (mut import, mut seen) = (
+            Self {
+                boards: Vec::new(),
+                totals,
+            },
+            BTreeSet::new(),
+        );
         for board in boards {
             let task =
                 tasks.iter().find(|task| [&task.folder, &task.name].contains(&&board.heading)).ok_or_else(|| {
                     Mistake::new(board.span, format!("no task of the course has the folder `{}`", board.heading))
                         .help("write a spec with that `folder`, or import a copy of the file without this table")
                 })?;
-            if let Some(row) = board.rows.iter().find(|row| !seen.insert((&task.name, row.entrant.clone()))) {
-                let message = format!("`{}` has a second row for `{}`", row.entrant.name(), task.name);
+            if let Some(row) = board
+                .rows
+                .iter()
+                .find(|row| !seen.insert((&task.name, row.entrant.clone())))
+            {
+                let message = format!(
+                    "`{}` has a second row for `{}`",
+                    row.entrant.name(),
+                    task.name
+                );
                 return Err(Mistake::new(row.span.clone(), message).help("delete one of the two"));
             }
             import.boards.push((task, board.rows));
@@ -66,7 +81,9 @@ impl<'t> Import<'t> {
             let histories = ledger.read(&task.name)?;
             for (at, row) in rows.iter().enumerate() {
                 let record = imported(row, at, machine, now);
-                let earlier = histories.get(&row.entrant).and_then(|all| all.iter().rfind(|it| it.imported.is_some()));
+                let earlier = histories
+                    .get(&row.entrant)
+                    .and_then(|all| all.iter().rfind(|it| it.imported.is_some()));
                 let facts = |it: &Record| (it.imported, it.hardware.clone(), it.outcome.clone());
                 if earlier.map(facts) != Some(facts(&record)) {
                     ledger.append(&task.name, &row.entrant, &record)?;
@@ -95,12 +112,28 @@ impl<'t> Import<'t> {
     }
 
     pub fn differences(&self, standings: &Standings) -> Vec<Difference> {
-        let differs = |PublishedTotal { group, student, passed, score }: &PublishedTotal| {
+        let differs = |PublishedTotal {
+                           group,
+                           student,
+                           passed,
+                           score,
+                       }: &PublishedTotal| {
             let derived = standings.totals.get(group).and_then(|all| all.get(student));
-            let (published, derived) = (Total { passed: *passed, score: *score }, derived.copied().unwrap_or_default());
+            let (published, derived) = (
+                Total {
+                    passed: *passed,
+                    score: *score,
+                },
+                derived.copied().unwrap_or_default(),
+            );
             // Scores are printed to two decimals.
             let is_same = derived.passed == *passed && (derived.score - score).abs() <= 0.005;
-            (!is_same).then(|| Difference { group: group.clone(), student: student.clone(), published, derived })
+            (!is_same).then(|| Difference {
+                group: group.clone(),
+                student: student.clone(),
+                published,
+                derived,
+            })
         };
         self.totals.iter().filter_map(differs).collect()
     }
@@ -109,13 +142,27 @@ impl<'t> Import<'t> {
 fn imported(row: &PublishedRow, at: usize, machine: &str, now: Timestamp) -> Record {
     Record {
         format: FORMAT,
-        arrival: Arrival { seen: now, merged: now, depth: None },
+        arrival: Arrival {
+            seen: now,
+            merged: now,
+            depth: None,
+        },
         graded: now,
         commit: None,
         source_hash: String::new(),
         spec_hash: String::new(),
-        hardware: Hardware { processor: machine.into(), threads: None, gpu: None },
-        imported: Some(Imported { rank: row.rank, row: at }),
-        outcome: Outcome { seconds: row.seconds, ..Outcome::bare(row.verdict, 0) },
+        hardware: Hardware {
+            processor: machine.into(),
+            threads: None,
+            gpu: None,
+        },
+        imported: Some(Imported {
+            rank: row.rank,
+            row: at,
+        }),
+        outcome: Outcome {
+            seconds: row.seconds,
+            ..Outcome::bare(row.verdict, 0)
+        },
     }
 }

@@ -33,7 +33,8 @@ struct Line {
 
 impl Subject {
     pub fn new(entrant: &Entrant, version: &Version) -> Self {
-        let hashes = version.source_hash.clone() + version.headers.hash.as_deref().unwrap_or_default();
+        let hashes =
+            version.source_hash.clone() + version.headers.hash.as_deref().unwrap_or_default();
         Self(entrant.group().map(String::from), entrant.name(), hashes)
     }
 }
@@ -42,12 +43,19 @@ impl Journal {
     /// A line that was written in part is passed over, even if it ends within a character. Its round is made again.
     pub(super) fn open(path: PathBuf, setting: String) -> Result<Self> {
         let mut rounds = HashMap::<_, Vec<_>>::new();
-        for line in present(&path)?.split(|&byte| byte == b'\n').flat_map(serde_json::from_slice::<Line>) {
+        for line in present(&path)?
+            .split(|&byte| byte == b'\n')
+            .flat_map(serde_json::from_slice::<Line>)
+        {
             if line.setting == setting {
                 rounds.entry(line.subject).or_default().push(line.calls);
             }
         }
-        Ok(Self { path, setting, rounds })
+        Ok(Self {
+            path,
+            setting,
+            rounds,
+        })
     }
 
     pub fn rounds(&self, subject: &Subject) -> &[Vec<f64>] {
@@ -55,11 +63,16 @@ impl Journal {
     }
 
     pub fn add_round(&self, subject: Subject, calls: &[f64]) -> Result<()> {
-        let line = Line { subject, setting: self.setting.clone(), calls: calls.into() };
+        let line = Line {
+            subject,
+            setting: self.setting.clone(),
+            calls: calls.into(),
+        };
         // It starts a new line, whatever the last one ended in.
         let text = format!("\n{}", serde_json::json!(line));
         let file = File::options().append(true).create(true).open(&self.path);
-        file.and_then(|mut file| file.write_all(text.as_bytes())).or_cannot_write(&self.path)
+        file.and_then(|mut file| file.write_all(text.as_bytes()))
+            .or_cannot_write(&self.path)
     }
 
     pub fn end(self) -> Result<()> {

@@ -31,8 +31,16 @@ impl<'p> File<'p> {
     }
 
     pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {
-        let numbered = self.text.lines().zip(1..).filter(|(text, _)| !text.trim().is_empty());
-        numbered.map(|(text, number)| Line { path: self.path, number, text })
+        let numbered = self
+            .text
+            .lines()
+            .zip(1..)
+            .filter(|(text, _)| !text.trim().is_empty());
+        numbered.map(|(text, number)| Line {
+            path: self.path,
+            number,
+            text,
+        })
     }
 }
 
@@ -42,7 +50,11 @@ impl Line<'_> {
     }
 
     /// A line of a later format is not damaged, though it may not parse.
-    pub fn parse_versioned<T: DeserializeOwned>(&self, known: u32, format_of: fn(&T) -> u32) -> Result<T> {
+    pub fn parse_versioned<T: DeserializeOwned>(
+        &self,
+        known: u32,
+        format_of: fn(&T) -> u32,
+    ) -> Result<T> {
         #[derive(Deserialize)]
         struct Versioned {
             format: u32,
@@ -53,7 +65,10 @@ impl Line<'_> {
             Err(_) => self.parse::<Versioned>()?.format,
         };
         if format != known {
-            let message = format!("{} is in format {format}, and this runner reads format {known}", self.place());
+            let message = format!(
+                "{} is in format {format}, and this runner reads format {known}",
+                self.place()
+            );
             return Err(Error::caller(message, "install a newer runner"));
         }
         parsed

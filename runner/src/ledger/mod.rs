@@ -51,13 +51,23 @@ pub struct TaskLedger {
 impl TaskLedger {
     /// When the first result was recorded that no timeline stands behind: an imported one, or one of the first release's.
     fn adopted(&self) -> Option<Timestamp> {
-        let imported = self.histories.values().flat_map(|history| &history.records).filter(|it| it.imported.is_some());
-        imported.map(|record| record.graded).chain(self.heading.adopted).min()
+        let imported = self
+            .histories
+            .values()
+            .flat_map(|history| &history.records)
+            .filter(|it| it.imported.is_some());
+        imported
+            .map(|record| record.graded)
+            .chain(self.heading.adopted)
+            .min()
     }
 
     /// Whether each version's `source_hash` is of the files that the task now asks for.
     pub fn has_hashes_for(&self, task: &Task) -> bool {
-        self.heading.files.iter().eq(task.entries.iter().map(|entry| &entry.file))
+        self.heading
+            .files
+            .iter()
+            .eq(task.entries.iter().map(|entry| &entry.file))
     }
 }
 
@@ -67,7 +77,9 @@ pub struct Ledger {
 
 impl Ledger {
     pub fn in_results(results: &Path) -> Self {
-        Self { results: results.into() }
+        Self {
+            results: results.into(),
+        }
     }
 
     fn folder(&self, task: &str) -> PathBuf {
@@ -90,8 +102,12 @@ impl Ledger {
     }
 
     pub fn open(&self, course: &Course, task: &Task) -> Result<TaskLedger> {
-        let (timeline, records) = rayon::join(|| self.timeline(&task.name), || self.read(&task.name));
-        let Timeline { mut heading, versions } = timeline?;
+        let (timeline, records) =
+            rayon::join(|| self.timeline(&task.name), || self.read(&task.name));
+        let Timeline {
+            mut heading,
+            versions,
+        } = timeline?;
         let spec_hash = course.spec_hash(task);
         let as_written = course.spec_hash_as_written(task);
 
@@ -102,18 +118,28 @@ impl Ledger {
         let mut histories = Histories::new();
         for (spelt, mut records) in records {
             if records.iter().any(|record| record.spec_hash == as_written) {
-                heading.spec_hashes.insert(as_written.clone(), spec_hash.clone());
+                heading
+                    .spec_hashes
+                    .insert(as_written.clone(), spec_hash.clone());
             }
             for record in &mut records {
                 if let Some(hash) = heading.spec_hashes.get(&record.spec_hash) {
                     record.spec_hash.clone_from(hash);
                 }
             }
-            let all = &mut histories.entry(course.roster.known_as(spelt)).or_default().records;
+            let all = &mut histories
+                .entry(course.roster.known_as(spelt))
+                .or_default()
+                .records;
             let is_second_spelling = !all.is_empty();
             all.extend(records);
             if is_second_spelling {
-                all.sort_by_key(|it| (it.graded, Reverse(it.imported.and_then(|it| it.rank).unwrap_or(u32::MAX))));
+                all.sort_by_key(|it| {
+                    (
+                        it.graded,
+                        Reverse(it.imported.and_then(|it| it.rank).unwrap_or(u32::MAX)),
+                    )
+                });
             }
             all.sort_by_key(|record| record.imported.is_none());
         }
@@ -121,10 +147,16 @@ impl Ledger {
             let entrant = course.roster.known_as(spelt.clone());
             let spelling = (entrant.name() != spelt.name()).then(|| spelt.name());
             let all = &mut histories.entry(entrant).or_default().versions;
-            all.extend(versions.into_iter().map(|version| Version { spelling: spelling.clone(), ..version }));
+            all.extend(versions.into_iter().map(|version| Version {
+                spelling: spelling.clone(),
+                ..version
+            }));
             all.sort_by_key(|version| version.order);
         }
-        for history in histories.values_mut().filter(|history| history.versions.is_empty()) {
+        for history in histories
+            .values_mut()
+            .filter(|history| history.versions.is_empty())
+        {
             history.versions = History::versions_from_records(&history.records, &spec_hash);
             history.is_from_records = true;
         }
@@ -134,8 +166,15 @@ impl Ledger {
     /// The records, by the name of their file.
     fn read(&self, task: &str) -> Result<BTreeMap<Entrant, Vec<Record>>> {
         let entrants = self.entrants(task)?;
-        let read: Vec<_> = entrants.par_iter().map(|entrant| read_records(&self.file(task, entrant))).collect();
-        entrants.into_iter().zip(read).map(|(entrant, records)| Ok((entrant, records?))).collect()
+        let read: Vec<_> = entrants
+            .par_iter()
+            .map(|entrant| read_records(&self.file(task, entrant)))
+            .collect();
+        entrants
+            .into_iter()
+            .zip(read)
+            .map(|(entrant, records)| Ok((entrant, records?)))
+            .collect()
     }
 
     fn entrants(&self, task: &str) -> Result<Vec<Entrant>> {
@@ -146,11 +185,15 @@ impl Ledger {
                 .collect())
         };
         let folder = self.folder(task);
-        let mut entrants: Vec<_> = names(&folder.join("kernels"))?.into_iter().map(Entrant::Kernel).collect();
+        let mut entrants: Vec<_> = names(&folder.join("kernels"))?
+            .into_iter()
+            .map(Entrant::Kernel)
+            .collect();
         for group in folders::subfolders(&folder.join("students"))? {
-            entrants.extend(
-                names(&group)?.into_iter().map(|name| Entrant::Student { group: folders::name_of(&group), name }),
-            );
+            entrants.extend(names(&group)?.into_iter().map(|name| Entrant::Student {
+                group: folders::name_of(&group),
+                name,
+            }));
         }
         Ok(entrants)
     }
@@ -162,10 +205,28 @@ impl Ledger {
     }
 
     /// Of a student whose folder has moved. An alias keeps a file of its own. The caller holds the task's lock.
-    pub fn move_records(&self, course: &Course, task: &str, old: &Entrant, new: &Entrant) -> Result<()> {
-        for spelt in course.roster.spellings(old).iter().filter(|spelt| spelt.group() == old.group()) {
+    pub fn move_records(
+        &self,
+        course: &Course,
+        task: &str,
+        old: &Entrant,
+        new: &Entrant,
+    ) -> Result<()> {
+        for spelt in course
+            .roster
+            .spellings(old)
+            .iter()
+            .filter(|spelt| spelt.group() == old.group())
+        {
             let from = self.file(task, spelt);
-            let to = self.file(task, &if spelt == old { new.clone() } else { new.named(&spelt.name()) });
+            let to = self.file(
+                task,
+                &if spelt == old {
+                    new.clone()
+                } else {
+                    new.named(&spelt.name())
+                },
+            );
             let lines = present(&from)?;
             if !lines.is_empty() && from != to {
                 append_lines(&to, lines.trim_ascii_end())?;
@@ -180,8 +241,14 @@ impl Ledger {
         let mut timeline = Timeline::default();
         for (entrant, history) in &contents.histories {
             for version in &history.versions {
-                let spelt = version.spelling.as_ref().map_or_else(|| entrant.clone(), |name| entrant.named(name));
-                timeline.versions.entry(spelt).or_default().push(Version { spelling: None, ..version.clone() });
+                let spelt = version
+                    .spelling
+                    .as_ref()
+                    .map_or_else(|| entrant.clone(), |name| entrant.named(name));
+                timeline.versions.entry(spelt).or_default().push(Version {
+                    spelling: None,
+                    ..version.clone()
+                });
             }
         }
         // A task has not started until somebody has handed something in.
@@ -190,17 +257,28 @@ impl Ledger {
         }
         timeline.heading = Heading {
             folder: task.folder.clone(),
-            files: task.entries.iter().map(|entry| entry.file.clone()).collect(),
+            files: task
+                .entries
+                .iter()
+                .map(|entry| entry.file.clone())
+                .collect(),
             ..contents.heading.clone()
         };
         let path = self.folder(&task.name).join(TIMELINE);
         let bytes = timeline.to_bytes().or_cannot_write(&path)?;
-        if bytes == present(&path)? { Ok(()) } else { folders::write_under_lock(&path, &bytes) }
+        if bytes == present(&path)? {
+            Ok(())
+        } else {
+            folders::write_under_lock(&path, &bytes)
+        }
     }
 }
 
 fn read_records(path: &Path) -> Result<Vec<Record>> {
-    lines::File::read(path)?.lines().map(|line| line.parse_versioned(FORMAT, |record: &Record| record.format)).collect()
+    lines::File::read(path)?
+        .lines()
+        .map(|line| line.parse_versioned(FORMAT, |record: &Record| record.format))
+        .collect()
 }
 
 fn present(path: &Path) -> Result<Vec<u8>> {

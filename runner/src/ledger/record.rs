@@ -83,7 +83,12 @@ impl fmt::Display for Hardware {
             write!(f, "{gpu} with ")?;
         }
         match self.threads {
-            Some(threads) => write!(f, "{}, {threads} thread{}", self.processor, if threads == 1 { "" } else { "s" }),
+            Some(threads) => write!(
+                f,
+                "{}, {threads} thread{}",
+                self.processor,
+                if threads == 1 { "" } else { "s" }
+            ),
             None => write!(f, "{} (imported)", self.processor),
         }
     }

@@ -16,8 +16,12 @@ impl Ledger {
                     let name = &task.name;
                     let [old, new] = [&folder, &self.folder(name)].map(|path| shown(path));
                     return Err(Error::caller(
-                        format!("`{name}` has no results, and looks like `{former}`, which has some"),
-                        format!("if it was renamed, move {old} to {new}; if not, move {old} out of the ledger"),
+                        format!(
+                            "`{name}` has no results, and looks like `{former}`, which has some"
+                        ),
+                        format!(
+                            "if it was renamed, move {old} to {new}; if not, move {old} out of the ledger"
+                        ),
                     ));
                 }
             }
@@ -37,14 +41,25 @@ impl Ledger {
         }
         let records = self.read(former)?;
         let spec_hashes = [course.spec_hash(task), course.spec_hash_as_written(task)];
-        if records.values().flatten().any(|record| spec_hashes.contains(&record.spec_hash)) {
+        if records
+            .values()
+            .flatten()
+            .any(|record| spec_hashes.contains(&record.spec_hash))
+        {
             return Ok(true);
         }
         for submission in course.students(task)? {
-            let Some(theirs) = records.get(&submission.entrant) else { continue };
+            let Some(theirs) = records.get(&submission.entrant) else {
+                continue;
+            };
             // A folder with no source shows nothing either way.
-            let Ok(sources) = course.sources(task, &submission.origin) else { continue };
-            if theirs.iter().any(|record| record.imported.is_some() || record.source_hash == sources.hash()) {
+            let Ok(sources) = course.sources(task, &submission.origin) else {
+                continue;
+            };
+            if theirs
+                .iter()
+                .any(|record| record.imported.is_some() || record.source_hash == sources.hash())
+            {
                 return Ok(true);
             }
         }

@@ -15,15 +15,19 @@ pub fn find<'a>(
     let students = Vec::from_iter(students.filter(|(entrant, _)| entrant.group().is_some()));
     let mut by_name = HashMap::<_, Vec<_>>::new();
     for &(student, history) in &students {
-        by_name.entry(student.name()).or_default().push((student, history));
+        by_name
+            .entry(student.name())
+            .or_default()
+            .push((student, history));
     }
     students.into_iter().find_map(|(from, old)| {
         let deleted = deletion(&old.versions)?;
-        let successors = by_name[&from.name()]
-            .iter()
-            .filter(|(to, new)| !roster.are_namesakes(from, to) && may_follow(&old.versions, deleted, &new.versions));
+        let successors = by_name[&from.name()].iter().filter(|(to, new)| {
+            !roster.are_namesakes(from, to) && may_follow(&old.versions, deleted, &new.versions)
+        });
         // A student who has moved twice is in the last group.
-        let (to, _) = successors.max_by_key(|(_, new)| deletion(&new.versions).unwrap_or(Timestamp::MAX))?;
+        let (to, _) =
+            successors.max_by_key(|(_, new)| deletion(&new.versions).unwrap_or(Timestamp::MAX))?;
         Some((from, *to))
     })
 }
@@ -35,7 +39,12 @@ fn deletion(versions: &[Version]) -> Option<Timestamp> {
 /// Folders that stood side by side with different work in them are two students'.
 fn may_follow(old: &[Version], deleted: Timestamp, new: &[Version]) -> bool {
     let outlasts = deletion(new).is_none_or(|time| time > deleted);
-    let came_after = new.first().is_some_and(|first| deleted.duration_since(first.time) <= MOVE_WITHIN);
-    let held_the_same = new.iter().any(|version| old.iter().any(|other| other.source_hash == version.source_hash));
+    let came_after = new
+        .first()
+        .is_some_and(|first| deleted.duration_since(first.time) <= MOVE_WITHIN);
+    let held_the_same = new.iter().any(|version| {
+        old.iter()
+            .any(|other| other.source_hash == version.source_hash)
+    });
     outlasts && (came_after || held_the_same)
 }

@@ -73,7 +73,10 @@ impl Version {
         Self {
             spelling: None,
             time,
-            order: Order { date: time, depth: None },
+            order: Order {
+                date: time,
+                depth: None,
+            },
             commit: None,
             tree: None,
             source_hash: source_hash.into(),
@@ -87,14 +90,21 @@ impl Version {
     /// As far as a record tells of it.
     pub fn of_record(record: &Record) -> Self {
         Self {
-            order: Order { date: record.arrival.seen, depth: record.arrival.depth },
+            order: Order {
+                date: record.arrival.seen,
+                depth: record.arrival.depth,
+            },
             commit: record.commit.clone(),
             ..Self::seen_at(record.arrival.time(), &record.source_hash)
         }
     }
 
     pub fn arrival(&self) -> Arrival {
-        Arrival { seen: self.order.date.max(self.time), merged: self.time, depth: self.order.depth }
+        Arrival {
+            seen: self.order.date.max(self.time),
+            merged: self.time,
+            depth: self.order.depth,
+        }
     }
 }
 
@@ -145,12 +155,20 @@ impl Timeline {
             timeline.heading = heading(&first)?;
         }
         for line in lines {
-            let Line { group, name, versions } = line.parse()?;
+            let Line {
+                group,
+                name,
+                versions,
+            } = line.parse()?;
             let entrant = match group {
                 Some(group) => Entrant::Student { group, name },
                 None => Entrant::Kernel(name),
             };
-            timeline.versions.entry(entrant).or_default().extend(versions);
+            timeline
+                .versions
+                .entry(entrant)
+                .or_default()
+                .extend(versions);
         }
         Ok(timeline)
     }
@@ -159,16 +177,29 @@ impl Timeline {
         if !path.try_exists().or_cannot_read(path)? {
             return Ok(Heading::default());
         }
-        lines::File::read(path)?.lines().next().map_or(Ok(Heading::default()), |first| heading(&first))
+        lines::File::read(path)?
+            .lines()
+            .next()
+            .map_or(Ok(Heading::default()), |first| heading(&first))
     }
 
     pub(super) fn to_bytes(&self) -> serde_json::Result<Vec<u8>> {
-        let mut bytes = serde_json::to_vec(&FirstLine { format: FORMAT, task: &self.heading })?;
+        let mut bytes = serde_json::to_vec(&FirstLine {
+            format: FORMAT,
+            task: &self.heading,
+        })?;
         for (entrant, versions) in &self.versions {
             let (Entrant::Kernel(name) | Entrant::Student { name, .. }) = entrant;
             let group = entrant.group().map(String::from);
             bytes.push(b'\n');
-            serde_json::to_writer(&mut bytes, &Line { group, name: name.clone(), versions: Vec::from_iter(versions) })?;
+            serde_json::to_writer(
+                &mut bytes,
+                &Line {
+                    group,
+                    name: name.clone(),
+                    versions: Vec::from_iter(versions),
+                },
+            )?;
         }
         bytes.push(b'\n');
         Ok(bytes)
@@ -176,5 +207,7 @@ impl Timeline {
 }
 
 fn heading(first: &lines::Line) -> Result<Heading> {
-    Ok(first.parse_versioned(FORMAT, |line: &FirstLine<Heading>| line.format)?.task)
+    Ok(first
+        .parse_versioned(FORMAT, |line: &FirstLine<Heading>| line.format)?
+        .task)
 }

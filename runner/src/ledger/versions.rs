@@ -20,9 +20,17 @@ pub fn inherit_arrivals(versions: &mut [Version], hand_ins: &[HandIn]) {
         let is_parents = |other: &&Version| {
             // A pull may take one side's folder whole.
             (hand_in.is_pull && other.tree == version.tree)
-                || other.tree.as_ref().is_some_and(|tree| hand_in.old_trees.contains(tree))
+                || other
+                    .tree
+                    .as_ref()
+                    .is_some_and(|tree| hand_in.old_trees.contains(tree))
         };
-        if let Some(parent) = earlier.iter().rev().filter(is_parents).find(|it| it.source_hash == version.source_hash) {
+        if let Some(parent) = earlier
+            .iter()
+            .rev()
+            .filter(is_parents)
+            .find(|it| it.source_hash == version.source_hash)
+        {
             version.time = parent.time;
             if !hand_in.is_pull {
                 version.order = parent.order;
@@ -41,7 +49,10 @@ pub fn reconcile(
 ) -> Vec<Version> {
     let mut kept = Vec::new();
     for old in stored.versions {
-        let is_in_history = old.commit.as_ref().is_some_and(|commit| git.has_commit(commit));
+        let is_in_history = old
+            .commit
+            .as_ref()
+            .is_some_and(|commit| git.has_commit(commit));
         if stored.is_from_records {
             // Git knows better whose folder a commit changed, and when it arrived.
             if committed.is_empty() || !is_in_history {
@@ -56,7 +67,11 @@ pub fn reconcile(
                 new.headers.hash = old.headers.hash;
                 new.headers.changed = old.headers.changed;
             }
-        } else if !old.commit.as_ref().is_some_and(|commit| git.is_disowned(commit)) {
+        } else if !old
+            .commit
+            .as_ref()
+            .is_some_and(|commit| git.is_disowned(commit))
+        {
             kept.push(old);
         }
     }
@@ -77,10 +92,13 @@ pub fn reconcile(
     versions.sort_by_key(|version| version.order);
 
     match (present, versions.last_mut()) {
-        (Some(present), Some(last)) if last.source_hash == present.source_hash && last.tree.is_none() => {
+        (Some(present), Some(last))
+            if last.source_hash == present.source_hash && last.tree.is_none() =>
+        {
             last.deleted = None;
         }
-        (Some(present), Some(last)) if last.source_hash == present.source_hash && last.deleted.is_none() => {}
+        (Some(present), Some(last))
+            if last.source_hash == present.source_hash && last.deleted.is_none() => {}
         (Some(mut present), last) => {
             // Another `grade` may have started after this one, and ended before it.
             if let Some(last) = last {
@@ -99,7 +117,10 @@ pub fn reconcile(
 
 /// Records go by their sources, so what they were built with must outlast any one version.
 fn hand_on_headers(old: &Version, versions: &mut [Version]) {
-    for version in versions.iter_mut().filter(|it| it.source_hash == old.source_hash && it.headers.hash.is_none()) {
+    for version in versions
+        .iter_mut()
+        .filter(|it| it.source_hash == old.source_hash && it.headers.hash.is_none())
+    {
         version.headers.clone_from(&old.headers);
     }
 }

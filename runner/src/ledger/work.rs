@@ -24,12 +24,20 @@ impl Ledger {
     }
 
     pub fn lock(&self, task: &str, observer: Observer) -> Result<Lock> {
-        Lock::at(&self.work_folder()?.join(format!("{task}.lock")), "another runner is grading this task", observer)
+        Lock::at(
+            &self.work_folder()?.join(format!("{task}.lock")),
+            "another runner is grading this task",
+            observer,
+        )
     }
 
     /// Held from reading the ledger to writing the tables, so that the last to write has seen everything.
     pub fn lock_tables(&self, observer: Observer) -> Result<Lock> {
-        Lock::at(&self.work_folder()?.join("tables"), "another runner is writing the tables", observer)
+        Lock::at(
+            &self.work_folder()?.join("tables"),
+            "another runner is writing the tables",
+            observer,
+        )
     }
 
     /// Where sources that passed, or that git lacks, are kept by their hash, so that they can be checked under a later spec.
@@ -43,7 +51,10 @@ impl Ledger {
 
     /// If it has not ended.
     pub fn retime_began(&self, task: &str) -> Option<Timestamp> {
-        fs::read_to_string(self.retime_note(task)).ok()?.parse().ok()
+        fs::read_to_string(self.retime_note(task))
+            .ok()?
+            .parse()
+            .ok()
     }
 
     pub fn begin_retime(&self, task: &str, now: Timestamp) -> Result<()> {
@@ -58,6 +69,9 @@ impl Ledger {
 
     /// The caller holds the task's lock.
     pub fn journal(&self, task: &str, setting: String) -> Result<Journal> {
-        Journal::open(self.results.join(FOLDER).join(format!("{task}.journal")), setting)
+        Journal::open(
+            self.results.join(FOLDER).join(format!("{task}.journal")),
+            setting,
+        )
     }
 }

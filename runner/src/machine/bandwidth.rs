@@ -14,7 +14,11 @@ const PASSES: usize = 5;
 /// The bytes read and written in a second, at best, by this many threads.
 pub fn of_copy(threads: usize) -> Result<f64> {
     capacity::require_memory(2 * BYTES as u64, "measuring the memory's speed")?;
-    let (from, mut to, share) = (vec![1_u8; BYTES], vec![0_u8; BYTES], BYTES.div_ceil(threads.min(capacity::cores())));
+    let (from, mut to, share) = (
+        vec![1_u8; BYTES],
+        vec![0_u8; BYTES],
+        BYTES.div_ceil(threads.min(capacity::cores())),
+    );
     let pass = |_| {
         let start = Instant::now();
         thread::scope(|threads| {

@@ -9,7 +9,9 @@ use crate::error::{Error, Result};
 fn field(file: &str, name: &str) -> Option<String> {
     let text = fs::read_to_string(file).ok()?;
     let mut fields = text.lines().filter_map(|line| line.split_once(':'));
-    fields.find(|(key, _)| key.trim() == name).map(|(_, value)| value.trim().to_owned())
+    fields
+        .find(|(key, _)| key.trim() == name)
+        .map(|(_, value)| value.trim().to_owned())
 }
 
 pub fn processor() -> String {
@@ -18,7 +20,9 @@ pub fn processor() -> String {
 
 /// What `-march=native` builds for. Virtual machines give one name to different processors.
 pub fn instruction_sets() -> String {
-    field("/proc/cpuinfo", "flags").or_else(|| field("/proc/cpuinfo", "Features")).unwrap_or_default()
+    field("/proc/cpuinfo", "flags")
+        .or_else(|| field("/proc/cpuinfo", "Features"))
+        .unwrap_or_default()
 }
 
 pub fn cores() -> usize {
@@ -26,7 +30,10 @@ pub fn cores() -> usize {
 }
 
 fn memory_field(name: &str) -> Option<u64> {
-    let kibibytes: u64 = field("/proc/meminfo", name)?.trim_end_matches(" kB").parse().ok()?;
+    let kibibytes: u64 = field("/proc/meminfo", name)?
+        .trim_end_matches(" kB")
+        .parse()
+        .ok()?;
     Some(kibibytes << 10)
 }
 
@@ -49,7 +56,11 @@ pub fn gibibytes(bytes: u64) -> String {
 pub fn require_memory(bytes: u64, purpose: &str) -> Result<()> {
     match available_memory() {
         Some(available) if available < bytes => Err(Error::machine(
-            format!("{purpose} needs {} of memory, and {} is free", gibibytes(bytes), gibibytes(available)),
+            format!(
+                "{purpose} needs {} of memory, and {} is free",
+                gibibytes(bytes),
+                gibibytes(available)
+            ),
             "close other programs, or give the container or the Slurm job more; `check --quick` leaves the benchmark size out",
         )),
         _ => Ok(()),
@@ -60,10 +71,12 @@ pub fn require_memory(bytes: u64, purpose: &str) -> Result<()> {
 pub fn require_disk_space(folder: &Path) -> Result<()> {
     const ENOUGH_TO_COMPILE: u64 = 128 << 20;
     match rustix::fs::statvfs(folder) {
-        Ok(disk) if disk.f_bavail.saturating_mul(disk.f_frsize) < ENOUGH_TO_COMPILE => Err(Error::machine(
-            format!("the disk that holds {} is full", folder.display()),
-            "free some disk space, then try again",
-        )),
+        Ok(disk) if disk.f_bavail.saturating_mul(disk.f_frsize) < ENOUGH_TO_COMPILE => {
+            Err(Error::machine(
+                format!("the disk that holds {} is full", folder.display()),
+                "free some disk space, then try again",
+            ))
+        }
         _ => Ok(()),
     }
 }

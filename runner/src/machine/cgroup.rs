@@ -19,13 +19,23 @@ static FOLDERS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| own_folders().unwrap_o
 
 /// How much more memory the tightest cgroup allows.
 pub fn memory_left() -> Option<u64> {
-    FOLDERS.iter().filter_map(|folder| memory_left_in(folder)).min()
+    FOLDERS
+        .iter()
+        .filter_map(|folder| memory_left_in(folder))
+        .min()
 }
 
 /// How many processes Linux has killed for want of memory: in the runner's cgroup, or else on the whole machine.
 pub fn out_of_memory_kills() -> Option<u64> {
-    let counters = FOLDERS.iter().flat_map(|folder| [folder.join("memory.events"), folder.join("memory.oom_control")]);
-    counters.chain(["/proc/vmstat".into()]).find_map(|file| value_of("oom_kill", &fs::read_to_string(file).ok()?))
+    let counters = FOLDERS.iter().flat_map(|folder| {
+        [
+            folder.join("memory.events"),
+            folder.join("memory.oom_control"),
+        ]
+    });
+    counters
+        .chain(["/proc/vmstat".into()])
+        .find_map(|file| value_of("oom_kill", &fs::read_to_string(file).ok()?))
 }
 
 fn own_folders() -> ProcResult<Vec<PathBuf>> {
@@ -36,9 +46,13 @@ fn own_folders() -> ProcResult<Vec<PathBuf>> {
 /// The innermost comes first.
 fn folders_of(groups: &[ProcessCGroup], mounts: &[MountInfo]) -> Vec<PathBuf> {
     // Where both versions are mounted, a controller that version 1 has is absent from version 2.
-    let version_1 = groups.iter().find(|group| group.controllers.iter().any(|name| name == "memory"));
+    let version_1 = groups
+        .iter()
+        .find(|group| group.controllers.iter().any(|name| name == "memory"));
     let version_2 = groups.iter().find(|group| group.hierarchy == 0);
-    let Some(group) = version_1.or(version_2) else { return Vec::new() };
+    let Some(group) = version_1.or(version_2) else {
+        return Vec::new();
+    };
     let mut folders = Vec::new();
     for mount in mounts {
         let is_its_hierarchy = match version_1 {
@@ -46,8 +60,13 @@ fn folders_of(groups: &[ProcessCGroup], mounts: &[MountInfo]) -> Vec<PathBuf> {
             None => mount.fs_type == "cgroup2",
         };
         // A container mounts only its own part of the hierarchy.
-        if is_its_hierarchy && let Ok(inside) = Path::new(&group.pathname).strip_prefix(&mount.root) {
-            folders.extend(inside.ancestors().map(|level| mount.mount_point.join(level)));
+        if is_its_hierarchy && let Ok(inside) = Path::new(&group.pathname).strip_prefix(&mount.root)
+        {
+            folders.extend(
+                inside
+                    .ancestors()
+                    .map(|level| mount.mount_point.join(level)),
+            );
         }
     }
     folders
@@ -57,17 +76,27 @@ fn memory_left_in(folder: &Path) -> Option<u64> {
     let read = |name: &str| fs::read_to_string(folder.join(name)).unwrap_or_default();
     let statistics = read("memory.stat");
     // "max" is no number, and no limit.
-    let own_limits = LIMIT_FILES.into_iter().filter_map(|name| read(name).trim().parse().ok());
+    let own_limits = LIMIT_FILES
+        .into_iter()
+        .filter_map(|name| read(name).trim().parse().ok());
     // Version 1 also tells of limits above a container's mount.
-    let limit = own_limits.chain(value_of("hierarchical_memory_limit", &statistics)).min()?;
-    let sum_of = |keys: [&str; 2]| keys.into_iter().filter_map(|key| value_of(key, &statistics)).sum::<u64>();
+    let limit = own_limits
+        .chain(value_of("hierarchical_memory_limit", &statistics))
+        .min()?;
+    let sum_of = |keys: [&str; 2]| {
+        keys.into_iter()
+            .filter_map(|key| value_of(key, &statistics))
+            .sum::<u64>()
+    };
     let held = HELD_KEYS.into_iter().map(sum_of).max()?;
     Some(limit.saturating_sub(held))
 }
 
 /// Reads a line such as `oom_kill 3`.
 fn value_of(key: &str, lines: &str) -> Option<u64> {
-    lines.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(' ')?.parse().ok())
+    lines
+        .lines()
+        .find_map(|line| line.strip_prefix(key)?.strip_prefix(' ')?.parse().ok())
 }
 
 #[cfg(test)]
@@ -80,7 +109,10 @@ mod tests {
 
     fn folders(groups: &str, mounts: &[&str]) -> Vec<PathBuf> {
         let groups = ProcessCGroups::from_buf_read(groups.as_bytes()).unwrap();
-        let mounts: Vec<_> = mounts.iter().map(|line| MountInfo::from_line(line).unwrap()).collect();
+        let mounts: Vec<_> = mounts
+            .iter()
+            .map(|line| MountInfo::from_line(line).unwrap())
+            .collect();
         folders_of(&groups.0, &mounts)
     }
 
@@ -94,9 +126,19 @@ mod tests {
 
     #[test]
     fn every_cgroup_above_a_slurm_step_counts() {
-        let wanted = ["/sys/fs/cgroup/job_7/step_batch", "/sys/fs/cgroup/job_7", "/sys/fs/cgroup"];
-        assert_eq!(folders("0::/job_7/step_batch\n", &[VERSION_2]), wanted.map(PathBuf::from));
-        assert_eq!(folders("0::/\n", &[VERSION_2]), [PathBuf::from("/sys/fs/cgroup")]);
+        let wanted = [
+            "/sys/fs/cgroup/job_7/step_batch",
+            "/sys/fs/cgroup/job_7",
+            "/sys/fs/cgroup",
+        ];
+        assert_eq!(
+            folders("0::/job_7/step_batch\n", &[VERSION_2]),
+            wanted.map(PathBuf::from)
+        );
+        assert_eq!(
+            folders("0::/\n", &[VERSION_2]),
+            [PathBuf::from("/sys/fs/cgroup")]
+        );
     }
 
     #[test]
@@ -105,18 +147,47 @@ mod tests {
         let processor = "31 24 0:27 / /cg/cpu rw - cgroup cgroup rw,cpu";
         let memory = "32 24 0:28 /docker/abc /cg/memory rw - cgroup cgroup rw,memory";
         let wanted = ["/cg/memory/inner", "/cg/memory"];
-        assert_eq!(folders(groups, &[VERSION_2, processor, memory]), wanted.map(PathBuf::from));
+        assert_eq!(
+            folders(groups, &[VERSION_2, processor, memory]),
+            wanted.map(PathBuf::from)
+        );
     }
 
     #[test]
     fn what_is_left_is_the_limit_less_all_but_cached_files() {
         let version_2 = ("memory.stat", "anon 100\nanon_thp 64\nfile 700\nshmem 20\n");
-        assert_eq!(left(&[("memory.max", "1000\n"), ("memory.high", "max\n"), version_2]), Some(880));
-        assert_eq!(left(&[("memory.max", "1000\n"), ("memory.high", "110\n"), version_2]), Some(0));
+        assert_eq!(
+            left(&[
+                ("memory.max", "1000\n"),
+                ("memory.high", "max\n"),
+                version_2
+            ]),
+            Some(880)
+        );
+        assert_eq!(
+            left(&[
+                ("memory.max", "1000\n"),
+                ("memory.high", "110\n"),
+                version_2
+            ]),
+            Some(0)
+        );
         assert_eq!(left(&[("memory.max", "max\n"), version_2]), None);
 
-        let version_1 = ("memory.stat", "shmem 5\nhierarchical_memory_limit 500\ntotal_rss 100\ntotal_shmem 20\n");
-        assert_eq!(left(&[("memory.limit_in_bytes", "9223372036854771712\n"), version_1]), Some(380));
-        assert_eq!(left(&[("memory.limit_in_bytes", "300\n"), version_1]), Some(180));
+        let version_1 = (
+            "memory.stat",
+            "shmem 5\nhierarchical_memory_limit 500\ntotal_rss 100\ntotal_shmem 20\n",
+        );
+        assert_eq!(
+            left(&[
+                ("memory.limit_in_bytes", "9223372036854771712\n"),
+                version_1
+            ]),
+            Some(380)
+        );
+        assert_eq!(
+            left(&[("memory.limit_in_bytes", "300\n"), version_1]),
+            Some(180)
+        );
     }
 }

@@ -19,24 +19,47 @@ pub struct Lock {
 impl Lock {
     /// For work that would disturb another runner's timing.
     pub fn share_machine(observer: Observer) -> Result<Self> {
-        Self::take(&shared_path("machine"), false, "another runner is timing a submission", observer)
+        Self::take(
+            &shared_path("machine"),
+            false,
+            "another runner is timing a submission",
+            observer,
+        )
     }
 
     /// For timed calls. The caller must hold no share of the machine.
     pub fn own_machine(observer: Observer) -> Result<Self> {
-        Self::take(&shared_path("machine"), true, "another runner is using this machine", observer)
+        Self::take(
+            &shared_path("machine"),
+            true,
+            "another runner is using this machine",
+            observer,
+        )
     }
 
     pub fn at(path: &Path, reason: &'static str, observer: Observer) -> Result<Self> {
         Self::take(path, true, reason, observer)
     }
 
-    fn take(path: &Path, exclusive: bool, reason: &'static str, observer: Observer) -> Result<Self> {
+    fn take(
+        path: &Path,
+        exclusive: bool,
+        reason: &'static str,
+        observer: Observer,
+    ) -> Result<Self> {
         let file = open(path)?;
-        match if exclusive { file.try_lock() } else { file.try_lock_shared() } {
+        match if exclusive {
+            file.try_lock()
+        } else {
+            file.try_lock_shared()
+        } {
             Err(TryLockError::WouldBlock) => {
                 observer(Event::Waiting(reason));
-                if exclusive { file.lock() } else { file.lock_shared() }
+                if exclusive {
+                    file.lock()
+                } else {
+                    file.lock_shared()
+                }
             }
             taken => taken.map_err(Into::into),
         }
@@ -46,7 +69,12 @@ impl Lock {
 }
 
 fn open(path: &Path) -> Result<File> {
-    let denied = match File::options().append(true).create(true).custom_flags(libc::O_NOFOLLOW).open(path) {
+    let denied = match File::options()
+        .append(true)
+        .create(true)
+        .custom_flags(libc::O_NOFOLLOW)
+        .open(path)
+    {
         Ok(file) => {
             share_with_other_users(&file);
             return Ok(file);
@@ -56,10 +84,15 @@ fn open(path: &Path) -> Result<File> {
     // Reading is enough to lock, and in /tmp it may be all that another user's file allows.
     match File::open(path) {
         Ok(file) => Ok(file),
-        Err(error) if error.kind() == io::ErrorKind::PermissionDenied && path.exists() => Err(Error::machine(
-            format!("cannot open the lock {}: another user has made it private", path.display()),
-            "have its owner run `chmod a+rw` on it, or remove it while no runner is at work",
-        )),
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied && path.exists() => {
+            Err(Error::machine(
+                format!(
+                    "cannot open the lock {}: another user has made it private",
+                    path.display()
+                ),
+                "have its owner run `chmod a+rw` on it, or remove it while no runner is at work",
+            ))
+        }
         Err(_) => Err(denied).or_cannot_write(path),
     }
 }
@@ -75,5 +108,7 @@ fn share_with_other_users(file: &File) {
 
 /// Not under TMPDIR, which differs between users and between CI jobs.
 fn shared_path(name: &str) -> PathBuf {
-    env::var_os("RUNNER_LOCKS").map_or("/tmp".into(), PathBuf::from).join(format!("{APPLICATION}-{name}.lock"))
+    env::var_os("RUNNER_LOCKS")
+        .map_or("/tmp".into(), PathBuf::from)
+        .join(format!("{APPLICATION}-{name}.lock"))
 }

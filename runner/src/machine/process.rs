@@ -12,8 +12,8 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use rustix::process::{
-    Pid, Signal, WaitId, WaitIdOptions, WaitIdStatus, kill_process_group, set_parent_process_death_signal, setsid,
-    waitid,
+    Pid, Signal, WaitId, WaitIdOptions, WaitIdStatus, kill_process_group,
+    set_parent_process_death_signal, setsid, waitid,
 };
 
 use super::usage::{self, Excess, Member, Meter, Quota};
@@ -40,8 +40,18 @@ impl Log {
     }
 
     fn text(&self) -> String {
-        let gap = if self.dropped > 0 { format!("\n[{} bytes cut]\n", self.dropped) } else { String::new() };
-        let bytes: Vec<u8> = self.head.iter().chain(gap.as_bytes()).chain(&self.tail).copied().collect();
+        let gap = if self.dropped > 0 {
+            format!("\n[{} bytes cut]\n", self.dropped)
+        } else {
+            String::new()
+        };
+        let bytes: Vec<u8> = self
+            .head
+            .iter()
+            .chain(gap.as_bytes())
+            .chain(&self.tail)
+            .copied()
+            .collect();
         String::from_utf8_lossy(&bytes).into_owned()
     }
 }
@@ -54,7 +64,10 @@ pub struct Job {
 
 impl From<Command> for Job {
     fn from(command: Command) -> Self {
-        Self { command, limits: None }
+        Self {
+            command,
+            limits: None,
+        }
     }
 }
 
@@ -63,9 +76,11 @@ fn tripwire(group: Pid) -> io::Result<(PipeReader, PipeWriter)> {
     const F_SETSIG: i32 = 10;
     let (reader, writer) = io::pipe()?;
     for end in [reader.as_raw_fd(), writer.as_raw_fd()] {
-        for (command, value) in
-            [(libc::F_SETOWN, -group.as_raw_pid()), (F_SETSIG, libc::SIGKILL), (libc::F_SETFL, libc::O_ASYNC)]
-        {
+        for (command, value) in [
+            (libc::F_SETOWN, -group.as_raw_pid()),
+            (F_SETSIG, libc::SIGKILL),
+            (libc::F_SETFL, libc::O_ASYNC),
+        ] {
             // SAFETY: the file is open, and each of these commands takes a number.
             if unsafe { libc::fcntl(end, command, value) } < 0 {
                 return Err(io::Error::last_os_error());
@@ -91,24 +106,49 @@ pub struct ProcessGroup {
 impl ProcessGroup {
     /// Standard output and error go to one log.
     pub fn spawn(job: impl Into<Job>) -> io::Result<Self> {
-        let Job { mut command, limits } = job.into();
+        let Job {
+            mut command,
+            limits,
+        } = job.into();
         let (mut output, writer) = io::pipe()?;
         command.stdout(writer.try_clone()?).stderr(writer);
         // SAFETY: between fork and exec this makes two system calls and allocates nothing.
         unsafe {
-            command.pre_exec(|| Ok(setsid().and_then(|_| set_parent_process_death_signal(Some(Signal::KILL)))?));
+            command.pre_exec(|| {
+                Ok(setsid().and_then(|_| set_parent_process_death_signal(Some(Signal::KILL)))?)
+            });
         }
         let leader = command.spawn()?;
-        let kept = limits.as_ref().map_or_else(Quota::default, |(quota, _)| *quota).log_bytes / 2;
-        let (log, (closing, log_closed)) = (Arc::new(Mutex::new(Log { kept, ..Log::default() })), mpsc::channel());
-        let meter = limits.map(|(quota, folders)| Arc::new(Meter::new(Pid::from_child(&leader), quota, folders)));
-        let mut group =
-            Self { leader, status: None, log: log.clone(), log_closed, meter, measuring: None, tripwire: None };
+        let kept = limits
+            .as_ref()
+            .map_or_else(Quota::default, |(quota, _)| *quota)
+            .log_bytes
+            / 2;
+        let (log, (closing, log_closed)) = (
+            Arc::new(Mutex::new(Log {
+                kept,
+                ..Log::default()
+            })),
+            mpsc::channel(),
+        );
+        let meter = limits
+            .map(|(quota, folders)| Arc::new(Meter::new(Pid::from_child(&leader), quota, folders)));
+        let mut group = Self {
+            leader,
+            status: None,
+            log: log.clone(),
+            log_closed,
+            meter,
+            measuring: None,
+            tripwire: None,
+        };
         group.tripwire = Some(tripwire(group.pid())?);
         thread::Builder::new().spawn(move || {
             let mut buffer = vec![0; 1 << 16];
             while let Ok(count @ 1..) = output.read(&mut buffer) {
-                log.lock().unwrap_or_else(PoisonError::into_inner).push(&buffer[..count]);
+                log.lock()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .push(&buffer[..count]);
             }
             drop(closing);
         })?;
@@ -117,7 +157,9 @@ impl ProcessGroup {
             let measure = move || {
                 // The kernel does not limit root's processes, so this thread must not be crowded out by them.
                 let _ = rustix::process::setpriority_process(Some(rustix::thread::gettid()), -20);
-                while ended.recv_timeout(BETWEEN_MEASUREMENTS) == Err(mpsc::RecvTimeoutError::Timeout) {
+                while ended.recv_timeout(BETWEEN_MEASUREMENTS)
+                    == Err(mpsc::RecvTimeoutError::Timeout)
+                {
                     meter.enforce();
                 }
             };
@@ -134,13 +176,20 @@ impl ProcessGroup {
     /// The limit that it was ended for.
     pub fn excess(&self) -> Option<Excess> {
         let meter = self.meter.as_ref()?;
-        let wrote_too_much = self.status.is_some_and(|status| status.signal() == Some(libc::SIGXFSZ));
-        meter.excess().or(wrote_too_much.then_some(Excess::Files(meter.quota.file_bytes)))
+        let wrote_too_much = self
+            .status
+            .is_some_and(|status| status.signal() == Some(libc::SIGXFSZ));
+        meter
+            .excess()
+            .or(wrote_too_much.then_some(Excess::Files(meter.quota.file_bytes)))
     }
 
     /// The living processes beside the leader.
     pub fn companions(&self) -> Vec<Member> {
-        usage::pids_in(self.pid()).filter(|&pid| pid != self.pid()).filter_map(Member::of).collect()
+        usage::pids_in(self.pid())
+            .filter(|&pid| pid != self.pid())
+            .filter_map(Member::of)
+            .collect()
     }
 
     pub fn pid(&self) -> Pid {
@@ -156,18 +205,25 @@ impl ProcessGroup {
 
     /// Never blocks, and leaves a dead leader unreaped.
     pub fn poll(&self, changes: WaitIdOptions) -> Option<WaitIdStatus> {
-        waitid(WaitId::Pid(self.pid()), changes | WaitIdOptions::NOHANG).ok().flatten()
+        waitid(WaitId::Pid(self.pid()), changes | WaitIdOptions::NOHANG)
+            .ok()
+            .flatten()
     }
 
     pub fn has_ended(&self) -> bool {
-        self.status.is_some() || self.poll(WaitIdOptions::EXITED | WaitIdOptions::NOWAIT).is_some()
+        self.status.is_some()
+            || self
+                .poll(WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)
+                .is_some()
     }
 
     /// Whether the leader ended by itself within `limit`.
     pub fn ends_within(&self, limit: Duration) -> bool {
         let start = Instant::now();
         while !self.has_ended() && start.elapsed() < limit {
-            thread::sleep((start.elapsed() / 8).clamp(Duration::from_micros(200), Duration::from_millis(10)));
+            thread::sleep(
+                (start.elapsed() / 8).clamp(Duration::from_micros(200), Duration::from_millis(10)),
+            );
         }
         self.has_ended()
     }
@@ -193,7 +249,10 @@ impl ProcessGroup {
     }
 
     pub fn log(&self) -> String {
-        self.log.lock().unwrap_or_else(PoisonError::into_inner).text()
+        self.log
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .text()
     }
 }
 
@@ -223,7 +282,11 @@ pub fn run(job: impl Into<Job>, limit: Duration) -> io::Result<Finished> {
     let mut group = ProcessGroup::spawn(job)?;
     let in_time = group.ends_within(limit);
     let status = group.finish()?;
-    Ok(Finished { status: in_time.then_some(status), excess: group.excess(), log: group.log() })
+    Ok(Finished {
+        status: in_time.then_some(status),
+        excess: group.excess(),
+        log: group.log(),
+    })
 }
 
 /// This binary again, under one of its hidden commands, looking for libraries in `folder` first.
@@ -237,7 +300,8 @@ pub fn own_command(name: &str, folder: Option<&Path>) -> Command {
 pub fn find_libraries_in(command: &mut Command, folder: Option<&Path>) {
     let inherited = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
     // A toolkit's stub of the driver would be found before the real one.
-    let inherited = env::split_paths(&inherited).filter(|folder| folder.is_absolute() && !folder.ends_with("stubs"));
+    let inherited = env::split_paths(&inherited)
+        .filter(|folder| folder.is_absolute() && !folder.ends_with("stubs"));
     if let Ok(folders) = env::join_paths(folder.map(Path::to_owned).into_iter().chain(inherited)) {
         command.env("LD_LIBRARY_PATH", folders);
     }

@@ -34,21 +34,34 @@ impl Scratch {
     fn create(parent: &Path) -> io::Result<Self> {
         fs::create_dir_all(parent)?;
         let private = Permissions::from_mode(0o700);
-        let top = tempfile::Builder::new().prefix(PREFIX).permissions(private).tempdir_in(parent)?;
+        let top = tempfile::Builder::new()
+            .prefix(PREFIX)
+            .permissions(private)
+            .tempdir_in(parent)?;
         let mut owner = File::create_new(top.path().join(OWNER))?;
         // On a file system without locks the folder is still of use, and no other runner can lock it to remove it.
         if owner.lock().is_ok() {
             owner.write_all(&host_name())?;
         }
-        let contents = tempfile::Builder::new().prefix("tmp").rand_bytes(0).tempdir_in(&top)?;
-        Ok(Self { contents, _owner: owner, _top: top })
+        let contents = tempfile::Builder::new()
+            .prefix("tmp")
+            .rand_bytes(0)
+            .tempdir_in(&top)?;
+        Ok(Self {
+            contents,
+            _owner: owner,
+            _top: top,
+        })
     }
 }
 
 /// Makes a scratch folder inside `parent`. A run's first one there also removes what killed runs left.
 pub fn scratch_in(parent: &Path) -> Result<Scratch> {
     static SWEPT: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
-    let is_first = SWEPT.lock().unwrap_or_else(PoisonError::into_inner).insert(parent.to_owned());
+    let is_first = SWEPT
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .insert(parent.to_owned());
     if is_first {
         remove_abandoned(parent);
     }
@@ -61,9 +74,14 @@ fn host_name() -> Vec<u8> {
 
 /// Other runners sweep and clean up at the same time, so a failure here is usual, and must not stop this run.
 fn remove_abandoned(parent: &Path) {
-    let Ok(entries) = fs::read_dir(parent) else { return };
+    let Ok(entries) = fs::read_dir(parent) else {
+        return;
+    };
     for entry in entries.flatten() {
-        let is_scratch = entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes());
+        let is_scratch = entry
+            .file_name()
+            .as_encoded_bytes()
+            .starts_with(PREFIX.as_bytes());
         if is_scratch && matches!(is_abandoned(&entry.path()), Ok(true)) {
             let _ = fs::remove_dir_all(entry.path());
         }
@@ -75,7 +93,10 @@ fn is_abandoned(top: &Path) -> io::Result<bool> {
     if !metadata.is_dir() || metadata.uid() != rustix::process::geteuid().as_raw() {
         return Ok(false);
     }
-    let is_old = metadata.modified()?.elapsed().is_ok_and(|age| age > KEPT_IN_DOUBT);
+    let is_old = metadata
+        .modified()?
+        .elapsed()
+        .is_ok_and(|age| age > KEPT_IN_DOUBT);
     // NFS locks only a file that is open for writing.
     let mut owner = match File::options().read(true).write(true).open(top.join(OWNER)) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(is_old),
@@ -106,7 +127,10 @@ mod tests {
     }
 
     fn make_old(top: &Path) {
-        File::open(top).unwrap().set_modified(SystemTime::now() - 2 * KEPT_IN_DOUBT).unwrap();
+        File::open(top)
+            .unwrap()
+            .set_modified(SystemTime::now() - 2 * KEPT_IN_DOUBT)
+            .unwrap();
     }
 
     #[test]
@@ -127,7 +151,10 @@ mod tests {
         let remote = left_by(parent.path(), ".runner-remote", b"another-node.example");
         let unfinished = left_by(parent.path(), ".runner-unfinished", b"");
         remove_abandoned(parent.path());
-        assert_eq!([own.exists(), remote.exists(), unfinished.exists()], [false, true, true]);
+        assert_eq!(
+            [own.exists(), remote.exists(), unfinished.exists()],
+            [false, true, true]
+        );
 
         make_old(&remote);
         make_old(&unfinished);

@@ -28,7 +28,12 @@ pub struct Quota {
 
 impl Default for Quota {
     fn default() -> Self {
-        Self { memory_bytes: 4 << 30, processes: 1024, file_bytes: 1 << 30, log_bytes: 32 << 10 }
+        Self {
+            memory_bytes: 4 << 30,
+            processes: 1024,
+            file_bytes: 1 << 30,
+            log_bytes: 32 << 10,
+        }
     }
 }
 
@@ -64,29 +69,45 @@ fn listed(folder: impl AsRef<Path>) -> impl Iterator<Item = fs::DirEntry> {
 fn state(thread: &Path) -> Option<u8> {
     let stat = fs::read(thread.join("stat")).ok()?;
     // The name before it is the program's own choice, and may hold a parenthesis.
-    stat.get(stat.iter().rposition(|&byte| byte == b')')? + 2).copied().filter(|state| !b"ZX".contains(state))
+    stat.get(stat.iter().rposition(|&byte| byte == b')')? + 2)
+        .copied()
+        .filter(|state| !b"ZX".contains(state))
 }
 
 pub fn pids_in(group: Pid) -> impl Iterator<Item = Pid> {
-    let all = listed("/proc").filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?));
+    let all = listed("/proc")
+        .filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?));
     // SAFETY: it takes and returns plain numbers. rustix's form cannot return a kernel thread's 0.
     all.filter(move |pid| unsafe { libc::getpgid(pid.as_raw_pid()) } == group.as_raw_pid())
 }
 
 impl Member {
     pub fn of(pid: Pid) -> Option<Self> {
-        let threads: Vec<_> = listed(format!("/proc/{}/task", pid.as_raw_pid())).map(|entry| entry.path()).collect();
+        let threads: Vec<_> = listed(format!("/proc/{}/task", pid.as_raw_pid()))
+            .map(|entry| entry.path())
+            .collect();
         // A first thread that has ended stays listed, and shows nothing of the others.
         let first_alive = threads.iter().position(|thread| state(thread).is_some())?;
-        Some(Self { pid, threads: threads[first_alive..].to_vec() })
+        Some(Self {
+            pid,
+            threads: threads[first_alive..].to_vec(),
+        })
     }
 
     pub fn is_stopped(&self) -> bool {
-        self.threads.iter().all(|thread| matches!(state(thread), None | Some(b'T')))
+        self.threads
+            .iter()
+            .all(|thread| matches!(state(thread), None | Some(b'T')))
     }
 
     pub fn processor_time(&self) -> Duration {
-        let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
+        let (mut clock, mut time) = (
+            0,
+            libc::timespec {
+                tv_sec: 0,
+                tv_nsec: 0,
+            },
+        );
         // SAFETY: each call writes only the value that it is given.
         unsafe {
             if libc::clock_getcpuclockid(self.pid.as_raw_pid(), &raw mut clock) == 0 {
@@ -103,13 +124,20 @@ impl Member {
             ["RssAnon:" | "RssShmem:" | "VmSwap:", amount, _] => amount.parse::<u64>().ok(),
             _ => None,
         };
-        String::from_utf8_lossy(&status).lines().filter_map(kibibytes).sum::<u64>() << 10
+        String::from_utf8_lossy(&status)
+            .lines()
+            .filter_map(kibibytes)
+            .sum::<u64>()
+            << 10
     }
 
     /// Open files that are in no folder.
     fn unlinked_bytes(&self) -> u64 {
-        let open = listed(self.threads[0].join("fd")).filter_map(|entry| fs::metadata(entry.path()).ok());
-        open.filter(|file| file.is_file() && file.nlink() == 0).map(|file| stored_bytes(&file)).sum()
+        let open =
+            listed(self.threads[0].join("fd")).filter_map(|entry| fs::metadata(entry.path()).ok());
+        open.filter(|file| file.is_file() && file.nlink() == 0)
+            .map(|file| stored_bytes(&file))
+            .sum()
     }
 }
 
@@ -121,7 +149,9 @@ fn stored_bytes(file: &Metadata) -> u64 {
 fn bytes_under(folders: &[PathBuf]) -> u64 {
     let (mut waiting, mut bytes) = (folders.to_vec(), 0);
     while let Some(folder) = waiting.pop() {
-        for (entry, file) in listed(folder).filter_map(|entry| entry.metadata().ok().map(|file| (entry, file))) {
+        for (entry, file) in
+            listed(folder).filter_map(|entry| entry.metadata().ok().map(|file| (entry, file)))
+        {
             bytes += stored_bytes(&file);
             waiting.extend(file.is_dir().then(|| entry.path()));
         }
@@ -142,7 +172,14 @@ pub struct Meter {
 
 impl Meter {
     pub fn new(group: Pid, quota: Quota, folders: Vec<PathBuf>) -> Self {
-        Self { group, quota, folders, granted_bytes: 0.into(), peak_bytes: 0.into(), excess: OnceLock::new() }
+        Self {
+            group,
+            quota,
+            folders,
+            granted_bytes: 0.into(),
+            peak_bytes: 0.into(),
+            excess: OnceLock::new(),
+        }
     }
 
     /// Memory beyond the quota. It is never taken back.
@@ -160,7 +197,10 @@ impl Meter {
 
     /// What the group holds now.
     pub fn memory_bytes(&self) -> u64 {
-        pids_in(self.group).filter_map(Member::of).map(|member| member.memory_bytes()).sum()
+        pids_in(self.group)
+            .filter_map(Member::of)
+            .map(|member| member.memory_bytes())
+            .sum()
     }
 
     /// The most that it has been measured to hold.
@@ -173,7 +213,12 @@ impl Meter {
     }
 
     fn measure(&self) -> Option<Excess> {
-        let Quota { memory_bytes, processes, file_bytes, .. } = self.quota;
+        let Quota {
+            memory_bytes,
+            processes,
+            file_bytes,
+            ..
+        } = self.quota;
         let pids: Vec<_> = pids_in(self.group).take(processes as usize + 1).collect();
         if pids.len() as u64 > processes {
             return Some(Excess::Processes(processes));

@@ -13,14 +13,30 @@ pub(super) fn of_rows(rows: impl Iterator<Item = Vec<String>>) -> Result<String,
 }
 
 pub fn render(standings: &Standings) -> Result<String, csv::Error> {
-    let tasks = standings.boards.iter().map(|board| escape::spreadsheet(&board.task.name));
-    let header = ["group", "student", "passed", "score"].map(String::from).into_iter().chain(tasks).collect();
-    let students = standings.by_student().into_iter().map(|((group, student), rows)| {
-        let total = standings.totals[group][student];
-        let each_task = rows.iter().map(|row| score(row.map_or(0.0, |row| row.score)));
-        let start =
-            [escape::spreadsheet(group), escape::spreadsheet(student), total.passed.to_string(), score(total.score)];
-        start.into_iter().chain(each_task).collect()
-    });
+    let tasks = standings
+        .boards
+        .iter()
+        .map(|board| escape::spreadsheet(&board.task.name));
+    let header = ["group", "student", "passed", "score"]
+        .map(String::from)
+        .into_iter()
+        .chain(tasks)
+        .collect();
+    let students = standings
+        .by_student()
+        .into_iter()
+        .map(|((group, student), rows)| {
+            let total = standings.totals[group][student];
+            let each_task = rows
+                .iter()
+                .map(|row| score(row.map_or(0.0, |row| row.score)));
+            let start = [
+                escape::spreadsheet(group),
+                escape::spreadsheet(student),
+                total.passed.to_string(),
+                score(total.score),
+            ];
+            start.into_iter().chain(each_task).collect()
+        });
     of_rows([header].into_iter().chain(students))
 }

@@ -54,9 +54,17 @@ impl Review<'_> {
     pub fn conclusion(&self) -> Conclusion {
         if self.problems.iter().any(Finding::is_error) || self.verdicts().any(Verdict::is_failure) {
             Conclusion::Fails
-        } else if self.checked.iter().flat_map(|it| &it.subject.outcome.findings).any(is_machine_fault) {
+        } else if self
+            .checked
+            .iter()
+            .flat_map(|it| &it.subject.outcome.findings)
+            .any(is_machine_fault)
+        {
             Conclusion::MachineFailed
-        } else if self.verdicts().any(|verdict| verdict == Verdict::NotChecked) {
+        } else if self
+            .verdicts()
+            .any(|verdict| verdict == Verdict::NotChecked)
+        {
             Conclusion::Unsupported
         } else {
             Conclusion::Passes
@@ -68,11 +76,20 @@ impl Review<'_> {
     }
 
     pub fn headline(&self) -> String {
-        let passed = self.verdicts().filter(|&verdict| verdict == Verdict::Passed).count();
-        let failed = self.verdicts().filter(|verdict| verdict.is_failure()).count();
+        let passed = self
+            .verdicts()
+            .filter(|&verdict| verdict == Verdict::Passed)
+            .count();
+        let failed = self
+            .verdicts()
+            .filter(|verdict| verdict.is_failure())
+            .count();
         let checks = match self.checked.len() {
             0 => "no submission changed".into(),
-            all => format!("{passed} passed, {failed} failed, {} not checked", all - passed - failed),
+            all => format!(
+                "{passed} passed, {failed} failed, {} not checked",
+                all - passed - failed
+            ),
         };
         let conclusion = match self.conclusion() {
             Conclusion::Passes => "passes",
@@ -80,16 +97,28 @@ impl Review<'_> {
             Conclusion::MachineFailed => "is not checked, through a fault of this machine",
             Conclusion::Fails => "fails",
         };
-        let gate = if self.problems.iter().any(Finding::is_error) { "; it changes what it may not" } else { "" };
+        let gate = if self.problems.iter().any(Finding::is_error) {
+            "; it changes what it may not"
+        } else {
+            ""
+        };
         format!("The pull request {conclusion}: {checks}{gate}.")
     }
 
     pub fn annotations(&self) -> String {
         let of_checks = self.checked.iter().flat_map(|Checked { subject, folder }| {
             let title = format!("{}: {}", subject.task, subject.outcome.verdict.label());
-            subject.outcome.findings.iter().map(move |it| annotation(it, &title, folder, subject.repeat(it)))
+            subject
+                .outcome
+                .findings
+                .iter()
+                .map(move |it| annotation(it, &title, folder, subject.repeat(it)))
         });
-        self.problems.iter().map(|it| annotation(it, "Pull request", Path::new(""), None)).chain(of_checks).collect()
+        self.problems
+            .iter()
+            .map(|it| annotation(it, "Pull request", Path::new(""), None))
+            .chain(of_checks)
+            .collect()
     }
 
     pub fn summary(&self) -> String {
@@ -97,11 +126,29 @@ impl Review<'_> {
         if !self.checked.is_empty() {
             page += "|Task|Student|Verdict|Device|\n|----|-------|-------|------|\n";
         }
-        for Checked { subject: Subject { task, student, outcome, .. }, .. } in &self.checked {
+        for Checked {
+            subject:
+                Subject {
+                    task,
+                    student,
+                    outcome,
+                    ..
+                },
+            ..
+        } in &self.checked
+        {
             let device = format!("{:?}", outcome.device).to_lowercase();
-            page += &format!("|{}|{}|{}|{device}|\n", markdown(task), markdown(student), outcome.verdict.label());
+            page += &format!(
+                "|{}|{}|{}|{device}|\n",
+                markdown(task),
+                markdown(student),
+                outcome.verdict.label()
+            );
         }
-        let with_findings = self.checked.iter().filter(|it| !it.subject.outcome.findings.is_empty());
+        let with_findings = self
+            .checked
+            .iter()
+            .filter(|it| !it.subject.outcome.findings.is_empty());
         let problems = self.problems.iter().map(|it| findings::finding(it, None));
         for block in problems.chain(with_findings.map(|it| findings::outcome(&it.subject))) {
             if page.len() + 2 * block.len() > SUMMARY_BYTES {
@@ -109,7 +156,12 @@ impl Review<'_> {
             }
             // No text can end a block that is made by indenting.
             page += "\n---\n\n";
-            page.extend(strip_str(&block).to_string().lines().map(|line| format!("    {line}\n")));
+            page.extend(
+                strip_str(&block)
+                    .to_string()
+                    .lines()
+                    .map(|line| format!("    {line}\n")),
+            );
         }
         page
     }
@@ -122,19 +174,46 @@ fn annotation(finding: &Finding, title: &str, folder: &Path, repeat: Option<Stri
         _ => "warning",
     };
     let data = |text: &str| text.replace('%', "%25").replace('\n', "%0A");
-    let property = |text: &str| data(&terminal(text)).replace(':', "%3A").replace(',', "%2C");
-    let file = finding.file.as_ref().map(|file| format!("file={},", property(&folder.join(file).to_string_lossy())));
+    let property = |text: &str| {
+        data(&terminal(text))
+            .replace(':', "%3A")
+            .replace(',', "%2C")
+    };
+    let file = finding
+        .file
+        .as_ref()
+        .map(|file| format!("file={},", property(&folder.join(file).to_string_lossy())));
     let line = finding.line.map(|line| format!("line={line},"));
     let message = data(&annotation_message(finding, repeat));
-    format!("::{level} {}{}title={}::{message}\n", file.unwrap_or_default(), line.unwrap_or_default(), property(title))
+    format!(
+        "::{level} {}{}title={}::{message}\n",
+        file.unwrap_or_default(),
+        line.unwrap_or_default(),
+        property(title)
+    )
 }
 
 /// What to do comes before the evidence, which is where a long message is cut.
 fn annotation_message(finding: &Finding, repeat: Option<String>) -> String {
-    let mut lines = vec![shortened(&terminal(&finding.message), ANNOTATION_LENGTH / 4)];
-    lines.extend(finding.help.iter().map(|help| format!("   help: {}", terminal(help))));
+    let mut lines = vec![shortened(
+        &terminal(&finding.message),
+        ANNOTATION_LENGTH / 4,
+    )];
+    lines.extend(
+        finding
+            .help
+            .iter()
+            .map(|help| format!("   help: {}", terminal(help))),
+    );
     lines.extend(repeat.map(|command| format!("   repeat: {}", terminal(&command))));
-    let evidence = findings::finding(&Finding { file: None, help: None, ..finding.clone() }, None);
+    let evidence = findings::finding(
+        &Finding {
+            file: None,
+            help: None,
+            ..finding.clone()
+        },
+        None,
+    );
     lines.extend(evidence.lines().skip(1).map(String::from));
     shortened(&lines.join("\n"), ANNOTATION_LENGTH)
 }

@@ -18,8 +18,14 @@ impl Html {
     }
 
     pub fn within(self, tag: &'static str, attributes: &[(&'static str, &str)]) -> Self {
-        let attributes = attributes.iter().map(|(name, value)| format!(" {name}=\"{}\"", escape::html(value)));
-        Self(format!("<{tag}{}>{}</{tag}>", String::from_iter(attributes), self.0))
+        let attributes = attributes
+            .iter()
+            .map(|(name, value)| format!(" {name}=\"{}\"", escape::html(value)));
+        Self(format!(
+            "<{tag}{}>{}</{tag}>",
+            String::from_iter(attributes),
+            self.0
+        ))
     }
 
     pub fn tag(self, tag: &'static str) -> Self {
@@ -68,11 +74,28 @@ impl<'a> Column<'a> {
 
 /// Each row has a class, which may be empty, and its cells.
 pub fn table(columns: &[Column], rows: impl Iterator<Item = (&'static str, Vec<Html>)>) -> Html {
-    let head = columns.iter().map(|column| column.parts()).map(|(title, class)| Html::name(title).within("th", class));
+    let head = columns
+        .iter()
+        .map(|column| column.parts())
+        .map(|(title, class)| Html::name(title).within("th", class));
     let body = rows.map(|(class, cells)| {
-        let cells = Html::from_iter(cells.into_iter().zip(columns).map(|(cell, it)| cell.within("td", it.parts().1)));
-        if class.is_empty() { cells.tag("tr") } else { cells.within("tr", &[("class", class)]) }
+        let cells = Html::from_iter(
+            cells
+                .into_iter()
+                .zip(columns)
+                .map(|(cell, it)| cell.within("td", it.parts().1)),
+        );
+        if class.is_empty() {
+            cells.tag("tr")
+        } else {
+            cells.within("tr", &[("class", class)])
+        }
     });
-    let parts = [Html::from_iter(head).tag("tr").tag("thead"), Html::from_iter(body).tag("tbody")];
-    Html::from_iter(parts).tag("table").within("div", &[("class", "scrolls")])
+    let parts = [
+        Html::from_iter(head).tag("tr").tag("thead"),
+        Html::from_iter(body).tag("tbody"),
+    ];
+    Html::from_iter(parts)
+        .tag("table")
+        .within("div", &[("class", "scrolls")])
 }

@@ -29,7 +29,8 @@ pub fn result(subject: &Subject) -> Value {
         .iter()
         .map(|finding| merged(json!(finding), json!({ "repeat": subject.repeat(finding) })));
     // One call, as `check` times, shows no spread.
-    let interval = Interval::of(&subject.outcome.samples).filter(|_| subject.outcome.samples.concat().len() > 1);
+    let interval = Interval::of(&subject.outcome.samples)
+        .filter(|_| subject.outcome.samples.concat().len() > 1);
     let who = json!({ "task": subject.task, "student": subject.student, "group": subject.group });
     merged(
         merged(who, json!(subject.outcome)),
@@ -38,7 +39,11 @@ pub fn result(subject: &Subject) -> Value {
 }
 
 pub fn error(error: &Error) -> Value {
-    let (file, line) = error.place.as_ref().map(|place| (&place.path, place.line())).unzip();
+    let (file, line) = error
+        .place
+        .as_ref()
+        .map(|place| (&place.path, place.line()))
+        .unzip();
     json!({ "error": { "message": error.message, "help": error.help, "file": file, "line": line } })
 }
 
@@ -52,12 +57,21 @@ pub fn task_in_full(task: &Task, call_limit: f64) -> Value {
         let inputs = case.inputs.iter().map(|input| {
             (
                 input.array.name.clone(),
-                merged(json!({ "type": input.array.element, "shape": input.array.shape }), json!(input.values)),
+                merged(
+                    json!({ "type": input.array.element, "shape": input.array.shape }),
+                    json!(input.values),
+                ),
             )
         });
-        let outputs = case.outputs.iter().map(|CaseOutput { array, initial, .. }| {
-            (array.name.clone(), json!({ "type": array.element, "shape": array.shape, "initial": initial }))
-        });
+        let outputs = case
+            .outputs
+            .iter()
+            .map(|CaseOutput { array, initial, .. }| {
+                (
+                    array.name.clone(),
+                    json!({ "type": array.element, "shape": array.shape, "initial": initial }),
+                )
+            });
         json!({
             "case": case.label,
             "role": case.role,
@@ -101,12 +115,22 @@ pub fn row(row: &Row) -> Value {
 }
 
 pub fn standings(standings: &Standings) -> Value {
-    let board = |Board { task, hardware, deadline, ties, maximum, rows, .. }: &Board| {
+    let board = |Board {
+                     task,
+                     hardware,
+                     deadline,
+                     ties,
+                     maximum,
+                     rows,
+                     ..
+                 }: &Board| {
         let rows: Value = rows.iter().map(row).collect();
         json!({ "task": task.name, "hardware": hardware, "deadline": deadline, "ties": ties, "maximum": maximum, "rows": rows })
     };
     let students = standings.totals.iter().flat_map(|(group, students)| {
-        students.iter().map(move |(student, total)| merged(json!({ "group": group, "student": student }), json!(total)))
+        students.iter().map(move |(student, total)| {
+            merged(json!({ "group": group, "student": student }), json!(total))
+        })
     });
     json!({ "tasks": standings.boards.iter().map(board).collect::<Value>(), "students": students.collect::<Value>() })
 }

@@ -9,11 +9,25 @@ use crate::error::Error;
 use crate::outcome::{Finding, Verdict};
 
 pub fn render(review: &Review) -> Result<String, SerializeError> {
-    let told = review.problems.iter().map(|it| findings::finding(it, None)).collect();
-    let gate = case("pull request", "changes only what it may", review.problems, told);
+    let told = review
+        .problems
+        .iter()
+        .map(|it| findings::finding(it, None))
+        .collect();
+    let gate = case(
+        "pull request",
+        "changes only what it may",
+        review.problems,
+        told,
+    );
     let checks = review.checked.iter().map(|it| &it.subject).map(|subject| {
         let name = format!("{}/{}", subject.group.unwrap_or_default(), subject.student);
-        case(subject.task, &name, &subject.outcome.findings, findings::outcome(subject))
+        case(
+            subject.task,
+            &name,
+            &subject.outcome.findings,
+            findings::outcome(subject),
+        )
     });
     report([gate].into_iter().chain(checks))
 }
@@ -41,8 +55,14 @@ fn case(class: &str, name: &str, findings: &[Finding], told: String) -> TestCase
         Verdict::NotChecked => TestCaseStatus::skipped(),
         _ => TestCaseStatus::non_success(NonSuccessKind::Failure),
     };
-    let first = findings.iter().find(|finding| finding.is_error()).map(|finding| terminal(&finding.message));
-    status.set_type(verdict.label()).set_message(first.unwrap_or_default()).set_description(told);
+    let first = findings
+        .iter()
+        .find(|finding| finding.is_error())
+        .map(|finding| terminal(&finding.message));
+    status
+        .set_type(verdict.label())
+        .set_message(first.unwrap_or_default())
+        .set_description(told);
     let mut case = TestCase::new(terminal(name), status);
     case.set_classname(terminal(class));
     case

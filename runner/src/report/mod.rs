@@ -46,7 +46,17 @@ pub fn counted(count: usize, noun: &str) -> String {
 }
 
 fn result(row: &Row) -> String {
-    row.seconds.map_or_else(|| if row.late { published::LATE } else { row.verdict.label() }.into(), seconds)
+    row.seconds.map_or_else(
+        || {
+            if row.late {
+                published::LATE
+            } else {
+                row.verdict.label()
+            }
+            .into()
+        },
+        seconds,
+    )
 }
 
 fn ends(Interval { low, high }: Interval) -> String {
@@ -54,7 +64,9 @@ fn ends(Interval { low, high }: Interval) -> String {
 }
 
 fn interval(row: &Row) -> String {
-    row.measured.as_ref().map_or("-".into(), |measured| ends(measured.interval))
+    row.measured
+        .as_ref()
+        .map_or("-".into(), |measured| ends(measured.interval))
 }
 
 /// How a board's positions come about.
@@ -66,7 +78,14 @@ fn position_rule(board: &Board) -> &'static str {
 }
 
 /// What an override changes. Its reason is not for publishing.
-fn decision(Override { verdict, score: points, deadline, .. }: &Override) -> String {
+fn decision(
+    Override {
+        verdict,
+        score: points,
+        deadline,
+        ..
+    }: &Override,
+) -> String {
     let changes = [
         verdict.map(|verdict| format!("verdict {}", verdict.label())),
         points.map(|points| format!("score {}", score(points))),
@@ -77,11 +96,18 @@ fn decision(Override { verdict, score: points, deadline, .. }: &Override) -> Str
 
 /// What belongs under a task's table, a sentence each.
 fn footnotes(board: &Board) -> impl Iterator<Item = String> {
-    let overrides = board
-        .rows
-        .iter()
-        .filter_map(|row| Some(format!("Override for {}: {}", row.entrant.name(), decision(row.overridden.as_ref()?))));
-    board.deadline.map(|deadline| format!("Deadline: {}", moment(deadline))).into_iter().chain(overrides)
+    let overrides = board.rows.iter().filter_map(|row| {
+        Some(format!(
+            "Override for {}: {}",
+            row.entrant.name(),
+            decision(row.overridden.as_ref()?)
+        ))
+    });
+    board
+        .deadline
+        .map(|deadline| format!("Deadline: {}", moment(deadline)))
+        .into_iter()
+        .chain(overrides)
 }
 
 fn place(place: Option<u32>) -> String {
@@ -90,5 +116,10 @@ fn place(place: Option<u32>) -> String {
 
 /// As in `8192x16384`.
 fn benchmark_size(task: &Task) -> String {
-    task.bench.shown_sizes.values().map(String::as_str).collect::<Vec<_>>().join("x")
+    task.bench
+        .shown_sizes
+        .values()
+        .map(String::as_str)
+        .collect::<Vec<_>>()
+        .join("x")
 }

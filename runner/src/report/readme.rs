@@ -25,7 +25,10 @@ impl Section {
         let page = as_text(page);
         let blocks = markdown::blocks(&page);
         let mut marks = Vec::new();
-        for block in blocks.iter().filter(|block| matches!(block.content, Content::Html(_))) {
+        for block in blocks
+            .iter()
+            .filter(|block| matches!(block.content, Content::Html(_)))
+        {
             let mut start = whole_lines(&page, &block.span).start;
             for line in page[whole_lines(&page, &block.span)].split_inclusive('\n') {
                 if [BEGIN, END].contains(&line.trim()) {
@@ -45,11 +48,22 @@ impl Section {
         let (place, gap) = match self {
             Self::Marked(place) | Self::Published(place) => (place.clone(), ""),
             Self::Absent if page.is_empty() => (0..0, ""),
-            Self::Absent => (page.len()..page.len(), if page.ends_with(b"\n") { "\n" } else { "\n\n" }),
+            Self::Absent => (
+                page.len()..page.len(),
+                if page.ends_with(b"\n") { "\n" } else { "\n\n" },
+            ),
         };
-        let start = if page.starts_with("\u{feff}".as_bytes()) { place.start.max(3) } else { place.start };
-        let is_crlf = page.split_inclusive(|&byte| byte == b'\n').next().is_some_and(|line| line.ends_with(b"\r\n"));
-        let section = format!("{gap}{BEGIN}\n{tables}\n{END}\n").replace('\n', if is_crlf { "\r\n" } else { "\n" });
+        let start = if page.starts_with("\u{feff}".as_bytes()) {
+            place.start.max(3)
+        } else {
+            place.start
+        };
+        let is_crlf = page
+            .split_inclusive(|&byte| byte == b'\n')
+            .next()
+            .is_some_and(|line| line.ends_with(b"\r\n"));
+        let section = format!("{gap}{BEGIN}\n{tables}\n{END}\n")
+            .replace('\n', if is_crlf { "\r\n" } else { "\n" });
         [&page[..start], section.as_bytes(), &page[place.end..]].concat()
     }
 }
@@ -69,21 +83,28 @@ fn as_text(page: &[u8]) -> String {
 
 fn whole_lines(page: &str, span: &Range<usize>) -> Range<usize> {
     let start = page[..span.start].rfind('\n').map_or(0, |at| at + 1);
-    let end = page[span.end..].find('\n').map_or(page.len(), |at| span.end + at + 1);
+    let end = page[span.end..]
+        .find('\n')
+        .map_or(page.len(), |at| span.end + at + 1);
     start..end
 }
 
 /// From the headings above the first table to the last table or footer, if nothing else stands among them.
 fn published(page: &str, blocks: &[Block]) -> Result<Section, &'static str> {
     let is_table = |at: usize| blocks.get(at).and_then(table_in).is_some();
-    let Some(first_table) = (0..blocks.len()).find(|&at| is_table(at)) else { return Ok(Section::Absent) };
+    let Some(first_table) = (0..blocks.len()).find(|&at| is_table(at)) else {
+        return Ok(Section::Absent);
+    };
     let is_own_heading = |at: usize| match &blocks[at].content {
-        Content::Heading(text) => is_table(at + 1) || TITLES.iter().any(|title| text.eq_ignore_ascii_case(title)),
+        Content::Heading(text) => {
+            is_table(at + 1) || TITLES.iter().any(|title| text.eq_ignore_ascii_case(title))
+        }
         _ => false,
     };
     // A link's definition is no block, and shows only as text between two of them.
     let adjoins_next = |at: usize| {
-        page.get(blocks[at].span.end..blocks[at + 1].span.start).is_some_and(|between| between.trim().is_empty())
+        page.get(blocks[at].span.end..blocks[at + 1].span.start)
+            .is_some_and(|between| between.trim().is_empty())
     };
 
     let mut first = first_table;
@@ -100,7 +121,9 @@ fn published(page: &str, blocks: &[Block]) -> Result<Section, &'static str> {
                 return Err("a results table has a column that would be lost");
             }
             Content::Table(_) if is_table(at) => last = at,
-            Content::Line(text) if FOOTERS.iter().any(|footer| text.starts_with(footer)) => last = at,
+            Content::Line(text) if FOOTERS.iter().any(|footer| text.starts_with(footer)) => {
+                last = at
+            }
             Content::Heading(_) if is_own_heading(at) => {}
             Content::Rule => {}
             _ => break,
@@ -109,5 +132,8 @@ fn published(page: &str, blocks: &[Block]) -> Result<Section, &'static str> {
     if (last + 1..blocks.len()).any(is_table) {
         return Err("other text stands between its results tables");
     }
-    Ok(Section::Published(whole_lines(page, &(blocks[first].span.start..blocks[last].span.end))))
+    Ok(Section::Published(whole_lines(
+        page,
+        &(blocks[first].span.start..blocks[last].span.end),
+    )))
 }

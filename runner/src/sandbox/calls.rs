@@ -5,8 +5,8 @@ use std::error::Error;
 
 use libc::*;
 use seccompiler::{
-    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
-    sock_filter,
+    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
+    SeccompRule, sock_filter,
 };
 
 /// An argument's number, a comparison and a value.
@@ -45,7 +45,14 @@ const IGNORED: &[c_long] = &[
 #[cfg(target_arch = "x86_64")]
 mod older {
     use libc::*;
-    pub const IGNORED: &[c_long] = &[SYS_chmod, SYS_chown, SYS_lchown, SYS_utime, SYS_utimes, SYS_futimesat];
+    pub const IGNORED: &[c_long] = &[
+        SYS_chmod,
+        SYS_chown,
+        SYS_lchown,
+        SYS_utime,
+        SYS_utimes,
+        SYS_futimesat,
+    ];
     pub const OPEN: Option<c_long> = Some(SYS_open);
     pub const MKDIR: Option<c_long> = Some(SYS_mkdir);
 }
@@ -81,20 +88,42 @@ fn forbidden(has_signal_scope: bool) -> Caught {
     // CUDA listens on a local socket. One that takes datagrams could send without connecting.
     for call in [SYS_socket, SYS_socketpair] {
         caught.push((call, vec![is_not(0, AF_UNIX)]));
-        caught.extend([SOCK_DGRAM, SOCK_RAW].map(|kind| (call, vec![masked(1, SOCKET_TYPE, kind)])));
-    }
-    for (call, flags) in older::OPEN.map(|open| (open, 1)).into_iter().chain([(SYS_openat, 2)]) {
         caught
-            .extend([O_RDONLY, O_ACCMODE].map(|mode| (call, vec![masked(flags, O_ACCMODE | O_TRUNC, mode | O_TRUNC)])));
+            .extend([SOCK_DGRAM, SOCK_RAW].map(|kind| (call, vec![masked(1, SOCKET_TYPE, kind)])));
+    }
+    for (call, flags) in older::OPEN
+        .map(|open| (open, 1))
+        .into_iter()
+        .chain([(SYS_openat, 2)])
+    {
+        caught.extend([O_RDONLY, O_ACCMODE].map(|mode| {
+            (
+                call,
+                vec![masked(flags, O_ACCMODE | O_TRUNC, mode | O_TRUNC)],
+            )
+        }));
     }
     // The runner must be able to measure and remove all that it leaves.
-    for (call, mode) in older::MKDIR.map(|mkdir| (mkdir, 1)).into_iter().chain([(SYS_mkdirat, 2)]) {
+    for (call, mode) in older::MKDIR
+        .map(|mkdir| (mkdir, 1))
+        .into_iter()
+        .chain([(SYS_mkdirat, 2)])
+    {
         caught.extend([0o100, 0o200, 0o400].map(|right| (call, vec![masked(mode, right, 0)])));
     }
-    caught.extend([(SYS_prctl, vec![is(0, PR_SET_DUMPABLE), is(1, 0)]), (SYS_prlimit64, vec![is_not(0, 0)])]);
+    caught.extend([
+        (SYS_prctl, vec![is(0, PR_SET_DUMPABLE), is(1, 0)]),
+        (SYS_prlimit64, vec![is_not(0, 0)]),
+    ]);
     if !has_signal_scope {
         let other = vec![is_not(0, 0), is_not(0, std::process::id() as c_int)];
-        let senders = [SYS_kill, SYS_tkill, SYS_tgkill, SYS_rt_sigqueueinfo, SYS_rt_tgsigqueueinfo];
+        let senders = [
+            SYS_kill,
+            SYS_tkill,
+            SYS_tgkill,
+            SYS_rt_sigqueueinfo,
+            SYS_rt_tgsigqueueinfo,
+        ];
         caught.extend(senders.map(|call| (call, other.clone())));
         caught.extend([F_SETOWN, SET_OWNER_EX].map(|command| (SYS_fcntl, vec![is(1, command)])));
         caught.extend(SET_SOCKET_OWNER.map(|request| (SYS_ioctl, vec![is(1, request)])));
@@ -106,7 +135,12 @@ fn forbidden(has_signal_scope: bool) -> Caught {
 fn ignored() -> Caught {
     let mut caught = always(&[IGNORED, older::IGNORED].concat());
     // A thread's number cannot be told from the runner's, whose settings every later submission inherits.
-    let scheduling = [SYS_sched_setaffinity, SYS_sched_setscheduler, SYS_sched_setparam, SYS_sched_setattr];
+    let scheduling = [
+        SYS_sched_setaffinity,
+        SYS_sched_setscheduler,
+        SYS_sched_setparam,
+        SYS_sched_setattr,
+    ];
     caught.extend(scheduling.map(|call| (call, vec![is_not(0, 0)])));
     caught.extend([0o100, 0o200, 0o400].map(|right| (SYS_umask, vec![masked(0, right, right)])));
     caught
@@ -118,19 +152,31 @@ fn answering(error: c_int, caught: Caught) -> Result<BpfProgram, Box<dyn Error>>
         let condition = |(argument, test, value): Test| {
             SeccompCondition::new(argument, SeccompCmpArgLen::Dword, test, value as u64)
         };
-        let conditions = tests.into_iter().map(condition).collect::<Result<Vec<_>, _>>()?;
-        rules
-            .entry(call)
-            .or_default()
-            .extend((!conditions.is_empty()).then(|| SeccompRule::new(conditions)).transpose()?);
+        let conditions = tests
+            .into_iter()
+            .map(condition)
+            .collect::<Result<Vec<_>, _>>()?;
+        rules.entry(call).or_default().extend(
+            (!conditions.is_empty())
+                .then(|| SeccompRule::new(conditions))
+                .transpose()?,
+        );
     }
     let (otherwise, answer) = (SeccompAction::Allow, SeccompAction::Errno(error as u32));
-    Ok(SeccompFilter::new(rules, otherwise, answer, std::env::consts::ARCH.try_into()?)?.try_into()?)
+    Ok(
+        SeccompFilter::new(rules, otherwise, answer, std::env::consts::ARCH.try_into()?)?
+            .try_into()?,
+    )
 }
 
 /// seccompiler cannot compare a call's number.
 fn unknown_calls() -> BpfProgram {
-    let step = |code: u32, jf, k| sock_filter { code: code as u16, jt: 0, jf, k };
+    let step = |code: u32, jf, k| sock_filter {
+        code: code as u16,
+        jt: 0,
+        jf,
+        k,
+    };
     vec![
         step(BPF_LD | BPF_W | BPF_ABS, 0, 0),
         step(BPF_JMP | BPF_JGE | BPF_K, 1, FIRST_UNKNOWN),
@@ -145,10 +191,15 @@ pub fn restrict(has_signal_scope: bool, has_local_sockets: bool) -> Result<(), B
         answering(EPERM, forbidden(has_signal_scope))?,
         answering(0, ignored())?,
         // CUDA looks for its multi-process service, and must find it absent.
-        answering(ENOENT, always((!has_local_sockets).then_some(SYS_connect).as_slice()))?,
+        answering(
+            ENOENT,
+            always((!has_local_sockets).then_some(SYS_connect).as_slice()),
+        )?,
         // A filter cannot read this one's flags.
         answering(ENOSYS, always(&[SYS_openat2]))?,
         unknown_calls(),
     ];
-    Ok(filters.iter().try_for_each(|filter| seccompiler::apply_filter(filter))?)
+    Ok(filters
+        .iter()
+        .try_for_each(|filter| seccompiler::apply_filter(filter))?)
 }

@@ -6,15 +6,28 @@ use std::path::{Path, PathBuf};
 use crate::machine::folders;
 
 const HARMLESS: [&str; 3] = ["null", "zero", "full"];
-const NVIDIA: [&str; 5] = ["nvidia[0-9]*", "nvidiactl", "nvidia-uvm", "nvidia-uvm-tools", "nvidia-caps/nvidia-cap*"];
+const NVIDIA: [&str; 5] = [
+    "nvidia[0-9]*",
+    "nvidiactl",
+    "nvidia-uvm",
+    "nvidia-uvm-tools",
+    "nvidia-caps/nvidia-cap*",
+];
 /// Whoever can open this can partition a GPU.
 const MIG_CONFIGURATION: &str = "nvidia-caps/nvidia-cap1";
 const WSL: [&str; 1] = ["dxg"];
 /// Every Jetson has this device.
 const JETSON_MEMORY: &str = "nvmap";
 /// From JetPack 6 on, CUDA needs the render nodes. On any other machine they are the desktop's.
-const JETSON: [&str; 7] =
-    [JETSON_MEMORY, "nvhost-ctrl", "nvhost-gpu", "nvhost-*-gpu", "nvgpu/igpu[0-9]/*", "host1x-fence", "dri/renderD*"];
+const JETSON: [&str; 7] = [
+    JETSON_MEMORY,
+    "nvhost-ctrl",
+    "nvhost-gpu",
+    "nvhost-*-gpu",
+    "nvgpu/igpu[0-9]/*",
+    "host1x-fence",
+    "dri/renderD*",
+];
 
 /// Those that exist under `dev`.
 pub(super) fn allowed_in(dev: &Path) -> Vec<PathBuf> {
@@ -22,12 +35,17 @@ pub(super) fn allowed_in(dev: &Path) -> Vec<PathBuf> {
     if dev.join(JETSON_MEMORY).exists() {
         patterns.extend(JETSON);
     }
-    let named = patterns.into_iter().flat_map(|pattern| folders::matching(dev, pattern));
-    named.filter(|path| is_character_device(path) && !path.ends_with(MIG_CONFIGURATION)).collect()
+    let named = patterns
+        .into_iter()
+        .flat_map(|pattern| folders::matching(dev, pattern));
+    named
+        .filter(|path| is_character_device(path) && !path.ends_with(MIG_CONFIGURATION))
+        .collect()
 }
 
 fn is_character_device(path: &Path) -> bool {
-    path.metadata().is_ok_and(|file| file.file_type().is_char_device())
+    path.metadata()
+        .is_ok_and(|file| file.file_type().is_char_device())
 }
 
 #[cfg(test)]
@@ -43,19 +61,28 @@ mod tests {
     /// A link to /dev/null stands for each device.
     fn allows_exactly(wanted: &str, others: &str) {
         let dev = tempfile::tempdir().unwrap();
-        for name in [wanted, others, NEVER].into_iter().flat_map(str::split_whitespace) {
+        for name in [wanted, others, NEVER]
+            .into_iter()
+            .flat_map(str::split_whitespace)
+        {
             let path = dev.path().join(name);
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             std::os::unix::fs::symlink("/dev/null", path).unwrap();
         }
         fs::create_dir(dev.path().join("nvidia9-folder")).unwrap();
-        let wanted: BTreeSet<_> = wanted.split_whitespace().map(|name| dev.path().join(name)).collect();
+        let wanted: BTreeSet<_> = wanted
+            .split_whitespace()
+            .map(|name| dev.path().join(name))
+            .collect();
         assert_eq!(BTreeSet::from_iter(allowed_in(dev.path())), wanted);
     }
 
     #[test]
     fn a_server_gives_its_gpus_and_no_disk() {
-        allows_exactly("null nvidia0 nvidia12 nvidiactl nvidia-uvm nvidia-caps/nvidia-cap12", "dri/renderD128");
+        allows_exactly(
+            "null nvidia0 nvidia12 nvidiactl nvidia-uvm nvidia-caps/nvidia-cap12",
+            "dri/renderD128",
+        );
     }
 
     #[test]

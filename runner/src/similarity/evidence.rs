@@ -41,9 +41,22 @@ impl Text {
     pub fn new(files: Vec<(PathBuf, String)>) -> Self {
         let mut runs = Vec::new();
         for (file, (path, text)) in files.iter().enumerate() {
-            let tokens = tokens(text, path.extension().is_some_and(|extension| extension == "py"));
-            let lines = tokens.windows(RUN).map(|run| (run[0].line, run[RUN - 1].line));
-            runs.extend(fingerprints(&tokens).zip(lines).map(|(fingerprint, lines)| Run { fingerprint, file, lines }));
+            let tokens = tokens(
+                text,
+                path.extension().is_some_and(|extension| extension == "py"),
+            );
+            let lines = tokens
+                .windows(RUN)
+                .map(|run| (run[0].line, run[RUN - 1].line));
+            runs.extend(
+                fingerprints(&tokens)
+                    .zip(lines)
+                    .map(|(fingerprint, lines)| Run {
+                        fingerprint,
+                        file,
+                        lines,
+                    }),
+            );
         }
         Self { files, runs }
     }
@@ -58,17 +71,39 @@ impl Text {
     /// Those with the most runs that are not `left_out` come first.
     pub fn passages(&self, other: &Self, left_out: &HashSet<u64>, count: usize) -> Vec<Passage> {
         let mut places: HashMap<_, Vec<_>> = HashMap::new();
-        other.runs.iter().enumerate().for_each(|(at, run)| places.entry(run.fingerprint).or_default().push(at));
+        other
+            .runs
+            .iter()
+            .enumerate()
+            .for_each(|(at, run)| places.entry(run.fingerprint).or_default().push(at));
         let (mut found, mut here) = (Vec::new(), 0);
         while let Some(run) = self.runs.get(here) {
             let extent = |&there: &usize| {
                 let files = (run.file, other.runs[there].file);
-                let agrees = |(a, b): &(&Run, &Run)| a.fingerprint == b.fingerprint && (a.file, b.file) == files;
-                (self.runs[here..].iter().zip(&other.runs[there..]).take_while(agrees).count(), there)
+                let agrees = |(a, b): &(&Run, &Run)| {
+                    a.fingerprint == b.fingerprint && (a.file, b.file) == files
+                };
+                (
+                    self.runs[here..]
+                        .iter()
+                        .zip(&other.runs[there..])
+                        .take_while(agrees)
+                        .count(),
+                    there,
+                )
             };
-            let longest = places.get(&run.fingerprint).into_iter().flatten().take(PLACES_TRIED).map(extent).max();
+            let longest = places
+                .get(&run.fingerprint)
+                .into_iter()
+                .flatten()
+                .take(PLACES_TRIED)
+                .map(extent)
+                .max();
             let (length, there) = longest.unwrap_or_default();
-            let weight = self.runs[here..here + length].iter().filter(|it| !left_out.contains(&it.fingerprint)).count();
+            let weight = self.runs[here..here + length]
+                .iter()
+                .filter(|it| !left_out.contains(&it.fingerprint))
+                .count();
             found.extend((weight > 0).then_some((weight, here, there, length)));
             here += length.max(1);
         }
@@ -81,9 +116,20 @@ impl Text {
     }
 
     fn excerpt(&self, start: usize, length: usize) -> Excerpt {
-        let (first_line, last_line) = (self.runs[start].lines.0, self.runs[start + length - 1].lines.1);
+        let (first_line, last_line) = (
+            self.runs[start].lines.0,
+            self.runs[start + length - 1].lines.1,
+        );
         let (path, text) = &self.files[self.runs[start].file];
-        let lines = text.lines().take(last_line as usize).skip(first_line as usize - 1);
-        Excerpt { file: shown(path), first_line, last_line, text: Vec::from_iter(lines).join("\n") }
+        let lines = text
+            .lines()
+            .take(last_line as usize)
+            .skip(first_line as usize - 1);
+        Excerpt {
+            file: shown(path),
+            first_line,
+            last_line,
+            text: Vec::from_iter(lines).join("\n"),
+        }
     }
 }

@@ -10,7 +10,18 @@ const KEYWORDS: &str = "if else elif for while do switch case break continue ret
     threadIdx blockIdx blockDim gridDim dim3 float2 float4 vector";
 const FIXED_PREFIXES: [&str; 6] = ["cuda", "cublas", "CUBLAS_", "__", "_mm", "omp"];
 /// These come and go without changing what the code does.
-const NOISE: [&str; 10] = ["{", "}", ";", "const", "constexpr", "static", "inline", "std", "::", "__restrict__"];
+const NOISE: [&str; 10] = [
+    "{",
+    "}",
+    ";",
+    "const",
+    "constexpr",
+    "static",
+    "inline",
+    "std",
+    "::",
+    "__restrict__",
+];
 const SKIPPED_LINES: [&str; 4] = ["#include", "using ", "import ", "from "];
 /// How many tokens in a row must agree.
 pub const RUN: usize = 12;
@@ -34,7 +45,10 @@ struct Lexer<'s> {
 }
 
 pub fn tokens(text: &str, is_python: bool) -> Vec<Token> {
-    let mut lexer = Lexer { tokens: Vec::new(), last_seen: HashMap::new() };
+    let mut lexer = Lexer {
+        tokens: Vec::new(),
+        last_seen: HashMap::new(),
+    };
     lexer.read(text.trim_start_matches('\u{feff}'), is_python, 1);
     lexer.tokens
 }
@@ -63,8 +77,13 @@ impl<'s> Lexer<'s> {
         let mut starts_line = true;
         while let Some(first) = rest.chars().next() {
             let is_word = |c: char| c.is_alphanumeric() || c == '_';
-            let until = |from: usize, end: &str| rest[from..].find(end).map_or(rest.len(), |at| from + at + end.len());
-            let is_skipped = starts_line && SKIPPED_LINES.iter().any(|start| rest.starts_with(start));
+            let until = |from: usize, end: &str| {
+                rest[from..]
+                    .find(end)
+                    .map_or(rest.len(), |at| from + at + end.len())
+            };
+            let is_skipped =
+                starts_line && SKIPPED_LINES.iter().any(|start| rest.starts_with(start));
             let length = if first.is_whitespace() {
                 first.len_utf8()
             } else if is_skipped || rest.starts_with(if is_python { "#" } else { "//" }) {
@@ -81,9 +100,12 @@ impl<'s> Lexer<'s> {
             } else if first == '"' || first == '\'' {
                 self.push("\"", line);
                 quoted_length(rest, first)
-            } else if first.is_ascii_digit() || (first == '.' && rest[1..].starts_with(|c: char| c.is_ascii_digit())) {
+            } else if first.is_ascii_digit()
+                || (first == '.' && rest[1..].starts_with(|c: char| c.is_ascii_digit()))
+            {
                 self.push("0", line);
-                rest.find(|c| !is_word(c) && c != '.' && c != '\'').unwrap_or(rest.len())
+                rest.find(|c| !is_word(c) && c != '.' && c != '\'')
+                    .unwrap_or(rest.len())
             } else {
                 let length = match first {
                     _ if is_word(first) => rest.find(|c| !is_word(c)).unwrap_or(rest.len()),
@@ -100,7 +122,8 @@ impl<'s> Lexer<'s> {
     }
 
     fn push(&mut self, word: &'s str, line: u32) {
-        static FIXED: LazyLock<HashSet<&str>> = LazyLock::new(|| KEYWORDS.split_whitespace().collect());
+        static FIXED: LazyLock<HashSet<&str>> =
+            LazyLock::new(|| KEYWORDS.split_whitespace().collect());
         if NOISE.contains(&word) {
             return;
         }
@@ -109,7 +132,11 @@ impl<'s> Lexer<'s> {
             && !FIXED_PREFIXES.iter().any(|prefix| word.starts_with(prefix));
         let at = self.tokens.len();
         let shape = if is_name {
-            Shape::Name(self.last_seen.insert(word, at).map_or(usize::MAX, |last| at - last))
+            Shape::Name(
+                self.last_seen
+                    .insert(word, at)
+                    .map_or(usize::MAX, |last| at - last),
+            )
         } else {
             Shape::Fixed(BuildHasherDefault::<DefaultHasher>::default().hash_one(word))
         };

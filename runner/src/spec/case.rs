@@ -90,7 +90,9 @@ pub struct Template<'a> {
 
 impl<'a> Template<'a> {
     pub fn new(spec: &'a raw::Spec, document: &'a Document) -> Checked<Self> {
-        let parse = |quantity: &Spanned<Quantity>| raw::written(quantity, document).map(|written| written.expr);
+        let parse = |quantity: &Spanned<Quantity>| {
+            raw::written(quantity, document).map(|written| written.expr)
+        };
         let shapes = spec.array_names().map(|name| {
             let extents = spec.array(name).map_or(&[][..], |(_, shape)| shape);
             Ok((name, extents.iter().map(parse).collect::<Checked<_>>()?))
@@ -98,19 +100,31 @@ impl<'a> Template<'a> {
         let zero = Spanned::new(0..0, Quantity::Number(Number::Whole(0)));
         let bound = |bound: Option<&_>| raw::written(bound.unwrap_or(&zero), document);
         let bounds = spec.outputs.get_ref().iter().map(|(name, output)| {
-            let shared = spec.tolerance.as_ref().filter(|_| spec.shares_tolerance(name.get_ref()));
+            let shared = spec
+                .tolerance
+                .as_ref()
+                .filter(|_| spec.shares_tolerance(name.get_ref()));
             match output.tolerance.as_ref().or(shared) {
-                Some(stated) => Ok([bound(stated.absolute.as_ref())?, bound(stated.relative.as_ref())?]),
+                Some(stated) => Ok([
+                    bound(stated.absolute.as_ref())?,
+                    bound(stated.relative.as_ref())?,
+                ]),
                 None if spec.holds_integers(name.get_ref()) => Ok([bound(None)?, bound(None)?]),
-                None => Err(Mistake::new(name.span(), format!("`{name}` holds reals, and has no tolerance"))
-                    .help("add a [tolerance] table; an empty one asks for exact values")),
+                None => Err(Mistake::new(
+                    name.span(),
+                    format!("`{name}` holds reals, and has no tolerance"),
+                )
+                .help("add a [tolerance] table; an empty one asks for exact values")),
             }
         });
         let text = &spec.reference.formula;
         Ok(Self {
             spec,
             document,
-            formula: formula::parse_formula(text.get_ref(), &document.locator(text.get_ref(), text.span()))?,
+            formula: formula::parse_formula(
+                text.get_ref(),
+                &document.locator(text.get_ref(), text.span()),
+            )?,
             shapes: shapes.collect::<Checked<_>>()?,
             bounds: bounds.collect::<Checked<_>>()?,
         })
@@ -121,28 +135,75 @@ impl<'a> Template<'a> {
     }
 
     pub fn names_in_formulas(&self) -> impl Iterator<Item = &str> {
-        self.bounds.iter().flatten().flat_map(|bound| bound.expr.names()).chain(self.formula.names())
+        self.bounds
+            .iter()
+            .flatten()
+            .flat_map(|bound| bound.expr.names())
+            .chain(self.formula.names())
     }
 
-    pub fn case(&self, heading: &Heading, element: Option<Element>, mut sizing: Sizing) -> Checked<Case> {
+    pub fn case(
+        &self,
+        heading: &Heading,
+        element: Option<Element>,
+        mut sizing: Sizing,
+    ) -> Checked<Case> {
         let launch = heading.launch.or(self.spec.launch.as_ref());
-        let launch = launch.map(|launch| sizing.launch(launch.get_ref(), self.document)).transpose()?;
-        let Sizing { sizes, shown: shown_sizes, names_device, .. } = sizing;
+        let launch = launch
+            .map(|launch| sizing.launch(launch.get_ref(), self.document))
+            .transpose()?;
+        let Sizing {
+            sizes,
+            shown: shown_sizes,
+            names_device,
+            ..
+        } = sizing;
         let words = (heading.name.map(|name| format!("{name}:")).into_iter())
             .chain(element.map(|element| format!("T={}", element.name())))
-            .chain(shown_sizes.iter().map(|(name, value)| format!("{name}={value}")))
-            .chain(heading.launch.and(launch.as_ref()).map(|launch| launch.shown.clone()));
+            .chain(
+                shown_sizes
+                    .iter()
+                    .map(|(name, value)| format!("{name}={value}")),
+            )
+            .chain(
+                heading
+                    .launch
+                    .and(launch.as_ref())
+                    .map(|launch| launch.shown.clone()),
+            );
         let label = words.collect::<Vec<_>>().join(" ");
 
-        let declare = |name: &Spanned<String>| self.declare(name.get_ref(), element, &sizes, heading);
-        let inputs = self.spec.inputs.keys().map(declare).collect::<Checked<Vec<_>>>()?;
-        let outputs = self.spec.outputs.get_ref().keys().map(declare).collect::<Checked<Vec<_>>>()?;
+        let declare =
+            |name: &Spanned<String>| self.declare(name.get_ref(), element, &sizes, heading);
+        let inputs = self
+            .spec
+            .inputs
+            .keys()
+            .map(declare)
+            .collect::<Checked<Vec<_>>>()?;
+        let outputs = self
+            .spec
+            .outputs
+            .get_ref()
+            .keys()
+            .map(declare)
+            .collect::<Checked<Vec<_>>>()?;
         let mut checker = Checker::new(&sizes, &inputs, &outputs);
         checker.define(&self.formula)?;
         let work = self.work(inputs.iter().chain(&outputs), element, &sizes)?;
-        let (inputs, outputs) = (self.inputs(heading, inputs, &sizes)?, self.outputs(&mut checker, &outputs, &sizes)?);
+        let (inputs, outputs) = (
+            self.inputs(heading, inputs, &sizes)?,
+            self.outputs(&mut checker, &outputs, &sizes)?,
+        );
         let bounds = Vec::from_iter(self.bounds.iter().flatten().map(|bound| &bound.text));
-        let problem = (&label, &sizes, &inputs, &outputs, self.spec.reference.formula.get_ref(), bounds);
+        let problem = (
+            &label,
+            &sizes,
+            &inputs,
+            &outputs,
+            self.spec.reference.formula.get_ref(),
+            bounds,
+        );
         Ok(Case {
             name: heading.name.map(Into::into),
             problem: hash::of(&[format!("{problem:?}").as_bytes()]),
@@ -173,16 +234,30 @@ impl<'a> Template<'a> {
             match formula::constant(&raw::written(stated, self.document)?.expr, &known)?.real() {
                 // As `N - 1` is in an empty case.
                 count if count.is_finite() => Ok(count.max(0.0)),
-                _ => Err(Mistake::new(stated.span(), "this count must be finite in every case")),
+                _ => Err(Mistake::new(
+                    stated.span(),
+                    "this count must be finite in every case",
+                )),
             }
         };
         let raw::Bench { bytes, flops, .. } = &self.spec.bench;
         let each_once = arrays.map(Declared::bytes).sum::<u64>() as f64;
-        Ok(Work { bytes: bytes.as_ref().map_or(Ok(each_once), count)?, flops: flops.as_ref().map(count).transpose()? })
+        Ok(Work {
+            bytes: bytes.as_ref().map_or(Ok(each_once), count)?,
+            flops: flops.as_ref().map(count).transpose()?,
+        })
     }
 
-    fn declare(&self, name: &str, generic: Option<Element>, sizes: &Sizes, heading: &Heading) -> Checked<Declared> {
-        let shape = self.shapes[name].iter().map(|extent| Ok(formula::whole_number(extent, sizes)? as usize));
+    fn declare(
+        &self,
+        name: &str,
+        generic: Option<Element>,
+        sizes: &Sizes,
+        heading: &Heading,
+    ) -> Checked<Declared> {
+        let shape = self.shapes[name]
+            .iter()
+            .map(|extent| Ok(formula::whole_number(extent, sizes)? as usize));
         let shape = shape.collect::<Checked<Vec<_>>>()?;
         if formula::element_count(&shape).is_none() {
             let message = format!("at these sizes `{name}` is over the limit of 2^36 elements");
@@ -192,44 +267,98 @@ impl<'a> Template<'a> {
             Some((Stated::Fixed(element), _)) => element,
             _ => generic.unwrap_or_default(),
         };
-        Ok(Declared { name: name.into(), element, shape })
+        Ok(Declared {
+            name: name.into(),
+            element,
+            shape,
+        })
     }
 
-    fn inputs(&self, heading: &Heading, declared: Vec<Declared>, sizes: &Sizes) -> Checked<Vec<CaseInput>> {
+    fn inputs(
+        &self,
+        heading: &Heading,
+        declared: Vec<Declared>,
+        sizes: &Sizes,
+    ) -> Checked<Vec<CaseInput>> {
         let inputs = &self.spec.inputs;
         for (name, own) in heading.inputs {
             if !inputs.contains_key(name) {
                 let known = inputs.keys().map(|name| name.get_ref().as_str());
-                return Err(Mistake::unknown(name.span(), "input", name.get_ref(), known));
+                return Err(Mistake::unknown(
+                    name.span(),
+                    "input",
+                    name.get_ref(),
+                    known,
+                ));
             }
             if own.shape.is_some() || own.element.is_some() {
-                return Err(Mistake::new(name.span(), "a case can change an input's values, not its shape or type"));
+                return Err(Mistake::new(
+                    name.span(),
+                    "a case can change an input's values, not its shape or type",
+                ));
             }
         }
         let with_values = |(usual, array): ((&Spanned<String>, _), Declared)| {
             let (name, drawn) = heading.inputs.get_key_value(usual.0).unwrap_or(usual);
-            let values = Context { array: &array, sizes, document: self.document }.values(name, drawn)?;
+            let values = Context {
+                array: &array,
+                sizes,
+                document: self.document,
+            }
+            .values(name, drawn)?;
             Ok(CaseInput { array, values })
         };
         inputs.iter().zip(declared).map(with_values).collect()
     }
 
-    fn outputs(&self, checker: &mut Checker, declared: &[Declared], sizes: &Sizes) -> Checked<Vec<CaseOutput>> {
+    fn outputs(
+        &self,
+        checker: &mut Checker,
+        declared: &[Declared],
+        sizes: &Sizes,
+    ) -> Checked<Vec<CaseOutput>> {
         let mut outputs = Vec::new();
-        for (((name, output), array), bounds) in self.spec.outputs.get_ref().iter().zip(declared).zip(&self.bounds) {
-            let Some((_, expected)) = checker.defined().find(|(defined, _)| *defined == array.name) else {
+        for (((name, output), array), bounds) in self
+            .spec
+            .outputs
+            .get_ref()
+            .iter()
+            .zip(declared)
+            .zip(&self.bounds)
+        {
+            let Some((_, expected)) = checker
+                .defined()
+                .find(|(defined, _)| *defined == array.name)
+            else {
                 let help = suggest(&array.name, checker.defined().map(|(defined, _)| defined));
-                return Err(Mistake::new(name.span(), format!("the formula never defines `{name}`")).help(help));
+                return Err(Mistake::new(
+                    name.span(),
+                    format!("the formula never defines `{name}`"),
+                )
+                .help(help));
             };
             for Written { expr: bound, .. } in bounds {
-                if formula::constant(bound, sizes).is_ok_and(|value| !(0.0..f64::INFINITY).contains(&value.real())) {
-                    return Err(Mistake::new(bound.span.clone(), "a tolerance must be finite and not negative"));
+                if formula::constant(bound, sizes)
+                    .is_ok_and(|value| !(0.0..f64::INFINITY).contains(&value.real()))
+                {
+                    return Err(Mistake::new(
+                        bound.span.clone(),
+                        "a tolerance must be finite and not negative",
+                    ));
                 }
             }
-            let context = Context { array, sizes, document: self.document };
+            let context = Context {
+                array,
+                sizes,
+                document: self.document,
+            };
             outputs.push(CaseOutput {
                 array: array.clone(),
-                initial: output.initial.as_ref().map(|initial| context.number(initial)).transpose()?,
+                initial: output
+                    .initial
+                    .as_ref()
+                    .map(|initial| context.number(initial))
+                    .transpose()?,
                 expected,
                 absolute: checker.beside(&array.name, &bounds[0].expr)?,
                 relative: checker.beside(&array.name, &bounds[1].expr)?,

@@ -17,8 +17,22 @@ pub struct Properties {
 
 impl Properties {
     pub fn of(card: &Card) -> Self {
-        let Card { sm_count, max_threads_per_sm, max_threads_per_block, max_shared_bytes, l2_bytes, .. } = *card;
-        Self { sm_count, max_threads_per_sm, max_threads_per_block, max_shared_bytes, warp_size: 32, l2_bytes }
+        let Card {
+            sm_count,
+            max_threads_per_sm,
+            max_threads_per_block,
+            max_shared_bytes,
+            l2_bytes,
+            ..
+        } = *card;
+        Self {
+            sm_count,
+            max_threads_per_sm,
+            max_threads_per_block,
+            max_shared_bytes,
+            warp_size: 32,
+            l2_bytes,
+        }
     }
 
     pub(super) fn by_name(&self) -> Sizes {
@@ -31,6 +45,9 @@ impl Properties {
             ("warp_size", self.warp_size),
             ("l2_bytes", self.l2_bytes),
         ];
-        named.into_iter().map(|(name, value)| (name.into(), value)).collect()
+        named
+            .into_iter()
+            .map(|(name, value)| (name.into(), value))
+            .collect()
     }
 }

@@ -76,15 +76,26 @@ impl Form {
 impl Entry {
     /// The header that goes with a C++ or CUDA source.
     pub fn header(&self) -> String {
-        Path::new(&self.file).with_extension("h").display().to_string()
+        Path::new(&self.file)
+            .with_extension("h")
+            .display()
+            .to_string()
     }
 
     /// The same, for a function of another name.
     pub fn calling(&self, function: &str) -> Self {
         let mut entry = self.clone();
-        let Signature { declaration, function: name, .. } = &mut entry.signature;
-        let mut places = declaration.match_indices(name.as_str()).map(|(at, name)| at..at + name.len());
-        if let Some(place) = places.find(|place| declaration[place.end..].trim_start().starts_with('(')) {
+        let Signature {
+            declaration,
+            function: name,
+            ..
+        } = &mut entry.signature;
+        let mut places = declaration
+            .match_indices(name.as_str())
+            .map(|(at, name)| at..at + name.len());
+        if let Some(place) =
+            places.find(|place| declaration[place.end..].trim_start().starts_with('('))
+        {
             declaration.replace_range(place, function);
         }
         *name = function.into();
@@ -93,72 +104,159 @@ impl Entry {
 
     /// Whether its C++ signature names `element`, itself or as a template's type.
     pub fn uses(&self, element: Element) -> bool {
-        let mut kinds =
-            self.signature.parameters.iter().map(|parameter| parameter.kind).chain([self.signature.returns]);
-        self.types.contains(&element) || kinds.any(|kind| kind.stated() == Some(Stated::Fixed(element)))
+        let mut kinds = self
+            .signature
+            .parameters
+            .iter()
+            .map(|parameter| parameter.kind)
+            .chain([self.signature.returns]);
+        self.types.contains(&element)
+            || kinds.any(|kind| kind.stated() == Some(Stated::Fixed(element)))
     }
 }
 
 pub fn validate(spec: &raw::Spec, document: &Document) -> Result<Vec<Entry>, Mistake> {
     if spec.entry.get_ref().is_empty() {
-        return Err(Mistake::new(spec.entry.span(), "a task needs at least one [[entry]]"));
+        return Err(Mistake::new(
+            spec.entry.span(),
+            "a task needs at least one [[entry]]",
+        ));
     }
     let mut entries: Vec<Entry> = Vec::new();
     for entry in spec.entry.get_ref() {
-        if entries.iter().any(|earlier| earlier.file == *entry.file.get_ref()) {
-            return Err(Mistake::new(entry.file.span(), "two entries have this file name"));
+        if entries
+            .iter()
+            .any(|earlier| earlier.file == *entry.file.get_ref())
+        {
+            return Err(Mistake::new(
+                entry.file.span(),
+                "two entries have this file name",
+            ));
         }
         entries.push(validate_one(entry, spec, document)?);
     }
     Ok(entries)
 }
 
-fn validate_one(entry: &raw::Entry, spec: &raw::Spec, document: &Document) -> Result<Entry, Mistake> {
+fn validate_one(
+    entry: &raw::Entry,
+    spec: &raw::Spec,
+    document: &Document,
+) -> Result<Entry, Mistake> {
     let file = plain_name(&entry.file)?;
     let language = match file.rsplit_once('.') {
         Some((_, "cpp")) => Language::Cpp,
         Some((_, "cu")) => Language::Cuda,
         Some((_, "py")) => Language::Python,
-        _ => return Err(Mistake::new(entry.file.span(), "an entry's file ends in `.cu`, `.cpp` or `.py`")),
+        _ => {
+            return Err(Mistake::new(
+                entry.file.span(),
+                "an entry's file ends in `.cu`, `.cpp` or `.py`",
+            ));
+        }
     };
     let (text, span) = (entry.signature.get_ref(), entry.signature.span());
-    let parse = if language == Language::Python { signature::parse_python } else { signature::parse_cpp };
+    let parse = if language == Language::Python {
+        signature::parse_python
+    } else {
+        signature::parse_cpp
+    };
     let signature = parse(text, &document.locator(text, span.clone()))?;
     let form = form(&signature, language, span.clone())?;
     if language != Language::Python && signature.is_template == spec.types.is_empty() {
-        return Err(Mistake::new(span, "a spec with `types` takes a template, and no other spec does")
-            .help("write both `types = [...]` and `template <class T>`, or neither"));
+        return Err(Mistake::new(
+            span,
+            "a spec with `types` takes a template, and no other spec does",
+        )
+        .help("write both `types = [...]` and `template <class T>`, or neither"));
     }
-    let arguments = signature.parameters.iter().map(|parameter| bind(parameter, spec)).collect::<Result<_, _>>()?;
+    let arguments = signature
+        .parameters
+        .iter()
+        .map(|parameter| bind(parameter, spec))
+        .collect::<Result<_, _>>()?;
 
-    let passed = |name: &str| signature.parameters.iter().any(|parameter| parameter.name == name);
+    let passed = |name: &str| {
+        signature
+            .parameters
+            .iter()
+            .any(|parameter| parameter.name == name)
+    };
     let outputs = spec.outputs.get_ref();
     let passed_outputs = outputs.keys().filter(|_| signature.returns == Type::Void);
-    if let Some(missing) = spec.inputs.keys().chain(passed_outputs).find(|name| !passed(name.get_ref())) {
-        return Err(Mistake::new(span, format!("this signature has no parameter named `{missing}`"))
-            .help("every array in the spec must reach the function"));
+    if let Some(missing) = spec
+        .inputs
+        .keys()
+        .chain(passed_outputs)
+        .find(|name| !passed(name.get_ref()))
+    {
+        return Err(Mistake::new(
+            span,
+            format!("this signature has no parameter named `{missing}`"),
+        )
+        .help("every array in the spec must reach the function"));
     }
-    let returned: Vec<_> =
-        outputs.keys().zip(0..).filter(|(name, _)| !passed(name.get_ref())).map(|(_, at)| at).collect();
+    let returned: Vec<_> = outputs
+        .keys()
+        .zip(0..)
+        .filter(|(name, _)| !passed(name.get_ref()))
+        .map(|(_, at)| at)
+        .collect();
     check_returned(&returned, signature.returns, spec, span.clone())?;
     check_elements(language, form, spec, span)?;
 
-    let types = spec.types.iter().filter(|_| signature.is_template).map(|element| *element.get_ref()).collect();
+    let types = spec
+        .types
+        .iter()
+        .filter(|_| signature.is_template)
+        .map(|element| *element.get_ref())
+        .collect();
     let (flags, flat) = match (language, &entry.flags, &entry.flat) {
-        (Language::Python, Some(flags), _) => return Err(Mistake::new(flags.span(), "Python takes no compiler flags")),
-        (Language::Python, None, flat) => (Vec::new(), flat.as_ref().is_some_and(|flat| *flat.get_ref())),
-        (_, _, Some(flat)) => {
-            return Err(Mistake::new(flat.span(), "`flat` is for Python: C++ always gets flat arrays"));
+        (Language::Python, Some(flags), _) => {
+            return Err(Mistake::new(flags.span(), "Python takes no compiler flags"));
         }
-        (_, flags, None) => (flags.clone().map(toml::Spanned::into_inner).unwrap_or_default(), false),
+        (Language::Python, None, flat) => (
+            Vec::new(),
+            flat.as_ref().is_some_and(|flat| *flat.get_ref()),
+        ),
+        (_, _, Some(flat)) => {
+            return Err(Mistake::new(
+                flat.span(),
+                "`flat` is for Python: C++ always gets flat arrays",
+            ));
+        }
+        (_, flags, None) => (
+            flags
+                .clone()
+                .map(toml::Spanned::into_inner)
+                .unwrap_or_default(),
+            false,
+        ),
     };
-    Ok(Entry { file: file.into(), language, form, signature, arguments, returned, types, flags, flat })
+    Ok(Entry {
+        file: file.into(),
+        language,
+        form,
+        signature,
+        arguments,
+        returned,
+        types,
+        flags,
+        flat,
+    })
 }
 
 fn form(signature: &Signature, language: Language, span: Span) -> Result<Form, Mistake> {
-    let takes = |test: fn(Type) -> bool| signature.parameters.iter().any(|parameter| test(parameter.kind));
-    let (vectors, pointers) =
-        (takes(|kind| matches!(kind, Type::Vector(_))), takes(|kind| matches!(kind, Type::Pointer { .. })));
+    let takes = |test: fn(Type) -> bool| {
+        signature
+            .parameters
+            .iter()
+            .any(|parameter| test(parameter.kind))
+    };
+    let (vectors, pointers) = (
+        takes(|kind| matches!(kind, Type::Vector(_))),
+        takes(|kind| matches!(kind, Type::Pointer { .. })),
+    );
     match (language, signature.returns) {
         (Language::Python, _) if takes(|kind| kind == Type::Tensor) => Ok(Form::Tensors),
         (Language::Python, _) => Ok(Form::Numpy),
@@ -173,25 +271,48 @@ fn form(signature: &Signature, language: Language, span: Span) -> Result<Form, M
 
 fn bind(parameter: &Parameter, spec: &raw::Spec) -> Result<Argument, Mistake> {
     let (name, span) = (parameter.name.as_str(), parameter.span.clone());
-    let Some((_, shape)) = spec.array(name) else { return bind_size(parameter, spec) };
+    let Some((_, shape)) = spec.array(name) else {
+        return bind_size(parameter, spec);
+    };
     check_type(parameter.kind, name, spec, span.clone())?;
-    match (spec.inputs.get_index_of(name), spec.outputs.get_ref().get_index_of(name), parameter.kind) {
-        (Some(input), None, Type::Scalar(_) | Type::Untyped) if shape.is_empty() => Ok(Argument::Scalar(input)),
-        (_, Some(_), Type::Pointer { writable: false, .. }) => {
-            Err(Mistake::new(span, format!("the output `{name}` cannot be written through `const`")))
+    match (
+        spec.inputs.get_index_of(name),
+        spec.outputs.get_ref().get_index_of(name),
+        parameter.kind,
+    ) {
+        (Some(input), None, Type::Scalar(_) | Type::Untyped) if shape.is_empty() => {
+            Ok(Argument::Scalar(input))
         }
-        (_, Some(_), Type::Vector(_) | Type::Scalar(_)) => {
-            Err(Mistake::new(span, format!("the output `{name}` can only be returned, or passed as a pointer")))
-        }
+        (
+            _,
+            Some(_),
+            Type::Pointer {
+                writable: false, ..
+            },
+        ) => Err(Mistake::new(
+            span,
+            format!("the output `{name}` cannot be written through `const`"),
+        )),
+        (_, Some(_), Type::Vector(_) | Type::Scalar(_)) => Err(Mistake::new(
+            span,
+            format!("the output `{name}` can only be returned, or passed as a pointer"),
+        )),
         (input, output, _) => Ok(Argument::Array { input, output }),
     }
 }
 
 fn bind_size(parameter: &Parameter, spec: &raw::Spec) -> Result<Argument, Mistake> {
     let (name, span) = (parameter.name.as_str(), parameter.span.clone());
-    let tables = spec.cases.get_ref().iter().map(|case| &case.sizes).chain([&spec.bench.sizes]);
-    let sizes: IndexSet<_> =
-        tables.flat_map(|sizes| sizes.get_ref().keys()).map(|size| size.get_ref().as_str()).collect();
+    let tables = spec
+        .cases
+        .get_ref()
+        .iter()
+        .map(|case| &case.sizes)
+        .chain([&spec.bench.sizes]);
+    let sizes: IndexSet<_> = tables
+        .flat_map(|sizes| sizes.get_ref().keys())
+        .map(|size| size.get_ref().as_str())
+        .collect();
     let integer = match parameter.kind {
         Type::Scalar(Stated::Fixed(element)) if element.is_integer() => element,
         Type::Untyped => Element::I64,
@@ -200,45 +321,87 @@ fn bind_size(parameter: &Parameter, spec: &raw::Spec) -> Result<Argument, Mistak
     if sizes.contains(name) {
         return Ok(Argument::Size(name.into(), integer));
     }
-    Err(Mistake::unknown(span, "size or input", name, sizes.into_iter().chain(spec.array_names())))
+    Err(Mistake::unknown(
+        span,
+        "size or input",
+        name,
+        sizes.into_iter().chain(spec.array_names()),
+    ))
 }
 
 fn check_type(kind: Type, name: &str, spec: &raw::Spec, span: Span) -> Result<(), Mistake> {
     match (spec.array(name), kind.stated()) {
-        (Some((_, [_, ..])), _) if matches!(kind, Type::Scalar(_)) => {
-            Err(Mistake::new(span, format!("`{name}` has a shape, but here it is one number")))
-        }
-        (Some((held, _)), Some(used)) if used != held => {
-            Err(Mistake::new(span, format!("`{name}` holds {}, but here it is `{}`", held.name(), used.c_name()))
-                .help(format!("give `{name}` the key `type = \"{}\"`, or write `{}`", used.name(), held.c_name())))
-        }
+        (Some((_, [_, ..])), _) if matches!(kind, Type::Scalar(_)) => Err(Mistake::new(
+            span,
+            format!("`{name}` has a shape, but here it is one number"),
+        )),
+        (Some((held, _)), Some(used)) if used != held => Err(Mistake::new(
+            span,
+            format!(
+                "`{name}` holds {}, but here it is `{}`",
+                held.name(),
+                used.c_name()
+            ),
+        )
+        .help(format!(
+            "give `{name}` the key `type = \"{}\"`, or write `{}`",
+            used.name(),
+            held.c_name()
+        ))),
         _ if kind == Type::Void => Err(Mistake::new(span, "a parameter cannot be `void`")),
         _ => Ok(()),
     }
 }
 
-fn check_returned(returned: &[usize], returns: Type, spec: &raw::Spec, span: Span) -> Result<(), Mistake> {
-    for (order, (name, output)) in returned.iter().filter_map(|&at| spec.outputs.get_ref().get_index(at)).enumerate() {
+fn check_returned(
+    returned: &[usize],
+    returns: Type,
+    spec: &raw::Spec,
+    span: Span,
+) -> Result<(), Mistake> {
+    for (order, (name, output)) in returned
+        .iter()
+        .filter_map(|&at| spec.outputs.get_ref().get_index(at))
+        .enumerate()
+    {
         if order > 0 && returns != Type::Untyped {
-            return Err(Mistake::new(name.span(), "a function that returns its result has only one output"));
+            return Err(Mistake::new(
+                name.span(),
+                "a function that returns its result has only one output",
+            ));
         }
         if let Some(initial) = &output.initial {
-            return Err(Mistake::new(initial.span(), "a returned output has no initial value").help("remove `initial`"));
+            return Err(
+                Mistake::new(initial.span(), "a returned output has no initial value")
+                    .help("remove `initial`"),
+            );
         }
         check_type(returns, name.get_ref(), spec, span.clone())?;
     }
     Ok(())
 }
 
-fn check_elements(language: Language, form: Form, spec: &raw::Spec, span: Span) -> Result<(), Mistake> {
-    let used = spec.array_names().filter_map(|name| spec.array(name)).flat_map(|(stated, _)| spec.types_of(stated));
+fn check_elements(
+    language: Language,
+    form: Form,
+    spec: &raw::Spec,
+    span: Span,
+) -> Result<(), Mistake> {
+    let used = spec
+        .array_names()
+        .filter_map(|name| spec.array(name))
+        .flat_map(|(stated, _)| spec.types_of(stated));
     for element in used {
         let (lacking, help) = match (language, form, element) {
             (Language::Cpp, _, Element::F16 | Element::Bf16) => ("C++", "use a `.cu` file"),
             (_, Form::Numpy, Element::Bf16) => ("NumPy", "annotate the arrays as `torch.Tensor`"),
             _ => continue,
         };
-        return Err(Mistake::new(span, format!("{lacking} has no type for {}", element.name())).help(help));
+        return Err(Mistake::new(
+            span,
+            format!("{lacking} has no type for {}", element.name()),
+        )
+        .help(help));
     }
     Ok(())
 }

@@ -30,8 +30,16 @@ pub fn in_any_order(mut judged: Table, entries: &[Entry]) -> blake3::Hash {
             list.sort_by_key(canonical);
         }
     }
-    let outputs = Vec::from_iter(judged.get("outputs").and_then(Value::as_table).into_iter().flat_map(Table::keys));
-    let returned = |entry: &Entry| Vec::from_iter(entry.returned.iter().map(|&at| outputs[at].as_str())).join(",");
+    let outputs = Vec::from_iter(
+        judged
+            .get("outputs")
+            .and_then(Value::as_table)
+            .into_iter()
+            .flat_map(Table::keys),
+    );
+    let returned = |entry: &Entry| {
+        Vec::from_iter(entry.returned.iter().map(|&at| outputs[at].as_str())).join(",")
+    };
     let returned = Vec::from_iter(entries.iter().map(returned)).join(";");
     blake3::hash(format!("{}{returned}", canonical(&Value::Table(judged))).as_bytes())
 }
@@ -40,11 +48,18 @@ pub fn in_any_order(mut judged: Table, entries: &[Entry]) -> blake3::Hash {
 fn canonical(value: &Value) -> String {
     match value {
         Value::Table(table) => {
-            let mut pairs = Vec::from_iter(table.iter().map(|(key, value)| format!("{key}={}", canonical(value))));
+            let mut pairs = Vec::from_iter(
+                table
+                    .iter()
+                    .map(|(key, value)| format!("{key}={}", canonical(value))),
+            );
             pairs.sort();
             format!("{{{}}}", pairs.join(","))
         }
-        Value::Array(items) => format!("[{}]", Vec::from_iter(items.iter().map(canonical)).join(",")),
+        Value::Array(items) => format!(
+            "[{}]",
+            Vec::from_iter(items.iter().map(canonical)).join(",")
+        ),
         Value::String(text) => format!("s{}:{}", text.trim().len(), text.trim()),
         Value::Integer(number) => format!("i{number}"),
         Value::Float(number) => format!("f{:x}", number.to_bits()),

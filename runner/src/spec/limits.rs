@@ -33,15 +33,19 @@ pub struct Limits {
 impl WrittenLimits {
     pub fn validate(&self) -> Result<Limits, Mistake> {
         let time = |stated: &Option<Spanned<f64>>| match stated {
-            Some(seconds) if !(0.001..=86_400.0).contains(seconds.get_ref()) => {
-                Err(Mistake::new(seconds.span(), "a time limit is from 0.001 to 86400 seconds"))
-            }
-            _ => Ok(stated.as_ref().map(|seconds| Duration::from_secs_f64(*seconds.get_ref()))),
+            Some(seconds) if !(0.001..=86_400.0).contains(seconds.get_ref()) => Err(Mistake::new(
+                seconds.span(),
+                "a time limit is from 0.001 to 86400 seconds",
+            )),
+            _ => Ok(stated
+                .as_ref()
+                .map(|seconds| Duration::from_secs_f64(*seconds.get_ref()))),
         };
         let count = |stated: &Option<Spanned<u64>>, least: u64, most: u64| match stated {
-            Some(count) if !(least..=most).contains(count.get_ref()) => {
-                Err(Mistake::new(count.span(), format!("this limit is from {least} to {most}")))
-            }
+            Some(count) if !(least..=most).contains(count.get_ref()) => Err(Mistake::new(
+                count.span(),
+                format!("this limit is from {least} to {most}"),
+            )),
             _ => Ok(stated.as_ref().map(|count| *count.get_ref())),
         };
         Ok(Limits {
@@ -79,10 +83,16 @@ impl Limits {
     pub fn quota(&self) -> Quota {
         let usual = Quota::default();
         Quota {
-            memory_bytes: self.memory_mib.map_or(usual.memory_bytes, |mebibytes| mebibytes << 20),
+            memory_bytes: self
+                .memory_mib
+                .map_or(usual.memory_bytes, |mebibytes| mebibytes << 20),
             processes: self.processes.unwrap_or(usual.processes),
-            file_bytes: self.files_mib.map_or(usual.file_bytes, |mebibytes| mebibytes << 20),
-            log_bytes: self.log_kib.map_or(usual.log_bytes, |kibibytes| (kibibytes as usize) << 10),
+            file_bytes: self
+                .files_mib
+                .map_or(usual.file_bytes, |mebibytes| mebibytes << 20),
+            log_bytes: self
+                .log_kib
+                .map_or(usual.log_bytes, |kibibytes| (kibibytes as usize) << 10),
         }
     }
 }

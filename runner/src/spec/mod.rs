@@ -120,9 +120,13 @@ impl Rules {
 
 impl Tolerance {
     fn of(stated: Option<&raw::Tolerance>) -> Self {
-        let written =
-            |bound: fn(&raw::Tolerance) -> &Option<Spanned<raw::Quantity>>| Some(bound(stated?).as_ref()?.to_string());
-        Self { absolute: written(|stated| &stated.absolute), relative: written(|stated| &stated.relative) }
+        let written = |bound: fn(&raw::Tolerance) -> &Option<Spanned<raw::Quantity>>| {
+            Some(bound(stated?).as_ref()?.to_string())
+        };
+        Self {
+            absolute: written(|stated| &stated.absolute),
+            relative: written(|stated| &stated.relative),
+        }
     }
 }
 
@@ -133,7 +137,9 @@ impl Task {
     }
 
     pub fn names_device(&self) -> bool {
-        self.all_cases().chain(&self.named_benchmarks).any(|case| case.names_device)
+        self.all_cases()
+            .chain(&self.named_benchmarks)
+            .any(|case| case.names_device)
     }
 
     /// The same task, with its sizes and launches fitted to this GPU.
@@ -143,19 +149,32 @@ impl Task {
 
     /// A case with the sizes and the type of `case`, but for `changes`. `None` if the spec does not allow them.
     pub fn case_resized(&self, case: &Case, changes: &[(&str, u64)]) -> Option<Case> {
-        let sizes = case.sizes.iter().map(|(name, &size)| (name.as_str(), size)).chain(changes.iter().copied());
-        let sizes = toml::Table::from_iter(sizes.map(|(name, size)| (name.into(), (size as i64).into())));
+        let sizes = case
+            .sizes
+            .iter()
+            .map(|(name, &size)| (name.as_str(), size))
+            .chain(changes.iter().copied());
+        let sizes =
+            toml::Table::from_iter(sizes.map(|(name, size)| (name.into(), (size as i64).into())));
         let mut spec: toml::Table = self.document.parse().ok()?;
         let bench = spec.get_mut("bench")?.as_table_mut()?;
         bench.insert("sizes".into(), sizes.into());
-        bench.extend(case.element.map(|element| ("type".to_owned(), toml::Value::from(element.name()))));
-        Some(Self::load(&self.name, Document::new("", &spec.to_string())).ok()?.bench)
+        bench.extend(
+            case.element
+                .map(|element| ("type".to_owned(), toml::Value::from(element.name()))),
+        );
+        Some(
+            Self::load(&self.name, Document::new("", &spec.to_string()))
+                .ok()?
+                .bench,
+        )
     }
 
     fn load_for(name: &str, document: &Document, device: &Properties) -> Result<Self> {
         let spec: raw::Spec = document.parse()?;
         let judged = hashes::judged(document.parse()?);
-        Self::validate(name, spec, judged, device, document).map_err(|mistake| document.error(mistake))
+        Self::validate(name, spec, judged, device, document)
+            .map_err(|mistake| document.error(mistake))
     }
 
     fn validate(
@@ -167,14 +186,34 @@ impl Task {
     ) -> Result<Self, Mistake> {
         spec.check_arrays()?;
         let entries = entries::validate(&spec, document)?;
-        let cases::Cases { checked, bench, named_benchmarks } = cases::validate(&spec, &entries, device, document)?;
-        let arrays = spec.array_names().filter_map(|name| Some((name.into(), spec.described(name)?))).collect();
-        let own_tolerances = (spec.outputs.get_ref().iter().filter(|(name, _)| !spec.shares_tolerance(name.get_ref())))
-            .map(|(name, output)| (name.to_string(), Tolerance::of(output.tolerance.as_ref())))
+        let cases::Cases {
+            checked,
+            bench,
+            named_benchmarks,
+        } = cases::validate(&spec, &entries, device, document)?;
+        let arrays = spec
+            .array_names()
+            .filter_map(|name| Some((name.into(), spec.described(name)?)))
             .collect();
+        let own_tolerances = (spec
+            .outputs
+            .get_ref()
+            .iter()
+            .filter(|(name, _)| !spec.shares_tolerance(name.get_ref())))
+        .map(|(name, output)| (name.to_string(), Tolerance::of(output.tolerance.as_ref())))
+        .collect();
         let rules = match spec.rules {
-            Some(rules) if rules.get_ref().require.iter().any(|rule| rules.get_ref().forbid.contains(rule)) => {
-                return Err(Mistake::new(rules.span(), "a rule is both required and forbidden"));
+            Some(rules)
+                if rules
+                    .get_ref()
+                    .require
+                    .iter()
+                    .any(|rule| rules.get_ref().forbid.contains(rule)) =>
+            {
+                return Err(Mistake::new(
+                    rules.span(),
+                    "a rule is both required and forbidden",
+                ));
             }
             rules => rules.map(Spanned::into_inner).unwrap_or_default(),
         };
@@ -207,13 +246,20 @@ impl Task {
     }
 
     /// Those of `cases` with this label or name: at least one.
-    pub fn cases_named<'c>(&self, name: &str, cases: impl Iterator<Item = &'c Case>) -> Result<Vec<&'c Case>> {
+    pub fn cases_named<'c>(
+        &self,
+        name: &str,
+        cases: impl Iterator<Item = &'c Case>,
+    ) -> Result<Vec<&'c Case>> {
         let (named, others): (Vec<_>, Vec<_>) =
             cases.partition(|case| case.label == name || case.name.as_deref() == Some(name));
         if named.is_empty() {
             let labels: Vec<_> = others.iter().map(|case| case.label.as_str()).collect();
             let help = format!("choose from `{}`", labels.join("`, `"));
-            return Err(Error::caller(format!("`{}` has no case `{name}`", self.name), help));
+            return Err(Error::caller(
+                format!("`{}` has no case `{name}`", self.name),
+                help,
+            ));
         }
         Ok(named)
     }
@@ -234,5 +280,6 @@ pub fn plain_name(name: &Spanned<String>) -> Result<&str, Mistake> {
     if is_plain_name(name.get_ref()) {
         return Ok(name.get_ref());
     }
-    Err(Mistake::new(name.span(), "expected a plain name").help("it holds no `/`, and starts with neither `.` nor `-`"))
+    Err(Mistake::new(name.span(), "expected a plain name")
+        .help("it holds no `/`, and starts with neither `.` nor `-`"))
 }

@@ -154,9 +154,14 @@ pub struct Written {
 pub fn written(quantity: &Spanned<Quantity>, document: &Document) -> Result<Written, Mistake> {
     let expr = match quantity.get_ref() {
         Quantity::Number(value) => Expr::number(*value, quantity.span()),
-        Quantity::Formula(text) => parse_expression(text, &document.locator(text, quantity.span()))?,
+        Quantity::Formula(text) => {
+            parse_expression(text, &document.locator(text, quantity.span()))?
+        }
     };
-    Ok(Written { expr, text: quantity.to_string() })
+    Ok(Written {
+        expr,
+        text: quantity.to_string(),
+    })
 }
 
 fn listed(choices: &Spanned<Choices>) -> Vec<Spanned<Quantity>> {
@@ -169,30 +174,50 @@ fn listed(choices: &Spanned<Choices>) -> Vec<Spanned<Quantity>> {
 pub fn choices(choices: &Spanned<Choices>, document: &Document) -> Result<Vec<Written>, Mistake> {
     match listed(choices).as_slice() {
         [] => Err(Mistake::new(choices.span(), "this list is empty")),
-        list => list.iter().map(|quantity| written(quantity, document)).collect(),
+        list => list
+            .iter()
+            .map(|quantity| written(quantity, document))
+            .collect(),
     }
 }
 
 impl Input {
     pub fn quantities(&self) -> impl Iterator<Item = Spanned<Quantity>> {
-        let lists = [&self.uniform, &self.normal, &self.values].into_iter().flatten().flat_map(Spanned::get_ref);
-        lists.chain(&self.value).cloned().chain(self.integers.iter().flat_map(listed))
+        let lists = [&self.uniform, &self.normal, &self.values]
+            .into_iter()
+            .flatten()
+            .flat_map(Spanned::get_ref);
+        lists
+            .chain(&self.value)
+            .cloned()
+            .chain(self.integers.iter().flat_map(listed))
     }
 }
 
 impl Launch {
     pub fn quantities(&self) -> impl Iterator<Item = Spanned<Quantity>> {
-        [&self.grid, &self.block].into_iter().flat_map(listed).chain(self.shared.clone())
+        [&self.grid, &self.block]
+            .into_iter()
+            .flat_map(listed)
+            .chain(self.shared.clone())
     }
 }
 
 impl Stated {
     pub fn name(self) -> &'static str {
-        if let Self::Fixed(element) = self { element.name() } else { "T" }
+        if let Self::Fixed(element) = self {
+            element.name()
+        } else {
+            "T"
+        }
     }
 
     pub fn c_name(self) -> &'static str {
-        if let Self::Fixed(element) = self { element.c_name() } else { "T" }
+        if let Self::Fixed(element) = self {
+            element.c_name()
+        } else {
+            "T"
+        }
     }
 }
 
@@ -237,7 +262,9 @@ impl<'de> Visitor<'de> for ChoicesVisitor {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Choices, A::Error> {
-        std::iter::from_fn(|| items.next_element().transpose()).collect::<Result<_, _>>().map(Choices::Many)
+        std::iter::from_fn(|| items.next_element().transpose())
+            .collect::<Result<_, _>>()
+            .map(Choices::Many)
     }
 }
 
@@ -251,7 +278,9 @@ impl<'de> Deserialize<'de> for Quantity {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         match Choices::deserialize(deserializer)? {
             Choices::One(quantity) => Ok(quantity),
-            Choices::Many(_) => Err(Error::custom("expected a number or a formula in quotes, not a list")),
+            Choices::Many(_) => Err(Error::custom(
+                "expected a number or a formula in quotes, not a list",
+            )),
         }
     }
 }

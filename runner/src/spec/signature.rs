@@ -47,14 +47,23 @@ pub enum Type {
 impl Type {
     pub fn stated(self) -> Option<Stated> {
         match self {
-            Self::Vector(element) | Self::Pointer { element, .. } | Self::Scalar(element) => Some(element),
+            Self::Vector(element) | Self::Pointer { element, .. } | Self::Scalar(element) => {
+                Some(element)
+            }
             _ => None,
         }
     }
 }
 
 const TEMPLATE_HEADS: [&str; 2] = ["template<classT>", "template<typenameT>"];
-const IGNORED_WORDS: [&str; 6] = ["const", "std", "extern", "__global__", "__restrict__", "__restrict"];
+const IGNORED_WORDS: [&str; 6] = [
+    "const",
+    "std",
+    "extern",
+    "__global__",
+    "__restrict__",
+    "__restrict",
+];
 
 type Locate<'a> = &'a dyn Fn(Span) -> Span;
 
@@ -68,7 +77,10 @@ struct Piece<'a> {
 impl<'a> Piece<'a> {
     fn slice(self, range: Span) -> Self {
         let text = &self.text[range.clone()];
-        Self { text: text.trim(), start: self.start + range.end - text.trim_start().len() }
+        Self {
+            text: text.trim(),
+            start: self.start + range.end - text.trim_start().len(),
+        }
     }
 
     fn span(self, locate: Locate) -> Span {
@@ -112,11 +124,16 @@ fn is_word(character: char) -> bool {
 /// What precedes the parameters, and the parameters.
 fn outline<'a>(text: &'a str, locate: Locate) -> Result<(Piece<'a>, Vec<Piece<'a>>), Mistake> {
     let whole = Piece { text, start: 0 };
-    match text.find('(').zip(text.rfind(')')).filter(|(open, close)| open < close) {
+    match text
+        .find('(')
+        .zip(text.rfind(')'))
+        .filter(|(open, close)| open < close)
+    {
         Some((open, close)) => Ok((whole.slice(0..open), whole.slice(open + 1..close).items())),
-        None => {
-            Err(Mistake::new(whole.span(locate), "expected a function's signature, with its parameters in brackets"))
-        }
+        None => Err(Mistake::new(
+            whole.span(locate),
+            "expected a function's signature, with its parameters in brackets",
+        )),
     }
 }
 
@@ -124,17 +141,29 @@ pub fn parse_python(text: &str, locate: Locate) -> Result<Signature, Mistake> {
     let (head, items) = outline(text, locate)?;
     let (keyword, function) = head.split_name(locate)?;
     if keyword.text != "def" {
-        return Err(Mistake::new(head.span(locate), "a Python signature starts with `def` and the function's name"));
+        return Err(Mistake::new(
+            head.span(locate),
+            "a Python signature starts with `def` and the function's name",
+        ));
     }
     let parameter = |item: Piece| {
         let (_, name) = item.before(&[':', '=']).split_name(locate)?;
-        let annotation = item.before(&['=']).text.split_once(':').map_or("", |(_, annotation)| annotation.trim());
+        let annotation = item
+            .before(&['='])
+            .text
+            .split_once(':')
+            .map_or("", |(_, annotation)| annotation.trim());
         let kind = match annotation.to_lowercase() {
             words if words.contains("tensor") => Type::Tensor,
             words if words.contains("ndarray") => Type::NdArray,
             _ => Type::Untyped,
         };
-        Ok(Parameter { name: name.text.into(), kind, spelling: annotation.into(), span: name.span(locate) })
+        Ok(Parameter {
+            name: name.text.into(),
+            kind,
+            spelling: annotation.into(),
+            span: name.span(locate),
+        })
     };
     let text = text.trim().trim_end_matches(':');
     Ok(Signature {
@@ -154,25 +183,44 @@ pub fn parse_cpp(text: &str, locate: Locate) -> Result<Signature, Mistake> {
     let (mut returns, function) = head.split_name(locate)?;
     let is_template = returns.text.starts_with("template");
     if is_template {
-        let end = returns.text.find('>').map_or(returns.text.len(), |close| close + 1);
-        if !TEMPLATE_HEADS.contains(&returns.text[..end].replace(char::is_whitespace, "").as_str()) {
-            return Err(Mistake::new(returns.span(locate), "a template starts with `template <class T>`"));
+        let end = returns
+            .text
+            .find('>')
+            .map_or(returns.text.len(), |close| close + 1);
+        if !TEMPLATE_HEADS.contains(
+            &returns.text[..end]
+                .replace(char::is_whitespace, "")
+                .as_str(),
+        ) {
+            return Err(Mistake::new(
+                returns.span(locate),
+                "a template starts with `template <class T>`",
+            ));
         }
         returns = returns.slice(end..returns.text.len());
     }
-    let tail = Piece { text, start: 0 }.slice(text.rfind(')').map_or(0, |close| close + 1)..text.len());
+    let tail =
+        Piece { text, start: 0 }.slice(text.rfind(')').map_or(0, |close| close + 1)..text.len());
     if !["", ";"].contains(&tail.text) {
-        return Err(Mistake::new(tail.span(locate), "nothing can follow the parameters").help("remove this"));
+        return Err(
+            Mistake::new(tail.span(locate), "nothing can follow the parameters")
+                .help("remove this"),
+        );
     }
     let items: Vec<_> = items.into_iter().map(|item| item.before(&['='])).collect();
     let parameter = |item: &Piece| {
         let (kind, name) = item.split_name(locate)?;
         if kind.text.is_empty() {
-            return Err(Mistake::new(item.span(locate), "a parameter needs both a type and a name"));
+            return Err(Mistake::new(
+                item.span(locate),
+                "a parameter needs both a type and a name",
+            ));
         }
         if kind.text.contains('&') && !kind.text.contains("const") {
-            return Err(Mistake::new(kind.span(locate), "a reference parameter must be `const`")
-                .help("the result is the return value"));
+            return Err(
+                Mistake::new(kind.span(locate), "a reference parameter must be `const`")
+                    .help("the result is the return value"),
+            );
         }
         Ok(Parameter {
             name: name.text.into(),
@@ -190,7 +238,9 @@ pub fn parse_cpp(text: &str, locate: Locate) -> Result<Signature, Mistake> {
         is_template,
         function_type: {
             let qualifiers = ["extern", "\"C\"", "__global__"];
-            let result = qualifiers.iter().fold(returns.text.to_owned(), |text, word| text.replace(word, ""));
+            let result = qualifiers
+                .iter()
+                .fold(returns.text.to_owned(), |text, word| text.replace(word, ""));
             format!("{}({})", result.trim(), listed.join(", "))
         },
         returns: cpp_type(returns, locate)?,
@@ -200,16 +250,27 @@ pub fn parse_cpp(text: &str, locate: Locate) -> Result<Signature, Mistake> {
 
 fn cpp_type(piece: Piece, locate: Locate) -> Result<Type, Mistake> {
     let written = piece.text.replace("\"C\"", "");
-    let words: Vec<_> =
-        written.split(|c| !is_word(c)).filter(|word| !word.is_empty() && !IGNORED_WORDS.contains(word)).collect();
+    let words: Vec<_> = written
+        .split(|c| !is_word(c))
+        .filter(|word| !word.is_empty() && !IGNORED_WORDS.contains(word))
+        .collect();
     let stated = |words: &[&str]| match words.join(" ").as_str() {
         "T" => Some(Stated::Generic),
-        spelling => Element::ALL.into_iter().find(|element| element.c_names().contains(&spelling)).map(Stated::Fixed),
+        spelling => Element::ALL
+            .into_iter()
+            .find(|element| element.c_names().contains(&spelling))
+            .map(Stated::Fixed),
     };
-    let writable = !written.split('*').next().unwrap_or_default().contains("const");
+    let writable = !written
+        .split('*')
+        .next()
+        .unwrap_or_default()
+        .contains("const");
     let known = match (words.as_slice(), written.matches('*').count()) {
         (["void"], 0) => Some(Type::Void),
-        (["vector", element @ ..], 0) if written.contains("std::") => stated(element).map(Type::Vector),
+        (["vector", element @ ..], 0) if written.contains("std::") => {
+            stated(element).map(Type::Vector)
+        }
         (element, 1) => stated(element).map(|element| Type::Pointer { element, writable }),
         (element, 0) => stated(element).map(Type::Scalar),
         _ => None,

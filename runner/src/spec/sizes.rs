@@ -43,14 +43,27 @@ impl Sizing {
     pub fn new(device: &Properties) -> Self {
         let known = device.by_name();
         let from_device = known.keys().cloned().collect();
-        Self { sizes: Sizes::new(), shown: IndexMap::new(), known, from_device, names_device: false }
+        Self {
+            sizes: Sizes::new(),
+            shown: IndexMap::new(),
+            known,
+            from_device,
+            names_device: false,
+        }
     }
 
     /// The value, and its formula if that depends on the GPU.
     fn evaluate<'w>(&mut self, written: &'w Written) -> Result<(u64, Option<&'w str>), Mistake> {
-        let varies = written.expr.names().into_iter().any(|name| self.from_device.contains(name));
+        let varies = written
+            .expr
+            .names()
+            .into_iter()
+            .any(|name| self.from_device.contains(name));
         self.names_device |= varies;
-        Ok((formula::whole_number(&written.expr, &self.known)?, varies.then_some(&written.text)))
+        Ok((
+            formula::whole_number(&written.expr, &self.known)?,
+            varies.then_some(&written.text),
+        ))
     }
 
     pub fn with(mut self, name: &str, written: &Written) -> Result<Self, Mistake> {
@@ -59,7 +72,10 @@ impl Sizing {
             Some(_) => self.from_device.insert(name.into()),
             None => self.from_device.remove(name),
         };
-        self.shown.insert(name.into(), formula.map_or_else(|| value.to_string(), |formula| formula.replace(' ', "")));
+        self.shown.insert(
+            name.into(),
+            formula.map_or_else(|| value.to_string(), |formula| formula.replace(' ', "")),
+        );
         self.sizes.insert(name.into(), value);
         self.known.insert(name.into(), value);
         Ok(self)
@@ -67,19 +83,36 @@ impl Sizing {
 
     pub fn launch(&mut self, launch: &raw::Launch, document: &Document) -> Result<Launch, Mistake> {
         const MAX_THREADS: u32 = 1024;
-        let (grid, grid_shown) = self.extents(&launch.grid, [i32::MAX as u32, 65_535, 65_535], document)?;
-        let (block, block_shown) = self.extents(&launch.block, [MAX_THREADS, MAX_THREADS, 64], document)?;
+        let (grid, grid_shown) =
+            self.extents(&launch.grid, [i32::MAX as u32, 65_535, 65_535], document)?;
+        let (block, block_shown) =
+            self.extents(&launch.block, [MAX_THREADS, MAX_THREADS, 64], document)?;
         if block.iter().product::<u32>() > MAX_THREADS {
-            return Err(Mistake::new(launch.block.span(), format!("a block has at most {MAX_THREADS} threads")));
+            return Err(Mistake::new(
+                launch.block.span(),
+                format!("a block has at most {MAX_THREADS} threads"),
+            ));
         }
         let (mut shown, mut shared_bytes) = (format!("{grid_shown}, {block_shown}"), 0);
         if let Some(shared) = &launch.shared {
             let written = raw::written(shared, document)?;
             let (bytes, formula) = self.evaluate(&written)?;
-            shared_bytes = bytes.try_into().map_err(|_| Mistake::new(shared.span(), "no GPU has this much"))?;
-            shown += &format!(", {}", formula.map_or_else(|| bytes.to_string(), String::from));
+            shared_bytes = bytes
+                .try_into()
+                .map_err(|_| Mistake::new(shared.span(), "no GPU has this much"))?;
+            shown += &format!(
+                ", {}",
+                formula.map_or_else(|| bytes.to_string(), String::from)
+            );
         }
-        Ok(Launch { geometry: Geometry { grid, block, shared_bytes }, shown: format!("<<<{shown}>>>") })
+        Ok(Launch {
+            geometry: Geometry {
+                grid,
+                block,
+                shared_bytes,
+            },
+            shown: format!("<<<{shown}>>>"),
+        })
     }
 
     fn extents(
@@ -88,19 +121,39 @@ impl Sizing {
         limits: [u32; 3],
         document: &Document,
     ) -> Result<([u32; 3], String), Mistake> {
-        let (listed, mut extents, mut shown) = (raw::choices(stated, document)?, [1; 3], Vec::new());
+        let (listed, mut extents, mut shown) =
+            (raw::choices(stated, document)?, [1; 3], Vec::new());
         if listed.len() > 3 {
-            return Err(Mistake::new(stated.span(), "a grid or a block has at most three extents"));
+            return Err(Mistake::new(
+                stated.span(),
+                "a grid or a block has at most three extents",
+            ));
         }
         for ((written, extent), limit) in listed.iter().zip(&mut extents).zip(limits) {
             let (value, formula) = self.evaluate(written)?;
-            *extent = u32::try_from(value).ok().filter(|value| (1..=limit).contains(value)).ok_or_else(|| {
-                let mistake =
-                    Mistake::new(written.expr.span.clone(), format!("this is {value}, not from 1 to {limit}"));
-                if value == 0 { mistake.help("CUDA refuses an empty launch: write `max(1, ...)`") } else { mistake }
-            })?;
+            *extent = u32::try_from(value)
+                .ok()
+                .filter(|value| (1..=limit).contains(value))
+                .ok_or_else(|| {
+                    let mistake = Mistake::new(
+                        written.expr.span.clone(),
+                        format!("this is {value}, not from 1 to {limit}"),
+                    );
+                    if value == 0 {
+                        mistake.help("CUDA refuses an empty launch: write `max(1, ...)`")
+                    } else {
+                        mistake
+                    }
+                })?;
             shown.push(formula.map_or_else(|| value.to_string(), String::from));
         }
-        Ok((extents, if listed.len() == 1 { shown.concat() } else { format!("({})", shown.join(", ")) }))
+        Ok((
+            extents,
+            if listed.len() == 1 {
+                shown.concat()
+            } else {
+                format!("({})", shown.join(", "))
+            },
+        ))
     }
 }

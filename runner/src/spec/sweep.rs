@@ -24,18 +24,34 @@ impl Task {
         for name in names {
             bases.extend(self.cases_named(name, self.all_cases().chain(&self.named_benchmarks))?);
         }
-        let too_many = || Error::caller(format!("this is over the limit of {MAX_SWEPT} cases"), "give fewer values");
-        if axes.values().fold(1, |count, values| values.len().saturating_mul(count)) > MAX_SWEPT {
+        let too_many = || {
+            Error::caller(
+                format!("this is over the limit of {MAX_SWEPT} cases"),
+                "give fewer values",
+            )
+        };
+        if axes
+            .values()
+            .fold(1, |count, values| values.len().saturating_mul(count))
+            > MAX_SWEPT
+        {
             return Err(too_many());
         }
         let spec: raw::Spec = self.document.parse()?;
         let template = Template::new(&spec, &self.document).map_err(refused)?;
         let (tables, mut swept) = (cases::tables(&template).map_err(refused)?, IndexMap::new());
         for base in bases {
-            for mut table in tables.iter().filter(|table| table.heading.span == base.span).cloned() {
+            for mut table in tables
+                .iter()
+                .filter(|table| table.heading.span == base.span)
+                .cloned()
+            {
                 table.narrow_to(base);
-                axes.iter().try_for_each(|(name, values)| table.vary(name, values, &spec))?;
-                let cases = table.multiply_out(&template, &self.entries, &self.device, MAX_CASES).map_err(refused)?;
+                axes.iter()
+                    .try_for_each(|(name, values)| table.vary(name, values, &spec))?;
+                let cases = table
+                    .multiply_out(&template, &self.entries, &self.device, MAX_CASES)
+                    .map_err(refused)?;
                 swept.extend(cases.into_iter().map(|case| (case.label.clone(), case)));
             }
             if swept.len() > MAX_SWEPT {
@@ -48,23 +64,40 @@ impl Task {
 
 /// The spec was valid, so the fault lies in an axis, and not at a line of the spec.
 fn refused(Mistake { message, help, .. }: Mistake) -> Error {
-    Error::caller(format!("an axis does not fit the task: {message}"), help.unwrap_or("give it other values".into()))
+    Error::caller(
+        format!("an axis does not fit the task: {message}"),
+        help.unwrap_or("give it other values".into()),
+    )
 }
 
 impl Table<'_> {
     /// A size with one formula keeps it, and so follows the sizes that it names.
     fn narrow_to(&mut self, case: &Case) {
         self.types = vec![case.element];
-        for (name, choices) in self.sizes.iter_mut().filter(|(_, choices)| choices.len() > 1) {
+        for (name, choices) in self
+            .sizes
+            .iter_mut()
+            .filter(|(_, choices)| choices.len() > 1)
+        {
             let size = case.sizes[name.get_ref()];
-            *choices = vec![Written { expr: Expr::number(Number::Whole(size.into()), 0..0), text: size.to_string() }];
+            *choices = vec![Written {
+                expr: Expr::number(Number::Whole(size.into()), 0..0),
+                text: size.to_string(),
+            }];
         }
     }
 
     fn vary(&mut self, axis: &str, values: &[String], spec: &raw::Spec) -> Result<()> {
-        if let Some((_, choices)) = self.sizes.iter_mut().find(|(name, _)| name.get_ref() == axis) {
+        if let Some((_, choices)) = self
+            .sizes
+            .iter_mut()
+            .find(|(name, _)| name.get_ref() == axis)
+        {
             let parse = |text: &String| match parse_expression(text, &|span| span) {
-                Ok(expr) => Ok(Written { expr, text: text.clone() }),
+                Ok(expr) => Ok(Written {
+                    expr,
+                    text: text.clone(),
+                }),
                 Err(Mistake { message, .. }) => Err(Error::caller(
                     format!("`{text}` is no value for `{axis}`: {message}"),
                     format!("write whole numbers or formulas, as in `--axis {axis}=1000,2^20`"),
@@ -82,9 +115,14 @@ impl Table<'_> {
             };
             self.types = values.iter().map(parse).collect::<Result<_>>()?;
         } else {
-            let known =
-                self.size_names().chain((!spec.types.is_empty()).then_some(TYPE_AXIS)).chain(["implementation"]);
-            return Err(Error::caller(format!("the task has no axis `{axis}`"), suggest(axis, known)));
+            let known = self
+                .size_names()
+                .chain((!spec.types.is_empty()).then_some(TYPE_AXIS))
+                .chain(["implementation"]);
+            return Err(Error::caller(
+                format!("the task has no axis `{axis}`"),
+                suggest(axis, known),
+            ));
         }
         Ok(())
     }

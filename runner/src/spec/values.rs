@@ -33,37 +33,60 @@ impl Context<'_> {
         let element = self.array.element;
         let number = formula::constant(&raw::written(quantity, self.document)?.expr, self.sizes)?;
         if element.holds(number) || (!element.is_integer() && number.real().is_infinite()) {
-            return Ok(if element.is_integer() { number } else { Number::Real(number.real()) });
+            return Ok(if element.is_integer() {
+                number
+            } else {
+                Number::Real(number.real())
+            });
         }
         let (name, kind) = (&self.array.name, element.name());
-        Err(Mistake::new(quantity.span(), format!("`{name}` holds {kind}, which has no value {number}")))
+        Err(Mistake::new(
+            quantity.span(),
+            format!("`{name}` holds {kind}, which has no value {number}"),
+        ))
     }
 
     fn pair(&self, list: &[Spanned<Quantity>]) -> Result<Option<[Number; 2]>, Mistake> {
-        let [first, second] = list else { return Ok(None) };
+        let [first, second] = list else {
+            return Ok(None);
+        };
         Ok(Some([self.number(first)?, self.number(second)?]))
     }
 
     fn reals(&self, list: &Spanned<Vec<Spanned<Quantity>>>) -> Result<Option<[f64; 2]>, Mistake> {
         if self.array.element.is_integer() {
-            let message = format!("this draws reals, and `{}` holds {}", self.array.name, self.array.element.name());
+            let message = format!(
+                "this draws reals, and `{}` holds {}",
+                self.array.name,
+                self.array.element.name()
+            );
             return Err(Mistake::new(list.span(), message).help("write `integers = [low, high]`"));
         }
-        Ok(self.pair(list.get_ref())?.map(|pair| pair.map(Number::real)))
+        Ok(self
+            .pair(list.get_ref())?
+            .map(|pair| pair.map(Number::real)))
     }
 
     fn integers(&self, range: &Spanned<Choices>) -> Result<Values, Mistake> {
         let (element, all) = (self.array.element, self.array.element.whole_range());
         let ends = match range.get_ref() {
-            Choices::One(Quantity::Formula(word)) if word == "all" => Some((*all.start(), *all.end())),
+            Choices::One(Quantity::Formula(word)) if word == "all" => {
+                Some((*all.start(), *all.end()))
+            }
             Choices::One(_) => None,
-            Choices::Many(list) => self.pair(list)?.and_then(|[low, high]| low.whole().zip(high.whole())),
+            Choices::Many(list) => self
+                .pair(list)?
+                .and_then(|[low, high]| low.whole().zip(high.whole())),
         };
         match ends {
             Some((low, high)) if low <= high && all.contains(&low) && all.contains(&high) => {
                 Ok(Values::Integers(low, high))
             }
-            _ => Err(Mistake::new(range.span(), "expected `[low, high]`, in that order, or \"all\"").help(format!(
+            _ => Err(Mistake::new(
+                range.span(),
+                "expected `[low, high]`, in that order, or \"all\"",
+            )
+            .help(format!(
                 "{} holds the whole numbers from {} to {}",
                 element.name(),
                 all.start(),
@@ -73,29 +96,52 @@ impl Context<'_> {
     }
 
     pub fn values(&self, name: &Spanned<String>, drawn: &raw::Input) -> Result<Values, Mistake> {
-        match (&drawn.uniform, &drawn.normal, &drawn.integers, &drawn.value, &drawn.values) {
+        match (
+            &drawn.uniform,
+            &drawn.normal,
+            &drawn.integers,
+            &drawn.value,
+            &drawn.values,
+        ) {
             (Some(range), None, None, None, None) => match self.reals(range)? {
-                Some([low, high]) if low < high && (high - low).is_finite() => Ok(Values::Uniform(low, high)),
-                _ => Err(Mistake::new(range.span(), "expected `[low, high]`, in that order")),
+                Some([low, high]) if low < high && (high - low).is_finite() => {
+                    Ok(Values::Uniform(low, high))
+                }
+                _ => Err(Mistake::new(
+                    range.span(),
+                    "expected `[low, high]`, in that order",
+                )),
             },
             (None, Some(moments), None, None, None) => match self.reals(moments)? {
                 Some([mean, deviation]) if deviation > 0.0 && (mean + deviation).is_finite() => {
                     Ok(Values::Normal(mean, deviation))
                 }
-                _ => Err(Mistake::new(moments.span(), "expected `[mean, standard deviation]`, the second above 0")),
+                _ => Err(Mistake::new(
+                    moments.span(),
+                    "expected `[mean, standard deviation]`, the second above 0",
+                )),
             },
             (None, None, Some(range), None, None) => self.integers(range),
             (None, None, None, Some(value), None) => self.number(value).map(Values::Value),
             (None, None, None, None, Some(list)) if list.get_ref().len() == self.array.count() => {
-                list.get_ref().iter().map(|value| self.number(value)).collect::<Result<_, _>>().map(Values::Literal)
+                list.get_ref()
+                    .iter()
+                    .map(|value| self.number(value))
+                    .collect::<Result<_, _>>()
+                    .map(Values::Literal)
             }
             (None, None, None, None, Some(list)) => {
                 let (listed, count) = (list.get_ref().len(), self.array.count());
-                Err(Mistake::new(list.span(), format!("this lists {listed} values, and `{name}` has {count} here"))
-                    .help("list every element, row by row"))
+                Err(Mistake::new(
+                    list.span(),
+                    format!("this lists {listed} values, and `{name}` has {count} here"),
+                )
+                .help("list every element, row by row"))
             }
             _ => {
-                let message = format!("`{name}` needs one of `uniform`, `normal`, `integers`, `value` and `values`");
+                let message = format!(
+                    "`{name}` needs one of `uniform`, `normal`, `integers`, `value` and `values`"
+                );
                 Err(Mistake::new(name.span(), message).help("for example `uniform = [-1.0, 1.0]`"))
             }
         }

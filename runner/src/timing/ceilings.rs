@@ -35,22 +35,47 @@ impl Ceilings {
     pub fn floor(&self, case: &Case, is_on_device: bool) -> Floor {
         let inputs = || case.inputs.iter().map(|input| &input.array);
         let sent = inputs().map(|array| array.bytes() as f64).sum();
-        let returned = case.outputs.iter().map(|output| output.array.bytes() as f64).sum();
+        let returned = case
+            .outputs
+            .iter()
+            .map(|output| output.array.bytes() as f64)
+            .sum();
         // Narrower types have tensor cores, and integers no one rate.
-        let arithmetic = match inputs().max_by_key(|array| array.count()).map(|array| array.element) {
+        let arithmetic = match inputs()
+            .max_by_key(|array| array.count())
+            .map(|array| array.element)
+        {
             Some(Element::F32) => self.float32,
             Some(Element::F64) => self.float64,
             _ => None,
         };
         let parts = [
-            (Bound::Bus, Some(sent).filter(|_| !is_on_device).zip(self.to_device)),
-            (Bound::Bus, Some(returned).filter(|_| !is_on_device).zip(self.to_host)),
+            (
+                Bound::Bus,
+                Some(sent).filter(|_| !is_on_device).zip(self.to_device),
+            ),
+            (
+                Bound::Bus,
+                Some(returned).filter(|_| !is_on_device).zip(self.to_host),
+            ),
             (Bound::Arithmetic, case.work.flops.zip(arithmetic)),
         ];
-        let floors = parts
-            .into_iter()
-            .filter_map(|(bound, part)| part.map(|(amount, rate)| Floor { seconds: amount / rate, bound }));
-        let memory = Floor { seconds: case.work.bytes / self.memory, bound: Bound::Memory };
-        floors.fold(memory, |slowest, other| if other.seconds > slowest.seconds { other } else { slowest })
+        let floors = parts.into_iter().filter_map(|(bound, part)| {
+            part.map(|(amount, rate)| Floor {
+                seconds: amount / rate,
+                bound,
+            })
+        });
+        let memory = Floor {
+            seconds: case.work.bytes / self.memory,
+            bound: Bound::Memory,
+        };
+        floors.fold(memory, |slowest, other| {
+            if other.seconds > slowest.seconds {
+                other
+            } else {
+                slowest
+            }
+        })
     }
 }

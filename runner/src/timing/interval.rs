@@ -36,9 +36,15 @@ impl Interval {
         fastest.sort_by(f64::total_cmp);
         let (low, high) = match trimmed(fastest.len()) {
             Some(trimmed) => (fastest[trimmed], fastest[fastest.len() - 1 - trimmed]),
-            None => (fastest[0], rounds.iter().flatten().copied().fold(median, f64::max)),
+            None => (
+                fastest[0],
+                rounds.iter().flatten().copied().fold(median, f64::max),
+            ),
         };
-        Some(Self { low, high: high.max(median * (1.0 + LEAST_DIFFERENCE)) })
+        Some(Self {
+            low,
+            high: high.max(median * (1.0 + LEAST_DIFFERENCE)),
+        })
     }
 
     pub fn is_faster_than(self, other: Self) -> bool {
@@ -59,15 +65,49 @@ mod tests {
     #[test]
     fn the_ends_are_the_order_statistics_of_the_sign_test() {
         let counts = [1, 4, 5, 7, 8, 11, 13, 20, 100];
-        assert_eq!(counts.map(trimmed), [None, None, Some(0), Some(0), Some(1), Some(2), Some(3), Some(5), Some(41)]);
+        assert_eq!(
+            counts.map(trimmed),
+            [
+                None,
+                None,
+                Some(0),
+                Some(0),
+                Some(1),
+                Some(2),
+                Some(3),
+                Some(5),
+                Some(41)
+            ]
+        );
         assert!(trimmed(5000).is_some_and(|trimmed| (2400..2500).contains(&trimmed)));
     }
 
     #[test]
     fn slow_rounds_never_lower_an_interval() {
-        let of = |times: &[f64]| Interval::of(&Vec::from_iter(times.iter().map(|&time| vec![time, 500.0]))).unwrap();
-        assert_eq!(of(&[10.0, 11.0, 12.0, 90.0, 400.0]), Interval { low: 10.0, high: 400.0 });
-        assert_eq!(of(&[1.0, 10.0, 11.0, 12.0, 13.0, 14.0, 15.0, 400.0]), Interval { low: 10.0, high: 15.0 });
-        assert_eq!(of(&[10.0]), Interval { low: 10.0, high: 500.0 }, "few rounds reach up to the slowest call");
+        let of = |times: &[f64]| {
+            Interval::of(&Vec::from_iter(times.iter().map(|&time| vec![time, 500.0]))).unwrap()
+        };
+        assert_eq!(
+            of(&[10.0, 11.0, 12.0, 90.0, 400.0]),
+            Interval {
+                low: 10.0,
+                high: 400.0
+            }
+        );
+        assert_eq!(
+            of(&[1.0, 10.0, 11.0, 12.0, 13.0, 14.0, 15.0, 400.0]),
+            Interval {
+                low: 10.0,
+                high: 15.0
+            }
+        );
+        assert_eq!(
+            of(&[10.0]),
+            Interval {
+                low: 10.0,
+                high: 500.0
+            },
+            "few rounds reach up to the slowest call"
+        );
     }
 }

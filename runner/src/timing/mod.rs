@@ -19,7 +19,11 @@ pub const DEVICE_SLACK: f64 = 2e-3;
 
 /// The seconds of a call on the device. A claim that cannot be true is replaced by the runner's own clock.
 pub fn believed(claimed: f64, by_own_clock: f64) -> f64 {
-    if claimed > 0.0 && claimed >= by_own_clock - DEVICE_SLACK { claimed } else { by_own_clock }
+    if claimed > 0.0 && claimed >= by_own_clock - DEVICE_SLACK {
+        claimed
+    } else {
+        by_own_clock
+    }
 }
 
 /// Each submission gets the `least`, and more while it is too close to a neighbour.
@@ -31,12 +35,18 @@ pub struct Rounds {
 
 impl Rounds {
     pub fn exactly(count: usize) -> Self {
-        Self { least: count, most: count }
+        Self {
+            least: count,
+            most: count,
+        }
     }
 }
 
 fn fastest_calls(rounds: &[Vec<f64>]) -> Vec<f64> {
-    rounds.iter().filter_map(|round| round.iter().copied().reduce(f64::min)).collect()
+    rounds
+        .iter()
+        .filter_map(|round| round.iter().copied().reduce(f64::min))
+        .collect()
 }
 
 /// A round counts its fastest call, and a submission the median of its rounds.
@@ -50,7 +60,10 @@ mod tests {
 
     #[test]
     fn the_time_is_the_median_of_each_rounds_fastest_call() {
-        assert_eq!(ranked_time(&[vec![9.0, 3.0], vec![1.0, 8.0], vec![7.0, 50.0]]), Some(3.0));
+        assert_eq!(
+            ranked_time(&[vec![9.0, 3.0], vec![1.0, 8.0], vec![7.0, 50.0]]),
+            Some(3.0)
+        );
         assert_eq!(ranked_time(&[vec![2.0], vec![4.0]]), Some(3.0));
         assert_eq!(ranked_time(&[]), None);
     }

@@ -37,10 +37,16 @@ impl Summary {
         sorted.sort_by(f64::total_cmp);
         let quantile = |share: f64| {
             let place = share * last as f64;
-            sorted[place.floor() as usize] * (1.0 - place.fract()) + sorted[place.ceil() as usize] * place.fract()
+            sorted[place.floor() as usize] * (1.0 - place.fract())
+                + sorted[place.ceil() as usize] * place.fract()
         };
         let (median, spread) = (quantile(0.5), quantile(0.75) - quantile(0.25));
-        Some(Self { median, fastest: sorted[0], noise: spread / QUARTILE_SPAN / median, samples: sorted.len() })
+        Some(Self {
+            median,
+            fastest: sorted[0],
+            noise: spread / QUARTILE_SPAN / median,
+            samples: sorted.len(),
+        })
     }
 
     pub fn is_same_as(&self, other: &Self) -> bool {
@@ -59,7 +65,9 @@ impl Patience {
         let is_done = spent >= self.seconds
             || samples.len() >= MOST_SAMPLES
             || (spent >= LEAST_SECONDS && samples.len() >= LEAST_SAMPLES && is_steady());
-        (!is_done).then(|| ((BATCH_SECONDS * samples.len() as f64 / spent) as usize).clamp(1, LARGEST_BATCH))
+        (!is_done).then(|| {
+            ((BATCH_SECONDS * samples.len() as f64 / spent) as usize).clamp(1, LARGEST_BATCH)
+        })
     }
 }
 
@@ -67,7 +75,10 @@ impl Patience {
 mod tests {
     use super::{Patience, Summary};
 
-    const PATIENCE: Patience = Patience { noise: 0.005, seconds: 3.0 };
+    const PATIENCE: Patience = Patience {
+        noise: 0.005,
+        seconds: 3.0,
+    };
 
     fn taken(sample: impl Fn(usize) -> f64) -> Vec<f64> {
         let mut samples = Vec::new();
@@ -81,17 +92,30 @@ mod tests {
     fn sampling_ends_when_the_noise_is_low_or_the_time_is_up() {
         let spent = |sample: fn(usize) -> f64| taken(sample).iter().sum::<f64>();
         assert!((0.5..0.6).contains(&spent(|_| 1e-3)));
-        assert!((0.5..0.7).contains(&spent(|at| if at % 20 == 19 { 9e-3 } else { 1e-3 })), "outliers are no noise");
+        assert!(
+            (0.5..0.7).contains(&spent(|at| if at % 20 == 19 { 9e-3 } else { 1e-3 })),
+            "outliers are no noise"
+        );
         assert!((3.0..3.1).contains(&spent(|at| 1e-3 + (at % 7) as f64 * 1e-5)));
-        assert_eq!([0.2, 9.0, 1e-9].map(|seconds| taken(|_| seconds).len()), [10, 3, 50_003]);
+        assert_eq!(
+            [0.2, 9.0, 1e-9].map(|seconds| taken(|_| seconds).len()),
+            [10, 3, 50_003]
+        );
     }
 
     #[test]
     fn times_are_the_same_within_the_noise_of_either() {
         let of = |samples: &[f64]| Summary::of(samples).unwrap();
         let noisy = of(&[104.0, 96.0, 100.0, 98.0, 102.0]);
-        assert_eq!((noisy.median, noisy.fastest, (noisy.noise * 1e4).round()), (100.0, 96.0, 297.0));
-        assert!(noisy.is_same_as(&of(&[102.0])) && of(&[102.0]).is_same_as(&noisy) && !noisy.is_same_as(&of(&[104.0])));
+        assert_eq!(
+            (noisy.median, noisy.fastest, (noisy.noise * 1e4).round()),
+            (100.0, 96.0, 297.0)
+        );
+        assert!(
+            noisy.is_same_as(&of(&[102.0]))
+                && of(&[102.0]).is_same_as(&noisy)
+                && !noisy.is_same_as(&of(&[104.0]))
+        );
         assert!(of(&[100.0]).is_same_as(&of(&[100.4])) && !of(&[100.0]).is_same_as(&of(&[101.0])));
     }
 }

@@ -31,23 +31,34 @@ pub struct Split {
 
 impl Split {
     pub fn of(stretches: &[Stretch]) -> Option<Self> {
-        let call = stretches.iter().rfind(|stretch| stretch.activity == Activity::Call)?;
+        let call = stretches
+            .iter()
+            .rfind(|stretch| stretch.activity == Activity::Call)?;
         let mut sorted = stretches.to_vec();
         sorted.sort_by_key(|stretch| stretch.start);
         let covered = |activities: &[Activity]| {
             let (mut reached, mut total) = (call.start, 0);
-            for stretch in sorted.iter().filter(|stretch| activities.contains(&stretch.activity)) {
+            for stretch in sorted
+                .iter()
+                .filter(|stretch| activities.contains(&stretch.activity))
+            {
                 let end = stretch.end.min(call.end);
                 total += end.saturating_sub(stretch.start.max(reached));
                 reached = reached.max(end);
             }
             total as f64
         };
-        let [whole, copies, kernels] = [Activity::Call, Activity::Copy, Activity::Kernel].map(|one| covered(&[one]));
+        let [whole, copies, kernels] =
+            [Activity::Call, Activity::Copy, Activity::Kernel].map(|one| covered(&[one]));
         let busy = covered(&[Activity::Copy, Activity::Kernel]);
         let [host, copies, kernels, overlap] =
             [whole - busy, copies, kernels, copies + kernels - busy].map(|it| it / 1e9);
-        Some(Self { host, copies, kernels, overlap })
+        Some(Self {
+            host,
+            copies,
+            kernels,
+            overlap,
+        })
     }
 
     pub fn whole(&self) -> f64 {
@@ -62,14 +73,32 @@ mod tests {
 
     #[test]
     fn work_that_overlaps_or_lies_outside_the_call_is_not_counted_twice() {
-        let seen = [(Kernel, 0, 5), (Copy, 30, 50), (Copy, 20, 40), (Kernel, 45, 60), (Copy, 90, 120), (Call, 10, 100)];
+        let seen = [
+            (Kernel, 0, 5),
+            (Copy, 30, 50),
+            (Copy, 20, 40),
+            (Kernel, 45, 60),
+            (Copy, 90, 120),
+            (Call, 10, 100),
+        ];
         let seen = seen.map(|(activity, start, end)| Stretch {
             activity,
             start: start * 1_000_000_000,
             end: end * 1_000_000_000,
         });
         let split = Split::of(&seen).unwrap();
-        assert_eq!((split, split.whole()), (Split { host: 40.0, copies: 40.0, kernels: 15.0, overlap: 5.0 }, 90.0));
+        assert_eq!(
+            (split, split.whole()),
+            (
+                Split {
+                    host: 40.0,
+                    copies: 40.0,
+                    kernels: 15.0,
+                    overlap: 5.0
+                },
+                90.0
+            )
+        );
         assert_eq!(Split::of(&seen[..5]), None);
     }
 }

@@ -38,11 +38,21 @@ impl Arena {
         // Whatever a driver shares through files must lie where the worker can open it.
         command.env("TMPDIR", scratch);
         let mut keeper = Link::spawn(command.into())?;
-        if keeper.set_up(&Request::ClaimGpu { needed_bytes: 0 }).is_ok()
-            && let Ok(Reply::Holding { staging, handle: Some(handle), .. }) = keeper.set_up(&Request::Hold { bytes })
+        if keeper
+            .set_up(&Request::ClaimGpu { needed_bytes: 0 })
+            .is_ok()
+            && let Ok(Reply::Holding {
+                staging,
+                handle: Some(handle),
+                ..
+            }) = keeper.set_up(&Request::Hold { bytes })
             && let Ok(Reply::Opened { address }) = worker.set_up(&Request::Open { handle })
         {
-            return Ok(Self { keeper: Some(keeper), address, staging });
+            return Ok(Self {
+                keeper: Some(keeper),
+                address,
+                staging,
+            });
         }
         drop(keeper);
         Self::in_worker(worker, bytes)
@@ -50,8 +60,17 @@ impl Arena {
 
     pub fn in_worker(worker: &mut Link, bytes: usize) -> Result<Self> {
         match worker.set_up(&Request::Hold { bytes })? {
-            Reply::Holding { address, staging, .. } => Ok(Self { keeper: None, address, staging }),
-            _ => Err(Error::machine("the worker cannot allocate device memory", "run `runner doctor`")),
+            Reply::Holding {
+                address, staging, ..
+            } => Ok(Self {
+                keeper: None,
+                address,
+                staging,
+            }),
+            _ => Err(Error::machine(
+                "the worker cannot allocate device memory",
+                "run `runner doctor`",
+            )),
         }
     }
 }
@@ -59,7 +78,10 @@ impl Arena {
 /// Whether a keeper can hold a worker's device memory on this machine.
 pub fn can_be_kept(sandbox: &Sandbox) -> Result<bool> {
     let scratch = folders::scratch_in(&std::env::temp_dir())?;
-    let mut worker = Link::spawn(sandbox.confine(&process::own_command(WORKER_COMMAND, None), scratch.path()))?;
+    let mut worker =
+        Link::spawn(sandbox.confine(&process::own_command(WORKER_COMMAND, None), scratch.path()))?;
     worker.set_up(&Request::ClaimGpu { needed_bytes: 0 })?;
-    Ok(Arena::new(&mut worker, room_for(0), scratch.path())?.keeper.is_some())
+    Ok(Arena::new(&mut worker, room_for(0), scratch.path())?
+        .keeper
+        .is_some())
 }

@@ -47,7 +47,9 @@ impl Child {
                 let socket = self.socket;
                 runtime::start(
                     settings,
-                    Box::leak(Box::new(move |notice| drop(send(socket, &Reply::Noticed(Box::new(notice)))))),
+                    Box::leak(Box::new(move |notice| {
+                        drop(send(socket, &Reply::Noticed(Box::new(notice))))
+                    })),
                 );
                 self.emulates = true;
                 Reply::Done
@@ -55,14 +57,22 @@ impl Child {
             (Request::Hold { bytes }, ..) if self.emulates => {
                 let (address, staging) = runtime::hold(bytes);
                 self.has_arena = true;
-                Reply::Holding { address, staging: staging as usize, handle: None }
+                Reply::Holding {
+                    address,
+                    staging: staging as usize,
+                    handle: None,
+                }
             }
             (Request::Upload { .. } | Request::Download { .. }, ..) if self.emulates => Reply::Done,
             (Request::Hold { bytes }, _, holding) => {
                 let holding = holding.insert(Holding::new(bytes)?);
                 self.stopwatch = Some(Stopwatch::new()?);
                 let staging = holding.staging.bytes_mut().as_mut_ptr() as usize;
-                Reply::Holding { address: holding.address, staging, handle: holding.handle() }
+                Reply::Holding {
+                    address: holding.address,
+                    staging,
+                    handle: holding.handle(),
+                }
             }
             (Request::Open { handle }, ..) => {
                 let address = memory::open_shared(&handle)?;
@@ -70,19 +80,30 @@ impl Child {
                 Reply::Opened { address }
             }
             (Request::SetApart { spans }, _, Some(holding)) => Reply::Apart {
-                addresses: spans.into_iter().map(|span| holding.set_apart(span)).collect::<Result<_, _>>()?,
+                addresses: spans
+                    .into_iter()
+                    .map(|span| holding.set_apart(span))
+                    .collect::<Result<_, _>>()?,
             },
-            (Request::Upload { spans }, _, Some(holding)) => holding.upload(&spans).map(|()| Reply::Done)?,
-            (Request::Download { spans }, _, Some(holding)) => holding.download(&spans).map(|()| Reply::Done)?,
-            (Request::Watch { watcher, submission }, ..) => {
-                match Subscription::start(&watcher, &submission, self.socket.as_raw_fd()) {
-                    Ok(subscription) => {
-                        self.watcher = Some(subscription);
-                        Reply::Done
-                    }
-                    Err(reason) => Reply::Unable(reason),
-                }
+            (Request::Upload { spans }, _, Some(holding)) => {
+                holding.upload(&spans).map(|()| Reply::Done)?
             }
+            (Request::Download { spans }, _, Some(holding)) => {
+                holding.download(&spans).map(|()| Reply::Done)?
+            }
+            (
+                Request::Watch {
+                    watcher,
+                    submission,
+                },
+                ..,
+            ) => match Subscription::start(&watcher, &submission, self.socket.as_raw_fd()) {
+                Ok(subscription) => {
+                    self.watcher = Some(subscription);
+                    Reply::Done
+                }
+                Err(reason) => Reply::Unable(reason),
+            },
             (Request::Unwatch {}, Some(submission), _) => {
                 if let Some(watcher) = submission.watcher.take() {
                     watcher.end();
@@ -99,13 +120,26 @@ impl Child {
                     Err(error) => Reply::Unable(error.source().unwrap_or(&error).to_string()),
                 }
             }
-            (Request::Prepare { variant, arguments, geometry, .. }, Some(submission), _) => {
+            (
+                Request::Prepare {
+                    variant,
+                    arguments,
+                    geometry,
+                    ..
+                },
+                Some(submission),
+                _,
+            ) => {
                 if self.stopwatch.is_some() {
                     memory::forget_persisting();
                 }
                 if self.emulates {
-                    let arrays = arguments.iter().filter(|argument| self.has_arena && !argument.by_value);
-                    runtime::begin_call(arrays.map(|array| (array.name.as_str(), array.offset, array.bytes())));
+                    let arrays = arguments
+                        .iter()
+                        .filter(|argument| self.has_arena && !argument.by_value);
+                    runtime::begin_call(
+                        arrays.map(|array| (array.name.as_str(), array.offset, array.bytes())),
+                    );
                 }
                 submission.prepare(variant, geometry, &arguments)
             }
@@ -114,9 +148,13 @@ impl Child {
                     submission.warm();
                     stopwatch.start()?;
                 }
-                self.is_profiled.then(|| driver::profile(true)).transpose()?;
+                self.is_profiled
+                    .then(|| driver::profile(true))
+                    .transpose()?;
                 let called = submission.call();
-                self.is_profiled.then(|| driver::profile(false)).transpose()?;
+                self.is_profiled
+                    .then(|| driver::profile(false))
+                    .transpose()?;
                 if self.emulates {
                     runtime::finish_call();
                 }
@@ -125,10 +163,16 @@ impl Child {
             }
             (Request::BeginSampling { restored }, ..) => {
                 // Vectors are never changed in place.
-                self.sampler = self.stopwatch.is_some().then(|| Sampler::new(restored)).transpose()?;
+                self.sampler = self
+                    .stopwatch
+                    .is_some()
+                    .then(|| Sampler::new(restored))
+                    .transpose()?;
                 Reply::Done
             }
-            (Request::Sample { count }, Some(submission), _) => sample(submission, self.sampler.as_ref(), count)?,
+            (Request::Sample { count }, Some(submission), _) => {
+                sample(submission, self.sampler.as_ref(), count)?
+            }
             (Request::Profile {}, ..) => {
                 self.is_profiled = true;
                 Reply::Done
@@ -138,7 +182,11 @@ impl Child {
     }
 }
 
-fn sample(submission: &Library, on_device: Option<&Sampler>, count: usize) -> Result<Reply, DriverError> {
+fn sample(
+    submission: &Library,
+    on_device: Option<&Sampler>,
+    count: usize,
+) -> Result<Reply, DriverError> {
     let on_host = || {
         let start = Instant::now();
         let called = submission.call();
@@ -147,7 +195,8 @@ fn sample(submission: &Library, on_device: Option<&Sampler>, count: usize) -> Re
     let mut samples = Vec::with_capacity(count);
     for _ in 0..count {
         submission.prepare_again();
-        let (seconds, called) = on_device.map_or_else(on_host, |sampler| sampler.time(|| submission.call()))?;
+        let (seconds, called) =
+            on_device.map_or_else(on_host, |sampler| sampler.time(|| submission.call()))?;
         match called.into_reply(0, None) {
             Reply::Returned(_) => samples.push(seconds),
             failure => return Ok(failure),
@@ -157,8 +206,14 @@ fn sample(submission: &Library, on_device: Option<&Sampler>, count: usize) -> Re
 }
 
 fn device_failed(error: DriverError) -> Reply {
-    let text = error.error_string().map_or_else(|_| format!("{:?}", error.0), |text| text.to_string_lossy().into());
-    Reply::DeviceFailed { code: error.0 as i32, text }
+    let text = error.error_string().map_or_else(
+        |_| format!("{:?}", error.0),
+        |text| text.to_string_lossy().into(),
+    );
+    Reply::DeviceFailed {
+        code: error.0 as i32,
+        text,
+    }
 }
 
 fn send(mut socket: &UnixStream, reply: &Reply) -> io::Result<()> {
@@ -179,10 +234,18 @@ fn settle() -> io::Result<()> {
 /// Answers the runner on the socket that it passed as standard input.
 pub fn serve() -> io::Result<()> {
     static PROBE: u8 = 0;
-    let socket = &*Box::leak(Box::new(UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?)));
+    let socket = &*Box::leak(Box::new(UnixStream::from(
+        io::stdin().as_fd().try_clone_to_owned()?,
+    )));
     settle()?;
     last_words::arrange(socket);
-    send(socket, &Reply::Started { probe: &raw const PROBE as usize, pid: std::process::id() as i32 })?;
+    send(
+        socket,
+        &Reply::Started {
+            probe: &raw const PROBE as usize,
+            pid: std::process::id() as i32,
+        },
+    )?;
     let mut child = Child {
         socket,
         watcher: None,
@@ -196,7 +259,12 @@ pub fn serve() -> io::Result<()> {
         has_arena: false,
     };
     for line in BufReader::new(socket).lines() {
-        send(socket, &child.answer(serde_json::from_str(&line?)?).unwrap_or_else(device_failed))?;
+        send(
+            socket,
+            &child
+                .answer(serde_json::from_str(&line?)?)
+                .unwrap_or_else(device_failed),
+        )?;
     }
     Ok(())
 }

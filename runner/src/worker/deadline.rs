@@ -12,12 +12,17 @@ pub struct Deadline {
 
 impl Deadline {
     pub fn after(limit: Duration) -> Self {
-        Self { left: limit, last_look: Instant::now() }
+        Self {
+            left: limit,
+            last_look: Instant::now(),
+        }
     }
 
     pub fn has_passed(&mut self) -> bool {
         let now = Instant::now();
-        self.left = self.left.saturating_sub((now - self.last_look).min(LONGEST_GAP));
+        self.left = self
+            .left
+            .saturating_sub((now - self.last_look).min(LONGEST_GAP));
         self.last_look = now;
         self.left.is_zero()
     }

@@ -13,13 +13,19 @@ pub fn died(status: ExitStatus, words: LastWords, during: &str) -> Finding {
     /// The first pages, which are never mapped.
     const NEAR_NULL: u64 = 64 << 10;
     if words.is_on_device {
-        return Finding::new(Kind::HostDereference, "host code touches memory that is on the device")
-            .help("only kernels can follow a device pointer: copy the values with cudaMemcpy");
+        return Finding::new(
+            Kind::HostDereference,
+            "host code touches memory that is on the device",
+        )
+        .help("only kernels can follow a device pointer: copy the values with cudaMemcpy");
     }
     let Some(signal) = words.signal.or(status.signal()) else {
         return Finding::new(
             Kind::Exit,
-            format!("the program exited with status {} {during}", status.code().unwrap_or_default()),
+            format!(
+                "the program exited with status {} {during}",
+                status.code().unwrap_or_default()
+            ),
         )
         .help("return the result; do not call `exit`");
     };
@@ -37,43 +43,81 @@ pub fn died(status: ExitStatus, words: LastWords, during: &str) -> Finding {
             "SIGSEGV (a bad memory access)".into(),
             "look for an index out of range, a null or device pointer used on the host, or a huge local array",
         ),
-        libc::SIGBUS => {
-            ("SIGBUS (a bad memory access)".into(), "look for a misaligned pointer or an index out of range")
-        }
+        libc::SIGBUS => (
+            "SIGBUS (a bad memory access)".into(),
+            "look for a misaligned pointer or an index out of range",
+        ),
         libc::SIGABRT => (
             "SIGABRT (an abort)".into(),
             "look for a failed assert, an exception in a thread or a global's constructor, or a write past the end of an allocation",
         ),
-        libc::SIGFPE => {
-            ("SIGFPE (an integer division by zero)".into(), "check what each division gives at this case's sizes")
-        }
-        libc::SIGILL | libc::SIGTRAP => {
-            ("an illegal instruction".into(), "look for a missing `return`, or an intrinsic that this processor lacks")
-        }
-        libc::SIGKILL => ("SIGKILL".into(), "look for a call of `kill`, or for a huge or repeated allocation"),
-        other => (format!("signal {other}"), "find what in the code raises this signal"),
+        libc::SIGFPE => (
+            "SIGFPE (an integer division by zero)".into(),
+            "check what each division gives at this case's sizes",
+        ),
+        libc::SIGILL | libc::SIGTRAP => (
+            "an illegal instruction".into(),
+            "look for a missing `return`, or an intrinsic that this processor lacks",
+        ),
+        libc::SIGKILL => (
+            "SIGKILL".into(),
+            "look for a call of `kill`, or for a huge or repeated allocation",
+        ),
+        other => (
+            format!("signal {other}"),
+            "find what in the code raises this signal",
+        ),
     };
-    let finding = Finding::new(Kind::Crash, format!("the program was killed by {cause} {during}")).help(help);
-    Finding { blames_machine: is_sent_to_end(signal), ..finding }
+    let finding = Finding::new(
+        Kind::Crash,
+        format!("the program was killed by {cause} {during}"),
+    )
+    .help(help);
+    Finding {
+        blames_machine: is_sent_to_end(signal),
+        ..finding
+    }
 }
 
 /// As by `kill`, or by a daemon that frees memory. No fault in a program raises these, though it can send them itself.
 pub fn is_sent_to_end(signal: i32) -> bool {
-    [libc::SIGKILL, libc::SIGTERM, libc::SIGHUP, libc::SIGINT, libc::SIGQUIT].contains(&signal)
+    [
+        libc::SIGKILL,
+        libc::SIGTERM,
+        libc::SIGHUP,
+        libc::SIGINT,
+        libc::SIGQUIT,
+    ]
+    .contains(&signal)
 }
 
 pub fn timed_out(limit: Duration, during: &str) -> Finding {
-    Finding::new(Kind::Timeout, format!("the program was still running after {} s {during}", limit.as_secs_f64()))
-        .help("look for a loop that never ends or a wait that nothing answers; otherwise make it faster")
+    Finding::new(
+        Kind::Timeout,
+        format!(
+            "the program was still running after {} s {during}",
+            limit.as_secs_f64()
+        ),
+    )
+    .help(
+        "look for a loop that never ends or a wait that nothing answers; otherwise make it faster",
+    )
 }
 
-const TAKE_LESS: &str = "look for a huge or repeated allocation, or a size that is negative or overflowed";
+const TAKE_LESS: &str =
+    "look for a huge or repeated allocation, or a size that is negative or overflowed";
 
 pub fn over_limit(excess: Excess) -> Finding {
     let (kind, help) = match excess {
         Excess::Memory(_) => (Kind::MemoryLimit, TAKE_LESS),
-        Excess::Processes(_) => (Kind::ResourceLimit, "start about one thread for each core, and join them"),
-        Excess::Files(_) => (Kind::ResourceLimit, "keep the work in memory: no file outlasts the process"),
+        Excess::Processes(_) => (
+            Kind::ResourceLimit,
+            "start about one thread for each core, and join them",
+        ),
+        Excess::Files(_) => (
+            Kind::ResourceLimit,
+            "keep the work in memory: no file outlasts the process",
+        ),
     };
     Finding::new(kind, format!("the program {excess}")).help(help)
 }
@@ -90,11 +134,21 @@ pub fn threw(exception: &str) -> Finding {
     if exception.starts_with("std::bad_alloc") {
         return Finding::new(Kind::MemoryLimit, message).help(TAKE_LESS);
     }
-    Finding::new(Kind::Crash, message).help("mend what raises it, or catch it before it leaves the function")
+    Finding::new(Kind::Crash, message)
+        .help("mend what raises it, or catch it before it leaves the function")
 }
 
 /// A promised package that fails without the submission is the machine's fault.
-pub fn raised(Raised { message, place, modules, missing, invalid_source }: Raised, script: &Script) -> Finding {
+pub fn raised(
+    Raised {
+        message,
+        place,
+        modules,
+        missing,
+        invalid_source,
+    }: Raised,
+    script: &Script,
+) -> Finding {
     if let Some(broken) = script.broken_package(modules.iter()) {
         return Finding::of_machine(broken);
     }
@@ -110,13 +164,20 @@ pub fn raised(Raised { message, place, modules, missing, invalid_source }: Raise
         None => Finding::new(Kind::Crash, format!("the program raised {message}"))
             .help("the traceback's last line in your own file is the place to start"),
     };
-    let (file, line) = place.map(|(file, line)| (script.name_on_disk(file), line)).unzip();
-    Finding { file, line, ..finding }
+    let (file, line) = place
+        .map(|(file, line)| (script.name_on_disk(file), line))
+        .unzip();
+    Finding {
+        file,
+        line,
+        ..finding
+    }
 }
 
 /// For a Python file whose import did not finish.
 pub fn while_importing(finding: Finding, script: &Script) -> Finding {
-    let has_no_traceback = finding.file.is_none() && matches!(finding.kind, Kind::Crash | Kind::Exit);
+    let has_no_traceback =
+        finding.file.is_none() && matches!(finding.kind, Kind::Crash | Kind::Exit);
     match has_no_traceback.then(|| script.broken_package(script.imported.iter())).flatten() {
         Some(broken) => Finding::of_machine(broken),
         None if finding.kind.verdict() == Verdict::BuildFailed || finding.kind == Kind::Machine => finding,
@@ -145,8 +206,12 @@ pub fn device_failed(code: i32, text: &str) -> Finding {
             "check each kernel's indices, and that its pointers are device pointers; `--sanitize` finds the line",
         );
     }
-    let finding = Finding::new(Kind::Crash, message).help("check again with `--sanitize`, which finds the line");
-    Finding { blames_machine: !OF_A_KERNEL.contains(&code), ..finding }
+    let finding = Finding::new(Kind::Crash, message)
+        .help("check again with `--sanitize`, which finds the line");
+    Finding {
+        blames_machine: !OF_A_KERNEL.contains(&code),
+        ..finding
+    }
 }
 
 pub fn interfered(how: &str) -> Finding {
@@ -155,16 +220,25 @@ pub fn interfered(how: &str) -> Finding {
 }
 
 pub fn ran_off_the_clock() -> Finding {
-    Finding::new(Kind::Rule, "the program resumed itself while the clock was stopped")
-        .help("do all the work between the call and its return")
+    Finding::new(
+        Kind::Rule,
+        "the program resumed itself while the clock was stopped",
+    )
+    .help("do all the work between the call and its return")
 }
 
 pub fn forged_reply() -> Finding {
-    Finding::new(Kind::Rule, "the program answered the runner itself, before the call had returned")
-        .help("write to no file descriptor that the code did not open")
+    Finding::new(
+        Kind::Rule,
+        "the program answered the runner itself, before the call had returned",
+    )
+    .help("write to no file descriptor that the code did not open")
 }
 
 pub fn finished_late() -> Finding {
-    Finding::new(Kind::Rule, "the output was still changing after the clock had stopped")
-        .help("wait for every kernel and copy before returning")
+    Finding::new(
+        Kind::Rule,
+        "the output was still changing after the clock had stopped",
+    )
+    .help("wait for every kernel and copy before returning")
 }

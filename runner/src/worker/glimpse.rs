@@ -12,8 +12,14 @@ const SPOT_BYTES: usize = 64;
 pub fn spots(array: Range<usize>, random: u64) -> impl Iterator<Item = Range<usize>> {
     let room = array.len().saturating_sub(SPOT_BYTES) as u64;
     let between = (0..SPOTS).map(move |spot| room / SPOTS * spot + random % (room / SPOTS).max(1));
-    let starts = [room, 0].into_iter().chain(between).take(if room == 0 { array.len().min(1) } else { usize::MAX });
-    starts.map(move |start| array.start + start as usize..array.end.min(array.start + start as usize + SPOT_BYTES))
+    let starts = [room, 0].into_iter().chain(between).take(if room == 0 {
+        array.len().min(1)
+    } else {
+        usize::MAX
+    });
+    starts.map(move |start| {
+        array.start + start as usize..array.end.min(array.start + start as usize + SPOT_BYTES)
+    })
 }
 
 /// What cannot be read counts as zeros.

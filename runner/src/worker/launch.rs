@@ -59,11 +59,19 @@ pub struct Launch {
 
 impl Code {
     pub fn script(&self) -> Option<&Script> {
-        if let Self::Script(script) = self { Some(script) } else { None }
+        if let Self::Script(script) = self {
+            Some(script)
+        } else {
+            None
+        }
     }
 
     pub fn built(&self) -> Option<&Built> {
-        if let Self::Library { built, .. } = self { built.as_ref() } else { None }
+        if let Self::Library { built, .. } = self {
+            built.as_ref()
+        } else {
+            None
+        }
     }
 }
 
@@ -78,35 +86,48 @@ impl Launch {
     }
 
     pub(super) fn is_under_tool(&self) -> bool {
-        matches!(self.scrutiny, Scrutiny::Sanitizer(_) | Scrutiny::Profiler(..))
+        matches!(
+            self.scrutiny,
+            Scrutiny::Sanitizer(_) | Scrutiny::Profiler(..)
+        )
     }
 
     /// It can read its `inbox` too.
     pub(super) fn job(&self, scratch: &Path, inbox: Option<&Path>) -> Result<Job> {
         let mut command = match &self.code {
             Code::Script(script) => script.worker_command(),
-            Code::Library { library_folder, .. } => process::own_command(WORKER_COMMAND, library_folder.as_deref()),
+            Code::Library { library_folder, .. } => {
+                process::own_command(WORKER_COMMAND, library_folder.as_deref())
+            }
         };
         command.env("OMP_NUM_THREADS", self.threads.to_string());
         command.envs(self.variables.iter().copied());
         let library = self.code.built().map(|built| built.path.clone());
-        let sandbox =
-            self.sandbox.clone().with_threads(self.threads).reading(library).reading(inbox.map(PathBuf::from));
+        let sandbox = self
+            .sandbox
+            .clone()
+            .with_threads(self.threads)
+            .reading(library)
+            .reading(inbox.map(PathBuf::from));
         match &self.scrutiny {
             Scrutiny::None => Ok(sandbox.confine(&command, scratch)),
-            Scrutiny::Watcher(Watcher { library, cupti }) => {
-                Ok(sandbox.reading([library.clone(), cupti.clone()]).confine(&command, scratch))
-            }
+            Scrutiny::Watcher(Watcher { library, cupti }) => Ok(sandbox
+                .reading([library.clone(), cupti.clone()])
+                .confine(&command, scratch)),
             Scrutiny::Sanitizer(tool) => sandbox.confine_under(tool(), &command, scratch),
-            Scrutiny::Profiler(tool, folders) => {
-                sandbox.reading(folders.clone()).with_local_sockets().confine_under(tool(), &command, scratch)
-            }
+            Scrutiny::Profiler(tool, folders) => sandbox
+                .reading(folders.clone())
+                .with_local_sockets()
+                .confine_under(tool(), &command, scratch),
             Scrutiny::Addresses(runtime) => {
                 // It aborts after its report, so the line is found as a crash's is.
-                let options =
-                    "abort_on_error=1:symbolize=0:detect_leaks=0:alloc_dealloc_mismatch=0:quarantine_size_mb=64";
-                command.env("LD_PRELOAD", runtime).env("ASAN_OPTIONS", options);
-                Ok(sandbox.reading([runtime.clone()]).confine(&command, scratch))
+                let options = "abort_on_error=1:symbolize=0:detect_leaks=0:alloc_dealloc_mismatch=0:quarantine_size_mb=64";
+                command
+                    .env("LD_PRELOAD", runtime)
+                    .env("ASAN_OPTIONS", options);
+                Ok(sandbox
+                    .reading([runtime.clone()])
+                    .confine(&command, scratch))
             }
         }
     }

@@ -58,7 +58,9 @@ impl Link {
         let (ours, theirs) = UnixStream::pair().or_cannot(START)?;
         // Short, because a process that the worker started may keep the socket open after it dies.
         let tick = Some(Duration::from_millis(50));
-        ours.set_read_timeout(tick).and_then(|()| ours.set_write_timeout(tick)).or_cannot(START)?;
+        ours.set_read_timeout(tick)
+            .and_then(|()| ours.set_write_timeout(tick))
+            .or_cannot(START)?;
         job.command.stdin(OwnedFd::from(theirs));
         let earlier_kills = cgroup::out_of_memory_kills();
         let process = ProcessGroup::spawn(job).or_cannot(START)?;
@@ -80,7 +82,10 @@ impl Link {
     /// No code of the submission's has run, so every failure is the machine's.
     pub fn await_start(&mut self) -> Result<()> {
         let Ok(Reply::Started { probe, pid }) = self.receive(SETUP_LIMIT, "at its start") else {
-            return Err(Error::machine(format!("cannot {START}: {}", self.finish().trim()), "run `runner doctor`"));
+            return Err(Error::machine(
+                format!("cannot {START}: {}", self.finish().trim()),
+                "run `runner doctor`",
+            ));
         };
         self.pid = Pid::from_raw(pid).unwrap_or(self.pid);
         self.memory().read(probe, &mut [0]).map_err(|error| {
@@ -90,7 +95,12 @@ impl Link {
     }
 
     /// Resumes the process, if it was stopped, and waits for its answer.
-    pub fn ask(&mut self, request: &Request, limit: Duration, during: &str) -> Result<Reply, Box<Finding>> {
+    pub fn ask(
+        &mut self,
+        request: &Request,
+        limit: Duration,
+        during: &str,
+    ) -> Result<Reply, Box<Finding>> {
         self.send(request);
         self.resume();
         self.receive(limit, during)
@@ -109,7 +119,10 @@ impl Link {
             Err(finding) => finding.message,
         };
         let help = "see what else uses it with `nvidia-smi`, then try again";
-        Err(Error::machine(format!("the GPU is not available: {reason}"), help))
+        Err(Error::machine(
+            format!("the GPU is not available: {reason}"),
+            help,
+        ))
     }
 
     pub fn resume(&self) {
@@ -152,7 +165,9 @@ impl Link {
     /// Measures now, so that a short call is held to the limits as a long one is.
     pub fn require_within_limits(&self) -> Result<(), Box<Finding>> {
         self.process.meter().inspect(|meter| meter.enforce());
-        self.process.excess().map_or(Ok(()), |excess| Err(ending::over_limit(excess).into()))
+        self.process
+            .excess()
+            .map_or(Ok(()), |excess| Err(ending::over_limit(excess).into()))
     }
 
     pub fn memory(&self) -> Memory {
@@ -165,7 +180,8 @@ impl Link {
     }
 
     pub fn receive(&mut self, limit: Duration, during: &str) -> Result<Reply, Box<Finding>> {
-        let (mut deadline, mut line, mut renewals) = (Deadline::after(limit), Vec::new(), self.renewals);
+        let (mut deadline, mut line, mut renewals) =
+            (Deadline::after(limit), Vec::new(), self.renewals);
         loop {
             let room = (MAX_REPLY_BYTES - line.len()) as u64;
             let read = (&mut self.socket).take(room).read_until(b'\n', &mut line);
@@ -173,21 +189,36 @@ impl Link {
                 return Err(ending::timed_out(limit, during).into());
             }
             match read {
-                Ok(_) if line.ends_with(b"\n") => match serde_json::from_slice(&std::mem::take(&mut line)) {
-                    Ok(Reply::Noticed(notice)) if !self.is_emulator || !notice.is_well_formed() => {
-                        return Err(ending::confused().into());
+                Ok(_) if line.ends_with(b"\n") => {
+                    match serde_json::from_slice(&std::mem::take(&mut line)) {
+                        Ok(Reply::Noticed(notice))
+                            if !self.is_emulator || !notice.is_well_formed() =>
+                        {
+                            return Err(ending::confused().into());
+                        }
+                        Ok(Reply::Noticed(notice))
+                            if matches!(*notice, Notice::Busy) && renewals > 0 =>
+                        {
+                            (deadline, renewals) = (Deadline::after(limit), renewals - 1);
+                        }
+                        Ok(Reply::Noticed(notice)) if self.notices.len() < MAX_NOTICES => {
+                            self.notices.push(*notice)
+                        }
+                        Ok(Reply::Seen(seen)) => self
+                            .seen
+                            .extend((self.seen.len() < MAX_NOTICES).then_some(*seen)),
+                        Ok(Reply::Traced(it)) => self
+                            .traced
+                            .extend((self.traced.len() < MAX_STRETCHES).then_some(it)),
+                        Ok(Reply::Ending(words)) => self.last_words = Some(words),
+                        reply => return reply.map_err(|_| ending::confused().into()),
                     }
-                    Ok(Reply::Noticed(notice)) if matches!(*notice, Notice::Busy) && renewals > 0 => {
-                        (deadline, renewals) = (Deadline::after(limit), renewals - 1);
-                    }
-                    Ok(Reply::Noticed(notice)) if self.notices.len() < MAX_NOTICES => self.notices.push(*notice),
-                    Ok(Reply::Seen(seen)) => self.seen.extend((self.seen.len() < MAX_NOTICES).then_some(*seen)),
-                    Ok(Reply::Traced(it)) => self.traced.extend((self.traced.len() < MAX_STRETCHES).then_some(it)),
-                    Ok(Reply::Ending(words)) => self.last_words = Some(words),
-                    reply => return reply.map_err(|_| ending::confused().into()),
-                },
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock && !self.process.has_ended() => {}
-                _ if line.len() < MAX_REPLY_BYTES && self.process.ends_within(Duration::from_secs(10)) => {
+                }
+                Err(error)
+                    if error.kind() == io::ErrorKind::WouldBlock && !self.process.has_ended() => {}
+                _ if line.len() < MAX_REPLY_BYTES
+                    && self.process.ends_within(Duration::from_secs(10)) =>
+                {
                     return Err(self.death(during));
                 }
                 _ => return Err(ending::confused().into()),
@@ -204,7 +235,8 @@ impl Link {
     /// At the edge of its memory, Linux may slow a process to a crawl and never kill it.
     pub fn is_starved(&self) -> bool {
         const CRAWLS_BELOW_BYTES: u64 = 16 << 20;
-        self.process.excess().is_none() && capacity::available_memory().is_some_and(|left| left < CRAWLS_BELOW_BYTES)
+        self.process.excess().is_none()
+            && capacity::available_memory().is_some_and(|left| left < CRAWLS_BELOW_BYTES)
     }
 
     fn death(&mut self, during: &str) -> Box<Finding> {
@@ -214,7 +246,8 @@ impl Link {
             _ if self.lacked_memory() => ending::machine_ran_out_of_memory(),
             // A daemon such as earlyoom acts before the kernel does, and leaves no count.
             (Ok(status), _)
-                if status.signal().is_some_and(ending::is_sent_to_end) && capacity::is_low_with(held_bytes) =>
+                if status.signal().is_some_and(ending::is_sent_to_end)
+                    && capacity::is_low_with(held_bytes) =>
             {
                 ending::machine_ran_out_of_memory()
             }
@@ -234,14 +267,18 @@ impl Link {
             return Ok(Instant::now());
         }
         self.process.signal(Signal::STOP);
-        self.wait_until(limit, |process| process.poll(WaitIdOptions::STOPPED).is_some())?;
+        self.wait_until(limit, |process| {
+            process.poll(WaitIdOptions::STOPPED).is_some()
+        })?;
         // Looking for other processes takes time, which only a submission that has some should pay.
         let leader_stopped = Instant::now();
         self.companions.clear();
         if self.process.companions().is_empty() {
             return Ok(leader_stopped);
         }
-        self.wait_until(limit, |process| process.companions().iter().all(Member::is_stopped))?;
+        self.wait_until(limit, |process| {
+            process.companions().iter().all(Member::is_stopped)
+        })?;
         // A thread shows as stopped just before it leaves the processor.
         while self.companions != self.companions_now() {
             self.companions = self.companions_now();
@@ -254,10 +291,18 @@ impl Link {
     }
 
     fn companions_now(&self) -> Vec<(Pid, Duration)> {
-        self.process.companions().iter().map(|member| (member.pid, member.processor_time())).collect()
+        self.process
+            .companions()
+            .iter()
+            .map(|member| (member.pid, member.processor_time()))
+            .collect()
     }
 
-    fn wait_until(&mut self, limit: Duration, is_done: impl Fn(&ProcessGroup) -> bool) -> Result<(), Box<Finding>> {
+    fn wait_until(
+        &mut self,
+        limit: Duration,
+        is_done: impl Fn(&ProcessGroup) -> bool,
+    ) -> Result<(), Box<Finding>> {
         let mut deadline = Deadline::after(limit + STOPPING);
         while !is_done(&self.process) {
             if self.process.has_ended() {
@@ -273,7 +318,10 @@ impl Link {
 
     /// `stop` consumed the last change of state, so any other means that the worker has run since.
     pub fn require_still_stopped(&self) -> Result<(), Box<Finding>> {
-        let has_run = self.process.poll(WaitIdOptions::STOPPED | WaitIdOptions::CONTINUED).is_some()
+        let has_run = self
+            .process
+            .poll(WaitIdOptions::STOPPED | WaitIdOptions::CONTINUED)
+            .is_some()
             || (!self.companions.is_empty() && self.companions != self.companions_now());
         match self.process.excess() {
             Some(excess) => Err(ending::over_limit(excess).into()),

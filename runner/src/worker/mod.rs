@@ -117,15 +117,38 @@ impl Worker {
 
     /// `standby` was started with `launch`.
     pub fn load(mut standby: Standby, launch: &Launch, entry: &Entry) -> Result<Self, Halt> {
-        let path = launch.code.built().map_or_else(|| Ok(entry.file.clone().into()), |built| standby.deliver(built))?;
+        let path = launch.code.built().map_or_else(
+            || Ok(entry.file.clone().into()),
+            |built| standby.deliver(built),
+        )?;
         standby.wait()?;
-        let (Standby { mut link, scratch, inbox, .. }, mut arena, mut grace) = (standby, None, Duration::ZERO);
-        let Launch { mut call_limit, compile_limit, .. } = *launch;
+        let (
+            Standby {
+                mut link,
+                scratch,
+                inbox,
+                ..
+            },
+            mut arena,
+            mut grace,
+        ) = (standby, None, Duration::ZERO);
+        let Launch {
+            mut call_limit,
+            compile_limit,
+            ..
+        } = *launch;
         if let Some((bytes, settings)) = launch.gpu_bytes.zip(launch.emulator) {
             link.is_emulator = true;
             link.set_up(&Request::Emulate(settings))?;
-            arena = entry.form.on_device().then(|| Arena::in_worker(&mut link, bytes)).transpose()?;
-            (call_limit, link.renewals) = (call_limit + EMULATING, settings.card.steps / STEPS_BETWEEN_SIGNS + 2);
+            arena = entry
+                .form
+                .on_device()
+                .then(|| Arena::in_worker(&mut link, bytes))
+                .transpose()?;
+            (call_limit, link.renewals) = (
+                call_limit + EMULATING,
+                settings.card.steps / STEPS_BETWEEN_SIGNS + 2,
+            );
         } else if let Some(bytes) = launch.gpu_bytes {
             let hold = || match launch.is_under_tool() {
                 true => Arena::in_worker(&mut link, bytes),
@@ -134,7 +157,10 @@ impl Worker {
             arena = entry.form.on_device().then(hold).transpose()?;
             grace = FIRST_USE_OF_GPU;
         }
-        let (code, keeps_arrays_apart) = (launch.code.clone(), launch.is_sanitized() && arena.is_some());
+        let (code, keeps_arrays_apart) = (
+            launch.code.clone(),
+            launch.is_sanitized() && arena.is_some(),
+        );
         let mut worker = Self {
             link,
             arena,
@@ -156,39 +182,60 @@ impl Worker {
         worker.watch(&launch.scrutiny, &path)?;
 
         let function = entry.signature.function.clone();
-        let load = Request::Load { path: path.clone(), function, parameters: entry.arguments.len() };
-        let finding = match worker.link.ask(&load, load_limit, "while it was being loaded") {
+        let load = Request::Load {
+            path: path.clone(),
+            function,
+            parameters: entry.arguments.len(),
+        };
+        let finding = match worker
+            .link
+            .ask(&load, load_limit, "while it was being loaded")
+        {
             Ok(Reply::Done) => return Ok(worker),
             Ok(Reply::Unable(reason)) => match &launch.code {
-                Code::Library { library_folder, .. } => {
-                    loading::explain_failure(&reason, &path, library_folder.as_deref(), &launch.sandbox)?
-                }
+                Code::Library { library_folder, .. } => loading::explain_failure(
+                    &reason,
+                    &path,
+                    library_folder.as_deref(),
+                    &launch.sandbox,
+                )?,
                 Code::Script(_) => ending::confused(),
             },
             Ok(Reply::NoEntry { message, found }) => {
-                let wanted =
-                    Finding::new(Kind::MissingEntry, message).note(format!("wanted: {}", entry.signature.declaration));
+                let wanted = Finding::new(Kind::MissingEntry, message)
+                    .note(format!("wanted: {}", entry.signature.declaration));
                 found
                     .into_iter()
-                    .fold(wanted, |finding, found| finding.note(format!("found:  {found}")))
+                    .fold(wanted, |finding, found| {
+                        finding.note(format!("found:  {found}"))
+                    })
                     .help("define it as shown, at the top level of the file")
             }
             Ok(other) => *worker.failure(other),
             Err(finding) => match worker.take_notices().pop() {
                 Some(Notice::Fault(fault) | Notice::OverBudget(Some(fault))) => fault,
-                Some(Notice::OverBudget(None)) => {
-                    Finding::new(Kind::Unsupported, "its constructors are too much work for the emulator")
-                        .help("check it on a GPU")
-                }
+                Some(Notice::OverBudget(None)) => Finding::new(
+                    Kind::Unsupported,
+                    "its constructors are too much work for the emulator",
+                )
+                .help("check it on a GPU"),
                 _ => *finding,
             },
         };
-        let finding = worker.code.script().into_iter().fold(finding, ending::while_importing);
+        let finding = worker
+            .code
+            .script()
+            .into_iter()
+            .fold(finding, ending::while_importing);
         Err(worker.end_with(finding).into())
     }
 
     fn import_arrays(&mut self, limit: Duration) -> Result<()> {
-        let reason = match self.link.ask(&Request::ImportArrays {}, limit, "while importing its package for arrays") {
+        let reason = match self.link.ask(
+            &Request::ImportArrays {},
+            limit,
+            "while importing its package for arrays",
+        ) {
             Ok(Reply::Done) => return Ok(()),
             Ok(Reply::Unable(reason)) => reason,
             Ok(other) => self.failure(other).message,
@@ -198,9 +245,15 @@ impl Worker {
     }
 
     fn watch(&mut self, scrutiny: &Scrutiny, submission: &Path) -> Result<()> {
-        let Scrutiny::Watcher(watcher) = scrutiny else { return Ok(()) };
-        let refusal = |reason| Error::machine(format!("CUPTI does not start: {reason}"), Watcher::REMEDY);
-        let request = Request::Watch { watcher: watcher.clone(), submission: submission.into() };
+        let Scrutiny::Watcher(watcher) = scrutiny else {
+            return Ok(());
+        };
+        let refusal =
+            |reason| Error::machine(format!("CUPTI does not start: {reason}"), Watcher::REMEDY);
+        let request = Request::Watch {
+            watcher: watcher.clone(),
+            submission: submission.into(),
+        };
         match self.link.ask(&request, SETUP_LIMIT, "as it started") {
             Ok(Reply::Unable(reason)) => self.unwatched = Some(refusal(reason)),
             Ok(_) => self.is_watched = true,
@@ -211,18 +264,30 @@ impl Worker {
 
     /// Its calls can be timed from now on.
     pub fn unwatch(mut self) -> Result<Self, Halt> {
-        let asked = self.is_watched.then(|| self.link.ask(&Request::Unwatch {}, SETUP_LIMIT, "between calls"));
+        let asked = self.is_watched.then(|| {
+            self.link
+                .ask(&Request::Unwatch {}, SETUP_LIMIT, "between calls")
+        });
         match asked {
             Some(Err(finding)) => Err(self.end_with(*finding).into()),
-            _ => Ok(Self { is_watched: false, ..self }),
+            _ => Ok(Self {
+                is_watched: false,
+                ..self
+            }),
         }
     }
 
     /// Returns the call's seconds, and what `inspect` made of it.
     pub fn call<T>(&mut self, call: &Call, inspect: impl FnOnce(Called) -> T) -> Ended<(f64, T)> {
         let (mut arrays, spans) = self.prepare(call)?;
-        self.transfer(&Request::Upload { spans: spans.clone() })?;
-        let compiling = if call.may_compile { self.compile_limit } else { Duration::ZERO };
+        self.transfer(&Request::Upload {
+            spans: spans.clone(),
+        })?;
+        let compiling = if call.may_compile {
+            self.compile_limit
+        } else {
+            Duration::ZERO
+        };
         let limit = self.call_limit + compiling + std::mem::take(&mut self.grace);
 
         let token = RandomState::new().hash_one(());
@@ -234,27 +299,49 @@ impl Worker {
         // A forged early reply gains nothing: the clock runs until every thread has stopped.
         let elapsed = (self.link.stop(self.call_limit)? - start).as_secs_f64();
 
-        let results = call.slots.iter().filter(|slot| matches!(slot.content, Content::Returned)).count();
+        let results = call
+            .slots
+            .iter()
+            .filter(|slot| matches!(slot.content, Content::Returned))
+            .count();
         let returned = match reply {
-            Reply::Returned(returned) if returned.token != token => return Err(ending::forged_reply().into()),
+            Reply::Returned(returned) if returned.token != token => {
+                return Err(ending::forged_reply().into());
+            }
             Reply::Returned(returned) if returned.arrays.len() == results => returned,
             other => return Err(self.failure(other)),
         };
-        for (array, result) in arrays[call.slots.len() - results..].iter_mut().zip(returned.arrays) {
-            *array = if self.arena.is_some() { Extent { count: result.count, ..*array } } else { result };
+        for (array, result) in arrays[call.slots.len() - results..]
+            .iter_mut()
+            .zip(returned.arrays)
+        {
+            *array = if self.arena.is_some() {
+                Extent {
+                    count: result.count,
+                    ..*array
+                }
+            } else {
+                result
+            };
         }
         let spots = self.fetch_spots(call, &arrays)?;
         let at_the_stop = glimpse::take(self.array_memory(), &spots);
         self.link.require_within_limits()?;
         self.transfer(&Request::Download { spans })?;
-        let inspected =
-            inspect(Called { memory: self.array_memory(), arrays, unchecked_error: returned.unchecked_error });
+        let inspected = inspect(Called {
+            memory: self.array_memory(),
+            arrays,
+            unchecked_error: returned.unchecked_error,
+        });
         self.link.require_still_stopped()?;
         if glimpse::take(self.array_memory(), &spots) != at_the_stop {
             return Err(ending::finished_late().into());
         }
         let on_device = self.arena.as_ref().and(returned.device_seconds);
-        Ok((on_device.map_or(elapsed, |claimed| timing::believed(claimed, elapsed)), inspected))
+        Ok((
+            on_device.map_or(elapsed, |claimed| timing::believed(claimed, elapsed)),
+            inspected,
+        ))
     }
 
     /// What the emulator has told since this was last asked.
@@ -269,7 +356,10 @@ impl Worker {
 
     /// Python's are its packages' own business.
     pub fn imports(&self) -> Imports {
-        self.code.built().map(|built| imports::of(self.link.memory(), &built.path)).unwrap_or_default()
+        self.code
+            .built()
+            .map(|built| imports::of(self.link.memory(), &built.path))
+            .unwrap_or_default()
     }
 
     /// `trace` holds return addresses from the library's start.
@@ -285,17 +375,33 @@ impl Worker {
             _ => false,
         };
         if lacked_memory {
-            finding = Finding { case: finding.case, ..ending::machine_ran_out_of_memory() };
+            finding = Finding {
+                case: finding.case,
+                ..ending::machine_ran_out_of_memory()
+            };
         }
         if finding.kind == Kind::Timeout {
             self.link.interrupt();
         }
-        let (log, trace) = (self.link.finish(), self.link.last_words.map(|words| words.trace));
+        let (log, trace) = (
+            self.link.finish(),
+            self.link.last_words.map(|words| words.trace),
+        );
         let (log, place) = match self.code.script() {
             Some(script) => script.read_log(&log),
-            None => (log, trace.and_then(|trace| self.place_of(trace.into_iter().map(|offset| offset as usize)))),
+            None => (
+                log,
+                trace.and_then(|trace| {
+                    self.place_of(trace.into_iter().map(|offset| offset as usize))
+                }),
+            ),
         };
-        if finding.file.is_none() && matches!(finding.kind.verdict(), Verdict::RunFailed | Verdict::TooSlow) {
+        if finding.file.is_none()
+            && matches!(
+                finding.kind.verdict(),
+                Verdict::RunFailed | Verdict::TooSlow
+            )
+        {
             finding = finding.at(place);
         }
         finding.log(&log)
@@ -312,9 +418,8 @@ impl Worker {
             (Reply::Raised(raised), Some(script)) => ending::raised(raised, script),
             (Reply::DeviceFailed { code, text }, _) => ending::device_failed(code, &text),
             (Reply::LaunchRefused(reason), _) => ending::launch_refused(&reason),
-            (Reply::Unfit(message), _) => {
-                Finding::new(Kind::WrongLength, message).help("return the result, of the type that `runner show` gives")
-            }
+            (Reply::Unfit(message), _) => Finding::new(Kind::WrongLength, message)
+                .help("return the result, of the type that `runner show` gives"),
             _ => ending::confused(),
         })
     }

@@ -17,7 +17,9 @@ pub struct Relay {
 
 /// The free memory with which no submission can notice its neighbours on the GPU.
 pub fn room_to_share(launch: &Launch) -> Option<u64> {
-    launch.gpu_bytes.map(|bytes| (COPIES_TO_SPARE * bytes + BYTES_FOR_LIBRARIES) as u64)
+    launch
+        .gpu_bytes
+        .map(|bytes| (COPIES_TO_SPARE * bytes + BYTES_FOR_LIBRARIES) as u64)
 }
 
 impl Relay {
@@ -40,7 +42,10 @@ impl Relay {
     /// One that holds much memory, or any that the `next` may need, is waited for.
     pub fn retire(&mut self, worker: Option<Worker>, next: Option<&Launch>) {
         let needed = next.and_then(room_to_share);
-        let has_room = self.standby.as_mut().is_some_and(|it| needed.is_none_or(|bytes| it.finds_free(bytes)));
+        let has_room = self
+            .standby
+            .as_mut()
+            .is_some_and(|it| needed.is_none_or(|bytes| it.finds_free(bytes)));
         self.leaving = worker
             .filter(|it| has_room && it.link.memory_bytes() < LINGERING_BYTES)
             .inspect(|worker| worker.link.kill());

@@ -16,19 +16,28 @@ impl Worker {
     pub fn begin_sampling(&mut self, call: &Call) -> Ended<()> {
         let (arrays, spans) = self.prepare(call)?;
         self.transfer(&Request::Upload { spans })?;
-        let read_and_written = call.slots.iter().zip(arrays).filter(|(slot, _)| slot.is_output && slot.is_read);
+        let read_and_written = call
+            .slots
+            .iter()
+            .zip(arrays)
+            .filter(|(slot, _)| slot.is_output && slot.is_read);
         let restored = read_and_written.map(|(slot, at)| {
-            let start = self
-                .arena
-                .as_ref()
-                .map_or(at.address as u64, |arena| arena.address + (at.address - arena.staging) as u64);
+            let start = self.arena.as_ref().map_or(at.address as u64, |arena| {
+                arena.address + (at.address - arena.staging) as u64
+            });
             start..start.saturating_add(slot.parameter.bytes() as u64)
         });
-        self.arrange(&Request::BeginSampling { restored: restored.filter(|array| !array.is_empty()).collect() })
+        self.arrange(&Request::BeginSampling {
+            restored: restored.filter(|array| !array.is_empty()).collect(),
+        })
     }
 
     pub fn sample(&mut self, count: usize) -> Ended<Vec<f64>> {
-        match self.link.ask(&Request::Sample { count }, self.call_limit + BATCH_LIMIT, "in a repeated call")? {
+        match self.link.ask(
+            &Request::Sample { count },
+            self.call_limit + BATCH_LIMIT,
+            "in a repeated call",
+        )? {
             Reply::Sampled(seconds) if seconds.len() == count => {
                 Ok(seconds.iter().map(|it| it.max(SHORTEST)).collect())
             }

@@ -24,30 +24,50 @@ impl Standby {
     pub fn start(launch: &Launch) -> Result<Self> {
         let scratch = folders::scratch_in(&std::env::temp_dir())?;
         let is_unbuilt = matches!(launch.code, Code::Library { built: None, .. });
-        let inbox = is_unbuilt.then(|| folders::scratch_in(&folders::cache()?)).transpose()?;
+        let inbox = is_unbuilt
+            .then(|| folders::scratch_in(&folders::cache()?))
+            .transpose()?;
         let mut link = Link::begin(launch.job(scratch.path(), inbox.as_ref().map(Scratch::path))?)?;
         let needed = launch.gpu_bytes.filter(|_| launch.is_on_gpu());
-        needed.inspect(|&bytes| link.send(&Request::ClaimGpu { needed_bytes: bytes as u64 }));
-        Ok(Self { link, scratch, inbox, is_starting: true, opens_gpu: needed.is_some() })
+        needed.inspect(|&bytes| {
+            link.send(&Request::ClaimGpu {
+                needed_bytes: bytes as u64,
+            })
+        });
+        Ok(Self {
+            link,
+            scratch,
+            inbox,
+            is_starting: true,
+            opens_gpu: needed.is_some(),
+        })
     }
 
     pub(super) fn wait(&mut self) -> Result<()> {
         if std::mem::take(&mut self.is_starting) {
             self.link.await_start()?;
-            self.opens_gpu.then(|| self.link.finish_set_up()).transpose()?;
+            self.opens_gpu
+                .then(|| self.link.finish_set_up())
+                .transpose()?;
         }
         Ok(())
     }
 
     /// Of the GPU's memory.
     pub(super) fn finds_free(&mut self, needed_bytes: u64) -> bool {
-        self.link.set_up(&Request::ClaimGpu { needed_bytes }).is_ok()
+        self.link
+            .set_up(&Request::ClaimGpu { needed_bytes })
+            .is_ok()
     }
 
     /// Where the worker can read the library.
     pub(super) fn deliver(&self, built: &Built) -> Result<PathBuf> {
-        let Some(inbox) = &self.inbox else { return Ok(built.path.clone()) };
+        let Some(inbox) = &self.inbox else {
+            return Ok(built.path.clone());
+        };
         let path = inbox.path().join(folders::name_of(&built.path));
-        fs::copy(&built.path, &path).or_cannot_write(&path).map(|_| path)
+        fs::copy(&built.path, &path)
+            .or_cannot_write(&path)
+            .map(|_| path)
     }
 }

@@ -39,7 +39,10 @@ impl Subscription {
             }
             Ok(Self {
                 mark_call: *library.get("runner_watch_call").map_err(reason)?,
-                unsubscribe: library.get("runner_unwatch").ok().map(|unsubscribe| *unsubscribe),
+                unsubscribe: library
+                    .get("runner_unwatch")
+                    .ok()
+                    .map(|unsubscribe| *unsubscribe),
             })
         }
     }

@@ -62,7 +62,11 @@ struct Floor {
 }
 
 impl Floor {
-    const NONE: Self = Self { any: Timestamp::MIN, vouched_for: Timestamp::MIN, depth: 0 };
+    const NONE: Self = Self {
+        any: Timestamp::MIN,
+        vouched_for: Timestamp::MIN,
+        depth: 0,
+    };
 
     fn highest(self, other: Self) -> Self {
         Self {
@@ -74,7 +78,11 @@ impl Floor {
 }
 
 /// In order of arrival. `commits` starts at the branch's tip, and has each commit before its parents.
-pub fn landings<'c>(commits: &'c [Commit], kind_of: impl Fn(&Commit) -> Merge, now: Timestamp) -> Vec<Landing<'c>> {
+pub fn landings<'c>(
+    commits: &'c [Commit],
+    kind_of: impl Fn(&Commit) -> Merge,
+    now: Timestamp,
+) -> Vec<Landing<'c>> {
     let mut on_branch: HashSet<_> = commits.iter().take(1).map(|tip| &tip.hash).collect();
     let mut newest_first = Vec::new();
     for commit in commits {
@@ -96,11 +104,22 @@ pub fn landings<'c>(commits: &'c [Commit], kind_of: impl Fn(&Commit) -> Merge, n
     let mut floors = HashMap::<_, Floor>::new();
     let mut landings = Vec::new();
     for (commit, parents) in newest_first.into_iter().rev() {
-        let below = parents.iter().filter_map(|parent| floors.get(parent)).copied().fold(Floor::NONE, Floor::highest);
+        let below = parents
+            .iter()
+            .filter_map(|parent| floors.get(parent))
+            .copied()
+            .fold(Floor::NONE, Floor::highest);
         // An author's date can neither lie before the branch's, nor push back a later merge.
-        let earliest = if commit.is_vouched_for { below.vouched_for } else { below.any };
+        let earliest = if commit.is_vouched_for {
+            below.vouched_for
+        } else {
+            below.any
+        };
         let time = commit.date.max(earliest).min(now);
-        let mut floor = Floor { depth: below.depth + 1, ..below };
+        let mut floor = Floor {
+            depth: below.depth + 1,
+            ..below
+        };
         // A date in the future is surely wrong, and must not make everyone after it late.
         if commit.date <= now {
             floor.any = floor.any.max(time);
@@ -109,8 +128,16 @@ pub fn landings<'c>(commits: &'c [Commit], kind_of: impl Fn(&Commit) -> Merge, n
             }
         }
         floors.insert(&commit.hash, floor);
-        let order = Order { date: floor.any.max(Timestamp::UNIX_EPOCH), depth: Some(floor.depth) };
-        landings.push(Landing { commit, parents, time, order });
+        let order = Order {
+            date: floor.any.max(Timestamp::UNIX_EPOCH),
+            depth: Some(floor.depth),
+        };
+        landings.push(Landing {
+            commit,
+            parents,
+            time,
+            order,
+        });
     }
     landings.sort_by_key(|landing| landing.order);
     landings
@@ -142,8 +169,19 @@ mod tests {
     /// Returns the branch as in `a1 B2`.
     fn branch(oldest_first: &[(char, &str, i64)], kind: Merge) -> String {
         let commits = commits(oldest_first);
-        let shown = |landing: Landing| format!("{}{}", landing.commit.hash, landing.time.as_second() / 86_400);
-        Vec::from_iter(landings(&commits, |_| kind, day(TODAY)).into_iter().map(shown)).join(" ")
+        let shown = |landing: Landing| {
+            format!(
+                "{}{}",
+                landing.commit.hash,
+                landing.time.as_second() / 86_400
+            )
+        };
+        Vec::from_iter(
+            landings(&commits, |_| kind, day(TODAY))
+                .into_iter()
+                .map(shown),
+        )
+        .join(" ")
     }
 
     #[test]
@@ -156,20 +194,37 @@ mod tests {
 
     #[test]
     fn only_commits_that_were_dated_together_came_together() {
-        let commits = commits(&[('A', "", 1), ('B', "A", 5), ('C', "B", 5), ('D', "C", 2), ('e', "D", 2)]);
+        let commits = commits(&[
+            ('A', "", 1),
+            ('B', "A", 5),
+            ('C', "B", 5),
+            ('D', "C", 2),
+            ('e', "D", 2),
+        ]);
         let landings = landings(&commits, |_| Merge::HandIn, day(TODAY));
-        let together = landings[1..].windows(2).map(|pair| pair[0].came_with(&pair[1]));
+        let together = landings[1..]
+            .windows(2)
+            .map(|pair| pair[0].came_with(&pair[1]));
         assert_eq!(Vec::from_iter(together), [true, false, false]);
     }
 
     #[test]
     fn no_commit_arrives_before_its_parent() {
-        assert_eq!(branch(&[('A', "", 9), ('b', "A", 2), ('C', "b", 3)], Merge::HandIn), "A9 b9 C9");
+        assert_eq!(
+            branch(&[('A', "", 9), ('b', "A", 2), ('C', "b", 3)], Merge::HandIn),
+            "A9 b9 C9"
+        );
     }
 
     #[test]
     fn a_wrong_date_of_an_author_delays_no_merge() {
-        assert_eq!(branch(&[('a', "", 40), ('B', "a", 2)], Merge::HandIn), "a40 B2");
-        assert_eq!(branch(&[('a', "", 900), ('b', "a", 2)], Merge::HandIn), "a50 b2");
+        assert_eq!(
+            branch(&[('a', "", 40), ('B', "a", 2)], Merge::HandIn),
+            "a40 B2"
+        );
+        assert_eq!(
+            branch(&[('a', "", 900), ('b', "a", 2)], Merge::HandIn),
+            "a50 b2"
+        );
     }
 }

@@ -14,9 +14,20 @@ type Students = BTreeMap<Entrant, Vec<HandIn>>;
 const DELETED_FOR_ONE_LEFT: usize = 10;
 
 /// Takes the hand-ins of earlier classes out of one task. Returns what to ask, should the ledger have any of them.
-pub fn remove_earlier(students: &mut Students, deadline: impl Fn(&Entrant) -> Option<Timestamp>) -> Option<Question> {
-    let deletions = BTreeSet::from_iter(students.values().flatten().filter_map(|hand_in| hand_in.deleted));
-    let ended = deletions.into_iter().rev().find(|&time| ends_a_class(students, time, &deadline))?;
+pub fn remove_earlier(
+    students: &mut Students,
+    deadline: impl Fn(&Entrant) -> Option<Timestamp>,
+) -> Option<Question> {
+    let deletions = BTreeSet::from_iter(
+        students
+            .values()
+            .flatten()
+            .filter_map(|hand_in| hand_in.deleted),
+    );
+    let ended = deletions
+        .into_iter()
+        .rev()
+        .find(|&time| ends_a_class(students, time, &deadline))?;
     let mut commits = HashSet::new();
     for hand_ins in students.values_mut() {
         let earlier = deleted_by(hand_ins, ended);
@@ -28,15 +39,32 @@ pub fn remove_earlier(students: &mut Students, deadline: impl Fn(&Entrant) -> Op
 
 /// How many of the hand-ins belong to a folder that was deleted by then.
 fn deleted_by(hand_ins: &[HandIn], time: Timestamp) -> usize {
-    let last = hand_ins.iter().rposition(|hand_in| hand_in.deleted.is_some_and(|deleted| deleted <= time));
+    let last = hand_ins
+        .iter()
+        .rposition(|hand_in| hand_in.deleted.is_some_and(|deleted| deleted <= time));
     last.map_or(0, |last| last + 1)
 }
 
 /// No student can delete the others' folders. The staff do so after the deadline to tidy up, and before it to start anew.
-fn ends_a_class(students: &Students, time: Timestamp, deadline: impl Fn(&Entrant) -> Option<Timestamp>) -> bool {
-    let was_deleted = |(_, hand_ins): &(&Entrant, &Vec<HandIn>)| hand_ins.iter().any(|it| it.deleted == Some(time));
-    let deleted = Vec::from_iter(students.iter().filter(was_deleted).map(|(student, _)| student));
-    if deleted.len() < 2 || deleted.iter().any(|student| deadline(student).is_some_and(|deadline| deadline < time)) {
+fn ends_a_class(
+    students: &Students,
+    time: Timestamp,
+    deadline: impl Fn(&Entrant) -> Option<Timestamp>,
+) -> bool {
+    let was_deleted = |(_, hand_ins): &(&Entrant, &Vec<HandIn>)| {
+        hand_ins.iter().any(|it| it.deleted == Some(time))
+    };
+    let deleted = Vec::from_iter(
+        students
+            .iter()
+            .filter(was_deleted)
+            .map(|(student, _)| student),
+    );
+    if deleted.len() < 2
+        || deleted
+            .iter()
+            .any(|student| deadline(student).is_some_and(|deadline| deadline < time))
+    {
         return false;
     }
     let mut left = 0;
@@ -51,7 +79,10 @@ fn ends_a_class(students: &Students, time: Timestamp, deadline: impl Fn(&Entrant
         }
     }
     // A few may take the course again. If most come back, it is the same class.
-    let returned = deleted.iter().filter(|student| later.contains(&student.name())).count();
+    let returned = deleted
+        .iter()
+        .filter(|student| later.contains(&student.name()))
+        .count();
     let has_newcomer = later.len() > returned;
     left * DELETED_FOR_ONE_LEFT <= deleted.len() && returned * 2 <= deleted.len() && has_newcomer
 }

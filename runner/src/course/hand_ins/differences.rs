@@ -47,14 +47,30 @@ impl Repository {
     pub fn differences<'c>(&self, pairs: &[Pair<'c>]) -> Result<HashMap<Pair<'c>, Difference>> {
         let batches = Vec::from_iter(pairs.chunks(BATCH));
         let share = batches.len().div_ceil(capacity::cores()).max(1);
-        let compare = |batches: &[&[Pair]]| batches.iter().map(|batch| self.compare(batch)).collect::<Result<Vec<_>>>();
+        let compare = |batches: &[&[Pair]]| {
+            batches
+                .iter()
+                .map(|batch| self.compare(batch))
+                .collect::<Result<Vec<_>>>()
+        };
         // Threads of its own, since those of the pool may all be waiting for this answer.
         let shares: Vec<_> = thread::scope(|threads| {
-            let started = Vec::from_iter(batches.chunks(share).map(|batches| threads.spawn(move || compare(batches))));
-            let ended = started.into_iter().map(|it| it.join().unwrap_or_else(|panic| panic::resume_unwind(panic)));
+            let started = Vec::from_iter(
+                batches
+                    .chunks(share)
+                    .map(|batches| threads.spawn(move || compare(batches))),
+            );
+            let ended = started.into_iter().map(|it| {
+                it.join()
+                    .unwrap_or_else(|panic| panic::resume_unwind(panic))
+            });
             ended.collect::<Result<_>>()
         })?;
-        Ok(pairs.iter().copied().zip(shares.into_iter().flatten().flatten()).collect())
+        Ok(pairs
+            .iter()
+            .copied()
+            .zip(shares.into_iter().flatten().flatten())
+            .collect())
     }
 
     fn compare(&self, batch: &[Pair]) -> Result<Vec<Difference>> {
@@ -75,8 +91,13 @@ impl Repository {
             "--ignore-submodules=none",
         ];
         let ask = || self.git().answer(&arguments, &question);
-        let listing = if batch.len() == BATCH { cached(&question, ask)? } else { ask()? };
-        let differences = parse_differences(&self.top, &listing).filter(|all| all.len() == batch.len());
+        let listing = if batch.len() == BATCH {
+            cached(&question, ask)?
+        } else {
+            ask()?
+        };
+        let differences =
+            parse_differences(&self.top, &listing).filter(|all| all.len() == batch.len());
         differences.ok_or_else(|| unreadable("diff-tree"))
     }
 }
@@ -104,13 +125,17 @@ fn is_folder(mode: &str) -> bool {
 /// Each difference starts with its commit's hash. Each change is `:mode mode id id status`, and then a path.
 fn parse_differences(top: &Path, listing: &[u8]) -> Option<Vec<Difference>> {
     let mut differences = Vec::<Difference>::new();
-    let mut fields = listing.split(|&byte| byte == 0).filter(|field| !field.is_empty());
+    let mut fields = listing
+        .split(|&byte| byte == 0)
+        .filter(|field| !field.is_empty());
     while let Some(field) = fields.next() {
         let Some(change) = field.strip_prefix(b":") else {
             differences.push(Difference::default());
             continue;
         };
-        let [old_mode, new_mode, old_id, id, _] = Vec::from_iter(str::from_utf8(change).ok()?.split(' '))[..] else {
+        let [old_mode, new_mode, old_id, id, _] =
+            Vec::from_iter(str::from_utf8(change).ok()?.split(' '))[..]
+        else {
             return None;
         };
         let path = Path::new(OsStr::from_bytes(fields.next()?));
@@ -122,9 +147,15 @@ fn parse_differences(top: &Path, listing: &[u8]) -> Option<Vec<Difference>> {
                 tree: is_folder(new_mode).then(|| id.into()),
                 is_submodule: new_mode == SUBMODULE_MODE,
             });
-        } else if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml")) {
+        } else if path
+            .extension()
+            .is_some_and(|ending| ending.eq_ignore_ascii_case("toml"))
+        {
             let old_blob = (old_mode != NO_MODE).then(|| old_id.into());
-            difference.toml_files.push(FileChange { path: top.join(path), old_blob });
+            difference.toml_files.push(FileChange {
+                path: top.join(path),
+                old_blob,
+            });
         }
     }
     Some(differences)

@@ -32,7 +32,11 @@ pub struct Divergence {
 
 impl Graph {
     pub fn new(commits: Vec<Commit>) -> Self {
-        let places = commits.iter().zip(0..).map(|(commit, at)| (commit.hash.clone(), at)).collect();
+        let places = commits
+            .iter()
+            .zip(0..)
+            .map(|(commit, at)| (commit.hash.clone(), at))
+            .collect();
         Self { commits, places }
     }
 
@@ -50,7 +54,10 @@ impl Graph {
                 *waiting.entry(at).or_default() |= mark;
             }
         }
-        let mut divergence = Divergence { ahead: Vec::new(), fork: None };
+        let mut divergence = Divergence {
+            ahead: Vec::new(),
+            fork: None,
+        };
         while let Some((at, marks)) = waiting.pop_first() {
             if marks == OF_TIP {
                 divergence.ahead.push(at);
@@ -60,7 +67,11 @@ impl Graph {
                     break;
                 }
             }
-            for parent in self.commits[at].parents.iter().filter_map(|parent| self.place_of(parent)) {
+            for parent in self.commits[at]
+                .parents
+                .iter()
+                .filter_map(|parent| self.place_of(parent))
+            {
                 *waiting.entry(parent).or_default() |= marks;
             }
         }

@@ -27,7 +27,10 @@ pub struct Owner {
 
 impl Owner {
     pub fn as_spelt(&self) -> Entrant {
-        Entrant::Student { group: self.group.clone(), name: self.spelling.clone() }
+        Entrant::Student {
+            group: self.group.clone(),
+            name: self.spelling.clone(),
+        }
     }
 }
 
@@ -42,7 +45,10 @@ impl Moves {
     pub fn present(&self, then: Owner) -> Owner {
         match (self.students.get(&then), self.groups.get(&then.group)) {
             (Some(present), _) => present.clone(),
-            (None, Some(group)) => Owner { group: group.clone(), ..then },
+            (None, Some(group)) => Owner {
+                group: group.clone(),
+                ..then
+            },
             (None, None) => then,
         }
     }
@@ -54,7 +60,11 @@ impl Moves {
 
     /// Also for those who had become `old`.
     pub fn redirect(&mut self, old: Owner, new: &Owner) {
-        for present in self.students.values_mut().filter(|present| **present == old) {
+        for present in self
+            .students
+            .values_mut()
+            .filter(|present| **present == old)
+        {
             present.clone_from(new);
         }
         self.students.insert(old, new.clone());
@@ -68,9 +78,15 @@ impl Moves {
         self.groups.insert(old.into(), present);
         // Those who later left the group were in it under its old name too.
         let leavers = self.students.iter().filter(|(then, _)| then.group == new);
-        let leavers = Vec::from_iter(leavers.map(|(then, present)| (then.clone(), present.clone())));
+        let leavers =
+            Vec::from_iter(leavers.map(|(then, present)| (then.clone(), present.clone())));
         for (then, present) in leavers {
-            self.students.entry(Owner { group: old.into(), ..then }).or_insert(present);
+            self.students
+                .entry(Owner {
+                    group: old.into(),
+                    ..then
+                })
+                .or_insert(present);
         }
     }
 }
@@ -112,7 +128,12 @@ impl<'p> Parts<'p> {
         let student = next()?;
         let task_folder = next()?;
         let group = next()?;
-        Some(Self { root: names.as_path(), group, task_folder, student })
+        Some(Self {
+            root: names.as_path(),
+            group,
+            task_folder,
+            student,
+        })
     }
 
     fn group_folder(&self) -> PathBuf {
@@ -128,7 +149,10 @@ struct Turnover<'d> {
 
 impl Turnover<'_> {
     fn removes_group_of(&self, student_folder: &Path) -> bool {
-        student_folder.ancestors().nth(2).is_some_and(|group| self.gone.contains(group))
+        student_folder
+            .ancestors()
+            .nth(2)
+            .is_some_and(|group| self.gone.contains(group))
     }
 }
 
@@ -137,7 +161,10 @@ impl<'a> Layout<'a> {
         let root = real(&course.submissions_folder())?;
         let mut links = HashMap::new();
         for group in course.groups()? {
-            for folder in tasks.iter().map(|task| root.join(&group).join(&task.folder)) {
+            for folder in tasks
+                .iter()
+                .map(|task| root.join(&group).join(&task.folder))
+            {
                 let target = real(&folder)?;
                 if target != folder {
                     links.insert(target, folder);
@@ -146,13 +173,19 @@ impl<'a> Layout<'a> {
         }
         let mut settings_files = HashMap::from([(real(&course.root)?.join(FILE), None)]);
         for task in tasks.iter().filter(|_| course.specs.is_some()) {
-            settings_files.insert(real(&course.spec_files[&task.name])?, Some(task.name.clone()));
+            settings_files.insert(
+                real(&course.spec_files[&task.name])?,
+                Some(task.name.clone()),
+            );
         }
         Ok(Self {
             course,
             roots: vec![root],
             links,
-            tasks: tasks.iter().map(|task| (task.folder.clone(), task.name.clone())).collect(),
+            tasks: tasks
+                .iter()
+                .map(|task| (task.folder.clone(), task.name.clone()))
+                .collect(),
             settings_files,
             settings: HashMap::new(),
             new_groups: HashMap::new(),
@@ -164,9 +197,12 @@ impl<'a> Layout<'a> {
 
     /// As the student is called today, and in their group of today.
     pub fn owner_of(&self, path: &Path) -> Option<Owner> {
-        let then = self.owner_then(path).filter(|then| !self.misplaced.contains(then))?;
+        let then = self
+            .owner_then(path)
+            .filter(|then| !self.misplaced.contains(then))?;
         let owner = self.moves.present(then);
-        let counts = self.course.can_be_student(&owner.spelling) && self.course.counts(&self.known_as(&owner));
+        let counts = self.course.can_be_student(&owner.spelling)
+            && self.course.counts(&self.known_as(&owner));
         (counts && !owner.group.starts_with('.')).then_some(owner)
     }
 
@@ -175,33 +211,63 @@ impl<'a> Layout<'a> {
     }
 
     fn owner_then(&self, path: &Path) -> Option<Owner> {
-        let linked = self.links.get(path.parent()?).zip(path.file_name()).map(|(folder, name)| folder.join(name));
+        let linked = self
+            .links
+            .get(path.parent()?)
+            .zip(path.file_name())
+            .map(|(folder, name)| folder.join(name));
         let parts = Parts::of(linked.as_deref().unwrap_or(path))?;
         let task = self.tasks.get(parts.task_folder)?;
-        let owner = || Owner { task: task.clone(), group: parts.group.into(), spelling: parts.student.into() };
+        let owner = || Owner {
+            task: task.clone(),
+            group: parts.group.into(),
+            spelling: parts.student.into(),
+        };
         self.roots.iter().any(|root| root == parts.root).then(owner)
     }
 
     /// How many students' folders it changes.
     pub fn students_in(&self, difference: &Difference) -> usize {
-        let owners = difference.folders.iter().filter_map(|folder| self.owner_then(&folder.path));
+        let owners = difference
+            .folders
+            .iter()
+            .filter_map(|folder| self.owner_then(&folder.path));
         HashSet::<_>::from_iter(owners.map(|owner| self.known_as(&owner))).len()
     }
 
     /// Gathers what going back will need, and learns what the head's own settings say, since those on disk may differ.
-    pub fn survey<'d>(&mut self, all: impl Iterator<Item = &'d Difference>, repository: &Repository) -> Result<()> {
+    pub fn survey<'d>(
+        &mut self,
+        all: impl Iterator<Item = &'d Difference>,
+        repository: &Repository,
+    ) -> Result<()> {
         let mut wanted = Vec::new();
         for difference in all {
-            let settings = difference.toml_files.iter().filter(|file| self.settings_files.contains_key(&file.path));
+            let settings = difference
+                .toml_files
+                .iter()
+                .filter(|file| self.settings_files.contains_key(&file.path));
             wanted.extend(settings.filter_map(|file| file.old_blob.clone()));
-            for folder in difference.folders.iter().filter(|folder| folder.old_tree.is_none()) {
-                self.new_groups.extend(folder.tree.clone().zip(self.group_at(&folder.path).map(String::from)));
+            for folder in difference
+                .folders
+                .iter()
+                .filter(|folder| folder.old_tree.is_none())
+            {
+                self.new_groups.extend(
+                    folder
+                        .tree
+                        .clone()
+                        .zip(self.group_at(&folder.path).map(String::from)),
+                );
             }
         }
         let committed = repository.blobs_at_head(self.settings_files.keys())?;
         wanted.extend(committed.values().cloned());
         // A commit that broke a file says nothing about the layout.
-        let parsed = repository.texts(&wanted)?.into_iter().filter_map(|(id, text)| Some((id, text.parse().ok()?)));
+        let parsed = repository
+            .texts(&wanted)?
+            .into_iter()
+            .filter_map(|(id, text)| Some((id, text.parse().ok()?)));
         self.settings = parsed.collect();
         for (path, blob) in committed {
             self.learn_settings(&path, &blob);
@@ -216,14 +282,21 @@ impl<'a> Layout<'a> {
 
     /// A name that a spec or `course.toml` once gave a folder holds from there back.
     fn learn_settings(&mut self, path: &Path, blob: &str) {
-        let Some((task, table)) = self.settings_files.get(path).zip(self.settings.get(blob)) else { return };
+        let Some((task, table)) = self.settings_files.get(path).zip(self.settings.get(blob)) else {
+            return;
+        };
         let stated = |key: &str| table.get(key).and_then(toml::Value::as_str);
         match task {
             Some(task) => {
-                self.tasks.entry(stated("folder").unwrap_or(task).into()).or_insert_with(|| task.clone());
+                self.tasks
+                    .entry(stated("folder").unwrap_or(task).into())
+                    .or_insert_with(|| task.clone());
             }
             None => {
-                let root = path.with_file_name(stated("submissions").unwrap_or(DEFAULT_FOLDER)).components().collect();
+                let root = path
+                    .with_file_name(stated("submissions").unwrap_or(DEFAULT_FOLDER))
+                    .components()
+                    .collect();
                 if !self.roots.contains(&root) {
                     self.roots.push(root);
                 }
@@ -238,11 +311,21 @@ impl<'a> Layout<'a> {
                 self.learn_settings(&file.path, blob);
             }
         }
-        let removed = Vec::from_iter(difference.folders.iter().filter(|folder| folder.tree.is_none()));
+        let removed = Vec::from_iter(
+            difference
+                .folders
+                .iter()
+                .filter(|folder| folder.tree.is_none()),
+        );
         if removed.is_empty() {
             return;
         }
-        let added = Vec::from_iter(difference.folders.iter().filter(|folder| folder.old_tree.is_none()));
+        let added = Vec::from_iter(
+            difference
+                .folders
+                .iter()
+                .filter(|folder| folder.old_tree.is_none()),
+        );
         let turnover = Turnover {
             gone: removed.iter().map(|folder| folder.path.as_path()).collect(),
             came: added.iter().map(|folder| folder.path.as_path()).collect(),
@@ -252,19 +335,31 @@ impl<'a> Layout<'a> {
         for folder in removed {
             by_contents.insert((folder.path.parent(), &folder.old_tree), folder);
             self.learn_copied_group(folder, difference);
-            by_name.entry(folder.path.file_name()).or_default().push(folder);
+            by_name
+                .entry(folder.path.file_name())
+                .or_default()
+                .push(folder);
         }
         // A student who moves a draft or last year's work into place hands it in only then.
-        let changes_settings = difference.toml_files.iter().any(|file| self.settings_files.contains_key(&file.path));
+        let changes_settings = difference
+            .toml_files
+            .iter()
+            .any(|file| self.settings_files.contains_key(&file.path));
         for new in added {
-            let Some(owner) = self.owner_of(&new.path) else { continue };
+            let Some(owner) = self.owner_of(&new.path) else {
+                continue;
+            };
             if let Some(old) = by_contents.get(&(new.path.parent(), &new.tree)) {
                 self.learn_spelling(&old.path, &new.path, &owner);
             }
-            let mut candidates = by_name.get(&new.path.file_name()).cloned().unwrap_or_default();
+            let mut candidates = by_name
+                .get(&new.path.file_name())
+                .cloned()
+                .unwrap_or_default();
             // Several tasks or groups may be renamed at once.
             candidates.sort_by_cached_key(|old| {
-                let distance = strsim::levenshtein(&old.path.to_string_lossy(), &new.path.to_string_lossy());
+                let distance =
+                    strsim::levenshtein(&old.path.to_string_lossy(), &new.path.to_string_lossy());
                 (old.old_tree != new.tree, distance)
             });
             for old in &candidates {
@@ -272,15 +367,20 @@ impl<'a> Layout<'a> {
                     self.learn_renaming(&old.path, &new.path, &owner, &turnover);
                 }
             }
-            match candidates.iter().find(|old| self.learn_move(&old.path, &owner, &turnover)) {
+            match candidates
+                .iter()
+                .find(|old| self.learn_move(&old.path, &owner, &turnover))
+            {
                 Some(old) => {
                     self.learn_group_renaming(&old.path, &new.path, &turnover);
-                    self.unproven_moves.extend(self.unproven_move(old, new, difference, &turnover));
+                    self.unproven_moves
+                        .extend(self.unproven_move(old, new, difference, &turnover));
                 }
                 None => {
                     let same = candidates.iter().filter(|old| old.old_tree == new.tree);
-                    let of_other_task =
-                        same.filter_map(|old| self.owner_then(&old.path)).find(|it| it.task != owner.task);
+                    let of_other_task = same
+                        .filter_map(|old| self.owner_then(&old.path))
+                        .find(|it| it.task != owner.task);
                     self.misplaced.extend(of_other_task);
                 }
             }
@@ -289,12 +389,19 @@ impl<'a> Layout<'a> {
 
     /// Of the task's folder with its spec, or of the whole course's.
     fn learn_renaming(&mut self, old: &Path, new: &Path, owner: &Owner, turnover: &Turnover) {
-        let Some((before, after)) = Parts::of(old).zip(Parts::of(new)) else { return };
-        if !turnover.gone.contains(before.group_folder().join(before.task_folder).as_path()) {
+        let Some((before, after)) = Parts::of(old).zip(Parts::of(new)) else {
+            return;
+        };
+        if !turnover
+            .gone
+            .contains(before.group_folder().join(before.task_folder).as_path())
+        {
             return;
         }
         if before.root == after.root {
-            self.tasks.entry(before.task_folder.into()).or_insert_with(|| owner.task.clone());
+            self.tasks
+                .entry(before.task_folder.into())
+                .or_insert_with(|| owner.task.clone());
         } else if (before.group, before.task_folder) == (after.group, after.task_folder)
             && before.root.file_name() == after.root.file_name()
             && turnover.gone.contains(before.root)
@@ -306,10 +413,12 @@ impl<'a> Layout<'a> {
 
     /// A folder that was only renamed, to a name much like its own, had a slip in it. An alias says so for any other.
     fn learn_spelling(&mut self, old: &Path, new: &Path, owner: &Owner) {
-        let Some(then) = self.owner_then(old) else { return };
+        let Some(then) = self.owner_then(old) else {
+            return;
+        };
         let name = name_of(new);
-        let is_alike =
-            nearest(&then.spelling, [name.as_str()]).is_some() || !near_duplicates(&[&then.spelling, &name]).is_empty();
+        let is_alike = nearest(&then.spelling, [name.as_str()]).is_some()
+            || !near_duplicates(&[&then.spelling, &name]).is_empty();
         let is_in_roster = self.course.roster.lists(&self.known_as(&then).name());
         if is_alike && !is_in_roster && self.course.can_be_student(&then.spelling) {
             self.moves.students.insert(then, owner.clone());
@@ -318,12 +427,19 @@ impl<'a> Layout<'a> {
 
     /// Returns whether `old` was this student's folder.
     fn learn_move(&mut self, old: &Path, owner: &Owner, turnover: &Turnover) -> bool {
-        let Some(then) = self.owner_then(old).filter(|then| then.task == owner.task) else { return false };
+        let Some(then) = self.owner_then(old).filter(|then| then.task == owner.task) else {
+            return false;
+        };
         let is_group_gone = turnover.removes_group_of(old);
         // A renamed group is no longer among `groups`. Any other that does not count is an archive.
-        let was_in_course =
-            self.course.counts(&then.as_spelt()) || (is_group_gone && !self.course.is_ignored(&then.group));
-        if !was_in_course || self.course.roster.are_namesakes(&then.as_spelt(), &owner.as_spelt()) {
+        let was_in_course = self.course.counts(&then.as_spelt())
+            || (is_group_gone && !self.course.is_ignored(&then.group));
+        if !was_in_course
+            || self
+                .course
+                .roster
+                .are_namesakes(&then.as_spelt(), &owner.as_spelt())
+        {
             return false;
         }
         self.moves.students.insert(then, owner.clone());
@@ -344,16 +460,25 @@ impl<'a> Layout<'a> {
             || turnover.removes_group_of(&old.path)
             || from.group == self.owner_then(&new.path)?.group
             || self.known_as(&from) == self.known_as(&to);
-        let mut owners = difference.folders.iter().filter_map(|folder| self.owner_then(&folder.path));
+        let mut owners = difference
+            .folders
+            .iter()
+            .filter_map(|folder| self.owner_then(&folder.path));
         if is_proven || owners.all(|owner| owner.spelling == from.spelling) {
             return None;
         }
-        Some(UnprovenMove { from, to, tree: new.tree.clone()? })
+        Some(UnprovenMove {
+            from,
+            to,
+            tree: new.tree.clone()?,
+        })
     }
 
     /// Those who had no folder to move go with their group.
     fn learn_group_renaming(&mut self, old: &Path, new: &Path, turnover: &Turnover) {
-        let Some((before, after)) = Parts::of(old).zip(Parts::of(new)) else { return };
+        let Some((before, after)) = Parts::of(old).zip(Parts::of(new)) else {
+            return;
+        };
         if before.group != after.group
             && turnover.gone.contains(before.group_folder().as_path())
             && turnover.came.contains(after.group_folder().as_path())
@@ -364,10 +489,26 @@ impl<'a> Layout<'a> {
 
     /// A group that is copied whole in one commit, and deleted in another, is renamed too.
     fn learn_copied_group(&mut self, removed: &FolderChange, difference: &Difference) {
-        let Some(old) = self.group_at(&removed.path).filter(|old| !self.course.is_ignored(old)) else { return };
-        let Some(new) = removed.old_tree.as_ref().and_then(|tree| self.new_groups.get(tree)) else { return };
-        let inside = difference.folders.iter().filter(|folder| folder.path.starts_with(&removed.path));
-        let students: HashSet<_> = inside.filter_map(|folder| Some(self.owner_then(&folder.path)?.spelling)).collect();
+        let Some(old) = self
+            .group_at(&removed.path)
+            .filter(|old| !self.course.is_ignored(old))
+        else {
+            return;
+        };
+        let Some(new) = removed
+            .old_tree
+            .as_ref()
+            .and_then(|tree| self.new_groups.get(tree))
+        else {
+            return;
+        };
+        let inside = difference
+            .folders
+            .iter()
+            .filter(|folder| folder.path.starts_with(&removed.path));
+        let students: HashSet<_> = inside
+            .filter_map(|folder| Some(self.owner_then(&folder.path)?.spelling))
+            .collect();
         // One student's folder could be a namesake's copy of the starter.
         if new != old && students.len() > 1 && !self.course.is_ignored(new) {
             self.moves.rename_group(old, new);

@@ -47,8 +47,12 @@ impl Names {
         };
         // The course's branch may have had another name then.
         let remote = |branch: &str, is_ours: bool| {
-            let is_same = target.map_or(USUAL_BRANCHES.contains(&branch), |target| target == branch);
-            match (is_same || self.is_branch(branch) || branch == "HEAD", is_ours) {
+            let is_same =
+                target.map_or(USUAL_BRANCHES.contains(&branch), |target| target == branch);
+            match (
+                is_same || self.is_branch(branch) || branch == "HEAD",
+                is_ours,
+            ) {
                 (false, _) => hand_in,
                 (true, false) => Reading::FromElsewhere,
                 (true, true) if is_same => Reading::Known(Merge::Pull),
@@ -56,17 +60,27 @@ impl Names {
             }
         };
         if let Some(rest) = source.strip_prefix("Merge remote-tracking branch '") {
-            let name = rest.strip_suffix('\'').map(|name| name.trim_start_matches("refs/remotes/"));
+            let name = rest
+                .strip_suffix('\'')
+                .map(|name| name.trim_start_matches("refs/remotes/"));
             let name = name.and_then(|name| name.split_once('/'));
-            return name.map_or(hand_in, |(place, branch)| remote(branch, self.is_ours(place)));
+            return name.map_or(hand_in, |(place, branch)| {
+                remote(branch, self.is_ours(place))
+            });
         }
         if let Some(rest) = source.strip_prefix("Merge branch '") {
             if let Some((branch, url)) = rest.split_once("' of ") {
                 return remote(branch, self.is_ours(url));
             }
             // GitHub's "Update branch" names it as `owner:main`.
-            let branch = rest.strip_suffix('\'').and_then(|name| name.rsplit(':').next());
-            return if branch.is_some_and(|name| self.is_branch(name)) { self.pull_into(target) } else { hand_in };
+            let branch = rest
+                .strip_suffix('\'')
+                .and_then(|name| name.rsplit(':').next());
+            return if branch.is_some_and(|name| self.is_branch(name)) {
+                self.pull_into(target)
+            } else {
+                hand_in
+            };
         }
         if source.starts_with("Merge pull request ") {
             return hand_in;
@@ -78,7 +92,11 @@ impl Names {
     }
 
     fn pull_into(&self, target: Option<&str>) -> Reading {
-        Reading::Known(if target.is_none_or(|name| self.is_branch(name)) { Merge::Pull } else { Merge::IntoTopic })
+        Reading::Known(if target.is_none_or(|name| self.is_branch(name)) {
+            Merge::Pull
+        } else {
+            Merge::IntoTopic
+        })
     }
 
     fn is_branch(&self, name: &str) -> bool {
@@ -93,11 +111,18 @@ impl Names {
     /// Whether an entry of the reflog is of a merge or a pull of something other than the course's branch.
     pub fn is_from_elsewhere(&self, entry: &str) -> bool {
         let command = entry.split_once(": ").map_or(entry, |(command, _)| command);
-        match Vec::from_iter(command.split(' ').filter(|word| !word.starts_with(['-', '('])))[..] {
+        match Vec::from_iter(
+            command
+                .split(' ')
+                .filter(|word| !word.starts_with(['-', '('])),
+        )[..]
+        {
             ["merge", name] => {
                 let tracked = name.trim_start_matches("refs/remotes/").split_once('/');
                 !name.contains('@')
-                    && !tracked.is_some_and(|(place, branch)| self.is_ours(place) && self.is_branch(branch))
+                    && !tracked.is_some_and(|(place, branch)| {
+                        self.is_ours(place) && self.is_branch(branch)
+                    })
             }
             ["pull", place] => !self.is_ours(place),
             ["pull", .., place, branch] => !(self.is_ours(place) && self.is_branch(branch)),
@@ -109,8 +134,14 @@ impl Names {
 /// The same for each way to write a repository's URL.
 pub fn address(url: &str) -> String {
     let url = url.split_once("://").map_or(url, |(_, rest)| rest);
-    let url = url.split_once('@').filter(|(user, _)| !user.contains('/')).map_or(url, |(_, rest)| rest);
-    let url = url.trim_end_matches('/').trim_end_matches(".git").trim_end_matches('/');
+    let url = url
+        .split_once('@')
+        .filter(|(user, _)| !user.contains('/'))
+        .map_or(url, |(_, rest)| rest);
+    let url = url
+        .trim_end_matches('/')
+        .trim_end_matches(".git")
+        .trim_end_matches('/');
     url.replace(':', "/").to_lowercase()
 }
 
@@ -131,25 +162,52 @@ mod tests {
     #[test]
     fn a_subject_says_what_was_merged() {
         for (subject, reading) in [
-            ("Merge branch 'main' of https://example.org/staff/course", Known(Pull)),
-            ("Merge branch 'main' of example.org:staff/course into main", Known(Pull)),
+            (
+                "Merge branch 'main' of https://example.org/staff/course",
+                Known(Pull),
+            ),
+            (
+                "Merge branch 'main' of example.org:staff/course into main",
+                Known(Pull),
+            ),
             ("Merge example.org:staff/course", Known(Pull)),
             ("Merge remote-tracking branch 'origin/main'", Known(Pull)),
-            ("Merge remote-tracking branch 'refs/remotes/origin/main'", Known(Pull)),
+            (
+                "Merge remote-tracking branch 'refs/remotes/origin/main'",
+                Known(Pull),
+            ),
             ("Merge branch 'main' into topic", Known(IntoTopic)),
             ("Merge branch 'staff:main' into topic", Known(IntoTopic)),
-            ("Merge branch 'trunk' of example.org:staff/course into trunk", Known(Pull)),
+            (
+                "Merge branch 'trunk' of example.org:staff/course into trunk",
+                Known(Pull),
+            ),
             ("Merge branch 'topic'", Known(HandIn)),
             ("Merge branch 'master'", Known(HandIn)),
-            ("Merge branch 'topic' of example.org:staff/course", Known(HandIn)),
+            (
+                "Merge branch 'topic' of example.org:staff/course",
+                Known(HandIn),
+            ),
             ("Merge remote-tracking branch 'origin/topic'", Known(HandIn)),
-            ("Merge pull request #3 from example_naive/main", Known(HandIn)),
+            (
+                "Merge pull request #3 from example_naive/main",
+                Known(HandIn),
+            ),
             ("Merge branch 'main' into 'main'", Known(HandIn)),
             // A pull request's title can become the subject.
-            ("Merge remote-tracking branch 'origin/main' (#3)", Known(HandIn)),
+            (
+                "Merge remote-tracking branch 'origin/main' (#3)",
+                Known(HandIn),
+            ),
             ("Merge branch 'main' into topic (#3)", Known(HandIn)),
-            ("Merge branch 'main' of example.org:example_naive/course", FromElsewhere),
-            ("Merge remote-tracking branch 'example_naive/main'", FromElsewhere),
+            (
+                "Merge branch 'main' of example.org:example_naive/course",
+                FromElsewhere,
+            ),
+            (
+                "Merge remote-tracking branch 'example_naive/main'",
+                FromElsewhere,
+            ),
             ("Catch up", Unknown),
         ] {
             assert_eq!(names().read(subject), reading, "{subject}");
@@ -158,7 +216,8 @@ mod tests {
 
     #[test]
     fn the_reflog_says_where_a_merge_came_from() {
-        let is_from_elsewhere = |command: &str| names().is_from_elsewhere(&format!("{command}: Fast-forward"));
+        let is_from_elsewhere =
+            |command: &str| names().is_from_elsewhere(&format!("{command}: Fast-forward"));
         for command in [
             "merge topic",
             "merge origin/topic",

@@ -64,7 +64,11 @@ pub struct HandIn {
 impl HandIn {
     /// Writes the folder as it was then.
     pub fn export(&self, into: &Path) -> Result<()> {
-        let git = if self.is_submodule { Git(&self.folder) } else { self.repository.git() };
+        let git = if self.is_submodule {
+            Git(&self.folder)
+        } else {
+            self.repository.git()
+        };
         git.export_tree(OsStr::new(&self.tree), into)
     }
 }
@@ -91,7 +95,10 @@ pub struct HandIns {
 impl Course {
     /// Git is asked once. A course that is in no repository has none.
     pub fn hand_ins(&self) -> Result<&HandIns> {
-        self.hand_ins.get_or_init(|| HandIns::read(self)).as_ref().map_err(Clone::clone)
+        self.hand_ins
+            .get_or_init(|| HandIns::read(self))
+            .as_ref()
+            .map_err(Clone::clone)
     }
 }
 
@@ -100,24 +107,37 @@ impl HandIns {
         let layout = Layout::new(course, &Vec::from_iter(course.loadable_tasks()))?;
         // A group may be a repository of its own, or a link into one.
         let root = real(&course.submissions_folder())?;
-        let groups = course.groups_in_use()?.into_iter().map(|group| root.join(group));
+        let groups = course
+            .groups_in_use()?
+            .into_iter()
+            .map(|group| root.join(group));
         let mut places = Vec::from_iter(groups.filter(|group| group.join(".git").exists()));
         places.extend(layout.links.keys().cloned().chain([root]));
         let mut tops = BTreeSet::new();
-        for place in places.iter().filter_map(|place| place.ancestors().find(|folder| folder.is_dir())) {
+        for place in places
+            .iter()
+            .filter_map(|place| place.ancestors().find(|folder| folder.is_dir()))
+        {
             tops.extend(Git(place).repository()?);
         }
 
         let mut all = Self::default();
         for top in tops {
-            let Some(head) = head_of(Git(&top))? else { continue };
+            let Some(head) = head_of(Git(&top))? else {
+                continue;
+            };
             let repository = Arc::new(Repository { top, head });
             Reader::new(course, repository, layout.clone())?.read_into(&mut all)?;
         }
         if course.roster.begins.is_none() {
             for (task, students) in &mut all.tasks {
-                let question = classes::remove_earlier(students, |student| course.roster.deadline_for(task, student));
-                all.questions.entry(task.clone()).or_default().extend(question);
+                let question = classes::remove_earlier(students, |student| {
+                    course.roster.deadline_for(task, student)
+                });
+                all.questions
+                    .entry(task.clone())
+                    .or_default()
+                    .extend(question);
             }
         }
         Ok(all)
@@ -125,7 +145,10 @@ impl HandIns {
 
     /// Why this checkout cannot give the order of arrival.
     pub fn flaw(&self) -> Option<&Error> {
-        self.shallow.as_ref().or(self.on_another_branch.as_ref()).or(self.stale_submodule.as_ref())
+        self.shallow
+            .as_ref()
+            .or(self.on_another_branch.as_ref())
+            .or(self.stale_submodule.as_ref())
     }
 
     pub fn questions(&self, task: &str) -> &[Question] {
@@ -137,16 +160,27 @@ impl HandIns {
     }
 
     pub fn of_task(&self, task: &str) -> impl Iterator<Item = (&Entrant, &[HandIn])> {
-        self.tasks.get(task).into_iter().flatten().map(|(entrant, theirs)| (entrant, theirs.as_slice()))
+        self.tasks
+            .get(task)
+            .into_iter()
+            .flatten()
+            .map(|(entrant, theirs)| (entrant, theirs.as_slice()))
     }
 
     pub fn of(&self, task: &str, entrant: &Entrant) -> &[HandIn] {
-        self.tasks.get(task).and_then(|students| students.get(entrant)).map_or(&[], Vec::as_slice)
+        self.tasks
+            .get(task)
+            .and_then(|students| students.get(entrant))
+            .map_or(&[], Vec::as_slice)
     }
 
     /// Who a student is now, if a commit moved or renamed their folder or their group.
     pub fn moved(&self, task: &str, then: &Entrant) -> Option<Entrant> {
-        let owner = Owner { task: task.into(), group: then.group()?.into(), spelling: then.name() };
+        let owner = Owner {
+            task: task.into(),
+            group: then.group()?.into(),
+            spelling: then.name(),
+        };
         Some(self.moves.present(owner).as_spelt()).filter(|present| present != then)
     }
 
@@ -166,8 +200,15 @@ impl HandIns {
 /// `None` only before the first commit. Git gives the same answer for a branch that is damaged, until it has to read it.
 fn head_of(git: Git) -> Result<Option<String>> {
     let head = git.commit_named(HEAD)?;
-    if head.is_none() && !git.text(&["rev-list", "--max-count=1", "--all"])?.is_empty() {
-        return Err(Error::caller("the branch that is checked out has no commit", "switch to the course's branch"));
+    if head.is_none()
+        && !git
+            .text(&["rev-list", "--max-count=1", "--all"])?
+            .is_empty()
+    {
+        return Err(Error::caller(
+            "the branch that is checked out has no commit",
+            "switch to the course's branch",
+        ));
     }
     Ok(head)
 }

@@ -10,11 +10,22 @@ use crate::error::Error;
 
 pub enum Question {
     /// Nothing shows whether a merge was a pull or a hand-in. `tree` is what it put into the student's folder.
-    Merge { hash: String, student: Entrant, tree: String },
+    Merge {
+        hash: String,
+        student: Entrant,
+        tree: String,
+    },
     /// One of many changes in a commit: a folder went, and one with its name and other contents came in another group.
-    Move { from: Entrant, to: Entrant, tree: String },
+    Move {
+        from: Entrant,
+        to: Entrant,
+        tree: String,
+    },
     /// A class's folders were deleted together, and others came later. `commits` handed the deleted ones in.
-    EarlierClass { ended: Timestamp, commits: HashSet<String> },
+    EarlierClass {
+        ended: Timestamp,
+        commits: HashSet<String>,
+    },
 }
 
 /// A move that nothing proves, as the layout finds it.
@@ -43,7 +54,9 @@ impl Question {
             }
             Self::Move { from, to, .. } => unknown_move(from, to),
             Self::EarlierClass { ended, .. } => Error::caller(
-                format!("the folders of `{task}` were deleted at {ended}, and new students have handed in since"),
+                format!(
+                    "the folders of `{task}` were deleted at {ended}, and new students have handed in since"
+                ),
                 format!(
                     "if the deleted ones were an earlier class's, set `begins = {ended}` in course.toml; \
                      if they are to keep their Ranks, set `begins` to the course's first day"

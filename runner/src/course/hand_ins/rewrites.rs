@@ -38,21 +38,49 @@ fn makes_work_arrive(update: &Update, names: &Names) -> bool {
 
 impl Rewrites {
     /// `updates` are the branch's, the latest first.
-    pub fn read(repository: &Repository, layout: &Layout, names: &Names, updates: &[Update]) -> Result<Self> {
-        let old_tips = updates.windows(2).filter(|pair| is_rewrite(&pair[0])).map(|pair| &*pair[1].commit);
+    pub fn read(
+        repository: &Repository,
+        layout: &Layout,
+        names: &Names,
+        updates: &[Update],
+    ) -> Result<Self> {
+        let old_tips = updates
+            .windows(2)
+            .filter(|pair| is_rewrite(&pair[0]))
+            .map(|pair| &*pair[1].commit);
         let lost = repository.commits_not_in(&Vec::from_iter(old_tips), &repository.head)?;
-        let is_original = |update: &Update| lost.contains(&update.commit) && makes_work_arrive(update, names);
-        let replaced = Vec::from_iter(updates.windows(2).rev().filter(|pair| is_original(&pair[0])));
-        let pairs = Vec::from_iter(replaced.iter().map(|pair| (&*pair[0].commit, Some(&*pair[1].commit))));
+        let is_original =
+            |update: &Update| lost.contains(&update.commit) && makes_work_arrive(update, names);
+        let replaced = Vec::from_iter(
+            updates
+                .windows(2)
+                .rev()
+                .filter(|pair| is_original(&pair[0])),
+        );
+        let pairs = Vec::from_iter(
+            replaced
+                .iter()
+                .map(|pair| (&*pair[0].commit, Some(&*pair[1].commit))),
+        );
         let differences = repository.differences(&pairs)?;
 
         let mut rewrites = Self::default();
         for (updates, pair) in replaced.iter().zip(&pairs) {
             for folder in &differences[pair].folders {
-                let Some((owner, tree)) = layout.owner_of(&folder.path).zip(folder.tree.clone()) else { continue };
+                let Some((owner, tree)) = layout.owner_of(&folder.path).zip(folder.tree.clone())
+                else {
+                    continue;
+                };
                 let student = layout.known_as(&owner);
-                let original = Original { tree, time: updates[0].time };
-                rewrites.originals.entry((owner.task, student)).or_default().push(original);
+                let original = Original {
+                    tree,
+                    time: updates[0].time,
+                };
+                rewrites
+                    .originals
+                    .entry((owner.task, student))
+                    .or_default()
+                    .push(original);
             }
         }
         if rewrites.originals.is_empty() {
@@ -60,7 +88,9 @@ impl Rewrites {
         }
         for update in updates.iter().filter(|update| is_rewrite(update)) {
             match update.base_of_rebase() {
-                Some(base) => rewrites.copies.extend(repository.commits_not_in(&[&update.commit], base)?),
+                Some(base) => rewrites
+                    .copies
+                    .extend(repository.commits_not_in(&[&update.commit], base)?),
                 None => rewrites.copies.extend([update.commit.clone()]),
             }
         }
@@ -71,13 +101,27 @@ impl Rewrites {
     pub fn restore_times(&self, task: &str, student: &Entrant, hand_ins: &mut [HandIn]) {
         let is_copy = |hand_in: &HandIn| self.copies.contains(&hand_in.commit);
         let mut restored = 0;
-        for original in self.originals.get(&(task.into(), student.clone())).into_iter().flatten() {
-            let is_its_copy = |&at: &usize| is_copy(&hand_ins[at]) && hand_ins[at].tree == original.tree;
-            let Some(copy) = (restored..hand_ins.len()).find(is_its_copy) else { continue };
+        for original in self
+            .originals
+            .get(&(task.into(), student.clone()))
+            .into_iter()
+            .flatten()
+        {
+            let is_its_copy =
+                |&at: &usize| is_copy(&hand_ins[at]) && hand_ins[at].tree == original.tree;
+            let Some(copy) = (restored..hand_ins.len()).find(is_its_copy) else {
+                continue;
+            };
             // A rebase unfolds a merge into the student's own commits.
-            let drafts = hand_ins[restored..copy].iter().rev().take_while(|hand_in| is_copy(hand_in)).count();
+            let drafts = hand_ins[restored..copy]
+                .iter()
+                .rev()
+                .take_while(|hand_in| is_copy(hand_in))
+                .count();
             let (earlier, later) = hand_ins.split_at_mut(copy - drafts);
-            let time = earlier.last().map_or(original.time, |previous| previous.order.date.max(original.time));
+            let time = earlier.last().map_or(original.time, |previous| {
+                previous.order.date.max(original.time)
+            });
             for (at, hand_in) in later[..=drafts].iter_mut().enumerate() {
                 hand_in.time = time;
                 hand_in.order.date = time;

@@ -68,10 +68,35 @@ mod tests {
             (plain(3, StaffCommits), Some(Pull)),
             (plain(1, StaffCommits), None),
             (plain(3, HandIns), None),
-            (Shape { brings_merged_work: true, ..plain(1, HandIns) }, None),
-            (Shape { is_of_same_name: true, ..plain(3, HandIns) }, Some(Pull)),
-            (Shape { is_of_same_name: true, ..plain(1, StaffCommits) }, None),
-            (Shape { is_of_same_name: true, is_merged_here: true, ..plain(1, StaffCommits) }, Some(HandIn)),
+            (
+                Shape {
+                    brings_merged_work: true,
+                    ..plain(1, HandIns)
+                },
+                None,
+            ),
+            (
+                Shape {
+                    is_of_same_name: true,
+                    ..plain(3, HandIns)
+                },
+                Some(Pull),
+            ),
+            (
+                Shape {
+                    is_of_same_name: true,
+                    ..plain(1, StaffCommits)
+                },
+                None,
+            ),
+            (
+                Shape {
+                    is_of_same_name: true,
+                    is_merged_here: true,
+                    ..plain(1, StaffCommits)
+                },
+                Some(HandIn),
+            ),
         ] {
             assert_eq!(shape.kind(), kind, "{shape:?}");
         }

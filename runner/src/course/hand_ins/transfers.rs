@@ -26,19 +26,32 @@ pub fn join(changes: &mut Changes, moves: &mut Moves, landings: &[Landing], rost
     }
     let mut by_name = HashMap::<_, Vec<Entrant>>::new();
     for (task, student) in changes.keys() {
-        by_name.entry((task.clone(), student.name())).or_default().push(student.clone());
+        by_name
+            .entry((task.clone(), student.name()))
+            .or_default()
+            .push(student.clone());
     }
 
     // The latest first, so that a student who has moved twice ends in the last group.
     departures.sort();
     for (_, task, old) in departures.into_iter().rev() {
         let of = |student: &Entrant| changes.get(&(task.clone(), student.clone()));
-        let Some(gone) = of(&old).and_then(|theirs| theirs.last()) else { continue };
+        let Some(gone) = of(&old).and_then(|theirs| theirs.last()) else {
+            continue;
+        };
         let is_successor = |new: &&Entrant| {
             let came = of(new).and_then(|theirs| theirs.first());
-            **new != old && !roster.are_namesakes(&old, new) && came.is_some_and(|it| is_move(gone, it, landings))
+            **new != old
+                && !roster.are_namesakes(&old, new)
+                && came.is_some_and(|it| is_move(gone, it, landings))
         };
-        let Some(new) = by_name[&(task.clone(), old.name())].iter().filter(is_successor).min() else { continue };
+        let Some(new) = by_name[&(task.clone(), old.name())]
+            .iter()
+            .filter(is_successor)
+            .min()
+        else {
+            continue;
+        };
 
         let owner = |student: &Entrant| Owner {
             task: task.clone(),
@@ -54,6 +67,9 @@ pub fn join(changes: &mut Changes, moves: &mut Moves, landings: &[Landing], rost
 }
 
 fn is_move(gone: &Change, came: &Change, landings: &[Landing]) -> bool {
-    let between = landings[gone.landing].time.duration_since(landings[came.landing].time).abs();
+    let between = landings[gone.landing]
+        .time
+        .duration_since(landings[came.landing].time)
+        .abs();
     gone.tree.is_none() && gone.old_tree == came.tree && between <= MOVE_WITHIN
 }

@@ -5,7 +5,9 @@ use pulldown_cmark::{CodeBlockKind, Event, OffsetIter, Options, Parser, Tag, Tag
 use crate::document::Span;
 
 /// Tags that change only how text looks. Any other stays in the text, so that `1<sup>2</sup>` is never read as 12.
-const STYLE_TAGS: [&str; 11] = ["a", "b", "code", "em", "font", "i", "kbd", "span", "strong", "tt", "u"];
+const STYLE_TAGS: [&str; 11] = [
+    "a", "b", "code", "em", "font", "i", "kbd", "span", "strong", "tt", "u",
+];
 
 pub struct Block {
     pub span: Span,
@@ -40,8 +42,13 @@ pub struct Row {
 
 /// Quotations and lists are opened up, so their blocks stand among the others.
 pub fn blocks(page: &str) -> Vec<Block> {
-    let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_FOOTNOTES;
-    let mut reader = Reader { page, events: Parser::new_ext(page, options).into_offset_iter(), blocks: Vec::new() };
+    let options =
+        Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_FOOTNOTES;
+    let mut reader = Reader {
+        page,
+        events: Parser::new_ext(page, options).into_offset_iter(),
+        blocks: Vec::new(),
+    };
     reader.read_page();
     reader.blocks
 }
@@ -54,7 +61,10 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn push(&mut self, span: Span, content: Content) {
-        self.blocks.push(Block { span: self.trimmed(span), content });
+        self.blocks.push(Block {
+            span: self.trimmed(span),
+            content,
+        });
     }
 
     fn trimmed(&self, span: Span) -> Span {
@@ -81,7 +91,14 @@ impl Reader<'_> {
                 Event::Start(Tag::CodeBlock(kind)) => {
                     self.text_until(TagEnd::CodeBlock);
                     let is_fenced = matches!(kind, CodeBlockKind::Fenced(_));
-                    self.push(span, if is_fenced { Content::FencedCode } else { Content::IndentedCode });
+                    self.push(
+                        span,
+                        if is_fenced {
+                            Content::FencedCode
+                        } else {
+                            Content::IndentedCode
+                        },
+                    );
                 }
                 Event::Start(Tag::Table(_)) => self.read_table(),
                 Event::Start(Tag::HtmlBlock) => self.read_html(span),
@@ -98,7 +115,8 @@ impl Reader<'_> {
                 Event::End(tag) if tag == end => break,
                 // An image's description is not shown.
                 Event::Start(Tag::Image { .. }) => {
-                    self.events.find(|(event, _)| *event == Event::End(TagEnd::Image));
+                    self.events
+                        .find(|(event, _)| *event == Event::End(TagEnd::Image));
                 }
                 _ => text += shown_text(&event),
             }
@@ -112,14 +130,26 @@ impl Reader<'_> {
             rows.push(self.read_row(span));
         }
         // Text that follows a table with no blank line is shown as rows, but holds no results.
-        let with_cells = rows.iter().rposition(|row| self.page[row.span.clone()].contains('|')).unwrap_or(0);
+        let with_cells = rows
+            .iter()
+            .rposition(|row| self.page[row.span.clone()].contains('|'))
+            .unwrap_or(0);
         let following_text = rows.split_off(with_cells + 1);
 
         let header = rows.remove(0);
         // The line of dashes is no row, and ends a table that has none.
-        let dashes: usize = self.page[header.span.end..].split_inclusive('\n').take(2).map(str::len).sum();
-        let end = rows.last().map_or(header.span.end + dashes, |row| row.span.end);
-        self.push(header.span.start..end, Content::Table(Table { header, rows }));
+        let dashes: usize = self.page[header.span.end..]
+            .split_inclusive('\n')
+            .take(2)
+            .map(str::len)
+            .sum();
+        let end = rows
+            .last()
+            .map_or(header.span.end + dashes, |row| row.span.end);
+        self.push(
+            header.span.start..end,
+            Content::Table(Table { header, rows }),
+        );
         for row in following_text {
             self.push(row.span, Content::Line(row.cells.concat()));
         }
@@ -137,7 +167,11 @@ impl Reader<'_> {
         }
         let rest = without_comments(&self.page[shown_end..span.end]);
         let has_hidden_cells = rest.contains(|c: char| c != '|' && !c.is_whitespace());
-        Row { span: self.trimmed(span), cells, has_hidden_cells }
+        Row {
+            span: self.trimmed(span),
+            cells,
+            has_hidden_cells,
+        }
     }
 
     fn read_html(&mut self, span: Span) {
@@ -149,7 +183,10 @@ impl Reader<'_> {
             let (tag, text) = piece.split_once('>').unwrap_or(("", piece));
             if matches!(tag_name(tag).as_bytes(), [b'h', b'1'..=b'6']) {
                 if tag.starts_with('/') {
-                    let title = heading.take().map(|start| shown.split_off(start)).unwrap_or_default();
+                    let title = heading
+                        .take()
+                        .map(|start| shown.split_off(start))
+                        .unwrap_or_default();
                     self.push(span.clone(), Content::Heading(title.trim().into()));
                 } else {
                     heading = Some(shown.len());
@@ -163,12 +200,21 @@ impl Reader<'_> {
 
 fn continues_line(event: &Event) -> bool {
     let is_inline = |tag: TagEnd| {
-        matches!(tag, TagEnd::Emphasis | TagEnd::Strong | TagEnd::Strikethrough | TagEnd::Link | TagEnd::Image)
+        matches!(
+            tag,
+            TagEnd::Emphasis
+                | TagEnd::Strong
+                | TagEnd::Strikethrough
+                | TagEnd::Link
+                | TagEnd::Image
+        )
     };
     match event {
         Event::Start(tag) => is_inline(tag.to_end()),
         Event::End(tag) => is_inline(*tag),
-        Event::Text(_) | Event::Code(_) | Event::InlineHtml(_) | Event::FootnoteReference(_) => true,
+        Event::Text(_) | Event::Code(_) | Event::InlineHtml(_) | Event::FootnoteReference(_) => {
+            true
+        }
         _ => false,
     }
 }

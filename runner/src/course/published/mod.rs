@@ -82,10 +82,12 @@ impl Published {
                 }
                 Some((table, Layout::Results(columns))) => {
                     section.require_clear_header(&table.header)?;
-                    let rows =
-                        filled_rows(table).map(|row| rows::result(row, columns)).collect::<Result<Vec<_>, _>>()?;
+                    let rows = filled_rows(table)
+                        .map(|row| rows::result(row, columns))
+                        .collect::<Result<Vec<_>, _>>()?;
                     let earlier = results.get_or_insert_default();
-                    if is_another_tasks(&text_above, section.title, tasks) || is_set_apart(&text_above, earlier, &rows)
+                    if is_another_tasks(&text_above, section.title, tasks)
+                        || is_set_apart(&text_above, earlier, &rows)
                     {
                         let message = format!(
                             "this table is under the heading `{}`, but the text above it may give it to another task",
@@ -106,11 +108,19 @@ impl Published {
             }
         }
         let Some(rows) = results else { return Ok(()) };
-        match self.boards.iter_mut().find(|board| board.heading == section.title) {
+        match self
+            .boards
+            .iter_mut()
+            .find(|board| board.heading == section.title)
+        {
             Some(board) => board.rows.extend(rows),
             None => {
                 let span = section.blocks[0].span.clone();
-                self.boards.push(PublishedBoard { heading: section.title.into(), span, rows });
+                self.boards.push(PublishedBoard {
+                    heading: section.title.into(),
+                    span,
+                    rows,
+                });
             }
         }
         Ok(())
@@ -120,13 +130,27 @@ impl Published {
 impl Section<'_> {
     /// Refuses a results table whose task or whose columns would have to be guessed.
     fn require_clear_header(&self, header: &Row) -> Result<(), Mistake> {
-        let wrong = |message: String, help: &str| Err(Mistake::new(header.span.clone(), message).help(help));
+        let wrong = |message: String, help: &str| {
+            Err(Mistake::new(header.span.clone(), message).help(help))
+        };
         if self.title.is_empty() {
-            return wrong("this table has no heading".into(), "put one above it that starts with its task's folder");
+            return wrong(
+                "this table has no heading".into(),
+                "put one above it that starts with its task's folder",
+            );
         }
         for name in RESULT_COLUMNS {
-            if header.cells.iter().filter(|cell| cell.eq_ignore_ascii_case(name)).count() > 1 {
-                return wrong(format!("this table has two columns named {name}"), "rename the one that does not count");
+            if header
+                .cells
+                .iter()
+                .filter(|cell| cell.eq_ignore_ascii_case(name))
+                .count()
+                > 1
+            {
+                return wrong(
+                    format!("this table has two columns named {name}"),
+                    "rename the one that does not count",
+                );
             }
         }
         Ok(())
@@ -135,9 +159,16 @@ impl Section<'_> {
 
 /// The titles under which the page has results, whether or not it could be imported.
 pub fn result_titles(page: &str) -> Vec<String> {
-    let has_results =
-        |section: &Section| section.blocks.iter().any(|block| matches!(layout(block), Some((_, Layout::Results(_)))));
-    sections(page, &markdown::blocks(page)).filter(has_results).map(|section| section.title.into()).collect()
+    let has_results = |section: &Section| {
+        section
+            .blocks
+            .iter()
+            .any(|block| matches!(layout(block), Some((_, Layout::Results(_)))))
+    };
+    sections(page, &markdown::blocks(page))
+        .filter(has_results)
+        .map(|section| section.title.into())
+        .collect()
 }
 
 /// The block's table, if it is one of results or of totals.
@@ -146,24 +177,37 @@ pub fn table_in(block: &Block) -> Option<&Table> {
 }
 
 fn layout(block: &Block) -> Option<(&Table, Layout)> {
-    let Content::Table(table) = &block.content else { return None };
+    let Content::Table(table) = &block.content else {
+        return None;
+    };
     Some((table, Layout::of(&table.header.cells)?))
 }
 
 fn sections<'p>(page: &'p str, blocks: &'p [Block]) -> impl Iterator<Item = Section<'p>> {
-    blocks.chunk_by(|_, next| !matches!(next.content, Content::Heading(_))).map(move |blocks| {
-        let title = match &blocks[0].content {
-            // The benchmark's size follows in brackets.
-            Content::Heading(heading) => heading.split_once(" (").map_or(heading.as_str(), |(name, _)| name.trim_end()),
-            _ => "",
-        };
-        Section { page, title, blocks }
-    })
+    blocks
+        .chunk_by(|_, next| !matches!(next.content, Content::Heading(_)))
+        .map(move |blocks| {
+            let title = match &blocks[0].content {
+                // The benchmark's size follows in brackets.
+                Content::Heading(heading) => heading
+                    .split_once(" (")
+                    .map_or(heading.as_str(), |(name, _)| name.trim_end()),
+                _ => "",
+            };
+            Section {
+                page,
+                title,
+                blocks,
+            }
+        })
 }
 
 /// A long table may repeat its header.
 fn filled_rows(table: &Table) -> impl Iterator<Item = &Row> {
-    table.rows.iter().filter(|row| !rows::is_filler(row) && row.cells != table.header.cells)
+    table
+        .rows
+        .iter()
+        .filter(|row| !rows::is_filler(row) && row.cells != table.header.cells)
 }
 
 fn is_called(task: &Task, title: &str) -> bool {
@@ -172,13 +216,24 @@ fn is_called(task: &Task, title: &str) -> bool {
 
 /// Whether a caption, such as a line in bold, names a task other than the heading's.
 fn is_another_tasks(text_above: &[&str], title: &str, tasks: &[Task]) -> bool {
-    let captions = text_above.iter().filter(|line| line.split_whitespace().count() <= CAPTION_WORDS);
-    let mut words = captions.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c)));
-    words.any(|word| tasks.iter().any(|task| is_called(task, word) && !is_called(task, title)))
+    let captions = text_above
+        .iter()
+        .filter(|line| line.split_whitespace().count() <= CAPTION_WORDS);
+    let mut words =
+        captions.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c)));
+    words.any(|word| {
+        tasks
+            .iter()
+            .any(|task| is_called(task, word) && !is_called(task, title))
+    })
 }
 
 /// Each group may have a table of its own. A second table of one group, under text of its own, is something else.
 fn is_set_apart(text_above: &[&str], earlier: &[PublishedRow], rows: &[PublishedRow]) -> bool {
-    let shares_group = |row: &PublishedRow| earlier.iter().any(|other| other.entrant.group() == row.entrant.group());
+    let shares_group = |row: &PublishedRow| {
+        earlier
+            .iter()
+            .any(|other| other.entrant.group() == row.entrant.group())
+    };
     !text_above.is_empty() && rows.iter().any(shares_group)
 }

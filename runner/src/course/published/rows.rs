@@ -21,10 +21,16 @@ pub enum Layout {
 impl Layout {
     pub fn of(header: &[String]) -> Option<Self> {
         let columns = |names: [&str; 4]| {
-            let [a, b, c, d] = names.map(|name| header.iter().position(|cell| cell.eq_ignore_ascii_case(name)));
+            let [a, b, c, d] = names.map(|name| {
+                header
+                    .iter()
+                    .position(|cell| cell.eq_ignore_ascii_case(name))
+            });
             Some([a?, b?, c?, d?])
         };
-        columns(RESULT_COLUMNS).map(Self::Results).or(columns(TOTAL_COLUMNS).map(Self::Totals))
+        columns(RESULT_COLUMNS)
+            .map(Self::Results)
+            .or(columns(TOTAL_COLUMNS).map(Self::Totals))
     }
 }
 
@@ -32,9 +38,19 @@ pub fn result(row: &Row, columns: [usize; 4]) -> Result<PublishedRow, Mistake> {
     let [group, name, result, rank] = values(row, columns)?;
     let wrong = |message: String, help: &str| Mistake::new(row.span.clone(), message).help(help);
     let entrant = match name {
-        "REF" | "FAST" if group == name || BLANKS.contains(&group) => Entrant::Kernel(name.to_lowercase()),
-        _ if is_plain_name(group) && is_plain_name(name) => Entrant::Student { group: group.into(), name: name.into() },
-        _ => return Err(wrong(format!("`{group}/{name}` cannot be a student's folder"), "spell it as the folder is")),
+        "REF" | "FAST" if group == name || BLANKS.contains(&group) => {
+            Entrant::Kernel(name.to_lowercase())
+        }
+        _ if is_plain_name(group) && is_plain_name(name) => Entrant::Student {
+            group: group.into(),
+            name: name.into(),
+        },
+        _ => {
+            return Err(wrong(
+                format!("`{group}/{name}` cannot be a student's folder"),
+                "spell it as the folder is",
+            ));
+        }
     };
     let Some((verdict, seconds)) = verdict_and_seconds(result) else {
         let help = "write seconds, as in 0.0806, or a verdict such as TEST FAILED";
@@ -43,20 +59,36 @@ pub fn result(row: &Row, columns: [usize; 4]) -> Result<PublishedRow, Mistake> {
     let rank = match rank.parse() {
         Ok(rank @ 1..) => Some(rank),
         _ if BLANKS.contains(&rank) => None,
-        _ => return Err(wrong(format!("`{rank}` is not a Rank"), "write a whole number from 1, or `-`")),
+        _ => {
+            return Err(wrong(
+                format!("`{rank}` is not a Rank"),
+                "write a whole number from 1, or `-`",
+            ));
+        }
     };
-    Ok(PublishedRow { entrant, span: row.span.clone(), verdict, seconds, rank })
+    Ok(PublishedRow {
+        entrant,
+        span: row.span.clone(),
+        verdict,
+        seconds,
+        rank,
+    })
 }
 
 pub fn total(row: &Row, columns: [usize; 4]) -> Result<PublishedTotal, Mistake> {
     let [group, student, passed, score] = values(row, columns)?;
-    let passed = passed.split_once('/').map_or(passed, |(passed, _of)| passed.trim());
+    let passed = passed
+        .split_once('/')
+        .map_or(passed, |(passed, _of)| passed.trim());
     match (passed.parse(), score.parse()) {
-        (Ok(passed), Ok(score)) => Ok(PublishedTotal { group: group.into(), student: student.into(), passed, score }),
-        _ => {
-            Err(Mistake::new(row.span.clone(), "this is not a total")
-                .help("write Passed as in 2/7, and Score as a number"))
-        }
+        (Ok(passed), Ok(score)) => Ok(PublishedTotal {
+            group: group.into(),
+            student: student.into(),
+            passed,
+            score,
+        }),
+        _ => Err(Mistake::new(row.span.clone(), "this is not a total")
+            .help("write Passed as in 2/7, and Score as a number")),
     }
 }
 
@@ -66,20 +98,33 @@ pub fn is_result(cell: &str) -> bool {
 
 /// Whether these cells could be a group, a name, a result and a Rank, in the usual order.
 pub fn resembles_result(cells: &[String]) -> bool {
-    let [_group, name, result, rank, ..] = cells else { return false };
-    !is_result(name) && is_result(result) && (rank.parse::<u32>().is_ok() || BLANKS.contains(&rank.as_str()))
+    let [_group, name, result, rank, ..] = cells else {
+        return false;
+    };
+    !is_result(name)
+        && is_result(result)
+        && (rank.parse::<u32>().is_ok() || BLANKS.contains(&rank.as_str()))
 }
 
 /// An empty row, or a line of dashes.
 pub fn is_filler(row: &Row) -> bool {
-    !row.has_hidden_cells && row.cells.iter().all(|cell| cell.trim_matches(['-', ':']).is_empty())
+    !row.has_hidden_cells
+        && row
+            .cells
+            .iter()
+            .all(|cell| cell.trim_matches(['-', ':']).is_empty())
 }
 
 fn verdict_and_seconds(cell: &str) -> Option<(Verdict, Option<f64>)> {
     match cell.parse::<f64>() {
-        Ok(seconds) if seconds.is_finite() && seconds >= 0.0 => Some((Verdict::Passed, Some(seconds))),
+        Ok(seconds) if seconds.is_finite() && seconds >= 0.0 => {
+            Some((Verdict::Passed, Some(seconds)))
+        }
         _ if cell.eq_ignore_ascii_case(LATE) => Some((Verdict::NotChecked, None)),
-        _ => Verdict::ALL.into_iter().find(|it| it.label().eq_ignore_ascii_case(cell)).map(|named| (named, None)),
+        _ => Verdict::ALL
+            .into_iter()
+            .find(|it| it.label().eq_ignore_ascii_case(cell))
+            .map(|named| (named, None)),
     }
 }
 
@@ -98,8 +143,15 @@ fn values(row: &Row, columns: [usize; 4]) -> Result<[&str; 4], Mistake> {
         );
     }
     let values = columns.map(|column| row.cells[column].as_str());
-    if values.iter().any(|value| ["<del>", "<s>", "<strike>"].iter().any(|tag| value.contains(tag))) {
-        return wrong("this row has text that is struck out", "delete what no longer counts");
+    if values.iter().any(|value| {
+        ["<del>", "<s>", "<strike>"]
+            .iter()
+            .any(|tag| value.contains(tag))
+    }) {
+        return wrong(
+            "this row has text that is struck out",
+            "delete what no longer counts",
+        );
     }
     Ok(values)
 }

@@ -16,37 +16,54 @@ pub struct Surroundings {
 /// Refuses a block that holds results, for a caller that does not read it as a table.
 pub fn require_none(block: &Block, page: &str, surroundings: Surroundings) -> Result<(), Mistake> {
     let source = &page[block.span.clone()];
-    let wrong = |message: &str, help: &str| Err(Mistake::new(block.span.clone(), message).help(help));
+    let wrong =
+        |message: &str, help: &str| Err(Mistake::new(block.span.clone(), message).help(help));
     let has_row = |text: &str| text.lines().any(|line| is_row(line, surroundings));
     match &block.content {
         Content::Table(table) if has_results(table, surroundings) => {
             let message = "this looks like a results table, but lacks one of the columns Group, Name, Result and Rank";
-            Err(Mistake::new(table.header.span.clone(), message).help("give its header those four names"))
+            Err(Mistake::new(table.header.span.clone(), message)
+                .help("give its header those four names"))
         }
-        Content::Html(shown) if is_html_table(source) && (surroundings.is_task || shown.contains("Rank")) => {
-            wrong("this table is written in HTML, which `import` does not read", "write it as a Markdown table")
+        Content::Html(shown)
+            if is_html_table(source) && (surroundings.is_task || shown.contains("Rank")) =>
+        {
+            wrong(
+                "this table is written in HTML, which `import` does not read",
+                "write it as a Markdown table",
+            )
         }
         // A `|` in a heading is a row that a line of dashes has underlined.
-        Content::Line(shown) | Content::Html(shown) | Content::Heading(shown) if has_row(shown) => wrong(
-            "this looks like a row of results, but GitHub shows it as plain text",
-            "a table needs a blank line above it, a header, a line of dashes with as many cells, and no blank line or \
+        Content::Line(shown) | Content::Html(shown) | Content::Heading(shown) if has_row(shown) => {
+            wrong(
+                "this looks like a row of results, but GitHub shows it as plain text",
+                "a table needs a blank line above it, a header, a line of dashes with as many cells, and no blank line or \
              comment between its rows",
-        ),
-        Content::IndentedCode if surroundings.is_task && has_row(source) && !is_example(source, surroundings) => wrong(
-            "this looks like rows of results, but GitHub shows them as code",
-            "take out the indentation; or, if they are an example, put them between two lines of ```",
-        ),
+            )
+        }
+        Content::IndentedCode
+            if surroundings.is_task && has_row(source) && !is_example(source, surroundings) =>
+        {
+            wrong(
+                "this looks like rows of results, but GitHub shows them as code",
+                "take out the indentation; or, if they are an example, put them between two lines of ```",
+            )
+        }
         _ => Ok(()),
     }
 }
 
 fn has_results(table: &Table, surroundings: Surroundings) -> bool {
     let header = &table.header.cells;
-    let named = RESULT_COLUMNS.iter().filter(|name| header.iter().any(|cell| cell.eq_ignore_ascii_case(name)));
+    let named = RESULT_COLUMNS
+        .iter()
+        .filter(|name| header.iter().any(|cell| cell.eq_ignore_ascii_case(name)));
     let mut all_rows = [&table.header].into_iter().chain(&table.rows);
     named.count() + 1 >= RESULT_COLUMNS.len()
-        || all_rows
-            .any(|row| Layout::of(&row.cells).is_some() || (surroundings.is_task && rows::resembles_result(&row.cells)))
+        || all_rows.any(|row| {
+            Layout::of(&row.cells).is_some()
+                || (surroundings.is_task && rows::resembles_result(&row.cells))
+        })
 }
 
 fn is_html_table(source: &str) -> bool {
@@ -56,7 +73,11 @@ fn is_html_table(source: &str) -> bool {
 
 /// A whole table, beside the section's real one.
 fn is_example(code: &str, surroundings: Surroundings) -> bool {
-    surroundings.has_table && code.lines().next().is_some_and(|line| Layout::of(&cells(line)).is_some())
+    surroundings.has_table
+        && code
+            .lines()
+            .next()
+            .is_some_and(|line| Layout::of(&cells(line)).is_some())
 }
 
 fn is_row(line: &str, surroundings: Surroundings) -> bool {
@@ -69,5 +90,9 @@ fn is_row(line: &str, surroundings: Surroundings) -> bool {
 
 fn cells(line: &str) -> Vec<String> {
     let line = line.trim();
-    line.strip_prefix('|').unwrap_or(line).split_terminator('|').map(|cell| cell.trim().to_owned()).collect()
+    line.strip_prefix('|')
+        .unwrap_or(line)
+        .split_terminator('|')
+        .map(|cell| cell.trim().to_owned())
+        .collect()
 }

@@ -16,7 +16,9 @@ struct Relation {
 
 impl Relation {
     fn named(name: &str) -> Option<Self> {
-        let (ordered, unordered) = name.strip_suffix('u').map_or((name, name == "nan"), |ordered| (ordered, true));
+        let (ordered, unordered) = name
+            .strip_suffix('u')
+            .map_or((name, name == "nan"), |ordered| (ordered, true));
         let (less, equal, greater) = match ordered {
             "eq" => (false, true, false),
             "ne" => (true, false, true),
@@ -28,7 +30,12 @@ impl Relation {
             "nan" => (false, false, false),
             _ => return None,
         };
-        Some(Self { less, equal, greater, unordered })
+        Some(Self {
+            less,
+            equal,
+            greater,
+            unordered,
+        })
     }
 
     #[inline(always)]
@@ -48,19 +55,41 @@ impl Relation {
 }
 
 pub fn comparison(name: &str, first: Type, modifiers: &mut Modifiers) -> Option<Computation> {
-    let of = if matches!(name, "set" | "slct") { modifiers.next_type()? } else { first };
-    let format = Format { flushes: modifiers.has("ftz"), ..Format::plain(of) };
+    let of = if matches!(name, "set" | "slct") {
+        modifiers.next_type()?
+    } else {
+        first
+    };
+    let format = Format {
+        flushes: modifiers.has("ftz"),
+        ..Format::plain(of)
+    };
     Some(match name {
-        "selp" => Computation::new(&[of, of, Type::PREDICATE], all_lanes(|a, b, c| if c & 1 == 1 { a } else { b }))
-            .flowing(Flow::Chosen),
+        "selp" => Computation::new(
+            &[of, of, Type::PREDICATE],
+            all_lanes(|a, b, c| if c & 1 == 1 { a } else { b }),
+        )
+        .flowing(Flow::Chosen),
         "slct" => {
-            let is_not_negative = move |c| if of.is_real() { format.read(c) >= 0.0 } else { of.whole(c) >= 0 };
-            Computation::new(&[first, first, of], each_lane(move |[a, b, c, _]| if is_not_negative(c) { a } else { b }))
+            let is_not_negative = move |c| {
+                if of.is_real() {
+                    format.read(c) >= 0.0
+                } else {
+                    of.whole(c) >= 0
+                }
+            };
+            Computation::new(
+                &[first, first, of],
+                each_lane(move |[a, b, c, _]| if is_not_negative(c) { a } else { b }),
+            )
         }
         "testp" => {
             let test = modifiers.take(class_test)?;
             let least = 2f64.powi(format.least_exponent());
-            Computation::new(&[of], each_lane(move |[a, ..]| test(format.read(a).abs(), least).into()))
+            Computation::new(
+                &[of],
+                each_lane(move |[a, ..]| test(format.read(a).abs(), least).into()),
+            )
         }
         _ => relation((name == "set").then_some(first), format, modifiers)?,
     })
@@ -80,7 +109,11 @@ fn class_test(name: &str) -> Option<fn(f64, f64) -> bool> {
 }
 
 /// `set` has a `result` type, and `setp` none.
-fn relation(result: Option<Type>, format: Format, modifiers: &mut Modifiers) -> Option<Computation> {
+fn relation(
+    result: Option<Type>,
+    format: Format,
+    modifiers: &mut Modifiers,
+) -> Option<Computation> {
     let (of, relation) = (format.of, modifiers.take(Relation::named)?);
     let holds = move |a, b| match of.is_real() {
         true => relation.between(format.read(a), format.read(b)),
@@ -97,16 +130,39 @@ fn relation(result: Option<Type>, format: Format, modifiers: &mut Modifiers) -> 
     let apply = match (result, joined) {
         (Some(_), Some(_)) if of.paired => return None,
         (Some(result), _) => {
-            let truth = if result.is_real() { Format::plain(result).write(1.0) } else { u64::MAX };
-            each_half(of, move |[a, b, c]| if join(holds(a, b), c) { truth } else { 0 })
+            let truth = if result.is_real() {
+                Format::plain(result).write(1.0)
+            } else {
+                u64::MAX
+            };
+            each_half(
+                of,
+                move |[a, b, c]| if join(holds(a, b), c) { truth } else { 0 },
+            )
         }
-        (None, None) if !of.is_real() => all_lanes(move |a, b, _| relation.between_integers(of, a, b).into()),
-        (None, None) if of == Type::F32 && !format.flushes => {
-            all_lanes(move |a, b, _| relation.between(f32::from_bits(a as u32), f32::from_bits(b as u32)).into())
+        (None, None) if !of.is_real() => {
+            all_lanes(move |a, b, _| relation.between_integers(of, a, b).into())
         }
+        (None, None) if of == Type::F32 && !format.flushes => all_lanes(move |a, b, _| {
+            relation
+                .between(f32::from_bits(a as u32), f32::from_bits(b as u32))
+                .into()
+        }),
         (None, _) => each_lane(move |[a, b, c, _]| join(holds(a, b), c).into()),
     };
-    let second =
-        each_lane(move |[a, b, c, _]| join(if of.paired { holds(a >> 16, b >> 16) } else { !holds(a, b) }, c).into());
-    Some(Computation { second: Some(second), ..Computation::new(operands, apply) })
+    let second = each_lane(move |[a, b, c, _]| {
+        join(
+            if of.paired {
+                holds(a >> 16, b >> 16)
+            } else {
+                !holds(a, b)
+            },
+            c,
+        )
+        .into()
+    });
+    Some(Computation {
+        second: Some(second),
+        ..Computation::new(operands, apply)
+    })
 }

@@ -47,7 +47,13 @@ pub struct Carries {
 
 impl Computation {
     fn new(operands: &[Type], apply: Apply) -> Self {
-        Self { operands: operands.to_vec(), apply, second: None, carries: Carries::default(), flow: Flow::Any }
+        Self {
+            operands: operands.to_vec(),
+            apply,
+            second: None,
+            carries: Carries::default(),
+            flow: Flow::Any,
+        }
     }
 
     fn flowing(self, flow: Flow) -> Self {
@@ -66,7 +72,11 @@ impl<'a> Modifiers<'a> {
 
     /// Takes the first word that `read` knows.
     pub fn take<T>(&mut self, read: impl Fn(&'a str) -> Option<T>) -> Option<T> {
-        let (at, found) = self.0.iter().enumerate().find_map(|(at, word)| Some((at, read(word)?)))?;
+        let (at, found) = self
+            .0
+            .iter()
+            .enumerate()
+            .find_map(|(at, word)| Some((at, read(word)?)))?;
         self.0.remove(at);
         Some(found)
     }
@@ -113,7 +123,11 @@ pub fn each_lane(lane: impl Fn([u64; 4]) -> u64 + Send + Sync + 'static) -> Appl
 }
 
 /// `None` for an instruction that is not known here.
-pub fn computation(name: &str, modifiers: &mut Modifiers, operand_count: usize) -> Option<Computation> {
+pub fn computation(
+    name: &str,
+    modifiers: &mut Modifiers,
+    operand_count: usize,
+) -> Option<Computation> {
     let of = modifiers.next_type()?;
     match name {
         "mov" => Some(Computation::new(&[of], all_lanes(|a, _, _| a))),

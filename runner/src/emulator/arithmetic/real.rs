@@ -10,7 +10,12 @@ use crate::emulator::ptx::Type;
 /// Exact or rounded to odd, where the operands have 32 bits or fewer.
 type Operation = fn([f64; 3], Rounding) -> f64;
 
-pub fn arithmetic(name: &str, of: Type, modifiers: &mut Modifiers, operand_count: usize) -> Option<Computation> {
+pub fn arithmetic(
+    name: &str,
+    of: Type,
+    modifiers: &mut Modifiers,
+    operand_count: usize,
+) -> Option<Computation> {
     let format = Format::take(of, modifiers);
     let is_approximate = modifiers.has("approx");
     let (count, operation): (usize, Operation) = match name {
@@ -19,13 +24,33 @@ pub fn arithmetic(name: &str, of: Type, modifiers: &mut Modifiers, operand_count
         "mul" => (2, |[a, b, _], _| a * b),
         "fma" | "mad" => (3, |[a, b, c], rounding| sum(a * b, c, rounding)),
         // It multiplies by a reciprocal, which is flushed to zero beyond this.
-        "div" if is_approximate => (2, |[a, b, _], _| a / if b.abs() > 2f64.powi(126) { b * f64::INFINITY } else { b }),
+        "div" if is_approximate => (2, |[a, b, _], _| {
+            a / if b.abs() > 2f64.powi(126) {
+                b * f64::INFINITY
+            } else {
+                b
+            }
+        }),
         "div" => {
             modifiers.has("full");
             (2, |[a, b, _], _| a / b)
         }
-        "min" | "max" if modifiers.has("NaN") => (2, if name == "min" { least::<true> } else { greatest::<true> }),
-        "min" | "max" => (2, if name == "min" { least::<false> } else { greatest::<false> }),
+        "min" | "max" if modifiers.has("NaN") => (
+            2,
+            if name == "min" {
+                least::<true>
+            } else {
+                greatest::<true>
+            },
+        ),
+        "min" | "max" => (
+            2,
+            if name == "min" {
+                least::<false>
+            } else {
+                greatest::<false>
+            },
+        ),
         "abs" => (1, |[a, ..], _| a.abs()),
         "neg" => (1, |[a, ..], _| -a),
         "rcp" => (1, |[a, ..], _| 1.0 / a),
@@ -38,13 +63,19 @@ pub fn arithmetic(name: &str, of: Type, modifiers: &mut Modifiers, operand_count
         "tanh" => (1, |[a, ..], _| libm::tanh(a)),
         "copysign" => {
             let sign = 1 << (of.bits - 1);
-            return Some(Computation::new(&[of; 2], all_lanes(move |a, b, _| a & sign | b & !sign)));
+            return Some(Computation::new(
+                &[of; 2],
+                all_lanes(move |a, b, _| a & sign | b & !sign),
+            ));
         }
         _ => return None,
     };
     let general = || {
         each_half(of, move |[a, b, c]| {
-            format.write(operation([format.read(a), format.read(b), format.read(c)], format.rounding))
+            format.write(operation(
+                [format.read(a), format.read(b), format.read(c)],
+                format.rounding,
+            ))
         })
     };
     let apply = match of {
@@ -65,7 +96,11 @@ pub fn arithmetic(name: &str, of: Type, modifiers: &mut Modifiers, operand_count
 pub fn each_half(of: Type, lane: impl Fn([u64; 3]) -> u64 + Send + Sync + 'static) -> Apply {
     each_lane(move |[a, b, c, _]| {
         let low = lane([a, b, c]);
-        if of.paired { low & 0xffff | lane([a >> 16, b >> 16, c >> 16]) << 16 } else { low }
+        if of.paired {
+            low & 0xffff | lane([a >> 16, b >> 16, c >> 16]) << 16
+        } else {
+            low
+        }
     })
 }
 
@@ -86,11 +121,22 @@ fn greatest<const NAN_WINS: bool>([a, b, c]: [f64; 3], rounding: Rounding) -> f6
 fn single(name: &str, rounding: Rounding) -> Option<Apply> {
     fn native(operation: impl Fn(f32, f32, f32) -> f32 + Copy + Send + Sync + 'static) -> Apply {
         all_lanes(move |a, b, c| {
-            let result = operation(f32::from_bits(a as u32), f32::from_bits(b as u32), f32::from_bits(c as u32));
-            if result.is_nan() { 0x7fff_ffff } else { result.to_bits().into() }
+            let result = operation(
+                f32::from_bits(a as u32),
+                f32::from_bits(b as u32),
+                f32::from_bits(c as u32),
+            );
+            if result.is_nan() {
+                0x7fff_ffff
+            } else {
+                result.to_bits().into()
+            }
         })
     }
-    const DOWN: Format = Format { rounding: Rounding::Down, ..Format::plain(Type::F32) };
+    const DOWN: Format = Format {
+        rounding: Rounding::Down,
+        ..Format::plain(Type::F32)
+    };
     Some(match (name, rounding) {
         ("add", Rounding::Nearest) => native(|a, b, _| a + b),
         ("sub", Rounding::Nearest) => native(|a, b, _| a - b),
@@ -102,7 +148,13 @@ fn single(name: &str, rounding: Rounding) -> Option<Apply> {
         // Each `expf` has one.
         ("fma", Rounding::Down) => all_lanes(
             #[inline(always)]
-            |a, b, c| DOWN.write(sum(DOWN.read(a) * DOWN.read(b), DOWN.read(c), Rounding::Down)),
+            |a, b, c| {
+                DOWN.write(sum(
+                    DOWN.read(a) * DOWN.read(b),
+                    DOWN.read(c),
+                    Rounding::Down,
+                ))
+            },
         ),
         _ => return None,
     })
@@ -111,7 +163,9 @@ fn single(name: &str, rounding: Rounding) -> Option<Apply> {
 /// Those whose result in f64 depends on the rounding.
 fn double(name: &str, rounding: Rounding) -> Option<Apply> {
     fn native(operation: impl Fn(f64, f64, f64) -> f64 + Copy + Send + Sync + 'static) -> Apply {
-        all_lanes(move |a, b, c| operation(f64::from_bits(a), f64::from_bits(b), f64::from_bits(c)).to_bits())
+        all_lanes(move |a, b, c| {
+            operation(f64::from_bits(a), f64::from_bits(b), f64::from_bits(c)).to_bits()
+        })
     }
     let round = match rounding {
         Rounding::Zero => Round::TowardZero,
@@ -120,7 +174,9 @@ fn double(name: &str, rounding: Rounding) -> Option<Apply> {
         _ => Round::NearestTiesToEven,
     };
     let directed = |operation: fn([Double; 4], Round) -> Double| {
-        each_lane(move |bits| operation(bits.map(|bits| Double::from_bits(bits.into())), round).to_bits() as u64)
+        each_lane(move |bits| {
+            operation(bits.map(|bits| Double::from_bits(bits.into())), round).to_bits() as u64
+        })
     };
     Some(match (name, rounding == Rounding::Nearest) {
         ("add", true) => native(|a, b, _| a + b),
@@ -132,7 +188,11 @@ fn double(name: &str, rounding: Rounding) -> Option<Apply> {
         ("mul", _) => directed(|[a, b, ..], round| a.mul_r(b, round).value),
         ("fma" | "mad", _) => directed(|[a, b, c, _], round| a.mul_add_r(b, c, round).value),
         ("div", false) => directed(|[a, b, ..], round| a.div_r(b, round).value),
-        ("rcp", false) => directed(|[a, ..], round| Double::from_bits(1f64.to_bits().into()).div_r(a, round).value),
+        ("rcp", false) => directed(|[a, ..], round| {
+            Double::from_bits(1f64.to_bits().into())
+                .div_r(a, round)
+                .value
+        }),
         ("sqrt", false) => each_lane(move |[a, ..]| {
             // Scaled, so that the residual of a tiny value does not underflow.
             let value = f64::from_bits(a);

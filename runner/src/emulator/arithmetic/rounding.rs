@@ -60,7 +60,11 @@ pub fn to_odd(nearest: f64, residual: f64) -> f64 {
 #[inline(always)]
 pub fn sum(a: f64, b: f64, rounding: Rounding) -> f64 {
     // Rounding down makes an exact zero negative.
-    let nearest = if rounding == Rounding::Down { -(-a - b) } else { a + b };
+    let nearest = if rounding == Rounding::Down {
+        -(-a - b)
+    } else {
+        a + b
+    };
     let part_of_b = nearest - a;
     to_odd(nearest, (a - (nearest - part_of_b)) + (b - part_of_b))
 }
@@ -85,7 +89,12 @@ pub enum Clamp {
 
 impl Format {
     pub const fn plain(of: Type) -> Self {
-        Self { of, rounding: Rounding::Nearest, flushes: false, clamp: Clamp::None }
+        Self {
+            of,
+            rounding: Rounding::Nearest,
+            flushes: false,
+            clamp: Clamp::None,
+        }
     }
 
     pub fn take(of: Type, modifiers: &mut Modifiers) -> Self {
@@ -95,7 +104,12 @@ impl Format {
             None => Clamp::None,
         };
         let rounding = modifiers.take(Rounding::named).unwrap_or(Rounding::Nearest);
-        Self { of, rounding, flushes: modifiers.has("ftz"), clamp }
+        Self {
+            of,
+            rounding,
+            flushes: modifiers.has("ftz"),
+            clamp,
+        }
     }
 
     /// The bits of the exponent and of the fraction.
@@ -120,7 +134,11 @@ impl Format {
     fn flush(self, bits: u64) -> u64 {
         let (sign, exponent_bits) = (1 << (self.of.bits - 1), self.fields().0);
         let is_subnormal = bits & (sign - 1) < sign >> exponent_bits;
-        if self.flushes & is_subnormal { bits & sign } else { bits }
+        if self.flushes & is_subnormal {
+            bits & sign
+        } else {
+            bits
+        }
     }
 
     #[inline(always)]
@@ -148,14 +166,22 @@ impl Format {
             return self.flush(value.to_bits());
         }
         // A result is flushed if it is subnormal at full precision, as twice its value shows.
-        let is_flushed = self.flushes && self.narrow(2.0 * value) & self.of.mask() >> 1 < 2 << self.fields().1;
-        self.narrow(if is_flushed { 0f64.copysign(value) } else { value })
+        let is_flushed =
+            self.flushes && self.narrow(2.0 * value) & self.of.mask() >> 1 < 2 << self.fields().1;
+        self.narrow(if is_flushed {
+            0f64.copysign(value)
+        } else {
+            value
+        })
     }
 
     #[inline(always)]
     fn narrow(self, value: f64) -> u64 {
         let ((exponent_bits, fraction_bits), magnitude) = (self.fields(), value.abs().to_bits());
-        let (is_negative, infinity) = (value.is_sign_negative(), ((1 << exponent_bits) - 1) << fraction_bits);
+        let (is_negative, infinity) = (
+            value.is_sign_negative(),
+            ((1 << exponent_bits) - 1) << fraction_bits,
+        );
         let above_least = (magnitude >> 52) as i64 - 1023 - i64::from(self.least_exponent());
         let significand = magnitude & ((1 << 52) - 1) | u64::from(magnitude >> 52 != 0) << 52;
         let dropped = (52 - i64::from(fraction_bits) - above_least.min(0)).min(63);
@@ -166,11 +192,16 @@ impl Format {
             (Rounding::Down, true) | (Rounding::Up, false) => 2 * half - 1,
             _ => 0,
         };
-        let rounded = ((above_least.max(0) as u64) << fraction_bits) + ((significand + push) >> dropped);
+        let rounded =
+            ((above_least.max(0) as u64) << fraction_bits) + ((significand + push) >> dropped);
         let greatest = infinity - u64::from(push == 0 && value.is_finite());
         let sign = 1 << (exponent_bits + fraction_bits);
         // Every NaN that the GPU computes in these types has the same bits.
-        let bits = if value.is_nan() { sign - 1 } else { rounded.min(greatest) | if is_negative { sign } else { 0 } };
+        let bits = if value.is_nan() {
+            sign - 1
+        } else {
+            rounded.min(greatest) | if is_negative { sign } else { 0 }
+        };
         bits << (self.of.bits - 1 - exponent_bits - fraction_bits)
     }
 }

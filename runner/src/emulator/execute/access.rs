@@ -29,12 +29,18 @@ impl Race {
 
 /// The region that `address` is in, or for the block's own memory the one that it strayed from.
 #[inline(always)]
-pub fn region_at<'r>(memory: &'r mut Memory, block: &'r mut Block, address: u64) -> Option<&'r mut Region> {
+pub fn region_at<'r>(
+    memory: &'r mut Memory,
+    block: &'r mut Block,
+    address: u64,
+) -> Option<&'r mut Region> {
     match windows::containing(address) {
         windows::SHARED => block.shared.get_mut(windows::shared_variable(address)),
         windows::LOCAL => Some(&mut block.local),
         windows::PARAMETERS => Some(&mut block.parameters),
-        _ => memory.containing(address).map(|allocation| &mut allocation.region),
+        _ => memory
+            .containing(address)
+            .map(|allocation| &mut allocation.region),
     }
 }
 
@@ -64,7 +70,12 @@ impl Turn<'_, '_> {
         }
         let misaligned = mask_of(&addresses, |address| address & (bytes as u64 - 1) != 0) & active;
         if misaligned != 0 {
-            self.misaligned(at.touch, bytes, addresses[misaligned.trailing_zeros() as usize], misaligned);
+            self.misaligned(
+                at.touch,
+                bytes,
+                addresses[misaligned.trailing_zeros() as usize],
+                misaligned,
+            );
         }
         addresses
     }
@@ -75,23 +86,35 @@ impl Turn<'_, '_> {
         for &to in to {
             let (values, taint) = self.load(at.element, at.touch, &addresses, active);
             self.warp.registers.set(to, active, &values, taint);
-            addresses.iter_mut().for_each(|address| *address = address.wrapping_add(at.element.bytes() as u64));
+            addresses
+                .iter_mut()
+                .for_each(|address| *address = address.wrapping_add(at.element.bytes() as u64));
         }
         if !at.touch.is_plain() {
-            (self.block.acquired, self.warp.polls) = (self.device.history.now(), self.warp.polls + 1);
+            (self.block.acquired, self.warp.polls) =
+                (self.device.history.now(), self.warp.polls + 1);
         }
     }
 
     #[inline(always)]
     pub fn store_registers(&mut self, at: &Address, from: &[Slot], active: u32) {
         let mut addresses = self.request(at, from.len(), active);
-        if at.touch == Touch::AtomicWrite || (at.touch == Touch::VolatileWrite && at.window != windows::SHARED) {
-            self.device.history.release(self.block.number as u32, Release::Signal);
+        if at.touch == Touch::AtomicWrite
+            || (at.touch == Touch::VolatileWrite && at.window != windows::SHARED)
+        {
+            self.device
+                .history
+                .release(self.block.number as u32, Release::Signal);
         }
         for &from in from {
-            let (values, taint) = (*self.warp.registers.row(from), self.warp.registers.taint(from));
+            let (values, taint) = (
+                *self.warp.registers.row(from),
+                self.warp.registers.taint(from),
+            );
             self.store(at.element, at.touch, &addresses, active, &values, taint);
-            addresses.iter_mut().for_each(|address| *address = address.wrapping_add(at.element.bytes() as u64));
+            addresses
+                .iter_mut()
+                .for_each(|address| *address = address.wrapping_add(at.element.bytes() as u64));
         }
     }
 
@@ -102,8 +125,12 @@ impl Turn<'_, '_> {
         let addresses = self.addresses(at, bytes, active);
         self.device.steps += count.saturating_sub(1) as u64;
         if self.device.settings.explains && !at.is_constant {
-            for (window, space) in [(0, MemorySpace::Global), (windows::SHARED, MemorySpace::Shared)] {
-                let here = mask_of(&addresses, |address| windows::containing(address) == window) & active;
+            for (window, space) in [
+                (0, MemorySpace::Global),
+                (windows::SHARED, MemorySpace::Shared),
+            ] {
+                let here =
+                    mask_of(&addresses, |address| windows::containing(address) == window) & active;
                 if here != 0 {
                     self.device.traffic.count(
                         (self.site, space, at.touch.only_writes()),
@@ -118,16 +145,31 @@ impl Turn<'_, '_> {
     }
 
     #[inline(always)]
-    pub fn load(&mut self, element: Type, touch: Touch, addresses: &Row, active: u32) -> (Row, Taint) {
+    pub fn load(
+        &mut self,
+        element: Type,
+        touch: Touch,
+        addresses: &Row,
+        active: u32,
+    ) -> (Row, Taint) {
         let (mut values, taint) = sized!(element, self.load_sized(touch, addresses, active));
-        values
-            .iter_mut()
-            .for_each(|value| *value = Type { bits: 8 * element.bytes() as u32, ..element }.extend(*value));
+        values.iter_mut().for_each(|value| {
+            *value = Type {
+                bits: 8 * element.bytes() as u32,
+                ..element
+            }
+            .extend(*value)
+        });
         (values, taint)
     }
 
     #[inline(always)]
-    fn load_sized<const BYTES: usize>(&mut self, touch: Touch, addresses: &Row, active: u32) -> (Row, Taint) {
+    fn load_sized<const BYTES: usize>(
+        &mut self,
+        touch: Touch,
+        addresses: &Row,
+        active: u32,
+    ) -> (Row, Taint) {
         let (mut values, mut taint) = ([0; WARP], Taint::default());
         self.visit::<BYTES>(
             touch,
@@ -138,7 +180,10 @@ impl Turn<'_, '_> {
                 let state;
                 (values[lane], state) = region.read(offset, BYTES);
                 if state != INITIALISED {
-                    taint = taint.or(Taint { lanes: 1 << lane, origin: state });
+                    taint = taint.or(Taint {
+                        lanes: 1 << lane,
+                        origin: state,
+                    });
                 }
                 false
             },
@@ -150,8 +195,19 @@ impl Turn<'_, '_> {
     }
 
     #[inline(always)]
-    pub fn store(&mut self, element: Type, touch: Touch, addresses: &Row, active: u32, values: &Row, taint: Taint) {
-        sized!(element, self.store_sized(touch, addresses, active, values, taint));
+    pub fn store(
+        &mut self,
+        element: Type,
+        touch: Touch,
+        addresses: &Row,
+        active: u32,
+        values: &Row,
+        taint: Taint,
+    ) {
+        sized!(
+            element,
+            self.store_sized(touch, addresses, active, values, taint)
+        );
     }
 
     #[inline(always)]
@@ -170,9 +226,15 @@ impl Turn<'_, '_> {
             active,
             #[inline(always)]
             |region, offset, lane| {
-                let (state, mut value) = (taint.state(lane), values[lane] & (u64::MAX >> (64 - 8 * BYTES)));
+                let (state, mut value) = (
+                    taint.state(lane),
+                    values[lane] & (u64::MAX >> (64 - 8 * BYTES)),
+                );
                 if state != INITIALISED && region.states.is_none() {
-                    (escaped, value) = (true, u64::from_le_bytes(std::array::from_fn(|at| MARKER[(offset + at) % 2])));
+                    (escaped, value) = (
+                        true,
+                        u64::from_le_bytes(std::array::from_fn(|at| MARKER[(offset + at) % 2])),
+                    );
                 }
                 let before = region.read(offset, BYTES);
                 region.write(offset, BYTES, value, state);
@@ -189,10 +251,20 @@ impl Turn<'_, '_> {
     }
 
     fn atomic_sized<const BYTES: usize>(&mut self, atomic: &Atomic, active: u32) {
-        let &Atomic { ref at, to, from, ref update, replaces } = atomic;
+        let &Atomic {
+            ref at,
+            to,
+            from,
+            ref update,
+            replaces,
+        } = atomic;
         let addresses = self.addresses(at, BYTES, active);
         let [first, second] = from.map(|slot| *self.warp.registers.row(slot));
-        let given = self.warp.registers.taint(from[0]).or(self.warp.registers.taint(from[1]));
+        let given = self
+            .warp
+            .registers
+            .taint(from[0])
+            .or(self.warp.registers.taint(from[1]));
         // Read first, so that a value which was never written has an origin to keep.
         let found = self.load_sized::<BYTES>(at.touch, &addresses, active).1;
         let mut kept = if replaces { given } else { found.or(given) };
@@ -203,15 +275,26 @@ impl Turn<'_, '_> {
             (olds[lane], state) = region.read(offset, BYTES);
             // An earlier lane may just have added an uninitialised value.
             if state != INITIALISED && !replaces {
-                kept = kept.or(Taint { lanes: 1 << lane, origin: state });
+                kept = kept.or(Taint {
+                    lanes: 1 << lane,
+                    origin: state,
+                });
             }
-            region.write(offset, BYTES, update([olds[lane], first[lane], second[lane]]), kept.state(lane));
+            region.write(
+                offset,
+                BYTES,
+                update([olds[lane], first[lane], second[lane]]),
+                kept.state(lane),
+            );
             changed |= region.read(offset, BYTES).0 != olds[lane];
             false
         });
         self.warp.registers.set(to, active, &olds, found);
         if self.launch.program.is_read[to] {
-            (self.block.acquired, self.warp.polls) = (self.device.history.now(), self.warp.polls + u32::from(!changed));
+            (self.block.acquired, self.warp.polls) = (
+                self.device.history.now(),
+                self.warp.polls + u32::from(!changed),
+            );
         }
     }
 
@@ -229,16 +312,26 @@ impl Turn<'_, '_> {
             let first = left & left.wrapping_neg();
             let address = addresses[first.trailing_zeros() as usize];
             let (stack_bytes, first_thread) = (self.block.stack_bytes, self.warp.number * WARP);
-            let (number, before_barrier, acquired) =
-                (self.block.number, self.block.started..self.block.barrier, self.block.acquired);
+            let (number, before_barrier, acquired) = (
+                self.block.number,
+                self.block.started..self.block.barrier,
+                self.block.acquired,
+            );
             let device = &mut *self.device;
             let Some(region) = region_at(&mut device.memory, self.block, address) else {
                 self.strays(touch, BYTES, address, first)
             };
             let (start, is_local) = (region.start, region.start == windows::LOCAL);
-            let room = (if is_local { self.stack_top } else { region.data.len() }).saturating_sub(BYTES - 1) as u64;
+            let room = (if is_local {
+                self.stack_top
+            } else {
+                region.data.len()
+            })
+            .saturating_sub(BYTES - 1) as u64;
             let mut offsets = *addresses;
-            offsets.iter_mut().for_each(|offset| *offset = offset.wrapping_sub(start));
+            offsets
+                .iter_mut()
+                .for_each(|offset| *offset = offset.wrapping_sub(start));
             let here = mask_of(&offsets, |offset| offset < room) & left;
             if here & first == 0 {
                 self.strays(touch, BYTES, address, first);
@@ -246,14 +339,27 @@ impl Turn<'_, '_> {
             left &= !here;
             let (stride, mut unchanged) = (if is_local { stack_bytes } else { 0 }, 0);
             for lane in lanes(here) {
-                unchanged |=
-                    u32::from(work(region, offsets[lane] as usize + (first_thread + lane) * stride, lane)) << lane;
+                unchanged |= u32::from(work(
+                    region,
+                    offsets[lane] as usize + (first_thread + lane) * stride,
+                    lane,
+                )) << lane;
             }
 
-            let Some(shadow) = &mut region.shadow else { continue };
-            let event = Event { warp: (number as usize * WARP + self.warp.number) as u32, site: self.site, touch };
+            let Some(shadow) = &mut region.shadow else {
+                continue;
+            };
+            let event = Event {
+                warp: (number as usize * WARP + self.warp.number) as u32,
+                site: self.site,
+                touch,
+            };
             let is_shared = windows::containing(start) == windows::SHARED;
-            let horizon = if is_shared { before_barrier.end } else { self.launch.horizon };
+            let horizon = if is_shared {
+                before_barrier.end
+            } else {
+                self.launch.horizon
+            };
             let actor = Actor {
                 event,
                 stamp: device.history.record(event),
@@ -282,7 +388,12 @@ impl Turn<'_, '_> {
                         if let Some(distance) = distance
                             && !worst.as_ref().is_some_and(Race::is_error)
                         {
-                            worst = Some(Race { distance, changes_nothing: unchanged >> lane & 1 == 1, earlier, lane });
+                            worst = Some(Race {
+                                distance,
+                                changes_nothing: unchanged >> lane & 1 == 1,
+                                earlier,
+                                lane,
+                            });
                         }
                     },
                 );
@@ -309,7 +420,15 @@ impl Turn<'_, '_> {
         let (key, is_global) = ((self.site.0, key), windows::ALLOCATIONS.contains(&key));
         self.device.origins.known(key).unwrap_or_else(|| {
             let reader = format!("{} of `{}`", self.thread(lanes), self.launch.name);
-            self.device.origins.add(key, Origin { place: self.place(), reader, source, is_global })
+            self.device.origins.add(
+                key,
+                Origin {
+                    place: self.place(),
+                    reader,
+                    source,
+                    is_global,
+                },
+            )
         })
     }
 }

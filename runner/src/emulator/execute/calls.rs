@@ -35,11 +35,18 @@ impl Turn<'_, '_> {
             Callee::Routine(routine) => self.enter(group, group.lanes, routine, call),
             Callee::Pointer(pointer) => {
                 for (address, lanes) in self.cases(pointer, u64::MAX, group.lanes) {
-                    let routine = self.launch.program.routines.iter().rposition(|routine| routine.address == address);
+                    let routine = self
+                        .launch
+                        .program
+                        .routines
+                        .iter()
+                        .rposition(|routine| routine.address == address);
                     self.enter(
                         group,
                         lanes,
-                        routine.filter(|&routine| routine > 0).unwrap_or_else(|| self.jumps_astray(lanes)),
+                        routine
+                            .filter(|&routine| routine > 0)
+                            .unwrap_or_else(|| self.jumps_astray(lanes)),
                         call,
                     );
                 }
@@ -65,32 +72,47 @@ impl Turn<'_, '_> {
             let (stack, local) = (self.stack(lane), &mut self.block.local);
             let start = stack + from_base + from.start;
             for bytes in [&mut local.data].into_iter().chain(&mut local.states) {
-                bytes.copy_within(start..start + from.len().min(to.len()), stack + to_base + to.start);
+                bytes.copy_within(
+                    start..start + from.len().min(to.len()),
+                    stack + to_base + to.start,
+                );
             }
         }
     }
 
     fn enter(&mut self, group: &Group, active: u32, number: usize, call: &Call) {
         let (routine, caller) = (&self.launch.program.routines[number], group.frame.clone());
-        let (caller_base, depth) = caller.as_ref().map_or((0, 1), |caller| (caller.base, caller.depth + 1));
+        let (caller_base, depth) = caller
+            .as_ref()
+            .map_or((0, 1), |caller| (caller.base, caller.depth + 1));
         let base = self.stack_top.next_multiple_of(windows::FRAME_ALIGNMENT);
         let top = base + routine.frame_bytes;
         if top > self.block.stack_bytes || depth > MAX_DEPTH {
-            let finding =
-                Finding::new(Kind::Crash, format!("`{}` overflows its stack, {depth} calls deep", self.launch.name));
+            let finding = Finding::new(
+                Kind::Crash,
+                format!(
+                    "`{}` overflows its stack, {depth} calls deep",
+                    self.launch.name
+                ),
+            );
             self.fail(
                 active,
                 finding.help("see that the recursion ends, or turn it into a loop: a thread's stack is small"),
             );
         }
         for lane in lanes(active) {
-            self.block.local.mark(self.stack(lane) + base, routine.frame_bytes, NEVER_WRITTEN);
+            self.block
+                .local
+                .mark(self.stack(lane) + base, routine.frame_bytes, NEVER_WRITTEN);
         }
         for (argument, parameter) in call.arguments.iter().zip(&routine.parameters) {
             self.copy_on_stack(active, (caller_base, argument), (base, parameter));
         }
         let mut callers = std::iter::successors(caller.as_deref(), |frame| frame.caller.as_deref());
-        let (registers, recurs) = (&mut self.warp.registers, callers.any(|frame| frame.routine == number));
+        let (registers, recurs) = (
+            &mut self.warp.registers,
+            callers.any(|frame| frame.routine == number),
+        );
         let saved = routine
             .registers
             .clone()
@@ -118,9 +140,15 @@ impl Turn<'_, '_> {
 
     pub fn leave(&mut self, group: &Group) {
         let Some(frame) = &group.frame else { return };
-        let (routine, caller_base) =
-            (&self.launch.program.routines[frame.routine], frame.caller.as_ref().map_or(0, |caller| caller.base));
-        self.copy_on_stack(group.lanes, (frame.base, &routine.result), (caller_base, &frame.result));
+        let (routine, caller_base) = (
+            &self.launch.program.routines[frame.routine],
+            frame.caller.as_ref().map_or(0, |caller| caller.base),
+        );
+        self.copy_on_stack(
+            group.lanes,
+            (frame.base, &routine.result),
+            (caller_base, &frame.result),
+        );
         for (slot, (values, taint)) in routine.registers.clone().zip(&frame.saved) {
             self.warp.registers.set(slot, group.lanes, values, *taint);
         }
@@ -135,16 +163,22 @@ impl Turn<'_, '_> {
     fn call_driver(&mut self, group: &Group, lane: usize, call: &Call) {
         let frame = self.stack(lane) + group.frame.as_ref().map_or(0, |frame| frame.base);
         let [first, second] = [0, 1].map(|at| {
-            call.arguments
-                .get(at)
-                .map_or(0, |argument| self.block.local.read(frame + argument.start, argument.len().min(8)).0)
+            call.arguments.get(at).map_or(0, |argument| {
+                self.block
+                    .local
+                    .read(frame + argument.start, argument.len().min(8))
+                    .0
+            })
         });
         self.device.steps += 100;
         let result = match call.callee {
             Callee::Printf => self.printf(lane, first, second),
             Callee::Malloc => {
                 let name = Name::Given(format!("the memory from malloc in `{}`", self.launch.name));
-                self.device.memory.allocate(Home::Device, first, name).map_or(0, |region| region.start)
+                self.device
+                    .memory
+                    .allocate(Home::Device, first, name)
+                    .map_or(0, |region| region.start)
             }
             Callee::Free => {
                 self.device.memory.release(first, self.launch.trace);
@@ -152,13 +186,23 @@ impl Turn<'_, '_> {
             }
             _ => {
                 let condition = self.string(lane, first);
-                let message = format!("an assertion in `{}` failed: {}", self.launch.name, condition.to_string_lossy());
+                let message = format!(
+                    "an assertion in `{}` failed: {}",
+                    self.launch.name,
+                    condition.to_string_lossy()
+                );
                 self.fail(
                     1 << lane,
-                    Finding::new(Kind::Crash, message).help("find why it does not hold at these sizes"),
+                    Finding::new(Kind::Crash, message)
+                        .help("find why it does not hold at these sizes"),
                 )
             }
         };
-        self.block.local.write(frame + call.result.start, call.result.len().min(8), result, INITIALISED);
+        self.block.local.write(
+            frame + call.result.start,
+            call.result.len().min(8),
+            result,
+            INITIALISED,
+        );
     }
 }

@@ -25,7 +25,10 @@ fn shown(number: u64, extents: [u64; 3]) -> String {
 impl Turn<'_, '_> {
     /// A library's kernel has only the line that launched it.
     fn place_of(&self, site: SiteId) -> Option<Place> {
-        self.device.sites[site].place.clone().or_else(|| self.launch.trace.place())
+        self.device.sites[site]
+            .place
+            .clone()
+            .or_else(|| self.launch.trace.place())
     }
 
     pub fn place(&self) -> Option<Place> {
@@ -33,20 +36,31 @@ impl Turn<'_, '_> {
     }
 
     fn at(&self, site: SiteId) -> String {
-        self.place_of(site).map(|place| format!(" at {place}")).unwrap_or_default()
+        self.place_of(site)
+            .map(|place| format!(" at {place}"))
+            .unwrap_or_default()
     }
 
     fn thread_of(&self, block: u64, thread: usize) -> String {
-        format!("thread {} of block {}", shown(thread as u64, self.launch.block), shown(block, self.launch.grid))
+        format!(
+            "thread {} of block {}",
+            shown(thread as u64, self.launch.block),
+            shown(block, self.launch.grid)
+        )
     }
 
     /// The first of these lanes.
     pub fn thread(&self, lanes: u32) -> String {
-        self.thread_of(self.block.number, self.warp.number * WARP + lanes.trailing_zeros() as usize)
+        self.thread_of(
+            self.block.number,
+            self.warp.number * WARP + lanes.trailing_zeros() as usize,
+        )
     }
 
     fn located(&self, lanes: u32, mut finding: Finding) -> Finding {
-        finding.notes.insert(0, format!("in {}", self.thread(lanes)));
+        finding
+            .notes
+            .insert(0, format!("in {}", self.thread(lanes)));
         finding.at(self.place())
     }
 
@@ -64,14 +78,26 @@ impl Turn<'_, '_> {
             Some(region) => Stray::Outside {
                 name: region.name.clone(),
                 offset: address.wrapping_sub(region.start) as i64,
-                bytes: if region.start == windows::LOCAL { self.stack_top } else { region.data.len() } as u64,
+                bytes: if region.start == windows::LOCAL {
+                    self.stack_top
+                } else {
+                    region.data.len()
+                } as u64,
             },
             None if windows::containing(address) == windows::SHARED => Stray::Nowhere,
             None => self.device.memory.stray(address),
         };
-        let is_dynamic = windows::containing(address) == windows::SHARED && windows::shared_variable(address) == 0;
-        let extent = if is_dynamic { Extent::DynamicElement } else { Extent::Element };
-        self.fail(lanes, findings::stray(&self.action(touch), extent(bytes as u64), stray))
+        let is_dynamic = windows::containing(address) == windows::SHARED
+            && windows::shared_variable(address) == 0;
+        let extent = if is_dynamic {
+            Extent::DynamicElement
+        } else {
+            Extent::Element
+        };
+        self.fail(
+            lanes,
+            findings::stray(&self.action(touch), extent(bytes as u64), stray),
+        )
     }
 
     #[cold]
@@ -79,7 +105,10 @@ impl Turn<'_, '_> {
         let Some(region) = region_at(&mut self.device.memory, self.block, address) else {
             self.strays(touch, bytes, address, lanes)
         };
-        let (offset, name) = (address.wrapping_sub(region.start) as i64, region.name.to_string());
+        let (offset, name) = (
+            address.wrapping_sub(region.start) as i64,
+            region.name.to_string(),
+        );
         let finding = Finding::new(Kind::OutOfBounds, format!("{} {name} at a misaligned address", self.action(touch)))
             .note(format!("it starts at byte {offset}, and must start at a multiple of {bytes}"))
             .help("an access such as a float4 needs an address that is a multiple of its size: take odd rows and tails one by one");
@@ -89,8 +118,14 @@ impl Turn<'_, '_> {
     /// `how` leads up to "depends on an uninitialised value".
     #[cold]
     pub fn uses(&self, taint: Taint, how: &str) -> ! {
-        let message = format!("`{}` {how} depends on an uninitialised value", self.launch.name);
-        self.fail(taint.lanes, self.device.uninitialised(&message, taint.origin))
+        let message = format!(
+            "`{}` {how} depends on an uninitialised value",
+            self.launch.name
+        );
+        self.fail(
+            taint.lanes,
+            self.device.uninitialised(&message, taint.origin),
+        )
     }
 
     #[cold]
@@ -103,7 +138,10 @@ impl Turn<'_, '_> {
 
     #[cold]
     pub fn jumps_astray(&self, lanes: u32) -> ! {
-        let finding = Finding::new(Kind::Crash, format!("`{}` jumps to an address that is no code", self.launch.name));
+        let finding = Finding::new(
+            Kind::Crash,
+            format!("`{}` jumps to an address that is no code", self.launch.name),
+        );
         self.fail(
             lanes,
             finding.help("a function pointer or a virtual call must get its address on the device, not from the host"),
@@ -118,49 +156,69 @@ impl Turn<'_, '_> {
         if !(race.is_error() || (is_own && self.device.is_news(subject))) {
             return;
         }
-        let Some(region) = region_at(&mut self.device.memory, self.block, address) else { return };
-        let (element, name) = ((address - region.start) / bytes as u64, region.name.to_string());
+        let Some(region) = region_at(&mut self.device.memory, self.block, address) else {
+            return;
+        };
+        let (element, name) = (
+            (address - region.start) / bytes as u64,
+            region.name.to_string(),
+        );
         let (who, help) = match race.distance {
             Distance::Streams => {
-                let work = self.device.streams.unfinished(race.earlier, Side::CurrentWork);
+                let work = self
+                    .device
+                    .streams
+                    .unfinished(race.earlier, Side::CurrentWork);
                 return self.report(
                     race,
                     lanes,
-                    work.map(|work| findings::unfinished(&format!("{} {name}", self.action(touch)), work)),
+                    work.map(|work| {
+                        findings::unfinished(&format!("{} {name}", self.action(touch)), work)
+                    }),
                 );
             }
             Distance::Blocks if touch == Touch::Write && other.touch == Touch::Write => (
                 "two blocks",
                 "both store to one element, so check the index: each block needs its own range, as in `blockIdx.x * width + i`",
             ),
-            Distance::Blocks => {
-                ("two blocks", "blocks run in any order: use an atomic such as atomicAdd, or a second kernel")
-            }
-            Distance::Warps => {
-                ("two warps", "put `__syncthreads()` between the two accesses, or give each thread a place of its own")
-            }
+            Distance::Blocks => (
+                "two blocks",
+                "blocks run in any order: use an atomic such as atomicAdd, or a second kernel",
+            ),
+            Distance::Warps => (
+                "two warps",
+                "put `__syncthreads()` between the two accesses, or give each thread a place of its own",
+            ),
             Distance::Lanes => (
                 "two threads of one warp",
                 "put `__syncwarp()` between the two accesses, since a warp's threads need not run in step",
             ),
         };
-        let help = match race.distance < Distance::Blocks && self.place_of(other.site) == self.place() {
-            true => format!("if several threads update one element, use an atomic such as atomicAdd; otherwise {help}"),
+        let help = match race.distance < Distance::Blocks
+            && self.place_of(other.site) == self.place()
+        {
+            true => format!(
+                "if several threads update one element, use an atomic such as atomicAdd; otherwise {help}"
+            ),
             false => help.into(),
         };
         let (block, warp) = (other.warp as usize / WARP, other.warp as usize % WARP);
         let earlier = self.thread_of(block as u64, warp * WARP + race.earlier as usize % WARP);
-        let mut finding = Finding::new(Kind::Race, format!("{who} of `{}` race on {name}", self.launch.name))
-            .note(format!("it {} element {element} here", touch.verb()))
-            .note(format!(
-                "{earlier} {} it{}, and nothing says which comes first",
-                other.touch.verb(),
-                self.at(other.site)
-            ))
-            .help(help);
+        let mut finding = Finding::new(
+            Kind::Race,
+            format!("{who} of `{}` race on {name}", self.launch.name),
+        )
+        .note(format!("it {} element {element} here", touch.verb()))
+        .note(format!(
+            "{earlier} {} it{}, and nothing says which comes first",
+            other.touch.verb(),
+            self.at(other.site)
+        ))
+        .help(help);
         if race.changes_nothing {
-            finding = (finding.note("the write left the value as it was, so it did no harm this time"))
-                .help("have one thread write it, or use an atomic such as atomicExch");
+            finding = (finding
+                .note("the write left the value as it was, so it did no harm this time"))
+            .help("have one thread write it, or use an atomic such as atomicExch");
         }
         self.report(race, lanes, Some(finding));
     }
@@ -168,7 +226,9 @@ impl Turn<'_, '_> {
     fn report(&self, race: &Race, lanes: u32, finding: Option<Finding>) {
         match finding {
             Some(finding) if race.is_error() => self.fail(lanes, finding),
-            Some(finding) => self.device.tell(Notice::Warning(self.located(lanes, finding).warning())),
+            Some(finding) => self
+                .device
+                .tell(Notice::Warning(self.located(lanes, finding).warning())),
             None => {}
         }
     }
@@ -184,8 +244,14 @@ impl Turn<'_, '_> {
                 .help("all of a block must come to the same `__syncthreads()`: move it out of the branch, or loop equally often"),
         };
         if let Some((warp, group)) = absent {
-            let thread = self.thread_of(self.block.number, warp * WARP + group.lanes.trailing_zeros() as usize);
-            finding = finding.note(format!("{thread} waits{} instead", self.at(code[group.at].site)));
+            let thread = self.thread_of(
+                self.block.number,
+                warp * WARP + group.lanes.trailing_zeros() as usize,
+            );
+            finding = finding.note(format!(
+                "{thread} waits{} instead",
+                self.at(code[group.at].site)
+            ));
         }
         self.fail(waiting.lanes, finding)
     }
@@ -193,7 +259,8 @@ impl Turn<'_, '_> {
     /// A GPU does not wait for a thread that has exited, so this is no error by itself.
     pub fn left_before(&mut self, waiting: &Group, thread: usize) {
         self.site = self.launch.program.code[waiting.at].site;
-        if self.device.sites[self.site].is_own && self.device.is_news(("barrier", self.launch.name)) {
+        if self.device.sites[self.site].is_own && self.device.is_news(("barrier", self.launch.name))
+        {
             let finding = Finding::new(
                 Kind::Race,
                 format!("part of a block of `{}` never reaches this barrier", self.launch.name),
@@ -203,17 +270,25 @@ impl Turn<'_, '_> {
                 self.thread_of(self.block.number, thread)
             ))
             .help("keep spare threads until the last `__syncthreads()`, and guard their loads and stores instead");
-            self.device.tell(Notice::Warning(self.located(waiting.lanes, finding).warning()));
+            self.device.tell(Notice::Warning(
+                self.located(waiting.lanes, finding).warning(),
+            ));
         }
     }
 
     #[cold]
     pub fn shuffled_too_far(&mut self, distance: u32) {
-        let message = format!("`{}` shuffles by {distance} lanes, and a warp has {WARP}", self.launch.name);
-        let help =
-            "a shuffle never leaves its warp: start from 16, and combine the warps' results through shared memory";
+        let message = format!(
+            "`{}` shuffles by {distance} lanes, and a warp has {WARP}",
+            self.launch.name
+        );
+        let help = "a shuffle never leaves its warp: start from 16, and combine the warps' results through shared memory";
         let place = self.place();
-        self.device.suspect(("shuffle", self.site), || Finding::new(Kind::WrongValues, message).help(help).at(place));
+        self.device.suspect(("shuffle", self.site), || {
+            Finding::new(Kind::WrongValues, message)
+                .help(help)
+                .at(place)
+        });
     }
 
     #[cold]
@@ -222,9 +297,14 @@ impl Turn<'_, '_> {
             return;
         }
         let spent = self.device.steps - self.device.progressed;
-        let message = format!("one block of `{}` was still running after {spent} steps", self.launch.name);
+        let message = format!(
+            "one block of `{}` was still running after {spent} steps",
+            self.launch.name
+        );
         let finding = Finding::new(Kind::Timeout, message)
             .help("look for a loop that never ends, or a wait that nothing answers");
-        self.device.give_up((2 * spent > self.device.settings.card.steps).then(|| self.located(lanes, finding)))
+        self.device.give_up(
+            (2 * spent > self.device.settings.card.steps).then(|| self.located(lanes, finding)),
+        )
     }
 }

@@ -42,7 +42,11 @@ pub fn run(device: &mut Device, launch: &Launch) {
     device.progressed = first_step;
     while started < blocks || !running.is_empty() {
         let room = launch.resident_blocks.max(1) - running.len() as u64;
-        for _ in 0..(running.len() as u64).max(1).min(room).min(blocks - started) {
+        for _ in 0..(running.len() as u64)
+            .max(1)
+            .min(room)
+            .min(blocks - started)
+        {
             let mut resident = spare.pop().unwrap_or_else(|| Resident::new(launch));
             resident.start(started, launch, device.history.now());
             device.charge(resident.bytes(launch) / BYTES_IN_A_STEP);
@@ -55,7 +59,10 @@ pub fn run(device: &mut Device, launch: &Launch) {
             device.progressed = device.steps;
         }
         // A launch that plainly will not fit is given up early.
-        let (spent, left) = (device.steps - first_step, device.last_step.saturating_sub(device.steps));
+        let (spent, left) = (
+            device.steps - first_step,
+            device.last_step.saturating_sub(device.steps),
+        );
         let foreseen = (spent / started).saturating_mul(blocks - started);
         if running.is_empty() && spent > device.settings.card.steps / 32 && foreseen > 2 * left {
             device.give_up(None);

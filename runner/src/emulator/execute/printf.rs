@@ -13,11 +13,22 @@ impl Turn<'_, '_> {
     fn read(&mut self, lane: usize, address: u64, bytes: u32) -> u64 {
         let addresses = [address.next_multiple_of(bytes.into()); WARP];
         self.device.steps += 1;
-        self.load(Type { bits: 8 * bytes, ..Type::U64 }, Touch::Read, &addresses, 1 << lane).0[lane]
+        self.load(
+            Type {
+                bits: 8 * bytes,
+                ..Type::U64
+            },
+            Touch::Read,
+            &addresses,
+            1 << lane,
+        )
+        .0[lane]
     }
 
     pub fn string(&mut self, lane: usize, address: u64) -> CString {
-        let bytes = (address..).take(MAX_STRING_BYTES).map(|address| self.read(lane, address, 1) as u8);
+        let bytes = (address..)
+            .take(MAX_STRING_BYTES)
+            .map(|address| self.read(lane, address, 1) as u8);
         CString::new(Vec::from_iter(bytes.take_while(|&byte| byte != 0))).unwrap_or_default()
     }
 
@@ -31,11 +42,20 @@ impl Turn<'_, '_> {
         };
         let mut rest = format.as_bytes();
         while let Some(start) = rest.iter().position(|&byte| byte == b'%') {
-            let flags = rest[start + 1..].iter().take_while(|byte| b"-+ #.*0123456789hlz".contains(byte)).count();
-            let Some(&conversion) = rest.get(start + 1 + flags) else { break };
+            let flags = rest[start + 1..]
+                .iter()
+                .take_while(|byte| b"-+ #.*0123456789hlz".contains(byte))
+                .count();
+            let Some(&conversion) = rest.get(start + 1 + flags) else {
+                break;
+            };
             let (whole, mut pattern) = (&rest[start..start + flags + 2], Vec::new());
             for &byte in whole {
-                pattern.extend(if byte == b'*' { (next(self, 4) as i32).to_string().into_bytes() } else { vec![byte] });
+                pattern.extend(if byte == b'*' {
+                    (next(self, 4) as i32).to_string().into_bytes()
+                } else {
+                    vec![byte]
+                });
             }
             let is_wide = conversion == b'p' || whole.iter().any(|byte| b"lz".contains(byte));
             let pattern = CString::new(pattern).unwrap_or_default();
@@ -53,7 +73,12 @@ impl Turn<'_, '_> {
                         let address = next(self, 8);
                         libc::printf(
                             pattern.as_ptr(),
-                            if address == 0 { c"(null)".into() } else { self.string(lane, address) }.as_ptr(),
+                            if address == 0 {
+                                c"(null)".into()
+                            } else {
+                                self.string(lane, address)
+                            }
+                            .as_ptr(),
                         )
                     }
                     _ => print(if conversion == b'%' { b"%" } else { whole }),

@@ -17,23 +17,40 @@ pub struct Taint {
 impl Taint {
     #[inline(always)]
     pub fn within(self, lanes: u32) -> Self {
-        Self { lanes: self.lanes & lanes, ..self }
+        Self {
+            lanes: self.lanes & lanes,
+            ..self
+        }
     }
 
     #[inline(always)]
     pub fn or(self, other: Self) -> Self {
-        Self { lanes: self.lanes | other.lanes, origin: if self.lanes != 0 { self.origin } else { other.origin } }
+        Self {
+            lanes: self.lanes | other.lanes,
+            origin: if self.lanes != 0 {
+                self.origin
+            } else {
+                other.origin
+            },
+        }
     }
 
     /// If any of `from` is tainted, all of `to` are.
     pub fn spread(self, from: u32, to: u32) -> Self {
-        Self { lanes: if self.lanes & from == 0 { 0 } else { to }, ..self }
+        Self {
+            lanes: if self.lanes & from == 0 { 0 } else { to },
+            ..self
+        }
     }
 
     /// Of the bytes that this lane stores.
     #[inline(always)]
     pub fn state(self, lane: usize) -> u8 {
-        if self.lanes >> lane & 1 == 0 { INITIALISED } else { self.origin }
+        if self.lanes >> lane & 1 == 0 {
+            INITIALISED
+        } else {
+            self.origin
+        }
     }
 }
 
@@ -59,12 +76,17 @@ impl<'a> Registers<'a> {
     }
 
     pub fn unset_all(&mut self) {
-        self.taints[SPECIALS.len()..].fill(Taint { lanes: u32::MAX, origin: UNSET_VARIABLE });
+        self.taints[SPECIALS.len()..].fill(Taint {
+            lanes: u32::MAX,
+            origin: UNSET_VARIABLE,
+        });
     }
 
     #[inline(always)]
     pub fn row(&self, slot: Slot) -> &Row {
-        self.rows.get(slot).map_or_else(|| &self.constants[slot - FIRST_CONSTANT], |row| &row.0)
+        self.rows
+            .get(slot)
+            .map_or_else(|| &self.constants[slot - FIRST_CONSTANT], |row| &row.0)
     }
 
     #[inline(always)]
@@ -85,7 +107,11 @@ impl<'a> Registers<'a> {
             *row = *values;
         } else {
             for lane in 0..WARP {
-                row[lane] = if active >> lane & 1 == 1 { values[lane] } else { row[lane] };
+                row[lane] = if active >> lane & 1 == 1 {
+                    values[lane]
+                } else {
+                    row[lane]
+                };
             }
         }
         self.taints[slot] = taint.within(active).or(self.taints[slot].within(!active));
@@ -98,8 +124,16 @@ impl<'a> Registers<'a> {
     /// Of what is computed from `from`.
     #[inline(always)]
     pub fn flow(&self, flow: Flow, from: [Slot; 4], active: u32) -> Taint {
-        let [a, b, c] = [self.taint(from[0]), self.taint(from[1]), self.taint(from[2])];
-        let any = a.within(active).or(b.within(active)).or(c.within(active)).or(self.taint(from[3]).within(active));
+        let [a, b, c] = [
+            self.taint(from[0]),
+            self.taint(from[1]),
+            self.taint(from[2]),
+        ];
+        let any = a
+            .within(active)
+            .or(b.within(active))
+            .or(c.within(active))
+            .or(self.taint(from[3]).within(active));
         if any.lanes == 0 {
             return any;
         }
@@ -110,9 +144,18 @@ impl<'a> Registers<'a> {
                 registers.fold(any, |all, slot| all.within(self.taint(slot).lanes))
             }
             Flow::Difference => any.within(a.lanes ^ b.lanes),
-            Flow::Chosen => c.or(a.within(self.truth(from[2]))).or(b.within(!self.truth(from[2]))),
+            Flow::Chosen => c
+                .or(a.within(self.truth(from[2])))
+                .or(b.within(!self.truth(from[2]))),
             Flow::Unless(value) => {
-                let decides = |slot| !self.taint(slot).lanes & if value { self.truth(slot) } else { !self.truth(slot) };
+                let decides = |slot| {
+                    !self.taint(slot).lanes
+                        & if value {
+                            self.truth(slot)
+                        } else {
+                            !self.truth(slot)
+                        }
+                };
                 any.within(!(decides(from[0]) | decides(from[1])))
             }
         }

@@ -29,8 +29,20 @@ pub struct Turn<'t, 'a> {
 }
 
 impl<'t, 'a> Turn<'t, 'a> {
-    pub fn new(device: &'t mut Device, launch: &'t Launch<'a>, block: &'t mut Block, warp: &'t mut Warp<'a>) -> Self {
-        Self { device, launch, block, warp, site: SiteId::default(), stack_top: 0 }
+    pub fn new(
+        device: &'t mut Device,
+        launch: &'t Launch<'a>,
+        block: &'t mut Block,
+        warp: &'t mut Warp<'a>,
+    ) -> Self {
+        Self {
+            device,
+            launch,
+            block,
+            warp,
+            site: SiteId::default(),
+            stack_top: 0,
+        }
     }
 
     pub fn run(mut self) {
@@ -44,7 +56,12 @@ impl<'t, 'a> Turn<'t, 'a> {
             || {
                 while let Some((group, limit)) = self.next_group() {
                     self.run_group(group, limit);
-                    if self.warp.groups.iter().any(|group| group.state == State::AtExchange) {
+                    if self
+                        .warp
+                        .groups
+                        .iter()
+                        .any(|group| group.state == State::AtExchange)
+                    {
                         self.settle_exchanges();
                     }
                 }
@@ -59,13 +76,22 @@ impl<'t, 'a> Turn<'t, 'a> {
             let depth = group.frame.as_ref().map_or(0, |frame| frame.depth);
             (group.state == State::Ready).then_some((Reverse(depth), code[group.at].rank))
         };
-        let ((depth, _), first) =
-            groups.iter().enumerate().filter_map(|(at, group)| Some((order(group)?, at))).min()?;
+        let ((depth, _), first) = groups
+            .iter()
+            .enumerate()
+            .filter_map(|(at, group)| Some((order(group)?, at)))
+            .min()?;
         let mut chosen = groups.swap_remove(first);
         let place = |group: &Group| (group.state, group.at, group.frame.as_ref().map(Rc::as_ptr));
         let here = place(&chosen);
-        groups.extract_if(.., |other| place(other) == here).for_each(|other| chosen.lanes |= other.lanes);
-        let next = groups.iter().filter_map(order).min().filter(|next| next.0 == depth);
+        groups
+            .extract_if(.., |other| place(other) == here)
+            .for_each(|other| chosen.lanes |= other.lanes);
+        let next = groups
+            .iter()
+            .filter_map(order)
+            .min()
+            .filter(|next| next.0 == depth);
         Some((chosen, next.map_or(u32::MAX, |next| next.1)))
     }
 
@@ -73,16 +99,25 @@ impl<'t, 'a> Turn<'t, 'a> {
     #[inline(always)]
     fn run_group(&mut self, mut group: Group, limit: u32) {
         let program = self.launch.program;
-        self.stack_top = group.frame.as_ref().map_or(program.routines[0].frame_bytes, |frame| frame.top);
+        self.stack_top = group
+            .frame
+            .as_ref()
+            .map_or(program.routines[0].frame_bytes, |frame| frame.top);
         let mut result = [0; WARP];
         loop {
-            let Instruction { operation, guard, site, .. } = &program.code[group.at];
+            let Instruction {
+                operation,
+                guard,
+                site,
+                ..
+            } = &program.code[group.at];
             self.site = *site;
             self.device.steps += 1;
             if self.device.steps > self.device.next_look {
                 self.mind_the_budget(group.lanes);
             }
-            let (mut active, mut guard_taint, mut next) = (group.lanes, Taint::default(), group.at + 1);
+            let (mut active, mut guard_taint, mut next) =
+                (group.lanes, Taint::default(), group.at + 1);
             if let Some((predicate, wanted)) = *guard {
                 let truth = self.warp.registers.truth(predicate);
                 guard_taint = self.warp.registers.taint(predicate).within(active);
@@ -93,7 +128,12 @@ impl<'t, 'a> Turn<'t, 'a> {
             }
             match operation {
                 _ if active == 0 => {}
-                Operation::Compute { to, from, flow, apply } => {
+                Operation::Compute {
+                    to,
+                    from,
+                    flow,
+                    apply,
+                } => {
                     let registers = &mut self.warp.registers;
                     let rows = [
                         registers.row(from[0]),
@@ -102,7 +142,12 @@ impl<'t, 'a> Turn<'t, 'a> {
                         registers.row(from[3]),
                     ];
                     apply(rows, active, &mut result);
-                    registers.set(*to, active, &result, registers.flow(*flow, *from, active).or(guard_taint));
+                    registers.set(
+                        *to,
+                        active,
+                        &result,
+                        registers.flow(*flow, *from, active).or(guard_taint),
+                    );
                 }
                 Operation::Load { at, to } => self.load_registers(at, to, active),
                 Operation::Store { at, from } => self.store_registers(at, from, active),
@@ -111,19 +156,29 @@ impl<'t, 'a> Turn<'t, 'a> {
                     let rests = is_loop && self.warp.polls > POLLS_BEFORE_A_REST;
                     if rests || active != group.lanes {
                         self.warp.polls = if rests { 0 } else { self.warp.polls };
-                        self.queue(&group, active, target, if rests { State::Resting } else { State::Ready });
+                        self.queue(
+                            &group,
+                            active,
+                            target,
+                            if rests { State::Resting } else { State::Ready },
+                        );
                         return self.queue(&group, group.lanes & !active, next, State::Ready);
                     }
                     next = target;
                 }
-                Operation::Switch { index, targets } => return self.switch(&group, *index, targets),
+                Operation::Switch { index, targets } => {
+                    return self.switch(&group, *index, targets);
+                }
                 Operation::Call(call) => return self.call(&group, call),
                 Operation::Return if group.frame.is_some() => return self.leave(&group),
                 Operation::Return | Operation::Exit => return self.warp.alive &= !active,
-                Operation::Exchange(_) => return self.queue(&group, active, group.at, State::AtExchange),
+                Operation::Exchange(_) => {
+                    return self.queue(&group, active, group.at, State::AtExchange);
+                }
                 Operation::Barrier(barrier) => {
-                    let number =
-                        barrier_number(self.warp.registers.row(barrier.number)[active.trailing_zeros() as usize]);
+                    let number = barrier_number(
+                        self.warp.registers.row(barrier.number)[active.trailing_zeros() as usize],
+                    );
                     if barrier.waits {
                         return self.queue(&group, active, group.at, State::AtBarrier(number));
                     }
@@ -142,14 +197,24 @@ impl<'t, 'a> Turn<'t, 'a> {
     fn run_rare(&mut self, operation: &Operation, active: u32) {
         match operation {
             Operation::Atomic(atomic) => self.atomic(atomic, active),
-            &Operation::Fence(release) => self.device.history.release(self.block.number as u32, release),
+            &Operation::Fence(release) => self
+                .device
+                .history
+                .release(self.block.number as u32, release),
             Operation::Matrix(matrix) => self.matrix(matrix, active),
             &Operation::ActiveLanes(to) => self.warp.registers.fill(to, active, active.into()),
-            &Operation::Clock(to) => self.warp.registers.fill(to, active, self.device.steps * CYCLES_IN_A_STEP),
+            &Operation::Clock(to) => {
+                self.warp
+                    .registers
+                    .fill(to, active, self.device.steps * CYCLES_IN_A_STEP)
+            }
             Operation::Sleep => self.warp.polls += POLLS_BEFORE_A_REST,
             Operation::Lacking(what) => self.device.fault(findings::lacking(what).at(self.place())),
             _ => {
-                let trapped = Finding::new(Kind::Crash, format!("`{}` ran into a trap", self.launch.name));
+                let trapped = Finding::new(
+                    Kind::Crash,
+                    format!("`{}` ran into a trap", self.launch.name),
+                );
                 self.fail(
                     active,
                     trapped.help("find which check on this line fails; `grid.sync()` needs a cooperative launch"),
@@ -160,7 +225,12 @@ impl<'t, 'a> Turn<'t, 'a> {
 
     pub fn queue(&mut self, from: &Group, lanes: u32, at: usize, state: State) {
         if lanes != 0 {
-            self.warp.groups.push(Group { lanes, at, frame: from.frame.clone(), state });
+            self.warp.groups.push(Group {
+                lanes,
+                at,
+                frame: from.frame.clone(),
+                state,
+            });
         }
     }
 
@@ -171,15 +241,24 @@ impl<'t, 'a> Turn<'t, 'a> {
             self.branches_on(taint);
         }
         let row = self.warp.registers.row(slot);
-        let case = |lane: usize| (row[lane] & mask, mask_of(row, |other| (other ^ row[lane]) & mask == 0) & active);
+        let case = |lane: usize| {
+            (
+                row[lane] & mask,
+                mask_of(row, |other| (other ^ row[lane]) & mask == 0) & active,
+            )
+        };
         lanes(active)
-            .filter_map(|lane| Some(case(lane)).filter(|(_, same)| same.trailing_zeros() == lane as u32))
+            .filter_map(|lane| {
+                Some(case(lane)).filter(|(_, same)| same.trailing_zeros() == lane as u32)
+            })
             .collect()
     }
 
     fn switch(&mut self, group: &Group, index: Slot, targets: &[usize]) {
         for (index, lanes) in self.cases(index, u32::MAX.into(), group.lanes) {
-            let target = targets.get(index as usize).unwrap_or_else(|| self.jumps_astray(lanes));
+            let target = targets
+                .get(index as usize)
+                .unwrap_or_else(|| self.jumps_astray(lanes));
             self.queue(group, lanes, *target, State::Ready);
         }
     }

@@ -17,23 +17,42 @@ impl Bytes {
     /// Panics if the system refuses even to promise them, which leaves the submission not checked.
     pub fn zeroed(length: usize) -> Self {
         let mapping = MmapOptions::new().len(length).no_reserve_swap().map_anon();
-        let mut mapping = mapping.unwrap_or_else(|_| panic!("the system refused it {length} bytes"));
+        let mut mapping =
+            mapping.unwrap_or_else(|_| panic!("the system refused it {length} bytes"));
         let _ = mapping.advise(Advice::HugePage);
-        Self { start: mapping.as_mut_ptr(), length, _mapping: Some(mapping) }
+        Self {
+            start: mapping.as_mut_ptr(),
+            length,
+            _mapping: Some(mapping),
+        }
     }
 
     /// # Safety
     /// The host's program must keep these bytes for as long as the device uses them.
     pub unsafe fn of_host(address: u64, length: usize) -> Self {
-        Self { start: address.max(1) as *mut u8, length, _mapping: None }
+        Self {
+            start: address.max(1) as *mut u8,
+            length,
+            _mapping: None,
+        }
     }
 
     /// Pages at `address` itself, which stay reserved for ever.
     pub fn at(address: u64, length: usize) -> Option<Self> {
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | libc::MAP_FIXED_NOREPLACE;
+        let flags = libc::MAP_PRIVATE
+            | libc::MAP_ANONYMOUS
+            | libc::MAP_NORESERVE
+            | libc::MAP_FIXED_NOREPLACE;
         // SAFETY: this replaces no mapping, and nothing unmaps it.
         unsafe {
-            let start = libc::mmap(address as *mut _, length, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0);
+            let start = libc::mmap(
+                address as *mut _,
+                length,
+                libc::PROT_READ | libc::PROT_WRITE,
+                flags,
+                -1,
+                0,
+            );
             libc::madvise(start, length, libc::MADV_HUGEPAGE);
             (start as u64 == address).then(|| Self::of_host(address, length))
         }
@@ -66,7 +85,11 @@ pub fn permit(address: u64, length: usize, permission: Permission) {
         libc::mprotect(
             start,
             length,
-            if permission == Permission::Open { libc::PROT_READ | libc::PROT_WRITE } else { 0 },
+            if permission == Permission::Open {
+                libc::PROT_READ | libc::PROT_WRITE
+            } else {
+                0
+            },
         );
     }
 }

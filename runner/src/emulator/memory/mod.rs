@@ -60,7 +60,12 @@ impl Home {
 
 impl Memory {
     pub fn new(capacity: u64) -> Self {
-        Self { allocations: BTreeMap::new(), freed: BTreeMap::new(), next: windows::ALLOCATIONS.start, free: capacity }
+        Self {
+            allocations: BTreeMap::new(),
+            freed: BTreeMap::new(),
+            next: windows::ALLOCATIONS.start,
+            free: capacity,
+        }
     }
 
     /// Gaps start at gigabytes, which catches an `int` that overflowed, and narrow as addresses run out.
@@ -84,18 +89,31 @@ impl Memory {
 
     pub fn add(&mut self, home: Home, region: Region) -> &mut Region {
         self.allocations.remove(&region.start);
-        &mut self.allocations.entry(region.start).or_insert(Allocation { region, home }).region
+        &mut self
+            .allocations
+            .entry(region.start)
+            .or_insert(Allocation { region, home })
+            .region
     }
 
     pub fn release(&mut self, start: u64, trace: Trace) {
-        let Some(Allocation { region, home }) = self.allocations.remove(&start) else { return };
+        let Some(Allocation { region, home }) = self.allocations.remove(&start) else {
+            return;
+        };
         let bytes = region.data.len() as u64;
         self.free += if home == Home::Device { bytes } else { 0 };
         if home.is_mapped() {
             bytes::permit(start, bytes as usize, Permission::Gone);
         }
         if home != Home::Registered {
-            self.freed.insert(start, Freed { name: region.name, bytes, trace });
+            self.freed.insert(
+                start,
+                Freed {
+                    name: region.name,
+                    bytes,
+                    trace,
+                },
+            );
         }
     }
 
@@ -110,27 +128,52 @@ impl Memory {
 
     /// Whether the host could read, with no copy, what work that is given `addresses` computes.
     pub fn shows_results(&mut self, mut addresses: impl Iterator<Item = u64>) -> bool {
-        self.allocations.values().any(|each| each.home == Home::Managed)
-            || addresses.any(|address| self.containing(address).is_some_and(|found| found.home.is_on_host()))
+        self.allocations
+            .values()
+            .any(|each| each.home == Home::Managed)
+            || addresses.any(|address| {
+                self.containing(address)
+                    .is_some_and(|found| found.home.is_on_host())
+            })
     }
 
     /// Why an access at `address` fits no allocation.
     pub fn stray(&self, address: u64) -> Stray {
-        let live = self
-            .allocations
-            .values()
-            .map(|each| (each.region.start, each.region.data.len() as u64, &each.region.name, None));
-        let freed = self.freed.iter().map(|(&start, each)| (start, each.bytes, &each.name, Some(each.trace)));
-        let distance =
-            |start: u64, bytes: u64| start.saturating_sub(address).max(address.saturating_sub(start + bytes));
+        let live = self.allocations.values().map(|each| {
+            (
+                each.region.start,
+                each.region.data.len() as u64,
+                &each.region.name,
+                None,
+            )
+        });
+        let freed = self
+            .freed
+            .iter()
+            .map(|(&start, each)| (start, each.bytes, &each.name, Some(each.trace)));
+        let distance = |start: u64, bytes: u64| {
+            start
+                .saturating_sub(address)
+                .max(address.saturating_sub(start + bytes))
+        };
         // Next to the host's own memory, only a near miss is likely to be about that allocation.
-        let reach = |start| if windows::ALLOCATIONS.contains(&start) { 1 << 36 } else { 16 };
-        let near = live.chain(freed).filter(|&(start, bytes, ..)| distance(start, bytes) < reach(start));
+        let reach = |start| {
+            if windows::ALLOCATIONS.contains(&start) {
+                1 << 36
+            } else {
+                16
+            }
+        };
+        let near = live
+            .chain(freed)
+            .filter(|&(start, bytes, ..)| distance(start, bytes) < reach(start));
         match near.min_by_key(|&(start, bytes, ..)| distance(start, bytes)) {
             Some((_, _, name, Some(trace))) => Stray::Freed(name.clone(), trace.into()),
-            Some((start, bytes, name, None)) => {
-                Stray::Outside { name: name.clone(), offset: address.wrapping_sub(start) as i64, bytes }
-            }
+            Some((start, bytes, name, None)) => Stray::Outside {
+                name: name.clone(),
+                offset: address.wrapping_sub(start) as i64,
+                bytes,
+            },
             None if address < 1 << 32 => Stray::Null,
             None if bytes::is_mapped_by_host(address) => Stray::OnHost,
             None => Stray::Nowhere,

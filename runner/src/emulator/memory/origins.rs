@@ -60,10 +60,23 @@ impl Origins {
 
     /// The line that read it, a sentence about that, and what to do.
     pub fn explain(&self, id: OriginId) -> (Option<Place>, String, &'static str) {
-        let Some(Origin { place, reader, source, .. }) = self.origins.get(&id) else {
-            return (None, "it comes from a variable that was never set".into(), "give each variable a first value");
+        let Some(Origin {
+            place,
+            reader,
+            source,
+            ..
+        }) = self.origins.get(&id)
+        else {
+            return (
+                None,
+                "it comes from a variable that was never set".into(),
+                "give each variable a first value",
+            );
         };
-        let at = place.as_ref().map(|place| format!(" at {place}")).unwrap_or_default();
+        let at = place
+            .as_ref()
+            .map(|place| format!(" at {place}"))
+            .unwrap_or_default();
         let (what, help) = match source {
             Source::Memory(name, offset) => (
                 format!("byte {offset} of {name}, which nothing had written"),
@@ -74,6 +87,10 @@ impl Origins {
                 "keep all 32 threads of a warp until the shuffle, and give the spare ones a neutral value",
             ),
         };
-        (place.clone(), format!("it was read{at} by {reader}, from {what}"), help)
+        (
+            place.clone(),
+            format!("it was read{at} by {reader}, from {what}"),
+            help,
+        )
     }
 }

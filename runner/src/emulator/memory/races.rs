@@ -57,7 +57,11 @@ impl Touch {
             _ if self.only_reads() && other.only_reads() => false,
             (Self::Read, Self::Swap) | (Self::Swap, Self::Read) => false,
             (Self::VolatileWrite, Self::VolatileWrite) => true,
-            _ => self.is_plain() || other.is_plain() || (minds_volatile && self.is_volatile() && other.is_volatile()),
+            _ => {
+                self.is_plain()
+                    || other.is_plain()
+                    || (minds_volatile && self.is_volatile() && other.is_volatile())
+            }
         }
     }
 }
@@ -121,7 +125,12 @@ const LANES: Stamp = WARP as Stamp;
 
 impl Default for History {
     fn default() -> Self {
-        Self { events: Vec::new(), first: LANES, started: LANES, releases: HashMap::new() }
+        Self {
+            events: Vec::new(),
+            first: LANES,
+            started: LANES,
+            releases: HashMap::new(),
+        }
     }
 }
 
@@ -142,7 +151,11 @@ impl History {
 
     /// Each has an event of its own, so that no two start at the same stamp.
     pub fn start_work(&mut self) {
-        self.started = self.record(Event { warp: 0, site: SiteId::default(), touch: Touch::Read });
+        self.started = self.record(Event {
+            warp: 0,
+            site: SiteId::default(),
+            touch: Touch::Read,
+        });
         self.releases.clear();
     }
 
@@ -167,17 +180,26 @@ impl History {
         side: Side,
     ) -> Option<&'s Work> {
         let clashes = earlier >= self.first && self.event(earlier).touch.clashes_with(touch, false);
-        if clashes { streams.unfinished(earlier, side) } else { None }
+        if clashes {
+            streams.unfinished(earlier, side)
+        } else {
+            None
+        }
     }
 
     /// For an `earlier` access of the same launch.
     #[inline(always)]
     pub fn race(&self, earlier: Stamp, actor: &Actor, lane: usize) -> Option<Distance> {
         let (other, own) = (self.event(earlier), actor.event);
-        let (in_one_block, in_one_warp) = (other.warp / LANES == own.warp / LANES, other.warp == own.warp);
+        let (in_one_block, in_one_warp) = (
+            other.warp / LANES == own.warp / LANES,
+            other.warp == own.warp,
+        );
         if (in_one_warp && (earlier % LANES == lane as Stamp || earlier < actor.met))
             || (in_one_block && earlier < actor.before_barrier.end)
-            || !other.touch.clashes_with(own.touch, in_one_warp || !actor.trusts_volatile)
+            || !other
+                .touch
+                .clashes_with(own.touch, in_one_warp || !actor.trusts_volatile)
         {
             return None;
         }
@@ -187,12 +209,19 @@ impl History {
             _ if in_one_block => Release::FenceInBlock,
             _ => Release::Fence,
         };
-        let fenced = || self.releases.get(&(other.warp / LANES)).is_some_and(|at| earlier < at[needed as usize]);
+        let fenced = || {
+            self.releases
+                .get(&(other.warp / LANES))
+                .is_some_and(|at| earlier < at[needed as usize])
+        };
         let is_atomic = !other.touch.is_plain() && !other.touch.is_volatile();
         if earlier < actor.acquired && (is_atomic || fenced()) {
             return None;
         }
-        Some([Distance::Blocks, Distance::Warps, Distance::Lanes][usize::from(in_one_block) + usize::from(in_one_warp)])
+        Some(
+            [Distance::Blocks, Distance::Warps, Distance::Lanes]
+                [usize::from(in_one_block) + usize::from(in_one_warp)],
+        )
     }
 }
 
@@ -219,7 +248,13 @@ pub struct Cells<'a> {
 
 impl Shadow {
     pub fn new(bytes: usize) -> Self {
-        Self { cells: None, bytes, shift: 2, has_atomics: false, latest: 0 }
+        Self {
+            cells: None,
+            bytes,
+            shift: 2,
+            has_atomics: false,
+            latest: 0,
+        }
     }
 
     pub fn clear(&mut self) {
@@ -237,14 +272,23 @@ impl Shadow {
         (self.shift, self.latest) = (shift, actor.stamp);
         self.has_atomics |= !touch.only_reads() && !touch.only_writes();
         let cells = bytemuck::cast_slice_mut(&mut self.cells.insert(cells)[..]);
-        Cells { cells, shift, minds_readers: self.has_atomics || !touch.only_reads() }
+        Cells {
+            cells,
+            shift,
+            minds_readers: self.has_atomics || !touch.only_reads(),
+        }
     }
 
     #[cold]
     fn refined(&self, coarser: Option<Bytes>, shift: u32) -> Bytes {
         let mut cells = Bytes::zeroed(self.bytes.div_ceil(1 << shift) * size_of::<Cell>());
-        let parts = bytemuck::cast_slice_mut::<_, Cell>(&mut cells).chunks_mut(1 << (self.shift - shift));
-        for (parts, whole) in parts.zip(coarser.iter().flat_map(|coarser| bytemuck::cast_slice::<_, Cell>(coarser))) {
+        let parts =
+            bytemuck::cast_slice_mut::<_, Cell>(&mut cells).chunks_mut(1 << (self.shift - shift));
+        for (parts, whole) in parts.zip(
+            coarser
+                .iter()
+                .flat_map(|coarser| bytemuck::cast_slice::<_, Cell>(coarser)),
+        ) {
             if *whole != [0; 3] {
                 parts.fill(*whole);
             }
@@ -253,21 +297,31 @@ impl Shadow {
     }
 
     pub fn remembered(&self, offset: usize) -> Cell {
-        self.cells.as_ref().map_or([0; 3], |cells| bytemuck::cast_slice(cells)[offset >> self.shift])
+        self.cells.as_ref().map_or([0; 3], |cells| {
+            bytemuck::cast_slice(cells)[offset >> self.shift]
+        })
     }
 }
 
 impl Cells<'_> {
     /// Notes the commonest access at once: reads of one cell each, long after its last store. Returns the lanes that remain.
     #[inline(always)]
-    pub fn touch_quietly(&mut self, offsets: &Row, bytes: usize, actor: &Actor, active: u32) -> u32 {
+    pub fn touch_quietly(
+        &mut self,
+        offsets: &Row,
+        bytes: usize,
+        actor: &Actor,
+        active: u32,
+    ) -> u32 {
         if self.minds_readers || bytes != 1 << self.shift {
             return active;
         }
         let (horizon, before_barrier, mut left) = (actor.horizon, actor.before_barrier.clone(), 0);
         for lane in lanes(active) {
-            let ([store, first, last], stamp) =
-                (&mut self.cells[offsets[lane] as usize / bytes], actor.stamp + lane as Stamp);
+            let ([store, first, last], stamp) = (
+                &mut self.cells[offsets[lane] as usize / bytes],
+                actor.stamp + lane as Stamp,
+            );
             if *store >= horizon {
                 left |= 1 << lane;
                 continue;
@@ -282,7 +336,14 @@ impl Cells<'_> {
 
     /// Notes one lane's access, and hands `suspect` each earlier one that may race with it.
     #[inline(always)]
-    pub fn touch(&mut self, offset: usize, bytes: usize, actor: &Actor, lane: usize, mut suspect: impl FnMut(Stamp)) {
+    pub fn touch(
+        &mut self,
+        offset: usize,
+        bytes: usize,
+        actor: &Actor,
+        lane: usize,
+        mut suspect: impl FnMut(Stamp),
+    ) {
         let stamp = actor.stamp + lane as Stamp;
         for cell in &mut self.cells[offset >> self.shift..(offset + bytes) >> self.shift] {
             let [store, first, last] = *cell;
@@ -290,7 +351,10 @@ impl Cells<'_> {
                 suspect(store);
             }
             if self.minds_readers && last >= actor.horizon {
-                [first, last].into_iter().filter(|&earlier| earlier >= actor.horizon).for_each(&mut suspect);
+                [first, last]
+                    .into_iter()
+                    .filter(|&earlier| earlier >= actor.horizon)
+                    .for_each(&mut suspect);
             }
             let first_is_settled = first < actor.horizon || actor.before_barrier.contains(&first);
             *cell = match actor.event.touch.only_writes() {

@@ -39,11 +39,20 @@ pub struct Region {
 
 impl Region {
     pub fn uninitialised(start: u64, bytes: usize, name: Name) -> Self {
-        Self { states: Some(Bytes::zeroed(bytes)), ..Self::initialised(start, Bytes::zeroed(bytes), name) }
+        Self {
+            states: Some(Bytes::zeroed(bytes)),
+            ..Self::initialised(start, Bytes::zeroed(bytes), name)
+        }
     }
 
     pub fn initialised(start: u64, data: Bytes, name: Name) -> Self {
-        Self { start, name, states: None, shadow: Some(Shadow::new(data.len())), data }
+        Self {
+            start,
+            name,
+            states: None,
+            shadow: Some(Shadow::new(data.len())),
+            data,
+        }
     }
 
     pub fn end(&self) -> u64 {
@@ -62,10 +71,15 @@ impl Region {
         // A copy into a wider buffer would stall the load that follows it.
         let value = match self.data[offset..offset + bytes] {
             [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
-            ref other => other.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte)),
+            ref other => other
+                .iter()
+                .rev()
+                .fold(0, |value, &byte| value << 8 | u64::from(byte)),
         };
         let state = match &self.states {
-            Some(states) if states[offset] != INITIALISED => states[offset..offset + bytes].iter().copied().max(),
+            Some(states) if states[offset] != INITIALISED => {
+                states[offset..offset + bytes].iter().copied().max()
+            }
             _ => None,
         };
         (value, state.unwrap_or(INITIALISED))

@@ -58,14 +58,23 @@ pub enum Side {
 
 fn learn(clock: &mut Clock, other: &Clock) {
     for (&stream, &started) in other {
-        clock.entry(stream).and_modify(|known| *known = started.max(*known)).or_insert(started);
+        clock
+            .entry(stream)
+            .and_modify(|known| *known = started.max(*known))
+            .or_insert(started);
     }
 }
 
 impl Default for Streams {
     fn default() -> Self {
         let streams = [(DEFAULT, Stream::default())].into();
-        Self { streams, events: BTreeMap::new(), host: Clock::new(), current: DEFAULT, next_handle: FIRST_HANDLE }
+        Self {
+            streams,
+            events: BTreeMap::new(),
+            host: Clock::new(),
+            current: DEFAULT,
+            next_handle: FIRST_HANDLE,
+        }
     }
 }
 
@@ -73,7 +82,10 @@ impl Streams {
     /// `None` for a handle that is not a stream's.
     pub fn resolve(&self, handle: u64) -> Option<u64> {
         let handle = if handle <= 2 { DEFAULT } else { handle };
-        self.streams.get(&handle).filter(|stream| !stream.is_destroyed).and(Some(handle))
+        self.streams
+            .get(&handle)
+            .filter(|stream| !stream.is_destroyed)
+            .and(Some(handle))
     }
 
     fn handle(&mut self) -> u64 {
@@ -83,13 +95,25 @@ impl Streams {
 
     pub fn create(&mut self, is_independent: bool) -> u64 {
         let handle = self.handle();
-        self.streams.insert(handle, Stream { is_independent, ..Stream::default() });
+        self.streams.insert(
+            handle,
+            Stream {
+                is_independent,
+                ..Stream::default()
+            },
+        );
         handle
     }
 
     pub fn create_event(&mut self, is_timed: bool) -> u64 {
         let handle = self.handle();
-        self.events.insert(handle, Marker { is_timed, ..Marker::default() });
+        self.events.insert(
+            handle,
+            Marker {
+                is_timed,
+                ..Marker::default()
+            },
+        );
         handle
     }
 
@@ -101,7 +125,9 @@ impl Streams {
     fn caught_up(&mut self, handle: u64) -> &mut Stream {
         let (mut clock, waits) = (self.host.clone(), !self.streams[&handle].is_independent);
         for (&other, stream) in &self.streams {
-            if other == handle || (waits && !stream.is_independent && (handle == DEFAULT || other == DEFAULT)) {
+            if other == handle
+                || (waits && !stream.is_independent && (handle == DEFAULT || other == DEFAULT))
+            {
                 learn(&mut clock, &stream.clock);
             }
         }
@@ -119,12 +145,16 @@ impl Streams {
 
     pub fn record(&mut self, event: u64, stream: u64, steps: u64) -> Option<()> {
         let clock = self.caught_up(stream).clock.clone();
-        self.events.get_mut(&event).map(|marker| (marker.clock, marker.steps) = (clock, Some(steps)))
+        self.events
+            .get_mut(&event)
+            .map(|marker| (marker.clock, marker.steps) = (clock, Some(steps)))
     }
 
     /// With no stream, it is the host that waits.
     pub fn wait_for_event(&mut self, stream: Option<u64>, event: u64) -> Option<()> {
-        let clock = stream.map_or(&mut self.host, |stream| &mut self.streams.entry(stream).or_default().clock);
+        let clock = stream.map_or(&mut self.host, |stream| {
+            &mut self.streams.entry(stream).or_default().clock
+        });
         learn(clock, &self.events.get(&event)?.clock);
         Some(())
     }
@@ -136,7 +166,9 @@ impl Streams {
     /// Nothing is pending afterwards, so nothing needs remembering.
     pub fn wait_for_all(&mut self) {
         self.host.clear();
-        self.events.values_mut().for_each(|marker| marker.clock.clear());
+        self.events
+            .values_mut()
+            .for_each(|marker| marker.clock.clear());
         self.streams.retain(|_, stream| {
             (stream.clock, stream.works) = Default::default();
             !stream.is_destroyed
@@ -146,7 +178,10 @@ impl Streams {
     fn pending(&self, side: Side) -> impl Iterator<Item = &[Work]> {
         let clock = match side {
             Side::Host => &self.host,
-            Side::CurrentWork => self.streams.get(&self.current).map_or(&self.host, |stream| &stream.clock),
+            Side::CurrentWork => self
+                .streams
+                .get(&self.current)
+                .map_or(&self.host, |stream| &stream.clock),
         };
         self.streams.iter().map(|(handle, Stream { works, .. })| {
             &works[works.partition_point(|work| Some(&work.started) <= clock.get(handle))..]
@@ -155,7 +190,9 @@ impl Streams {
 
     /// The start of the oldest work that may still be running.
     pub fn horizon(&self, side: Side) -> Option<Stamp> {
-        self.pending(side).filter_map(|works| Some(works.first()?.started)).min()
+        self.pending(side)
+            .filter_map(|works| Some(works.first()?.started))
+            .min()
     }
 
     /// The work that made this access, if it may still be running.
@@ -163,7 +200,13 @@ impl Streams {
         fn latest(works: &[Work], stamp: Stamp) -> Option<&Work> {
             works[..works.partition_point(|work| work.started <= stamp)].last()
         }
-        let started = self.streams.values().filter_map(|stream| Some(latest(&stream.works, stamp)?.started)).max()?;
-        self.pending(side).filter_map(|works| latest(works, stamp)).find(|work| work.started == started)
+        let started = self
+            .streams
+            .values()
+            .filter_map(|stream| Some(latest(&stream.works, stamp)?.started))
+            .max()?;
+        self.pending(side)
+            .filter_map(|works| latest(works, stamp))
+            .find(|work| work.started == started)
     }
 }

@@ -22,7 +22,8 @@ pub const FUNCTIONS: u64 = PARAMETERS + SIZE;
 ///
 /// The range is not reserved with `mmap`, which `ulimit -v` would refuse.
 pub static ALLOCATIONS: LazyLock<Range<u64>> = LazyLock::new(|| {
-    let maps = MemoryMaps::from_file("/proc/self/maps").expect("a worker can read its own memory map");
+    let maps =
+        MemoryMaps::from_file("/proc/self/maps").expect("a worker can read its own memory map");
     far_from(maps.iter().map(|map| map.address.0..map.address.1))
 });
 
@@ -63,7 +64,11 @@ pub fn of(space: Option<Space>) -> u64 {
 #[inline(always)]
 pub fn containing(address: u64) -> u64 {
     let window = address.wrapping_add(SIZE / 2) & !(SIZE - 1);
-    if (SHARED..=PARAMETERS).contains(&window) { window } else { 0 }
+    if (SHARED..=PARAMETERS).contains(&window) {
+        window
+    } else {
+        0
+    }
 }
 
 /// Variable 0 is the one whose size the launch gives.
@@ -83,7 +88,12 @@ mod tests {
     fn allocations_keep_clear_of_the_host_in_each_layout() {
         let layouts: [&[u64]; 5] = [
             // x86-64: as usual, under `setarch -L`, and with an unlimited stack.
-            &[0x5555_0000_0000, 0x7f00_0000_0000, 0x7ffc_0000_0000, 0xffff_ffff_0000_0000],
+            &[
+                0x5555_0000_0000,
+                0x7f00_0000_0000,
+                0x7ffc_0000_0000,
+                0xffff_ffff_0000_0000,
+            ],
             &[0x2aaa_0000_0000, 0x5555_0000_0000, 0x7ffc_0000_0000],
             &[0x1000_0000_0000, 0x5555_0000_0000, 0x7ffc_0000_0000],
             // arm64: with an unlimited stack, and with 39 bits of address.
@@ -93,9 +103,15 @@ mod tests {
         for starts in layouts {
             let allocations = far_from(starts.iter().map(|&start| start..start + (1 << 20)));
             let bytes = allocations.end - allocations.start;
-            assert!(bytes > 256 << 30 && allocations.end < 1 << 48, "{allocations:x?}");
+            assert!(
+                bytes > 256 << 30 && allocations.end < 1 << 48,
+                "{allocations:x?}"
+            );
             let with_room_to_grow = allocations.start - bytes / 16..allocations.end + bytes / 16;
-            assert!(!starts.iter().any(|start| with_room_to_grow.contains(start)), "{allocations:x?}");
+            assert!(
+                !starts.iter().any(|start| with_room_to_grow.contains(start)),
+                "{allocations:x?}"
+            );
         }
     }
 }

@@ -1,7 +1,10 @@
 //! Decodes the instructions at which threads work together.
 
 use super::link::Linker;
-use super::{Barrier, Exchange, Fragment, Matrix, Operation, Purpose, Reduction, Role, Shuffle, Slot, Vote, ZERO};
+use super::{
+    Barrier, Exchange, Fragment, Matrix, Operation, Purpose, Reduction, Role, Shuffle, Slot, Vote,
+    ZERO,
+};
 use crate::emulator::arithmetic::Modifiers;
 use crate::emulator::memory::races::Touch;
 use crate::emulator::ptx::{Class, Operand, Space, Type};
@@ -30,7 +33,12 @@ fn shuffle(name: &str) -> Option<Shuffle> {
 }
 
 impl<'a> Linker<'a> {
-    pub fn barrier(&mut self, name: &str, modifiers: &mut Modifiers, operands: &[Operand<'a>]) -> Option<Operation> {
+    pub fn barrier(
+        &mut self,
+        name: &str,
+        modifiers: &mut Modifiers,
+        operands: &[Operand<'a>],
+    ) -> Option<Operation> {
         let action = modifiers.one_of(&["sync", "arrive", "red"])?;
         if modifiers.has("warp") {
             let members = self.source(operands.first()?, Type::U32)?;
@@ -39,14 +47,21 @@ impl<'a> Linker<'a> {
         modifiers.has("cta");
         let (vote, operands) = match (action, operands) {
             ("red", [to, rest @ .., predicate]) => {
-                let predicate = modifiers.next_type().and(self.source(predicate, Type::PREDICATE))?;
-                (Some((modifiers.take(vote)?, self.destination(to)?, predicate)), rest)
+                let predicate = modifiers
+                    .next_type()
+                    .and(self.source(predicate, Type::PREDICATE))?;
+                (
+                    Some((modifiers.take(vote)?, self.destination(to)?, predicate)),
+                    rest,
+                )
             }
             _ => (None, operands),
         };
         Some(Operation::Barrier(Barrier {
             number: self.source(operands.first()?, Type::U32)?,
-            threads: operands.get(1).map_or(Some(None), |threads| self.source(threads, Type::U32).map(Some))?,
+            threads: operands.get(1).map_or(Some(None), |threads| {
+                self.source(threads, Type::U32).map(Some)
+            })?,
             waits: action != "arrive",
             aligned: modifiers.has("aligned") || name == "bar",
             vote,
@@ -54,11 +69,23 @@ impl<'a> Linker<'a> {
     }
 
     fn meeting(&mut self, members: Slot) -> Operation {
-        Operation::Exchange(Exchange { purpose: Purpose::Meet, members, from: [ZERO; 3], to: [self.register(); 2] })
+        Operation::Exchange(Exchange {
+            purpose: Purpose::Meet,
+            members,
+            from: [ZERO; 3],
+            to: [self.register(); 2],
+        })
     }
 
-    pub fn exchange(&mut self, name: &str, modifiers: &mut Modifiers, operands: &[Operand<'a>]) -> Option<Operation> {
-        let (of, [results, values @ .., members]) = (modifiers.next_type()?, operands) else { return None };
+    pub fn exchange(
+        &mut self,
+        name: &str,
+        modifiers: &mut Modifiers,
+        operands: &[Operand<'a>],
+    ) -> Option<Operation> {
+        let (of, [results, values @ .., members]) = (modifiers.next_type()?, operands) else {
+            return None;
+        };
         let purpose = match name {
             _ if !modifiers.has("sync") => return None,
             "shfl" => Purpose::Shuffle(modifiers.take(shuffle)?),
@@ -73,22 +100,35 @@ impl<'a> Linker<'a> {
             *slot = self.source(value, of)?;
         }
         let to = self.destinations(results)?;
-        let to = [*to.first()?, to.get(1).copied().unwrap_or_else(|| self.register())];
-        Some(Operation::Exchange(Exchange { purpose, members: self.source(members, Type::U32)?, from, to }))
+        let to = [
+            *to.first()?,
+            to.get(1).copied().unwrap_or_else(|| self.register()),
+        ];
+        Some(Operation::Exchange(Exchange {
+            purpose,
+            members: self.source(members, Type::U32)?,
+            from,
+            to,
+        }))
     }
 
-    pub fn matrix(&mut self, modifiers: &mut Modifiers, operands: &[Operand<'a>]) -> Option<Operation> {
+    pub fn matrix(
+        &mut self,
+        modifiers: &mut Modifiers,
+        operands: &[Operand<'a>],
+    ) -> Option<Operation> {
         let shape = modifiers.one_of(&["m16n16k16", "m16n16k8"]);
         let by_rows = modifiers.one_of(&["row", "col"])? == "row";
         (shape.is_some() && modifiers.has("sync") && modifiers.has("aligned")).then_some(())?;
         let matrix = match (modifiers.one_of(&["load", "store", "mma"])?, operands) {
             ("mma", [d, a, b, c]) => {
                 modifiers.one_of(&["row", "col"]);
-                let (result, factors, addend) = match Vec::from_iter(std::iter::from_fn(|| modifiers.next_type()))[..] {
-                    [result, addend] => (result, HALF, addend),
-                    [result, left, right, addend] if left == right => (result, left, addend),
-                    _ => return None,
-                };
+                let (result, factors, addend) =
+                    match Vec::from_iter(std::iter::from_fn(|| modifiers.next_type()))[..] {
+                        [result, addend] => (result, HALF, addend),
+                        [result, left, right, addend] if left == right => (result, left, addend),
+                        _ => return None,
+                    };
                 Matrix::MultiplyAdd([
                     self.fragment(d, Role::Accumulator, result, true)?,
                     self.fragment(a, Role::Left, factors, false)?,
@@ -102,8 +142,14 @@ impl<'a> Linker<'a> {
                     "b" => Role::Right,
                     _ => Role::Accumulator,
                 };
-                let (element, touch) =
-                    (modifiers.next_type()?, if action == "load" { Touch::Read } else { Touch::Write });
+                let (element, touch) = (
+                    modifiers.next_type()?,
+                    if action == "load" {
+                        Touch::Read
+                    } else {
+                        Touch::Write
+                    },
+                );
                 Matrix::Move {
                     fragment: self.fragment(values, role, element, action == "load")?,
                     at: self.address(at, modifiers.take(Space::named), element, touch)?,
@@ -119,8 +165,18 @@ impl<'a> Linker<'a> {
         Some(Operation::Matrix(matrix.into()))
     }
 
-    fn fragment(&mut self, list: &Operand<'a>, role: Role, element: Type, is_written: bool) -> Option<Fragment> {
-        let registers = if is_written { self.destinations(list)? } else { self.sources(list, element)? };
+    fn fragment(
+        &mut self,
+        list: &Operand<'a>,
+        role: Role,
+        element: Type,
+        is_written: bool,
+    ) -> Option<Fragment> {
+        let registers = if is_written {
+            self.destinations(list)?
+        } else {
+            self.sources(list, element)?
+        };
         let count = match (role == Role::Accumulator, element.is_real(), element.bits) {
             (false, false, 8) => 2,
             (true, _, 32) => 8,
@@ -130,6 +186,10 @@ impl<'a> Linker<'a> {
             _ => return None,
         };
         let is_known = !element.paired && registers.len() == count;
-        is_known.then_some(Fragment { role, element, registers })
+        is_known.then_some(Fragment {
+            role,
+            element,
+            registers,
+        })
     }
 }

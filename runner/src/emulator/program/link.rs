@@ -45,15 +45,27 @@ pub(super) struct Linker<'a> {
     pub guard: Option<(Slot, bool)>,
 }
 
-pub fn link(module: &Module, addresses: &HashMap<&str, u64>, kernel: &Function, sites: &mut Sites) -> Program {
+pub fn link(
+    module: &Module,
+    addresses: &HashMap<&str, u64>,
+    kernel: &Function,
+    sites: &mut Sites,
+) -> Program {
     let mut linker = Linker {
         module,
         addresses,
-        program: Program { is_read: vec![false; SPECIALS.len()], ..Program::default() },
+        program: Program {
+            is_read: vec![false; SPECIALS.len()],
+            ..Program::default()
+        },
         functions: Vec::new(),
         routine: 0,
         scopes: vec![
-            (SPECIALS.iter().zip(0..).map(|((name, _), at)| (*name, Symbol::Register(at, Type::U32)))).collect(),
+            (SPECIALS
+                .iter()
+                .zip(0..)
+                .map(|((name, _), at)| (*name, Symbol::Register(at, Type::U32))))
+            .collect(),
         ],
         constants: HashMap::new(),
         labels: Vec::new(),
@@ -68,16 +80,28 @@ pub fn link(module: &Module, addresses: &HashMap<&str, u64>, kernel: &Function, 
         linker.function(function, Locator::new(&module.files, sites));
         linker.routine += 1;
     }
-    let Linker { mut program, labels, .. } = linker;
+    let Linker {
+        mut program,
+        labels,
+        ..
+    } = linker;
     for instruction in &mut program.code {
         match &mut instruction.operation {
             Operation::Branch(target) => *target = labels[*target],
-            Operation::Switch { targets, .. } => targets.iter_mut().for_each(|target| *target = labels[*target]),
+            Operation::Switch { targets, .. } => targets
+                .iter_mut()
+                .for_each(|target| *target = labels[*target]),
             _ => {}
         }
     }
-    order::rank(&mut program.code, program.routines.iter().map(|routine| routine.start));
-    Program { heeds_signals: heeds_signals(&program.code), ..program }
+    order::rank(
+        &mut program.code,
+        program.routines.iter().map(|routine| routine.start),
+    );
+    Program {
+        heeds_signals: heeds_signals(&program.code),
+        ..program
+    }
 }
 
 fn heeds_signals(code: &[Instruction]) -> bool {
@@ -85,10 +109,16 @@ fn heeds_signals(code: &[Instruction]) -> bool {
     code.iter().any(|instruction| {
         match &instruction.operation {
             Operation::Load { at, to } if at.touch == Touch::VolatileRead => signals.extend(to),
-            Operation::Compute { to, from, .. } if from.iter().any(|slot| signals.contains(slot)) => {
+            Operation::Compute { to, from, .. }
+                if from.iter().any(|slot| signals.contains(slot)) =>
+            {
                 signals.extend([to])
             }
-            Operation::Branch(_) => return instruction.guard.is_some_and(|(slot, _)| signals.contains(&slot)),
+            Operation::Branch(_) => {
+                return instruction
+                    .guard
+                    .is_some_and(|(slot, _)| signals.contains(&slot));
+            }
             _ => {}
         }
         false
@@ -118,7 +148,10 @@ impl<'a> Linker<'a> {
             };
             self.current().parameters.push(range);
         }
-        function.results.iter().for_each(|result| self.current().result = self.put_in_frame(result));
+        function
+            .results
+            .iter()
+            .for_each(|result| self.current().result = self.put_in_frame(result));
         for (at, statement) in function.body.iter().enumerate() {
             match statement {
                 Statement::Open => self.open(&function.body[at + 1..]),
@@ -126,11 +159,17 @@ impl<'a> Linker<'a> {
                 Statement::Declare(variable) => self.declare(variable),
                 Statement::Label(name) => self.label(name, function.body.get(at + 1)),
                 Statement::Targets(_) => {}
-                &Statement::Location { at, inlined_at } => (self.site, self.is_own) = locator.site(at, inlined_at),
-                Statement::Instruction { guard, opcode, operands } => {
-                    self.instruction(guard.as_ref(), opcode, operands)
+                &Statement::Location { at, inlined_at } => {
+                    (self.site, self.is_own) = locator.site(at, inlined_at)
                 }
-                Statement::Unreadable(word) => self.emit(Operation::Lacking(format!("this form of `{word}`"))),
+                Statement::Instruction {
+                    guard,
+                    opcode,
+                    operands,
+                } => self.instruction(guard.as_ref(), opcode, operands),
+                Statement::Unreadable(word) => {
+                    self.emit(Operation::Lacking(format!("this form of `{word}`")))
+                }
             }
         }
         self.emit(Operation::Return);
@@ -168,7 +207,10 @@ impl<'a> Linker<'a> {
 
     fn label(&mut self, name: &'a str, next: Option<&Statement<'a>>) {
         if let Some(Statement::Targets(targets)) = next {
-            let labels = targets.iter().map(|target| self.target(target)).collect::<Option<_>>();
+            let labels = targets
+                .iter()
+                .map(|target| self.target(target))
+                .collect::<Option<_>>();
             self.define(name, Symbol::Labels(labels.unwrap_or_default()));
         } else if let Some(Symbol::Label(label)) = self.symbol(name) {
             self.place_label(label);
@@ -185,7 +227,11 @@ impl<'a> Linker<'a> {
     }
 
     pub fn target(&mut self, operand: &Operand<'a>) -> Option<usize> {
-        if let Symbol::Label(label) = self.named(operand)? { Some(label) } else { None }
+        if let Symbol::Label(label) = self.named(operand)? {
+            Some(label)
+        } else {
+            None
+        }
     }
 
     fn define(&mut self, name: &'a str, symbol: Symbol) {
@@ -219,7 +265,8 @@ impl<'a> Linker<'a> {
             }
             return Symbol::Fixed(windows::shared_address(0));
         }
-        program.static_shared_bytes = place_after(&mut (program.static_shared_bytes as usize), variable).end as u64;
+        program.static_shared_bytes =
+            place_after(&mut (program.static_shared_bytes as usize), variable).end as u64;
         program.shared.push((name, variable.bytes));
         Symbol::Fixed(windows::shared_address(program.shared.len()))
     }
@@ -229,7 +276,9 @@ impl<'a> Linker<'a> {
         for depth in (0..self.scopes.len()).rev() {
             let symbol = match (self.scopes[depth].get(name), self.scopes[depth].get(family)) {
                 (Some(symbol), _) => return Some(symbol.clone()),
-                (None, Some(&Symbol::Family(element))) => Symbol::Register(self.register(), element),
+                (None, Some(&Symbol::Family(element))) => {
+                    Symbol::Register(self.register(), element)
+                }
                 _ => continue,
             };
             self.scopes[depth].insert(name, symbol.clone());
@@ -237,25 +286,44 @@ impl<'a> Linker<'a> {
         }
         // Cooperative groups keep their tiles' barriers there.
         if name == "%reserved_smem_offset_1" {
-            self.program.shared.push(("the driver's part".into(), RESERVED_SHARED_BYTES as usize));
-            self.scopes[0].insert(name, Symbol::Fixed(windows::shared_address(self.program.shared.len())));
+            self.program
+                .shared
+                .push(("the driver's part".into(), RESERVED_SHARED_BYTES as usize));
+            self.scopes[0].insert(
+                name,
+                Symbol::Fixed(windows::shared_address(self.program.shared.len())),
+            );
             return self.symbol(name);
         }
-        self.addresses.get(name).map(|&address| Symbol::Fixed(address)).or_else(|| {
-            let variable =
-                self.module.variables.iter().find(|each| each.name == name && each.space == Space::Shared)?;
-            let symbol = self.put_in_shared(variable);
-            self.scopes[0].insert(name, symbol.clone());
-            Some(symbol)
-        })
+        self.addresses
+            .get(name)
+            .map(|&address| Symbol::Fixed(address))
+            .or_else(|| {
+                let variable = self
+                    .module
+                    .variables
+                    .iter()
+                    .find(|each| each.name == name && each.space == Space::Shared)?;
+                let symbol = self.put_in_shared(variable);
+                self.scopes[0].insert(name, symbol.clone());
+                Some(symbol)
+            })
     }
 
     pub fn named(&mut self, operand: &Operand<'a>) -> Option<Symbol> {
-        if let &Operand::Name(name, 0) = operand { self.symbol(name) } else { None }
+        if let &Operand::Name(name, 0) = operand {
+            self.symbol(name)
+        } else {
+            None
+        }
     }
 
     pub fn routine_named(&mut self, name: &str) -> Option<usize> {
-        let function = self.module.functions.iter().find(|function| function.name == name)?;
+        let function = self
+            .module
+            .functions
+            .iter()
+            .find(|function| function.name == name)?;
         Some(self.routine_for(function))
     }
 
@@ -267,12 +335,22 @@ impl<'a> Linker<'a> {
     }
 
     fn routine_for(&mut self, function: &'a Function<'a>) -> usize {
-        self.functions.iter().position(|known| known.name == function.name).unwrap_or_else(|| {
-            let address = self.addresses.get(function.name).copied().unwrap_or_default();
-            self.program.routines.push(Routine { address, ..Routine::default() });
-            self.functions.push(function);
-            self.functions.len() - 1
-        })
+        self.functions
+            .iter()
+            .position(|known| known.name == function.name)
+            .unwrap_or_else(|| {
+                let address = self
+                    .addresses
+                    .get(function.name)
+                    .copied()
+                    .unwrap_or_default();
+                self.program.routines.push(Routine {
+                    address,
+                    ..Routine::default()
+                });
+                self.functions.push(function);
+                self.functions.len() - 1
+            })
     }
 
     pub fn register(&mut self) -> Slot {
@@ -318,20 +396,38 @@ impl<'a> Linker<'a> {
     }
 
     pub fn sources(&mut self, operand: &Operand<'a>, wanted: Type) -> Option<Vec<Slot>> {
-        operand.items().iter().map(|item| self.source(item, wanted)).collect()
+        operand
+            .items()
+            .iter()
+            .map(|item| self.source(item, wanted))
+            .collect()
     }
 
     pub fn destinations(&mut self, operand: &Operand<'a>) -> Option<Vec<Slot>> {
-        operand.items().iter().map(|item| self.destination(item)).collect()
+        operand
+            .items()
+            .iter()
+            .map(|item| self.destination(item))
+            .collect()
     }
 
     pub fn emit(&mut self, operation: Operation) {
-        self.program.code.push(Instruction { operation, guard: self.guard, site: self.site, rank: 0 });
+        self.program.code.push(Instruction {
+            operation,
+            guard: self.guard,
+            site: self.site,
+            rank: 0,
+        });
     }
 
     pub fn compute(&mut self, to: Slot, from: &[Slot], flow: Flow, apply: Apply) {
         let from = std::array::from_fn(|at| from.get(at).copied().unwrap_or(ZERO));
-        self.emit(Operation::Compute { to, from, flow, apply });
+        self.emit(Operation::Compute {
+            to,
+            from,
+            flow,
+            apply,
+        });
     }
 
     /// A new register, computed from one other.

@@ -222,8 +222,19 @@ pub enum Role {
 
 impl Reduction {
     pub fn named(name: &str) -> Option<Self> {
-        let all = [Self::Add, Self::Min, Self::Max, Self::And, Self::Or, Self::Xor];
-        Some(all[["add", "min", "max", "and", "or", "xor"].iter().position(|&known| known == name)?])
+        let all = [
+            Self::Add,
+            Self::Min,
+            Self::Max,
+            Self::And,
+            Self::Or,
+            Self::Xor,
+        ];
+        Some(
+            all[["add", "min", "max", "and", "or", "xor"]
+                .iter()
+                .position(|&known| known == name)?],
+        )
     }
 
     pub fn apply(self, of: Type, a: u64, b: u64) -> u64 {

@@ -6,12 +6,18 @@
 use super::{Instruction, Operation};
 
 pub fn rank(code: &mut [Instruction], entries: impl Iterator<Item = usize>) {
-    let successors: Vec<Vec<usize>> = code.iter().enumerate().map(|(at, each)| successors(at, each)).collect();
+    let successors: Vec<Vec<usize>> = code
+        .iter()
+        .enumerate()
+        .map(|(at, each)| successors(at, each))
+        .collect();
     let order = reverse_postorder(&successors, entries);
     let (mut position, mut predecessors) = (vec![0; code.len()], vec![Vec::new(); code.len()]);
     for (place, &at) in order.iter().enumerate() {
         position[at] = place;
-        successors[at].iter().for_each(|&next| predecessors[next].push(at));
+        successors[at]
+            .iter()
+            .for_each(|&next| predecessors[next].push(at));
     }
     // The positions of the heads of the loops around each instruction, outermost first, and then its own.
     let mut keys = vec![Vec::new(); code.len()];
@@ -26,7 +32,10 @@ pub fn rank(code: &mut [Instruction], entries: impl Iterator<Item = usize>) {
     }
     let mut sorted = order;
     sorted.sort_by_key(|&at| &keys[at]);
-    sorted.into_iter().zip(0..).for_each(|(at, rank)| code[at].rank = rank);
+    sorted
+        .into_iter()
+        .zip(0..)
+        .for_each(|(at, rank)| code[at].rank = rank);
 }
 
 fn successors(at: usize, instruction: &Instruction) -> Vec<usize> {
@@ -39,13 +48,20 @@ fn successors(at: usize, instruction: &Instruction) -> Vec<usize> {
     }
 }
 
-fn reverse_postorder(successors: &[Vec<usize>], entries: impl Iterator<Item = usize>) -> Vec<usize> {
+fn reverse_postorder(
+    successors: &[Vec<usize>],
+    entries: impl Iterator<Item = usize>,
+) -> Vec<usize> {
     let (mut seen, mut order) = (vec![false; successors.len()], Vec::new());
     let mut path: Vec<_> = entries.map(|entry| (entry, 0)).collect();
     while let Some((at, tried)) = path.pop() {
         seen[at] = true;
         match successors[at].get(tried) {
-            Some(&next) => path.extend([(at, tried + 1)].into_iter().chain((!seen[next]).then_some((next, 0)))),
+            Some(&next) => path.extend(
+                [(at, tried + 1)]
+                    .into_iter()
+                    .chain((!seen[next]).then_some((next, 0))),
+            ),
             None => order.push(at),
         }
     }

@@ -7,9 +7,15 @@ type Value = fn(&Launch, u64) -> u64;
 
 /// The first `OF_A_THREAD` follow from a thread's number in its block, and the rest from the block's.
 pub const SPECIALS: [(&str, Value); 25] = [
-    ("%tid.x", |launch, thread| coordinates(thread, launch.block)[0]),
-    ("%tid.y", |launch, thread| coordinates(thread, launch.block)[1]),
-    ("%tid.z", |launch, thread| coordinates(thread, launch.block)[2]),
+    ("%tid.x", |launch, thread| {
+        coordinates(thread, launch.block)[0]
+    }),
+    ("%tid.y", |launch, thread| {
+        coordinates(thread, launch.block)[1]
+    }),
+    ("%tid.z", |launch, thread| {
+        coordinates(thread, launch.block)[2]
+    }),
     ("%laneid", |_, thread| thread % WARP as u64),
     ("%warpid", |_, thread| thread / WARP as u64),
     ("%lanemask_eq", |_, thread| own_bit(thread)),
@@ -28,9 +34,15 @@ pub const SPECIALS: [(&str, Value); 25] = [
     ("%envreg1", |launch, _| launch.grid_barrier >> 32),
     ("%envreg2", |launch, _| launch.grid_barrier),
     ("WARP_SZ", |_, _| WARP as u64),
-    ("%ctaid.x", |launch, block| coordinates(block, launch.grid)[0]),
-    ("%ctaid.y", |launch, block| coordinates(block, launch.grid)[1]),
-    ("%ctaid.z", |launch, block| coordinates(block, launch.grid)[2]),
+    ("%ctaid.x", |launch, block| {
+        coordinates(block, launch.grid)[0]
+    }),
+    ("%ctaid.y", |launch, block| {
+        coordinates(block, launch.grid)[1]
+    }),
+    ("%ctaid.z", |launch, block| {
+        coordinates(block, launch.grid)[2]
+    }),
     ("%smid", |launch, block| block % launch.sm_count),
 ];
 pub const OF_A_THREAD: usize = 21;

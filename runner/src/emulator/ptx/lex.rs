@@ -17,7 +17,10 @@ fn in_word(byte: u8) -> bool {
 
 impl<'a> Lexer<'a> {
     pub fn new(text: &'a str) -> Self {
-        let mut lexer = Self { token: "", rest: text };
+        let mut lexer = Self {
+            token: "",
+            rest: text,
+        };
         lexer.advance();
         lexer
     }
@@ -31,10 +34,14 @@ impl<'a> Lexer<'a> {
                 [b'/', b'*', ..] => "*/",
                 _ => break,
             };
-            self.rest = self.rest[2..].split_once(end).map_or("", |(_, after)| after);
+            self.rest = self.rest[2..]
+                .split_once(end)
+                .map_or("", |(_, after)| after);
         }
         let length = match self.rest.chars().next() {
-            Some('"') => self.rest[1..].find('"').map_or(self.rest.len(), |end| end + 2),
+            Some('"') => self.rest[1..]
+                .find('"')
+                .map_or(self.rest.len(), |end| end + 2),
             _ if is_word(self.rest) => word_length(self.rest.as_bytes()),
             other => other.map_or(0, char::len_utf8),
         };
@@ -53,7 +60,11 @@ impl<'a> Lexer<'a> {
 }
 
 fn word_length(text: &[u8]) -> usize {
-    let is_decimal = |digits: &[u8]| digits.iter().all(|byte| byte.is_ascii_digit() || *byte == b'.');
+    let is_decimal = |digits: &[u8]| {
+        digits
+            .iter()
+            .all(|byte| byte.is_ascii_digit() || *byte == b'.')
+    };
     let mut length = 0;
     loop {
         length += match text[length..] {

@@ -132,12 +132,22 @@ impl Type {
     pub const F64: Self = Self::new(Class::Float, 64);
 
     pub const fn new(class: Class, bits: u32) -> Self {
-        Self { class, bits, paired: false }
+        Self {
+            class,
+            bits,
+            paired: false,
+        }
     }
 
     pub fn named(name: &str) -> Option<Self> {
-        let (single, paired) = name.strip_suffix("x2").map_or((name, false), |single| (single, true));
-        let (letters, digits) = single.split_at(single.find(|c: char| c.is_ascii_digit()).unwrap_or(single.len()));
+        let (single, paired) = name
+            .strip_suffix("x2")
+            .map_or((name, false), |single| (single, true));
+        let (letters, digits) = single.split_at(
+            single
+                .find(|c: char| c.is_ascii_digit())
+                .unwrap_or(single.len()),
+        );
         let (class, bits) = match (letters, digits.parse().unwrap_or(0)) {
             ("b", bits @ (8 | 16 | 32 | 64)) => (Class::Bits, bits),
             ("u", bits @ (8 | 16 | 32 | 64)) => (Class::Unsigned, bits),
@@ -148,11 +158,19 @@ impl Type {
             ("pred", 0) => (Class::Predicate, 1),
             _ => return None,
         };
-        Some(Self { class, bits, paired }).filter(|found| !paired || (found.is_real() && bits == 16))
+        Some(Self {
+            class,
+            bits,
+            paired,
+        })
+        .filter(|found| !paired || (found.is_real() && bits == 16))
     }
 
     pub fn is_real(self) -> bool {
-        matches!(self.class, Class::Float | Class::BrainFloat | Class::TensorFloat)
+        matches!(
+            self.class,
+            Class::Float | Class::BrainFloat | Class::TensorFloat
+        )
     }
 
     pub fn bytes(self) -> usize {
@@ -173,12 +191,20 @@ impl Type {
 
     pub fn whole(self, bits: u64) -> i128 {
         let extended = self.extend(bits);
-        if self.class == Class::Signed { (extended as i64).into() } else { extended.into() }
+        if self.class == Class::Signed {
+            (extended as i64).into()
+        } else {
+            extended.into()
+        }
     }
 
     /// The nearest value that this integer type holds.
     pub fn saturate(self, value: i128) -> u64 {
-        let lowest = if self.class == Class::Signed { -1 << (self.bits - 1) } else { 0 };
+        let lowest = if self.class == Class::Signed {
+            -1 << (self.bits - 1)
+        } else {
+            0
+        };
         value.clamp(lowest, lowest + i128::from(self.mask())) as u64
     }
 }
@@ -186,7 +212,11 @@ impl Type {
 impl Operand<'_> {
     /// A list's, or else itself.
     pub fn items(&self) -> &[Self] {
-        if let Self::List(items) = self { items } else { std::slice::from_ref(self) }
+        if let Self::List(items) = self {
+            items
+        } else {
+            std::slice::from_ref(self)
+        }
     }
 
     /// A literal's bits, as an instruction or a variable of type `wanted` reads them.

@@ -29,7 +29,9 @@ impl<'a> Parser<'a> {
             }
             ".file" => {
                 self.0.advance();
-                module.files.insert(self.number()?, self.0.advance().trim_matches('"'));
+                module
+                    .files
+                    .insert(self.number()?, self.0.advance().trim_matches('"'));
                 while self.0.eat(",") {
                     self.word()?;
                 }
@@ -90,7 +92,8 @@ impl<'a> Parser<'a> {
         if !self.0.eat("(") || self.0.eat(")") {
             return Some(Vec::new());
         }
-        let parameters = self.separated(|parser| parser.qualifiers().and_then(|of| parser.declarator(&of)))?;
+        let parameters =
+            self.separated(|parser| parser.qualifiers().and_then(|of| parser.declarator(&of)))?;
         self.0.eat(")").then_some(parameters)
     }
 
@@ -107,10 +110,18 @@ impl<'a> Parser<'a> {
                 return Some(());
             }
             _ => {
-                let guard = if self.0.eat("@") { Some(self.operand(0)?) } else { None };
+                let guard = if self.0.eat("@") {
+                    Some(self.operand(0)?)
+                } else {
+                    None
+                };
                 match self.word()? {
                     label if self.0.eat(":") => Statement::Label(label),
-                    opcode => Statement::Instruction { guard, opcode, operands: self.operands()? },
+                    opcode => Statement::Instruction {
+                        guard,
+                        opcode,
+                        operands: self.operands()?,
+                    },
                 }
             }
         };
@@ -147,7 +158,9 @@ impl<'a> Parser<'a> {
             for word in self.0.advance().split('.').skip(1) {
                 match word {
                     "align" => alignment = alignment.or(Some(self.number()?)),
-                    "attribute" => managed = self.0.eat("(") && self.0.eat(".managed") && self.0.eat(")"),
+                    "attribute" => {
+                        managed = self.0.eat("(") && self.0.eat(".managed") && self.0.eat(")")
+                    }
                     "ptr" => {}
                     _ if Space::named(word).is_some() => space = space.or(Space::named(word)),
                     _ => element = Some(Type::named(word)?),
@@ -155,20 +168,41 @@ impl<'a> Parser<'a> {
             }
         }
         let (space, element) = (space?, element?);
-        let alignment = Some(alignment.unwrap_or(element.bytes())).filter(|bytes| (1..=MAX_BYTES).contains(bytes))?;
+        let alignment = Some(alignment.unwrap_or(element.bytes()))
+            .filter(|bytes| (1..=MAX_BYTES).contains(bytes))?;
         let (bytes, initial) = (element.bytes(), Vec::new());
-        Some(Variable { name: "", space, element, bytes, alignment, managed, numbered: false, initial })
+        Some(Variable {
+            name: "",
+            space,
+            element,
+            bytes,
+            alignment,
+            managed,
+            numbered: false,
+            initial,
+        })
     }
 
     fn declarator(&mut self, shared: &Variable<'a>) -> Option<Variable<'a>> {
-        let mut variable = Variable { name: self.word()?, initial: Vec::new(), ..*shared };
+        let mut variable = Variable {
+            name: self.word()?,
+            initial: Vec::new(),
+            ..*shared
+        };
         if self.0.eat("<") {
             self.number::<u64>()?;
             variable.numbered = self.0.eat(">");
         }
         while self.0.eat("[") {
-            let count = if self.0.token == "]" { 0 } else { self.number()? };
-            variable.bytes = variable.bytes.checked_mul(count).filter(|&bytes| bytes <= MAX_BYTES)?;
+            let count = if self.0.token == "]" {
+                0
+            } else {
+                self.number()?
+            };
+            variable.bytes = variable
+                .bytes
+                .checked_mul(count)
+                .filter(|&bytes| bytes <= MAX_BYTES)?;
             self.0.eat("]").then_some(())?;
         }
         if self.0.eat("=") {
@@ -181,12 +215,22 @@ impl<'a> Parser<'a> {
     }
 
     fn operands(&mut self) -> Option<Vec<Operand<'a>>> {
-        let operands = if self.0.token == ";" { Vec::new() } else { self.separated(|parser| parser.operand(0))? };
+        let operands = if self.0.token == ";" {
+            Vec::new()
+        } else {
+            self.separated(|parser| parser.operand(0))?
+        };
         self.0.eat(";").then_some(operands)
     }
 
     fn operand(&mut self, depth: usize) -> Option<Operand<'a>> {
-        let inner = |parser: &mut Self| if depth < MAX_NESTING { parser.operand(depth + 1) } else { None };
+        let inner = |parser: &mut Self| {
+            if depth < MAX_NESTING {
+                parser.operand(depth + 1)
+            } else {
+                None
+            }
+        };
         let first = match self.0.advance() {
             "!" => Operand::Not(self.word()?),
             "-" => match inner(self)? {
@@ -197,7 +241,11 @@ impl<'a> Parser<'a> {
             "[" => Operand::Address(inner(self).filter(|_| self.0.eat("]"))?.into()),
             open @ ("{" | "(") => {
                 let close = if open == "{" { "}" } else { ")" };
-                let items = if self.0.token == close { Vec::new() } else { self.separated(inner)? };
+                let items = if self.0.token == close {
+                    Vec::new()
+                } else {
+                    self.separated(inner)?
+                };
                 self.0.eat(close).then_some(Operand::List(items))?
             }
             "generic" if self.0.eat("(") => {
@@ -208,7 +256,11 @@ impl<'a> Parser<'a> {
             word if is_word(word) => self.name_with_offset(word, inner)?,
             _ => return None,
         };
-        Some(if self.0.eat("|") { Operand::List(vec![first, inner(self)?]) } else { first })
+        Some(if self.0.eat("|") {
+            Operand::List(vec![first, inner(self)?])
+        } else {
+            first
+        })
     }
 
     fn name_with_offset(
@@ -219,7 +271,9 @@ impl<'a> Parser<'a> {
         if !self.0.eat("+") && self.0.token != "-" {
             return Some(Operand::Name(name, 0));
         }
-        let Operand::Integer(offset) = operand(self)? else { return None };
+        let Operand::Integer(offset) = operand(self)? else {
+            return None;
+        };
         Some(Operand::Name(name, offset as i64))
     }
 
@@ -259,11 +313,15 @@ impl<'a> Parser<'a> {
 fn literal(word: &str) -> Option<Operand<'static>> {
     let whole = |digits: &str, radix| u64::from_str_radix(digits.trim_end_matches('U'), radix).ok();
     match word.as_bytes() {
-        [b'0', b'f' | b'F', ..] => u32::from_str_radix(&word[2..], 16).ok().map(Operand::Single),
+        [b'0', b'f' | b'F', ..] => u32::from_str_radix(&word[2..], 16)
+            .ok()
+            .map(Operand::Single),
         [b'0', b'd' | b'D', ..] => whole(&word[2..], 16).map(Operand::Double),
         [b'0', b'x' | b'X', ..] => whole(&word[2..], 16).map(Operand::Integer),
         [b'0', b'b' | b'B', ..] => whole(&word[2..], 2).map(Operand::Integer),
-        _ if word.contains(['.', 'e', 'E']) => word.parse().ok().map(f64::to_bits).map(Operand::Double),
+        _ if word.contains(['.', 'e', 'E']) => {
+            word.parse().ok().map(f64::to_bits).map(Operand::Double)
+        }
         [b'0', ..] => whole(word, 8).map(Operand::Integer),
         _ => whole(word, 10).map(Operand::Integer),
     }

@@ -68,16 +68,30 @@ impl Matrix {
     }
 
     fn span(&self) -> Span {
-        let (inner, outer) = if self.is_transposed { (self.columns, self.rows) } else { (self.rows, self.columns) };
-        Span { address: self.address, width: inner * self.size(), rows: outer, pitch: self.leading * self.size() }
+        let (inner, outer) = if self.is_transposed {
+            (self.columns, self.rows)
+        } else {
+            (self.rows, self.columns)
+        };
+        Span {
+            address: self.address,
+            width: inner * self.size(),
+            rows: outer,
+            pitch: self.leading * self.size(),
+        }
     }
 
     /// Of each element, column by column.
     fn offsets(self) -> impl Iterator<Item = usize> {
-        let (down, across) = if self.is_transposed { (self.leading, 1) } else { (1, self.leading) };
+        let (down, across) = if self.is_transposed {
+            (self.leading, 1)
+        } else {
+            (1, self.leading)
+        };
         let size = self.size();
-        (0..self.columns)
-            .flat_map(move |column| (0..self.rows).map(move |row| ((row * down + column * across) * size) as usize))
+        (0..self.columns).flat_map(move |column| {
+            (0..self.rows).map(move |row| ((row * down + column * across) * size) as usize)
+        })
     }
 }
 
@@ -87,57 +101,116 @@ struct Values(Vec<f64>, Vec<u8>);
 
 impl Runtime {
     pub(super) fn blas(&mut self, request: &Request, caller: &Caller) -> Status {
-        let Request { result, left, right, addend, alpha, beta, precision, is_product } = *request;
+        let Request {
+            result,
+            left,
+            right,
+            addend,
+            alpha,
+            beta,
+            precision,
+            is_product,
+        } = *request;
         if result.span().is_empty() {
             return Ok(());
         }
         // cuBLAS does not read what it would multiply by zero.
-        let used = |matrix: Matrix, is_used: bool| Some(matrix).filter(|_| is_used && !matrix.span().is_empty());
-        let read = [used(left, alpha != 0.0), used(right, alpha != 0.0 && is_product), used(addend, beta != 0.0)];
-        for (matrix, touch) in
-            read.into_iter().flatten().map(|matrix| (matrix, Touch::Read)).chain([(result, Touch::Write)])
+        let used = |matrix: Matrix, is_used: bool| {
+            Some(matrix).filter(|_| is_used && !matrix.span().is_empty())
+        };
+        let read = [
+            used(left, alpha != 0.0),
+            used(right, alpha != 0.0 && is_product),
+            used(addend, beta != 0.0),
+        ];
+        for (matrix, touch) in read
+            .into_iter()
+            .flatten()
+            .map(|matrix| (matrix, Touch::Read))
+            .chain([(result, Touch::Write)])
         {
             if self.home_of(matrix.span(), touch, caller).is_none() {
-                self.strays(matrix.span(), touch, caller, self.device.memory.stray(matrix.address));
+                self.strays(
+                    matrix.span(),
+                    touch,
+                    caller,
+                    self.device.memory.stray(matrix.address),
+                );
             }
         }
         let (_, horizon) = self.start(caller)?;
         self.used.blas = true;
         if self.device.settings.is_dry {
-            if self.device.memory.shows_results([result.address].into_iter()) {
+            if self
+                .device
+                .memory
+                .shows_results([result.address].into_iter())
+            {
                 self.device.mislead();
             }
             return Ok(());
         }
-        let (count, rows, depth) = (result.rows * result.columns, result.rows as usize, left.columns as usize);
-        let products = if is_product { count.saturating_mul(left.columns) } else { 0 };
-        self.device.charge(products / PRODUCTS_IN_A_STEP + 256 * count / BYTES_IN_A_STEP);
-        let [mut left, mut right, addend] =
-            read.map(|matrix| matrix.map(|matrix| self.values(matrix, horizon, caller)).unwrap_or_default());
+        let (count, rows, depth) = (
+            result.rows * result.columns,
+            result.rows as usize,
+            left.columns as usize,
+        );
+        let products = if is_product {
+            count.saturating_mul(left.columns)
+        } else {
+            0
+        };
+        self.device
+            .charge(products / PRODUCTS_IN_A_STEP + 256 * count / BYTES_IN_A_STEP);
+        let [mut left, mut right, addend] = read.map(|matrix| {
+            matrix
+                .map(|matrix| self.values(matrix, horizon, caller))
+                .unwrap_or_default()
+        });
         if !right.0.is_empty() {
             let (format, mut product) = (precision.format(), vec![0.0; count as usize]);
-            left.0.iter_mut().chain(&mut right.0).for_each(|value| *value = format.read(format.write(*value)));
+            left.0
+                .iter_mut()
+                .chain(&mut right.0)
+                .for_each(|value| *value = format.read(format.write(*value)));
             // Column-major matrices are the transposes of row-major ones.
             array::multiply(&right.0, &left.0, &mut product, rows, depth);
             let mut of_rows = vec![INITIALISED; rows];
-            left.1
-                .chunks(rows)
-                .for_each(|column| of_rows.iter_mut().zip(column).for_each(|(row, &state)| *row = state.min(*row)));
-            let of_columns = right.1.chunks(depth).filter_map(|column| column.iter().min());
+            left.1.chunks(rows).for_each(|column| {
+                of_rows
+                    .iter_mut()
+                    .zip(column)
+                    .for_each(|(row, &state)| *row = state.min(*row))
+            });
+            let of_columns = right
+                .1
+                .chunks(depth)
+                .filter_map(|column| column.iter().min());
             left = Values(
                 product,
-                of_columns.flat_map(|&column| of_rows.iter().map(move |&row| row.min(column))).collect(),
+                of_columns
+                    .flat_map(|&column| of_rows.iter().map(move |&row| row.min(column)))
+                    .collect(),
             );
         }
         self.touch(result.span(), Touch::Write, horizon, caller);
         let (format, size) = (result.element.format(), result.size() as usize);
-        let Some((region, start)) = self.region(result.address) else { return Ok(()) };
+        let Some((region, start)) = self.region(result.address) else {
+            return Ok(());
+        };
         for (at, offset) in result.offsets().enumerate() {
             let term = |Values(values, states): &Values, factor: f64| {
-                values.get(at).map_or((0.0, INITIALISED), |value| (factor * value, states[at]))
+                values
+                    .get(at)
+                    .map_or((0.0, INITIALISED), |value| (factor * value, states[at]))
             };
             let (first, second) = (term(&left, alpha), term(&addend, beta));
-            region.write(start + offset, size, format.write(first.0 + second.0), first.1.min(second.1));
+            region.write(
+                start + offset,
+                size,
+                format.write(first.0 + second.0),
+                first.1.min(second.1),
+            );
         }
         Ok(())
     }
@@ -145,16 +218,36 @@ impl Runtime {
     fn values(&mut self, matrix: Matrix, horizon: Stamp, caller: &Caller) -> Values {
         self.touch(matrix.span(), Touch::Read, horizon, caller);
         let (format, size) = (matrix.element.format(), matrix.size() as usize);
-        let Some((region, start)) = self.region(matrix.address) else { return Values::default() };
-        let read = matrix.offsets().map(|offset| region.read(start + offset, size));
-        let (values, mut states): (_, Vec<_>) = read.map(|(bits, state)| (format.read(bits), state)).unzip();
-        if let Some((_, offset)) = states.iter().zip(matrix.offsets()).find(|(state, _)| **state == NEVER_WRITTEN) {
-            let (key, source) = ((0, region.start), Source::Memory(region.name.clone(), (start + offset) as u64));
-            let origin = self
-                .device
-                .origins
-                .add(key, Origin { place: caller.trace.place(), reader: caller.name.into(), source, is_global: true });
-            states.iter_mut().filter(|state| **state == NEVER_WRITTEN).for_each(|state| *state = origin);
+        let Some((region, start)) = self.region(matrix.address) else {
+            return Values::default();
+        };
+        let read = matrix
+            .offsets()
+            .map(|offset| region.read(start + offset, size));
+        let (values, mut states): (_, Vec<_>) =
+            read.map(|(bits, state)| (format.read(bits), state)).unzip();
+        if let Some((_, offset)) = states
+            .iter()
+            .zip(matrix.offsets())
+            .find(|(state, _)| **state == NEVER_WRITTEN)
+        {
+            let (key, source) = (
+                (0, region.start),
+                Source::Memory(region.name.clone(), (start + offset) as u64),
+            );
+            let origin = self.device.origins.add(
+                key,
+                Origin {
+                    place: caller.trace.place(),
+                    reader: caller.name.into(),
+                    source,
+                    is_global: true,
+                },
+            );
+            states
+                .iter_mut()
+                .filter(|state| **state == NEVER_WRITTEN)
+                .for_each(|state| *state = origin);
         }
         Values(values, states)
     }

@@ -18,7 +18,10 @@ pub fn catch_stray_accesses() {
     // SAFETY: the handler has the type that SA_SIGINFO asks for.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
-        (action.sa_sigaction, action.sa_flags) = (on_fault as *const () as usize, libc::SA_SIGINFO | libc::SA_ONSTACK);
+        (action.sa_sigaction, action.sa_flags) = (
+            on_fault as *const () as usize,
+            libc::SA_SIGINFO | libc::SA_ONSTACK,
+        );
         let mut earlier = std::mem::zeroed();
         libc::sigaction(libc::SIGSEGV, &raw const action, &raw mut earlier);
         EARLIER_HANDLER.get_or_init(|| earlier);
@@ -48,7 +51,11 @@ extern "C" fn on_fault(signal: c_int, information: *mut libc::siginfo_t, context
 
 #[cfg(target_arch = "x86_64")]
 fn touch_of(context: &libc::ucontext_t) -> Touch {
-    if context.uc_mcontext.gregs[libc::REG_ERR as usize] & 2 == 0 { Touch::Read } else { Touch::Write }
+    if context.uc_mcontext.gregs[libc::REG_ERR as usize] & 2 == 0 {
+        Touch::Read
+    } else {
+        Touch::Write
+    }
 }
 
 #[cfg(not(target_arch = "x86_64"))]
@@ -58,14 +65,28 @@ fn touch_of(_: &libc::ucontext_t) -> Touch {
 
 impl Runtime {
     pub(super) fn open_to_host(&mut self) {
-        self.closed.drain(..).for_each(|(start, bytes)| bytes::permit(start, bytes, Permission::Open));
+        self.closed
+            .drain(..)
+            .for_each(|(start, bytes)| bytes::permit(start, bytes, Permission::Open));
     }
 
     pub(super) fn close_to_host(&mut self) {
-        let Some(horizon) = self.device.streams.horizon(Side::Host) else { return self.device.wait_for_all() };
-        let mapped =
-            self.device.memory.allocations.values().filter(|each| each.home.is_mapped()).map(|each| &each.region);
-        for region in mapped.filter(|region| region.shadow.as_ref().is_some_and(|shadow| shadow.latest >= horizon)) {
+        let Some(horizon) = self.device.streams.horizon(Side::Host) else {
+            return self.device.wait_for_all();
+        };
+        let mapped = self
+            .device
+            .memory
+            .allocations
+            .values()
+            .filter(|each| each.home.is_mapped())
+            .map(|each| &each.region);
+        for region in mapped.filter(|region| {
+            region
+                .shadow
+                .as_ref()
+                .is_some_and(|shadow| shadow.latest >= horizon)
+        }) {
             bytes::permit(region.start, region.data.len(), Permission::Closed);
             self.closed.push((region.start, region.data.len()));
         }
@@ -77,10 +98,14 @@ impl Runtime {
         let finding = match device.memory.containing(address) {
             Some(allocation) if allocation.home.is_mapped() => {
                 let region = &allocation.region;
-                let mut earlier =
-                    region.shadow.iter().flat_map(|shadow| shadow.remembered((address - region.start) as usize));
+                let mut earlier = region
+                    .shadow
+                    .iter()
+                    .flat_map(|shadow| shadow.remembered((address - region.start) as usize));
                 match earlier.find_map(|earlier| {
-                    device.history.race_with_other_work(earlier, touch, &device.streams, Side::Host)
+                    device
+                        .history
+                        .race_with_other_work(earlier, touch, &device.streams, Side::Host)
                 }) {
                     Some(work) => findings::unfinished(&format!("{action} {}", region.name), work),
                     None => return bytes::permit(address, 1, Permission::Open),
@@ -88,13 +113,20 @@ impl Runtime {
             }
             Some(allocation) => {
                 let region = &allocation.region;
-                Finding::new(Kind::HostDereference, format!("{action} {}, which is on the device", region.name))
-                    .note(format!("this is its byte {}", address - region.start))
-                    .help("only kernels can follow a device pointer: copy the values with cudaMemcpy")
+                Finding::new(
+                    Kind::HostDereference,
+                    format!("{action} {}, which is on the device", region.name),
+                )
+                .note(format!("this is its byte {}", address - region.start))
+                .help("only kernels can follow a device pointer: copy the values with cudaMemcpy")
             }
             None => match device.memory.stray(address) {
                 // The C library looks there for its record of the block.
-                Stray::Outside { name, offset: -16 | -8, .. } if touch == Touch::Read => Finding::new(
+                Stray::Outside {
+                    name,
+                    offset: -16 | -8,
+                    ..
+                } if touch == Touch::Read => Finding::new(
                     Kind::HostDereference,
                     format!("{action} just before {name}, as `free` and `delete` do"),
                 )

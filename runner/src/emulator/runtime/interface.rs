@@ -26,11 +26,17 @@ struct Text(*const c_char);
 impl Text {
     fn get(self) -> &'static str {
         // SAFETY: the library that holds it is never unloaded.
-        unsafe { CStr::from_ptr(self.0) }.to_str().unwrap_or_default()
+        unsafe { CStr::from_ptr(self.0) }
+            .to_str()
+            .unwrap_or_default()
     }
 
     fn on(self, stream: u64) -> Caller {
-        Caller { name: self.get().trim_end_matches("_v2"), stream, trace: Trace::here() }
+        Caller {
+            name: self.get().trim_end_matches("_v2"),
+            stream,
+            trace: Trace::here(),
+        }
     }
 }
 
@@ -59,7 +65,11 @@ fn give<T>(place: &mut T, value: T) -> Status {
 }
 
 fn stream_of(runtime: &Runtime, handle: u64) -> Result<u64, Code> {
-    runtime.device.streams.resolve(handle).ok_or(Code::InvalidHandle)
+    runtime
+        .device
+        .streams
+        .resolve(handle)
+        .ok_or(Code::InvalidHandle)
 }
 
 table! {

@@ -54,7 +54,9 @@ static RUNTIME: Mutex<Option<Runtime>> = Mutex::new(None);
 /// Host threads take turns.
 fn with<T>(work: impl FnOnce(&mut Runtime) -> T) -> T {
     let mut runtime = RUNTIME.lock().unwrap_or_else(PoisonError::into_inner);
-    let runtime = runtime.as_mut().expect("the emulator starts before a submission is loaded");
+    let runtime = runtime
+        .as_mut()
+        .expect("the emulator starts before a submission is loaded");
     runtime.open_to_host();
     let result = work(runtime);
     runtime.close_to_host();
@@ -64,9 +66,17 @@ fn with<T>(work: impl FnOnce(&mut Runtime) -> T) -> T {
 /// Makes this process an emulator. It must have one thread, and no submission yet.
 pub fn start(settings: Settings, listener: Listener) {
     std::panic::set_hook(Box::new(move |panic| {
-        let finding =
-            Finding::new(Kind::Unsupported, format!("the emulator failed: {}", panic.to_string().replace('\n', " ")));
-        device::end(listener, Notice::Fault(finding.help("check it on a GPU, and report this with the source")))
+        let finding = Finding::new(
+            Kind::Unsupported,
+            format!(
+                "the emulator failed: {}",
+                panic.to_string().replace('\n', " ")
+            ),
+        );
+        device::end(
+            listener,
+            Notice::Fault(finding.help("check it on a GPU, and report this with the source")),
+        )
     }));
     let (device, kernels) = (Device::new(settings, listener), Kernels::default());
     let runtime = Runtime {
@@ -97,18 +107,26 @@ pub fn hold(bytes: usize) -> (u64, u64) {
 pub fn begin_call<'a>(arrays: impl Iterator<Item = (&'a str, usize, usize)>) {
     with(|runtime| {
         let (device, (address, staging)) = (&mut runtime.device, runtime.arena);
-        runtime.arrays.drain(..).for_each(|start| drop(device.memory.allocations.remove(&start)));
+        runtime
+            .arrays
+            .drain(..)
+            .for_each(|start| drop(device.memory.allocations.remove(&start)));
         for (name, offset, bytes) in arrays {
             // SAFETY: the runner lays its arrays out within the bytes that it asked `hold` for.
             let data = unsafe { Bytes::of_host(staging + offset as u64, bytes) };
-            let region = Region::initialised(address + offset as u64, data, Name::Given(format!("`{name}`")));
+            let region = Region::initialised(
+                address + offset as u64,
+                data,
+                Name::Given(format!("`{name}`")),
+            );
             let states = (!device.settings.is_dry).then(|| Bytes::zeroed(bytes));
             let region = device.memory.add(Home::Fixed, Region { states, ..region });
             region.mark(0, bytes, INITIALISED);
             runtime.arrays.push(region.start);
         }
         device.begin_call();
-        (runtime.first_step, runtime.refusals, runtime.used) = (device.steps, <_>::default(), <_>::default());
+        (runtime.first_step, runtime.refusals, runtime.used) =
+            (device.steps, <_>::default(), <_>::default());
     });
 }
 
@@ -116,13 +134,23 @@ pub fn finish_call() {
     with(|runtime| {
         runtime.device.wait_for_all();
         for start in runtime.arrays.clone() {
-            if let Some(bytes) = runtime.device.memory.containing(start).map(|array| array.region.data.len()) {
+            if let Some(bytes) = runtime
+                .device
+                .memory
+                .containing(start)
+                .map(|array| array.region.data.len())
+            {
                 runtime.mark_escaped(start, runtime.arena.1 + (start - runtime.arena.0), bytes);
             }
         }
         let (device, recovered) = (&runtime.device, runtime.refusals.recovered());
         let accesses = device.traffic.by_line(&device.sites);
         let steps = device.steps - runtime.first_step;
-        device.tell(Notice::Finished(Summary { steps, recovered, used: runtime.used, accesses }));
+        device.tell(Notice::Finished(Summary {
+            steps,
+            recovered,
+            used: runtime.used,
+            accesses,
+        }));
     });
 }

@@ -16,12 +16,20 @@ pub struct Refusal {
 
 impl Refusal {
     pub fn invalid(reason: impl Into<String>, help: &'static str) -> Self {
-        Self { code: Code::InvalidValue, reason: reason.into(), help }
+        Self {
+            code: Code::InvalidValue,
+            reason: reason.into(),
+            help,
+        }
     }
 
     pub fn no_stream() -> Self {
         let help = "create the stream before, and destroy it after";
-        Self { code: Code::InvalidHandle, reason: "its stream does not exist".into(), help }
+        Self {
+            code: Code::InvalidHandle,
+            reason: "its stream does not exist".into(),
+            help,
+        }
     }
 }
 
@@ -50,13 +58,31 @@ impl Refusals {
 }
 
 impl Runtime {
-    pub(super) fn refuse_launch(&mut self, request: &Request, name: &str, refusal: Refusal, trace: Trace) -> Code {
-        let (is_empty, so_far) = (request.grid.contains(&0) || request.block.contains(&0), &mut self.refusals);
+    pub(super) fn refuse_launch(
+        &mut self,
+        request: &Request,
+        name: &str,
+        refusal: Refusal,
+        trace: Trace,
+    ) -> Code {
+        let (is_empty, so_far) = (
+            request.grid.contains(&0) || request.block.contains(&0),
+            &mut self.refusals,
+        );
         if is_empty && self.device.is_misled {
             return refusal.code;
         }
-        *(if is_empty { &mut so_far.any_empty } else { &mut so_far.any_unanswered }) = true;
-        self.tell_refused(format!("the launch of `{name}` was refused, so it never ran"), refusal, trace, is_empty)
+        *(if is_empty {
+            &mut so_far.any_empty
+        } else {
+            &mut so_far.any_unanswered
+        }) = true;
+        self.tell_refused(
+            format!("the launch of `{name}` was refused, so it never ran"),
+            refusal,
+            trace,
+            is_empty,
+        )
     }
 
     pub(super) fn refuse_call(&mut self, caller: &Caller, refusal: Refusal) -> Code {
@@ -64,25 +90,48 @@ impl Runtime {
             return refusal.code;
         }
         let so_far = &mut self.refusals;
-        *(if refusal.code == Code::OutOfMemory { &mut so_far.any_allocation } else { &mut so_far.any_work_lost }) =
-            true;
-        self.tell_refused(format!("{} was refused, so it did nothing", caller.name), refusal, caller.trace, false)
+        *(if refusal.code == Code::OutOfMemory {
+            &mut so_far.any_allocation
+        } else {
+            &mut so_far.any_work_lost
+        }) = true;
+        self.tell_refused(
+            format!("{} was refused, so it did nothing", caller.name),
+            refusal,
+            caller.trace,
+            false,
+        )
     }
 
-    fn tell_refused(&mut self, message: String, refusal: Refusal, trace: Trace, is_empty: bool) -> Code {
+    fn tell_refused(
+        &mut self,
+        message: String,
+        refusal: Refusal,
+        trace: Trace,
+        is_empty: bool,
+    ) -> Code {
         if self.device.is_news(("refused", trace, is_empty)) {
-            let finding = Finding::new(Kind::LaunchRefused, message).note(refusal.reason).help(refusal.help);
-            self.device.tell(Notice::Refused { finding: finding.at(trace.place()), is_empty });
+            let finding = Finding::new(Kind::LaunchRefused, message)
+                .note(refusal.reason)
+                .help(refusal.help);
+            self.device.tell(Notice::Refused {
+                finding: finding.at(trace.place()),
+                is_empty,
+            });
         }
         refusal.code
     }
 }
 
-const USE_LESS: &str = "use smaller blocks, and more of them: in `<<<blocks, threads>>>` the blocks come first";
+const USE_LESS: &str =
+    "use smaller blocks, and more of them: in `<<<blocks, threads>>>` the blocks come first";
 
 fn within(asked: u64, what: &str, limit: u64, help: &'static str) -> Result<(), Refusal> {
     if asked > limit {
-        return Err(Refusal::invalid(format!("it asks for {asked} {what}, and the limit is {limit}"), help));
+        return Err(Refusal::invalid(
+            format!("it asks for {asked} {what}, and the limit is {limit}"),
+            help,
+        ));
     }
     Ok(())
 }
@@ -98,19 +147,41 @@ fn check_geometry(request: &Request, card: &Card) -> Result<(), Refusal> {
     if request.grid.contains(&0) || threads == 0 {
         let help = "round up when dividing, as in `(n + 255) / 256`, and launch nothing when there is nothing to do";
         return Err(Refusal::invalid(
-            format!("it asks for no {}", if threads == 0 { "threads in a block" } else { "blocks" }),
+            format!(
+                "it asks for no {}",
+                if threads == 0 {
+                    "threads in a block"
+                } else {
+                    "blocks"
+                }
+            ),
             help,
         ));
     }
-    within(threads, "threads in a block", card.max_threads_per_block, USE_LESS)?;
-    for (what, extents, limits) in [("threads", request.block, MAX_BLOCK), ("blocks", request.grid, MAX_GRID)] {
+    within(
+        threads,
+        "threads in a block",
+        card.max_threads_per_block,
+        USE_LESS,
+    )?;
+    for (what, extents, limits) in [
+        ("threads", request.block, MAX_BLOCK),
+        ("blocks", request.grid, MAX_GRID),
+    ] {
         for (axis, name) in ["x", "y", "z"].iter().enumerate() {
-            let help = if request.grid.into_iter().fold(threads, u64::saturating_mul) > MORE_THAN_ANY_ARRAY {
+            let help = if request.grid.into_iter().fold(threads, u64::saturating_mul)
+                > MORE_THAN_ANY_ARRAY
+            {
                 "the grid has far more threads than any array has elements: size each side by the rows or the columns, not by their product"
             } else {
                 "put the long dimension along x, or have each thread loop over several elements"
             };
-            within(extents[axis], &format!("{what} along {name}"), limits[axis], help)?;
+            within(
+                extents[axis],
+                &format!("{what} along {name}"),
+                limits[axis],
+                help,
+            )?;
         }
     }
     Ok(())
@@ -124,9 +195,17 @@ pub fn check_launch(
     card: &Card,
     resident_blocks: u64,
 ) -> Result<(), Refusal> {
-    check_geometry(request, card).map_err(|refusal| Refusal { code: Code::InvalidConfiguration, ..refusal })?;
+    check_geometry(request, card).map_err(|refusal| Refusal {
+        code: Code::InvalidConfiguration,
+        ..refusal
+    })?;
     let threads = threads_in_a_block(request);
-    within(threads, "threads in a block of a kernel with `__launch_bounds__`", bound.unwrap_or(threads), USE_LESS)?;
+    within(
+        threads,
+        "threads in a block of a kernel with `__launch_bounds__`",
+        bound.unwrap_or(threads),
+        USE_LESS,
+    )?;
     if threads > kernel.max_threads {
         return Err(Refusal {
             code: Code::OutOfResources,
@@ -155,7 +234,9 @@ pub fn check_launch(
     if request.is_cooperative && blocks > resident_blocks {
         return Err(Refusal {
             code: Code::CooperativeLaunchTooLarge,
-            reason: format!("its {blocks} blocks must all run at once, and the card holds {resident_blocks}"),
+            reason: format!(
+                "its {blocks} blocks must all run at once, and the card holds {resident_blocks}"
+            ),
             help: "size the grid with cudaOccupancyMaxActiveBlocksPerMultiprocessor",
         });
     }
@@ -172,10 +253,24 @@ pub fn why_refused(
 ) -> Option<(String, &'static str)> {
     let request = plain_request(grid, block, shared_bytes);
     let checked = match kernel {
-        Some([registers, max_threads, static_shared_bytes, max_dynamic_shared_bytes, local_bytes]) => {
-            let kernel =
-                Attributes { registers, max_threads, static_shared_bytes, max_dynamic_shared_bytes, local_bytes };
-            let bound = (max_threads < Card::warps_with(registers.min(255)) * 32).then_some(max_threads);
+        Some(
+            [
+                registers,
+                max_threads,
+                static_shared_bytes,
+                max_dynamic_shared_bytes,
+                local_bytes,
+            ],
+        ) => {
+            let kernel = Attributes {
+                registers,
+                max_threads,
+                static_shared_bytes,
+                max_dynamic_shared_bytes,
+                local_bytes,
+            };
+            let bound =
+                (max_threads < Card::warps_with(registers.min(255)) * 32).then_some(max_threads);
             check_launch(&request, &kernel, bound, &Card::default(), 0)
         }
         None => check_geometry(&request, &Card::default()),
@@ -212,7 +307,9 @@ mod tests {
         };
         let code = |grid, block, shared_bytes| {
             let request = plain_request(grid, block, shared_bytes);
-            check_launch(&request, &kernel, None, &Card::default(), 0).err().map(|refusal| refusal.code as i32)
+            check_launch(&request, &kernel, None, &Card::default(), 0)
+                .err()
+                .map(|refusal| refusal.code as i32)
         };
         assert_eq!(code([1, 1, 1], [1025, 1, 1], 0), Some(9));
         assert_eq!(code([0, 1, 1], [32, 1, 1], 0), Some(9));
@@ -223,7 +320,10 @@ mod tests {
     #[test]
     fn an_oversized_block_is_explained_without_the_kernels_attributes() {
         let (reason, _) = why_refused([1, 1, 1], [64, 32, 1], 0, None).unwrap();
-        assert_eq!(reason, "it asks for 2048 threads in a block, and the limit is 1024");
+        assert_eq!(
+            reason,
+            "it asks for 2048 threads in a block, and the limit is 1024"
+        );
         assert_eq!(why_refused([1, 1, 1], [32, 32, 1], 0, None), None);
     }
 }

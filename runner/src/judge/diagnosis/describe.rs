@@ -36,7 +36,13 @@ pub fn roughly(value: f64) -> String {
     }
 }
 
-pub fn wrong_output(tally: &Tally, output: usize, poisoned: bool, case: &Case, data: &CallData) -> Finding {
+pub fn wrong_output(
+    tally: &Tally,
+    output: usize,
+    poisoned: bool,
+    case: &Case,
+    data: &CallData,
+) -> Finding {
     let output = &case.outputs[output].array;
     // A wrong 8-bit value now and then equals the poison.
     let finding = match tally.unwritten {
@@ -62,7 +68,8 @@ pub fn wrong_output(tally: &Tally, output: usize, poisoned: bool, case: &Case, d
     };
     case.launch.iter().fold(finding, |finding, launch| {
         let Geometry { grid, block, .. } = launch.geometry;
-        let [blocks, threads] = [grid, block].map(|extents| extents.map(u64::from).iter().product::<u64>());
+        let [blocks, threads] =
+            [grid, block].map(|extents| extents.map(u64::from).iter().product::<u64>());
         finding.note(format!(
             "the launch was <<<{blocks}, {threads}>>>; threads in all: {}",
             blocks.saturating_mul(threads)
@@ -73,8 +80,14 @@ pub fn wrong_output(tally: &Tally, output: usize, poisoned: bool, case: &Case, d
 fn wrong_values(tally: &Tally, output: &Declared, case: &Case, data: &CallData) -> Finding {
     let first = &tally.first;
     let both_values = |wrong: &Wrong| {
-        let (got, want) = (output.element.show(wrong.got), output.element.show(wrong.want));
-        format!("{} is {got} and should be {want}", element_name(output, wrong.index))
+        let (got, want) = (
+            output.element.show(wrong.got),
+            output.element.show(wrong.want),
+        );
+        format!(
+            "{} is {got} and should be {want}",
+            element_name(output, wrong.index)
+        )
     };
     let (count, total) = (tally.count, output.count());
     let message = format!(
@@ -82,14 +95,31 @@ fn wrong_values(tally: &Tally, output: &Declared, case: &Case, data: &CallData) 
         if count == 1 { "is" } else { "are" },
         both_values(first).replacen(" is ", ", is ", 1)
     );
-    let message = if total == 1 { both_values(first) } else { message };
-    let mut finding = Finding::new(if tally.not_finite > 0 { Kind::NotFinite } else { Kind::WrongValues }, message);
+    let message = if total == 1 {
+        both_values(first)
+    } else {
+        message
+    };
+    let mut finding = Finding::new(
+        if tally.not_finite > 0 {
+            Kind::NotFinite
+        } else {
+            Kind::WrongValues
+        },
+        message,
+    );
     if first.error.is_finite() {
         finding = finding.note(format!("it is {}", by_how_much(first)));
     }
     // An input of the output's shape is most likely its source, unless it is one of several matrices.
-    let beside = case.inputs.iter().zip(data.inputs()).filter(|(input, _)| input.array.shape == output.shape);
-    let beside = beside.clone().filter(|_| output.shape.len() == 1 || beside.clone().count() == 1);
+    let beside = case
+        .inputs
+        .iter()
+        .zip(data.inputs())
+        .filter(|(input, _)| input.array.shape == output.shape);
+    let beside = beside
+        .clone()
+        .filter(|_| output.shape.len() == 1 || beside.clone().count() == 1);
     for (input, values) in beside {
         finding = finding.note(format!(
             "{} is {}",
@@ -98,10 +128,17 @@ fn wrong_values(tally: &Tally, output: &Declared, case: &Case, data: &CallData) 
         ));
     }
     if tally.worst.index != first.index && tally.worst.error.is_finite() {
-        finding = finding.note(format!("the worst: {}, {}", both_values(&tally.worst), by_how_much(&tally.worst)));
+        finding = finding.note(format!(
+            "the worst: {}, {}",
+            both_values(&tally.worst),
+            by_how_much(&tally.worst)
+        ));
     }
     if count > 1 {
-        finding = finding.note(format!("the last wrong value is {}", element_name(output, tally.last_index)));
+        finding = finding.note(format!(
+            "the last wrong value is {}",
+            element_name(output, tally.last_index)
+        ));
     }
     if tally.not_finite > 0 {
         finding
@@ -118,12 +155,24 @@ fn wrong_values(tally: &Tally, output: &Declared, case: &Case, data: &CallData) 
 
 /// The values of an input that go with the wrong ones, or with those that are not finite.
 pub(super) fn inputs_behind(evidence: &Evidence, only_not_finite: bool) -> Option<String> {
-    let (output, mut inputs) = (evidence.array, evidence.asked.case.inputs.iter().zip(evidence.asked.data.inputs()));
+    let (output, mut inputs) = (
+        evidence.array,
+        evidence
+            .asked
+            .case
+            .inputs
+            .iter()
+            .zip(evidence.asked.data.inputs()),
+    );
     let (input, values) = inputs.find(|(input, _)| input.array.shape == output.shape)?;
-    let is_blamed = |at: usize| evidence.is_wrong[at] && !(only_not_finite && evidence.got(at).is_finite());
+    let is_blamed =
+        |at: usize| evidence.is_wrong[at] && !(only_not_finite && evidence.got(at).is_finite());
     let (name, value) = (&input.array.name, |at: usize| values.number(at).real());
     let range = |indices: std::ops::Range<usize>, keep: &(dyn Fn(usize) -> bool + Sync)| {
-        let each = indices.into_par_iter().filter(|&at| keep(at)).map(|at| [value(at); 2]);
+        let each = indices
+            .into_par_iter()
+            .filter(|&at| keep(at))
+            .map(|at| [value(at); 2]);
         each.reduce_with(|[low, high], [lower, higher]| [low.min(lower), high.max(higher)])
     };
     let first = (0..values.len()).find(|&at| is_blamed(at))?;
@@ -131,17 +180,33 @@ pub(super) fn inputs_behind(evidence: &Evidence, only_not_finite: bool) -> Optio
         let row = first / columns;
         let [low, high] = range(row * columns..(row + 1) * columns, &|_| true)?.map(roughly);
         let (got, place) = (evidence.got(first), element_name(output, first));
-        return only_not_finite
-            .then(|| format!("{place} is {got}, and that row of `{name}` holds values from {low} to {high}"));
+        return only_not_finite.then(|| {
+            format!("{place} is {got}, and that row of `{name}` holds values from {low} to {high}")
+        });
     }
-    let ([low, high], [least, most]) = (range(0..values.len(), &is_blamed)?, range(0..values.len(), &|_| true)?);
-    let blamed = (0..values.len()).into_par_iter().filter(|&at| is_blamed(at)).count();
-    let within = (0..values.len()).into_par_iter().filter(|&at| (low..=high).contains(&value(at))).count();
+    let ([low, high], [least, most]) = (
+        range(0..values.len(), &is_blamed)?,
+        range(0..values.len(), &|_| true)?,
+    );
+    let blamed = (0..values.len())
+        .into_par_iter()
+        .filter(|&at| is_blamed(at))
+        .count();
+    let within = (0..values.len())
+        .into_par_iter()
+        .filter(|&at| (low..=high).contains(&value(at)))
+        .count();
     let is_telling = blamed >= 4 && 2 * blamed >= within && high - low < 0.75 * (most - least);
-    let subject = if only_not_finite { "NaN and infinities come" } else { "wrong values come" };
+    let subject = if only_not_finite {
+        "NaN and infinities come"
+    } else {
+        "wrong values come"
+    };
     let [low, high, least, most] = [low, high, least, most].map(roughly);
     match is_telling {
-        true => Some(format!("{subject} only where `{name}` is from {low} to {high}; it runs from {least} to {most}")),
+        true => Some(format!(
+            "{subject} only where `{name}` is from {low} to {high}; it runs from {least} to {most}"
+        )),
         false if only_not_finite && evidence.is_wrong[..first].contains(&true) => Some(format!(
             "{} is {}, from {} = {}",
             element_name(output, first),

@@ -53,7 +53,12 @@ struct Cause {
 
 impl Cause {
     fn new(kind: Kind, message: impl Into<String>, help: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), help: help.into(), chance: 0.0 }
+        Self {
+            kind,
+            message: message.into(),
+            help: help.into(),
+            chance: 0.0,
+        }
     }
 
     fn by_chance(self, chance: f64) -> Self {
@@ -64,18 +69,34 @@ impl Cause {
 impl<'a> Evidence<'a> {
     /// `None` if there is no room for a copy of the output.
     fn gather(asked: Asked<'a>, output: usize, memory: Memory, address: usize) -> Option<Self> {
-        let (array, expected) = (&asked.case.outputs[output].array, &asked.data.outputs[output]);
+        let (array, expected) = (
+            &asked.case.outputs[output].array,
+            &asked.data.outputs[output],
+        );
         capacity::require_memory(2 * array.bytes(), "a diagnosis").ok()?;
         let mut got = Array::zeroed(array.element, array.count());
         let chunks = got.bytes_mut().par_chunks_mut(1 << 20).enumerate();
-        chunks.try_for_each(|(number, chunk)| memory.read(address + (number << 20), chunk)).ok()?;
+        chunks
+            .try_for_each(|(number, chunk)| memory.read(address + (number << 20), chunk))
+            .ok()?;
         let each = (0..got.len()).into_par_iter();
-        let is_wrong = each.map(|at| !compare::accepts(expected, at, got.get(at))).collect();
-        Some(Self { asked, output, array, expected, got, is_wrong })
+        let is_wrong = each
+            .map(|at| !compare::accepts(expected, at, got.get(at)))
+            .collect();
+        Some(Self {
+            asked,
+            output,
+            array,
+            expected,
+            got,
+            is_wrong,
+        })
     }
 
     fn wrong(&self) -> impl ParallelIterator<Item = usize> {
-        (0..self.got.len()).into_par_iter().filter(|&at| self.is_wrong[at])
+        (0..self.got.len())
+            .into_par_iter()
+            .filter(|&at| self.is_wrong[at])
     }
 
     fn got(&self, at: usize) -> f64 {
@@ -89,13 +110,19 @@ impl<'a> Evidence<'a> {
     /// Which values the emulator put in place of bytes that nothing wrote, if any.
     fn marked(&self) -> Option<Vec<bool>> {
         let values = self.got.bytes().par_chunks(self.array.element.size());
-        let marked: Vec<_> = values.map(|value| value.chunks(MARKER.len()).all(|pair| pair == MARKER)).collect();
+        let marked: Vec<_> = values
+            .map(|value| value.chunks(MARKER.len()).all(|pair| pair == MARKER))
+            .collect();
         marked.contains(&true).then_some(marked)
     }
 
     /// What the reference of `case` makes of other inputs.
     fn reference(&self, case: &Case, inputs: &[Array]) -> Option<Expected> {
-        Some(super::data::reference(case, inputs).ok()?.swap_remove(self.output))
+        Some(
+            super::data::reference(case, inputs)
+                .ok()?
+                .swap_remove(self.output),
+        )
     }
 
     fn can_repeat_reference(&self) -> bool {
@@ -104,10 +131,16 @@ impl<'a> Evidence<'a> {
 
     fn cause(&self, plain: Kind, notes: &mut Vec<String>) -> Option<Cause> {
         match plain {
-            Kind::WrongValues => chance::convincing(mistakes::guesses(self), notes).or_else(|| precision::lost(self)),
+            Kind::WrongValues => {
+                chance::convincing(mistakes::guesses(self), notes).or_else(|| precision::lost(self))
+            }
             // Too small a size also leaves the end of the output unwritten.
-            _ => chance::convincing(mistakes::other_sizes(self).into_iter(), notes)
-                .map(|cause| Cause { kind: plain, ..cause }),
+            _ => chance::convincing(mistakes::other_sizes(self).into_iter(), notes).map(|cause| {
+                Cause {
+                    kind: plain,
+                    ..cause
+                }
+            }),
         }
     }
 }
@@ -121,9 +154,13 @@ pub fn wrong_output(
     address: usize,
 ) -> Finding {
     let mut finding = describe::wrong_output(tally, output, poisoned, asked.case, asked.data);
-    let Some(evidence) = Evidence::gather(asked, output, memory, address) else { return finding };
+    let Some(evidence) = Evidence::gather(asked, output, memory, address) else {
+        return finding;
+    };
     // Where some values are missing, those that were written are often wrong as well, and would hide the pattern.
-    let unwritten = (finding.kind == Kind::NotFinite).then(|| evidence.marked()).flatten();
+    let unwritten = (finding.kind == Kind::NotFinite)
+        .then(|| evidence.marked())
+        .flatten();
     let (is_faulty, state, key) = match &unwritten {
         Some(unwritten) => (unwritten, "unwritten", ["unwritten", "written"]),
         None if tally.zeros == tally.count => (&evidence.is_wrong, "still 0", ["wrong", "right"]),
@@ -136,10 +173,13 @@ pub fn wrong_output(
             finding.notes.extend(place().map(|place| place.message));
             Some(cause)
         }
-        None if finding.kind == Kind::WrongValues => {
-            place().or_else(|| precision::nearly_right(&evidence)).or_else(|| mistakes::in_broad_terms(&evidence))
-        }
-        None if unwritten.is_some() => place().map(|place| Cause { kind: finding.kind, ..place }),
+        None if finding.kind == Kind::WrongValues => place()
+            .or_else(|| precision::nearly_right(&evidence))
+            .or_else(|| mistakes::in_broad_terms(&evidence)),
+        None if unwritten.is_some() => place().map(|place| Cause {
+            kind: finding.kind,
+            ..place
+        }),
         None => {
             finding.notes.extend(place().map(|place| place.message));
             None
@@ -147,12 +187,24 @@ pub fn wrong_output(
     };
     finding.notes.extend(inputs);
     finding.is_vague = cause.is_none();
-    if let Some(Cause { kind, message, help, .. }) = cause {
-        finding.notes.insert(0, std::mem::replace(&mut finding.message, message));
+    if let Some(Cause {
+        kind,
+        message,
+        help,
+        ..
+    }) = cause
+    {
+        finding
+            .notes
+            .insert(0, std::mem::replace(&mut finding.message, message));
         finding = Finding { kind, ..finding }.help(help);
     }
     if let Some((legend, rows)) = pattern::map(is_faulty, evidence.array, key) {
-        finding = Finding { map: rows, ..finding }.note(legend);
+        finding = Finding {
+            map: rows,
+            ..finding
+        }
+        .note(legend);
     }
     finding
 }

@@ -18,7 +18,11 @@ const FORMATS: [(&str, u32); 3] = [("bfloat16", 7), ("fp16 or TF32", 10), ("floa
 /// Tensor cores cut the last bits off where a conversion would round them.
 fn shortened(value: f64, bits: u32, rounds: bool) -> f64 {
     let last = 1u64 << (52 - bits);
-    let nudge = if rounds { last / 2 - 1 + value.to_bits() / last % 2 } else { 0 };
+    let nudge = if rounds {
+        last / 2 - 1 + value.to_bits() / last % 2
+    } else {
+        0
+    };
     f64::from_bits(value.to_bits().wrapping_add(nudge) & !(last - 1))
 }
 
@@ -28,7 +32,11 @@ fn is_finer(element: Element, bits: u32) -> bool {
 
 impl Evidence<'_> {
     fn size_of(&self, values: impl Fn(usize) -> f64 + Sync) -> f64 {
-        (0..self.got.len()).into_par_iter().map(|at| values(at).powi(2)).sum::<f64>().sqrt()
+        (0..self.got.len())
+            .into_par_iter()
+            .map(|at| values(at).powi(2))
+            .sum::<f64>()
+            .sqrt()
     }
 
     fn error(&self) -> f64 {
@@ -42,7 +50,8 @@ impl Evidence<'_> {
     fn holds_only(&self, bits: u32) -> bool {
         let fits = |value: f64| shortened(value, bits, false) == value;
         let each = || (0..self.got.len()).into_par_iter();
-        each().all(|at| fits(self.got(at))) && each().filter(|&at| !fits(self.want(at))).count() >= ENOUGH / 2
+        each().all(|at| fits(self.got(at)))
+            && each().filter(|&at| !fits(self.want(at))).count() >= ENOUGH / 2
     }
 
     /// Whether shortening the inputs accounts for most of the error.
@@ -60,7 +69,9 @@ impl Evidence<'_> {
         };
         let inputs = Vec::from_iter(self.asked.data.inputs().iter().map(shorten));
         let rough = self.reference(self.asked.case, &inputs);
-        rough.is_some_and(|rough| self.size_of(|at| self.got(at) - rough.values.get(at)) < self.error() / 2.0)
+        rough.is_some_and(|rough| {
+            self.size_of(|at| self.got(at) - rough.values.get(at)) < self.error() / 2.0
+        })
     }
 }
 
@@ -69,27 +80,43 @@ pub(super) fn lost(evidence: &Evidence) -> Option<Cause> {
     if evidence.got.len() < ENOUGH || !evidence.is_near() {
         return None;
     }
-    FORMATS.into_iter().filter(|&(_, bits)| is_finer(element, bits)).find_map(|(format, bits)| {
-        let by_inputs = || [true, false].into_iter().any(|rounds| evidence.follows_inputs_in(bits, rounds));
-        let what = match () {
-            () if evidence.holds_only(bits) => "its values",
-            () if evidence.can_repeat_reference() && by_inputs() => "the inputs",
-            () => return None,
-        };
-        Some(Cause::new(
-            Kind::LowPrecision,
-            format!("`{name}` is right only to the precision of {format}: {what} were rounded to it"),
-            format!("compute in {} throughout: no shorter types, and no tensor cores or TF32 mode", element.c_name()),
-        ))
-    })
+    FORMATS
+        .into_iter()
+        .filter(|&(_, bits)| is_finer(element, bits))
+        .find_map(|(format, bits)| {
+            let by_inputs = || {
+                [true, false]
+                    .into_iter()
+                    .any(|rounds| evidence.follows_inputs_in(bits, rounds))
+            };
+            let what = match () {
+                () if evidence.holds_only(bits) => "its values",
+                () if evidence.can_repeat_reference() && by_inputs() => "the inputs",
+                () => return None,
+            };
+            Some(Cause::new(
+                Kind::LowPrecision,
+                format!(
+                    "`{name}` is right only to the precision of {format}: {what} were rounded to it"
+                ),
+                format!(
+                    "compute in {} throughout: no shorter types, and no tensor cores or TF32 mode",
+                    element.c_name()
+                ),
+            ))
+        })
 }
 
 /// Many values are a little off, and none is far off.
 pub(super) fn nearly_right(evidence: &Evidence) -> Option<Cause> {
     let largest = |values: &(dyn Fn(usize) -> f64 + Sync)| {
-        (0..evidence.got.len()).into_par_iter().map(|at| values(at).abs()).reduce(|| 0.0, f64::max)
+        (0..evidence.got.len())
+            .into_par_iter()
+            .map(|at| values(at).abs())
+            .reduce(|| 0.0, f64::max)
     };
-    let share = largest(&|at| evidence.got(at) - evidence.want(at)) / largest(&|at| evidence.want(at));
+    let share =
+        largest(&|at| evidence.got(at) - evidence.want(at)) / largest(&|at| evidence.want(at));
     (evidence.wrong().count() >= ENOUGH / 4 && evidence.is_near() && share <= NEAR).then(|| {
         let name = &evidence.array.name;
         Cause::new(

@@ -9,8 +9,13 @@ use crate::report::json::merged;
 
 fn measurement(compared: &Compared, row: &Row) -> Value {
     let (case, measured) = (compared.case, row.measured.as_ref().ok());
-    let (summary, split) = (measured.map(|it| it.summary), measured.and_then(|it| it.split));
-    let (ratio, same) = summary.and_then(|summary| compared.against_baseline(&summary)).unzip();
+    let (summary, split) = (
+        measured.map(|it| it.summary),
+        measured.and_then(|it| it.split),
+    );
+    let (ratio, same) = summary
+        .and_then(|summary| compared.against_baseline(&summary))
+        .unzip();
     let per_second = |amount: Option<f64>| Some(amount? / summary?.median);
     json!({
         "case": case.label,
@@ -39,13 +44,24 @@ fn measurement(compared: &Compared, row: &Row) -> Value {
 }
 
 fn measurements(comparison: &Comparison) -> impl Iterator<Item = Value> {
-    comparison.cases.iter().flat_map(|compared| compared.rows.iter().map(|row| measurement(compared, row)))
+    comparison
+        .cases
+        .iter()
+        .flat_map(|compared| compared.rows.iter().map(|row| measurement(compared, row)))
 }
 
 pub fn json(comparison: &Comparison) -> Value {
-    let implementation = |Checked { name, repeat, outcome }: &Checked| {
-        let findings =
-            outcome.findings.iter().map(|it| merged(json!(it), json!({ "repeat": it.case.as_ref().map(|_| repeat) })));
+    let implementation = |Checked {
+                              name,
+                              repeat,
+                              outcome,
+                          }: &Checked| {
+        let findings = outcome.findings.iter().map(|it| {
+            merged(
+                json!(it),
+                json!({ "repeat": it.case.as_ref().map(|_| repeat) }),
+            )
+        });
         json!({ "implementation": name, "verdict": outcome.verdict, "toolchain": outcome.toolchain, "findings": findings.collect::<Value>() })
     };
     json!({
@@ -61,7 +77,10 @@ pub fn json(comparison: &Comparison) -> Value {
 /// Each size has a column of its own.
 fn cells(name: &str, value: &Value) -> Vec<(String, String)> {
     match value {
-        Value::Object(fields) => fields.iter().flat_map(|(name, value)| cells(name, value)).collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .flat_map(|(name, value)| cells(name, value))
+            .collect(),
         Value::String(text) => vec![(name.into(), escape::spreadsheet(text))],
         Value::Null => vec![(name.into(), String::new())],
         other => vec![(name.into(), other.to_string())],

@@ -10,13 +10,19 @@ use crate::timing::Bound;
 
 /// To four significant digits.
 fn figure(value: f64) -> String {
-    let decimals = if value > 0.0 { (3.0 - value.log10().floor()).clamp(0.0, 6.0) } else { 0.0 };
+    let decimals = if value > 0.0 {
+        (3.0 - value.log10().floor()).clamp(0.0, 6.0)
+    } else {
+        0.0
+    };
     format!("{value:.*}", decimals as usize)
 }
 
 fn duration(seconds: f64) -> String {
-    let (scale, unit) =
-        [(1.0, "s"), (1e3, "ms")].into_iter().find(|(scale, _)| seconds * scale >= 1.0).unwrap_or((1e6, "µs"));
+    let (scale, unit) = [(1.0, "s"), (1e3, "ms")]
+        .into_iter()
+        .find(|(scale, _)| seconds * scale >= 1.0)
+        .unwrap_or((1e6, "µs"));
     format!("{} {unit}", figure(seconds * scale))
 }
 
@@ -30,13 +36,23 @@ struct Rate {
 impl Rate {
     fn of(case: &Case) -> Self {
         match case.work.flops {
-            Some(flops) => Self { amount: flops / 1e12, unit: "TFLOP/s" },
-            None => Self { amount: case.work.bytes / 1e9, unit: "GB/s" },
+            Some(flops) => Self {
+                amount: flops / 1e12,
+                unit: "TFLOP/s",
+            },
+            None => Self {
+                amount: case.work.bytes / 1e9,
+                unit: "GB/s",
+            },
         }
     }
 
     fn at(&self, seconds: f64) -> f64 {
-        if seconds > 0.0 { self.amount / seconds } else { 0.0 }
+        if seconds > 0.0 {
+            self.amount / seconds
+        } else {
+            0.0
+        }
     }
 }
 
@@ -49,9 +65,16 @@ fn bound_name(bound: Bound) -> &'static str {
 }
 
 fn case_name(case: &Case) -> &str {
-    case.label.strip_prefix(BENCHMARK).and_then(|rest| rest.strip_prefix(": ")).unwrap_or(&case.label)
+    case.label
+        .strip_prefix(BENCHMARK)
+        .and_then(|rest| rest.strip_prefix(": "))
+        .unwrap_or(&case.label)
 }
 
 fn title(Comparison { task, hardware, .. }: &Comparison) -> String {
-    format!("{} on {}", task.name, hardware.gpu.clone().unwrap_or_else(|| hardware.to_string()))
+    format!(
+        "{} on {}",
+        task.name,
+        hardware.gpu.clone().unwrap_or_else(|| hardware.to_string())
+    )
 }

@@ -15,24 +15,46 @@ const FEWEST_FOR_LINES: usize = 3;
 const INK: &str = "#222";
 const FAINT: &str = "#666";
 /// Okabe and Ito's, which the colour-blind can tell apart.
-const COLOURS: [&str; 7] = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"];
+const COLOURS: [&str; 7] = [
+    "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000",
+];
 
 type Point = (f64, f64);
 
 pub fn render(comparison: &Comparison) -> String {
     let cases = &comparison.cases;
     let is_sweep = cases.len() >= FEWEST_FOR_LINES
-        && cases
-            .windows(2)
-            .all(|pair| (&pair[0].case.name, pair[0].case.element) == (&pair[1].case.name, pair[1].case.element));
-    let mut plot = Plot { comparison, parts: Vec::new() };
-    let height = if is_sweep { plot.lines() } else { cases.iter().fold(TOP, |top, case| plot.bars(case, top)) };
-    let (title, size) = (title(comparison), [WIDTH, height].map(|extent| format!("{extent:.0}")));
+        && cases.windows(2).all(|pair| {
+            (&pair[0].case.name, pair[0].case.element) == (&pair[1].case.name, pair[1].case.element)
+        });
+    let mut plot = Plot {
+        comparison,
+        parts: Vec::new(),
+    };
+    let height = if is_sweep {
+        plot.lines()
+    } else {
+        cases.iter().fold(TOP, |top, case| plot.bars(case, top))
+    };
+    let (title, size) = (
+        title(comparison),
+        [WIDTH, height].map(|extent| format!("{extent:.0}")),
+    );
     let start = [
         Html::text(&title).tag("title"),
-        Html::default().within("rect", &[("width", "100%"), ("height", "100%"), ("fill", "white")]),
-        Html::text(&title)
-            .within("text", &[("x", &number(MARGIN)), ("y", "26"), ("font-size", "15"), ("font-weight", "bold")]),
+        Html::default().within(
+            "rect",
+            &[("width", "100%"), ("height", "100%"), ("fill", "white")],
+        ),
+        Html::text(&title).within(
+            "text",
+            &[
+                ("x", &number(MARGIN)),
+                ("y", "26"),
+                ("font-size", "15"),
+                ("font-weight", "bold"),
+            ],
+        ),
     ];
     let attributes = [
         ("xmlns", "http://www.w3.org/2000/svg"),
@@ -41,7 +63,10 @@ pub fn render(comparison: &Comparison) -> String {
         ("font-family", "sans-serif"),
         ("font-size", "12"),
     ];
-    format!("{}\n", Html::from_iter(start.into_iter().chain(plot.parts)).within("svg", &attributes))
+    format!(
+        "{}\n",
+        Html::from_iter(start.into_iter().chain(plot.parts)).within("svg", &attributes)
+    )
 }
 
 fn number(value: f64) -> String {
@@ -57,12 +82,17 @@ fn shortened(name: &str) -> String {
 
 fn ceiling(compared: &Compared) -> Option<(f64, &'static str)> {
     let (_, Measurement { floor, .. }) = compared.timed().next()?;
-    Some((Rate::of(compared.case).at(floor.seconds), bound_name(floor.bound)))
+    Some((
+        Rate::of(compared.case).at(floor.seconds),
+        bound_name(floor.bound),
+    ))
 }
 
 /// The highest rate to draw.
 fn peak(compared: &Compared) -> f64 {
-    let rates = compared.timed().map(|(_, it)| Rate::of(compared.case).at(it.summary.median.min(it.floor.seconds)));
+    let rates = compared
+        .timed()
+        .map(|(_, it)| Rate::of(compared.case).at(it.summary.median.min(it.floor.seconds)));
     rates.fold(f64::MIN_POSITIVE, f64::max)
 }
 
@@ -74,23 +104,49 @@ struct Plot<'a> {
 impl Plot<'_> {
     /// An implementation has one colour in every case.
     fn colour(&self, name: &str) -> &'static str {
-        COLOURS[self.comparison.implementations.iter().take_while(|it| it.name != name).count() % COLOURS.len()]
+        COLOURS[self
+            .comparison
+            .implementations
+            .iter()
+            .take_while(|it| it.name != name)
+            .count()
+            % COLOURS.len()]
     }
 
     fn label_width(&self) -> f64 {
-        let longest = self.comparison.implementations.iter().map(|it| shortened(it.name).chars().count()).max();
+        let longest = self
+            .comparison
+            .implementations
+            .iter()
+            .map(|it| shortened(it.name).chars().count())
+            .max();
         LETTER * longest.unwrap_or(0) as f64
     }
 
     fn text(&mut self, (x, y): Point, anchor: &str, fill: &str, text: &str) {
-        let attributes = [("x", &*number(x)), ("y", &number(y + 4.0)), ("text-anchor", anchor), ("fill", fill)];
-        self.parts.push(Html::text(text).within("text", &attributes));
+        let attributes = [
+            ("x", &*number(x)),
+            ("y", &number(y + 4.0)),
+            ("text-anchor", anchor),
+            ("fill", fill),
+        ];
+        self.parts
+            .push(Html::text(text).within("text", &attributes));
     }
 
     fn line(&mut self, points: &[Point], stroke: &str, style: &[(&'static str, &str)]) {
         let points = Vec::from_iter(points.iter().map(|(x, y)| format!("{x:.1},{y:.1}"))).join(" ");
-        let attributes = [&[("points", points.as_str()), ("fill", "none"), ("stroke", stroke)], style].concat();
-        self.parts.push(Html::default().within("polyline", &attributes));
+        let attributes = [
+            &[
+                ("points", points.as_str()),
+                ("fill", "none"),
+                ("stroke", stroke),
+            ],
+            style,
+        ]
+        .concat();
+        self.parts
+            .push(Html::default().within("polyline", &attributes));
     }
 
     fn dashed(&mut self, points: &[Point]) {
@@ -100,25 +156,48 @@ impl Plot<'_> {
     /// Returns where the next case starts.
     fn bars(&mut self, compared: &Compared, top: f64) -> f64 {
         const FOR_FIGURES: f64 = 190.0;
-        let (rate, left, right) = (Rate::of(compared.case), 2.0 * MARGIN + self.label_width(), WIDTH - FOR_FIGURES);
-        let (x, y) =
-            (|rate| left + (right - left) * rate / peak(compared), |row: usize| top + ROW * (row as f64 + 2.0) - 6.0);
+        let (rate, left, right) = (
+            Rate::of(compared.case),
+            2.0 * MARGIN + self.label_width(),
+            WIDTH - FOR_FIGURES,
+        );
+        let (x, y) = (
+            |rate| left + (right - left) * rate / peak(compared),
+            |row: usize| top + ROW * (row as f64 + 2.0) - 6.0,
+        );
         self.text((MARGIN, top + 4.0), "start", INK, case_name(compared.case));
         for (at, row) in compared.rows.iter().enumerate() {
             self.text((left - 8.0, y(at)), "end", INK, &shortened(row.name));
             match &row.measured {
                 Ok(Measurement { summary, .. }) => {
                     let speed = rate.at(summary.median);
-                    self.line(&[(left, y(at)), (x(speed), y(at))], self.colour(row.name), &[("stroke-width", "16")]);
-                    self.text((right + 104.0, y(at)), "end", INK, &format!("{} {}", figure(speed), rate.unit));
-                    self.text((WIDTH - MARGIN, y(at)), "end", FAINT, &duration(summary.median));
+                    self.line(
+                        &[(left, y(at)), (x(speed), y(at))],
+                        self.colour(row.name),
+                        &[("stroke-width", "16")],
+                    );
+                    self.text(
+                        (right + 104.0, y(at)),
+                        "end",
+                        INK,
+                        &format!("{} {}", figure(speed), rate.unit),
+                    );
+                    self.text(
+                        (WIDTH - MARGIN, y(at)),
+                        "end",
+                        FAINT,
+                        &duration(summary.median),
+                    );
                 }
                 Err(verdict) => self.text((left, y(at)), "start", FAINT, verdict.label()),
             }
         }
         let bottom = y(compared.rows.len()) - ROW / 2.0;
         if let Some((ceiling, name)) = ceiling(compared) {
-            let (label, anchor) = (format!("{name} ceiling, {} {}", figure(ceiling), rate.unit), "middle");
+            let (label, anchor) = (
+                format!("{name} ceiling, {} {}", figure(ceiling), rate.unit),
+                "middle",
+            );
             self.dashed(&[(x(ceiling), top + 28.0), (x(ceiling), bottom)]);
             self.text((x(ceiling), top + 20.0), anchor, FAINT, &label);
         }
@@ -127,8 +206,17 @@ impl Plot<'_> {
 
     /// Returns the picture's height. The cases are evenly spaced, in the order given.
     fn lines(&mut self) -> f64 {
-        let Comparison { cases, implementations, .. } = self.comparison;
-        let (left, right, top, bottom) = (64.0, WIDTH - self.label_width().max(56.0) - 56.0, TOP + 24.0, 340.0);
+        let Comparison {
+            cases,
+            implementations,
+            ..
+        } = self.comparison;
+        let (left, right, top, bottom) = (
+            64.0,
+            WIDTH - self.label_width().max(56.0) - 56.0,
+            TOP + 24.0,
+            340.0,
+        );
         let highest = cases.iter().map(peak).fold(1e-9, f64::max);
         let decade = 10_f64.powf((highest / 5.0).log10().floor());
         let step = [1.0, 2.0, 5.0]
@@ -140,7 +228,12 @@ impl Plot<'_> {
         let x = |at: usize| left + (right - left) * (at as f64 + 0.5) / cases.len() as f64;
         let y = |rate: f64| bottom - (bottom - top) * rate / (ticks * step);
 
-        self.text((MARGIN, TOP + 4.0), "start", FAINT, Rate::of(cases[0].case).unit);
+        self.text(
+            (MARGIN, TOP + 4.0),
+            "start",
+            FAINT,
+            Rate::of(cases[0].case).unit,
+        );
         for tick in (0..=ticks as usize).map(|tick| tick as f64 * step) {
             self.line(&[(left, y(tick)), (right, y(tick))], "#ddd", &[]);
             self.text(
@@ -152,7 +245,10 @@ impl Plot<'_> {
         }
         let last_label = self.label_sizes(&x, (right - left) / cases.len() as f64, bottom);
 
-        let ceilings = cases.iter().enumerate().filter_map(|(at, it)| Some((x(at), y(ceiling(it)?.0))));
+        let ceilings = cases
+            .iter()
+            .enumerate()
+            .filter_map(|(at, it)| Some((x(at), y(ceiling(it)?.0))));
         self.dashed(&Vec::from_iter(ceilings));
         let key = |row: usize| [right + 12.0, right + 32.0].map(|x| (x, top + 20.0 * row as f64));
         self.dashed(&key(0));
@@ -161,7 +257,10 @@ impl Plot<'_> {
         for name in implementations.iter().map(|it| it.name) {
             let points = cases.iter().enumerate().filter_map(|(at, compared)| {
                 let (_, measured) = compared.timed().find(|(other, _)| *other == name)?;
-                Some((x(at), y(Rate::of(compared.case).at(measured.summary.median))))
+                Some((
+                    x(at),
+                    y(Rate::of(compared.case).at(measured.summary.median)),
+                ))
             });
             let (points, colour) = (Vec::from_iter(points), self.colour(name));
             if points.is_empty() {
@@ -171,9 +270,18 @@ impl Plot<'_> {
                 self.line(line, colour, &[("stroke-width", "2")]);
             }
             for &point in &points {
-                self.line(&[point, point], colour, &[("stroke-width", "7"), ("stroke-linecap", "round")]);
+                self.line(
+                    &[point, point],
+                    colour,
+                    &[("stroke-width", "7"), ("stroke-linecap", "round")],
+                );
             }
-            self.text((right + 38.0, key(keys)[0].1), "start", INK, &shortened(name));
+            self.text(
+                (right + 38.0, key(keys)[0].1),
+                "start",
+                INK,
+                &shortened(name),
+            );
             keys += 1;
         }
         last_label.max(key(keys)[0].1) + MARGIN
@@ -185,12 +293,23 @@ impl Plot<'_> {
         for name in cases[0].case.sizes.keys() {
             y += 18.0;
             self.text((MARGIN, y), "start", FAINT, name);
-            let values = Vec::from_iter(cases.iter().map(|compared| match compared.case.sizes[name] {
-                size if size > 9999 && size.is_power_of_two() => format!("2^{}", size.ilog2()),
-                size => size.to_string(),
-            }));
+            let values =
+                Vec::from_iter(
+                    cases
+                        .iter()
+                        .map(|compared| match compared.case.sizes[name] {
+                            size if size > 9999 && size.is_power_of_two() => {
+                                format!("2^{}", size.ilog2())
+                            }
+                            size => size.to_string(),
+                        }),
+                );
             let widest = LETTER * (values.iter().map(String::len).max().unwrap_or(0) + 1) as f64;
-            for (at, value) in values.iter().enumerate().step_by((widest / spacing).ceil() as usize) {
+            for (at, value) in values
+                .iter()
+                .enumerate()
+                .step_by((widest / spacing).ceil() as usize)
+            {
                 self.text((x(at), y), "middle", INK, value);
             }
         }

@@ -8,17 +8,41 @@ use crate::report::tables::table;
 use crate::timing::{Ceilings, Patience};
 
 pub fn render(comparison: &Comparison, patience: Patience) -> String {
-    let mut parts =
-        vec![format!("{}{}\n{}\n", troubles(comparison), text(&title(comparison)), ceilings(&comparison.ceilings))];
-    parts.extend(comparison.cases.iter().map(|compared| times(compared, patience) + &splits(compared)));
+    let mut parts = vec![format!(
+        "{}{}\n{}\n",
+        troubles(comparison),
+        text(&title(comparison)),
+        ceilings(&comparison.ceilings)
+    )];
+    parts.extend(
+        comparison
+            .cases
+            .iter()
+            .map(|compared| times(compared, patience) + &splits(compared)),
+    );
 
-    let measurements = || comparison.cases.iter().flat_map(Compared::timed).map(|(_, measured)| measured);
+    let measurements = || {
+        comparison
+            .cases
+            .iter()
+            .flat_map(Compared::timed)
+            .map(|(_, measured)| measured)
+    };
     let mut notes = String::new();
     if measurements().any(|it| it.summary.noise >= patience.noise) {
-        notes += &format!("* still over {}% when sampling ended\n", patience.noise * 100.0);
+        notes += &format!(
+            "* still over {}% when sampling ended\n",
+            patience.noise * 100.0
+        );
     }
     for report in measurements().filter_map(|it| it.profile.as_ref()) {
-        notes += &format!("{}\n", text(&format!("profile: ncu --import {}", shell(&report.to_string_lossy()))));
+        notes += &format!(
+            "{}\n",
+            text(&format!(
+                "profile: ncu --import {}",
+                shell(&report.to_string_lossy())
+            ))
+        );
     }
     parts.push(format!(
         "{notes}Samples repeat their inputs, so these times are never ranked; seed {}\n",
@@ -29,11 +53,23 @@ pub fn render(comparison: &Comparison, patience: Patience) -> String {
 
 /// The findings of each implementation that has any.
 pub fn troubles(comparison: &Comparison) -> String {
-    let trouble = |Checked { name, repeat, outcome }: &Checked| {
-        let each = outcome.findings.iter().map(|it| findings::finding(it, it.case.as_ref().map(|_| (*repeat).into())));
+    let trouble = |Checked {
+                       name,
+                       repeat,
+                       outcome,
+                   }: &Checked| {
+        let each = outcome
+            .findings
+            .iter()
+            .map(|it| findings::finding(it, it.case.as_ref().map(|_| (*repeat).into())));
         findings::headline(&comparison.task.name, name, outcome) + &String::from_iter(each) + "\n"
     };
-    comparison.implementations.iter().filter(|it| !it.outcome.findings.is_empty()).map(trouble).collect()
+    comparison
+        .implementations
+        .iter()
+        .filter(|it| !it.outcome.findings.is_empty())
+        .map(trouble)
+        .collect()
 }
 
 fn ceilings(measured: &Ceilings) -> String {
@@ -41,15 +77,28 @@ fn ceilings(measured: &Ceilings) -> String {
         ("memory", Some(measured.memory / 1e9), "GB/s"),
         ("bus in", measured.to_device.map(|rate| rate / 1e9), "GB/s"),
         ("bus out", measured.to_host.map(|rate| rate / 1e9), "GB/s"),
-        ("float32", measured.float32.map(|rate| rate / 1e12), "TFLOP/s"),
-        ("float64", measured.float64.map(|rate| rate / 1e12), "TFLOP/s"),
+        (
+            "float32",
+            measured.float32.map(|rate| rate / 1e12),
+            "TFLOP/s",
+        ),
+        (
+            "float64",
+            measured.float64.map(|rate| rate / 1e12),
+            "TFLOP/s",
+        ),
     ];
-    let known = all.into_iter().filter_map(|(name, rate, unit)| Some(format!("{name} {} {unit}", figure(rate?))));
+    let known = all
+        .into_iter()
+        .filter_map(|(name, rate, unit)| Some(format!("{name} {} {unit}", figure(rate?))));
     format!("Ceilings: {}", Vec::from_iter(known).join(", "))
 }
 
 fn times(compared: &Compared, patience: Patience) -> String {
-    let (rate, baseline) = (Rate::of(compared.case), compared.baseline.map(|(name, _)| name));
+    let (rate, baseline) = (
+        Rate::of(compared.case),
+        compared.baseline.map(|(name, _)| name),
+    );
     let cells = |name: &str, measured @ Measurement { summary, floor, .. }: &Measurement| {
         let against = match compared.against_baseline(summary) {
             _ if baseline == Some(name) => "-".into(),
@@ -60,10 +109,22 @@ fn times(compared: &Compared, patience: Patience) -> String {
         [
             name.into(),
             duration(summary.median),
-            format!("{}{:.2}%", if summary.noise >= patience.noise { "*" } else { "" }, summary.noise * 100.0),
+            format!(
+                "{}{:.2}%",
+                if summary.noise >= patience.noise {
+                    "*"
+                } else {
+                    ""
+                },
+                summary.noise * 100.0
+            ),
             summary.samples.to_string(),
             figure(rate.at(summary.median)),
-            format!("{:.1}% {}", measured.share_of_ceiling() * 100.0, bound_name(floor.bound)),
+            format!(
+                "{:.1}% {}",
+                measured.share_of_ceiling() * 100.0,
+                bound_name(floor.bound)
+            ),
             against,
         ]
     };
@@ -72,19 +133,59 @@ fn times(compared: &Compared, patience: Patience) -> String {
         Err(verdict) => [name, verdict.label(), "", "", "", "", ""].map(String::from),
     };
     let against = text(&format!("Time / {}", baseline.unwrap_or("baseline")));
-    let header = ["Implementation", "Median", "Noise", "Samples", rate.unit, "Of ceiling", &against];
-    format!("Case {}\n{}", text(case_name(compared.case)), table(header, 1, compared.rows.iter().map(row)))
+    let header = [
+        "Implementation",
+        "Median",
+        "Noise",
+        "Samples",
+        rate.unit,
+        "Of ceiling",
+        &against,
+    ];
+    format!(
+        "Case {}\n{}",
+        text(case_name(compared.case)),
+        table(header, 1, compared.rows.iter().map(row))
+    )
 }
 
 fn splits(compared: &Compared) -> String {
     let rows = compared.timed().filter_map(|(name, measured)| {
         let split = measured.split?;
-        let part = |seconds: f64| format!("{} {:3.0}%", duration(seconds), 100.0 * seconds / split.whole());
-        let overlap = if split.overlap > 0.0 { part(split.overlap) } else { "none".into() };
-        Some([name.into(), duration(split.whole()), part(split.host), part(split.copies), part(split.kernels), overlap])
+        let part = |seconds: f64| {
+            format!(
+                "{} {:3.0}%",
+                duration(seconds),
+                100.0 * seconds / split.whole()
+            )
+        };
+        let overlap = if split.overlap > 0.0 {
+            part(split.overlap)
+        } else {
+            "none".into()
+        };
+        Some([
+            name.into(),
+            duration(split.whole()),
+            part(split.host),
+            part(split.copies),
+            part(split.kernels),
+            overlap,
+        ])
     });
     match Vec::from_iter(rows) {
         rows if rows.is_empty() => String::new(),
-        rows => table(["Implementation", "Traced call", "Host work", "Copies", "Kernels", "Both at once"], 1, rows),
+        rows => table(
+            [
+                "Implementation",
+                "Traced call",
+                "Host work",
+                "Copies",
+                "Kernels",
+                "Both at once",
+            ],
+            1,
+            rows,
+        ),
     }
 }

@@ -22,11 +22,23 @@ pub const FOLDERS: [&str; 2] = ["tasks", "students"];
 pub fn files(standings: &Standings, title: &str) -> Vec<(String, String)> {
     let page = |path: String, heading: &str, body: Html| {
         let up = if path == INDEX { "" } else { "../" };
-        let tasks = standings.boards.iter().map(|board| (board.task.name.as_str(), task_path(board.task)));
-        let links = [("Standings", INDEX.to_owned())].into_iter().chain(tasks).map(|(name, target)| {
-            let current = if target == path { "page" } else { "false" };
-            Html::text(name).within("a", &[("href", &format!("{up}{target}")), ("aria-current", current)])
-        });
+        let tasks = standings
+            .boards
+            .iter()
+            .map(|board| (board.task.name.as_str(), task_path(board.task)));
+        let links = [("Standings", INDEX.to_owned())]
+            .into_iter()
+            .chain(tasks)
+            .map(|(name, target)| {
+                let current = if target == path { "page" } else { "false" };
+                Html::text(name).within(
+                    "a",
+                    &[
+                        ("href", &format!("{up}{target}")),
+                        ("aria-current", current),
+                    ],
+                )
+            });
         let slots = |slot: &str| match slot {
             "course" => Html::text(title),
             "heading" => Html::text(heading),
@@ -36,17 +48,36 @@ pub fn files(standings: &Standings, title: &str) -> Vec<(String, String)> {
         };
         // In one pass, so that a name that looks like a slot is not filled in.
         let parts = PAGE.split('@').enumerate();
-        let text = parts.map(|(at, part)| if at % 2 == 0 { part.into() } else { slots(part).to_string() }).collect();
+        let text = parts
+            .map(|(at, part)| {
+                if at % 2 == 0 {
+                    part.into()
+                } else {
+                    slots(part).to_string()
+                }
+            })
+            .collect();
         (path, text)
     };
     let students = standings.by_student();
     let mut files = Vec::from(ASSETS.map(|(name, text)| (name.into(), text.into())));
-    files.push(page(INDEX.into(), "Standings", pages::overview(standings, &students)));
+    files.push(page(
+        INDEX.into(),
+        "Standings",
+        pages::overview(standings, &students),
+    ));
     files.par_extend(
-        standings.boards.par_iter().map(|it| page(task_path(it.task), &it.task.title, pages::leaderboard(it))),
+        standings
+            .boards
+            .par_iter()
+            .map(|it| page(task_path(it.task), &it.task.title, pages::leaderboard(it))),
     );
     files.par_extend(students.par_iter().map(|(&(group, name), rows)| {
-        page(student_path(group, name), name, pages::student(standings, (group, name), rows))
+        page(
+            student_path(group, name),
+            name,
+            pages::student(standings, (group, name), rows),
+        )
     }));
     files
 }
@@ -61,11 +92,19 @@ fn student_path(group: &str, name: &str) -> String {
 
 /// Safe in a URL and on any file system, and different for different names.
 fn slug(names: &[&str]) -> String {
-    let (whole, is_safe) = (names.join("."), |c: char| matches!(c, 'a'..='z' | '0'..='9' | '_' | '-'));
+    let (whole, is_safe) = (
+        names.join("."),
+        |c: char| matches!(c, 'a'..='z' | '0'..='9' | '_' | '-'),
+    );
     if whole.len() <= 100 && names.iter().all(|name| name.chars().all(is_safe)) {
         return whole;
     }
-    let readable: String = whole.to_lowercase().chars().filter(|&c| is_safe(c) || c == '.').take(60).collect();
+    let readable: String = whole
+        .to_lowercase()
+        .chars()
+        .filter(|&c| is_safe(c) || c == '.')
+        .take(60)
+        .collect();
     format!(
         "{}~{}",
         readable.trim_start_matches('.'),
