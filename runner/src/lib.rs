@@ -2,7 +2,9 @@
 //!
 //! This library serves the `runner` binary and its benchmarks, and is not a stable interface.
 
+pub mod answer;
 pub mod array;
+pub mod backend;
 pub mod build;
 pub mod card;
 pub mod cli;
@@ -26,4 +28,5 @@ pub mod sandbox;
 pub mod similarity;
 pub mod spec;
 pub mod timing;
+pub mod verdict;
 pub mod worker;

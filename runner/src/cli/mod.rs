@@ -11,6 +11,7 @@ mod import;
 mod init;
 mod lint;
 mod list;
+mod log;
 mod new;
 mod output;
 mod pr;
@@ -81,6 +82,9 @@ struct Global {
     /// Let compilers and submissions read, write and connect as you can
     #[arg(long, global = true)]
     no_sandbox: bool,
+    /// Log each program started, each cache decision and each fallback to standard error
+    #[arg(long, global = true)]
+    verbose: bool,
 }
 
 #[derive(Subcommand)]
@@ -278,6 +282,9 @@ pub fn main() -> ExitCode {
         }
         error.exit()
     });
+    if cli.global.verbose {
+        log::start();
+    }
     let format = cli.global.format;
     let status = run(&cli)
         .and_then(|printed| printed.print(format))

@@ -4,6 +4,7 @@ pub mod bench;
 pub mod csv;
 pub mod emulation;
 pub mod escape;
+pub mod faults;
 pub mod findings;
 pub mod github;
 pub mod history;

@@ -1,0 +1,1 @@
+//! Where a submission runs: the CPU, a GPU or the emulator.

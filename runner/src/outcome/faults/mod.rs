@@ -1,0 +1,142 @@
+//! Faults as typed values, in a file for each stage that finds them. `report::faults` gives them their words.
+
+pub mod build;
+pub mod emulator;
+pub mod grading;
+pub mod judge;
+pub mod process;
+
+use crate::answer::AnswerFault;
+use crate::verdict::Kind;
+use build::BuildFault;
+use emulator::EmulatorFault;
+use grading::{GradingFault, GradingRemark};
+use judge::{JudgeFault, JudgeRemark};
+use process::{ProcessFault, ProcessRemark};
+
+/// What is wrong with a submission, or with the machine that ran it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Fault {
+    Build(BuildFault),
+    Process(ProcessFault),
+    Emulator(EmulatorFault),
+    Answer(AnswerFault),
+    Judge(JudgeFault),
+    Grading(GradingFault),
+    Machine(MachineFault),
+    // TRANSITIONAL: a finding that was made from prose.
+    #[default]
+    Worded,
+}
+
+/// An error of the machine's that stopped the work on one submission.
+#[derive(Clone, Debug, PartialEq)]
+pub struct MachineFault {
+    pub message: String,
+    pub help: Option<String>,
+}
+
+/// Something that a later stage learnt about a fault, such as that its case is only advisory.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Remark {
+    Process(ProcessRemark),
+    Judge(JudgeRemark),
+    Grading(GradingRemark),
+}
+
+impl Fault {
+    /// Whether both are the same fault, though their numbers may differ.
+    pub fn is_alike(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Build(one), Self::Build(other)) => one.is_alike(other),
+            (Self::Process(one), Self::Process(other)) => one.is_alike(other),
+            (Self::Emulator(one), Self::Emulator(other)) => one.is_alike(other),
+            (Self::Answer(one), Self::Answer(other)) => one.is_alike(other),
+            (Self::Judge(one), Self::Judge(other)) => one.is_alike(other),
+            (Self::Grading(one), Self::Grading(other)) => one.is_alike(other),
+            (Self::Machine(one), Self::Machine(other)) => one == other,
+            _ => false,
+        }
+    }
+
+    /// Whether a failing GPU or driver, or a signal from outside, could have caused it.
+    pub fn blames_machine(&self) -> bool {
+        match self {
+            Self::Process(fault) => fault.blames_machine(),
+            Self::Judge(fault) => fault.blames_machine(),
+            _ => false,
+        }
+    }
+
+    /// Whether it says only that values are wrong, and not why.
+    pub fn is_vague(&self) -> bool {
+        matches!(self, Self::Answer(fault) if fault.is_vague())
+    }
+
+    /// The kind of finding that this fault makes, which decides the verdict.
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Build(fault) => fault.kind(),
+            Self::Process(fault) => fault.kind(),
+            Self::Emulator(fault) => fault.kind(),
+            Self::Answer(fault) => fault.kind(),
+            Self::Judge(fault) => fault.kind(),
+            Self::Grading(fault) => fault.kind(),
+            Self::Machine(_) | Self::Worded => Kind::Machine,
+        }
+    }
+}
+
+impl From<BuildFault> for Fault {
+    fn from(fault: BuildFault) -> Self {
+        Self::Build(fault)
+    }
+}
+
+impl From<ProcessFault> for Fault {
+    fn from(fault: ProcessFault) -> Self {
+        Self::Process(fault)
+    }
+}
+
+impl From<EmulatorFault> for Fault {
+    fn from(fault: EmulatorFault) -> Self {
+        Self::Emulator(fault)
+    }
+}
+
+impl From<AnswerFault> for Fault {
+    fn from(fault: AnswerFault) -> Self {
+        Self::Answer(fault)
+    }
+}
+
+impl From<JudgeFault> for Fault {
+    fn from(fault: JudgeFault) -> Self {
+        Self::Judge(fault)
+    }
+}
+
+impl From<GradingFault> for Fault {
+    fn from(fault: GradingFault) -> Self {
+        Self::Grading(fault)
+    }
+}
+
+impl From<ProcessRemark> for Remark {
+    fn from(remark: ProcessRemark) -> Self {
+        Self::Process(remark)
+    }
+}
+
+impl From<JudgeRemark> for Remark {
+    fn from(remark: JudgeRemark) -> Self {
+        Self::Judge(remark)
+    }
+}
+
+impl From<GradingRemark> for Remark {
+    fn from(remark: GradingRemark) -> Self {
+        Self::Grading(remark)
+    }
+}

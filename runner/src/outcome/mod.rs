@@ -1,0 +1,13 @@
+//! What judging a submission finds: typed faults, findings, a result for each case, and the outcome that holds them.
+
+mod case;
+mod emulation;
+pub mod faults;
+mod finding;
+mod summary;
+
+pub use crate::verdict::{Kind, Severity, Verdict};
+pub use case::*;
+pub use emulation::*;
+pub use finding::*;
+pub use summary::*;

@@ -1,0 +1,50 @@
+//! The words for every fault, in a file for each stage that finds them.
+
+mod answer;
+mod build;
+mod emulator;
+mod grading;
+mod judge;
+mod process;
+mod words;
+
+pub use words::Words;
+
+use crate::outcome::Finding;
+use crate::outcome::faults::{Fault, Remark};
+
+/// What a finding says to its reader.
+pub fn describe(finding: &Finding) -> Words {
+    Words {
+        message: finding.message.clone(),
+        notes: finding.notes.clone(),
+        map: finding.map.clone(),
+        help: finding.help.clone(),
+    }
+}
+
+/// The words for a fault, before any remark.
+pub fn words(fault: &Fault) -> Words {
+    match fault {
+        Fault::Build(fault) => build::words(fault),
+        Fault::Process(fault) => process::words(fault),
+        Fault::Emulator(fault) => emulator::words(fault),
+        Fault::Answer(fault) => answer::words(fault),
+        Fault::Judge(fault) => judge::words(fault),
+        Fault::Grading(fault) => grading::words(fault),
+        Fault::Machine(fault) => Words {
+            help: fault.help.clone(),
+            ..Words::new(&fault.message)
+        },
+        Fault::Worded => Words::default(),
+    }
+}
+
+/// The words for a fault, once this remark has been made about it.
+pub fn amend(words: Words, remark: &Remark) -> Words {
+    match remark {
+        Remark::Process(remark) => process::amend(words, remark),
+        Remark::Judge(remark) => judge::amend(words, remark),
+        Remark::Grading(remark) => grading::amend(words, remark),
+    }
+}

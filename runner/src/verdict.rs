@@ -1,0 +1,110 @@
+//! Verdicts, and the kinds of finding that lead to each.
+
+use serde::{Deserialize, Serialize};
+
+/// In order of precedence among independent faults.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    BuildFailed,
+    RunFailed,
+    TooSlow,
+    TestFailed,
+    RuleBroken,
+    NotChecked,
+    Passed,
+}
+
+impl Verdict {
+    pub const ALL: [Self; 7] = [
+        Self::BuildFailed,
+        Self::RunFailed,
+        Self::TooSlow,
+        Self::TestFailed,
+        Self::RuleBroken,
+        Self::NotChecked,
+        Self::Passed,
+    ];
+
+    pub fn is_failure(self) -> bool {
+        !matches!(self, Self::Passed | Self::NotChecked)
+    }
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::BuildFailed => "BUILD FAILED",
+            Self::RunFailed => "RUN FAILED",
+            Self::TooSlow => "TOO SLOW",
+            Self::TestFailed => "TEST FAILED",
+            Self::RuleBroken => "RULE BROKEN",
+            Self::NotChecked => "NOT CHECKED",
+            Self::Passed => "PASSED",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    MissingSource,
+    MissingEntry,
+    CompileError,
+    WrongValues,
+    WrongLength,
+    Unwritten,
+    NotFinite,
+    Transposed,
+    OperandsSwapped,
+    LowPrecision,
+    StaleOutput,
+    InputModified,
+    LaunchRefused,
+    Crash,
+    Exit,
+    MemoryLimit,
+    ResourceLimit,
+    OutOfBounds,
+    Race,
+    Uninitialised,
+    HostDereference,
+    Timeout,
+    Rule,
+    Unsupported,
+    Machine,
+}
+
+impl Kind {
+    pub fn verdict(self) -> Verdict {
+        match self {
+            Self::MissingSource | Self::MissingEntry | Self::CompileError => Verdict::BuildFailed,
+            Self::WrongValues
+            | Self::WrongLength
+            | Self::Unwritten
+            | Self::NotFinite
+            | Self::Transposed
+            | Self::OperandsSwapped
+            | Self::LowPrecision
+            | Self::StaleOutput
+            | Self::InputModified
+            | Self::LaunchRefused => Verdict::TestFailed,
+            Self::Crash
+            | Self::Exit
+            | Self::MemoryLimit
+            | Self::ResourceLimit
+            | Self::OutOfBounds
+            | Self::Race
+            | Self::Uninitialised
+            | Self::HostDereference => Verdict::RunFailed,
+            Self::Timeout => Verdict::TooSlow,
+            Self::Rule => Verdict::RuleBroken,
+            Self::Unsupported | Self::Machine => Verdict::NotChecked,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+}
