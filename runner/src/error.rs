@@ -5,20 +5,25 @@ use std::io;
 use std::ops::Range;
 use std::path::Path;
 
+/// The result of anything that can stop a command.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// Whose fault an error is, which decides the exit status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Blame {
     /// A wrong call, spec, course file or ledger.
     Caller,
+    /// A missing tool, a full disk, a failing GPU or the like.
     Machine,
 }
 
+/// Why a command cannot go on, and what its user should do next.
 #[derive(Clone, Debug)]
 pub struct Error {
     pub blame: Blame,
     pub message: String,
     pub help: Option<String>,
+    /// The part of a file that is at fault, if there is one.
     pub place: Option<Box<Place>>,
 }
 
@@ -31,6 +36,7 @@ pub struct Place {
 }
 
 impl Place {
+    /// The line on which the stretch starts, counted from 1.
     pub fn line(&self) -> usize {
         self.text
             .bytes()
@@ -42,6 +48,7 @@ impl Place {
 }
 
 impl Error {
+    /// An error in what the user asked for or wrote, which gives exit status 2.
     pub fn caller(message: impl Into<String>, help: impl Into<String>) -> Self {
         Self {
             blame: Blame::Caller,
@@ -51,6 +58,7 @@ impl Error {
         }
     }
 
+    /// A fault of this machine, which gives exit status 3 and is never a student's.
     pub fn machine(message: impl Into<String>, help: impl Into<String>) -> Self {
         Self {
             blame: Blame::Machine,
@@ -59,10 +67,18 @@ impl Error {
     }
 }
 
+impl Display for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+/// Turns a failure of input or output into an [`Error`] that says what was being done.
 pub trait IoContext<T> {
-    /// Blames the machine: "cannot `action`: why".
+    /// Makes a failure the machine's, with the message "cannot `action`: why".
     fn or_cannot(self, action: impl Display) -> Result<T>;
 
+    /// Makes a failure the machine's, with the message "cannot read `path`: why".
     fn or_cannot_read(self, path: &Path) -> Result<T>
     where
         Self: Sized,
@@ -70,6 +86,7 @@ pub trait IoContext<T> {
         self.or_cannot(format_args!("read {}", path.display()))
     }
 
+    /// Makes a failure the machine's, with the message "cannot write `path`: why".
     fn or_cannot_write(self, path: &Path) -> Result<T>
     where
         Self: Sized,

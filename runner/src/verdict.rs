@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// In order of precedence among independent faults.
+/// The judgement on one submission. Where faults lead to several, the first in this order stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
@@ -16,6 +16,7 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    /// Every verdict, in order of precedence.
     pub const ALL: [Self; 7] = [
         Self::BuildFailed,
         Self::RunFailed,
@@ -26,10 +27,12 @@ impl Verdict {
         Self::Passed,
     ];
 
+    /// Whether the submission is at fault. One that was not checked is not.
     pub fn is_failure(self) -> bool {
         !matches!(self, Self::Passed | Self::NotChecked)
     }
 
+    /// The verdict as tables and headlines spell it, such as `TEST FAILED`.
     pub fn label(self) -> &'static str {
         match self {
             Self::BuildFailed => "BUILD FAILED",
@@ -43,6 +46,7 @@ impl Verdict {
     }
 }
 
+/// The class of a finding, which decides the verdict. Scripts read its name in the JSON output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
@@ -74,6 +78,7 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// The verdict that an error of this kind leads to.
     pub fn verdict(self) -> Verdict {
         match self {
             Self::MissingSource | Self::MissingEntry | Self::CompileError => Verdict::BuildFailed,
@@ -102,6 +107,7 @@ impl Kind {
     }
 }
 
+/// Whether a finding affects the verdict, as an error does, or is only shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
