@@ -11,7 +11,7 @@ use crate::spec::Task;
 const NO_GROUP: &str = "unassigned";
 
 /// A student whom the roster lists.
-pub struct Listed {
+pub struct ListedStudent {
     pub entrant: Entrant,
     /// From the roster or from a folder.
     pub is_group_known: bool,
@@ -47,7 +47,7 @@ impl Course {
     }
 
     /// Those who have withdrawn are among them.
-    pub fn listed(&self) -> Result<Vec<Listed>> {
+    pub fn listed_students(&self) -> Result<Vec<ListedStudent>> {
         let with_folders = self.groups_by_name()?;
         let mut usual = None;
         let mut listed = Vec::new();
@@ -69,7 +69,7 @@ impl Course {
                 name: name.into(),
             };
             if known.is_none() || self.counts(&entrant) {
-                listed.push(Listed {
+                listed.push(ListedStudent {
                     entrant,
                     is_group_known: known.is_some(),
                 });
@@ -87,7 +87,7 @@ impl Course {
     }
 
     /// Those whom an override gives a score or a verdict, though they may have handed nothing in. An extension gives neither.
-    pub fn decided_on(&self, task: &Task) -> Result<BTreeSet<Entrant>> {
+    pub fn overridden_students(&self, task: &Task) -> Result<BTreeSet<Entrant>> {
         let with_folders = self.groups_by_name()?;
         let mut entrants = BTreeSet::new();
         for (name, decision) in self.roster.overrides(&task.name) {
@@ -96,7 +96,7 @@ impl Course {
             }
             let mut groups = with_folders.get(name).cloned().unwrap_or_default();
             for listed in self
-                .listed()?
+                .listed_students()?
                 .into_iter()
                 .filter(|listed| listed.entrant.name() == name)
             {

@@ -1,37 +1,43 @@
 //! A course on disk: its settings, its tasks, and where its files are.
 
-pub mod change;
 mod containment;
 mod enrolment;
 mod flags;
-pub mod founding;
-pub mod gate;
 pub mod git;
 mod hand_ins;
+pub mod init;
+mod init_files;
 mod kernels;
+mod pr_change;
+mod pr_gate;
 mod pseudonyms;
 pub mod published;
+pub mod pull_request;
 mod roster;
 mod settings;
 mod spellings;
 pub mod starter;
 mod submissions;
 mod survey;
+mod transitional;
 
 use std::collections::BTreeMap;
 use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+pub use enrolment::ListedStudent;
 pub use flags::FlaggedPaths;
-pub use hand_ins::{HandIn, HandIns, MOVE_WITHIN, Order, Question, unknown_move};
+pub use hand_ins::{Ambiguity, ArrivalOrder, HandIn, HandIns, MOVE_WITHIN, ambiguous_move};
 use include_dir::{Dir, include_dir};
 pub use pseudonyms::Pseudonyms;
 pub use roster::{Override, Roster};
 use settings::Settings;
 pub use settings::{EarlierSpecs, Soundness, Ties};
-pub use submissions::{Entrant, Submission};
-pub use survey::Class;
+pub use starter::{Identity, ScaffoldedFile};
+pub use submissions::{Entrant, Placement, Submission};
+pub use survey::ClassList;
+pub use transitional::*;
 
 use crate::build::Python;
 use crate::card::Card;

@@ -83,3 +83,19 @@ pub fn create(
         })
         .collect()
 }
+
+/// A file that `new` or `init` provides.
+pub struct ScaffoldedFile {
+    pub path: PathBuf,
+    /// False if the file was there already, and was left as it is.
+    pub is_new: bool,
+}
+
+/// Writes the starter's files into a student's folder.
+pub fn write(folder: &Path, task: &Task, entry: &Entry) -> Result<Vec<ScaffoldedFile>> {
+    let created = create(folder, files(task, entry))?;
+    Ok(created
+        .into_iter()
+        .map(|(path, is_new)| ScaffoldedFile { path, is_new })
+        .collect())
+}

@@ -58,6 +58,12 @@ pub struct Submission {
     pub origin: Origin,
 }
 
+/// Where a new submission belongs.
+pub struct Placement {
+    pub group: String,
+    pub folder: PathBuf,
+}
+
 impl Course {
     pub(super) fn submissions_folder(&self) -> PathBuf {
         self.path(
@@ -153,7 +159,7 @@ impl Course {
     }
 
     /// The tasks that are scored. A course that names none, and has no specs of its own, scores those that have started.
-    pub fn set_tasks(&self) -> Result<Vec<Task>> {
+    pub fn scored_tasks(&self) -> Result<Vec<Task>> {
         let (mut tasks, groups, root) = (self.tasks()?, self.groups()?, self.submissions_folder());
         let has_started = |task: &Task| {
             self.results().join(LEDGER).join(&task.name).is_dir()
@@ -225,7 +231,7 @@ impl Course {
     }
 
     /// Those who have withdrawn are among them.
-    pub fn students(&self, task: &Task) -> Result<Vec<Submission>> {
+    pub fn student_submissions(&self, task: &Task) -> Result<Vec<Submission>> {
         let newest = |(entrant, folders): (_, Vec<_>)| {
             Some(Submission {
                 entrant,
@@ -240,7 +246,7 @@ impl Course {
     }
 
     /// REF and FAST.
-    pub fn listed_kernels(&self, task: &Task) -> Result<Vec<Submission>> {
+    pub fn baselines(&self, task: &Task) -> Result<Vec<Submission>> {
         let is_listed = |own: &Submission| LISTED_KERNELS.contains(&own.origin.name().as_str());
         Ok(self
             .implementations(task)?
@@ -252,14 +258,10 @@ impl Course {
     /// REF and FAST, then the students who have not withdrawn.
     pub fn submissions(&self, task: &Task) -> Result<Vec<Submission>> {
         let students = self
-            .students(task)?
+            .student_submissions(task)?
             .into_iter()
             .filter(|each| !self.roster.has_withdrawn(&each.entrant));
-        Ok(self
-            .listed_kernels(task)?
-            .into_iter()
-            .chain(students)
-            .collect())
+        Ok(self.baselines(task)?.into_iter().chain(students).collect())
     }
 
     /// A student's submission; or, under its name in capitals, one of the instructor's.
@@ -269,7 +271,10 @@ impl Course {
         student: &str,
         group: Option<&str>,
     ) -> Result<Submission> {
-        let (mut all, student) = (self.students(task)?, self.roster.name_for(student));
+        let (mut all, student) = (
+            self.student_submissions(task)?,
+            self.roster.name_for(student),
+        );
         if !all.iter().any(|each| each.entrant.name() == student) {
             all.extend(self.implementations(task)?);
         }
@@ -305,12 +310,12 @@ impl Course {
     }
 
     /// Where a student's new submission belongs: in the group they name, their own, or the only one.
-    pub fn place_for(
+    pub fn place_submission(
         &self,
         task: &Task,
         student: &str,
         group: Option<&str>,
-    ) -> Result<(String, PathBuf)> {
+    ) -> Result<Placement> {
         if let Some(name) = [student]
             .into_iter()
             .chain(group)
@@ -347,9 +352,9 @@ impl Course {
                 ));
             }
         };
-        Ok((
-            group.into(),
-            root.join(group).join(&task.folder).join(student),
-        ))
+        Ok(Placement {
+            group: group.into(),
+            folder: root.join(group).join(&task.folder).join(student),
+        })
     }
 }

@@ -11,12 +11,12 @@ use crate::machine::folders::{self, shown};
 use crate::spec::Task;
 
 /// Each student's folders, for each task that they have one for.
-pub type Class = BTreeMap<Entrant, BTreeMap<String, Vec<PathBuf>>>;
+pub type ClassList = BTreeMap<Entrant, BTreeMap<String, Vec<PathBuf>>>;
 
 impl Course {
     /// Those who have withdrawn are among them.
-    pub fn class(&self, tasks: &[Task]) -> Result<Class> {
-        let mut class = Class::new();
+    pub fn class_list(&self, tasks: &[Task]) -> Result<ClassList> {
+        let mut class = ClassList::new();
         for task in tasks {
             for (entrant, folders) in self.student_folders(task)? {
                 class
@@ -29,7 +29,7 @@ impl Course {
     }
 
     /// Each says what is odd, and what to do about it.
-    pub fn remarks(&self, tasks: &[Task], class: &Class) -> Result<Vec<String>> {
+    pub fn warnings(&self, tasks: &[Task], class: &ClassList) -> Result<Vec<String>> {
         let absent = |folder: &PathBuf| {
             format!(
                 "course.toml names the folder {}, which does not exist",
@@ -37,7 +37,7 @@ impl Course {
             )
         };
         let mut remarks: Vec<_> = self.absent_folders().iter().map(absent).collect();
-        let listed = self.listed()?;
+        let listed = self.listed_students()?;
         for (task, (student, decision)) in tasks
             .iter()
             .flat_map(|task| self.roster.overrides(&task.name).map(move |it| (task, it)))

@@ -11,21 +11,21 @@ use super::merges::Merge;
 
 /// A place in the order of arrival. Work with equal places shares a Rank.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
-pub struct Order {
+pub struct ArrivalOrder {
     /// The latest date on the branch so far, so that no date can put a commit before its parent.
     pub date: Timestamp,
     /// How many commits lead up to it. Work that is not committed has none.
     pub depth: Option<u64>,
 }
 
-impl Ord for Order {
+impl Ord for ArrivalOrder {
     fn cmp(&self, other: &Self) -> Ordering {
         let key = |order: &Self| (order.date, order.depth.unwrap_or(u64::MAX));
         key(self).cmp(&key(other))
     }
 }
 
-impl PartialOrd for Order {
+impl PartialOrd for ArrivalOrder {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
@@ -38,7 +38,7 @@ pub struct Landing<'c> {
     pub parents: &'c [String],
     /// What a deadline is compared with.
     pub time: Timestamp,
-    pub order: Order,
+    pub order: ArrivalOrder,
 }
 
 impl Landing<'_> {
@@ -128,7 +128,7 @@ pub fn landings<'c>(
             }
         }
         floors.insert(&commit.hash, floor);
-        let order = Order {
+        let order = ArrivalOrder {
             date: floor.any.max(Timestamp::UNIX_EPOCH),
             depth: Some(floor.depth),
         };

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use jiff::Timestamp;
 
 use super::HandIn;
-use super::questions::Question;
+use super::questions::Ambiguity;
 use crate::course::Entrant;
 
 type Students = BTreeMap<Entrant, Vec<HandIn>>;
@@ -17,7 +17,7 @@ const DELETED_FOR_ONE_LEFT: usize = 10;
 pub fn remove_earlier(
     students: &mut Students,
     deadline: impl Fn(&Entrant) -> Option<Timestamp>,
-) -> Option<Question> {
+) -> Option<Ambiguity> {
     let deletions = BTreeSet::from_iter(
         students
             .values()
@@ -34,7 +34,7 @@ pub fn remove_earlier(
         commits.extend(hand_ins.drain(..earlier).map(|hand_in| hand_in.commit));
     }
     students.retain(|_, hand_ins| !hand_ins.is_empty());
-    Some(Question::EarlierClass { ended, commits })
+    Some(Ambiguity::EarlierClass { ended, commits })
 }
 
 /// How many of the hand-ins belong to a folder that was deleted by then.

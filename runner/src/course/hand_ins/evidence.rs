@@ -8,7 +8,7 @@ use super::differences::Difference;
 use super::graph::{Commit, Graph};
 use super::layout::Layout;
 use super::merges::{Merge, Names, Reading};
-use super::questions::Question;
+use super::questions::Ambiguity;
 use super::repository::{Repository, Update};
 use super::shape::{OwnSide, Shape};
 use crate::course::Course;
@@ -29,7 +29,7 @@ pub struct Evidence<'a> {
 pub struct Findings {
     pub kinds: HashMap<String, Merge>,
     /// For each merge that could be either kind, a question on each piece of work whose mark depends on it, with its task.
-    pub questions: HashMap<String, Vec<(String, Question)>>,
+    pub questions: HashMap<String, Vec<(String, Ambiguity)>>,
     /// The commits that a merge brought which `course.toml` calls a hand-in.
     pub disowned: HashSet<String>,
 }
@@ -252,7 +252,7 @@ impl Evidence<'_> {
         shape: &Shape,
         brought: &Difference,
         graph: &Graph,
-    ) -> Vec<(String, Question)> {
+    ) -> Vec<(String, Ambiguity)> {
         let roster = &self.course.roster;
         if roster.begins.is_some_and(|begins| merge.date <= begins) {
             return Vec::new();
@@ -276,7 +276,7 @@ impl Evidence<'_> {
             if !is_late_anyway && (spans_deadline || shape.decides_ranks()) {
                 questions.push((
                     owner.task,
-                    Question::Merge {
+                    Ambiguity::Merge {
                         hash: merge.hash.clone(),
                         student,
                         tree,

@@ -22,11 +22,11 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use branch::Order;
+pub use branch::ArrivalOrder;
 use jiff::Timestamp;
 use layout::{Layout, Moves, Owner};
 pub(super) use merges::Merge;
-pub use questions::{Question, unknown_move};
+pub use questions::{Ambiguity, ambiguous_move};
 use reader::Reader;
 pub use repository::Repository;
 pub use transfers::MOVE_WITHIN;
@@ -56,7 +56,7 @@ pub struct HandIn {
     /// It came in one batch of commits with the next change, so the branch never stood at it.
     pub is_draft: bool,
     pub time: Timestamp,
-    pub order: Order,
+    pub order: ArrivalOrder,
     /// When the folder was deleted, if that came next.
     pub deleted: Option<Timestamp>,
 }
@@ -89,7 +89,7 @@ pub struct HandIns {
     /// Commits that `course.toml` says were never on the branch.
     disowned: HashSet<String>,
     /// By task.
-    questions: HashMap<String, Vec<Question>>,
+    questions: HashMap<String, Vec<Ambiguity>>,
 }
 
 impl Course {
@@ -144,18 +144,18 @@ impl HandIns {
     }
 
     /// Why this checkout cannot give the order of arrival.
-    pub fn flaw(&self) -> Option<&Error> {
+    pub fn checkout_problem(&self) -> Option<&Error> {
         self.shallow
             .as_ref()
             .or(self.on_another_branch.as_ref())
             .or(self.stale_submodule.as_ref())
     }
 
-    pub fn questions(&self, task: &str) -> &[Question] {
+    pub fn ambiguities(&self, task: &str) -> &[Ambiguity] {
         self.questions.get(task).map_or(&[], Vec::as_slice)
     }
 
-    fn ask(&mut self, task: String, question: Question) {
+    fn ask(&mut self, task: String, question: Ambiguity) {
         self.questions.entry(task).or_default().push(question);
     }
 
@@ -175,7 +175,7 @@ impl HandIns {
     }
 
     /// Who a student is now, if a commit moved or renamed their folder or their group.
-    pub fn moved(&self, task: &str, then: &Entrant) -> Option<Entrant> {
+    pub fn moved_to(&self, task: &str, then: &Entrant) -> Option<Entrant> {
         let owner = Owner {
             task: task.into(),
             group: then.group()?.into(),
@@ -188,7 +188,7 @@ impl HandIns {
         self.commits.contains(commit)
     }
 
-    pub fn is_disowned(&self, commit: &str) -> bool {
+    pub fn was_never_on_branch(&self, commit: &str) -> bool {
         self.disowned.contains(commit)
     }
 

@@ -8,7 +8,7 @@ use super::layout::Owner;
 use crate::course::Entrant;
 use crate::error::Error;
 
-pub enum Question {
+pub enum Ambiguity {
     /// Nothing shows whether a merge was a pull or a hand-in. `tree` is what it put into the student's folder.
     Merge {
         hash: String,
@@ -36,7 +36,7 @@ pub struct UnprovenMove {
     pub tree: String,
 }
 
-impl Question {
+impl Ambiguity {
     pub fn error(&self, task: &str) -> Error {
         match self {
             Self::Merge { hash, student, .. } => {
@@ -52,7 +52,7 @@ impl Question {
                     ),
                 )
             }
-            Self::Move { from, to, .. } => unknown_move(from, to),
+            Self::Move { from, to, .. } => ambiguous_move(from, to),
             Self::EarlierClass { ended, .. } => Error::caller(
                 format!(
                     "the folders of `{task}` were deleted at {ended}, and new students have handed in since"
@@ -66,7 +66,7 @@ impl Question {
     }
 }
 
-pub fn unknown_move(from: &Entrant, to: &Entrant) -> Error {
+pub fn ambiguous_move(from: &Entrant, to: &Entrant) -> Error {
     let name = to.name();
     let old = from.group().unwrap_or_default();
     let new = to.group().unwrap_or_default();

@@ -12,7 +12,7 @@ use super::folders::{self, Change, Changes};
 use super::graph::Graph;
 use super::layout::Layout;
 use super::merges::Names;
-use super::questions::{Question, UnprovenMove};
+use super::questions::{Ambiguity, UnprovenMove};
 use super::repository::{Repository, Update};
 use super::rewrites::Rewrites;
 use super::{HandIns, submodules, transfers};
@@ -86,7 +86,7 @@ impl<'a> Reader<'a> {
         for UnprovenMove { from, to, tree } in std::mem::take(&mut self.layout.unproven_moves) {
             all.ask(
                 to.task.clone(),
-                Question::Move {
+                Ambiguity::Move {
                     from: from.as_spelt(),
                     to: self.layout.known_as(&to),
                     tree,

@@ -11,7 +11,7 @@ use crate::document::Document;
 use crate::error::{Blame, Error, IoContext, Result};
 use crate::machine::folders;
 
-pub struct Change {
+pub struct PullRequest {
     /// A copy, so that nothing in the change can alter how it is judged.
     pub base: Course,
     /// The repository.
@@ -25,7 +25,7 @@ pub struct Change {
     scratch: folders::Scratch,
 }
 
-impl Change {
+impl PullRequest {
     pub fn open(named: Option<&Path>, base: &str) -> Result<Self> {
         let start = named.unwrap_or(Path::new("."));
         let start = start

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use super::change::Change;
-use super::{Class, Entrant, FILE};
+use super::pr_change::PullRequest;
+use super::{ClassList, Entrant, FILE};
 use crate::document::suggest;
 use crate::error::{Error, Result};
 use crate::lines::Place;
@@ -14,7 +14,7 @@ use crate::outcome::{Finding, Kind};
 use crate::spec::Task;
 
 /// A submission that the change touches.
-pub struct Touched<'t> {
+pub struct ChangedSubmission<'t> {
     pub task: &'t Task,
     pub entrant: Entrant,
     /// From the repository's top.
@@ -22,9 +22,9 @@ pub struct Touched<'t> {
     first_file: PathBuf,
 }
 
-pub struct Ruling<'t> {
+pub struct Inspection<'t> {
     /// Those that still exist.
-    pub submissions: Vec<Touched<'t>>,
+    pub submissions: Vec<ChangedSubmission<'t>>,
     pub problems: Vec<Finding>,
 }
 
@@ -38,8 +38,8 @@ fn problem(file: &Path, message: String, help: impl Into<String>) -> Finding {
     }
 }
 
-impl Change {
-    pub fn rule<'t>(&self, tasks: &'t [Task], author: Option<&str>) -> Result<Ruling<'t>> {
+impl PullRequest {
+    pub fn inspect<'t>(&self, tasks: &'t [Task], author: Option<&str>) -> Result<Inspection<'t>> {
         let (mut touched, mut outside) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
         for file in &self.files {
             match (self.course_part(file), self.submission_of(file, tasks)) {
@@ -56,7 +56,7 @@ impl Change {
                     .push(file),
             }
         }
-        let class = self.base.class(tasks)?;
+        let class = self.base.class_list(tasks)?;
         let mut problems = Vec::from_iter(
             outside
                 .iter()
@@ -98,7 +98,7 @@ impl Change {
             }
         }
 
-        let is_there = |it: &Touched| {
+        let is_there = |it: &ChangedSubmission| {
             self.remaining
                 .iter()
                 .any(|file| file.parent().is_some_and(|up| up.starts_with(&it.folder)))
@@ -118,7 +118,7 @@ impl Change {
             )
         }));
         problems.extend(warnings.into_iter().map(Finding::warning));
-        Ok(Ruling {
+        Ok(Inspection {
             submissions,
             problems,
         })
@@ -161,7 +161,7 @@ impl Change {
         )
     }
 
-    fn submission_of<'t>(&self, file: &Path, tasks: &'t [Task]) -> Option<Touched<'t>> {
+    fn submission_of<'t>(&self, file: &Path, tasks: &'t [Task]) -> Option<ChangedSubmission<'t>> {
         let [group, folder, name, _, ..] = self.among_groups(file)?[..] else {
             return None;
         };
@@ -175,7 +175,7 @@ impl Change {
             .join(group)
             .join(folder)
             .join(name);
-        (!self.base.is_reserved(name) && !self.base.is_reserved(group)).then(|| Touched {
+        (!self.base.is_reserved(name) && !self.base.is_reserved(group)).then(|| ChangedSubmission {
             task,
             entrant: self.base.roster.known_as(spelt),
             folder,
@@ -223,9 +223,9 @@ impl Change {
 
     fn wrong_hands(
         &self,
-        touched: &[&Touched],
+        touched: &[&ChangedSubmission],
         author: Option<&str>,
-        class: &Class,
+        class: &ClassList,
     ) -> Result<Vec<Finding>> {
         let (roster, groups) = (&self.base.roster, self.base.groups_in_use()?);
         let is_known = author.is_some_and(|login| roster.knows_login(login));
@@ -297,7 +297,7 @@ impl Change {
         Ok(problems)
     }
 
-    fn cautions(&self, submissions: &[Touched], class: &Class) -> Vec<Finding> {
+    fn cautions(&self, submissions: &[ChangedSubmission], class: &ClassList) -> Vec<Finding> {
         let (roster, mut cautions) = (&self.base.roster, Vec::new());
         let known: BTreeSet<_> = class.keys().map(Entrant::name).collect();
         let all = known
@@ -306,7 +306,7 @@ impl Change {
             .chain(submissions.iter().map(|it| it.entrant.name()))
             .collect();
         let doubtful = self.base.doubtful_names(&all);
-        for Touched {
+        for ChangedSubmission {
             task,
             entrant,
             first_file,
