@@ -14,15 +14,18 @@ const NEWEST_FORMAT: u32 = 1;
 
 pub type Span = Range<usize>;
 
+// TRANSITIONAL: use SpannedError
+pub type Mistake = SpannedError;
+
 /// Something wrong at a place in a document.
 #[derive(Clone, Debug)]
-pub struct Mistake {
+pub struct SpannedError {
     pub span: Span,
     pub message: String,
     pub help: Option<String>,
 }
 
-impl Mistake {
+impl SpannedError {
     pub fn new(span: Span, message: impl Into<String>) -> Self {
         Self {
             span,
@@ -131,7 +134,7 @@ impl Document {
         match document.text.find(undecoded) {
             None => Ok(document),
             Some(at) => {
-                let mistake = Mistake::new(
+                let mistake = SpannedError::new(
                     at..at + undecoded.len_utf8(),
                     "this file is not saved as UTF-8",
                 );
@@ -157,14 +160,13 @@ impl Document {
                 "this runner reads format {NEWEST_FORMAT}, not {}",
                 format.get_ref()
             );
-            return Err(
-                self.error(Mistake::new(format.span(), message).help("install a newer runner"))
-            );
+            return Err(self
+                .error(SpannedError::new(format.span(), message).help("install a newer runner")));
         }
         toml::from_str(&self.text).map_err(|error| self.explain(&error))
     }
 
-    pub fn error(&self, mistake: Mistake) -> Error {
+    pub fn error(&self, mistake: SpannedError) -> Error {
         let place = Place {
             path: self.path.clone(),
             text: self.text.clone(),
@@ -190,7 +192,7 @@ impl Document {
     }
 
     /// A space from a web page looks like any other, but TOML takes it for the start of a key or a value.
-    fn pasted_space(&self, span: &Span) -> Option<Mistake> {
+    fn pasted_space(&self, span: &Span) -> Option<SpannedError> {
         let marked = self
             .text
             .get(span.start..)?
@@ -205,7 +207,7 @@ impl Document {
         );
         let start = span.start + at;
         Some(
-            Mistake::new(start..start + space.len_utf8(), message)
+            SpannedError::new(start..start + space.len_utf8(), message)
                 .help("delete it, and type an ordinary space"),
         )
     }
@@ -219,16 +221,16 @@ impl Document {
         let quoted: Vec<_> = message.split('`').skip(1).step_by(2).collect();
         self.error(match (message.split(" `").next(), quoted.as_slice()) {
             (Some("unknown field"), [name, known @ ..]) => {
-                Mistake::unknown(span, "key", name, known.iter().copied())
+                SpannedError::unknown(span, "key", name, known.iter().copied())
             }
             (Some("unknown variant"), [name, known @ ..]) => {
-                Mistake::unknown(span, "value", name, known.iter().copied())
+                SpannedError::unknown(span, "value", name, known.iter().copied())
             }
             (Some("missing field"), [name]) => {
-                Mistake::new(span, format!("the key `{name}` is missing"))
+                SpannedError::new(span, format!("the key `{name}` is missing"))
                     .help(format!("add `{name}` to this table"))
             }
-            _ => Mistake::new(span, message),
+            _ => SpannedError::new(span, message),
         })
     }
 }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Element {
+pub enum ElementType {
     I8,
     U8,
     I16,
@@ -35,6 +35,16 @@ pub enum Number {
 }
 
 impl Number {
+    /// The nearest floating-point value.
+    pub fn to_f64(self) -> f64 {
+        self.real()
+    }
+
+    /// The value as an integer, if it has no fraction.
+    pub fn to_integer(self) -> Option<i128> {
+        self.whole()
+    }
+
     pub fn real(self) -> f64 {
         match self {
             Self::Real(value) => value,
@@ -75,7 +85,7 @@ pub fn lane_integer(lane: f64) -> i64 {
 macro_rules! by_type {
     (@each $element:expr, $stored:ident, $([$($variant:ident $type:ty),*] $body:expr),*) => {
         match $element {
-            $($(Element::$variant => {
+            $($(ElementType::$variant => {
                 type $stored = $type;
                 $body
             })*)*
@@ -105,9 +115,9 @@ fn narrowed(value: f64) -> f32 {
     f32::from_bits((near.to_bits() - u32::from(f64::from(near).abs() > value.abs())) | 1)
 }
 
-impl Element {
+impl ElementType {
     pub const ALL: [Self; 12] = {
-        use Element::*;
+        use ElementType::*;
         [I8, U8, I16, U16, I32, U32, I64, U64, F16, Bf16, F32, F64]
     };
 
@@ -180,6 +190,11 @@ impl Element {
 
     pub fn is_integer(self) -> bool {
         self.fraction_bits().is_none()
+    }
+
+    /// The integers that this type holds without a gap.
+    pub fn integer_range(self) -> RangeInclusive<i128> {
+        self.whole_range()
     }
 
     /// The whole numbers that this type holds without a gap.
@@ -292,8 +307,8 @@ mod tests {
     #[test]
     fn sixteen_bit_reals_are_rounded_once() {
         for (element, step) in [
-            (Element::F16, 2f64.powi(-10)),
-            (Element::Bf16, 2f64.powi(-7)),
+            (ElementType::F16, 2f64.powi(-10)),
+            (ElementType::Bf16, 2f64.powi(-7)),
         ] {
             let (tie, nudge) = (1.0 + step / 2.0, 2f64.powi(-40));
             assert_eq!(
@@ -310,7 +325,7 @@ mod tests {
 
     #[test]
     fn every_integer_type_keeps_its_ends_and_wraps_past_them() {
-        for element in Element::ALL
+        for element in ElementType::ALL
             .into_iter()
             .filter(|element| element.is_integer())
         {

@@ -4,18 +4,21 @@ mod element;
 
 use std::alloc::{Layout, handle_alloc_error};
 
-pub use element::{Element, Number, integer_lane, lane_integer};
+pub use element::{ElementType, Number, integer_lane, lane_integer};
 use memmap2::{Advice, MmapMut};
+
+// TRANSITIONAL: use ElementType
+pub use element::ElementType as Element;
 
 #[derive(Debug)]
 pub struct Array {
-    element: Element,
+    element: ElementType,
     memory: MmapMut,
 }
 
 impl Array {
     /// Aborts without memory, as `Vec` does: callers check first that a case fits.
-    pub fn zeroed(element: Element, len: usize) -> Self {
+    pub fn zeroed(element: ElementType, len: usize) -> Self {
         let memory = MmapMut::map_anon(len * element.size()).unwrap_or_else(|_| {
             handle_alloc_error(Layout::array::<f64>(len).unwrap_or(Layout::new::<f64>()))
         });
@@ -25,13 +28,13 @@ impl Array {
     }
 
     #[cfg(test)]
-    pub fn from_values(element: Element, values: &[f64]) -> Self {
+    pub fn from_values(element: ElementType, values: &[f64]) -> Self {
         let mut array = Self::zeroed(element, values.len());
         element.encode(values, array.bytes_mut());
         array
     }
 
-    pub fn element(&self) -> Element {
+    pub fn element(&self) -> ElementType {
         self.element
     }
 
@@ -102,8 +105,11 @@ pub fn coordinates(mut index: usize, shape: &[usize]) -> Vec<usize> {
     coordinates
 }
 
+// TRANSITIONAL: use multiply_matrices
+pub use multiply_matrices as multiply;
+
 /// Row-major matrices, `left` with `k` columns and the others with `n`, on one thread.
-pub fn multiply(left: &[f64], right: &[f64], result: &mut [f64], n: usize, k: usize) {
+pub fn multiply_matrices(left: &[f64], right: &[f64], result: &mut [f64], n: usize, k: usize) {
     let rows = result.len() / n;
     assert_eq!((left.len(), right.len()), (rows * k, k * n));
     let (result, left, right) = (result.as_mut_ptr(), left.as_ptr(), right.as_ptr());

@@ -5,15 +5,18 @@ use super::integers::{BIT_FUNCTIONS, Exact};
 use super::node::Node;
 use super::syntax::Name;
 use super::typed::{Domain, Typed};
-use crate::array::{Element, Number};
-use crate::document::Mistake;
+use crate::array::{ElementType, Number};
+use crate::document::SpannedError;
 
 const OTHER_FUNCTIONS: [&str; 4] = ["clamp", "bit_not", "popcount", "epsilon"];
 
-fn exactly<const N: usize>(function: &Name, arguments: Vec<Typed>) -> Result<[Typed; N], Mistake> {
+fn exactly<const N: usize>(
+    function: &Name,
+    arguments: Vec<Typed>,
+) -> Result<[Typed; N], SpannedError> {
     arguments.try_into().map_err(|given: Vec<_>| {
         let (name, plural) = (&function.text, if N == 1 { "" } else { "s" });
-        let mistake = Mistake::new(
+        let mistake = SpannedError::new(
             function.span.clone(),
             format!("`{name}` takes {N} argument{plural}, not {}", given.len()),
         );
@@ -25,12 +28,15 @@ fn exactly<const N: usize>(function: &Name, arguments: Vec<Typed>) -> Result<[Ty
     })
 }
 
-fn integers<const N: usize>(function: &Name, arguments: Vec<Typed>) -> Result<[Typed; N], Mistake> {
+fn integers<const N: usize>(
+    function: &Name,
+    arguments: Vec<Typed>,
+) -> Result<[Typed; N], SpannedError> {
     if arguments
         .iter()
         .any(|argument| argument.domain == Domain::Real)
     {
-        return Err(Mistake::new(
+        return Err(SpannedError::new(
             function.span.clone(),
             format!("`{}` takes integers", function.text),
         )
@@ -39,7 +45,7 @@ fn integers<const N: usize>(function: &Name, arguments: Vec<Typed>) -> Result<[T
     exactly(function, arguments)
 }
 
-pub fn call(function: &Name, arguments: Vec<Typed>) -> Result<Typed, Mistake> {
+pub fn call(function: &Name, arguments: Vec<Typed>) -> Result<Typed, SpannedError> {
     fn find<T: Copy>(table: &[(&str, T)], name: &str) -> Option<T> {
         table
             .iter()
@@ -56,15 +62,15 @@ pub fn call(function: &Name, arguments: Vec<Typed>) -> Result<Typed, Mistake> {
     if let Some(op) = find(&BIT_FUNCTIONS, name) {
         return integers(function, arguments).map(|[a, b]| Typed::exactly(op, a, b));
     }
-    if let Some(element) = Element::named(name) {
+    if let Some(element) = ElementType::named(name) {
         return exactly(function, arguments).map(|[x]| x.cast(element));
     }
     let known = (UNARY_FUNCTIONS.map(|(name, _)| name).into_iter())
         .chain(BINARY_FUNCTIONS.map(|(name, _)| name))
         .chain(BIT_FUNCTIONS.map(|(name, _)| name))
         .chain(OTHER_FUNCTIONS)
-        .chain(Element::ALL.map(Element::name));
-    let unknown = Mistake::unknown(function.span.clone(), "function", name, known);
+        .chain(ElementType::ALL.map(ElementType::name));
+    let unknown = SpannedError::unknown(function.span.clone(), "function", name, known);
     match name {
         "clamp" => exactly(function, arguments).map(|[x, low, high]| {
             Typed::binary(Binary::Min, Typed::binary(Binary::Max, x, low), high)
@@ -73,12 +79,12 @@ pub fn call(function: &Name, arguments: Vec<Typed>) -> Result<Typed, Mistake> {
             .map(|[x]| Typed::exactly(Exact::Xor, x, Typed::number(Number::Whole(-1)))),
         "popcount" => integers(function, arguments).map(|[x]| {
             let mask = Typed::number(Number::Whole(
-                (1 << (8 * x.width.map_or(8, Element::size))) - 1,
+                (1 << (8 * x.width.map_or(8, ElementType::size))) - 1,
             ));
             let bits = Typed::exactly(Exact::And, x, mask).lanes(Domain::Unsigned);
             Typed::new(Node::unary(Unary::Popcount, bits), Domain::Whole)
         }),
-        "epsilon" => Err(Mistake::new(
+        "epsilon" => Err(SpannedError::new(
             function.span.clone(),
             "`epsilon` takes the name of one input or output",
         )),

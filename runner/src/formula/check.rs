@@ -10,22 +10,22 @@ use super::plan::Plan;
 use super::rows::Scatter;
 use super::syntax::{Expr, Formula, Index, Left, Name, Statement};
 use super::typed::{Domain, Typed};
-use crate::array::{Element, Number};
-use crate::document::Mistake;
+use crate::array::{ElementType, Number};
+use crate::document::SpannedError;
 
-pub(super) type Checked<T> = Result<T, Mistake>;
+pub(super) type Checked<T> = Result<T, SpannedError>;
 type Scope = Vec<(String, IndexId)>;
 
 pub type Sizes = IndexMap<String, u64>;
 
 #[derive(Clone, Debug)]
-pub struct Declared {
+pub struct DeclaredArray {
     pub name: String,
-    pub element: Element,
+    pub element: ElementType,
     pub shape: Vec<usize>,
 }
 
-impl Declared {
+impl DeclaredArray {
     pub fn count(&self) -> usize {
         self.shape.iter().product()
     }
@@ -37,9 +37,9 @@ impl Declared {
 
 /// The value of an expression that names only sizes.
 pub fn constant(expr: &Expr, sizes: &Sizes) -> Checked<Number> {
-    let value = Checker::new(sizes, &[], &[]).lower(expr)?.as_number();
+    let value = Planner::new(sizes, &[], &[]).lower(expr)?.as_number();
     value.ok_or_else(|| {
-        Mistake::new(
+        SpannedError::new(
             expr.span.clone(),
             "only numbers, sizes and functions of them can stand here",
         )
@@ -51,7 +51,7 @@ pub fn whole_number(expr: &Expr, sizes: &Sizes) -> Checked<u64> {
     integer(value)
         .and_then(|value| value.try_into().ok())
         .ok_or_else(|| {
-            let mistake = Mistake::new(
+            let mistake = SpannedError::new(
                 expr.span.clone(),
                 format!("this is {value:?}, not a whole number from 0 to 2^53"),
             );
@@ -68,23 +68,23 @@ pub fn whole_number(expr: &Expr, sizes: &Sizes) -> Checked<u64> {
 pub(super) struct Known {
     pub id: ArrayId,
     pub domain: Domain,
-    pub element: Element,
+    pub element: ElementType,
     pub shape: Vec<usize>,
     /// The indices on the left of its statement. An input has no statement.
     left_side: Option<Scope>,
 }
 
-pub struct Checker<'a> {
+pub struct Planner<'a> {
     pub(super) sizes: &'a Sizes,
-    pub(super) outputs: &'a [Declared],
+    pub(super) outputs: &'a [DeclaredArray],
     pub(super) arrays: IndexMap<String, Known>,
     pub(super) scope: Scope,
     pub(super) plan: Plan,
 }
 
-impl<'a> Checker<'a> {
-    pub fn new(sizes: &'a Sizes, inputs: &[Declared], outputs: &'a [Declared]) -> Self {
-        let known = |(id, input): (usize, &Declared)| {
+impl<'a> Planner<'a> {
+    pub fn new(sizes: &'a Sizes, inputs: &[DeclaredArray], outputs: &'a [DeclaredArray]) -> Self {
+        let known = |(id, input): (usize, &DeclaredArray)| {
             let (domain, shape) = (Domain::of(input.element), input.shape.clone());
             (
                 input.name.clone(),
@@ -140,7 +140,7 @@ impl<'a> Checker<'a> {
         } else {
             indices
         };
-        Ok(self.plan.define("", Element::F64, indices, value))
+        Ok(self.plan.define("", ElementType::F64, indices, value))
     }
 
     pub fn finish(self) -> Plan {
@@ -151,7 +151,7 @@ impl<'a> Checker<'a> {
         self.scope.drain(..).map(|(_, id)| id).collect()
     }
 
-    fn output(&self, name: &Name) -> Option<&'a Declared> {
+    fn output(&self, name: &Name) -> Option<&'a DeclaredArray> {
         self.outputs.iter().find(|output| output.name == name.text)
     }
 
@@ -197,7 +197,7 @@ impl<'a> Checker<'a> {
                 _ => {
                     let message =
                         "on the left of `=`, a range runs from 0 to a whole number made of sizes";
-                    return Err(Mistake::new(span(), message));
+                    return Err(SpannedError::new(span(), message));
                 }
             };
             if let Some(declared) = output
@@ -208,7 +208,7 @@ impl<'a> Checker<'a> {
                     "this range has {extent} values, but `{}` is declared with {declared} here",
                     target.text
                 );
-                return Err(Mistake::new(span(), message));
+                return Err(SpannedError::new(span(), message));
             }
             shape.push(extent);
         }
@@ -222,7 +222,7 @@ impl<'a> Checker<'a> {
             .map_or(value.domain.element(), |output| output.element);
         if element.is_integer() && value.domain == Domain::Real {
             let (name, kind) = (&target.text, element.name());
-            return Err(Mistake::new(
+            return Err(SpannedError::new(
                 target.span.clone(),
                 format!("`{name}` holds {kind}, but this value is a real"),
             )
@@ -301,7 +301,7 @@ impl<'a> Checker<'a> {
             (Some(old), None) if old.left_side.is_some() => old.shape.clone(),
             _ => {
                 let name = &target.text;
-                return Err(Mistake::new(
+                return Err(SpannedError::new(
                     target.span.clone(),
                     format!("`{name}` is no output, and is not defined yet"),
                 )
@@ -352,7 +352,7 @@ impl<'a> Checker<'a> {
         );
         let subscripts = places
             .into_iter()
-            .map(|place| self.plan.define("", Element::F64, over.clone(), place))
+            .map(|place| self.plan.define("", ElementType::F64, over.clone(), place))
             .collect();
         let terms = self
             .plan
@@ -383,7 +383,7 @@ impl<'a> Checker<'a> {
             () if self.arrays.contains_key(&name.text) => "an array",
             () => return Ok(()),
         };
-        Err(Mistake::new(
+        Err(SpannedError::new(
             name.span.clone(),
             format!("`{}` already names {taken}", name.text),
         )
@@ -394,7 +394,7 @@ impl<'a> Checker<'a> {
 pub(super) fn require_room(name: &Name, shape: &[usize]) -> Checked<()> {
     match element_count(shape) {
         Some(_) => Ok(()),
-        None => Err(Mistake::new(
+        None => Err(SpannedError::new(
             name.span.clone(),
             format!("`{}` would take over 2^36 elements", name.text),
         )),

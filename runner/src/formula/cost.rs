@@ -6,7 +6,7 @@
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 
-use super::check::Declared;
+use super::check::DeclaredArray;
 use super::functions::{Binary, Unary};
 use super::node::{IndexId, Node};
 use super::plan::{Plan, Step};
@@ -20,7 +20,7 @@ const SCALAR_OPERATION: f64 = 2.0;
 const LIBRARY_CALL: f64 = 12.0;
 const MULTIPLY_ADD_IN_GEMM: f64 = 0.04;
 
-pub fn seconds(plan: &Plan, step: &Step, result: &Declared) -> f64 {
+pub fn seconds(plan: &Plan, step: &Step, result: &DeclaredArray) -> f64 {
     let elements = result.count() as f64;
     let nanoseconds = match step {
         Step::Fill { indices, value } => elements * Sampler::new(plan).mean_cost(indices, value),

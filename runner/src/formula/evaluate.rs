@@ -10,12 +10,12 @@ use super::functions::{Binary, Operands, Unary};
 use super::node::{Access, IndexId, Linear, Node, OWN, Reduce, integer};
 use super::plan::Plan;
 use crate::array::{Array, vectorised};
-use crate::document::{Mistake, Span};
+use crate::document::{Span, SpannedError};
 
 /// Roughly how many values one thread computes before it looks for other work.
 pub const GRAIN: usize = 1 << 18;
 
-type Evaluated<T> = Result<T, Mistake>;
+type Evaluated<T> = Result<T, SpannedError>;
 
 /// An estimate of how many terms one element takes.
 pub fn terms(plan: &Plan, node: &Node) -> usize {
@@ -65,19 +65,19 @@ pub struct Earlier<'a> {
 impl Earlier<'_> {
     fn get(&self, place: usize, access: &Access) -> Evaluated<f64> {
         self.lanes.get(place.wrapping_sub(self.start)).copied().ok_or_else(|| {
-            Mistake::new(access.span.clone(), format!("this reads an element of `{}` before it is defined", self.name))
+            SpannedError::new(access.span.clone(), format!("this reads an element of `{}` before it is defined", self.name))
                 .help("a recurrence reads only elements that come earlier, row by row; to go backwards, define the reversed array")
         })
     }
 }
 
 /// For a fault of the values, which the caller puts at the case that gave them.
-pub fn without_place(message: &str) -> Mistake {
-    Mistake::new(0..0, message)
+pub fn without_place(message: &str) -> SpannedError {
+    SpannedError::new(0..0, message)
         .help("look for a function outside its domain, or an extreme of no values")
 }
 
-pub fn bad_subscript(name: &str, span: &Span, subscript: f64, extent: usize) -> Mistake {
+pub fn bad_subscript(name: &str, span: &Span, subscript: f64, extent: usize) -> SpannedError {
     let (message, help) = match integer(subscript) {
         Some(_) => (
             format!("the subscript {subscript} is outside 0..{extent} of `{name}`"),
@@ -88,7 +88,7 @@ pub fn bad_subscript(name: &str, span: &Span, subscript: f64, extent: usize) -> 
             "`a // b` divides and rounds down",
         ),
     };
-    Mistake::new(span.clone(), message).help(help)
+    SpannedError::new(span.clone(), message).help(help)
 }
 
 pub struct Evaluator<'a> {
@@ -330,7 +330,7 @@ impl<'a> Evaluator<'a> {
         range
             .filter(|range| range.end - range.start <= super::MAX_ELEMENTS as i64)
             .ok_or_else(|| {
-                Mistake::new(
+                SpannedError::new(
                     reduce.span.clone(),
                     format!("the range {start}..{end} must have whole ends, at most 2^36 apart"),
                 )

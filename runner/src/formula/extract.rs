@@ -8,7 +8,7 @@ use super::functions::{Binary, Reduction, Unary};
 use super::node::{Access, IndexId, Linear, Node, Reduce};
 use super::plan::{Plan, Step};
 use super::product::Product;
-use crate::array::Element;
+use crate::array::ElementType;
 use crate::document::Span;
 
 /// A step that only saves time is not worth an array larger than this.
@@ -242,11 +242,11 @@ impl Plan {
             return None;
         }
         let [left_layout, right_layout, layout] = layouts;
-        let left = self.define("", Element::F64, left_layout, left.clone());
-        let right = self.define("", Element::F64, right_layout, right.clone());
+        let left = self.define("", ElementType::F64, left_layout, left.clone());
+        let right = self.define("", ElementType::F64, right_layout, right.clone());
         let array = self.push(
             "",
-            Element::F64,
+            ElementType::F64,
             &layout,
             Step::Product(Product {
                 left,

@@ -7,7 +7,7 @@ use super::evaluate::{Earlier, Evaluator, GRAIN, Run, terms};
 use super::node::{IndexId, Node};
 use super::plan::Plan;
 use crate::array::{Array, vectorised};
-use crate::document::Mistake;
+use crate::document::SpannedError;
 
 /// Runs do not go along last axes with fewer elements than this, such as the two of a pair.
 const SHORT: usize = 16;
@@ -42,7 +42,7 @@ impl Fill<'_> {
     }
 
     /// Returns whether any element is NaN, which is cheap to see while the values are in the cache.
-    pub fn each_element(&self, result: &mut Array) -> Result<bool, Mistake> {
+    pub fn each_element(&self, result: &mut Array) -> Result<bool, SpannedError> {
         let (shape, element) = (self.shape(), result.element());
         let after = |axis: usize| shape.iter().skip(axis + 1).product::<usize>().max(1);
         let axis = (0..shape.len()).find(|&axis| after(axis) < SHORT && shape[axis] >= SHORT);
@@ -100,7 +100,7 @@ impl Fill<'_> {
     }
 
     /// For a value that reads earlier elements of its own array, which holds whole lanes.
-    pub fn in_order(&self, name: &str, result: &mut Array) -> Result<(), Mistake> {
+    pub fn in_order(&self, name: &str, result: &mut Array) -> Result<(), SpannedError> {
         let shape = self.shape();
         let apart = (0..shape.len())
             .take_while(|&axis| self.value.recurs_only_at(axis, self.indices[axis]))

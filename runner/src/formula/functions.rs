@@ -2,7 +2,7 @@
 
 use super::exponential::{exp, tanh};
 use super::integers::Exact;
-use crate::array::{Element, Number, has_fma, integer_lane, lane_integer, vectorised};
+use crate::array::{ElementType, Number, has_fma, integer_lane, lane_integer, vectorised};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Unary {
@@ -16,9 +16,9 @@ pub enum Unary {
     Sign,
     Round(fn(f64) -> f64),
     ToInteger,
-    ToReal(Element),
+    ToReal(ElementType),
     /// Wraps or rounds, as storing in this type would.
-    Store(Element),
+    Store(ElementType),
     IntegerAbs,
     Popcount,
     /// Too rare in references to be worth vectorising.
@@ -91,8 +91,8 @@ impl Unary {
             Self::Exp => exp(values),
             Self::Tanh => tanh(values),
             Self::Sign => map!(values, |x| if x == 0.0 { 0.0 } else { x.signum() }),
-            Self::ToInteger => map!(values, |x| Element::I64.lane(Number::Real(x))),
-            Self::ToReal(Element::U64) => map!(values, |x| x.to_bits() as f64),
+            Self::ToInteger => map!(values, |x| ElementType::I64.lane(Number::Real(x))),
+            Self::ToReal(ElementType::U64) => map!(values, |x| x.to_bits() as f64),
             Self::ToReal(_) => map!(values, |x| lane_integer(x) as f64),
             Self::Store(element) => map!(values, |x| element.stored(x)),
             Self::IntegerAbs => map!(values, |x| integer_lane(lane_integer(x).wrapping_abs())),
@@ -244,11 +244,11 @@ impl Reduction {
     }
 
     /// The type that loses nothing of its lanes.
-    pub fn element(self) -> Element {
+    pub fn element(self) -> ElementType {
         if matches!(self, Self::Exact(..)) {
-            Element::I64
+            ElementType::I64
         } else {
-            Element::F64
+            ElementType::F64
         }
     }
 

@@ -1,7 +1,7 @@
 //! Splits a formula into tokens.
 
 use crate::array::Number;
-use crate::document::{Mistake, Span};
+use crate::document::{Span, SpannedError};
 
 /// Longer symbols come first, so that `<=` is not read as `<`.
 const SYMBOLS: [&str; 28] = [
@@ -22,7 +22,7 @@ pub enum Token<'a> {
 pub fn tokens<'a>(
     text: &'a str,
     locate: &dyn Fn(Span) -> Span,
-) -> Result<Vec<(Token<'a>, Span)>, Mistake> {
+) -> Result<Vec<(Token<'a>, Span)>, SpannedError> {
     let mut tokens: Vec<(Token, Span)> = Vec::new();
     let (mut at, mut open_brackets) = (0, 0usize);
     while let Some(first) = text[at..].chars().next() {
@@ -45,8 +45,10 @@ pub fn tokens<'a>(
                 "(" | "[" => open_brackets += 1,
                 ")" | "]" => open_brackets = open_brackets.saturating_sub(1),
                 "**" => {
-                    return Err(Mistake::new(locate(at..at + 2), "`**` is not an operator")
-                        .help("a power is `x^2`"));
+                    return Err(
+                        SpannedError::new(locate(at..at + 2), "`**` is not an operator")
+                            .help("a power is `x^2`"),
+                    );
                 }
                 _ => {}
             }
@@ -61,7 +63,7 @@ pub fn tokens<'a>(
         } else if first.is_ascii_digit() || first == '.' {
             let written = &rest[..number_length(rest.as_bytes())];
             let value = number(written).ok_or_else(|| {
-                Mistake::new(
+                SpannedError::new(
                     locate(at..at + written.len()),
                     format!("`{written}` is not a number"),
                 )
@@ -72,7 +74,7 @@ pub fn tokens<'a>(
             (Some(Token::Number(value)), written.len())
         } else {
             let span = locate(at..at + first.len_utf8());
-            return Err(Mistake::new(
+            return Err(SpannedError::new(
                 span,
                 format!("`{}` has no meaning in a formula", first.escape_debug()),
             ));

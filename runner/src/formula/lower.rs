@@ -3,13 +3,13 @@
 use std::f64::consts::PI;
 
 use super::calls::call;
-use super::check::{Checked, Checker, Known, require_room};
+use super::check::{Checked, Known, Planner, require_room};
 use super::functions::{Binary, Reduction, Unary};
 use super::node::{Access, IndexId, Node, Reduce};
 use super::syntax::{Expr, Index, Kind, Name, Order};
 use super::typed::{Domain, Typed};
-use crate::array::{Element, Number};
-use crate::document::{Mistake, Span};
+use crate::array::{ElementType, Number};
+use crate::document::{Span, SpannedError};
 
 const CONSTANTS: [(&str, f64); 2] = [("pi", PI), ("inf", f64::INFINITY)];
 
@@ -31,7 +31,7 @@ fn caret(expr: &Expr, base: Typed, exponent: Typed) -> Checked<Typed> {
     // Nobody raises an integer to the power 1, or to one that overflows 64 bits.
     let is_bit_mask = matches!(expr.operands[1].kind, Kind::Number(Number::Whole(1 | 64..)));
     if is_varying_integer(&base) && (is_varying_integer(&exponent) || is_bit_mask) {
-        return Err(Mistake::new(
+        return Err(SpannedError::new(
             expr.span.clone(),
             "between these integers, `^` could be an exclusive or, or a power",
         )
@@ -40,7 +40,7 @@ fn caret(expr: &Expr, base: Typed, exponent: Typed) -> Checked<Typed> {
     Ok(Typed::binary(Binary::Power, base, exponent))
 }
 
-impl Checker<'_> {
+impl Planner<'_> {
     /// Puts an index in scope and returns its range.
     pub(super) fn introduce(
         &mut self,
@@ -75,7 +75,7 @@ impl Checker<'_> {
         let Some(first) = uses.first() else {
             let message =
                 format!("`{name}` subscripts no array on its own, so its range is unknown");
-            let unranged = Mistake::new(index.span.clone(), message)
+            let unranged = SpannedError::new(index.span.clone(), message)
                 .help(format!("state it: `{name} in 0..n`"));
             return Err(unknown.unwrap_or(unranged));
         };
@@ -89,7 +89,7 @@ impl Checker<'_> {
                 let help = format!(
                     "check the shapes and the order of the subscripts, or state the range: `{name} in 0..n`"
                 );
-                Err(Mistake::new(other.span.clone(), message).help(help))
+                Err(SpannedError::new(other.span.clone(), message).help(help))
             }
         }
     }
@@ -100,7 +100,7 @@ impl Checker<'_> {
         index: &str,
         expr: &'e Expr,
         uses: &mut Vec<Use<'e>>,
-        unknown: &mut Option<Mistake>,
+        unknown: &mut Option<SpannedError>,
     ) -> Checked<()> {
         if let Kind::Element(array) = &expr.kind {
             let mut bare = expr.operands.iter().enumerate();
@@ -155,14 +155,14 @@ impl Checker<'_> {
         what: &str,
         name: &Name,
         known: impl Iterator<Item = &'k str>,
-    ) -> Mistake {
+    ) -> SpannedError {
         if self.outputs.iter().any(|output| output.name == name.text) {
-            return Mistake::new(
+            return SpannedError::new(
                 name.span.clone(),
                 format!("`{}` is read before it is defined", name.text),
             );
         }
-        Mistake::unknown(name.span.clone(), what, &name.text, known)
+        SpannedError::unknown(name.span.clone(), what, &name.text, known)
     }
 
     pub(super) fn lower(&mut self, expr: &Expr) -> Checked<Typed> {
@@ -278,7 +278,7 @@ impl Checker<'_> {
         // The extreme of no integers is the end of their own type, not of 64 bits.
         let end = term
             .width
-            .map(Element::whole_range)
+            .map(ElementType::whole_range)
             .and_then(|range| match op {
                 Reduction::Max => Some((Binary::Max, *range.start())),
                 Reduction::Min => Some((Binary::Min, *range.end())),
@@ -343,7 +343,7 @@ impl Checker<'_> {
             .shape(&indices)
             .filter(|_| !value.recurs())
             .ok_or_else(|| {
-                Mistake::new(
+                SpannedError::new(
                     expr.span.clone(),
                     "a sort takes fixed ranges, and arrays that are already defined",
                 )
@@ -388,7 +388,7 @@ pub fn require_rank(array: &Name, rank: usize, subscripts: usize) -> Checked<()>
         1 => "1 subscript".into(),
         _ => format!("{rank} subscripts"),
     };
-    Err(Mistake::new(
+    Err(SpannedError::new(
         array.span.clone(),
         format!("`{}` takes {takes}, not {subscripts}", array.text),
     )

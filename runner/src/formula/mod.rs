@@ -25,11 +25,14 @@ mod syntax;
 mod tests;
 mod typed;
 
-pub use check::{Checker, Declared, Sizes, constant, whole_number};
+pub use check::{DeclaredArray, Planner, Sizes, constant, whole_number};
 pub use node::ArrayId;
 pub use parse::{parse_expression, parse_formula};
 pub use plan::Plan;
 pub use syntax::{Expr, Formula};
+
+// TRANSITIONAL: use DeclaredArray
+pub type Declared = DeclaredArray;
 
 /// The most elements that one array may have.
 pub const MAX_ELEMENTS: usize = 1 << 36;

@@ -3,14 +3,14 @@
 use super::functions::{Binary, Reduction};
 use super::lex::{Token, tokens};
 use super::syntax::{Expr, Formula, Index, Kind, Left, Name, Order, Statement, range_ends};
-use crate::document::{Mistake, Span};
+use crate::document::{Span, SpannedError};
 
 /// Every later pass recurses over the tree, so its depth is bounded here.
 const MAX_DEPTH: usize = 200;
 const MAX_INDICES: usize = 8;
 const UNARY_PRECEDENCE: u8 = 7;
 
-type Parsed<T> = Result<T, Mistake>;
+type Parsed<T> = Result<T, SpannedError>;
 
 /// `locate` turns offsets in `text` into those that mistakes should carry.
 pub fn parse_formula(text: &str, locate: &dyn Fn(Span) -> Span) -> Parsed<Formula> {
@@ -66,8 +66,8 @@ fn infix(symbol: &str) -> Option<(u8, Kind)> {
     })
 }
 
-fn too_deep(span: Span) -> Mistake {
-    Mistake::new(
+fn too_deep(span: Span) -> SpannedError {
+    SpannedError::new(
         span,
         format!("this expression is nested more than {MAX_DEPTH} deep"),
     )
@@ -81,18 +81,20 @@ fn as_indices(items: Bracketed) -> Parsed<Vec<Index>> {
     let mut indices: Vec<Index> = Vec::new();
     for (item, range) in items {
         let Some(name) = item.as_name() else {
-            return Err(Mistake::new(item.span, "expected an index's name").help(
-                "write `i`, or `i in 0..n`; only a scatter, with `+=`, computes its subscripts",
-            ));
+            return Err(
+                SpannedError::new(item.span, "expected an index's name").help(
+                    "write `i`, or `i in 0..n`; only a scatter, with `+=`, computes its subscripts",
+                ),
+            );
         };
         if indices.iter().any(|index| index.name.text == name.text) {
-            return Err(Mistake::new(
+            return Err(SpannedError::new(
                 item.span.clone(),
                 format!("the index `{}` is listed twice", name.text),
             ));
         }
         if indices.len() == MAX_INDICES {
-            return Err(Mistake::new(
+            return Err(SpannedError::new(
                 item.span,
                 format!("at most {MAX_INDICES} indices can be listed"),
             ));
@@ -108,7 +110,7 @@ fn as_indices(items: Bracketed) -> Parsed<Vec<Index>> {
 fn as_subscripts(items: Bracketed) -> Parsed<Vec<Expr>> {
     if let Some((item, _)) = items.iter().find(|(_, range)| range.is_some()) {
         return Err(
-            Mistake::new(item.span.clone(), "a subscript cannot state a range")
+            SpannedError::new(item.span.clone(), "a subscript cannot state a range")
                 .help("state it where the index is introduced: left of `=`, or in `sum[...]`"),
         );
     }
@@ -149,13 +151,13 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn expected(&self, what: &str) -> Mistake {
+    fn expected(&self, what: &str) -> SpannedError {
         let found = match self.peek() {
             Token::Number(value) => format!("`{value}`"),
             Token::Word(text) | Token::Symbol(text) => format!("`{text}`"),
             Token::LineEnd | Token::End => "the end of the line".into(),
         };
-        let mistake = Mistake::new(self.span(), format!("expected {what}, found {found}"));
+        let mistake = SpannedError::new(self.span(), format!("expected {what}, found {found}"));
         match self.peek() {
             Token::Word("if" | "then" | "else") => {
                 mistake.help("a conditional is `condition ? a : b`")
@@ -241,7 +243,7 @@ impl<'a> Parser<'a> {
         {
             let compares = matches!(kind, Kind::Binary(op) if op.compares());
             if compares && compared {
-                return Err(Mistake::new(self.span(), "comparisons do not chain")
+                return Err(SpannedError::new(self.span(), "comparisons do not chain")
                     .help("write `a < b && b < c`"));
             }
             compared = compares;
@@ -323,7 +325,7 @@ impl<'a> Parser<'a> {
             ("min", _) => Kind::Reduce(Reduction::Min, indices),
             ("mean", _) => Kind::Mean(indices),
             _ if !KNOWN.contains(&text) => {
-                return Err(Mistake::unknown(span, "reduction", text, KNOWN));
+                return Err(SpannedError::unknown(span, "reduction", text, KNOWN));
             }
             ("argmax", [index]) => Kind::Position(Reduction::Max, index.clone().into()),
             ("argmin", [index]) => Kind::Position(Reduction::Min, index.clone().into()),
@@ -334,7 +336,12 @@ impl<'a> Parser<'a> {
                 };
                 Kind::Sort(order, index.clone().into())
             }
-            _ => return Err(Mistake::new(span, format!("`{text}` runs over one index"))),
+            _ => {
+                return Err(SpannedError::new(
+                    span,
+                    format!("`{text}` runs over one index"),
+                ));
+            }
         };
         let mut operands = vec![self.parenthesised()?];
         if matches!(kind, Kind::Sort(..)) {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::check::Declared;
+use super::check::DeclaredArray;
 use super::cost;
 use super::evaluate::without_place;
 use super::fill::Fill;
@@ -12,8 +12,8 @@ use super::node::{Access, ArrayId, IndexId, Linear, Node, integer};
 use super::product::Product;
 use super::rows::{self, Scatter};
 use super::syntax::Order;
-use crate::array::{Array, Element};
-use crate::document::{Mistake, Span};
+use crate::array::{Array, ElementType};
+use crate::document::{Span, SpannedError};
 
 #[derive(Clone, Debug)]
 pub(super) enum Step {
@@ -39,7 +39,7 @@ pub(super) enum Step {
 #[derive(Clone, Debug)]
 pub struct Plan {
     /// The inputs, then one array for each step.
-    arrays: Vec<Declared>,
+    arrays: Vec<DeclaredArray>,
     steps: Vec<Step>,
     /// `None` for an index whose range depends on another index.
     pub(super) ranges: Vec<Option<Range<i64>>>,
@@ -61,13 +61,13 @@ impl Computed {
     pub fn take(&mut self, id: ArrayId) -> Array {
         std::mem::replace(
             &mut self.arrays[id - self.first],
-            Array::zeroed(Element::F64, 0),
+            Array::zeroed(ElementType::F64, 0),
         )
     }
 }
 
 impl Plan {
-    pub fn evaluate(&self, inputs: &[Array]) -> Result<Computed, Mistake> {
+    pub fn evaluate(&self, inputs: &[Array]) -> Result<Computed, SpannedError> {
         let (mut computed, mut with_nan) = (Vec::new(), BTreeSet::new());
         for (step, declared) in self.steps.iter().zip(&self.arrays[inputs.len()..]) {
             let arrays: Vec<_> = inputs.iter().chain(&computed).collect();
@@ -117,7 +117,7 @@ impl Plan {
 
     /// The memory that evaluation needs, inputs included.
     pub fn bytes(&self) -> u64 {
-        self.arrays.iter().map(Declared::bytes).sum()
+        self.arrays.iter().map(DeclaredArray::bytes).sum()
     }
 
     /// Roughly how long `evaluate` takes on one core.
@@ -130,7 +130,7 @@ impl Plan {
             .sum()
     }
 
-    pub fn array(&self, id: ArrayId) -> &Declared {
+    pub fn array(&self, id: ArrayId) -> &DeclaredArray {
         &self.arrays[id]
     }
 
@@ -142,7 +142,7 @@ impl Plan {
             .count()
     }
 
-    pub(super) fn new(inputs: &[Declared]) -> Self {
+    pub(super) fn new(inputs: &[DeclaredArray]) -> Self {
         Self {
             arrays: inputs.to_vec(),
             steps: Vec::new(),
@@ -183,7 +183,7 @@ impl Plan {
     pub(super) fn define(
         &mut self,
         name: &str,
-        element: Element,
+        element: ElementType,
         indices: Vec<IndexId>,
         value: Node,
     ) -> ArrayId {
@@ -199,14 +199,14 @@ impl Plan {
     /// Sorts `value` along the last of `indices`, which all have fixed ranges.
     pub(super) fn sort(
         &mut self,
-        element: Element,
+        element: ElementType,
         indices: Vec<IndexId>,
         value: Node,
         order: Order,
     ) -> ArrayId {
         let source = self.define("", element, indices.clone(), value);
         let sorted = if order.positions {
-            Element::F64
+            ElementType::F64
         } else {
             element
         };
@@ -228,12 +228,12 @@ impl Plan {
     pub(super) fn push(
         &mut self,
         name: &str,
-        element: Element,
+        element: ElementType,
         indices: &[IndexId],
         step: Step,
     ) -> ArrayId {
         let shape = self.shape(indices).unwrap_or_default();
-        self.arrays.push(Declared {
+        self.arrays.push(DeclaredArray {
             name: name.into(),
             element,
             shape,

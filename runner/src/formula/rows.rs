@@ -2,13 +2,13 @@
 
 use rayon::prelude::*;
 
-use super::check::Declared;
+use super::check::DeclaredArray;
 use super::evaluate::bad_subscript;
 use super::functions::{Binary, Operands, Reduction};
 use super::node::{ArrayId, integer};
 use super::syntax::Order;
-use crate::array::{Array, Element, lane_integer};
-use crate::document::{Mistake, Span};
+use crate::array::{Array, ElementType, lane_integer};
+use crate::document::{Span, SpannedError};
 
 /// Replaces each term of each row by the reduction of the terms up to it, or from it on.
 pub fn scan(op: Reduction, backward: bool, row: usize, terms: &mut Array) {
@@ -28,11 +28,11 @@ pub fn scan(op: Reduction, backward: bool, row: usize, terms: &mut Array) {
 }
 
 /// Maps lanes to integers of the same order.
-fn sort_key(element: Element, descending: bool) -> impl Fn(f64) -> i64 + Sync {
+fn sort_key(element: ElementType, descending: bool) -> impl Fn(f64) -> i64 + Sync {
     move |lane| {
         let key = match element {
-            Element::I64 => lane_integer(lane),
-            Element::U64 => lane_integer(lane) ^ i64::MIN,
+            ElementType::I64 => lane_integer(lane),
+            ElementType::U64 => lane_integer(lane) ^ i64::MIN,
             // Adding 0 makes the two zeros tie.
             _ => {
                 let bits = lane_integer(lane + 0.0);
@@ -77,9 +77,9 @@ impl Scatter {
     pub fn add(
         &self,
         arrays: &[&Array],
-        declared: &Declared,
+        declared: &DeclaredArray,
         result: &mut Array,
-    ) -> Result<(), Mistake> {
+    ) -> Result<(), SpannedError> {
         let totals = result.lanes_mut();
         totals.copy_from_slice(arrays[self.base].lanes());
         let subscripts: Vec<_> = self

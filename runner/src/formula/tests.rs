@@ -4,35 +4,35 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::array::{Array, Element};
-use crate::document::Mistake;
+use crate::array::{Array, ElementType};
+use crate::document::SpannedError;
 
 type Input<'a> = (&'a str, &'a [usize], &'a [f64]);
 
-fn planned(text: &str, inputs: &[Input]) -> Result<(Plan, ArrayId), Mistake> {
+fn planned(text: &str, inputs: &[Input]) -> Result<(Plan, ArrayId), SpannedError> {
     let declared: Vec<_> = inputs
         .iter()
-        .map(|(name, shape, _)| Declared {
+        .map(|(name, shape, _)| DeclaredArray {
             name: (*name).into(),
-            element: Element::F64,
+            element: ElementType::F64,
             shape: shape.to_vec(),
         })
         .collect();
     let sizes = Sizes::from([("n".into(), 5)]);
-    let mut checker = Checker::new(&sizes, &declared, &[]);
+    let mut checker = Planner::new(&sizes, &declared, &[]);
     checker.define(&parse_formula(text, &|span| span)?)?;
     let (_, last) = checker
         .defined()
         .last()
-        .ok_or(Mistake::new(0..0, "empty"))?;
+        .ok_or(SpannedError::new(0..0, "empty"))?;
     Ok((checker.finish(), last))
 }
 
-fn evaluated(text: &str, inputs: &[Input]) -> Result<Vec<f64>, Mistake> {
+fn evaluated(text: &str, inputs: &[Input]) -> Result<Vec<f64>, SpannedError> {
     let (plan, last) = planned(text, inputs)?;
     let arrays: Vec<_> = inputs
         .iter()
-        .map(|(_, _, values)| Array::from_values(Element::F64, values))
+        .map(|(_, _, values)| Array::from_values(ElementType::F64, values))
         .collect();
     let result = plan.evaluate(&arrays)?.take(last);
     Ok((0..result.len())

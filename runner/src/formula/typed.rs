@@ -3,7 +3,7 @@
 use super::functions::{Binary, Reduction, Unary};
 use super::integers::Exact;
 use super::node::Node;
-use crate::array::{Element, Number};
+use crate::array::{ElementType, Number};
 
 /// Where two meet, the later one wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,20 +16,20 @@ pub enum Domain {
 }
 
 impl Domain {
-    pub fn of(element: Element) -> Self {
+    pub fn of(element: ElementType) -> Self {
         match element {
-            Element::U64 => Self::Unsigned,
+            ElementType::U64 => Self::Unsigned,
             _ if element.is_integer() => Self::Signed,
             _ => Self::Real,
         }
     }
 
     /// The type that loses nothing of a lane.
-    pub fn element(self) -> Element {
+    pub fn element(self) -> ElementType {
         match self {
-            Self::Signed => Element::I64,
-            Self::Unsigned => Element::U64,
-            Self::Whole | Self::Real => Element::F64,
+            Self::Signed => ElementType::I64,
+            Self::Unsigned => ElementType::U64,
+            Self::Whole | Self::Real => ElementType::F64,
         }
     }
 
@@ -56,7 +56,7 @@ pub struct Typed {
     /// It is never negative, so all 64 bits of an integer count: a product of two u32 needs them.
     natural: bool,
     /// The integer type that it was read or cast as.
-    pub width: Option<Element>,
+    pub width: Option<ElementType>,
 }
 
 impl Typed {
@@ -82,7 +82,7 @@ impl Typed {
         }
     }
 
-    pub fn stored_as(self, element: Element) -> Self {
+    pub fn stored_as(self, element: ElementType) -> Self {
         let width = Some(element).filter(|element| element.is_integer());
         Self {
             width,
@@ -100,11 +100,11 @@ impl Typed {
         }
     }
 
-    fn read_as(&self) -> Element {
+    fn read_as(&self) -> ElementType {
         if self.natural {
-            Element::U64
+            ElementType::U64
         } else {
-            Element::I64
+            ElementType::I64
         }
     }
 
@@ -120,7 +120,7 @@ impl Typed {
                 Self {
                     natural: exact >= 0,
                     ..Self::new(
-                        Node::Integer(Element::I64.lane(Number::Whole(exact))),
+                        Node::Integer(ElementType::I64.lane(Number::Whole(exact))),
                         domain,
                     )
                 }
@@ -150,7 +150,7 @@ impl Typed {
         }
     }
 
-    pub fn cast(self, element: Element) -> Self {
+    pub fn cast(self, element: ElementType) -> Self {
         let domain = Domain::of(element);
         Self::new(
             Node::unary(Unary::Store(element), self.lanes(domain)),
@@ -196,7 +196,7 @@ impl Typed {
             || matches!(op, Binary::Add | Binary::Subtract | Binary::Multiply);
         match exact.filter(|_| in_range) {
             _ if op == Binary::Modulo && right.exact == Some(1 << 64) && domain != Domain::Real => {
-                left.cast(Element::U64)
+                left.cast(ElementType::U64)
             }
             Some(exact) if domain.is_integer() => Self::exactly(exact, left, right),
             Some(exact) if domain == Domain::Whole => {

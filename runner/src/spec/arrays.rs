@@ -3,8 +3,8 @@
 use toml::Spanned;
 
 use super::raw::{Quantity, Spec, Stated};
-use crate::array::Element;
-use crate::document::Mistake;
+use crate::array::ElementType;
+use crate::document::SpannedError;
 
 impl Spec {
     pub fn array_names(&self) -> impl Iterator<Item = &str> {
@@ -30,7 +30,7 @@ impl Spec {
             .get(name)
             .map(|output| (&output.element, &output.shape)))?;
         Some((
-            element.unwrap_or(Stated::Fixed(Element::default())),
+            element.unwrap_or(Stated::Fixed(ElementType::default())),
             shape.as_deref().unwrap_or_default(),
         ))
     }
@@ -45,7 +45,7 @@ impl Spec {
         })
     }
 
-    pub fn types_of(&self, stated: Stated) -> Vec<Element> {
+    pub fn types_of(&self, stated: Stated) -> Vec<ElementType> {
         match stated {
             Stated::Fixed(element) => vec![element],
             Stated::Generic => self
@@ -73,10 +73,10 @@ impl Spec {
         outputs[name].tolerance.is_none() && (only_integers || !self.holds_integers(name))
     }
 
-    pub fn check_arrays(&self) -> Result<(), Mistake> {
+    pub fn check_arrays(&self) -> Result<(), SpannedError> {
         let outputs = self.outputs.get_ref();
         if outputs.is_empty() {
-            return Err(Mistake::new(
+            return Err(SpannedError::new(
                 self.outputs.span(),
                 "a task needs at least one output",
             ));
@@ -88,12 +88,12 @@ impl Spec {
                 let message = format!(
                     "`{name}` is changed in place, so it has the input's shape, type and values"
                 );
-                return Err(Mistake::new(name.span(), message)
+                return Err(SpannedError::new(name.span(), message)
                     .help(format!("write `{name} = {{}}`, or rename it")));
             }
             if !self.inputs.contains_key(name) && output.shape.is_none() {
                 return Err(
-                    Mistake::new(name.span(), format!("`{name}` needs a `shape`"))
+                    SpannedError::new(name.span(), format!("`{name}` needs a `shape`"))
                         .help("one number has `[]`"),
                 );
             }
@@ -104,7 +104,7 @@ impl Spec {
             .enumerate()
             .find(|(at, each)| self.types[..*at].contains(each))
         {
-            return Err(Mistake::new(twice.span(), "this type is listed twice"));
+            return Err(SpannedError::new(twice.span(), "this type is listed twice"));
         }
         let is_generic = |name: &&Spanned<String>| {
             matches!(self.array(name.get_ref()), Some((Stated::Generic, _)))
@@ -113,13 +113,16 @@ impl Spec {
             self.inputs.keys().chain(outputs.keys()).find(is_generic),
             self.types.first(),
         ) {
-            (Some(name), None) => Err(Mistake::new(
+            (Some(name), None) => Err(SpannedError::new(
                 name.span(),
                 format!("`{name}` has the type `T`, and no types are listed"),
             )
             .help("list them at the top of the spec: `types = [\"f32\", \"f64\"]`")),
-            (None, Some(first)) => Err(Mistake::new(first.span(), "no array takes these types")
-                .help("give one the key `type = \"T\"`")),
+            (None, Some(first)) => Err(SpannedError::new(
+                first.span(),
+                "no array takes these types",
+            )
+            .help("give one the key `type = \"T\"`")),
             _ => Ok(()),
         }
     }

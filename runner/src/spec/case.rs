@@ -5,48 +5,48 @@ use serde::Serialize;
 use toml::Spanned;
 
 use super::raw::{self, Named, Quantity, Stated, Written};
-use super::sizes::{Launch, Sizing};
-use super::values::{Context, Values};
-use crate::array::{Element, Number};
-use crate::document::{Document, Mistake, Span, suggest};
-use crate::formula::{self, ArrayId, Checker, Declared, Expr, Formula, Plan, Sizes};
+use super::sizes::{KernelLaunch, Sizing};
+use super::values::{Context, Distribution};
+use crate::array::{ElementType, Number};
+use crate::document::{Document, Span, SpannedError, suggest};
+use crate::formula::{self, ArrayId, DeclaredArray, Expr, Formula, Plan, Planner, Sizes};
 use crate::hash;
 
-type Checked<T> = Result<T, Mistake>;
+type Checked<T> = Result<T, SpannedError>;
 
 #[derive(Debug)]
 pub struct Case {
     pub name: Option<String>,
     /// Unique in the task, and the same on every GPU: its name, type, sizes and own launch.
     pub label: String,
-    pub role: Role,
+    pub role: CaseRole,
     /// What `T` stands for, in a spec with `types`.
-    pub element: Option<Element>,
+    pub element: Option<ElementType>,
     pub sizes: Sizes,
     /// The sizes as the label has them.
     pub shown_sizes: IndexMap<String, String>,
-    pub launch: Option<Launch>,
+    pub launch: Option<KernelLaunch>,
     pub names_device: bool,
     pub inputs: Vec<CaseInput>,
     pub outputs: Vec<CaseOutput>,
     pub plan: Plan,
     /// Cases that agree in this, in whichever task, get the same inputs and expect the same outputs.
     pub problem: String,
-    pub work: Work,
+    pub work: Workload,
     /// Where to point when the reference turns out to be faulty.
     pub span: Span,
 }
 
 /// What one call must do, by the spec's count.
 #[derive(Clone, Copy, Debug, Serialize)]
-pub struct Work {
+pub struct Workload {
     pub bytes: f64,
     pub flops: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Role {
+pub enum CaseRole {
     Required,
     Advisory,
     Benchmark,
@@ -54,14 +54,14 @@ pub enum Role {
 
 #[derive(Clone, Debug)]
 pub struct CaseInput {
-    pub array: Declared,
-    pub values: Values,
+    pub array: DeclaredArray,
+    pub values: Distribution,
 }
 
 /// An output, and the arrays of the case's plan that judge it.
 #[derive(Debug)]
 pub struct CaseOutput {
-    pub array: Declared,
+    pub array: DeclaredArray,
     pub initial: Option<Number>,
     pub expected: ArrayId,
     pub absolute: ArrayId,
@@ -72,7 +72,7 @@ pub struct CaseOutput {
 #[derive(Clone)]
 pub struct Heading<'a> {
     pub name: Option<&'a str>,
-    pub role: Role,
+    pub role: CaseRole,
     pub span: Span,
     pub inputs: &'a Named<raw::Input>,
     pub launch: Option<&'a Spanned<raw::Launch>>,
@@ -110,7 +110,7 @@ impl<'a> Template<'a> {
                     bound(stated.relative.as_ref())?,
                 ]),
                 None if spec.holds_integers(name.get_ref()) => Ok([bound(None)?, bound(None)?]),
-                None => Err(Mistake::new(
+                None => Err(SpannedError::new(
                     name.span(),
                     format!("`{name}` holds reals, and has no tolerance"),
                 )
@@ -145,7 +145,7 @@ impl<'a> Template<'a> {
     pub fn case(
         &self,
         heading: &Heading,
-        element: Option<Element>,
+        element: Option<ElementType>,
         mut sizing: Sizing,
     ) -> Checked<Case> {
         let launch = heading.launch.or(self.spec.launch.as_ref());
@@ -188,7 +188,7 @@ impl<'a> Template<'a> {
             .keys()
             .map(declare)
             .collect::<Checked<Vec<_>>>()?;
-        let mut checker = Checker::new(&sizes, &inputs, &outputs);
+        let mut checker = Planner::new(&sizes, &inputs, &outputs);
         checker.define(&self.formula)?;
         let work = self.work(inputs.iter().chain(&outputs), element, &sizes)?;
         let (inputs, outputs) = (
@@ -224,25 +224,25 @@ impl<'a> Template<'a> {
 
     fn work<'d>(
         &self,
-        arrays: impl Iterator<Item = &'d Declared>,
-        generic: Option<Element>,
+        arrays: impl Iterator<Item = &'d DeclaredArray>,
+        generic: Option<ElementType>,
         sizes: &Sizes,
-    ) -> Checked<Work> {
+    ) -> Checked<Workload> {
         let mut known = sizes.clone();
         known.extend(generic.map(|element| ("element_bytes".into(), element.size() as u64)));
         let count = |stated: &Spanned<Quantity>| {
             match formula::constant(&raw::written(stated, self.document)?.expr, &known)?.real() {
                 // As `N - 1` is in an empty case.
                 count if count.is_finite() => Ok(count.max(0.0)),
-                _ => Err(Mistake::new(
+                _ => Err(SpannedError::new(
                     stated.span(),
                     "this count must be finite in every case",
                 )),
             }
         };
         let raw::Bench { bytes, flops, .. } = &self.spec.bench;
-        let each_once = arrays.map(Declared::bytes).sum::<u64>() as f64;
-        Ok(Work {
+        let each_once = arrays.map(DeclaredArray::bytes).sum::<u64>() as f64;
+        Ok(Workload {
             bytes: bytes.as_ref().map_or(Ok(each_once), count)?,
             flops: flops.as_ref().map(count).transpose()?,
         })
@@ -251,23 +251,23 @@ impl<'a> Template<'a> {
     fn declare(
         &self,
         name: &str,
-        generic: Option<Element>,
+        generic: Option<ElementType>,
         sizes: &Sizes,
         heading: &Heading,
-    ) -> Checked<Declared> {
+    ) -> Checked<DeclaredArray> {
         let shape = self.shapes[name]
             .iter()
             .map(|extent| Ok(formula::whole_number(extent, sizes)? as usize));
         let shape = shape.collect::<Checked<Vec<_>>>()?;
         if formula::element_count(&shape).is_none() {
             let message = format!("at these sizes `{name}` is over the limit of 2^36 elements");
-            return Err(Mistake::new(heading.span.clone(), message));
+            return Err(SpannedError::new(heading.span.clone(), message));
         }
         let element = match self.spec.array(name) {
             Some((Stated::Fixed(element), _)) => element,
             _ => generic.unwrap_or_default(),
         };
-        Ok(Declared {
+        Ok(DeclaredArray {
             name: name.into(),
             element,
             shape,
@@ -277,14 +277,14 @@ impl<'a> Template<'a> {
     fn inputs(
         &self,
         heading: &Heading,
-        declared: Vec<Declared>,
+        declared: Vec<DeclaredArray>,
         sizes: &Sizes,
     ) -> Checked<Vec<CaseInput>> {
         let inputs = &self.spec.inputs;
         for (name, own) in heading.inputs {
             if !inputs.contains_key(name) {
                 let known = inputs.keys().map(|name| name.get_ref().as_str());
-                return Err(Mistake::unknown(
+                return Err(SpannedError::unknown(
                     name.span(),
                     "input",
                     name.get_ref(),
@@ -292,13 +292,13 @@ impl<'a> Template<'a> {
                 ));
             }
             if own.shape.is_some() || own.element.is_some() {
-                return Err(Mistake::new(
+                return Err(SpannedError::new(
                     name.span(),
                     "a case can change an input's values, not its shape or type",
                 ));
             }
         }
-        let with_values = |(usual, array): ((&Spanned<String>, _), Declared)| {
+        let with_values = |(usual, array): ((&Spanned<String>, _), DeclaredArray)| {
             let (name, drawn) = heading.inputs.get_key_value(usual.0).unwrap_or(usual);
             let values = Context {
                 array: &array,
@@ -313,8 +313,8 @@ impl<'a> Template<'a> {
 
     fn outputs(
         &self,
-        checker: &mut Checker,
-        declared: &[Declared],
+        checker: &mut Planner,
+        declared: &[DeclaredArray],
         sizes: &Sizes,
     ) -> Checked<Vec<CaseOutput>> {
         let mut outputs = Vec::new();
@@ -331,7 +331,7 @@ impl<'a> Template<'a> {
                 .find(|(defined, _)| *defined == array.name)
             else {
                 let help = suggest(&array.name, checker.defined().map(|(defined, _)| defined));
-                return Err(Mistake::new(
+                return Err(SpannedError::new(
                     name.span(),
                     format!("the formula never defines `{name}`"),
                 )
@@ -341,7 +341,7 @@ impl<'a> Template<'a> {
                 if formula::constant(bound, sizes)
                     .is_ok_and(|value| !(0.0..f64::INFINITY).contains(&value.real()))
                 {
-                    return Err(Mistake::new(
+                    return Err(SpannedError::new(
                         bound.span.clone(),
                         "a tolerance must be finite and not negative",
                     ));

@@ -3,26 +3,26 @@
 use indexmap::IndexSet;
 use toml::Spanned;
 
-use super::case::{Case, Heading, Role, Template};
-use super::device::Properties;
-use super::entries::{Argument, Entry, Form};
+use super::case::{Case, CaseRole, Heading, Template};
+use super::device::DeviceProperties;
+use super::entries::{Argument, EntryPoint, Form};
 use super::raw::{self, Choices, Named, Written};
 use super::sizes::Sizing;
-use crate::array::Element;
-use crate::document::{Document, Mistake};
+use crate::array::ElementType;
+use crate::document::{Document, SpannedError};
 
 /// The name of the case that is timed.
 pub const BENCHMARK: &str = "benchmark";
 pub const MAX_CASES: usize = 1000;
 
-type Checked<T> = Result<T, Mistake>;
+type Checked<T> = Result<T, SpannedError>;
 
 /// One `[[cases]]` or `[[benchmarks]]` table, or `[bench]`.
 #[derive(Clone)]
 pub struct Table<'a> {
     pub heading: Heading<'a>,
     /// One `None` in a spec without `types`.
-    pub types: Vec<Option<Element>>,
+    pub types: Vec<Option<ElementType>>,
     pub sizes: Vec<(&'a Spanned<String>, Vec<Written>)>,
 }
 
@@ -53,17 +53,17 @@ pub fn tables<'a>(template: &Template<'a>) -> Checked<Vec<Table<'a>>> {
 
 pub fn validate(
     spec: &raw::Spec,
-    entries: &[Entry],
-    device: &Properties,
+    entries: &[EntryPoint],
+    device: &DeviceProperties,
     document: &Document,
 ) -> Checked<Cases> {
     let template = Template::new(spec, document)?;
     let mut tables = tables(&template)?;
     if !tables
         .iter()
-        .any(|table| table.heading.role == Role::Required)
+        .any(|table| table.heading.role == CaseRole::Required)
     {
-        return Err(Mistake::new(
+        return Err(SpannedError::new(
             spec.cases.span(),
             "a task needs at least one case that is not advisory",
         ));
@@ -77,7 +77,7 @@ pub fn validate(
     for table in &tables {
         for case in table.multiply_out(&template, entries, device, MAX_CASES - cases.len())? {
             if cases.iter().any(|earlier| earlier.label == case.label) {
-                return Err(Mistake::new(
+                return Err(SpannedError::new(
                     case.span,
                     format!("the case `{}` is listed twice", case.label),
                 )
@@ -87,7 +87,7 @@ pub fn validate(
         }
     }
     if bench.sizes.iter().any(|(_, choices)| choices.len() > 1) {
-        return Err(Mistake::new(
+        return Err(SpannedError::new(
             bench.heading.span,
             "the benchmark has one value for each size, not a list",
         )
@@ -95,7 +95,7 @@ pub fn validate(
     }
     let (named_benchmarks, checked) = cases
         .into_iter()
-        .partition(|case| case.role == Role::Benchmark);
+        .partition(|case| case.role == CaseRole::Benchmark);
     Ok(Cases {
         checked,
         bench: bench.multiply_out(&template, entries, device, 1)?.remove(0),
@@ -111,15 +111,16 @@ impl<'a> Table<'a> {
             .filter(|name| name.get_ref() == BENCHMARK)
         {
             return Err(
-                Mistake::new(name.span(), "this name belongs to [bench]").help("choose another")
+                SpannedError::new(name.span(), "this name belongs to [bench]")
+                    .help("choose another"),
             );
         }
         let heading = Heading {
             name: case.name.as_ref().map(|name| name.get_ref().as_str()),
             role: if case.advisory {
-                Role::Advisory
+                CaseRole::Advisory
             } else {
-                Role::Required
+                CaseRole::Required
             },
             span: case.sizes.span(),
             inputs: &case.inputs,
@@ -130,14 +131,14 @@ impl<'a> Table<'a> {
 
     fn of_named_benchmark(case: &'a raw::Case, template: &Template) -> Checked<Self> {
         if case.name.is_none() || case.advisory {
-            return Err(Mistake::new(
+            return Err(SpannedError::new(
                 case.sizes.span(),
                 "each of [[benchmarks]] has a `name`, and none is advisory",
             )
             .help("give it the name that `runner bench --case` will ask for"));
         }
         let mut table = Self::of_cases(case, template)?;
-        table.heading.role = Role::Benchmark;
+        table.heading.role = CaseRole::Benchmark;
         Ok(table)
     }
 
@@ -145,7 +146,7 @@ impl<'a> Table<'a> {
         let (span, inputs, launch) = (bench.sizes.span(), &bench.inputs, bench.launch.as_ref());
         let heading = Heading {
             name: Some(BENCHMARK),
-            role: Role::Benchmark,
+            role: CaseRole::Benchmark,
             span,
             inputs,
             launch,
@@ -162,13 +163,13 @@ impl<'a> Table<'a> {
 
     fn new(
         heading: Heading<'a>,
-        own_types: &[Spanned<Element>],
+        own_types: &[Spanned<ElementType>],
         sizes: &'a Named<Spanned<Choices>>,
         template: &Template,
     ) -> Checked<Self> {
         let all_types = &template.spec.types;
         if let Some(other) = own_types.iter().find(|own| !all_types.contains(own)) {
-            return Err(Mistake::new(
+            return Err(SpannedError::new(
                 other.span(),
                 "this type is not among the spec's `types`",
             ));
@@ -200,8 +201,8 @@ impl<'a> Table<'a> {
     pub fn multiply_out(
         &self,
         template: &Template,
-        entries: &[Entry],
-        device: &Properties,
+        entries: &[EntryPoint],
+        device: &DeviceProperties,
         room: usize,
     ) -> Checked<Vec<Case>> {
         if self
@@ -213,7 +214,7 @@ impl<'a> Table<'a> {
             > room
         {
             let message = format!("these lists bring the task over the limit of {MAX_CASES} cases");
-            return Err(Mistake::new(self.heading.span.clone(), message));
+            return Err(SpannedError::new(self.heading.span.clone(), message));
         }
         let mut combinations = vec![Sizing::new(device)];
         for (name, choices) in &self.sizes {
@@ -243,7 +244,7 @@ impl<'a> Table<'a> {
 }
 
 /// Each size that a function takes, with its type and that type's spelling.
-fn passed_sizes(entries: &[Entry]) -> impl Iterator<Item = (&str, Element, &str)> {
+fn passed_sizes(entries: &[EntryPoint]) -> impl Iterator<Item = (&str, ElementType, &str)> {
     let arguments = entries
         .iter()
         .flat_map(|entry| entry.arguments.iter().zip(&entry.signature.parameters));
@@ -255,14 +256,14 @@ fn passed_sizes(entries: &[Entry]) -> impl Iterator<Item = (&str, Element, &str)
     })
 }
 
-fn check_fit(name: &str, value: u64, choice: &Written, entries: &[Entry]) -> Checked<()> {
+fn check_fit(name: &str, value: u64, choice: &Written, entries: &[EntryPoint]) -> Checked<()> {
     for (_, element, spelling) in passed_sizes(entries).filter(|(passed, ..)| *passed == name) {
         let largest = *element.whole_range().end();
         if i128::from(value) > largest {
             let message =
                 format!("{value} overflows `{spelling} {name}`, which holds at most {largest}");
             return Err(
-                Mistake::new(choice.expr.span.clone(), message).help(format!(
+                SpannedError::new(choice.expr.span.clone(), message).help(format!(
                     "use a smaller size, or `size_t {name}` in the signature"
                 )),
             );
@@ -271,19 +272,19 @@ fn check_fit(name: &str, value: u64, choice: &Written, entries: &[Entry]) -> Che
     Ok(())
 }
 
-fn check_launch(heading: &Heading, spec: &raw::Spec, entries: &[Entry]) -> Checked<()> {
+fn check_launch(heading: &Heading, spec: &raw::Spec, entries: &[EntryPoint]) -> Checked<()> {
     match (
         heading.launch.or(spec.launch.as_ref()),
         entries.iter().any(|entry| entry.form == Form::Kernel),
     ) {
-        (None, true) => Err(Mistake::new(
+        (None, true) => Err(SpannedError::new(
             heading.span.clone(),
             "this case does not say how to launch the kernel",
         )
         .help(
             "add `launch = { grid = ..., block = ... }` here, or a [launch] table for every case",
         )),
-        (Some(launch), false) => Err(Mistake::new(
+        (Some(launch), false) => Err(SpannedError::new(
             launch.span(),
             "only a `__global__` entry is launched by the runner",
         )
@@ -293,7 +294,7 @@ fn check_launch(heading: &Heading, spec: &raw::Spec, entries: &[Entry]) -> Check
 }
 
 /// Every table gives the same sizes, and something reads each of them.
-fn check_size_names(tables: &[Table], template: &Template, entries: &[Entry]) -> Checked<()> {
+fn check_size_names(tables: &[Table], template: &Template, entries: &[EntryPoint]) -> Checked<()> {
     let spec = template.spec;
     let surely_sizes: IndexSet<_> = template
         .names_in_shapes()
@@ -323,13 +324,19 @@ fn check_size_names(tables: &[Table], template: &Template, entries: &[Entry]) ->
     for (name, _) in tables.iter().flat_map(|table| &table.sizes) {
         let text = name.get_ref().as_str();
         if spec.array(text).is_some() {
-            return Err(
-                Mistake::new(name.span(), format!("`{name}` is both a size and an array"))
-                    .help("rename one"),
-            );
+            return Err(SpannedError::new(
+                name.span(),
+                format!("`{name}` is both a size and an array"),
+            )
+            .help("rename one"));
         }
         if !surely_sizes.contains(text) && !also_read.contains(text) {
-            return Err(Mistake::unknown(name.span(), "size", text, surely_sizes));
+            return Err(SpannedError::unknown(
+                name.span(),
+                "size",
+                text,
+                surely_sizes,
+            ));
         }
     }
     let given: IndexSet<_> = tables.iter().flat_map(|table| table.size_names()).collect();
@@ -338,7 +345,7 @@ fn check_size_names(tables: &[Table], template: &Template, entries: &[Entry]) ->
             .iter()
             .find(|name| !table.size_names().any(|own| own == **name))
         {
-            return Err(Mistake::new(
+            return Err(SpannedError::new(
                 table.heading.span.clone(),
                 format!("these sizes leave out `{missing}`"),
             )

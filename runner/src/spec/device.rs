@@ -6,7 +6,7 @@ use crate::card::Card;
 use crate::formula::Sizes;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
-pub struct Properties {
+pub struct DeviceProperties {
     pub sm_count: u64,
     pub max_threads_per_sm: u64,
     pub max_threads_per_block: u64,
@@ -15,7 +15,7 @@ pub struct Properties {
     pub l2_bytes: u64,
 }
 
-impl Properties {
+impl DeviceProperties {
     pub fn of(card: &Card) -> Self {
         let Card {
             sm_count,

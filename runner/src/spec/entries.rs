@@ -5,35 +5,30 @@ use std::path::Path;
 use indexmap::IndexSet;
 use serde::Serialize;
 
+use super::language::Language;
 use super::plain_name;
 use super::raw::{self, Stated};
-use super::signature::{self, Parameter, Signature, Type};
-use crate::array::Element;
-use crate::document::{Document, Mistake, Span};
+use super::signature::{self, Parameter, ParameterType, Signature};
+use crate::array::ElementType;
+use crate::document::{Document, Span, SpannedError};
 
 #[derive(Clone, Debug)]
-pub struct Entry {
+pub struct EntryPoint {
     pub file: String,
     pub language: Language,
     pub form: Form,
     pub signature: Signature,
     /// One for each parameter.
+    pub bindings: Vec<Binding>,
+    // TRANSITIONAL: use `bindings`
     pub arguments: Vec<Argument>,
     /// The outputs that are no parameter, in the order in which they are returned.
     pub returned: Vec<usize>,
     /// The types that a template is built for.
-    pub types: Vec<Element>,
+    pub types: Vec<ElementType>,
     pub flags: Vec<String>,
     /// Python gets each array in one dimension.
     pub flat: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Language {
-    Cpp,
-    Cuda,
-    Python,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -57,12 +52,31 @@ pub enum Argument {
     },
     /// An input of one number, passed by value.
     Scalar(usize),
-    Size(String, Element),
+    Size(String, ElementType),
 }
 
-impl Language {
-    pub fn needs_gpu(self) -> bool {
-        self != Self::Cpp
+/// What the runner passes for one parameter of an entry point. Inputs and outputs are numbered
+/// in the spec's order.
+#[derive(Clone, Debug)]
+pub enum Binding {
+    /// An array. One that is changed in place is both an input and an output.
+    Array {
+        input: Option<usize>,
+        output: Option<usize>,
+    },
+    /// An input of one number, passed by value.
+    Scalar { input: usize },
+    /// One of the case's sizes, passed as an integer of type `element`.
+    Size { name: String, element: ElementType },
+}
+
+impl From<&Argument> for Binding {
+    fn from(argument: &Argument) -> Self {
+        match argument.clone() {
+            Argument::Array { input, output } => Self::Array { input, output },
+            Argument::Scalar(input) => Self::Scalar { input },
+            Argument::Size(name, element) => Self::Size { name, element },
+        }
     }
 }
 
@@ -73,7 +87,7 @@ impl Form {
     }
 }
 
-impl Entry {
+impl EntryPoint {
     /// The header that goes with a C++ or CUDA source.
     pub fn header(&self) -> String {
         Path::new(&self.file)
@@ -103,7 +117,7 @@ impl Entry {
     }
 
     /// Whether its C++ signature names `element`, itself or as a template's type.
-    pub fn uses(&self, element: Element) -> bool {
+    pub fn uses(&self, element: ElementType) -> bool {
         let mut kinds = self
             .signature
             .parameters
@@ -115,20 +129,20 @@ impl Entry {
     }
 }
 
-pub fn validate(spec: &raw::Spec, document: &Document) -> Result<Vec<Entry>, Mistake> {
+pub fn validate(spec: &raw::Spec, document: &Document) -> Result<Vec<EntryPoint>, SpannedError> {
     if spec.entry.get_ref().is_empty() {
-        return Err(Mistake::new(
+        return Err(SpannedError::new(
             spec.entry.span(),
             "a task needs at least one [[entry]]",
         ));
     }
-    let mut entries: Vec<Entry> = Vec::new();
+    let mut entries: Vec<EntryPoint> = Vec::new();
     for entry in spec.entry.get_ref() {
         if entries
             .iter()
             .any(|earlier| earlier.file == *entry.file.get_ref())
         {
-            return Err(Mistake::new(
+            return Err(SpannedError::new(
                 entry.file.span(),
                 "two entries have this file name",
             ));
@@ -142,14 +156,14 @@ fn validate_one(
     entry: &raw::Entry,
     spec: &raw::Spec,
     document: &Document,
-) -> Result<Entry, Mistake> {
+) -> Result<EntryPoint, SpannedError> {
     let file = plain_name(&entry.file)?;
     let language = match file.rsplit_once('.') {
         Some((_, "cpp")) => Language::Cpp,
         Some((_, "cu")) => Language::Cuda,
         Some((_, "py")) => Language::Python,
         _ => {
-            return Err(Mistake::new(
+            return Err(SpannedError::new(
                 entry.file.span(),
                 "an entry's file ends in `.cu`, `.cpp` or `.py`",
             ));
@@ -164,13 +178,13 @@ fn validate_one(
     let signature = parse(text, &document.locator(text, span.clone()))?;
     let form = form(&signature, language, span.clone())?;
     if language != Language::Python && signature.is_template == spec.types.is_empty() {
-        return Err(Mistake::new(
+        return Err(SpannedError::new(
             span,
             "a spec with `types` takes a template, and no other spec does",
         )
         .help("write both `types = [...]` and `template <class T>`, or neither"));
     }
-    let arguments = signature
+    let arguments: Vec<_> = signature
         .parameters
         .iter()
         .map(|parameter| bind(parameter, spec))
@@ -183,14 +197,16 @@ fn validate_one(
             .any(|parameter| parameter.name == name)
     };
     let outputs = spec.outputs.get_ref();
-    let passed_outputs = outputs.keys().filter(|_| signature.returns == Type::Void);
+    let passed_outputs = outputs
+        .keys()
+        .filter(|_| signature.returns == ParameterType::Void);
     if let Some(missing) = spec
         .inputs
         .keys()
         .chain(passed_outputs)
         .find(|name| !passed(name.get_ref()))
     {
-        return Err(Mistake::new(
+        return Err(SpannedError::new(
             span,
             format!("this signature has no parameter named `{missing}`"),
         )
@@ -213,14 +229,17 @@ fn validate_one(
         .collect();
     let (flags, flat) = match (language, &entry.flags, &entry.flat) {
         (Language::Python, Some(flags), _) => {
-            return Err(Mistake::new(flags.span(), "Python takes no compiler flags"));
+            return Err(SpannedError::new(
+                flags.span(),
+                "Python takes no compiler flags",
+            ));
         }
         (Language::Python, None, flat) => (
             Vec::new(),
             flat.as_ref().is_some_and(|flat| *flat.get_ref()),
         ),
         (_, _, Some(flat)) => {
-            return Err(Mistake::new(
+            return Err(SpannedError::new(
                 flat.span(),
                 "`flat` is for Python: C++ always gets flat arrays",
             ));
@@ -233,11 +252,12 @@ fn validate_one(
             false,
         ),
     };
-    Ok(Entry {
+    Ok(EntryPoint {
         file: file.into(),
         language,
         form,
         signature,
+        bindings: arguments.iter().map(Binding::from).collect(),
         arguments,
         returned,
         types,
@@ -246,30 +266,30 @@ fn validate_one(
     })
 }
 
-fn form(signature: &Signature, language: Language, span: Span) -> Result<Form, Mistake> {
-    let takes = |test: fn(Type) -> bool| {
+fn form(signature: &Signature, language: Language, span: Span) -> Result<Form, SpannedError> {
+    let takes = |test: fn(ParameterType) -> bool| {
         signature
             .parameters
             .iter()
             .any(|parameter| test(parameter.kind))
     };
     let (vectors, pointers) = (
-        takes(|kind| matches!(kind, Type::Vector(_))),
-        takes(|kind| matches!(kind, Type::Pointer { .. })),
+        takes(|kind| matches!(kind, ParameterType::Vector(_))),
+        takes(|kind| matches!(kind, ParameterType::Pointer { .. })),
     );
     match (language, signature.returns) {
-        (Language::Python, _) if takes(|kind| kind == Type::Tensor) => Ok(Form::Tensors),
+        (Language::Python, _) if takes(|kind| kind == ParameterType::Tensor) => Ok(Form::Tensors),
         (Language::Python, _) => Ok(Form::Numpy),
-        (_, Type::Vector(_) | Type::Scalar(_)) if !pointers && !signature.is_kernel => Ok(Form::Vectors),
-        (Language::Cuda, Type::Void) if !vectors => {
+        (_, ParameterType::Vector(_) | ParameterType::Scalar(_)) if !pointers && !signature.is_kernel => Ok(Form::Vectors),
+        (Language::Cuda, ParameterType::Void) if !vectors => {
             Ok(if signature.is_kernel { Form::Kernel } else { Form::DevicePointers })
         }
-        _ => Err(Mistake::new(span, "the runner cannot call a function of this form")
+        _ => Err(SpannedError::new(span, "the runner cannot call a function of this form")
             .help("take and return `std::vector`s; or, in a `.cu` file, take device pointers and return `void`")),
     }
 }
 
-fn bind(parameter: &Parameter, spec: &raw::Spec) -> Result<Argument, Mistake> {
+fn bind(parameter: &Parameter, spec: &raw::Spec) -> Result<Argument, SpannedError> {
     let (name, span) = (parameter.name.as_str(), parameter.span.clone());
     let Some((_, shape)) = spec.array(name) else {
         return bind_size(parameter, spec);
@@ -280,28 +300,32 @@ fn bind(parameter: &Parameter, spec: &raw::Spec) -> Result<Argument, Mistake> {
         spec.outputs.get_ref().get_index_of(name),
         parameter.kind,
     ) {
-        (Some(input), None, Type::Scalar(_) | Type::Untyped) if shape.is_empty() => {
+        (Some(input), None, ParameterType::Scalar(_) | ParameterType::Untyped)
+            if shape.is_empty() =>
+        {
             Ok(Argument::Scalar(input))
         }
         (
             _,
             Some(_),
-            Type::Pointer {
+            ParameterType::Pointer {
                 writable: false, ..
             },
-        ) => Err(Mistake::new(
+        ) => Err(SpannedError::new(
             span,
             format!("the output `{name}` cannot be written through `const`"),
         )),
-        (_, Some(_), Type::Vector(_) | Type::Scalar(_)) => Err(Mistake::new(
-            span,
-            format!("the output `{name}` can only be returned, or passed as a pointer"),
-        )),
+        (_, Some(_), ParameterType::Vector(_) | ParameterType::Scalar(_)) => {
+            Err(SpannedError::new(
+                span,
+                format!("the output `{name}` can only be returned, or passed as a pointer"),
+            ))
+        }
         (input, output, _) => Ok(Argument::Array { input, output }),
     }
 }
 
-fn bind_size(parameter: &Parameter, spec: &raw::Spec) -> Result<Argument, Mistake> {
+fn bind_size(parameter: &Parameter, spec: &raw::Spec) -> Result<Argument, SpannedError> {
     let (name, span) = (parameter.name.as_str(), parameter.span.clone());
     let tables = spec
         .cases
@@ -314,14 +338,21 @@ fn bind_size(parameter: &Parameter, spec: &raw::Spec) -> Result<Argument, Mistak
         .map(|size| size.get_ref().as_str())
         .collect();
     let integer = match parameter.kind {
-        Type::Scalar(Stated::Fixed(element)) if element.is_integer() => element,
-        Type::Untyped => Element::I64,
-        _ => return Err(Mistake::unknown(span, "array", name, spec.array_names())),
+        ParameterType::Scalar(Stated::Fixed(element)) if element.is_integer() => element,
+        ParameterType::Untyped => ElementType::I64,
+        _ => {
+            return Err(SpannedError::unknown(
+                span,
+                "array",
+                name,
+                spec.array_names(),
+            ));
+        }
     };
     if sizes.contains(name) {
         return Ok(Argument::Size(name.into(), integer));
     }
-    Err(Mistake::unknown(
+    Err(SpannedError::unknown(
         span,
         "size or input",
         name,
@@ -329,13 +360,20 @@ fn bind_size(parameter: &Parameter, spec: &raw::Spec) -> Result<Argument, Mistak
     ))
 }
 
-fn check_type(kind: Type, name: &str, spec: &raw::Spec, span: Span) -> Result<(), Mistake> {
+fn check_type(
+    kind: ParameterType,
+    name: &str,
+    spec: &raw::Spec,
+    span: Span,
+) -> Result<(), SpannedError> {
     match (spec.array(name), kind.stated()) {
-        (Some((_, [_, ..])), _) if matches!(kind, Type::Scalar(_)) => Err(Mistake::new(
-            span,
-            format!("`{name}` has a shape, but here it is one number"),
-        )),
-        (Some((held, _)), Some(used)) if used != held => Err(Mistake::new(
+        (Some((_, [_, ..])), _) if matches!(kind, ParameterType::Scalar(_)) => {
+            Err(SpannedError::new(
+                span,
+                format!("`{name}` has a shape, but here it is one number"),
+            ))
+        }
+        (Some((held, _)), Some(used)) if used != held => Err(SpannedError::new(
             span,
             format!(
                 "`{name}` holds {}, but here it is `{}`",
@@ -348,33 +386,36 @@ fn check_type(kind: Type, name: &str, spec: &raw::Spec, span: Span) -> Result<()
             used.name(),
             held.c_name()
         ))),
-        _ if kind == Type::Void => Err(Mistake::new(span, "a parameter cannot be `void`")),
+        _ if kind == ParameterType::Void => {
+            Err(SpannedError::new(span, "a parameter cannot be `void`"))
+        }
         _ => Ok(()),
     }
 }
 
 fn check_returned(
     returned: &[usize],
-    returns: Type,
+    returns: ParameterType,
     spec: &raw::Spec,
     span: Span,
-) -> Result<(), Mistake> {
+) -> Result<(), SpannedError> {
     for (order, (name, output)) in returned
         .iter()
         .filter_map(|&at| spec.outputs.get_ref().get_index(at))
         .enumerate()
     {
-        if order > 0 && returns != Type::Untyped {
-            return Err(Mistake::new(
+        if order > 0 && returns != ParameterType::Untyped {
+            return Err(SpannedError::new(
                 name.span(),
                 "a function that returns its result has only one output",
             ));
         }
         if let Some(initial) = &output.initial {
-            return Err(
-                Mistake::new(initial.span(), "a returned output has no initial value")
-                    .help("remove `initial`"),
-            );
+            return Err(SpannedError::new(
+                initial.span(),
+                "a returned output has no initial value",
+            )
+            .help("remove `initial`"));
         }
         check_type(returns, name.get_ref(), spec, span.clone())?;
     }
@@ -386,18 +427,20 @@ fn check_elements(
     form: Form,
     spec: &raw::Spec,
     span: Span,
-) -> Result<(), Mistake> {
+) -> Result<(), SpannedError> {
     let used = spec
         .array_names()
         .filter_map(|name| spec.array(name))
         .flat_map(|(stated, _)| spec.types_of(stated));
     for element in used {
         let (lacking, help) = match (language, form, element) {
-            (Language::Cpp, _, Element::F16 | Element::Bf16) => ("C++", "use a `.cu` file"),
-            (_, Form::Numpy, Element::Bf16) => ("NumPy", "annotate the arrays as `torch.Tensor`"),
+            (Language::Cpp, _, ElementType::F16 | ElementType::Bf16) => ("C++", "use a `.cu` file"),
+            (_, Form::Numpy, ElementType::Bf16) => {
+                ("NumPy", "annotate the arrays as `torch.Tensor`")
+            }
             _ => continue,
         };
-        return Err(Mistake::new(
+        return Err(SpannedError::new(
             span,
             format!("{lacking} has no type for {}", element.name()),
         )

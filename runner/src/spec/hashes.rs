@@ -2,7 +2,7 @@
 
 use toml::{Table, Value};
 
-use super::Entry;
+use super::EntryPoint;
 
 /// Keys that only people and `runner bench` read. Editing them regrades nobody.
 const UNJUDGED_KEYS: [&str; 5] = ["title", "statement", "hints", "folder", "benchmarks"];
@@ -23,7 +23,7 @@ pub fn as_written(judged: &Table) -> blake3::Hash {
 }
 
 /// The order of keys counts only where it says in which order an entry returns its outputs.
-pub fn in_any_order(mut judged: Table, entries: &[Entry]) -> blake3::Hash {
+pub fn in_any_order(mut judged: Table, entries: &[EntryPoint]) -> blake3::Hash {
     judged.retain(|key, _| !UNJUDGED_AS_WRITTEN.contains(&key));
     if let Some(Value::Table(rules)) = judged.get_mut("rules") {
         for list in rules.iter_mut().filter_map(|(_, list)| list.as_array_mut()) {
@@ -37,7 +37,7 @@ pub fn in_any_order(mut judged: Table, entries: &[Entry]) -> blake3::Hash {
             .into_iter()
             .flat_map(Table::keys),
     );
-    let returned = |entry: &Entry| {
+    let returned = |entry: &EntryPoint| {
         Vec::from_iter(entry.returned.iter().map(|&at| outputs[at].as_str())).join(",")
     };
     let returned = Vec::from_iter(entries.iter().map(returned)).join(";");

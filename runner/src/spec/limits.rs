@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::document::Mistake;
+use crate::document::SpannedError;
 use crate::machine::usage::Quota;
 
 #[derive(Debug, Default, Deserialize)]
@@ -31,18 +31,20 @@ pub struct Limits {
 }
 
 impl WrittenLimits {
-    pub fn validate(&self) -> Result<Limits, Mistake> {
+    pub fn validate(&self) -> Result<Limits, SpannedError> {
         let time = |stated: &Option<Spanned<f64>>| match stated {
-            Some(seconds) if !(0.001..=86_400.0).contains(seconds.get_ref()) => Err(Mistake::new(
-                seconds.span(),
-                "a time limit is from 0.001 to 86400 seconds",
-            )),
+            Some(seconds) if !(0.001..=86_400.0).contains(seconds.get_ref()) => {
+                Err(SpannedError::new(
+                    seconds.span(),
+                    "a time limit is from 0.001 to 86400 seconds",
+                ))
+            }
             _ => Ok(stated
                 .as_ref()
                 .map(|seconds| Duration::from_secs_f64(*seconds.get_ref()))),
         };
         let count = |stated: &Option<Spanned<u64>>, least: u64, most: u64| match stated {
-            Some(count) if !(least..=most).contains(count.get_ref()) => Err(Mistake::new(
+            Some(count) if !(least..=most).contains(count.get_ref()) => Err(SpannedError::new(
                 count.span(),
                 format!("this limit is from {least} to {most}"),
             )),

@@ -6,6 +6,7 @@ mod cases;
 mod device;
 mod entries;
 mod hashes;
+mod language;
 mod limits;
 mod raw;
 mod signature;
@@ -21,19 +22,33 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
-pub use case::{Case, CaseInput, CaseOutput, Role};
+pub use case::{Case, CaseInput, CaseOutput, CaseRole, Workload};
 pub use cases::BENCHMARK;
-pub use device::Properties;
-pub use entries::{Argument, Entry, Form, Language};
+pub use device::DeviceProperties;
+pub use entries::{Argument, Binding, EntryPoint, Form};
+pub use language::{Flags, Language, SignatureSyntax};
 pub use limits::{Limits, WrittenLimits};
 pub use signature::Signature;
-pub use sizes::Geometry;
+pub use sizes::{KernelLaunch, LaunchGeometry};
 pub use sweep::Axes;
-pub use values::Values;
+pub use values::Distribution;
 
 use crate::card::Card;
-use crate::document::{Document, Mistake};
+use crate::document::{Document, SpannedError};
 use crate::error::{Error, Result};
+
+// TRANSITIONAL: use EntryPoint
+pub type Entry = EntryPoint;
+// TRANSITIONAL: use Distribution
+pub type Values = Distribution;
+// TRANSITIONAL: use DeviceProperties
+pub type Properties = DeviceProperties;
+// TRANSITIONAL: use LaunchGeometry
+pub type Geometry = LaunchGeometry;
+// TRANSITIONAL: use CaseRole
+pub type Role = CaseRole;
+// TRANSITIONAL: use WrittenTolerance
+pub type Tolerance = WrittenTolerance;
 
 /// A JSON Schema of a spec, for editors.
 pub const SCHEMA: &str = include_str!("../../../docs/spec.schema.json");
@@ -45,13 +60,13 @@ pub struct Task {
     pub folder: String,
     pub statement: String,
     pub hints: Vec<String>,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<EntryPoint>,
     /// Each array's type and shape as the spec wrote them, as in `f32[rows, cols]`.
     pub arrays: IndexMap<String, String>,
     pub formula: String,
     /// For the outputs that have none of their own.
-    pub tolerance: Tolerance,
-    pub own_tolerances: IndexMap<String, Tolerance>,
+    pub tolerance: WrittenTolerance,
+    pub own_tolerances: IndexMap<String, WrittenTolerance>,
     /// Whether its times take a position.
     pub ranked: bool,
     pub cases: Vec<Case>,
@@ -59,7 +74,7 @@ pub struct Task {
     /// For `runner bench` alone.
     pub named_benchmarks: Vec<Case>,
     /// What its sizes are fitted to.
-    device: Properties,
+    device: DeviceProperties,
     /// The course's limits apply where the spec has none.
     pub limits: Limits,
     pub rules: Rules,
@@ -72,7 +87,7 @@ pub struct Task {
 
 /// As the spec wrote it.
 #[derive(Debug, Serialize)]
-pub struct Tolerance {
+pub struct WrittenTolerance {
     pub absolute: Option<String>,
     pub relative: Option<String>,
 }
@@ -118,7 +133,7 @@ impl Rules {
     }
 }
 
-impl Tolerance {
+impl WrittenTolerance {
     fn of(stated: Option<&raw::Tolerance>) -> Self {
         let written = |bound: fn(&raw::Tolerance) -> &Option<Spanned<raw::Quantity>>| {
             Some(bound(stated?).as_ref()?.to_string())
@@ -133,7 +148,7 @@ impl Tolerance {
 impl Task {
     /// For the emulator's usual card, until a GPU has been asked.
     pub fn load(name: &str, document: Document) -> Result<Self> {
-        Self::load_for(name, &document, &Properties::of(&Card::default()))
+        Self::load_for(name, &document, &DeviceProperties::of(&Card::default()))
     }
 
     pub fn names_device(&self) -> bool {
@@ -143,7 +158,7 @@ impl Task {
     }
 
     /// The same task, with its sizes and launches fitted to this GPU.
-    pub fn on_device(&self, device: &Properties) -> Result<Self> {
+    pub fn on_device(&self, device: &DeviceProperties) -> Result<Self> {
         Self::load_for(&self.name, &self.document, device)
     }
 
@@ -170,7 +185,7 @@ impl Task {
         )
     }
 
-    fn load_for(name: &str, document: &Document, device: &Properties) -> Result<Self> {
+    fn load_for(name: &str, document: &Document, device: &DeviceProperties) -> Result<Self> {
         let spec: raw::Spec = document.parse()?;
         let judged = hashes::judged(document.parse()?);
         Self::validate(name, spec, judged, device, document)
@@ -181,9 +196,9 @@ impl Task {
         name: &str,
         spec: raw::Spec,
         judged: toml::Table,
-        device: &Properties,
+        device: &DeviceProperties,
         document: &Document,
-    ) -> Result<Self, Mistake> {
+    ) -> Result<Self, SpannedError> {
         spec.check_arrays()?;
         let entries = entries::validate(&spec, document)?;
         let cases::Cases {
@@ -200,7 +215,12 @@ impl Task {
             .get_ref()
             .iter()
             .filter(|(name, _)| !spec.shares_tolerance(name.get_ref())))
-        .map(|(name, output)| (name.to_string(), Tolerance::of(output.tolerance.as_ref())))
+        .map(|(name, output)| {
+            (
+                name.to_string(),
+                WrittenTolerance::of(output.tolerance.as_ref()),
+            )
+        })
         .collect();
         let rules = match spec.rules {
             Some(rules)
@@ -210,7 +230,7 @@ impl Task {
                     .iter()
                     .any(|rule| rules.get_ref().forbid.contains(rule)) =>
             {
-                return Err(Mistake::new(
+                return Err(SpannedError::new(
                     rules.span(),
                     "a rule is both required and forbidden",
                 ));
@@ -228,7 +248,7 @@ impl Task {
             entries,
             arrays,
             formula: spec.reference.formula.get_ref().trim().into(),
-            tolerance: Tolerance::of(spec.tolerance.as_ref()),
+            tolerance: WrittenTolerance::of(spec.tolerance.as_ref()),
             own_tolerances,
             ranked: spec.ranked.unwrap_or(true),
             cases: checked,
@@ -276,10 +296,10 @@ pub fn is_plain_name(name: &str) -> bool {
         && !name.contains(char::is_control)
 }
 
-pub fn plain_name(name: &Spanned<String>) -> Result<&str, Mistake> {
+pub fn plain_name(name: &Spanned<String>) -> Result<&str, SpannedError> {
     if is_plain_name(name.get_ref()) {
         return Ok(name.get_ref());
     }
-    Err(Mistake::new(name.span(), "expected a plain name")
+    Err(SpannedError::new(name.span(), "expected a plain name")
         .help("it holds no `/`, and starts with neither `.` nor `-`"))
 }

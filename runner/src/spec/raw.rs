@@ -9,8 +9,8 @@ use serde::de::{Deserializer, Error, IgnoredAny, IntoDeserializer, SeqAccess, Vi
 use toml::Spanned;
 
 use super::{Rules, WrittenLimits};
-use crate::array::{Element, Number};
-use crate::document::{Document, Mistake};
+use crate::array::{ElementType, Number};
+use crate::document::{Document, SpannedError};
 use crate::formula::{Expr, parse_expression};
 
 pub type Named<T> = IndexMap<Spanned<String>, T>;
@@ -29,7 +29,7 @@ pub struct Spec {
     pub hints: Vec<String>,
     pub ranked: Option<bool>,
     #[serde(default)]
-    pub types: Vec<Spanned<Element>>,
+    pub types: Vec<Spanned<ElementType>>,
     pub entry: Spanned<Vec<Entry>>,
     pub inputs: Named<Input>,
     pub outputs: Spanned<Named<Output>>,
@@ -109,7 +109,7 @@ pub struct Case {
     #[serde(default)]
     pub inputs: Named<Input>,
     #[serde(default)]
-    pub types: Vec<Spanned<Element>>,
+    pub types: Vec<Spanned<ElementType>>,
     pub launch: Option<Spanned<Launch>>,
 }
 
@@ -120,7 +120,7 @@ pub struct Bench {
     #[serde(default)]
     pub inputs: Named<Input>,
     #[serde(rename = "type")]
-    pub element: Option<Spanned<Element>>,
+    pub element: Option<Spanned<ElementType>>,
     pub launch: Option<Spanned<Launch>>,
     pub bytes: Option<Spanned<Quantity>>,
     pub flops: Option<Spanned<Quantity>>,
@@ -128,7 +128,7 @@ pub struct Bench {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stated {
-    Fixed(Element),
+    Fixed(ElementType),
     /// `T`: each of the spec's `types` in turn.
     Generic,
 }
@@ -151,7 +151,7 @@ pub struct Written {
     pub text: String,
 }
 
-pub fn written(quantity: &Spanned<Quantity>, document: &Document) -> Result<Written, Mistake> {
+pub fn written(quantity: &Spanned<Quantity>, document: &Document) -> Result<Written, SpannedError> {
     let expr = match quantity.get_ref() {
         Quantity::Number(value) => Expr::number(*value, quantity.span()),
         Quantity::Formula(text) => {
@@ -171,9 +171,12 @@ fn listed(choices: &Spanned<Choices>) -> Vec<Spanned<Quantity>> {
     }
 }
 
-pub fn choices(choices: &Spanned<Choices>, document: &Document) -> Result<Vec<Written>, Mistake> {
+pub fn choices(
+    choices: &Spanned<Choices>,
+    document: &Document,
+) -> Result<Vec<Written>, SpannedError> {
     match listed(choices).as_slice() {
-        [] => Err(Mistake::new(choices.span(), "this list is empty")),
+        [] => Err(SpannedError::new(choices.span(), "this list is empty")),
         list => list
             .iter()
             .map(|quantity| written(quantity, document))
@@ -225,7 +228,7 @@ impl<'de> Deserialize<'de> for Stated {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         match String::deserialize(deserializer)?.as_str() {
             "T" => Ok(Self::Generic),
-            name => Element::deserialize(name.into_deserializer()).map(Self::Fixed),
+            name => ElementType::deserialize(name.into_deserializer()).map(Self::Fixed),
         }
     }
 }

@@ -1,8 +1,8 @@
 //! Reads the signature from a handout, in C++ or Python.
 
 use super::raw::Stated;
-use crate::array::Element;
-use crate::document::{Mistake, Span};
+use crate::array::ElementType;
+use crate::document::{Span, SpannedError};
 
 #[derive(Clone, Debug)]
 pub struct Signature {
@@ -15,21 +15,21 @@ pub struct Signature {
     pub is_template: bool,
     /// The C++ function's type, as in `void(const float* x, int n)`.
     pub function_type: String,
-    pub returns: Type,
+    pub returns: ParameterType,
     pub parameters: Vec<Parameter>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Parameter {
     pub name: String,
-    pub kind: Type,
+    pub kind: ParameterType,
     /// The type as written.
     pub spelling: String,
     pub span: Span,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Type {
+pub enum ParameterType {
     Void,
     Vector(Stated),
     Pointer {
@@ -44,7 +44,7 @@ pub enum Type {
     Tensor,
 }
 
-impl Type {
+impl ParameterType {
     pub fn stated(self) -> Option<Stated> {
         match self {
             Self::Vector(element) | Self::Pointer { element, .. } | Self::Scalar(element) => {
@@ -92,13 +92,13 @@ impl<'a> Piece<'a> {
     }
 
     /// What precedes the last word, and that word.
-    fn split_name(self, locate: Locate) -> Result<(Self, Self), Mistake> {
+    fn split_name(self, locate: Locate) -> Result<(Self, Self), SpannedError> {
         let at = self.text.trim_end_matches(is_word).len();
         let (kind, name) = (self.slice(0..at), self.slice(at..self.text.len()));
         if name.text.starts_with(|first: char| !first.is_ascii_digit()) {
             return Ok((kind, name));
         }
-        Err(Mistake::new(self.span(locate), "expected a name here")
+        Err(SpannedError::new(self.span(locate), "expected a name here")
             .help("every parameter needs one, since names bind it to the spec"))
     }
 
@@ -122,7 +122,7 @@ fn is_word(character: char) -> bool {
 }
 
 /// What precedes the parameters, and the parameters.
-fn outline<'a>(text: &'a str, locate: Locate) -> Result<(Piece<'a>, Vec<Piece<'a>>), Mistake> {
+fn outline<'a>(text: &'a str, locate: Locate) -> Result<(Piece<'a>, Vec<Piece<'a>>), SpannedError> {
     let whole = Piece { text, start: 0 };
     match text
         .find('(')
@@ -130,18 +130,18 @@ fn outline<'a>(text: &'a str, locate: Locate) -> Result<(Piece<'a>, Vec<Piece<'a
         .filter(|(open, close)| open < close)
     {
         Some((open, close)) => Ok((whole.slice(0..open), whole.slice(open + 1..close).items())),
-        None => Err(Mistake::new(
+        None => Err(SpannedError::new(
             whole.span(locate),
             "expected a function's signature, with its parameters in brackets",
         )),
     }
 }
 
-pub fn parse_python(text: &str, locate: Locate) -> Result<Signature, Mistake> {
+pub fn parse_python(text: &str, locate: Locate) -> Result<Signature, SpannedError> {
     let (head, items) = outline(text, locate)?;
     let (keyword, function) = head.split_name(locate)?;
     if keyword.text != "def" {
-        return Err(Mistake::new(
+        return Err(SpannedError::new(
             head.span(locate),
             "a Python signature starts with `def` and the function's name",
         ));
@@ -154,9 +154,9 @@ pub fn parse_python(text: &str, locate: Locate) -> Result<Signature, Mistake> {
             .split_once(':')
             .map_or("", |(_, annotation)| annotation.trim());
         let kind = match annotation.to_lowercase() {
-            words if words.contains("tensor") => Type::Tensor,
-            words if words.contains("ndarray") => Type::NdArray,
-            _ => Type::Untyped,
+            words if words.contains("tensor") => ParameterType::Tensor,
+            words if words.contains("ndarray") => ParameterType::NdArray,
+            _ => ParameterType::Untyped,
         };
         Ok(Parameter {
             name: name.text.into(),
@@ -173,12 +173,12 @@ pub fn parse_python(text: &str, locate: Locate) -> Result<Signature, Mistake> {
         is_kernel: false,
         is_template: false,
         function_type: String::new(),
-        returns: Type::Untyped,
+        returns: ParameterType::Untyped,
         parameters: items.into_iter().map(parameter).collect::<Result<_, _>>()?,
     })
 }
 
-pub fn parse_cpp(text: &str, locate: Locate) -> Result<Signature, Mistake> {
+pub fn parse_cpp(text: &str, locate: Locate) -> Result<Signature, SpannedError> {
     let (head, items) = outline(text, locate)?;
     let (mut returns, function) = head.split_name(locate)?;
     let is_template = returns.text.starts_with("template");
@@ -192,7 +192,7 @@ pub fn parse_cpp(text: &str, locate: Locate) -> Result<Signature, Mistake> {
                 .replace(char::is_whitespace, "")
                 .as_str(),
         ) {
-            return Err(Mistake::new(
+            return Err(SpannedError::new(
                 returns.span(locate),
                 "a template starts with `template <class T>`",
             ));
@@ -203,7 +203,7 @@ pub fn parse_cpp(text: &str, locate: Locate) -> Result<Signature, Mistake> {
         Piece { text, start: 0 }.slice(text.rfind(')').map_or(0, |close| close + 1)..text.len());
     if !["", ";"].contains(&tail.text) {
         return Err(
-            Mistake::new(tail.span(locate), "nothing can follow the parameters")
+            SpannedError::new(tail.span(locate), "nothing can follow the parameters")
                 .help("remove this"),
         );
     }
@@ -211,16 +211,17 @@ pub fn parse_cpp(text: &str, locate: Locate) -> Result<Signature, Mistake> {
     let parameter = |item: &Piece| {
         let (kind, name) = item.split_name(locate)?;
         if kind.text.is_empty() {
-            return Err(Mistake::new(
+            return Err(SpannedError::new(
                 item.span(locate),
                 "a parameter needs both a type and a name",
             ));
         }
         if kind.text.contains('&') && !kind.text.contains("const") {
-            return Err(
-                Mistake::new(kind.span(locate), "a reference parameter must be `const`")
-                    .help("the result is the return value"),
-            );
+            return Err(SpannedError::new(
+                kind.span(locate),
+                "a reference parameter must be `const`",
+            )
+            .help("the result is the return value"));
         }
         Ok(Parameter {
             name: name.text.into(),
@@ -248,7 +249,7 @@ pub fn parse_cpp(text: &str, locate: Locate) -> Result<Signature, Mistake> {
     })
 }
 
-fn cpp_type(piece: Piece, locate: Locate) -> Result<Type, Mistake> {
+fn cpp_type(piece: Piece, locate: Locate) -> Result<ParameterType, SpannedError> {
     let written = piece.text.replace("\"C\"", "");
     let words: Vec<_> = written
         .split(|c| !is_word(c))
@@ -256,7 +257,7 @@ fn cpp_type(piece: Piece, locate: Locate) -> Result<Type, Mistake> {
         .collect();
     let stated = |words: &[&str]| match words.join(" ").as_str() {
         "T" => Some(Stated::Generic),
-        spelling => Element::ALL
+        spelling => ElementType::ALL
             .into_iter()
             .find(|element| element.c_names().contains(&spelling))
             .map(Stated::Fixed),
@@ -267,16 +268,16 @@ fn cpp_type(piece: Piece, locate: Locate) -> Result<Type, Mistake> {
         .unwrap_or_default()
         .contains("const");
     let known = match (words.as_slice(), written.matches('*').count()) {
-        (["void"], 0) => Some(Type::Void),
+        (["void"], 0) => Some(ParameterType::Void),
         (["vector", element @ ..], 0) if written.contains("std::") => {
-            stated(element).map(Type::Vector)
+            stated(element).map(ParameterType::Vector)
         }
-        (element, 1) => stated(element).map(|element| Type::Pointer { element, writable }),
-        (element, 0) => stated(element).map(Type::Scalar),
+        (element, 1) => stated(element).map(|element| ParameterType::Pointer { element, writable }),
+        (element, 0) => stated(element).map(ParameterType::Scalar),
         _ => None,
     };
     known.ok_or_else(|| {
-        Mistake::new(piece.span(locate), format!("the runner cannot pass the type `{}`", piece.text))
+        SpannedError::new(piece.span(locate), format!("the runner cannot pass the type `{}`", piece.text))
             .help("use an integer type, `half`, `__nv_bfloat16`, `float` or `double`; or a pointer to one, or a `std::vector`")
     })
 }

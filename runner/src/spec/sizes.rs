@@ -6,9 +6,9 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
-use super::device::Properties;
+use super::device::DeviceProperties;
 use super::raw::{self, Choices, Written};
-use crate::document::{Document, Mistake};
+use crate::document::{Document, SpannedError};
 use crate::formula::{self, Sizes};
 
 /// A case's sizes so far. One that depends on the GPU is shown as its formula, so that a label means
@@ -25,7 +25,7 @@ pub struct Sizing {
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Deserialize, Serialize)]
-pub struct Geometry {
+pub struct LaunchGeometry {
     pub grid: [u32; 3],
     pub block: [u32; 3],
     pub shared_bytes: u32,
@@ -33,14 +33,14 @@ pub struct Geometry {
 
 /// How a case launches a bare kernel.
 #[derive(Clone, Debug)]
-pub struct Launch {
-    pub geometry: Geometry,
+pub struct KernelLaunch {
+    pub geometry: LaunchGeometry,
     /// As in `<<<1, 256>>>`.
     pub shown: String,
 }
 
 impl Sizing {
-    pub fn new(device: &Properties) -> Self {
+    pub fn new(device: &DeviceProperties) -> Self {
         let known = device.by_name();
         let from_device = known.keys().cloned().collect();
         Self {
@@ -53,7 +53,10 @@ impl Sizing {
     }
 
     /// The value, and its formula if that depends on the GPU.
-    fn evaluate<'w>(&mut self, written: &'w Written) -> Result<(u64, Option<&'w str>), Mistake> {
+    fn evaluate<'w>(
+        &mut self,
+        written: &'w Written,
+    ) -> Result<(u64, Option<&'w str>), SpannedError> {
         let varies = written
             .expr
             .names()
@@ -66,7 +69,7 @@ impl Sizing {
         ))
     }
 
-    pub fn with(mut self, name: &str, written: &Written) -> Result<Self, Mistake> {
+    pub fn with(mut self, name: &str, written: &Written) -> Result<Self, SpannedError> {
         let (value, formula) = self.evaluate(written)?;
         match formula {
             Some(_) => self.from_device.insert(name.into()),
@@ -81,14 +84,18 @@ impl Sizing {
         Ok(self)
     }
 
-    pub fn launch(&mut self, launch: &raw::Launch, document: &Document) -> Result<Launch, Mistake> {
+    pub fn launch(
+        &mut self,
+        launch: &raw::Launch,
+        document: &Document,
+    ) -> Result<KernelLaunch, SpannedError> {
         const MAX_THREADS: u32 = 1024;
         let (grid, grid_shown) =
             self.extents(&launch.grid, [i32::MAX as u32, 65_535, 65_535], document)?;
         let (block, block_shown) =
             self.extents(&launch.block, [MAX_THREADS, MAX_THREADS, 64], document)?;
         if block.iter().product::<u32>() > MAX_THREADS {
-            return Err(Mistake::new(
+            return Err(SpannedError::new(
                 launch.block.span(),
                 format!("a block has at most {MAX_THREADS} threads"),
             ));
@@ -99,14 +106,14 @@ impl Sizing {
             let (bytes, formula) = self.evaluate(&written)?;
             shared_bytes = bytes
                 .try_into()
-                .map_err(|_| Mistake::new(shared.span(), "no GPU has this much"))?;
+                .map_err(|_| SpannedError::new(shared.span(), "no GPU has this much"))?;
             shown += &format!(
                 ", {}",
                 formula.map_or_else(|| bytes.to_string(), String::from)
             );
         }
-        Ok(Launch {
-            geometry: Geometry {
+        Ok(KernelLaunch {
+            geometry: LaunchGeometry {
                 grid,
                 block,
                 shared_bytes,
@@ -120,11 +127,11 @@ impl Sizing {
         stated: &Spanned<Choices>,
         limits: [u32; 3],
         document: &Document,
-    ) -> Result<([u32; 3], String), Mistake> {
+    ) -> Result<([u32; 3], String), SpannedError> {
         let (listed, mut extents, mut shown) =
             (raw::choices(stated, document)?, [1; 3], Vec::new());
         if listed.len() > 3 {
-            return Err(Mistake::new(
+            return Err(SpannedError::new(
                 stated.span(),
                 "a grid or a block has at most three extents",
             ));
@@ -135,7 +142,7 @@ impl Sizing {
                 .ok()
                 .filter(|value| (1..=limit).contains(value))
                 .ok_or_else(|| {
-                    let mistake = Mistake::new(
+                    let mistake = SpannedError::new(
                         written.expr.span.clone(),
                         format!("this is {value}, not from 1 to {limit}"),
                     );

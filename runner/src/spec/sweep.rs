@@ -6,8 +6,8 @@ use super::Task;
 use super::case::{Case, Template};
 use super::cases::{self, MAX_CASES, Table};
 use super::raw::{self, Written};
-use crate::array::{Element, Number};
-use crate::document::{Mistake, suggest};
+use crate::array::{ElementType, Number};
+use crate::document::{SpannedError, suggest};
 use crate::error::{Error, Result};
 use crate::formula::{Expr, parse_expression};
 
@@ -63,7 +63,7 @@ impl Task {
 }
 
 /// The spec was valid, so the fault lies in an axis, and not at a line of the spec.
-fn refused(Mistake { message, help, .. }: Mistake) -> Error {
+fn refused(SpannedError { message, help, .. }: SpannedError) -> Error {
     Error::caller(
         format!("an axis does not fit the task: {message}"),
         help.unwrap_or("give it other values".into()),
@@ -98,7 +98,7 @@ impl Table<'_> {
                     expr,
                     text: text.clone(),
                 }),
-                Err(Mistake { message, .. }) => Err(Error::caller(
+                Err(SpannedError { message, .. }) => Err(Error::caller(
                     format!("`{text}` is no value for `{axis}`: {message}"),
                     format!("write whole numbers or formulas, as in `--axis {axis}=1000,2^20`"),
                 )),
@@ -110,7 +110,7 @@ impl Table<'_> {
                 found @ Some(_) => Ok(found),
                 None => Err(Error::caller(
                     format!("the task has no type `{text}`"),
-                    suggest("", types().map(Element::name)),
+                    suggest("", types().map(ElementType::name)),
                 )),
             };
             self.types = values.iter().map(parse).collect::<Result<_>>()?;

@@ -72,9 +72,9 @@ fn lists_of_sizes_multiply_out() {
     assert_eq!(labels(&task), expected);
     assert!(matches!(
         task.cases[4].inputs[0].values,
-        Values::Uniform(195.0, 205.0)
+        Distribution::Uniform(195.0, 205.0)
     ));
-    assert_eq!(task.cases[5].role, Role::Advisory);
+    assert_eq!(task.cases[5].role, CaseRole::Advisory);
 }
 
 #[test]
@@ -110,9 +110,9 @@ fn the_hash_follows_only_what_can_change_a_verdict() {
 fn sizes_and_launches_follow_the_device_under_the_same_labels() {
     let task = load(GRID_STRIDE).unwrap();
     let fitted = task
-        .on_device(&Properties {
+        .on_device(&DeviceProperties {
             sm_count: 132,
-            ..Properties::of(&crate::card::Card::default())
+            ..DeviceProperties::of(&crate::card::Card::default())
         })
         .unwrap();
     assert_eq!(labels(&task), labels(&fitted));

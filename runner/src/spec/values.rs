@@ -5,12 +5,12 @@ use toml::Spanned;
 
 use super::raw::{self, Choices, Quantity};
 use crate::array::Number;
-use crate::document::{Document, Mistake};
-use crate::formula::{self, Declared, Sizes};
+use crate::document::{Document, SpannedError};
+use crate::formula::{self, DeclaredArray, Sizes};
 
 #[derive(Clone, Debug, Serialize, PartialEq)]
 #[serde(rename_all = "lowercase")]
-pub enum Values {
+pub enum Distribution {
     Uniform(f64, f64),
     /// The mean and the standard deviation.
     Normal(f64, f64),
@@ -23,13 +23,13 @@ pub enum Values {
 
 /// What the numbers of one array may depend on.
 pub struct Context<'a> {
-    pub array: &'a Declared,
+    pub array: &'a DeclaredArray,
     pub sizes: &'a Sizes,
     pub document: &'a Document,
 }
 
 impl Context<'_> {
-    pub fn number(&self, quantity: &Spanned<Quantity>) -> Result<Number, Mistake> {
+    pub fn number(&self, quantity: &Spanned<Quantity>) -> Result<Number, SpannedError> {
         let element = self.array.element;
         let number = formula::constant(&raw::written(quantity, self.document)?.expr, self.sizes)?;
         if element.holds(number) || (!element.is_integer() && number.real().is_infinite()) {
@@ -40,34 +40,39 @@ impl Context<'_> {
             });
         }
         let (name, kind) = (&self.array.name, element.name());
-        Err(Mistake::new(
+        Err(SpannedError::new(
             quantity.span(),
             format!("`{name}` holds {kind}, which has no value {number}"),
         ))
     }
 
-    fn pair(&self, list: &[Spanned<Quantity>]) -> Result<Option<[Number; 2]>, Mistake> {
+    fn pair(&self, list: &[Spanned<Quantity>]) -> Result<Option<[Number; 2]>, SpannedError> {
         let [first, second] = list else {
             return Ok(None);
         };
         Ok(Some([self.number(first)?, self.number(second)?]))
     }
 
-    fn reals(&self, list: &Spanned<Vec<Spanned<Quantity>>>) -> Result<Option<[f64; 2]>, Mistake> {
+    fn reals(
+        &self,
+        list: &Spanned<Vec<Spanned<Quantity>>>,
+    ) -> Result<Option<[f64; 2]>, SpannedError> {
         if self.array.element.is_integer() {
             let message = format!(
                 "this draws reals, and `{}` holds {}",
                 self.array.name,
                 self.array.element.name()
             );
-            return Err(Mistake::new(list.span(), message).help("write `integers = [low, high]`"));
+            return Err(
+                SpannedError::new(list.span(), message).help("write `integers = [low, high]`")
+            );
         }
         Ok(self
             .pair(list.get_ref())?
             .map(|pair| pair.map(Number::real)))
     }
 
-    fn integers(&self, range: &Spanned<Choices>) -> Result<Values, Mistake> {
+    fn integers(&self, range: &Spanned<Choices>) -> Result<Distribution, SpannedError> {
         let (element, all) = (self.array.element, self.array.element.whole_range());
         let ends = match range.get_ref() {
             Choices::One(Quantity::Formula(word)) if word == "all" => {
@@ -80,9 +85,9 @@ impl Context<'_> {
         };
         match ends {
             Some((low, high)) if low <= high && all.contains(&low) && all.contains(&high) => {
-                Ok(Values::Integers(low, high))
+                Ok(Distribution::Integers(low, high))
             }
-            _ => Err(Mistake::new(
+            _ => Err(SpannedError::new(
                 range.span(),
                 "expected `[low, high]`, in that order, or \"all\"",
             )
@@ -95,7 +100,11 @@ impl Context<'_> {
         }
     }
 
-    pub fn values(&self, name: &Spanned<String>, drawn: &raw::Input) -> Result<Values, Mistake> {
+    pub fn values(
+        &self,
+        name: &Spanned<String>,
+        drawn: &raw::Input,
+    ) -> Result<Distribution, SpannedError> {
         match (
             &drawn.uniform,
             &drawn.normal,
@@ -105,34 +114,34 @@ impl Context<'_> {
         ) {
             (Some(range), None, None, None, None) => match self.reals(range)? {
                 Some([low, high]) if low < high && (high - low).is_finite() => {
-                    Ok(Values::Uniform(low, high))
+                    Ok(Distribution::Uniform(low, high))
                 }
-                _ => Err(Mistake::new(
+                _ => Err(SpannedError::new(
                     range.span(),
                     "expected `[low, high]`, in that order",
                 )),
             },
             (None, Some(moments), None, None, None) => match self.reals(moments)? {
                 Some([mean, deviation]) if deviation > 0.0 && (mean + deviation).is_finite() => {
-                    Ok(Values::Normal(mean, deviation))
+                    Ok(Distribution::Normal(mean, deviation))
                 }
-                _ => Err(Mistake::new(
+                _ => Err(SpannedError::new(
                     moments.span(),
                     "expected `[mean, standard deviation]`, the second above 0",
                 )),
             },
             (None, None, Some(range), None, None) => self.integers(range),
-            (None, None, None, Some(value), None) => self.number(value).map(Values::Value),
+            (None, None, None, Some(value), None) => self.number(value).map(Distribution::Value),
             (None, None, None, None, Some(list)) if list.get_ref().len() == self.array.count() => {
                 list.get_ref()
                     .iter()
                     .map(|value| self.number(value))
                     .collect::<Result<_, _>>()
-                    .map(Values::Literal)
+                    .map(Distribution::Literal)
             }
             (None, None, None, None, Some(list)) => {
                 let (listed, count) = (list.get_ref().len(), self.array.count());
-                Err(Mistake::new(
+                Err(SpannedError::new(
                     list.span(),
                     format!("this lists {listed} values, and `{name}` has {count} here"),
                 )
@@ -142,7 +151,8 @@ impl Context<'_> {
                 let message = format!(
                     "`{name}` needs one of `uniform`, `normal`, `integers`, `value` and `values`"
                 );
-                Err(Mistake::new(name.span(), message).help("for example `uniform = [-1.0, 1.0]`"))
+                Err(SpannedError::new(name.span(), message)
+                    .help("for example `uniform = [-1.0, 1.0]`"))
             }
         }
     }
