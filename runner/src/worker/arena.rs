@@ -85,3 +85,8 @@ pub fn can_be_kept(sandbox: &Sandbox) -> Result<bool> {
         .keeper
         .is_some())
 }
+
+/// Whether a keeper can hold a worker's device memory on this machine.
+pub fn keeper_works(sandbox: &Sandbox) -> Result<bool, crate::outcome::Halt> {
+    Ok(can_be_kept(sandbox)?)
+}

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::Memory;
+use super::WorkerMemory;
 
 const SPOTS: u64 = 12;
 const SPOT_BYTES: usize = 64;
@@ -23,7 +23,7 @@ pub fn spots(array: Range<usize>, random: u64) -> impl Iterator<Item = Range<usi
 }
 
 /// What cannot be read counts as zeros.
-pub fn take(memory: Memory, spots: &[Range<usize>]) -> Vec<[u8; SPOT_BYTES]> {
+pub fn take(memory: WorkerMemory, spots: &[Range<usize>]) -> Vec<[u8; SPOT_BYTES]> {
     let read = |spot: &Range<usize>| {
         let mut bytes = [0; SPOT_BYTES];
         let _ = memory.read(spot.start, &mut bytes[..spot.len()]);

@@ -7,11 +7,11 @@ use std::path::Path;
 
 use object::{Object, ObjectSymbol, ObjectSymbolTable, RelocationTarget};
 
-use super::Memory;
+use super::WorkerMemory;
 use crate::machine::folders::name_of;
 
 #[derive(Default)]
-pub struct Imports {
+pub struct LibraryUse {
     /// File names.
     pub loaded: Vec<String>,
     pub called: Vec<String>,
@@ -29,7 +29,7 @@ fn mapping(line: &str) -> Option<(Range<usize>, String)> {
     ))
 }
 
-pub fn of(memory: Memory, library: &Path) -> Imports {
+pub fn of(memory: WorkerMemory, library: &Path) -> LibraryUse {
     let maps = fs::read(format!("/proc/{}/maps", memory.0.as_raw_pid())).unwrap_or_default();
     let mappings: Vec<_> = String::from_utf8_lossy(&maps)
         .lines()
@@ -42,14 +42,14 @@ pub fn of(memory: Memory, library: &Path) -> Imports {
     let called = own
         .reduce(|first, last| first.start..last.end)
         .and_then(|own| called(memory, library, own));
-    Imports {
+    LibraryUse {
         called: called.unwrap_or_default(),
         loaded: mappings.into_iter().map(|(_, name)| name).collect(),
     }
 }
 
 /// The loader binds a function at its first call. Until then its slot points back into the library.
-fn called(memory: Memory, library: &Path, own: Range<usize>) -> Option<Vec<String>> {
+fn called(memory: WorkerMemory, library: &Path, own: Range<usize>) -> Option<Vec<String>> {
     let bytes = fs::read(library).ok()?;
     let file = object::File::parse(&bytes[..]).ok()?;
     let symbols = file.dynamic_symbol_table()?;

@@ -7,7 +7,7 @@ use std::ptr;
 use libloading::os::unix::{self, RTLD_LAZY, RTLD_LOCAL};
 
 use super::last_words;
-use super::protocol::{Extent, Parameter, Reply, Returned};
+use super::protocol::{ArrayLocation, Parameter, Reply, Returned};
 use super::watcher::Subscription;
 use crate::lines::DEPTH;
 use crate::spec::Geometry;
@@ -128,7 +128,7 @@ impl RawReply {
         // SAFETY: the glue fills the reply with nulls and C strings that outlive the call.
         let [exception, device_error, unchecked_error, refusal] =
             texts.map(|text| unsafe { owned(text) });
-        let result = device_seconds.is_none().then_some(Extent {
+        let result = device_seconds.is_none().then_some(ArrayLocation {
             address: self.data,
             count: self.count,
         });

@@ -10,8 +10,8 @@ use rustix::process::{Pid, Signal, WaitIdOptions, kill_process};
 
 use super::deadline::Deadline;
 use super::ending;
-use super::memory::Memory;
-use super::protocol::{self, LastWords, Reply, Request, Seen};
+use super::memory::WorkerMemory;
+use super::protocol::{self, ApiCall, LastWords, Reply, Request};
 use crate::emulator::Notice;
 use crate::error::{Error, IoContext, Result};
 use crate::machine::process::{Job, ProcessGroup};
@@ -36,7 +36,7 @@ pub struct Link {
     companions: Vec<(Pid, Duration)>,
     socket: BufReader<UnixStream>,
     pub notices: Vec<Notice>,
-    pub seen: Vec<Seen>,
+    pub seen: Vec<ApiCall>,
     pub traced: Vec<Stretch>,
     pub last_words: Option<LastWords>,
     /// How often an emulator may start a limit afresh.
@@ -170,8 +170,8 @@ impl Link {
             .map_or(Ok(()), |excess| Err(ending::over_limit(excess).into()))
     }
 
-    pub fn memory(&self) -> Memory {
-        Memory(self.pid)
+    pub fn memory(&self) -> WorkerMemory {
+        WorkerMemory(self.pid)
     }
 
     /// A request that cannot be sent shows as a reply that does not come.

@@ -13,16 +13,16 @@ pub const CHUNK_BYTES: usize = 256 << 10;
 type Draw<'a> = Box<dyn Fn(usize, &mut [u8]) + Sync + 'a>;
 
 /// An input's bytes.
-pub enum Given<'a> {
-    Held(&'a [u8]),
-    Drawn(Draw<'a>),
+pub enum InputBytes<'a> {
+    Stored(&'a [u8]),
+    Generated(Draw<'a>),
 }
 
-impl Given<'_> {
+impl InputBytes<'_> {
     fn chunk<'a>(&'a self, span: Range<usize>, buffer: &'a mut Buffer) -> &'a [u8] {
         match self {
-            Self::Held(bytes) => &bytes[span],
-            Self::Drawn(draw) => {
+            Self::Stored(bytes) => &bytes[span],
+            Self::Generated(draw) => {
                 let chunk = buffer.bytes(span.len());
                 draw(span.start, chunk);
                 chunk
@@ -56,7 +56,7 @@ fn in_chunks<T: Send>(
 }
 
 #[derive(Clone, Copy)]
-pub struct Memory(pub(super) Pid);
+pub struct WorkerMemory(pub(super) Pid);
 
 fn span(address: usize, len: usize) -> libc::iovec {
     libc::iovec {
@@ -73,7 +73,7 @@ fn whole(moved: isize, len: usize) -> io::Result<()> {
     }
 }
 
-impl Memory {
+impl WorkerMemory {
     pub(super) fn write(self, address: usize, bytes: &[u8]) -> io::Result<()> {
         let (local, remote) = (
             span(bytes.as_ptr() as usize, bytes.len()),
@@ -86,7 +86,7 @@ impl Memory {
         )
     }
 
-    pub(super) fn give(self, address: usize, len: usize, given: &Given) -> io::Result<()> {
+    pub(super) fn give(self, address: usize, len: usize, given: &InputBytes) -> io::Result<()> {
         in_chunks(len, |span, [buffer, _]| {
             self.write(address.wrapping_add(span.start), given.chunk(span, buffer))
         })
@@ -131,7 +131,7 @@ impl Memory {
         self,
         address: usize,
         len: usize,
-        given: &Given,
+        given: &InputBytes,
     ) -> io::Result<Option<usize>> {
         let changes = in_chunks(len, |span, [now, before]| {
             let (start, now, before) = (

@@ -6,21 +6,22 @@
 
 pub mod arena;
 pub mod child;
+mod config;
 mod deadline;
 mod ending;
 mod glimpse;
 mod imports;
 mod last_words;
-mod launch;
 mod library;
 mod link;
 mod loading;
 mod memory;
 mod placing;
+mod pool;
+mod prespawned;
 mod protocol;
-mod relay;
 mod sampling;
-mod standby;
+mod transitional;
 mod watcher;
 
 use std::hash::{BuildHasher, RandomState};
@@ -28,15 +29,16 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use arena::Arena;
+pub use config::{Code, Instrumentation, WorkerConfig, WorkerLimits};
 pub use ending::device_failed;
-pub use imports::Imports;
-pub use launch::{Code, Launch, Scrutiny};
+pub use imports::LibraryUse;
 use link::{Link, SETUP_LIMIT};
-pub use memory::{CHUNK_BYTES, Given, Memory};
-pub use protocol::{Extent, Parameter, Seen};
+pub use memory::{CHUNK_BYTES, InputBytes, WorkerMemory};
+pub use pool::{WorkerPool, room_to_share};
+pub use prespawned::PrespawnedWorker;
+pub use protocol::{ApiCall, ArrayLocation, ObservedLaunch, Parameter};
 use protocol::{Reply, Request};
-pub use relay::{Relay, room_to_share};
-pub use standby::Standby;
+pub use transitional::*;
 
 use crate::build::Watcher;
 use crate::emulator::{Notice, STEPS_BETWEEN_SIGNS};
@@ -56,7 +58,7 @@ const FIRST_USE_OF_GPU: Duration = Duration::from_secs(10);
 /// Added to an emulated call's limit, for the steps between two signs of life. The budget ends a kernel there.
 const EMULATING: Duration = Duration::from_secs(10);
 
-pub type Ended<T> = Result<T, Box<Finding>>;
+pub type WorkerResult<T> = Result<T, Box<Finding>>;
 
 pub struct Call<'a> {
     /// Which of a template's types.
@@ -78,7 +80,7 @@ pub struct Slot<'a> {
 }
 
 pub enum Content<'a> {
-    Given(Given<'a>),
+    Given(InputBytes<'a>),
     /// One element, as often as there are elements.
     Repeated(Vec<u8>),
     Returned,
@@ -87,11 +89,19 @@ pub enum Content<'a> {
 }
 
 /// A finished call, while the worker is stopped.
-pub struct Called {
-    pub memory: Memory,
+pub struct FinishedCall {
+    pub memory: WorkerMemory,
     /// Where each slot's array is.
-    pub arrays: Vec<Extent>,
+    pub arrays: Vec<ArrayLocation>,
     pub unchecked_error: Option<String>,
+}
+
+/// A call that returned.
+pub struct TimedCall<T> {
+    /// How long the call took.
+    pub seconds: f64,
+    /// What the caller made of the call's arrays.
+    pub inspection: T,
 }
 
 pub struct Worker {
@@ -111,19 +121,23 @@ pub struct Worker {
 }
 
 impl Worker {
-    pub fn start(launch: &Launch, entry: &Entry) -> Result<Self, Halt> {
-        Self::load(Standby::start(launch)?, launch, entry)
+    pub fn start(launch: &WorkerConfig, entry: &Entry) -> Result<Self, Halt> {
+        Self::load(PrespawnedWorker::start(launch)?, launch, entry)
     }
 
     /// `standby` was started with `launch`.
-    pub fn load(mut standby: Standby, launch: &Launch, entry: &Entry) -> Result<Self, Halt> {
+    pub fn load(
+        mut standby: PrespawnedWorker,
+        launch: &WorkerConfig,
+        entry: &Entry,
+    ) -> Result<Self, Halt> {
         let path = launch.code.built().map_or_else(
             || Ok(entry.file.clone().into()),
             |built| standby.deliver(built),
         )?;
         standby.wait()?;
         let (
-            Standby {
+            PrespawnedWorker {
                 mut link,
                 scratch,
                 inbox,
@@ -132,7 +146,7 @@ impl Worker {
             mut arena,
             mut grace,
         ) = (standby, None, Duration::ZERO);
-        let Launch {
+        let WorkerConfig {
             mut call_limit,
             compile_limit,
             ..
@@ -244,8 +258,8 @@ impl Worker {
         Err(Error::machine(reason, "run `runner doctor`"))
     }
 
-    fn watch(&mut self, scrutiny: &Scrutiny, submission: &Path) -> Result<()> {
-        let Scrutiny::Watcher(watcher) = scrutiny else {
+    fn watch(&mut self, scrutiny: &Instrumentation, submission: &Path) -> Result<()> {
+        let Instrumentation::Watcher(watcher) = scrutiny else {
             return Ok(());
         };
         let refusal =
@@ -263,7 +277,7 @@ impl Worker {
     }
 
     /// Its calls can be timed from now on.
-    pub fn unwatch(mut self) -> Result<Self, Halt> {
+    pub fn stop_watching(mut self) -> Result<Self, Halt> {
         let asked = self.is_watched.then(|| {
             self.link
                 .ask(&Request::Unwatch {}, SETUP_LIMIT, "between calls")
@@ -278,7 +292,11 @@ impl Worker {
     }
 
     /// Returns the call's seconds, and what `inspect` made of it.
-    pub fn call<T>(&mut self, call: &Call, inspect: impl FnOnce(Called) -> T) -> Ended<(f64, T)> {
+    pub fn call<T>(
+        &mut self,
+        call: &Call,
+        inspect: impl FnOnce(FinishedCall) -> T,
+    ) -> WorkerResult<(f64, T)> {
         let (mut arrays, spans) = self.prepare(call)?;
         self.transfer(&Request::Upload {
             spans: spans.clone(),
@@ -316,7 +334,7 @@ impl Worker {
             .zip(returned.arrays)
         {
             *array = if self.arena.is_some() {
-                Extent {
+                ArrayLocation {
                     count: result.count,
                     ..*array
                 }
@@ -328,7 +346,7 @@ impl Worker {
         let at_the_stop = glimpse::take(self.array_memory(), &spots);
         self.link.require_within_limits()?;
         self.transfer(&Request::Download { spans })?;
-        let inspected = inspect(Called {
+        let inspected = inspect(FinishedCall {
             memory: self.array_memory(),
             arrays,
             unchecked_error: returned.unchecked_error,
@@ -344,18 +362,41 @@ impl Worker {
         ))
     }
 
+    /// Makes one call on the clock, and lets `inspect` read its arrays while the worker is stopped.
+    pub fn call_and_inspect<T>(
+        &mut self,
+        call: &Call,
+        inspect: impl FnOnce(FinishedCall) -> T,
+    ) -> WorkerResult<TimedCall<T>> {
+        let (seconds, inspection) = self.call(call, inspect)?;
+        Ok(TimedCall {
+            seconds,
+            inspection,
+        })
+    }
+
+    /// Whether a watcher or a tracer reports on this worker's calls.
+    pub fn is_watched(&self) -> bool {
+        self.is_watched
+    }
+
+    /// Why the watcher that this worker was given does not work. It is told once.
+    pub fn take_watcher_error(&mut self) -> Option<Error> {
+        self.unwatched.take()
+    }
+
     /// What the emulator has told since this was last asked.
     pub fn take_notices(&mut self) -> Vec<Notice> {
         std::mem::take(&mut self.link.notices)
     }
 
     /// What the watcher has.
-    pub fn take_seen(&mut self) -> Vec<Seen> {
+    pub fn take_api_calls(&mut self) -> Vec<ApiCall> {
         std::mem::take(&mut self.link.seen)
     }
 
     /// Python's are its packages' own business.
-    pub fn imports(&self) -> Imports {
+    pub fn library_use(&self) -> LibraryUse {
         self.code
             .built()
             .map(|built| imports::of(self.link.memory(), &built.path))

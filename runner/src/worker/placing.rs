@@ -8,7 +8,10 @@ use std::ops::Range;
 use super::arena::{self, Arena, GUARD_BYTES};
 use super::link::SETUP_LIMIT;
 use super::protocol::{Reply, Request};
-use super::{Call, Content, Ended, Extent, Memory, Parameter, Slot, Worker, ending, glimpse};
+use super::{
+    ArrayLocation, Call, Content, Parameter, Slot, Worker, WorkerMemory, WorkerResult, ending,
+    glimpse,
+};
 use crate::outcome::Finding;
 
 /// A submission may hold so many copies of a call's arrays beside its limit on memory.
@@ -18,7 +21,11 @@ type Spans = Vec<Range<usize>>;
 
 impl Worker {
     /// Chooses where to glimpse the outputs. There is nowhere, if only the worker could copy them.
-    pub(super) fn fetch_spots(&mut self, call: &Call, arrays: &[Extent]) -> Ended<Spans> {
+    pub(super) fn fetch_spots(
+        &mut self,
+        call: &Call,
+        arrays: &[ArrayLocation],
+    ) -> WorkerResult<Spans> {
         let outputs = call
             .slots
             .iter()
@@ -49,7 +56,7 @@ impl Worker {
 
     /// Leaves the worker stopped, with the arguments in place. Returns where each slot's array
     /// is, and the parts of the device memory to copy.
-    pub(super) fn prepare(&mut self, call: &Call) -> Ended<(Vec<Extent>, Spans)> {
+    pub(super) fn prepare(&mut self, call: &Call) -> WorkerResult<(Vec<ArrayLocation>, Spans)> {
         let (mut arguments, mut used_bytes) = (Vec::new(), 0);
         for Slot { parameter, .. } in &call.slots {
             arguments.push(Parameter {
@@ -100,7 +107,7 @@ impl Worker {
         &mut self,
         parameters: &[Parameter],
         used_bytes: usize,
-    ) -> Ended<(Spans, HashMap<usize, u64>)> {
+    ) -> WorkerResult<(Spans, HashMap<usize, u64>)> {
         if !self.keeps_arrays_apart {
             return Ok((
                 Vec::from_iter(std::iter::once(0..used_bytes)),
@@ -132,7 +139,7 @@ impl Worker {
         in_worker: usize,
         offset: usize,
         apart: Option<&u64>,
-    ) -> io::Result<Extent> {
+    ) -> io::Result<ArrayLocation> {
         let (mut memory, mut address, bytes) =
             (self.link.memory(), in_worker, slot.parameter.bytes());
         if let Some(arena) = self.arena.as_ref().filter(|_| !slot.parameter.by_value) {
@@ -157,13 +164,13 @@ impl Worker {
             }
             Content::Returned | Content::Absent => {}
         }
-        Ok(Extent {
+        Ok(ArrayLocation {
             address,
             count: slot.parameter.count(),
         })
     }
 
-    pub(super) fn array_memory(&self) -> Memory {
+    pub(super) fn array_memory(&self) -> WorkerMemory {
         self.arena
             .as_ref()
             .and_then(|arena| arena.keeper.as_ref())
@@ -172,7 +179,7 @@ impl Worker {
     }
 
     /// Has the device memory's holder copy it.
-    pub(super) fn transfer(&mut self, request: &Request) -> Ended<()> {
+    pub(super) fn transfer(&mut self, request: &Request) -> WorkerResult<()> {
         match &mut self.arena {
             None => Ok(()),
             Some(Arena {

@@ -108,7 +108,7 @@ pub enum Reply {
     /// Comes before the answer, or in its place if the process ends.
     Noticed(Box<Notice>),
     /// So do these three.
-    Seen(Box<Seen>),
+    Seen(Box<ApiCall>),
     Traced(Stretch),
     Ending(LastWords),
     Unable(String),
@@ -148,14 +148,14 @@ pub enum Reply {
 pub struct Returned {
     #[serde(default)]
     pub token: u64,
-    pub arrays: Vec<Extent>,
+    pub arrays: Vec<ArrayLocation>,
     pub device_seconds: Option<f64>,
     /// A CUDA error that the submission left unread.
     pub unchecked_error: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, Serialize)]
-pub struct Extent {
+pub struct ArrayLocation {
     pub address: usize,
     pub count: usize,
 }
@@ -173,18 +173,18 @@ pub struct LastWords {
 
 /// A launch, or a CUDA call that failed. glue/watcher.cpp writes these.
 #[derive(Debug, Deserialize, Serialize)]
-pub struct Seen {
+pub struct ApiCall {
     pub function: String,
     pub status: i32,
     pub text: String,
-    pub launch: Option<SeenLaunch>,
+    pub launch: Option<ObservedLaunch>,
     /// The files whose code made the call.
     pub callers: Vec<String>,
     pub trace: Vec<usize>,
 }
 
 #[derive(Debug, Deserialize, Serialize)]
-pub struct SeenLaunch {
+pub struct ObservedLaunch {
     pub kernel: String,
     pub grid: [u64; 3],
     pub block: [u64; 3],

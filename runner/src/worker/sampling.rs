@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::link::SETUP_LIMIT;
 use super::protocol::{Reply, Request};
-use super::{Call, Ended, Worker};
+use super::{Call, Worker, WorkerResult};
 use crate::timing::Stretch;
 
 /// A batch is one call, or as many as take far less than this.
@@ -13,7 +13,7 @@ const BATCH_LIMIT: Duration = Duration::from_secs(1);
 const SHORTEST: f64 = 1e-9;
 
 impl Worker {
-    pub fn begin_sampling(&mut self, call: &Call) -> Ended<()> {
+    pub fn begin_sampling(&mut self, call: &Call) -> WorkerResult<()> {
         let (arrays, spans) = self.prepare(call)?;
         self.transfer(&Request::Upload { spans })?;
         let read_and_written = call
@@ -32,7 +32,7 @@ impl Worker {
         })
     }
 
-    pub fn sample(&mut self, count: usize) -> Ended<Vec<f64>> {
+    pub fn sample(&mut self, count: usize) -> WorkerResult<Vec<f64>> {
         match self.link.ask(
             &Request::Sample { count },
             self.call_limit + BATCH_LIMIT,
@@ -45,7 +45,7 @@ impl Worker {
         }
     }
 
-    pub fn begin_profiling(&mut self) -> Ended<()> {
+    pub fn begin_profiling(&mut self) -> WorkerResult<()> {
         self.arrange(&Request::Profile {})
     }
 
@@ -54,7 +54,7 @@ impl Worker {
         std::mem::take(&mut self.link.traced)
     }
 
-    fn arrange(&mut self, request: &Request) -> Ended<()> {
+    fn arrange(&mut self, request: &Request) -> WorkerResult<()> {
         match self.link.ask(request, SETUP_LIMIT, "between calls")? {
             Reply::Done => Ok(()),
             other => Err(self.failure(other)),

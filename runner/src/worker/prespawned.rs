@@ -5,12 +5,12 @@ use std::path::PathBuf;
 
 use super::link::Link;
 use super::protocol::Request;
-use super::{Code, Launch};
+use super::{Code, WorkerConfig};
 use crate::build::Built;
 use crate::error::{IoContext, Result};
 use crate::machine::folders::{self, Scratch};
 
-pub struct Standby {
+pub struct PrespawnedWorker {
     pub(super) link: Link,
     pub(super) scratch: Scratch,
     /// For a library that was not yet built when the sandbox was closed. The worker can only read there.
@@ -19,9 +19,9 @@ pub struct Standby {
     opens_gpu: bool,
 }
 
-impl Standby {
+impl PrespawnedWorker {
     /// Waits for neither the process nor the GPU.
-    pub fn start(launch: &Launch) -> Result<Self> {
+    pub fn start(launch: &WorkerConfig) -> Result<Self> {
         let scratch = folders::scratch_in(&std::env::temp_dir())?;
         let is_unbuilt = matches!(launch.code, Code::Library { built: None, .. });
         let inbox = is_unbuilt

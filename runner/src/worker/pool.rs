@@ -1,7 +1,7 @@
 //! The workers on either side of a round. Opening a GPU and closing it take longer than many calls, so the last
 //! worker ends and the next starts during a warm-up, which is not ranked.
 
-use super::{Launch, Standby, Worker};
+use super::{PrespawnedWorker, Worker, WorkerConfig};
 
 /// A GPU that has this many copies of a call's arrays free has room even for a warm-up that wastes it.
 const COPIES_TO_SPARE: usize = 8;
@@ -10,37 +10,37 @@ const BYTES_FOR_LIBRARIES: usize = 2 << 30;
 const LINGERING_BYTES: u64 = 3 << 29;
 
 #[derive(Default)]
-pub struct Relay {
+pub struct WorkerPool {
     leaving: Option<Worker>,
-    standby: Option<Standby>,
+    standby: Option<PrespawnedWorker>,
 }
 
 /// The free memory with which no submission can notice its neighbours on the GPU.
-pub fn room_to_share(launch: &Launch) -> Option<u64> {
+pub fn room_to_share(launch: &WorkerConfig) -> Option<u64> {
     launch
         .gpu_bytes
         .map(|bytes| (COPIES_TO_SPARE * bytes + BYTES_FOR_LIBRARIES) as u64)
 }
 
-impl Relay {
+impl WorkerPool {
     /// Without one, the way is cleared for a worker that starts now.
-    pub fn take_standby(&mut self) -> Option<Standby> {
+    pub fn take_prespawned(&mut self) -> Option<PrespawnedWorker> {
         self.leaving.take_if(|_| self.standby.is_none());
         self.standby.take()
     }
 
-    pub fn start_next(&mut self, next: Option<&Launch>) {
-        self.standby = next.and_then(|launch| Standby::start(launch).ok());
+    pub fn prespawn(&mut self, next: Option<&WorkerConfig>) {
+        self.standby = next.and_then(|launch| PrespawnedWorker::start(launch).ok());
     }
 
     /// Waits until nothing is starting or ending. A worker that failed to start is started again in its own round.
-    pub fn settle(&mut self) {
+    pub fn wait_until_idle(&mut self) {
         self.leaving = None;
         self.standby.take_if(|standby| standby.wait().is_err());
     }
 
     /// One that holds much memory, or any that the `next` may need, is waited for.
-    pub fn retire(&mut self, worker: Option<Worker>, next: Option<&Launch>) {
+    pub fn retire(&mut self, worker: Option<Worker>, next: Option<&WorkerConfig>) {
         let needed = next.and_then(room_to_share);
         let has_room = self
             .standby

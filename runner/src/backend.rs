@@ -1,1 +1,0 @@
-//! Where a submission runs: the CPU, a GPU or the emulator.

@@ -1,0 +1,172 @@
+//! The backends, and all that the rest of the runner may ask about one.
+
+use crate::card::Card;
+use crate::emulator::Settings;
+use crate::error::Result;
+use crate::gpu::{self, Gpu};
+use crate::machine::bandwidth;
+use crate::machine::process::ProcessGroup;
+use crate::outcome::Device;
+use crate::spec::{Language, Properties};
+use crate::timing::Ceilings;
+
+/// What runs a submission's code.
+#[derive(Clone, Debug)]
+pub enum Backend {
+    /// The host's processor alone, for code that uses no GPU.
+    Cpu,
+    /// A real NVIDIA GPU.
+    Gpu(Gpu),
+    /// The PTX interpreter, which poses as a GPU inside the worker.
+    Emulator(Settings),
+}
+
+/// What CUDA code is compiled for and linked with.
+#[derive(Clone, Copy, Debug)]
+pub enum CudaTarget<'a> {
+    /// This GPU's architecture and driver, with the toolkit's libraries.
+    Gpu(&'a Gpu),
+    /// The emulated card's architecture, as in `sm_80`, with the emulator's libraries.
+    Emulator { architecture: u32 },
+}
+
+impl Backend {
+    /// The emulator, posing as `card`, for ordinary calls.
+    pub fn emulating(card: Card) -> Self {
+        Self::Emulator(Settings {
+            card,
+            explains: false,
+            is_dry: false,
+        })
+    }
+
+    /// The same backend, which also counts memory transactions if it is able to.
+    pub fn explaining(&self) -> Self {
+        let mut backend = self.clone();
+        if let Self::Emulator(settings) = &mut backend {
+            settings.explains = true;
+        }
+        backend
+    }
+
+    /// The same backend, which checks launches and copies without carrying them out. Only a backend
+    /// that is not [timed](Self::is_timed) has dry runs.
+    pub fn for_dry_run(&self) -> Self {
+        let mut backend = self.clone();
+        if let Self::Emulator(settings) = &mut backend {
+            settings.is_dry = true;
+        }
+        backend
+    }
+
+    /// How an outcome names this backend.
+    pub fn device(&self) -> Device {
+        match self {
+            Self::Cpu => Device::Cpu,
+            Self::Gpu(_) => Device::Gpu,
+            Self::Emulator(_) => Device::Emulator,
+        }
+    }
+
+    /// The name of the GPU or of the emulated card, as the ledger records it.
+    pub fn device_name(&self) -> Option<String> {
+        match self {
+            Self::Cpu => None,
+            Self::Gpu(gpu) => Some(gpu.name.clone()),
+            Self::Emulator(settings) => Some(settings.card.name()),
+        }
+    }
+
+    /// The device's properties, which a spec's sizes and launches may name.
+    pub fn properties(&self) -> Option<Properties> {
+        match self {
+            Self::Cpu => None,
+            Self::Gpu(gpu) => Some(gpu.properties),
+            Self::Emulator(settings) => Some(Properties::of(&settings.card)),
+        }
+    }
+
+    /// Whether this backend can run code in `language`. Python's packages talk to the NVIDIA driver
+    /// themselves, so the emulator cannot run them.
+    pub fn can_run(&self, language: Language) -> bool {
+        match self {
+            Self::Cpu => !language.needs_gpu(),
+            Self::Gpu(_) => true,
+            Self::Emulator(_) => language != Language::Python,
+        }
+    }
+
+    /// Whether calls run at the benchmark size and are timed. If not, that size gets a dry run.
+    pub fn is_timed(&self) -> bool {
+        match self {
+            Self::Cpu | Self::Gpu(_) => true,
+            Self::Emulator(_) => false,
+        }
+    }
+
+    /// Whether this backend's verdicts are kept out of the course's ledger.
+    pub fn is_provisional(&self) -> bool {
+        match self {
+            Self::Cpu | Self::Gpu(_) => false,
+            Self::Emulator(_) => true,
+        }
+    }
+
+    /// Whether workers open a real GPU. Such a worker is slow to start, can be watched through
+    /// CUPTI, and competes with other workers for the GPU's memory.
+    pub fn is_real_gpu(&self) -> bool {
+        self.gpu().is_some()
+    }
+
+    /// The real GPU that workers open, if they open one.
+    pub fn gpu(&self) -> Option<&Gpu> {
+        match self {
+            Self::Gpu(gpu) => Some(gpu),
+            Self::Cpu | Self::Emulator(_) => None,
+        }
+    }
+
+    /// The bytes of GPU memory that all workers must share, if they open a real GPU.
+    pub fn gpu_memory(&self) -> Option<u64> {
+        self.gpu().map(|gpu| gpu.memory)
+    }
+
+    /// The emulator's card and mode, if kernels are emulated.
+    pub fn emulator_settings(&self) -> Option<Settings> {
+        match self {
+            Self::Emulator(settings) => Some(*settings),
+            Self::Cpu | Self::Gpu(_) => None,
+        }
+    }
+
+    /// What CUDA code is built for, if this backend runs any.
+    pub fn cuda_target(&self) -> Option<CudaTarget<'_>> {
+        match self {
+            Self::Cpu => None,
+            Self::Gpu(gpu) => Some(CudaTarget::Gpu(gpu)),
+            Self::Emulator(settings) => Some(CudaTarget::Emulator {
+                architecture: settings.card.architecture as u32,
+            }),
+        }
+    }
+
+    /// Measures how fast this backend copies and computes, on `threads` threads if it is the host.
+    pub fn measure_ceilings(&self, threads: usize) -> Result<Ceilings> {
+        match self {
+            Self::Gpu(_) => gpu::ceilings(),
+            Self::Cpu | Self::Emulator(_) => Ok(Ceilings {
+                memory: bandwidth::of_copy(threads)?,
+                ..Ceilings::default()
+            }),
+        }
+    }
+
+    /// Starts an idle process that makes workers quicker to start for as long as it is kept, if
+    /// this backend has a use for one.
+    pub fn keep_warm(&self) -> Option<ProcessGroup> {
+        match self {
+            Self::Gpu(_) => gpu::hold_open(),
+            Self::Cpu | Self::Emulator(_) => None,
+        }
+    }
+}

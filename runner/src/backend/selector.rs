@@ -1,0 +1,143 @@
+//! Chooses a backend from `--device` and from what the machine has.
+
+use std::sync::OnceLock;
+
+use super::capabilities::Backend;
+use crate::card::Card;
+use crate::error::Result;
+use crate::gpu::{self, Probed};
+use crate::spec::{Language, Task};
+
+/// Where the user asks for CUDA to run, with `--device`.
+// A doc comment on a variant would show in `--help`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum DeviceChoice {
+    #[default]
+    Auto,
+    Gpu,
+    Emulator,
+}
+
+/// Gives each task and each language its backend. It looks for a GPU once, and only when something
+/// needs one. Its methods fail if the GPU is broken, or is absent though the user asked for it.
+pub struct BackendSelector {
+    choice: DeviceChoice,
+    card: Card,
+    for_cuda: OnceLock<Result<Backend>>,
+}
+
+impl BackendSelector {
+    /// A selector whose emulator poses as `card`.
+    pub fn new(choice: DeviceChoice, card: Card) -> Self {
+        Self {
+            choice,
+            card,
+            for_cuda: OnceLock::new(),
+        }
+    }
+
+    /// What the user asked for.
+    pub fn choice(&self) -> DeviceChoice {
+        self.choice
+    }
+
+    /// The backend for code that needs a GPU.
+    pub fn for_cuda(&self) -> Result<&Backend> {
+        self.for_cuda
+            .get_or_init(|| choose(self.choice, self.card, gpu::probe))
+            .as_ref()
+            .map_err(Clone::clone)
+    }
+
+    /// The backend for a whole task, which is the CPU only if none of its entries needs a GPU.
+    pub fn for_task(&self, task: &Task) -> Result<&Backend> {
+        if task.needs_gpu() {
+            self.for_cuda()
+        } else {
+            Ok(&Backend::Cpu)
+        }
+    }
+
+    /// The backend for a submission in `language`.
+    pub fn for_language(&self, language: Language) -> Result<&Backend> {
+        if language.needs_gpu() {
+            self.for_cuda()
+        } else {
+            Ok(&Backend::Cpu)
+        }
+    }
+}
+
+fn choose(
+    choice: DeviceChoice,
+    card: Card,
+    probe: impl FnOnce() -> Result<Probed>,
+) -> Result<Backend> {
+    if choice == DeviceChoice::Emulator {
+        tracing::debug!("CUDA runs on the emulator, as asked");
+        return Ok(Backend::emulating(card));
+    }
+    match probe()? {
+        Probed::Gpu(gpu) => {
+            tracing::debug!("CUDA runs on {}", gpu.name);
+            Ok(Backend::Gpu(gpu))
+        }
+        Probed::NoGpu(reason) if choice == DeviceChoice::Gpu => Err(gpu::absent(&reason)),
+        Probed::NoGpu(reason) => {
+            tracing::debug!("there is no GPU, so CUDA runs on the emulator: {reason}");
+            Ok(Backend::emulating(card))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::error::Error;
+    use crate::gpu::{CudaVersion, Gpu};
+    use crate::outcome::Device;
+    use crate::spec::Properties;
+
+    type Probe = fn() -> Result<Probed>;
+
+    fn working() -> Result<Probed> {
+        Ok(Probed::Gpu(Gpu {
+            name: "a GPU".into(),
+            architecture: 90,
+            memory: 80 << 30,
+            properties: Properties::of(&Card::default()),
+            driver: CudaVersion {
+                major: 13,
+                minor: 0,
+            },
+        }))
+    }
+
+    fn absent() -> Result<Probed> {
+        Ok(Probed::NoGpu("there is no driver".into()))
+    }
+
+    fn broken() -> Result<Probed> {
+        Err(Error::machine("the driver hangs", "restart the machine"))
+    }
+
+    #[test]
+    fn the_emulator_replaces_an_absent_gpu_and_never_a_broken_one() {
+        let table: [(DeviceChoice, Probe, Option<Device>); 9] = [
+            (DeviceChoice::Auto, working, Some(Device::Gpu)),
+            (DeviceChoice::Auto, absent, Some(Device::Emulator)),
+            (DeviceChoice::Auto, broken, None),
+            (DeviceChoice::Gpu, working, Some(Device::Gpu)),
+            (DeviceChoice::Gpu, absent, None),
+            (DeviceChoice::Gpu, broken, None),
+            (DeviceChoice::Emulator, working, Some(Device::Emulator)),
+            (DeviceChoice::Emulator, absent, Some(Device::Emulator)),
+            (DeviceChoice::Emulator, broken, Some(Device::Emulator)),
+        ];
+        for (row, (choice, probe, expected)) in table.into_iter().enumerate() {
+            let chosen = choose(choice, Card::default(), probe);
+            let device = chosen.ok().map(|backend| backend.device());
+            assert_eq!(device, expected, "row {row}");
+        }
+    }
+}
