@@ -5,6 +5,7 @@ pub mod emulator;
 pub mod grading;
 pub mod judge;
 pub mod process;
+pub mod pull_request;
 
 use crate::answer::AnswerFault;
 use crate::verdict::Kind;
@@ -13,6 +14,7 @@ use emulator::EmulatorFault;
 use grading::{GradingFault, GradingRemark};
 use judge::{JudgeFault, JudgeRemark};
 use process::{ProcessFault, ProcessRemark};
+use pull_request::PullRequestFault;
 
 /// What is wrong with a submission, or with the machine that ran it.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -23,6 +25,7 @@ pub enum Fault {
     Answer(AnswerFault),
     Judge(JudgeFault),
     Grading(GradingFault),
+    PullRequest(PullRequestFault),
     Machine(MachineFault),
     // TRANSITIONAL: a finding that was made from prose.
     #[default]
@@ -82,6 +85,7 @@ impl Fault {
             Self::Answer(fault) => fault.kind(),
             Self::Judge(fault) => fault.kind(),
             Self::Grading(fault) => fault.kind(),
+            Self::PullRequest(fault) => fault.kind(),
             Self::Machine(_) | Self::Worded => Kind::Machine,
         }
     }
@@ -120,6 +124,12 @@ impl From<JudgeFault> for Fault {
 impl From<GradingFault> for Fault {
     fn from(fault: GradingFault) -> Self {
         Self::Grading(fault)
+    }
+}
+
+impl From<PullRequestFault> for Fault {
+    fn from(fault: PullRequestFault) -> Self {
+        Self::PullRequest(fault)
     }
 }
 

@@ -6,6 +6,7 @@ mod emulator;
 mod grading;
 mod judge;
 mod process;
+mod pull_request;
 mod words;
 
 pub use words::Words;
@@ -32,6 +33,7 @@ pub fn words(fault: &Fault) -> Words {
         Fault::Answer(fault) => answer::words(fault),
         Fault::Judge(fault) => judge::words(fault),
         Fault::Grading(fault) => grading::words(fault),
+        Fault::PullRequest(fault) => pull_request::words(fault),
         Fault::Machine(fault) => Words {
             help: fault.help.clone(),
             ..Words::new(&fault.message)
