@@ -67,17 +67,17 @@ pub struct Compiler<'a> {
     older_driver: Option<CudaVersion>,
     /// What the flags leave unsaid about the target.
     target: String,
-    pub bounds: Bounds,
+    pub bounds: Confinement,
 }
 
 /// What a compiler may read and take.
 #[derive(Clone)]
-pub struct Bounds {
+pub struct Confinement {
     pub sandbox: Sandbox,
     pub time_limit: Duration,
 }
 
-impl Bounds {
+impl Confinement {
     /// It can read the compilers, and the folders that `flags` name.
     pub fn with_toolchain(self, toolkit: Option<&Toolkit>, flags: &[String]) -> Self {
         let chosen = ["NVCC_CCBIN", "CC", "CXX"]
@@ -153,7 +153,7 @@ fn host_programs() -> Vec<PathBuf> {
 }
 
 impl<'a> Compiler<'a> {
-    pub fn gxx(version: &str, extra_flags: &[String], bounds: Bounds) -> Self {
+    pub fn gxx(version: &str, extra_flags: &[String], bounds: Confinement) -> Self {
         let warnings = DOUBTS
             .iter()
             .flat_map(|name| [format!("-W{name}"), format!("-Wno-error={name}")]);
@@ -181,7 +181,7 @@ impl<'a> Compiler<'a> {
         host_version: &str,
         architecture: u32,
         extra_flags: &[String],
-        bounds: Bounds,
+        bounds: Confinement,
     ) -> Self {
         let flags = [
             "-std=c++17".into(),

@@ -26,7 +26,8 @@ const CACHE_VARIABLES: [&str; 8] = [
 ];
 
 /// As the course has it.
-pub struct Python {
+#[derive(Clone)]
+pub struct PythonSettings {
     pub interpreter: PathBuf,
     /// What submissions may count on.
     pub packages: Vec<String>,
@@ -61,10 +62,10 @@ pub(super) fn unusable(interpreter: &Path, reason: &str) -> Error {
 
 impl Interpreter {
     pub fn locate(
-        Python {
+        PythonSettings {
             interpreter,
             packages,
-        }: Python,
+        }: PythonSettings,
     ) -> Result<Self> {
         let mut command = Command::new(&interpreter);
         command.args(["-c", LOCATE]).current_dir("/");

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::glue::INSTANCES_NAME;
 use super::sources::Sources;
+use super::warnings::{CompilerWarning, WarningKind};
 use super::{headers, text};
 use crate::lines::Place;
 use crate::machine::process::Finished;
@@ -203,7 +204,7 @@ fn explained(message: &str, place: Option<&Place>, sources: &Sources) -> Option<
 }
 
 /// Warnings of a value that was never set or never returned, and then of one that was never used.
-pub fn doubts(compiled: &Finished, sources: &Sources) -> Vec<Finding> {
+pub fn warnings(compiled: &Finished, sources: &Sources) -> Vec<CompilerWarning> {
     const UNSET: [&str; 5] = [
         "used uninitialized",
         "before its value is set",
@@ -224,17 +225,23 @@ pub fn doubts(compiled: &Finished, sources: &Sources) -> Vec<Finding> {
         let (kind, lines) = match () {
             // Names that start so are a library's own.
             () if has(&UNSET) && !message.starts_with("'__") => {
-                (Kind::Uninitialised, &lines[..=at])
+                (WarningKind::Uninitialised, &lines[..=at])
             }
             () if has(&UNUSED) && message.contains("variable") => {
-                (Kind::WrongValues, &lines[at..=at])
+                (WarningKind::Unused, &lines[at..=at])
             }
             () => return None,
         };
-        Some(Finding::new(kind, message.split(" [-W").next()?).at(Some(own_place(lines, sources)?)))
+        let Place { file, line } = own_place(lines, sources)?;
+        Some(CompilerWarning {
+            kind,
+            message: message.split(" [-W").next()?.into(),
+            file,
+            line,
+        })
     };
     let mut doubts: Vec<_> = lines.iter().enumerate().filter_map(doubt).collect();
-    doubts.sort_by_key(|doubt| doubt.kind != Kind::Uninitialised);
+    doubts.sort_by_key(|doubt| doubt.kind != WarningKind::Uninitialised);
     doubts.dedup_by(|one, other| (&one.message, one.line) == (&other.message, other.line));
     doubts.truncate(3);
     doubts

@@ -1,8 +1,10 @@
 //! From a submission's sources to a shared library or a script's folder, outside the checkout and cached by content.
 
 mod blame;
+mod builder;
 mod cache;
 mod compiler;
+mod confinement;
 pub mod glue;
 mod headers;
 mod install;
@@ -22,7 +24,11 @@ mod stand_in;
 mod supervision;
 mod symbols;
 mod text;
+mod text_file;
+pub mod toolchain;
 mod toolkit;
+mod tools;
+mod warnings;
 mod watcher;
 
 use std::path::PathBuf;
@@ -30,20 +36,31 @@ use std::sync::{Mutex, PoisonError};
 use std::thread;
 
 use blame::{blame, require_success};
+pub use builder::{Builder, LibraryBuilder, SanitizedLibrary, ScriptBuilder};
 use cache::{Cache, Cached};
-pub use compiler::{Bounds, Compiler, host_version};
+pub use compiler::{Compiler, Confinement, host_version};
 pub use install::{Installer, VERSION as INSTALLED_TOOLKIT};
-pub use interpreter::{Interpreter, Python};
+pub use interpreter::{Interpreter, PythonSettings};
+pub use text_file::TextFile;
+pub use toolchain::Toolchain;
+pub use tools::Tools;
+pub use warnings::{CompilerWarning, WarningKind};
+// TRANSITIONAL: use the names on the left.
 pub use interruption::is_interruption;
 pub use mentions::included_files;
 pub use python::Script;
+pub use python::ScriptLog;
 use serde::{Deserialize, Serialize};
 use site::Site;
-pub use sources::{Needs, Origin, Sources};
+pub use sources::{Origin, Requirements, Sources};
 use symbols::Symbols;
 pub use text::decoded;
 pub use toolkit::Toolkit;
-pub use watcher::{Watcher, Watching};
+pub use watcher::{Watcher, WatcherKind};
+pub use {
+    BuiltLibrary as Built, Confinement as Bounds, PythonSettings as Python, Requirements as Needs,
+    WatcherKind as Watching,
+};
 
 use crate::error::{IoContext, Result};
 use crate::hash;
@@ -51,27 +68,31 @@ use crate::machine::process::Finished;
 use crate::outcome::{Finding, Halt};
 
 #[derive(Clone, Deserialize, Serialize)]
-pub struct Built {
+pub struct BuiltLibrary {
     /// In the cache.
     #[serde(skip)]
     pub path: PathBuf,
     /// The functions of C libraries that the source's code refers to.
     pub imports: Vec<String>,
     /// The compiler's warnings that could explain a wrong answer.
+    pub warnings: Vec<CompilerWarning>,
+    // TRANSITIONAL: use `warnings`.
+    #[serde(skip)]
     pub doubts: Vec<Finding>,
 }
 
-pub fn build(sources: &Sources, compiler: &Compiler) -> Result<Built, Halt> {
+pub fn build(sources: &Sources, compiler: &Compiler) -> Result<BuiltLibrary, Halt> {
     let cache = Cache::open()?;
     let entry = sources.entry;
     let caller = glue::caller(entry);
     let key = library_key(sources, compiler, &caller);
     // Another release of the runner may have written other facts.
     if let Some(cached) = cache.get(&key)
-        && let Ok(built) = serde_json::from_str(&cached.facts)
+        && let Ok(built) = serde_json::from_str::<BuiltLibrary>(&cached.facts)
     {
-        return Ok(Built {
+        return Ok(BuiltLibrary {
             path: cached.path,
+            doubts: doubts(&built.warnings),
             ..built
         });
     }
@@ -133,16 +154,36 @@ pub fn build(sources: &Sources, compiler: &Compiler) -> Result<Built, Halt> {
     }
 
     let imports = symbols.c_imports().map(String::from).collect();
-    let built = Built {
+    let warnings = messages::warnings(&compiled, sources);
+    let built = BuiltLibrary {
         path: PathBuf::new(),
         imports,
-        doubts: messages::doubts(&compiled, sources),
+        doubts: doubts(&warnings),
+        warnings,
     };
     let facts = serde_json::to_string(&built).or_cannot("describe a build")?;
-    Ok(Built {
+    Ok(BuiltLibrary {
         path: site.keep(&key, Site::LIBRARY, objects, facts)?.path,
         ..built
     })
+}
+
+// TRANSITIONAL
+fn doubts(warnings: &[CompilerWarning]) -> Vec<Finding> {
+    use crate::verdict::Kind;
+    warnings
+        .iter()
+        .map(|warning| {
+            let kind = match warning.kind {
+                WarningKind::Uninitialised => Kind::Uninitialised,
+                WarningKind::Unused => Kind::WrongValues,
+            };
+            Finding::new(kind, &warning.message).at(Some(crate::lines::Place {
+                file: warning.file.clone(),
+                line: warning.line,
+            }))
+        })
+        .collect()
 }
 
 /// Only the preprocessor knows which headers a source needs, so a library is installed when its header is missed.

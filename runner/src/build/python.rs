@@ -12,7 +12,7 @@ use super::cache::Cache;
 use super::interpreter::{Interpreter, TOOL_LIMIT, last_line, unusable};
 use super::mentions::words;
 use super::site::write_file;
-use super::{Bounds, Sources, Toolkit, text};
+use super::{Confinement, Sources, Toolkit, text};
 use crate::document::nearest;
 use crate::error::{Error, IoContext, Result};
 use crate::lines::Place;
@@ -62,6 +62,14 @@ pub struct Script {
     pub imported: BTreeSet<String>,
 }
 
+/// What a Python worker printed.
+pub struct ScriptLog {
+    /// The text, with paths as the student knows them.
+    pub text: String,
+    /// The line at which Python says that the submission crashed.
+    pub crash_place: Option<Place>,
+}
+
 #[derive(Deserialize)]
 enum Source {
     Valid,
@@ -102,7 +110,7 @@ impl Script {
         sources: &Sources,
         interpreter: &Interpreter,
         toolkit: Option<&Toolkit>,
-        bounds: Bounds,
+        bounds: Confinement,
     ) -> Result<Self, Halt> {
         let (entry, folder) = (sources.entry, Cache::open()?.scratch()?);
         let [own, glue] = ["own", "glue"].map(|name| folder.path().join(name));
@@ -217,7 +225,7 @@ impl Script {
     }
 
     /// Afterwards its folder is as it was. Rounds share their values, so none may leave an answer for the next.
-    pub fn leaving_no_trace<T>(&self, work: impl FnOnce() -> T) -> Result<T> {
+    pub fn with_folder_restored<T>(&self, work: impl FnOnce() -> T) -> Result<T> {
         let (own, kept) = (self.own(), self.folder.path().join("kept"));
         // The times must stay, or an extension is built again.
         let mut copy = Command::new("cp");
@@ -236,8 +244,19 @@ impl Script {
         Ok(result)
     }
 
-    /// The log with paths as the student knows them, and the line at which Python says that it crashed.
+    // TRANSITIONAL: use `parse_log`.
     pub fn read_log(&self, log: &str) -> (String, Option<Place>) {
+        let log = self.parse_log(log);
+        (log.text, log.crash_place)
+    }
+
+    // TRANSITIONAL: use `with_folder_restored`.
+    pub fn leaving_no_trace<T>(&self, work: impl FnOnce() -> T) -> Result<T> {
+        self.with_folder_restored(work)
+    }
+
+    /// The log with paths as the student knows them, and the line at which Python says that it crashed.
+    pub fn parse_log(&self, log: &str) -> ScriptLog {
         let folder = format!("{}/", self.sources().display());
         let frames = log
             .rsplit_once("Current thread")
@@ -251,7 +270,10 @@ impl Script {
                     line: rest.split(' ').next()?.parse().ok()?,
                 })
             });
-        (log.replace(&folder, ""), place)
+        ScriptLog {
+            text: log.replace(&folder, ""),
+            crash_place: place,
+        }
     }
 
     pub fn name_on_disk(&self, file: String) -> String {

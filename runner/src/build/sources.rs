@@ -15,7 +15,7 @@ use crate::hash;
 use crate::lines::Place;
 use crate::machine::folders;
 use crate::outcome::{Finding, Halt, Kind, Severity};
-use crate::spec::{Entry, Language, Task};
+use crate::spec::{Entry, Task};
 
 const MAX_FILES: usize = 256;
 const MAX_FILE_BYTES: u64 = 8 << 20;
@@ -44,13 +44,13 @@ pub struct Sources<'t> {
     namesakes: Vec<PathBuf>,
     /// Only an instructor's implementation has flags and needs of its own.
     pub flags: Vec<String>,
-    pub needs: Needs,
+    pub needs: Requirements,
 }
 
 /// Without these, an implementation is not checked.
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Needs {
+#[serde(default, deny_unknown_fields, expecting = "struct Needs")]
+pub struct Requirements {
     pub headers: Vec<String>,
     pub packages: Vec<String>,
 }
@@ -203,7 +203,7 @@ impl<'t> Sources<'t> {
             stray_links: Vec::new(),
             namesakes: Vec::new(),
             flags: Vec::new(),
-            needs: Needs::default(),
+            needs: Requirements::default(),
         }
     }
 
@@ -310,15 +310,9 @@ impl<'t> Sources<'t> {
             .map(String::from)
     }
 
-    /// By the words of CUDA and its libraries for them. Python's packages make their own.
+    // TRANSITIONAL: use `Toolchain::may_use_streams`.
     pub fn may_use_streams(&self) -> bool {
-        let has_word = |saved: &[u8]| {
-            let text = text::to_string(saved);
-            ["Stream", "cuda::stream", "_STREAM", "Graph"]
-                .iter()
-                .any(|word| text.contains(word))
-        };
-        self.entry.language != Language::Cuda || self.files.values().any(|text| has_word(text))
+        super::toolchain::of(self.entry.language).may_use_streams(self)
     }
 
     pub fn hash(&self) -> String {

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::machine::folders;
 
 #[derive(Clone, Copy)]
-pub enum Watching {
+pub enum WatcherKind {
     /// What is launched, and which CUDA calls fail.
     Launches,
     /// When the GPU is busy, and with what.
@@ -26,18 +26,53 @@ pub struct Watcher {
 impl Watcher {
     pub const REMEDY: &str = "install CUPTI, which is part of a whole CUDA toolkit; or RUNNER_TOOLKIT=pinned installs one that has it";
 
-    /// `compiler` is g++.
+    /// Builds the watcher for submissions of `toolchain`, or takes it from the cache.
+    pub fn prepare(
+        kind: WatcherKind,
+        toolchain: &dyn super::Toolchain,
+        tools: &super::Tools,
+        confinement: super::Confinement,
+    ) -> Result<Self> {
+        let package_folders = toolchain.package_folders(tools)?;
+        let flags = match kind {
+            WatcherKind::Launches => vec!["-O0".into()],
+            WatcherKind::Time => Vec::new(),
+        };
+        let compiler = Compiler::gxx(tools.host_version()?, &flags, confinement);
+        Self::build_with(
+            kind,
+            &compiler,
+            tools.toolkit_if_present().as_ref(),
+            &package_folders,
+        )
+    }
+
+    // TRANSITIONAL: use `Watcher::prepare`.
     pub fn build(
-        watching: Watching,
+        watching: WatcherKind,
         compiler: &Compiler,
         toolkit: Option<&Toolkit>,
         python: Option<&Interpreter>,
+    ) -> Result<Self> {
+        Self::build_with(
+            watching,
+            compiler,
+            toolkit,
+            python.map_or(&[], |python| &python.module_folders),
+        )
+    }
+
+    fn build_with(
+        watching: WatcherKind,
+        compiler: &Compiler,
+        toolkit: Option<&Toolkit>,
+        package_folders: &[PathBuf],
     ) -> Result<Self> {
         let in_toolkit = toolkit.into_iter().flat_map(|toolkit| {
             let extras = folders::matching(&toolkit.root, "extras/CUPTI/lib*/libcupti.so.*");
             folders::matching(&toolkit.libraries, "libcupti.so.*").chain(extras)
         });
-        let modules = python.into_iter().flat_map(|python| &python.module_folders);
+        let modules = package_folders.iter();
         let in_wheels =
             modules.flat_map(|folder| folders::matching(folder, "nvidia/*/lib/libcupti.so.*"));
         let cupti = in_wheels
@@ -46,8 +81,8 @@ impl Watcher {
             .ok_or(Error::machine("there is no libcupti", Self::REMEDY))?;
 
         let source = match watching {
-            Watching::Launches => include_str!("../../glue/watcher.cpp"),
-            Watching::Time => include_str!("../../glue/tracer.cpp"),
+            WatcherKind::Launches => include_str!("../../glue/watcher.cpp"),
+            WatcherKind::Time => include_str!("../../glue/tracer.cpp"),
         };
         let (cache, files) = (
             Cache::open()?,

@@ -8,4 +8,5 @@ pub mod lock;
 pub mod process;
 mod scratch;
 pub mod slurm;
+pub mod spawn;
 pub mod usage;

@@ -60,6 +60,8 @@ pub struct Job {
     pub command: Command,
     /// With the folders that it can write. The runner's own tools have none.
     pub limits: Option<(Quota, Vec<PathBuf>)>,
+    /// What the log calls it, if its command is only a wrapper.
+    pub description: Option<String>,
 }
 
 impl From<Command> for Job {
@@ -67,6 +69,7 @@ impl From<Command> for Job {
         Self {
             command,
             limits: None,
+            description: None,
         }
     }
 }
@@ -109,16 +112,16 @@ impl ProcessGroup {
         let Job {
             mut command,
             limits,
+            description,
         } = job.into();
         let (mut output, writer) = io::pipe()?;
-        command.stdout(writer.try_clone()?).stderr(writer);
         // SAFETY: between fork and exec this makes two system calls and allocates nothing.
         unsafe {
             command.pre_exec(|| {
                 Ok(setsid().and_then(|_| set_parent_process_death_signal(Some(Signal::KILL)))?)
             });
         }
-        let leader = command.spawn()?;
+        let leader = super::spawn::spawn(&mut command, description, writer)?;
         let kept = limits
             .as_ref()
             .map_or_else(Quota::default, |(quota, _)| *quota)

@@ -128,7 +128,7 @@ fn lacks_memory_request(options: &[String]) -> bool {
 
 fn ask(command: &mut Command, help: &str) -> Result<String> {
     let program = command.get_program().display().to_string();
-    let output = command.output().map_err(|error| {
+    let output = super::spawn::output(command).map_err(|error| {
         Error::machine(
             format!("cannot run {program}: {error}"),
             "run this on the cluster, or leave out --slurm",

@@ -38,7 +38,7 @@ impl Default for Quota {
 }
 
 /// The limit that was passed.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Excess {
     Memory(u64),
     Processes(u64),

@@ -239,6 +239,7 @@ impl Sandbox {
         );
         Job {
             command: outer,
+            description: Some(crate::machine::spawn::command_line(command)),
             limits: Some((self.quota, folders)),
         }
     }

@@ -1,0 +1,81 @@
+//! The one place where the runner starts programs, so that the log shows them all.
+
+use std::ffi::OsStr;
+use std::io;
+use std::process::{Child, Command, Output, Stdio};
+
+/// Logs `command`, runs it to its end and collects what it prints, as [`Command::output`] does.
+///
+/// This is for the user's own tools, such as git, which need no limits. Standard input is what the
+/// caller set, or else empty.
+pub fn output(command: &mut Command) -> io::Result<Output> {
+    log_start(|| command_line(command));
+    command.output()
+}
+
+/// Logs `command` and starts it with its output going to `log`. `description` replaces the command
+/// line in the log, for a wrapper whose own arguments would hide the program that matters.
+pub(super) fn spawn(
+    command: &mut Command,
+    description: Option<String>,
+    log: io::PipeWriter,
+) -> io::Result<Child> {
+    log_start(|| description.unwrap_or_else(|| command_line(command)));
+    command.stdout(Stdio::from(log.try_clone()?)).stderr(log);
+    command.spawn()
+}
+
+fn log_start(description: impl FnOnce() -> String) {
+    tracing::debug!("starting {}", description());
+}
+
+/// A command as one would type it into a shell, with its folder. Its variables are left out, since
+/// they may hold secrets.
+pub fn command_line(command: &Command) -> String {
+    let mut line = quoted(command.get_program());
+    for argument in command.get_args() {
+        line.push(' ');
+        line += &quoted(argument);
+    }
+    match command.get_current_dir() {
+        Some(folder) => format!("{line} (in {})", folder.display()),
+        None => line,
+    }
+}
+
+/// Quotes only where a shell would need it. A word of many lines, such as a script, is cut short.
+fn quoted(word: &OsStr) -> String {
+    let word = word.to_string_lossy();
+    let is_plain =
+        |character: char| character.is_alphanumeric() || "-_./=+,:@%".contains(character);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        return word.into_owned();
+    }
+    let shown = match word.split_once('\n') {
+        Some((first_line, _)) => format!("{first_line}..."),
+        None => word.into_owned(),
+    };
+    format!("'{}'", shown.replace('\'', r"'\''"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_is_shown_as_a_shell_would_take_it() {
+        let mut command = Command::new("g++");
+        command.args([
+            "-std=c++17",
+            "my file.cpp",
+            "",
+            "it's",
+            "import os\nprint(1)",
+        ]);
+        command.env("TOKEN", "secret").current_dir("/build");
+        assert_eq!(
+            command_line(&command),
+            r"g++ -std=c++17 'my file.cpp' '' 'it'\''s' 'import os...' (in /build)"
+        );
+    }
+}
