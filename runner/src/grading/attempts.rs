@@ -48,9 +48,9 @@ impl Demands<'_> {
 
     /// The version that stands and the last that came late, where they need examining.
     pub fn latest(&self, entrant: &Entrant, assessment: &Assessment) -> Vec<Attempt> {
-        let standing = assessment.standing();
+        let standing = assessment.standing_version();
         let late = assessment
-            .latest_late()
+            .latest_late_version()
             .filter(|late| standing.is_none_or(|it| it.source_hash != late.source_hash));
         let purpose_of_late = if standing.is_some() {
             Purpose::Late
@@ -81,7 +81,7 @@ impl Demands<'_> {
         examined: &Examined,
     ) -> Option<Attempt> {
         let is_again = self.again.contains(&entrant.name());
-        let version = assessment.before_first_pass().find(|version| {
+        let version = assessment.versions_before_first_pass().find(|version| {
             (is_again || assessment.current_result(version).is_none())
                 && !examined.contains(&(entrant.clone(), version.source_hash.clone()))
         })?;

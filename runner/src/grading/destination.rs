@@ -94,7 +94,7 @@ impl Grader<'_> {
         may_record: bool,
     ) -> Result<Book> {
         let lock = may_record
-            .then(|| ledger.lock(&task.name, self.observer))
+            .then(|| ledger.work().lock_task(&task.name, self.observer))
             .transpose()?;
         Ok(Book {
             contents: ledger.open(self.course, task)?,

@@ -17,7 +17,7 @@ use crate::error::Result;
 use crate::events::Event;
 use crate::judge::Values;
 use crate::ledger::{
-    self, Assessment, Board, Detail, Journal, Ledger, Record, Standings, Subject, TaskTerms,
+    self, Assessment, Assessor, Board, Detail, Journal, JournalKey, Ledger, Record, Standings,
     Version, successors,
 };
 use crate::outcome::{Finding, Kind, Outcome, Verdict};
@@ -59,7 +59,7 @@ struct Grading<'a, 't> {
     task: &'t Task,
     inventory: Inventory<'a, 't>,
     book: Book,
-    terms: TaskTerms<'a>,
+    terms: Assessor<'a>,
     journal: Journal,
     scope: Scope<'a>,
     /// A run on the emulator ranks nobody, so it needs only what is on disk or stood at the deadline.
@@ -78,7 +78,7 @@ impl Grader<'_> {
         tasks
             .iter()
             .filter(|task| self.card_for(task).is_none())
-            .try_for_each(|it| ledger.begin_retime(&it.name, now))
+            .try_for_each(|it| ledger.work().begin_retime(&it.name, now))
     }
 
     /// A damaged file of another task's should stop the run now, and not after an hour's work.
@@ -88,13 +88,13 @@ impl Grader<'_> {
             .clone()
     }
 
-    fn require_known_moves(&self, book: &Book, terms: &TaskTerms) -> Result<()> {
+    fn require_known_moves(&self, book: &Book, terms: &Assessor) -> Result<()> {
         let histories = book.contents.histories.iter();
         let in_class = histories.filter(|(it, history)| {
             self.course.counts(it) && !terms.assess(it, history).is_empty()
         });
         match successors::find(in_class, &self.course.roster) {
-            Some((from, to)) => Err(unknown_move(from, to)),
+            Some(it) => Err(unknown_move(it.from, it.to)),
             None => Ok(()),
         }
     }
@@ -121,12 +121,13 @@ impl Grader<'_> {
         let hardware = book.hardware.clone();
         let retime = book
             .ledger
+            .work()
             .retime_began(&task.name)
             .or(options.retime.then_some(options.started));
         if let Some(began) = retime.filter(|began| *began != options.started) {
             (self.observer)(Event::ResumingRetime(began));
         }
-        let terms = TaskTerms::new(self.course, task, &book.contents);
+        let terms = Assessor::new(self.course, task, &book.contents);
         if destination.provisional.is_none() {
             self.require_known_moves(&book, &terms)?;
         }
@@ -135,9 +136,9 @@ impl Grader<'_> {
             grader: self,
             task,
             inventory,
-            journal: book.ledger.journal(
+            journal: book.ledger.work().journal(
                 &task.name,
-                format!("{} {hardware} {retime:?}", terms.spec_hash),
+                format!("{} {hardware} {retime:?}", terms.spec_hash()),
             )?,
             book,
             terms,
@@ -222,16 +223,16 @@ impl<'t> Grading<'_, 't> {
                 .sources)
         };
         let sources: Vec<_> = attempts.par_iter().map(collect).collect::<Result<_>>()?;
-        let snapshots = ledger.snapshots(&self.task.name)?;
+        let snapshots = ledger.work().snapshots(&self.task.name)?;
         let names = Vec::from_iter(attempts.iter().map(|attempt| attempt.entrant.name()));
         let named = Vec::from_iter(names.iter().map(String::as_str).zip(&sources));
         let mut all = self.grader.screen(values, &named, &self.scope)?;
-        let subject = |attempt: &Attempt| Subject::new(&attempt.entrant, &attempt.version);
+        let subject = |attempt: &Attempt| JournalKey::new(&attempt.entrant, &attempt.version);
         for (each, attempt) in all.iter_mut().zip(&attempts) {
             if attempt.purpose == Purpose::Standing {
                 each.group = attempt.entrant.group();
             }
-            each.resume(self.journal.rounds(&subject(attempt)), &self.scope);
+            each.resume(self.journal.earlier_rounds(&subject(attempt)), &self.scope);
         }
 
         let rivals = self.recorded_times(&attempts);
@@ -272,10 +273,10 @@ impl<'t> Grading<'_, 't> {
                     graded: Timestamp::now(),
                     commit: version.commit.clone(),
                     source_hash: version.source_hash.clone(),
-                    spec_hash: self.terms.spec_hash.clone(),
+                    spec_hash: self.terms.spec_hash().into(),
                     hardware: self.book.hardware.clone(),
                     imported: None,
-                    outcome,
+                    outcome: crate::report::stored::store_outcome(&outcome),
                 };
                 self.book.add(self.task, entrant, record)
             })
@@ -291,7 +292,7 @@ impl<'t> Grading<'_, 't> {
             self.is_graded(entrant) && due.get(entrant) != Some(&Purpose::Standing)
         };
         let time = |(entrant, assessment): (&Entrant, Assessment)| {
-            let record = assessment.current_result(assessment.standing()?)?;
+            let record = assessment.current_result(assessment.standing_version()?)?;
             Some((
                 entrant.group()?.into(),
                 Interval::of(&record.outcome.samples)?,
@@ -307,7 +308,10 @@ impl<'t> Grading<'_, 't> {
     fn oddity(&self, version: &Version, assessment: &Assessment) -> Option<&'static str> {
         if version.lost && assessment.is_pending() {
             Some("cannot be checked again, since its sources are gone; an override can settle it")
-        } else if self.is_in_git && version.commit.is_none() && assessment.standing().is_none() {
+        } else if self.is_in_git
+            && version.commit.is_none()
+            && assessment.standing_version().is_none()
+        {
             Some(
                 "is late because it is not committed here, and so arrived when `grade` first saw it",
             )
@@ -327,8 +331,8 @@ impl<'t> Grading<'_, 't> {
                 without_folder.push(entrant.clone());
             }
             if assessment
-                .standing()
-                .and(assessment.latest_late())
+                .standing_version()
+                .and(assessment.latest_late_version())
                 .is_some()
             {
                 (self.grader.observer)(Event::Late {
@@ -337,9 +341,11 @@ impl<'t> Grading<'_, 't> {
                 });
             }
             let fresh = self.fresh.get(entrant);
-            let version = assessment.standing().or(assessment.latest_late());
+            let version = assessment
+                .standing_version()
+                .or(assessment.latest_late_version());
             let recorded = version.and_then(|version| assessment.current_result(version));
-            if let Some(outcome) = fresh.or(recorded.map(|record| &record.outcome)) {
+            if let Some(outcome) = fresh.or(recorded.map(|record| &*record.outcome)) {
                 let submission = self.inventory.submission(entrant);
                 let outcome = publishable(outcome.clone(), &submission);
                 graded.push(Graded {
@@ -367,7 +373,7 @@ impl<'t> Grading<'_, 't> {
         }
         let board = Board::new(self.grader.course, self.task, contents, Detail::Marks)?;
         // Only now is it known which later versions pass, and so whether a Rank depends on the answer.
-        if let (Some(doubt), None) = (board.doubts.first(), &provisional) {
+        if let (Some(doubt), None) = (board.undecided_ranks.first(), &provisional) {
             return Err(doubt.error(&self.task.name));
         }
         Ok(TaskResults {

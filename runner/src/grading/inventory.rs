@@ -14,7 +14,7 @@ use crate::build::{Origin, Sources};
 use crate::course::{Course, Entrant, HandIn, HandIns, Submission};
 use crate::error::{IoContext, Result};
 use crate::hash;
-use crate::ledger::{Headers, Histories, Ledger, TaskLedger, Version, versions};
+use crate::ledger::{Histories, IncludedHeaders, Ledger, TaskLedger, Version, reconcile};
 use crate::machine::folders;
 use crate::outcome::Halt;
 use crate::spec::Task;
@@ -137,25 +137,25 @@ impl<'a, 't> Inventory<'a, 't> {
             }
         }
 
-        let snapshots = ledger.snapshots(&self.task.name)?;
+        let snapshots = ledger.work().snapshots(&self.task.name)?;
         let has_hashes = contents.has_hashes_for(self.task);
         contents
             .histories
             .par_iter_mut()
             .try_for_each(|(entrant, history)| {
-                let stored = std::mem::take(&mut history.versions);
-                let committed =
-                    self.committed_versions(entrant, if has_hashes { &stored } else { &[] })?;
+                let committed = self.committed_versions(
+                    entrant,
+                    if has_hashes { &history.versions } else { &[] },
+                )?;
                 let present = self
                     .on_disk
                     .get(entrant)
                     .map(|on_disk| self.present_version(entrant, on_disk, now));
-                let stored = versions::Stored {
-                    versions: stored,
-                    is_from_records: history.is_from_records,
+                let observed = reconcile::Observed {
+                    committed,
+                    on_disk: present,
                 };
-                history.versions = versions::reconcile(stored, committed, present, self.git, now);
-                history.is_from_records = false;
+                reconcile::update_versions(history, observed, self.git, now);
                 self.keep_sources(entrant, &mut history.versions, &snapshots)
             })?;
         // Only now are all the snapshots there, and one student's may hold another's sources.
@@ -242,16 +242,16 @@ impl<'a, 't> Inventory<'a, 't> {
                 commit: Some(hand_in.commit.clone()),
                 tree: Some(hand_in.tree.clone()),
                 source_hash,
-                headers: Headers {
+                headers: IncludedHeaders {
                     names,
-                    ..Headers::default()
+                    ..IncludedHeaders::default()
                 },
                 deleted: hand_in.deleted,
                 lost: false,
                 draft: hand_in.is_draft,
             });
         }
-        versions::inherit_arrivals(&mut versions, hand_ins);
+        reconcile::inherit_arrivals(&mut versions, hand_ins);
         Ok(versions)
     }
 
@@ -360,7 +360,7 @@ impl<'a, 't> Inventory<'a, 't> {
                     }
                     _ => of_students.hash(&version.headers.names)?,
                 };
-                version.headers.note(hash, now);
+                version.headers.update_hash(hash, now);
             }
         }
         Ok(())
@@ -384,7 +384,7 @@ impl<'a, 't> Inventory<'a, 't> {
         match self.hand_in_with(entrant, versions, hash) {
             Some(hand_in) => self.export(hand_in),
             None => {
-                let snapshot = Origin::Folder(ledger.snapshots(&self.task.name)?.join(hash));
+                let snapshot = Origin::Folder(ledger.work().snapshots(&self.task.name)?.join(hash));
                 Ok(Collected::from(self.course, self.task, &snapshot))
             }
         }

@@ -11,6 +11,7 @@ mod inventory;
 pub mod lint;
 mod prepare;
 mod questions;
+pub mod redaction;
 mod sanitize;
 mod scope;
 mod screening;

@@ -1,369 +1,345 @@
-//! What one entrant's versions and results come to. This is pure: it says what stands, and what is still to be checked.
+//! What one entrant's versions and results come to.
+//!
+//! An assessment is pure. It says which result stands, which version is the first pass, and what
+//! is still to be checked.
 
 use jiff::Timestamp;
 
-use super::{Record, Version};
-use crate::course::{EarlierSpecs, Order, Soundness};
-
-/// All that the ledger has on one entrant and one task.
-#[derive(Clone, Debug, Default)]
-pub struct History {
-    /// In order of arrival.
-    pub versions: Vec<Version>,
-    /// In the order of grading, after those that were imported.
-    pub records: Vec<Record>,
-    /// No timeline has this entrant, so the versions are only what the records tell.
-    pub is_from_records: bool,
-}
+use super::history::History;
+use super::record::Record;
+use super::task_ledger::TaskLedger;
+use super::version::Version;
+use crate::course::{Course, EarlierSpecs, Entrant, Order, Soundness};
+use crate::spec::Task;
 
 /// What the course asks of one entrant in one task.
 #[derive(Clone, Copy)]
-pub struct Terms<'a> {
+pub struct MarkingRules<'a> {
+    /// The hash of the task's present spec.
     pub spec_hash: &'a str,
+    /// What the instructor has said of the passes under earlier specs.
     pub earlier_specs: &'a EarlierSpecs,
+    /// The entrant's deadline, with any extension.
     pub deadline: Option<Timestamp>,
-    /// What had been replaced or deleted by then belongs to an earlier class.
+    /// When the class began. What had been replaced or deleted by then is an earlier class's.
     pub begins: Option<Timestamp>,
     /// When results were first imported, or recorded with no timeline.
     pub adopted: Option<Timestamp>,
 }
 
+/// Assesses the entrants of one task, each under their own [`MarkingRules`].
+pub struct Assessor<'a> {
+    course: &'a Course,
+    task: &'a Task,
+    spec_hash: String,
+    adopted: Option<Timestamp>,
+}
+
+impl<'a> Assessor<'a> {
+    /// An assessor for `task`, whose part of the ledger is `contents`.
+    pub fn new(course: &'a Course, task: &'a Task, contents: &TaskLedger) -> Self {
+        Self {
+            course,
+            task,
+            spec_hash: course.spec_hash(task),
+            adopted: contents.adopted(),
+        }
+    }
+
+    /// The hash of the task's present spec.
+    pub fn spec_hash(&self) -> &str {
+        &self.spec_hash
+    }
+
+    /// Assesses the `history` of `entrant`.
+    pub fn assess<'h>(&'h self, entrant: &Entrant, history: &'h History) -> Assessment<'h> {
+        let roster = &self.course.roster;
+        let rules = MarkingRules {
+            spec_hash: &self.spec_hash,
+            earlier_specs: self.course.earlier_specs(),
+            deadline: roster.deadline_for(&self.task.name, entrant),
+            begins: roster.begins,
+            adopted: self.adopted,
+        };
+        Assessment::new(history, rules)
+    }
+}
+
+/// One entrant's history in one task, read under the course's rules.
 pub struct Assessment<'a> {
     history: &'a History,
     spec_hash: &'a str,
     earlier_specs: &'a EarlierSpecs,
+    /// The deadline that applies to this entrant.
     pub deadline: Option<Timestamp>,
-    /// Those that count, each with other sources than the one before it.
+    /// The versions that count, each with other sources than the one before it.
     on_time: Vec<&'a Version>,
     late: Vec<&'a Version>,
 }
 
-impl History {
-    /// For records that no timeline covers. Only a pass that the present spec has yet to confirm is worth finding again.
-    pub fn versions_from_records(records: &[Record], spec_hash: &str) -> Vec<Version> {
-        let is_confirmed = records
-            .iter()
-            .any(|record| record.passed() && record.spec_hash == spec_hash);
-        let graded = records.iter().filter(|record| record.imported.is_none());
-        let version = |record: &Record| Version {
-            lost: is_confirmed || !record.passed(),
-            ..Version::of_record(record)
-        };
-        let mut versions = Vec::from_iter(graded.map(version));
-        versions.sort_by_key(|version| version.order);
-        versions.dedup_by(|later, earlier| later.source_hash == earlier.source_hash);
-        versions
-    }
-}
-
 impl<'a> Assessment<'a> {
-    pub fn new(history: &'a History, terms: Terms<'a>) -> Self {
-        let mut versions = of_this_class(history, terms);
-        versions.dedup_by(|later, earlier| later.source_hash == earlier.source_hash);
-        let deadline = terms
+    /// Sorts the versions of `history` into those that are on time and those that are late.
+    pub fn new(history: &'a History, rules: MarkingRules<'a>) -> Self {
+        let mut versions = versions_of_this_class(history, rules);
+        versions.dedup_by(|later, earlier| later.has_same_sources(earlier));
+        let deadline = rules
             .deadline
-            .map(|deadline| since_import(deadline, &versions, &history.records));
-        let is_on_time =
-            |version: &&Version| deadline.is_none_or(|deadline| version.time <= deadline);
-        let (on_time, late) = versions.into_iter().partition(is_on_time);
+            .map(|deadline| extend_to_import(deadline, &versions, &history.records));
+        let (on_time, late) = versions
+            .into_iter()
+            .partition(|version| deadline.is_none_or(|deadline| version.time <= deadline));
         Self {
             history,
-            spec_hash: terms.spec_hash,
-            earlier_specs: terms.earlier_specs,
+            spec_hash: rules.spec_hash,
+            earlier_specs: rules.earlier_specs,
             deadline,
             on_time,
             late,
         }
     }
 
+    /// Whether the entrant has nothing in this class: no version, and no imported result.
     pub fn is_empty(&self) -> bool {
-        self.on_time.is_empty() && self.late.is_empty() && self.imported().is_none()
+        self.on_time.is_empty() && self.late.is_empty() && self.imported_result().is_none()
     }
 
-    /// The last that came on time.
-    pub fn standing(&self) -> Option<&'a Version> {
+    /// The version that stands, which is the last that came on time.
+    pub fn standing_version(&self) -> Option<&'a Version> {
         self.on_time.last().copied()
     }
 
-    pub fn latest_late(&self) -> Option<&'a Version> {
+    /// The last version that came after the deadline.
+    pub fn latest_late_version(&self) -> Option<&'a Version> {
         self.late.last().copied()
     }
 
-    pub fn imported(&self) -> Option<&'a Record> {
-        self.history
-            .records
-            .iter()
-            .rfind(|record| record.imported.is_some())
+    fn imported_result(&self) -> Option<&'a Record> {
+        let mut records = self.history.records.iter();
+        records.rfind(|record| record.is_imported())
     }
 
-    pub fn pinned_rank(&self) -> Option<u32> {
-        self.history
-            .records
-            .iter()
-            .rev()
-            .find_map(|record| record.imported?.rank)
+    /// The entrant's Rank in a published table, which no later grading changes.
+    pub fn imported_rank(&self) -> Option<u32> {
+        let records = self.history.records.iter();
+        records.rev().find_map(Record::imported_rank)
     }
 
-    /// Those that the machine could not check are among them.
+    /// Every record of the sources of `version`, with those that the machine could not check.
     pub fn records_of(
         &self,
         version: &'a Version,
     ) -> impl DoubleEndedIterator<Item = &'a Record> + use<'a> {
         let records = self.history.records.iter();
-        records
-            .filter(|record| record.imported.is_none() && record.source_hash == version.source_hash)
+        records.filter(|record| !record.is_imported() && record.source_hash == version.source_hash)
     }
 
-    /// Whether it was made under the present spec, and with the present headers.
-    pub fn is_current(&self, record: &Record) -> bool {
-        let same = self
-            .history
-            .versions
-            .iter()
-            .filter(|version| version.source_hash == record.source_hash);
-        let headers_changed = same.filter_map(|version| version.headers.changed).max();
+    /// Whether `record` was made under the present spec.
+    pub fn has_present_spec(&self, record: &Record) -> bool {
         record.spec_hash == self.spec_hash
-            && headers_changed.is_none_or(|changed| record.graded >= changed)
     }
 
+    /// Whether `record` was made since the headers that its sources include last changed.
+    fn has_present_headers(&self, record: &Record) -> bool {
+        let versions = self.history.versions.iter();
+        versions
+            .filter(|version| version.source_hash == record.source_hash)
+            .filter_map(|version| version.headers.changed)
+            .all(|changed| record.graded >= changed)
+    }
+
+    fn is_current(&self, record: &Record) -> bool {
+        self.has_present_spec(record) && self.has_present_headers(record)
+    }
+
+    /// The latest verdict on `version` under the present spec and with the present headers.
     pub fn current_result(&self, version: &'a Version) -> Option<&'a Record> {
         self.records_of(version)
             .rfind(|record| record.is_checked() && self.is_current(record))
     }
 
-    /// The current one, or else the last that there was. A faulty spec's pass is none.
+    /// The current result of `version`, or else the last that it had. A pass under a spec that the
+    /// instructor has called faulty is no result.
     pub fn result(&self, version: &'a Version) -> Option<&'a Record> {
-        let is_void = |record: &Record| {
-            record.passed()
-                && self.earlier_specs.soundness(&record.spec_hash) == Some(Soundness::Faulty)
-        };
-        self.current_result(version).or_else(|| {
-            self.records_of(version)
-                .rfind(|it| it.is_checked() && !is_void(it))
-        })
+        if let Some(current) = self.current_result(version) {
+            return Some(current);
+        }
+        self.records_of(version)
+            .rfind(|record| record.is_checked() && !self.is_void_pass(record))
     }
 
-    /// The standing version's. A version that the machine could not check takes nothing away.
+    fn is_void_pass(&self, record: &Record) -> bool {
+        record.passed()
+            && self.earlier_specs.soundness(&record.spec_hash) == Some(Soundness::Faulty)
+    }
+
+    /// The result that stands: that of the last version that came on time and has one, or else the
+    /// imported one. So a version that the machine could not check takes nothing away.
     pub fn standing_result(&self) -> Option<&'a Record> {
-        self.on_time
-            .iter()
-            .rev()
+        let mut latest_first = self.on_time.iter().rev();
+        latest_first
             .find_map(|version| self.result(version))
-            .or(self.imported())
+            .or_else(|| self.imported_result())
     }
 
-    fn has_passed(&self, version: &'a Version) -> bool {
+    fn has_current_pass(&self, version: &'a Version) -> bool {
         self.records_of(version)
             .any(|record| record.passed() && self.is_current(record))
     }
 
-    /// The versions on which the Rank still depends, earliest first: those before the first that is known to pass.
-    pub fn before_first_pass(&self) -> impl Iterator<Item = &'a Version> {
-        let versions = if self.pinned_rank().is_some() {
-            &[]
-        } else {
-            &self.on_time[..]
+    /// The versions on which the Rank still depends, earliest first. They are those that can be
+    /// checked, and that came before the first that is known to pass.
+    pub fn versions_before_first_pass(&self) -> impl Iterator<Item = &'a Version> {
+        let candidates = match self.imported_rank() {
+            Some(_) => &[],
+            None => self.on_time.as_slice(),
         };
-        versions
+        candidates
             .iter()
             .copied()
-            .take_while(|version| !self.has_passed(version))
+            .take_while(|version| !self.has_current_pass(version))
             .filter(|version| !version.lost)
     }
 
     /// A pass under an earlier spec holds its place until it has been checked again.
-    fn passes(&self) -> impl Iterator<Item = &'a Version> {
-        self.on_time
-            .iter()
-            .copied()
-            .filter(|version| match self.current_result(version) {
-                Some(_) => self.has_passed(version),
-                None => self.result(version).is_some_and(Record::passed),
-            })
+    fn counts_as_pass(&self, version: &'a Version) -> bool {
+        match self.current_result(version) {
+            Some(_) => self.has_current_pass(version),
+            None => self.result(version).is_some_and(Record::passed),
+        }
     }
 
+    fn passes(&self) -> impl Iterator<Item = &'a Version> {
+        let on_time = self.on_time.iter().copied();
+        on_time.filter(|version| self.counts_as_pass(version))
+    }
+
+    /// The place in the order of arrival of the first version that passed on time.
     pub fn first_pass(&self) -> Option<Order> {
         self.passes().next().map(|version| version.order)
     }
 
-    /// The first pass, if its sources cannot be checked again and the instructor has not said whether it holds.
-    pub fn doubtful_pass(&self) -> Option<&'a Record> {
-        self.in_doubt(self.passes().next()?)
+    /// The record of the first pass, if it is under an earlier spec, its sources cannot be checked
+    /// again, and the instructor has not said whether it holds.
+    pub fn unconfirmed_first_pass(&self) -> Option<&'a Record> {
+        self.unconfirmed_result(self.passes().next()?)
     }
 
-    pub fn first_sure_pass(&self) -> Option<Order> {
+    /// The place in the order of arrival of the first pass that holds whatever the instructor says
+    /// of earlier specs.
+    pub fn first_confirmed_pass(&self) -> Option<Order> {
         self.passes()
-            .find(|version| self.in_doubt(version).is_none())
+            .find(|version| self.unconfirmed_result(version).is_none())
             .map(|version| version.order)
     }
 
-    fn in_doubt(&self, version: &'a Version) -> Option<&'a Record> {
+    fn unconfirmed_result(&self, version: &'a Version) -> Option<&'a Record> {
         // With no timeline, nobody has looked for the sources yet.
         if !version.lost || self.history.is_from_records {
             return None;
         }
-        self.result(version).filter(|it| {
-            !self.is_current(it) && self.earlier_specs.soundness(&it.spec_hash).is_none()
+        self.result(version).filter(|record| {
+            !self.is_current(record) && self.earlier_specs.soundness(&record.spec_hash).is_none()
         })
     }
 
     /// Whether a further `grade` could change the Rank, or the result that stands.
     pub fn is_pending(&self) -> bool {
-        let Some(standing) = self.standing() else {
+        let Some(standing) = self.standing_version() else {
             return false;
         };
         if self.current_result(standing).is_none() {
             // NOT CHECKED with nothing before it is an answer, and says so itself.
-            return self.standing_result().is_some() || self.records_of(standing).next().is_none();
+            let was_tried = self.records_of(standing).next().is_some();
+            return !was_tried || self.standing_result().is_some();
         }
-        self.before_first_pass()
+        self.versions_before_first_pass()
             .any(|version| self.current_result(version).is_none())
     }
 
-    /// Every record, in the order in which its sources arrived, and with their arrival as it is now known.
+    /// Every record, in the order in which its sources arrived, and with their arrival as it is
+    /// now known. Those that belong to no version come first.
     pub fn attempts(&self) -> Vec<Record> {
-        let mut versions = Vec::from_iter(self.on_time.iter().chain(&self.late).copied());
+        let mut versions = [self.on_time.as_slice(), &self.late].concat();
         versions.sort_by_key(|version| version.order);
-        let has_version = |record: &&Record| {
-            versions
-                .iter()
-                .any(|version| version.source_hash == record.source_hash)
-        };
-        let mut attempts = Vec::from_iter(
-            self.history
-                .records
-                .iter()
-                .filter(|it| !has_version(it))
-                .cloned(),
-        );
-        for (at, version) in versions.iter().enumerate() {
-            // Sources that come back have their result already.
-            let is_repeated = versions[..at]
-                .iter()
-                .any(|earlier| earlier.source_hash == version.source_hash);
-            let records: Vec<_> = if is_repeated {
-                self.result(version).into_iter().collect()
-            } else {
-                self.records_of(version).collect()
-            };
-            attempts.extend(records.into_iter().map(|record| Record {
+
+        let mut attempts = Vec::new();
+        for record in &self.history.records {
+            let mut hashes = versions.iter().map(|version| &version.source_hash);
+            if !hashes.any(|hash| *hash == record.source_hash) {
+                attempts.push(record.clone());
+            }
+        }
+        for (index, version) in versions.iter().enumerate() {
+            let with_arrival = |record: &Record| Record {
                 arrival: version.arrival(),
                 commit: version.commit.clone(),
                 ..record.clone()
-            }));
+            };
+            let mut earlier_versions = versions[..index].iter();
+            if earlier_versions.any(|earlier| earlier.has_same_sources(version)) {
+                // Sources that come back have their result already.
+                attempts.extend(self.result(version).map(with_arrival));
+            } else {
+                attempts.extend(self.records_of(version).map(with_arrival));
+            }
         }
         attempts
     }
 }
 
-fn of_this_class<'a>(history: &'a History, terms: Terms) -> Vec<&'a Version> {
-    let versions = Vec::from_iter(history.versions.iter().filter(|version| !version.draft));
-    // Those results say who was in the class. A folder that was gone by then, and has none, was nobody's.
-    let left = versions.last().and_then(|last| last.deleted);
+/// The versions that are neither drafts nor an earlier class's.
+fn versions_of_this_class<'a>(history: &'a History, rules: MarkingRules) -> Vec<&'a Version> {
+    let versions: Vec<_> = history.versions.iter().filter(|it| !it.draft).collect();
+
+    // The adopted results say who was in the class. A folder that was gone by then, and has no
+    // result, was nobody's.
     if history.records.is_empty()
-        && left
-            .zip(terms.adopted)
-            .is_some_and(|(left, adopted)| left < adopted)
+        && let Some(deleted) = versions.last().and_then(|last| last.deleted)
+        && let Some(adopted) = rules.adopted
+        && deleted < adopted
     {
         return Vec::new();
     }
-    let counts = |(at, version): &(usize, &Version)| {
-        let ended = version
-            .deleted
-            .or(versions.get(at + 1).map(|next| next.time));
-        ended
-            .zip(terms.begins)
-            .is_none_or(|(ended, begins)| ended > begins)
+
+    let Some(begins) = rules.begins else {
+        return versions;
     };
-    versions
-        .iter()
-        .copied()
-        .enumerate()
-        .filter(counts)
-        .map(|(_, version)| version)
-        .collect()
+    let mut of_this_class = Vec::new();
+    for (index, &version) in versions.iter().enumerate() {
+        let replaced = versions.get(index + 1).map(|next| next.time);
+        let ended = version.deleted.or(replaced);
+        if ended.is_none_or(|ended| ended > begins) {
+            of_this_class.push(version);
+        }
+    }
+    of_this_class
 }
 
-/// A published pass was accepted. If git has nothing from before the deadline, what it had at the import stands for it.
-fn since_import(deadline: Timestamp, versions: &[&Version], records: &[Record]) -> Timestamp {
+/// A published pass was accepted. If git has nothing from before the deadline, what it had at the
+/// import stands for that pass, so the deadline moves to the import.
+fn extend_to_import(deadline: Timestamp, versions: &[&Version], records: &[Record]) -> Timestamp {
     if versions.iter().any(|version| version.time <= deadline) {
         return deadline;
     }
-    let accepted = records
-        .iter()
-        .find(|record| record.imported.is_some_and(|it| it.rank.is_some()));
-    accepted.map_or(deadline, |record| record.graded.max(deadline))
+    match records.iter().find(|it| it.imported_rank().is_some()) {
+        Some(accepted) => accepted.graded.max(deadline),
+        None => deadline,
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ledger::{FORMAT, Hardware};
-    use crate::outcome::{Outcome, Verdict};
+    use crate::ledger::testing::{day, history, rules};
 
-    const DEADLINE: i64 = 5;
-
-    fn day(number: i64) -> Timestamp {
-        Timestamp::from_second(number * 86_400).unwrap()
-    }
-
-    /// A version arrives on each day from 1. `P` passed and `F` failed under the present spec, `p` and `f` under an earlier
-    /// one, and `?` has no record. `l` passed under an earlier spec, and is lost.
-    fn history(story: &str) -> History {
-        let mut history = History::default();
-        for (state, number) in story.chars().zip(1..) {
-            let version = Version {
-                lost: state == 'l',
-                ..Version::seen_at(day(number), &number.to_string())
-            };
-            if state != '?' {
-                history.records.push(Record {
-                    format: FORMAT,
-                    arrival: version.arrival(),
-                    graded: version.time,
-                    commit: None,
-                    source_hash: version.source_hash.clone(),
-                    spec_hash: if state.is_uppercase() {
-                        "present"
-                    } else {
-                        "earlier"
-                    }
-                    .into(),
-                    hardware: Hardware {
-                        processor: String::new(),
-                        threads: None,
-                        gpu: None,
-                    },
-                    imported: None,
-                    outcome: Outcome::bare(
-                        if "Ppl".contains(state) {
-                            Verdict::Passed
-                        } else {
-                            Verdict::TestFailed
-                        },
-                        0,
-                    ),
-                });
-            }
-            history.versions.push(version);
-        }
-        history
-    }
-
-    fn terms(earlier_specs: &EarlierSpecs) -> Terms<'_> {
-        Terms {
-            spec_hash: "present",
-            earlier_specs,
-            deadline: Some(day(DEADLINE)),
-            begins: None,
-            adopted: None,
-        }
+    fn date(order: Option<Order>) -> Option<Timestamp> {
+        order.map(|order| order.date)
     }
 
     #[test]
-    fn a_pass_of_lost_sources_is_in_doubt_until_the_instructor_judges_its_spec() {
-        // The day of the first pass, that of the first that is sure, and whether a result stands.
-        for (story, settings, first, sure, stands) in [
+    fn a_pass_of_lost_sources_is_unconfirmed_until_the_instructor_judges_its_spec() {
+        // The day of the first pass, that of the first confirmed one, and whether a result stands.
+        for (story, settings, first, confirmed, stands) in [
             ("lP", "", Some(1), Some(2), true),
             ("lP", "earlier = 'sound'", Some(1), Some(1), true),
             ("lP", "earlier = 'faulty'", Some(2), Some(2), true),
@@ -376,27 +352,22 @@ mod tests {
         ] {
             let history = history(story);
             let earlier_specs = toml::from_str(settings).unwrap();
-            let assessment = Assessment::new(&history, terms(&earlier_specs));
-            let found = [assessment.first_pass(), assessment.first_sure_pass()]
-                .map(|it| it.map(|order| order.date));
-            assert_eq!(found, [first.map(day), sure.map(day)], "{story} {settings}");
-            assert_eq!(
-                assessment.doubtful_pass().is_some(),
-                first != sure,
-                "{story} {settings}"
-            );
-            assert_eq!(
-                assessment.standing_result().is_some(),
-                stands,
-                "{story} {settings}"
-            );
+            let assessment = Assessment::new(&history, rules(&earlier_specs));
+            let row = format!("{story} {settings}");
+
+            assert_eq!(date(assessment.first_pass()), first.map(day), "{row}");
+            let first_confirmed = assessment.first_confirmed_pass();
+            assert_eq!(date(first_confirmed), confirmed.map(day), "{row}");
+            let is_unconfirmed = assessment.unconfirmed_first_pass().is_some();
+            assert_eq!(is_unconfirmed, first != confirmed, "{row}");
+            assert_eq!(assessment.standing_result().is_some(), stands, "{row}");
         }
     }
 
     #[test]
     fn the_first_pass_is_under_the_present_spec_and_on_time() {
-        // The day of the first pass, the day of the result that stands, and whether either could still change.
-        for (story, first_pass, standing, is_pending) in [
+        // The day of the first pass, that of the result that stands, and whether either may change.
+        for (story, first, standing, is_pending) in [
             ("FP?F", Some(2), Some(4), false),
             ("F?P", Some(3), Some(3), true),
             ("P?", Some(1), Some(1), true),
@@ -410,17 +381,11 @@ mod tests {
         ] {
             let history = history(story);
             let earlier_specs = EarlierSpecs::default();
-            let assessment = Assessment::new(&history, terms(&earlier_specs));
-            assert_eq!(
-                assessment.first_pass().map(|order| order.date),
-                first_pass.map(day),
-                "{story}"
-            );
-            assert_eq!(
-                assessment.standing_result().map(|record| record.graded),
-                standing.map(day),
-                "{story}"
-            );
+            let assessment = Assessment::new(&history, rules(&earlier_specs));
+
+            assert_eq!(date(assessment.first_pass()), first.map(day), "{story}");
+            let graded = assessment.standing_result().map(|record| record.graded);
+            assert_eq!(graded, standing.map(day), "{story}");
             assert_eq!(assessment.is_pending(), is_pending, "{story}");
         }
     }

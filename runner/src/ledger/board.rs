@@ -1,360 +1,163 @@
-//! One task's Ranks, positions and scores. None is stored, but for an imported Rank: all follow from the ledger.
+//! One task's leaderboard.
+//!
+//! No Rank, position or score is stored, but for an imported Rank. All follow from the ledger.
 
-use std::collections::{BTreeMap, HashMap};
+use std::cmp::Ordering;
 
 use jiff::Timestamp;
 use rayon::prelude::*;
 
-use super::doubts::{self, Doubt};
-use super::{Assessment, Hardware, Histories, History, Record, TaskLedger, Terms, ties};
-use crate::course::{Course, Entrant, Override, Points, Ties};
+use super::assessment::Assessor;
+use super::history::latest_passed;
+use super::places::{self, Assessments};
+use super::record::{Hardware, Record};
+use super::row::Row;
+use super::task_ledger::TaskLedger;
+use super::undecided::{self, UndecidedRank};
+use crate::course::{Course, Points, Ties};
 use crate::error::Result;
-use crate::outcome::Verdict;
 use crate::spec::Task;
-use crate::timing::Interval;
 
-#[derive(Debug)]
-pub struct Row {
-    pub entrant: Entrant,
-    pub verdict: Verdict,
-    pub seconds: Option<f64>,
-    /// An imported time has none.
-    pub measured: Option<Measured>,
-    /// The order of first passing, within the group.
-    pub rank: Option<u32>,
-    /// The order by time, within the group.
-    pub position: Option<u32>,
-    /// It counts among the tasks that the student has passed.
-    pub passed: bool,
-    pub score: f64,
-    /// A version waits to be checked, the Rank is in doubt, or the task, a header or the hardware has changed.
-    pub pending: bool,
-    /// Every attempt came after the deadline.
-    pub late: bool,
-    /// Its place in the published table, if the result is from there.
-    pub imported: Option<usize>,
-    pub deadline: Option<Timestamp>,
-    pub overridden: Option<Override>,
-    pub history: Vec<Record>,
-}
-
-/// What stands behind a time.
-#[derive(Debug)]
-pub struct Measured {
-    pub interval: Interval,
-    pub rounds: usize,
-    pub source_hash: String,
-}
-
-/// One task's leaderboard: the timed rows, fastest first, then the rest.
+/// One task's leaderboard.
 #[derive(Debug)]
 pub struct Board<'a> {
+    /// The task that the board is for.
     pub task: &'a Task,
+    /// The machine that measured the times, once anybody has passed.
     pub hardware: Option<Hardware>,
+    /// The task's deadline, without any extension.
     pub deadline: Option<Timestamp>,
+    /// What a Rank and a position earn.
     pub points: Points,
+    /// Whether times that are too close to tell apart share a position.
     pub ties: Ties,
+    /// The highest score that the task can give.
     pub maximum: f64,
+    /// The rows with a time, fastest first, and then the rest.
     pub rows: Vec<Row>,
-    pub doubts: Vec<Doubt>,
+    /// The Ranks that wait for a decision of the instructor's.
+    pub undecided_ranks: Vec<UndecidedRank>,
 }
 
-/// What a board's rows hold.
+/// How much a board's rows hold.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Detail {
+    /// The rows hold only the results and the marks.
     Marks,
-    /// Each row's `history` too, which a large class feels.
+    /// Each row holds its `history` too, which is slow for a large class.
     Attempts,
 }
 
-/// What the course asks of everyone in one task.
-pub struct TaskTerms<'a> {
-    course: &'a Course,
-    task: &'a Task,
-    pub spec_hash: String,
-    adopted: Option<Timestamp>,
-}
-
-impl<'a> TaskTerms<'a> {
-    pub fn new(course: &'a Course, task: &'a Task, contents: &TaskLedger) -> Self {
-        Self {
-            course,
-            task,
-            spec_hash: course.spec_hash(task),
-            adopted: contents.adopted(),
-        }
-    }
-
-    pub fn assess<'h>(&'h self, entrant: &Entrant, history: &'h History) -> Assessment<'h> {
-        let roster = &self.course.roster;
-        let terms = Terms {
-            spec_hash: &self.spec_hash,
-            earlier_specs: self.course.earlier_specs(),
-            deadline: roster.deadline_for(&self.task.name, entrant),
-            begins: roster.begins,
-            adopted: self.adopted,
-        };
-        Assessment::new(history, terms)
-    }
-}
-
-/// The record whose hardware and spec a task's times must share to be compared.
-pub fn latest_passed<'h>(histories: &'h Histories, spec_hash: &str) -> Option<&'h Record> {
-    let passes = histories
-        .values()
-        .flat_map(|history| &history.records)
-        .filter(|record| record.passed());
-    passes.max_by_key(|record| {
-        (
-            record.imported.is_none(),
-            record.spec_hash == spec_hash,
-            record.graded,
-        )
-    })
-}
-
 impl<'a> Board<'a> {
+    /// Derives the leaderboard of `task` from `contents`, its part of the ledger.
     pub fn new(
         course: &Course,
         task: &'a Task,
         contents: TaskLedger,
         detail: Detail,
     ) -> Result<Self> {
-        let roster = &course.roster;
-        let terms = TaskTerms::new(course, task, &contents);
+        let assessor = Assessor::new(course, task, &contents);
         let mut histories = contents.histories;
         histories.retain(|entrant, _| course.counts(entrant));
-        roster.require_groups(histories.keys())?;
-        let decided = course.decided_on(task)?;
-        for entrant in &decided {
+        course.roster.require_groups(histories.keys())?;
+
+        // A student with an override has a row even if they handed nothing in.
+        let overridden = course.decided_on(task)?;
+        for entrant in &overridden {
             histories.entry(entrant.clone()).or_default();
         }
-        let points = course.points(task);
-        let standard = latest_passed(&histories, &terms.spec_hash);
-        let assessments = histories
+        let assessments: Assessments = histories
             .par_iter()
-            .map(|(entrant, history)| (entrant, terms.assess(entrant, history)));
-        let assessments = Vec::from_par_iter(
-            assessments.filter(|(entrant, it)| !it.is_empty() || decided.contains(entrant)),
-        );
-        let ranks = ranks(&assessments);
-        let doubts = doubts::find(&assessments);
+            .map(|(entrant, history)| (entrant, assessor.assess(entrant, history)))
+            .filter(|(entrant, assessment)| !assessment.is_empty() || overridden.contains(entrant))
+            .collect();
 
-        // A Rank is never handed on, so those who leave do so after the Ranks are given.
-        let present = assessments
-            .par_iter()
-            .filter(|(entrant, _)| !roster.has_withdrawn(entrant));
-        let rows = present.map(|(entrant, assessment)| {
-            let mut row = Row::new(entrant, assessment, ranks.get(entrant).copied());
-            if detail == Detail::Attempts {
-                row.history = assessment.attempts();
-            }
-            row.standing(assessment, standard)
-                .overridden_by(roster.override_for(&task.name, entrant))
-        });
-        // Another machine's FAST is no measure here, and the course may have none to replace it.
-        let is_foreign =
-            |row: &Row| row.entrant.group().is_none() && row.imported.is_some() && row.pending;
-        let mut rows: Vec<_> = rows.filter(|row| !is_foreign(row)).collect();
-        let time = |row: &Row| row.seconds.unwrap_or(f64::INFINITY);
-        let among_equals = |row: &Row| {
-            (
-                row.seconds.and(row.imported),
-                row.rank.unwrap_or(u32::MAX),
-                row.imported,
-            )
-        };
-        rows.sort_by(|a, b| {
-            time(a)
-                .total_cmp(&time(b))
-                .then(among_equals(a).cmp(&among_equals(b)))
-        });
-
-        let timed = rows
-            .iter()
-            .filter(|row| row.seconds.is_some())
-            .map(|row| &row.entrant);
+        let latest_pass = latest_passed(&histories, assessor.spec_hash());
+        let rows = sorted_rows(course, task, &assessments, latest_pass, detail);
         // Published times have no intervals, and keep their published order.
-        let ties = if rows
-            .iter()
-            .any(|row| row.seconds.and(row.imported).is_some())
-        {
+        let ties = if rows.iter().any(|row| row.imported_time_index().is_some()) {
             Ties::Strict
         } else {
             course.ties()
         };
-        let positions = match ties {
-            Ties::Strict => places(timed.zip(0..), HashMap::new()),
-            Ties::Shared => ties::positions(&rows),
-        };
-        for row in &mut rows {
-            row.pending |= doubts.iter().any(|doubt| doubt.entrant == row.entrant);
-            row.position = positions.get(&row.entrant).copied();
-            let earned =
-                points.weight * (points.for_rank(row.rank) + points.for_position(row.position));
-            row.score = row
-                .overridden
-                .as_ref()
-                .and_then(|decision| decision.score)
-                .unwrap_or(earned);
-        }
-        let maximum = points.weight * (f64::from(points.rank) + f64::from(points.position));
-        let (hardware, deadline) = (
-            standard.map(|record| record.hardware.clone()),
-            roster.deadline(&task.name),
-        );
-        Ok(Self {
+        let points = course.points(task);
+        let mut board = Self {
             task,
-            hardware,
-            deadline,
+            hardware: latest_pass.map(|record| record.hardware.clone()),
+            deadline: course.roster.deadline(&task.name),
             points,
             ties,
-            maximum,
+            maximum: points.weight * (f64::from(points.rank) + f64::from(points.position)),
             rows,
-            doubts,
-        })
+            undecided_ranks: undecided::find(&assessments),
+        };
+        board.award_marks();
+        Ok(board)
     }
 
+    /// Gives each row its position and its score.
+    fn award_marks(&mut self) {
+        let points = self.points;
+        let positions = places::positions(&self.rows, self.ties);
+        for row in &mut self.rows {
+            let mut undecided = self.undecided_ranks.iter();
+            row.pending |= undecided.any(|rank| rank.entrant == row.entrant);
+            row.position = positions.get(&row.entrant).copied();
+
+            let earned = points.for_rank(row.rank) + points.for_position(row.position);
+            let given = row.overridden.as_ref().and_then(|decision| decision.score);
+            row.score = given.unwrap_or(points.weight * earned);
+        }
+    }
+
+    /// The number of rows that may yet change.
     pub fn pending(&self) -> usize {
         self.rows.iter().filter(|row| row.pending).count()
     }
 }
 
-impl Row {
-    fn new(entrant: &Entrant, assessment: &Assessment, rank: Option<u32>) -> Self {
-        Self {
-            entrant: entrant.clone(),
-            verdict: Verdict::NotChecked,
-            seconds: None,
-            measured: None,
-            rank,
-            position: None,
-            passed: rank.is_some(),
-            score: 0.0,
-            pending: false,
-            late: false,
-            imported: None,
-            deadline: assessment.deadline,
-            overridden: None,
-            history: Vec::new(),
-        }
-    }
-
-    /// With the result that stands.
-    fn standing(self, assessment: &Assessment, standard: Option<&Record>) -> Self {
-        let Some(standing) = assessment.standing_result() else {
-            let late = assessment
-                .latest_late()
-                .filter(|_| assessment.standing().is_none());
-            let result = late.and_then(|version| assessment.result(version));
-            let verdict = result.map_or(self.verdict, |record| record.outcome.verdict);
-            return Self {
-                verdict,
-                late: late.is_some(),
-                pending: assessment.is_pending(),
-                ..self
-            };
-        };
-        let comparable = standard.is_some_and(|other| {
-            (&other.hardware, &other.spec_hash) == (&standing.hardware, &standing.spec_hash)
-        });
-        let (verdict, seconds) = match standing.outcome.seconds {
-            Some(_) if !comparable => (Verdict::NotChecked, None),
-            seconds => (standing.outcome.verdict, seconds),
-        };
-        let is_superseded =
-            standing.imported.is_some() && standard.is_some_and(|other| other.imported.is_none());
-        let pending = standing.is_checked() && (is_superseded || verdict == Verdict::NotChecked)
-            || assessment.is_pending();
-        let (rounds, source_hash) = (standing.outcome.samples.len(), standing.source_hash.clone());
-        let measured = seconds
-            .and(Interval::of(&standing.outcome.samples))
-            .map(|interval| Measured {
-                interval,
-                rounds,
-                source_hash,
-            });
-        Self {
-            verdict,
-            seconds,
-            measured,
-            pending,
-            imported: standing.imported.map(|it| it.row),
-            ..self
-        }
-    }
-
-    fn overridden_by(self, decision: Option<&Override>) -> Self {
-        let row = Self {
-            overridden: decision.cloned(),
-            ..self
-        };
-        match decision.and_then(|decision| decision.verdict) {
-            None => row,
-            Some(verdict @ Verdict::Passed) => Self {
-                verdict,
-                passed: true,
-                late: false,
-                ..row
-            },
-            Some(verdict) => Self {
-                verdict,
-                passed: false,
-                late: false,
-                pending: false,
-                seconds: None,
-                measured: None,
-                rank: None,
-                ..row
-            },
-        }
-    }
+/// The board's rows in their order, with Ranks but no positions or scores yet.
+fn sorted_rows(
+    course: &Course,
+    task: &Task,
+    assessments: &Assessments,
+    latest_pass: Option<&Record>,
+    detail: Detail,
+) -> Vec<Row> {
+    // A Rank is never handed on, so those who have withdrawn leave after the Ranks are given.
+    let ranks = places::ranks(assessments);
+    let mut rows: Vec<Row> = assessments
+        .par_iter()
+        .filter(|(entrant, _)| !course.roster.has_withdrawn(entrant))
+        .map(|(&entrant, assessment)| {
+            let rank = ranks.get(entrant).copied();
+            let mut row = Row::new(entrant, assessment, rank, latest_pass);
+            if detail == Detail::Attempts {
+                row.history = assessment.attempts();
+            }
+            if let Some(decision) = course.roster.override_for(&task.name, entrant) {
+                row.apply_override(decision);
+            }
+            row
+        })
+        .filter(|row| !is_outdated_import_of_kernel(row))
+        .collect();
+    rows.sort_by(compare_rows);
+    rows
 }
 
-/// The imported ones as they were published, and after them the rest in the order of first passing.
-fn ranks(assessments: &[(&Entrant, Assessment)]) -> BTreeMap<Entrant, u32> {
-    let mut pinned = BTreeMap::new();
-    let mut highest = HashMap::new();
-    let mut first_passes = Vec::new();
-    for &(entrant, ref assessment) in assessments {
-        let Some(group) = entrant.group() else {
-            continue;
-        };
-        if let Some(rank) = assessment.pinned_rank() {
-            pinned.insert(entrant.clone(), rank);
-            highest
-                .entry(group)
-                .and_modify(|highest| *highest = rank.max(*highest))
-                .or_insert(rank);
-        } else if let Some(order) = assessment.first_pass() {
-            first_passes.push((entrant, order));
-        }
-    }
-    first_passes.sort_by_key(|&(_, order)| order);
-    pinned.extend(places(first_passes.into_iter(), highest));
-    pinned
+/// Another machine's FAST is no measure here, and the course may have none to replace it.
+fn is_outdated_import_of_kernel(row: &Row) -> bool {
+    row.entrant.group().is_none() && row.imported.is_some() && row.pending
 }
 
-/// Numbers the students within each group, after the places that are `taken`. Neighbours with equal keys share a place,
-/// as in 1, 1, 3. REF and FAST take none.
-fn places<'e, K: Copy + PartialEq>(
-    order: impl Iterator<Item = (&'e Entrant, K)>,
-    mut taken: HashMap<&'e str, u32>,
-) -> BTreeMap<Entrant, u32> {
-    let mut places = BTreeMap::new();
-    let mut previous = HashMap::new();
-    for (entrant, key) in order {
-        let Some(group) = entrant.group() else {
-            continue;
-        };
-        let count = taken.entry(group).or_default();
-        *count = count.saturating_add(1);
-        let place = match previous.get(group) {
-            Some(&(their_key, their_place)) if their_key == key => their_place,
-            _ => *count,
-        };
-        previous.insert(group, (key, place));
-        places.insert(entrant.clone(), place);
-    }
-    places
+/// Rows go by time. Equal published times keep their order, and other equals go by Rank.
+fn compare_rows(a: &Row, b: &Row) -> Ordering {
+    let time = |row: &Row| row.seconds.unwrap_or(f64::INFINITY);
+    let rank = |row: &Row| row.rank.unwrap_or(u32::MAX);
+    time(a)
+        .total_cmp(&time(b))
+        .then(a.imported_time_index().cmp(&b.imported_time_index()))
+        .then(rank(a).cmp(&rank(b)))
+        .then(a.imported.cmp(&b.imported))
 }

@@ -1,5 +1,7 @@
-//! What was handed in for one task, and when. `grade` keeps it beside the records, so that a report needs no git,
-//! and so that work keeps its place though git never had it, or has lost it.
+//! What was handed in for one task, and when.
+//!
+//! `grade` keeps the timeline beside the records, so that a report needs no git, and so that work
+//! keeps its place though git never had it, or has lost it.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -7,110 +9,19 @@ use std::path::Path;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Arrival, Record, lines};
-use crate::course::{Entrant, Order};
+use super::json_lines::{self, JsonLine, JsonLines, Versioned};
+use super::version::Version;
+use crate::course::Entrant;
 use crate::error::{IoContext, Result};
+use crate::machine::folders;
 
+/// The version of the timeline's format.
 const FORMAT: u32 = 1;
 
-/// A student's folder from one change to the next.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
-pub struct Version {
-    /// The folder's own name, where it is not the student's.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub spelling: Option<String>,
-    /// What a deadline is compared with.
-    pub time: Timestamp,
-    pub order: Order,
-    pub commit: Option<String>,
-    /// Git's id for the whole folder.
-    pub tree: Option<String>,
-    pub source_hash: String,
-    #[serde(default, skip_serializing_if = "Headers::is_empty")]
-    pub headers: Headers,
-    /// When the folder was deleted, if that came next.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub deleted: Option<Timestamp>,
-    /// Its sources are nowhere to be had, so it cannot be checked again.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub lost: bool,
-    /// It came in one batch of commits with the next change, so it never stood, and earns nothing.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub draft: bool,
-}
-
-/// What a version includes from outside its folder.
+/// What the task was like at the last `grade`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
-#[serde(default)]
-pub struct Headers {
-    /// With a space between them.
-    pub names: String,
-    /// Of the files that those names lead to.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub hash: Option<String>,
-    /// When a `grade` found that they had changed. Results from before then are out of date.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub changed: Option<Timestamp>,
-}
-
-impl Headers {
-    /// `hash` is what the names lead to now. The first time, nothing has changed.
-    pub fn note(&mut self, hash: String, now: Timestamp) {
-        if self.hash.as_ref().is_some_and(|before| *before != hash) {
-            self.changed = Some(now);
-        }
-        self.hash = Some(hash);
-    }
-
-    fn is_empty(&self) -> bool {
-        *self == Self::default()
-    }
-}
-
-impl Version {
-    /// Work that is not committed arrives when `grade` first meets it.
-    pub fn seen_at(time: Timestamp, source_hash: &str) -> Self {
-        Self {
-            spelling: None,
-            time,
-            order: Order {
-                date: time,
-                depth: None,
-            },
-            commit: None,
-            tree: None,
-            source_hash: source_hash.into(),
-            headers: Headers::default(),
-            deleted: None,
-            lost: false,
-            draft: false,
-        }
-    }
-
-    /// As far as a record tells of it.
-    pub fn of_record(record: &Record) -> Self {
-        Self {
-            order: Order {
-                date: record.arrival.seen,
-                depth: record.arrival.depth,
-            },
-            commit: record.commit.clone(),
-            ..Self::seen_at(record.arrival.time(), &record.source_hash)
-        }
-    }
-
-    pub fn arrival(&self) -> Arrival {
-        Arrival {
-            seen: self.order.date.max(self.time),
-            merged: self.time,
-            depth: self.order.depth,
-        }
-    }
-}
-
-/// The first line of the file: what the task was like at the last `grade`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
-pub struct Heading {
+pub(super) struct TaskSummary {
+    /// The name of the task's folder of submissions.
     pub folder: String,
     /// The sources that the task asks for. They decide a version's `source_hash`.
     pub files: Vec<String>,
@@ -121,93 +32,131 @@ pub struct Heading {
     pub adopted: Option<Timestamp>,
 }
 
+/// The contents of one task's timeline file.
 #[derive(Default)]
-pub struct Timeline {
-    pub heading: Heading,
-    /// In order of arrival, and by the name of the folder, whatever the roster makes of that.
+pub(super) struct Timeline {
+    /// What the first line says of the task.
+    pub task: TaskSummary,
+    /// The versions in order of arrival, by the name of their folder, whatever the roster makes
+    /// of that name.
     pub versions: BTreeMap<Entrant, Vec<Version>>,
 }
 
+/// The first line of the file. `T` is a [`TaskSummary`], or a reference to one.
 #[derive(Deserialize, Serialize)]
-struct FirstLine<H> {
+struct FirstLine<T> {
     format: u32,
-    task: H,
+    task: T,
 }
 
+impl<T> Versioned for FirstLine<T> {
+    const FORMAT: u32 = FORMAT;
+
+    fn format(&self) -> u32 {
+        self.format
+    }
+}
+
+/// Each further line of the file. `V` is a list of versions, or a reference to one.
 #[derive(Deserialize, Serialize)]
-struct Line<V> {
-    /// The instructor's implementations have none.
+struct FolderLine<V> {
+    /// The instructor's implementations have no group.
     group: Option<String>,
     name: String,
-    versions: Vec<V>,
+    versions: V,
 }
 
 impl Timeline {
-    /// A task that has no such file has an empty timeline.
-    pub(super) fn read(path: &Path) -> Result<Self> {
+    /// Reads the timeline at `path`. A task that has no such file has an empty timeline.
+    pub fn read(path: &Path) -> Result<Self> {
         let mut timeline = Self::default();
         if !path.try_exists().or_cannot_read(path)? {
             return Ok(timeline);
         }
-        let file = lines::File::read(path)?;
+        let file = JsonLines::read(path)?;
         let mut lines = file.lines();
-        if let Some(first) = lines.next() {
-            timeline.heading = heading(&first)?;
-        }
+        timeline.task = parse_first_line(lines.next())?;
         for line in lines {
-            let Line {
-                group,
-                name,
-                versions,
-            } = line.parse()?;
-            let entrant = match group {
+            let folder: FolderLine<Vec<Version>> = line.parse()?;
+            let name = folder.name;
+            let entrant = match folder.group {
                 Some(group) => Entrant::Student { group, name },
                 None => Entrant::Kernel(name),
             };
-            timeline
-                .versions
-                .entry(entrant)
-                .or_default()
-                .extend(versions);
+            let versions = timeline.versions.entry(entrant).or_default();
+            versions.extend(folder.versions);
         }
         Ok(timeline)
     }
 
-    pub(super) fn read_heading(path: &Path) -> Result<Heading> {
+    /// Reads only what the timeline at `path` says of its task.
+    pub fn read_task_summary(path: &Path) -> Result<TaskSummary> {
         if !path.try_exists().or_cannot_read(path)? {
-            return Ok(Heading::default());
+            return Ok(TaskSummary::default());
         }
-        lines::File::read(path)?
-            .lines()
-            .next()
-            .map_or(Ok(Heading::default()), |first| heading(&first))
+        parse_first_line(JsonLines::read(path)?.lines().next())
     }
 
-    pub(super) fn to_bytes(&self) -> serde_json::Result<Vec<u8>> {
+    /// Writes the timeline to `path`, unless the file has these bytes already. The caller holds
+    /// the task's lock.
+    pub fn write(&self, path: &Path) -> Result<()> {
+        let bytes = self.to_bytes().or_cannot_write(path)?;
+        if bytes == json_lines::read_or_empty(path)? {
+            return Ok(());
+        }
+        tracing::debug!("the timeline {} has changed", path.display());
+        folders::write_under_lock(path, &bytes)
+    }
+
+    fn to_bytes(&self) -> serde_json::Result<Vec<u8>> {
         let mut bytes = serde_json::to_vec(&FirstLine {
             format: FORMAT,
-            task: &self.heading,
+            task: &self.task,
         })?;
+        bytes.push(b'\n');
         for (entrant, versions) in &self.versions {
             let (Entrant::Kernel(name) | Entrant::Student { name, .. }) = entrant;
-            let group = entrant.group().map(String::from);
+            let line = FolderLine {
+                group: entrant.group().map(String::from),
+                name: name.clone(),
+                versions,
+            };
+            serde_json::to_writer(&mut bytes, &line)?;
             bytes.push(b'\n');
-            serde_json::to_writer(
-                &mut bytes,
-                &Line {
-                    group,
-                    name: name.clone(),
-                    versions: Vec::from_iter(versions),
-                },
-            )?;
         }
-        bytes.push(b'\n');
         Ok(bytes)
     }
 }
 
-fn heading(first: &lines::Line) -> Result<Heading> {
-    Ok(first
-        .parse_versioned(FORMAT, |line: &FirstLine<Heading>| line.format)?
-        .task)
+fn parse_first_line(line: Option<JsonLine>) -> Result<TaskSummary> {
+    match line {
+        Some(line) => Ok(line.parse_versioned::<FirstLine<TaskSummary>>()?.task),
+        None => Ok(TaskSummary::default()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn a_timeline_of_format_1_is_written_as_it_was_read() {
+        let text = concat!(
+            r#"{"format":1,"task":{"folder":"sum","files":["sum.cpp"],"spec_hashes":{"a":"b"},"#,
+            r#""adopted":"2025-03-01T00:00:00Z"}}"#,
+            "\n",
+            r#"{"group":"a","name":"ann","versions":[{"spelling":"Ann","#,
+            r#""time":"2025-03-02T00:00:00Z","order":{"date":"2025-03-02T00:00:00Z","depth":3},"#,
+            r#""commit":"c0","tree":"7e","source_hash":"aa","headers":{"names":"vector","#,
+            r#""hash":"cc","changed":"2025-03-03T00:00:00Z"},"deleted":"2025-03-04T00:00:00Z","#,
+            r#""lost":true,"draft":true}]}"#,
+            "\n",
+        );
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, text).unwrap();
+        let timeline = Timeline::read(file.path()).unwrap();
+        assert_eq!(timeline.to_bytes().unwrap(), text.as_bytes());
+    }
 }

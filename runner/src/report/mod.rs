@@ -15,6 +15,7 @@ pub mod markdown;
 pub mod readme;
 pub mod similar;
 pub mod site;
+pub mod stored;
 pub mod tables;
 pub mod task;
 

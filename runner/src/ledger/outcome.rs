@@ -1,0 +1,188 @@
+//! An outcome as the ledger stores it.
+//!
+//! These types are the stored format, so their fields keep their names and their order. They hold
+//! words and not typed faults, so that a runner can read what a later release has written.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::outcome::{Device, MemorySpace};
+use crate::verdict::{Kind, Severity, Verdict};
+
+/// What judging one submission found, as it is stored.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct StoredOutcome {
+    /// Where the submission ran.
+    pub device: Device,
+    /// The verdict on the submission.
+    pub verdict: Verdict,
+    /// The ranked time. Only a passing submission has one.
+    pub seconds: Option<f64>,
+    /// The seed from which the inputs were drawn.
+    pub seed: u64,
+    /// The compiler or the interpreter, with its version.
+    pub toolchain: Option<String>,
+    /// The errors, gravest first, and then the warnings.
+    pub findings: Vec<StoredFinding>,
+    /// The seconds of every timed call, round by round.
+    pub samples: Vec<Vec<f64>>,
+    /// The seconds of each round's first call, which is not ranked.
+    #[serde(default)]
+    pub warm_ups: Vec<f64>,
+    /// What the emulator did, if it ran the submission.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub emulation: Option<StoredEmulation>,
+}
+
+impl StoredOutcome {
+    /// An outcome with a verdict that no run here has given, such as a published one.
+    pub fn without_run(verdict: Verdict) -> Self {
+        Self {
+            device: Device::None,
+            verdict,
+            seconds: None,
+            seed: 0,
+            toolchain: None,
+            findings: Vec::new(),
+            samples: Vec::new(),
+            warm_ups: Vec::new(),
+            emulation: None,
+        }
+    }
+}
+
+/// One finding, in the words that it had when it was recorded.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct StoredFinding {
+    /// The kind of fault.
+    pub kind: StoredKind,
+    /// Whether the finding is an error or a warning.
+    pub severity: Severity,
+    /// The label of the case in which the fault showed.
+    pub case: Option<String>,
+    /// What is wrong, in one line.
+    pub message: String,
+    /// The source file that is at fault.
+    pub file: Option<String>,
+    /// The line of `file` that is at fault.
+    pub line: Option<u32>,
+    /// The evidence, a line each.
+    pub notes: Vec<String>,
+    /// The rows of a picture of where a matrix is wrong.
+    #[serde(default)]
+    pub map: Vec<String>,
+    /// What the student should do next.
+    pub help: Option<String>,
+    /// What the compiler or the submission printed.
+    pub log: Option<String>,
+    /// Further cases that failed in the same way.
+    pub also: Vec<String>,
+    /// Whether the case fails only after others in the same process.
+    #[serde(default)]
+    pub after_other_cases: bool,
+    /// The fields that a later release has added, and that this one only passes on.
+    #[serde(flatten)]
+    pub unknown_fields: Map<String, Value>,
+}
+
+impl StoredFinding {
+    /// A finding that has only a message, and is tied to no case or line.
+    pub fn new(kind: StoredKind, severity: Severity, message: String) -> Self {
+        Self {
+            kind,
+            severity,
+            case: None,
+            message,
+            file: None,
+            line: None,
+            notes: Vec::new(),
+            map: Vec::new(),
+            help: None,
+            log: None,
+            also: Vec::new(),
+            after_other_cases: false,
+            unknown_fields: Map::new(),
+        }
+    }
+
+    /// Whether the finding is an error, and not a warning.
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+}
+
+/// The kind of a stored finding, as text such as `wrong-values`. Any text is a valid kind.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(untagged)]
+pub enum StoredKind {
+    /// A kind that this runner has too.
+    Known(Kind),
+    /// The name of a kind that only another release has.
+    Unknown(String),
+}
+
+impl StoredKind {
+    /// The kind, unless this runner does not have it.
+    pub fn known(&self) -> Option<Kind> {
+        match self {
+            Self::Known(kind) => Some(*kind),
+            Self::Unknown(_) => None,
+        }
+    }
+}
+
+/// What the emulator ran of a submission, as it is stored.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct StoredEmulation {
+    /// The name of the GPU that the emulator posed as.
+    pub card: String,
+    /// The cases that ran, to their end or to a fault.
+    pub ran: Vec<String>,
+    /// The cases that the emulator left out.
+    pub skipped: Vec<StoredSkip>,
+    /// The benchmark's label, if its launches were checked with no kernel run.
+    pub dry_run: Option<String>,
+    /// The instructions executed, each by one warp, in the calls that returned.
+    pub steps: u64,
+    /// The memory traffic, if it was counted.
+    pub explanation: Option<StoredExplanation>,
+}
+
+/// A case that the emulator left out, as it is stored.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct StoredSkip {
+    /// The case's label.
+    pub case: String,
+    /// Why the case was left out.
+    pub reason: String,
+}
+
+/// The memory traffic of the emulated call that took the most steps, as it is stored.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct StoredExplanation {
+    /// The label of the call's case.
+    pub case: String,
+    /// The instructions that the call executed, each by one warp.
+    pub steps: u64,
+    /// The traffic of each line of source.
+    pub accesses: Vec<StoredAccesses>,
+}
+
+/// One line's loads from a memory space, or its stores, as they are stored.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct StoredAccesses {
+    /// The source file that makes the accesses.
+    pub file: String,
+    /// The line of `file` that makes the accesses.
+    pub line: u32,
+    /// The memory that is accessed.
+    pub space: MemorySpace,
+    /// Whether the accesses are stores, and not loads.
+    pub stores: bool,
+    /// The number of requests: one for each warp, each time.
+    pub requests: u64,
+    /// The sectors of global memory, or the passes over the banks of shared memory.
+    pub transactions: u64,
+    /// The transactions that the same bytes would take if they lay side by side.
+    pub fewest: u64,
+}

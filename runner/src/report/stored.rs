@@ -1,0 +1,79 @@
+//! Turns an outcome into the form that the ledger stores, where each finding has its words.
+
+use super::faults::describe;
+use crate::ledger::{
+    StoredAccesses, StoredEmulation, StoredExplanation, StoredFinding, StoredKind, StoredOutcome,
+    StoredSkip,
+};
+use crate::outcome::{Accesses, Emulation, Explanation, Finding, Outcome, Skipped};
+
+/// The stored form of `outcome`. The results of its cases are not stored.
+pub fn store_outcome(outcome: &Outcome) -> StoredOutcome {
+    StoredOutcome {
+        device: outcome.device,
+        verdict: outcome.verdict,
+        seconds: outcome.seconds,
+        seed: outcome.seed,
+        toolchain: outcome.toolchain.clone(),
+        findings: outcome.findings.iter().map(store_finding).collect(),
+        samples: outcome.samples.clone(),
+        warm_ups: outcome.warm_ups.clone(),
+        emulation: outcome.emulation.as_ref().map(store_emulation),
+    }
+}
+
+/// The stored form of `finding`, with its words.
+pub fn store_finding(finding: &Finding) -> StoredFinding {
+    let words = describe(finding);
+    let kind = StoredKind::Known(finding.kind());
+    StoredFinding {
+        case: finding.case.clone(),
+        file: finding.file.clone(),
+        line: finding.line,
+        notes: words.notes,
+        map: words.map,
+        help: words.help,
+        log: finding.log.clone(),
+        also: finding.also.clone(),
+        after_other_cases: finding.after_other_cases,
+        ..StoredFinding::new(kind, finding.severity, words.message)
+    }
+}
+
+fn store_emulation(emulation: &Emulation) -> StoredEmulation {
+    StoredEmulation {
+        card: emulation.card.clone(),
+        ran: emulation.ran.clone(),
+        skipped: emulation.skipped.iter().map(store_skip).collect(),
+        dry_run: emulation.dry_run.clone(),
+        steps: emulation.steps,
+        explanation: emulation.explanation.as_ref().map(store_explanation),
+    }
+}
+
+fn store_skip(skipped: &Skipped) -> StoredSkip {
+    StoredSkip {
+        case: skipped.case.clone(),
+        reason: skipped.reason.clone(),
+    }
+}
+
+fn store_explanation(explanation: &Explanation) -> StoredExplanation {
+    StoredExplanation {
+        case: explanation.case.clone(),
+        steps: explanation.steps,
+        accesses: explanation.accesses.iter().map(store_accesses).collect(),
+    }
+}
+
+fn store_accesses(accesses: &Accesses) -> StoredAccesses {
+    StoredAccesses {
+        file: accesses.file.clone(),
+        line: accesses.line,
+        space: accesses.space,
+        stores: accesses.stores,
+        requests: accesses.requests,
+        transactions: accesses.transactions,
+        fewest: accesses.fewest,
+    }
+}
