@@ -8,7 +8,7 @@ use super::{
     Compiler, Sources, Toolkit, headers, included_files, install, libraries, messages, spelling,
 };
 use crate::error::{Error, Result};
-use crate::machine::process::Finished;
+use crate::machine::process::FinishedProcess;
 use crate::outcome::{Finding, Kind};
 use crate::sandbox;
 
@@ -17,7 +17,7 @@ const CUDA_TRIAL: &str = "runner_trial.cu";
 
 /// The student's fault as a finding, or the machine's as an error. A link had `link_arguments`.
 pub fn blame(
-    failed: &Finished,
+    failed: &FinishedProcess,
     sources: &Sources,
     site: &Site,
     link_arguments: &[String],
@@ -44,7 +44,7 @@ pub fn blame(
     Ok(finding)
 }
 
-fn include_alone(header: &str, site: &Site) -> Result<Finished> {
+fn include_alone(header: &str, site: &Site) -> Result<FinishedProcess> {
     site.trial(TRIAL, &format!("#include <{header}>\n"))?
         .compile(TRIAL)
 }
@@ -71,7 +71,7 @@ fn require_readable(header: &str, site: &Site) -> Result<()> {
     }
     Err(Error::machine(
         format!("the compiler cannot read {header}: Permission denied"),
-        sandbox::TO_ALLOW,
+        sandbox::DENIED_FILE_HELP,
     ))
 }
 
@@ -113,7 +113,7 @@ fn name_misspelling(
 }
 
 /// For code of the runner's own.
-pub fn require_success(finished: &Finished, compiler: &Compiler) -> Result<()> {
+pub fn require_success(finished: &FinishedProcess, compiler: &Compiler) -> Result<()> {
     if finished.succeeded() {
         return Ok(());
     }
@@ -150,7 +150,7 @@ pub fn require_success(finished: &Finished, compiler: &Compiler) -> Result<()> {
             format!("the compiler fails on the runner's own code: {reason}"),
             format!(
                 "check the flags in course.toml and the spec. If a file is denied, {}",
-                sandbox::TO_ALLOW
+                sandbox::DENIED_FILE_HELP
             ),
         )),
     }

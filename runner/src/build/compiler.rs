@@ -14,7 +14,7 @@ use crate::error::{Error, IoContext, Result};
 use crate::gpu::CudaVersion;
 use crate::hash;
 use crate::machine::capacity;
-use crate::machine::process::Finished;
+use crate::machine::process::FinishedProcess;
 use crate::sandbox::{self, Sandbox};
 
 /// `-g1` gives a crash its line, and changes no code. The last two make a shared library's code as fast as a
@@ -283,7 +283,7 @@ impl<'a> Compiler<'a> {
     pub fn key(&self) -> String {
         let variables = VARIABLES.map(|name| env::var(name).unwrap_or_default());
         // Outside the sandbox, a build may have taken in files that it must not see.
-        let confined = self.bounds.sandbox.is_whole().to_string();
+        let confined = self.bounds.sandbox.is_complete().to_string();
         let paths = self.named_paths();
         let driver = format!("{:?}", self.older_driver);
         let texts = [&self.description, &self.target, &confined, &driver]
@@ -319,7 +319,7 @@ impl<'a> Compiler<'a> {
         source: &str,
         object: &str,
         dependencies: &str,
-    ) -> Result<Finished> {
+    ) -> Result<FinishedProcess> {
         // The folder is searched last, so that a student's `time.h` does not replace the system's.
         let own_folder = self.for_host("-idirafter.");
         self.run(folder, |command| {
@@ -342,7 +342,7 @@ impl<'a> Compiler<'a> {
         folder: &Path,
         source: &str,
         object: &str,
-    ) -> Result<Finished> {
+    ) -> Result<FinishedProcess> {
         self.run(folder, |command| {
             command.args([&self.for_host("-v"), "-c", source, "-o", object])
         })
@@ -362,7 +362,7 @@ impl<'a> Compiler<'a> {
         objects: &[String],
         arguments: &[String],
         library: &str,
-    ) -> Result<Finished> {
+    ) -> Result<FinishedProcess> {
         self.run(folder, |command| {
             if let Some(toolkit) = self.toolkit {
                 command
@@ -383,7 +383,7 @@ impl<'a> Compiler<'a> {
         &self,
         folder: &Path,
         arguments: impl FnOnce(&mut Command) -> &mut Command,
-    ) -> Result<Finished> {
+    ) -> Result<FinishedProcess> {
         let program = self
             .toolkit
             .map_or(Path::new("g++"), |toolkit| &toolkit.nvcc);

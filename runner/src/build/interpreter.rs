@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use crate::error::{Error, Result};
-use crate::machine::process::{self, Finished};
+use crate::machine::process::{self, FinishedProcess};
 use crate::sandbox;
 
 pub(super) const TOOL_LIMIT: Duration = Duration::from_secs(180);
@@ -45,7 +45,7 @@ pub struct Interpreter {
     pub packages: Vec<String>,
 }
 
-pub(super) fn last_line(finished: &Finished) -> &str {
+pub(super) fn last_line(finished: &FinishedProcess) -> &str {
     finished
         .log
         .lines()

@@ -8,7 +8,7 @@ use super::sources::Sources;
 use super::warnings::{CompilerWarning, WarningKind};
 use super::{headers, text};
 use crate::lines::Place;
-use crate::machine::process::Finished;
+use crate::machine::process::FinishedProcess;
 use crate::outcome::{Finding, Kind};
 use crate::spec::Language;
 
@@ -49,7 +49,7 @@ fn complaint(line: &str) -> Option<&str> {
     Some(rest.split_once(':')?.1.trim())
 }
 
-fn first_complaint(failed: &Finished) -> Option<&str> {
+fn first_complaint(failed: &FinishedProcess) -> Option<&str> {
     if failed.succeeded() {
         return None;
     }
@@ -57,23 +57,23 @@ fn first_complaint(failed: &Finished) -> Option<&str> {
 }
 
 /// As the `#include` spells it.
-pub fn missing_header(failed: &Finished) -> Option<&str> {
+pub fn missing_header(failed: &FinishedProcess) -> Option<&str> {
     first_complaint(failed)?.strip_suffix(": No such file or directory")
 }
 
 /// By its whole path.
-pub fn denied_header(failed: &Finished) -> Option<&str> {
+pub fn denied_header(failed: &FinishedProcess) -> Option<&str> {
     first_complaint(failed)?.strip_suffix(": Permission denied")
 }
 
 /// The file that holds the first error, if it is the machine's or the course's. The submission's have relative names.
-pub fn outside_header_at_fault(failed: &Finished) -> Option<&Path> {
+pub fn outside_header_at_fault(failed: &FinishedProcess) -> Option<&Path> {
     let (file, _) = location(failed.log.lines().find(|line| complaint(line).is_some())?)?;
     Some(Path::new(file)).filter(|file| file.is_absolute())
 }
 
 /// The limit that a compiler was ended for, in words that follow "the compiler".
-pub fn excess(finished: &Finished, time_limit: Duration) -> Option<String> {
+pub fn excess(finished: &FinishedProcess, time_limit: Duration) -> Option<String> {
     match (finished.excess, finished.status) {
         (Some(excess), _) => Some(excess.to_string()),
         (None, None) => Some(format!(
@@ -84,7 +84,11 @@ pub fn excess(finished: &Finished, time_limit: Duration) -> Option<String> {
     }
 }
 
-pub fn compile_error(finished: &Finished, sources: &Sources, time_limit: Duration) -> Finding {
+pub fn compile_error(
+    finished: &FinishedProcess,
+    sources: &Sources,
+    time_limit: Duration,
+) -> Finding {
     if let Some(excess) = excess(finished, time_limit) {
         return Finding::new(Kind::CompileError, format!("the compiler {excess}"))
             .help("look for a huge array with initial values, a huge unrolled loop or an endless template");
@@ -204,7 +208,7 @@ fn explained(message: &str, place: Option<&Place>, sources: &Sources) -> Option<
 }
 
 /// Warnings of a value that was never set or never returned, and then of one that was never used.
-pub fn warnings(compiled: &Finished, sources: &Sources) -> Vec<CompilerWarning> {
+pub fn warnings(compiled: &FinishedProcess, sources: &Sources) -> Vec<CompilerWarning> {
     const UNSET: [&str; 5] = [
         "used uninitialized",
         "before its value is set",

@@ -39,13 +39,8 @@ use blame::{blame, require_success};
 pub use builder::{Builder, LibraryBuilder, SanitizedLibrary, ScriptBuilder};
 use cache::{Cache, Cached};
 pub use compiler::{Compiler, Confinement, host_version};
-pub use install::{Installer, VERSION as INSTALLED_TOOLKIT};
+pub use install::{Installer, VERSION as PINNED_TOOLKIT_VERSION};
 pub use interpreter::{Interpreter, PythonSettings};
-pub use text_file::TextFile;
-pub use toolchain::Toolchain;
-pub use tools::Tools;
-pub use warnings::{CompilerWarning, WarningKind};
-// TRANSITIONAL: use the names on the left.
 pub use interruption::is_interruption;
 pub use mentions::included_files;
 pub use python::Script;
@@ -54,8 +49,12 @@ use serde::{Deserialize, Serialize};
 use site::Site;
 pub use sources::{Origin, Requirements, Sources};
 use symbols::Symbols;
-pub use text::decoded;
+pub use text::decoded as decode_utf16;
+pub use text_file::TextFile;
+pub use toolchain::Toolchain;
 pub use toolkit::Toolkit;
+pub use tools::Tools;
+pub use warnings::{CompilerWarning, WarningKind};
 pub use watcher::{Watcher, WatcherKind};
 pub use {
     BuiltLibrary as Built, Confinement as Bounds, PythonSettings as Python, Requirements as Needs,
@@ -64,7 +63,7 @@ pub use {
 
 use crate::error::{IoContext, Result};
 use crate::hash;
-use crate::machine::process::Finished;
+use crate::machine::process::FinishedProcess;
 use crate::outcome::{Finding, Halt};
 
 #[derive(Clone, Deserialize, Serialize)]
@@ -187,7 +186,7 @@ fn doubts(warnings: &[CompilerWarning]) -> Vec<Finding> {
 }
 
 /// Only the preprocessor knows which headers a source needs, so a library is installed when its header is missed.
-fn compile_with_libraries(site: &Site, source: &str) -> Result<Finished> {
+fn compile_with_libraries(site: &Site, source: &str) -> Result<FinishedProcess> {
     let mut tried = Vec::new();
     loop {
         let compiled = site.compile(source)?;
@@ -257,3 +256,6 @@ fn build_glue(cache: &Cache, compiler: &Compiler, files: &[(String, String)]) ->
     require_success(&site.compile(&files[0].0)?, compiler)?;
     site.keep(&key, Site::OBJECT, Vec::new(), String::new())
 }
+
+// TRANSITIONAL: use the names on the left.
+pub use {PINNED_TOOLKIT_VERSION as INSTALLED_TOOLKIT, decode_utf16 as decoded};

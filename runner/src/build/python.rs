@@ -17,7 +17,7 @@ use crate::document::nearest;
 use crate::error::{Error, IoContext, Result};
 use crate::lines::Place;
 use crate::machine::folders;
-use crate::machine::process::{self, Finished};
+use crate::machine::process::{self, FinishedProcess};
 use crate::outcome::{Finding, Halt, Kind};
 use crate::sandbox::Sandbox;
 
@@ -200,7 +200,12 @@ impl Script {
     }
 
     /// With caches of its own, which no submission has touched.
-    fn run(&self, glue: &str, arguments: &[&str], inside: Option<PathBuf>) -> Result<Finished> {
+    fn run(
+        &self,
+        glue: &str,
+        arguments: &[&str],
+        inside: Option<PathBuf>,
+    ) -> Result<FinishedProcess> {
         let scratch = folders::scratch_in(&env::temp_dir())?;
         let mut command = self.command(glue, scratch.path());
         command

@@ -13,7 +13,7 @@ use super::search_path::SearchPath;
 use crate::error::{IoContext, Result};
 use crate::lines::SOURCE_FOLDER;
 use crate::machine::folders::Scratch;
-use crate::machine::process::Finished;
+use crate::machine::process::FinishedProcess;
 
 pub fn write_file(folder: &Path, name: impl AsRef<Path>, text: impl AsRef<[u8]>) -> Result<()> {
     let path = folder.join(name);
@@ -70,13 +70,13 @@ impl<'a> Site<'a> {
         self.sources.join(name)
     }
 
-    pub fn compile(&self, source: &str) -> Result<Finished> {
+    pub fn compile(&self, source: &str) -> Result<FinishedProcess> {
         self.compiler
             .compile(&self.sources, source, Self::OBJECT, Self::RULE)
     }
 
     /// Links what was compiled here with `others`, and with the libraries that `arguments` name.
-    pub fn link(&self, others: &[Cached], arguments: &[String]) -> Result<Finished> {
+    pub fn link(&self, others: &[Cached], arguments: &[String]) -> Result<FinishedProcess> {
         let mut objects = vec![Self::OBJECT.to_owned()];
         for (number, object) in others.iter().enumerate() {
             let name = format!("../glue{number}.o");

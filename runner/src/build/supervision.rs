@@ -13,7 +13,7 @@ use rustix::fs::Mode;
 use super::interruption;
 use crate::error::{Error, IoContext, Result};
 use crate::machine::capacity;
-use crate::machine::process::{Finished, Job, ProcessGroup};
+use crate::machine::process::{FinishedProcess, Job, ProcessGroup};
 use crate::machine::usage::Quota;
 use crate::sandbox::confine;
 
@@ -24,7 +24,7 @@ const SHORTEST_WAIT: Duration = Duration::from_millis(100);
 const JUDGED_LOG_BYTES: usize = 4 << 20;
 
 /// A compiler that the machine stopped gives an error. `folder` is where it writes.
-pub fn run(mut job: Job, limit: Duration, folder: &Path) -> Result<Finished> {
+pub fn run(mut job: Job, limit: Duration, folder: &Path) -> Result<FinishedProcess> {
     let mut shown_bytes = Quota::default().log_bytes;
     if let Some((quota, _)) = &mut job.limits {
         shown_bytes = quota.log_bytes;
@@ -43,7 +43,7 @@ pub fn run(mut job: Job, limit: Duration, folder: &Path) -> Result<Finished> {
             "root has no special rights in the sandbox, so the cache and the compiler must not lie in another user's closed folder",
         ));
     }
-    if in_time && !status.success() && group.excess().is_none() {
+    if in_time && !status.success() && group.exceeded_limit().is_none() {
         capacity::require_disk_space(folder)?;
         // A log that is full has lost its middle, and with it perhaps the source's error.
         let is_whole = log.len() <= shown_bytes.max(JUDGED_LOG_BYTES);
@@ -51,9 +51,9 @@ pub fn run(mut job: Job, limit: Duration, folder: &Path) -> Result<Finished> {
             return Err(error);
         }
     }
-    Ok(Finished {
+    Ok(FinishedProcess {
         status: in_time.then_some(status),
-        excess: group.excess(),
+        excess: group.exceeded_limit(),
         log: shortened(log, shown_bytes),
     })
 }
@@ -92,7 +92,7 @@ fn processor_time(group: &ProcessGroup) -> Duration {
     // Parents are read first, so a tool that ends meanwhile is missed this once and never counted twice.
     let pids = [group.pid()]
         .into_iter()
-        .chain(group.companions().into_iter().map(|member| member.pid));
+        .chain(group.other_processes().into_iter().map(|member| member.pid));
     let living = pids.flat_map(|pid| Process::new(pid.as_raw_pid())?.stat());
     let ticks: u64 = living
         .map(|stat| stat.utime + stat.stime + (stat.cutime + stat.cstime) as u64)

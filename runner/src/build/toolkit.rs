@@ -61,6 +61,12 @@ impl Toolkit {
         }
     }
 
+    /// The machine's own toolkit, or else the pinned one, which `installer` installs if need be.
+    pub fn ensure(installer: Installer) -> Result<Self> {
+        Self::find_or_install(installer.offline, installer.observer)
+    }
+
+    // TRANSITIONAL: use `ensure`.
     pub fn find_or_install(offline: bool, observer: Observer) -> Result<Self> {
         match Self::own_nvcc()? {
             Some(nvcc) => Self::at(&nvcc),

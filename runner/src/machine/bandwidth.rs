@@ -12,7 +12,7 @@ const BYTES: usize = 256 << 20;
 const PASSES: usize = 5;
 
 /// The bytes read and written in a second, at best, by this many threads.
-pub fn of_copy(threads: usize) -> Result<f64> {
+pub fn measure_copy(threads: usize) -> Result<f64> {
     capacity::require_memory(2 * BYTES as u64, "measuring the memory's speed")?;
     let (from, mut to, share) = (
         vec![1_u8; BYTES],
@@ -30,3 +30,6 @@ pub fn of_copy(threads: usize) -> Result<f64> {
     };
     Ok((0..PASSES).map(pass).fold(0.0, f64::max))
 }
+
+// TRANSITIONAL: use the name on the left.
+pub use measure_copy as of_copy;

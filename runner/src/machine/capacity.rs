@@ -44,7 +44,7 @@ pub fn available_memory() -> Option<u64> {
 
 /// Whether `bytes` more would leave so little memory that a daemon starts to kill. earlyoom does at a tenth;
 /// an eighth allows for what a program takes between two measurements.
-pub fn is_low_with(bytes: u64) -> bool {
+pub fn is_memory_low_with(bytes: u64) -> bool {
     let memory = memory_field("MemAvailable").zip(memory_field("MemTotal"));
     memory.is_some_and(|(available, total)| available.saturating_sub(bytes) < total / 8)
 }
@@ -80,3 +80,6 @@ pub fn require_disk_space(folder: &Path) -> Result<()> {
         _ => Ok(()),
     }
 }
+
+// TRANSITIONAL: use the name on the left.
+pub use is_memory_low_with as is_low_with;

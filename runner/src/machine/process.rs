@@ -16,7 +16,7 @@ use rustix::process::{
     set_parent_process_death_signal, setsid, waitid,
 };
 
-use super::usage::{self, Excess, Member, Meter, Quota};
+use super::usage::{self, ExceededLimit, LiveProcess, Meter, Quota};
 
 const BETWEEN_MEASUREMENTS: Duration = Duration::from_millis(50);
 
@@ -177,21 +177,21 @@ impl ProcessGroup {
     }
 
     /// The limit that it was ended for.
-    pub fn excess(&self) -> Option<Excess> {
+    pub fn exceeded_limit(&self) -> Option<ExceededLimit> {
         let meter = self.meter.as_ref()?;
         let wrote_too_much = self
             .status
             .is_some_and(|status| status.signal() == Some(libc::SIGXFSZ));
         meter
-            .excess()
-            .or(wrote_too_much.then_some(Excess::Files(meter.quota.file_bytes)))
+            .exceeded_limit()
+            .or(wrote_too_much.then_some(ExceededLimit::Files(meter.quota.file_bytes)))
     }
 
     /// The living processes beside the leader.
-    pub fn companions(&self) -> Vec<Member> {
+    pub fn other_processes(&self) -> Vec<LiveProcess> {
         usage::pids_in(self.pid())
             .filter(|&pid| pid != self.pid())
-            .filter_map(Member::of)
+            .filter_map(LiveProcess::of)
             .collect()
     }
 
@@ -242,7 +242,7 @@ impl ProcessGroup {
             let _ = thread.join();
         }
         let start = Instant::now();
-        while !self.companions().is_empty() && start.elapsed() < Duration::from_secs(10) {
+        while !self.other_processes().is_empty() && start.elapsed() < Duration::from_secs(10) {
             thread::sleep(Duration::from_millis(1));
         }
         let status = *self.status.insert(self.leader.wait()?);
@@ -265,29 +265,29 @@ impl Drop for ProcessGroup {
     }
 }
 
-pub struct Finished {
+pub struct FinishedProcess {
     /// `None` if it ran out of time.
     pub status: Option<ExitStatus>,
-    pub excess: Option<Excess>,
+    pub excess: Option<ExceededLimit>,
     pub log: String,
 }
 
-impl Finished {
+impl FinishedProcess {
     pub fn succeeded(&self) -> bool {
         self.status.is_some_and(|status| status.success())
     }
 }
 
 /// Runs a tool to its end, with its messages in English.
-pub fn run(job: impl Into<Job>, limit: Duration) -> io::Result<Finished> {
+pub fn run(job: impl Into<Job>, limit: Duration) -> io::Result<FinishedProcess> {
     let mut job = job.into();
     job.command.stdin(Stdio::null()).env("LC_ALL", "C");
     let mut group = ProcessGroup::spawn(job)?;
     let in_time = group.ends_within(limit);
     let status = group.finish()?;
-    Ok(Finished {
+    Ok(FinishedProcess {
         status: in_time.then_some(status),
-        excess: group.excess(),
+        excess: group.exceeded_limit(),
         log: group.log(),
     })
 }
@@ -307,5 +307,15 @@ pub fn find_libraries_in(command: &mut Command, folder: Option<&Path>) {
         .filter(|folder| folder.is_absolute() && !folder.ends_with("stubs"));
     if let Ok(folders) = env::join_paths(folder.map(Path::to_owned).into_iter().chain(inherited)) {
         command.env("LD_LIBRARY_PATH", folders);
+    }
+}
+
+// TRANSITIONAL: use `exceeded_limit` and `other_processes`.
+impl ProcessGroup {
+    pub fn excess(&self) -> Option<ExceededLimit> {
+        self.exceeded_limit()
+    }
+    pub fn companions(&self) -> Vec<LiveProcess> {
+        self.other_processes()
     }
 }

@@ -21,7 +21,7 @@ pub struct JobArray {
 }
 
 /// An element that has not ended.
-pub struct Element {
+pub struct ArrayElement {
     pub index: usize,
     /// As in `PENDING (Resources)` or `RUNNING node3`.
     pub state: String,
@@ -76,7 +76,7 @@ impl JobArray {
     }
 
     /// Asking for the job by its number would fail once Slurm has forgotten it.
-    pub fn unfinished(&self) -> Result<Vec<Element>> {
+    pub fn unfinished(&self) -> Result<Vec<ArrayElement>> {
         let mut squeue = Command::new("squeue");
         // Such variables would hide some of the jobs.
         for (name, _) in
@@ -106,7 +106,7 @@ impl JobArray {
                 .strip_prefix(&self.id)?
                 .strip_prefix(' ')?
                 .split_once(' ')?;
-            Some(Element {
+            Some(ArrayElement {
                 index: index.parse().ok()?,
                 state: state.into(),
             })

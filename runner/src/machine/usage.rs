@@ -39,13 +39,13 @@ impl Default for Quota {
 
 /// The limit that was passed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Excess {
+pub enum ExceededLimit {
     Memory(u64),
     Processes(u64),
     Files(u64),
 }
 
-impl std::fmt::Display for Excess {
+impl std::fmt::Display for ExceededLimit {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
             Self::Memory(bytes) => write!(f, "took more than its {} MiB of memory", bytes >> 20),
@@ -56,7 +56,7 @@ impl std::fmt::Display for Excess {
 }
 
 /// A living process.
-pub struct Member {
+pub struct LiveProcess {
     pub pid: Pid,
     threads: Vec<PathBuf>,
 }
@@ -81,7 +81,7 @@ pub fn pids_in(group: Pid) -> impl Iterator<Item = Pid> {
     all.filter(move |pid| unsafe { libc::getpgid(pid.as_raw_pid()) } == group.as_raw_pid())
 }
 
-impl Member {
+impl LiveProcess {
     pub fn of(pid: Pid) -> Option<Self> {
         let threads: Vec<_> = listed(format!("/proc/{}/task", pid.as_raw_pid()))
             .map(|entry| entry.path())
@@ -167,7 +167,7 @@ pub struct Meter {
     folders: Vec<PathBuf>,
     granted_bytes: AtomicU64,
     peak_bytes: AtomicU64,
-    excess: OnceLock<Excess>,
+    excess: OnceLock<ExceededLimit>,
 }
 
 impl Meter {
@@ -198,7 +198,7 @@ impl Meter {
     /// What the group holds now.
     pub fn memory_bytes(&self) -> u64 {
         pids_in(self.group)
-            .filter_map(Member::of)
+            .filter_map(LiveProcess::of)
             .map(|member| member.memory_bytes())
             .sum()
     }
@@ -208,11 +208,11 @@ impl Meter {
         self.peak_bytes.load(Ordering::Relaxed)
     }
 
-    pub fn excess(&self) -> Option<Excess> {
+    pub fn exceeded_limit(&self) -> Option<ExceededLimit> {
         self.excess.get().copied()
     }
 
-    fn measure(&self) -> Option<Excess> {
+    fn measure(&self) -> Option<ExceededLimit> {
         let Quota {
             memory_bytes,
             processes,
@@ -221,20 +221,23 @@ impl Meter {
         } = self.quota;
         let pids: Vec<_> = pids_in(self.group).take(processes as usize + 1).collect();
         if pids.len() as u64 > processes {
-            return Some(Excess::Processes(processes));
+            return Some(ExceededLimit::Processes(processes));
         }
-        let members: Vec<_> = pids.into_iter().filter_map(Member::of).collect();
-        let total = |of: fn(&Member) -> u64| members.iter().map(of).sum::<u64>();
+        let members: Vec<_> = pids.into_iter().filter_map(LiveProcess::of).collect();
+        let total = |of: fn(&LiveProcess) -> u64| members.iter().map(of).sum::<u64>();
         let memory_bytes = memory_bytes + self.granted_bytes.load(Ordering::Relaxed);
-        let held_bytes = total(Member::memory_bytes);
+        let held_bytes = total(LiveProcess::memory_bytes);
         self.peak_bytes.fetch_max(held_bytes, Ordering::Relaxed);
         if total(|member| member.threads.len() as u64) > processes {
-            Some(Excess::Processes(processes))
+            Some(ExceededLimit::Processes(processes))
         } else if held_bytes > memory_bytes {
-            Some(Excess::Memory(memory_bytes))
+            Some(ExceededLimit::Memory(memory_bytes))
         } else {
-            (total(Member::unlinked_bytes) + bytes_under(&self.folders) > file_bytes)
-                .then_some(Excess::Files(file_bytes))
+            (total(LiveProcess::unlinked_bytes) + bytes_under(&self.folders) > file_bytes)
+                .then_some(ExceededLimit::Files(file_bytes))
         }
     }
 }
+
+// TRANSITIONAL: use the names on the left.
+pub use {ExceededLimit as Excess, LiveProcess as Member};

@@ -20,7 +20,7 @@ use crate::machine::process::{self, Job};
 use crate::machine::usage::Quota;
 
 /// The remedy for a file that the toolchain needs and cannot read.
-pub const TO_ALLOW: &str = "add its real folder, links followed, to `sandbox.read` in course.toml; root too needs an ordinary user's permission there";
+pub const DENIED_FILE_HELP: &str = "add its real folder, links followed, to `sandbox.read` in course.toml; root too needs an ordinary user's permission there";
 
 /// Lists of folders. A relative one would lead into the submission, whose files could then pose as libraries.
 const SEARCH_PATHS: [&str; 6] = [
@@ -48,22 +48,22 @@ const SECRET_WORDS: [&str; 5] = ["KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL"]
 
 /// What this machine's kernel allows.
 #[derive(Clone, Debug)]
-pub struct Support {
+pub struct SandboxSupport {
     strictness: Strictness,
     pub has_namespaces: bool,
     /// Why it cannot keep the promise.
     pub lack: Option<Error>,
 }
 
-impl Support {
+impl SandboxSupport {
     /// The user has asked for no sandbox. Limits still hold.
-    pub const WAIVED: Self = Self {
+    pub const DISABLED: Self = Self {
         strictness: Strictness::Off,
         has_namespaces: false,
         lack: None,
     };
 
-    pub fn is_whole(&self) -> bool {
+    pub fn is_complete(&self) -> bool {
         self.strictness == Strictness::Whole
     }
 
@@ -117,7 +117,7 @@ pub struct Sandbox {
 
 impl Sandbox {
     /// It can read the system, and the folders that the environment has libraries and headers in.
-    pub fn new(support: &Support, hidden: Vec<PathBuf>, quota: Quota) -> Self {
+    pub fn new(support: &SandboxSupport, hidden: Vec<PathBuf>, quota: Quota) -> Self {
         let searched = SEARCH_PATHS
             .into_iter()
             .filter(|name| *name != "PATH")
@@ -134,7 +134,7 @@ impl Sandbox {
         }
     }
 
-    pub fn is_whole(&self) -> bool {
+    pub fn is_complete(&self) -> bool {
         self.strictness == Strictness::Whole
     }
 
@@ -252,3 +252,21 @@ impl Sandbox {
         is_setting || PASSED.contains(&name) || self.variables.iter().any(|named| named == name)
     }
 }
+
+impl SandboxSupport {
+    /// Why this machine cannot confine code completely, if it cannot.
+    pub fn limitation(&self) -> Option<&Error> {
+        self.lack.as_ref()
+    }
+
+    // TRANSITIONAL: use `DISABLED`.
+    pub const WAIVED: Self = Self::DISABLED;
+
+    // TRANSITIONAL: use `is_complete`.
+    pub fn is_whole(&self) -> bool {
+        self.is_complete()
+    }
+}
+
+// TRANSITIONAL: use the names on the left.
+pub use {DENIED_FILE_HELP as TO_ALLOW, SandboxSupport as Support};
