@@ -26,6 +26,14 @@ pub enum Entrant {
 }
 
 impl Entrant {
+    /// The student with this name in this group.
+    pub fn student(group: impl Into<String>, name: impl Into<String>) -> Self {
+        Self::Student {
+            group: group.into(),
+            name: name.into(),
+        }
+    }
+
     pub fn name(&self) -> String {
         match self {
             Self::Kernel(name) => name.to_uppercase(),

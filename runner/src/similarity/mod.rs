@@ -19,13 +19,13 @@ const FEWEST_SHARED: u32 = 20;
 const SMALL_RING: usize = 3;
 const PASSAGES: usize = 3;
 
-pub struct Pair<'t> {
+pub struct SimilarPair<'t> {
     pub entrants: [Entrant; 2],
     /// The closest first.
-    pub matches: Vec<Match<'t>>,
+    pub matches: Vec<TaskMatch<'t>>,
 }
 
-pub struct Match<'t> {
+pub struct TaskMatch<'t> {
     pub task: &'t Task,
     /// The part of the shorter one's own runs that the other has too.
     pub similarity: f32,
@@ -34,7 +34,7 @@ pub struct Match<'t> {
 
 pub struct Similarities<'t> {
     /// The first few, by the number of tasks that they match on.
-    pub pairs: Vec<Pair<'t>>,
+    pub pairs: Vec<SimilarPair<'t>>,
     pub all_pairs: usize,
     pub submissions: usize,
 }
@@ -110,13 +110,13 @@ pub fn find<'t>(
             let [one, other] = entrants
                 .each_ref()
                 .map(|entrant| text(course, task, &compared.submissions[entrant]));
-            Match {
+            TaskMatch {
                 task,
                 similarity: hit.similarity,
                 passages: one.passages(&other, &compared.left_out, PASSAGES),
             }
         });
-        Pair {
+        SimilarPair {
             matches: matches.collect(),
             entrants,
         }
@@ -217,3 +217,6 @@ impl Compared {
             .collect()
     }
 }
+
+// TRANSITIONAL: use the names on the left.
+pub use {SimilarPair as Pair, TaskMatch as Match};

@@ -151,6 +151,11 @@ impl HandIns {
             .or(self.stale_submodule.as_ref())
     }
 
+    /// Why part of the history cannot be read: a shallow clone, or a stale submodule.
+    pub fn missing_history(&self) -> Option<&Error> {
+        self.shallow.as_ref().or(self.stale_submodule.as_ref())
+    }
+
     pub fn ambiguities(&self, task: &str) -> &[Ambiguity] {
         self.questions.get(task).map_or(&[], Vec::as_slice)
     }

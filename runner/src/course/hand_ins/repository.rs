@@ -44,6 +44,11 @@ impl Repository {
         Git(&self.top)
     }
 
+    /// The paths, from the top, that are not on disk as the head has them.
+    pub fn edited_paths(&self) -> Result<Vec<PathBuf>> {
+        self.git().differing_from(&self.head)
+    }
+
     /// From the head back, each before its parents.
     pub fn commits(&self) -> Result<Vec<Commit>> {
         let format = "--format=%ct%x00%ae%x00%ce%x00%s%x00";

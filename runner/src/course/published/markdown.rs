@@ -9,12 +9,12 @@ const STYLE_TAGS: [&str; 11] = [
     "a", "b", "code", "em", "font", "i", "kbd", "span", "strong", "tt", "u",
 ];
 
-pub struct Block {
+pub struct MarkdownBlock {
     pub span: Span,
-    pub content: Content,
+    pub content: BlockContent,
 }
 
-pub enum Content {
+pub enum BlockContent {
     /// In Markdown or in HTML.
     Heading(String),
     /// One line of a paragraph, without its markup.
@@ -41,7 +41,7 @@ pub struct Row {
 }
 
 /// Quotations and lists are opened up, so their blocks stand among the others.
-pub fn blocks(page: &str) -> Vec<Block> {
+pub fn blocks(page: &str) -> Vec<MarkdownBlock> {
     let options =
         Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_FOOTNOTES;
     let mut reader = Reader {
@@ -56,12 +56,12 @@ pub fn blocks(page: &str) -> Vec<Block> {
 struct Reader<'a> {
     page: &'a str,
     events: OffsetIter<'a>,
-    blocks: Vec<Block>,
+    blocks: Vec<MarkdownBlock>,
 }
 
 impl Reader<'_> {
-    fn push(&mut self, span: Span, content: Content) {
-        self.blocks.push(Block {
+    fn push(&mut self, span: Span, content: BlockContent) {
+        self.blocks.push(MarkdownBlock {
             span: self.trimmed(span),
             content,
         });
@@ -81,12 +81,12 @@ impl Reader<'_> {
                 continue;
             }
             if let Some((place, text)) = line.take() {
-                self.push(place, Content::Line(text.trim().into()));
+                self.push(place, BlockContent::Line(text.trim().into()));
             }
             match event {
                 Event::Start(Tag::Heading { level, .. }) => {
                     let title = self.text_until(TagEnd::Heading(level));
-                    self.push(span, Content::Heading(title));
+                    self.push(span, BlockContent::Heading(title));
                 }
                 Event::Start(Tag::CodeBlock(kind)) => {
                     self.text_until(TagEnd::CodeBlock);
@@ -94,15 +94,15 @@ impl Reader<'_> {
                     self.push(
                         span,
                         if is_fenced {
-                            Content::FencedCode
+                            BlockContent::FencedCode
                         } else {
-                            Content::IndentedCode
+                            BlockContent::IndentedCode
                         },
                     );
                 }
                 Event::Start(Tag::Table(_)) => self.read_table(),
                 Event::Start(Tag::HtmlBlock) => self.read_html(span),
-                Event::Rule => self.push(span, Content::Rule),
+                Event::Rule => self.push(span, BlockContent::Rule),
                 _ => {}
             }
         }
@@ -148,10 +148,10 @@ impl Reader<'_> {
             .map_or(header.span.end + dashes, |row| row.span.end);
         self.push(
             header.span.start..end,
-            Content::Table(Table { header, rows }),
+            BlockContent::Table(Table { header, rows }),
         );
         for row in following_text {
-            self.push(row.span, Content::Line(row.cells.concat()));
+            self.push(row.span, BlockContent::Line(row.cells.concat()));
         }
     }
 
@@ -187,14 +187,14 @@ impl Reader<'_> {
                         .take()
                         .map(|start| shown.split_off(start))
                         .unwrap_or_default();
-                    self.push(span.clone(), Content::Heading(title.trim().into()));
+                    self.push(span.clone(), BlockContent::Heading(title.trim().into()));
                 } else {
                     heading = Some(shown.len());
                 }
             }
             shown += text;
         }
-        self.push(span, Content::Html(shown.trim().into()));
+        self.push(span, BlockContent::Html(shown.trim().into()));
     }
 }
 
@@ -253,3 +253,6 @@ pub fn without_comments(html: &str) -> String {
     }
     kept + rest
 }
+
+// TRANSITIONAL: use the names on the left.
+pub use {BlockContent as Content, MarkdownBlock as Block};

@@ -4,7 +4,7 @@ pub mod markdown;
 mod rows;
 mod strays;
 
-use markdown::{Block, Content, Row, Table};
+use markdown::{BlockContent, MarkdownBlock, Row, Table};
 use rows::{Layout, RESULT_COLUMNS};
 use strays::Surroundings;
 
@@ -52,7 +52,7 @@ struct Section<'p> {
     page: &'p str,
     /// Empty above the first heading.
     title: &'p str,
-    blocks: &'p [Block],
+    blocks: &'p [MarkdownBlock],
 }
 
 impl Published {
@@ -101,7 +101,7 @@ impl Published {
                 }
                 None => {
                     strays::require_none(block, section.page, surroundings)?;
-                    if let Content::Line(text) | Content::Html(text) = &block.content {
+                    if let BlockContent::Line(text) | BlockContent::Html(text) = &block.content {
                         text_above.extend(text.lines());
                     }
                 }
@@ -172,24 +172,24 @@ pub fn result_titles(page: &str) -> Vec<String> {
 }
 
 /// The block's table, if it is one of results or of totals.
-pub fn table_in(block: &Block) -> Option<&Table> {
+pub fn table_in(block: &MarkdownBlock) -> Option<&Table> {
     layout(block).map(|(table, _)| table)
 }
 
-fn layout(block: &Block) -> Option<(&Table, Layout)> {
-    let Content::Table(table) = &block.content else {
+fn layout(block: &MarkdownBlock) -> Option<(&Table, Layout)> {
+    let BlockContent::Table(table) = &block.content else {
         return None;
     };
     Some((table, Layout::of(&table.header.cells)?))
 }
 
-fn sections<'p>(page: &'p str, blocks: &'p [Block]) -> impl Iterator<Item = Section<'p>> {
+fn sections<'p>(page: &'p str, blocks: &'p [MarkdownBlock]) -> impl Iterator<Item = Section<'p>> {
     blocks
-        .chunk_by(|_, next| !matches!(next.content, Content::Heading(_)))
+        .chunk_by(|_, next| !matches!(next.content, BlockContent::Heading(_)))
         .map(move |blocks| {
             let title = match &blocks[0].content {
                 // The benchmark's size follows in brackets.
-                Content::Heading(heading) => heading
+                BlockContent::Heading(heading) => heading
                     .split_once(" (")
                     .map_or(heading.as_str(), |(name, _)| name.trim_end()),
                 _ => "",

@@ -1,6 +1,6 @@
 //! Finds what was meant as results but stands in no results table, and would otherwise be left out in silence.
 
-use super::markdown::{Block, Content, Table, without_comments};
+use super::markdown::{BlockContent, MarkdownBlock, Table, without_comments};
 use super::rows::{self, Layout, RESULT_COLUMNS};
 use crate::document::Mistake;
 
@@ -14,18 +14,22 @@ pub struct Surroundings {
 }
 
 /// Refuses a block that holds results, for a caller that does not read it as a table.
-pub fn require_none(block: &Block, page: &str, surroundings: Surroundings) -> Result<(), Mistake> {
+pub fn require_none(
+    block: &MarkdownBlock,
+    page: &str,
+    surroundings: Surroundings,
+) -> Result<(), Mistake> {
     let source = &page[block.span.clone()];
     let wrong =
         |message: &str, help: &str| Err(Mistake::new(block.span.clone(), message).help(help));
     let has_row = |text: &str| text.lines().any(|line| is_row(line, surroundings));
     match &block.content {
-        Content::Table(table) if has_results(table, surroundings) => {
+        BlockContent::Table(table) if has_results(table, surroundings) => {
             let message = "this looks like a results table, but lacks one of the columns Group, Name, Result and Rank";
             Err(Mistake::new(table.header.span.clone(), message)
                 .help("give its header those four names"))
         }
-        Content::Html(shown)
+        BlockContent::Html(shown)
             if is_html_table(source) && (surroundings.is_task || shown.contains("Rank")) =>
         {
             wrong(
@@ -34,14 +38,16 @@ pub fn require_none(block: &Block, page: &str, surroundings: Surroundings) -> Re
             )
         }
         // A `|` in a heading is a row that a line of dashes has underlined.
-        Content::Line(shown) | Content::Html(shown) | Content::Heading(shown) if has_row(shown) => {
+        BlockContent::Line(shown) | BlockContent::Html(shown) | BlockContent::Heading(shown)
+            if has_row(shown) =>
+        {
             wrong(
                 "this looks like a row of results, but GitHub shows it as plain text",
                 "a table needs a blank line above it, a header, a line of dashes with as many cells, and no blank line or \
              comment between its rows",
             )
         }
-        Content::IndentedCode
+        BlockContent::IndentedCode
             if surroundings.is_task && has_row(source) && !is_example(source, surroundings) =>
         {
             wrong(
