@@ -195,23 +195,10 @@ pub fn confused() -> Finding {
     interfered("garbled its connection to the runner")
 }
 
-/// The codes are those of `cudaError_t`.
+// TRANSITIONAL: use `ProcessFault::DeviceError`.
 pub fn device_failed(code: i32, text: &str) -> Finding {
-    const ILLEGAL_ADDRESS: i32 = 700;
-    /// A failed assert, and faults of a kernel's stack, instructions and alignment. No machine causes these.
-    const OF_A_KERNEL: [i32; 6] = [710, 714, 715, 716, 717, 718];
-    let message = format!("the GPU reported: {text} (CUDA error {code})");
-    if code == ILLEGAL_ADDRESS {
-        return Finding::new(Kind::OutOfBounds, message).help(
-            "check each kernel's indices, and that its pointers are device pointers; `--sanitize` finds the line",
-        );
-    }
-    let finding = Finding::new(Kind::Crash, message)
-        .help("check again with `--sanitize`, which finds the line");
-    Finding {
-        blames_machine: !OF_A_KERNEL.contains(&code),
-        ..finding
-    }
+    let text = text.into();
+    Finding::of(crate::outcome::faults::process::ProcessFault::DeviceError { code, text })
 }
 
 pub fn interfered(how: &str) -> Finding {
