@@ -1,74 +1,150 @@
-//! From addresses in a built library to lines of the submission's own source.
+//! Finds the line of the submission's own source that an address in a built library belongs to.
 
+use std::convert::Infallible;
 use std::fmt;
 
-use addr2line::gimli::{Dwarf, EndianSlice, NativeEndian};
+use addr2line::Context;
+use addr2line::gimli::{self, Dwarf, EndianSlice, NativeEndian, SectionId};
 use object::{Object, ObjectSection};
+use serde::{Deserialize, Serialize};
 
-/// What the folder that a submission is compiled in must be called. It tells its files from the toolkit's.
+/// The name of the folder that a submission is compiled in. It tells the submission's files from
+/// the toolkit's.
 pub const SOURCE_FOLDER: &str = "runner-sources";
 
-/// The frames of a trace. Thrust's calls are deep.
-pub const DEPTH: usize = 24;
+/// How many frames a stack trace keeps. Thrust's calls are deep.
+pub const TRACE_DEPTH: usize = 24;
+// TRANSITIONAL: use TRACE_DEPTH
+pub const DEPTH: usize = TRACE_DEPTH;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+/// A line of one of the submission's files.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize, Serialize)]
 pub struct Place {
+    /// The file's path within the submission's folder.
     pub file: String,
     pub line: u32,
 }
 
 impl Place {
-    /// `None` in a library's header, the runner's glue or nvcc's.
+    /// The place that a compiler means by `path` and `line`, if it is in the submission's own
+    /// files. A library's header, the runner's glue and nvcc's generated code give `None`.
     pub fn own(path: &str, line: u32) -> Option<Self> {
-        let file = path
-            .rsplit_once(SOURCE_FOLDER)?
-            .1
-            .strip_prefix('/')?
-            .trim_start_matches("./");
-        (line > 0 && !file.starts_with("runner_") && !file.starts_with("../")).then(|| Self {
-            file: file.into(),
-            line,
-        })
+        let (_, in_folder) = path.rsplit_once(SOURCE_FOLDER)?;
+        let file = in_folder.strip_prefix('/')?.trim_start_matches("./");
+        if line == 0 || file.starts_with("runner_") || file.starts_with("../") {
+            return None;
+        }
+        let file = file.to_owned();
+        Some(Self { file, line })
     }
 
-    /// The innermost line in the submission's own files. `returns` are return addresses, innermost
-    /// first, counted from the library's start.
-    pub fn in_library(bytes: &[u8], returns: impl Iterator<Item = usize>) -> Option<Self> {
-        let file = object::File::parse(bytes).ok()?;
-        let section = |name| {
-            file.section_by_name(name)
-                .and_then(|section| section.data().ok())
-                .unwrap_or_default()
+    /// The innermost line of a stack trace that is in the submission's own files.
+    ///
+    /// `library` is the built file. `returns` are return addresses, innermost first, counted from
+    /// the library's start.
+    pub fn in_library(library: &[u8], returns: impl Iterator<Item = usize>) -> Option<Self> {
+        let frames = match source_frames(library, returns) {
+            Ok(frames) => frames,
+            Err(error) => {
+                tracing::debug!("cannot read a library's lines, so none is named: {error}");
+                return None;
+            }
         };
-        let dwarf =
-            Dwarf::load(|id| Ok::<_, ()>(EndianSlice::new(section(id.name()), NativeEndian)))
-                .ok()?;
-        let lines = addr2line::Context::from_dwarf(dwarf).ok()?;
-        let frames = returns.filter_map(|address| {
-            let mut frames = lines
-                .find_frames(address.checked_sub(1)? as u64)
-                .skip_all_loads()
-                .ok()?;
-            Some(std::iter::from_fn(move || frames.next().ok()?))
-        });
-        let places: Vec<_> = frames
-            .flatten()
-            .filter_map(|frame| frame.location.and_then(|at| at.file.zip(at.line)))
-            .collect();
         // nvcc's stub for a launch is called by a function that stands at the kernel's own line.
-        let launcher = places
+        // The line that launched it comes after both.
+        let stub = frames
             .iter()
-            .rposition(|(file, _)| file.ends_with(".stub.c"))
-            .map_or(0, |stub| stub + 2);
-        places
-            .into_iter()
-            .skip(launcher)
-            .find_map(|(file, line)| Self::own(file, line))
+            .rposition(|frame| frame.path.ends_with(".stub.c"));
+        let skipped = stub.map_or(0, |stub| stub + 2);
+        frames
+            .iter()
+            .skip(skipped)
+            .find_map(|frame| Self::own(&frame.path, frame.line))
     }
 }
 
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+/// A frame of a stack trace, in any file. An inlined call has a frame of its own.
+struct SourceFrame {
+    path: String,
+    line: u32,
+}
+
+type DebugInformation<'a> = Context<EndianSlice<'a, NativeEndian>>;
+
+/// The frames that have a line, innermost first.
+fn source_frames(
+    library: &[u8],
+    returns: impl Iterator<Item = usize>,
+) -> Result<Vec<SourceFrame>, Box<dyn std::error::Error>> {
+    let file = object::File::parse(library)?;
+    let section = |id| EndianSlice::new(section_bytes(&file, id), NativeEndian);
+    let Ok(dwarf) = Dwarf::load(|id| Ok::<_, Infallible>(section(id)));
+    let information = Context::from_dwarf(dwarf)?;
+    let mut frames = Vec::new();
+    for address in returns {
+        // The call itself ends just before the address that it returns to.
+        let Some(call) = address.checked_sub(1) else {
+            continue;
+        };
+        if let Err(error) = add_frames(&information, call as u64, &mut frames) {
+            tracing::debug!("cannot find the line of {call:#x}, so it is passed over: {error}");
+        }
+    }
+    Ok(frames)
+}
+
+/// A section that the file lacks is empty, which is what DWARF's reader expects.
+fn section_bytes<'a>(file: &object::File<'a>, id: SectionId) -> &'a [u8] {
+    let Some(section) = file.section_by_name(id.name()) else {
+        return &[];
+    };
+    section.data().unwrap_or_else(|error| {
+        tracing::debug!("cannot read {}, so it counts as empty: {error}", id.name());
+        &[]
+    })
+}
+
+fn add_frames(
+    information: &DebugInformation,
+    address: u64,
+    frames: &mut Vec<SourceFrame>,
+) -> Result<(), gimli::Error> {
+    let mut found = information.find_frames(address).skip_all_loads()?;
+    while let Some(frame) = found.next()? {
+        if let Some(location) = frame.location
+            && let Some(path) = location.file
+            && let Some(line) = location.line
+        {
+            let path = path.to_owned();
+            frames.push(SourceFrame { path, line });
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_submissions_own_files_are_places() {
+        let table = [
+            ("/tmp/runner-sources/a.cu", 3, Some("a.cu:3")),
+            ("runner-sources/./lib/a.h", 3, Some("lib/a.h:3")),
+            ("runner-sources/a.cu", 0, None),
+            ("runner-sources/runner_glue.cpp", 3, None),
+            ("runner-sources/../toolkit/cub.h", 3, None),
+            ("/usr/include/vector", 3, None),
+        ];
+        for (path, line, expected) in table {
+            let place = Place::own(path, line).map(|place| place.to_string());
+            assert_eq!(place.as_deref(), expected, "{path}");
+        }
     }
 }

@@ -8,6 +8,7 @@ mod device;
 mod execute;
 mod fatbin;
 mod findings;
+mod launch_limits;
 mod memory;
 mod program;
 mod ptx;
@@ -22,6 +23,7 @@ use serde::{Deserialize, Serialize};
 pub use sites::readable;
 
 use crate::card::Card;
+use crate::outcome::faults::emulator::FailedCall;
 use crate::outcome::{Accesses, Finding, Kind};
 
 const WARP: usize = 32;
@@ -65,7 +67,7 @@ pub enum Notice {
     /// Uninitialised bytes became `MARKER`.
     Escaped(Finding),
     /// A CUDA call returned an error.
-    Failed(String),
+    Failed(FailedCall),
     Finished(Summary),
 }
 
@@ -132,4 +134,54 @@ fn coordinates(number: u64, [width, height, _]: [u64; 3]) -> [u64; 3] {
         number / width % height,
         number / width / height,
     ]
+}
+
+pub use self::{
+    MARKER as UNINITIALISED_MARKER, STEPS_BETWEEN_SIGNS as STEPS_BETWEEN_HEARTBEATS,
+    Settings as EmulatorSettings, Summary as CallSummary, Used as FeaturesUsed,
+    readable as source_name,
+};
+pub use launch_limits::{KernelAttributes, LaunchShape, launch_refusal};
+pub use runtime::finish_call;
+
+// TRANSITIONAL: use report::faults::emulator::failed_call
+impl From<FailedCall> for String {
+    fn from(call: FailedCall) -> Self {
+        crate::report::faults::emulator::failed_call(&call)
+    }
+}
+
+/// Makes this process an emulator.
+///
+/// # Safety
+/// The process must have one thread, since this sets an environment variable.
+pub unsafe fn start(settings: Settings, listener: device::Listener) {
+    runtime::start(settings, listener);
+}
+
+/// Room for the task's arrays.
+pub struct Arena {
+    pub device_address: u64,
+    pub host_address: u64,
+}
+
+/// One of the task's arrays within the arena.
+pub struct ArenaArray<'a> {
+    pub name: &'a str,
+    pub offset: usize,
+    pub bytes: usize,
+}
+
+/// Makes room for the task's arrays.
+pub fn reserve_arena(bytes: usize) -> Arena {
+    let (device_address, host_address) = runtime::hold(bytes);
+    Arena {
+        device_address,
+        host_address,
+    }
+}
+
+/// Prepares a call on these arrays.
+pub fn begin_call(arrays: &[ArenaArray]) {
+    runtime::begin_call(arrays.iter().map(|it| (it.name, it.offset, it.bytes)));
 }

@@ -2,26 +2,30 @@
 
 use serde::{Deserialize, Serialize};
 
+/// The record of one submission's check on the emulator.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct Emulation {
+    /// The name of the card that the emulator posed as.
     pub card: String,
-    /// The cases that ran, to their end or to a fault.
+    /// The labels of the cases that ran, to their end or to a fault.
     pub ran: Vec<String>,
     pub skipped: Vec<Skipped>,
-    /// The benchmark, if its launches were checked with no kernel run.
+    /// The benchmark's label, if its launches were checked with no kernel run.
     pub dry_run: Option<String>,
-    /// Instructions of one warp each, in the calls that returned.
+    /// The steps of all calls that returned. A step is one instruction of one warp.
     pub steps: u64,
+    /// The memory traffic that `--explain` asks for.
     pub explanation: Option<Explanation>,
 }
 
+/// A case that the emulator did not judge, and why.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Skipped {
     pub case: String,
     pub reason: String,
 }
 
-/// Of the call that took the most steps.
+/// The memory traffic of the call that took the most steps, line by line.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Explanation {
     pub case: String,
@@ -29,21 +33,23 @@ pub struct Explanation {
     pub accesses: Vec<Accesses>,
 }
 
-/// One line's loads from a space, or its stores.
+/// What one line's loads from a memory space, or its stores there, would cost on a GPU.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub struct Accesses {
     pub file: String,
     pub line: u32,
     pub space: MemorySpace,
+    /// The accesses are stores, and not loads.
     pub stores: bool,
-    /// One for each warp, each time.
+    /// How often a warp made the access.
     pub requests: u64,
-    /// Sectors of global memory, or passes over the banks of shared memory.
+    /// The sectors of global memory, or the passes over the banks of shared memory, that it took.
     pub transactions: u64,
-    /// What the same bytes would take if they lay side by side.
+    /// The transactions that the same bytes would take if they lay side by side.
     pub fewest: u64,
 }
 
+/// A kind of memory whose traffic the emulator counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum MemorySpace {

@@ -13,6 +13,7 @@ use crate::emulator::fatbin::{self, Fatbin};
 use crate::emulator::memory::Home;
 use crate::emulator::trace::{self, Trace};
 use crate::emulator::{Notice, findings};
+use crate::outcome::faults::emulator::FailedCall;
 use crate::outcome::{Finding, Kind};
 
 /// Holds the table's address. The submission's constructors call CUDA before it could be handed over.
@@ -82,7 +83,7 @@ table! {
     fn failed(function: Text, error: Text) {
         let trace = Trace::here();
         if runtime.device.is_news(("failed", trace)) {
-            runtime.device.tell(Notice::Failed(format!("{}{} returned {}", function.get(), trace.at(), error.get())));
+            runtime.device.tell(Notice::Failed(FailedCall { function: function.get().into(), place: trace.place(), error: error.get().into() }));
         }
         Ok(())
     }

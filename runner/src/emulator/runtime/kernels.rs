@@ -8,13 +8,13 @@ use super::{Code, Runtime, Status};
 use crate::card::Card;
 use crate::emulator::execute::{self, Launch};
 use crate::emulator::fatbin::Fatbin;
+use crate::emulator::findings;
 use crate::emulator::memory::region::{INITIALISED, Name};
 use crate::emulator::memory::{Home, windows};
 use crate::emulator::program::{self, Program};
 use crate::emulator::ptx::{self, Operand, Space};
 use crate::emulator::sites::readable;
 use crate::emulator::trace::Trace;
-use crate::emulator::{WARP, findings};
 use crate::outcome::{Finding, Kind};
 
 struct Module {
@@ -187,7 +187,7 @@ impl Runtime {
             kernel.program.static_shared_bytes,
             self.kernels.shared_limits.get(&function),
         );
-        let by_registers = Card::warps_with(kernel.registers) * WARP as u64;
+        let by_registers = Card::threads_with_registers(kernel.registers);
         Ok(Attributes {
             registers: kernel.registers,
             max_threads: kernel

@@ -3,7 +3,7 @@
 use super::copies::Caller;
 use super::kernels::{Attributes, Request};
 use super::{Code, Runtime};
-use crate::card::{Card, MAX_BLOCK, MAX_GRID, MAX_LOCAL_BYTES, REGISTERS};
+use crate::card::{Card, MAX_BLOCK, MAX_GRID, MAX_LOCAL_BYTES, REGISTERS_PER_SM};
 use crate::emulator::Notice;
 use crate::emulator::trace::Trace;
 use crate::outcome::{Finding, Kind};
@@ -210,7 +210,7 @@ pub fn check_launch(
         return Err(Refusal {
             code: Code::OutOfResources,
             reason: format!(
-                "its {threads} threads take {} registers each, and a block has {REGISTERS}",
+                "its {threads} threads take {} registers each, and a block has {REGISTERS_PER_SM}",
                 kernel.registers
             ),
             help: "use smaller blocks, or have the compiler fit them with `__launch_bounds__`",
@@ -269,8 +269,8 @@ pub fn why_refused(
                 max_dynamic_shared_bytes,
                 local_bytes,
             };
-            let bound =
-                (max_threads < Card::warps_with(registers.min(255)) * 32).then_some(max_threads);
+            let bound = (max_threads < Card::threads_with_registers(registers.min(255)))
+                .then_some(max_threads);
             check_launch(&request, &kernel, bound, &Card::default(), 0)
         }
         None => check_geometry(&request, &Card::default()),

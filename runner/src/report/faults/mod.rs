@@ -2,7 +2,7 @@
 
 mod answer;
 mod build;
-mod emulator;
+pub(crate) mod emulator; // TRANSITIONAL: private
 mod grading;
 mod judge;
 mod process;

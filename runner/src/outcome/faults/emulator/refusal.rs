@@ -1,0 +1,108 @@
+//! Why CUDA refuses a launch or a call.
+
+use std::mem::discriminant;
+
+use serde::{Deserialize, Serialize};
+
+/// Why CUDA refuses a launch or a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+pub enum RefusalReason {
+    /// The launch has no blocks, or no threads in a block.
+    EmptyLaunch(LaunchUnit),
+    /// A block has more threads than the card or the kernel's `__launch_bounds__` allows.
+    TooManyThreads {
+        asked: u64,
+        limit: u64,
+        is_launch_bound: bool,
+    },
+    /// The block or the grid is too long along one axis.
+    AxisTooLong {
+        unit: LaunchUnit,
+        axis: Axis,
+        asked: u64,
+        limit: u64,
+        /// The whole grid has far more threads than any array has elements.
+        exceeds_any_array: bool,
+    },
+    /// A block's `threads`, with `registers` each, need more registers than a block has.
+    TooManyRegisters { threads: u64, registers: u64 },
+    /// A block needs more bytes of shared memory than it may have.
+    TooMuchSharedMemory { asked: u64, limit: u64 },
+    /// A thread needs more bytes of local variables than it may have.
+    TooMuchLocalMemory { asked: u64, limit: u64 },
+    /// A cooperative launch has more blocks than the card holds at once.
+    CooperativeGridTooLarge { blocks: u64, resident: u64 },
+    /// The stream was never created, or was destroyed.
+    NoSuchStream,
+    /// An allocation asks for more bytes than are free.
+    OutOfMemory { asked: u64, free: u64 },
+    /// One side of a copy is a null pointer.
+    NullPointer(CopySide),
+    /// A copy's direction says that one side is on the device, and it is on the host.
+    WrongDirection(CopySide),
+    /// A fill was given the host's ordinary memory.
+    FillOnHost,
+    /// A two-dimensional copy has a pitch that is less than its width.
+    PitchBelowWidth,
+    /// A copy to or from a symbol names no variable on the device.
+    NoSuchSymbol,
+    /// A copy to or from a symbol goes past the end of the variable.
+    PastEndOfSymbol,
+    /// A call of cuBLAS has a null handle.
+    NullBlasHandle,
+    /// A call of cuBLAS has an invalid argument.
+    BlasArgument(BlasArgument),
+}
+
+impl RefusalReason {
+    pub(super) fn is_alike(&self, other: &Self) -> bool {
+        discriminant(self) == discriminant(other)
+            && self.exceeds_any_array() == other.exceeds_any_array()
+    }
+
+    fn exceeds_any_array(&self) -> bool {
+        match self {
+            Self::AxisTooLong {
+                exceeds_any_array, ..
+            } => *exceeds_any_array,
+            _ => false,
+        }
+    }
+}
+
+/// What an extent of a launch counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+pub enum LaunchUnit {
+    /// The threads of a block.
+    Threads,
+    /// The blocks of the grid.
+    Blocks,
+}
+
+/// A dimension of a block or a grid.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+pub enum Axis {
+    X,
+    Y,
+    Z,
+}
+
+/// One of the two pointers of a copy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+pub enum CopySide {
+    Destination,
+    Source,
+}
+
+/// What is wrong with the arguments of a call of cuBLAS.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+pub enum BlasArgument {
+    /// `alpha` or `beta` is a null pointer.
+    NullScalar,
+    NegativeSize,
+    LdaTooSmall,
+    LdbTooSmall,
+    LdcTooSmall,
+    /// `geam` is asked to transpose a matrix into itself.
+    TransposeInPlace,
+}

@@ -1,0 +1,9 @@
+//! The words for what the emulator finds.
+
+mod faults;
+mod names;
+mod refusals;
+#[cfg(test)]
+mod tests;
+
+pub use faults::{failed_call, words};
