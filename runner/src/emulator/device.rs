@@ -109,7 +109,7 @@ impl Device {
 
     pub fn suspect(&mut self, subject: impl Hash, finding: impl FnOnce() -> Finding) {
         if self.is_news(subject) {
-            self.tell(Notice::Suspect(finding()));
+            self.tell(Notice::Suspect(finding().into()));
         }
     }
 
@@ -125,7 +125,7 @@ impl Device {
             if self.is_misled {
                 Notice::OverBudget(None)
             } else {
-                Notice::Fault(finding)
+                Notice::Fault(finding.into())
             },
         )
     }
@@ -142,7 +142,10 @@ impl Device {
                 .help("look for a loop around this line that never ends")
                 .at(latest.place())
         });
-        end(self.listener, Notice::OverBudget(stuck.or(looping)))
+        end(
+            self.listener,
+            Notice::OverBudget(stuck.or(looping).map(Into::into)),
+        )
     }
 
     pub fn has_steps_left(&mut self) -> bool {
@@ -195,10 +198,10 @@ impl Device {
 
     pub fn escaped(&mut self, origin: OriginId) {
         if self.is_news(("escaped", origin)) {
-            self.tell(Notice::Escaped(self.uninitialised(
-                "the result depends on an uninitialised value",
-                origin,
-            )));
+            self.tell(Notice::Escaped(
+                self.uninitialised("the result depends on an uninitialised value", origin)
+                    .into(),
+            ));
         }
     }
 }

@@ -10,6 +10,7 @@ mod fatbin;
 mod findings;
 mod launch_limits;
 mod memory;
+mod notice;
 mod program;
 mod ptx;
 pub mod runtime;
@@ -23,8 +24,8 @@ use serde::{Deserialize, Serialize};
 pub use sites::readable;
 
 use crate::card::Card;
+use crate::outcome::Finding;
 use crate::outcome::faults::emulator::FailedCall;
-use crate::outcome::{Accesses, Finding, Kind};
 
 const WARP: usize = 32;
 
@@ -34,8 +35,11 @@ type Row = [u64; WARP];
 /// Repeated over uninitialised bytes that reach the host. It is a NaN in every real type.
 pub const MARKER: [u8; 2] = [0xfa, 0xff];
 
-/// Of `Notice::Busy`.
-pub const STEPS_BETWEEN_SIGNS: u64 = 2_000_000;
+pub use notice::{CallSummary, FeaturesUsed, LocatedFault, Notice, STEPS_BETWEEN_HEARTBEATS};
+// TRANSITIONAL: use the names on the left
+pub use notice::{
+    CallSummary as Summary, FeaturesUsed as Used, STEPS_BETWEEN_HEARTBEATS as STEPS_BETWEEN_SIGNS,
+};
 
 #[derive(Clone, Copy, Debug, Deserialize, Serialize)]
 pub struct Settings {
@@ -46,65 +50,25 @@ pub struct Settings {
     pub is_dry: bool,
 }
 
-/// What the emulator tells at once, since the program may not live to the end of its call.
-#[derive(Clone, Debug, Deserialize, Serialize)]
-pub enum Notice {
-    /// The process ends.
-    Fault(Finding),
-    /// The process ends. The finding is for a block or a host loop that seems endless.
-    OverBudget(Option<Finding>),
-    /// The time so far went on emulating, so it is not the submission's.
-    Busy,
-    /// A dry run has handed the host a result that was never computed.
-    Misled,
-    Warning(Finding),
-    /// Code that hardly does what its author meant: the cause, if the answer is wrong.
-    Suspect(Finding),
-    Refused {
-        finding: Finding,
-        is_empty: bool,
-    },
-    /// Uninitialised bytes became `MARKER`.
-    Escaped(Finding),
-    /// A CUDA call returned an error.
-    Failed(FailedCall),
-    Finished(Summary),
-}
-
-impl Notice {
-    /// Whether the emulator could have sent it. The submission shares its process, and can write the same socket.
-    pub fn is_well_formed(&self) -> bool {
-        match self {
-            Self::Fault(finding)
-            | Self::OverBudget(Some(finding))
-            | Self::Suspect(finding)
-            | Self::Refused { finding, .. }
-            | Self::Escaped(finding) => finding.is_error() && finding.kind != Kind::Machine,
-            Self::Warning(finding) => finding.kind != Kind::Machine,
-            Self::OverBudget(None)
-            | Self::Busy
-            | Self::Misled
-            | Self::Failed(_)
-            | Self::Finished(_) => true,
-        }
+// TRANSITIONAL
+impl From<Finding> for LocatedFault {
+    fn from(it: Finding) -> Self {
+        let place = it
+            .file
+            .zip(it.line)
+            .map(|(file, line)| crate::lines::Place { file, line });
+        let fault = crate::outcome::faults::emulator::EmulatorFault::Worded(
+            it.kind, it.message, it.notes, it.help,
+        );
+        Self { fault, place }
     }
 }
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
-pub struct Summary {
-    pub steps: u64,
-    /// The program seems to have done without each launch and call that was refused.
-    pub recovered: bool,
-    pub used: Used,
-    pub accesses: Vec<Accesses>,
-}
-
-/// What a call had the card do.
-#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
-pub struct Used {
-    pub kernel: bool,
-    pub shared_memory: bool,
-    pub blas: bool,
+// TRANSITIONAL: a notice that parses is well formed, so drop the check.
+impl Notice {
+    pub fn is_well_formed(&self) -> bool {
+        true
+    }
 }
 
 /// The lanes in a mask.
@@ -137,9 +101,7 @@ fn coordinates(number: u64, [width, height, _]: [u64; 3]) -> [u64; 3] {
 }
 
 pub use self::{
-    MARKER as UNINITIALISED_MARKER, STEPS_BETWEEN_SIGNS as STEPS_BETWEEN_HEARTBEATS,
-    Settings as EmulatorSettings, Summary as CallSummary, Used as FeaturesUsed,
-    readable as source_name,
+    MARKER as UNINITIALISED_MARKER, Settings as EmulatorSettings, readable as source_name,
 };
 pub use launch_limits::{KernelAttributes, LaunchShape, launch_refusal};
 pub use runtime::finish_call;

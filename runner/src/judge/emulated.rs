@@ -119,7 +119,7 @@ impl Tally {
     ) -> Ending {
         let suspect = notices.iter().find_map(|notice| {
             if let Notice::Suspect(it) = notice {
-                Some(it.clone())
+                Some(it.clone().into_finding())
             } else {
                 None
             }
@@ -165,10 +165,10 @@ impl Tally {
         let (mut is_over_budget, mut recovered, mut is_misled) = (false, false, false);
         for notice in notices {
             match notice {
-                Notice::Fault(finding) => fault = Some(finding),
+                Notice::Fault(finding) => fault = Some(finding.into_finding()),
                 Notice::OverBudget(stuck) => {
                     is_over_budget = true;
-                    match stuck {
+                    match stuck.map(|stuck| stuck.into_finding()) {
                         Some(stuck) if self.is_small(task, case) => fault = Some(stuck),
                         Some(stuck) => self.warn(
                             case,
@@ -179,9 +179,11 @@ impl Tally {
                 }
                 Notice::Busy | Notice::Suspect(_) => {}
                 Notice::Misled => is_misled = true,
-                Notice::Warning(finding) => self.warn(case, finding),
-                Notice::Refused { finding, is_empty } => refusals.push((is_empty, finding)),
-                Notice::Escaped(finding) => escaped = Some(finding),
+                Notice::Warning(fault) => self.warn(case, fault.into_finding()),
+                Notice::Refused { fault, is_empty } => {
+                    refusals.push((is_empty, fault.into_finding()))
+                }
+                Notice::Escaped(finding) => escaped = Some(finding.into_finding()),
                 Notice::Failed(call) => failures.push(call),
                 Notice::Finished(summary) => recovered = self.count(case, summary),
             }

@@ -227,7 +227,9 @@ impl Worker {
             }
             Ok(other) => *worker.failure(other),
             Err(finding) => match worker.take_notices().pop() {
-                Some(Notice::Fault(fault) | Notice::OverBudget(Some(fault))) => fault,
+                Some(Notice::Fault(fault) | Notice::OverBudget(Some(fault))) => {
+                    fault.into_finding()
+                }
                 Some(Notice::OverBudget(None)) => Finding::new(
                     Kind::Unsupported,
                     "its constructors are too much work for the emulator",

@@ -228,7 +228,7 @@ impl Turn<'_, '_> {
             Some(finding) if race.is_error() => self.fail(lanes, finding),
             Some(finding) => self
                 .device
-                .tell(Notice::Warning(self.located(lanes, finding).warning())),
+                .tell(Notice::Warning(self.located(lanes, finding).into())),
             None => {}
         }
     }
@@ -270,9 +270,8 @@ impl Turn<'_, '_> {
                 self.thread_of(self.block.number, thread)
             ))
             .help("keep spare threads until the last `__syncthreads()`, and guard their loads and stores instead");
-            self.device.tell(Notice::Warning(
-                self.located(waiting.lanes, finding).warning(),
-            ));
+            self.device
+                .tell(Notice::Warning(self.located(waiting.lanes, finding).into()));
         }
     }
 

@@ -154,7 +154,7 @@ impl Runtime {
                     let finding = finding
                         .help("free it once: the second call only returns an error")
                         .at(caller.trace.place());
-                    self.device.tell(Notice::Warning(finding.warning()));
+                    self.device.tell(Notice::Warning(finding.into()));
                 }
                 Err(Code::InvalidValue)
             }
@@ -401,7 +401,8 @@ impl Runtime {
                 offset + first
             ))
             .help("see that every element is written: check the grid's size, each loop's bounds and each early return");
-            self.device.tell(Notice::Escaped(finding.at(trace.place())));
+            self.device
+                .tell(Notice::Escaped(finding.at(trace.place()).into()));
         }
     }
 

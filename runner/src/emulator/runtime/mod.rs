@@ -75,7 +75,11 @@ pub fn start(settings: Settings, listener: Listener) {
         );
         device::end(
             listener,
-            Notice::Fault(finding.help("check it on a GPU, and report this with the source")),
+            Notice::Fault(
+                finding
+                    .help("check it on a GPU, and report this with the source")
+                    .into(),
+            ),
         )
     }));
     let (device, kernels) = (Device::new(settings, listener), Kernels::default());

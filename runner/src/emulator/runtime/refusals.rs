@@ -115,7 +115,7 @@ impl Runtime {
                 .note(refusal.reason)
                 .help(refusal.help);
             self.device.tell(Notice::Refused {
-                finding: finding.at(trace.place()),
+                fault: finding.at(trace.place()).into(),
                 is_empty,
             });
         }
