@@ -1,16 +1,20 @@
-//! The types of element, and their values in lanes.
-//!
-//! A lane is an `f64`. It holds a real as itself, and an integer as the bits of an `i64` or `u64`,
-//! so that one evaluator moves both and no integer is rounded.
+//! The twelve element types, and conversions between their bytes, lanes and numbers.
 
-use std::fmt;
 use std::ops::RangeInclusive;
 
 use half::{bf16, f16};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+use super::number::{Number, integer_lane, lane_integer};
+
+/// Floating-point values below this magnitude fit in an `i64`.
+const I64_LIMIT: f64 = 9e18;
+
+/// The type of an array's elements.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(rename = "element")]
 pub enum ElementType {
     I8,
     U8,
@@ -27,63 +31,21 @@ pub enum ElementType {
     F64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(untagged)]
-pub enum Number {
-    Real(f64),
-    Whole(i128),
-}
-
-impl Number {
-    /// The nearest floating-point value.
-    pub fn to_f64(self) -> f64 {
-        self.real()
-    }
-
-    /// The value as an integer, if it has no fraction.
-    pub fn to_integer(self) -> Option<i128> {
-        self.whole()
-    }
-
-    pub fn real(self) -> f64 {
-        match self {
-            Self::Real(value) => value,
-            Self::Whole(value) => value as f64,
-        }
-    }
-
-    pub fn whole(self) -> Option<i128> {
-        match self {
-            Self::Real(value) => {
-                (value.fract() == 0.0 && value.abs() < 1e38).then_some(value as i128)
-            }
-            Self::Whole(value) => Some(value),
-        }
-    }
-}
-
-impl fmt::Display for Number {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Real(value) => value.fmt(f),
-            Self::Whole(value) => value.fmt(f),
-        }
-    }
-}
-
-#[inline(always)]
-pub fn integer_lane(value: i64) -> f64 {
-    f64::from_bits(value as u64)
-}
-
-#[inline(always)]
-pub fn lane_integer(lane: f64) -> i64 {
-    lane.to_bits() as i64
-}
-
-/// One expression for integers, one for 16-bit reals and one for the rest, with `$stored` as the Rust type.
-macro_rules! by_type {
-    (@each $element:expr, $stored:ident, $([$($variant:ident $type:ty),*] $body:expr),*) => {
+/// Evaluates one of three expressions, with `$stored` as the Rust type that stores `$element`:
+/// one for the integers, one for the 16-bit floating-point types, and one for `f32` and `f64`.
+macro_rules! with_stored_type {
+    (
+        $element:expr, $stored:ident,
+        integer => $integer:expr,
+        half => $half:expr,
+        float => $float:expr $(,)?
+    ) => {
+        with_stored_type!(@arms $element, $stored,
+            [I8 i8, U8 u8, I16 i16, U16 u16, I32 i32, U32 u32, I64 i64, U64 u64] $integer,
+            [F16 f16, Bf16 bf16] $half,
+            [F32 f32, F64 f64] $float)
+    };
+    (@arms $element:expr, $stored:ident, $([$($variant:ident $type:ty),*] $body:expr),*) => {
         match $element {
             $($(ElementType::$variant => {
                 type $stored = $type;
@@ -91,47 +53,50 @@ macro_rules! by_type {
             })*)*
         }
     };
-    ($element:expr, $stored:ident, $integer:expr, $narrow:expr, $real:expr) => {
-        by_type!(@each $element, $stored,
-            [I8 i8, U8 u8, I16 i16, U16 u16, I32 i32, U32 u32, I64 i64, U64 u64] $integer,
-            [F16 f16, Bf16 bf16] $narrow,
-            [F32 f32, F64 f64] $real)
-    };
 }
 
-#[inline(always)]
-fn convert<A: Copy, B>(from: &[A], to: &mut [B], each: impl Fn(A) -> B) {
-    for (to, &from) in to.iter_mut().zip(from) {
-        *to = each(from);
-    }
-}
-
-/// Rounds to odd, so that rounding again to 16 bits gives what one rounding would.
-fn narrowed(value: f64) -> f32 {
-    let near = value as f32;
-    if f64::from(near) == value || value.is_nan() {
-        return near;
-    }
-    f32::from_bits((near.to_bits() - u32::from(f64::from(near).abs() > value.abs())) | 1)
-}
-
+/// Names and properties.
 impl ElementType {
-    pub const ALL: [Self; 12] = {
-        use ElementType::*;
-        [I8, U8, I16, U16, I32, U32, I64, U64, F16, Bf16, F32, F64]
-    };
+    /// Every element type, in the order in which messages list them.
+    pub const ALL: [Self; 12] = [
+        Self::I8,
+        Self::U8,
+        Self::I16,
+        Self::U16,
+        Self::I32,
+        Self::U32,
+        Self::I64,
+        Self::U64,
+        Self::F16,
+        Self::Bf16,
+        Self::F32,
+        Self::F64,
+    ];
 
+    /// The type's name in a spec, such as `f32`.
     pub fn name(self) -> &'static str {
-        [
-            "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "f16", "bf16", "f32", "f64",
-        ][self as usize]
+        match self {
+            Self::I8 => "i8",
+            Self::U8 => "u8",
+            Self::I16 => "i16",
+            Self::U16 => "u16",
+            Self::I32 => "i32",
+            Self::U32 => "u32",
+            Self::I64 => "i64",
+            Self::U64 => "u64",
+            Self::F16 => "f16",
+            Self::Bf16 => "bf16",
+            Self::F32 => "f32",
+            Self::F64 => "f64",
+        }
     }
 
+    /// The type that a spec calls `name`, if there is one.
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|element| element.name() == name)
     }
 
-    /// The usual spelling comes first.
+    /// The type's spellings in C++, with the usual one first.
     pub fn c_names(self) -> &'static [&'static str] {
         match self {
             Self::I8 => &["int8_t", "signed char", "char"],
@@ -162,22 +127,22 @@ impl ElementType {
         }
     }
 
+    /// The type's usual spelling in C++.
     pub fn c_name(self) -> &'static str {
         self.c_names()[0]
     }
 
+    /// The size of one element in bytes.
     #[inline(always)]
     pub fn size(self) -> usize {
-        by_type!(
-            self,
-            Stored,
-            size_of::<Stored>(),
-            size_of::<Stored>(),
-            size_of::<Stored>()
+        with_stored_type!(self, Stored,
+            integer => size_of::<Stored>(),
+            half => size_of::<Stored>(),
+            float => size_of::<Stored>(),
         )
     }
 
-    /// The bits after a real's binary point. An integer has none.
+    /// The number of bits after the binary point of a floating-point type. An integer has none.
     pub fn fraction_bits(self) -> Option<u32> {
         match self {
             Self::F16 => Some(10),
@@ -194,103 +159,103 @@ impl ElementType {
 
     /// The integers that this type holds without a gap.
     pub fn integer_range(self) -> RangeInclusive<i128> {
-        self.whole_range()
-    }
-
-    /// The whole numbers that this type holds without a gap.
-    pub fn whole_range(self) -> RangeInclusive<i128> {
-        let real = |digits: u32| -(1 << digits)..=1 << digits;
-        by_type!(
-            self,
-            Stored,
-            Stored::MIN.into()..=Stored::MAX.into(),
-            real(Stored::MANTISSA_DIGITS),
-            real(Stored::MANTISSA_DIGITS)
+        let with_mantissa = |digits: u32| -(1 << digits)..=1 << digits;
+        with_stored_type!(self, Stored,
+            integer => Stored::MIN.into()..=Stored::MAX.into(),
+            half => with_mantissa(Stored::MANTISSA_DIGITS),
+            float => with_mantissa(Stored::MANTISSA_DIGITS),
         )
     }
 
-    /// Whether `number` can be stored: exactly in an integer, and without overflow in a real.
-    pub fn holds(self, number: Number) -> bool {
-        if self.is_integer() {
-            number
-                .whole()
-                .is_some_and(|whole| self.whole_range().contains(&whole))
-        } else {
-            self.stored(number.real()).is_finite()
-        }
+    // TRANSITIONAL: use `integer_range`
+    pub fn whole_range(self) -> RangeInclusive<i128> {
+        self.integer_range()
     }
 
+    /// Whether this type can store `number`: an integer type exactly, and a floating-point type
+    /// without overflow.
+    pub fn holds(self, number: Number) -> bool {
+        if !self.is_integer() {
+            return self.stored(number.to_f64()).is_finite();
+        }
+        number
+            .to_integer()
+            .is_some_and(|integer| self.integer_range().contains(&integer))
+    }
+}
+
+/// Conversions between bytes, lanes and numbers.
+impl ElementType {
     /// Fills `lanes` from the start of `bytes`, which must be aligned for this type.
     #[inline(always)]
     #[allow(clippy::unnecessary_cast)]
     pub fn decode(self, bytes: &[u8], lanes: &mut [f64]) {
+        use bytemuck::cast_slice;
+
         let bytes = &bytes[..lanes.len() * self.size()];
-        by_type!(
-            self,
-            Stored,
-            convert(bytemuck::cast_slice(bytes), lanes, |stored: Stored| {
-                integer_lane(stored as i64)
-            }),
-            convert(bytemuck::cast_slice(bytes), lanes, Stored::to_f64),
-            convert(bytemuck::cast_slice(bytes), lanes, |stored: Stored| stored
-                as f64)
+        with_stored_type!(self, Stored,
+            integer => convert(cast_slice(bytes), lanes, |x: Stored| integer_lane(x as i64)),
+            half => convert(cast_slice(bytes), lanes, Stored::to_f64),
+            float => convert(cast_slice(bytes), lanes, |x: Stored| x as f64),
         )
     }
 
-    /// Integers wrap, and reals round to the nearest.
+    /// Stores `lanes` at the start of `bytes`, which must be aligned for this type. Integers wrap,
+    /// and floating-point values round to the nearest.
     #[inline(always)]
     #[allow(clippy::unnecessary_cast)]
     pub fn encode(self, lanes: &[f64], bytes: &mut [u8]) {
+        use bytemuck::cast_slice_mut;
+
         let bytes = &mut bytes[..lanes.len() * self.size()];
-        by_type!(
-            self,
-            Stored,
-            convert(
-                lanes,
-                bytemuck::cast_slice_mut(bytes),
-                |lane| lane_integer(lane) as Stored
-            ),
-            convert(lanes, bytemuck::cast_slice_mut(bytes), |lane| {
-                Stored::from_f32(narrowed(lane))
-            }),
-            convert(lanes, bytemuck::cast_slice_mut(bytes), |lane| lane
-                as Stored)
+        with_stored_type!(self, Stored,
+            integer => convert(lanes, cast_slice_mut(bytes), |x| lane_integer(x) as Stored),
+            half => convert(lanes, cast_slice_mut(bytes), |x| Stored::from_f32(round_to_odd(x))),
+            float => convert(lanes, cast_slice_mut(bytes), |x| x as Stored),
         )
     }
 
-    /// The lane as this type keeps it.
+    /// What `lane` becomes when it is stored in this type and read back.
     #[inline(always)]
     pub fn stored(self, lane: f64) -> f64 {
-        let (mut word, mut lanes) = ([0u64], [lane]);
+        let mut word = [0u64];
+        let mut lanes = [lane];
         self.encode(&lanes, bytemuck::cast_slice_mut(&mut word));
         self.decode(bytemuck::cast_slice(&word), &mut lanes);
         lanes[0]
     }
 
+    /// The value of a lane that holds an element of this type.
     pub fn number(self, lane: f64) -> Number {
         match self {
-            Self::U64 => Number::Whole(lane.to_bits().into()),
-            _ if self.is_integer() => Number::Whole(lane_integer(lane).into()),
-            _ => Number::Real(lane),
+            Self::U64 => Number::Integer(lane.to_bits().into()),
+            _ if self.is_integer() => Number::Integer(lane_integer(lane).into()),
+            _ => Number::Float(lane),
         }
     }
 
+    /// The lane that holds `number` for this type. For an integer type, a fraction is cut towards
+    /// zero and the result wraps at 64 bits.
     pub fn lane(self, number: Number) -> f64 {
+        if !self.is_integer() {
+            return number.to_f64();
+        }
         match number {
-            _ if !self.is_integer() => number.real(),
-            Number::Real(value) if value.abs() < 9e18 => integer_lane(value as i64),
-            Number::Real(value) => integer_lane(value as i128 as i64),
-            Number::Whole(value) => integer_lane(value as i64),
+            // This conversion is one instruction, but it would saturate where the next one wraps.
+            Number::Float(value) if value.abs() < I64_LIMIT => integer_lane(value as i64),
+            Number::Float(value) => integer_lane(value as i128 as i64),
+            Number::Integer(value) => integer_lane(value as i64),
         }
     }
 
+    /// The bytes of one element of this type whose value is `number`.
     pub fn bytes(self, number: Number) -> Vec<u8> {
         let mut word = [0u64];
         self.encode(&[self.lane(number)], bytemuck::cast_slice_mut(&mut word));
         word[0].to_ne_bytes()[..self.size()].to_vec()
     }
 
-    /// Short text that reads back as the same value of this type.
+    /// A short text for `lane`, which reads back as the same value of this type.
     pub fn show(self, lane: f64) -> String {
         match self {
             Self::F16 | Self::Bf16 | Self::F32 => format!("{:?}", lane as f32),
@@ -300,47 +265,72 @@ impl ElementType {
     }
 }
 
+#[inline(always)]
+fn convert<A: Copy, B>(from: &[A], to: &mut [B], conversion: impl Fn(A) -> B) {
+    for (to, &from) in to.iter_mut().zip(from) {
+        *to = conversion(from);
+    }
+}
+
+/// Narrows `value` by cutting towards zero, and sets the last bit if anything was lost.
+///
+/// Rounding that result to 16 bits gives what one rounding of `value` would. Rounding to the
+/// nearest twice would not, since the first rounding can make a tie.
+fn round_to_odd(value: f64) -> f32 {
+    let nearest = value as f32;
+    if f64::from(nearest) == value || value.is_nan() {
+        return nearest;
+    }
+    let went_away_from_zero = f64::from(nearest).abs() > value.abs();
+    let truncated = nearest.to_bits() - u32::from(went_away_from_zero);
+    f32::from_bits(truncated | 1)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn sixteen_bit_reals_are_rounded_once() {
+    fn sixteen_bit_floats_are_rounded_once() {
+        let nudge = 2f64.powi(-40);
         for (element, step) in [
             (ElementType::F16, 2f64.powi(-10)),
             (ElementType::Bf16, 2f64.powi(-7)),
         ] {
-            let (tie, nudge) = (1.0 + step / 2.0, 2f64.powi(-40));
-            assert_eq!(
-                [tie - nudge, tie, tie + nudge].map(|value| element.stored(value)),
-                [1.0, 1.0, 1.0 + step]
-            );
+            let tie = 1.0 + step / 2.0;
+            assert_eq!(element.stored(tie - nudge), 1.0);
+            assert_eq!(element.stored(tie), 1.0);
+            assert_eq!(element.stored(tie + nudge), 1.0 + step);
             assert_eq!(element.stored(-tie - step + nudge), -1.0 - step);
-            assert_eq!(
-                [1e300, 1e-300].map(|value| element.stored(value)),
-                [f64::INFINITY, 0.0]
-            );
+            assert_eq!(element.stored(1e300), f64::INFINITY);
+            assert_eq!(element.stored(1e-300), 0.0);
         }
     }
 
     #[test]
     fn every_integer_type_keeps_its_ends_and_wraps_past_them() {
-        for element in ElementType::ALL
-            .into_iter()
-            .filter(|element| element.is_integer())
-        {
-            let kept = |value| {
-                element
-                    .number(element.stored(element.lane(Number::Whole(value))))
-                    .whole()
-                    .unwrap()
+        for element in ElementType::ALL {
+            if !element.is_integer() {
+                continue;
+            }
+            let stored = |value| {
+                let lane = element.stored(element.lane(Number::Integer(value)));
+                element.number(lane).to_integer().unwrap()
             };
-            let (low, high) = element.whole_range().into_inner();
-            assert_eq!(
-                [low, high, high + 1, low - 1].map(kept),
-                [low, high, low, high],
-                "{element:?}"
-            );
+            let (low, high) = element.integer_range().into_inner();
+
+            assert_eq!(stored(low), low, "{element:?}");
+            assert_eq!(stored(high), high, "{element:?}");
+            assert_eq!(stored(high + 1), low, "{element:?}");
+            assert_eq!(stored(low - 1), high, "{element:?}");
+        }
+    }
+
+    #[test]
+    fn a_type_has_one_name_in_messages_and_in_files() {
+        for element in ElementType::ALL {
+            assert_eq!(serde_json::to_value(element).unwrap(), element.name());
+            assert_eq!(ElementType::named(element.name()), Some(element));
         }
     }
 }

@@ -76,9 +76,9 @@ pub fn call(function: &Name, arguments: Vec<Typed>) -> Result<Typed, SpannedErro
             Typed::binary(Binary::Min, Typed::binary(Binary::Max, x, low), high)
         }),
         "bit_not" => integers(function, arguments)
-            .map(|[x]| Typed::exactly(Exact::Xor, x, Typed::number(Number::Whole(-1)))),
+            .map(|[x]| Typed::exactly(Exact::Xor, x, Typed::number(Number::Integer(-1)))),
         "popcount" => integers(function, arguments).map(|[x]| {
-            let mask = Typed::number(Number::Whole(
+            let mask = Typed::number(Number::Integer(
                 (1 << (8 * x.width.map_or(8, ElementType::size))) - 1,
             ));
             let bits = Typed::exactly(Exact::And, x, mask).lanes(Domain::Unsigned);

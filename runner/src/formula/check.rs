@@ -339,7 +339,7 @@ impl<'a> Planner<'a> {
             target.span.clone(),
             old.as_ref().and_then(|old| old.left_side.clone()),
         );
-        let start = old.map_or(Typed::number(Number::Whole(0)), |old| {
+        let start = old.map_or(Typed::number(Number::Integer(0)), |old| {
             Typed::new(self.plan.load(old.id, &axes, span.clone()), old.domain)
         });
         let domain = start.domain.max(term.domain);

@@ -91,7 +91,7 @@ impl Unary {
             Self::Exp => exp(values),
             Self::Tanh => tanh(values),
             Self::Sign => map!(values, |x| if x == 0.0 { 0.0 } else { x.signum() }),
-            Self::ToInteger => map!(values, |x| ElementType::I64.lane(Number::Real(x))),
+            Self::ToInteger => map!(values, |x| ElementType::I64.lane(Number::Float(x))),
             Self::ToReal(ElementType::U64) => map!(values, |x| x.to_bits() as f64),
             Self::ToReal(_) => map!(values, |x| lane_integer(x) as f64),
             Self::Store(element) => map!(values, |x| element.stored(x)),

@@ -93,8 +93,8 @@ fn number(text: &str) -> Option<Number> {
         .map_or_else(|| text.parse(), |digits| i128::from_str_radix(digits, 16));
     whole
         .ok()
-        .map(Number::Whole)
-        .or_else(|| text.parse().ok().map(Number::Real))
+        .map(Number::Integer)
+        .or_else(|| text.parse().ok().map(Number::Float))
 }
 
 /// Takes letters too, so that `1.5f` and `2x` are refused whole.

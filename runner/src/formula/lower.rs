@@ -21,7 +21,7 @@ pub struct Use<'a> {
 }
 
 fn whole(value: i128) -> Typed {
-    Typed::number(Number::Whole(value))
+    Typed::number(Number::Integer(value))
 }
 
 /// `^` is a power, but C's is an exclusive or. Where that is as likely a reading, the spec must name the function.
@@ -29,7 +29,10 @@ fn caret(expr: &Expr, base: Typed, exponent: Typed) -> Checked<Typed> {
     let is_varying_integer =
         |side: &Typed| side.domain != Domain::Real && side.as_number().is_none();
     // Nobody raises an integer to the power 1, or to one that overflows 64 bits.
-    let is_bit_mask = matches!(expr.operands[1].kind, Kind::Number(Number::Whole(1 | 64..)));
+    let is_bit_mask = matches!(
+        expr.operands[1].kind,
+        Kind::Number(Number::Integer(1 | 64..))
+    );
     if is_varying_integer(&base) && (is_varying_integer(&exponent) || is_bit_mask) {
         return Err(SpannedError::new(
             expr.span.clone(),
@@ -167,7 +170,7 @@ impl Planner<'_> {
 
     pub(super) fn lower(&mut self, expr: &Expr) -> Checked<Typed> {
         if let Some(epsilon) = self.epsilon(expr) {
-            return Ok(Typed::number(Number::Real(epsilon)));
+            return Ok(Typed::number(Number::Float(epsilon)));
         }
         let truth = |value| Typed::binary(Binary::NotEqual, value, whole(0));
         let mut operand = |at: usize| self.lower(&expr.operands[at]);
@@ -243,7 +246,7 @@ impl Planner<'_> {
             .iter()
             .find(|(constant, _)| *constant == name.text)
         {
-            Ok(Typed::number(Number::Real(*value)))
+            Ok(Typed::number(Number::Float(*value)))
         } else {
             let known = self
                 .scope

@@ -73,8 +73,8 @@ impl Typed {
 
     pub fn number(number: Number) -> Self {
         match number {
-            Number::Real(value) => Self::new(Node::Constant(value), Domain::Real),
-            Number::Whole(exact) => Self {
+            Number::Float(value) => Self::new(Node::Constant(value), Domain::Real),
+            Number::Integer(exact) => Self {
                 exact: Some(exact),
                 natural: exact >= 0,
                 ..Self::new(Node::Constant(exact as f64), Domain::Whole)
@@ -93,8 +93,8 @@ impl Typed {
 
     pub fn as_number(&self) -> Option<Number> {
         match (&self.node, self.exact) {
-            (_, Some(exact)) => Some(Number::Whole(exact)),
-            (Node::Constant(lane), _) => Some(Number::Real(*lane)),
+            (_, Some(exact)) => Some(Number::Integer(exact)),
+            (Node::Constant(lane), _) => Some(Number::Float(*lane)),
             (Node::Integer(lane), _) => Some(self.read_as().number(*lane)),
             _ => None,
         }
@@ -120,7 +120,7 @@ impl Typed {
                 Self {
                     natural: exact >= 0,
                     ..Self::new(
-                        Node::Integer(ElementType::I64.lane(Number::Whole(exact))),
+                        Node::Integer(ElementType::I64.lane(Number::Integer(exact))),
                         domain,
                     )
                 }
@@ -161,7 +161,7 @@ impl Typed {
 
     pub fn unary(op: Unary, operand: Self) -> Self {
         let negated =
-            |operand| Self::binary(Binary::Subtract, Self::number(Number::Whole(0)), operand);
+            |operand| Self::binary(Binary::Subtract, Self::number(Number::Integer(0)), operand);
         match (op, operand.domain) {
             (Unary::Negate, domain) if domain != Domain::Real => negated(operand),
             (Unary::Abs, _) if operand.natural => operand,
@@ -185,7 +185,7 @@ impl Typed {
         if let (Some(exact), Some(a), Some(b)) = (exact, left.exact, right.exact)
             && let Some(value) = exact.checked(a, b)
         {
-            return Self::number(Number::Whole(value));
+            return Self::number(Number::Integer(value));
         }
         // Wrapping a larger constant would change any result but a sum or a product.
         let fits = |side: &Self| {

@@ -80,7 +80,7 @@ pub fn call<'a>(
         };
         let (parameter, content) = match (entry.arguments.get(at), holding) {
             (Some(Argument::Size(name, element)), _) => {
-                scalar(*element, Number::Whole(case.sizes[name].into()))
+                scalar(*element, Number::Integer(case.sizes[name].into()))
             }
             (Some(&Argument::Scalar(input)), _) => scalar(
                 case.inputs[input].array.element,

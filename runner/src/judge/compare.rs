@@ -91,7 +91,7 @@ fn within(got: f64, want: f64, limit: f64) -> bool {
 /// Integers are subtracted before anything is rounded.
 fn distance(element: Element, got: f64, want: f64) -> f64 {
     match [got, want].map(|lane| element.number(lane)) {
-        [Number::Whole(got), Number::Whole(want)] => got.abs_diff(want) as f64,
+        [Number::Integer(got), Number::Integer(want)] => got.abs_diff(want) as f64,
         _ if got == want => 0.0,
         _ => (got - want).abs(),
     }
@@ -281,7 +281,7 @@ mod tests {
     #[test]
     fn large_integers_that_differ_by_one_differ() {
         let array =
-            |value| Array::from_values(Element::U64, &[Element::U64.lane(Number::Whole(value))]);
+            |value| Array::from_values(Element::U64, &[Element::U64.lane(Number::Integer(value))]);
         let off = |by: i128, absolute: f64| {
             let [absolute, relative] =
                 [absolute, 0.0].map(|bound| Array::from_values(F64, &[bound]));

@@ -107,7 +107,7 @@ impl Recipe {
                 draw(BLOCK);
                 let pick =
                     |bits: u64| low + ((u128::from(bits) * (high - low + 1) as u128) >> 64) as i128;
-                *lanes = bits.map(|bits| element.lane(Number::Whole(pick(bits))));
+                *lanes = bits.map(|bits| element.lane(Number::Integer(pick(bits))));
             }
         }
     }

@@ -51,7 +51,7 @@ pub fn passing(task: &Task, case: &Case, seed: u64) -> Result<Vec<(usize, Shortc
         left.retain(|(output, shortcut)| {
             let expected = &data.outputs[*output];
             match shortcut {
-                Shortcut::Zeros => passes(expected, |_| Number::Whole(0)),
+                Shortcut::Zeros => passes(expected, |_| Number::Integer(0)),
                 Shortcut::Input(input) => passes(expected, |at| data.inputs()[*input].number(at)),
                 Shortcut::Repeated => previous
                     .as_ref()
@@ -106,7 +106,7 @@ fn right_everywhere(expected: &Expected, origin: Number) -> [f64; 2] {
             0.0
         };
         let offset = match (expected.values.number(at), origin) {
-            (Number::Whole(want), Number::Whole(origin)) => (want - origin) as f64,
+            (Number::Integer(want), Number::Integer(origin)) => (want - origin) as f64,
             _ => want,
         };
         [offset - limit, offset + limit]

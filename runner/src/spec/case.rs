@@ -97,7 +97,7 @@ impl<'a> Template<'a> {
             let extents = spec.array(name).map_or(&[][..], |(_, shape)| shape);
             Ok((name, extents.iter().map(parse).collect::<Checked<_>>()?))
         });
-        let zero = Spanned::new(0..0, Quantity::Number(Number::Whole(0)));
+        let zero = Spanned::new(0..0, Quantity::Number(Number::Integer(0)));
         let bound = |bound: Option<&_>| raw::written(bound.unwrap_or(&zero), document);
         let bounds = spec.outputs.get_ref().iter().map(|(name, output)| {
             let shared = spec

@@ -50,7 +50,12 @@ pub type Role = CaseRole;
 // TRANSITIONAL: use WrittenTolerance
 pub type Tolerance = WrittenTolerance;
 
-/// A JSON Schema of a spec, for editors.
+/// The JSON Schema of a spec, for editors.
+pub fn schema() -> serde_json::Value {
+    serde_json::from_str(SCHEMA).expect("the schema is valid JSON")
+}
+
+// TRANSITIONAL: use schema()
 pub const SCHEMA: &str = include_str!("../../../docs/spec.schema.json");
 
 #[derive(Debug)]

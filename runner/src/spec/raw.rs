@@ -236,7 +236,7 @@ impl<'de> Deserialize<'de> for Stated {
 impl fmt::Display for Quantity {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Number(Number::Real(value)) => write!(f, "{value:?}"),
+            Self::Number(Number::Float(value)) => write!(f, "{value:?}"),
             Self::Number(whole) => whole.fmt(f),
             Self::Formula(text) => f.write_str(text.trim()),
         }
@@ -253,11 +253,13 @@ impl<'de> Visitor<'de> for ChoicesVisitor {
     }
 
     fn visit_i64<E: Error>(self, value: i64) -> Result<Choices, E> {
-        Ok(Choices::One(Quantity::Number(Number::Whole(value.into()))))
+        Ok(Choices::One(Quantity::Number(Number::Integer(
+            value.into(),
+        ))))
     }
 
     fn visit_f64<E: Error>(self, value: f64) -> Result<Choices, E> {
-        Ok(Choices::One(Quantity::Number(Number::Real(value))))
+        Ok(Choices::One(Quantity::Number(Number::Float(value))))
     }
 
     fn visit_str<E: Error>(self, text: &str) -> Result<Choices, E> {

@@ -81,7 +81,7 @@ impl Table<'_> {
         {
             let size = case.sizes[name.get_ref()];
             *choices = vec![Written {
-                expr: Expr::number(Number::Whole(size.into()), 0..0),
+                expr: Expr::number(Number::Integer(size.into()), 0..0),
                 text: size.to_string(),
             }];
         }

@@ -36,7 +36,7 @@ impl Context<'_> {
             return Ok(if element.is_integer() {
                 number
             } else {
-                Number::Real(number.real())
+                Number::Float(number.real())
             });
         }
         let (name, kind) = (&self.array.name, element.name());
