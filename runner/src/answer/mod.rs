@@ -1,24 +1,35 @@
-//! How an answer can be wrong.
+//! What a call is given, what it should return, and why a wrong answer is wrong.
+//!
+//! Nothing here starts a process or knows where an answer was computed. Three parts stand apart, so
+//! that each can grow alone:
+//!
+//! | Part | The one way in, where another kind is added | The kind that there is |
+//! |---|---|---|
+//! | Where inputs come from | [`InputSource`] | `inputs/random.rs` |
+//! | Where expected values come from | [`expected_outputs`] | The formula, in `reference.rs` |
+//! | How an answer is compared | [`check_output`] | Element by element, in `compare.rs` |
+//!
+//! [`CallData`] joins the first two for one call. If an answer is wrong, `diagnosis` looks for the
+//! mistake behind it.
 
-use crate::verdict::Kind;
+mod call_data;
+mod check;
+mod compare;
+pub mod diagnosis;
+mod fault;
+mod inputs;
+mod poison;
+mod reference;
+mod returned;
+mod shortcuts;
+#[cfg(test)]
+pub mod testing;
 
-/// How an answer can be wrong.
-#[derive(Clone, Debug, PartialEq)]
-pub enum AnswerFault {}
-
-impl AnswerFault {
-    /// The kind of finding that this fault makes, which decides the verdict.
-    pub fn kind(&self) -> Kind {
-        match *self {}
-    }
-
-    /// Whether both are the same fault, though their numbers may differ.
-    pub fn is_alike(&self, _other: &Self) -> bool {
-        match *self {}
-    }
-
-    /// Whether it says only that values are wrong, and not why.
-    pub fn is_vague(&self) -> bool {
-        match *self {}
-    }
-}
+pub use call_data::{CallData, Problem};
+pub use check::check_output;
+pub use fault::{AnswerFault, LaunchSize, LengthHint, WrongLength, WrongOutput};
+pub use inputs::{DRAW_ALIGNMENT, InputSource, generate_inputs};
+pub use poison::poison;
+pub use reference::{Expected, expected_outputs};
+pub use returned::{Fillers, ReturnedArray};
+pub use shortcuts::{PassingShortcut, Shortcut, passing_shortcuts};

@@ -1,185 +1,194 @@
-//! The benchmark size: its timed rounds, and the untimed calls that go with them.
+//! The calls at the benchmark size: a timed round, or a dry run where the backend gives no times.
 
-use super::data::CallData;
-use super::emulated::Tally;
-use super::{Judge, Program, call_bytes, may_be_a_glitch, rules};
-use crate::events::Event;
+use super::arguments::call_bytes;
+use super::calls::{CallRunner, may_be_transient};
+use super::observations::Observations;
+use super::program::Program;
+use super::test_data::TestData;
+use super::watched_run::WatchedRun;
+use crate::answer::CallData;
+use crate::error::Result;
 use crate::machine::capacity;
 use crate::machine::lock::Lock;
-use crate::outcome::{Finding, Halt, Kind, Verdict};
-use crate::spec::Case;
-use crate::worker::{Launch, Relay, Standby, Worker};
+use crate::outcome::Halt;
+use crate::outcome::faults::judge::SkipReason;
+use crate::spec::{Case, Task};
+use crate::worker::{PrespawnedWorker, Worker, WorkerConfig, WorkerPool};
 
-impl Judge<'_> {
-    /// One emulated call at the benchmark size, with no kernel run and no value copied.
-    pub fn dry_run(&mut self, program: &Program) -> Result<(), Halt> {
-        let case = &self.task.bench;
-        (self.observer)(Event::Working(program.who, &case.label));
-        let _share = Lock::share_machine(self.observer)?;
-        let mut launch = program.launch.clone();
-        launch
-            .emulator
-            .iter_mut()
-            .for_each(|settings| settings.is_dry = true);
-        let on_host = if program.entry.form.on_device() {
-            0
-        } else {
-            call_bytes(program.entry, case) as u64
-        };
-        if let (Err(error), Some(tally)) = (
-            capacity::require_memory(on_host, "a dry run"),
-            &mut self.tally,
-        ) {
-            tally.skip(case, error.message);
+/// Runs one program at its task's benchmark size.
+pub struct Benchmark<'a> {
+    program: &'a Program<'a>,
+    test_data: &'a TestData<'a>,
+    observations: &'a mut Observations,
+}
+
+/// The workers around one round.
+struct RoundWorkers<'a> {
+    /// This round's worker, if it was started during the round before.
+    prespawned: Option<PrespawnedWorker>,
+    pool: &'a mut WorkerPool,
+    /// What the worker of the round that follows is started with.
+    next: Option<&'a WorkerConfig>,
+}
+
+/// What the worker of the program's next round is started with.
+///
+/// Where a rule needs it, that worker is watched during its warm-up, and not after. A form whose
+/// times are taken on the device gets a separate process for that, since a watcher that has come
+/// and gone could still show in a time of microseconds.
+pub fn config_for_round(
+    task: &Task,
+    program: &Program,
+    observations: &Observations,
+) -> WorkerConfig {
+    if observations.needs_watched_benchmark(task, program) && !program.entry().form.on_device() {
+        program.watched_config()
+    } else {
+        program.config().clone()
+    }
+}
+
+impl<'a> Benchmark<'a> {
+    /// `observations` are those of the program's cases. The benchmark's are added to them.
+    pub fn new(
+        program: &'a Program<'a>,
+        test_data: &'a TestData<'a>,
+        observations: &'a mut Observations,
+    ) -> Self {
+        Self {
+            program,
+            test_data,
+            observations,
+        }
+    }
+
+    /// Makes one emulated call in which launches are checked, but no kernel runs and no value is
+    /// copied.
+    pub fn dry_run(&mut self) -> Result<(), Halt> {
+        let case = self.case();
+        self.test_data.announce(self.program.name(), &case.label);
+        let _share = Lock::share_machine(self.test_data.observer())?;
+        if let Err(error) = self.require_memory_for_dry_run()
+            && let Some(log) = self.observations.emulation_log()
+        {
+            let message = error.message;
+            log.skip(case, SkipReason::NotEnoughMemory { message });
             return Ok(());
         }
-        let ran = self.run(
-            &program.with(launch),
-            case,
-            &[CallData::dry(case, self.values.seed)],
-            &mut None,
-        );
-        if let Some(Tally { emulation, .. }) = &mut self.tally
-            && emulation
-                .skipped
-                .iter()
-                .all(|skipped| skipped.case != case.label)
-        {
-            emulation.dry_run = Some(case.label.clone());
+
+        let config = self.program.config().clone().for_dry_run();
+        let program = self.program.with_config(config);
+        let data = [CallData::dry(case, self.test_data.seed())];
+        let ran = CallRunner::new(&program, self.test_data, self.observations).run(case, &data);
+        if let Some(log) = self.observations.emulation_log() {
+            log.finish_dry_run(case);
         }
         ran.map(drop)
     }
 
-    /// What the next round's worker is started with.
-    pub fn launch_for_round(&self, program: &Program) -> Launch {
-        // A watcher that has come and gone could still show in a time of microseconds.
-        let is_watched = self.needs_witness(program) && !program.entry.form.on_device();
-        if is_watched {
-            program.watched().launch
-        } else {
-            program.launch.clone()
-        }
-    }
-
-    /// Whether a rule has yet to be seen kept at the benchmark size.
-    fn needs_witness(&self, program: &Program) -> bool {
-        matches!(program.watcher, Some(Ok(_)))
-            && !self.conduct.has_run_benchmark
-            && self
-                .task
-                .rules
-                .all()
-                .any(|rule| rules::needs_watcher(rule, program.entry.language))
-    }
-
-    /// A fresh process makes `calls` calls at the benchmark size. Returns the seconds of each, the warm-up first.
-    /// `next` is of the round that follows.
-    pub fn round(
+    /// Has a fresh process make `calls` calls, and returns the seconds of each, the warm-up first.
+    ///
+    /// `next` is what the worker of the round that follows is started with. It is started in `pool`
+    /// during this round's warm-up.
+    pub fn timed_round(
         &mut self,
-        program: &Program,
         calls: usize,
-        relay: &mut Relay,
-        next: Option<&Launch>,
+        pool: &mut WorkerPool,
+        next: Option<&WorkerConfig>,
     ) -> Result<Vec<f64>, Halt> {
-        match self.try_round(program, calls, relay, next) {
-            // By now the relay holds the next round's worker.
-            Err(halt) if may_be_a_glitch(&halt) => {
-                self.try_round(program, calls, &mut Relay::default(), None)
+        match self.try_round(calls, pool, next) {
+            Err(halt) if may_be_transient(&halt) => {
+                let name = self.program.name();
+                tracing::debug!("the machine may have failed a round of {name}: trying it again");
+                // By now `pool` holds the next round's worker.
+                self.try_round(calls, &mut WorkerPool::default(), None)
             }
             timed => timed,
         }
     }
 
-    fn try_round(
-        &mut self,
-        program: &Program,
-        calls: usize,
-        relay: &mut Relay,
-        next: Option<&Launch>,
-    ) -> Result<Vec<f64>, Halt> {
-        let (case, standby, needs_witness) = (
-            &self.task.bench,
-            relay.take_standby(),
-            self.needs_witness(program),
-        );
-        let data = self.values_of(case, calls)?;
-        let alone = Lock::own_machine(self.observer)?;
-        let run = || self.timed_calls(program, &data, (standby, relay, next));
-        let timed = match program.launch.code.script() {
-            Some(script) => script.leaving_no_trace(run)?,
-            None => run(),
-        };
-        drop(alone);
-        match timed {
-            Ok(seconds) if needs_witness && program.entry.form.on_device() => self
-                .run_watched(program, case, &data[..1])
-                .map_or(Ok(seconds), |cause| Err(cause.into())),
-            timed => timed.map_err(|halt| self.with_cause(program, case, &data, halt)),
-        }
+    fn case(&self) -> &'a Case {
+        &self.test_data.task().bench
     }
 
-    fn timed_calls(
+    /// Arrays on the device take no memory in a dry run, but the submission's vectors do.
+    fn require_memory_for_dry_run(&self) -> Result<()> {
+        let entry = self.program.entry();
+        let bytes = if entry.form.on_device() {
+            0
+        } else {
+            call_bytes(entry, self.case())
+        };
+        capacity::require_memory(bytes as u64, "a dry run")
+    }
+
+    fn try_round(
         &mut self,
-        program: &Program,
-        data: &[CallData],
-        (standby, relay, next): (Option<Standby>, &mut Relay, Option<&Launch>),
+        calls: usize,
+        pool: &mut WorkerPool,
+        next: Option<&WorkerConfig>,
     ) -> Result<Vec<f64>, Halt> {
-        let (case, mut worker) = (&self.task.bench, None);
-        let warming = &program.with(self.launch_for_round(program));
-        self.standby = Some(standby.map_or_else(|| Standby::start(&warming.launch), Ok)?);
-        relay.start_next(next);
-        let warm_up = self.run(warming, case, &data[..1], &mut worker);
-        relay.settle();
-        let mut seconds = warm_up?;
-        worker = worker.map(Worker::unwatch).transpose()?;
-        seconds.extend(self.run_from(1, program, case, data, &mut worker)?);
-        // Python's folder is about to be restored.
-        relay.retire(
-            worker.filter(|_| program.launch.code.script().is_none()),
+        let program = self.program;
+        let task = self.test_data.task();
+        let workers = RoundWorkers {
+            prespawned: pool.take_prespawned(),
+            pool,
             next,
-        );
+        };
+        let needs_watched_run = program.entry().form.on_device()
+            && self.observations.needs_watched_benchmark(task, program);
+        let data = self.test_data.get_sharing_machine(self.case(), calls)?;
+
+        let alone = Lock::own_machine(self.test_data.observer())?;
+        let timed = match program.config().code.script() {
+            Some(script) => script.with_folder_restored(|| self.timed_calls(&data, workers))?,
+            None => self.timed_calls(&data, workers),
+        };
+        drop(alone);
+
+        let mut watched = WatchedRun {
+            program,
+            test_data: self.test_data,
+            observations: self.observations,
+            case: &task.bench,
+        };
+        let seconds = timed.map_err(|failure| watched.cause_of(failure, &data))?;
+        if needs_watched_run && let Some(finding) = watched.run(&data[..1]) {
+            return Err(finding.into());
+        }
         Ok(seconds)
     }
 
-    /// Timed calls are never watched, so the benchmark runs again where a failure needs a cause.
-    pub(super) fn with_cause(
-        &mut self,
-        program: &Program,
-        case: &Case,
-        data: &[CallData],
-        halt: Halt,
-    ) -> Halt {
-        let could_follow =
-            |it: &Finding| matches!(it.kind.verdict(), Verdict::TestFailed | Verdict::RunFailed);
-        if !matches!((&halt, &program.watcher), (Halt::Found(it), Some(Ok(_))) if could_follow(it))
-        {
-            return halt;
-        }
-        let is_cause = |it: &Finding| {
-            it.blames_machine
-                || matches!(
-                    it.kind,
-                    Kind::LaunchRefused | Kind::OutOfBounds | Kind::StaleOutput | Kind::Machine
-                )
+    /// The caller must have the machine to itself.
+    fn timed_calls(&mut self, data: &[CallData], workers: RoundWorkers) -> Result<Vec<f64>, Halt> {
+        let case = self.case();
+        let config = config_for_round(self.test_data.task(), self.program, self.observations);
+        let prespawned = match workers.prespawned {
+            Some(prespawned) => prespawned,
+            None => PrespawnedWorker::start(&config)?,
         };
-        self.run_watched(program, case, data)
-            .filter(is_cause)
-            .map_or(halt, Halt::from)
-    }
 
-    /// Returns what went wrong.
-    fn run_watched(
-        &mut self,
-        program: &Program,
-        case: &Case,
-        data: &[CallData],
-    ) -> Option<Finding> {
-        (self.observer)(Event::Working(program.who, "watching the benchmark"));
-        let share = Lock::share_machine(self.observer).map_err(Halt::from);
-        share
-            .and_then(|_share| self.run(&program.watched(), case, data, &mut None))
-            .err()?
-            .into_finding()
-            .ok()
+        // The last round's worker ends, and the next one's starts, while the warm-up runs.
+        workers.pool.prespawn(workers.next);
+        let warming = self.program.with_config(config);
+        let mut warm_up = CallRunner::new(&warming, self.test_data, self.observations)
+            .with_prespawned(Some(prespawned));
+        let warmed_up = warm_up.run(case, &data[..1]);
+        workers.pool.wait_until_idle();
+        let mut seconds = warmed_up?;
+
+        let worker = warm_up.into_worker();
+        let worker = worker.map(Worker::stop_watching).transpose()?;
+        let mut timed =
+            CallRunner::new(self.program, self.test_data, self.observations).with_worker(worker);
+        seconds.extend(timed.run_from(1, case, data)?);
+
+        let mut worker = timed.into_worker();
+        // A script's folder is about to be restored, so its worker must be gone by then.
+        if self.program.config().code.script().is_some() {
+            worker = None;
+        }
+        workers.pool.retire(worker, workers.next);
+        Ok(seconds)
     }
 }

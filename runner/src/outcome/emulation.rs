@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::faults::judge::SkipReason;
+
 /// The record of one submission's check on the emulator.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct Emulation {
@@ -22,7 +24,7 @@ pub struct Emulation {
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Skipped {
     pub case: String,
-    pub reason: String,
+    pub reason: SkipReason,
 }
 
 /// The memory traffic of the call that took the most steps, line by line.

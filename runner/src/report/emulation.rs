@@ -1,6 +1,7 @@
 //! What the emulator ran and skipped, and its counts of memory transactions.
 
 use super::escape::terminal as text;
+use super::faults::skip_reason;
 use super::tables::table;
 use crate::outcome::{Accesses, Emulation, Explanation, MemorySpace};
 
@@ -17,7 +18,7 @@ pub fn coverage(emulation: &Emulation, seed: u64) -> String {
     let skipped = emulation
         .skipped
         .iter()
-        .map(|skipped| format!("skipped {}: {}", skipped.case, skipped.reason));
+        .map(|skipped| format!("skipped {}: {}", skipped.case, skip_reason(&skipped.reason)));
     let dry = emulation
         .dry_run
         .iter()

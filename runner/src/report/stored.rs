@@ -1,6 +1,6 @@
 //! Turns an outcome into the form that the ledger stores, where each finding has its words.
 
-use super::faults::describe;
+use super::faults::{describe, skip_reason};
 use crate::ledger::{
     StoredAccesses, StoredEmulation, StoredExplanation, StoredFinding, StoredKind, StoredOutcome,
     StoredSkip,
@@ -54,7 +54,7 @@ fn store_emulation(emulation: &Emulation) -> StoredEmulation {
 fn store_skip(skipped: &Skipped) -> StoredSkip {
     StoredSkip {
         case: skipped.case.clone(),
-        reason: skipped.reason.clone(),
+        reason: skip_reason(&skipped.reason),
     }
 }
 

@@ -12,7 +12,7 @@ use crate::verdict::Kind;
 use build::BuildFault;
 use emulator::EmulatorFault;
 use grading::{GradingFault, GradingRemark};
-use judge::{JudgeFault, JudgeRemark};
+use judge::{JudgeFault, JudgeRemark, RuleFault};
 use process::{ProcessFault, ProcessRemark};
 use pull_request::PullRequestFault;
 
@@ -118,6 +118,12 @@ impl From<AnswerFault> for Fault {
 impl From<JudgeFault> for Fault {
     fn from(fault: JudgeFault) -> Self {
         Self::Judge(fault)
+    }
+}
+
+impl From<RuleFault> for Fault {
+    fn from(fault: RuleFault) -> Self {
+        Self::Judge(JudgeFault::Rule(fault))
     }
 }
 

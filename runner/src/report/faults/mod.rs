@@ -12,6 +12,7 @@ mod words;
 pub use words::Words;
 
 use crate::outcome::Finding;
+use crate::outcome::faults::judge::SkipReason;
 use crate::outcome::faults::{Fault, Remark};
 
 /// What a finding says to its reader.
@@ -24,6 +25,23 @@ pub fn describe(finding: &Finding) -> Words {
     }
 }
 
+/// Why the emulator skipped a case, as a clause.
+pub fn skip_reason(reason: &SkipReason) -> String {
+    judge::skip_reason(reason, describe)
+}
+
+// TRANSITIONAL: delete both once `Emulation` has no serde; `StoredSkip` holds the words.
+impl serde::Serialize for SkipReason {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&skip_reason(self))
+    }
+}
+impl<'de> serde::Deserialize<'de> for SkipReason {
+    fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        String::deserialize(from).map(|message| Self::NotEnoughMemory { message })
+    }
+}
+
 /// The words for a fault, before any remark.
 pub fn words(fault: &Fault) -> Words {
     match fault {
@@ -31,7 +49,7 @@ pub fn words(fault: &Fault) -> Words {
         Fault::Process(fault) => process::words(fault),
         Fault::Emulator(fault) => emulator::words(fault),
         Fault::Answer(fault) => answer::words(fault),
-        Fault::Judge(fault) => judge::words(fault),
+        Fault::Judge(fault) => judge::words(fault, describe),
         Fault::Grading(fault) => grading::words(fault),
         Fault::PullRequest(fault) => pull_request::words(fault),
         Fault::Machine(fault) => Words {
@@ -46,7 +64,7 @@ pub fn words(fault: &Fault) -> Words {
 pub fn amend(words: Words, remark: &Remark) -> Words {
     match remark {
         Remark::Process(remark) => process::amend(words, remark),
-        Remark::Judge(remark) => judge::amend(words, remark),
+        Remark::Judge(remark) => judge::amend(words, remark, describe),
         Remark::Grading(remark) => grading::amend(words, remark),
     }
 }

@@ -1,0 +1,54 @@
+//! Gathers all that a closer look at a wrong output can tell.
+
+use super::causes::{self, Cause};
+use super::evidence::Evidence;
+use super::input_clue::InputClue;
+use super::location::{FaultyState, Location};
+use super::map::Map;
+use super::symptom::Symptom;
+use crate::answer::call_data::Problem;
+use crate::answer::returned::Fillers;
+use crate::array::Array;
+
+/// What a closer look at a wrong output found.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Diagnosis {
+    /// The mistake that explains the wrong values, if one does.
+    pub cause: Option<Cause>,
+    /// A mistake that fits the wrong values, though luck could explain that.
+    pub doubtful_cause: Option<Cause>,
+    /// What the faulty elements have in common.
+    pub state: FaultyState,
+    /// Where the faulty elements lie, if they make a pattern that is not itself the cause.
+    pub location: Option<Location>,
+    /// Which values of an input go with the wrong elements, if that tells anything.
+    pub input_clue: Option<InputClue>,
+    /// A picture of the faulty elements, if the output is a matrix.
+    pub map: Option<Map>,
+}
+
+impl Diagnosis {
+    /// Examines `answer`, a copy of the wrong output with the index `output`.
+    pub(in crate::answer) fn of(
+        problem: Problem,
+        output: usize,
+        answer: Array,
+        symptom: &Symptom,
+        fillers: Fillers,
+    ) -> Self {
+        let evidence = Evidence::gather(problem, output, answer, symptom, fillers);
+        let search = causes::search(&evidence, symptom.kind());
+        let location = match search.convincing {
+            Some(Cause::Location { .. }) => None,
+            _ => evidence.location.clone(),
+        };
+        Self {
+            cause: search.convincing,
+            doubtful_cause: search.doubtful,
+            state: evidence.state,
+            location,
+            input_clue: InputClue::find(&evidence, symptom.kind()),
+            map: Map::draw(evidence.is_faulty(), evidence.array),
+        }
+    }
+}

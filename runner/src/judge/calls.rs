@@ -1,0 +1,225 @@
+//! Makes the calls of a case in one worker, and checks each of them.
+
+use super::arguments::CallArguments;
+use super::duplicates::is_same_fault;
+use super::emulation::{CallFailure, CallVerdict};
+use super::inspection::Inspection;
+use super::observations::Observations;
+use super::program::Program;
+use super::test_data::TestData;
+use crate::answer::{CallData, Problem};
+use crate::outcome::faults::judge::JudgeRemark;
+use crate::outcome::{Finding, Halt, Kind};
+use crate::spec::{Case, CaseRole};
+use crate::worker::{PrespawnedWorker, Worker};
+
+/// Makes checked calls of one program. It keeps its worker from one run to the next while all is
+/// well, and starts a new one after a failure.
+pub(super) struct CallRunner<'a> {
+    program: &'a Program<'a>,
+    test_data: &'a TestData<'a>,
+    observations: &'a mut Observations,
+    worker: Option<Worker>,
+    /// A worker that has been started for the first run, and has loaded nothing yet.
+    prespawned: Option<PrespawnedWorker>,
+    /// Wrong answers to advisory cases. Another like them does not end the worker.
+    tolerated: Vec<Finding>,
+}
+
+/// One call, before anything that observed it has been heard.
+struct MadeCall {
+    /// The call's time. There is none if it never returned.
+    seconds: Option<f64>,
+    failure: Option<CallFailure>,
+}
+
+impl<'a> CallRunner<'a> {
+    /// A runner with no worker yet. What its calls show is added to `observations`.
+    pub fn new(
+        program: &'a Program<'a>,
+        test_data: &'a TestData<'a>,
+        observations: &'a mut Observations,
+    ) -> Self {
+        Self {
+            program,
+            test_data,
+            observations,
+            worker: None,
+            prespawned: None,
+            tolerated: Vec::new(),
+        }
+    }
+
+    /// The same runner, whose next calls are made in `worker` if there is one.
+    pub fn with_worker(self, worker: Option<Worker>) -> Self {
+        Self { worker, ..self }
+    }
+
+    /// The same runner, which loads the program into `prespawned` and does not start a worker.
+    pub fn with_prespawned(self, prespawned: Option<PrespawnedWorker>) -> Self {
+        Self { prespawned, ..self }
+    }
+
+    /// Whether the worker of the last run lives on.
+    pub fn has_worker(&self) -> bool {
+        self.worker.is_some()
+    }
+
+    /// The worker of the last run, if it lives on.
+    pub fn into_worker(self) -> Option<Worker> {
+        self.worker
+    }
+
+    /// What the calls so far have shown.
+    pub fn observations(&mut self) -> &mut Observations {
+        self.observations
+    }
+
+    /// Lets the worker live on when an advisory case gives a wrong answer like this one.
+    pub fn tolerate(&mut self, wrong_answer: Finding) {
+        self.tolerated.push(wrong_answer);
+    }
+
+    /// Makes every wrong answer end the worker again.
+    pub fn tolerate_nothing(&mut self) {
+        self.tolerated.clear();
+    }
+
+    /// Makes and checks a call for each element of `calls`, and returns the seconds of each.
+    ///
+    /// The worker lives on only if all were right, or one was wrong in a way that is tolerated.
+    pub fn run(&mut self, case: &Case, calls: &[CallData]) -> Result<Vec<f64>, Halt> {
+        self.run_from(0, case, calls)
+    }
+
+    /// Does what [`Self::run`] does, where the worker has already made the calls before `first`.
+    pub fn run_from(
+        &mut self,
+        first: usize,
+        case: &Case,
+        calls: &[CallData],
+    ) -> Result<Vec<f64>, Halt> {
+        let task = self.test_data.task();
+        let mut worker = self.take_or_start_worker()?;
+        let mut seconds = Vec::new();
+        for number in first..calls.len() {
+            let problem = Problem {
+                task,
+                case,
+                data: &calls[number],
+                earlier: &calls[..number],
+            };
+            let made = self.make_call(&mut worker, problem);
+            let finding = match self.observations.judge(problem, made.failure, &mut worker) {
+                CallVerdict::Right => {
+                    seconds.extend(made.seconds);
+                    continue;
+                }
+                CallVerdict::Skipped => return Ok(seconds),
+                CallVerdict::Failed(finding) => self.with_circumstances(*finding, problem),
+            };
+            if made.seconds.is_some() && self.is_tolerated(case, &finding) {
+                self.worker = Some(worker);
+                return Err(finding.into());
+            }
+            return Err(worker.end_with(finding).into());
+        }
+        self.observations.finish_case(task, case, &worker);
+        self.worker = Some(worker);
+        Ok(seconds)
+    }
+
+    fn take_or_start_worker(&mut self) -> Result<Worker, Halt> {
+        let prespawned = self.prespawned.take();
+        if let Some(worker) = self.worker.take() {
+            return Ok(worker);
+        }
+        match prespawned {
+            Some(prespawned) => {
+                Worker::load(prespawned, self.program.config(), self.program.entry())
+            }
+            None => Worker::start(self.program.config(), self.program.entry()),
+        }
+    }
+
+    fn make_call(&self, worker: &mut Worker, problem: Problem) -> MadeCall {
+        let entry = self.program.entry();
+        let arguments = CallArguments {
+            entry,
+            case: problem.case,
+            data: problem.data,
+            seed: self.test_data.seed(),
+            number: problem.earlier.len(),
+        };
+        let call = arguments.to_call();
+        let is_observed = self.observations.sees_failed_calls_in(worker);
+        let returned = worker.call_and_inspect(&call, |mut finished| {
+            // The emulator and the watcher tell more: which CUDA call failed, and where.
+            if is_observed {
+                finished.unchecked_error = None;
+            }
+            self.inspect(&Inspection {
+                entry,
+                problem,
+                call: &call,
+                finished: &finished,
+            })
+        });
+        match returned {
+            Ok(timed) => MadeCall {
+                seconds: Some(timed.seconds),
+                failure: timed.inspection,
+            },
+            Err(finding) => MadeCall {
+                seconds: None,
+                failure: Some(CallFailure {
+                    finding: *finding,
+                    holds_marker: false,
+                }),
+            },
+        }
+    }
+
+    fn inspect(&self, inspection: &Inspection) -> Option<CallFailure> {
+        if inspection.problem.data.is_dry() {
+            return None;
+        }
+        let mut finding = inspection.first_fault()?;
+        if let Some(error) = inspection.finished.unchecked_error.clone() {
+            finding = finding.with_remark(JudgeRemark::UncheckedError { error });
+        }
+        Some(CallFailure {
+            finding,
+            holds_marker: self.observations.is_emulated() && inspection.holds_marker(),
+        })
+    }
+
+    /// Adds to the cause of a failure where it happened, and what else may help to find it.
+    fn with_circumstances(&self, mut finding: Finding, problem: Problem) -> Finding {
+        if finding.kind() == Kind::Timeout
+            && let Some(launch) = self.observations.oversized_launch()
+        {
+            finding = finding.with_remark(JudgeRemark::OversizedLaunch(launch.clone()));
+        }
+        if finding.kind() == Kind::WrongValues && finding.is_vague() && self.program.has_watcher() {
+            finding = finding.with_remark(JudgeRemark::SanitizerMayHelp);
+        }
+        if !problem.earlier.is_empty() {
+            let earlier_calls = problem.earlier.len();
+            finding = finding.with_remark(JudgeRemark::AfterRightCalls { earlier_calls });
+        }
+        finding.case = Some(problem.case.label.clone());
+        finding
+    }
+
+    fn is_tolerated(&self, case: &Case, finding: &Finding) -> bool {
+        let mut tolerated = self.tolerated.iter();
+        case.role == CaseRole::Advisory && tolerated.any(|known| is_same_fault(known, finding))
+    }
+}
+
+/// Whether a failure deserves a second try in a new process. A GPU can fail once, as with an ECC
+/// error, and somebody can kill a process.
+pub(super) fn may_be_transient(halt: &Halt) -> bool {
+    matches!(halt, Halt::Found(finding) if finding.blames_machine())
+}

@@ -1,0 +1,273 @@
+//! Runs a task's cases.
+//!
+//! Cases share a process, since opening a GPU costs more than they do. One that fails there is
+//! tried again in a process of its own.
+
+use super::calls::{CallRunner, may_be_transient};
+use super::duplicates::merge_finding;
+use super::observations::Observations;
+use super::program::Program;
+use super::test_data::{CALLS_IN_A_CASE, TestData};
+use crate::error::Result;
+use crate::machine::lock::Lock;
+use crate::outcome::faults::judge::{JudgeFault, JudgeRemark};
+use crate::outcome::{CaseResult, Finding, Halt, Kind, Verdict};
+use crate::spec::{Case, CaseRole};
+use crate::worker::PrespawnedWorker;
+
+/// Runs the cases of one program.
+pub struct CaseRunner<'a> {
+    program: &'a Program<'a>,
+    test_data: &'a TestData<'a>,
+}
+
+/// What to do with the remaining cases once one has a finding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AfterFailure {
+    /// Leave them out.
+    Stop,
+    /// Run them, unless they would surely end in the same way.
+    Continue,
+}
+
+/// What came of running the cases.
+pub struct CaseReport {
+    /// Each fault once, however many cases it failed.
+    pub findings: Vec<Finding>,
+    /// A result for each case that was asked for, in that order.
+    pub results: Vec<CaseResult>,
+    /// What the calls showed beside their answers.
+    pub observations: Observations,
+}
+
+impl<'a> CaseRunner<'a> {
+    /// A runner for the cases of the task that `test_data` is for.
+    pub fn new(program: &'a Program<'a>, test_data: &'a TestData<'a>) -> Self {
+        Self { program, test_data }
+    }
+
+    /// Runs the required ones of `cases`, and then the advisory ones if those passed.
+    ///
+    /// `prespawned` must have been started with [`Program::config_for_cases`]. An error is the
+    /// spec's or the caller's, and stops the whole command.
+    pub fn run(
+        &self,
+        cases: &[&Case],
+        after_failure: AfterFailure,
+        prespawned: Option<PrespawnedWorker>,
+    ) -> Result<CaseReport> {
+        let mut report = CaseReport {
+            findings: Vec::new(),
+            results: cases.iter().map(|case| not_checked(case)).collect(),
+            observations: Observations::start(self.program),
+        };
+        let _share = match Lock::share_machine(self.test_data.observer()) {
+            Ok(lock) => lock,
+            Err(error) => {
+                report.findings.push(Halt::from(error).into_finding()?);
+                return Ok(report);
+            }
+        };
+
+        self.run_in_order(cases, after_failure, prespawned, &mut report)?;
+        if !has_error(&report.findings)
+            && let Some(log) = report.observations.emulation_log()
+        {
+            report.findings.extend(log.nothing_proven(cases));
+        }
+        Ok(report)
+    }
+
+    fn run_in_order(
+        &self,
+        cases: &[&Case],
+        after_failure: AfterFailure,
+        prespawned: Option<PrespawnedWorker>,
+        report: &mut CaseReport,
+    ) -> Result<()> {
+        let program = self.program.with_config(self.program.config_for_cases());
+        let mut calls = CallRunner::new(&program, self.test_data, &mut report.observations)
+            .with_prespawned(prespawned);
+        for index in required_first(cases) {
+            let case = cases[index];
+            if case.role == CaseRole::Advisory && has_error(&report.findings) {
+                break;
+            }
+            if let Some(log) = calls.observations().emulation_log()
+                && !log.admit(case)
+            {
+                continue;
+            }
+
+            self.test_data.announce(self.program.name(), &case.label);
+            let Some(mut finding) = self.check(&mut calls, case)? else {
+                if !was_skipped(calls.observations(), case) {
+                    report.results[index].verdict = Verdict::Passed;
+                }
+                continue;
+            };
+            report.results[index].verdict = verdict_of_case(&finding);
+
+            // What went wrong in loading would come again for every case.
+            let is_from_loading = is_from_loading(&finding);
+            if case.role == CaseRole::Advisory && finding.is_error() && !is_from_loading {
+                finding = finding.with_remark(JudgeRemark::AdvisoryCase).warning();
+            }
+            let is_last =
+                after_failure == AfterFailure::Stop || is_from_loading || is_final(&finding);
+            merge_finding(&mut report.findings, finding);
+            if is_last {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// What is wrong in `case`, if anything.
+    fn check(&self, calls: &mut CallRunner, case: &Case) -> Result<Option<Finding>> {
+        let shares_process = calls.has_worker();
+        let Some(first) = self.attempt(calls, case)? else {
+            return Ok(None);
+        };
+        // A worker that lives on has given a wrong answer that a new process once gave too.
+        if calls.has_worker() || is_final(&first) {
+            return Ok(Some(first));
+        }
+        if case.role == CaseRole::Advisory
+            && first.kind().verdict() == Verdict::TestFailed
+            && !calls.observations().is_emulated()
+        {
+            calls.tolerate(first.clone());
+        }
+        if !shares_process {
+            return Ok(Some(first));
+        }
+        self.check_alone(calls, case, first).map(Some)
+    }
+
+    /// Gives a case that failed after others a process of its own, since buffers that are sized by
+    /// the first call are within the rules.
+    fn check_alone(&self, calls: &mut CallRunner, case: &Case, first: Finding) -> Result<Finding> {
+        tracing::debug!(
+            "{} failed `{}` after other cases, so it is tried in a new process",
+            self.program.name(),
+            case.label
+        );
+        let Some(mut again) = self.attempt(calls, case)? else {
+            calls.tolerate_nothing();
+            return Ok(fails_only_after_other_cases(first));
+        };
+        // What a worker printed is known only once it has ended.
+        if calls.has_worker() {
+            again.log = first.log;
+        }
+        Ok(again)
+    }
+
+    fn attempt(&self, calls: &mut CallRunner, case: &Case) -> Result<Option<Finding>> {
+        match self.make_calls(calls, case) {
+            Ok(_seconds) => Ok(None),
+            Err(halt) => halt.into_finding().map(Some),
+        }
+    }
+
+    fn make_calls(&self, calls: &mut CallRunner, case: &Case) -> Result<Vec<f64>, Halt> {
+        let data = self.test_data.get(case, CALLS_IN_A_CASE)?;
+        match calls.run(case, &data) {
+            Err(halt) if may_be_transient(&halt) => {
+                tracing::debug!(
+                    "the machine may have made {} fail `{}`, so it is tried again",
+                    self.program.name(),
+                    case.label
+                );
+                calls.run(case, &data)
+            }
+            ran => ran,
+        }
+    }
+}
+
+/// The indices of `cases` in the order in which they run.
+fn required_first(cases: &[&Case]) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..cases.len()).collect();
+    order.sort_by_key(|&index| cases[index].role != CaseRole::Required);
+    order
+}
+
+fn not_checked(case: &Case) -> CaseResult {
+    CaseResult {
+        case: case.label.clone(),
+        verdict: Verdict::NotChecked,
+    }
+}
+
+fn was_skipped(observations: &mut Observations, case: &Case) -> bool {
+    let log = observations.emulation_log();
+    log.is_some_and(|log| log.has_skipped(case))
+}
+
+/// The verdict of the one case that `finding` came from, whether or not that case is advisory.
+fn verdict_of_case(finding: &Finding) -> Verdict {
+    if is_from_loading(finding) {
+        Verdict::NotChecked
+    } else {
+        Verdict::of(std::slice::from_ref(finding))
+    }
+}
+
+fn has_error(findings: &[Finding]) -> bool {
+    findings.iter().any(Finding::is_error)
+}
+
+/// Whether the submission failed before its first call, and not through the machine's fault.
+fn is_from_loading(finding: &Finding) -> bool {
+    finding.case.is_none() && finding.kind() != Kind::Machine
+}
+
+/// Whether another case, or another process, would end in the same way.
+fn is_final(finding: &Finding) -> bool {
+    matches!(
+        finding.kind(),
+        Kind::Timeout | Kind::Machine | Kind::Unsupported
+    )
+}
+
+fn fails_only_after_other_cases(failure: Finding) -> Finding {
+    let case = failure.case.clone();
+    let log = failure.log.clone();
+    let mut warning = Finding::of(JudgeFault::FailsAfterOtherCases(Box::new(failure))).warning();
+    warning.case = case;
+    warning.log = log;
+    warning.after_other_cases = true;
+    warning
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::answer::testing::{SCALE, task};
+    use crate::judge::testing::{crash, in_case, machine_fault, timeout, vague_wrong_values};
+
+    #[test]
+    fn required_cases_run_first_and_otherwise_keep_their_order() {
+        let task = task(SCALE);
+        let cases = [&task.cases[2], &task.cases[1], &task.cases[0]];
+        assert_eq!(cases[0].role, CaseRole::Advisory);
+        assert_eq!(required_first(&cases), [1, 2, 0]);
+    }
+
+    #[test]
+    fn a_case_has_the_verdict_of_its_finding_unless_it_never_ran() {
+        let after_others = fails_only_after_other_cases(in_case("n=1", crash()));
+        for (finding, verdict) in [
+            (in_case("n=1", vague_wrong_values()), Verdict::TestFailed),
+            (in_case("n=1", crash()), Verdict::RunFailed),
+            (in_case("n=1", timeout()), Verdict::TooSlow),
+            (after_others, Verdict::Passed),
+            (machine_fault(), Verdict::NotChecked),
+            (crash(), Verdict::NotChecked),
+        ] {
+            assert_eq!(verdict_of_case(&finding), verdict, "{finding:?}");
+        }
+    }
+}

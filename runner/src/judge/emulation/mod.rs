@@ -1,0 +1,8 @@
+//! Judges emulated calls by what the emulator told during them.
+
+mod cause;
+mod log;
+mod notices;
+
+pub use cause::CallFailure;
+pub use log::{CallVerdict, EmulationLog, EmulationReport};

@@ -1,0 +1,104 @@
+//! Sorts the notices of one emulated call by what they mean for its verdict.
+
+use crate::emulator::{CallSummary, LocatedFault, Notice};
+use crate::outcome::Finding;
+use crate::outcome::faults::emulator::FailedCall;
+use crate::outcome::faults::judge::JudgeRemark;
+
+/// Whether a case's size could explain that a call used up the emulator's budget.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CaseSize {
+    /// It could not, so code that seems endless is.
+    Small,
+    /// It could, so code that seems endless may only be slow.
+    Large,
+}
+
+/// What the emulator told during one call.
+#[derive(Default)]
+pub struct CallNotices {
+    /// The fault that ended the process.
+    pub fault: Option<Finding>,
+    /// The first refusal that lost work, or else the first of any kind.
+    pub refusal: Option<RefusedWork>,
+    /// The first piece of code that hardly does what its author meant.
+    pub suspect: Option<LocatedFault>,
+    /// The last time that uninitialised bytes reached the host.
+    pub escaped: Option<Finding>,
+    pub failed_calls: Vec<FailedCall>,
+    /// Mistakes that do not fail the call.
+    pub warnings: Vec<Finding>,
+    /// The emulator sends one when the call returns.
+    pub summaries: Vec<CallSummary>,
+    pub is_over_budget: bool,
+    /// Whether a dry run has handed the host a result that was never computed.
+    pub is_misled: bool,
+    /// Whether the program seems to have done without all that was refused.
+    pub has_recovered: bool,
+}
+
+/// A launch or a call that CUDA refused.
+pub struct RefusedWork {
+    pub finding: Finding,
+    /// Whether it was a launch of no threads, which loses no work.
+    pub is_empty: bool,
+}
+
+impl CallNotices {
+    /// Sorts the notices of a call in a case of this size.
+    pub fn of(notices: Vec<Notice>, size: CaseSize) -> Self {
+        let mut sorted = Self::default();
+        for notice in notices {
+            sorted.add(notice, size);
+        }
+        sorted
+    }
+
+    fn add(&mut self, notice: Notice, size: CaseSize) {
+        match notice {
+            Notice::Fault(fault) => self.fault = Some(fault.into_finding()),
+            Notice::OverBudget(endless) => {
+                self.is_over_budget = true;
+                if let Some(endless) = endless {
+                    self.add_endless(endless.into_finding(), size);
+                }
+            }
+            Notice::Busy => {}
+            Notice::Misled => self.is_misled = true,
+            Notice::Warning(fault) => self.warnings.push(fault.into_finding()),
+            Notice::Suspect(fault) => {
+                self.suspect.get_or_insert(fault);
+            }
+            Notice::Refused { fault, is_empty } => self.add_refusal(RefusedWork {
+                finding: fault.into_finding(),
+                is_empty,
+            }),
+            Notice::Escaped(fault) => self.escaped = Some(fault.into_finding()),
+            Notice::Failed(call) => self.failed_calls.push(call),
+            Notice::Finished(summary) => {
+                self.has_recovered = summary.recovered;
+                self.summaries.push(summary);
+            }
+        }
+    }
+
+    fn add_endless(&mut self, endless: Finding, size: CaseSize) {
+        match size {
+            CaseSize::Small => self.fault = Some(endless),
+            CaseSize::Large => {
+                let warning = endless.with_remark(JudgeRemark::MayOnlyBeSlow);
+                self.warnings.push(warning);
+            }
+        }
+    }
+
+    fn add_refusal(&mut self, new: RefusedWork) {
+        let matters_more = match &self.refusal {
+            Some(old) => old.is_empty && !new.is_empty,
+            None => true,
+        };
+        if matters_more {
+            self.refusal = Some(new);
+        }
+    }
+}

@@ -1,0 +1,238 @@
+//! Looks at the arrays of a call that has returned: its guard zones, its inputs and its outputs.
+
+use std::io;
+
+use super::arguments::{SlotArrays, input_bytes};
+use crate::answer::diagnosis::ElementName;
+use crate::answer::{self, Fillers, Problem, ReturnedArray};
+use crate::emulator::UNINITIALISED_MARKER;
+use crate::formula::DeclaredArray;
+use crate::outcome::Finding;
+use crate::outcome::faults::Fault;
+use crate::outcome::faults::judge::JudgeFault;
+use crate::spec::EntryPoint;
+use crate::worker::arena::GUARD_BYTES;
+use crate::worker::{ArrayLocation, Call, Content, FinishedCall, Slot, WorkerMemory};
+
+/// A call that has returned, whose worker is stopped.
+pub(super) struct Inspection<'a> {
+    pub entry: &'a EntryPoint,
+    pub problem: Problem<'a>,
+    pub call: &'a Call<'a>,
+    pub finished: &'a FinishedCall,
+}
+
+/// One slot of the call, and where it lies in the worker.
+struct PlacedSlot<'a> {
+    slot: &'a Slot<'a>,
+    arrays: SlotArrays,
+    location: ArrayLocation,
+}
+
+impl Inspection<'_> {
+    /// The first thing that is wrong with the call's arrays, if anything is.
+    pub fn first_fault(&self) -> Option<Finding> {
+        match self.find_fault() {
+            Ok(fault) => fault.map(Finding::of),
+            Err(error) => Some(Finding::of(JudgeFault::UnreadableMemory {
+                reason: error.to_string(),
+            })),
+        }
+    }
+
+    /// Whether any array holds the marker that the emulator puts in place of uninitialised bytes.
+    pub fn holds_marker(&self) -> bool {
+        self.slots().iter().any(|slot| self.is_marked(slot))
+    }
+
+    fn slots(&self) -> Vec<PlacedSlot<'_>> {
+        let held = SlotArrays::all_of(self.entry);
+        let located = self.call.slots.iter().zip(&self.finished.arrays);
+        located
+            .zip(held)
+            .map(|((slot, &location), arrays)| PlacedSlot {
+                slot,
+                arrays,
+                location,
+            })
+            .collect()
+    }
+
+    /// A stray write or a changed input comes first, since it may be why an output is wrong.
+    fn find_fault(&self) -> io::Result<Option<Fault>> {
+        let slots = self.slots();
+        for check in [Self::check_guards, Self::check_input, Self::check_output] {
+            for slot in &slots {
+                if let Some(fault) = check(self, slot)? {
+                    return Ok(Some(fault));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    fn check_guards(&self, slot: &PlacedSlot) -> io::Result<Option<Fault>> {
+        // Only arrays on the device have guard zones.
+        if !self.entry.form.on_device() {
+            return Ok(None);
+        }
+        let Some(array) = slot.arrays.declared(self.problem.case) else {
+            return Ok(None);
+        };
+        let elements_in_a_zone = (GUARD_BYTES / array.element.size()) as isize;
+        let mut written = self.written_in_guard_zone(slot, array, array.count() as isize)?;
+        written.extend(self.written_in_guard_zone(slot, array, -elements_in_a_zone)?);
+
+        let Some(nearest) = nearest_to_array(&written, array.count()) else {
+            return Ok(None);
+        };
+        let fault = JudgeFault::GuardZoneWritten {
+            array: array.name.clone(),
+            length: array.count(),
+            nearest,
+            count: written.len(),
+        };
+        Ok(Some(fault.into()))
+    }
+
+    /// The index of each element that has lost its poison, in the zone that begins at the index
+    /// `start`. Indices count from the array's first element.
+    fn written_in_guard_zone(
+        &self,
+        slot: &PlacedSlot,
+        array: &DeclaredArray,
+        start: isize,
+    ) -> io::Result<Vec<isize>> {
+        let size = array.element.size();
+        let poison = &slot.slot.poison[..];
+        let address = slot.location.address;
+        let zone_address = address.wrapping_add_signed(start * size as isize);
+        let written_in_chunk = |offset: usize, bytes: &[u8]| {
+            let indices = start + (offset / size) as isize..;
+            let mut written = Vec::new();
+            for (index, element) in indices.zip(bytes.chunks(size)) {
+                if element != poison {
+                    written.push(index);
+                }
+            }
+            written
+        };
+        let memory = self.finished.memory;
+        let chunks = memory.scan(zone_address, GUARD_BYTES, written_in_chunk)?;
+        Ok(chunks.concat())
+    }
+
+    fn check_input(&self, slot: &PlacedSlot) -> io::Result<Option<Fault>> {
+        let SlotArrays {
+            input: Some(input),
+            output: None,
+        } = slot.arrays
+        else {
+            return Ok(None);
+        };
+        let array = &self.problem.case.inputs[input].array;
+        let given = input_bytes(self.problem.data, input);
+        let memory = self.finished.memory;
+        let changed = memory.first_change(slot.location.address, array.bytes() as usize, &given)?;
+        let Some(byte) = changed else {
+            return Ok(None);
+        };
+        let first = ElementName::of(array, byte / array.element.size());
+        Ok(Some(JudgeFault::InputModified { first }.into()))
+    }
+
+    fn check_output(&self, slot: &PlacedSlot) -> io::Result<Option<Fault>> {
+        let Some(output) = slot.arrays.output else {
+            return Ok(None);
+        };
+        let poison = match &slot.slot.content {
+            Content::Repeated(first) if *first == slot.slot.poison => Some(&first[..]),
+            _ => None,
+        };
+        let fillers = Fillers {
+            poison,
+            marker: &UNINITIALISED_MARKER,
+        };
+        let fault = answer::check_output(self.problem, output, &self.array_in(slot), fillers)?;
+        Ok(fault.map(Fault::from))
+    }
+
+    fn is_marked(&self, slot: &PlacedSlot) -> bool {
+        let parameter = &slot.slot.parameter;
+        if parameter.by_value
+            || slot.location.count != parameter.count()
+            || matches!(slot.slot.content, Content::Absent)
+        {
+            return false;
+        }
+        let size = parameter.element.size();
+        let array = self.array_in(slot);
+        match array.scan(|_, bytes| bytes.chunks(size).any(is_marker)) {
+            Ok(chunks) => chunks.contains(&true),
+            Err(error) => {
+                let name = &parameter.name;
+                tracing::debug!("cannot look for uninitialised values in `{name}`: {error}");
+                false
+            }
+        }
+    }
+
+    fn array_in(&self, slot: &PlacedSlot) -> ArrayInWorker {
+        ArrayInWorker {
+            memory: self.finished.memory,
+            location: slot.location,
+            element_size: slot.slot.parameter.element.size(),
+        }
+    }
+}
+
+/// Of `indices`, which all lie outside an array of `length` elements, the one nearest to it.
+fn nearest_to_array(indices: &[isize], length: usize) -> Option<isize> {
+    let last = length as isize - 1;
+    let distance = |&index: &isize| if index < 0 { -index } else { index - last };
+    indices.iter().copied().min_by_key(distance)
+}
+
+fn is_marker(element: &[u8]) -> bool {
+    let marker = UNINITIALISED_MARKER.iter().cycle();
+    element.iter().eq(marker.take(element.len()))
+}
+
+/// An array in the memory of a stopped worker.
+struct ArrayInWorker {
+    memory: WorkerMemory,
+    location: ArrayLocation,
+    element_size: usize,
+}
+
+impl ReturnedArray for ArrayInWorker {
+    fn count(&self) -> usize {
+        self.location.count
+    }
+
+    fn scan<T: Send>(&self, inspect: impl Fn(usize, &[u8]) -> T + Sync) -> io::Result<Vec<T>> {
+        let bytes = self.location.count * self.element_size;
+        self.memory.scan(self.location.address, bytes, inspect)
+    }
+
+    fn read(&self, offset: usize, bytes: &mut [u8]) -> io::Result<()> {
+        self.memory.read(self.location.address + offset, bytes)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::nearest_to_array;
+
+    #[test]
+    fn the_stray_write_that_is_told_is_the_nearest_on_either_side() {
+        for (indices, nearest) in [
+            (vec![], None),
+            (vec![12, 15, -4], Some(12)),
+            (vec![12, -2], Some(-2)),
+            (vec![10, -1], Some(10)),
+        ] {
+            assert_eq!(nearest_to_array(&indices, 10), nearest, "{indices:?}");
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! What a submission's calls have shown so far, beside their answers.
+
+use super::duplicates::add_warning;
+use super::emulation::{CallFailure, CallVerdict, EmulationLog, EmulationReport};
+use super::program::Program;
+use super::rules::{ApiUse, Compliance, Coverage};
+use super::watcher::{WatchedCall, oversized_launch};
+use crate::answer::Problem;
+use crate::emulator::Notice;
+use crate::error::Error;
+use crate::outcome::Finding;
+use crate::outcome::faults::judge::OversizedLaunch;
+use crate::spec::{Case, Task};
+use crate::worker::Worker;
+
+/// What the emulator, the watcher and the loader have shown of one submission's calls.
+///
+/// A check of the cases starts these, and each round at the benchmark size adds to them.
+#[derive(Default)]
+pub struct Observations {
+    /// There is a log only if the submission is emulated.
+    emulation: Option<EmulationLog>,
+    api_use: ApiUse,
+    /// Why the watcher could not be built or started.
+    watcher_error: Option<Error>,
+    watcher_warnings: Vec<Finding>,
+    /// The latest launch that the watcher saw with far too many threads.
+    oversized_launch: Option<OversizedLaunch>,
+}
+
+impl Observations {
+    /// The findings for the rules of `task` that the program broke, by what it has shown so far.
+    pub fn rule_findings(
+        &self,
+        task: &Task,
+        program: &Program,
+        coverage: Coverage,
+    ) -> Vec<Finding> {
+        let library = program.config().code.built();
+        let compliance = Compliance {
+            api_use: &self.api_use,
+            imports: library.map_or(&[], |library| &library.imports),
+            toolchain: program.toolchain(),
+            watcher_error: self.watcher_error.as_ref(),
+            coverage,
+            has_dry_run: !program.backend().is_timed(),
+            benchmark: &task.bench.label,
+        };
+        compliance.findings(&task.rules)
+    }
+
+    /// Whether what the program has shown so far is enough to fail it on a rule of `task`.
+    pub fn has_broken_rule(&self, task: &Task, program: &Program, coverage: Coverage) -> bool {
+        let findings = self.rule_findings(task, program, coverage);
+        findings.iter().any(Finding::is_error)
+    }
+
+    /// The warnings about calls that were right although the watcher saw CUDA refuse something.
+    pub fn take_watcher_warnings(&mut self) -> Vec<Finding> {
+        std::mem::take(&mut self.watcher_warnings)
+    }
+
+    /// What the emulator did with the submission, if it was emulated.
+    pub fn take_emulation(&mut self) -> Option<EmulationReport> {
+        self.emulation.take().map(EmulationLog::into_report)
+    }
+
+    /// The observations of a program that has made no call yet.
+    pub(super) fn start(program: &Program) -> Self {
+        let settings = program.backend().emulator_settings();
+        Self {
+            emulation: settings.map(EmulationLog::new),
+            watcher_error: program.watcher_error().cloned(),
+            ..Self::default()
+        }
+    }
+
+    /// Whether an emulation log is kept.
+    pub(super) fn is_emulated(&self) -> bool {
+        self.emulation.is_some()
+    }
+
+    pub(super) fn emulation_log(&mut self) -> Option<&mut EmulationLog> {
+        self.emulation.as_mut()
+    }
+
+    pub(super) fn oversized_launch(&self) -> Option<&OversizedLaunch> {
+        self.oversized_launch.as_ref()
+    }
+
+    pub(super) fn take_watcher_error(&mut self) -> Option<Error> {
+        self.watcher_error.take()
+    }
+
+    /// Whether the task has a rule that only the watcher can settle, and no call at the benchmark
+    /// size has yet been watched for it.
+    pub(super) fn needs_watched_benchmark(&self, task: &Task, program: &Program) -> bool {
+        if !program.can_be_watched() || self.api_use.has_run_benchmark() {
+            return false;
+        }
+        let toolchain = program.toolchain();
+        let mut rules = task.rules.all();
+        rules.any(|rule| toolchain.rule_needs_watcher(rule))
+    }
+
+    /// Whether each CUDA call that fails in `worker` is reported, by the emulator or the watcher.
+    pub(super) fn sees_failed_calls_in(&self, worker: &Worker) -> bool {
+        self.is_emulated() || (worker.is_watched() && self.watcher_error.is_none())
+    }
+
+    /// Takes in what the emulator or the watcher told during a call, and says how the call went.
+    /// `failure` is what the runner found by itself, which may only follow from what they told.
+    pub(super) fn judge(
+        &mut self,
+        problem: Problem,
+        failure: Option<CallFailure>,
+        worker: &mut Worker,
+    ) -> CallVerdict {
+        let notices = worker.take_notices();
+        let Some(log) = &mut self.emulation else {
+            let finding = failure.map(|failure| failure.finding);
+            return self.judge_watched(problem, finding, worker);
+        };
+        if let Some(Notice::Finished(summary)) = notices.last() {
+            self.api_use.add_emulated(problem.case.role, summary.used);
+        }
+        log.judge(problem.task, problem.case, failure, notices)
+    }
+
+    /// Notes that every call of `case` has been made, in `worker`, and was right.
+    pub(super) fn finish_case(&mut self, task: &Task, case: &Case, worker: &Worker) {
+        // Reading what the loader has bound takes time, and only rules need it.
+        if task.rules.all().next().is_some() {
+            self.api_use.finish_case(case.role, &worker.library_use());
+        }
+    }
+
+    /// Where nothing watches, there are no API calls, and the failure stands as it is.
+    fn judge_watched(
+        &mut self,
+        problem: Problem,
+        failure: Option<Finding>,
+        worker: &mut Worker,
+    ) -> CallVerdict {
+        let case = problem.case;
+        let api_calls = worker.take_api_calls();
+        self.api_use.add_watched(case.role, &api_calls);
+        if let Some(error) = worker.take_watcher_error() {
+            tracing::debug!("the calls of `{}` go unwatched: {error}", case.label);
+            self.watcher_error = Some(error);
+        }
+        if let Some(launch) = oversized_launch(case, &api_calls) {
+            self.oversized_launch = Some(launch);
+        }
+
+        let watched = WatchedCall {
+            api_calls: &api_calls,
+            follows_right_call: !problem.earlier.is_empty(),
+            place_of: &|call| worker.place_of(call.trace.iter().copied()),
+        };
+        if let Some(failure) = failure {
+            return CallVerdict::Failed(Box::new(watched.cause_of(failure)));
+        }
+        if let Some(refusal) = watched.harmless_refusal() {
+            add_warning(&mut self.watcher_warnings, case, refusal);
+        }
+        CallVerdict::Right
+    }
+}

@@ -1,0 +1,124 @@
+//! A submission that is built and ready to run, and the ways in which its worker can be set up.
+
+use crate::backend::Backend;
+use crate::build::{Toolchain, Watcher, toolchain};
+use crate::error::{Error, Result};
+use crate::outcome::{Finding, Kind};
+use crate::spec::EntryPoint;
+use crate::worker::{Instrumentation, WorkerConfig};
+
+/// A submission that is ready to run.
+#[derive(Clone)]
+pub struct Program<'a> {
+    pub who: &'a str,
+    pub entry: &'a EntryPoint,
+    pub launch: WorkerConfig,
+    /// The watcher, or why it could not be built. Only a real GPU has one.
+    pub watcher: Option<Result<Watcher>>,
+    pub may_use_streams: bool,
+}
+
+impl<'a> Program<'a> {
+    /// A program whose progress is reported under `name`.
+    ///
+    /// `watcher` is `None` unless the program runs on a real GPU. It is an error if the watcher
+    /// could not be built.
+    pub fn new(
+        name: &'a str,
+        entry: &'a EntryPoint,
+        config: WorkerConfig,
+        watcher: Option<Result<Watcher>>,
+        may_use_streams: bool,
+    ) -> Self {
+        Self {
+            who: name,
+            entry,
+            launch: config,
+            watcher,
+            may_use_streams,
+        }
+    }
+
+    /// The name under which this program's progress is reported.
+    pub fn name(&self) -> &'a str {
+        self.who
+    }
+
+    /// The function that the runner calls.
+    pub fn entry(&self) -> &'a EntryPoint {
+        self.entry
+    }
+
+    /// What this program's workers are started with, where nothing observes them.
+    pub fn config(&self) -> &WorkerConfig {
+        &self.launch
+    }
+
+    /// What runs this program's code.
+    pub fn backend(&self) -> &Backend {
+        self.launch.backend()
+    }
+
+    /// Whether this program runs where calls are watched, even if its watcher could not be built.
+    pub fn has_watcher(&self) -> bool {
+        self.watcher.is_some()
+    }
+
+    /// The same program, with its workers started in another way.
+    pub fn with_config(&self, config: WorkerConfig) -> Self {
+        Self {
+            launch: config,
+            watcher: self.watcher.clone(),
+            ..*self
+        }
+    }
+
+    /// What a worker for the cases is started with. It is watched, and cheap to run beside others.
+    pub fn config_for_cases(&self) -> WorkerConfig {
+        let mut variables = vec![("OMP_WAIT_POLICY", "passive")];
+        // With one hardware queue the GPU opens and closes in a third of the time, but several
+        // streams could then wait for each other for ever.
+        if !self.may_use_streams {
+            variables.push(("CUDA_DEVICE_MAX_CONNECTIONS", "1"));
+        }
+        self.watched_config().with_variables(variables)
+    }
+
+    /// Whether other submissions, running beside this one, could have brought `finding` about.
+    pub fn could_blame_neighbours(&self, finding: &Finding) -> bool {
+        match finding.kind() {
+            Kind::Timeout | Kind::Machine => true,
+            Kind::Crash | Kind::Exit => finding.is_error(),
+            // Most code never asks whether it got its device memory.
+            _ => finding.is_error() && self.backend().is_real_gpu(),
+        }
+    }
+
+    /// The toolchain of this program's language.
+    pub(super) fn toolchain(&self) -> &'static dyn Toolchain {
+        toolchain::of(self.entry.language)
+    }
+
+    /// Whether this program has a watcher that was built.
+    pub(super) fn can_be_watched(&self) -> bool {
+        matches!(self.watcher, Some(Ok(_)))
+    }
+
+    /// Why this program's watcher could not be built, if it could not.
+    pub(super) fn watcher_error(&self) -> Option<&Error> {
+        self.watcher.as_ref()?.as_ref().err()
+    }
+
+    /// What a worker for untimed calls is started with: the watcher, if there is one.
+    pub(super) fn watched_config(&self) -> WorkerConfig {
+        let instrumentation = match &self.watcher {
+            Some(Ok(watcher)) => Instrumentation::Watcher(watcher.clone()),
+            Some(Err(error)) => {
+                tracing::debug!("the calls of {} go unwatched: {error}", self.who);
+                Instrumentation::None
+            }
+            None => Instrumentation::None,
+        };
+        self.launch.clone().with_instrumentation(instrumentation)
+    }
+}

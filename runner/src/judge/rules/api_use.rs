@@ -1,0 +1,175 @@
+//! Collects what a submission was seen to use, from the emulator, the watcher and the loader.
+
+use std::collections::BTreeSet;
+
+use super::libraries::{is_housekeeping, rule_of_file, rule_of_function};
+use crate::emulator::{FeaturesUsed, KernelAttributes};
+use crate::judge::watcher::has_succeeded;
+use crate::spec::{CaseRole, Rule};
+use crate::worker::{ApiCall, LibraryUse, ObservedLaunch};
+
+/// What one submission was seen to use. Each thing is named by the rule that is about it.
+#[derive(Default)]
+pub struct ApiUse {
+    in_any_case: BTreeSet<Rule>,
+    at_benchmark: BTreeSet<Rule>,
+    /// The libraries that were loaded, whether or not they were called.
+    loaded: BTreeSet<Rule>,
+    has_run_benchmark: bool,
+}
+
+impl ApiUse {
+    /// Whether the calls of a case at the benchmark size have all been made.
+    pub fn has_run_benchmark(&self) -> bool {
+        self.has_run_benchmark
+    }
+
+    /// Whether any call has used what `rule` is about.
+    pub fn is_used_anywhere(&self, rule: Rule) -> bool {
+        self.in_any_case.contains(&rule)
+    }
+
+    /// Whether it is used at the benchmark size, or in any case while that size has not run.
+    pub fn is_used_where_judged(&self, rule: Rule) -> bool {
+        if self.has_run_benchmark {
+            self.at_benchmark.contains(&rule)
+        } else {
+            self.is_used_anywhere(rule)
+        }
+    }
+
+    /// Whether a worker has loaded the library that `rule` is about.
+    pub fn is_loaded(&self, rule: Rule) -> bool {
+        self.loaded.contains(&rule)
+    }
+
+    /// Takes in what the emulator counted in one call.
+    pub fn add_emulated(&mut self, role: CaseRole, used: FeaturesUsed) {
+        if used.kernel {
+            self.add(role, Rule::KernelLaunch);
+        }
+        if used.shared_memory {
+            self.add(role, Rule::SharedMemory);
+        }
+        if used.blas {
+            self.add(role, Rule::Cublas);
+        }
+    }
+
+    /// Takes in what the watcher saw in one call. A call that it reports as a success launched a
+    /// kernel or a graph.
+    pub fn add_watched(&mut self, role: CaseRole, api_calls: &[ApiCall]) {
+        let launches = || api_calls.iter().filter(|call| has_succeeded(call));
+        let shows_no_kernel = launches().all(|call| call.launch.is_none());
+        for call in launches() {
+            let callers = call.callers.iter();
+            let libraries: Vec<Rule> = callers.filter_map(|file| rule_of_file(file)).collect();
+            // What a library launches counts as its use, and not as the submission's own kernel.
+            if !libraries.is_empty() {
+                for library in libraries {
+                    self.add(role, library);
+                }
+                continue;
+            }
+
+            self.add(role, Rule::KernelLaunch);
+            let has_shared_memory = match &call.launch {
+                Some(launch) => may_have_shared_memory(launch),
+                // A graph that was not captured from launches does not show its kernels.
+                None => shows_no_kernel,
+            };
+            if has_shared_memory {
+                self.add(role, Rule::SharedMemory);
+            }
+        }
+    }
+
+    /// Takes in what the loader has done in a worker that has made all the calls of a case.
+    pub fn finish_case(&mut self, role: CaseRole, libraries: &LibraryUse) {
+        for file in &libraries.loaded {
+            self.loaded.extend(rule_of_file(file));
+        }
+        for function in &libraries.called {
+            if let Some(rule) = rule_of_function(function)
+                && !is_housekeeping(function)
+            {
+                self.add(role, rule);
+            }
+        }
+        if role == CaseRole::Benchmark {
+            self.has_run_benchmark = true;
+        }
+    }
+
+    fn add(&mut self, role: CaseRole, rule: Rule) {
+        self.in_any_case.insert(rule);
+        if role == CaseRole::Benchmark {
+            self.at_benchmark.insert(rule);
+        }
+    }
+}
+
+/// A kernel whose attributes are unknown gets the benefit of the doubt.
+fn may_have_shared_memory(launch: &ObservedLaunch) -> bool {
+    let attributes = launch.attributes.map(KernelAttributes::from);
+    launch.shared_bytes > 0 || attributes.is_none_or(|kernel| kernel.static_shared_bytes > 0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::judge::testing::{api_call, launch};
+    use crate::spec::Rule::{Cublas, KernelLaunch, Openmp, SharedMemory};
+
+    fn with_static_shared_bytes(bytes: u64) -> ApiCall {
+        let mut call = launch(0, 1, 32);
+        call.launch.as_mut().unwrap().attributes = Some([16, 1024, bytes, 0, 0]);
+        call
+    }
+
+    #[test]
+    fn a_launch_counts_for_whoever_made_it() {
+        let graph = || api_call("cudaGraphLaunch", 0);
+        let by_cublas = ApiCall {
+            callers: vec!["libcublasLt.so.12".to_owned()],
+            ..launch(0, 1, 32)
+        };
+        for (calls, used) in [
+            (vec![launch(9, 1, 2048)], vec![]),
+            (vec![with_static_shared_bytes(0)], vec![KernelLaunch]),
+            (
+                vec![with_static_shared_bytes(4)],
+                vec![KernelLaunch, SharedMemory],
+            ),
+            (vec![launch(0, 1, 32)], vec![KernelLaunch, SharedMemory]),
+            (vec![graph()], vec![KernelLaunch, SharedMemory]),
+            (
+                vec![with_static_shared_bytes(0), graph()],
+                vec![KernelLaunch],
+            ),
+            (vec![by_cublas], vec![Cublas]),
+        ] {
+            let mut api_use = ApiUse::default();
+            api_use.add_watched(CaseRole::Required, &calls);
+            assert_eq!(Vec::from_iter(api_use.in_any_case), used, "{calls:?}");
+        }
+    }
+
+    #[test]
+    fn a_library_is_used_only_by_a_function_that_computes() {
+        for (function, used) in [
+            ("cublasCreate_v2", vec![]),
+            ("cublasSgemm_v2", vec![Cublas]),
+            ("GOMP_parallel", vec![Openmp]),
+            ("memcpy", vec![]),
+        ] {
+            let libraries = LibraryUse {
+                loaded: Vec::new(),
+                called: vec![function.to_owned()],
+            };
+            let mut api_use = ApiUse::default();
+            api_use.finish_case(CaseRole::Required, &libraries);
+            assert_eq!(Vec::from_iter(api_use.in_any_case), used, "{function}");
+        }
+    }
+}

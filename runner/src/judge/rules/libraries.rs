@@ -1,0 +1,68 @@
+//! Which rule a library's function or file falls under.
+
+use crate::spec::Rule;
+
+/// A library that a rule can name.
+struct RuledLibrary {
+    rule: Rule,
+    /// How the names of its functions start.
+    function_prefix: &'static str,
+    /// How the name of its file starts, if loading that file counts as using the library.
+    file_prefix: Option<&'static str>,
+}
+
+const LIBRARIES: [RuledLibrary; 6] = [
+    RuledLibrary {
+        rule: Rule::Openmp,
+        function_prefix: "GOMP_",
+        file_prefix: None,
+    },
+    RuledLibrary {
+        rule: Rule::Cublas,
+        function_prefix: "cublas",
+        file_prefix: Some("libcublas"),
+    },
+    RuledLibrary {
+        rule: Rule::Cufft,
+        function_prefix: "cufft",
+        file_prefix: Some("libcufft"),
+    },
+    RuledLibrary {
+        rule: Rule::Curand,
+        function_prefix: "curand",
+        file_prefix: Some("libcurand"),
+    },
+    RuledLibrary {
+        rule: Rule::Cusolver,
+        function_prefix: "cusolver",
+        file_prefix: Some("libcusolver"),
+    },
+    RuledLibrary {
+        rule: Rule::Cusparse,
+        function_prefix: "cusparse",
+        file_prefix: Some("libcusparse"),
+    },
+];
+
+/// A function with one of these words in its name computes nothing.
+const HOUSEKEEPING: [&str; 6] = ["Create", "Destroy", "Set", "Get", "Init", "Plan"];
+
+/// The rule about the library that the function with this name belongs to.
+pub fn rule_of_function(name: &str) -> Option<Rule> {
+    let is_its_library = |library: &&RuledLibrary| name.starts_with(library.function_prefix);
+    Some(LIBRARIES.iter().find(is_its_library)?.rule)
+}
+
+/// The rule about the library whose file has this name.
+pub fn rule_of_file(name: &str) -> Option<Rule> {
+    let is_its_library = |library: &&RuledLibrary| {
+        let prefix = library.file_prefix;
+        prefix.is_some_and(|prefix| name.starts_with(prefix))
+    };
+    Some(LIBRARIES.iter().find(is_its_library)?.rule)
+}
+
+/// Whether the function with this name only sets a library up, or tidies up after it.
+pub fn is_housekeeping(function: &str) -> bool {
+    HOUSEKEEPING.iter().any(|word| function.contains(word))
+}

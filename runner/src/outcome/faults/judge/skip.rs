@@ -1,0 +1,16 @@
+//! Why the emulator leaves a case unjudged.
+
+use crate::outcome::finding::Finding;
+
+/// Why the emulator did not judge a case.
+#[derive(Clone, Debug, PartialEq)]
+pub enum SkipReason {
+    /// A call would take more steps than the budget allows.
+    OverBudget { budget: u64 },
+    /// The host code failed after it had read results that a dry run does not compute.
+    NeedsComputedResults,
+    /// The dry run failed in this way, which its zeros and its idle kernels may explain.
+    FailedInDryRun(Box<Finding>),
+    /// This machine cannot hold the arrays of a dry run, as its error with this message says.
+    NotEnoughMemory { message: String },
+}

@@ -1,0 +1,68 @@
+//! The words for a rule that is broken, or that cannot be judged.
+
+use crate::outcome::faults::judge::{Absence, RuleFault};
+use crate::report::faults::words::Words;
+use crate::spec::Rule;
+
+const KEPT_ELSEWHERE: &str =
+    "the rule is kept at a smaller size, but it is judged at the size that is timed";
+
+/// The words for a fault with one of a task's rules.
+pub fn words(fault: &RuleFault) -> Words {
+    match fault {
+        RuleFault::ForbiddenUse { rule, functions } => forbidden_use(*rule, functions),
+        RuleFault::MissingUse { rule, absence } => missing_use(*rule, *absence),
+        RuleFault::Unwatched {
+            rule,
+            reason,
+            remedy,
+        } => {
+            let subject = rule.subject();
+            let message = format!(
+                "the task has a rule on {subject}, and launches cannot be watched: {reason}"
+            );
+            Words {
+                help: remedy.clone(),
+                ..Words::new(message)
+            }
+        }
+    }
+}
+
+fn forbidden_use(rule: Rule, functions: &[String]) -> Words {
+    let subject = rule.subject();
+    let words = Words::new(format!("the task forbids {subject}, and the code uses it"))
+        .help("do that part with code of your own, and take any test that uses it out of the file");
+    if functions.is_empty() {
+        return words;
+    }
+    words.note(format!("it calls {}", functions.join(", ")))
+}
+
+fn missing_use(rule: Rule, absence: Absence) -> Words {
+    let requires = |lack: &str| {
+        let subject = rule.subject();
+        Words::new(format!("the task requires {subject}, and {lack}"))
+    };
+    let words = match rule {
+        Rule::KernelLaunch => {
+            requires("none was launched").help("do the work in a kernel, on the GPU")
+        }
+        Rule::SharedMemory => requires("no kernel that was launched has any").help(
+            "stage the data in a `__shared__` array; the compiler drops one that is never read",
+        ),
+        Rule::Openmp => requires("no parallel region was entered")
+            .help("share the work out with `#pragma omp parallel for`"),
+        _ => requires("nothing was computed with it").help("have the library do the work"),
+    };
+    match absence {
+        Absence::Everywhere => words,
+        Absence::BenchmarkLeftOut => {
+            words.note("the rule is judged at the benchmark size, which was left out")
+        }
+        Absence::AtBenchmark => words.note(KEPT_ELSEWHERE),
+        Absence::InDryRun => words
+            .note(KEPT_ELSEWHERE)
+            .note("this was a dry run, with zeros for inputs, so a GPU may differ"),
+    }
+}

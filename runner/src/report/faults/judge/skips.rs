@@ -1,0 +1,23 @@
+//! The words for why the emulator skipped a case.
+
+use super::quoting::Describe;
+use crate::outcome::faults::judge::SkipReason;
+
+/// Why a case was skipped, as a clause.
+pub fn skip_reason(reason: &SkipReason, describe: Describe) -> String {
+    match reason {
+        SkipReason::OverBudget { budget } => over_budget(*budget),
+        SkipReason::NeedsComputedResults => {
+            "its host code needs results that a dry run does not compute".to_owned()
+        }
+        SkipReason::FailedInDryRun(failure) => {
+            format!("in the dry run, {}", describe(failure).message)
+        }
+        SkipReason::NotEnoughMemory { message } => message.clone(),
+    }
+}
+
+/// That a call needs more than `budget` steps, as a clause.
+pub fn over_budget(budget: u64) -> String {
+    format!("a call would take over {budget} steps")
+}
