@@ -3,11 +3,12 @@ use std::path::{Path, PathBuf};
 use super::output::{Format, print_error, tell};
 use super::progress::Progress;
 use super::{Global, Printed, Status, command_line, contenders};
-use crate::comparison::{Checked, Comparison};
+use crate::backend::DeviceChoice;
+use crate::comparison::{CheckedImplementation as Checked, Comparison};
 use crate::course::Course;
 use crate::error::{Error, IoContext, Result};
 use crate::events::Event;
-use crate::grading::{BenchOptions, DeviceChoice};
+use crate::grading::{self, BenchOptions};
 use crate::machine::folders;
 use crate::outcome::{Kind, Verdict};
 use crate::report::{self, bench};
@@ -101,11 +102,11 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
         seconds: arguments.seconds,
     };
     let options = BenchOptions {
-        patience,
+        stopping_criterion: patience,
         baseline,
         profiles: arguments.profile,
     };
-    let comparison = grader.bench(&task, &contenders, &cases, &options)?;
+    let comparison = grading::bench(&grader, &task, &contenders, &cases, &options)?;
 
     let json = bench::data::json(&comparison);
     let render = |format| match format {

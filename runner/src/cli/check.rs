@@ -6,12 +6,13 @@ use serde_json::json;
 use super::output::warn;
 use super::progress::Progress;
 use super::{Global, Printed, Status};
+use crate::backend::DeviceChoice;
 use crate::build::Origin;
 use crate::course::starter::Identity;
 use crate::course::{Course, Submission};
 use crate::error::{Error, IoContext, Result};
 use crate::events::Event;
-use crate::grading::{DeviceChoice, Scope};
+use crate::grading::{self, Scope};
 use crate::outcome::Verdict;
 use crate::report::findings::{self, Subject};
 use crate::report::{self, escape};
@@ -84,7 +85,7 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
     };
     (scope.explains, scope.sanitizes) = (arguments.explain, arguments.sanitize);
     let (student, group, origin) = locate(course, &task, arguments)?;
-    let outcome = grader.check(&task, &student, &origin, &scope)?;
+    let outcome = grading::check(&grader, &task, &student, &origin, &scope)?;
 
     let subject = Subject {
         task: &task.name,

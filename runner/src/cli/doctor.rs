@@ -3,12 +3,12 @@ use serde_json::json;
 
 use super::progress::Progress;
 use super::{Global, Printed, Status};
+use crate::backend::DeviceChoice;
 use crate::build::Toolkit;
 use crate::course::Course;
 use crate::error::Result;
 use crate::events::Event;
-use crate::grading::DeviceChoice;
-use crate::grading::doctor::{self, Diagnosis, Health};
+use crate::grading::{self, Health, HealthCheck};
 use crate::report::escape::terminal as text;
 use crate::report::findings::paint;
 
@@ -31,7 +31,7 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
         ..global.clone()
     }
     .grader(course, Some(0), &observer)?;
-    let diagnoses = doctor::diagnose(&grader, &course.tasks()?)?;
+    let diagnoses = grading::diagnose(&grader, &course.tasks()?)?;
     let broken = diagnoses
         .iter()
         .any(|diagnosis| diagnosis.health == Health::Broken);
@@ -47,7 +47,7 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
     })
 }
 
-fn line(diagnosis: &Diagnosis) -> String {
+fn line(diagnosis: &HealthCheck) -> String {
     let health = match diagnosis.health {
         Health::Ok => paint(AnsiColor::Green, "ok     "),
         Health::Limited => paint(AnsiColor::Yellow, "limited"),

@@ -12,7 +12,7 @@ use crate::course::Course;
 use crate::document::suggest;
 use crate::error::{Error, Result};
 use crate::events::Event;
-use crate::grading::{GradeOptions, Graded, Provisional, TaskResults};
+use crate::grading::{GradeOptions, GradedSubmission as Graded, Grader, Provisional, TaskResults};
 use crate::ledger::{Ledger, Standings};
 use crate::machine::folders;
 use crate::outcome::{Kind, Verdict};
@@ -135,13 +135,14 @@ fn grade(
         retime: arguments.retime,
         again: &arguments.again,
     };
+    let grader = Grader::new(&grader, options);
     if options.retime {
-        grader.begin_retime(&chosen, options.started)?;
+        grader.begin_retime(&chosen)?;
     }
     let mut results = Vec::new();
     for task in &chosen {
-        let result = grader.grade(task, options)?;
-        if result.provisional.is_none() && result.graded.iter().any(|each| each.fresh) {
+        let result = grader.grade(task)?;
+        if result.provisional.is_none() && result.graded.iter().any(|each| each.is_fresh) {
             kept_tables::write(course, all, &observer)?;
         }
         results.push(result);
@@ -168,9 +169,9 @@ fn grade(
                 .graded
                 .iter()
                 .flat_map(|each| &each.outcome.findings)
-                .chain(&result.hindrances)
+                .chain(&result.unchecked_reasons)
         })
-        .any(|finding| finding.kind == Kind::Machine && finding.is_error());
+        .any(|finding| finding.kind.known() == Some(Kind::Machine) && finding.is_error());
     let tasks: String = results
         .par_iter()
         .map(|result| task_text(result, global))
@@ -197,7 +198,7 @@ fn as_json(results: &[TaskResults], global: &Global) -> Value {
         .par_iter()
         .flat_map_iter(|result| result.graded.iter().map(move |each| (result, each)));
     let entries = graded.map(|(result, each)| {
-        let run = json!({ "fresh": each.fresh, "provisional": result.provisional.is_some() });
+        let run = json!({ "fresh": each.is_fresh, "provisional": result.provisional.is_some() });
         json::merged(json::result(&subject(result, each, global)), run)
     });
     Value::from_iter([("results", Value::Array(entries.collect()))])
@@ -250,7 +251,7 @@ fn task_text(result: &TaskResults, global: &Global) -> String {
     let failed = result
         .graded
         .iter()
-        .filter(|each| each.fresh && each.outcome.verdict.is_failure());
+        .filter(|each| each.is_fresh && each.outcome.verdict.is_failure());
     let failures: String = failed
         .map(|each| findings::outcome(&subject(result, each, global)) + "\n")
         .collect();
@@ -266,7 +267,7 @@ fn task_text(result: &TaskResults, global: &Global) -> String {
             let outcomes = result
                 .graded
                 .iter()
-                .map(|each| (&each.submission.entrant, &each.outcome));
+                .map(|each| (&each.submission.entrant, &*each.outcome));
             tables::emulated(result.board.task, outcomes)
         }
     };
@@ -278,7 +279,7 @@ fn summary(course: &Course, results: &[TaskResults]) -> String {
     let (mut reasons, mut fresh, mut unchanged, mut unchecked) =
         (BTreeMap::new(), Vec::new(), 0, 0);
     for each in results.iter().flat_map(|result| &result.graded) {
-        match (each.outcome.verdict, each.fresh) {
+        match (each.outcome.verdict, each.is_fresh) {
             (Verdict::NotChecked, _) => {
                 unchecked += 1;
                 reasons.extend(
@@ -292,7 +293,7 @@ fn summary(course: &Course, results: &[TaskResults]) -> String {
             (_, false) => unchanged += 1,
         }
     }
-    for finding in results.iter().flat_map(|result| &result.hindrances) {
+    for finding in results.iter().flat_map(|result| &result.unchecked_reasons) {
         unchecked += 1;
         reasons.insert(&finding.message, finding);
     }

@@ -6,7 +6,7 @@ use super::{Global, Printed, Status};
 use crate::course::Course;
 use crate::error::Result;
 use crate::events::Event;
-use crate::grading::lint::{Proof, Standing};
+use crate::grading::{self, LintResult as Proof, LintRun, LintStatus as Standing};
 use crate::report::escape::terminal as text;
 use crate::report::findings::{self, Subject, paint};
 use crate::report::seconds;
@@ -40,10 +40,10 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
         .map(|task| grader.fit(task))
         .collect::<Result<Vec<_>>>()?;
     for task in tasks {
-        let proofs = grader.lint(&task)?;
+        let proofs = grading::lint(&grader, &task)?;
         let standing = proofs
             .iter()
-            .map(|proof| proof.standing)
+            .map(|proof| proof.status)
             .max()
             .unwrap_or(Standing::Ok);
         let lines: String = proofs
@@ -78,18 +78,18 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
 fn as_json(
     Proof {
         subject,
-        standing,
+        status: standing,
         message,
         help,
         run,
     }: &Proof,
 ) -> Value {
-    let outcome = run.as_ref().map(|(outcome, _)| outcome);
+    let outcome = run.as_ref().map(|run| &run.outcome);
     json!({ "subject": subject, "standing": standing, "message": message, "help": help, "outcome": outcome })
 }
 
 fn lines(proof: &Proof, task: &Task, global: &Global) -> String {
-    let (colour, label) = match proof.standing {
+    let (colour, label) = match proof.status {
         Standing::Ok => (AnsiColor::Green, "ok"),
         Standing::Skipped => (AnsiColor::Yellow, "skipped"),
         Standing::Warning => (AnsiColor::Yellow, "warning"),
@@ -99,7 +99,7 @@ fn lines(proof: &Proof, task: &Task, global: &Global) -> String {
     let time = proof
         .run
         .as_ref()
-        .and_then(|(outcome, _)| outcome.seconds)
+        .and_then(|run| run.outcome.seconds)
         .map(|time| format!(" ({} s)", seconds(time)));
     let headline = text(&format!(
         "{}: {}{}",
@@ -112,10 +112,10 @@ fn lines(proof: &Proof, task: &Task, global: &Global) -> String {
         .as_ref()
         .map(|help| format!("help: {}\n", text(help)))
         .unwrap_or_default();
-    if let Some((outcome, origin)) = proof
+    if let Some(LintRun { outcome, origin }) = proof
         .run
         .as_ref()
-        .filter(|_| matches!(proof.standing, Standing::Warning | Standing::Error))
+        .filter(|_| matches!(proof.status, Standing::Warning | Standing::Error))
     {
         let command = origin
             .as_ref()

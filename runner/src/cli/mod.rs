@@ -30,11 +30,12 @@ use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use crate::backend::DeviceChoice;
 use crate::build::Origin;
 use crate::course::Course;
 use crate::error::{Blame, Error, IoContext, Result};
 use crate::events::Observer;
-use crate::grading::{self, DeviceChoice, Grader};
+use crate::grading::{self, Context, ContextOptions, SandboxChoice};
 use crate::machine::folders;
 use crate::report::escape::shell;
 use crate::sandbox::confine;
@@ -141,19 +142,18 @@ impl Global {
         course: &'a Course,
         seed: Option<u64>,
         observer: Observer<'a>,
-    ) -> Result<Grader<'a>> {
-        let grader = Grader::new(
-            course,
-            self.device,
-            self.offline,
-            seed.map_or_else(grading::fresh_seed, Ok)?,
-            observer,
-        );
-        Ok(if self.no_sandbox {
-            grader.without_sandbox()
-        } else {
-            grader
-        })
+    ) -> Result<Context<'a>> {
+        let options = ContextOptions {
+            device: self.device,
+            offline: self.offline,
+            seed: seed.map_or_else(grading::fresh_seed, Ok)?,
+            sandbox: if self.no_sandbox {
+                SandboxChoice::Waive
+            } else {
+                SandboxChoice::Use
+            },
+        };
+        Ok(Context::new(course, options, observer))
     }
 
     /// The command that checks one submission.

@@ -14,7 +14,7 @@ use crate::course::change::Change;
 use crate::course::gate::{Ruling, Touched};
 use crate::error::{IoContext, Result};
 use crate::events::Event;
-use crate::grading::Scope;
+use crate::grading::{self, NamedOrigin, Scope};
 use crate::outcome::Outcome;
 use crate::report::findings::{self, Subject};
 use crate::report::github::{Checked, Conclusion, Review};
@@ -161,17 +161,22 @@ fn check(
         grader.require_sandbox()?;
         let task = grader.fit(change.base.task(&of_task[0].task.name)?)?;
         let exported = of_task.iter().map(|it| {
-            Ok((
-                it.entrant.name(),
-                Origin::Folder(change.export(&it.folder)?),
-            ))
+            Ok(NamedOrigin {
+                name: it.entrant.name(),
+                origin: Origin::Folder(change.export(&it.folder)?),
+            })
         });
         let scope = if arguments.quick {
             Scope::quick(&task)
         } else {
             Scope::check(&task)
         };
-        outcomes.extend(grader.check_all(&task, &exported.collect::<Result<Vec<_>>>()?, &scope)?);
+        outcomes.extend(grading::check_all(
+            &grader,
+            &task,
+            &exported.collect::<Result<Vec<_>>>()?,
+            &scope,
+        )?);
     }
     Ok(outcomes)
 }

@@ -1,262 +1,294 @@
-//! Checks a task's implementations, and then samples each of them in each case.
+//! `runner bench`: checks a task's implementations, and then samples each of them in each case.
 
 use std::path::PathBuf;
 
-use super::examination::{Examination, name_as_on_disk};
-use super::{Grader, Scope, Target};
-use crate::build::{Origin, Sources, Toolkit, Watching};
-use crate::comparison::{Checked, Compared, Comparison, Measurement, Row};
+use super::context::Context;
+use super::pipeline::{Candidate, Examination, Runnable, Scope, use_name_on_disk};
+use crate::build::{Origin, Toolkit, WatcherKind};
+use crate::comparison::{
+    CaseComparison, CheckedImplementation, Comparison, ComparisonRow, Measurement,
+};
 use crate::error::Result;
 use crate::events::{Event, Phase};
-use crate::gpu;
-use crate::judge::{self, Judge, Program, Shelves, Values, reference_time};
-use crate::machine::bandwidth;
+use crate::judge::{
+    self, CALLS_IN_A_CASE, Profiler, Program, Sampler, TestData, TestDataCache, reference_time,
+};
 use crate::machine::lock::Lock;
-use crate::outcome::{Finding, Halt, Kind, Outcome, Verdict};
-use crate::spec::{Case, Task};
-use crate::timing::{Ceilings, Patience, Summary};
+use crate::outcome::faults::grading::GradingRemark;
+use crate::outcome::{Finding, Halt, Outcome};
+use crate::spec::{Case, EntryPoint, Task};
+use crate::timing::{Ceilings, SampleSummary, Split, StoppingCriterion};
+use crate::verdict::{Kind, Verdict};
 
+/// An implementation that `bench` is asked to compare.
 pub struct Contender {
+    /// The name that the comparison gives it.
     pub name: String,
+    /// Where its files are.
     pub origin: Origin,
-    /// In place of the one that the signature names.
+    /// The function to call in place of the one that the signature names.
     pub function: Option<String>,
     /// The command that checks and times it alone.
     pub repeat: String,
 }
 
+/// What the user asks of one run of `bench`.
 pub struct BenchOptions<'a> {
-    pub patience: Patience,
+    /// When to stop sampling one implementation in one case.
+    pub stopping_criterion: StoppingCriterion,
+    /// The name of the implementation that the others' times are divided by, if not the fastest.
     pub baseline: Option<&'a str>,
+    /// Whether one call of each runs under Nsight Compute too.
     pub profiles: bool,
 }
 
-/// What all the measurements of one run share.
-struct Bench<'a> {
-    grader: &'a Grader<'a>,
+/// Checks `contenders`, and times those that pass in each of `cases`.
+pub fn bench<'a>(
+    context: &Context,
     task: &'a Task,
-    patience: Patience,
+    contenders: &'a [Contender],
+    cases: &'a [Case],
+    options: &BenchOptions,
+) -> Result<Comparison<'a>> {
+    reference_time::require_feasible(task, cases)?;
+    for case in cases {
+        judge::require_memory(case, CALLS_IN_A_CASE)?;
+    }
+    let measurer = Measurer {
+        context,
+        task,
+        options,
+        ceilings: measure_ceilings(context, task)?,
+        profiler: find_profiler(context, options)?,
+        has_several_cases: cases.len() > 1,
+    };
+
+    let candidates: Vec<_> = contenders
+        .iter()
+        .map(|it| Candidate::read(context.course, task, &it.name, &it.origin))
+        .collect();
+    let entries = renamed_entries(contenders, &candidates);
+    let candidates = with_entries(candidates, &entries);
+
+    let mut scope = Scope::quick(task);
+    scope.profiles = options.profiles;
+    let pipeline = context.pipeline(task, &scope);
+    let mut screened = Vec::new();
+    for (contender, mut examination) in contenders.iter().zip(pipeline.screen(&candidates)?) {
+        let outcome = pipeline.conclude(&mut examination)?;
+        screened.push(ScreenedContender::new(contender, examination, outcome));
+    }
+
+    let passed = screened.iter().filter(|it| it.verdict == Verdict::Passed);
+    (context.observer)(Event::Phase {
+        task: &task.name,
+        phase: Phase::Sampling,
+        steps: cases.len() * passed.count(),
+    });
+    let mut compared = Vec::new();
+    for case in cases {
+        compared.push(measurer.compare(case, &mut screened)?);
+    }
+
+    Ok(Comparison {
+        task,
+        hardware: context.hardware(task),
+        seed: context.seed(),
+        ceilings: measurer.ceilings,
+        implementations: screened.into_iter().map(|it| it.checked).collect(),
+        cases: compared,
+    })
+}
+
+fn measure_ceilings(context: &Context, task: &Task) -> Result<Ceilings> {
+    let backend = context.preparer.backends().for_task(task)?;
+    let _alone = Lock::own_machine(context.observer)?;
+    backend.measure_ceilings(context.course.threads())
+}
+
+/// The path of Nsight Compute, if profiles are asked for.
+fn find_profiler(context: &Context, options: &BenchOptions) -> Result<Option<PathBuf>> {
+    if !options.profiles {
+        return Ok(None);
+    }
+    let profiler = Toolkit::profiler()?;
+    if context.preparer.sandbox_support()?.is_complete() {
+        let reason = "under Nsight Compute the code can reach this machine's local sockets";
+        (context.observer)(Event::Unconfined(reason));
+    }
+    Ok(Some(profiler))
+}
+
+/// For each contender that names a function of its own, an entry point that calls that function.
+fn renamed_entries(contenders: &[Contender], candidates: &[Candidate]) -> Vec<Option<EntryPoint>> {
+    let rename = |(contender, candidate): (&Contender, &Candidate)| {
+        let function = contender.function.as_ref()?;
+        Some(candidate.sources()?.entry.calling(function))
+    };
+    contenders.iter().zip(candidates).map(rename).collect()
+}
+
+fn with_entries<'e>(
+    mut candidates: Vec<Candidate<'e>>,
+    entries: &'e [Option<EntryPoint>],
+) -> Vec<Candidate<'e>> {
+    for (candidate, entry) in candidates.iter_mut().zip(entries) {
+        if let Some(entry) = entry
+            && let Ok(sources) = &mut candidate.sources
+        {
+            sources.entry = entry;
+        }
+    }
+    candidates
+}
+
+/// A contender whose cases have run.
+struct ScreenedContender<'a, 'e> {
+    examination: Examination<'e>,
+    /// The verdict on its cases. One that fails later is still sampled at the other sizes.
+    verdict: Verdict,
+    /// Its outcome takes what goes wrong in sampling too.
+    checked: CheckedImplementation<'a>,
+}
+
+impl<'a, 'e> ScreenedContender<'a, 'e> {
+    fn new(contender: &'a Contender, examination: Examination<'e>, mut outcome: Outcome) -> Self {
+        // Nobody hands this file in, so its name is of no concern.
+        if matches!(contender.origin, Origin::File(_)) {
+            let is_about_name = |it: &Finding| it.kind() == Kind::MissingSource && !it.is_error();
+            outcome.findings.retain(|finding| !is_about_name(finding));
+        }
+        Self {
+            examination,
+            verdict: outcome.verdict,
+            checked: CheckedImplementation {
+                name: &contender.name,
+                repeat: &contender.repeat,
+                outcome,
+            },
+        }
+    }
+}
+
+/// Makes the measurements of one run of `bench`.
+struct Measurer<'m> {
+    context: &'m Context<'m>,
+    task: &'m Task,
+    options: &'m BenchOptions<'m>,
     ceilings: Ceilings,
+    /// The path of Nsight Compute, if profiles are asked for.
     profiler: Option<PathBuf>,
     has_several_cases: bool,
 }
 
-impl Grader<'_> {
-    pub fn bench<'a>(
+impl Measurer<'_> {
+    /// Measures in `case` each of the `contenders` that passed.
+    fn compare<'a>(
         &self,
-        task: &'a Task,
-        contenders: &'a [Contender],
-        cases: &'a [Case],
-        options: &BenchOptions,
-    ) -> Result<Comparison<'a>> {
-        reference_time::require_feasible(task, cases)?;
-        cases
-            .iter()
-            .try_for_each(|case| judge::require_memory(case, judge::CALLS_IN_A_CASE))?;
-        let (ceilings, profiler) = (
-            self.ceilings(task)?,
-            options.profiles.then(Toolkit::profiler).transpose()?,
-        );
-        if options.profiles && self.support()?.is_whole() {
-            (self.observer)(Event::Unconfined(
-                "under Nsight Compute the code can reach this machine's local sockets",
-            ));
-        }
-        let bench = Bench {
-            grader: self,
-            task,
-            patience: options.patience,
-            ceilings,
-            profiler,
-            has_several_cases: cases.len() > 1,
-        };
+        case: &'a Case,
+        contenders: &mut [ScreenedContender<'a, '_>],
+    ) -> Result<CaseComparison<'a>> {
+        // The test data is large, so only one case's is kept at a time.
+        let cache = TestDataCache::default();
+        let seed = self.context.seed();
+        let test_data = TestData::new(self.task, seed, &cache, self.context.observer);
 
-        let collected = Vec::from_iter(
-            contenders
-                .iter()
-                .map(|it| self.course.sources(task, &it.origin)),
-        );
-        let renamed = contenders
-            .iter()
-            .zip(&collected)
-            .map(|(it, sources)| Some(sources.as_ref().ok()?.entry.calling(it.function.as_ref()?)));
-        let (renamed, mut sources) = (Vec::from_iter(renamed), collected);
-        for (sources, entry) in sources.iter_mut().zip(&renamed) {
-            if let (Ok(sources), Some(entry)) = (sources, entry) {
-                sources.entry = entry;
-            }
-        }
-        let named = Vec::from_iter(contenders.iter().map(|it| it.name.as_str()).zip(&sources));
-        let scope = Scope {
-            keeps_lines: options.profiles,
-            ..Scope::quick(task)
-        };
-        let values = self.values(task);
-        let mut screened = self.screen(&values, &named, &scope)?;
-        let mut implementations = self.check_contenders(task, contenders, &mut screened, &scope)?;
-
-        let verdicts = Vec::from_iter(implementations.iter().map(|it| it.outcome.verdict));
-        let steps = cases.len()
-            * verdicts
-                .iter()
-                .filter(|verdict| **verdict == Verdict::Passed)
-                .count();
-        (self.observer)(Event::Phase {
-            task: &task.name,
-            phase: Phase::Sampling,
-            steps,
-        });
-        let mut compared = Vec::new();
-        for case in cases {
-            // These are large, so only one case's are kept at a time.
-            let shelves = Shelves::default();
-            let values = Values::new(task, self.seed, &shelves, self.observer);
-            let mut rows = Vec::new();
-            let prepared = screened.iter().map(|each| &each.prepared);
-            for ((checked, prepared), &verdict) in
-                implementations.iter_mut().zip(prepared).zip(&verdicts)
+        let mut rows = Vec::new();
+        for contender in contenders {
+            let mut measured = Err(contender.verdict);
+            if contender.verdict == Verdict::Passed
+                && let Some(runnable) = contender.examination.prepared.runnable()
             {
-                let measured = match (prepared.sources, &prepared.program) {
-                    (Some(sources), Ok(program)) if verdict == Verdict::Passed => bench.measure(
-                        &mut Judge::new(&values, self.observer),
-                        (sources, program),
-                        case,
-                        &mut checked.outcome,
-                    )?,
-                    _ => Err(verdict),
-                };
-                rows.push(Row {
-                    name: checked.name,
-                    measured,
-                });
+                let mut findings = Vec::new();
+                let measurement = self.measure(runnable, case, &test_data, &mut findings)?;
+                (self.context.observer)(Event::StepDone);
+
+                measured = measurement.ok_or(Verdict::of(&findings));
+                use_name_on_disk(runnable.sources, &mut findings);
+                add_findings(&mut contender.checked.outcome, findings);
             }
-            compared.push(Compared::new(case, rows, options.baseline));
+            let name = contender.checked.name;
+            rows.push(ComparisonRow { name, measured });
         }
-        Ok(Comparison {
-            task,
-            hardware: self.hardware(task),
-            seed: self.seed,
-            ceilings,
-            implementations,
-            cases: compared,
-        })
+        Ok(CaseComparison::new(case, rows, self.options.baseline))
     }
 
-    fn check_contenders<'a>(
+    /// Samples one implementation in one case, and adds what goes wrong to `findings`.
+    fn measure(
         &self,
-        task: &'a Task,
-        contenders: &'a [Contender],
-        screened: &mut [Examination],
-        scope: &Scope,
-    ) -> Result<Vec<Checked<'a>>> {
-        let check = |(
-            Contender {
-                name,
-                origin,
-                repeat,
-                ..
-            },
-            examination,
-        ): (&'a Contender, &mut Examination)| {
-            let mut outcome = self.conclude(task, examination, scope)?;
-            // Nobody hands this file in, so its name is of no concern.
-            let is_about_name = |it: &Finding| {
-                it.kind == Kind::MissingSource
-                    && !it.is_error()
-                    && matches!(origin, Origin::File(_))
-            };
-            outcome.findings.retain(|finding| !is_about_name(finding));
-            Ok(Checked {
-                name,
-                repeat,
-                outcome,
-            })
+        runnable: Runnable,
+        case: &Case,
+        test_data: &TestData,
+        findings: &mut Vec<Finding>,
+    ) -> Result<Option<Measurement>> {
+        let Runnable { sources, program } = runnable;
+        let entry = program.entry();
+
+        let mut sampler = Sampler::new(program, test_data, case);
+        let samples = match sampler.sample(self.options.stopping_criterion) {
+            Ok(samples) => samples,
+            Err(halt) => {
+                findings.push(halt.into_finding()?);
+                return Ok(None);
+            }
         };
-        contenders.iter().zip(screened).map(check).collect()
+        let Some(summary) = SampleSummary::of(&samples) else {
+            return Ok(None);
+        };
+        let mut measurement = Measurement {
+            summary,
+            floor: self.ceilings.floor(case, entry.form.on_device()),
+            split: None,
+            profile: None,
+        };
+        if !entry.language.needs_gpu() {
+            return Ok(Some(measurement));
+        }
+
+        if !entry.form.on_device() {
+            match self.split(program, &mut sampler) {
+                Ok(split) => measurement.split = Some(split),
+                Err(halt) => {
+                    let reason = halt.into_finding()?;
+                    findings.push(reason.with_remark(GradingRemark::TimeNotSplit).warning());
+                }
+            }
+        }
+        if let Some(profiler) = &self.profiler {
+            let report = self.report_name(program.name(), case);
+            match Profiler::new(program, test_data, profiler).profile(sources, case, &report) {
+                Ok(()) => measurement.profile = Some(report),
+                Err(halt) => findings.push(halt.into_finding()?),
+            }
+        }
+        Ok(Some(measurement))
     }
 
-    fn ceilings(&self, task: &Task) -> Result<Ceilings> {
-        let is_on_gpu = task.needs_gpu() && matches!(self.target()?, Target::Gpu(_));
-        let _alone = Lock::own_machine(self.observer)?;
-        if is_on_gpu {
-            return gpu::ceilings();
+    /// Splits the time of a call from host to host into host work, copies and kernels.
+    fn split(&self, program: &Program, sampler: &mut Sampler) -> Result<Split, Halt> {
+        let preparer = &self.context.preparer;
+        let tracer = preparer.watcher(WatcherKind::Time, self.task, program.entry())?;
+        sampler.split(tracer, self.options.stopping_criterion)
+    }
+
+    /// The file name of a profile, made of the words in its task, implementation and case.
+    fn report_name(&self, implementation: &str, case: &Case) -> PathBuf {
+        let mut parts = vec![self.task.name.as_str(), implementation];
+        if self.has_several_cases {
+            parts.push(&case.label);
         }
-        Ok(Ceilings {
-            memory: bandwidth::of_copy(self.course.threads())?,
-            ..Ceilings::default()
-        })
+        let words: Vec<&str> = parts
+            .iter()
+            .flat_map(|part| part.split(|it: char| !it.is_alphanumeric() && it != '_'))
+            .filter(|word| !word.is_empty())
+            .collect();
+        format!("{}.ncu-rep", words.join("-")).into()
     }
 }
 
-impl Bench<'_> {
-    /// Adds what goes wrong to `outcome`.
-    fn measure(
-        &self,
-        judge: &mut Judge,
-        (sources, program): (&Sources, &Program),
-        case: &Case,
-        outcome: &mut Outcome,
-    ) -> Result<Result<Measurement, Verdict>> {
-        let (entry, mut findings) = (program.entry, Vec::new());
-        let mut measured = None;
-        match judge.sample(program, case, self.patience) {
-            Ok(samples) => {
-                let floor = self.ceilings.floor(case, entry.form.on_device());
-                measured = Summary::of(&samples).map(|summary| Measurement {
-                    summary,
-                    floor,
-                    split: None,
-                    profile: None,
-                });
-            }
-            Err(halt) => findings.push(halt.into_finding()?),
-        }
-        if let Some(measured) = measured.as_mut().filter(|_| entry.language.needs_gpu()) {
-            if !entry.form.on_device() {
-                let tracer = self
-                    .grader
-                    .watcher(Watching::Time, self.task, entry.language)
-                    .map_err(Halt::from);
-                match tracer.and_then(|tracer| judge.split(program, case, tracer, self.patience)) {
-                    Ok(split) => measured.split = Some(split),
-                    Err(halt) => findings.push(
-                        halt.into_finding()?
-                            .note("so its time is not split")
-                            .warning(),
-                    ),
-                }
-            }
-            if let Some(ncu) = &self.profiler {
-                let report = self.report_name(program.who, case);
-                match judge.profile((sources, program), case, ncu, &report) {
-                    Ok(()) => measured.profile = Some(report),
-                    Err(halt) => findings.push(halt.into_finding()?),
-                }
-            }
-        }
-        (self.grader.observer)(Event::StepDone);
-        name_as_on_disk(sources, &mut findings, std::iter::empty());
-        let verdict = Verdict::of(&findings);
-        findings
-            .into_iter()
-            .for_each(|finding| judge::merge(&mut outcome.findings, finding));
-        outcome.verdict = Verdict::of(&outcome.findings);
-        Ok(measured.ok_or(verdict))
+fn add_findings(outcome: &mut Outcome, findings: Vec<Finding>) {
+    for finding in findings {
+        judge::merge_finding(&mut outcome.findings, finding);
     }
-
-    fn report_name(&self, who: &str, case: &Case) -> PathBuf {
-        let parts = [
-            self.task.name.as_str(),
-            who,
-            if self.has_several_cases {
-                &case.label
-            } else {
-                ""
-            },
-        ];
-        let words = parts
-            .iter()
-            .flat_map(|part| part.split(|it: char| !it.is_alphanumeric() && it != '_'));
-        (Vec::from_iter(words.filter(|word| !word.is_empty())).join("-") + ".ncu-rep").into()
-    }
+    outcome.verdict = Verdict::of(&outcome.findings);
 }

@@ -1,167 +1,137 @@
-//! Finds out what this machine can do, by building and running a small task on it.
+//! `runner doctor`: finds out what this machine can do, by building and running a small task on it.
 
 use serde::Serialize;
 
-use super::trial::with_trial;
-use super::{Grader, Scope};
-use crate::build::{self, Toolkit};
+use super::context::Context;
+use super::pipeline::{Candidate, Scope};
+use crate::build::toolchain::{self, Cpp, Cuda, Python, Toolchain};
+use crate::build::{PINNED_TOOLKIT_VERSION, Script, ScriptBuilder, Toolkit};
 use crate::course::Course;
 use crate::error::{Error, Result};
 use crate::gpu::{self, Probed};
 use crate::judge;
 use crate::machine::{capacity, folders};
-use crate::outcome::Halt;
-use crate::spec::{Language, Task};
+use crate::outcome::{Finding, Halt};
+use crate::report::faults::describe;
+use crate::spec::Task;
 use crate::timing::CALLS_IN_A_ROUND;
 use crate::worker::arena;
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+/// The state of one part of the machine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Health {
+    /// The part works.
     Ok,
     /// The runner works, but can do less.
     Limited,
+    /// The part fails, and the runner needs it.
     Broken,
 }
 
+/// What `doctor` found of one part of the machine.
 #[derive(Serialize)]
-pub struct Diagnosis {
+pub struct HealthCheck {
+    /// The part, such as `memory`.
     pub subject: &'static str,
+    /// Its state.
     pub health: Health,
+    /// What it offers, or what is wrong with it.
     pub detail: String,
+    /// What the user can do, if something is wrong.
     pub help: Option<String>,
 }
 
-impl Diagnosis {
-    fn of(subject: &'static str, otherwise: Health, found: Result<String>) -> Self {
+impl HealthCheck {
+    fn ok(subject: &'static str, detail: String) -> Self {
+        Self {
+            subject,
+            health: Health::Ok,
+            detail,
+            help: None,
+        }
+    }
+
+    fn failed(subject: &'static str, health: Health, error: Error) -> Self {
+        Self {
+            subject,
+            health,
+            detail: error.message,
+            help: error.help,
+        }
+    }
+
+    /// The check of a part that the runner needs.
+    fn required(subject: &'static str, found: Result<String>) -> Self {
         match found {
-            Ok(detail) => Self {
-                subject,
-                health: Health::Ok,
-                detail,
-                help: None,
-            },
-            Err(error) => Self {
-                subject,
-                health: otherwise,
-                detail: error.message,
-                help: error.help,
-            },
+            Ok(detail) => Self::ok(subject, detail),
+            Err(error) => Self::failed(subject, Health::Broken, error),
+        }
+    }
+
+    /// The check of a part without which the runner can do less.
+    fn optional(subject: &'static str, found: Result<String>) -> Self {
+        match found {
+            Ok(detail) => Self::ok(subject, detail),
+            Err(error) => Self::failed(subject, Health::Limited, error),
         }
     }
 }
 
-/// `grader` should be offline, so that nothing is installed.
-pub fn diagnose(grader: &Grader, tasks: &[Task]) -> Result<Vec<Diagnosis>> {
-    let course = grader.course;
-    let place = if course.exists {
-        format!("in {}", course.root.display())
-    } else {
-        "built in; there is no course.toml here".into()
-    };
-    let cache = folders::cache().and_then(|cache| {
-        folders::scratch_in(&cache)?;
-        capacity::require_disk_space(&cache).map(|()| cache.display().to_string())
-    });
-    let mut diagnoses = vec![
-        Diagnosis::of(
-            "course",
-            Health::Broken,
-            Ok(format!("{} tasks, {place}", tasks.len())),
-        ),
-        Diagnosis::of("git", Health::Broken, history(course)),
-        Diagnosis::of(
-            "processor",
-            Health::Broken,
-            Ok(format!(
-                "{}, {} cores",
-                capacity::processor(),
-                capacity::cores()
-            )),
-        ),
-        Diagnosis::of("memory", Health::Limited, memory(tasks)),
-        Diagnosis::of("cache", Health::Broken, cache),
-        Diagnosis::of("C++", Health::Broken, trial(grader, Language::Cpp)),
+/// Checks all that grading `tasks` needs. With an offline `context` it installs nothing.
+pub fn diagnose(context: &Context, tasks: &[Task]) -> Result<Vec<HealthCheck>> {
+    let course = context.course;
+    let doctor = Doctor { context };
+    let processor = format!("{}, {} cores", capacity::processor(), capacity::cores());
+    let mut checks = vec![
+        HealthCheck::ok("course", describe_course(course, tasks)),
+        HealthCheck::required("git", git_history(course)),
+        HealthCheck::ok("processor", processor),
+        HealthCheck::optional("memory", memory(tasks)),
+        HealthCheck::required("cache", cache()),
+        HealthCheck::required(Cpp.name(), doctor.run_trial(&Cpp)),
     ];
 
     let gpu = graphics_card();
-    let has_gpu = gpu.health == Health::Ok;
-    diagnoses.push(gpu);
-    diagnoses
-        .extend(has_gpu.then(|| Diagnosis::of("keeper", Health::Limited, device_memory(grader))));
-    diagnoses.push(match Toolkit::find() {
-        Ok(Some(toolkit)) => {
-            let tried = trial(grader, Language::Cuda);
-            Diagnosis::of(
-                "CUDA",
-                Health::Broken,
-                tried.map(|detail| format!("{detail}, in {}", toolkit.root.display())),
-            )
-        }
-        Ok(None) => {
-            let help = format!(
-                "the first CUDA build installs CUDA {} with pip, unless --offline is given",
-                build::INSTALLED_TOOLKIT
-            );
-            Diagnosis::of(
-                "CUDA",
-                Health::Limited,
-                Err(Error::machine("no nvcc was found", help)),
-            )
-        }
-        Err(error) => Diagnosis::of("CUDA", Health::Broken, Err(error)),
-    });
-    if tasks
-        .iter()
-        .flat_map(|task| &task.entries)
-        .any(|entry| entry.language == Language::Python)
-    {
-        diagnoses.extend(python(grader, has_gpu));
+    let gpu_health = gpu.health;
+    checks.push(gpu);
+    if gpu_health == Health::Ok {
+        checks.push(HealthCheck::optional("keeper", doctor.keeper()));
     }
-    diagnoses.push(Diagnosis::of("sandbox", Health::Limited, sandbox(grader)));
-    Ok(diagnoses)
+    checks.push(doctor.cuda());
+
+    let mut entries = tasks.iter().flat_map(|task| &task.entries);
+    if entries.any(|entry| !entry.language.is_compiled()) {
+        checks.extend(doctor.python(gpu_health));
+    }
+    checks.push(HealthCheck::optional("sandbox", doctor.sandbox()));
+    Ok(checks)
+}
+
+fn describe_course(course: &Course, tasks: &[Task]) -> String {
+    let count = tasks.len();
+    if course.exists {
+        format!("{count} tasks, in {}", course.root.display())
+    } else {
+        format!("{count} tasks, built in; there is no course.toml here")
+    }
 }
 
 /// Ranks and deadlines come from the course's history, so all of it must be there to read.
-fn history(course: &Course) -> Result<String> {
+fn git_history(course: &Course) -> Result<String> {
     if !course.exists {
         return Ok("there is no course here, so no history to read".into());
     }
     let hand_ins = course.hand_ins()?;
-    if let Some(error) = hand_ins
-        .shallow
-        .as_ref()
-        .or(hand_ins.stale_submodule.as_ref())
-    {
+    if let Some(error) = hand_ins.missing_history() {
         return Err(error.clone());
     }
     Ok(match hand_ins.commit_count() {
-        0 => "the course is not a git repository, or has no commit yet, so work arrives when `grade` first sees it"
+        0 => "the course is not a git repository, or has no commit yet, \
+              so work arrives when `grade` first sees it"
             .into(),
         count => format!("reads the course's whole history; commits: {count}"),
     })
-}
-
-fn graphics_card() -> Diagnosis {
-    match gpu::probe() {
-        Ok(Probed::Gpu(gpu)) => {
-            let memory = capacity::gibibytes(gpu.memory);
-            let detail = format!(
-                "{}, sm_{}, {memory}, driver for CUDA {}",
-                gpu.name, gpu.architecture, gpu.driver
-            );
-            Diagnosis::of("GPU", Health::Ok, Ok(detail))
-        }
-        Ok(Probed::NoGpu(reason)) => {
-            let help = "`.cu` files are checked on the emulator; timing them, and running Python, take an NVIDIA GPU";
-            Diagnosis::of(
-                "GPU",
-                Health::Limited,
-                Err(Error::machine(gpu::absent(&reason).message, help)),
-            )
-        }
-        Err(error) => Diagnosis::of("GPU", Health::Broken, Err(error)),
-    }
 }
 
 fn memory(tasks: &[Task]) -> Result<String> {
@@ -171,106 +141,178 @@ fn memory(tasks: &[Task]) -> Result<String> {
         .max()
         .unwrap_or(0);
     capacity::require_memory(needed, "grading the largest task")?;
-    let free = capacity::available_memory().map_or("an unknown amount".into(), capacity::gibibytes);
+    let free = match capacity::available_memory() {
+        Some(bytes) => capacity::gibibytes(bytes),
+        None => "an unknown amount".into(),
+    };
+    let needed = capacity::gibibytes(needed);
     Ok(format!(
-        "{free} free; grading the largest task takes {}",
-        capacity::gibibytes(needed)
+        "{free} free; grading the largest task takes {needed}"
     ))
 }
 
-fn as_error(halt: Halt) -> Error {
-    halt.into_finding().map_or_else(
-        |error| error,
-        |finding| Error::machine(finding.message, finding.help.unwrap_or_default()),
-    )
+fn cache() -> Result<String> {
+    let cache = folders::cache()?;
+    // Making a scratch folder shows that the cache can be written.
+    folders::scratch_in(&cache)?;
+    capacity::require_disk_space(&cache)?;
+    Ok(cache.display().to_string())
 }
 
-/// The interpreter; and, with a GPU to try them on, each package that the course promises.
-fn python(grader: &Grader, has_gpu: bool) -> Vec<Diagnosis> {
-    let script = match with_trial(Language::Python, |task, sources| {
-        grader.script(task, &sources).map_err(as_error)
-    }) {
-        Ok(script) => script,
-        Err(error) => return vec![Diagnosis::of("Python", Health::Limited, Err(error))],
-    };
-    let (mut working, mut broken) = (Vec::new(), Vec::new());
-    for package in script.packages().iter().filter(|_| has_gpu) {
-        match script.try_package(package) {
-            Ok(()) => working.push(package.as_str()),
-            Err(error) => broken.push(Diagnosis::of("Python", Health::Limited, Err(error))),
+fn graphics_card() -> HealthCheck {
+    const SUBJECT: &str = "GPU";
+    match gpu::probe() {
+        Ok(Probed::Gpu(gpu)) => {
+            let memory = capacity::gibibytes(gpu.memory);
+            let detail = format!(
+                "{}, sm_{}, {memory}, driver for CUDA {}",
+                gpu.name, gpu.architecture, gpu.driver
+            );
+            HealthCheck::ok(SUBJECT, detail)
         }
-    }
-    let packages = if working.is_empty() {
-        String::new()
-    } else {
-        format!(", with {}", working.join(", "))
-    };
-    [Diagnosis::of(
-        "Python",
-        Health::Limited,
-        grader
-            .interpreter()
-            .map(|python| format!("Python {}{packages}", python.version)),
-    )]
-    .into_iter()
-    .chain(broken)
-    .collect()
-}
-
-fn sandbox(grader: &Grader) -> Result<String> {
-    let support = grader.support()?;
-    support.lack.clone().map_or(Ok(()), Err)?;
-    if let Some(absent) = grader.course.allowed_paths().find(|path| !path.exists()) {
-        let message = format!(
-            "`sandbox.read` names {}, which does not exist",
-            absent.display()
-        );
-        return Err(Error::machine(
-            message,
-            "a path there is absolute, or relative to course.toml",
-        ));
-    }
-    match support.has_namespaces {
-        _ if !support.is_whole() => Err(Error::machine(
-            "there is none, as was asked",
-            "leave out `--no-sandbox`",
-        )),
-        true => Ok("Landlock, seccomp and namespaces".into()),
-        false => Ok("Landlock and seccomp; no namespaces, so a submission has no /dev/shm".into()),
+        Ok(Probed::NoGpu(reason)) => {
+            let help = "`.cu` files are checked on the emulator; \
+                        timing them, and running Python, take an NVIDIA GPU";
+            let error = Error::machine(gpu::absent(&reason).message, help);
+            HealthCheck::failed(SUBJECT, Health::Limited, error)
+        }
+        Err(error) => HealthCheck::failed(SUBJECT, Health::Broken, error),
     }
 }
 
-fn device_memory(grader: &Grader) -> Result<String> {
-    if with_trial(Language::Cuda, |task, _| {
-        arena::can_be_kept(&grader.bounds(task)?.sandbox)
-    })? {
-        return Ok("a second process holds a submission's device memory".into());
-    }
-    Err(Error::machine(
-        "the driver cannot share device memory between processes, so a submission's own process holds it",
-        "verdicts are the same, but hostile code could start early: rank on a GPU in the default compute mode, outside WSL2",
-    ))
+/// Makes the checks that build or run something.
+struct Doctor<'d> {
+    context: &'d Context<'d>,
 }
 
-fn trial(grader: &Grader, language: Language) -> Result<String> {
-    with_trial(language, |task, sources| {
-        let outcome = grader.check_sources(task, "trial", Ok(sources), &Scope::quick(task))?;
-        match outcome.findings.into_iter().next() {
-            None => {
-                let place = if outcome.emulation.is_some() {
-                    " on the emulator"
-                } else {
-                    ""
-                };
-                Ok(format!(
-                    "builds and runs{place}: {}",
-                    outcome.toolchain.unwrap_or_default()
-                ))
+impl Doctor<'_> {
+    /// Builds and runs the trial task's solution for `toolchain`.
+    fn run_trial(&self, toolchain: &dyn Toolchain) -> Result<String> {
+        let task = toolchain::trial_task()?;
+        let candidate = Candidate::of_sources("trial", toolchain::trial_sources(&task, toolchain));
+        let scope = Scope::quick(&task);
+        let outcome = self.context.pipeline(&task, &scope).run_one(candidate)?;
+        if let Some(finding) = outcome.findings.first() {
+            return Err(error_of_finding(finding));
+        }
+
+        let tools = outcome.toolchain.unwrap_or_default();
+        Ok(match outcome.emulation {
+            Some(_) => format!("builds and runs on the emulator: {tools}"),
+            None => format!("builds and runs: {tools}"),
+        })
+    }
+
+    fn cuda(&self) -> HealthCheck {
+        let subject = Cuda.name();
+        match Toolkit::find() {
+            Ok(Some(toolkit)) => {
+                let with_place = |detail| format!("{detail}, in {}", toolkit.root.display());
+                HealthCheck::required(subject, self.run_trial(&Cuda).map(with_place))
             }
-            Some(finding) => Err(Error::machine(
-                finding.message,
-                finding.help.unwrap_or_default(),
-            )),
+            Ok(None) => {
+                let help = format!(
+                    "the first CUDA build installs CUDA {PINNED_TOOLKIT_VERSION} with pip, \
+                     unless --offline is given"
+                );
+                let error = Error::machine("no nvcc was found", help);
+                HealthCheck::failed(subject, Health::Limited, error)
+            }
+            Err(error) => HealthCheck::failed(subject, Health::Broken, error),
         }
-    })
+    }
+
+    fn keeper(&self) -> Result<String> {
+        let task = toolchain::trial_task()?;
+        let sandbox = self.context.preparer.confinement(&task)?.sandbox;
+        if arena::keeper_works(&sandbox).map_err(error_of_halt)? {
+            return Ok("a second process holds a submission's device memory".into());
+        }
+        Err(Error::machine(
+            "the driver cannot share device memory between processes, \
+             so a submission's own process holds it",
+            "verdicts are the same, but hostile code could start early: \
+             rank on a GPU in the default compute mode, outside WSL2",
+        ))
+    }
+
+    /// Checks the interpreter and, with a GPU to try them on, each of the course's packages.
+    fn python(&self, gpu_health: Health) -> Vec<HealthCheck> {
+        let subject = Python.name();
+        let script = match self.trial_script() {
+            Ok(script) => script,
+            Err(error) => return vec![HealthCheck::failed(subject, Health::Limited, error)],
+        };
+
+        let mut working = Vec::new();
+        let mut failures = Vec::new();
+        if gpu_health == Health::Ok {
+            for package in script.packages() {
+                match script.try_package(package) {
+                    Ok(()) => working.push(package.as_str()),
+                    Err(error) => failures.push(HealthCheck::optional(subject, Err(error))),
+                }
+            }
+        }
+
+        let mut checks = vec![HealthCheck::optional(subject, self.interpreter(&working))];
+        checks.extend(failures);
+        checks
+    }
+
+    fn trial_script(&self) -> Result<Script> {
+        let preparer = &self.context.preparer;
+        let task = toolchain::trial_task()?;
+        let builder = ScriptBuilder::new(preparer.tools(), preparer.confinement(&task)?)?;
+        let sources = toolchain::trial_sources(&task, &Python);
+        builder.build(&sources).map_err(error_of_halt)
+    }
+
+    fn interpreter(&self, working_packages: &[&str]) -> Result<String> {
+        let version = &self.context.preparer.tools().interpreter()?.version;
+        Ok(match working_packages {
+            [] => format!("Python {version}"),
+            packages => format!("Python {version}, with {}", packages.join(", ")),
+        })
+    }
+
+    fn sandbox(&self) -> Result<String> {
+        let support = self.context.preparer.sandbox_support()?;
+        if let Some(limitation) = support.limitation() {
+            return Err(limitation.clone());
+        }
+        let mut allowed_paths = self.context.course.allowed_paths();
+        if let Some(absent) = allowed_paths.find(|path| !path.exists()) {
+            let absent = absent.display();
+            return Err(Error::machine(
+                format!("`sandbox.read` names {absent}, which does not exist"),
+                "a path there is absolute, or relative to course.toml",
+            ));
+        }
+        if !support.is_complete() {
+            return Err(Error::machine(
+                "there is none, as was asked",
+                "leave out `--no-sandbox`",
+            ));
+        }
+        let means = if support.has_namespaces {
+            "Landlock, seccomp and namespaces"
+        } else {
+            "Landlock and seccomp; no namespaces, so a submission has no /dev/shm"
+        };
+        Ok(means.into())
+    }
+}
+
+/// The trial's code is right, so any finding is a fault of the machine.
+fn error_of_finding(finding: &Finding) -> Error {
+    let words = describe(finding);
+    Error::machine(words.message, words.help.unwrap_or_default())
+}
+
+fn error_of_halt(halt: Halt) -> Error {
+    match halt {
+        Halt::Found(finding) => error_of_finding(&finding),
+        Halt::Abort(error) => error,
+    }
 }

@@ -9,7 +9,7 @@ use super::history::History;
 use super::record::Record;
 use super::task_ledger::TaskLedger;
 use super::version::Version;
-use crate::course::{Course, EarlierSpecs, Entrant, Order, Soundness};
+use crate::course::{ArrivalOrder, Course, EarlierSpecs, Entrant, Soundness};
 use crate::spec::Task;
 
 /// What the course asks of one entrant in one task.
@@ -214,7 +214,7 @@ impl<'a> Assessment<'a> {
     }
 
     /// The place in the order of arrival of the first version that passed on time.
-    pub fn first_pass(&self) -> Option<Order> {
+    pub fn first_pass(&self) -> Option<ArrivalOrder> {
         self.passes().next().map(|version| version.order)
     }
 
@@ -226,7 +226,7 @@ impl<'a> Assessment<'a> {
 
     /// The place in the order of arrival of the first pass that holds whatever the instructor says
     /// of earlier specs.
-    pub fn first_confirmed_pass(&self) -> Option<Order> {
+    pub fn first_confirmed_pass(&self) -> Option<ArrivalOrder> {
         self.passes()
             .find(|version| self.unconfirmed_result(version).is_none())
             .map(|version| version.order)
@@ -332,7 +332,7 @@ mod tests {
     use super::*;
     use crate::ledger::testing::{day, history, rules};
 
-    fn date(order: Option<Order>) -> Option<Timestamp> {
+    fn date(order: Option<ArrivalOrder>) -> Option<Timestamp> {
         order.map(|order| order.date)
     }
 

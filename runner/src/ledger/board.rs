@@ -62,7 +62,7 @@ impl<'a> Board<'a> {
         course.roster.require_groups(histories.keys())?;
 
         // A student with an override has a row even if they handed nothing in.
-        let overridden = course.decided_on(task)?;
+        let overridden = course.overridden_students(task)?;
         for entrant in &overridden {
             histories.entry(entrant.clone()).or_default();
         }

@@ -99,7 +99,7 @@ impl Journal {
     }
 
     /// Deletes the journal, once every outcome is in the ledger.
-    pub fn end(self) -> Result<()> {
+    pub fn end(&self) -> Result<()> {
         folders::remove_if_there(&self.path)
     }
 }

@@ -53,6 +53,7 @@ impl StoredOutcome {
 
 /// One finding, in the words that it had when it was recorded.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(expecting = "struct Finding")]
 pub struct StoredFinding {
     /// The kind of fault.
     pub kind: StoredKind,
@@ -133,6 +134,7 @@ impl StoredKind {
 
 /// What the emulator ran of a submission, as it is stored.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(expecting = "struct Emulation")]
 pub struct StoredEmulation {
     /// The name of the GPU that the emulator posed as.
     pub card: String,
@@ -150,6 +152,7 @@ pub struct StoredEmulation {
 
 /// A case that the emulator left out, as it is stored.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(expecting = "struct Skipped")]
 pub struct StoredSkip {
     /// The case's label.
     pub case: String,
@@ -159,6 +162,7 @@ pub struct StoredSkip {
 
 /// The memory traffic of the emulated call that took the most steps, as it is stored.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(expecting = "struct Explanation")]
 pub struct StoredExplanation {
     /// The label of the call's case.
     pub case: String,
@@ -170,6 +174,7 @@ pub struct StoredExplanation {
 
 /// One line's loads from a memory space, or its stores, as they are stored.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(expecting = "struct Accesses")]
 pub struct StoredAccesses {
     /// The source file that makes the accesses.
     pub file: String,

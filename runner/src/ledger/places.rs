@@ -128,3 +128,45 @@ fn shared_positions_in_group(mut members: Vec<TimedStudent>) -> Places {
         .map(|it| (it.student.clone(), best_by_source[&it.time.source_hash]))
         .collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::course::EarlierSpecs;
+    use crate::ledger::record::Imported;
+    use crate::ledger::testing::{history, rules, student};
+
+    #[test]
+    fn ranks_go_by_first_pass_within_a_group_and_follow_the_imported_ones() {
+        // The student, their history, their published Rank, and the Rank that they get.
+        let table = [
+            ("a/ann", "P", None, Some(1)),
+            ("a/bob", "P", None, Some(1)),
+            ("a/cat", "FP", None, Some(3)),
+            ("a/dan", "F", None, None),
+            ("b/eve", "FFP", Some(4), Some(4)),
+            ("b/fay", "P", None, Some(5)),
+        ];
+        let histories = table.map(|(name, story, published, _)| {
+            let mut history = history(story);
+            if published.is_some() {
+                history.records[0].imported = Some(Imported {
+                    rank: published,
+                    row: 0,
+                });
+            }
+            (student(name), history)
+        });
+        let earlier_specs = EarlierSpecs::default();
+        let assessments = histories
+            .iter()
+            .map(|(student, history)| (student, Assessment::new(history, rules(&earlier_specs))))
+            .collect();
+
+        let ranks = ranks(&assessments);
+
+        for (name, _, _, expected) in table {
+            assert_eq!(ranks.get(&student(name)).copied(), expected, "{name}");
+        }
+    }
+}

@@ -103,7 +103,7 @@ fn match_with_commits(
     for old in stored {
         let Some(new) = committed.iter_mut().find(|new| new.commit == old.commit) else {
             let commit = old.commit.as_ref();
-            if !commit.is_some_and(|commit| git.is_disowned(commit)) {
+            if !commit.is_some_and(|commit| git.was_never_on_branch(commit)) {
                 only_stored.push(old);
             }
             continue;

@@ -60,12 +60,13 @@ fn has_result_for_a_submission(
     course: &Course,
     task: &Task,
 ) -> Result<bool> {
-    for submission in course.students(task)? {
+    for submission in course.student_submissions(task)? {
         let Some(own_records) = records.get(&submission.entrant) else {
             continue;
         };
-        // A folder with no source shows nothing either way.
         let Ok(sources) = course.sources(task, &submission.origin) else {
+            let name = submission.entrant.name();
+            tracing::debug!("`{name}` has no sources, which shows nothing about a renamed task");
             continue;
         };
         let source_hash = sources.hash();

@@ -38,7 +38,7 @@ impl<'a> Standings<'a> {
     /// Derives the marks for `tasks` from the course's ledger, with rows in the given `detail`.
     pub fn read_in(detail: Detail, course: &Course, tasks: &'a [Task]) -> Result<Self> {
         require_no_renamed_task(course, tasks)?;
-        let listed = course.listed()?;
+        let listed = course.listed_students()?;
 
         let ledger = Ledger::in_results(&course.results());
         // All are read before any error is returned, so that it is always the same one.

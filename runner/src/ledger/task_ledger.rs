@@ -91,7 +91,11 @@ impl TaskLedger {
     }
 
     fn add_versions(&mut self, entrant: Entrant, folder_name: String, new: Vec<Version>) {
-        let spelling = (entrant.name() != folder_name).then_some(folder_name);
+        let spelling = if entrant.name() == folder_name {
+            None
+        } else {
+            Some(folder_name)
+        };
         let versions = &mut self.histories.entry(entrant).or_default().versions;
         versions.extend(new.into_iter().map(|version| Version {
             spelling: spelling.clone(),

@@ -20,6 +20,7 @@ const FORMAT: u32 = 1;
 
 /// What the task was like at the last `grade`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(expecting = "struct Heading")]
 pub(super) struct TaskSummary {
     /// The name of the task's folder of submissions.
     pub folder: String,
@@ -59,6 +60,7 @@ impl<T> Versioned for FirstLine<T> {
 
 /// Each further line of the file. `V` is a list of versions, or a reference to one.
 #[derive(Deserialize, Serialize)]
+#[serde(expecting = "struct Line")]
 struct FolderLine<V> {
     /// The instructor's implementations have no group.
     group: Option<String>,

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use super::outcome::StoredOutcome;
+use super::outcome::{StoredFinding, StoredOutcome};
 use super::store::Ledger;
 use crate::course::Course;
 use crate::error::Result;
 use crate::events::Observer;
 use crate::machine::lock::Lock;
-use crate::outcome::Outcome;
+use crate::outcome::{Finding, Outcome};
 use crate::spec::Task;
 
 impl Ledger {
@@ -40,5 +40,15 @@ impl std::ops::Deref for StoredOutcome {
     fn deref(&self) -> &Outcome {
         let outcome = serde_json::from_value(serde_json::json!(self));
         Box::leak(outcome.expect("both have the same fields"))
+    }
+}
+
+// TRANSITIONAL: print the stored finding itself
+impl std::ops::Deref for StoredFinding {
+    type Target = Finding;
+
+    fn deref(&self) -> &Finding {
+        let finding = serde_json::from_value(serde_json::json!(self));
+        Box::leak(finding.expect("both have the same fields"))
     }
 }

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::assessment::Assessment;
 use super::places::Assessments;
-use crate::course::{Entrant, Order};
+use crate::course::{ArrivalOrder, Entrant};
 use crate::error::Error;
 
 /// A Rank that depends on a pass under an earlier spec, of sources that cannot be checked again.
@@ -38,9 +38,9 @@ impl UndecidedRank {
 
 /// The places in the order of arrival that a student's first pass may turn out to have.
 struct FirstPassRange {
-    earliest: Order,
+    earliest: ArrivalOrder,
     /// It is `None` if the student may turn out to have no pass.
-    latest: Option<Order>,
+    latest: Option<ArrivalOrder>,
 }
 
 impl FirstPassRange {

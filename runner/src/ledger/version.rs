@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::record::{Arrival, Record};
-use crate::course::Order;
+use crate::course::ArrivalOrder;
 
 /// An entrant's folder from one change to the next.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
@@ -15,7 +15,7 @@ pub struct Version {
     /// The time of arrival that a deadline is compared with.
     pub time: Timestamp,
     /// The version's place in the order of arrival, which decides Ranks.
-    pub order: Order,
+    pub order: ArrivalOrder,
     /// The commit that handed the version in, if it was committed.
     pub commit: Option<String>,
     /// Git's id for the whole folder, if it was committed.
@@ -43,7 +43,7 @@ impl Version {
         Self {
             spelling: None,
             time,
-            order: Order {
+            order: ArrivalOrder {
                 date: time,
                 depth: None,
             },
@@ -60,7 +60,7 @@ impl Version {
     /// The version that `record` is a result for, as far as the record tells of it.
     pub fn of_record(record: &Record) -> Self {
         Self {
-            order: Order {
+            order: ArrivalOrder {
                 date: record.arrival.seen,
                 depth: record.arrival.depth,
             },
@@ -86,7 +86,7 @@ impl Version {
 
 /// The headers that a version includes from outside its folder.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
-#[serde(default)]
+#[serde(default, expecting = "struct Headers")]
 pub struct IncludedHeaders {
     /// The names in the `#include` lines, with a space between them.
     pub names: String,

@@ -83,6 +83,21 @@ impl Finding {
         self
     }
 
+    /// Gives the source file `from` the name `to`, wherever the finding names it.
+    pub fn rename_file(&mut self, from: &str, to: &str) {
+        if self.file.as_deref() == Some(from) {
+            self.file = Some(to.into());
+        }
+        self.fault.rename_file(from, to);
+        for remark in &mut self.remarks {
+            remark.rename_file(from, to);
+        }
+        // TRANSITIONAL: this goes with the fields that hold words.
+        for text in self.notes.iter_mut().chain([&mut self.message]) {
+            *text = text.replace(&format!(" at {from}:"), &format!(" at {to}:"));
+        }
+    }
+
     /// Whether both tell of the same fault at the same line, as when one mistake fails many cases.
     pub fn is_alike(&self, other: &Self) -> bool {
         // TRANSITIONAL: `self.fault.is_alike(&other.fault)` replaces the kind and the help.

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::case::CaseResult;
 use super::emulation::Emulation;
 use super::finding::Finding;
 use crate::verdict::Verdict;
@@ -10,45 +11,41 @@ use crate::verdict::Verdict;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Device {
+    /// It ran on the host's processor alone.
     Cpu,
+    /// It ran on a real GPU.
     Gpu,
+    /// Its kernels ran on the emulator.
     Emulator,
     /// It needs a GPU, and none was used.
     None,
 }
 
+/// All that judging one submission found.
+// TRANSITIONAL: the serde goes once `cli` and `report` print only stored outcomes.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Outcome {
+    /// Where the submission ran.
     pub device: Device,
+    /// The verdict that the findings lead to.
     pub verdict: Verdict,
-    /// Only a passing submission has a time.
+    /// The ranked time. Only a passing submission has one.
     pub seconds: Option<f64>,
+    /// The seed from which the inputs were drawn.
     pub seed: u64,
+    /// The compiler or the interpreter, with its version.
     pub toolchain: Option<String>,
+    /// The errors, gravest first, and then the warnings.
     pub findings: Vec<Finding>,
+    /// The result of each case that was asked for, the benchmark last.
+    #[serde(skip)]
+    pub cases: Vec<CaseResult>,
     /// The seconds of every timed call, round by round.
     pub samples: Vec<Vec<f64>>,
     /// The seconds of each round's first call, which is not ranked.
     #[serde(default)]
     pub warm_ups: Vec<f64>,
-    /// Only where the emulator ran it.
+    /// What the emulator did, if it ran the submission.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub emulation: Option<Emulation>,
-}
-
-impl Outcome {
-    /// A verdict that no run here has given.
-    pub fn bare(verdict: Verdict, seed: u64) -> Self {
-        Self {
-            device: Device::None,
-            verdict,
-            seconds: None,
-            seed,
-            toolchain: None,
-            findings: Vec::new(),
-            samples: Vec::new(),
-            warm_ups: Vec::new(),
-            emulation: None,
-        }
-    }
 }

@@ -76,6 +76,13 @@ impl Fault {
         matches!(self, Self::Answer(fault) if fault.is_vague())
     }
 
+    /// Gives the source file `from` the name `to`, wherever this fault names it.
+    pub fn rename_file(&mut self, from: &str, to: &str) {
+        if let Self::Grading(fault) = self {
+            fault.rename_file(from, to);
+        }
+    }
+
     /// The kind of finding that this fault makes, which decides the verdict.
     pub fn kind(&self) -> Kind {
         match self {
@@ -87,6 +94,15 @@ impl Fault {
             Self::Grading(fault) => fault.kind(),
             Self::PullRequest(fault) => fault.kind(),
             Self::Machine(_) | Self::Worded => Kind::Machine,
+        }
+    }
+}
+
+impl Remark {
+    /// Gives the source file `from` the name `to`, wherever this remark names it.
+    pub fn rename_file(&mut self, from: &str, to: &str) {
+        if let Self::Grading(remark) = self {
+            remark.rename_file(from, to);
         }
     }
 }

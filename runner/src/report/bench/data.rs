@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::comparison::{Checked, Compared, Comparison, Row};
+use crate::comparison::{
+    CaseComparison as Compared, CheckedImplementation as Checked, Comparison, ComparisonRow as Row,
+};
 use crate::outcome::Verdict;
 use crate::report::escape;
 use crate::report::json::merged;
@@ -15,6 +17,7 @@ fn measurement(compared: &Compared, row: &Row) -> Value {
     );
     let (ratio, same) = summary
         .and_then(|summary| compared.against_baseline(&summary))
+        .map(|it| (it.ratio, it.is_within_noise))
         .unzip();
     let per_second = |amount: Option<f64>| Some(amount? / summary?.median);
     json!({
@@ -32,7 +35,7 @@ fn measurement(compared: &Compared, row: &Row) -> Value {
         "ceiling": measured.map(|it| it.floor.bound),
         "floor_seconds": measured.map(|it| it.floor.seconds),
         "share_of_ceiling": measured.map(|it| it.share_of_ceiling()),
-        "baseline": compared.baseline.map(|(name, _)| name),
+        "baseline": compared.baseline.map(|it| it.name),
         "ratio": ratio,
         "same": same,
         "host_seconds": split.map(|it| it.host),

@@ -1,7 +1,7 @@
 //! A comparison as an SVG file: a line for each implementation over a sweep of sizes, and otherwise bars.
 
 use super::{Rate, bound_name, case_name, duration, figure, title};
-use crate::comparison::{Compared, Comparison, Measurement};
+use crate::comparison::{CaseComparison as Compared, Comparison, Measurement};
 use crate::report::html::Html;
 
 const WIDTH: f64 = 760.0;

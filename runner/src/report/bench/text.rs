@@ -1,7 +1,10 @@
 //! A comparison, for a terminal.
 
 use super::{Rate, bound_name, case_name, duration, figure, title};
-use crate::comparison::{Checked, Compared, Comparison, Measurement, Row};
+use crate::comparison::{
+    CaseComparison as Compared, CheckedImplementation as Checked, Comparison, ComparisonRow as Row,
+    Measurement,
+};
 use crate::report::escape::{shell, terminal as text};
 use crate::report::findings;
 use crate::report::tables::table;
@@ -95,15 +98,12 @@ fn ceilings(measured: &Ceilings) -> String {
 }
 
 fn times(compared: &Compared, patience: Patience) -> String {
-    let (rate, baseline) = (
-        Rate::of(compared.case),
-        compared.baseline.map(|(name, _)| name),
-    );
+    let (rate, baseline) = (Rate::of(compared.case), compared.baseline.map(|it| it.name));
     let cells = |name: &str, measured @ Measurement { summary, floor, .. }: &Measurement| {
         let against = match compared.against_baseline(summary) {
             _ if baseline == Some(name) => "-".into(),
-            Some((_, true)) => "same".into(),
-            Some((ratio, false)) => format!("{}x", figure(ratio)),
+            Some(it) if it.is_within_noise => "same".into(),
+            Some(it) => format!("{}x", figure(it.ratio)),
             None => String::new(),
         };
         [

@@ -1,0 +1,14 @@
+//! Takes stock of what has been handed in for a task, on disk and in git, and brings the task's
+//! timeline up to date with it.
+
+mod collected;
+mod edits;
+mod headers;
+mod moves;
+mod snapshots;
+mod stock;
+mod timeline_update;
+
+pub use snapshots::Snapshots;
+pub use stock::Inventory;
+pub use timeline_update::TimelineUpdate;

@@ -1,0 +1,13 @@
+//! `runner lint`: tests a spec before students meet it.
+//!
+//! The instructor's implementations must pass, the starters must fail, and so must every answer
+//! that takes no work.
+
+mod answers;
+mod implementations;
+mod linter;
+mod result;
+mod starters;
+
+pub use linter::lint;
+pub use result::{LintResult, LintRun, LintStatus};

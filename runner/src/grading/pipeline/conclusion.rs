@@ -1,0 +1,149 @@
+//! Makes a submission's outcome, once it will get no more rounds.
+
+use super::compiler_warnings;
+use super::examination::Examination;
+use super::prepare::Preparer;
+use super::sanitize::SanitizerRun;
+use super::scope::Scope;
+use super::trial::Trial;
+use crate::build::Sources;
+use crate::error::Result;
+use crate::events::Observer;
+use crate::judge::{Coverage, TestData};
+use crate::outcome::{CaseResult, Emulation, Finding, Outcome};
+use crate::timing;
+use crate::verdict::Verdict;
+
+/// The last stage of the pipeline.
+pub(super) struct Concluder<'c> {
+    /// It builds what is run to find a failure's cause.
+    pub preparer: &'c Preparer<'c>,
+    /// The task's inputs and expected values.
+    pub test_data: &'c TestData<'c>,
+    /// The calls that were asked for.
+    pub scope: &'c Scope<'c>,
+    /// The seed of the test data.
+    pub seed: u64,
+    /// It is told of progress.
+    pub observer: Observer<'c>,
+}
+
+impl Concluder<'_> {
+    /// Completes the findings of `examination`, and makes its outcome.
+    ///
+    /// The examination keeps its findings, since they say whether it is still a rival.
+    pub fn conclude(&self, examination: &mut Examination) -> Result<Outcome> {
+        self.investigate(examination)?;
+
+        let mut emulation = None;
+        if let Some(report) = examination.observations.take_emulation() {
+            examination.findings.extend(report.warnings);
+            emulation = Some(report.emulation);
+        }
+        if let Some(sources) = examination.prepared.candidate.sources() {
+            use_name_on_disk(sources, &mut examination.findings);
+            if let Some(emulation) = &mut emulation {
+                use_name_on_disk_in_explanation(sources, emulation);
+            }
+        }
+        // The errors come first, the gravest at their head.
+        let findings = &mut examination.findings;
+        findings.sort_by_key(|finding| (!finding.is_error(), finding.kind().verdict()));
+
+        let verdict = Verdict::of(findings);
+        let mut outcome = Outcome {
+            device: examination.prepared.device,
+            verdict,
+            seconds: None,
+            seed: self.seed,
+            toolchain: examination.prepared.toolchain.clone(),
+            findings: examination.findings.clone(),
+            cases: self.case_results(examination),
+            samples: Vec::new(),
+            warm_ups: Vec::new(),
+            emulation,
+        };
+        let is_ranked = self.test_data.task().ranked;
+        if is_ranked && verdict == Verdict::Passed && outcome.emulation.is_none() {
+            outcome.samples = examination.samples();
+            outcome.warm_ups = examination.warm_ups();
+            outcome.seconds = timing::ranked_time(&outcome.samples);
+        }
+        Ok(outcome)
+    }
+
+    /// Looks for the causes of a submission's failures, and judges the task's rules.
+    fn investigate(&self, examination: &mut Examination) -> Result<()> {
+        let coverage = if examination.is_passing() {
+            self.scope.coverage
+        } else {
+            Coverage::Partial
+        };
+        let Some(runnable) = examination.prepared.runnable() else {
+            return Ok(());
+        };
+        let program = runnable.program;
+        let findings = &mut examination.findings;
+
+        let trial = Trial {
+            preparer: self.preparer,
+            seed: self.seed,
+            observer: self.observer,
+        };
+        trial.verify_claims(runnable, findings)?;
+
+        if let Some(library) = program.config().code.built() {
+            compiler_warnings::attach(findings, &library.warnings);
+        }
+
+        let observations = &mut examination.observations;
+        findings.extend(observations.take_watcher_warnings());
+        findings.extend(observations.rule_findings(self.test_data.task(), program, coverage));
+
+        let sanitizer = SanitizerRun {
+            preparer: self.preparer,
+            test_data: self.test_data,
+            scope: self.scope,
+            runnable,
+        };
+        sanitizer.add_findings(findings)
+    }
+
+    /// The result of each case, and then of the benchmark. The findings must be in their order.
+    fn case_results(&self, examination: &Examination) -> Vec<CaseResult> {
+        let mut results = examination.case_results.clone();
+        if self.scope.has_benchmark() {
+            results.push(CaseResult {
+                case: self.test_data.task().bench.label.clone(),
+                verdict: examination.benchmark_verdict,
+            });
+        }
+        // The trial or a sanitizer may have changed a case's verdict since it ran.
+        for result in &mut results {
+            let mut errors = examination.findings.iter().filter(|it| it.is_error());
+            if let Some(gravest) = errors.find(|it| it.case.as_ref() == Some(&result.case)) {
+                result.verdict = gravest.kind().verdict();
+            }
+        }
+        results
+    }
+}
+
+/// A source is built under the name that the task gives it. Makes `findings` name it as the student
+/// does.
+pub fn use_name_on_disk(sources: &Sources, findings: &mut [Finding]) {
+    for finding in findings {
+        finding.rename_file(&sources.entry.file, &sources.name_on_disk);
+    }
+}
+
+fn use_name_on_disk_in_explanation(sources: &Sources, emulation: &mut Emulation) {
+    let Some(explanation) = &mut emulation.explanation else {
+        return;
+    };
+    for accesses in &mut explanation.accesses {
+        if accesses.file == sources.entry.file {
+            accesses.file.clone_from(&sources.name_on_disk);
+        }
+    }
+}

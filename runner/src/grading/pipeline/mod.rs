@@ -1,0 +1,37 @@
+//! Takes submissions from their sources to their outcomes.
+//!
+//! [`Pipeline`] joins these stages:
+//!
+//! | Stage | Files | Its pure policy |
+//! |---|---|---|
+//! | Build each submission | `prepare` | |
+//! | Run the cases, side by side | `screening` | `recheck` |
+//! | Time the benchmark, in turns | `turns` | `schedule` |
+//! | Find causes, and make the outcome | `conclusion`, `trial`, `sanitize` | `compiler_warnings` |
+//!
+//! A submission enters as a [`Candidate`], and an [`Examination`] holds its state on the way. A
+//! [`Scope`] says which calls are made.
+
+mod candidate;
+mod compiler_warnings;
+mod conclusion;
+mod examination;
+mod prepare;
+mod recheck;
+mod sanitize;
+mod schedule;
+mod scope;
+mod screening;
+mod semaphore;
+mod stages;
+mod trial;
+mod turns;
+
+pub use candidate::{Candidate, Runnable};
+pub use conclusion::use_name_on_disk;
+pub use examination::Examination;
+pub use prepare::Preparer;
+pub use schedule::RivalTime;
+pub use scope::Scope;
+pub use stages::Pipeline;
+pub use turns::TurnListener;

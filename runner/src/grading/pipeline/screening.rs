@@ -1,0 +1,275 @@
+//! Builds submissions and runs their cases side by side. Nothing here is timed.
+//!
+//! Three things overlap. Compilers run on all cores. Each finished build goes straight to its
+//! cases, in a worker that opened the GPU meanwhile. And one more thread makes the test data ahead
+//! of those who will need it.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::{panic, thread};
+
+use super::candidate::Candidate;
+use super::examination::Examination;
+use super::prepare::{Preparation, Preparer};
+use super::recheck::{self, SharedHardware};
+use super::scope::Scope;
+use super::semaphore::Semaphore;
+use crate::backend::Backend;
+use crate::error::Result;
+use crate::events::{Event, Observer, Phase};
+use crate::judge::{self, AfterFailure, CALLS_IN_A_CASE, CaseRunner, Program, TestData};
+use crate::machine::capacity;
+use crate::machine::lock::Lock;
+use crate::outcome::Finding;
+use crate::outcome::faults::grading::GradingRemark;
+
+/// What a submission that is under way takes of the host's memory, and of the GPU's, with room to
+/// spare.
+const BYTES_PER_SUBMISSION: u64 = 1 << 30;
+/// Two compile while the third's cases wait for the GPU. Each that waits holds memory.
+const SUBMISSIONS_PER_TWO_CORES: usize = 3;
+/// More builds than this leave no memory for the benchmark's test data, unless that is small.
+const BUILDS_BESIDE_LARGE_DATA: usize = 4;
+
+/// The first stage of the pipeline.
+pub(super) struct Screening<'s> {
+    /// It builds the submissions.
+    pub preparer: &'s Preparer<'s>,
+    /// The task's inputs and expected values.
+    pub test_data: &'s TestData<'s>,
+    /// The calls to make.
+    pub scope: &'s Scope<'s>,
+    /// It is told of progress.
+    pub observer: Observer<'s>,
+}
+
+/// What the threads that screen share.
+struct ScreeningQueue<'c> {
+    candidates: &'c [Candidate<'c>],
+    /// The index of the first candidate that no thread has taken.
+    next: AtomicUsize,
+    /// It has a permit for each core.
+    compilers: Semaphore,
+    /// It gets a message for each candidate that is done.
+    progress: Sender<()>,
+}
+
+impl Screening<'_> {
+    /// Builds `candidates` and runs their cases. The examinations are in the same order.
+    pub fn run<'c>(&self, candidates: &'c [Candidate<'c>]) -> Result<Vec<Examination<'c>>> {
+        let task = self.test_data.task();
+        (self.observer)(Event::Phase {
+            task: &task.name,
+            phase: Phase::Checking,
+            steps: candidates.len(),
+        });
+        let backend = self.preparer.usable_backend(task);
+        let _warm_driver = backend.and_then(Backend::keep_warm);
+
+        let is_data_wanted = AtomicBool::new(true);
+        let (sender, receiver) = mpsc::channel();
+        let mut examinations = thread::scope(|threads| {
+            // The emulator skips the cases whose test data takes any time to make.
+            if backend.is_none_or(Backend::is_timed) {
+                threads.spawn(|| self.make_test_data(candidates.len(), receiver, &is_data_wanted));
+            }
+            let examined = self.examine_side_by_side(candidates, backend, sender);
+            let has_any_passed = examined.iter().flatten().any(Examination::is_passing);
+            is_data_wanted.store(has_any_passed, Ordering::Relaxed);
+            examined
+        })?;
+
+        if candidates.len() > 1 {
+            for examination in &mut examinations {
+                if examination.prepared.was_interrupted() {
+                    *examination = self.rebuild_alone(examination.prepared.candidate)?;
+                } else {
+                    self.recheck_alone(examination)?;
+                }
+            }
+        }
+        Ok(examinations)
+    }
+
+    /// Makes the test data of the cases and then of the benchmark, for as long as it `is_wanted`.
+    /// `progress` has a message for each of the `candidates` that is done.
+    fn make_test_data(&self, candidates: usize, progress: Receiver<()>, is_wanted: &AtomicBool) {
+        let _share = match Lock::share_machine(self.observer) {
+            Ok(lock) => lock,
+            Err(error) => {
+                tracing::debug!("test data is made only when it is needed: {error}");
+                return;
+            }
+        };
+        for case in &self.scope.cases {
+            self.test_data.make_ahead(case, CALLS_IN_A_CASE, is_wanted);
+        }
+        if !self.scope.has_benchmark() {
+            return;
+        }
+
+        let benchmark = &self.test_data.task().bench;
+        let calls = self.scope.calls_in_a_round;
+        if !judge::is_small_test_data(benchmark, calls) {
+            let to_wait_for = candidates.saturating_sub(BUILDS_BESIDE_LARGE_DATA);
+            progress.iter().take(to_wait_for).for_each(drop);
+        }
+        self.test_data.make_ahead(benchmark, calls, is_wanted);
+    }
+
+    fn examine_side_by_side<'c>(
+        &self,
+        candidates: &'c [Candidate<'c>],
+        backend: Option<&Backend>,
+        progress: Sender<()>,
+    ) -> Result<Vec<Examination<'c>>> {
+        let cores = capacity::cores();
+        let queue = ScreeningQueue {
+            candidates,
+            next: AtomicUsize::new(0),
+            compilers: Semaphore::new(cores),
+            progress,
+        };
+        let gpu_memory = backend.and_then(Backend::gpu_memory);
+        let thread_count = submissions_at_once(cores, capacity::available_memory(), gpu_memory)
+            .min(candidates.len());
+        tracing::debug!(
+            "screening {} submissions, {thread_count} at a time",
+            candidates.len()
+        );
+
+        let mut examined = Vec::new();
+        thread::scope(|threads| {
+            let handles: Vec<_> = (0..thread_count)
+                .map(|_| threads.spawn(|| self.work_through(&queue)))
+                .collect();
+            for handle in handles {
+                let joined = handle.join();
+                examined.extend(joined.unwrap_or_else(|payload| panic::resume_unwind(payload)));
+            }
+        });
+        examined.sort_by_key(|&(index, _)| index);
+        examined.into_iter().map(|(_, result)| result).collect()
+    }
+
+    /// Examines candidates until none is left, and returns each with its index in the queue.
+    fn work_through<'c>(
+        &self,
+        queue: &ScreeningQueue<'c>,
+    ) -> Vec<(usize, Result<Examination<'c>>)> {
+        let mut examined = Vec::new();
+        loop {
+            let index = queue.next.fetch_add(1, Ordering::Relaxed);
+            let Some(candidate) = queue.candidates.get(index) else {
+                return examined;
+            };
+
+            let core = queue.compilers.acquire();
+            let preparation = self.prepare(candidate, "compiling");
+            drop(core);
+            examined.push((index, self.run_cases(preparation)));
+
+            (self.observer)(Event::StepDone);
+            if queue.progress.send(()).is_err() {
+                tracing::trace!("the thread that makes test data has ended, and needs no news");
+            }
+        }
+    }
+
+    fn prepare<'c>(&self, candidate: &'c Candidate<'c>, activity: &str) -> Preparation<'c> {
+        (self.observer)(Event::Working(&candidate.name, activity));
+        let task = self.test_data.task();
+        self.preparer.prepare(task, candidate, self.scope)
+    }
+
+    fn run_cases<'c>(&self, preparation: Preparation<'c>) -> Result<Examination<'c>> {
+        let mut examination = Examination::new(preparation.prepared);
+        examination.run_cases(self.test_data, self.scope, preparation.worker)?;
+        Ok(examination)
+    }
+
+    fn rebuild_alone<'c>(&self, candidate: &'c Candidate<'c>) -> Result<Examination<'c>> {
+        let name = &candidate.name;
+        tracing::debug!("the machine stopped the build of `{name}`, so it is built again alone");
+        self.run_cases(self.prepare(candidate, "compiling again, alone"))
+    }
+
+    /// Runs the cases again, now that no other submission runs, if a neighbour could have made
+    /// them fail.
+    fn recheck_alone(&self, examination: &mut Examination) -> Result<()> {
+        let Ok(program) = &examination.prepared.program else {
+            return Ok(());
+        };
+        let shared = if program.backend().is_real_gpu() {
+            SharedHardware::HostAndGpu
+        } else {
+            SharedHardware::Host
+        };
+        let is_doubtful =
+            |it: &&Finding| recheck::may_be_neighbours_doing(it.kind(), it.severity, shared);
+        let Some(doubtful) = examination.findings.iter().find(is_doubtful).cloned() else {
+            return Ok(());
+        };
+        tracing::debug!(
+            "`{}` is checked again alone, since a neighbour could have caused its {:?}",
+            program.name(),
+            doubtful.kind()
+        );
+        if self.fails_alone_too(program, &doubtful)? {
+            return Ok(());
+        }
+
+        examination.run_cases(self.test_data, self.scope, None)?;
+        if examination.is_passing() && recheck::is_worth_a_warning(doubtful.kind()) {
+            let warning = doubtful.with_remark(GradingRemark::NotRepeatedAlone);
+            examination.findings.push(warning.warning());
+        }
+        Ok(())
+    }
+
+    /// Whether the case of an error fails in the same way again. If so, no other is repeated.
+    fn fails_alone_too(&self, program: &Program, finding: &Finding) -> Result<bool> {
+        if !finding.is_error() {
+            return Ok(false);
+        }
+        let mut cases = self.scope.cases.iter();
+        let Some(&case) = cases.find(|case| finding.case.as_ref() == Some(&case.label)) else {
+            return Ok(false);
+        };
+        let runner = CaseRunner::new(program, self.test_data);
+        let again = runner.run(&[case], AfterFailure::Stop, None)?.findings;
+        let is_same = |other: &Finding| other.is_error() && other.kind() == finding.kind();
+        Ok(again.iter().any(is_same))
+    }
+}
+
+/// How many submissions may be under way, given the bytes of each memory where those are known.
+fn submissions_at_once(cores: usize, host_memory: Option<u64>, gpu_memory: Option<u64>) -> usize {
+    let mut count = (SUBMISSIONS_PER_TWO_CORES * cores).div_ceil(2);
+    for bytes in [host_memory, gpu_memory].into_iter().flatten() {
+        count = count.min((bytes / BYTES_PER_SUBMISSION) as usize);
+    }
+    count.max(1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_cores_and_both_memories_limit_how_many_submissions_are_under_way() {
+        // The cores, the gibibytes of the host and of the GPU, and the submissions.
+        for (cores, host, gpu, expected) in [
+            (1, None, None, 2),
+            (2, Some(64), None, 3),
+            (16, Some(128), Some(80), 24),
+            (16, Some(5), Some(80), 5),
+            (16, Some(128), Some(4), 4),
+            (16, Some(0), None, 1),
+        ] {
+            let bytes = |gibibytes: Option<u64>| gibibytes.map(|it| it << 30);
+            let count = submissions_at_once(cores, bytes(host), bytes(gpu));
+            assert_eq!(count, expected, "{cores} {host:?} {gpu:?}");
+        }
+    }
+}
