@@ -1,114 +1,130 @@
-//! Which group each name in `course.toml` is in.
+//! Finds the group of each student whom `course.toml` names, since it need not say.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use super::submissions::DEFAULT_GROUP;
-use super::{Course, Entrant};
+use super::definition::{Course, GroupsByName};
+use super::entrant::Entrant;
+use super::groups::DEFAULT_GROUP;
+use super::roster::Override;
 use crate::error::Result;
 use crate::spec::Task;
 
-/// For a listed student who has neither a folder nor a `group`, in a course with several.
-const NO_GROUP: &str = "unassigned";
+/// The group of a listed student with neither a folder nor a `group`, if the course has several.
+const UNASSIGNED_GROUP: &str = "unassigned";
 
 /// A student whom the roster lists.
 pub struct ListedStudent {
+    /// The student, in their group or else in the course's fallback group.
     pub entrant: Entrant,
-    /// From the roster or from a folder.
+    /// Whether the roster or one of the student's folders gave the group.
     pub is_group_known: bool,
 }
 
-/// The groups in which each name has a folder.
-pub(super) type Groups = BTreeMap<String, BTreeSet<String>>;
-
 impl Course {
-    /// Fails if `course.toml` does not say which of two namesakes it means.
-    fn groups_by_name(&self) -> Result<&Groups> {
-        let find = || {
-            let mut students = BTreeSet::new();
-            if self.roster.names_anyone() {
-                for task in self.loadable_tasks() {
-                    students.extend(self.folders_by_student(&task)?.into_keys());
-                }
-            }
-            self.roster.require_groups(students.iter())?;
-            let mut groups = Groups::new();
-            for student in &students {
-                groups
-                    .entry(student.name())
-                    .or_default()
-                    .extend(student.group().map(String::from));
-            }
-            Ok(groups)
-        };
-        self.groups_by_name
-            .get_or_init(find)
-            .as_ref()
-            .map_err(Clone::clone)
-    }
-
-    /// Those who have withdrawn are among them.
+    /// Every student whom the roster lists, including those who have withdrawn.
     pub fn listed_students(&self) -> Result<Vec<ListedStudent>> {
-        let with_folders = self.groups_by_name()?;
-        let mut usual = None;
+        let groups_by_name = self.groups_by_name()?;
+        // Finding the fallback group reads the disk, so it is done at most once.
+        let mut fallback_group: Option<String> = None;
+
         let mut listed = Vec::new();
-        for (name, member) in self
-            .roster
-            .members()
-            .filter(|(name, _)| self.can_be_student(name))
-        {
-            let known = member
-                .group()
-                .or_else(|| with_folders.get(name)?.first().map(String::as_str));
-            let group = match (known, &usual) {
-                (Some(group), _) => group.into(),
-                (None, Some(group)) => String::clone(group),
-                (None, None) => usual.insert(self.usual_group()?).clone(),
+        for (name, member) in self.roster.members() {
+            if !self.names.can_be_student(name) {
+                continue;
+            }
+            let group_of_folder = groups_by_name.get(name).and_then(BTreeSet::first);
+            let known_group = member.group().or(group_of_folder.map(String::as_str));
+            let entrant = match (known_group, &fallback_group) {
+                (Some(group), _) => Entrant::student(group, name),
+                (None, Some(group)) => Entrant::student(group, name),
+                (None, None) => {
+                    let group = fallback_group.insert(self.fallback_group()?);
+                    Entrant::student(group.as_str(), name)
+                }
             };
-            let entrant = Entrant::Student {
-                group,
-                name: name.into(),
-            };
-            if known.is_none() || self.counts(&entrant) {
+
+            let is_group_known = known_group.is_some();
+            if !is_group_known || self.counts(&entrant) {
                 listed.push(ListedStudent {
                     entrant,
-                    is_group_known: known.is_some(),
+                    is_group_known,
                 });
             }
         }
         Ok(listed)
     }
 
-    fn usual_group(&self) -> Result<String> {
-        Ok(match &self.groups_in_use()?[..] {
-            [] => DEFAULT_GROUP.into(),
-            [only] => only.clone(),
-            _ => NO_GROUP.into(),
-        })
-    }
-
-    /// Those whom an override gives a score or a verdict, though they may have handed nothing in. An extension gives neither.
+    /// The students to whom an override gives a score or a verdict in `task`. They may have handed
+    /// nothing in. An extension of the deadline gives neither.
     pub fn overridden_students(&self, task: &Task) -> Result<BTreeSet<Entrant>> {
-        let with_folders = self.groups_by_name()?;
-        let mut entrants = BTreeSet::new();
+        let groups_by_name = self.groups_by_name()?;
+        let mut students = BTreeSet::new();
         for (name, decision) in self.roster.overrides(&task.name) {
             if decision.score.is_none() && decision.verdict.is_none() {
                 continue;
             }
-            let mut groups = with_folders.get(name).cloned().unwrap_or_default();
-            for listed in self
-                .listed_students()?
-                .into_iter()
-                .filter(|listed| listed.entrant.name() == name)
-            {
-                let named = decision.group.as_deref().filter(|_| !listed.is_group_known);
-                groups.extend(named.or(listed.entrant.group()).map(String::from));
+            let mut groups = self.listed_groups_of(name, decision)?;
+            if let Some(with_folders) = groups_by_name.get(name) {
+                groups.extend(with_folders.iter().cloned());
             }
-            groups.retain(|group| decision.group.as_ref().is_none_or(|named| named == group));
-            entrants.extend(groups.into_iter().map(|group| Entrant::Student {
-                group,
-                name: name.into(),
-            }));
+            for group in groups {
+                if decision.applies_in(&group) {
+                    students.insert(Entrant::student(group, name));
+                }
+            }
         }
-        Ok(entrants)
+        Ok(students)
+    }
+
+    /// The groups of the listed students called `name`. Where nothing else gives a student's group,
+    /// that of their override does.
+    fn listed_groups_of(&self, name: &str, decision: &Override) -> Result<Vec<String>> {
+        let mut groups = Vec::new();
+        for listed in self.listed_students()? {
+            if listed.entrant.name() != name {
+                continue;
+            }
+            match &decision.group {
+                Some(named) if !listed.is_group_known => groups.push(named.clone()),
+                _ => groups.extend(listed.entrant.group().map(String::from)),
+            }
+        }
+        Ok(groups)
+    }
+
+    fn fallback_group(&self) -> Result<String> {
+        Ok(match self.groups_in_use()?.as_slice() {
+            [] => DEFAULT_GROUP.into(),
+            [only] => only.clone(),
+            _ => UNASSIGNED_GROUP.into(),
+        })
+    }
+
+    /// Fails if `course.toml` does not say which of two namesakes it means.
+    fn groups_by_name(&self) -> Result<&GroupsByName> {
+        let read = self
+            .groups_by_name
+            .get_or_init(|| self.read_groups_by_name());
+        read.as_ref().map_err(Clone::clone)
+    }
+
+    fn read_groups_by_name(&self) -> Result<GroupsByName> {
+        let mut groups = GroupsByName::new();
+        if !self.roster.names_anyone() {
+            return Ok(groups);
+        }
+
+        let mut students = BTreeSet::new();
+        for task in self.loadable_tasks() {
+            students.extend(self.student_folders(&task)?.into_keys());
+        }
+        self.roster.require_groups(students.iter())?;
+
+        for student in students {
+            if let Entrant::Student { group, name } = student {
+                groups.entry(name).or_default().insert(group);
+            }
+        }
+        Ok(groups)
     }
 }

@@ -1,4 +1,4 @@
-//! The instructor's implementations: `kernels/<task>/<name>/`.
+//! The instructor's implementations, in `kernels/<task>/<name>/`, and what only they may do.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -6,119 +6,142 @@ use std::path::Path;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{BUILT_IN_KERNELS, BUILT_IN_SPECS, Course, Entrant, Submission};
-use crate::build::{Needs, Origin, Sources};
+use super::definition::Course;
+use super::entrant::{Entrant, Submission};
+use super::{built_in, disk};
+use crate::build::{Origin, Requirements, Sources};
 use crate::document::Document;
 use crate::error::Result;
 use crate::machine::folders;
 use crate::outcome::Halt;
-use crate::spec::{Entry, Task};
+use crate::spec::{EntryPoint, Task};
 
-const FILE: &str = "implementation.toml";
+const IMPLEMENTATION_FILE: &str = "implementation.toml";
 
+/// The contents of an `implementation.toml`.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Implementation {
-    /// Checked by `Document::parse`.
+    /// The file's version, which `Document::parse` checks.
     #[serde(rename = "format")]
     _format: IgnoredAny,
     flags: Vec<String>,
-    needs: Needs,
+    needs: Requirements,
 }
 
 impl Course {
-    /// By name. One of the course's own replaces the built-in one of the same name, and no other.
+    /// The instructor's implementations of `task`, in the order of their names. One of the course's
+    /// own replaces the built-in one of the same name, and no other.
     pub fn implementations(&self, task: &Task) -> Result<Vec<Submission>> {
+        let mut origins = built_in_implementations(task)?;
+        origins.extend(self.own_implementations(task)?);
+
         let mut by_name = BTreeMap::new();
-        for origin in built_in_implementations(task)?
-            .into_iter()
-            .chain(self.own_implementations(task)?)
-        {
-            by_name.insert(origin.name(), origin);
+        for origin in origins {
+            let entrant = Entrant::Kernel(origin.name());
+            by_name.insert(origin.name(), Submission { entrant, origin });
         }
-        Ok(by_name
-            .into_iter()
-            .map(|(name, origin)| Submission {
-                entrant: Entrant::Kernel(name),
-                origin,
-            })
-            .collect())
+        Ok(by_name.into_values().collect())
+    }
+
+    /// Reads the files of a submission to `task`.
+    ///
+    /// Only an implementation of the instructor's may have flags, since a flag can make a compiler
+    /// run anything. And only its links may lead elsewhere in `kernels/`.
+    pub fn sources<'t>(&self, task: &'t Task, origin: &Origin) -> Result<Sources<'t>, Halt> {
+        if !self.is_implementation(task, origin)? {
+            return Sources::collect(origin, task, None);
+        }
+
+        let shared = self.kernels.as_deref();
+        let mut sources = Sources::collect(origin, task, shared)?;
+        if let Some(bytes) = origin.read(Path::new(IMPLEMENTATION_FILE), shared)? {
+            let path = origin.folder().join(IMPLEMENTATION_FILE);
+            let document = Document::decode(folders::shown(&path), &bytes)?;
+            let implementation: Implementation = document.parse()?;
+            sources.flags = implementation.flags;
+            sources.needs = implementation.needs;
+            sources.files.insert(IMPLEMENTATION_FILE.into(), bytes);
+        }
+        Ok(sources)
+    }
+
+    fn is_implementation(&self, task: &Task, origin: &Origin) -> Result<bool> {
+        if matches!(origin, Origin::BuiltIn(_)) {
+            return Ok(true);
+        }
+        let implementations = self.own_implementations(task)?;
+        if implementations.is_empty() {
+            return Ok(false);
+        }
+        let folder = disk::canonical(origin.folder());
+        Ok(implementations
+            .iter()
+            .any(|own| disk::canonical(own.folder()) == folder))
     }
 
     fn own_implementations(&self, task: &Task) -> Result<Vec<Origin>> {
         let Some(kernels) = &self.kernels else {
             return Ok(Vec::new());
         };
-        let entries = folders::entries(&kernels.join(&task.name))?;
-        Ok(entries
-            .into_iter()
-            .filter(|path| path.is_dir())
-            .map(Origin::Folder)
-            .collect())
-    }
-
-    /// A flag can make a compiler run anything, so a student's folder is never asked for any. Nor may its
-    /// links lead into `kernels/`, as those of the implementations may.
-    pub fn sources<'t>(&self, task: &'t Task, origin: &Origin) -> Result<Sources<'t>, Halt> {
-        let real = |origin: &Origin| origin.folder().canonicalize().ok();
-        let is_own = matches!(origin, Origin::BuiltIn(_))
-            || self
-                .own_implementations(task)?
-                .iter()
-                .any(|own| real(own) == real(origin));
-        let shared = self.kernels.as_deref().filter(|_| is_own);
-        let mut sources = Sources::collect(origin, task, shared)?;
-        if is_own && let Some(text) = origin.read(Path::new(FILE), shared)? {
-            let document = Document::decode(folders::shown(&origin.folder().join(FILE)), &text)?;
-            Implementation {
-                flags: sources.flags,
-                needs: sources.needs,
-                ..
-            } = document.parse()?;
-            sources.files.insert(FILE.into(), text);
-        }
-        Ok(sources)
+        let mut entries = folders::entries(&kernels.join(&task.name))?;
+        entries.retain(|path| disk::is_folder(path));
+        Ok(entries.into_iter().map(Origin::Folder).collect())
     }
 }
 
-/// Those that solve `task`. Its name is not enough: it must have the built-in formula, and their file and signature.
-/// Its sizes and tolerances may be the course's own.
+/// The built-in implementations that solve `task`.
+///
+/// The task's name is not enough. It must have the built-in formula, and accept the
+/// implementation's file with the built-in signature. Its sizes and tolerances may differ.
 fn built_in_implementations(task: &Task) -> Result<Vec<Origin>> {
-    let Some(folder) = BUILT_IN_KERNELS.get_dir(&task.name) else {
+    let Some(folder) = built_in::kernels(&task.name) else {
         return Ok(Vec::new());
     };
-    let Some(spec) = BUILT_IN_SPECS.get_file(format!("{}.toml", task.name)) else {
+    let Some(spec) = built_in::spec(Path::new(&format!("{}.toml", task.name)))? else {
         return Ok(Vec::new());
     };
-    let built_in = Task::load(
-        &task.name,
-        Document::decode(
-            format!("built-in {}", spec.path().display()),
-            spec.contents(),
-        )?,
-    )?;
-    if bare(&built_in.formula) != bare(&task.formula) {
+    let original = Task::load(&task.name, spec)?;
+    if !is_same_code(&original.formula, &task.formula) {
+        tracing::debug!(
+            "`{}` has a formula of its own, so no built-in implementation is used",
+            task.name
+        );
         return Ok(Vec::new());
     }
-    let is_accepted = |entry: &&Entry| {
-        let signature = bare(&entry.signature.declaration);
-        task.entries
-            .iter()
-            .any(|own| own.file == entry.file && bare(&own.signature.declaration) == signature)
-    };
-    let accepted: Vec<_> = built_in.entries.iter().filter(is_accepted).collect();
-    let solutions = folder.dirs().filter(|dir| {
-        accepted
-            .iter()
-            .any(|entry| dir.contains(dir.path().join(&entry.file)))
-    });
-    Ok(solutions.map(Origin::BuiltIn).collect())
+
+    let mut accepted = Vec::from_iter(&original.entries);
+    accepted.retain(|entry| accepts(task, entry));
+
+    let mut origins = Vec::new();
+    for implementation in folder.dirs() {
+        let has_source =
+            |entry: &&EntryPoint| implementation.contains(implementation.path().join(&entry.file));
+        if accepted.iter().any(has_source) {
+            origins.push(Origin::BuiltIn(implementation));
+        }
+    }
+    Ok(origins)
 }
 
-/// A formula or a signature, without its comments and spacing.
-fn bare(text: &str) -> String {
-    let code = text
-        .lines()
-        .map(|line| line.split_once('#').map_or(line, |(code, _comment)| code));
-    code.flat_map(str::split_whitespace).collect()
+/// Whether `task` has an entry point with the file and the signature of `entry`.
+fn accepts(task: &Task, entry: &EntryPoint) -> bool {
+    task.entries.iter().any(|own| {
+        own.file == entry.file
+            && is_same_code(&own.signature.declaration, &entry.signature.declaration)
+    })
+}
+
+/// Whether two formulas or signatures differ only in their comments and spacing.
+fn is_same_code(one: &str, other: &str) -> bool {
+    without_comments_or_spaces(one) == without_comments_or_spaces(other)
+}
+
+fn without_comments_or_spaces(text: &str) -> String {
+    let mut kept = String::new();
+    for line in text.lines() {
+        let code = line.split_once('#').map_or(line, |(code, _comment)| code);
+        kept.extend(code.split_whitespace());
+    }
+    kept
 }

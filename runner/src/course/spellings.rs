@@ -1,74 +1,91 @@
-//! Finds names that may be one student's, in time that grows with the class and not with its square.
+//! Finds names that may be two spellings of one student's.
+//!
+//! Comparing every pair would take time that grows with the square of the class. This uses the
+//! symmetric deletion method: two names within `n` typing errors of each other become equal when up
+//! to `n` letters are deleted from each. So every name is filed under all its deletions, and only
+//! names that meet under one are compared.
 
 use std::collections::{BTreeSet, HashMap};
 
-/// Each name is compared with this many others that resemble it, at most.
-const MAX_RIVALS: usize = 8;
+/// Each name is compared with at most this many others.
+const MAX_CANDIDATES: usize = 8;
+/// Only this many of a name's letters are compared.
+const MAX_LETTERS: usize = 40;
 
-/// A name without its case, its punctuation or the order of its words. Digits must match: they tell namesakes apart.
-struct Plain {
-    /// In the order written, and with the words sorted.
-    letters: [Vec<char>; 2],
+/// A name without its letter case and its punctuation.
+struct NormalizedName {
+    /// The letters in the order written.
+    letters: Vec<char>,
+    /// The letters once the words are sorted, so that swapping first and last names is no change.
+    sorted_words: Vec<char>,
+    /// Digits tell namesakes apart, so they must match exactly.
     digits: String,
 }
 
-impl Plain {
+impl NormalizedName {
     fn of(name: &str) -> Self {
         let name = name.to_lowercase();
+        let letters_of = |words: &[&str]| words.concat().chars().take(MAX_LETTERS).collect();
+
         let mut words: Vec<_> = name.split(|c: char| !c.is_alphabetic()).collect();
-        let written = words.concat();
+        let letters = letters_of(&words);
         words.sort_unstable();
-        let letters = [written, words.concat()].map(|letters| letters.chars().take(40).collect());
         Self {
             letters,
+            sorted_words: letters_of(&words),
             digits: name.chars().filter(char::is_ascii_digit).collect(),
         }
     }
 
-    fn slips_allowed(&self) -> usize {
-        match self.letters[0].len() {
+    /// Short names differ by a letter or two and are still different people's.
+    fn typos_allowed(&self) -> usize {
+        match self.letters.len() {
             0..6 => 0,
             6..12 => 1,
             _ => 2,
         }
     }
 
-    /// Two names within a few slips of each other leave the same when as many letters are dropped.
-    fn remains(&self) -> BTreeSet<Vec<char>> {
-        let mut remains = BTreeSet::from(self.letters.clone());
-        for _ in 0..self.slips_allowed() {
-            for longer in remains.clone() {
-                remains.extend(
-                    (0..longer.len()).map(|at| [&longer[..at], &longer[at + 1..]].concat()),
-                );
+    /// All that can be left of the name when up to `typos_allowed` letters are deleted.
+    fn deletions(&self) -> BTreeSet<Vec<char>> {
+        let mut deletions = BTreeSet::from([self.letters.clone(), self.sorted_words.clone()]);
+        for _ in 0..self.typos_allowed() {
+            for longer in deletions.clone() {
+                for index in 0..longer.len() {
+                    deletions.insert([&longer[..index], &longer[index + 1..]].concat());
+                }
             }
         }
-        remains
+        deletions
     }
 
     fn resembles(&self, other: &Self) -> bool {
-        let slips = |(own, other): (&Vec<char>, &Vec<char>)| {
-            strsim::generic_damerau_levenshtein(own, other)
-        };
-        self.letters.iter().zip(&other.letters).map(slips).min()
-            <= Some(self.slips_allowed().min(other.slips_allowed()))
+        let as_written = strsim::generic_damerau_levenshtein(&self.letters, &other.letters);
+        let sorted = strsim::generic_damerau_levenshtein(&self.sorted_words, &other.sorted_words);
+        as_written.min(sorted) <= self.typos_allowed().min(other.typos_allowed())
     }
 }
 
-pub fn near_duplicates<'a>(names: &[&'a str]) -> Vec<(&'a str, &'a str)> {
-    let plain: Vec<_> = names.iter().map(|name| Plain::of(name)).collect();
-    let (mut last_to_leave, mut pairs) = (HashMap::new(), Vec::new());
-    for (at, own) in plain.iter().enumerate() {
-        let rivals: BTreeSet<usize> = own
-            .remains()
-            .into_iter()
-            .filter_map(|remain| last_to_leave.insert((&own.digits, remain), at))
-            .collect();
-        let alike = rivals
-            .into_iter()
-            .take(MAX_RIVALS)
-            .filter(|&rival| own.resembles(&plain[rival]));
-        pairs.extend(alike.map(|rival| (names[rival], names[at])));
+/// The pairs of `names` that differ only by a few typing errors, by letter case, by punctuation or
+/// by the order of their words. Each pair is in the order of `names`.
+pub fn near_duplicates<'a>(names: &[&'a str]) -> Vec<[&'a str; 2]> {
+    let normalized: Vec<_> = names.iter().map(|name| NormalizedName::of(name)).collect();
+    // For each deletion, with a name's digits, the index of the last name that gave it.
+    let mut last_filed = HashMap::new();
+
+    let mut pairs = Vec::new();
+    for (index, name) in normalized.iter().enumerate() {
+        let mut candidates = BTreeSet::new();
+        for deletion in name.deletions() {
+            if let Some(earlier) = last_filed.insert((&name.digits, deletion), index) {
+                candidates.insert(earlier);
+            }
+        }
+        for earlier in candidates.into_iter().take(MAX_CANDIDATES) {
+            if name.resembles(&normalized[earlier]) {
+                pairs.push([names[earlier], names[index]]);
+            }
+        }
     }
     pairs
 }
@@ -78,8 +95,7 @@ mod tests {
     use super::near_duplicates;
 
     #[test]
-    fn slips_case_and_word_order_are_near_and_numbers_are_not() {
-        let near = |a, b| !near_duplicates(&[a, b]).is_empty();
+    fn typos_letter_case_and_word_order_make_near_duplicates() {
         for other in [
             "Example-Naive",
             "naive_example",
@@ -87,14 +103,19 @@ mod tests {
             "eksample_naive",
             "examplenaive",
         ] {
-            assert!(near("example_naive", other), "{other}");
+            let pair = ["example_naive", other];
+            assert_eq!(near_duplicates(&pair), [pair]);
         }
-        for (a, b) in [
-            ("example_01", "example_02"),
-            ("example_naive", "example_tiled"),
-            ("ab", "ac"),
+    }
+
+    #[test]
+    fn other_digits_other_words_and_short_names_do_not() {
+        for pair in [
+            ["example_01", "example_02"],
+            ["example_naive", "example_tiled"],
+            ["ab", "ac"],
         ] {
-            assert!(!near(a, b), "{a} {b}");
+            assert!(near_duplicates(&pair).is_empty(), "{pair:?}");
         }
     }
 }

@@ -3,11 +3,17 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::{ClassList, Course, Entrant, HandIns, ListedStudent, Submission};
+use super::class_list::ClassList;
+use super::definition::Course;
+use super::enrolment::ListedStudent;
+use super::entrant::{Entrant, Submission};
+use super::hand_ins::HandIns;
 use crate::error::{Error, Result};
 use crate::spec::Task;
 
-pub use super::{Ambiguity as Question, ArrivalOrder as Order, ambiguous_move as unknown_move};
+pub use super::hand_ins::{
+    Ambiguity as Question, ArrivalOrder as Order, ambiguous_move as unknown_move,
+};
 
 pub mod change {
     pub use crate::course::pull_request::PullRequest as Change;
@@ -18,7 +24,29 @@ pub mod gate {
 }
 
 pub mod founding {
-    pub use crate::course::init_files::{README, found, own_source};
+    use std::path::{Path, PathBuf};
+
+    pub use crate::course::init::{README, install_source as own_source};
+    use crate::error::Result;
+
+    pub struct Founded {
+        pub files: Vec<(PathBuf, bool)>,
+        pub has_tables: bool,
+        pub warnings: Vec<String>,
+    }
+
+    pub fn found(root: &Path, source: &str, wanted: &[String]) -> Result<Founded> {
+        let done = crate::course::init::initialize(root, source, wanted)?;
+        Ok(Founded {
+            files: done
+                .files
+                .into_iter()
+                .map(|it| (it.path, it.is_new))
+                .collect(),
+            has_tables: done.has_tables,
+            warnings: done.warnings,
+        })
+    }
 }
 
 impl change::Change {

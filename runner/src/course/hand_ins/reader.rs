@@ -1,272 +1,182 @@
-//! Asks one repository for the facts, and has the pure modules turn them into hand-ins.
+//! Finds the repositories that hold a course's submissions, and takes each through all the steps.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::branch::{self, Landing};
-use super::differences::Pair;
-use super::evidence::Evidence;
-use super::folders::{self, Change, Changes};
-use super::graph::Graph;
-use super::layout::Layout;
-use super::merges::Names;
-use super::questions::{Ambiguity, UnprovenMove};
-use super::repository::{Repository, Update};
+use super::ambiguity::Ambiguity;
+use super::collection::HandIns;
+use super::course_branch::CourseBranch;
+use super::course_facts::CourseFacts;
+use super::earlier_classes::remove_earlier_classes;
+use super::graph::CommitGraph;
+use super::landings::{Landing, find_landings};
+use super::merges::{ClassifiedMerges, MergeClassifier, date_fast_forwards};
+use super::owners::{FolderLayout, OwnerTracker, UnprovenMove, join_transfers, trace_changes};
+use super::repository::Repository;
 use super::rewrites::Rewrites;
-use super::{HandIns, submodules, transfers};
-use crate::course::Course;
+use super::submodules;
+use super::versions::hand_ins_from;
+use crate::course::disk;
+use crate::course::git::Git;
 use crate::error::{Error, Result};
 
-pub struct Reader<'a> {
-    course: &'a Course,
-    repository: Arc<Repository>,
-    layout: Layout<'a>,
-    /// The course's.
-    branch: Option<String>,
-    current_branch: Option<String>,
-    names: Names,
+/// Reads from git all that was handed in to `course`.
+pub fn read(course: &CourseFacts) -> Result<HandIns> {
+    let layout = FolderLayout::of(course)?;
+    let mut all = HandIns::default();
+    for top in find_repositories(course, &layout)? {
+        if let Some(repository) = Repository::open(top)? {
+            RepositoryReader::new(course, repository, layout.clone())?.read_into(&mut all)?;
+        }
+    }
+    if all.commits.is_empty() {
+        tracing::debug!("git has no history of the course, so work arrives when it is first seen");
+    }
+
+    // With `begins`, the instructor has said where the earlier classes end.
+    if course.roster.begins.is_none() {
+        for (task, students) in &mut all.by_task {
+            let deadline_for = |student: &_| course.roster.deadline_for(task, student);
+            if let Some(ambiguity) = remove_earlier_classes(students, deadline_for) {
+                tracing::debug!("leaving out what an earlier class handed in for `{task}`");
+                let ambiguities = all.ambiguities_by_task.entry(task.clone()).or_default();
+                ambiguities.push(ambiguity);
+            }
+        }
+    }
+    Ok(all)
 }
 
-impl<'a> Reader<'a> {
-    pub fn new(
-        course: &'a Course,
-        repository: Arc<Repository>,
-        layout: Layout<'a>,
-    ) -> Result<Self> {
-        let branch = match &course.settings.branch {
-            Some(named) => Some(named.clone()),
-            None => repository.default_branch()?,
-        };
-        let current_branch = repository.current_branch()?;
-        let names = repository.names(branch.iter().chain(&current_branch).cloned().collect())?;
+/// The top of each repository that holds submissions. Beside the course's own, a group may be a
+/// repository of its own, and a task's folder may be a link into one.
+fn find_repositories(course: &CourseFacts, layout: &FolderLayout) -> Result<BTreeSet<PathBuf>> {
+    let mut folders = Vec::new();
+    for group in &course.groups_in_use {
+        let folder = layout.submissions_folder().join(group);
+        if disk::exists(&folder.join(".git")) {
+            folders.push(folder);
+        }
+    }
+    folders.extend(layout.link_targets().cloned());
+    folders.push(layout.submissions_folder().into());
+
+    let mut tops = BTreeSet::new();
+    for folder in &folders {
+        // A folder that has been deleted still has its history in the repository above it.
+        if let Some(existing) = folder.ancestors().find(|path| disk::is_folder(path)) {
+            tops.extend(Git(existing).repository()?);
+        }
+    }
+    Ok(tops)
+}
+
+/// Reads the hand-ins of one repository.
+struct RepositoryReader<'a> {
+    course: &'a CourseFacts<'a>,
+    repository: Arc<Repository>,
+    branch: CourseBranch,
+    owners: OwnerTracker<'a>,
+}
+
+impl<'a> RepositoryReader<'a> {
+    fn new(course: &'a CourseFacts, repository: Repository, layout: FolderLayout) -> Result<Self> {
+        let branch = CourseBranch::read(&repository, course.settings.branch.as_deref())?;
         Ok(Self {
             course,
-            repository,
-            layout,
+            repository: Arc::new(repository),
             branch,
-            current_branch,
-            names,
+            owners: OwnerTracker::new(layout, course.names, course.roster),
         })
     }
 
-    pub fn read_into(mut self, all: &mut HandIns) -> Result<()> {
-        let mut graph = Graph::new(self.repository.commits()?);
-        let updates = self.updates()?;
-        let mut findings = self.evidence(&updates)?.weigh(&mut graph)?;
-        let landings = branch::landings(
-            &graph.commits,
-            |merge| findings.kinds[&merge.hash],
-            Timestamp::now(),
-        );
-        let mut changes = self.changes(&landings)?;
-        transfers::join(
-            &mut changes,
-            &mut self.layout.moves,
-            &landings,
-            &self.course.roster,
-        );
-        self.add_hand_ins(changes, &landings, &updates, all)?;
+    fn read_into(mut self, all: &mut HandIns) -> Result<()> {
+        let mut graph = CommitGraph::new(self.repository.commits()?);
+        let mut merges = self.classify_merges(&mut graph)?;
+        let now = Timestamp::now();
+        let landings = find_landings(&graph.commits, |merge| merges.kinds[&merge.hash], now);
+        self.add_hand_ins(&landings, all)?;
+
         if self.repository.git().is_shallow()? {
-            all.shallow = Some(Error::caller(
-                "this clone is shallow, so it lacks the order in which work arrived",
-                "run `git fetch --unshallow`, or set `fetch-depth: 0` in a workflow",
-            ));
+            tracing::debug!("the clone {} is shallow", self.repository.top.display());
+            all.shallow = Some(shallow_clone_error());
         }
 
-        // The merges within a student's own branch decide nothing.
-        for (task, question) in landings
-            .iter()
-            .filter_map(|it| findings.questions.remove(&it.commit.hash))
-            .flatten()
-        {
-            all.ask(task, question);
+        // Only the merges on the course's branch matter, and not those within a student's own.
+        for landing in &landings {
+            let in_doubt = merges.ambiguities.remove(&landing.commit.hash);
+            for mark in in_doubt.into_iter().flatten() {
+                all.add_ambiguity(mark.task, mark.ambiguity);
+            }
         }
-        for UnprovenMove { from, to, tree } in std::mem::take(&mut self.layout.unproven_moves) {
-            all.ask(
-                to.task.clone(),
-                Ambiguity::Move {
-                    from: from.as_spelt(),
-                    to: self.layout.known_as(&to),
-                    tree,
-                },
-            );
-        }
-        all.disowned.extend(findings.disowned);
-        all.moves.extend(self.layout.moves);
-        all.commits
-            .extend(graph.commits.into_iter().map(|commit| commit.hash));
+        self.add_unproven_moves(all);
+
+        all.never_on_branch.extend(merges.never_on_branch);
+        all.moves.extend(self.owners.moves);
+        let hashes = graph.commits.into_iter().map(|commit| commit.hash);
+        all.commits.extend(hashes);
         Ok(())
     }
 
-    fn add_hand_ins(
-        &self,
-        changes: Changes,
-        landings: &[Landing],
-        updates: &[Update],
-        all: &mut HandIns,
-    ) -> Result<()> {
-        let beyond = self.commits_beyond_the_branch()?;
-        let rewrites = Rewrites::read(&self.repository, &self.layout, &self.names, updates)?;
-        for ((task, entrant), changes) in changes {
-            let mut hand_ins =
-                folders::hand_ins(&entrant.name(), &changes, landings, &self.repository);
-            rewrites.restore_times(&task, &entrant, &mut hand_ins);
-            if let Some(flaw) = submodules::keep_available(&mut hand_ins)? {
-                all.stale_submodule = Some(flaw);
+    /// Also corrects the dates in `graph` of the commits that fast-forwards brought.
+    fn classify_merges(&self, graph: &mut CommitGraph) -> Result<ClassifiedMerges> {
+        let merges_into_topic =
+            date_fast_forwards(graph, &self.repository, &self.branch, &self.owners)?;
+        let classifier = MergeClassifier {
+            course: self.course,
+            repository: &self.repository,
+            branch: &self.branch,
+            owners: &self.owners,
+            graph,
+            merges_into_topic,
+        };
+        classifier.classify()
+    }
+
+    fn add_hand_ins(&mut self, landings: &[Landing], all: &mut HandIns) -> Result<()> {
+        let repository = &self.repository;
+        let mut changes = trace_changes(repository, landings, &mut self.owners)?;
+        let moves = &mut self.owners.moves;
+        join_transfers(&mut changes, moves, landings, self.course.roster);
+
+        let unmerged = self.branch.unmerged_commits(repository)?;
+        let rewrites = Rewrites::read(repository, &self.branch, &self.owners)?;
+        for (work, changes) in changes {
+            let mut hand_ins = hand_ins_from(&work.student.name(), &changes, landings, repository);
+            rewrites.restore_times(&work, &mut hand_ins);
+
+            submodules::empty_dangling_gitlink(&mut hand_ins)?;
+            if let Some(problem) = submodules::checkout_problem(&hand_ins)? {
+                all.stale_submodule = Some(problem);
             }
-            if hand_ins
-                .iter()
-                .any(|hand_in| beyond.contains(&hand_in.commit))
-            {
-                all.on_another_branch = Some(self.on_another_branch());
+            let hand_ins = submodules::without_lost_commits(hand_ins)?;
+
+            let mut commits = hand_ins.iter().map(|hand_in| &hand_in.commit);
+            if commits.any(|commit| unmerged.contains(commit)) {
+                all.on_another_branch = Some(self.branch.unmerged_work_error());
             }
-            if !hand_ins.is_empty() {
-                let theirs = all
-                    .tasks
-                    .entry(task)
-                    .or_default()
-                    .entry(entrant)
-                    .or_default();
-                theirs.extend(hand_ins);
-                theirs.sort_by_key(|hand_in| hand_in.order);
-            }
+            all.add_hand_ins(work.task, work.student, hand_ins);
         }
         Ok(())
     }
 
-    /// Those of the course's branch in this clone, the latest first.
-    fn updates(&self) -> Result<Vec<Update>> {
-        match self
-            .references()?
-            .iter()
-            .find(|reference| is_local(reference))
-        {
-            Some(reference) => self.repository.updates(reference),
-            None => Ok(Vec::new()),
+    fn add_unproven_moves(&self, all: &mut HandIns) {
+        for UnprovenMove { from, to, tree } in &self.owners.unproven_moves {
+            let ambiguity = Ambiguity::Move {
+                from: from.as_spelt(),
+                to: self.owners.student(to),
+                tree: tree.clone(),
+            };
+            all.add_ambiguity(to.task.clone(), ambiguity);
         }
-    }
-
-    fn evidence<'e>(&'e self, updates: &'e [Update]) -> Result<Evidence<'e>> {
-        let mut fetched = HashSet::new();
-        for reference in self
-            .references()?
-            .iter()
-            .filter(|reference| !is_local(reference))
-        {
-            let log = self.repository.updates(reference)?;
-            if log.is_empty() {
-                // A clone starts no reflog for what it has fetched.
-                fetched.extend(self.repository.git().commit_named(reference)?);
-            } else {
-                fetched.extend(
-                    log.into_iter()
-                        .filter(|it| it.subject != "update by push")
-                        .map(|it| it.commit),
-                );
-            }
-        }
-        let Self {
-            course,
-            repository,
-            layout,
-            names,
-            ..
-        } = self;
-        Ok(Evidence {
-            course,
-            repository,
-            layout,
-            names,
-            updates,
-            fetched,
-        })
-    }
-
-    /// The course's branch, here and on its remotes.
-    fn references(&self) -> Result<Vec<String>> {
-        self.branch.as_ref().map_or(Ok(Vec::new()), |branch| {
-            self.repository.references(branch, &self.names)
-        })
-    }
-
-    fn changes(&mut self, landings: &[Landing]) -> Result<Changes> {
-        let differences = self
-            .repository
-            .differences(&Vec::from_iter(landings.iter().flat_map(pairs)))?;
-        self.layout.survey(differences.values(), &self.repository)?;
-        let mut changes = Changes::new();
-        // A folder's owner is known today, and is traced back from there.
-        for (at, landing) in landings.iter().enumerate().rev() {
-            for difference in pairs(landing).iter().map(|pair| &differences[pair]) {
-                self.layout.learn_from(difference);
-                for folder in &difference.folders {
-                    let Some(owner) = self.layout.owner_of(&folder.path) else {
-                        continue;
-                    };
-                    let entrant = self.layout.known_as(&owner);
-                    changes
-                        .entry((owner.task, entrant))
-                        .or_default()
-                        .push(Change {
-                            landing: at,
-                            path: folder.path.clone(),
-                            spelling: owner.spelling,
-                            old_tree: folder.old_tree.clone(),
-                            tree: folder.tree.clone(),
-                            is_submodule: folder.is_submodule,
-                        });
-                }
-            }
-        }
-        changes.values_mut().for_each(|theirs| theirs.reverse());
-        Ok(changes)
-    }
-
-    /// Such as those of a pull request that is checked out.
-    fn commits_beyond_the_branch(&self) -> Result<HashSet<String>> {
-        let references = if self.branch == self.current_branch {
-            Vec::new()
-        } else {
-            self.references()?
-        };
-        if references.is_empty() {
-            Ok(HashSet::new())
-        } else {
-            self.repository.commits_beyond(&references)
-        }
-    }
-
-    fn on_another_branch(&self) -> Error {
-        let branch = self.branch.as_deref().unwrap_or_default();
-        let switch = format!("run `git switch {branch}`");
-        let help = match &self.current_branch {
-            Some(current) => {
-                format!(
-                    "{switch}; or, if work is handed in here, set `branch = \"{current}\"` in course.toml"
-                )
-            }
-            None => switch,
-        };
-        Error::caller(
-            format!("what is checked out has work that has not reached `{branch}`"),
-            help,
-        )
     }
 }
 
-fn is_local(reference: &str) -> bool {
-    reference.starts_with("refs/heads/")
-}
-
-fn pairs<'c>(landing: &Landing<'c>) -> Vec<Pair<'c>> {
-    let commit = landing.commit.hash.as_str();
-    match landing.parents {
-        [] => vec![(commit, None)],
-        parents => parents
-            .iter()
-            .map(|parent| (commit, Some(parent.as_str())))
-            .collect(),
-    }
+fn shallow_clone_error() -> Error {
+    Error::caller(
+        "this clone is shallow, so it lacks the order in which work arrived",
+        "run `git fetch --unshallow`, or set `fetch-depth: 0` in a workflow",
+    )
 }

@@ -1,45 +1,49 @@
-//! Reads a repository's commits, its names and its reflog.
+//! Reads the commits and the files of one repository.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
 use super::graph::Commit;
-use super::merges::{Names, address};
-use crate::course::git::Git;
+use crate::course::git::{Git, HEAD, unreadable_output};
 use crate::error::{Error, Result};
 
-const USUAL_BRANCHES: [&str; 3] = ["main", "master", "trunk"];
-const USUAL_REMOTES: [&str; 2] = ["origin", "upstream"];
-const GITHUB: &str = "noreply@github.com";
+/// The committer of the commits that GitHub's web pages make.
+const GITHUB_EMAIL: &str = "noreply@github.com";
+/// The committer's date, the author's and the committer's addresses, and the subject.
+const COMMIT_FORMAT: &str = "--format=%ct%x00%ae%x00%ce%x00%s%x00";
 
+/// A repository that holds submissions.
 #[derive(Debug)]
 pub struct Repository {
+    /// The real path of the working tree.
     pub top: PathBuf,
-    /// The commit that is checked out.
+    /// The hash of the commit that is checked out.
     pub head: String,
 }
 
-/// A line of a branch's reflog.
-pub struct Update {
-    pub commit: String,
-    pub time: Timestamp,
-    pub subject: String,
-}
-
-impl Update {
-    /// A rebase ends with `refs/heads/main onto HASH`, whichever command began it.
-    pub fn base_of_rebase(&self) -> Option<&str> {
-        let (_, rest) = self.subject.split_once(": refs/heads/")?;
-        let (_, base) = rest.split_once(" onto ")?;
-        base.bytes()
-            .all(|byte| byte.is_ascii_hexdigit())
-            .then_some(base)
-    }
-}
-
 impl Repository {
+    /// The repository whose working tree is `top`, or `None` before its first commit.
+    pub(super) fn open(top: PathBuf) -> Result<Option<Self>> {
+        let git = Git(&top);
+        if let Some(head) = git.resolve_commit(HEAD)? {
+            return Ok(Some(Self { top, head }));
+        }
+
+        // HEAD names nothing in a damaged repository either. Listing the commits makes git say so.
+        let any_commit = git.text(&["rev-list", "--max-count=1", "--all"])?;
+        if !any_commit.is_empty() {
+            return Err(Error::caller(
+                "the branch that is checked out has no commit",
+                "switch to the course's branch",
+            ));
+        }
+        tracing::debug!("the repository {} has no commit yet", top.display());
+        Ok(None)
+    }
+
+    /// Git, run at the top of this repository.
     pub fn git(&self) -> Git<'_> {
         Git(&self.top)
     }
@@ -49,244 +53,163 @@ impl Repository {
         self.git().differing_from(&self.head)
     }
 
-    /// From the head back, each before its parents.
-    pub fn commits(&self) -> Result<Vec<Commit>> {
-        let format = "--format=%ct%x00%ae%x00%ce%x00%s%x00";
+    /// All commits that the head descends from, in topological order: each before its parents.
+    pub(super) fn commits(&self) -> Result<Vec<Commit>> {
         let listing = self.git().text(&[
             "rev-list",
             "--topo-order",
             "--parents",
-            format,
+            COMMIT_FORMAT,
             &self.head,
             "--",
         ])?;
-        let fields = Vec::from_iter(listing.split('\0'));
-        let commit = |fields: &[&str]| {
-            let (hashes, date) = fields[0]
-                .trim_start()
-                .strip_prefix("commit ")?
-                .split_once('\n')?;
-            let mut hashes = hashes.split(' ').map(String::from);
-            let hash = hashes.next()?;
-            let parents = Vec::from_iter(hashes);
-            Some(Commit {
-                hash,
-                is_vouched_for: parents.len() > 1 || fields[1] != fields[2],
-                parents,
-                date: moment(date),
-                is_by_github: fields[2] == GITHUB,
-                subject: fields[3].into(),
-            })
-        };
-        fields
-            .chunks_exact(4)
-            .map(|fields| commit(fields).ok_or_else(|| unreadable("rev-list")))
-            .collect()
+        parse_commits(&listing).ok_or_else(|| unreadable_output("rev-list"))
     }
 
-    /// The branch that is checked out.
-    pub fn current_branch(&self) -> Result<Option<String>> {
-        let name = self
-            .git()
-            .text_if_any(&["symbolic-ref", "--quiet", "HEAD"])?;
-        Ok(name.map(|name| name.trim_start_matches("refs/heads/").into()))
-    }
-
-    /// The one that the repository was cloned with, or else one with a usual name.
-    pub fn default_branch(&self) -> Result<Option<String>> {
-        let format = "--format=%(symref:lstrip=3)";
-        let cloned = self
-            .git()
-            .text(&["for-each-ref", format, "refs/remotes/origin/HEAD"])?;
-        if !cloned.is_empty() {
-            return Ok(Some(cloned));
-        }
-        let current = self.current_branch()?;
-        if current
-            .as_deref()
-            .is_some_and(|name| USUAL_BRANCHES.contains(&name))
-        {
-            return Ok(current);
-        }
-        for name in USUAL_BRANCHES {
-            if self
-                .git()
-                .commit_named(&format!("refs/heads/{name}"))?
-                .is_some()
-            {
-                return Ok(Some(name.into()));
-            }
-        }
-        Ok(current)
-    }
-
-    /// `branches` are known to be the course's.
-    pub fn names(&self, branches: Vec<String>) -> Result<Names> {
-        let mut names = Names {
-            branches,
-            ..Names::default()
-        };
-        names.remotes.extend(USUAL_REMOTES.map(String::from));
-        for branch in &names.branches {
-            names.remotes.extend(self.git().text_if_any(&[
-                "config",
-                "--get",
-                &format!("branch.{branch}.remote"),
-            ])?);
-        }
-        // A clone of a clone on this machine has the first one's origin too.
-        let mut clones = vec![self.top.clone()];
-        names.addresses.insert(address(&self.top.to_string_lossy()));
-        while let Some(clone) = clones.pop() {
-            let settings =
-                Git(&clone).text_if_any(&["config", "--get-regexp", r"^remote\..*\.url$"])?;
-            for (key, url) in settings
-                .iter()
-                .flat_map(|all| all.lines())
-                .filter_map(|line| line.split_once(' '))
-            {
-                let is_ours = names
-                    .remotes
-                    .iter()
-                    .any(|remote| key == format!("remote.{remote}.url"));
-                let folder = clone.join(url.trim_start_matches("file://"));
-                if is_ours && names.addresses.insert(address(url)) && folder.is_dir() {
-                    clones.push(folder);
-                }
-            }
-        }
-        Ok(names)
-    }
-
-    /// Those of the branch's names that exist here, its remotes' included.
-    pub fn references(&self, branch: &str, names: &Names) -> Result<Vec<String>> {
-        let mut wanted = Vec::from_iter(
-            names
-                .remotes
-                .iter()
-                .map(|remote| format!("refs/remotes/{remote}/{branch}")),
-        );
-        wanted.push(format!("refs/heads/{branch}"));
-        let all = self.git().text(&[
-            "for-each-ref",
-            "--format=%(refname)",
-            "refs/heads",
-            "refs/remotes",
-        ])?;
-        Ok(all
-            .lines()
-            .map(String::from)
-            .filter(|name| wanted.contains(name))
-            .collect())
-    }
-
-    /// Each commit that `reference` has pointed at in this clone, the latest first.
-    pub fn updates(&self, reference: &str) -> Result<Vec<Update>> {
-        let format = "--format=%H%x00%gd%x00%gs";
-        let listing = self.git().text(&[
-            "log",
-            "-g",
-            "--no-show-signature",
-            "--date=unix",
-            format,
-            reference,
-            "--",
-        ])?;
-        let update = |line: &str| {
-            let [commit, selector, subject] = Vec::from_iter(line.split('\0'))[..] else {
-                return None;
-            };
-            let seconds = selector.strip_suffix('}')?.rsplit('{').next()?;
-            Some(Update {
-                commit: commit.into(),
-                time: moment(seconds),
-                subject: subject.into(),
-            })
-        };
-        listing
-            .lines()
-            .map(|line| update(line).ok_or_else(|| unreadable("log -g")))
-            .collect()
-    }
-
-    /// The head's commits that none of `references` has.
-    pub fn commits_beyond(&self, references: &[String]) -> Result<HashSet<String>> {
+    /// The hashes of the commits that the head has and none of `references` has.
+    pub(super) fn commits_beyond(&self, references: &[String]) -> Result<HashSet<String>> {
         let mut arguments = vec!["rev-list", &self.head, "--not"];
-        arguments.extend(references.iter().map(String::as_str).chain(["--"]));
-        Ok(self
-            .git()
-            .text(&arguments)?
-            .lines()
-            .map(String::from)
-            .collect())
+        arguments.extend(references.iter().map(String::as_str));
+        arguments.push("--");
+        let listing = self.git().text(&arguments)?;
+        Ok(listing.lines().map(String::from).collect())
     }
 
-    /// The commits that `tips` have, and `other` lacks.
-    pub fn commits_not_in(&self, tips: &[&str], other: &str) -> Result<HashSet<String>> {
+    /// The hashes of the commits that any of `tips` has and `other` lacks.
+    pub(super) fn commits_not_in(&self, tips: &[&str], other: &str) -> Result<HashSet<String>> {
         if tips.is_empty() {
             return Ok(HashSet::new());
         }
-        let listing = self.git().answer(
-            &["rev-list", "--stdin"],
-            &format!("{}\n^{other}\n", tips.join("\n")),
-        )?;
-        Ok(String::from_utf8_lossy(&listing)
-            .lines()
-            .map(String::from)
-            .collect())
+        let revisions = format!("{}\n^{other}\n", tips.join("\n"));
+        let listing = self
+            .git()
+            .output_for_input(&["rev-list", "--stdin"], &revisions)?;
+        let listing = String::from_utf8_lossy(&listing);
+        Ok(listing.lines().map(String::from).collect())
     }
 
-    /// Git's id for each of `files` that the head has.
-    pub fn blobs_at_head<'f>(
-        &self,
-        files: impl Iterator<Item = &'f PathBuf>,
-    ) -> Result<BTreeMap<PathBuf, String>> {
-        let names =
-            Vec::from_iter(files.filter_map(|file| file.strip_prefix(&self.top).ok()?.to_str()));
-        if names.is_empty() {
+    /// The blob's id for each of `files` that the head has. Files are given by their real paths.
+    pub(super) fn blobs_at_head(&self, files: &[&Path]) -> Result<BTreeMap<PathBuf, String>> {
+        let mut relative_paths = Vec::new();
+        for file in files {
+            // A file outside this repository has no history in it.
+            if let Ok(relative) = file.strip_prefix(&self.top) {
+                relative_paths.extend(relative.to_str());
+            }
+        }
+        if relative_paths.is_empty() {
             return Ok(BTreeMap::new());
         }
-        let listing = self
-            .git()
-            .text(&[&["ls-tree", "-z", &self.head, "--"], &names[..]].concat())?;
-        let blob = |entry: &str| {
-            let (facts, path) = entry.split_once('\t')?;
-            Some((self.top.join(path), facts.rsplit(' ').next()?.into()))
-        };
-        Ok(listing.split('\0').filter_map(blob).collect())
+
+        let mut arguments = vec!["ls-tree", "-z", &self.head, "--"];
+        arguments.extend(relative_paths);
+        let listing = self.git().text(&arguments)?;
+
+        // Each entry is `<mode> <type> <id>`, a tab and the path.
+        let mut blobs = BTreeMap::new();
+        for entry in listing.split('\0') {
+            if let Some((description, path)) = entry.split_once('\t')
+                && let Some(id) = description.rsplit(' ').next()
+            {
+                blobs.insert(self.top.join(path), id.to_owned());
+            }
+        }
+        Ok(blobs)
     }
 
-    /// What each of the blobs holds.
-    pub fn texts(&self, ids: &[String]) -> Result<HashMap<String, String>> {
+    /// The text of each of these blobs, by its id.
+    pub(super) fn blob_texts(&self, ids: &[String]) -> Result<HashMap<String, String>> {
         let listing = self
             .git()
-            .answer(&["cat-file", "--batch=%(objectsize)"], &ids.join("\n"))?;
-        let mut rest = &listing[..];
-        let mut next = || {
-            let (size, after) = rest.split_at(rest.iter().position(|&byte| byte == b'\n')?);
-            let (bytes, after) =
-                after[1..].split_at_checked(str::from_utf8(size).ok()?.parse().ok()?)?;
-            rest = after.get(1..)?;
-            Some(encoding_rs::UTF_8.decode(bytes).0.into_owned())
-        };
-        ids.iter()
-            .map(|id| Ok((id.clone(), next().ok_or_else(|| unreadable("cat-file"))?)))
-            .collect()
+            .output_for_input(&["cat-file", "--batch=%(objectsize)"], &ids.join("\n"))?;
+
+        let mut rest = listing.as_slice();
+        let mut texts = HashMap::new();
+        for id in ids {
+            let bytes = take_blob(&mut rest).ok_or_else(|| unreadable_output("cat-file"))?;
+            let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+            texts.insert(id.clone(), text.into_owned());
+        }
+        Ok(texts)
     }
 }
 
-/// An author can write anything for a date. One that is no date is taken to lie in the future, where it counts least.
-fn moment(seconds: &str) -> Timestamp {
-    seconds
-        .parse()
-        .ok()
-        .and_then(|seconds| Timestamp::from_second(seconds).ok())
-        .unwrap_or(Timestamp::MAX)
+/// Parses what `git rev-list --parents` prints for [`COMMIT_FORMAT`].
+fn parse_commits(listing: &str) -> Option<Vec<Commit>> {
+    let fields: Vec<_> = listing.split('\0').collect();
+    let (records, _after_last_nul) = fields.as_chunks();
+    records.iter().map(parse_commit).collect()
 }
 
-pub fn unreadable(command: &str) -> Error {
-    Error::machine(
-        format!("cannot read what `git {command}` printed"),
-        "run `git fsck` in the course",
-    )
+fn parse_commit(&[start, author, committer, subject]: &[&str; 4]) -> Option<Commit> {
+    // Git puts the line `commit <hash> <parents>` before the first field, which is the date.
+    let start = start.trim_start().strip_prefix("commit ")?;
+    let (hashes, date) = start.split_once('\n')?;
+    let mut hashes = hashes.split(' ').map(String::from);
+    let hash = hashes.next()?;
+    let parents: Vec<_> = hashes.collect();
+    Some(Commit {
+        hash,
+        has_trusted_date: parents.len() > 1 || author != committer,
+        parents,
+        date: parse_date(date),
+        is_by_github: committer == GITHUB_EMAIL,
+        subject: subject.into(),
+    })
+}
+
+/// Parses a date that git gives in seconds. An author can write anything for a date, so one that is
+/// not valid is taken to lie in the far future, where it gains the least.
+pub(super) fn parse_date(seconds: &str) -> Timestamp {
+    if let Ok(seconds) = seconds.parse()
+        && let Ok(date) = Timestamp::from_second(seconds)
+    {
+        return date;
+    }
+    tracing::debug!("git gave the date `{seconds}`, which is taken to lie in the future");
+    Timestamp::MAX
+}
+
+/// Takes one blob off the output of `git cat-file --batch`: its size on a line, and then its bytes
+/// and a line break.
+fn take_blob<'l>(listing: &mut &'l [u8]) -> Option<&'l [u8]> {
+    let line_end = listing.iter().position(|&byte| byte == b'\n')?;
+    let size = String::from_utf8_lossy(&listing[..line_end]).parse().ok()?;
+    let (bytes, rest) = listing[line_end + 1..].split_at_checked(size)?;
+    *listing = rest.get(1..)?;
+    Some(bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_date_is_trusted_unless_the_author_set_it_on_a_plain_commit() {
+        let listing = [
+            "commit d c b\n4\0staff@example.org\0staff@example.org\0Merge\0",
+            "commit c a\n3\0naive@example.org\0noreply@github.com\0Squashed (#1)\0",
+            "commit b a\n2\0naive@example.org\0naive@example.org\0Pushed\0",
+        ];
+        let commits = parse_commits(&listing.join("\n")).unwrap();
+        let trusted = Vec::from_iter(commits.iter().map(|commit| commit.has_trusted_date));
+        assert_eq!(trusted, [true, true, false]);
+        assert_eq!(commits[0].parents, ["c", "b"]);
+        assert!(commits[1].is_by_github);
+    }
+
+    #[test]
+    fn a_date_that_is_not_valid_lies_in_the_future() {
+        assert_eq!(parse_date("60").as_second(), 60);
+        assert_eq!(parse_date(""), Timestamp::MAX);
+        assert_eq!(parse_date("99999999999999"), Timestamp::MAX);
+    }
+
+    #[test]
+    fn blobs_are_cut_by_their_sizes() {
+        let mut listing = b"3\na\nb\n0\n\nabc missing\n".as_slice();
+        assert_eq!(take_blob(&mut listing), Some(b"a\nb".as_slice()));
+        assert_eq!(take_blob(&mut listing), Some(b"".as_slice()));
+        assert_eq!(take_blob(&mut listing), None);
+    }
 }

@@ -1,71 +1,78 @@
-//! The columns of the tables that a course publishes, and the values in a row.
+//! Reads the values in one row of a published table.
 
-use super::markdown::Row;
-use super::{LATE, PublishedRow, PublishedTotal};
-use crate::course::Entrant;
-use crate::document::Mistake;
-use crate::outcome::Verdict;
+use super::columns::ColumnIndices;
+use super::markdown::{MarkdownRow, MarkdownTable};
+use super::results::{LATE, PublishedRow, PublishedTotal};
+use crate::course::entrant::Entrant;
+use crate::document::SpannedError;
 use crate::spec::is_plain_name;
+use crate::verdict::Verdict;
 
-pub const RESULT_COLUMNS: [&str; 4] = ["Group", "Name", "Result", "Rank"];
-const TOTAL_COLUMNS: [&str; 4] = ["Group", "Name", "Passed", "Score"];
+/// The ways to write that a cell has no value.
 const BLANKS: [&str; 4] = ["", "-", "–", "—"];
+const STRIKETHROUGH_TAGS: [&str; 3] = ["<del>", "<s>", "<strike>"];
 
-/// What a table holds, and in which columns a row's four values are.
-#[derive(Clone, Copy)]
-pub enum Layout {
-    Results([usize; 4]),
-    Totals([usize; 4]),
+/// What a cell in the Result column says.
+struct ResultCell {
+    verdict: Verdict,
+    seconds: Option<f64>,
 }
 
-impl Layout {
-    pub fn of(header: &[String]) -> Option<Self> {
-        let columns = |names: [&str; 4]| {
-            let [a, b, c, d] = names.map(|name| {
-                header
-                    .iter()
-                    .position(|cell| cell.eq_ignore_ascii_case(name))
+impl ResultCell {
+    fn parse(cell: &str) -> Option<Self> {
+        if let Ok(seconds) = cell.parse::<f64>()
+            && seconds.is_finite()
+            && seconds >= 0.0
+        {
+            return Some(Self {
+                verdict: Verdict::Passed,
+                seconds: Some(seconds),
             });
-            Some([a?, b?, c?, d?])
+        }
+
+        let verdict = if cell.eq_ignore_ascii_case(LATE) {
+            Verdict::NotChecked
+        } else {
+            let mut verdicts = Verdict::ALL.into_iter();
+            verdicts.find(|verdict| verdict.label().eq_ignore_ascii_case(cell))?
         };
-        columns(RESULT_COLUMNS)
-            .map(Self::Results)
-            .or(columns(TOTAL_COLUMNS).map(Self::Totals))
+        Some(Self {
+            verdict,
+            seconds: None,
+        })
     }
 }
 
-pub fn result(row: &Row, columns: [usize; 4]) -> Result<PublishedRow, Mistake> {
+/// The rows that hold values. A long table may have empty rows, dashes, or its header again.
+pub fn filled_rows(table: &MarkdownTable) -> impl Iterator<Item = &MarkdownRow> {
+    let rows = table.rows.iter();
+    rows.filter(|row| !is_filler(row) && row.cells != table.header.cells)
+}
+
+/// Reads a row of a table of results.
+pub fn parse_result(
+    row: &MarkdownRow,
+    columns: ColumnIndices,
+) -> Result<PublishedRow, SpannedError> {
     let [group, name, result, rank] = values(row, columns)?;
-    let wrong = |message: String, help: &str| Mistake::new(row.span.clone(), message).help(help);
-    let entrant = match name {
-        "REF" | "FAST" if group == name || BLANKS.contains(&group) => {
-            Entrant::Kernel(name.to_lowercase())
-        }
-        _ if is_plain_name(group) && is_plain_name(name) => Entrant::Student {
-            group: group.into(),
-            name: name.into(),
-        },
-        _ => {
-            return Err(wrong(
-                format!("`{group}/{name}` cannot be a student's folder"),
-                "spell it as the folder is",
-            ));
-        }
+
+    let Some(entrant) = parse_entrant(group, name) else {
+        let message = format!("`{group}/{name}` cannot be a student's folder");
+        return Err(row.error(message, "spell it as the folder is"));
     };
-    let Some((verdict, seconds)) = verdict_and_seconds(result) else {
+    let Some(ResultCell { verdict, seconds }) = ResultCell::parse(result) else {
         let help = "write seconds, as in 0.0806, or a verdict such as TEST FAILED";
-        return Err(wrong(format!("`{result}` is not a result"), help));
+        return Err(row.error(format!("`{result}` is not a result"), help));
     };
     let rank = match rank.parse() {
         Ok(rank @ 1..) => Some(rank),
         _ if BLANKS.contains(&rank) => None,
         _ => {
-            return Err(wrong(
-                format!("`{rank}` is not a Rank"),
-                "write a whole number from 1, or `-`",
-            ));
+            let help = "write a whole number from 1, or `-`";
+            return Err(row.error(format!("`{rank}` is not a Rank"), help));
         }
     };
+
     Ok(PublishedRow {
         entrant,
         span: row.span.clone(),
@@ -75,83 +82,83 @@ pub fn result(row: &Row, columns: [usize; 4]) -> Result<PublishedRow, Mistake> {
     })
 }
 
-pub fn total(row: &Row, columns: [usize; 4]) -> Result<PublishedTotal, Mistake> {
+/// Reads a row of a table of totals.
+pub fn parse_total(
+    row: &MarkdownRow,
+    columns: ColumnIndices,
+) -> Result<PublishedTotal, SpannedError> {
     let [group, student, passed, score] = values(row, columns)?;
-    let passed = passed
-        .split_once('/')
-        .map_or(passed, |(passed, _of)| passed.trim());
-    match (passed.parse(), score.parse()) {
-        (Ok(passed), Ok(score)) => Ok(PublishedTotal {
+    let passed = match passed.split_once('/') {
+        Some((passed, _all_tasks)) => passed.trim(),
+        None => passed,
+    };
+
+    if let Ok(passed) = passed.parse()
+        && let Ok(score) = score.parse()
+    {
+        return Ok(PublishedTotal {
             group: group.into(),
             student: student.into(),
             passed,
             score,
-        }),
-        _ => Err(Mistake::new(row.span.clone(), "this is not a total")
-            .help("write Passed as in 2/7, and Score as a number")),
+        });
     }
+    let help = "write Passed as in 2/7, and Score as a number";
+    Err(row.error("this is not a total", help))
 }
 
+/// Whether `cell` is a time or a verdict.
 pub fn is_result(cell: &str) -> bool {
-    verdict_and_seconds(cell).is_some()
+    ResultCell::parse(cell).is_some()
 }
 
 /// Whether these cells could be a group, a name, a result and a Rank, in the usual order.
-pub fn resembles_result(cells: &[String]) -> bool {
+pub fn resembles_result_row(cells: &[String]) -> bool {
     let [_group, name, result, rank, ..] = cells else {
         return false;
     };
-    !is_result(name)
-        && is_result(result)
-        && (rank.parse::<u32>().is_ok() || BLANKS.contains(&rank.as_str()))
+    let is_rank = rank.parse::<u32>().is_ok() || BLANKS.contains(&rank.as_str());
+    !is_result(name) && is_result(result) && is_rank
 }
 
-/// An empty row, or a line of dashes.
-pub fn is_filler(row: &Row) -> bool {
-    !row.has_hidden_cells
-        && row
-            .cells
-            .iter()
-            .all(|cell| cell.trim_matches(['-', ':']).is_empty())
+fn is_filler(row: &MarkdownRow) -> bool {
+    let is_empty_or_dashes = |cell: &String| cell.trim_matches(['-', ':']).is_empty();
+    !row.has_hidden_cells && row.cells.iter().all(is_empty_or_dashes)
 }
 
-fn verdict_and_seconds(cell: &str) -> Option<(Verdict, Option<f64>)> {
-    match cell.parse::<f64>() {
-        Ok(seconds) if seconds.is_finite() && seconds >= 0.0 => {
-            Some((Verdict::Passed, Some(seconds)))
-        }
-        _ if cell.eq_ignore_ascii_case(LATE) => Some((Verdict::NotChecked, None)),
-        _ => Verdict::ALL
-            .into_iter()
-            .find(|it| it.label().eq_ignore_ascii_case(cell))
-            .map(|named| (named, None)),
+fn parse_entrant(group: &str, name: &str) -> Option<Entrant> {
+    let is_baseline = matches!(name, "REF" | "FAST") && (group == name || BLANKS.contains(&group));
+    if is_baseline {
+        Some(Entrant::Kernel(name.to_lowercase()))
+    } else if is_plain_name(group) && is_plain_name(name) {
+        Some(Entrant::student(group, name))
+    } else {
+        None
     }
 }
 
-fn values(row: &Row, columns: [usize; 4]) -> Result<[&str; 4], Mistake> {
-    let wrong = |message: &str, help: &str| Err(Mistake::new(row.span.clone(), message).help(help));
+/// The text of the row's cells in `columns`, provided that it is what a reader of the page sees.
+fn values(row: &MarkdownRow, columns: ColumnIndices) -> Result<[&str; 4], SpannedError> {
     if row.has_hidden_cells {
-        return wrong(
+        return Err(row.error(
             "this row has more cells than its table has columns, and GitHub hides the rest",
             "give each row a line of its own, and write a `|` inside a cell as `\\|`",
-        );
+        ));
     }
     if columns.iter().any(|&column| column >= row.cells.len()) {
-        return wrong(
+        return Err(row.error(
             "this row lacks a cell",
             "give it one for each column, or end the table above it with a blank line",
-        );
+        ));
     }
+
     let values = columns.map(|column| row.cells[column].as_str());
-    if values.iter().any(|value| {
-        ["<del>", "<s>", "<strike>"]
-            .iter()
-            .any(|tag| value.contains(tag))
-    }) {
-        return wrong(
+    let is_struck_out = |value: &&str| STRIKETHROUGH_TAGS.iter().any(|tag| value.contains(tag));
+    if values.iter().any(is_struck_out) {
+        return Err(row.error(
             "this row has text that is struck out",
             "delete what no longer counts",
-        );
+        ));
     }
     Ok(values)
 }
