@@ -5,14 +5,12 @@
 
 use std::path::PathBuf;
 
-use super::compiler::Compiler;
+use super::compile::{BuiltLibrary, Compiler, build_library};
 use super::confinement::Confinement;
-use super::interpreter::Interpreter;
-use super::python::Script;
+use super::python::{Interpreter, Script};
 use super::sources::Sources;
 use super::toolkit::Toolkit;
 use super::tools::Tools;
-use super::{BuiltLibrary, build};
 use crate::error::{Error, Result};
 use crate::outcome::faults::build::BuildFault;
 use crate::outcome::{Finding, Halt};
@@ -67,18 +65,18 @@ impl<'a> LibraryBuilder<'a> {
 
     /// The sandbox for the library's worker. It can read the compilers and their libraries.
     pub fn sandbox(&self) -> Sandbox {
-        self.compiler.bounds.sandbox.clone()
+        self.compiler.confinement.sandbox.clone()
     }
 
     /// The folder of the CUDA libraries that the built library may link.
     pub fn library_folder(&self) -> Option<PathBuf> {
-        let toolkit = self.compiler.toolkit?;
+        let toolkit = self.compiler.toolkit()?;
         Some(toolkit.libraries.clone())
     }
 
     /// Builds the library, or takes it from the cache. Fails too if it could not run here.
     pub fn build(&self, sources: &Sources) -> Result<BuiltLibrary, Halt> {
-        let library = build(sources, &self.compiler)?;
+        let library = build_library(sources, &self.compiler)?;
         match &self.obstacle {
             Some(obstacle) => Err(obstacle.clone().into()),
             None => Ok(library),
@@ -87,8 +85,9 @@ impl<'a> LibraryBuilder<'a> {
 
     /// Builds the library with AddressSanitizer's checks.
     pub fn build_sanitized(self, sources: &Sources) -> Result<SanitizedLibrary, Halt> {
-        let (compiler, runtime) = self.compiler.checking_addresses()?;
-        let library = build(sources, &compiler)?;
+        let runtime = Compiler::address_sanitizer_runtime()?;
+        let compiler = self.compiler.with_address_sanitizer();
+        let library = build_library(sources, &compiler)?;
         Ok(SanitizedLibrary { library, runtime })
     }
 }

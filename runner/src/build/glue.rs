@@ -1,91 +1,135 @@
-//! The C++ that the runner adds to a submission.
+//! The C++ that the runner adds to a submission: its header, and the code that calls it.
 
-use crate::array::Element;
-use crate::spec::{Entry, Form, Language};
+use std::path::Path;
 
-const CALL: &str = include_str!("../../glue/call.cpp");
-const ENTRY: &str = include_str!("../../glue/entry.h");
-const INSTANCES: &str = include_str!("../../glue/instances.h");
-const HEADER: &str = include_str!("../../glue/header.h");
+use super::text_file::TextFile;
+use crate::array::ElementType;
+use crate::error::Result;
+use crate::spec::{EntryPoint, Form};
 
-pub const INSTANCES_NAME: &str = "runner_instances.h";
+const CALLER_SOURCE: &str = include_str!("../../glue/call.cpp");
+const ENTRY_TEMPLATE: &str = include_str!("../../glue/entry.h");
+const INSTANCES_SOURCE: &str = include_str!("../../glue/instances.h");
+const HEADER_TEMPLATE: &str = include_str!("../../glue/header.h");
 
-/// Names and texts; the first is the one to compile.
-pub type Files = [(String, String); 3];
+/// The glue's header that describes the entry point.
+const ENTRY_HEADER: &str = "runner_entry.h";
 
-/// The header that a student gets from `new`, or in a build where they have none.
-pub fn header(entry: &Entry) -> String {
-    header_with(entry, &format!("{};", entry.signature.declaration))
+/// The glue's header that takes the address of the entry point, or of each instance of a template.
+pub const INSTANCES_HEADER: &str = "runner_instances.h";
+
+/// A source of the runner's own, with the headers that it includes from beside it.
+pub struct TranslationUnit {
+    /// The file that is given to the compiler.
+    pub source: TextFile,
+    /// The files that must lie beside it.
+    pub headers: Vec<TextFile>,
 }
 
-fn header_with(entry: &Entry, declaration: &str) -> String {
-    let includes = [
-        (Element::Bf16, "#include <cuda_bf16.h>\n"),
-        (Element::F16, "#include <cuda_fp16.h>\n"),
-    ];
-    let includes: String = includes
-        .iter()
-        .filter(|(element, _)| entry.uses(*element))
-        .map(|(_, line)| *line)
-        .collect();
-    HEADER
+impl TranslationUnit {
+    /// A source that needs no headers beside it.
+    pub fn alone(name: &str, text: impl Into<String>) -> Self {
+        Self {
+            source: TextFile::new(name, text),
+            headers: Vec::new(),
+        }
+    }
+
+    /// The source, and then its headers.
+    pub fn files(&self) -> impl Iterator<Item = &TextFile> {
+        [&self.source].into_iter().chain(&self.headers)
+    }
+
+    /// Writes the source and its headers into `folder`.
+    pub fn write_into(&self, folder: &Path) -> Result<()> {
+        self.files().try_for_each(|file| file.write_into(folder))
+    }
+}
+
+/// The header that declares the entry point. A student gets it from `runner new`, and a build gets
+/// it if the submission has none.
+pub fn task_header(entry: &EntryPoint) -> TextFile {
+    let declaration = format!("{};", entry.signature.declaration);
+    TextFile::new(entry.header(), header_text(entry, &declaration))
+}
+
+/// The code through which a worker calls the entry point.
+pub fn caller(entry: &EntryPoint) -> TranslationUnit {
+    with_glue_headers(entry, CALLER_SOURCE.into())
+}
+
+/// What is compiled in place of the source, if the entry point is a template. A template has code
+/// only where it is instantiated, so this includes the source and then instantiates it.
+pub fn instantiator(entry: &EntryPoint) -> Option<TranslationUnit> {
+    if !entry.signature.is_template {
+        return None;
+    }
+    let includes = [ENTRY_HEADER, &entry.file, INSTANCES_HEADER];
+    let lines = includes.map(|name| format!("#include \"{name}\"\n"));
+    Some(with_glue_headers(entry, lines.concat()))
+}
+
+fn with_glue_headers(entry: &EntryPoint, source: String) -> TranslationUnit {
+    // The extension has the glue compiled as the submission is.
+    let name = format!("runner_glue.{}", entry.language.extension());
+    TranslationUnit {
+        source: TextFile::new(name, source),
+        headers: vec![
+            TextFile::new(ENTRY_HEADER, entry_header_text(entry)),
+            TextFile::new(INSTANCES_HEADER, INSTANCES_SOURCE),
+        ],
+    }
+}
+
+fn header_text(entry: &EntryPoint, declaration: &str) -> String {
+    let mut includes = String::new();
+    if entry.uses(ElementType::Bf16) {
+        includes += "#include <cuda_bf16.h>\n";
+    }
+    if entry.uses(ElementType::F16) {
+        includes += "#include <cuda_fp16.h>\n";
+    }
+    HEADER_TEMPLATE
         .replace("RUNNER_INCLUDES", &includes)
         .replace("RUNNER_DECLARATION;", declaration)
 }
 
-/// Calls the function.
-pub fn caller(entry: &Entry) -> Files {
-    with_headers(entry, CALL.into())
-}
-
-/// A template has code only where it is instantiated, so this is compiled in place of its source.
-pub fn instantiator(entry: &Entry) -> Option<Files> {
-    let includes = ["runner_entry.h", entry.file.as_str(), INSTANCES_NAME];
-    let text = includes
-        .map(|name| format!("#include \"{name}\"\n"))
-        .concat();
-    entry
-        .signature
-        .is_template
-        .then(|| with_headers(entry, text))
-}
-
-fn with_headers(entry: &Entry, source: String) -> Files {
+fn entry_header_text(entry: &EntryPoint) -> String {
     let signature = &entry.signature;
-    let types: Vec<_> = entry.types.iter().map(|element| element.c_name()).collect();
-    let (parameter, types) = if signature.is_template {
-        ("T", types.join(", "))
+    let header;
+    let type_parameter;
+    let types;
+    if signature.is_template {
+        // The source's own template may have further parameters with defaults, so it must not be
+        // declared here too.
+        header = header_text(entry, "");
+        type_parameter = "T";
+        let names: Vec<_> = entry.types.iter().map(|element| element.c_name()).collect();
+        types = names.join(", ");
     } else {
-        ("RunnerUnused", "void".into())
-    };
-    let flag = |set: bool| if set { "1" } else { "0" };
-    let filled = [
-        ("NAME", signature.function.as_str()),
-        ("TYPES", &types),
-        ("IS_TEMPLATE", flag(signature.is_template)),
-        ("IS_KERNEL", flag(entry.form == Form::Kernel)),
-        ("ON_DEVICE", flag(entry.form.on_device())),
-        ("PARAMETER", parameter),
-        ("FUNCTION_TYPE", &signature.function_type),
-    ];
-    let filled = filled.iter().fold(ENTRY.to_owned(), |text, (name, value)| {
-        text.replace(&format!("RUNNER_FILL_{name}"), value)
-    });
-    // The source's own template may have further parameters with defaults, and must not be declared twice.
-    let declared = if signature.is_template {
-        header_with(entry, "")
-    } else {
-        header(entry)
-    };
-    let name = if entry.language == Language::Cuda {
-        "runner_glue.cu"
-    } else {
-        "runner_glue.cpp"
-    };
-    [
-        (name, source),
-        ("runner_entry.h", declared + &filled),
-        (INSTANCES_NAME, INSTANCES.into()),
-    ]
-    .map(|(name, text)| (name.into(), text))
+        // An ordinary function is handled as a template with one instance.
+        header = task_header(entry).text;
+        type_parameter = "RunnerUnused";
+        types = "void".into();
+    }
+
+    let one_or_zero = |is_set: bool| if is_set { "1" } else { "0" };
+    let is_kernel = entry.form == Form::Kernel;
+    let definitions = ENTRY_TEMPLATE
+        .replace("RUNNER_FILL_NAME", &signature.function)
+        .replace("RUNNER_FILL_TYPES", &types)
+        .replace(
+            "RUNNER_FILL_IS_TEMPLATE",
+            one_or_zero(signature.is_template),
+        )
+        .replace("RUNNER_FILL_IS_KERNEL", one_or_zero(is_kernel))
+        .replace("RUNNER_FILL_ON_DEVICE", one_or_zero(entry.form.on_device()))
+        .replace("RUNNER_FILL_PARAMETER", type_parameter)
+        .replace("RUNNER_FILL_FUNCTION_TYPE", &signature.function_type);
+    header + &definitions
+}
+
+// TRANSITIONAL: use `Toolchain::starter_headers`.
+pub fn header(entry: &EntryPoint) -> String {
+    task_header(entry).text
 }

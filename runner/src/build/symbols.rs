@@ -1,188 +1,168 @@
 //! What an object file defines and uses.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::Path;
+use std::{fs, io};
 
 use object::{Object, ObjectSymbol, SymbolKind};
 
-use super::libraries::{self, Library};
-use crate::document::nearest;
+use super::toolkit::libraries::{self, CudaLibrary};
 use crate::error::{IoContext, Result};
-use crate::outcome::{Finding, Kind};
-use crate::spec::Signature;
 
-/// Demangled.
+/// The demangled symbols of an object file.
 pub struct Symbols {
-    functions: Vec<String>,
-    undefined: Vec<String>,
-}
-
-fn readable(symbol: &str) -> String {
-    let demangled = cpp_demangle::Symbol::new(symbol)
-        .ok()
-        .filter(|_| symbol.starts_with("_Z"))
-        .and_then(|symbol| symbol.demangle().ok());
-    let name = demangled.unwrap_or_else(|| symbol.into());
-    ["float", "double", "int"]
-        .iter()
-        .fold(name, |name, element| {
-            name.replace(&format!(", std::allocator<{element}> >"), ">")
-        })
-}
-
-fn is_of_driver(symbol: &str) -> bool {
-    symbol
-        .strip_prefix("cu")
-        .is_some_and(|rest| rest.starts_with(char::is_uppercase))
-}
-
-fn bare_name(function: &str) -> &str {
-    function.split('(').next().unwrap_or(function)
+    /// The functions that the object defines for others to call. Inline ones are not among them.
+    pub functions: Vec<String>,
+    /// The functions and variables that the object uses and does not define.
+    pub undefined: Vec<String>,
 }
 
 impl Symbols {
+    /// Reads the symbol table of the object file at `path`.
     pub fn read(path: &Path) -> Result<Self> {
         let bytes = fs::read(path).or_cannot_read(path)?;
-        let file = object::File::parse(bytes.as_slice())
-            .map_err(std::io::Error::other)
+        let object = object::File::parse(bytes.as_slice())
+            .map_err(io::Error::other)
             .or_cannot_read(path)?;
-        let names = |keep: fn(&object::Symbol) -> bool| {
-            file.symbols()
-                .filter(keep)
-                .filter_map(|symbol| symbol.name().ok())
-                .map(readable)
-                .collect()
-        };
+
+        let mut functions = Vec::new();
+        let mut undefined = Vec::new();
+        for symbol in object.symbols() {
+            let list = if is_exported_function(&symbol) {
+                &mut functions
+            } else if symbol.is_undefined() {
+                &mut undefined
+            } else {
+                continue;
+            };
+            match symbol.name() {
+                Ok(name) => list.push(demangle(name)),
+                Err(error) => tracing::debug!("ignoring a symbol of {}: {error}", path.display()),
+            }
+        }
         Ok(Self {
-            functions: names(|symbol| {
-                symbol.kind() == SymbolKind::Text
-                    && symbol.is_global()
-                    && !symbol.is_weak()
-                    && symbol.is_definition()
-            }),
-            undefined: names(|symbol| symbol.is_undefined()),
+            functions,
+            undefined,
         })
     }
 
+    /// Whether the object defines the function with this demangled symbol.
     pub fn defines(&self, function: &str) -> bool {
-        self.functions.iter().any(|own| own == function)
+        self.functions.iter().any(|defined| defined == function)
     }
 
-    /// A C++ name is the student's own or the standard library's, whatever it starts with.
+    /// Whether the object's function called `name` is a kernel.
+    pub fn is_kernel(&self, name: &str) -> bool {
+        // nvcc gives each kernel a stub, whose name holds the kernel's mangled one.
+        let mangled = format!("{}{name}", name.len());
+        self.functions
+            .iter()
+            .any(|stub| stub.starts_with("__device_stub_") && stub.contains(&mangled))
+    }
+
+    /// The undefined symbols that have C linkage. A C++ function is the student's own or the
+    /// standard library's, even if it is named like one of a C library.
     pub fn c_imports(&self) -> impl Iterator<Item = &str> {
+        let is_in_c_name = |character: char| character == '_' || character.is_ascii_alphanumeric();
         self.undefined
             .iter()
             .map(String::as_str)
-            .filter(|name| name.chars().all(|c| c == '_' || c.is_ascii_alphanumeric()))
+            .filter(move |name| name.chars().all(is_in_c_name))
     }
 
-    /// Those that the object calls.
+    /// The functions that the object calls in the CUDA driver, the runtime and the libraries.
     pub fn toolkit_functions(&self) -> impl Iterator<Item = &str> {
-        let is_of_runtime =
-            |symbol: &str| symbol.starts_with("cuda") || symbol.starts_with("__cuda");
-        self.c_imports().filter(move |symbol| {
-            is_of_driver(symbol)
-                || is_of_runtime(symbol)
-                || libraries::with_function(symbol).is_some()
+        self.c_imports().filter(|name| {
+            is_of_driver(name) || is_of_runtime(name) || libraries::with_function(name).is_some()
         })
     }
 
-    /// As it is with `-rdc`.
-    pub fn needs_device_link(&self) -> bool {
-        self.c_imports()
-            .any(|name| name.starts_with("__cudaRegisterLinkedBinary"))
+    /// The toolkit's libraries that the object calls, each once and in the order of their names.
+    pub fn libraries(&self) -> impl Iterator<Item = &'static CudaLibrary> {
+        let mut by_name = BTreeMap::new();
+        for library in self.c_imports().filter_map(libraries::with_function) {
+            by_name.insert(library.name, library);
+        }
+        by_name.into_values()
     }
 
-    /// Those of the toolkit that the object calls, each once.
-    pub fn libraries(&self) -> impl Iterator<Item = &'static Library> {
-        let called = self.c_imports().filter_map(libraries::with_function);
-        called
-            .map(|library| (library.name, library))
-            .collect::<BTreeMap<_, _>>()
-            .into_values()
-    }
-
+    /// Whether the object calls CUDA's driver API.
     pub fn calls_driver(&self) -> bool {
         self.c_imports().any(is_of_driver)
     }
 
-    /// Why the glue's call finds no function here, if that is so.
-    pub fn missing_entry(&self, glue: &Self, signature: &Signature) -> Option<Finding> {
-        let name = signature.function.as_str();
-        let wanted = glue
-            .undefined
-            .iter()
-            .find(|symbol| bare_name(symbol) == name)
-            .filter(|wanted| !self.functions.contains(wanted))?;
-        let finding = Finding::new(
-            Kind::MissingEntry,
-            format!("the source does not define `{name}`"),
-        )
-        .note(format!("wanted: {}", signature.declaration));
-        // nvcc gives each kernel a stub, which is named after the kernel's symbol.
-        let is_kernel = |function: &str| {
-            let name = bare_name(function);
-            self.functions.iter().any(|stub| {
-                stub.starts_with("__device_stub_")
-                    && stub.contains(&format!("{}{name}", name.len()))
-            })
+    /// Whether the object's device code has still to be linked, as it has with `-rdc`.
+    pub fn needs_device_link(&self) -> bool {
+        self.c_imports()
+            .any(|name| name.starts_with("__cudaRegisterLinkedBinary"))
+    }
+}
+
+/// The name in a function's demangled symbol, with its namespace if it has one.
+pub fn without_parameters(symbol: &str) -> &str {
+    symbol.split('(').next().unwrap_or(symbol)
+}
+
+fn is_exported_function(symbol: &object::Symbol) -> bool {
+    let is_function = symbol.kind() == SymbolKind::Text && symbol.is_definition();
+    is_function && symbol.is_global() && !symbol.is_weak()
+}
+
+/// The driver's functions are named like `cuLaunchKernel`.
+fn is_of_driver(name: &str) -> bool {
+    name.strip_prefix("cu")
+        .is_some_and(|rest| rest.starts_with(char::is_uppercase))
+}
+
+fn is_of_runtime(name: &str) -> bool {
+    name.starts_with("cuda") || name.starts_with("__cuda")
+}
+
+/// A symbol as a student would write it. One that is not a mangled name stays as it is.
+fn demangle(symbol: &str) -> String {
+    let mut name = symbol.to_owned();
+    // Without this prefix, a C function called `f` would be read as the type `float`.
+    if symbol.starts_with("_Z")
+        && let Ok(parsed) = cpp_demangle::Symbol::new(symbol)
+        && let Ok(demangled) = parsed.demangle()
+    {
+        name = demangled;
+    }
+    for element in ["float", "double", "int"] {
+        name = name.replace(&format!(", std::allocator<{element}> >"), ">");
+    }
+    name
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_symbol_reads_as_its_source_does() {
+        assert_eq!(
+            demangle("_Z5ScaleRKSt6vectorIfSaIfEE"),
+            "Scale(std::vector<float> const&)"
+        );
+        assert_eq!(demangle("f"), "f");
+    }
+
+    #[test]
+    fn only_c_functions_lead_to_a_library() {
+        let undefined = [
+            "cufftPlan1d",
+            "cublasSgemm_v2",
+            "cublasCreate_v2",
+            "cublasLtMatmul",
+            "curandHelper(int)",
+            "cube",
+        ];
+        let symbols = Symbols {
+            functions: Vec::new(),
+            undefined: undefined.map(String::from).into(),
         };
-        let wants_kernel = signature.declaration.contains("__global__");
-        let own = self
-            .functions
-            .iter()
-            .filter(|function| !function.starts_with("__"));
-        let own: Vec<_> = own
-            .filter(|function| wants_kernel || bare_name(function) == name || !is_kernel(function))
-            .collect();
-        let in_namespace = || {
-            own.iter()
-                .map(|function| bare_name(function))
-                .find(|other| other.ends_with(&format!("::{name}")))
-        };
-        let near = in_namespace()
-            .or_else(|| nearest(name, own.iter().map(|function| bare_name(function))));
-        let Some(found) = own
-            .iter()
-            .find(|function| Some(bare_name(function)) == near)
-        else {
-            let listed: Vec<_> = own
-                .iter()
-                .take(8)
-                .map(|function| bare_name(function))
-                .collect();
-            let finding = if listed.is_empty() {
-                finding
-            } else {
-                finding.note(format!("found:  {}", listed.join(", ")))
-            };
-            return Some(
-                finding.help("define it as shown, not as `static`, `inline` or a template"),
-            );
-        };
-        let (message, help) = match bare_name(found) {
-            same if same == name && found.contains('(') != wanted.contains('(') => {
-                let help = if found.contains('(') {
-                    "put `extern \"C\"` before it"
-                } else {
-                    "remove `extern \"C\"`"
-                };
-                (format!("`{name}` has another linkage"), help.into())
-            }
-            same if same == name => (
-                format!("`{name}` has other parameters"),
-                "give it exactly the wanted parameter types".into(),
-            ),
-            other => (
-                format!("the source defines `{other}`, not `{name}`"),
-                format!("name it `{name}`, outside any namespace"),
-            ),
-        };
-        Some(
-            Finding { message, ..finding }
-                .note(format!("found:  {found}"))
-                .help(help),
-        )
+        let libraries: Vec<_> = symbols.libraries().map(|library| library.name).collect();
+        assert_eq!(libraries, ["cublas", "cublasLt", "cufft"]);
+        assert!(!symbols.calls_driver());
     }
 }

@@ -2,10 +2,9 @@
 
 use std::sync::OnceLock;
 
-use super::compiler;
-use super::install::Installer;
-use super::interpreter::{Interpreter, PythonSettings};
-use super::toolkit::Toolkit;
+use super::compile;
+use super::python::{Interpreter, PythonSettings};
+use super::toolkit::{Installer, Toolkit};
 use crate::error::Result;
 
 /// The compilers and the interpreter of one run. A search that failed is not repeated.
@@ -31,21 +30,17 @@ impl<'a> Tools<'a> {
 
     /// The course's Python interpreter.
     pub fn interpreter(&self) -> Result<&Interpreter> {
-        find_once(&self.interpreter, || {
-            Interpreter::locate(self.python.clone())
-        })
+        find_once(&self.interpreter, || Interpreter::locate(&self.python))
     }
 
     /// The first line of `g++ --version`.
     pub(super) fn host_version(&self) -> Result<&str> {
-        find_once(&self.host_version, compiler::host_version).map(String::as_str)
+        find_once(&self.host_version, compile::host_version).map(String::as_str)
     }
 
     /// The CUDA toolkit, which is installed now if the machine has none.
     pub(super) fn toolkit(&self) -> Result<&Toolkit> {
-        find_once(&self.toolkit, || {
-            Toolkit::find_or_install(self.installer.offline, self.installer.observer)
-        })
+        find_once(&self.toolkit, || Toolkit::ensure(self.installer))
     }
 
     /// A CUDA toolkit that is there already, for work that can do without one.

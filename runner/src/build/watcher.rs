@@ -1,14 +1,20 @@
-//! The libraries that tell what a submission does on a GPU, and the CUPTI that they need.
+//! Builds the libraries that tell what a submission does on a GPU, and finds the CUPTI that they
+//! need.
 
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::cache::Cache;
-use super::{Compiler, Interpreter, Site, Toolkit, glue_key, require_success};
+use super::compile::{Compiler, build_own_library};
+use super::confinement::Confinement;
+use super::glue::TranslationUnit;
+use super::toolchain::Toolchain;
+use super::toolkit::Toolkit;
+use super::tools::Tools;
 use crate::error::{Error, Result};
 use crate::machine::folders;
 
+/// What a [`Watcher`] reports.
 #[derive(Clone, Copy)]
 pub enum WatcherKind {
     /// What is launched, and which CUDA calls fail.
@@ -17,92 +23,68 @@ pub enum WatcherKind {
     Time,
 }
 
+/// A library that a worker loads to have CUPTI report on its submission.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Watcher {
+    /// The runner's own library, in the cache.
     pub library: PathBuf,
+    /// NVIDIA's CUPTI library, to which the runner's subscribes.
     pub cupti: PathBuf,
 }
 
 impl Watcher {
-    pub const REMEDY: &str = "install CUPTI, which is part of a whole CUDA toolkit; or RUNNER_TOOLKIT=pinned installs one that has it";
+    /// What a user can do about a CUPTI that is missing or does not work.
+    pub const REMEDY: &str = "install CUPTI, which is part of a whole CUDA toolkit; or \
+                              RUNNER_TOOLKIT=pinned installs one that has it";
 
     /// Builds the watcher for submissions of `toolchain`, or takes it from the cache.
     pub fn prepare(
         kind: WatcherKind,
-        toolchain: &dyn super::Toolchain,
-        tools: &super::Tools,
-        confinement: super::Confinement,
+        toolchain: &dyn Toolchain,
+        tools: &Tools,
+        confinement: Confinement,
     ) -> Result<Self> {
         let package_folders = toolchain.package_folders(tools)?;
-        let flags = match kind {
-            WatcherKind::Launches => vec!["-O0".into()],
-            WatcherKind::Time => Vec::new(),
-        };
-        let compiler = Compiler::gxx(tools.host_version()?, &flags, confinement);
-        Self::build_with(
-            kind,
-            &compiler,
-            tools.toolkit_if_present().as_ref(),
-            &package_folders,
-        )
+        let compiler = Compiler::gxx(tools.host_version()?, &kind.flags(), confinement);
+
+        let toolkit = tools.toolkit_if_present();
+        let cupti = find_cupti(&package_folders, toolkit.as_ref())
+            .ok_or_else(|| Error::machine("there is no libcupti", Self::REMEDY))?;
+        tracing::debug!("using the CUPTI at {}", cupti.display());
+
+        let unit = TranslationUnit::alone("runner_watcher.cpp", kind.source());
+        let library = build_own_library(&unit, &compiler)?;
+        Ok(Self { library, cupti })
     }
+}
 
-    // TRANSITIONAL: use `Watcher::prepare`.
-    pub fn build(
-        watching: WatcherKind,
-        compiler: &Compiler,
-        toolkit: Option<&Toolkit>,
-        python: Option<&Interpreter>,
-    ) -> Result<Self> {
-        Self::build_with(
-            watching,
-            compiler,
-            toolkit,
-            python.map_or(&[], |python| &python.module_folders),
-        )
-    }
-
-    fn build_with(
-        watching: WatcherKind,
-        compiler: &Compiler,
-        toolkit: Option<&Toolkit>,
-        package_folders: &[PathBuf],
-    ) -> Result<Self> {
-        let in_toolkit = toolkit.into_iter().flat_map(|toolkit| {
-            let extras = folders::matching(&toolkit.root, "extras/CUPTI/lib*/libcupti.so.*");
-            folders::matching(&toolkit.libraries, "libcupti.so.*").chain(extras)
-        });
-        let modules = package_folders.iter();
-        let in_wheels =
-            modules.flat_map(|folder| folders::matching(folder, "nvidia/*/lib/libcupti.so.*"));
-        let cupti = in_wheels
-            .chain(in_toolkit)
-            .next()
-            .ok_or(Error::machine("there is no libcupti", Self::REMEDY))?;
-
-        let source = match watching {
-            WatcherKind::Launches => include_str!("../../glue/watcher.cpp"),
-            WatcherKind::Time => include_str!("../../glue/tracer.cpp"),
-        };
-        let (cache, files) = (
-            Cache::open()?,
-            [("runner_watcher.cpp".to_owned(), source.to_owned())],
-        );
-        let key = glue_key(compiler, &files) + "-linked";
-        if let Some(library) = cache.get(&key) {
-            return Ok(Self {
-                library: library.path,
-                cupti,
-            });
+impl WatcherKind {
+    fn source(self) -> &'static str {
+        match self {
+            Self::Launches => include_str!("../../glue/watcher.cpp"),
+            Self::Time => include_str!("../../glue/tracer.cpp"),
         }
-        let site = Site::new(&cache, compiler, &files)?;
-        require_success(&site.compile(&files[0].0)?, compiler)?;
-        require_success(&site.link(&[], &[])?, compiler)?;
-        Ok(Self {
-            library: site
-                .keep(&key, Site::LIBRARY, Vec::new(), String::new())?
-                .path,
-            cupti,
-        })
     }
+
+    fn flags(self) -> Vec<String> {
+        match self {
+            // The first submission waits for this build, and this watcher is in no timed call.
+            Self::Launches => vec!["-O0".into()],
+            Self::Time => Vec::new(),
+        }
+    }
+}
+
+/// A CUPTI that comes with a language's packages is preferred, since they may load it themselves.
+fn find_cupti(package_folders: &[PathBuf], toolkit: Option<&Toolkit>) -> Option<PathBuf> {
+    let in_packages = package_folders
+        .iter()
+        .find_map(|folder| folders::matching(folder, "nvidia/*/lib/libcupti.so.*").next());
+    if in_packages.is_some() {
+        return in_packages;
+    }
+    let toolkit = toolkit?;
+    let with_libraries = folders::matching(&toolkit.libraries, "libcupti.so.*");
+    let in_extras = folders::matching(&toolkit.root, "extras/CUPTI/lib*/libcupti.so.*");
+    with_libraries.chain(in_extras).next()
 }

@@ -1,34 +1,44 @@
-//! How fast the processor copies memory.
+//! Measures how fast the processor copies memory.
 
 use std::hint::black_box;
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::capacity;
 use crate::error::Result;
 
-/// More than a processor's caches hold.
-const BYTES: usize = 256 << 20;
+/// The size of the copy, which is more than a processor's caches hold.
+const COPIED_BYTES: usize = 256 << 20;
 const PASSES: usize = 5;
 
-/// The bytes read and written in a second, at best, by this many threads.
+/// The bytes that this many threads read and write in a second, in the best of several copies.
 pub fn measure_copy(threads: usize) -> Result<f64> {
-    capacity::require_memory(2 * BYTES as u64, "measuring the memory's speed")?;
-    let (from, mut to, share) = (
-        vec![1_u8; BYTES],
-        vec![0_u8; BYTES],
-        BYTES.div_ceil(threads.min(capacity::cores())),
-    );
-    let pass = |_| {
-        let start = Instant::now();
-        thread::scope(|threads| {
-            for (to, from) in to.chunks_mut(share).zip(from.chunks(share)) {
-                threads.spawn(|| black_box(to).copy_from_slice(from));
-            }
-        });
-        2.0 * BYTES as f64 / start.elapsed().as_secs_f64()
-    };
-    Ok((0..PASSES).map(pass).fold(0.0, f64::max))
+    let touched_bytes = 2 * COPIED_BYTES;
+    capacity::require_memory(touched_bytes as u64, "measuring the memory's speed")?;
+
+    let source = vec![1_u8; COPIED_BYTES];
+    let mut target = vec![0_u8; COPIED_BYTES];
+    let threads = threads.min(capacity::cores());
+
+    let mut fastest = Duration::MAX;
+    for _ in 0..PASSES {
+        fastest = fastest.min(time_copy(&source, &mut target, threads));
+    }
+    Ok(touched_bytes as f64 / fastest.as_secs_f64())
+}
+
+fn time_copy(source: &[u8], target: &mut [u8], threads: usize) -> Duration {
+    let chunk_bytes = source.len().div_ceil(threads);
+    let start = Instant::now();
+    thread::scope(|scope| {
+        for (target, source) in target
+            .chunks_mut(chunk_bytes)
+            .zip(source.chunks(chunk_bytes))
+        {
+            scope.spawn(|| black_box(target).copy_from_slice(source));
+        }
+    });
+    start.elapsed()
 }
 
 // TRANSITIONAL: use the name on the left.

@@ -1,58 +1,69 @@
 //! The processor, memory and disk that this process may use.
 
-use std::fs;
 use std::path::Path;
+use std::{env, fs, thread};
 
 use super::cgroup;
 use crate::error::{Error, Result};
 
-fn field(file: &str, name: &str) -> Option<String> {
-    let text = fs::read_to_string(file).ok()?;
-    let mut fields = text.lines().filter_map(|line| line.split_once(':'));
-    fields
-        .find(|(key, _)| key.trim() == name)
-        .map(|(_, value)| value.trim().to_owned())
-}
+const CPU_INFO: &str = "/proc/cpuinfo";
+const MEMORY_INFO: &str = "/proc/meminfo";
 
+/// A disk with less room than this counts as full.
+const ENOUGH_BYTES_TO_COMPILE: u64 = 128 << 20;
+
+/// The processor's model name, or its architecture where Linux gives no name.
 pub fn processor() -> String {
-    field("/proc/cpuinfo", "model name").unwrap_or_else(|| std::env::consts::ARCH.into())
+    read_field(CPU_INFO, "model name").unwrap_or_else(|| env::consts::ARCH.into())
 }
 
-/// What `-march=native` builds for. Virtual machines give one name to different processors.
+/// The processor's extensions, which are what `-march=native` builds for. Its name is not enough,
+/// since virtual machines give one name to different processors.
 pub fn instruction_sets() -> String {
-    field("/proc/cpuinfo", "flags")
-        .or_else(|| field("/proc/cpuinfo", "Features"))
+    // The first name is that of x86, and the second that of Arm.
+    read_field(CPU_INFO, "flags")
+        .or_else(|| read_field(CPU_INFO, "Features"))
         .unwrap_or_default()
 }
 
+/// How many cores this process may use.
 pub fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
+    match thread::available_parallelism() {
+        Ok(cores) => cores.get(),
+        Err(error) => {
+            tracing::debug!("cannot count the cores, so one is assumed: {error}");
+            1
+        }
+    }
 }
 
-fn memory_field(name: &str) -> Option<u64> {
-    let kibibytes: u64 = field("/proc/meminfo", name)?
-        .trim_end_matches(" kB")
-        .parse()
-        .ok()?;
-    Some(kibibytes << 10)
-}
-
-/// The least of what the machine has free and what its cgroups still allow.
+/// The bytes that the machine has free, or that its cgroups still allow if those are fewer.
 pub fn available_memory() -> Option<u64> {
-    Some(memory_field("MemAvailable")?.min(cgroup::memory_left().unwrap_or(u64::MAX)))
+    let on_machine = memory_bytes("MemAvailable")?;
+    match cgroup::memory_left() {
+        Some(in_cgroup) => Some(on_machine.min(in_cgroup)),
+        None => Some(on_machine),
+    }
 }
 
-/// Whether `bytes` more would leave so little memory that a daemon starts to kill. earlyoom does at a tenth;
-/// an eighth allows for what a program takes between two measurements.
+/// Whether taking `bytes` more would leave so little memory that a daemon starts to kill.
 pub fn is_memory_low_with(bytes: u64) -> bool {
-    let memory = memory_field("MemAvailable").zip(memory_field("MemTotal"));
-    memory.is_some_and(|(available, total)| available.saturating_sub(bytes) < total / 8)
+    let Some(available) = memory_bytes("MemAvailable") else {
+        return false;
+    };
+    let Some(total) = memory_bytes("MemTotal") else {
+        return false;
+    };
+    // earlyoom kills at a tenth. An eighth allows for what a program takes between measurements.
+    available.saturating_sub(bytes) < total / 8
 }
 
+/// An amount of memory for people, such as "1.5 GiB".
 pub fn gibibytes(bytes: u64) -> String {
     format!("{:.1} GiB", bytes as f64 / f64::from(1 << 30))
 }
 
+/// Fails if fewer than `bytes` of memory are free. The message starts with `purpose`.
 pub fn require_memory(bytes: u64, purpose: &str) -> Result<()> {
     match available_memory() {
         Some(available) if available < bytes => Err(Error::machine(
@@ -61,24 +72,55 @@ pub fn require_memory(bytes: u64, purpose: &str) -> Result<()> {
                 gibibytes(bytes),
                 gibibytes(available)
             ),
-            "close other programs, or give the container or the Slurm job more; `check --quick` leaves the benchmark size out",
+            "close other programs, or give the container or the Slurm job more; `check --quick` \
+             leaves the benchmark size out",
         )),
         _ => Ok(()),
     }
 }
 
-/// Compilers delete their files when they fail, so a full disk shows only as a nearly full one.
+/// Fails if the disk that holds `folder` is full or nearly so. Compilers delete their files when
+/// they fail, so a disk that they filled shows only as a nearly full one.
 pub fn require_disk_space(folder: &Path) -> Result<()> {
-    const ENOUGH_TO_COMPILE: u64 = 128 << 20;
-    match rustix::fs::statvfs(folder) {
-        Ok(disk) if disk.f_bavail.saturating_mul(disk.f_frsize) < ENOUGH_TO_COMPILE => {
-            Err(Error::machine(
-                format!("the disk that holds {} is full", folder.display()),
-                "free some disk space, then try again",
-            ))
+    let disk = match rustix::fs::statvfs(folder) {
+        Ok(disk) => disk,
+        Err(error) => {
+            tracing::debug!("cannot tell how full {} is: {error}", folder.display());
+            return Ok(());
         }
-        _ => Ok(()),
+    };
+    if disk.f_bavail.saturating_mul(disk.f_frsize) < ENOUGH_BYTES_TO_COMPILE {
+        return Err(Error::machine(
+            format!("the disk that holds {} is full", folder.display()),
+            "free some disk space, then try again",
+        ));
     }
+    Ok(())
+}
+
+fn memory_bytes(name: &str) -> Option<u64> {
+    let value = read_field(MEMORY_INFO, name)?;
+    let kibibytes: u64 = value.trim_end_matches(" kB").parse().ok()?;
+    Some(kibibytes << 10)
+}
+
+/// The value in the first line of `file` that has the form `name: value`.
+fn read_field(file: &str, name: &str) -> Option<String> {
+    let text = match fs::read_to_string(file) {
+        Ok(text) => text,
+        Err(error) => {
+            tracing::debug!("going on without `{name}`, since {file} is unreadable: {error}");
+            return None;
+        }
+    };
+    for line in text.lines() {
+        if let Some((key, value)) = line.split_once(':')
+            && key.trim() == name
+        {
+            return Some(value.trim().to_owned());
+        }
+    }
+    None
 }
 
 // TRANSITIONAL: use the name on the left.

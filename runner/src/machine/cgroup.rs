@@ -1,23 +1,29 @@
 //! The memory limits that a container, systemd or Slurm puts on the runner and all that it starts.
-//!
-//! A file that cannot be read sets no limit: each version of cgroups has only its own files, and a root has few.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
+use std::{fs, io};
 
 use procfs::process::{MountInfo, Process};
 use procfs::{ProcResult, ProcessCGroup};
 
-/// Version 2's, then version 1's. Past `memory.high` a process is all but stopped.
+/// The files that hold a limit: two of version 2, and one of version 1. `memory.high` counts
+/// because a process that passes it is all but stopped.
 const LIMIT_FILES: [&str; 3] = ["memory.max", "memory.high", "memory.limit_in_bytes"];
-/// The keys in `memory.stat` of what cannot be dropped to make room, as cached files can. Version 2's come first.
-const HELD_KEYS: [[&str; 2]; 2] = [["anon", "shmem"], ["total_rss", "total_shmem"]];
 
-/// The runner's memory cgroup, and each one above it. Without `/proc` or cgroups there are none.
-static FOLDERS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| own_folders().unwrap_or_default());
+/// The files that count out-of-memory kills, in version 2 and in version 1.
+const EVENT_FILES: [&str; 2] = ["memory.events", "memory.oom_control"];
 
-/// How much more memory the tightest cgroup allows.
+/// The keys in version 2's `memory.stat` of the memory that cannot be dropped to make room, as
+/// cached files can.
+const VERSION_2_HELD_KEYS: [&str; 2] = ["anon", "shmem"];
+/// Version 1's names for [`VERSION_2_HELD_KEYS`].
+const VERSION_1_HELD_KEYS: [&str; 2] = ["total_rss", "total_shmem"];
+
+/// The folder of the runner's memory cgroup, and then that of each one above it.
+static FOLDERS: LazyLock<Vec<PathBuf>> = LazyLock::new(find_own_folders);
+
+/// How many more bytes of memory the tightest cgroup allows, if any sets a limit.
 pub fn memory_left() -> Option<u64> {
     FOLDERS
         .iter()
@@ -25,25 +31,38 @@ pub fn memory_left() -> Option<u64> {
         .min()
 }
 
-/// How many processes Linux has killed for want of memory: in the runner's cgroup, or else on the whole machine.
+/// How many processes Linux has killed for want of memory: in the runner's cgroup if that keeps a
+/// count, or else on the whole machine.
 pub fn out_of_memory_kills() -> Option<u64> {
-    let counters = FOLDERS.iter().flat_map(|folder| {
-        [
-            folder.join("memory.events"),
-            folder.join("memory.oom_control"),
-        ]
-    });
-    counters
-        .chain(["/proc/vmstat".into()])
-        .find_map(|file| value_of("oom_kill", &fs::read_to_string(file).ok()?))
+    let kills_in = |file: &Path| value_of("oom_kill", &read_or_empty(file));
+    for folder in FOLDERS.iter() {
+        for name in EVENT_FILES {
+            if let Some(kills) = kills_in(&folder.join(name)) {
+                return Some(kills);
+            }
+        }
+    }
+    kills_in(Path::new("/proc/vmstat"))
 }
 
-fn own_folders() -> ProcResult<Vec<PathBuf>> {
+fn find_own_folders() -> Vec<PathBuf> {
+    let folders = read_own_folders().unwrap_or_else(|error| {
+        tracing::debug!("cannot read the runner's cgroups: {error}");
+        Vec::new()
+    });
+    match folders.first() {
+        Some(innermost) => tracing::debug!("the memory cgroup is {}", innermost.display()),
+        None => tracing::debug!("there is no memory cgroup, so the whole machine's memory counts"),
+    }
+    folders
+}
+
+fn read_own_folders() -> ProcResult<Vec<PathBuf>> {
     let runner = Process::myself()?;
     Ok(folders_of(&runner.cgroups()?.0, &runner.mountinfo()?.0))
 }
 
-/// The innermost comes first.
+/// The folders of a process's memory cgroup and of those above it, the innermost first.
 fn folders_of(groups: &[ProcessCGroup], mounts: &[MountInfo]) -> Vec<PathBuf> {
     // Where both versions are mounted, a controller that version 1 has is absent from version 2.
     let version_1 = groups
@@ -53,49 +72,63 @@ fn folders_of(groups: &[ProcessCGroup], mounts: &[MountInfo]) -> Vec<PathBuf> {
     let Some(group) = version_1.or(version_2) else {
         return Vec::new();
     };
+
     let mut folders = Vec::new();
     for mount in mounts {
         let is_its_hierarchy = match version_1 {
             Some(_) => mount.fs_type == "cgroup" && mount.super_options.contains_key("memory"),
             None => mount.fs_type == "cgroup2",
         };
+        if !is_its_hierarchy {
+            continue;
+        }
         // A container mounts only its own part of the hierarchy.
-        if is_its_hierarchy && let Ok(inside) = Path::new(&group.pathname).strip_prefix(&mount.root)
-        {
-            folders.extend(
-                inside
-                    .ancestors()
-                    .map(|level| mount.mount_point.join(level)),
-            );
+        if let Ok(inside) = Path::new(&group.pathname).strip_prefix(&mount.root) {
+            for level in inside.ancestors() {
+                folders.push(mount.mount_point.join(level));
+            }
         }
     }
     folders
 }
 
 fn memory_left_in(folder: &Path) -> Option<u64> {
-    let read = |name: &str| fs::read_to_string(folder.join(name)).unwrap_or_default();
-    let statistics = read("memory.stat");
-    // "max" is no number, and no limit.
-    let own_limits = LIMIT_FILES
-        .into_iter()
-        .filter_map(|name| read(name).trim().parse().ok());
+    let statistics = read_or_empty(&folder.join("memory.stat"));
+
+    let mut limits = Vec::new();
+    for name in LIMIT_FILES {
+        // "max" is no number, and no limit.
+        if let Ok(limit) = read_or_empty(&folder.join(name)).trim().parse::<u64>() {
+            limits.push(limit);
+        }
+    }
     // Version 1 also tells of limits above a container's mount.
-    let limit = own_limits
-        .chain(value_of("hierarchical_memory_limit", &statistics))
-        .min()?;
-    let sum_of = |keys: [&str; 2]| {
+    limits.extend(value_of("hierarchical_memory_limit", &statistics));
+    let limit = limits.into_iter().min()?;
+
+    let sum_of = |keys: [&str; 2]| -> u64 {
         keys.into_iter()
             .filter_map(|key| value_of(key, &statistics))
-            .sum::<u64>()
+            .sum()
     };
-    let held = HELD_KEYS.into_iter().map(sum_of).max()?;
+    let held = sum_of(VERSION_2_HELD_KEYS).max(sum_of(VERSION_1_HELD_KEYS));
     Some(limit.saturating_sub(held))
 }
 
-/// Reads a line such as `oom_kill 3`.
-fn value_of(key: &str, lines: &str) -> Option<u64> {
-    lines
-        .lines()
+/// A file that cannot be read sets no limit. Absent ones are usual, since each version of cgroups
+/// has only its own files, and a root has few.
+fn read_or_empty(file: &Path) -> String {
+    fs::read_to_string(file).unwrap_or_else(|error| {
+        if error.kind() != io::ErrorKind::NotFound {
+            tracing::debug!("ignoring {}: {error}", file.display());
+        }
+        String::new()
+    })
+}
+
+/// The number after `key` in a line such as `oom_kill 3`.
+fn value_of(key: &str, text: &str) -> Option<u64> {
+    text.lines()
         .find_map(|line| line.strip_prefix(key)?.strip_prefix(' ')?.parse().ok())
 }
 
@@ -154,7 +187,7 @@ mod tests {
     }
 
     #[test]
-    fn what_is_left_is_the_limit_less_all_but_cached_files() {
+    fn cached_files_do_not_count_against_the_limit() {
         let version_2 = ("memory.stat", "anon 100\nanon_thp 64\nfile 700\nshmem 20\n");
         assert_eq!(
             left(&[

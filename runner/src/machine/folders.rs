@@ -1,170 +1,187 @@
-//! Where the runner keeps things, and how it writes them.
+//! Where the runner keeps its files, and how it writes and lists them.
 
 use std::env;
-use std::fs::{self, Permissions};
-use std::io::{self, Write};
+use std::fs::{self, File, Permissions};
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 pub use super::scratch::{Scratch, scratch_in};
+pub use crate::document::display_path as shown;
 use crate::error::{Error, IoContext, Result};
 
+/// The name under which the runner keeps its files among those of other programs.
 pub const APPLICATION: &str = "gpu-course-runner";
 
-/// Everything here can be made again.
+/// The mode of a new file, before the umask is applied.
+const ORDINARY_MODE: u32 = 0o666;
+
+/// The name under which [`write_under_lock`] writes a file before it moves it into place.
+const PARTIAL_FILE: &str = ".runner-partial";
+
+/// The user's cache folder. Everything in it can be made again.
 pub fn cache() -> Result<PathBuf> {
-    match env::var_os("RUNNER_CACHE").filter(|path| !path.is_empty()) {
-        Some(path) => std::path::absolute(path).or_cannot("find RUNNER_CACHE"),
-        None => user_folder("XDG_CACHE_HOME", ".cache"),
+    match env::var_os("RUNNER_CACHE") {
+        Some(path) if !path.is_empty() => std::path::absolute(path).or_cannot("find RUNNER_CACHE"),
+        _ => user_folder("XDG_CACHE_HOME", ".cache"),
     }
 }
 
+/// The user's folder for files that must outlast the cache, and that belong in no repository.
 pub fn state() -> Result<PathBuf> {
     user_folder("XDG_STATE_HOME", ".local/state")
 }
 
-fn user_folder(variable: &str, under_home: &str) -> Result<PathBuf> {
-    let chosen = env::var_os(variable)
-        .map(PathBuf::from)
-        .filter(|path| path.is_absolute());
-    let base = chosen.or_else(|| env::home_dir().map(|home| home.join(under_home)));
-    base.map(|base| base.join(APPLICATION))
-        .ok_or_else(|| Error::machine("this user has no home folder", format!("set {variable}")))
-}
-
-/// Leaves either the old file or the new one, whenever the runner or the machine stops.
-pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    replace(
-        path,
-        bytes,
-        tempfile::Builder::new().permissions(Permissions::from_mode(0o666)),
-    )
-}
-
-/// The same, for this user's eyes only.
-pub fn write_privately(path: &Path, bytes: &[u8]) -> Result<()> {
-    replace(path, bytes, &tempfile::Builder::new())
-}
-
-/// The same, for a folder that has one writer at a time. What a killed one left there is cleared by the next.
-pub fn write_under_lock(path: &Path, bytes: &[u8]) -> Result<()> {
-    const PARTIAL: &str = ".runner-partial";
-    let _ = fs::remove_file(path.with_file_name(PARTIAL));
-    let permissions = path
-        .metadata()
-        .map_or(Permissions::from_mode(0o666), |file| file.permissions());
-    replace(
-        path,
-        bytes,
-        tempfile::Builder::new()
-            .prefix(PARTIAL)
-            .rand_bytes(0)
-            .permissions(permissions),
-    )
-}
-
-fn replace(path: &Path, bytes: &[u8], temporary: &tempfile::Builder) -> Result<()> {
-    let write = || -> io::Result<()> {
-        let folder = path
-            .parent()
-            .filter(|folder| !folder.as_os_str().is_empty())
-            .unwrap_or(Path::new("."));
-        fs::create_dir_all(folder)?;
-        let file = temporary.tempfile_in(folder)?;
-        file.as_file().write_all(bytes)?;
-        file.as_file().sync_all()?;
-        file.persist(path)?;
-        fs::File::open(folder)?.sync_all()
-    };
-    write().or_cannot_write(path)
-}
-
-/// Returns whether it was made. A file that exists is left as it is.
-pub fn create_new(path: &Path, bytes: &[u8]) -> Result<bool> {
-    path.parent()
-        .map_or(Ok(()), fs::create_dir_all)
-        .or_cannot_write(path)?;
-    match fs::File::create_new(path) {
-        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
-        file => {
-            // Half a file would be kept by the next try.
-            let written = file.and_then(|mut file| {
-                file.write_all(bytes)
-                    .inspect_err(|_| drop(fs::remove_file(path)))
-            });
-            written.or_cannot_write(path).map(|()| true)
-        }
+fn user_folder(variable: &str, default_under_home: &str) -> Result<PathBuf> {
+    if let Some(chosen) = env::var_os(variable).map(PathBuf::from)
+        && chosen.is_absolute()
+    {
+        return Ok(chosen.join(APPLICATION));
+    }
+    match env::home_dir() {
+        Some(home) => Ok(home.join(default_under_home).join(APPLICATION)),
+        None => Err(Error::machine(
+            "this user has no home folder",
+            format!("set {variable}"),
+        )),
     }
 }
 
+/// Writes a file, and makes its folder if need be. Whenever the runner or the machine stops, either
+/// the old file or the new one is left.
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    let mut temporary = tempfile::Builder::new();
+    temporary.permissions(Permissions::from_mode(ORDINARY_MODE));
+    replace(path, bytes, &temporary).or_cannot_write(path)
+}
+
+/// Writes a file as [`write_atomically`] does, so that only this user can read it.
+pub fn write_privately(path: &Path, bytes: &[u8]) -> Result<()> {
+    // A temporary file is private unless it is given other permissions.
+    replace(path, bytes, &tempfile::Builder::new()).or_cannot_write(path)
+}
+
+/// Writes a file as [`write_atomically`] does, in a folder that has one writer at a time. The file
+/// keeps its permissions, and what a killed writer left in the folder is cleared.
+pub fn write_under_lock(path: &Path, bytes: &[u8]) -> Result<()> {
+    if let Err(error) = remove_if_there(&path.with_file_name(PARTIAL_FILE)) {
+        // If this matters, the write below fails too, and names the file that the user knows.
+        tracing::debug!("leaving a partial file: {error}");
+    }
+    let permissions = match path.metadata() {
+        Ok(existing) => existing.permissions(),
+        Err(_) => Permissions::from_mode(ORDINARY_MODE),
+    };
+    let mut temporary = tempfile::Builder::new();
+    temporary
+        .prefix(PARTIAL_FILE)
+        .rand_bytes(0)
+        .permissions(permissions);
+    replace(path, bytes, &temporary).or_cannot_write(path)
+}
+
+/// Writes a temporary file beside `path`, and renames it to `path` once it is on the disk.
+fn replace(path: &Path, bytes: &[u8], temporary: &tempfile::Builder) -> io::Result<()> {
+    let folder = match path.parent() {
+        Some(folder) if !folder.as_os_str().is_empty() => folder,
+        _ => Path::new("."),
+    };
+    fs::create_dir_all(folder)?;
+
+    let file = temporary.tempfile_in(folder)?;
+    file.as_file().write_all(bytes)?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    File::open(folder)?.sync_all()
+}
+
+/// Writes a file unless it exists, and returns whether it did so.
+pub fn create_new(path: &Path, bytes: &[u8]) -> Result<bool> {
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder).or_cannot_write(path)?;
+    }
+    let mut file = match File::create_new(path) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => return Ok(false),
+        created => created.or_cannot_write(path)?,
+    };
+    let written = file.write_all(bytes);
+    // The next try would keep half a file.
+    if written.is_err()
+        && let Err(error) = fs::remove_file(path)
+    {
+        tracing::debug!("cannot remove the unfinished {}: {error}", path.display());
+    }
+    written.or_cannot_write(path)?;
+    Ok(true)
+}
+
+/// Removes a file. One that does not exist is no error.
 pub fn remove_if_there(path: &Path) -> Result<()> {
     match fs::remove_file(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
         removed => removed.or_cannot_write(path),
     }
 }
 
-/// The visible entries of `folder`, sorted. A folder that does not exist has none.
+/// The entries of `folder` whose names start with no dot, sorted. An absent folder has none.
 pub fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
-    listed(folder, |_| true)
+    list(folder, |_| true)
 }
 
-/// Leaves out symbolic links, which could make one student's folder stand for another's.
+/// The folders among the [`entries`] of `folder`. Symbolic links are left out, since one could make
+/// a student's folder stand for another's.
 pub fn subfolders(folder: &Path) -> Result<Vec<PathBuf>> {
-    listed(folder, |entry| {
+    list(folder, |entry| {
         entry.file_type().is_ok_and(|kind| kind.is_dir())
     })
 }
 
-fn listed(folder: &Path, is_wanted: impl Fn(&fs::DirEntry) -> bool) -> Result<Vec<PathBuf>> {
+fn list(folder: &Path, is_wanted: impl Fn(&fs::DirEntry) -> bool) -> Result<Vec<PathBuf>> {
     let listing = match fs::read_dir(folder) {
-        Err(error)
-            if matches!(
-                error.kind(),
-                io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
-            ) =>
-        {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             return Ok(Vec::new());
         }
-        listing => listing
-            .and_then(Iterator::collect::<io::Result<Vec<_>>>)
-            .or_cannot_read(folder)?,
+        listing => listing.or_cannot_read(folder)?,
     };
-    let mut names: Vec<_> = listing
-        .into_iter()
-        .filter(is_wanted)
-        .map(|entry| entry.file_name())
-        .collect();
-    names.retain(|name| !name.as_encoded_bytes().starts_with(b"."));
+    let mut names = Vec::new();
+    for entry in listing {
+        let entry = entry.or_cannot_read(folder)?;
+        let name = entry.file_name();
+        let is_hidden = name.as_encoded_bytes().starts_with(b".");
+        if !is_hidden && is_wanted(&entry) {
+            names.push(name);
+        }
+    }
     names.sort();
     Ok(names.iter().map(|name| folder.join(name)).collect())
 }
 
-/// What a glob pattern finds under `folder`, whose own name is no pattern.
+/// The paths under `folder` that match a glob pattern, in alphabetical order. The folder's own name
+/// is taken literally, and whatever cannot be read is skipped.
 pub fn matching(folder: &Path, pattern: &str) -> impl Iterator<Item = PathBuf> + use<> {
     let folder = glob::Pattern::escape(&folder.to_string_lossy());
-    glob::glob(&format!("{folder}/{pattern}"))
-        .into_iter()
-        .flatten()
-        .flatten()
+    let pattern = format!("{folder}/{pattern}");
+    let found = glob::glob(&pattern)
+        .inspect_err(|error| tracing::debug!("nothing matches the pattern {pattern}: {error}"));
+    found.into_iter().flatten().filter_map(|path| match path {
+        Ok(path) => Some(path),
+        Err(error) => {
+            tracing::debug!("skipping a folder in a search: {error}");
+            None
+        }
+    })
 }
 
+/// The file called `name` in the first of `folders` that has one, as in a search of PATH.
+pub fn first_file_named(name: &str, folders: &[PathBuf]) -> Option<PathBuf> {
+    folders
+        .iter()
+        .map(|folder| folder.join(name))
+        .find(|path| path.is_file())
+}
+
+/// The last part of `path`, as text. It is empty for a path such as `/` or `..`.
 pub fn name_of(path: &Path) -> String {
-    path.file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into_owned()
-}
-
-/// A path as its user would type it here.
-pub fn shown(path: &Path) -> String {
-    let relative = env::current_dir()
-        .ok()
-        .and_then(|here| path.strip_prefix(here).ok())
-        .unwrap_or(path);
-    if relative.as_os_str().is_empty() {
-        ".".into()
-    } else {
-        relative.display().to_string()
-    }
+    let name = path.file_name().unwrap_or_default();
+    name.to_string_lossy().into_owned()
 }

@@ -1,4 +1,4 @@
-//! Locks between runners. The kernel releases them when a runner dies.
+//! File locks between runners. The kernel releases them when a runner dies.
 
 use std::env;
 use std::fs::{File, Permissions, TryLockError};
@@ -10,78 +10,94 @@ use super::folders::APPLICATION;
 use crate::error::{Error, IoContext, Result};
 use crate::events::{Event, Observer};
 
-/// Held until dropped.
+/// A lock on a file, which is held until this is dropped.
 #[must_use]
 pub struct Lock {
     _file: File,
 }
 
+#[derive(Clone, Copy)]
+enum LockMode {
+    Shared,
+    Exclusive,
+}
+
 impl Lock {
-    /// For work that would disturb another runner's timing.
+    /// Takes a share of the machine, for work that would disturb another runner's timed calls.
     pub fn share_machine(observer: Observer) -> Result<Self> {
-        Self::take(
-            &shared_path("machine"),
-            false,
-            "another runner is timing a submission",
-            observer,
-        )
+        let reason = "another runner is timing a submission";
+        Self::take(&machine_lock_path(), LockMode::Shared, reason, observer)
     }
 
-    /// For timed calls. The caller must hold no share of the machine.
+    /// Takes the whole machine, for timed calls. The caller must hold no share of it.
     pub fn own_machine(observer: Observer) -> Result<Self> {
-        Self::take(
-            &shared_path("machine"),
-            true,
-            "another runner is using this machine",
-            observer,
-        )
+        let reason = "another runner is using this machine";
+        Self::take(&machine_lock_path(), LockMode::Exclusive, reason, observer)
     }
 
+    /// Takes an exclusive lock on the file at `path`. If it must wait, `observer` is told `reason`.
     pub fn at(path: &Path, reason: &'static str, observer: Observer) -> Result<Self> {
-        Self::take(path, true, reason, observer)
+        Self::take(path, LockMode::Exclusive, reason, observer)
     }
 
-    fn take(
-        path: &Path,
-        exclusive: bool,
-        reason: &'static str,
-        observer: Observer,
-    ) -> Result<Self> {
+    fn take(path: &Path, mode: LockMode, reason: &'static str, observer: Observer) -> Result<Self> {
         let file = open(path)?;
-        match if exclusive {
-            file.try_lock()
-        } else {
-            file.try_lock_shared()
-        } {
+        let locked = match mode.try_lock(&file) {
+            Ok(()) => Ok(()),
             Err(TryLockError::WouldBlock) => {
+                tracing::debug!("waiting for the lock {}", path.display());
                 observer(Event::Waiting(reason));
-                if exclusive {
-                    file.lock()
-                } else {
-                    file.lock_shared()
-                }
+                mode.wait_and_lock(&file)
             }
-            taken => taken.map_err(Into::into),
-        }
-        .or_cannot(format_args!("lock {}", path.display()))?;
+            Err(TryLockError::Error(error)) => Err(error),
+        };
+        locked.or_cannot(format_args!("lock {}", path.display()))?;
         Ok(Self { _file: file })
     }
 }
 
+impl LockMode {
+    fn try_lock(self, file: &File) -> Result<(), TryLockError> {
+        match self {
+            Self::Shared => file.try_lock_shared(),
+            Self::Exclusive => file.try_lock(),
+        }
+    }
+
+    fn wait_and_lock(self, file: &File) -> io::Result<()> {
+        match self {
+            Self::Shared => file.lock_shared(),
+            Self::Exclusive => file.lock(),
+        }
+    }
+}
+
+/// The lock does not lie under TMPDIR, which differs between users and between CI jobs.
+fn machine_lock_path() -> PathBuf {
+    let folder = env::var_os("RUNNER_LOCKS").unwrap_or_else(|| "/tmp".into());
+    Path::new(&folder).join(format!("{APPLICATION}-machine.lock"))
+}
+
 fn open(path: &Path) -> Result<File> {
-    let denied = match File::options()
+    let for_writing = File::options()
         .append(true)
         .create(true)
         .custom_flags(libc::O_NOFOLLOW)
-        .open(path)
-    {
+        .open(path);
+    let write_error = match for_writing {
         Ok(file) => {
-            share_with_other_users(&file);
+            // Only the owner may do this, and some file systems have no modes. The lock works for
+            // this user regardless.
+            if let Err(error) = share_with_other_users(&file) {
+                tracing::debug!("cannot open {} to other users: {error}", path.display());
+            }
             return Ok(file);
         }
         Err(error) => error,
     };
+
     // Reading is enough to lock, and in /tmp it may be all that another user's file allows.
+    tracing::debug!("opening {} only to read: {write_error}", path.display());
     match File::open(path) {
         Ok(file) => Ok(file),
         Err(error) if error.kind() == io::ErrorKind::PermissionDenied && path.exists() => {
@@ -93,22 +109,15 @@ fn open(path: &Path) -> Result<File> {
                 "have its owner run `chmod a+rw` on it, or remove it while no runner is at work",
             ))
         }
-        Err(_) => Err(denied).or_cannot_write(path),
+        Err(_) => Err(write_error).or_cannot_write(path),
     }
 }
 
 /// Undoes the umask, which would shut out the next user. On NFS that user needs to write, too.
-fn share_with_other_users(file: &File) {
+fn share_with_other_users(file: &File) -> io::Result<()> {
     // A second name could be that of a private file, linked here by someone else.
-    if file.metadata().is_ok_and(|metadata| metadata.nlink() == 1) {
-        // Only the owner may do this, and some file systems have no modes. The lock works for this user regardless.
-        let _ = file.set_permissions(Permissions::from_mode(0o666));
+    if file.metadata()?.nlink() != 1 {
+        return Ok(());
     }
-}
-
-/// Not under TMPDIR, which differs between users and between CI jobs.
-fn shared_path(name: &str) -> PathBuf {
-    env::var_os("RUNNER_LOCKS")
-        .map_or("/tmp".into(), PathBuf::from)
-        .join(format!("{APPLICATION}-{name}.lock"))
+    file.set_permissions(Permissions::from_mode(0o666))
 }

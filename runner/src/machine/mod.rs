@@ -1,4 +1,7 @@
 //! The computer that the runner is on: its folders, locks, processes and capacity.
+//!
+//! Every program that the runner starts goes through [`spawn`], which logs it. One that must be
+//! stopped, limited or timed out runs as a [`process::ProcessGroup`].
 
 pub mod bandwidth;
 pub mod capacity;

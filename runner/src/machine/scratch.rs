@@ -1,7 +1,11 @@
-//! Temporary folders. A runner removes its own, and the next runner removes those of one that was killed.
+//! Temporary folders. A runner removes its own, and the next runner removes those of one that was
+//! killed.
+//!
+//! A scratch folder is `PARENT/.runner-XXXXXX/tmp`. The file `owner` lies beside `tmp`, where
+//! confined code cannot reach it. Its runner keeps it locked, and it holds that runner's host name.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File, Permissions, TryLockError};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
@@ -13,52 +17,57 @@ use tempfile::TempDir;
 use crate::error::{IoContext, Result};
 
 const PREFIX: &str = ".runner-";
-/// A file that the folder's runner keeps locked, and that holds the name of its host.
-const OWNER: &str = "owner";
-/// How long a folder is kept when its lock proves nothing, as another host's may not on a network file system.
-const KEPT_IN_DOUBT: Duration = Duration::from_secs(24 * 60 * 60);
+const OWNER_FILE: &str = "owner";
 
-/// A folder that is removed when this is dropped. The fields are dropped in order, so the lock outlasts the contents.
+/// How long a folder is kept when its free lock proves nothing. A network file system may not show
+/// the locks of another host.
+const GRACE_PERIOD: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// A temporary folder, which is removed when this is dropped.
 pub struct Scratch {
+    // The fields are dropped in order, so the lock outlasts the contents.
     contents: TempDir,
-    /// It lies beside the contents, where confined code cannot reach it.
-    _owner: File,
+    _locked_owner_file: File,
     _top: TempDir,
 }
 
 impl Scratch {
+    /// The folder, which starts out empty.
     pub fn path(&self) -> &Path {
         self.contents.path()
     }
 
     fn create(parent: &Path) -> io::Result<Self> {
         fs::create_dir_all(parent)?;
-        let private = Permissions::from_mode(0o700);
         let top = tempfile::Builder::new()
             .prefix(PREFIX)
-            .permissions(private)
+            .permissions(Permissions::from_mode(0o700))
             .tempdir_in(parent)?;
-        let mut owner = File::create_new(top.path().join(OWNER))?;
-        // On a file system without locks the folder is still of use, and no other runner can lock it to remove it.
-        if owner.lock().is_ok() {
-            owner.write_all(&host_name())?;
+
+        let mut owner_file = File::create_new(top.path().join(OWNER_FILE))?;
+        match owner_file.lock() {
+            Ok(()) => owner_file.write_all(&host_name())?,
+            // The folder is still of use, and no other runner can lock it in order to remove it.
+            Err(error) => tracing::debug!("using {} unlocked: {error}", top.path().display()),
         }
+
         let contents = tempfile::Builder::new()
             .prefix("tmp")
             .rand_bytes(0)
             .tempdir_in(&top)?;
         Ok(Self {
             contents,
-            _owner: owner,
+            _locked_owner_file: owner_file,
             _top: top,
         })
     }
 }
 
-/// Makes a scratch folder inside `parent`. A run's first one there also removes what killed runs left.
+/// Makes a scratch folder inside `parent`. A run's first one there also removes the folders that
+/// killed runs left.
 pub fn scratch_in(parent: &Path) -> Result<Scratch> {
-    static SWEPT: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
-    let is_first = SWEPT
+    static CLEANED_PARENTS: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+    let is_first = CLEANED_PARENTS
         .lock()
         .unwrap_or_else(PoisonError::into_inner)
         .insert(parent.to_owned());
@@ -72,42 +81,63 @@ fn host_name() -> Vec<u8> {
     rustix::system::uname().nodename().to_bytes().to_owned()
 }
 
-/// Other runners sweep and clean up at the same time, so a failure here is usual, and must not stop this run.
+/// Other runners clean up at the same time, so a failure here is usual and must not stop this run.
 fn remove_abandoned(parent: &Path) {
-    let Ok(entries) = fs::read_dir(parent) else {
-        return;
+    let entries = match fs::read_dir(parent) {
+        Ok(entries) => entries,
+        Err(error) => {
+            tracing::debug!("not cleaning up {}: {error}", parent.display());
+            return;
+        }
     };
-    for entry in entries.flatten() {
-        let is_scratch = entry
-            .file_name()
-            .as_encoded_bytes()
-            .starts_with(PREFIX.as_bytes());
-        if is_scratch && matches!(is_abandoned(&entry.path()), Ok(true)) {
-            let _ = fs::remove_dir_all(entry.path());
+    for entry in entries {
+        if let Err(error) = entry.and_then(|entry| remove_if_abandoned(&entry)) {
+            tracing::debug!("leaving a folder in {}: {error}", parent.display());
         }
     }
 }
 
+fn remove_if_abandoned(entry: &fs::DirEntry) -> io::Result<()> {
+    let name = entry.file_name();
+    if !name.as_encoded_bytes().starts_with(PREFIX.as_bytes()) {
+        return Ok(());
+    }
+    let top = entry.path();
+    if is_abandoned(&top)? {
+        tracing::debug!("removing {}, which a killed runner left", top.display());
+        fs::remove_dir_all(top)?;
+    }
+    Ok(())
+}
+
 fn is_abandoned(top: &Path) -> io::Result<bool> {
     let metadata = fs::symlink_metadata(top)?;
-    if !metadata.is_dir() || metadata.uid() != rustix::process::geteuid().as_raw() {
+    let is_own = metadata.uid() == rustix::process::geteuid().as_raw();
+    if !metadata.is_dir() || !is_own {
         return Ok(false);
     }
-    let is_old = metadata
-        .modified()?
-        .elapsed()
-        .is_ok_and(|age| age > KEPT_IN_DOUBT);
+    let age = metadata.modified()?.elapsed();
+    let is_old = age.is_ok_and(|age| age > GRACE_PERIOD);
+
     // NFS locks only a file that is open for writing.
-    let mut owner = match File::options().read(true).write(true).open(top.join(OWNER)) {
+    let opened = File::options()
+        .read(true)
+        .write(true)
+        .open(top.join(OWNER_FILE));
+    let mut owner_file = match opened {
+        Ok(file) => file,
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(is_old),
-        opened => opened?,
+        Err(error) => return Err(error),
     };
-    if owner.try_lock().is_err() {
-        return Ok(false);
+    match owner_file.try_lock() {
+        Ok(()) => {}
+        Err(TryLockError::WouldBlock) => return Ok(false),
+        Err(TryLockError::Error(error)) => return Err(error),
     }
+
     // The name is written once the lock is held, so a folder that is just being made has none.
     let mut host = Vec::new();
-    owner.read_to_end(&mut host)?;
+    owner_file.read_to_end(&mut host)?;
     Ok(host == host_name() || is_old)
 }
 
@@ -118,19 +148,17 @@ mod tests {
 
     use super::*;
 
-    /// What a killed runner on `host` leaves.
+    /// Makes the folder that a killed runner on `host` would leave.
     fn left_by(parent: &Path, name: &str, host: &[u8]) -> PathBuf {
         let top = parent.join(name);
         fs::create_dir_all(top.join("tmp")).unwrap();
-        fs::write(top.join(OWNER), host).unwrap();
+        fs::write(top.join(OWNER_FILE), host).unwrap();
         top
     }
 
     fn make_old(top: &Path) {
-        File::open(top)
-            .unwrap()
-            .set_modified(SystemTime::now() - 2 * KEPT_IN_DOUBT)
-            .unwrap();
+        let long_ago = SystemTime::now() - 2 * GRACE_PERIOD;
+        File::open(top).unwrap().set_modified(long_ago).unwrap();
     }
 
     #[test]
@@ -145,7 +173,7 @@ mod tests {
     }
 
     #[test]
-    fn a_folder_in_doubt_waits_a_day() {
+    fn a_folder_whose_owner_may_be_alive_is_kept_for_a_day() {
         let parent = TempDir::new().unwrap();
         let own = left_by(parent.path(), ".runner-own", &host_name());
         let remote = left_by(parent.path(), ".runner-remote", b"another-node.example");

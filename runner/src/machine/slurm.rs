@@ -1,149 +1,194 @@
-//! A Slurm job array. Not every cluster has `sacct`, so `squeue` is all that is asked.
+//! Submits a Slurm job array and follows it. Not every cluster has `sacct`, so only `squeue` is
+//! asked.
 
 use std::env;
-use std::io::{Seek, Write};
+use std::fs::File;
+use std::io::{self, Seek, Write};
 use std::path::Path;
 use std::process::Command;
 
+use super::spawn;
 use crate::error::{Error, IoContext, Result};
 
-/// The ways to ask for memory, of which a job may use only one: each option, and its variable.
-const MEMORY_REQUESTS: [(&str, &str); 3] = [
-    ("--mem", "SBATCH_MEM_PER_NODE"),
-    ("--mem-per-cpu", "SBATCH_MEM_PER_CPU"),
-    ("--mem-per-gpu", "SBATCH_MEM_PER_GPU"),
+/// The options that ask for memory. A job may use only one of these and of [`MEMORY_VARIABLES`].
+const MEMORY_OPTIONS: [&str; 3] = ["--mem", "--mem-per-cpu", "--mem-per-gpu"];
+
+/// The environment variables that stand for [`MEMORY_OPTIONS`].
+const MEMORY_VARIABLES: [&str; 3] = [
+    "SBATCH_MEM_PER_NODE",
+    "SBATCH_MEM_PER_CPU",
+    "SBATCH_MEM_PER_GPU",
 ];
 
+/// A job array that Slurm has accepted.
+#[derive(Debug, PartialEq, Eq)]
 pub struct JobArray {
+    /// Slurm's number for the job.
     pub id: String,
-    /// Where `--clusters` sent it. Another cluster may have a job of the same number.
+    /// Where `--clusters` sent the job. Another cluster may have a job of the same number.
     cluster: Option<String>,
 }
 
-/// An element that has not ended.
+/// An element of a job array that has not ended.
+#[derive(Debug, PartialEq, Eq)]
 pub struct ArrayElement {
+    /// The element's place in its array, counted from 0.
     pub index: usize,
-    /// As in `PENDING (Resources)` or `RUNNING node3`.
+    /// What `squeue` says of the element, as in `PENDING (Resources)` or `RUNNING node3`.
     pub state: String,
 }
 
 impl JobArray {
-    /// Each element runs `script` in `folder`, and leaves `INDEX.log` there.
+    /// Submits an array with the course's `options` for `sbatch`. Each of its `elements` runs
+    /// `script` in `folder`, and leaves its output there as `INDEX.log`.
     pub fn submit(
         script: &[u8],
         elements: usize,
         folder: &Path,
         options: &[String],
     ) -> Result<Self> {
-        let input = tempfile::tempfile()
-            .and_then(|mut file| file.write_all(script).and(file.rewind()).map(|()| file));
         let mut sbatch = Command::new("sbatch");
         sbatch.arg("--job-name=runner").args(options);
-        let variable_asks_for_memory = MEMORY_REQUESTS
+
+        let variable_asks_for_memory = MEMORY_VARIABLES
             .iter()
-            .any(|(_, variable)| env::var_os(variable).is_some());
-        if lacks_memory_request(options) && !variable_asks_for_memory {
+            .any(|variable| env::var_os(variable).is_some());
+        if needs_all_memory(options) && !variable_asks_for_memory {
             sbatch.arg("--mem=0");
         }
-        sbatch
-            .args([
-                "--parsable",
-                "--output=%a.log",
-                &format!("--array=0-{}", elements - 1),
-                "--chdir",
-            ])
-            .arg(folder);
-        let printed = ask(
-            sbatch.stdin(input.or_cannot("write the job's script")?),
-            "check `slurm.options` in course.toml",
-        )?;
-        let answer = printed.lines().last().unwrap_or_default().trim();
-        let (id, cluster) = match answer.split_once(';') {
-            Some((id, cluster)) => (id, Some(cluster.to_owned())),
-            None => (answer, None),
-        };
-        if id.parse::<u64>().is_err() {
-            let message = format!("sbatch gave no job's number, but `{answer}`");
-            return Err(Error::machine(
-                message,
-                "leave `--test-only` and `--quiet` out of `slurm.options`",
-            ));
-        }
-        Ok(Self {
-            id: id.into(),
-            cluster,
-        })
+
+        sbatch.args(["--parsable", "--output=%a.log"]);
+        sbatch.arg(format!("--array=0-{}", elements - 1));
+        sbatch.arg("--chdir").arg(folder);
+        sbatch.stdin(file_holding(script).or_cannot("write the job's script")?);
+
+        let printed = run(&mut sbatch, "check `slurm.options` in course.toml")?;
+        Self::parse(&printed)
     }
 
-    /// Asking for the job by its number would fail once Slurm has forgotten it.
+    /// The elements that are waiting or running.
     pub fn unfinished(&self) -> Result<Vec<ArrayElement>> {
         let mut squeue = Command::new("squeue");
         // Such variables would hide some of the jobs.
-        for (name, _) in
-            env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"SQUEUE_"))
-        {
-            squeue.env_remove(name);
+        for (name, _) in env::vars_os() {
+            if name.as_encoded_bytes().starts_with(b"SQUEUE_") {
+                squeue.env_remove(name);
+            }
         }
         if let Some(cluster) = &self.cluster {
             squeue.arg(format!("--clusters={cluster}"));
         }
+        // Asking for the job by its number would fail once Slurm has forgotten it.
+        squeue.args(["--me", "--all", "--array", "--noheader"]);
+        squeue.arg("--format=%F %K %T %R");
+
         let help = format!(
             "job {} goes on, and records its results; `runner report` shows them",
             self.id
         );
-        let printed = ask(
-            squeue.args([
-                "--me",
-                "--all",
-                "--array",
-                "--noheader",
-                "--format=%F %K %T %R",
-            ]),
-            &help,
-        )?;
-        let element = |line: &str| {
-            let (index, state) = line
-                .strip_prefix(&self.id)?
-                .strip_prefix(' ')?
-                .split_once(' ')?;
-            Some(ArrayElement {
-                index: index.parse().ok()?,
-                state: state.into(),
-            })
+        let printed = run(&mut squeue, &help)?;
+        let elements = printed.lines().filter_map(|line| self.parse_element(line));
+        Ok(elements.collect())
+    }
+
+    /// Reads the answer of `sbatch --parsable`, which is `ID` or `ID;CLUSTER`.
+    fn parse(printed: &str) -> Result<Self> {
+        let answer = printed.lines().last().unwrap_or_default().trim();
+        let job = match answer.split_once(';') {
+            Some((id, cluster)) => Self {
+                id: id.into(),
+                cluster: Some(cluster.into()),
+            },
+            None => Self {
+                id: answer.into(),
+                cluster: None,
+            },
         };
-        Ok(printed.lines().filter_map(element).collect())
+        if job.id.parse::<u64>().is_err() {
+            return Err(Error::machine(
+                format!("sbatch gave no job's number, but `{answer}`"),
+                "leave `--test-only` and `--quiet` out of `slurm.options`",
+            ));
+        }
+        Ok(job)
+    }
+
+    /// Reads a line `ID INDEX STATE` of `squeue`, if it is about this array.
+    fn parse_element(&self, line: &str) -> Option<ArrayElement> {
+        let rest = line.strip_prefix(&self.id)?.strip_prefix(' ')?;
+        let (index, state) = rest.split_once(' ')?;
+        Some(ArrayElement {
+            index: index.parse().ok()?,
+            state: state.into(),
+        })
     }
 }
 
-/// `--exclusive` gives a job all of a node's cores, but only the default share of its memory. `--mem=0` asks for all.
-fn lacks_memory_request(options: &[String]) -> bool {
-    let asks_for_memory = |option: &String| {
-        let name = option
-            .split_once('=')
-            .map_or(option.as_str(), |(name, _)| name);
-        MEMORY_REQUESTS.iter().any(|(request, _)| name == *request)
-    };
-    options.iter().any(|option| option == "--exclusive") && !options.iter().any(asks_for_memory)
+/// `--exclusive` gives a job all of a node's cores, but only the default share of its memory.
+fn needs_all_memory(options: &[String]) -> bool {
+    let is_exclusive = options.iter().any(|option| option == "--exclusive");
+    let asks_for_memory = options.iter().any(|option| {
+        let name = option.split('=').next().unwrap_or(option);
+        MEMORY_OPTIONS.contains(&name)
+    });
+    is_exclusive && !asks_for_memory
 }
 
-fn ask(command: &mut Command, help: &str) -> Result<String> {
+/// A nameless file from which `bytes` can be read.
+fn file_holding(bytes: &[u8]) -> io::Result<File> {
+    let mut file = tempfile::tempfile()?;
+    file.write_all(bytes)?;
+    file.rewind()?;
+    Ok(file)
+}
+
+/// Runs one of Slurm's commands and returns what it printed. `help` goes with its refusal.
+fn run(command: &mut Command, help: &str) -> Result<String> {
     let program = command.get_program().display().to_string();
-    let output = super::spawn::output(command).map_err(|error| {
+    let output = spawn::output(command).map_err(|error| {
         Error::machine(
             format!("cannot run {program}: {error}"),
             "run this on the cluster, or leave out --slurm",
         )
     })?;
-    if output.status.success() {
-        Ok(String::from_utf8_lossy(&output.stdout).into())
-    } else {
-        let said = String::from_utf8_lossy(&output.stderr);
-        Err(Error::machine(
-            format!(
-                "{program} failed: {}",
-                Vec::from_iter(said.lines()).join("; ")
-            ),
-            help,
-        ))
+    if !output.status.success() {
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        let reasons: Vec<_> = stderr.lines().collect();
+        let message = format!("{program} failed: {}", reasons.join("; "));
+        return Err(Error::machine(message, help));
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_exclusive_job_gets_all_memory_unless_it_asks_for_some() {
+        for (options, expected) in [
+            ("--exclusive", true),
+            ("--exclusive --mem-bind=local", true),
+            ("--exclusive --mem=8G", false),
+            ("--mem-per-gpu 8G --exclusive", false),
+            ("--gpus=1", false),
+        ] {
+            let words: Vec<_> = options.split(' ').map(String::from).collect();
+            assert_eq!(needs_all_memory(&words), expected, "{options}");
+        }
+    }
+
+    #[test]
+    fn only_the_arrays_own_elements_are_read_from_the_queue() {
+        let job = JobArray::parse("a site's banner\n42;west\n").unwrap();
+        assert_eq!(job.cluster.as_deref(), Some("west"));
+
+        let running = ArrayElement {
+            index: 3,
+            state: "RUNNING node3".into(),
+        };
+        assert_eq!(job.parse_element("42 3 RUNNING node3"), Some(running));
+        assert_eq!(job.parse_element("421 3 RUNNING node3"), None);
+        assert_eq!(job.parse_element("CLUSTER: west"), None);
     }
 }

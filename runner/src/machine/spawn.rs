@@ -2,31 +2,29 @@
 
 use std::ffi::OsStr;
 use std::io;
-use std::process::{Child, Command, Output, Stdio};
+use std::process::{Child, Command, Output};
 
 /// Logs `command`, runs it to its end and collects what it prints, as [`Command::output`] does.
 ///
 /// This is for the user's own tools, such as git, which need no limits. Standard input is what the
 /// caller set, or else empty.
 pub fn output(command: &mut Command) -> io::Result<Output> {
-    log_start(|| command_line(command));
+    tracing::debug!("starting {}", command_line(command));
     command.output()
 }
 
-/// Logs `command` and starts it with its output going to `log`. `description` replaces the command
-/// line in the log, for a wrapper whose own arguments would hide the program that matters.
-pub(super) fn spawn(
-    command: &mut Command,
-    description: Option<String>,
-    log: io::PipeWriter,
-) -> io::Result<Child> {
-    log_start(|| description.unwrap_or_else(|| command_line(command)));
-    command.stdout(Stdio::from(log.try_clone()?)).stderr(log);
+/// Logs `command` and starts it, as [`Command::spawn`] does. This is for a tool that the runner
+/// talks to through pipes.
+pub fn start(command: &mut Command) -> io::Result<Child> {
+    tracing::debug!("starting {}", command_line(command));
     command.spawn()
 }
 
-fn log_start(description: impl FnOnce() -> String) {
-    tracing::debug!("starting {}", description());
+/// Starts a wrapper, whose own arguments would hide the program that matters. The log shows
+/// `description` in place of its command line.
+pub(super) fn start_wrapper(command: &mut Command, description: &str) -> io::Result<Child> {
+    tracing::debug!("starting {description}");
+    command.spawn()
 }
 
 /// A command as one would type it into a shell, with its folder. Its variables are left out, since

@@ -2,272 +2,222 @@
 
 use std::error::Error;
 use std::ffi::OsString;
-use std::os::fd::IntoRawFd;
-use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{self, Command};
 use std::{fs, io};
 
 use clap::ValueEnum;
-use landlock::{
-    ABI, Access, AccessFs, LandlockStatus, Ruleset, RulesetAttr, RulesetCreatedAttr, Scope,
-    path_beneath_rules,
-};
-use procfs::process::Process;
-use rustix::fs::{Mode, OFlags};
-use rustix::process::{Resource, Rlimit, getegid, geteuid, getrlimit, setrlimit};
-use rustix::thread::{CapabilitySet, CapabilitySets, UnshareFlags};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::thread::{CapabilitySet, CapabilitySets};
 
-use super::{calls, devices};
+use super::file_access::{self, SignalScope};
+use super::syscalls::LocalSockets;
+use super::{namespaces, syscalls};
 use crate::machine::folders;
 
+/// The name of the hidden command.
 pub const COMMAND: &str = "__confine";
-/// The exit status when the program was never started.
-pub const FAILED: i32 = 125;
 
-/// The newest whose rights the rules below were written for.
-const LANDLOCK: ABI = ABI::V6;
+/// The hidden command's exit status when it could not start the program.
+pub const NOT_STARTED_STATUS: i32 = 125;
 
-type Outcome<T = ()> = Result<T, Box<dyn Error>>;
+/// The `oom_score_adj` of a process that Linux kills first when the machine runs out of memory.
+const FIRST_TO_BE_KILLED: &str = "1000";
 
+/// How much of the sandbox must work for a program to be started.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum Strictness {
-    Whole,
-    /// Whatever the kernel offers.
-    Partial,
-    /// Limits alone.
+pub(super) enum Strictness {
+    /// Both Landlock and seccomp must restrict the program.
+    Complete,
+    /// The program gets whichever of them the kernel has.
+    BestEffort,
+    /// The program gets limits, and no other restriction.
     Off,
 }
 
-#[derive(clap::Args)]
+/// The rules for one confined program, which the runner passes as arguments.
+#[derive(Debug, PartialEq, Eq, clap::Args)]
 pub struct Policy {
+    /// How much of the sandbox must work.
     #[arg(long, value_enum)]
     pub(super) strictness: Strictness,
+    /// Whether the program gets namespaces of its own.
     #[arg(long)]
     pub(super) namespaces: bool,
+    /// Whether the program may connect to local sockets.
     #[arg(long)]
     pub(super) local_sockets: bool,
+    /// The files and folders that the program may read.
     #[arg(long)]
     pub(super) read: Vec<PathBuf>,
-    /// The first is its scratch folder.
+    /// The folders that the program may write. The first is its scratch folder.
     #[arg(long, required = true)]
     pub(super) write: Vec<PathBuf>,
+    /// The program's quota of processes and threads.
     #[arg(long)]
     pub(super) processes: u64,
+    /// The size of the largest file that the program may write.
     #[arg(long)]
     pub(super) file_bytes: u64,
+    /// The program and its arguments.
     #[arg(last = true, required = true)]
     pub(super) command: Vec<OsString>,
 }
 
 impl Policy {
-    pub(super) fn into_arguments(self) -> impl Iterator<Item = OsString> {
-        let Self {
-            strictness,
-            namespaces,
-            local_sockets,
-            read,
-            write,
-            processes,
-            file_bytes,
-            command,
-        } = self;
-        let strictness = format!("--strictness={strictness:?}").to_lowercase();
-        let plain = [
-            strictness,
-            format!("--processes={processes}"),
-            format!("--file-bytes={file_bytes}"),
+    /// The arguments from which the hidden command reads this policy back.
+    pub(super) fn into_arguments(self) -> Vec<OsString> {
+        let strictness = self.strictness.to_possible_value();
+        let strictness = strictness.expect("no strictness is skipped");
+        let mut arguments: Vec<OsString> = vec![
+            format!("--strictness={}", strictness.get_name()).into(),
+            format!("--processes={}", self.processes).into(),
+            format!("--file-bytes={}", self.file_bytes).into(),
         ];
-        let paths = [("--read", read), ("--write", write)].into_iter();
-        let paths = paths.flat_map(|(flag, paths)| {
-            paths
-                .into_iter()
-                .flat_map(move |path| [flag.into(), path.into()])
-        });
-        let flags = [
-            namespaces.then_some("--namespaces"),
-            local_sockets.then_some("--local-sockets"),
-        ];
-        let plain = plain
-            .into_iter()
-            .chain(flags.into_iter().flatten().map(String::from))
-            .map(OsString::from);
-        plain.chain(paths).chain(["--".into()]).chain(command)
-    }
-
-    pub fn enter(&self) -> ! {
-        let reason = match self.give_up_rights() {
-            Ok(()) => {
-                let error = Command::new(&self.command[0])
-                    .args(&self.command[1..])
-                    .exec();
-                format!("cannot run {}: {error}", self.command[0].display())
-            }
-            Err(error) => error.to_string(),
-        };
-        eprintln!("{reason}");
-        process::exit(FAILED)
-    }
-
-    fn give_up_rights(&self) -> Outcome {
-        // It is the first to go if the machine runs out of memory.
-        let _ = fs::write("/proc/self/oom_score_adj", "1000");
-        close_inherited_files()?;
         if self.namespaces {
-            enter_namespaces(&self.write[0]).map_err(|error| {
-                format!(
-                    "cannot enter namespaces in {}: {error}",
-                    self.write[0].display()
-                )
+            arguments.push("--namespaces".into());
+        }
+        if self.local_sockets {
+            arguments.push("--local-sockets".into());
+        }
+        for path in self.read {
+            arguments.extend(["--read".into(), path.into()]);
+        }
+        for path in self.write {
+            arguments.extend(["--write".into(), path.into()]);
+        }
+        arguments.push("--".into());
+        arguments.extend(self.command);
+        arguments
+    }
+
+    /// Gives up this process's rights and replaces it with the program. If that fails, it prints
+    /// the reason and exits with [`NOT_STARTED_STATUS`].
+    pub fn enter(&self) -> ! {
+        match self.give_up_rights() {
+            Ok(()) => {
+                let program = &self.command[0];
+                let error = Command::new(program).args(&self.command[1..]).exec();
+                eprintln!("cannot run {}: {error}", program.display());
+            }
+            Err(error) => eprintln!("{error}"),
+        }
+        process::exit(NOT_STARTED_STATUS)
+    }
+
+    fn give_up_rights(&self) -> Result<(), Box<dyn Error>> {
+        // This only spares other processes, so a kernel that refuses it must not stop the program.
+        // Nor may that be printed, since this process's output is the program's.
+        let _ = fs::write("/proc/self/oom_score_adj", FIRST_TO_BE_KILLED);
+        close_inherited_files_on_exec()?;
+        if self.namespaces {
+            let scratch = &self.write[0];
+            namespaces::enter(scratch).map_err(|error| {
+                format!("cannot enter namespaces in {}: {error}", scratch.display())
             })?;
         }
-        self.lower_limits()?;
+        self.lower_resource_limits()?;
         if self.strictness == Strictness::Off {
             return Ok(());
         }
-        let none = CapabilitySet::empty();
-        rustix::thread::set_capabilities(
-            None,
-            CapabilitySets {
-                effective: none,
-                permitted: none,
-                inheritable: none,
-            },
-        )?;
-        rustix::thread::set_no_new_privs(true)?;
-        let files = self.restrict_files();
-        let has_signal_scope = files.as_ref().is_ok_and(|abi| *abi >= ABI::V6);
-        let calls = calls::restrict(has_signal_scope, self.local_sockets)
-            .map_err(|error| format!("seccomp: {error}").into());
-        if self.strictness == Strictness::Whole {
-            files.and(calls)
-        } else {
-            Ok(())
-        }
-    }
+        drop_privileges()?;
 
-    /// These stop what is too quick for the runner's own measuring.
-    fn lower_limits(&self) -> io::Result<()> {
-        // The kernel counts a user's threads everywhere, so those that exist already are added.
-        let load = fs::read_to_string("/proc/loadavg")?;
-        let existing = load
-            .split(['/', ' '])
-            .nth(4)
-            .and_then(|count| count.parse::<u64>().ok());
-        let processes = existing.map_or(u64::MAX, |existing| existing + 2 * self.processes);
-        for (resource, limit) in [
-            (Resource::Core, 0),
-            (Resource::Fsize, self.file_bytes),
-            (Resource::Nproc, processes),
-        ] {
-            let limit = Some(getrlimit(resource).maximum.unwrap_or(limit).min(limit));
-            setrlimit(
-                resource,
-                Rlimit {
-                    current: limit,
-                    maximum: limit,
-                },
-            )?;
+        // Both are tried before either is judged, so that a partial sandbox has the one that works.
+        let files = file_access::restrict(&self.read, &self.write);
+        let signal_scope = *files.as_ref().unwrap_or(&SignalScope::Unrestricted);
+        let calls = syscalls::restrict(signal_scope, self.local_socket_access());
+        if self.strictness == Strictness::Complete {
+            files?;
+            calls.map_err(|error| format!("seccomp: {error}"))?;
         }
         Ok(())
     }
 
-    /// Landlock also keeps it from the memory and the open files of every process outside.
-    fn restrict_files(&self) -> Outcome<ABI> {
-        let (read, all) = (AccessFs::from_read(LANDLOCK), AccessFs::from_all(LANDLOCK));
-        let existing_files = AccessFs::from_file(LANDLOCK);
-        let devices = devices::allowed_in(Path::new("/dev"));
-        let itself = "/proc/self";
-        // CUDA names its threads here.
-        let threads = "/proc/self/task";
-        pin_inode(Path::new(threads))?;
-        let on_9p = devices_of_9p_mounts();
-        for path in self.read.iter().chain(&self.write) {
-            if path
-                .metadata()
-                .is_ok_and(|file| on_9p.contains(&file.dev()))
-            {
-                pin_inode(path)?;
-            }
+    fn local_socket_access(&self) -> LocalSockets {
+        if self.local_sockets {
+            LocalSockets::Reachable
+        } else {
+            LocalSockets::Absent
         }
-        let status = Ruleset::default()
-            .handle_access(all)?
-            .scope(Scope::from_all(LANDLOCK))?
-            .create()?
-            .add_rules(path_beneath_rules(&self.read, read))?
-            .add_rules(path_beneath_rules([itself, "/proc/self/exe"], read))?
-            .add_rules(path_beneath_rules(devices, existing_files))?
-            .add_rules(path_beneath_rules([threads], existing_files))?
-            .add_rules(path_beneath_rules(&self.write, all))?
-            .restrict_self()?;
-        match status.landlock {
-            LandlockStatus::Available { effective_abi, .. } => Ok(effective_abi),
-            LandlockStatus::NotEnabled => {
-                Err("the kernel has Landlock, but it is switched off".into())
-            }
-            LandlockStatus::NotImplemented => Err("the kernel has no Landlock".into()),
-        }
+    }
+
+    /// The kernel's limits stop what is too quick for the runner's own measuring.
+    fn lower_resource_limits(&self) -> io::Result<()> {
+        // The kernel counts a user's threads everywhere, so those that exist already are added.
+        let most_threads = match threads_on_machine()? {
+            Some(existing) => existing + 2 * self.processes,
+            None => u64::MAX,
+        };
+        lower_limit(Resource::Core, 0)?;
+        lower_limit(Resource::Fsize, self.file_bytes)?;
+        lower_limit(Resource::Nproc, most_threads)
     }
 }
 
-/// WSL2 mounts Windows' drives with 9p. `statfs` cannot tell, since it may give the type of the server's file system.
-fn devices_of_9p_mounts() -> Vec<u64> {
-    // A table that cannot be read leaves fewer files within reach, and never more.
-    let Ok(mounts) = Process::myself().and_then(|process| process.mountinfo()) else {
-        return Vec::new();
-    };
-    let device = |numbers: &str| {
-        let (major, minor) = numbers.split_once(':')?;
-        Some(rustix::fs::makedev(
-            major.parse().ok()?,
-            minor.parse().ok()?,
-        ))
-    };
-    mounts
-        .iter()
-        .filter(|mount| mount.fs_type == "9p")
-        .filter_map(|mount| device(&mount.majmin))
-        .collect()
+/// Reads the 456 in a `/proc/loadavg` of `0.10 0.20 0.30 1/456 7890`.
+fn threads_on_machine() -> io::Result<Option<u64>> {
+    let load = fs::read_to_string("/proc/loadavg")?;
+    let count = load.split(['/', ' ']).nth(4);
+    Ok(count.and_then(|count| count.parse().ok()))
 }
 
-/// A Landlock rule is tied to an inode, and /proc and 9p make a new one for a file that nothing holds open.
-/// The descriptor passes to the confined program, and gives it no right to read.
-fn pin_inode(path: &Path) -> io::Result<()> {
-    let _ = rustix::fs::open(path, OFlags::PATH, Mode::empty())?.into_raw_fd();
-    Ok(())
+/// Sets both the soft and the hard limit, to no more than the hard limit is now.
+fn lower_limit(resource: Resource, wanted: u64) -> io::Result<()> {
+    let allowed = getrlimit(resource).maximum.unwrap_or(u64::MAX);
+    let limit = Some(wanted.min(allowed));
+    let both = Rlimit {
+        current: limit,
+        maximum: limit,
+    };
+    Ok(setrlimit(resource, both)?)
+}
+
+/// Leaves even root with no capabilities, and no way to gain any.
+fn drop_privileges() -> rustix::io::Result<()> {
+    let none = CapabilitySets {
+        effective: CapabilitySet::empty(),
+        permitted: CapabilitySet::empty(),
+        inheritable: CapabilitySet::empty(),
+    };
+    rustix::thread::set_capabilities(None, none)?;
+    rustix::thread::set_no_new_privs(true)
 }
 
 /// Whatever started the runner may have left a file or a socket open.
-fn close_inherited_files() -> io::Result<()> {
-    for path in folders::entries(Path::new("/proc/self/fd"))
-        .map_err(|error| io::Error::other(error.message))?
-    {
-        if let Ok(descriptor @ 3..) = folders::name_of(&path).parse() {
-            // SAFETY: the file stays open until the program is replaced.
+fn close_inherited_files_on_exec() -> Result<(), String> {
+    let open_files = folders::entries(Path::new("/proc/self/fd")).map_err(|error| error.message)?;
+    for path in open_files {
+        if let Ok(descriptor) = folders::name_of(&path).parse()
+            && descriptor > libc::STDERR_FILENO
+        {
+            // SAFETY: this only sets a flag, so the file stays open until the program is replaced.
             unsafe { libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
         }
     }
     Ok(())
 }
 
-/// A second wall against the network, and a `/dev/shm` of its own. Process numbers stay as they are,
-/// since the runner stops, reads and measures processes by them.
-fn enter_namespaces(scratch: &Path) -> io::Result<()> {
-    let (user, group) = (geteuid().as_raw(), getegid().as_raw());
-    let all =
-        UnshareFlags::NEWUSER | UnshareFlags::NEWNS | UnshareFlags::NEWNET | UnshareFlags::NEWIPC;
-    // SAFETY: the table of open files is not among them.
-    unsafe { rustix::thread::unshare_unsafe(all) }?;
-    fs::write("/proc/self/setgroups", "deny")?;
-    fs::write("/proc/self/uid_map", format!("{user} {user} 1"))?;
-    fs::write("/proc/self/gid_map", format!("{group} {group} 1"))?;
-    // Where the scratch folder or the cache lies in there, it must not be covered.
-    let shared_memory = Path::new("/dev/shm");
-    if !scratch.starts_with(shared_memory)
-        && !folders::cache().is_ok_and(|cache| cache.starts_with(shared_memory))
-    {
-        rustix::mount::mount_bind(scratch, shared_memory)?;
+#[cfg(test)]
+mod tests {
+    use clap::{Args, FromArgMatches};
+
+    use super::*;
+
+    #[test]
+    fn a_policy_is_read_back_from_its_arguments() {
+        let policy = || Policy {
+            strictness: Strictness::BestEffort,
+            namespaces: true,
+            local_sockets: false,
+            read: vec!["/usr".into(), "/my course".into()],
+            write: vec!["/scratch".into()],
+            processes: 8,
+            file_bytes: 1024,
+            command: vec!["g++".into(), "--read".into(), "/etc".into()],
+        };
+        let parser = Policy::augment_args(clap::Command::new(COMMAND).no_binary_name(true));
+        let matches = parser.get_matches_from(policy().into_arguments());
+        assert_eq!(Policy::from_arg_matches(&matches).unwrap(), policy());
     }
-    Ok(())
 }

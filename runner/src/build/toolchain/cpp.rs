@@ -4,7 +4,8 @@ use super::interface::{BuildRequest, Sanitizer, Toolchain};
 use super::starter;
 use crate::backend::Backend;
 use crate::build::builder::{Builder, LibraryBuilder};
-use crate::build::compiler::Compiler;
+use crate::build::compile::Compiler;
+use crate::build::glue;
 use crate::build::text_file::TextFile;
 use crate::build::tools::Tools;
 use crate::error::Result;
@@ -30,7 +31,7 @@ impl Toolchain for Cpp {
     }
 
     fn starter_headers(&self, entry: &EntryPoint) -> Vec<TextFile> {
-        vec![starter::cpp_header(entry)]
+        vec![glue::task_header(entry)]
     }
 
     fn trial_solution(&self) -> TextFile {

@@ -4,12 +4,12 @@ use super::interface::{BuildRequest, Sanitizer, Toolchain};
 use super::starter;
 use crate::backend::{Backend, CudaTarget};
 use crate::build::builder::{Builder, LibraryBuilder};
-use crate::build::compiler::Compiler;
-use crate::build::sources::Sources;
-use crate::build::text;
+use crate::build::compile::{Compiler, CudaRuntime, CudaSetup};
+use crate::build::glue;
+use crate::build::sources::{Sources, text};
 use crate::build::text_file::TextFile;
 use crate::build::tools::Tools;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::spec::{EntryPoint, Task};
 
 const TRIAL_SOLUTION: &str = include_str!("../../../glue/trial/trial.cu");
@@ -35,30 +35,23 @@ impl Toolchain for Cuda {
         if request.keeps_lines {
             flags.push("-lineinfo".into());
         }
-        let nvcc = |architecture| {
-            Compiler::nvcc(
-                toolkit,
-                tools.installer(),
-                host_version,
-                architecture,
-                &flags,
-                request.confinement.clone(),
-            )
+
+        let without_gpu = CudaSetup {
+            toolkit,
+            installer: tools.installer(),
+            architecture: DEFAULT_ARCHITECTURE,
+            runtime: CudaRuntime::Nothing,
         };
-        let unable_to_run = |error: Error| {
-            tracing::debug!("building for sm_{DEFAULT_ARCHITECTURE}, only to compile: {error}");
-            LibraryBuilder::new(nvcc(DEFAULT_ARCHITECTURE)).unable_to_run(error)
-        };
-        let builder = match request.backend.map(Backend::cuda_target) {
-            Ok(Some(CudaTarget::Emulator { architecture })) => {
-                LibraryBuilder::new(nvcc(architecture).for_emulator())
+        let nvcc = |setup| Compiler::nvcc(setup, host_version, &flags, request.confinement);
+        let setup = request
+            .backend
+            .and_then(|backend| setup_for(backend, without_gpu));
+        let builder = match setup {
+            Ok(setup) => LibraryBuilder::new(nvcc(setup)),
+            Err(error) => {
+                tracing::debug!("building for sm_{DEFAULT_ARCHITECTURE}, only to compile: {error}");
+                LibraryBuilder::new(nvcc(without_gpu)).unable_to_run(error)
             }
-            Ok(Some(CudaTarget::Gpu(gpu))) => match toolkit.require_fit(gpu) {
-                Ok(()) => LibraryBuilder::new(nvcc(gpu.architecture).for_driver(gpu.driver)),
-                Err(error) => unable_to_run(error),
-            },
-            Ok(None) => LibraryBuilder::new(nvcc(DEFAULT_ARCHITECTURE)),
-            Err(error) => unable_to_run(error),
         };
         Ok(Builder::Library(builder))
     }
@@ -68,7 +61,7 @@ impl Toolchain for Cuda {
     }
 
     fn starter_headers(&self, entry: &EntryPoint) -> Vec<TextFile> {
-        vec![starter::cpp_header(entry)]
+        vec![glue::task_header(entry)]
     }
 
     fn trial_solution(&self) -> TextFile {
@@ -85,8 +78,25 @@ impl Toolchain for Cuda {
 
     fn may_use_streams(&self, sources: &Sources) -> bool {
         sources.files.values().any(|saved| {
-            let text = text::to_string(saved);
+            let text = text::decode_lossy(saved);
             STREAM_WORDS.iter().any(|word| text.contains(word))
         })
     }
+}
+
+/// Aims `setup` at the device of `backend`, and fails if its toolkit cannot build for that.
+fn setup_for<'a>(backend: &Backend, mut setup: CudaSetup<'a>) -> Result<CudaSetup<'a>> {
+    match backend.cuda_target() {
+        Some(CudaTarget::Emulator { architecture }) => {
+            setup.architecture = architecture;
+            setup.runtime = CudaRuntime::Emulator;
+        }
+        Some(CudaTarget::Gpu(gpu)) => {
+            setup.toolkit.require_fit(gpu)?;
+            setup.architecture = gpu.architecture;
+            setup.runtime = CudaRuntime::Gpu { driver: gpu.driver };
+        }
+        None => {}
+    }
+    Ok(setup)
 }

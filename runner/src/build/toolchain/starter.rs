@@ -1,7 +1,5 @@
 //! Fills in the templates of the files that `runner new` hands out.
 
-use crate::build::glue;
-use crate::build::text_file::TextFile;
 use crate::spec::{EntryPoint, Form, Task};
 
 const CPP_TEMPLATE: &str = include_str!("../../../glue/starter.cpp");
@@ -19,11 +17,6 @@ pub fn cpp_source(task: &Task, entry: &EntryPoint) -> String {
         .replace("RUNNER_DECLARATION", &entry.signature.declaration)
         .replace("RUNNER_RETURN", return_statement)
         .replace("RUNNER_TASK", &task.name)
-}
-
-/// The header that the starter source for C++ or CUDA includes.
-pub fn cpp_header(entry: &EntryPoint) -> TextFile {
-    TextFile::new(entry.header(), glue::header(entry))
 }
 
 /// The starter source for Python.

@@ -1,0 +1,67 @@
+//! Builds code of the runner's own, or takes it from the cache.
+//!
+//! That code is known to be right, so building it also shows whether the compiler and the course's
+//! flags work.
+
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+
+use super::compiler::Compiler;
+use super::directory::BuildDirectory;
+use super::error::BuildError;
+use super::setup_errors::require_success;
+use crate::build::cache::{BuildCache, CachedFile};
+use crate::build::glue::TranslationUnit;
+use crate::hash;
+
+/// The cache's key for what `compiler` makes of `unit`.
+pub fn key_of(unit: &TranslationUnit, compiler: &Compiler) -> String {
+    let compiler_key = compiler.key();
+    let mut parts: Vec<_> = unit.files().map(|file| file.text.as_bytes()).collect();
+    parts.push(compiler_key.as_bytes());
+    hash::of(&parts)
+}
+
+/// Compiles `unit` into an object.
+pub fn build_own_object(
+    unit: &TranslationUnit,
+    compiler: &Compiler,
+    cache: &BuildCache,
+) -> Result<CachedFile, BuildError> {
+    // A class's submissions all need the same objects, which only the first of them should compile.
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
+
+    let key = key_of(unit, compiler);
+    if let Some(object) = cache.get(&key, &unit.source.name) {
+        return Ok(object);
+    }
+    compile(unit, compiler, cache)?.cache_object(&key)
+}
+
+/// Compiles `unit` and links it alone into a shared library. Returns the library's path.
+pub fn build_own_library(
+    unit: &TranslationUnit,
+    compiler: &Compiler,
+) -> Result<PathBuf, BuildError> {
+    let cache = BuildCache::open()?;
+    let key = key_of(unit, compiler) + "-linked";
+    if let Some(library) = cache.get(&key, &unit.source.name) {
+        return Ok(library.path);
+    }
+    let directory = compile(unit, compiler, &cache)?;
+    require_success(&directory.link(&[], &[])?, compiler)?;
+    let library = directory.cache_library(&key, Vec::new(), String::new())?;
+    Ok(library.path)
+}
+
+fn compile<'a>(
+    unit: &TranslationUnit,
+    compiler: &'a Compiler,
+    cache: &'a BuildCache,
+) -> Result<BuildDirectory<'a>, BuildError> {
+    let directory = BuildDirectory::new(cache, compiler)?;
+    unit.write_into(directory.source_folder())?;
+    require_success(&directory.compile(&unit.source.name)?, compiler)?;
+    Ok(directory)
+}

@@ -1,0 +1,103 @@
+//! The shim, which a build for the emulator links in place of the toolkit's libraries.
+
+use super::compiler::Compiler;
+use super::error::BuildError;
+use super::own_code::build_own_object;
+use crate::build::cache::{BuildCache, CachedFile};
+use crate::build::glue::TranslationUnit;
+use crate::build::symbols::Symbols;
+use crate::build::text_file::TextFile;
+use crate::outcome::faults::emulator::{EmulatorFault, Feature};
+use crate::outcome::{Finding, Halt};
+
+/// A file of `glue/emulator/`, under the name by which the others include it.
+macro_rules! shim_file {
+    ($name:literal) => {
+        TextFile::new(
+            concat!("runner_", $name),
+            include_str!(concat!("../../../glue/emulator/", $name)),
+        )
+    };
+}
+
+/// The shim for CUDA's runtime API.
+fn runtime_unit() -> TranslationUnit {
+    TranslationUnit {
+        source: shim_file!("runtime.cpp"),
+        headers: vec![
+            interface_header(),
+            shim_file!("errors.h"),
+            shim_file!("card.h"),
+            shim_file!("kernels.h"),
+            shim_file!("memory.h"),
+            shim_file!("streams.h"),
+        ],
+    }
+}
+
+/// The shim for cuBLAS.
+fn blas_unit() -> TranslationUnit {
+    TranslationUnit {
+        source: shim_file!("blas.cpp"),
+        headers: vec![interface_header()],
+    }
+}
+
+/// A stub for each of `functions`, which reports that the emulator lacks it.
+fn stubs_unit(functions: &[&str]) -> TranslationUnit {
+    let interface = interface_header();
+    let mut text = format!("#include \"{}\"\n", interface.name);
+    for function in functions {
+        text += &format!("RUNNER_LACKS({function})\n");
+    }
+    TranslationUnit {
+        source: TextFile::new("runner_lacking.cpp", text),
+        headers: vec![interface],
+    }
+}
+
+fn interface_header() -> TextFile {
+    shim_file!("interface.h")
+}
+
+/// All of the shim's files, which are part of the key of every library that links it.
+pub fn all_files() -> Vec<TextFile> {
+    let units = [runtime_unit(), blas_unit()];
+    let files = units.iter().flat_map(TranslationUnit::files);
+    files.cloned().collect()
+}
+
+/// Builds the object that every emulated library links, or takes it from the cache.
+pub fn runtime_object(compiler: &Compiler, cache: &BuildCache) -> Result<CachedFile, BuildError> {
+    build_own_object(&runtime_unit(), compiler, cache)
+}
+
+/// The objects that define every function of the toolkit that `source` calls. The first is
+/// `runtime`, which comes from [`runtime_object`].
+pub fn objects_for(
+    source: &Symbols,
+    runtime: CachedFile,
+    compiler: &Compiler,
+    cache: &BuildCache,
+) -> Result<Vec<CachedFile>, Halt> {
+    if source.needs_device_link() {
+        let fault = EmulatorFault::Unsupported(Feature::SeparateCompilation);
+        return Err(Finding::of(fault).into());
+    }
+
+    let mut undefined: Vec<_> = source.toolkit_functions().collect();
+    let mut objects = vec![runtime];
+    if undefined.iter().any(|name| name.starts_with("cublas")) {
+        objects.push(build_own_object(&blas_unit(), compiler, cache)?);
+    }
+
+    for object in &objects {
+        let symbols = Symbols::read(&object.path)?;
+        undefined.retain(|name| !symbols.defines(name));
+    }
+    if !undefined.is_empty() {
+        tracing::debug!("the emulator has only stubs for {}", undefined.join(", "));
+        objects.push(build_own_object(&stubs_unit(&undefined), compiler, cache)?);
+    }
+    Ok(objects)
+}

@@ -1,0 +1,85 @@
+//! Explains a failed link by what the source defines in place of its entry point.
+
+use crate::build::symbols::{Symbols, without_parameters};
+use crate::document::nearest;
+use crate::outcome::faults::build::{BuildFault, EntryMismatch, MissingEntry};
+use crate::spec::Signature;
+
+/// The fault of a source that does not define the function of `signature`.
+pub fn fault(signature: &Signature, mismatch: EntryMismatch) -> BuildFault {
+    BuildFault::MissingEntry(MissingEntry {
+        function: signature.function.clone(),
+        declaration: signature.declaration.clone(),
+        mismatch,
+    })
+}
+
+/// Why the call in the `glue` finds no function in the `source`, if it finds none.
+pub fn diagnose(source: &Symbols, glue: &Symbols, signature: &Signature) -> Option<BuildFault> {
+    let wanted = glue
+        .undefined
+        .iter()
+        .find(|symbol| without_parameters(symbol) == signature.function)?;
+    if source.defines(wanted) {
+        return None;
+    }
+
+    let candidates = candidates(source, signature);
+    let mismatch = match most_similar(&candidates, &signature.function) {
+        Some(found) => compare(wanted, found),
+        None => {
+            let names = candidates.iter().map(|symbol| without_parameters(symbol));
+            EntryMismatch::NoSimilarFunction {
+                defined: names.map(String::from).collect(),
+            }
+        }
+    };
+    Some(fault(signature, mismatch))
+}
+
+/// The functions that the student may have meant for the entry point. A kernel with a similar name
+/// is not one where a host function is wanted: it is what that function should launch.
+fn candidates<'s>(source: &'s Symbols, signature: &Signature) -> Vec<&'s str> {
+    let wants_kernel = signature.declaration.contains("__global__");
+    let mut candidates = Vec::new();
+    for function in &source.functions {
+        let is_the_compilers = function.starts_with("__");
+        let name = without_parameters(function);
+        let could_be_meant = wants_kernel || name == signature.function || !source.is_kernel(name);
+        if !is_the_compilers && could_be_meant {
+            candidates.push(function.as_str());
+        }
+    }
+    candidates
+}
+
+/// A function called `name` in a namespace, or else the one whose name is nearest to that.
+fn most_similar<'s>(candidates: &[&'s str], name: &str) -> Option<&'s str> {
+    let names = || candidates.iter().map(|symbol| without_parameters(symbol));
+    let in_namespace = names().find(|other| other.ends_with(&format!("::{name}")));
+    let similar = in_namespace.or_else(|| nearest(name, names()))?;
+    candidates
+        .iter()
+        .copied()
+        .find(|symbol| without_parameters(symbol) == similar)
+}
+
+/// How the symbol that was `found` differs from the one that is `wanted`.
+fn compare(wanted: &str, found: &str) -> EntryMismatch {
+    let name = without_parameters(found);
+    let found = found.to_owned();
+    if name != without_parameters(wanted) {
+        let name = name.to_owned();
+        return EntryMismatch::OtherName { name, found };
+    }
+    match (has_cpp_linkage(wanted), has_cpp_linkage(&found)) {
+        (false, true) => EntryMismatch::LacksExternC { found },
+        (true, false) => EntryMismatch::UnwantedExternC { found },
+        _ => EntryMismatch::OtherParameters { found },
+    }
+}
+
+/// The symbol of a function with C linkage is its bare name.
+fn has_cpp_linkage(symbol: &str) -> bool {
+    symbol.contains('(')
+}

@@ -1,0 +1,145 @@
+//! The course's Python: where it is installed, and the command that runs a script with it.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::error::{Error, Result};
+use crate::machine::process;
+use crate::sandbox;
+
+/// How long a script of the runner's own may take. Some import large packages and compile kernels.
+pub(super) const TIME_LIMIT: Duration = Duration::from_secs(180);
+
+const LOCATE_SCRIPT: &str = include_str!("../../../glue/python/runner_locate.py");
+
+/// The variables that say where packages keep compiled kernels. Those last for one submission's
+/// processes, so that none finds another's under the same name.
+const CACHE_VARIABLES: [&str; 8] = [
+    "XDG_CACHE_HOME",
+    "CUDA_CACHE_PATH",
+    "PYCUDA_CACHE_DIR",
+    "CUPY_CACHE_DIR",
+    "NUMBA_CACHE_DIR",
+    "TRITON_CACHE_DIR",
+    "TORCH_EXTENSIONS_DIR",
+    "TORCHINDUCTOR_CACHE_DIR",
+];
+
+/// What a course says about Python.
+#[derive(Clone)]
+pub struct PythonSettings {
+    /// The interpreter's path, or its name on PATH.
+    pub interpreter: PathBuf,
+    /// The packages that the course promises, and that submissions may therefore count on.
+    pub packages: Vec<String>,
+}
+
+/// A Python interpreter, as it describes itself.
+#[derive(Clone, Deserialize)]
+pub struct Interpreter {
+    /// The interpreter itself. A launcher would hide the worker's own process.
+    pub executable: PathBuf,
+    /// The version of Python, as in 3.12.3.
+    pub version: String,
+    /// Where Python is installed, and where its virtual environment is.
+    prefixes: Vec<PathBuf>,
+    /// The folders in which Python looks for modules.
+    pub module_folders: Vec<PathBuf>,
+    /// Where the user's own packages are. Python cannot work that out from the sandbox's HOME.
+    user_base: PathBuf,
+    /// The packages that the course promises.
+    #[serde(skip)]
+    pub packages: Vec<String>,
+}
+
+impl Interpreter {
+    /// Runs the interpreter that the course names, and asks it about itself.
+    pub(in crate::build) fn locate(settings: &PythonSettings) -> Result<Self> {
+        let name = &settings.interpreter;
+        let mut command = Command::new(name);
+        // Python would import modules from the current folder, and from any that is relative to it.
+        command.args(["-c", LOCATE_SCRIPT]).current_dir("/");
+        command.env(
+            "PYTHONPATH",
+            sandbox::without_relative_folders("PYTHONPATH"),
+        );
+
+        let finished = process::run(command, TIME_LIMIT)
+            .map_err(|error| cannot_run(name, &error.to_string()))?;
+        let mut interpreter: Self = parse_answer(&finished.log, name)?;
+        interpreter.packages.clone_from(&settings.packages);
+
+        let executable = interpreter.executable.display();
+        tracing::debug!("using Python {} at {executable}", interpreter.version);
+        Ok(interpreter)
+    }
+
+    /// The files and folders that a sandbox must allow for this interpreter to run.
+    pub(super) fn needed_paths(&self) -> Vec<PathBuf> {
+        let mut paths = Vec::new();
+        for prefix in &self.prefixes {
+            paths.extend(sandbox::installation(prefix));
+        }
+        paths.extend_from_slice(&self.module_folders);
+        paths.push(self.executable.clone());
+        paths
+    }
+
+    /// The command that runs `script`, with compiled kernels kept in the folder `cache`.
+    pub(super) fn command(
+        &self,
+        script: &Path,
+        cache: &Path,
+        nvcc_folder: Option<&Path>,
+    ) -> Command {
+        let mut command = Command::new(&self.executable);
+        // It writes no bytecode, and does not buffer what it prints.
+        command.args(["-B", "-u"]).arg(script);
+        for variable in CACHE_VARIABLES {
+            command.env(variable, cache);
+        }
+        command.env("PYTHONUTF8", "1");
+        command.env("PYTHONUSERBASE", &self.user_base);
+
+        let mut tool_folders = sandbox::listed_in("PATH");
+        // An environment's tools, such as ninja, are beside its interpreter.
+        tool_folders.extend(self.executable.parent().map(Path::to_owned));
+        // PyCUDA and PyTorch's extensions look for nvcc on PATH.
+        tool_folders.extend(nvcc_folder.map(Path::to_owned));
+        match env::join_paths(tool_folders) {
+            Ok(path) => {
+                command.env("PATH", path);
+            }
+            Err(error) => tracing::debug!("leaving Python's PATH as it is: {error}"),
+        }
+
+        process::find_libraries_in(&mut command, None);
+        command
+    }
+}
+
+/// Reads the JSON with which a script of the runner's own ends its `log`. If that ends in anything
+/// else, `interpreter` has failed, and that line is likely to say why.
+pub(super) fn parse_answer<T: DeserializeOwned>(log: &str, interpreter: &Path) -> Result<T> {
+    let line = last_line(log);
+    serde_json::from_str(line).map_err(|_| cannot_run(interpreter, line))
+}
+
+/// The last line of a tool's log, which is where it says why it failed.
+pub(super) fn last_line(log: &str) -> &str {
+    log.lines()
+        .rfind(|line| !line.trim().is_empty())
+        .unwrap_or("it gave no reason")
+}
+
+fn cannot_run(interpreter: &Path, reason: &str) -> Error {
+    Error::machine(
+        format!("cannot run {}: {reason}", interpreter.display()),
+        "install Python, or name one with `python.interpreter` in course.toml",
+    )
+}

@@ -1,0 +1,9 @@
+//! Makes a Python submission ready to run: finds the interpreter, gives the submission a folder of
+//! its own, and checks its syntax.
+
+mod interpreter;
+mod script;
+mod syntax_check;
+
+pub use interpreter::{Interpreter, PythonSettings};
+pub use script::{Script, ScriptLog};

@@ -1,0 +1,19 @@
+//! A snapshot of a submission: its source, and the files of its folder that the source may use.
+//!
+//! Only the snapshot is hashed and compiled, so stray files neither break a build nor cause one.
+//! Ledgers store its hash, so a change to which files it holds regrades those that it touches.
+
+mod includes;
+mod missing;
+mod origin;
+mod python_files;
+mod snapshot;
+pub(super) mod text;
+pub(super) mod windows_names;
+
+#[cfg(test)]
+mod tests;
+
+pub use includes::included_files;
+pub use origin::Origin;
+pub use snapshot::{Requirements, Sources};

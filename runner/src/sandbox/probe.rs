@@ -1,0 +1,62 @@
+//! Finds out how much of the sandbox works on this machine, by trying it.
+
+use std::env;
+use std::path::Path;
+use std::time::Duration;
+
+use super::config::Sandbox;
+use super::confine::Strictness;
+use super::support::SandboxSupport;
+use crate::error::{Error, IoContext, Result};
+use crate::machine::folders;
+use crate::machine::process::{self, FinishedProcess};
+use crate::machine::usage::Quota;
+
+const TIME_LIMIT: Duration = Duration::from_secs(60);
+
+impl SandboxSupport {
+    /// Confines a trivial program, first with namespaces and then without. If neither works, code
+    /// will get whatever restrictions the kernel has.
+    pub fn probe() -> Result<Self> {
+        let scratch = folders::scratch_in(&env::temp_dir())?;
+
+        let mut support = Self {
+            strictness: Strictness::Complete,
+            has_namespaces: true,
+            limitation: None,
+        };
+        let trial = run_trivial_program(&support, scratch.path())?;
+        if trial.succeeded() {
+            tracing::debug!("the sandbox has Landlock, seccomp and namespaces");
+            return Ok(support);
+        }
+
+        tracing::debug!(
+            "trying the sandbox without namespaces: {}",
+            trial.log.trim()
+        );
+        support.has_namespaces = false;
+        let trial = run_trivial_program(&support, scratch.path())?;
+        if trial.succeeded() {
+            tracing::debug!("the sandbox has Landlock and seccomp, and no namespaces");
+            return Ok(support);
+        }
+
+        let reason = trial.log.trim();
+        tracing::debug!("the sandbox has only what the kernel offers: {reason}");
+        support.strictness = Strictness::BestEffort;
+        support.limitation = Some(Error::machine(
+            format!("this machine cannot confine a submission: {reason}"),
+            "it takes Linux 5.13 or later with seccomp, and `landlock` in the boot option `lsm=`; \
+             a container must allow both",
+        ));
+        Ok(support)
+    }
+}
+
+fn run_trivial_program(support: &SandboxSupport, scratch: &Path) -> Result<FinishedProcess> {
+    let mut command = process::own_command("--version", None);
+    command.current_dir(scratch);
+    let sandbox = Sandbox::new(support, Vec::new(), Quota::default());
+    process::run(sandbox.confine(&command, scratch), TIME_LIMIT).or_cannot("try the sandbox")
+}
