@@ -1,4 +1,11 @@
 // Calls the submission's function, or launches its kernel, behind a C interface for the worker.
+// src/worker/child/library.rs is the other side, and src/worker/conformance/ holds the two together.
+//
+// runner_entry.h is generated for each entry point. It declares the function, and sets these macros:
+//   RUNNER_TYPES        the types that a template is built for, or `void`
+//   RUNNER_IS_TEMPLATE  the function is a template, which is instantiated with its own source
+//   RUNNER_IS_KERNEL    the function is a bare kernel, which this file launches
+//   RUNNER_ON_DEVICE    the arrays are in device memory, and are passed as pointers
 #include "runner_entry.h"
 
 #if !RUNNER_IS_TEMPLATE
@@ -18,7 +25,10 @@
 #include <typeinfo>
 #include <utility>
 
-// Mirrored by `RawReply` in worker/library.rs.
+// The number of return addresses in a trace.
+constexpr int runner_trace_depth = 24;
+
+// What the worker learns of a call. It is `RawReply` in Rust, and comes filled with zeros.
 struct RunnerReply {
     const void* data;
     size_t count;
@@ -27,36 +37,42 @@ struct RunnerReply {
     const char* device_error_text;
     const char* unchecked_error_text;
     const char* refusal;
-    void* thrown_at[24];
+    void* thrown_at[runner_trace_depth];
 };
 
-// Mirrors `Geometry` in spec/sizes.rs.
+// How a bare kernel is launched. It is `LaunchGeometry` in Rust.
 struct RunnerGeometry {
-    uint32_t grid[3], block[3], shared_bytes;
+    uint32_t grid[3];
+    uint32_t block[3];
+    uint32_t shared_bytes;
 };
 
 namespace {
 
-// A number or a device pointer, as an argument or as the result.
+// Holds an argument that is a number or a device pointer, and describes a result of that type.
 template <class T>
 struct Slot {
     T value{};
 
+    // Makes room for the argument, and returns where the runner should write it.
     void* resize(size_t) { return &value; }
     T& get() { return value; }
+
     static const void* data(const T& result) { return &result; }
     static size_t count(const T&) { return 1; }
 };
 
+// The same for a vector.
 template <class T>
 struct Slot<std::vector<T>> {
     std::vector<T>* value = nullptr;
 
-    // An outgrown vector is never freed: the submission may have left it pinned, and a copy from
-    // a reused address would then read the old pages.
+    // A vector of an earlier size is never freed: the submission may have left it pinned, and a
+    // copy from a reused address would then read the old pages.
     void* resize(size_t count) {
         if (!value || value->size() != count) {
             value = new std::vector<T>;
+            // Even an empty vector must have an address.
             value->reserve(count ? count : 1);
             prefer_huge_pages(value->data(), count * sizeof(T));
             grow(*value, count);
@@ -64,37 +80,48 @@ struct Slot<std::vector<T>> {
         return value->data();
     }
     const std::vector<T>& get() { return *value; }
+
     static const void* data(const std::vector<T>& result) { return result.data(); }
     static size_t count(const std::vector<T>& result) { return result.size(); }
 
-    // The runner is about to write every element, on all cores. Zeroing a large vector first, on one, would take longer.
+    // Gives an empty vector the `count` elements that it has reserved. The runner is about to write
+    // them all, on all cores. Zeroing a large vector first, on one core, would take longer.
     static void grow(std::vector<T>& reserved, size_t count) {
 #if defined(__GLIBCXX__) && !defined(_GLIBCXX_DEBUG)
-        struct Opened : std::vector<T> {
-            void grow(size_t count) { this->_M_impl._M_finish += count; }
-        } opened;
+        // Only a subclass can reach the end pointer of libstdc++'s vector.
+        struct GrowableVector : std::vector<T> {
+            void grow_uninitialised(size_t count) { this->_M_impl._M_finish += count; }
+        };
         // Only memory this large is sure to be new, and so to hold the zeros that a dry run reads.
-        if (count * sizeof(T) >= 32 << 20) {
-            opened.swap(reserved);
-            opened.grow(count);
-            opened.swap(reserved);
+        constexpr size_t always_fresh_bytes = 32 << 20;
+        if (count * sizeof(T) >= always_fresh_bytes) {
+            GrowableVector growable;
+            growable.swap(reserved);
+            growable.grow_uninitialised(count);
+            growable.swap(reserved);
         }
 #endif
         reserved.resize(count);
     }
 
+    // Asks for huge pages wherever a whole one fits. It does not matter if the kernel refuses.
     static void prefer_huge_pages(void* start, size_t bytes) {
         constexpr uintptr_t huge_page = 2 << 20;
-        const uintptr_t first = (reinterpret_cast<uintptr_t>(start) + huge_page - 1) & ~(huge_page - 1);
-        const uintptr_t end = (reinterpret_cast<uintptr_t>(start) + bytes) & ~(huge_page - 1);
-        if (first < end) madvise(reinterpret_cast<void*>(first), end - first, MADV_HUGEPAGE);
+        const uintptr_t address = reinterpret_cast<uintptr_t>(start);
+        const uintptr_t first = (address + huge_page - 1) & ~(huge_page - 1);
+        const uintptr_t end = (address + bytes) & ~(huge_page - 1);
+        if (first < end) {
+            madvise(reinterpret_cast<void*>(first), end - first, MADV_HUGEPAGE);
+        }
     }
 };
 
+// Calls one instance of the entry point, whatever its signature.
 struct AnyCaller {
     void* function;
     RunnerGeometry geometry;
 
+    // Frees the last result, gives each argument its count, and writes each argument's address.
     virtual void prepare(const size_t* counts, void** addresses) = 0;
     virtual void call(RunnerReply* reply) = 0;
 };
@@ -104,13 +131,20 @@ struct Caller;
 
 template <class Result, class... Parameters>
 struct Caller<Result(Parameters...)> : AnyCaller {
-    using Kept = std::conditional_t<std::is_void_v<Result>, char, std::decay_t<Result>>;
+    using Pointer = Result (*)(Parameters...);
+    // No variable can be `void`, so such a function gets a result that is never used.
+    using StoredResult = std::conditional_t<std::is_void_v<Result>, char, std::decay_t<Result>>;
+
     std::tuple<Slot<std::decay_t<Parameters>>...> arguments;
-    Kept result{};
+    // The runner reads this after the call, so it is kept until the next one is prepared.
+    StoredResult result{};
 
     void prepare(const size_t* counts, void** addresses) override {
-        result = Kept{};
-        std::apply([&](auto&... slots) { ((*addresses++ = slots.resize(*counts++)), ...); }, arguments);
+        result = StoredResult{};
+        const auto resize_each = [&](auto&... slots) {
+            ((*addresses++ = slots.resize(*counts++)), ...);
+        };
+        std::apply(resize_each, arguments);
     }
 
     void call(RunnerReply* reply) override {
@@ -121,55 +155,68 @@ struct Caller<Result(Parameters...)> : AnyCaller {
     void call_with(RunnerReply* reply, Values&... values) {
 #if RUNNER_IS_KERNEL
         void* addresses[] = {&values...};
-        const uint32_t *grid = geometry.grid, *block = geometry.block;
-        const cudaError_t status = cudaLaunchKernel(function, dim3(grid[0], grid[1], grid[2]),
-                                                    dim3(block[0], block[1], block[2]), addresses, geometry.shared_bytes);
-        if (status != cudaSuccess) reply->refusal = cudaGetErrorString(status);
+        const dim3 grid(geometry.grid[0], geometry.grid[1], geometry.grid[2]);
+        const dim3 block(geometry.block[0], geometry.block[1], geometry.block[2]);
+        const cudaError_t status =
+            cudaLaunchKernel(function, grid, block, addresses, geometry.shared_bytes);
+        if (status != cudaSuccess) {
+            reply->refusal = cudaGetErrorString(status);
+        }
 #elif RUNNER_ON_DEVICE
-        reinterpret_cast<Result (*)(Parameters...)>(function)(values...);
+        reinterpret_cast<Pointer>(function)(values...);
 #else
-        result = reinterpret_cast<Result (*)(Parameters...)>(function)(values...);
-        reply->data = Slot<Kept>::data(result);
-        reply->count = Slot<Kept>::count(result);
+        result = reinterpret_cast<Pointer>(function)(values...);
+        reply->data = Slot<StoredResult>::data(result);
+        reply->count = Slot<StoredResult>::count(result);
 #endif
     }
 };
 
-// A function of its own, since nvcc loses a pack that the alias does not use.
+// This is a function of its own, since nvcc loses a pack that the alias does not use.
 template <class Type>
 AnyCaller* new_caller() {
     return new Caller<RunnerFunction<Type>>;
 }
 
+// The caller for the type with this index. Each keeps its arguments from call to call.
 template <class... Types>
 AnyCaller* caller_for(size_t variant) {
     static AnyCaller* const callers[] = {new_caller<Types>()...};
     return callers[variant];
 }
 
-AnyCaller* runner_caller;
+AnyCaller* prepared_caller;
 
-thread_local void* latest_throw[24];
+// The return addresses at this thread's latest `throw`, followed by nulls.
+thread_local void* latest_throw[runner_trace_depth];
 
-// Returns a description of what `work` threw, or null.
-template <class Work>
-const char* guarded(Work work) {
+// Describes the exception that is being handled, as "type: what". The text is valid until the next
+// exception is described.
+const char* describe_current_exception(const char* what) {
     static char description[1024];
-    const auto describe = [](const char* what) {
-        const std::type_info* type = abi::__cxa_current_exception_type();
-        const char* name = type ? abi::__cxa_demangle(type->name(), nullptr, nullptr, nullptr) : nullptr;
-        std::snprintf(description, sizeof description, "%s%s%s", name ? name : "an exception", *what ? ": " : "", what);
-        return description;
-    };
+    const std::type_info* type = abi::__cxa_current_exception_type();
+    const char* name = nullptr;
+    if (type) {
+        name = abi::__cxa_demangle(type->name(), nullptr, nullptr, nullptr);
+    }
+    const char* subject = name ? name : "an exception";
+    const char* separator = *what ? ": " : "";
+    std::snprintf(description, sizeof description, "%s%s%s", subject, separator, what);
+    return description;
+}
+
+// Runs `work`, and returns a description of what it threw, or null.
+template <class Work>
+const char* catch_exceptions(Work work) {
     try {
         work();
         return nullptr;
     } catch (const std::exception& error) {
-        return describe(error.what());
+        return describe_current_exception(error.what());
     } catch (const char* text) {
-        return describe(text);
+        return describe_current_exception(text);
     } catch (...) {
-        return describe("");
+        return describe_current_exception("");
     }
 }
 
@@ -179,41 +226,56 @@ __global__ void runner_nothing() {}
 
 }  // namespace
 
-// Every `throw` comes through here, the standard library's too. By the catch, its frames are gone.
+// Replaces `__cxa_throw`, so every `throw` comes through here, the standard library's too. It notes
+// where the throw was, since those frames are gone by the time of the catch.
 extern "C" void runner_throw(void* object, void* type, void* destructor) asm("__cxa_throw");
 extern "C" __attribute__((weak)) void runner_throw(void* object, void* type, void* destructor) {
-    static const auto original = reinterpret_cast<void (*)(void*, void*, void*)>(dlsym(RTLD_NEXT, "__cxa_throw"));
-    std::fill(latest_throw + backtrace(latest_throw, std::size(latest_throw)), std::end(latest_throw), nullptr);
+    using Throw = void (*)(void*, void*, void*);
+    static const auto original = reinterpret_cast<Throw>(dlsym(RTLD_NEXT, "__cxa_throw"));
+
+    const int depth = backtrace(latest_throw, runner_trace_depth);
+    std::fill(latest_throw + depth, std::end(latest_throw), nullptr);
     original(object, type, destructor);
 }
 
-// A stopped process leaves the processor's caches, so its first launch would be slow on the clock.
-extern "C" void runner_warm() {
+// Launches an empty kernel. A stopped process drops out of the processor's caches, so its first
+// launch would be slow on the clock.
+extern "C" void runner_warm_up() {
 #if RUNNER_ON_DEVICE
     runner_nothing<<<1, 1>>>();
+    // An error here must not look like one that the submission left unread.
     cudaGetLastError();
 #endif
 }
 
-// Frees the last result, sizes each argument, and says where the runner should write it.
-extern "C" const char* runner_prepare(size_t variant, const RunnerGeometry* geometry, const size_t* counts,
-                                      void** addresses) {
-    return guarded([&] {
-        runner_caller = caller_for<RUNNER_TYPES>(variant);
-        runner_caller->function = runner_entry(variant);
-        if (geometry) runner_caller->geometry = *geometry;
-        runner_caller->prepare(counts, addresses);
+// Frees the last result, gives each argument its count, and says where the runner should write it.
+// `geometry` is null unless the function is a bare kernel. Returns what was thrown, or null.
+extern "C" const char* runner_prepare(size_t variant, const RunnerGeometry* geometry,
+                                      const size_t* counts, void** addresses) {
+    return catch_exceptions([&] {
+        prepared_caller = caller_for<RUNNER_TYPES>(variant);
+        prepared_caller->function = runner_entry(variant);
+        if (geometry) {
+            prepared_caller->geometry = *geometry;
+        }
+        prepared_caller->prepare(counts, addresses);
     });
 }
 
+// Makes the prepared call. The runner's clock runs for all of this.
 extern "C" void runner_call(RunnerReply* reply) {
-    reply->exception = guarded([&] { runner_caller->call(reply); });
-    if (reply->exception) std::copy(std::begin(latest_throw), std::end(latest_throw), reply->thrown_at);
+    reply->exception = catch_exceptions([&] { prepared_caller->call(reply); });
+    if (reply->exception) {
+        std::copy(std::begin(latest_throw), std::end(latest_throw), reply->thrown_at);
+    }
 #ifdef __CUDACC__
     const cudaError_t unchecked = cudaGetLastError();
-    reply->unchecked_error_text = unchecked == cudaSuccess ? nullptr : cudaGetErrorString(unchecked);
+    if (unchecked != cudaSuccess) {
+        reply->unchecked_error_text = cudaGetErrorString(unchecked);
+    }
 #if !RUNNER_ON_DEVICE
     // Stopping the process does not stop the device, so work left there must stay on the clock.
+    // Where the arrays are on the device, the worker's stopwatch does this waiting.
     const cudaError_t status = cudaDeviceSynchronize();
     reply->device_error = status;
     reply->device_error_text = cudaGetErrorString(status);

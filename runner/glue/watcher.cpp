@@ -1,5 +1,8 @@
-// Tells the runner of each launch and each failed CUDA call in a worker, through CUPTI's callbacks.
-// It declares what it needs of CUDA itself, so it builds without a toolkit. No timed call is watched.
+// The watcher: tells the runner of each launch and each failed CUDA call in a worker, through
+// CUPTI's callbacks. Each report is one line of JSON, an `ApiCall` of src/worker/protocol.rs.
+//
+// It declares what it needs of CUDA and CUPTI itself, so it builds without a toolkit. No timed call
+// is watched.
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <sys/socket.h>
@@ -12,173 +15,354 @@
 
 namespace {
 
-enum Domain { driver_api = 1, runtime_api = 2 };
-enum Attribute { max_threads = 0, static_shared_bytes = 1, local_bytes = 3, registers = 4, max_dynamic_shared_bytes = 8 };
-constexpr int not_ready = 600;
-constexpr size_t most_in_a_call = 100;
+// ---- What is needed of CUDA's and CUPTI's headers
 
-// The start of CUpti_CallbackData.
-struct Callback {
+// From `CUpti_CallbackDomain`.
+enum Domain { driver_api = 1, runtime_api = 2 };
+
+// A value of `CUfunction_attribute`, and the name under which it is reported.
+struct Attribute {
+    int number;
+    const char* name;
+};
+
+constexpr Attribute kernel_attributes[] = {
+    {4, "registers"},
+    {0, "max_threads"},
+    {1, "static_shared_bytes"},
+    {8, "max_dynamic_shared_bytes"},
+    {3, "local_bytes"},
+};
+
+// `CUDA_ERROR_NOT_READY`, which answers a query and is no failure.
+constexpr int not_ready = 600;
+
+// The start of `CUpti_CallbackData`.
+struct CallbackData {
     int has_returned;
     const char* function;
     const void* parameters;
     const int* status;
-    const char* kernel;
+    const char* kernel_name;
 };
 
-struct Shape {
-    uint32_t grid[3], block[3], shared_bytes;
+// The start of `CUlaunchConfig`, and also the middle of `cuLaunchKernel`'s parameters.
+struct LaunchShape {
+    uint32_t grid[3];
+    uint32_t block[3];
+    uint32_t shared_bytes;
 };
+
+// The first parameters of `cuLaunchKernel` and `cuLaunchCooperativeKernel`.
 struct DriverLaunch {
     void* kernel;
-    Shape shape;
+    LaunchShape shape;
 };
+
+// The first parameters of `cuLaunchKernelEx`.
 struct ConfiguredLaunch {
-    const Shape* shape;
+    const LaunchShape* shape;
     void* kernel;
 };
+
+// The first parameters of `cudaLaunchKernel` and `cudaLaunchCooperativeKernel`.
 struct RuntimeLaunch {
     void* kernel;
-    uint32_t grid[3], block[3];
+    uint32_t grid[3];
+    uint32_t block[3];
     void** arguments;
     size_t shared_bytes;
 };
 
-void *driver, *cupti, *subscriber;
-int line_to_runner;
-std::string submission;
-std::atomic<bool> in_call;
-std::mutex turn;
-std::set<std::string> told[2];
-thread_local bool asking;
-
+// Calls a library's function by its name, and returns its status, or -1 if there is no such name.
 template <class... Values>
-int call(void* library, const char* name, Values... values) {
+int call_by_name(void* library, const char* name, Values... values) {
     const auto function = reinterpret_cast<int (*)(Values...)>(dlsym(library, name));
     return function ? function(values...) : -1;
 }
 
-std::string in_quotes(const char* text) {
+// ---- State
+
+// The most launches that are reported in one call of the submission, and the most failures.
+constexpr size_t max_reports_of_a_kind = 100;
+constexpr size_t max_text_length = 2000;
+constexpr int max_frames = 48;
+
+void* driver;
+void* cupti;
+void* subscriber;
+int runner_socket;
+std::string submission_path;
+// Whether the submission is being called. What the runner does around a call is not reported.
+std::atomic<bool> is_in_call;
+
+// Guards the socket and the two sets, which say what has been reported in this call.
+std::mutex report_mutex;
+std::set<std::string> reported_launches;
+std::set<std::string> reported_failures;
+
+// Whether this thread is in the callback already. Its own questions to the driver come back there.
+thread_local bool is_reporting;
+
+struct ReportingScope {
+    ReportingScope() { is_reporting = true; }
+    ~ReportingScope() { is_reporting = false; }
+};
+
+// ---- Text and JSON
+
+bool starts_with(const std::string& text, const char* start) { return text.rfind(start, 0) == 0; }
+
+bool contains(const std::string& text, const char* part) {
+    return text.find(part) != std::string::npos;
+}
+
+// Characters that would need escaping are left out, and null counts as empty.
+std::string json_string(const char* text) {
     std::string plain;
-    for (; text && *text && plain.size() < 2000; ++text) {
-        if (*text >= ' ' && *text <= '~' && *text != '"' && *text != '\\') plain += *text;
+    for (; text && *text && plain.size() < max_text_length; ++text) {
+        const bool is_printable = *text >= ' ' && *text <= '~';
+        if (is_printable && *text != '"' && *text != '\\') {
+            plain += *text;
+        }
     }
     return '"' + plain + '"';
 }
 
-std::string field(const char* name, const std::string& value) { return ',' + in_quotes(name) + ':' + value; }
+// The items of a JSON array, or the members of an object.
+class JsonItems {
+public:
+    void add(const std::string& value) {
+        if (!text.empty()) {
+            text += ',';
+        }
+        text += value;
+    }
+    void add(const char* name, const std::string& value) { add(json_string(name) + ':' + value); }
 
-std::string triple(const uint32_t* extents) {
-    return '[' + std::to_string(extents[0]) + ',' + std::to_string(extents[1]) + ',' + std::to_string(extents[2]) + ']';
+    std::string as_array() const { return '[' + text + ']'; }
+    std::string as_object() const { return '{' + text + '}'; }
+
+private:
+    std::string text;
+};
+
+std::string json_extents(const uint32_t* extents) {
+    JsonItems items;
+    for (int axis = 0; axis < 3; ++axis) {
+        items.add(std::to_string(extents[axis]));
+    }
+    return items.as_array();
 }
 
-// The runtime hands the driver a CUfunction or a CUkernel, by release.
-std::string attributes(void* kernel) {
-    std::string values;
-    for (const int attribute : {registers, max_threads, static_shared_bytes, max_dynamic_shared_bytes, local_bytes}) {
+// ---- Launches
+
+// The arguments of a launch. `grid` is null if the call is no launch, or its form is not known.
+struct Launch {
+    const uint32_t* grid = nullptr;
+    const uint32_t* block = nullptr;
+    size_t shared_bytes = 0;
+    // The driver's handle, which a launch through the runtime does not show.
+    void* kernel = nullptr;
+};
+
+Launch launch_in(const CallbackData& call) {
+    const std::string name = call.function;
+    if (starts_with(name, "cuLaunchKernelEx")) {
+        const auto& [shape, kernel] = *static_cast<const ConfiguredLaunch*>(call.parameters);
+        if (!shape) {
+            return {};
+        }
+        return {shape->grid, shape->block, shape->shared_bytes, kernel};
+    }
+    // These start like the names below, and have other parameters.
+    if (contains(name, "MultiDevice") || starts_with(name, "cudaLaunchKernelEx")) {
+        return {};
+    }
+    if (starts_with(name, "cuLaunchKernel") || starts_with(name, "cuLaunchCooperativeKernel")) {
+        const auto& [kernel, shape] = *static_cast<const DriverLaunch*>(call.parameters);
+        return {shape.grid, shape.block, shape.shared_bytes, kernel};
+    }
+    // The runtime may refuse a launch before the driver sees it.
+    const bool is_runtime_launch =
+        starts_with(name, "cudaLaunchKernel") || starts_with(name, "cudaLaunchCooperativeKernel");
+    if (is_runtime_launch && *call.status != 0) {
+        const auto& launch = *static_cast<const RuntimeLaunch*>(call.parameters);
+        return {launch.grid, launch.block, launch.shared_bytes, nullptr};
+    }
+    return {};
+}
+
+// The runtime hands the driver a `CUfunction` or a `CUkernel`, depending on its release.
+bool get_attribute(void* kernel, int attribute, int* value) {
+    constexpr int device = 0;
+    return call_by_name(driver, "cuFuncGetAttribute", value, attribute, kernel) == 0 ||
+           call_by_name(driver, "cuKernelGetAttribute", value, attribute, kernel, device) == 0;
+}
+
+// The kernel's `KernelAttributes`, or null.
+std::string json_attributes(void* kernel) {
+    if (!kernel) {
+        return "null";
+    }
+    JsonItems members;
+    for (const Attribute& attribute : kernel_attributes) {
         int value = 0;
-        if (call(driver, "cuFuncGetAttribute", &value, attribute, kernel) &&
-            call(driver, "cuKernelGetAttribute", &value, attribute, kernel, 0)) {
+        if (!get_attribute(kernel, attribute.number, &value)) {
             return "null";
         }
-        values += (values.empty() ? "" : ",") + std::to_string(value);
+        members.add(attribute.name, std::to_string(value));
     }
-    return '[' + values + ']';
+    return members.as_object();
 }
 
-std::string launch(const Callback& seen, const uint32_t* grid, const uint32_t* block, size_t shared_bytes, void* kernel) {
-    return field("launch", "{\"kernel\":" + in_quotes(seen.kernel) + field("grid", triple(grid)) +
-                               field("block", triple(block)) + field("shared_bytes", std::to_string(shared_bytes)) +
-                               field("attributes", kernel ? attributes(kernel) : "null") + '}');
+// An `ObservedLaunch`, or null.
+std::string json_launch(const CallbackData& call, const Launch& launch) {
+    if (!launch.grid) {
+        return "null";
+    }
+    JsonItems members;
+    members.add("kernel", json_string(call.kernel_name));
+    members.add("grid", json_extents(launch.grid));
+    members.add("block", json_extents(launch.block));
+    members.add("shared_bytes", std::to_string(launch.shared_bytes));
+    members.add("attributes", json_attributes(launch.kernel));
+    return members.as_object();
 }
 
-std::string launch_in(const Callback& seen, const std::string& name) {
-    const auto is = [&](const char* start) { return name.rfind(start, 0) == 0; };
-    if (is("cuLaunchKernelEx")) {
-        const auto& [shape, kernel] = *static_cast<const ConfiguredLaunch*>(seen.parameters);
-        return shape ? launch(seen, shape->grid, shape->block, shape->shared_bytes, kernel) : "";
-    }
-    if (name.find("MultiDevice") != std::string::npos || is("cudaLaunchKernelEx")) return "";
-    if (is("cuLaunchKernel") || is("cuLaunchCooperativeKernel")) {
-        const auto& [kernel, shape] = *static_cast<const DriverLaunch*>(seen.parameters);
-        return launch(seen, shape.grid, shape.block, shape.shared_bytes, kernel);
-    }
-    if (*seen.status && (is("cudaLaunchKernel") || is("cudaLaunchCooperativeKernel"))) {
-        const auto& asked = *static_cast<const RuntimeLaunch*>(seen.parameters);
-        return launch(seen, asked.grid, asked.block, asked.shared_bytes, nullptr);
-    }
-    return "";
-}
+// ---- Reports
 
-// The files whose code made the call, and its return addresses in the submission.
-std::string callers() {
-    void* addresses[48];
-    std::set<std::string> files;
-    std::string names, trace;
-    for (int count = backtrace(addresses, 48), at = 0; at < count; ++at) {
+// Adds the names of the files whose code made the call, and its return addresses in the submission.
+void add_callers(JsonItems& report) {
+    void* addresses[max_frames];
+    const int depth = backtrace(addresses, max_frames);
+
+    std::set<std::string> paths;
+    JsonItems file_names;
+    JsonItems trace;
+    for (int frame = 0; frame < depth; ++frame) {
         Dl_info found;
-        if (!dladdr(addresses[at], &found) || !found.dli_fname) continue;
+        if (!dladdr(addresses[frame], &found) || !found.dli_fname) {
+            continue;
+        }
         const std::string path = found.dli_fname;
-        const auto offset = static_cast<char*>(addresses[at]) - static_cast<char*>(found.dli_fbase);
-        if (path == submission) trace += (trace.empty() ? "" : ",") + std::to_string(offset);
-        if (files.insert(path).second) names += (names.empty() ? "" : ",") + in_quotes(&path[path.rfind('/') + 1]);
+        if (path == submission_path) {
+            const char* start = static_cast<char*>(found.dli_fbase);
+            trace.add(std::to_string(static_cast<char*>(addresses[frame]) - start));
+        }
+        const bool is_new = paths.insert(path).second;
+        if (is_new) {
+            const std::string file_name = path.substr(path.rfind('/') + 1);
+            file_names.add(json_string(file_name.c_str()));
+        }
     }
-    return field("callers", '[' + names + ']') + field("trace", '[' + trace + ']');
+    report.add("callers", file_names.as_array());
+    report.add("trace", trace.as_array());
 }
 
-void on_callback(void*, int domain, uint32_t, const Callback* seen) {
-    if (!in_call || asking || !seen->has_returned || !seen->status) return;
-    const std::string name = seen->function;
+bool has_failed(const CallbackData& call) { return *call.status != 0 && *call.status != not_ready; }
+
+// Every launch reaches the driver, whoever makes it. Other failures count only in the runtime.
+bool is_worth_reporting(int domain, const CallbackData& call) {
+    const std::string name = call.function;
     // These only repeat another call's error, or return text.
-    if (name.find("Error") != std::string::npos) return;
-    const int status = *seen->status;
-    const bool is_launch = name.find("Launch") != std::string::npos && name.find("HostFunc") == std::string::npos;
-    const bool is_failure = status && status != not_ready;
-    if (domain == driver_api ? !is_launch : !is_failure) return;
+    if (contains(name, "Error")) {
+        return false;
+    }
+    if (domain == driver_api) {
+        return contains(name, "Launch") && !contains(name, "HostFunc");
+    }
+    return has_failed(call);
+}
 
-    const std::lock_guard<std::mutex> lock(turn);
-    asking = true;
-    const std::string launch = launch_in(*seen, name);
-    asking = false;
-    // A kernel counts once, and once more if it is given shared memory, whatever its grids.
-    const bool has_dynamic_memory = launch.find("\"shared_bytes\":0,") == std::string::npos;
-    const std::string subject = name + (is_failure ? std::to_string(status) + launch
-                                        : launch.empty() ? "" : in_quotes(seen->kernel) + char('0' + has_dynamic_memory));
-    if (told[is_failure].size() >= most_in_a_call || !told[is_failure].insert(subject).second) return;
+// Notes the call, and returns false if it repeats an earlier one or there have been too many. A
+// failure counts once for each status and launch. A kernel that ran counts once, whatever its
+// grids, and once more if it is given dynamic shared memory.
+bool note_if_new(const CallbackData& call, const Launch& launch, const std::string& launch_json) {
+    std::string key = call.function;
+    if (has_failed(call)) {
+        key += std::to_string(*call.status) + launch_json;
+    } else if (launch.grid) {
+        key += json_string(call.kernel_name) + (launch.shared_bytes > 0 ? " shared" : "");
+    }
+    std::set<std::string>& reported = has_failed(call) ? reported_failures : reported_launches;
+    return reported.size() < max_reports_of_a_kind && reported.insert(key).second;
+}
 
-    asking = true;
+// The driver has no text for the codes that only the runtime returns. The runner supplies those.
+const char* error_text(int status) {
     const char* text = nullptr;
-    // The driver has no words for the codes that only the runtime returns. The runner supplies those.
-    call(driver, "cuGetErrorString", status, &text);
-    const std::string line = "{\"Seen\":{\"function\":" + in_quotes(seen->function) +
-                             field("status", std::to_string(status)) + field("text", in_quotes(text)) +
-                             launch + callers() + "}}\n";
-    asking = false;
-    send(line_to_runner, line.data(), line.size(), MSG_NOSIGNAL);
+    call_by_name(driver, "cuGetErrorString", status, &text);
+    return text;
+}
+
+// CUPTI calls this before and after each function of the driver and the runtime.
+void on_callback(void*, int domain, uint32_t, const CallbackData* data) {
+    const CallbackData& call = *data;
+    if (!is_in_call || is_reporting || !call.has_returned || !call.status) {
+        return;
+    }
+    if (!is_worth_reporting(domain, call)) {
+        return;
+    }
+    const std::lock_guard<std::mutex> lock(report_mutex);
+    const ReportingScope scope;
+
+    const Launch launch = launch_in(call);
+    const std::string launch_json = json_launch(call, launch);
+    if (!note_if_new(call, launch, launch_json)) {
+        return;
+    }
+
+    JsonItems report;
+    report.add("function", json_string(call.function));
+    report.add("status", std::to_string(*call.status));
+    report.add("text", json_string(error_text(*call.status)));
+    report.add("launch", launch_json);
+    add_callers(report);
+
+    const std::string line = "{\"ApiCall\":" + report.as_object() + "}\n";
+    // If this fails the runner has gone, and there is nobody to tell.
+    send(runner_socket, line.data(), line.size(), MSG_NOSIGNAL);
 }
 
 }  // namespace
 
-// Returns why it cannot watch, or null.
-extern "C" const char* runner_watch(const char* cupti_path, const char* submission_path, int socket) {
+// Subscribes to CUPTI, and sends reports to `socket` from now on. Returns why it cannot, or null.
+extern "C" const char* runner_watch(const char* cupti_path, const char* submission, int socket) {
     cupti = dlopen(cupti_path, RTLD_NOW);
-    if (!cupti || !(driver = dlopen("libcuda.so.1", RTLD_NOW))) return dlerror();
-    submission = submission_path;
-    line_to_runner = socket;
-    int status = call(cupti, "cuptiSubscribe", &subscriber, on_callback, nullptr);
-    for (const int domain : {driver_api, runtime_api}) {
-        if (!status) status = call(cupti, "cuptiEnableDomain", 1, subscriber, domain);
+    if (!cupti) {
+        return dlerror();
     }
-    const char* text = "it is not CUPTI";
-    call(cupti, "cuptiGetResultString", status, &text);
-    return status ? text : nullptr;
+    driver = dlopen("libcuda.so.1", RTLD_NOW);
+    if (!driver) {
+        return dlerror();
+    }
+    submission_path = submission;
+    runner_socket = socket;
+
+    constexpr int enable = 1;
+    int status = call_by_name(cupti, "cuptiSubscribe", &subscriber, on_callback, nullptr);
+    for (const int domain : {driver_api, runtime_api}) {
+        if (status == 0) {
+            status = call_by_name(cupti, "cuptiEnableDomain", enable, subscriber, domain);
+        }
+    }
+    if (status == 0) {
+        return nullptr;
+    }
+    const char* reason = "it is not CUPTI";
+    call_by_name(cupti, "cuptiGetResultString", status, &reason);
+    return reason;
 }
 
-extern "C" void runner_unwatch() { call(cupti, "cuptiUnsubscribe", subscriber); }
+// Unsubscribes, so that later calls run at full speed.
+extern "C" void runner_unwatch() { call_by_name(cupti, "cuptiUnsubscribe", subscriber); }
 
-// What the runner launches around a call is not the submission's work.
+// Marks the beginning or the end of a call of the submission.
 extern "C" void runner_watch_call(int has_begun) {
-    const std::lock_guard<std::mutex> lock(turn);
-    for (auto& subjects : told) subjects.clear();
-    in_call = has_begun;
+    const std::lock_guard<std::mutex> lock(report_mutex);
+    reported_launches.clear();
+    reported_failures.clear();
+    is_in_call = has_begun;
 }

@@ -9,7 +9,7 @@ import sys
 
 from runner_renames import allow_moves_between_folders
 
-KERNEL = 'extern "C" __global__ void twice(float* x) { x[0] *= 2; }'
+TWICE_KERNEL = 'extern "C" __global__ void twice(float* x) { x[0] *= 2; }'
 
 
 def try_pycuda() -> None:
@@ -18,15 +18,20 @@ def try_pycuda() -> None:
     import pycuda.compiler
     import pycuda.driver
 
-    twice = pycuda.compiler.SourceModule(KERNEL, no_extern_c=True).get_function("twice")
-    twice(pycuda.driver.InOut(numpy.ones(1, "float32")), block=(1, 1, 1))
+    module = pycuda.compiler.SourceModule(TWICE_KERNEL, no_extern_c=True)
+    twice = module.get_function("twice")
+    values = numpy.ones(1, "float32")
+    twice(pycuda.driver.InOut(values), block=(1, 1, 1))
 
 
 def try_cupy() -> None:
     import cupy
 
     values = cupy.ones(1, "float32")
-    cupy.RawKernel(KERNEL, "twice")((1,), (1,), (values,))
+    twice = cupy.RawKernel(TWICE_KERNEL, "twice")
+    grid = block = (1,)
+    twice(grid, block, (values,))
+    # CuPy compiles its own operations in another way than a raw kernel.
     (values + 1).get()
 
 
@@ -67,6 +72,7 @@ def try_triton() -> None:
     torch.cuda.synchronize()
 
 
+# A module that is not listed here is only imported.
 TRIALS = {
     "pycuda": try_pycuda,
     "cupy": try_cupy,
@@ -76,8 +82,14 @@ TRIALS = {
     "triton": try_triton,
 }
 
+
+def try_module(name: str) -> None:
+    """Raises an exception, or crashes, if the module does not work."""
+    importlib.import_module(name)
+    if name in TRIALS:
+        TRIALS[name]()
+
+
 if __name__ == "__main__":
     allow_moves_between_folders()
-    importlib.import_module(sys.argv[1])
-    if trial := TRIALS.get(sys.argv[1]):
-        trial()
+    try_module(sys.argv[1])

@@ -1,4 +1,8 @@
-"""The process in which a Python submission runs. It speaks the protocol of src/worker/protocol.rs."""
+"""The process in which a Python submission runs.
+
+It speaks the protocol of src/worker/protocol.rs, and src/worker/conformance/ holds the two together. The runner starts
+it in the folder of the submission's sources, with a socket as its standard input.
+"""
 
 from __future__ import annotations
 
@@ -12,247 +16,355 @@ import socket
 import sys
 import traceback
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
-from typing import Any, NoReturn
+from types import ModuleType
+from typing import Any, NamedTuple, NoReturn
 
-from runner_arrays import DeviceTensors, HostArrays, Parameter, UnfitResultError, one_for_each, scalar
-from runner_driver import Driver, DriverError, Holding, Span, Stopwatch
+from runner_arrays import DeviceTensors, HostArrays, Parameter, WrongResultTypeError, room_for_scalar, split_results
+from runner_driver import Driver, DriverError, Span, StagedMemory, Stopwatch
 from runner_renames import allow_moves_between_folders
 from runner_sampler import DeviceSampler, HostSampler
 
+# A variant of `Reply` in the protocol: its name, or its name with its fields.
 Reply = str | dict[str, object]
 
 GLUE = Path(__file__).parent
 SOURCES = Path.cwd()
-MAX_MESSAGE = 500
+GIB = 2**30
+
+# The runner reads no reply beyond a certain size, so whatever the submission can make long is cut.
+MAX_MESSAGE_LENGTH = 500
+MAX_MODULES = 200
 
 
-def chain_of(error: BaseException | None) -> list[BaseException]:
-    """The exceptions that led to `error`, and then itself."""
+class SourceLine(NamedTuple):
+    path: Path
+    line: int
+
+
+def exception_chain(error: BaseException) -> list[BaseException]:
+    """The exceptions that led to `error`, earliest first, and then `error` itself."""
     chain: list[BaseException] = []
-    while error and error not in chain:
-        chain.insert(0, error)
-        error = error.__cause__ or error.__context__
+    link: BaseException | None = error
+    while link and link not in chain:
+        chain.insert(0, link)
+        link = link.__cause__ or link.__context__
     return chain
 
 
-def raised(error: Exception) -> Reply:
-    """Prints the traceback without the runner's own frames, and says where to look."""
-    start = error.__traceback__
-    while start and start.tb_frame.f_code.co_filename.startswith((str(GLUE), "<frozen")):
-        start = start.tb_next
-    sys.stderr.write("".join(traceback.format_exception(type(error), error, start)).replace(f"{SOURCES}/", ""))
+def print_traceback(error: Exception) -> None:
+    """Prints the traceback as the student would see it: without the worker's frames, and with short paths."""
+    first = error.__traceback__
+    while first and first.tb_frame.f_code.co_filename.startswith((str(GLUE), "<frozen")):
+        first = first.tb_next
+    text = "".join(traceback.format_exception(type(error), error, first))
+    sys.stderr.write(text.replace(f"{SOURCES}/", ""))
 
-    chain = chain_of(error)
-    frames = [step for each in chain for step in traceback.walk_tb(each.__traceback__)]
-    places = [(Path(frame.f_code.co_filename), line) for frame, line in frames]
+
+def lines_behind(error: Exception) -> list[SourceLine]:
+    """The lines that `error` and its causes passed through. The last is the innermost line of `error` itself."""
+    lines = [
+        SourceLine(Path(frame.f_code.co_filename), line)
+        for link in exception_chain(error)
+        for frame, line in traceback.walk_tb(link.__traceback__)
+    ]
     if isinstance(error, SyntaxError):
-        places.append((Path(error.filename or ""), error.lineno or 1))
-    own = [(str(path.relative_to(SOURCES)), line) for path, line in places if path.is_relative_to(SOURCES)]
-    modules = {str(frame.f_globals.get("__name__")) for frame, _ in frames}
-    modules |= {each.name for each in chain if isinstance(each, ImportError) and each.name}
-    missing = error.name if isinstance(error, ModuleNotFoundError) else None
-    first_line = str(error).strip().partition("\n")[0][:MAX_MESSAGE]
-    message = type(error).__name__ + (f": {first_line}" if first_line else "")
-    return {
-        "Raised": {
-            "message": message.encode(errors="replace").decode(),
-            "place": own[-1] if own else None,
-            "modules": sorted(modules)[:200],
-            "missing": missing,
-            "invalid_source": isinstance(error, SyntaxError) and places[-1][0].is_relative_to(SOURCES),
-        }
+        lines.append(SourceLine(Path(error.filename or ""), error.lineno or 1))
+    return lines
+
+
+def innermost_own_line(lines: list[SourceLine]) -> dict[str, object] | None:
+    """The last of `lines` that is in one of the submission's files, as a `PythonLine` of the protocol."""
+    for path, line in reversed(lines):
+        if path.is_relative_to(SOURCES):
+            return {"file": str(path.relative_to(SOURCES)), "line": line}
+    return None
+
+
+def modules_behind(error: Exception) -> list[str]:
+    """The modules that `error` and its causes passed through, or could not import."""
+    modules: set[str] = set()
+    for link in exception_chain(error):
+        for frame, _ in traceback.walk_tb(link.__traceback__):
+            modules.add(str(frame.f_globals.get("__name__")))
+        if isinstance(link, ImportError) and link.name:
+            modules.add(link.name)
+    return sorted(modules)[:MAX_MODULES]
+
+
+def summarise(error: Exception) -> str:
+    """The exception's type and the first line of its text, in valid Unicode."""
+    summary = type(error).__name__
+    first_line = str(error).strip().partition("\n")[0][:MAX_MESSAGE_LENGTH]
+    if first_line:
+        summary += f": {first_line}"
+    return summary.encode(errors="replace").decode()
+
+
+def raised(error: Exception) -> Reply:
+    """The reply for an exception that left the submission."""
+    lines = lines_behind(error)
+    exception = {
+        "message": summarise(error),
+        "place": innermost_own_line(lines),
+        "modules": modules_behind(error),
+        "missing": error.name if isinstance(error, ModuleNotFoundError) else None,
+        "invalid_source": isinstance(error, SyntaxError) and lines[-1].path.is_relative_to(SOURCES),
     }
+    return {"Raised": exception}
 
 
 def device_failed(error: DriverError) -> Reply:
+    """The reply for an error from the NVIDIA driver."""
     return {"DeviceFailed": {"code": error.code, "text": str(error)}}
 
 
-def leave(status: object) -> NoReturn:
-    """As `sys.exit` would, but without waiting for the submission's threads."""
-    if status is not None and not isinstance(status, int):
-        print(status, file=sys.stderr)
-    os._exit(status if isinstance(status, int) else int(status is not None))
+def exit_now(status: object) -> NoReturn:
+    """Ends the process as `sys.exit(status)` would, but without waiting for the submission's threads."""
+    if status is None:
+        os._exit(0)
+    if isinstance(status, int):
+        os._exit(status)
+    print(status, file=sys.stderr)
+    os._exit(1)
+
+
+def unloaded_module(path: str) -> ModuleType:
+    """Registers the submission's file as a module that is yet to be executed, and lets it import its neighbours."""
+    sys.path.insert(0, str(SOURCES))
+    sys.argv = [path]
+    spec = importlib.util.spec_from_file_location(Path(path).stem, SOURCES / path)
+    assert spec
+    module = importlib.util.module_from_spec(spec)
+    sys.modules[spec.name] = module
+    return module
+
+
+def check_parameters(function: Callable[..., object], name: str, count: int) -> Reply:
+    """Says whether `function`, which the task calls `name`, accepts `count` positional arguments."""
+    try:
+        try:
+            inspect.signature(function).bind(*range(count))
+        except TypeError as error:
+            reason = f"`{name}` has other parameters: {error}"
+            found = f"def {name}{inspect.signature(function)}"[:MAX_MESSAGE_LENGTH]
+            return {"MissingFunction": {"reason": reason, "found": found}}
+    except ValueError:
+        # An extension's function may have no signature to read. The call will tell.
+        pass
+    return "Done"
+
+
+class PreparedArgument(NamedTuple):
+    # Gives the argument, once the runner has written it.
+    read: Callable[[], object]
+    # Where the runner should write it, or 0 for an array on the device.
+    address: int
 
 
 class Worker:
-    """Has a method for each request."""
+    """Answers the runner. Each request is the method of the same name, which takes the request's fields."""
 
+    # Each of these is set by the request that the runner sends before it needs it.
     driver: Driver
-    holding: Holding
+    arena: StagedMemory
     arrays: HostArrays | DeviceTensors
+    watcher: ctypes.CDLL
     function: Callable[..., object]
     sampler: HostSampler | DeviceSampler
 
     def __init__(self, connection: socket.socket) -> None:
         self.connection = connection
-        self.tell_watcher: Callable[[bool], object] = bool
-        self.apart: dict[int, int] = {}
-        self.stopwatch: Stopwatch | None = None
+        # Tells the watcher that a call begins or ends. With no watcher, `bool` is the cheapest way to do nothing.
+        self.mark_call: Callable[[bool], object] = bool
         self.is_profiled = False
-        self.base = 0
-        self.readers: list[Callable[[], object]] = []
+
+        # There is a stopwatch only if the arrays are on the device.
+        self.stopwatch: Stopwatch | None = None
+        self.arena_address = 0
+        # The device address of each array that has an allocation of its own, by its offset in the arena.
+        self.separate_addresses: dict[int, int] = {}
+
+        # The call that was prepared last.
+        self.argument_readers: list[Callable[[], object]] = []
         self.returned: list[Parameter] = []
+
+    def answer(self, request: dict[str, dict[str, Any]]) -> Reply:
+        """Carries out one request, and turns whatever goes wrong into a reply."""
+        name, fields = request.popitem()
+        try:
+            reply: Reply = getattr(self, name)(**fields)
+        except SystemExit as error:
+            exit_now(error.code)
+        except DriverError as error:
+            return device_failed(error)
+        except WrongResultTypeError as error:
+            return {"WrongResultType": str(error)[:MAX_MESSAGE_LENGTH]}
+        except Exception as error:  # noqa: BLE001 - whatever the submission raises is its finding
+            return self._report_exception(error)
+        return reply
 
     def claim_gpu(self, needed_bytes: int) -> Reply:
         self.driver = Driver()
-        if (free := self.driver.free_bytes()) < needed_bytes:
-            return {"Unable": f"it has {free / 2**30:.1f} GiB free, and the task needs {needed_bytes / 2**30:.1f} GiB"}
+        free_bytes = self.driver.free_bytes()
+        if free_bytes < needed_bytes:
+            return {
+                "Unable": f"it has {free_bytes / GIB:.1f} GiB free, and the task needs {needed_bytes / GIB:.1f} GiB"
+            }
         return "Done"
 
-    def use_device(self) -> None:
-        self.driver.call("cuCtxSetCurrent", self.driver.context)
-        self.stopwatch = Stopwatch(self.driver)
+    def allocate_arena(self, bytes: int) -> Reply:
+        self._time_on_device()
+        self.arena = StagedMemory(self.driver, bytes)
+        self.arena_address = self.arena.device_address
+        # A Python worker is never a keeper, so it shares nothing.
+        allocated = {"address": self.arena_address, "staging": self.arena.staging_address, "handle": None}
+        return {"ArenaAllocated": allocated}
 
-    def hold(self, bytes: int) -> Reply:
-        self.use_device()
-        self.holding = Holding(self.driver, bytes)
-        self.base = self.holding.address.value
-        return {"Holding": {"address": self.base, "staging": self.holding.staging, "handle": None}}
+    def open_arena(self, handle: list[int]) -> Reply:
+        self._time_on_device()
+        self.arena_address = self.driver.open_shared(handle)
+        return {"ArenaOpened": {"address": self.arena_address}}
 
-    def open(self, handle: list[int]) -> Reply:
-        self.use_device()
-        self.base = self.driver.open_shared(handle)
-        return {"Opened": {"address": self.base}}
-
-    def set_apart(self, spans: list[Span]) -> Reply:
-        addresses = [self.holding.set_apart(span) for span in spans]
-        self.apart.update(self.holding.apart)
-        return {"Apart": {"addresses": addresses}}
-
-    def watch(self, watcher: dict[str, str], **unused: object) -> Reply:
-        self.watcher = ctypes.CDLL(watcher["library"])
-        self.watcher.runner_watch.restype = ctypes.c_char_p
-        if reason := self.watcher.runner_watch(os.fsencode(watcher["cupti"]), b"", self.connection.fileno()):
-            return {"Unable": os.fsdecode(reason)}
-        self.tell_watcher = self.watcher.runner_watch_call
-        return "Done"
-
-    def unwatch(self) -> Reply:
-        self.tell_watcher = bool
-        self.watcher.runner_unwatch()
-        return "Done"
+    def separate_arrays(self, spans: list[Span]) -> Reply:
+        addresses = [self.arena.separate(span) for span in spans]
+        self.separate_addresses.update(self.arena.separate_addresses)
+        return {"ArraysSeparated": {"addresses": addresses}}
 
     def upload(self, spans: list[Span]) -> Reply:
-        self.holding.upload(spans)
+        self.arena.upload(spans)
         return "Done"
 
     def download(self, spans: list[Span]) -> Reply:
-        self.holding.download(spans)
+        self.arena.download(spans)
+        return "Done"
+
+    def watch(self, watcher: dict[str, str], submission: str) -> Reply:
+        self.watcher = ctypes.CDLL(watcher["library"])
+        self.watcher.runner_watch.restype = ctypes.c_char_p
+        # A Python file has no return addresses to report, so the watcher is not told of it.
+        no_library = b""
+        refusal = self.watcher.runner_watch(os.fsencode(watcher["cupti"]), no_library, self.connection.fileno())
+        if refusal:
+            return {"Unable": os.fsdecode(refusal)}
+        self.mark_call = self.watcher.runner_watch_call
+        return "Done"
+
+    def unwatch(self) -> Reply:
+        self.mark_call = bool
+        self.watcher.runner_unwatch()
         return "Done"
 
     def import_arrays(self) -> Reply:
         try:
-            self.arrays = DeviceTensors(self.base, self.apart) if self.stopwatch else HostArrays()
+            if self.stopwatch:
+                self.arrays = DeviceTensors(self.arena_address, self.separate_addresses)
+            else:
+                self.arrays = HostArrays()
         except (ImportError, OSError, RuntimeError, AssertionError) as error:
-            return {"Unable": f"{sys.executable} cannot use {'PyTorch' if self.stopwatch else 'NumPy'}: {error}"}
+            package = "PyTorch" if self.stopwatch else "NumPy"
+            return {"Unable": f"{sys.executable} cannot use {package}: {error}"}
         return "Done"
 
     def load(self, path: str, function: str, parameters: int) -> Reply:
-        sys.path.insert(0, str(SOURCES))
-        sys.argv = [path]
-        spec = importlib.util.spec_from_file_location(Path(path).stem, SOURCES / path)
-        assert spec and spec.loader
-        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(module)
-        if not callable(found := getattr(module, function, None)):
-            return {"NoEntry": {"message": f"importing the file does not define `{function}`"}}
+        module = unloaded_module(path)
+        assert module.__spec__ and module.__spec__.loader
+        module.__spec__.loader.exec_module(module)
+
+        found = getattr(module, function, None)
+        if not callable(found):
+            reason = f"importing the file does not define `{function}`"
+            return {"MissingFunction": {"reason": reason, "found": None}}
         self.function = found
-        # An extension's function may have no signature to read.
-        with suppress(ValueError):
-            try:
-                inspect.signature(found).bind(*range(parameters))
-            except TypeError as error:
-                written = f"def {function}{inspect.signature(found)}"[:MAX_MESSAGE]
-                return {"NoEntry": {"message": f"`{function}` has other parameters: {error}", "found": written}}
-        return "Done"
+        return check_parameters(found, function, parameters)
 
-    def prepare(self, arguments: list[Parameter], returned: list[Parameter], **unused: object) -> Reply:
+    def prepare(self, variant: int, arguments: list[Parameter], returned: list[Parameter], geometry: object) -> Reply:
+        """Python has neither templates nor bare kernels, so `variant` and `geometry` mean nothing here."""
         if self.stopwatch:
-            self.driver.forget_persisting()
-        prepared = [self.argument(place, parameter) for place, parameter in enumerate(arguments)]
-        self.readers, self.returned = [reader for reader, _ in prepared], returned
-        return {"Prepared": {"addresses": [address for _, address in prepared]}}
-
-    def argument(self, place: int, parameter: Parameter) -> tuple[Callable[[], object], int]:
-        """A way to read the argument once the runner has written it, and where to write it."""
-        if parameter["by_value"]:
-            number = scalar(parameter["element"])
-            return lambda: number.value, ctypes.addressof(number)
-        array, address = self.arrays.argument(place, parameter)
-        return lambda: array, address
-
-    def run(self, arguments: list[object]) -> object:
-        self.tell_watcher(True)
-        result = self.function(*arguments)
-        if not self.stopwatch:
-            # Stopping the process does not stop the device, so work left there must stay on the clock.
-            self.driver.wait()
-        self.tell_watcher(False)
-        return result
+            self.driver.reset_persisting_l2()
+        prepared = [self._prepare_argument(position, parameter) for position, parameter in enumerate(arguments)]
+        self.argument_readers = [argument.read for argument in prepared]
+        self.returned = returned
+        return {"Prepared": {"addresses": [argument.address for argument in prepared]}}
 
     def call(self, token: int) -> Reply:
-        arguments = [read() for read in self.readers]
+        """Makes the prepared call. The runner's clock runs for all of this."""
+        arguments = [read() for read in self.argument_readers]
         if self.stopwatch and isinstance(self.arrays, DeviceTensors):
-            self.arrays.warm()
+            self.arrays.warm_up()
             self.stopwatch.start()
+
         if self.is_profiled:
-            self.driver.in_each_context("cuProfilerStart")
-        result = self.run(arguments)
+            self.driver.call_in_each_context("cuProfilerStart")
+        result = self._run(arguments)
         if self.is_profiled:
-            self.driver.in_each_context("cuProfilerStop")
+            self.driver.call_in_each_context("cuProfilerStop")
         seconds = self.stopwatch.stop() if self.stopwatch else None
-        values = one_for_each(result, self.returned)
+
+        values = split_results(result, self.returned)
         arrays = [self.arrays.result(value, parameter) for value, parameter in zip(values, self.returned, strict=True)]
         return {"Returned": {"token": token, "arrays": arrays, "device_seconds": seconds}}
 
     def begin_sampling(self, restored: list[Span]) -> Reply:
-        self.sampler = DeviceSampler(self.driver, restored) if self.stopwatch else HostSampler(restored)
+        if self.stopwatch:
+            self.sampler = DeviceSampler(self.driver, restored)
+        else:
+            self.sampler = HostSampler(restored)
         return "Done"
 
     def sample(self, count: int) -> Reply:
-        arguments = [read() for read in self.readers]
-        return {"Sampled": [self.sampler.time(lambda: self.run(arguments)) for _ in range(count)]}
+        arguments = [read() for read in self.argument_readers]
+        return {"Sampled": [self.sampler.time(lambda: self._run(arguments)) for _ in range(count)]}
 
     def profile(self) -> Reply:
         self.is_profiled = True
         return "Done"
 
-    def answer(self, request: dict[str, dict[str, Any]]) -> Reply:
-        name, fields = request.popitem()
-        try:
-            reply: Reply = getattr(self, name)(**fields)
-        except SystemExit as error:
-            leave(error.code)
-        except DriverError as error:
-            return device_failed(error)
-        except UnfitResultError as error:
-            return {"Unfit": str(error)[:MAX_MESSAGE]}
-        except Exception as error:  # noqa: BLE001 - whatever the submission raises is its finding
-            return self.after_exception(raised(error))
-        return reply
+    def _time_on_device(self) -> None:
+        self.driver.call("cuCtxSetCurrent", self.driver.context)
+        self.stopwatch = Stopwatch(self.driver)
 
-    def after_exception(self, reply: Reply) -> Reply:
-        """A kernel's fault surfaces as whatever the next call raises, so the device is asked first."""
+    def _prepare_argument(self, position: int, parameter: Parameter) -> PreparedArgument:
+        if parameter["by_value"]:
+            scalar = room_for_scalar(parameter["element"])
+            return PreparedArgument(lambda: scalar.value, ctypes.addressof(scalar))
+        array, address = self.arrays.argument(position, parameter)
+        return PreparedArgument(lambda: array, address)
+
+    def _run(self, arguments: list[object]) -> object:
+        self.mark_call(True)
+        result = self.function(*arguments)
+        if not self.stopwatch:
+            # Stopping the process does not stop the device, so work left there must stay on the clock.
+            self.driver.synchronize()
+        self.mark_call(False)
+        return result
+
+    def _report_exception(self, error: Exception) -> Reply:
+        print_traceback(error)
+        reply = raised(error)
+        # A kernel's fault surfaces as whatever the next call raises, so an error on the device is the better answer.
         try:
-            self.driver.wait()
-        except DriverError as error:
-            return device_failed(error)
+            self.driver.synchronize()
+        except DriverError as device_error:
+            return device_failed(device_error)
         return reply
 
 
 def serve() -> None:
+    """Answers the runner until it closes the socket."""
+    # The submission gets an empty standard input.
     connection = socket.socket(fileno=os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    # On a crash this prints the Python stack, from which the runner takes the line.
     faulthandler.enable()
     allow_moves_between_folders()
-    worker, probe = Worker(connection), ctypes.c_char()
 
     def send(reply: Reply) -> None:
         connection.sendall(json.dumps(reply).encode() + b"\n")
 
+    worker = Worker(connection)
+    probe = ctypes.c_char()
     send({"Started": {"probe": ctypes.addressof(probe), "pid": os.getpid()}})
     for line in connection.makefile("rb"):
         send(worker.answer(json.loads(line)))

@@ -1,13 +1,13 @@
 //! The backends, and all that the rest of the runner may ask about one.
 
 use crate::card::Card;
-use crate::emulator::Settings;
+use crate::emulator::EmulatorSettings;
 use crate::error::Result;
 use crate::gpu::{self, Gpu};
 use crate::machine::bandwidth;
 use crate::machine::process::ProcessGroup;
 use crate::outcome::Device;
-use crate::spec::{Language, Properties};
+use crate::spec::DeviceProperties;
 use crate::timing::Ceilings;
 
 /// What runs a submission's code.
@@ -18,7 +18,7 @@ pub enum Backend {
     /// A real NVIDIA GPU.
     Gpu(Gpu),
     /// The PTX interpreter, which poses as a GPU inside the worker.
-    Emulator(Settings),
+    Emulator(EmulatorSettings),
 }
 
 /// What CUDA code is compiled for and linked with.
@@ -33,7 +33,7 @@ pub enum CudaTarget<'a> {
 impl Backend {
     /// The emulator, posing as `card`, for ordinary calls.
     pub fn emulating(card: Card) -> Self {
-        Self::Emulator(Settings {
+        Self::Emulator(EmulatorSettings {
             card,
             explains: false,
             is_dry: false,
@@ -78,21 +78,11 @@ impl Backend {
     }
 
     /// The device's properties, which a spec's sizes and launches may name.
-    pub fn properties(&self) -> Option<Properties> {
+    pub fn properties(&self) -> Option<DeviceProperties> {
         match self {
             Self::Cpu => None,
             Self::Gpu(gpu) => Some(gpu.properties),
-            Self::Emulator(settings) => Some(Properties::of(&settings.card)),
-        }
-    }
-
-    /// Whether this backend can run code in `language`. Python's packages talk to the NVIDIA driver
-    /// themselves, so the emulator cannot run them.
-    pub fn can_run(&self, language: Language) -> bool {
-        match self {
-            Self::Cpu => !language.needs_gpu(),
-            Self::Gpu(_) => true,
-            Self::Emulator(_) => language != Language::Python,
+            Self::Emulator(settings) => Some(DeviceProperties::of(&settings.card)),
         }
     }
 
@@ -119,7 +109,7 @@ impl Backend {
     }
 
     /// The real GPU that workers open, if they open one.
-    pub fn gpu(&self) -> Option<&Gpu> {
+    fn gpu(&self) -> Option<&Gpu> {
         match self {
             Self::Gpu(gpu) => Some(gpu),
             Self::Cpu | Self::Emulator(_) => None,
@@ -132,7 +122,7 @@ impl Backend {
     }
 
     /// The emulator's card and mode, if kernels are emulated.
-    pub fn emulator_settings(&self) -> Option<Settings> {
+    pub fn emulator_settings(&self) -> Option<EmulatorSettings> {
         match self {
             Self::Emulator(settings) => Some(*settings),
             Self::Cpu | Self::Gpu(_) => None,
@@ -155,7 +145,7 @@ impl Backend {
         match self {
             Self::Gpu(_) => gpu::ceilings(),
             Self::Cpu | Self::Emulator(_) => Ok(Ceilings {
-                memory: bandwidth::of_copy(threads)?,
+                memory: bandwidth::measure_copy(threads)?,
                 ..Ceilings::default()
             }),
         }

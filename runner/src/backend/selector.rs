@@ -13,6 +13,7 @@ use crate::spec::{Language, Task};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum DeviceChoice {
     #[default]
+    // The GPU if there is one, and otherwise the emulator.
     Auto,
     Gpu,
     Emulator,
@@ -68,6 +69,7 @@ impl BackendSelector {
     }
 }
 
+/// Applies `--device`. `probe` is called only if a GPU would be used.
 fn choose(
     choice: DeviceChoice,
     card: Card,
@@ -96,7 +98,7 @@ mod tests {
     use crate::error::Error;
     use crate::gpu::{CudaVersion, Gpu};
     use crate::outcome::Device;
-    use crate::spec::Properties;
+    use crate::spec::DeviceProperties;
 
     type Probe = fn() -> Result<Probed>;
 
@@ -105,7 +107,7 @@ mod tests {
             name: "a GPU".into(),
             architecture: 90,
             memory: 80 << 30,
-            properties: Properties::of(&Card::default()),
+            properties: DeviceProperties::of(&Card::default()),
             driver: CudaVersion {
                 major: 13,
                 minor: 0,
@@ -136,8 +138,8 @@ mod tests {
         ];
         for (row, (choice, probe, expected)) in table.into_iter().enumerate() {
             let chosen = choose(choice, Card::default(), probe);
-            let device = chosen.ok().map(|backend| backend.device());
-            assert_eq!(device, expected, "row {row}");
+            let device = chosen.as_ref().map(Backend::device);
+            assert_eq!(device.ok(), expected, "row {row}");
         }
     }
 }

@@ -1,104 +1,191 @@
-//! Measures how fast the GPU copies and computes, in the way that it times a submission.
+//! Measures how fast the GPU copies and computes, in the same way as `bench` times a submission.
 
+use std::slice;
+
+use cudarc::driver::sys::CUdeviceptr;
 use cudarc::driver::{DriverError, result};
 
-use super::driver::{self, Kernel};
-use super::sampler::Sampler;
-use crate::timing::{Ceilings, Summary};
+use super::driver::{self, PtxKernel};
+use super::memory;
+use super::sampler::DeviceSampler;
+use crate::spec::DeviceProperties;
+use crate::timing::{Ceilings, SampleSummary};
 
+const ARITHMETIC_TEMPLATE: &str = include_str!("../../glue/arithmetic.ptx");
+
+/// Each rate is the median of so many samples.
 const SAMPLES: usize = 15;
+
 /// A copy is so many times L2's size, so that the writes left there at its end count for little.
-const COPY_IN_CACHES: u64 = 20;
-const LEAST_COPY_BYTES: u64 = 16 << 20;
-const BUS_BYTES: usize = 128 << 20;
+const COPY_SIZE_IN_CACHES: u64 = 20;
+const MIN_COPY_BYTES: u64 = 16 << 20;
+/// The most that one copy between the host and the device moves.
+const MAX_TRANSFER_BYTES: usize = 128 << 20;
+
+/// The independent chains of multiply-adds in each thread. `glue/arithmetic.ptx` has registers for
+/// this many.
 const CHAINS: usize = 8;
-const STEPS_IN_A_ROUND: usize = 32;
-const THREADS: u32 = 256;
+/// The multiply-adds of each chain in one round of the kernel's loop.
+const STEPS_PER_ROUND: usize = 32;
+const FLOPS_PER_MULTIPLY_ADD: usize = 2;
+const THREADS_PER_BLOCK: u32 = 256;
+const FLOAT32_ROUNDS: u32 = 1024;
+/// There are fewer of these, since most GPUs are far slower at double precision.
+const FLOAT64_ROUNDS: u32 = 256;
 
-fn rate(
-    sampler: &Sampler,
-    amount: f64,
-    work: impl Fn() -> Result<(), DriverError>,
-) -> Result<f64, DriverError> {
-    let sample = |_| {
-        sampler
-            .time(&work)
-            .and_then(|(seconds, done)| done.map(|()| seconds))
-    };
-    let seconds = (0..SAMPLES).map(sample).collect::<Result<Vec<_>, _>>()?;
-    Ok(Summary::of(&seconds).map_or(0.0, |summary| amount / summary.median))
+/// Claims the GPU and measures it. An error is the reason for the runner.
+pub fn measure() -> Result<Ceilings, String> {
+    driver::claim(0)?;
+    measure_claimed_gpu().map_err(driver::explain)
 }
 
-fn multiply_adds(element: &str) -> String {
-    let each_chain = |line: &str| {
-        String::from_iter((0..CHAINS).map(|chain| line.replace('#', &chain.to_string())))
-    };
-    let step = each_chain("fma.rn.RUNNER_TYPE %chain#, %chain#, %factor, %factor;");
-    (include_str!("../../glue/arithmetic.ptx")
-        .replace("RUNNER_ROUND", &step.repeat(STEPS_IN_A_ROUND)))
-    .replace(
-        "RUNNER_LOADS",
-        &each_chain("ld.RUNNER_TYPE %chain#, [%address + 8 * #];"),
-    )
-    .replace(
-        "RUNNER_STORES",
-        &each_chain("st.RUNNER_TYPE [%address + 8 * #], %chain#;"),
-    )
-    .replace("RUNNER_TYPE", element)
+fn measure_claimed_gpu() -> Result<Ceilings, DriverError> {
+    let bench = CeilingBench::new()?;
+    Ok(Ceilings {
+        memory: bench.copy_rate()?,
+        to_device: Some(bench.upload_rate()?),
+        to_host: Some(bench.download_rate()?),
+        float32: Some(bench.arithmetic_rate("f32", FLOAT32_ROUNDS)?),
+        float64: Some(bench.arithmetic_rate("f64", FLOAT64_ROUNDS)?),
+    })
 }
 
-fn on_claimed_gpu() -> Result<Ceilings, DriverError> {
-    let (device, sampler, stream) = (
-        driver::properties()?,
-        Sampler::new(Vec::new())?,
-        result::stream::null(),
-    );
-    let bytes = (COPY_IN_CACHES * device.l2_bytes).max(LEAST_COPY_BYTES) as usize;
-    let bytes = bytes.min(result::mem_get_info()?.0 / 4);
-    let on_bus = bytes.min(BUS_BYTES);
-    // SAFETY: each copy stays within these, which last as long as the process. The kernel takes an address and a count.
-    unsafe {
-        let (from, to, pinned) = (
-            result::malloc_sync(bytes)?,
-            result::malloc_sync(bytes)?,
-            result::malloc_host(on_bus, 0)?,
-        );
-        result::memset_d8_sync(from, 0, bytes)?;
-        pinned.write_bytes(0, on_bus);
-        let pinned = || std::slice::from_raw_parts_mut(pinned.cast::<u8>(), on_bus);
-        let arithmetic = |element: &str, rounds: u32| {
-            let kernel = Kernel::load(&multiply_adds(element))?;
-            let blocks =
-                (device.sm_count * device.max_threads_per_sm).div_ceil(THREADS.into()) as u32;
-            let flops = f64::from(blocks * THREADS)
-                * f64::from(rounds)
-                * (2 * CHAINS * STEPS_IN_A_ROUND) as f64;
-            let arguments = [
-                (&raw const from).cast_mut().cast(),
+/// The buffers for the measurements. They last as long as the process.
+struct CeilingBench {
+    device: DeviceProperties,
+    sampler: DeviceSampler,
+    /// `copy_bytes` of zeros on the device.
+    source: CUdeviceptr,
+    /// `copy_bytes` on the device.
+    target: CUdeviceptr,
+    copy_bytes: usize,
+    /// `transfer_bytes` of pinned memory on the host.
+    pinned: *mut u8,
+    /// This is at most `copy_bytes`.
+    transfer_bytes: usize,
+}
+
+impl CeilingBench {
+    fn new() -> Result<Self, DriverError> {
+        let device = driver::properties()?;
+        let sampler = DeviceSampler::new(Vec::new())?;
+
+        let wanted_bytes = (COPY_SIZE_IN_CACHES * device.l2_bytes).max(MIN_COPY_BYTES) as usize;
+        let copy_bytes = wanted_bytes.min(driver::free_memory()? / 4);
+        let transfer_bytes = copy_bytes.min(MAX_TRANSFER_BYTES);
+
+        let source = memory::allocate(copy_bytes)?;
+        let target = memory::allocate(copy_bytes)?;
+        // SAFETY: each buffer is zeroed over the size that it was allocated with.
+        let pinned = unsafe {
+            let pinned = result::malloc_host(transfer_bytes, 0)?.cast::<u8>();
+            result::memset_d8_sync(source, 0, copy_bytes)?;
+            pinned.write_bytes(0, transfer_bytes);
+            pinned
+        };
+        Ok(Self {
+            device,
+            sampler,
+            source,
+            target,
+            copy_bytes,
+            pinned,
+            transfer_bytes,
+        })
+    }
+
+    /// The bytes that a copy within the device reads and writes in a second.
+    fn copy_rate(&self) -> Result<f64, DriverError> {
+        self.rate(2.0 * self.copy_bytes as f64, || {
+            // SAFETY: both buffers have this size.
+            unsafe { result::memcpy_dtod_sync(self.target, self.source, self.copy_bytes) }
+        })
+    }
+
+    /// The bytes that go from pinned memory to the device in a second.
+    fn upload_rate(&self) -> Result<f64, DriverError> {
+        self.rate(self.transfer_bytes as f64, || {
+            // SAFETY: the pinned buffer has this size, is never freed, and fits into the target.
+            unsafe {
+                let pinned = slice::from_raw_parts(self.pinned, self.transfer_bytes);
+                result::memcpy_htod_async(self.target, pinned, result::stream::null())
+            }
+        })
+    }
+
+    /// The bytes that go from the device to pinned memory in a second.
+    fn download_rate(&self) -> Result<f64, DriverError> {
+        self.rate(self.transfer_bytes as f64, || {
+            // SAFETY: the pinned buffer has this size, is never freed, and the source fills it.
+            unsafe {
+                let pinned = slice::from_raw_parts_mut(self.pinned, self.transfer_bytes);
+                result::memcpy_dtoh_async(pinned, self.source, result::stream::null())
+            }
+        })
+    }
+
+    /// The floating-point operations of `ptx_type` in a second, with every multiprocessor full.
+    fn arithmetic_rate(&self, ptx_type: &str, rounds: u32) -> Result<f64, DriverError> {
+        let kernel = PtxKernel::load(&multiply_add_kernel(ptx_type))?;
+        let resident_threads = self.device.sm_count * self.device.max_threads_per_sm;
+        let blocks = resident_threads.div_ceil(THREADS_PER_BLOCK.into()) as u32;
+
+        let threads = f64::from(blocks * THREADS_PER_BLOCK);
+        let flops_per_round = (FLOPS_PER_MULTIPLY_ADD * CHAINS * STEPS_PER_ROUND) as f64;
+        self.rate(threads * f64::from(rounds) * flops_per_round, || {
+            let mut arguments = [
+                (&raw const self.source).cast_mut().cast(),
                 (&raw const rounds).cast_mut().cast(),
             ];
-            rate(&sampler, flops, || {
-                kernel.launch(blocks, THREADS, &mut { arguments })
-            })
-        };
-        Ok(Ceilings {
-            memory: rate(&sampler, 2.0 * bytes as f64, || {
-                result::memcpy_dtod_sync(to, from, bytes)
-            })?,
-            to_device: Some(rate(&sampler, on_bus as f64, || {
-                result::memcpy_htod_async(to, pinned(), stream)
-            })?),
-            to_host: Some(rate(&sampler, on_bus as f64, || {
-                result::memcpy_dtoh_async(pinned(), from, stream)
-            })?),
-            float32: Some(arithmetic("f32", 1024)?),
-            // Most GPUs are far slower at this.
-            float64: Some(arithmetic("f64", 256)?),
+            // SAFETY: the kernel takes the address of a few elements, and a number of rounds.
+            unsafe { kernel.launch(blocks, THREADS_PER_BLOCK, &mut arguments) }
         })
+    }
+
+    /// `amount` divided by the median seconds of `work`.
+    fn rate(
+        &self,
+        amount: f64,
+        work: impl Fn() -> Result<(), DriverError>,
+    ) -> Result<f64, DriverError> {
+        let mut samples = Vec::new();
+        for _ in 0..SAMPLES {
+            let timed = self.sampler.time(&work)?;
+            timed.result?;
+            samples.push(timed.seconds);
+        }
+        Ok(SampleSummary::of(&samples).map_or(0.0, |summary| amount / summary.median))
     }
 }
 
-pub fn measure() -> Result<Ceilings, String> {
-    driver::claim(0)?;
-    on_claimed_gpu().map_err(driver::explain)
+/// The PTX of a kernel that does nothing but fused multiply-adds of `ptx_type`.
+fn multiply_add_kernel(ptx_type: &str) -> String {
+    let loads = for_each_chain("ld.RUNNER_TYPE %chain#, [%address + 8 * #];");
+    let step = for_each_chain("fma.rn.RUNNER_TYPE %chain#, %chain#, %factor, %factor;");
+    let stores = for_each_chain("st.RUNNER_TYPE [%address + 8 * #], %chain#;");
+    ARITHMETIC_TEMPLATE
+        .replace("RUNNER_LOADS", &loads)
+        .replace("RUNNER_ROUND", &step.repeat(STEPS_PER_ROUND))
+        .replace("RUNNER_STORES", &stores)
+        .replace("RUNNER_TYPE", ptx_type)
+}
+
+/// `instruction` once for each chain, with the chain's number in place of `#`.
+fn for_each_chain(instruction: &str) -> String {
+    (0..CHAINS)
+        .map(|chain| instruction.replace('#', &chain.to_string()))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_kernel_does_the_multiply_adds_that_are_counted() {
+        let ptx = multiply_add_kernel("f64");
+        assert_eq!(ptx.matches("fma.rn.f64").count(), CHAINS * STEPS_PER_ROUND);
+        assert!(ptx.contains(&format!(".reg .f64 %factor, %chain<{CHAINS}>;")));
+        assert!(!ptx.contains("RUNNER_"));
+    }
 }

@@ -1,203 +1,224 @@
-//! Calls into the NVIDIA driver.
+//! Loads the NVIDIA driver, asks it about the GPU, opens a context, and launches kernels of the
+//! runner's own. All of this runs in a child process.
 
 use std::error::Error;
 use std::ffi::{CStr, c_char, c_void};
+use std::{ptr, thread};
 
+use cudarc::driver::sys::{CUdevice, CUdevice_attribute, CUresult};
 use cudarc::driver::{DriverError, result, sys};
 
-use super::presence::Failure;
-use super::{CudaVersion, Gpu};
+use super::description::{CudaVersion, Gpu};
+use super::presence::ProbeFailure;
 use crate::machine::capacity::gibibytes;
-use crate::spec::Properties;
+use crate::spec::DeviceProperties;
 
-/// The driver's name for the error, and its own words if it can still give them.
+const LIBRARY: &str = "libcuda.so.1";
+
+/// Describes the first GPU. It makes no context, which would take a fifth of a second.
+pub fn describe() -> Result<Gpu, ProbeFailure> {
+    load()?;
+    describe_loaded().map_err(probe_failure)
+}
+
+/// Keeps the driver open until this process is killed. It makes no context, so it takes none of
+/// the GPU's memory and none of its time.
+pub fn stay_open() -> ! {
+    // This only saves workers time. If the driver does not load, each of them reports that.
+    let _ = load();
+    loop {
+        thread::park();
+    }
+}
+
+/// Opens the primary context, which the submission's runtime will share. A GPU that is busy, or has
+/// less than `needed_bytes` free, shows here, before any of the submission's code has run.
+pub fn claim(needed_bytes: u64) -> Result<(), String> {
+    load().map_err(|failure| failure.reason().to_owned())?;
+    open_primary_context().map_err(explain)?;
+
+    let free_bytes = free_memory().map_err(explain)? as u64;
+    if free_bytes < needed_bytes {
+        let free = gibibytes(free_bytes);
+        let needed = gibibytes(needed_bytes);
+        return Err(format!("it has {free} free, and the task needs {needed}"));
+    }
+    Ok(())
+}
+
+/// Tells a profiler, if there is one, that the launches from now on are of interest.
+pub fn start_profiler() -> Result<(), DriverError> {
+    // SAFETY: the function takes no arguments.
+    unsafe { sys::cuProfilerStart() }.result()
+}
+
+/// Tells a profiler, if there is one, that the launches from now on are of no interest.
+pub fn stop_profiler() -> Result<(), DriverError> {
+    // SAFETY: the function takes no arguments.
+    unsafe { sys::cuProfilerStop() }.result()
+}
+
+/// Whether `address` is in the GPU's memory. This process must have claimed the GPU.
+pub fn is_on_device(address: u64) -> bool {
+    let attribute = sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+    let mut memory_type = 0u32;
+    let answer = (&raw mut memory_type).cast();
+    // SAFETY: this attribute is one 32-bit number, and the driver checks the address.
+    let status = unsafe { sys::cuPointerGetAttribute(answer, attribute, address) };
+    // The driver refuses an address that it does not know.
+    status == CUresult::CUDA_SUCCESS
+        && memory_type == sys::CUmemorytype::CU_MEMORYTYPE_DEVICE as u32
+}
+
+/// The properties of the first GPU.
+pub(super) fn properties() -> Result<DeviceProperties, DriverError> {
+    use CUdevice_attribute as Attribute;
+
+    let device = result::device::get(0)?;
+    let get = |name| attribute(device, name).map(|value| value as u64);
+    Ok(DeviceProperties {
+        sm_count: get(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+        max_threads_per_sm: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?,
+        max_threads_per_block: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
+        max_shared_bytes: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?,
+        warp_size: get(Attribute::CU_DEVICE_ATTRIBUTE_WARP_SIZE)?,
+        l2_bytes: get(Attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?,
+    })
+}
+
+/// The bytes of the GPU's memory that are free.
+pub(super) fn free_memory() -> Result<usize, DriverError> {
+    let (free, _total) = result::mem_get_info()?;
+    Ok(free)
+}
+
+/// The name of an error, and the driver's own text for it if the driver can still give one.
 pub(super) fn explain(error: DriverError) -> String {
-    type GetText = unsafe extern "C" fn(sys::CUresult, *mut *const c_char) -> sys::CUresult;
-    let mut text = std::ptr::null();
-    // SAFETY: the library is loaded, since it gave the error. The type is that in cuda.h, and the text is static.
-    let words = unsafe {
-        if let Ok(get_text) = sys::culib().get::<GetText>("cuGetErrorString") {
-            get_text(error.0, &raw mut text);
+    let status = error.0;
+    match error_text(status) {
+        Some(text) => format!("the NVIDIA driver reports {status:?}: {text}"),
+        None => format!("the NVIDIA driver reports {status:?}"),
+    }
+}
+
+/// Looks the function up by hand, since cudarc panics if a broken driver lacks it.
+fn error_text(status: CUresult) -> Option<String> {
+    type GetErrorString = unsafe extern "C" fn(CUresult, *mut *const c_char) -> CUresult;
+
+    let mut text = ptr::null();
+    // SAFETY: the library is loaded, since it gave the error. The function has this type in cuda.h,
+    // and it leaves `text` null or points it at a static C string.
+    unsafe {
+        if let Ok(get_text) = sys::culib().get::<GetErrorString>("cuGetErrorString") {
+            get_text(status, &raw mut text);
         }
         if text.is_null() {
-            String::new()
-        } else {
-            format!(": {}", CStr::from_ptr(text).to_string_lossy())
+            return None;
         }
-    };
-    format!("the NVIDIA driver reports {:?}{words}", error.0)
+        Some(CStr::from_ptr(text).to_string_lossy().into_owned())
+    }
 }
 
-fn failure(error: DriverError) -> Failure {
-    use sys::CUresult::{CUDA_ERROR_NO_DEVICE, CUDA_ERROR_STUB_LIBRARY};
+fn probe_failure(error: DriverError) -> ProbeFailure {
     match error.0 {
-        CUDA_ERROR_NO_DEVICE | CUDA_ERROR_STUB_LIBRARY => Failure::NoDevice(explain(error)),
-        _ => Failure::Other(explain(error)),
+        CUresult::CUDA_ERROR_NO_DEVICE | CUresult::CUDA_ERROR_STUB_LIBRARY => {
+            ProbeFailure::NoDevice(explain(error))
+        }
+        _ => ProbeFailure::Other(explain(error)),
     }
 }
 
-fn load() -> Result<(), Failure> {
-    const LIBRARY: &str = "libcuda.so.1";
-    // SAFETY: this only loads the driver's library. Without it, any other call would panic.
+/// Loads and initialises the driver. Without its library, any other call of cudarc's would panic.
+fn load() -> Result<(), ProbeFailure> {
+    // SAFETY: this only loads the driver's library.
     if unsafe { sys::is_culib_present() } {
-        return result::init().map_err(failure);
+        return result::init().map_err(probe_failure);
     }
-    // SAFETY: the same load again, for the loader's reason.
-    let refusal = unsafe { libloading::Library::new(LIBRARY) }.err();
-    match refusal
-        .as_ref()
-        .and_then(Error::source)
-        .map(ToString::to_string)
-    {
-        Some(reason)
-            if !reason.starts_with(&format!(
-                "{LIBRARY}: cannot open shared object file: No such file"
-            )) =>
-        {
-            Err(Failure::Other(format!(
-                "the NVIDIA driver does not load: {reason}"
-            )))
-        }
-        _ => Err(Failure::NoLibrary(format!(
+
+    let no_such_file = format!("{LIBRARY}: cannot open shared object file: No such file");
+    match loader_complaint() {
+        Some(reason) if !reason.starts_with(&no_such_file) => Err(ProbeFailure::Other(format!(
+            "the NVIDIA driver does not load: {reason}"
+        ))),
+        _ => Err(ProbeFailure::NoLibrary(format!(
             "the NVIDIA driver's {LIBRARY} is not installed"
         ))),
     }
 }
 
-pub fn properties() -> Result<Properties, DriverError> {
-    use sys::CUdevice_attribute::*;
-    let device = result::device::get(0)?;
-    // SAFETY: `device` came from the driver.
-    let get = |attribute| {
-        unsafe { result::device::get_attribute(device, attribute) }.map(|value| value as u64)
+/// Why the dynamic loader does not load the driver's library, which cudarc does not say.
+fn loader_complaint() -> Option<String> {
+    // SAFETY: this only loads the driver's library.
+    let error = unsafe { libloading::Library::new(LIBRARY) }.err()?;
+    Some(error.source()?.to_string())
+}
+
+fn describe_loaded() -> Result<Gpu, DriverError> {
+    use CUdevice_attribute::{
+        CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
     };
-    Ok(Properties {
-        sm_count: get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
-        max_threads_per_sm: get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?,
-        max_threads_per_block: get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
-        max_shared_bytes: get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?,
-        warp_size: get(CU_DEVICE_ATTRIBUTE_WARP_SIZE)?,
-        l2_bytes: get(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?,
+
+    let device = result::device::get(0)?;
+    let mut version = 0;
+    // SAFETY: `version` outlives the call that writes it.
+    unsafe { sys::cuDriverGetVersion(&raw mut version) }.result()?;
+    let major = attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+    let minor = attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+    // SAFETY: `device` came from the driver.
+    let memory = unsafe { result::device::total_mem(device) }?;
+
+    Ok(Gpu {
+        name: result::device::get_name(device)?,
+        architecture: (10 * major + minor) as u32,
+        memory: memory as u64,
+        properties: properties()?,
+        driver: CudaVersion::from_driver_number(version as u32),
     })
 }
 
-/// Makes no context, which would take a fifth of a second.
-pub fn describe() -> Result<Gpu, Failure> {
-    use sys::CUdevice_attribute::{
-        CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR as MAJOR,
-        CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR as MINOR,
-    };
-    load()?;
-    let query = || {
-        let (device, mut version) = (result::device::get(0)?, 0);
-        // SAFETY: `device` came from the driver, and `version` outlives the call that writes it.
-        let (major, minor, memory) = unsafe {
-            sys::cuDriverGetVersion(&raw mut version).result()?;
-            (
-                result::device::get_attribute(device, MAJOR)?,
-                result::device::get_attribute(device, MINOR)?,
-                result::device::total_mem(device)?,
-            )
-        };
-        Ok(Gpu {
-            name: result::device::get_name(device)?,
-            architecture: (10 * major + minor) as u32,
-            memory: memory as u64,
-            properties: properties()?,
-            driver: CudaVersion {
-                major: version as u32 / 1000,
-                minor: version as u32 % 1000 / 10,
-            },
-        })
-    };
-    query().map_err(failure)
+fn attribute(device: CUdevice, name: CUdevice_attribute) -> Result<i32, DriverError> {
+    // SAFETY: every `device` in this file came from the driver.
+    unsafe { result::device::get_attribute(device, name) }
 }
 
-/// Makes no context, so it takes none of the GPU's memory and none of its time.
-pub fn stay_open() -> ! {
-    let _ = load();
-    loop {
-        std::thread::park();
-    }
-}
-
-/// Opens the context that the submission's runtime will share. A GPU that is busy or short of
-/// memory shows here, before any of the submission's code has run.
-pub fn claim(needed_bytes: u64) -> Result<(), String> {
-    load().map_err(|failure| failure.reason().to_owned())?;
+fn open_primary_context() -> Result<(), DriverError> {
+    let device = result::device::get(0)?;
     // SAFETY: the device and the context came from the driver, and the context is never released.
-    let open = || unsafe {
-        result::ctx::set_current(result::primary_ctx::retain(result::device::get(0)?)?)
-    };
-    open().map_err(explain)?;
-    match result::mem_get_info().map_err(explain)? {
-        (free, _) if (free as u64) < needed_bytes => Err(format!(
-            "it has {} free, and the task needs {}",
-            gibibytes(free as u64),
-            gibibytes(needed_bytes)
-        )),
-        _ => Ok(()),
+    unsafe {
+        let context = result::primary_ctx::retain(device)?;
+        result::ctx::set_current(context)
     }
 }
 
-/// The kernel `run` of a module that the driver compiles.
-pub struct Kernel(sys::CUfunction);
+/// A kernel of the runner's own, which the driver compiles from PTX.
+pub(super) struct PtxKernel(sys::CUfunction);
 
-impl Kernel {
+impl PtxKernel {
+    /// Compiles `ptx`, whose kernel must be called `run`.
     pub fn load(ptx: &str) -> Result<Self, DriverError> {
         let text = [ptx.as_bytes(), b"\0"].concat();
         // SAFETY: the text ends in a zero, and the module is never unloaded.
-        unsafe {
-            result::module::get_function(
-                result::module::load_data(text.as_ptr().cast())?,
-                c"run".into(),
-            )
-        }
-        .map(Self)
+        let function = unsafe {
+            let module = result::module::load_data(text.as_ptr().cast())?;
+            result::module::get_function(module, c"run".into())?
+        };
+        Ok(Self(function))
     }
 
+    /// Launches a one-dimensional grid on the default stream, with no dynamic shared memory.
+    ///
     /// # Safety
-    /// `arguments` point at values that suit the kernel.
+    /// `arguments` must point at values that suit the kernel's parameters.
     pub unsafe fn launch(
         &self,
         blocks: u32,
         threads: u32,
         arguments: &mut [*mut c_void],
     ) -> Result<(), DriverError> {
-        // SAFETY: the caller's promise.
-        unsafe {
-            result::launch_kernel(
-                self.0,
-                (blocks, 1, 1),
-                (threads, 1, 1),
-                0,
-                result::stream::null(),
-                arguments,
-            )
-        }
+        let grid = (blocks, 1, 1);
+        let block = (threads, 1, 1);
+        let stream = result::stream::null();
+        // SAFETY: the kernel came from the driver, and the caller answers for the arguments.
+        unsafe { result::launch_kernel(self.0, grid, block, 0, stream, arguments) }
     }
-}
-
-/// Tells a profiler, if one looks on, which launches are of interest.
-pub fn profile(is_on: bool) -> Result<(), DriverError> {
-    // SAFETY: they take no arguments.
-    unsafe {
-        if is_on {
-            sys::cuProfilerStart()
-        } else {
-            sys::cuProfilerStop()
-        }
-    }
-    .result()
-}
-
-/// For a process that has claimed the GPU.
-pub fn is_on_device(address: u64) -> bool {
-    let (mut kind, asked) = (
-        0u32,
-        sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
-    );
-    // SAFETY: this attribute is one 32-bit number, and the driver checks the address.
-    let found = unsafe { sys::cuPointerGetAttribute((&raw mut kind).cast(), asked, address) };
-    found.result().is_ok() && kind == sys::CUmemorytype::CU_MEMORYTYPE_DEVICE as u32
 }

@@ -1,4 +1,4 @@
-//! Times one call again and again, each time from the same state and with a cold L2.
+//! Times one piece of work again and again, each time from the same state and with a cold L2 cache.
 
 use std::ops::Range;
 
@@ -7,46 +7,119 @@ use cudarc::driver::sys::{
 };
 use cudarc::driver::{DriverError, result};
 
-use super::driver::Kernel;
-use super::memory::Flush;
+use super::driver::PtxKernel;
+use super::memory::{self, L2Flush};
 use super::stopwatch::Stopwatch;
 
-type OnEveryStream = unsafe extern "C" fn(CUcontext, CUevent) -> CUresult;
+const DELAY_PTX: &str = include_str!("../../glue/gate.ptx");
 
-pub struct Sampler {
-    /// Arrays that a call changes and the next one reads, each with a copy of its first contents.
-    restored: Vec<(Range<u64>, CUdeviceptr)>,
-    flush: Flush,
+/// `cuCtxWaitEvent` or `cuCtxRecordEvent`, each of which acts on every stream of a context.
+type ContextEventFunction = unsafe extern "C" fn(CUcontext, CUevent) -> CUresult;
+
+/// Takes samples of the time that some work keeps the device busy.
+pub struct DeviceSampler {
+    /// The arrays that the work changes, and that its next run reads.
+    snapshots: Vec<ArraySnapshot>,
+    flush: L2Flush,
     stopwatch: Stopwatch,
-    /// Drivers before CUDA 12.5 have none. There a sample takes in the launch and the wait, a few microseconds.
-    gate: Option<Gate>,
+    /// Drivers before CUDA 12.5 lack the functions for a gate. There a sample includes the launch
+    /// and the wait, which are a few microseconds.
+    gate: Option<LaunchGate>,
+}
+
+/// What some work returned, and how long it took.
+pub struct Timed<T> {
+    pub seconds: f64,
+    pub result: T,
+}
+
+impl DeviceSampler {
+    /// A sampler that gives the device addresses in `restored` their present contents again before
+    /// each sample.
+    pub fn new(restored: Vec<Range<u64>>) -> Result<Self, DriverError> {
+        let mut snapshots = Vec::new();
+        for array in restored {
+            snapshots.push(ArraySnapshot::take(array)?);
+        }
+        Ok(Self {
+            snapshots,
+            flush: L2Flush::new()?,
+            stopwatch: Stopwatch::new()?,
+            gate: LaunchGate::new()?,
+        })
+    }
+
+    /// Runs `work`, and measures how long it keeps the device busy on any stream.
+    pub fn time<T>(&self, work: impl FnOnce() -> T) -> Result<Timed<T>, DriverError> {
+        for snapshot in &self.snapshots {
+            snapshot.restore()?;
+        }
+        self.flush.enqueue()?;
+
+        if let Some(gate) = &self.gate {
+            return gate.time(&self.stopwatch, work);
+        }
+        self.stopwatch.start()?;
+        let result = work();
+        let seconds = self.stopwatch.stop()?;
+        Ok(Timed { seconds, result })
+    }
+}
+
+/// An array on the device, and a copy of its first contents.
+struct ArraySnapshot {
+    array: CUdeviceptr,
+    copy: CUdeviceptr,
+    bytes: usize,
+}
+
+impl ArraySnapshot {
+    fn take(array: Range<u64>) -> Result<Self, DriverError> {
+        let bytes = (array.end - array.start) as usize;
+        let copy = memory::allocate(bytes)?;
+        // SAFETY: both are device addresses, which the driver checks.
+        unsafe { result::memcpy_dtod_sync(copy, array.start, bytes) }?;
+        Ok(Self {
+            array: array.start,
+            copy,
+            bytes,
+        })
+    }
+
+    fn restore(&self) -> Result<(), DriverError> {
+        // SAFETY: both are device addresses, which the driver checks.
+        unsafe { result::memcpy_dtod_sync(self.array, self.copy, self.bytes) }
+    }
 }
 
 /// Holds every stream back while the host launches, so that the clock sees the device's work alone.
-struct Gate {
-    delay: Kernel,
+///
+/// A kernel spins on the default stream, and the start event follows it. Every stream waits for
+/// that event, so the work that the host queues meanwhile begins just as the clock does. The kernel
+/// ends by itself: one that waited for the host would deadlock with work that waits for the device.
+struct LaunchGate {
+    delay: PtxKernel,
+    /// The event that follows the work on all streams.
     joined: CUevent,
-    wait: OnEveryStream,
-    record: OnEveryStream,
+    all_streams_wait: ContextEventFunction,
+    all_streams_record: ContextEventFunction,
 }
 
-impl Gate {
+impl LaunchGate {
+    /// Returns `None` if the driver is too old.
     fn new() -> Result<Option<Self>, DriverError> {
-        // SAFETY: both functions have this type, and the driver is never unloaded.
-        let find = |name: &str| {
-            unsafe { sys::culib().get::<OnEveryStream>(name.as_bytes()) }
-                .ok()
-                .map(|found| *found)
+        let Some(all_streams_wait) = find_function("cuCtxWaitEvent") else {
+            return Ok(None);
         };
-        let Some((wait, record)) = find("cuCtxWaitEvent").zip(find("cuCtxRecordEvent")) else {
+        let Some(all_streams_record) = find_function("cuCtxRecordEvent") else {
             return Ok(None);
         };
         let joined = result::event::create(CUevent_flags::CU_EVENT_DISABLE_TIMING)?;
         Ok(Some(Self {
-            delay: Kernel::load(include_str!("../../glue/gate.ptx"))?,
+            delay: PtxKernel::load(DELAY_PTX)?,
             joined,
-            wait,
-            record,
+            all_streams_wait,
+            all_streams_record,
         }))
     }
 
@@ -54,63 +127,32 @@ impl Gate {
         &self,
         stopwatch: &Stopwatch,
         work: impl FnOnce() -> T,
-    ) -> Result<(f64, T), DriverError> {
-        let (context, stream) = (
-            result::ctx::get_current()?.unwrap_or_default(),
-            result::stream::null(),
-        );
-        // SAFETY: the kernel takes no arguments, and the events are our own.
+    ) -> Result<Timed<T>, DriverError> {
+        // To these functions, a null context means the current one.
+        let context = result::ctx::get_current()?.unwrap_or_default();
+
+        // SAFETY: the kernel takes no arguments.
+        unsafe { self.delay.launch(1, 1, &mut []) }?;
+        let started = stopwatch.record_start()?;
+        // SAFETY: the context and the event came from the driver.
+        unsafe { (self.all_streams_wait)(context, started) }.result()?;
+
+        let result = work();
+
+        let flags = CUevent_wait_flags::CU_EVENT_WAIT_DEFAULT;
+        // SAFETY: the context and the event came from the driver.
         unsafe {
-            self.delay.launch(1, 1, &mut [])?;
-            result::event::record(stopwatch.started, stream)?;
-            (self.wait)(context, stopwatch.started).result()?;
+            (self.all_streams_record)(context, self.joined).result()?;
+            result::stream::wait_event(result::stream::null(), self.joined, flags)?;
         }
-        let done = work();
-        // SAFETY: the event is our own.
-        unsafe {
-            (self.record)(context, self.joined).result()?;
-            result::stream::wait_event(
-                stream,
-                self.joined,
-                CUevent_wait_flags::CU_EVENT_WAIT_DEFAULT,
-            )?;
-        }
-        Ok((stopwatch.read()?, done))
+        let seconds = stopwatch.stop_after_default_stream()?;
+        Ok(Timed { seconds, result })
     }
 }
 
-fn copy(to: CUdeviceptr, from: CUdeviceptr, array: &Range<u64>) -> Result<(), DriverError> {
-    // SAFETY: the driver checks the addresses.
-    unsafe { result::memcpy_dtod_sync(to, from, (array.end - array.start) as usize) }
-}
-
-impl Sampler {
-    pub fn new(restored: Vec<Range<u64>>) -> Result<Self, DriverError> {
-        let keep = |array: Range<u64>| {
-            // SAFETY: only the driver reads and writes what this returns.
-            let first = unsafe { result::malloc_sync((array.end - array.start) as usize) }?;
-            copy(first, array.start, &array).map(|()| (array, first))
-        };
-        let restored = restored.into_iter().map(keep).collect::<Result<_, _>>()?;
-        Ok(Self {
-            restored,
-            flush: Flush::new()?,
-            stopwatch: Stopwatch::new()?,
-            gate: Gate::new()?,
-        })
-    }
-
-    /// The seconds that `work` keeps the device busy, on any stream, and what it returns.
-    pub fn time<T>(&self, work: impl FnOnce() -> T) -> Result<(f64, T), DriverError> {
-        self.restored
-            .iter()
-            .try_for_each(|(array, first)| copy(array.start, *first, array))?;
-        self.flush.start()?;
-        if let Some(gate) = &self.gate {
-            return gate.time(&self.stopwatch, work);
-        }
-        self.stopwatch.start()?;
-        let done = work();
-        Ok((self.stopwatch.stop()?, done))
-    }
+/// One of the two functions of a gate, or `None` if the driver lacks it.
+fn find_function(name: &str) -> Option<ContextEventFunction> {
+    // SAFETY: both functions have this type, and the driver is never unloaded.
+    let symbol = unsafe { sys::culib().get::<ContextEventFunction>(name.as_bytes()) };
+    symbol.ok().map(|function| *function)
 }

@@ -1,92 +1,151 @@
-//! The device memory of one worker: each array between two guard zones, in one allocation.
+//! The arena: one allocation of device memory that holds each of a call's arrays between two guard
+//! zones.
 //!
-//! A second process, the keeper, holds it and shares it with the worker. So inputs arrive and
-//! outputs leave while the worker is stopped. Where the driver allows no second process or no
-//! sharing, the worker holds the memory itself.
+//! A second process, the keeper, allocates the arena and shares it with the worker through CUDA
+//! IPC. The runner reads and writes a staging copy in the keeper's host memory, and the keeper
+//! copies that to and from the device. So inputs arrive and outputs leave while the worker is
+//! stopped. Where the driver allows no second context or no sharing, the worker holds the arena.
 
+use std::env;
 use std::path::Path;
 
-use super::WORKER_COMMAND;
-use super::link::Link;
-use super::protocol::{Reply, Request};
-use crate::error::{Error, Result};
+use super::connection::Connection;
+use super::protocol::{Reply, Request, WORKER_COMMAND};
+use crate::error::Error;
 use crate::machine::{folders, process};
+use crate::outcome::faults::process::ProcessFault;
+use crate::outcome::{Finding, Halt};
 use crate::sandbox::Sandbox;
 
-/// Before each array, and from its last byte on.
+/// The size of the guard zone before each array, and of the one that follows its last byte.
 pub const GUARD_BYTES: usize = 256 << 10;
-/// As cudaMalloc promises.
+/// Each array is aligned as `cudaMalloc` promises.
 const ALIGNMENT: usize = 256;
 
-/// The room that an array of `bytes` takes. It starts `GUARD_BYTES` in.
+/// The room that an array of `bytes` takes in the arena. The array starts [`GUARD_BYTES`] in.
 pub fn room_for(bytes: usize) -> usize {
     (bytes + 2 * GUARD_BYTES).next_multiple_of(ALIGNMENT)
 }
 
-pub struct Arena {
-    pub keeper: Option<Link>,
-    /// On the device, as the worker sees it.
+/// The device memory of one worker.
+pub(super) struct WorkerArena {
+    /// The process that holds the memory, unless the worker does.
+    pub keeper: Option<Connection>,
+    /// The arena's address on the device, as the worker sees it.
     pub address: u64,
-    /// The host's copy, in the process that holds the memory.
+    /// The address of the staging copy, in the process that holds the memory.
     pub staging: usize,
+    /// Whether each array gets an allocation of its own, with no guard zones on the device. A tool
+    /// that knows only allocations then sees where each array ends.
+    pub separates_arrays: bool,
 }
 
-impl Arena {
-    /// `worker` has claimed the GPU, and has loaded nothing.
-    pub fn new(worker: &mut Link, bytes: usize, scratch: &Path) -> Result<Self> {
+/// Why a keeper cannot hold a worker's arena.
+enum KeeperError {
+    NoSecondContext(ProcessFault),
+    CannotAllocate(ProcessFault),
+    NoIpcHandle,
+    CannotOpen(ProcessFault),
+}
+
+impl WorkerArena {
+    /// An arena in a keeper, or else in the worker. `worker` has claimed the GPU and has loaded
+    /// nothing, and `scratch` is its temporary folder.
+    pub fn with_keeper_if_possible(
+        worker: &mut Connection,
+        bytes: usize,
+        scratch: &Path,
+    ) -> Result<Self, Halt> {
         let mut command = process::own_command(WORKER_COMMAND, None);
         // Whatever a driver shares through files must lie where the worker can open it.
         command.env("TMPDIR", scratch);
-        let mut keeper = Link::spawn(command.into())?;
-        if keeper
-            .set_up(&Request::ClaimGpu { needed_bytes: 0 })
-            .is_ok()
-            && let Ok(Reply::Holding {
-                staging,
-                handle: Some(handle),
-                ..
-            }) = keeper.set_up(&Request::Hold { bytes })
-            && let Ok(Reply::Opened { address }) = worker.set_up(&Request::Open { handle })
-        {
-            return Ok(Self {
-                keeper: Some(keeper),
-                address,
-                staging,
-            });
+        let keeper = Connection::open(command.into())?;
+
+        match Self::in_keeper(keeper, worker, bytes) {
+            Ok(arena) => Ok(arena),
+            Err(error) => {
+                tracing::debug!("the worker holds its own device memory: {}", error.reason());
+                Self::in_worker(worker, bytes)
+            }
         }
-        drop(keeper);
-        Self::in_worker(worker, bytes)
     }
 
-    pub fn in_worker(worker: &mut Link, bytes: usize) -> Result<Self> {
-        match worker.set_up(&Request::Hold { bytes })? {
-            Reply::Holding {
-                address, staging, ..
-            } => Ok(Self {
-                keeper: None,
-                address,
-                staging,
-            }),
-            _ => Err(Error::machine(
-                "the worker cannot allocate device memory",
-                "run `runner doctor`",
-            )),
+    /// An arena that the worker holds itself.
+    pub fn in_worker(worker: &mut Connection, bytes: usize) -> Result<Self, Halt> {
+        let answer = worker.ask_for_gpu_work(&Request::AllocateArena { bytes });
+        let Reply::ArenaAllocated {
+            address, staging, ..
+        } = answer.map_err(Finding::of)?
+        else {
+            let message = "the worker cannot allocate device memory";
+            return Err(Error::machine(message, "run `runner doctor`").into());
+        };
+        Ok(Self {
+            keeper: None,
+            address,
+            staging,
+            separates_arrays: false,
+        })
+    }
+
+    /// On failure the keeper has ended, so its memory is free for the worker.
+    fn in_keeper(
+        mut keeper: Connection,
+        worker: &mut Connection,
+        bytes: usize,
+    ) -> Result<Self, KeeperError> {
+        keeper
+            .ask_for_gpu_work(&Request::ClaimGpu { needed_bytes: 0 })
+            .map_err(KeeperError::NoSecondContext)?;
+
+        let allocated = keeper
+            .ask_for_gpu_work(&Request::AllocateArena { bytes })
+            .map_err(KeeperError::CannotAllocate)?;
+        let Reply::ArenaAllocated {
+            staging,
+            handle: Some(handle),
+            ..
+        } = allocated
+        else {
+            return Err(KeeperError::NoIpcHandle);
+        };
+
+        let opened = worker
+            .ask_for_gpu_work(&Request::OpenArena { handle })
+            .map_err(KeeperError::CannotOpen)?;
+        let Reply::ArenaOpened { address } = opened else {
+            return Err(KeeperError::CannotOpen(ProcessFault::GARBLED));
+        };
+        Ok(Self {
+            keeper: Some(keeper),
+            address,
+            staging,
+            separates_arrays: false,
+        })
+    }
+}
+
+impl KeeperError {
+    /// A sentence for the log.
+    fn reason(&self) -> String {
+        match self {
+            Self::NoSecondContext(fault) => format!("a keeper cannot open the GPU ({fault:?})"),
+            Self::CannotAllocate(fault) => format!("a keeper cannot allocate it ({fault:?})"),
+            Self::NoIpcHandle => "the driver gives no IPC handle".to_owned(),
+            Self::CannotOpen(fault) => format!("it cannot open the keeper's ({fault:?})"),
         }
     }
 }
 
-/// Whether a keeper can hold a worker's device memory on this machine.
-pub fn can_be_kept(sandbox: &Sandbox) -> Result<bool> {
-    let scratch = folders::scratch_in(&std::env::temp_dir())?;
-    let mut worker =
-        Link::spawn(sandbox.confine(&process::own_command(WORKER_COMMAND, None), scratch.path()))?;
-    worker.set_up(&Request::ClaimGpu { needed_bytes: 0 })?;
-    Ok(Arena::new(&mut worker, room_for(0), scratch.path())?
-        .keeper
-        .is_some())
-}
+/// Whether a keeper can hold the device memory of a worker in `sandbox` on this machine.
+pub fn keeper_works(sandbox: &Sandbox) -> Result<bool, Halt> {
+    let scratch = folders::scratch_in(&env::temp_dir())?;
+    let command = process::own_command(WORKER_COMMAND, None);
+    let mut worker = Connection::open(sandbox.confine(&command, scratch.path()))?;
+    worker
+        .ask_for_gpu_work(&Request::ClaimGpu { needed_bytes: 0 })
+        .map_err(Finding::of)?;
 
-/// Whether a keeper can hold a worker's device memory on this machine.
-pub fn keeper_works(sandbox: &Sandbox) -> Result<bool, crate::outcome::Halt> {
-    Ok(can_be_kept(sandbox)?)
+    let arena = WorkerArena::with_keeper_if_possible(&mut worker, room_for(0), scratch.path())?;
+    Ok(arena.keeper.is_some())
 }

@@ -1,82 +1,60 @@
-//! What a worker runs, and the command that starts it.
+//! What a worker runs, on which backend and under which limits, and the command that starts it.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::WORKER_COMMAND;
+use super::protocol::WORKER_COMMAND;
 use crate::backend::Backend;
-use crate::build::{Built, Script, Watcher};
-use crate::emulator::Settings;
+use crate::build::{BuiltLibrary, Script, Watcher};
 use crate::error::Result;
 use crate::machine::process::{self, Job};
 use crate::sandbox::Sandbox;
 
+/// A GPU with this many copies of a call's arrays free has room even for a wasteful warm-up.
+const COPIES_TO_SPARE: usize = 8;
+/// The GPU memory that CUDA's libraries may take beside the arrays.
+const BYTES_FOR_LIBRARIES: usize = 2 << 30;
+
+/// AddressSanitizer aborts after its report, so the line is found in the same way as a crash's.
+const ASAN_OPTIONS: &str = "abort_on_error=1:symbolize=0:detect_leaks=0:\
+                            alloc_dealloc_mismatch=0:quarantine_size_mb=64";
+
+/// The submission that a worker loads.
 #[derive(Clone)]
 pub enum Code {
+    /// A shared library, which the runner's own binary loads.
     Library {
-        /// `None` while the compiler runs.
-        built: Option<Built>,
-        /// Where the libraries that it links are.
+        /// The library. It is `None` while the compiler runs, when a worker can already start.
+        built: Option<BuiltLibrary>,
+        /// The folder of the libraries that it links.
         library_folder: Option<PathBuf>,
     },
+    /// A Python file, which a worker under the course's interpreter imports.
     Script(Arc<Script>),
 }
 
-/// A program that starts the worker, with its arguments and its variables.
+/// Makes the command of a program that starts the worker, with its arguments and its variables.
 pub type Tool = Arc<dyn Fn() -> Command + Send + Sync>;
 
-/// What looks on. Any of it slows a call, so no timed call has any.
+/// What observes a worker. Any of these slows a call, so no timed call has one.
 #[derive(Clone, Default)]
 pub enum Instrumentation {
     #[default]
     None,
+    /// The watcher or the tracer, which the worker loads and which subscribes to CUPTI.
     Watcher(Watcher),
+    /// NVIDIA's `compute-sanitizer`, which starts the worker.
     ComputeSanitizer(Tool),
-    /// With what the part of it that runs in the worker must read.
+    /// NVIDIA's profiler, which starts the worker.
     NsightCompute {
         tool: Tool,
+        /// What the part of the profiler that runs inside the worker must read.
         readable: Vec<PathBuf>,
     },
-    /// AddressSanitizer's library.
+    /// AddressSanitizer, with the path of its runtime library.
     AddressSanitizer(PathBuf),
-}
-
-#[derive(Clone)]
-pub struct WorkerConfig {
-    pub code: Code,
-    /// It can read what built the code.
-    pub sandbox: Sandbox,
-    pub scrutiny: Instrumentation,
-    /// The device memory that its arrays take, if it uses the GPU.
-    pub gpu_bytes: Option<usize>,
-    /// `None` on a real one.
-    pub emulator: Option<Settings>,
-    /// Added to its environment.
-    pub variables: Vec<(&'static str, &'static str)>,
-    pub threads: usize,
-    pub call_limit: Duration,
-    /// Added for an import, and for a call that may compile.
-    pub compile_limit: Duration,
-}
-
-impl Code {
-    pub fn script(&self) -> Option<&Script> {
-        if let Self::Script(script) = self {
-            Some(script)
-        } else {
-            None
-        }
-    }
-
-    pub fn built(&self) -> Option<&Built> {
-        if let Self::Library { built, .. } = self {
-            built.as_ref()
-        } else {
-            None
-        }
-    }
 }
 
 /// What a worker may use.
@@ -92,47 +70,82 @@ pub struct WorkerLimits {
     pub array_bytes: usize,
 }
 
-// TRANSITIONAL: the backend becomes a field once nothing builds a config from its fields.
-static GPU: std::sync::OnceLock<crate::gpu::Gpu> = std::sync::OnceLock::new();
+/// All that is needed to start a worker.
+#[derive(Clone)]
+pub struct WorkerConfig {
+    /// The submission that the worker loads.
+    pub code: Code,
+    /// The longest that one call may take.
+    pub call_limit: Duration,
+    /// Added to `call_limit` for an import, and for a call that may compile.
+    pub(super) compile_limit: Duration,
+    /// The worker's sandbox, which can read the tools that built the code.
+    pub(super) sandbox: Sandbox,
+    threads: usize,
+    backend: Backend,
+    array_bytes: usize,
+    instrumentation: Instrumentation,
+    /// The names and values that are added to the worker's environment.
+    variables: Vec<(&'static str, &'static str)>,
+}
+
+impl Code {
+    /// The script, unless the code is a library.
+    pub fn script(&self) -> Option<&Script> {
+        match self {
+            Self::Script(script) => Some(script),
+            Self::Library { .. } => None,
+        }
+    }
+
+    /// The library, if the code is one and has been built.
+    pub fn built(&self) -> Option<&BuiltLibrary> {
+        match self {
+            Self::Library { built, .. } => built.as_ref(),
+            Self::Script(_) => None,
+        }
+    }
+
+    /// The command that starts a worker for this code.
+    fn worker_command(&self) -> Command {
+        match self {
+            Self::Script(script) => script.worker_command(),
+            Self::Library { library_folder, .. } => {
+                process::own_command(WORKER_COMMAND, library_folder.as_deref())
+            }
+        }
+    }
+}
 
 impl WorkerConfig {
     /// A config with no instrumentation and no further variables.
     pub fn new(code: Code, sandbox: Sandbox, backend: Backend, limits: WorkerLimits) -> Self {
-        if let Some(gpu) = backend.gpu() {
-            GPU.get_or_init(|| gpu.clone());
-        }
         Self {
             code,
-            sandbox,
-            scrutiny: Instrumentation::None,
-            gpu_bytes: backend.cuda_target().map(|_| limits.array_bytes),
-            emulator: backend.emulator_settings(),
-            variables: Vec::new(),
-            threads: limits.threads,
             call_limit: limits.call,
             compile_limit: limits.compile,
+            sandbox,
+            threads: limits.threads,
+            backend,
+            array_bytes: limits.array_bytes,
+            instrumentation: Instrumentation::None,
+            variables: Vec::new(),
         }
     }
 
     /// What runs the worker's code.
     pub fn backend(&self) -> &Backend {
-        let unknown = || crate::gpu::Gpu {
-            name: String::new(),
-            architecture: 0,
-            memory: u64::MAX,
-            properties: crate::spec::Properties::of(&Default::default()),
-            driver: crate::gpu::CudaVersion { major: 0, minor: 0 },
-        };
-        Box::leak(Box::new(match (self.emulator, self.gpu_bytes) {
-            (Some(settings), _) => Backend::Emulator(settings),
-            (None, Some(_)) => Backend::Gpu(GPU.get().cloned().unwrap_or_else(unknown)),
-            (None, None) => Backend::Cpu,
-        }))
+        &self.backend
     }
 
     /// What observes the worker.
     pub fn instrumentation(&self) -> &Instrumentation {
-        &self.scrutiny
+        &self.instrumentation
+    }
+
+    /// The bytes of the largest call's arrays, with their guard zones.
+    pub(super) fn array_bytes(&self) -> usize {
+        self.array_bytes
     }
 
     /// The same config with other code.
@@ -141,11 +154,14 @@ impl WorkerConfig {
     }
 
     /// The same config under other instrumentation.
-    pub fn with_instrumentation(self, scrutiny: Instrumentation) -> Self {
-        Self { scrutiny, ..self }
+    pub fn with_instrumentation(self, instrumentation: Instrumentation) -> Self {
+        Self {
+            instrumentation,
+            ..self
+        }
     }
 
-    /// The same config with these variables added to the worker's environment.
+    /// The same config with these names and values added to the worker's environment.
     pub fn with_variables(self, variables: Vec<(&'static str, &'static str)>) -> Self {
         Self { variables, ..self }
     }
@@ -156,81 +172,69 @@ impl WorkerConfig {
     }
 
     /// The same config with room for so many bytes of arrays and guard zones.
-    pub fn with_array_bytes(mut self, bytes: usize) -> Self {
-        self.gpu_bytes = self.gpu_bytes.map(|_| bytes);
-        self
+    pub fn with_array_bytes(self, array_bytes: usize) -> Self {
+        Self {
+            array_bytes,
+            ..self
+        }
     }
 
     /// The same config for a dry run, which checks launches and copies and carries none out.
-    pub fn for_dry_run(mut self) -> Self {
-        self.emulator = self.backend().for_dry_run().emulator_settings();
-        self
+    pub fn for_dry_run(self) -> Self {
+        let backend = self.backend.for_dry_run();
+        Self { backend, ..self }
     }
 
     /// Whether this worker may start during the round before its own. A dry run starts a worker of
     /// its own, and a small GPU has no memory for one that only waits.
     pub fn can_be_prespawned(&self) -> bool {
-        let memories = self.backend().gpu_memory().zip(super::room_to_share(self));
-        self.backend().is_timed() && memories.is_none_or(|(memory, needed)| memory >= needed)
-    }
-
-    // TRANSITIONAL: use `backend().is_real_gpu()`.
-    pub fn is_on_gpu(&self) -> bool {
-        self.gpu_bytes.is_some() && self.emulator.is_none()
-    }
-
-    pub(super) fn is_sanitized(&self) -> bool {
-        matches!(self.scrutiny, Instrumentation::ComputeSanitizer(_))
-    }
-
-    pub(super) fn is_under_tool(&self) -> bool {
-        matches!(
-            self.scrutiny,
-            Instrumentation::ComputeSanitizer(_) | Instrumentation::NsightCompute { .. }
-        )
-    }
-
-    /// It can read its `inbox` too.
-    pub(super) fn job(&self, scratch: &Path, inbox: Option<&Path>) -> Result<Job> {
-        let mut command = match &self.code {
-            Code::Script(script) => script.worker_command(),
-            Code::Library { library_folder, .. } => {
-                process::own_command(WORKER_COMMAND, library_folder.as_deref())
-            }
+        let fits = match (self.backend.gpu_memory(), self.gpu_memory_to_share()) {
+            (Some(memory), Some(needed)) => memory >= needed,
+            _ => true,
         };
+        self.backend.is_timed() && fits
+    }
+
+    /// The free memory with which this worker cannot notice its neighbours, if it opens a real GPU.
+    pub(super) fn gpu_memory_to_share(&self) -> Option<u64> {
+        if !self.backend.is_real_gpu() {
+            return None;
+        }
+        Some((COPIES_TO_SPARE * self.array_bytes + BYTES_FOR_LIBRARIES) as u64)
+    }
+
+    /// The confined command that starts the worker. It can write `scratch`, and read `inbox`.
+    pub(super) fn job(&self, scratch: &Path, inbox: Option<&Path>) -> Result<Job> {
+        let mut command = self.code.worker_command();
         command.env("OMP_NUM_THREADS", self.threads.to_string());
         command.envs(self.variables.iter().copied());
-        let library = self.code.built().map(|built| built.path.clone());
+
+        let library = self.code.built().map(|library| library.path.clone());
         let sandbox = self
             .sandbox
             .clone()
             .with_threads(self.threads)
             .reading(library)
             .reading(inbox.map(PathBuf::from));
-        match &self.scrutiny {
+
+        match self.instrumentation() {
             Instrumentation::None => Ok(sandbox.confine(&command, scratch)),
-            Instrumentation::Watcher(Watcher { library, cupti }) => Ok(sandbox
-                .reading([library.clone(), cupti.clone()])
-                .confine(&command, scratch)),
+            Instrumentation::Watcher(Watcher { library, cupti }) => {
+                let sandbox = sandbox.reading([library.clone(), cupti.clone()]);
+                Ok(sandbox.confine(&command, scratch))
+            }
             Instrumentation::ComputeSanitizer(tool) => {
                 sandbox.confine_under(tool(), &command, scratch)
             }
-            Instrumentation::NsightCompute {
-                tool,
-                readable: folders,
-            } => sandbox
-                .reading(folders.clone())
-                .with_local_sockets()
-                .confine_under(tool(), &command, scratch),
+            Instrumentation::NsightCompute { tool, readable } => {
+                let sandbox = sandbox.reading(readable.clone()).with_local_sockets();
+                sandbox.confine_under(tool(), &command, scratch)
+            }
             Instrumentation::AddressSanitizer(runtime) => {
-                // It aborts after its report, so the line is found as a crash's is.
-                let options = "abort_on_error=1:symbolize=0:detect_leaks=0:alloc_dealloc_mismatch=0:quarantine_size_mb=64";
-                command
-                    .env("LD_PRELOAD", runtime)
-                    .env("ASAN_OPTIONS", options);
-                Ok(sandbox
-                    .reading([runtime.clone()])
-                    .confine(&command, scratch))
+                command.env("LD_PRELOAD", runtime);
+                command.env("ASAN_OPTIONS", ASAN_OPTIONS);
+                let sandbox = sandbox.reading([runtime.clone()]);
+                Ok(sandbox.confine(&command, scratch))
             }
         }
     }

@@ -6,159 +6,183 @@ use std::ops::Range;
 use rayon::prelude::*;
 use rustix::process::Pid;
 
-/// Small enough to be compared while it is still in a core's cache.
+/// The size of the pieces in which arrays are moved. A chunk is small enough to be compared while
+/// it is still in a core's cache.
 pub const CHUNK_BYTES: usize = 256 << 10;
 
-/// Fills the chunk that starts at this offset.
-type Draw<'a> = Box<dyn Fn(usize, &mut [u8]) + Sync + 'a>;
+/// A function that fills the chunk that starts at the given offset of an input.
+type ChunkGenerator<'a> = Box<dyn Fn(usize, &mut [u8]) + Sync + 'a>;
 
-/// An input's bytes.
+/// The bytes of an input.
 pub enum InputBytes<'a> {
+    /// The whole input is in memory.
     Stored(&'a [u8]),
-    Generated(Draw<'a>),
+    /// The input is too large to keep, so each chunk is generated when it is needed.
+    Generated(ChunkGenerator<'a>),
 }
 
 impl InputBytes<'_> {
-    fn chunk<'a>(&'a self, span: Range<usize>, buffer: &'a mut Buffer) -> &'a [u8] {
+    /// The bytes of `span`, which are put into `buffer` if they have to be generated.
+    fn chunk<'a>(&'a self, span: Range<usize>, buffer: &'a mut ChunkBuffer) -> &'a [u8] {
         match self {
             Self::Stored(bytes) => &bytes[span],
-            Self::Generated(draw) => {
+            Self::Generated(generate) => {
                 let chunk = buffer.bytes(span.len());
-                draw(span.start, chunk);
+                generate(span.start, chunk);
                 chunk
             }
         }
     }
 }
 
-/// Aligned for any number.
+/// Room for a chunk, aligned for any element type.
 #[derive(Default)]
-struct Buffer(Vec<u64>);
+struct ChunkBuffer(Vec<u64>);
 
-impl Buffer {
+impl ChunkBuffer {
     fn bytes(&mut self, len: usize) -> &mut [u8] {
-        self.0.resize(len.div_ceil(8), 0);
+        self.0.resize(len.div_ceil(size_of::<u64>()), 0);
         &mut bytemuck::cast_slice_mut(&mut self.0)[..len]
     }
 }
 
-/// What `work` makes of each chunk of `len` bytes, in order. It is lent two buffers.
-fn in_chunks<T: Send>(
+/// The buffers that a thread uses again from chunk to chunk.
+#[derive(Default)]
+struct ThreadBuffers {
+    /// For a chunk that is read from the worker.
+    read: ChunkBuffer,
+    /// For a chunk of a generated input.
+    generated: ChunkBuffer,
+}
+
+/// Runs `work` on each chunk of `len` bytes, in parallel, and returns the results in order.
+fn map_chunks<T: Send>(
     len: usize,
-    work: impl Fn(Range<usize>, &mut [Buffer; 2]) -> io::Result<T> + Sync,
+    work: impl Fn(Range<usize>, &mut ThreadBuffers) -> io::Result<T> + Sync,
 ) -> io::Result<Vec<T>> {
     let offsets = (0..len).into_par_iter().step_by(CHUNK_BYTES);
     offsets
-        .map_init(Default::default, |buffers, offset| {
+        .map_init(ThreadBuffers::default, |buffers, offset| {
             work(offset..len.min(offset + CHUNK_BYTES), buffers)
         })
         .collect()
 }
 
+/// The address space of a worker or a keeper. Addresses may come from the submission, so any of
+/// them may be invalid, which gives an error.
 #[derive(Clone, Copy)]
-pub struct WorkerMemory(pub(super) Pid);
-
-fn span(address: usize, len: usize) -> libc::iovec {
-    libc::iovec {
-        iov_base: address as *mut _,
-        iov_len: len,
-    }
-}
-
-fn whole(moved: isize, len: usize) -> io::Result<()> {
-    match usize::try_from(moved) {
-        Ok(moved) if moved == len => Ok(()),
-        Ok(_) => Err(io::Error::from_raw_os_error(libc::EFAULT)),
-        Err(_) => Err(io::Error::last_os_error()),
-    }
+pub struct WorkerMemory {
+    pub(super) pid: Pid,
 }
 
 impl WorkerMemory {
-    pub(super) fn write(self, address: usize, bytes: &[u8]) -> io::Result<()> {
-        let (local, remote) = (
-            span(bytes.as_ptr() as usize, bytes.len()),
-            span(address, bytes.len()),
-        );
-        // SAFETY: the kernel reads `bytes`, and checks the other process's addresses itself.
-        whole(
-            unsafe { libc::process_vm_writev(self.0.as_raw_pid(), &local, 1, &remote, 1, 0) },
-            bytes.len(),
-        )
-    }
-
-    pub(super) fn give(self, address: usize, len: usize, given: &InputBytes) -> io::Result<()> {
-        in_chunks(len, |span, [buffer, _]| {
-            self.write(address.wrapping_add(span.start), given.chunk(span, buffer))
-        })
-        .map(drop)
-    }
-
-    /// Repeats `pattern`, whose length is a power of two, over `len` bytes.
-    pub(super) fn fill(self, address: usize, len: usize, pattern: &[u8]) -> io::Result<()> {
-        let chunk = pattern.repeat(CHUNK_BYTES.min(len).div_ceil(pattern.len()));
-        in_chunks(len, |span, _| {
-            self.write(address.wrapping_add(span.start), &chunk[..span.len()])
-        })
-        .map(drop)
-    }
-
+    /// Fills `bytes` from `address`.
     pub fn read(self, address: usize, bytes: &mut [u8]) -> io::Result<()> {
-        let (local, remote) = (
-            span(bytes.as_mut_ptr() as usize, bytes.len()),
-            span(address, bytes.len()),
-        );
+        let local = io_vector(bytes.as_mut_ptr() as usize, bytes.len());
+        let remote = io_vector(address, bytes.len());
+        let pid = self.pid.as_raw_pid();
         // SAFETY: the kernel writes only `bytes`, and checks the other process's addresses itself.
-        whole(
-            unsafe { libc::process_vm_readv(self.0.as_raw_pid(), &local, 1, &remote, 1, 0) },
-            bytes.len(),
-        )
+        let moved = unsafe { libc::process_vm_readv(pid, &local, 1, &remote, 1, 0) };
+        require_all_moved(moved, bytes.len())
     }
 
-    /// What `inspect` makes of each chunk and its offset, in order. Chunks are aligned for any number.
+    /// Calls `inspect` with the offset and the bytes of each chunk of `len` bytes at `address`, and
+    /// returns the results in order. Chunks are aligned for any element type.
     pub fn scan<T: Send>(
         self,
         address: usize,
         len: usize,
         inspect: impl Fn(usize, &[u8]) -> T + Sync,
     ) -> io::Result<Vec<T>> {
-        in_chunks(len, |span, [buffer, _]| {
-            Ok(inspect(span.start, self.chunk(address, &span, buffer)?))
+        map_chunks(len, |span, buffers| {
+            let chunk = self.read_chunk(address, &span, &mut buffers.read)?;
+            Ok(inspect(span.start, chunk))
         })
     }
 
-    /// The first byte that is no longer as it was given.
+    /// The offset of the first of `len` bytes at `address` that differs from `input`.
     pub fn first_change(
         self,
         address: usize,
         len: usize,
-        given: &InputBytes,
+        input: &InputBytes,
     ) -> io::Result<Option<usize>> {
-        let changes = in_chunks(len, |span, [now, before]| {
-            let (start, now, before) = (
-                span.start,
-                self.chunk(address, &span, now)?,
-                given.chunk(span, before),
-            );
-            Ok((now != before).then(|| {
-                start
-                    + now
-                        .iter()
-                        .zip(before)
-                        .take_while(|(now, before)| now == before)
-                        .count()
-            }))
+        let changes = map_chunks(len, |span, buffers| {
+            let start = span.start;
+            let now = self.read_chunk(address, &span, &mut buffers.read)?;
+            let before = input.chunk(span, &mut buffers.generated);
+            Ok(first_difference(now, before).map(|offset| start + offset))
         })?;
         Ok(changes.into_iter().flatten().next())
     }
 
-    fn chunk<'a>(
+    /// Writes `bytes` at `address`.
+    pub(super) fn write(self, address: usize, bytes: &[u8]) -> io::Result<()> {
+        let local = io_vector(bytes.as_ptr() as usize, bytes.len());
+        let remote = io_vector(address, bytes.len());
+        let pid = self.pid.as_raw_pid();
+        // SAFETY: the kernel only reads `bytes`, and checks the other process's addresses itself.
+        let moved = unsafe { libc::process_vm_writev(pid, &local, 1, &remote, 1, 0) };
+        require_all_moved(moved, bytes.len())
+    }
+
+    /// Writes the `len` bytes of `input` at `address`.
+    pub(super) fn write_input(
+        self,
+        address: usize,
+        len: usize,
+        input: &InputBytes,
+    ) -> io::Result<()> {
+        map_chunks(len, |span, buffers| {
+            let chunk_address = address.wrapping_add(span.start);
+            self.write(chunk_address, input.chunk(span, &mut buffers.generated))
+        })?;
+        Ok(())
+    }
+
+    /// Repeats `pattern`, whose length is a power of two, over `len` bytes at `address`.
+    pub(super) fn fill(self, address: usize, len: usize, pattern: &[u8]) -> io::Result<()> {
+        let repetitions = CHUNK_BYTES.min(len).div_ceil(pattern.len());
+        let chunk = pattern.repeat(repetitions);
+        map_chunks(len, |span, _| {
+            self.write(address.wrapping_add(span.start), &chunk[..span.len()])
+        })?;
+        Ok(())
+    }
+
+    fn read_chunk<'a>(
         self,
         address: usize,
         span: &Range<usize>,
-        buffer: &'a mut Buffer,
+        buffer: &'a mut ChunkBuffer,
     ) -> io::Result<&'a [u8]> {
         let chunk = buffer.bytes(span.len());
         self.read(address.wrapping_add(span.start), chunk)?;
         Ok(chunk)
+    }
+}
+
+fn first_difference(one: &[u8], other: &[u8]) -> Option<usize> {
+    // Comparing whole slices is far faster than searching, and they are nearly always equal.
+    if one == other {
+        return None;
+    }
+    one.iter().zip(other).position(|(one, other)| one != other)
+}
+
+fn io_vector(address: usize, len: usize) -> libc::iovec {
+    libc::iovec {
+        iov_base: address as *mut _,
+        iov_len: len,
+    }
+}
+
+/// Turns the result of a system call that should have moved `len` bytes into an error if it did
+/// not. The kernel stops early at the first page that is not mapped.
+fn require_all_moved(moved: isize, len: usize) -> io::Result<()> {
+    match usize::try_from(moved) {
+        Ok(moved) if moved == len => Ok(()),
+        Ok(_) => Err(io::Error::from_raw_os_error(libc::EFAULT)),
+        Err(_) => Err(io::Error::last_os_error()),
     }
 }

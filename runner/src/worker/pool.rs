@@ -1,53 +1,82 @@
-//! The workers on either side of a round. Opening a GPU and closing it take longer than many calls, so the last
-//! worker ends and the next starts during a warm-up, which is not ranked.
+//! The worker pool: the workers on either side of a timed round.
+//!
+//! Opening a GPU and closing it take longer than many calls. So the last round's worker ends, and
+//! the next round's starts, during a warm-up, which is not ranked.
 
-use super::{PrespawnedWorker, Worker, WorkerConfig};
+use super::config::WorkerConfig;
+use super::handle::Worker;
+use super::prespawned::PrespawnedWorker;
 
-/// A GPU that has this many copies of a call's arrays free has room even for a warm-up that wastes it.
-const COPIES_TO_SPARE: usize = 8;
-const BYTES_FOR_LIBRARIES: usize = 2 << 30;
-/// A worker that holds more of the host's memory would raise the peak if it lingered.
-const LINGERING_BYTES: u64 = 3 << 29;
+/// A worker that holds this much of the host's memory would raise the peak if it lingered.
+const MAX_LINGERING_BYTES: u64 = 1536 << 20;
 
+/// At most one worker that is ending, and one that is starting.
 #[derive(Default)]
 pub struct WorkerPool {
-    leaving: Option<Worker>,
-    standby: Option<PrespawnedWorker>,
-}
-
-/// The free memory with which no submission can notice its neighbours on the GPU.
-pub fn room_to_share(launch: &WorkerConfig) -> Option<u64> {
-    launch
-        .gpu_bytes
-        .map(|bytes| (COPIES_TO_SPARE * bytes + BYTES_FOR_LIBRARIES) as u64)
+    /// The last round's worker, which has been killed. Dropping it waits for its end.
+    ending: Option<Worker>,
+    /// The next round's worker.
+    prespawned: Option<PrespawnedWorker>,
 }
 
 impl WorkerPool {
-    /// Without one, the way is cleared for a worker that starts now.
+    /// The worker that was started for this round. If there is none, this waits for the last
+    /// round's worker to end, which clears the way for one that starts now.
     pub fn take_prespawned(&mut self) -> Option<PrespawnedWorker> {
-        self.leaving.take_if(|_| self.standby.is_none());
-        self.standby.take()
+        if self.prespawned.is_none() {
+            self.ending = None;
+        }
+        self.prespawned.take()
     }
 
+    /// Starts the next round's worker, if there is one. A worker that fails to start is started
+    /// again in its own round, which then reports the failure.
     pub fn prespawn(&mut self, next: Option<&WorkerConfig>) {
-        self.standby = next.and_then(|launch| PrespawnedWorker::start(launch).ok());
+        self.prespawned = match next.map(PrespawnedWorker::start) {
+            None => None,
+            Some(Ok(worker)) => Some(worker),
+            Some(Err(error)) => {
+                tracing::debug!("the next worker will start in its own round: {error}");
+                None
+            }
+        };
     }
 
-    /// Waits until nothing is starting or ending. A worker that failed to start is started again in its own round.
+    /// Waits until no worker is starting or ending, so that the machine is quiet for timed calls.
     pub fn wait_until_idle(&mut self) {
-        self.leaving = None;
-        self.standby.take_if(|standby| standby.wait().is_err());
+        self.ending = None;
+        if let Some(worker) = &mut self.prespawned
+            && let Err(halt) = worker.wait_until_ready()
+        {
+            tracing::debug!("the next worker will start again in its own round: {halt:?}");
+            self.prespawned = None;
+        }
     }
 
-    /// One that holds much memory, or any that the `next` may need, is waited for.
+    /// Ends the worker of a finished round. It may end in the background, unless it holds much of
+    /// the host's memory, or memory of the GPU that the `next` worker may need.
     pub fn retire(&mut self, worker: Option<Worker>, next: Option<&WorkerConfig>) {
-        let needed = next.and_then(room_to_share);
-        let has_room = self
-            .standby
-            .as_mut()
-            .is_some_and(|it| needed.is_none_or(|bytes| it.finds_free(bytes)));
-        self.leaving = worker
-            .filter(|it| has_room && it.link.memory_bytes() < LINGERING_BYTES)
-            .inspect(|worker| worker.link.kill());
+        let has_room = self.has_room_for(next);
+        match worker {
+            Some(worker) if has_room && worker.memory_bytes() < MAX_LINGERING_BYTES => {
+                worker.kill();
+                self.ending = Some(worker);
+            }
+            _ => {
+                drop(worker);
+                self.ending = None;
+            }
+        }
+    }
+
+    /// Whether the next worker has started, and could not notice another one on the GPU.
+    fn has_room_for(&mut self, next: Option<&WorkerConfig>) -> bool {
+        let Some(prespawned) = &mut self.prespawned else {
+            return false;
+        };
+        match next.and_then(WorkerConfig::gpu_memory_to_share) {
+            Some(bytes) => prespawned.finds_gpu_memory_free(bytes),
+            None => true,
+        }
     }
 }

@@ -1,73 +1,107 @@
-//! A worker that has loaded nothing, and opens the GPU while the runner does other work.
+//! A worker that has loaded nothing yet, and opens the GPU while the runner does other work.
 
-use std::fs;
 use std::path::PathBuf;
+use std::{env, fs, mem};
 
-use super::link::Link;
+use super::config::{Code, WorkerConfig};
+use super::connection::Connection;
 use super::protocol::Request;
-use super::{Code, WorkerConfig};
-use crate::build::Built;
+use super::setup;
+use crate::build::BuiltLibrary;
 use crate::error::{IoContext, Result};
 use crate::machine::folders::{self, Scratch};
+use crate::outcome::{Finding, Halt};
 
+/// A worker's process, started ahead of the moment at which `Worker::load` needs it.
 pub struct PrespawnedWorker {
-    pub(super) link: Link,
-    pub(super) scratch: Scratch,
-    /// For a library that was not yet built when the sandbox was closed. The worker can only read there.
-    pub(super) inbox: Option<Scratch>,
-    is_starting: bool,
-    opens_gpu: bool,
+    pub(super) connection: Connection,
+    pub(super) folders: WorkerFolders,
+    state: StartState,
+}
+
+/// The temporary folders of a worker, which are deleted when this is dropped.
+pub(super) struct WorkerFolders {
+    /// The folder that the worker can write.
+    pub scratch: Scratch,
+    /// A folder that the worker can only read, for a library that was not yet built when the
+    /// sandbox was closed.
+    inbox: Option<Scratch>,
+}
+
+/// What the runner has yet to read from a new worker.
+enum StartState {
+    /// Its first message.
+    Starting,
+    /// Its first message, and its answer to the opening request.
+    StartingAndOpening,
+    /// Nothing.
+    Ready,
 }
 
 impl PrespawnedWorker {
-    /// Waits for neither the process nor the GPU.
-    pub fn start(launch: &WorkerConfig) -> Result<Self> {
-        let scratch = folders::scratch_in(&std::env::temp_dir())?;
-        let is_unbuilt = matches!(launch.code, Code::Library { built: None, .. });
-        let inbox = is_unbuilt
-            .then(|| folders::scratch_in(&folders::cache()?))
-            .transpose()?;
-        let mut link = Link::begin(launch.job(scratch.path(), inbox.as_ref().map(Scratch::path))?)?;
-        let needed = launch.gpu_bytes.filter(|_| launch.is_on_gpu());
-        needed.inspect(|&bytes| {
-            link.send(&Request::ClaimGpu {
-                needed_bytes: bytes as u64,
-            })
-        });
+    /// Starts a worker, and waits for neither the process nor the GPU.
+    pub fn start(config: &WorkerConfig) -> Result<Self> {
+        let folders = WorkerFolders::create(&config.code)?;
+        let inbox = folders.inbox.as_ref().map(Scratch::path);
+        let mut connection = Connection::spawn(config.job(folders.scratch.path(), inbox)?)?;
+
+        let state = match setup::opening_request(config) {
+            Some(request) => {
+                connection.send(&request);
+                StartState::StartingAndOpening
+            }
+            None => StartState::Starting,
+        };
         Ok(Self {
-            link,
-            scratch,
-            inbox,
-            is_starting: true,
-            opens_gpu: needed.is_some(),
+            connection,
+            folders,
+            state,
         })
     }
 
-    pub(super) fn wait(&mut self) -> Result<()> {
-        if std::mem::take(&mut self.is_starting) {
-            self.link.await_start()?;
-            self.opens_gpu
-                .then(|| self.link.finish_set_up())
-                .transpose()?;
+    /// Waits until the process has started, and has opened the GPU if it uses one.
+    pub(super) fn wait_until_ready(&mut self) -> Result<(), Halt> {
+        match mem::replace(&mut self.state, StartState::Ready) {
+            StartState::Ready => {}
+            StartState::Starting => self.connection.await_start()?,
+            StartState::StartingAndOpening => {
+                self.connection.await_start()?;
+                self.connection.await_gpu_work().map_err(Finding::of)?;
+            }
         }
         Ok(())
     }
 
-    /// Of the GPU's memory.
-    pub(super) fn finds_free(&mut self, needed_bytes: u64) -> bool {
-        self.link
-            .set_up(&Request::ClaimGpu { needed_bytes })
-            .is_ok()
+    /// Whether the worker finds so much of the GPU's memory free.
+    pub(super) fn finds_gpu_memory_free(&mut self, needed_bytes: u64) -> bool {
+        let request = Request::ClaimGpu { needed_bytes };
+        match self.connection.ask_for_gpu_work(&request) {
+            Ok(_) => true,
+            Err(fault) => {
+                tracing::debug!("the GPU has no room for two workers at once: {fault:?}");
+                false
+            }
+        }
     }
 
-    /// Where the worker can read the library.
-    pub(super) fn deliver(&self, built: &Built) -> Result<PathBuf> {
-        let Some(inbox) = &self.inbox else {
-            return Ok(built.path.clone());
+    /// Puts the library where the worker can read it, and returns that path.
+    pub(super) fn deliver(&self, library: &BuiltLibrary) -> Result<PathBuf> {
+        let Some(inbox) = &self.folders.inbox else {
+            return Ok(library.path.clone());
         };
-        let path = inbox.path().join(folders::name_of(&built.path));
-        fs::copy(&built.path, &path)
-            .or_cannot_write(&path)
-            .map(|_| path)
+        let path = inbox.path().join(folders::name_of(&library.path));
+        fs::copy(&library.path, &path).or_cannot_write(&path)?;
+        Ok(path)
+    }
+}
+
+impl WorkerFolders {
+    fn create(code: &Code) -> Result<Self> {
+        let scratch = folders::scratch_in(&env::temp_dir())?;
+        let inbox = match code {
+            Code::Library { built: None, .. } => Some(folders::scratch_in(&folders::cache()?)?),
+            Code::Library { .. } | Code::Script(_) => None,
+        };
+        Ok(Self { scratch, inbox })
     }
 }

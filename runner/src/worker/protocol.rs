@@ -1,213 +1,270 @@
-//! What the runner and a worker say to each other, one JSON line at a time. Once a submission is
-//! loaded, replies are its word: they say where to look, never what the verdict is.
+//! What the runner and a worker say to each other, one line of JSON at a time.
 //!
-//! glue/python/runner_worker.py speaks this too.
+//! The runner sends a [`Request`], and the worker answers with one [`Reply`]. Reports from the
+//! emulator, the watcher, the tracer and the crash handler may come before that answer. Once a
+//! submission is loaded it can forge any reply, so a reply says where to look, and never what the
+//! verdict is.
+//!
+//! `glue/python/runner_worker.py` speaks this protocol too, and `glue/watcher.cpp` and
+//! `glue/tracer.cpp` write one reply each. The tests in `conformance` hold them to these types.
 
+use std::io;
 use std::ops::Range;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::array::Element;
+use crate::array::ElementType;
 use crate::build::Watcher;
-use crate::emulator::{Notice, Settings};
-use crate::lines::DEPTH;
-use crate::spec::Geometry;
-use crate::timing::Stretch;
+use crate::emulator::{EmulatorSettings, KernelAttributes, Notice};
+use crate::lines::TRACE_DEPTH;
+use crate::spec::LaunchGeometry;
+use crate::timing::TracedSpan;
 
+/// The hidden command under which the runner's own binary serves as a worker.
+pub const WORKER_COMMAND: &str = "__worker";
+
+/// What the runner asks of a worker. The answer is [`Reply::Done`] unless another is named.
+///
+/// Every variant has braces, since the Python worker takes the fields as keyword arguments.
 #[derive(Debug, Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Request {
-    ClaimGpu {
-        needed_bytes: u64,
-    },
-    /// Stand in for a GPU.
-    Emulate(Settings),
-    /// Allocate the device memory.
-    Hold {
-        bytes: usize,
-    },
-    /// Use the device memory that another process holds.
-    Open {
-        handle: Vec<u8>,
-    },
-    /// Give each of these arrays an allocation of its own.
-    SetApart {
-        spans: Vec<Range<usize>>,
-    },
-    /// Copy these parts of it from the host, and flush L2.
-    Upload {
-        spans: Vec<Range<usize>>,
-    },
-    Download {
-        spans: Vec<Range<usize>>,
-    },
-    /// Load a library that tells what each call does on the GPU.
+    /// Open the GPU, and check that it has this much memory free.
+    ClaimGpu { needed_bytes: u64 },
+    /// Emulate a GPU. Only the runner's own worker can.
+    Emulate(EmulatorSettings),
+    /// Allocate the arena and its staging copy. The answer is [`Reply::ArenaAllocated`].
+    AllocateArena { bytes: usize },
+    /// Use the arena that the keeper shares. The answer is [`Reply::ArenaOpened`].
+    OpenArena { handle: Vec<u8> },
+    /// Give each of these parts of the arena an allocation of its own. The answer is
+    /// [`Reply::ArraysSeparated`].
+    SeparateArrays { spans: Vec<Range<usize>> },
+    /// Copy these parts of the staging copy to the device, and flush the L2 cache.
+    Upload { spans: Vec<Range<usize>> },
+    /// Copy these parts of the arena to the staging copy.
+    Download { spans: Vec<Range<usize>> },
+    /// Load a library that reports what each call does on the GPU.
     Watch {
         watcher: Watcher,
-        /// The library that is about to be loaded.
+        /// The submission's library, which is about to be loaded.
         submission: PathBuf,
     },
+    /// Unsubscribe the watcher, so that calls run at full speed.
     Unwatch {},
-    /// For Python: import the package that makes the arrays.
+    /// Import the package that makes the arrays. Only the Python worker is asked this.
     ImportArrays {},
+    /// Load or import the submission.
     Load {
         path: PathBuf,
+        /// The function that Python looks for. A library's glue knows its own.
         function: String,
+        /// How many arguments Python's function must accept.
         parameters: usize,
     },
+    /// Make room for a call's arguments. The answer is [`Reply::Prepared`].
     Prepare {
+        /// The index of a template's type.
         variant: usize,
         arguments: Vec<Parameter>,
+        /// The outputs that the function returns.
         returned: Vec<Parameter>,
-        geometry: Option<Geometry>,
+        /// How to launch a bare kernel.
+        geometry: Option<LaunchGeometry>,
     },
+    /// Make the prepared call. The answer is [`Reply::Returned`].
     Call {
-        /// New each time, and to be returned.
+        /// A random number that is new for each call, and that the answer must repeat.
         token: u64,
     },
-    /// The call that is prepared is about to be repeated. Each sample must find these addresses as they are now.
+    /// Get ready to repeat the prepared call.
     BeginSampling {
+        /// Addresses whose present contents must be restored before each sample.
         restored: Vec<Range<u64>>,
     },
-    Sample {
-        count: usize,
-    },
+    /// Repeat the prepared call so many times. The answer is [`Reply::Sampled`].
+    Sample { count: usize },
     /// Show the calls from now on to a profiler.
     Profile {},
 }
 
+/// An argument or a result of a call, as the worker must lay it out.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Parameter {
     pub name: String,
-    pub element: Element,
+    pub element: ElementType,
     pub shape: Vec<usize>,
+    /// Whether it is one number that is passed by value, and not an array.
     pub by_value: bool,
-    /// From the start of the device memory, for an array there.
+    /// Where the array starts in the arena, if the call's arrays are on the device.
     pub offset: usize,
 }
 
 impl Parameter {
+    /// The number of elements.
     pub fn count(&self) -> usize {
         self.shape.iter().product()
     }
 
+    /// The size of all elements together.
     pub fn bytes(&self) -> usize {
         self.count() * self.element.size()
     }
 }
 
+/// What a worker sends to the runner.
 #[derive(Debug, Deserialize, Serialize)]
 pub enum Reply {
-    /// Holds the address of a readable byte, for the runner to prove that it can reach in.
+    /// A worker's first message, which answers no request.
     Started {
+        /// The address of a readable byte, by which the runner tests its access to the worker.
         probe: usize,
         pid: i32,
     },
-    Done,
-    /// Comes before the answer, or in its place if the process ends.
+
+    /// A report from the emulator.
     Noticed(Box<Notice>),
-    /// So do these three.
-    Seen(Box<ApiCall>),
-    Traced(Stretch),
-    Ending(LastWords),
-    Unable(String),
-    Holding {
+    /// A report from the watcher.
+    ApiCall(Box<ApiCall>),
+    /// A report from the tracer.
+    Traced(TracedSpan),
+    /// A report of where the submission was when it crashed, threw or exited.
+    CrashReport(CrashReport),
+
+    /// The request was carried out.
+    Done,
+    /// The worker or the keeper has allocated the arena.
+    ArenaAllocated {
+        /// The arena's address on the device.
         address: u64,
+        /// The address of its staging copy on the host.
         staging: usize,
+        /// The CUDA IPC handle by which another process can open it, if the driver gives one.
         handle: Option<Vec<u8>>,
     },
-    Opened {
-        address: u64,
-    },
-    Apart {
-        addresses: Vec<u64>,
-    },
-    /// Where to write each argument. Python takes the address of a device array from its offset, and gives 0.
-    Prepared {
-        addresses: Vec<usize>,
-    },
+    /// The worker sees the keeper's arena at this device address.
+    ArenaOpened { address: u64 },
+    /// The arrays now have these device addresses.
+    ArraysSeparated { addresses: Vec<u64> },
+    /// The runner should write each argument at these addresses. For an array on the device, that
+    /// is where its pointer goes; Python computes the pointer from the offset, and gives 0.
+    Prepared { addresses: Vec<usize> },
+    /// The call has returned.
     Returned(Returned),
+    /// The repeated calls took these seconds.
     Sampled(Vec<f64>),
+
+    /// The request cannot be carried out, for this reason.
+    Unable(String),
+    /// C++ code threw this exception.
     Threw(String),
-    Raised(Raised),
-    NoEntry {
-        message: String,
+    /// Python code raised an exception.
+    Raised(PythonException),
+    /// The Python file lacks the function, or has the one in `found` with other parameters.
+    MissingFunction {
+        reason: String,
         found: Option<String>,
     },
-    /// The result is of the wrong kind.
-    Unfit(String),
+    /// What the Python function returned cannot be its result, for this reason.
+    WrongResultType(String),
+    /// CUDA refused the launch of a bare kernel, for this reason.
     LaunchRefused(String),
-    DeviceFailed {
-        code: i32,
-        text: String,
-    },
+    /// CUDA reported an error from the device.
+    DeviceFailed { code: i32, text: String },
 }
 
+/// What a worker says of a call that returned.
 #[derive(Debug, Deserialize, Serialize)]
 pub struct Returned {
+    /// The request's token. A reply that has none counts as forged, and not as garbled.
     #[serde(default)]
     pub token: u64,
+    /// Where the returned arrays are.
     pub arrays: Vec<ArrayLocation>,
+    /// The call's time by the device's clock, if its arrays are on the device.
     pub device_seconds: Option<f64>,
     /// A CUDA error that the submission left unread.
     pub unchecked_error: Option<String>,
 }
 
+/// An array in the memory of a worker or a keeper.
 #[derive(Clone, Copy, Debug, Deserialize, Serialize)]
 pub struct ArrayLocation {
     pub address: usize,
+    /// The number of elements.
     pub count: usize,
 }
 
 /// Where compiled code was when it crashed, threw or exited.
 #[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
-pub struct LastWords {
-    /// Return addresses from the library's start, innermost first. Those outside it are 0.
-    pub trace: [u32; DEPTH],
+pub struct CrashReport {
+    /// Return addresses as offsets into the submission's library, innermost first. Those outside
+    /// it are 0.
+    pub trace: [u32; TRACE_DEPTH],
+    /// The signal that the worker caught, if it crashed.
     pub signal: Option<i32>,
-    /// Of a bad access.
+    /// The address of a bad access, if the processor gave one.
     pub address: Option<u64>,
+    /// Whether that address is in the GPU's memory.
     pub is_on_device: bool,
 }
 
-/// A launch, or a CUDA call that failed. glue/watcher.cpp writes these.
+/// A launch, or a CUDA call that failed, as the watcher saw it.
 #[derive(Debug, Deserialize, Serialize)]
 pub struct ApiCall {
+    /// The name of the driver's or the runtime's function.
     pub function: String,
+    /// The `cudaError_t` or `CUresult` that it returned.
     pub status: i32,
+    /// The driver's text for that status. It is empty for codes that only the runtime has.
     pub text: String,
+    /// What was launched, if the call was a launch whose arguments the watcher can read.
     pub launch: Option<ObservedLaunch>,
-    /// The files whose code made the call.
+    /// The names of the programs and libraries whose code made the call.
     pub callers: Vec<String>,
+    /// Return addresses as offsets into the submission's library, innermost first.
     pub trace: Vec<usize>,
 }
 
+/// A kernel launch that the watcher saw.
 #[derive(Debug, Deserialize, Serialize)]
 pub struct ObservedLaunch {
+    /// The kernel's mangled name.
     pub kernel: String,
     pub grid: [u64; 3],
     pub block: [u64; 3],
+    /// The dynamic shared memory that the launch asked for.
     pub shared_bytes: u64,
-    /// Its registers, most threads, static shared bytes, most dynamic shared bytes and local bytes.
-    pub attributes: Option<[u64; 5]>,
+    /// The kernel's attributes, if the driver gave them.
+    pub attributes: Option<KernelAttributes>,
 }
 
-/// A Python exception.
+/// An exception that left a Python submission.
 #[derive(Debug, Deserialize, Serialize)]
-pub struct Raised {
+pub struct PythonException {
+    /// Its type and the first line of its text.
     pub message: String,
-    /// The innermost line of the submission's own files.
-    pub place: Option<(String, u32)>,
-    /// Those that it, or an exception that led to it, passed through or could not find.
+    /// The innermost line of the submission's own files that it passed through.
+    pub place: Option<PythonLine>,
+    /// The modules that it, or an exception that led to it, passed through or could not find.
     pub modules: Vec<String>,
     /// The module that could not be found.
     pub missing: Option<String>,
-    /// It is a syntax error in one of the submission's files.
+    /// Whether it is a syntax error in one of the submission's files.
     pub invalid_source: bool,
 }
 
-pub fn encode(message: &impl Serialize) -> std::io::Result<Vec<u8>> {
+/// A line of a Python submission.
+#[derive(Debug, Deserialize, Serialize)]
+pub struct PythonLine {
+    /// The path within the folder that the worker runs in.
+    pub file: String,
+    pub line: u32,
+}
+
+/// A request or a reply as the line that is sent.
+pub fn encode(message: &impl Serialize) -> io::Result<Vec<u8>> {
     let mut line = serde_json::to_vec(message)?;
     line.push(b'\n');
     Ok(line)

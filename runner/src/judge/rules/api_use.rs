@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::libraries::{is_housekeeping, rule_of_file, rule_of_function};
-use crate::emulator::{FeaturesUsed, KernelAttributes};
+use crate::emulator::FeaturesUsed;
 use crate::judge::watcher::has_succeeded;
 use crate::spec::{CaseRole, Rule};
 use crate::worker::{ApiCall, LibraryUse, ObservedLaunch};
@@ -111,19 +111,26 @@ impl ApiUse {
 
 /// A kernel whose attributes are unknown gets the benefit of the doubt.
 fn may_have_shared_memory(launch: &ObservedLaunch) -> bool {
-    let attributes = launch.attributes.map(KernelAttributes::from);
+    let attributes = launch.attributes;
     launch.shared_bytes > 0 || attributes.is_none_or(|kernel| kernel.static_shared_bytes > 0)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::emulator::KernelAttributes;
     use crate::judge::testing::{api_call, launch};
     use crate::spec::Rule::{Cublas, KernelLaunch, Openmp, SharedMemory};
 
     fn with_static_shared_bytes(bytes: u64) -> ApiCall {
         let mut call = launch(0, 1, 32);
-        call.launch.as_mut().unwrap().attributes = Some([16, 1024, bytes, 0, 0]);
+        call.launch.as_mut().unwrap().attributes = Some(KernelAttributes {
+            registers: 16,
+            max_threads: 1024,
+            static_shared_bytes: bytes,
+            max_dynamic_shared_bytes: 0,
+            local_bytes: 0,
+        });
         call
     }
 

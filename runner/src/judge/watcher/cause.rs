@@ -4,7 +4,7 @@
 //! or a crash follow from the work that was never done.
 
 use super::status::{ALREADY_REGISTERED, error_text, has_succeeded, is_fatal};
-use crate::emulator::{KernelAttributes, LaunchShape, launch_refusal, source_name};
+use crate::emulator::{LaunchShape, launch_refusal, source_name};
 use crate::lines::Place;
 use crate::outcome::faults::Fault;
 use crate::outcome::faults::emulator::EmulatorFault;
@@ -146,8 +146,7 @@ fn refusal_fault(call: &ApiCall) -> Fault {
     let refused = match &call.launch {
         Some(launch) => {
             let kernel = source_name(&launch.kernel);
-            let attributes = launch.attributes.map(KernelAttributes::from);
-            if let Some(reason) = launch_refusal(&shape_of(launch), attributes.as_ref()) {
+            if let Some(reason) = launch_refusal(&shape_of(launch), launch.attributes.as_ref()) {
                 return EmulatorFault::LaunchRefused { kernel, reason }.into();
             }
             RefusedCall::Launch { kernel }

@@ -78,8 +78,10 @@ impl Fault {
 
     /// Gives the source file `from` the name `to`, wherever this fault names it.
     pub fn rename_file(&mut self, from: &str, to: &str) {
-        if let Self::Grading(fault) = self {
-            fault.rename_file(from, to);
+        match self {
+            Self::Process(fault) => fault.rename_file(from, to),
+            Self::Grading(fault) => fault.rename_file(from, to),
+            _ => {}
         }
     }
 

@@ -3,7 +3,7 @@
 use std::mem::discriminant;
 use std::time::Duration;
 
-use crate::machine::usage::Excess;
+use crate::machine::usage::ExceededLimit;
 use crate::verdict::Kind;
 
 /// How a submission's process can fail.
@@ -12,13 +12,16 @@ pub enum ProcessFault {
     /// Host code followed a pointer to the GPU's memory.
     HostTouchedDeviceMemory,
     /// The process exited by itself, with this status.
-    Exited { status: i32, phase: Phase },
+    Exited { status: i32, phase: WorkerPhase },
     /// A signal ended the process.
-    Killed { signal: FatalSignal, phase: Phase },
+    Killed {
+        signal: FatalSignal,
+        phase: WorkerPhase,
+    },
     /// The process did not answer within this limit.
-    TimedOut { limit: Duration, phase: Phase },
+    TimedOut { limit: Duration, phase: WorkerPhase },
     /// The process passed one of the course's limits, and was ended for it.
-    OverLimit(Excess),
+    OverLimit(ExceededLimit),
     /// A C++ exception left the submission. The text is its type and its `what()`.
     Threw { exception: String },
     /// A Python exception left the submission. The text is the last line of its traceback.
@@ -69,7 +72,7 @@ pub enum ProcessFault {
 
 /// What a worker was doing when it failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Phase {
+pub enum WorkerPhase {
     /// It had just started, and had loaded nothing.
     Starting,
     /// It was opening the GPU, or working on device memory for the runner.
@@ -181,10 +184,12 @@ impl ProcessFault {
             | Self::LoadFailed { .. }
             | Self::DeviceError { .. }
             | Self::Interfered(_) => Kind::Crash,
-            Self::OverLimit(Excess::Memory(_))
+            Self::OverLimit(ExceededLimit::Memory(_))
             | Self::AllocationFailed(_)
             | Self::GlobalsTooLarge { .. } => Kind::MemoryLimit,
-            Self::OverLimit(Excess::Processes(_) | Excess::Files(_)) => Kind::ResourceLimit,
+            Self::OverLimit(ExceededLimit::Processes(_) | ExceededLimit::Files(_)) => {
+                Kind::ResourceLimit
+            }
             Self::InvalidPython { .. } | Self::MissingModule { .. } => Kind::CompileError,
             Self::MissingFunction { .. } => Kind::MissingEntry,
             Self::WrongResultType { .. } => Kind::WrongLength,
@@ -197,7 +202,7 @@ impl ProcessFault {
 
     /// Whether both are the same fault, though their numbers may differ.
     pub fn is_alike(&self, other: &Self) -> bool {
-        if self.is_excess_allocation() && other.is_excess_allocation() {
+        if self.is_too_much_memory() && other.is_too_much_memory() {
             return true;
         }
         match (self, other) {
@@ -225,11 +230,19 @@ impl ProcessFault {
         }
     }
 
+    /// Gives the source file `from` the name `to` in an exception's text. A macro that checks CUDA
+    /// calls often throws one that says "at FILE:LINE".
+    pub fn rename_file(&mut self, from: &str, to: &str) {
+        if let Self::Threw { exception } | Self::Raised { exception } = self {
+            *exception = exception.replace(&format!(" at {from}:"), &format!(" at {to}:"));
+        }
+    }
+
     /// Whether the program asked for too much memory, whichever allocator or limit refused it.
-    fn is_excess_allocation(&self) -> bool {
+    fn is_too_much_memory(&self) -> bool {
         matches!(
             self,
-            Self::OverLimit(Excess::Memory(_)) | Self::AllocationFailed(_)
+            Self::OverLimit(ExceededLimit::Memory(_)) | Self::AllocationFailed(_)
         )
     }
 }
@@ -265,7 +278,7 @@ mod tests {
     fn killed(signal: i32) -> ProcessFault {
         ProcessFault::Killed {
             signal: FatalSignal::from_number(signal),
-            phase: Phase::Calling,
+            phase: WorkerPhase::Calling,
         }
     }
 

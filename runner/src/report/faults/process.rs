@@ -2,10 +2,10 @@
 
 use super::words::Words;
 use crate::build::Watcher;
-use crate::machine::usage::Excess;
+use crate::machine::usage::ExceededLimit;
 use crate::outcome::faults::process::{
-    AllocationFailure, FatalSignal, Interference, Phase, ProcessFault, ProcessRemark, SetupCause,
-    SetupStep,
+    AllocationFailure, FatalSignal, Interference, ProcessFault, ProcessRemark, SetupCause,
+    SetupStep, WorkerPhase,
 };
 use crate::verdict::Kind;
 
@@ -33,7 +33,7 @@ pub(super) fn words(fault: &ProcessFault) -> Words {
                  it faster",
             )
         }
-        ProcessFault::OverLimit(excess) => over_limit(*excess),
+        ProcessFault::OverLimit(limit) => over_limit(*limit),
         ProcessFault::Threw { exception } => Words::new(format!("the program threw {exception}"))
             .help("mend what raises it, or catch it before it leaves the function"),
         ProcessFault::Raised { exception } => Words::new(format!("the program raised {exception}"))
@@ -109,19 +109,19 @@ pub(super) fn amend(words: Words, remark: &ProcessRemark) -> Words {
 }
 
 /// The end of a sentence that says when a worker failed.
-fn when(phase: Phase) -> &'static str {
+fn when(phase: WorkerPhase) -> &'static str {
     match phase {
-        Phase::Starting => "as it started",
-        Phase::OpeningGpu => "while opening the GPU",
-        Phase::ImportingArrays => "while importing its package for arrays",
-        Phase::Loading => "while it was being loaded",
-        Phase::BetweenCalls => "between calls",
-        Phase::Calling => "in the call",
-        Phase::Sampling => "in a repeated call",
+        WorkerPhase::Starting => "as it started",
+        WorkerPhase::OpeningGpu => "while opening the GPU",
+        WorkerPhase::ImportingArrays => "while importing its package for arrays",
+        WorkerPhase::Loading => "while it was being loaded",
+        WorkerPhase::BetweenCalls => "between calls",
+        WorkerPhase::Calling => "in the call",
+        WorkerPhase::Sampling => "in a repeated call",
     }
 }
 
-fn killed(signal: FatalSignal, phase: Phase) -> Words {
+fn killed(signal: FatalSignal, phase: WorkerPhase) -> Words {
     let name = signal_name(signal);
     let when = when(phase);
     Words::new(format!("the program was killed by {name} {when}")).help(signal_help(signal))
@@ -171,13 +171,13 @@ fn signal_help(signal: FatalSignal) -> &'static str {
     }
 }
 
-fn over_limit(excess: Excess) -> Words {
-    let help = match excess {
-        Excess::Memory(_) => ALLOCATE_LESS,
-        Excess::Processes(_) => "start about one thread for each core, and join them",
-        Excess::Files(_) => "keep the work in memory: no file outlasts the process",
+fn over_limit(limit: ExceededLimit) -> Words {
+    let help = match limit {
+        ExceededLimit::Memory(_) => ALLOCATE_LESS,
+        ExceededLimit::Processes(_) => "start about one thread for each core, and join them",
+        ExceededLimit::Files(_) => "keep the work in memory: no file outlasts the process",
     };
-    Words::new(format!("the program {excess}")).help(help)
+    Words::new(format!("the program {limit}")).help(help)
 }
 
 fn allocation_failed(failure: &AllocationFailure) -> Words {
@@ -239,5 +239,75 @@ fn setup_failed(step: SetupStep, cause: &SetupCause) -> Words {
         SetupStep::StartWatcher => {
             Words::new(format!("CUPTI does not start: {reason}")).help(Watcher::REMEDY)
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    /// One fault of each sort that can end a call, and two of some, which differ only in details.
+    fn faults_of_calls() -> Vec<ProcessFault> {
+        let text = || "some text".to_owned();
+        let phase = WorkerPhase::Calling;
+        let limit = Duration::from_millis(1500);
+        let mut faults = vec![
+            ProcessFault::HostTouchedDeviceMemory,
+            ProcessFault::Exited { status: 1, phase },
+            ProcessFault::Exited { status: 2, phase },
+            ProcessFault::TimedOut { limit, phase },
+            ProcessFault::OverLimit(ExceededLimit::Memory(1 << 30)),
+            ProcessFault::OverLimit(ExceededLimit::Processes(8)),
+            ProcessFault::OverLimit(ExceededLimit::Files(1 << 20)),
+            ProcessFault::Threw { exception: text() },
+            ProcessFault::Raised { exception: text() },
+            ProcessFault::AllocationFailed(AllocationFailure::BadAlloc(text())),
+            ProcessFault::AllocationFailed(AllocationFailure::MemoryError(text())),
+            ProcessFault::InvalidPython { reason: text() },
+            ProcessFault::WrongResultType { reason: text() },
+            ProcessFault::LaunchRefused { reason: text() },
+            ProcessFault::GARBLED,
+            ProcessFault::Interfered(Interference::UnwritableInput { reason: text() }),
+            ProcessFault::RanWhileStopped,
+            ProcessFault::ForgedReply,
+            ProcessFault::OutputChangedLate,
+            ProcessFault::MachineOutOfMemory,
+        ];
+        for code in [214, 700, 710] {
+            faults.push(ProcessFault::DeviceError { code, text: text() });
+        }
+        let numbered = (libc::SIGHUP..=libc::SIGTERM).map(FatalSignal::from_number);
+        for signal in numbered.chain([FatalSignal::NullPointer, FatalSignal::MisalignedOrWild]) {
+            faults.push(ProcessFault::Killed { signal, phase });
+        }
+        faults
+    }
+
+    #[test]
+    fn faults_are_alike_exactly_when_they_get_the_same_kind_and_help() {
+        let faults = faults_of_calls();
+        for one in &faults {
+            for other in &faults {
+                let expected = one.kind() == other.kind() && words(one).help == words(other).help;
+                assert_eq!(one.is_alike(other), expected, "{one:?} and {other:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_failed_setup_quotes_the_fault_that_caused_it() {
+        let timeout = ProcessFault::TimedOut {
+            limit: Duration::from_secs(60),
+            phase: WorkerPhase::OpeningGpu,
+        };
+        let fault = ProcessFault::SetupFailed {
+            step: SetupStep::UseGpu,
+            cause: SetupCause::Fault(Box::new(timeout)),
+        };
+        insta::assert_snapshot!(words(&fault).message, @"
+        the GPU is not available: the program was still running after 60 s while opening the GPU
+        ");
     }
 }

@@ -1,0 +1,14 @@
+//! The code that runs inside a child process: a worker for a compiled submission, or the keeper of
+//! a worker's device memory.
+//!
+//! There is no log here. What a child prints counts as the submission's output, so every failure is
+//! either sent to the runner as a reply, or shows there as a reply that does not come.
+
+mod c_text;
+mod crash_report;
+mod device;
+pub(super) mod library;
+mod server;
+pub(super) mod watcher;
+
+pub use server::serve;

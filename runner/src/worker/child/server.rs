@@ -1,0 +1,236 @@
+//! A child's main loop, which answers the runner's requests one by one.
+
+use std::error::Error;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::time::Instant;
+use std::{process, ptr};
+
+use cudarc::driver::DriverError;
+
+use super::crash_report;
+use super::device::{self, ChildDevice};
+use super::library::{RawReply, SubmissionLibrary};
+use super::watcher::Subscription;
+use crate::build::Watcher;
+use crate::emulator::{self, EmulatorSettings};
+use crate::gpu::driver;
+use crate::gpu::sampler::{DeviceSampler, Timed};
+use crate::worker::protocol::{self, Reply, Request};
+
+/// Answers the runner on the socket that it passed as standard input, until it closes the socket.
+pub fn serve() -> io::Result<()> {
+    static PROBE: u8 = 0;
+
+    // The crash handler and the emulator write to the socket for as long as the process lives.
+    let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let socket: &'static UnixStream = Box::leak(Box::new(socket));
+    set_up_standard_streams()?;
+    crash_report::install_handlers(socket);
+
+    let started = Reply::Started {
+        probe: &raw const PROBE as usize,
+        pid: process::id() as i32,
+    };
+    send(socket, &started)?;
+
+    let mut server = Server::new(socket);
+    for line in BufReader::new(socket).lines() {
+        let request = serde_json::from_str(&line?)?;
+        let reply = server.answer(request).unwrap_or_else(device_failed);
+        send(socket, &reply)?;
+    }
+    Ok(())
+}
+
+/// What a child has been asked to set up so far.
+struct Server {
+    socket: &'static UnixStream,
+    device: ChildDevice,
+    /// The watcher, until the submission is loaded and takes it over.
+    watcher: Option<Subscription>,
+    submission: Option<SubmissionLibrary>,
+    /// What times samples, if the arrays are on a GPU.
+    sampler: Option<DeviceSampler>,
+    is_profiled: bool,
+}
+
+impl Server {
+    fn new(socket: &'static UnixStream) -> Self {
+        Self {
+            socket,
+            device: ChildDevice::None,
+            watcher: None,
+            submission: None,
+            sampler: None,
+            is_profiled: false,
+        }
+    }
+
+    fn answer(&mut self, request: Request) -> Result<Reply, DriverError> {
+        match request {
+            Request::ClaimGpu { needed_bytes } => Ok(self.device.claim_gpu(needed_bytes)),
+            Request::Emulate(settings) => Ok(self.emulate(settings)),
+            Request::AllocateArena { bytes } => self.device.allocate_arena(bytes),
+            Request::OpenArena { handle } => self.device.open_arena(&handle),
+            Request::SeparateArrays { spans } => self.device.separate_arrays(spans),
+            Request::Upload { spans } => self.device.upload(&spans),
+            Request::Download { spans } => self.device.download(&spans),
+            Request::Watch {
+                watcher,
+                submission,
+            } => Ok(self.watch(&watcher, &submission)),
+            Request::Unwatch {} => Ok(self.unwatch()),
+            Request::ImportArrays {} => Ok(device::too_early()),
+            Request::Load { path, .. } => Ok(self.load(&path)),
+            Request::Prepare {
+                variant,
+                arguments,
+                geometry,
+                ..
+            } => {
+                let Some(submission) = &mut self.submission else {
+                    return Ok(device::too_early());
+                };
+                self.device.begin_call(&arguments);
+                Ok(submission.prepare(variant, geometry, &arguments))
+            }
+            Request::Call { token } => self.call(token),
+            Request::BeginSampling { restored } => {
+                // A function that takes vectors cannot change them, so the host restores nothing.
+                if self.device.stopwatch().is_some() {
+                    self.sampler = Some(DeviceSampler::new(restored)?);
+                }
+                Ok(Reply::Done)
+            }
+            Request::Sample { count } => self.sample(count),
+            Request::Profile {} => {
+                self.is_profiled = true;
+                Ok(Reply::Done)
+            }
+        }
+    }
+
+    fn emulate(&mut self, settings: EmulatorSettings) -> Reply {
+        let socket = self.socket;
+        let send_notice = move |notice| {
+            // If this fails the runner has gone, and the kernel is about to end this process.
+            let _ = send(socket, &Reply::Noticed(Box::new(notice)));
+        };
+        // SAFETY: this request comes before any submission is loaded, so there is one thread.
+        unsafe { emulator::start(settings, Box::leak(Box::new(send_notice))) };
+        self.device = ChildDevice::Emulator { has_arena: false };
+        Reply::Done
+    }
+
+    fn watch(&mut self, watcher: &Watcher, submission: &Path) -> Reply {
+        match Subscription::start(watcher, submission, self.socket.as_raw_fd()) {
+            Ok(subscription) => {
+                self.watcher = Some(subscription);
+                Reply::Done
+            }
+            Err(reason) => Reply::Unable(reason),
+        }
+    }
+
+    fn unwatch(&mut self) -> Reply {
+        let Some(submission) = &mut self.submission else {
+            return device::too_early();
+        };
+        submission.stop_watching();
+        Reply::Done
+    }
+
+    fn load(&mut self, path: &Path) -> Reply {
+        crash_report::name_library(path);
+        if self.device.is_gpu() {
+            crash_report::recognise_device_addresses();
+        }
+        match SubmissionLibrary::load(path, self.watcher.take()) {
+            Ok(submission) => {
+                self.submission = Some(submission);
+                Reply::Done
+            }
+            // The source is the dynamic loader's own message.
+            Err(error) => Reply::Unable(error.source().unwrap_or(&error).to_string()),
+        }
+    }
+
+    /// Makes the prepared call. The runner's clock runs for all of this.
+    fn call(&self, token: u64) -> Result<Reply, DriverError> {
+        let Some(submission) = &self.submission else {
+            return Ok(device::too_early());
+        };
+        if let Some(stopwatch) = self.device.stopwatch() {
+            submission.warm_up();
+            stopwatch.start()?;
+        }
+
+        if self.is_profiled {
+            driver::start_profiler()?;
+        }
+        let raw_reply = submission.call();
+        if self.is_profiled {
+            driver::stop_profiler()?;
+        }
+
+        let device_seconds = self.device.finish_call()?;
+        Ok(raw_reply.into_reply(token, device_seconds))
+    }
+
+    fn sample(&self, count: usize) -> Result<Reply, DriverError> {
+        let Some(submission) = &self.submission else {
+            return Ok(device::too_early());
+        };
+        let mut samples = Vec::with_capacity(count);
+        for _ in 0..count {
+            // This frees the last result off the clock. The arguments stay where they are.
+            submission.prepare_again();
+            let timed = match &self.sampler {
+                Some(sampler) => sampler.time(|| submission.call())?,
+                None => time_on_host(submission),
+            };
+            match timed.result.into_reply(0, None) {
+                Reply::Returned(_) => samples.push(timed.seconds),
+                failure => return Ok(failure),
+            }
+        }
+        Ok(Reply::Sampled(samples))
+    }
+}
+
+fn time_on_host(submission: &SubmissionLibrary) -> Timed<RawReply> {
+    let start = Instant::now();
+    let result = submission.call();
+    let seconds = start.elapsed().as_secs_f64();
+    Timed { seconds, result }
+}
+
+fn device_failed(error: DriverError) -> Reply {
+    let text = match error.error_string() {
+        Ok(text) => text.to_string_lossy().into_owned(),
+        // A driver that cannot describe the error still gave its code, which has a name.
+        Err(_) => format!("{:?}", error.0),
+    };
+    let code = error.0 as i32;
+    Reply::DeviceFailed { code, text }
+}
+
+fn send(mut socket: &UnixStream, reply: &Reply) -> io::Result<()> {
+    socket.write_all(&protocol::encode(reply)?)
+}
+
+/// Gives the submission an empty standard input, and a standard output that is flushed line by
+/// line. A full buffer would lose what was printed just before a crash.
+fn set_up_standard_streams() -> io::Result<()> {
+    unsafe extern "C" {
+        static stdout: *mut libc::FILE;
+    }
+    rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
+    // SAFETY: `stdout` is the C library's own stream, and nothing has been printed to it yet.
+    unsafe { libc::setvbuf(stdout, ptr::null_mut(), libc::_IOLBF, 0) };
+    Ok(())
+}
