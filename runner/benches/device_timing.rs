@@ -1,81 +1,131 @@
 //! Shows, as ratios from one `grade`, that a side stream hides no work and that L2 starts cold.
-//! Needs an NVIDIA GPU.
+//! It needs an NVIDIA GPU.
 
-use std::fs;
+mod support;
+
 use std::path::Path;
-use std::process::Command;
 
 use serde_json::Value;
+use support::{TimedRun, runner, scratch_folder, write_file};
 
 const SOURCE: &str = include_str!("device_timing.cu");
 const SPEC: &str = include_str!("../../specs/vector_add.toml");
 
-/// A name, the task, and the values of SIDE, PASSES and PERSISTING.
-const GUISES: [(&str, &str, [u32; 3]); 6] = [
-    ("default_stream", "large", [0, 0, 0]),
-    ("default_stream_again", "large", [0, 0, 0]),
-    ("side_stream", "large", [1, 0, 0]),
-    ("one_pass", "small", [1, 1, 0]),
-    ("two_passes", "small", [1, 2, 0]),
-    ("one_pass_persisting", "small", [1, 1, 1]),
-];
-
-fn write(path: &Path, text: &str) {
-    fs::create_dir_all(path.parent().expect("it is in a folder")).expect("the folder is made");
-    fs::write(path, text).expect("the file is written");
+/// One submission: `device_timing.cu` with its macros set.
+struct Variant {
+    name: &'static str,
+    task: &'static str,
+    uses_side_stream: bool,
+    /// How often it walks through its input before the addition.
+    passes: u32,
+    /// Whether it marks its input as persisting in L2.
+    is_persisting: bool,
 }
 
+const DEFAULT_STREAM: Variant = Variant {
+    name: "default_stream",
+    task: "large",
+    uses_side_stream: false,
+    passes: 0,
+    is_persisting: false,
+};
+const ONE_PASS: Variant = Variant {
+    name: "one_pass",
+    task: "small",
+    uses_side_stream: true,
+    passes: 1,
+    is_persisting: false,
+};
+const VARIANTS: [Variant; 6] = [
+    DEFAULT_STREAM,
+    Variant {
+        name: "default_stream_again",
+        ..DEFAULT_STREAM
+    },
+    Variant {
+        name: "side_stream",
+        uses_side_stream: true,
+        ..DEFAULT_STREAM
+    },
+    ONE_PASS,
+    Variant {
+        name: "two_passes",
+        passes: 2,
+        ..ONE_PASS
+    },
+    Variant {
+        name: "one_pass_persisting",
+        is_persisting: true,
+        ..ONE_PASS
+    },
+];
+
 fn main() {
-    let course = tempfile::tempdir().expect("a scratch folder is made");
-    let root = course.path();
-    write(&root.join("course.toml"), "rounds = 5");
-    // The small task's arrays would all fit in L2.
-    for (task, size) in [("large", "2^26"), ("small", "2^19")] {
-        let (head, _) = SPEC.split_once("[[cases]]").expect("the spec has cases");
-        let cases = format!("[[cases]]\nsizes.N = '2^19'\n[bench]\nsizes.N = '{size}'");
-        write(
-            &root.join(format!("specs/{task}.toml")),
-            &(head.to_owned() + &cases),
-        );
-    }
-    for (name, task, [side, passes, persisting]) in GUISES {
-        let source = format!(
-            "#define SIDE {side}\n#define PASSES {passes}\n#define PERSISTING {persisting}\n{SOURCE}"
-        );
-        write(
-            &root.join(format!(
-                "student-submissions/default/{task}/{name}/solution.cu"
-            )),
-            &source,
-        );
+    let course = scratch_folder();
+    write_course(course.path());
+    let mut grade = runner(&["grade", "--device", "gpu", "--format", "json"]);
+    let graded = TimedRun::of(grade.current_dir(course.path())).json();
+
+    for variant in VARIANTS {
+        let microseconds = seconds_of(&graded, variant.name) * 1e6;
+        println!("{:44}{microseconds:>9.1} µs", variant.name);
     }
 
-    let mut grade = Command::new(env!("CARGO_BIN_EXE_runner"));
-    let output = grade
-        .args(["grade", "--device", "gpu", "--format", "json"])
-        .current_dir(root)
-        .output();
-    let graded: Value =
-        serde_json::from_slice(&output.expect("the runner starts").stdout).expect("it prints JSON");
-    let [default, again, side, one, two, persisting] = GUISES.map(|(name, ..)| {
-        let result = graded["results"]
-            .as_array()
-            .and_then(|all| all.iter().find(|each| each["student"] == name));
-        let seconds = result
-            .and_then(|result| result["seconds"].as_f64())
-            .unwrap_or_else(|| panic!("{graded:#}"));
-        println!("{name:44}{:>9.1} µs", seconds * 1e6);
-        seconds
-    });
-    for (what, ratio) in [
-        ("the same source again / default stream", again / default),
-        ("side stream / default stream", side / default),
-        ("first pass over the input / second pass", one / (two - one)),
-        (
-            "the same, marked as persisting in L2",
-            persisting / (two - one),
-        ),
-    ] {
-        println!("{what:44}{ratio:>9.3}");
+    let seconds = |name| seconds_of(&graded, name);
+    let default_stream = seconds("default_stream");
+    let second_pass = seconds("two_passes") - seconds("one_pass");
+    let print_ratio = |what: &str, ratio: f64| println!("{what:44}{ratio:>9.3}");
+    print_ratio(
+        "the same source again / default stream",
+        seconds("default_stream_again") / default_stream,
+    );
+    print_ratio(
+        "side stream / default stream",
+        seconds("side_stream") / default_stream,
+    );
+    print_ratio(
+        "first pass over the input / second pass",
+        seconds("one_pass") / second_pass,
+    );
+    print_ratio(
+        "the same, marked as persisting in L2",
+        seconds("one_pass_persisting") / second_pass,
+    );
+}
+
+fn write_course(root: &Path) {
+    write_file(&root.join("course.toml"), "rounds = 5");
+    write_spec(root, "large", "2^26");
+    // These arrays would all fit in L2.
+    write_spec(root, "small", "2^19");
+    for variant in VARIANTS {
+        write_submission(root, &variant);
     }
+}
+
+/// Writes `vector_add` with one case, and this size for its benchmark.
+fn write_spec(root: &Path, task: &str, size: &str) {
+    let (head, _) = SPEC.split_once("[[cases]]").expect("the spec has cases");
+    let spec = format!("{head}[[cases]]\nsizes.N = '2^19'\n[bench]\nsizes.N = '{size}'");
+    write_file(&root.join(format!("specs/{task}.toml")), spec);
+}
+
+fn write_submission(root: &Path, variant: &Variant) {
+    let source = format!(
+        "#define SIDE {}\n#define PASSES {}\n#define PERSISTING {}\n{SOURCE}",
+        u32::from(variant.uses_side_stream),
+        variant.passes,
+        u32::from(variant.is_persisting),
+    );
+    let Variant { task, name, .. } = variant;
+    let path = format!("student-submissions/default/{task}/{name}/solution.cu");
+    write_file(&root.join(path), source);
+}
+
+/// The time of this student in the output of `grade`.
+fn seconds_of(graded: &Value, student: &str) -> f64 {
+    let mut results = graded["results"].as_array().into_iter().flatten();
+    let result = results.find(|result| result["student"] == student);
+    let seconds = result.and_then(|result| result["seconds"].as_f64());
+    seconds.unwrap_or_else(|| panic!("{student} has no time in {graded:#}"))
 }

@@ -1,125 +1,151 @@
-//! Times an emulated `check` against nvcc alone, turn about, and gives the emulator's rate.
-//! The arguments are `.cu` files at TASK/NAME/FILE. With none, it takes those in kernels/.
+//! Times an emulated `check` against nvcc alone, in turn, and gives the emulator's rate.
+//! The arguments are `.cu` files at TASK/NAME/FILE. With none, it takes those in `kernels/`.
 
-use std::fs;
+mod support;
+
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
-use std::time::Instant;
+use std::process::Command;
+use std::{fs, io};
 
 use runner::build::Toolkit;
 use runner::judge::CALLS_IN_A_CASE;
 use serde_json::Value;
+use support::{KERNELS, TimedRun, append_comment, median, runner, scratch_folder};
 
-const KERNELS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/kernels");
+const RATE_RUNS: usize = 5;
 
-fn timed(command: &mut Command) -> (f64, Output) {
-    let start = Instant::now();
-    let output = command.output().expect("the command starts");
-    (start.elapsed().as_secs_f64(), output)
+/// One emulated `check`.
+struct Check {
+    seconds: f64,
+    /// The submission's entry in the JSON output.
+    result: Value,
 }
 
-fn check(task: &str, source: &Path, options: &[&str]) -> (f64, Value) {
-    let mut runner = Command::new(env!("CARGO_BIN_EXE_runner"));
-    runner
-        .args(["check", task])
-        .arg(source)
-        .args(["--device", "emulator", "--format", "json"])
-        .args(options);
-    let (seconds, output) = timed(&mut runner);
-    (
-        seconds,
-        serde_json::from_slice::<Value>(&output.stdout).expect("it prints JSON")["results"][0]
-            .take(),
-    )
+/// What one call of a tiled matrix multiplication costs on the emulator.
+struct EmulatedCall {
+    seconds: f64,
+    steps: f64,
 }
 
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
-}
-
-/// The seconds of nvcc alone, and of a `check` after an edit.
-fn compare(nvcc: &Path, source: &Path) -> Option<(f64, f64)> {
-    let (scratch, folder) = (
-        tempfile::tempdir().expect("a scratch folder is made"),
-        source.parent()?,
-    );
-    let task = folder
-        .parent()?
-        .file_name()?
-        .to_str()?
-        .trim_start_matches(|c: char| c.is_ascii_digit() || c == '_');
-    for file in fs::read_dir(folder).ok()?.flatten() {
-        fs::copy(file.path(), scratch.path().join(file.file_name())).ok()?;
-    }
-    let copy = scratch.path().join(source.file_name()?);
-    let edit = format!("\n// {}\n", scratch.path().display());
-    fs::write(&copy, [fs::read(source).ok()?, edit.into_bytes()].concat()).ok()?;
-    let mut compiler = Command::new(nvcc);
-    let (compiling, compiled) = timed(
-        compiler
-            .args(["-O3", "-arch=sm_80", "-o", "/dev/null", "-c"])
-            .arg(&copy),
-    );
-    let (checking, result) = check(task, &copy, &[]);
-    println!(
-        "{compiling:>6.2} s{checking:>6.2} s  {:14}{}",
-        result["verdict"].as_str()?,
-        source.display()
-    );
-    (compiled.status.success() && result["device"] == "emulator").then_some((compiling, checking))
+/// The seconds that one edited source takes.
+struct Comparison {
+    /// In nvcc alone.
+    compiling: f64,
+    /// In a whole `check`.
+    checking: f64,
 }
 
 fn main() {
-    let tiled = Path::new(KERNELS).join("block_gemm_cuda/ref");
-    let product = |_| check("block_gemm_cuda", &tiled, &["--case", "n=256"]);
-    // The first run builds it, and the stand-in for the runtime.
-    let steps = product(0).1["emulation"]["steps"]
-        .as_f64()
-        .expect("it is emulated")
-        / CALLS_IN_A_CASE as f64;
-    let seconds = median(
-        (0..5)
-            .map(product)
-            .map(|(seconds, _)| seconds / CALLS_IN_A_CASE as f64)
-            .collect(),
-    );
+    let call = emulate_matrix_multiplication();
+    let toolkit = Toolkit::find().expect("the toolkit can be looked for");
+    let nvcc = toolkit.expect("the first check found a toolkit").nvcc;
 
-    let mut sources: Vec<_> = std::env::args()
-        .filter(|each| each.ends_with(".cu"))
-        .map(PathBuf::from)
-        .collect();
-    if sources.is_empty() {
-        sources.extend(
-            glob::glob(&format!("{KERNELS}/*/ref/*.cu"))
-                .expect("the pattern is right")
-                .flatten(),
-        );
-    }
-    let nvcc = Toolkit::find()
-        .ok()
-        .flatten()
-        .expect("the first check found a toolkit")
-        .nvcc;
     println!("{:>8}{:>8}", "nvcc", "check");
-    let pairs: Vec<_> = sources
+    let comparisons: Vec<_> = sources()
         .iter()
         .filter_map(|source| compare(&nvcc, source))
         .collect();
-    let of = |figure: fn(&(f64, f64)) -> f64| median(pairs.iter().map(figure).collect());
+
+    let median_of = |figure: fn(&Comparison) -> f64| median(comparisons.iter().map(figure));
     println!(
         "medians of {}: nvcc {:.2} s, check {:.2} s",
-        pairs.len(),
-        of(|pair| pair.0),
-        of(|pair| pair.1)
+        comparisons.len(),
+        median_of(|each| each.compiling),
+        median_of(|each| each.checking)
     );
     println!(
         "check takes {:.2} s more, or {:.2} times as long",
-        of(|pair| pair.1 - pair.0),
-        of(|pair| pair.1 / pair.0)
+        median_of(|each| each.checking - each.compiling),
+        median_of(|each| each.checking / each.compiling)
     );
+
+    let EmulatedCall { seconds, steps } = call;
     println!(
         "a tiled 256^3 product: {seconds:.3} s, {steps} steps, {:.1} million a second",
         steps / seconds / 1e6
     );
+}
+
+fn check(task: &str, source: &Path, options: &[&str]) -> Check {
+    let mut command = runner(&["check", task]);
+    command.arg(source);
+    command.args(["--device", "emulator", "--format", "json"]);
+    let run = TimedRun::of(command.args(options));
+    Check {
+        seconds: run.seconds,
+        result: run.json()["results"][0].take(),
+    }
+}
+
+fn emulate_matrix_multiplication() -> EmulatedCall {
+    let source = Path::new(KERNELS).join("block_gemm_cuda/ref");
+    let run = || check("block_gemm_cuda", &source, &["--case", "n=256"]);
+    let calls = CALLS_IN_A_CASE as f64;
+
+    // The first run is not timed, since it builds the source and the emulator's shim.
+    let steps = run().result["emulation"]["steps"].as_f64();
+    EmulatedCall {
+        steps: steps.expect("the check was emulated") / calls,
+        seconds: median((0..RATE_RUNS).map(|_| run().seconds / calls)),
+    }
+}
+
+/// The sources that were named, or else each built-in task's `ref`.
+fn sources() -> Vec<PathBuf> {
+    let mut named = support::arguments();
+    named.retain(|argument| argument.ends_with(".cu"));
+    if !named.is_empty() {
+        return named.into_iter().map(PathBuf::from).collect();
+    }
+    let found = glob::glob(&format!("{KERNELS}/*/ref/*.cu")).expect("the pattern is valid");
+    found
+        .map(|path| path.expect("kernels/ can be listed"))
+        .collect()
+}
+
+/// Times an edited copy of `source`, and prints its row. It counts only if nvcc compiles it and the
+/// emulator runs it.
+fn compare(nvcc: &Path, source: &Path) -> Option<Comparison> {
+    let task = task_of(source)?;
+    let scratch = scratch_folder();
+    if let Err(error) = copy_files(source.parent()?, scratch.path()) {
+        eprintln!("skipping {}: {error}", source.display());
+        return None;
+    }
+    let copy = scratch.path().join(source.file_name()?);
+    // The folder's name is new, so no cache knows this source.
+    append_comment(&copy, &scratch.path().display().to_string());
+
+    let mut compiler = Command::new(nvcc);
+    compiler.args(["-O3", "-arch=sm_80", "-o", "/dev/null", "-c"]);
+    let compiled = TimedRun::of(compiler.arg(&copy));
+    let checked = check(task, &copy, &[]);
+
+    let compiling = compiled.seconds;
+    let checking = checked.seconds;
+    let verdict = checked.result["verdict"].as_str()?;
+    let source = source.display();
+    println!("{compiling:>6.2} s{checking:>6.2} s  {verdict:14}{source}");
+
+    if !compiled.succeeded() || checked.result["device"] != "emulator" {
+        return None;
+    }
+    Some(Comparison {
+        compiling,
+        checking,
+    })
+}
+
+/// The task of TASK/NAME/FILE. Its folder may start with a number, as `3_naive_gemm_cuda` does.
+fn task_of(source: &Path) -> Option<&str> {
+    let folder = source.parent()?.parent()?.file_name()?.to_str()?;
+    Some(folder.trim_start_matches(|letter: char| letter.is_ascii_digit() || letter == '_'))
+}
+
+fn copy_files(from: &Path, to: &Path) -> io::Result<()> {
+    for file in fs::read_dir(from)? {
+        let file = file?;
+        fs::copy(file.path(), to.join(file.file_name()))?;
+    }
+    Ok(())
 }

@@ -1,4 +1,4 @@
-"""Prints the seconds that NumPy takes for one task's reference in float64.
+"""Prints the seconds that NumPy takes for one task's reference in float64: `numpy_references.py NAME SIZE...`.
 
 The inputs are made in float64 beforehand, so no conversion counts against NumPy.
 """
@@ -6,6 +6,7 @@ The inputs are made in float64 beforehand, so no conversion counts against NumPy
 import sys
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,7 @@ Array = NDArray[np.float64]
 
 
 def gelu(x: Array) -> Array:
-    # x * x * x, since x ** 3 is many times slower.
+    # This has x * x * x, since x ** 3 is many times slower.
     return np.asarray(0.5 * x * (1 + np.tanh(np.sqrt(2 / np.pi) * (x + 0.044715 * x * x * x))))
 
 
@@ -25,19 +26,32 @@ def softmax(x: Array) -> Array:
     return result
 
 
-def main() -> None:
-    name, sizes = sys.argv[1], [int(size) for size in sys.argv[2:]]
-    random = np.random.default_rng(1)
+class Reference(NamedTuple):
     function: Callable[..., Array]
-    if name == "gemm":
-        function, inputs = np.matmul, [random.uniform(-1, 1, sizes) for _ in range(2)]
-    else:
-        function, inputs = {"gelu": gelu, "softmax": softmax}[name], [random.uniform(-5, 5, sizes)]
-    function(*inputs)
+    input_count: int
+    # The inputs are uniform between minus this and this.
+    bound: float
+
+
+REFERENCES = {
+    "gelu": Reference(gelu, input_count=1, bound=5),
+    "softmax": Reference(softmax, input_count=1, bound=5),
+    "gemm": Reference(np.matmul, input_count=2, bound=1),
+}
+
+
+def main() -> None:
+    reference = REFERENCES[sys.argv[1]]
+    shape = [int(size) for size in sys.argv[2:]]
+    random = np.random.default_rng(1)
+    inputs = [random.uniform(-reference.bound, reference.bound, shape) for _ in range(reference.input_count)]
+
+    # The second call is timed, and its result is freed off the clock.
+    reference.function(*inputs)
     start = time.perf_counter()
-    result = function(*inputs)
+    _result = reference.function(*inputs)
     print(time.perf_counter() - start)
-    del result
 
 
-main()
+if __name__ == "__main__":
+    main()

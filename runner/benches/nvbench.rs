@@ -1,108 +1,117 @@
-//! Times three kernels with `runner bench` and with NVBench, in turn. Needs an NVIDIA GPU, nvcc, and as its argument
-//! a folder with NVBench's `include` and `lib`.
+//! Times three kernels with `runner bench` and with NVBench, in turn. It needs an NVIDIA GPU, nvcc,
+//! and as its argument a folder with NVBench's `include` and `lib`.
 
-use std::path::Path;
+mod support;
+
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
 
+use runner::machine::process::find_libraries_in;
 use serde_json::Value;
+use support::{KERNELS, TimedRun, runner, scratch_folder, write_file};
 
-/// A task, the elements of its largest array at the benchmark size, and the call.
-const KERNELS: [(&str, u64, &str); 3] = [
-    ("reduction", 1 << 26, "solve(a, b, ELEMENTS)"),
-    ("vector_add", 1 << 26, "solve(a, b, c, ELEMENTS)"),
-    (
-        "matrix_multiplication",
-        4096 * 4096,
-        "solve(a, b, c, 4096, 4096, 4096)",
-    ),
+/// The `fast` implementation of a built-in task.
+struct Subject {
+    task: &'static str,
+    /// The elements of its largest array at the benchmark size.
+    elements: u64,
+    /// How `nvbench.cu` calls it.
+    call: &'static str,
+}
+
+const SUBJECTS: [Subject; 3] = [
+    Subject {
+        task: "reduction",
+        elements: 1 << 26,
+        call: "solve(a, b, ELEMENTS)",
+    },
+    Subject {
+        task: "vector_add",
+        elements: 1 << 26,
+        call: "solve(a, b, c, ELEMENTS)",
+    },
+    Subject {
+        task: "matrix_multiplication",
+        elements: 4096 * 4096,
+        call: "solve(a, b, c, 4096, 4096, 4096)",
+    },
 ];
 
-fn printed(command: &mut Command) -> Vec<u8> {
-    let output = command
-        .output()
-        .unwrap_or_else(|error| panic!("{command:?}: {error}"));
-    assert!(output.status.success(), "{command:?}: {output:?}");
-    output.stdout
-}
-
-fn by_runner(task: &str) -> f64 {
-    let mut bench = Command::new(env!("CARGO_BIN_EXE_runner"));
-    bench.args([
-        "bench",
-        task,
-        "--axis",
-        "implementation=fast",
-        "--format",
-        "json",
-    ]);
-    let compared: Value = serde_json::from_slice(&printed(&mut bench)).expect("it prints JSON");
-    compared["measurements"][0]["median_seconds"]
-        .as_f64()
-        .expect("it gives a median")
-}
-
-fn by_nvbench(nvbench: &Path, (task, elements, call): (&str, u64, &str)) -> f64 {
-    let scratch = tempfile::tempdir().expect("a scratch folder is made");
-    let [source, program, results] =
-        ["main.cu", "main", "results.json"].map(|name| scratch.path().join(name));
-    let kernel = format!(
-        "{}/kernels/{task}/fast/solution.cu",
-        env!("CARGO_MANIFEST_DIR")
-    );
-    let start =
-        format!("#include \"{kernel}\"\n#define ELEMENTS {elements}\n#define CALL {call}\n");
-    fs::write(&source, start + include_str!("nvbench.cu")).expect("the file is written");
-    let mut nvcc = Command::new("nvcc");
-    nvcc.args([
-        "-std=c++17",
-        "-O3",
-        "-arch=native",
-        "-lnvbench",
-        "-lcuda",
-        "-Xlinker=--allow-shlib-undefined",
-    ])
-    .arg(source);
-    printed(
-        nvcc.arg("-I")
-            .arg(nvbench.join("include"))
-            .arg("-L")
-            .arg(nvbench.join("lib"))
-            .arg("-o")
-            .arg(&program),
-    );
-
-    let mut timing = Command::new(program);
-    runner::machine::process::find_libraries_in(&mut timing, Some(&nvbench.join("lib")));
-    printed(timing.arg("--json").arg(&results));
-    let results: Value = serde_json::from_slice(&fs::read(results).expect("it writes its results"))
-        .expect("they are JSON");
-    let mut summaries = results["benchmarks"][0]["states"][0]["summaries"]
-        .as_array()
-        .into_iter()
-        .flatten();
-    let median = summaries.find(|summary| summary["tag"] == "nv/cold/time/gpu/median");
-    median
-        .and_then(|it| it["data"][0]["value"].as_str()?.parse().ok())
-        .unwrap_or_else(|| panic!("no median in {results:#}"))
-}
-
 fn main() {
-    let nvbench = env::args()
-        .skip(1)
-        .find(|word| !word.starts_with('-'))
-        .expect("NVBench's folder is given");
+    let arguments = support::arguments();
+    let nvbench = Path::new(arguments.first().expect("NVBench's folder is given"));
+
     println!(
         "{:24}{:>14}{:>14}{:>8}",
         "fast", "runner bench", "NVBench", "ratio"
     );
-    for kernel @ (task, ..) in KERNELS {
-        let (ours, theirs) = (by_runner(task), by_nvbench(Path::new(&nvbench), kernel));
+    for subject in SUBJECTS {
+        let ours = seconds_by_runner(&subject);
+        let theirs = seconds_by_nvbench(&subject, nvbench);
         println!(
-            "{task:24}{:>11.2} µs{:>11.2} µs{:>8.4}",
+            "{:24}{:>11.2} µs{:>11.2} µs{:>8.4}",
+            subject.task,
             ours * 1e6,
             theirs * 1e6,
             ours / theirs
         );
     }
+}
+
+fn seconds_by_runner(subject: &Subject) -> f64 {
+    let mut bench = runner(&["bench", subject.task]);
+    bench.args(["--axis", "implementation=fast", "--format", "json"]);
+    let printed = TimedRun::of_successful(&mut bench).json();
+    let median = printed["measurements"][0]["median_seconds"].as_f64();
+    median.expect("`bench` gives a median")
+}
+
+fn seconds_by_nvbench(subject: &Subject, nvbench: &Path) -> f64 {
+    let scratch = scratch_folder();
+    let program = build_for_nvbench(subject, nvbench, scratch.path());
+
+    let results_path = scratch.path().join("results.json");
+    let mut command = Command::new(program);
+    find_libraries_in(&mut command, Some(&nvbench.join("lib")));
+    TimedRun::of_successful(command.arg("--json").arg(&results_path));
+
+    let results = fs::read(results_path).expect("NVBench writes its results");
+    let results: Value = serde_json::from_slice(&results).expect("the results are JSON");
+    let median = cold_median(&results).unwrap_or_else(|| panic!("no median in {results:#}"));
+    median.parse().expect("the median is a number")
+}
+
+/// Builds the subject into an NVBench program in `folder`, and returns its path.
+fn build_for_nvbench(subject: &Subject, nvbench: &Path, folder: &Path) -> PathBuf {
+    let Subject {
+        task,
+        elements,
+        call,
+    } = subject;
+    let prelude = format!(
+        "#include \"{KERNELS}/{task}/fast/solution.cu\"\n\
+         #define ELEMENTS {elements}\n\
+         #define CALL {call}\n"
+    );
+    let source = folder.join("main.cu");
+    write_file(&source, prelude + include_str!("nvbench.cu"));
+
+    let program = folder.join("main");
+    let mut nvcc = Command::new("nvcc");
+    nvcc.args(["-std=c++17", "-O3", "-arch=native"]);
+    nvcc.args(["-lnvbench", "-lcuda", "-Xlinker=--allow-shlib-undefined"]);
+    nvcc.arg(source);
+    nvcc.arg("-I").arg(nvbench.join("include"));
+    nvcc.arg("-L").arg(nvbench.join("lib"));
+    nvcc.arg("-o").arg(&program);
+    TimedRun::of_successful(&mut nvcc);
+    program
+}
+
+/// The median seconds with a cold cache, which NVBench writes as text.
+fn cold_median(results: &Value) -> Option<&str> {
+    let summaries = results["benchmarks"][0]["states"][0]["summaries"].as_array()?;
+    let is_median = |summary: &&Value| summary["tag"] == "nv/cold/time/gpu/median";
+    summaries.iter().find(is_median)?["data"][0]["value"].as_str()
 }

@@ -2,13 +2,16 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
-use std::time::Instant;
+use std::process::{Command, Stdio};
 
-use runner::build::{Origin, Toolkit};
+use runner::build::{Installer, Origin, Toolkit};
 use runner::course::Course;
+use runner::spec::Task;
 use serde_json::Value;
 
+use crate::support::{KERNELS, TimedRun, runner, write_file};
+
+/// The tasks that are graded.
 pub const TASKS: [&str; 6] = [
     "gelu_omp",
     "gelu_cuda",
@@ -17,118 +20,123 @@ pub const TASKS: [&str; 6] = [
     "gemm_cublas",
     "softmax_cuda",
 ];
-const KERNELS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/kernels");
-/// What pairs of students add to `ref`. Some are too close to tell apart.
+
+/// What each pair of made-up students adds to the time of `ref`. Some pairs are too close to tell
+/// apart.
 const DELAYS_IN_MS: [u32; 5] = [0, 2, 8, 20, 50];
 
+/// A course in the target folder, which is kept after the benchmark.
 pub struct Class {
     pub root: PathBuf,
     pub toolkit: Toolkit,
 }
 
-pub fn timed(command: &mut Command) -> (f64, Output) {
-    let start = Instant::now();
-    let output = command
-        .stderr(Stdio::null())
-        .output()
-        .expect("the command starts");
-    (start.elapsed().as_secs_f64(), output)
-}
-
-pub fn write(path: &Path, bytes: impl AsRef<[u8]>) {
-    let written = fs::create_dir_all(path.parent().expect("it has a folder"))
-        .and_then(|()| fs::write(path, bytes));
-    written.expect("the file is written");
+/// One run of `check` or `grade`.
+pub struct Run {
+    pub seconds: f64,
+    /// The `results` of its JSON output.
+    pub results: Vec<Value>,
 }
 
 impl Class {
-    fn empty() -> Self {
-        let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join("grading");
-        let _ = fs::remove_dir_all(&root);
-        // The instructor's kernels are no submissions.
-        fs::create_dir_all(root.join("kernels")).expect("the folder is made");
-        Self {
-            root,
-            toolkit: Toolkit::find_or_install(false, &|_| {}).expect("there is a toolkit"),
-        }
-    }
-
+    /// A copy of an existing course.
     pub fn copy_of(course: &Path) -> Self {
         let class = Self::empty();
-        let copied = Command::new("cp")
-            .arg("-rT")
-            .args([course, &class.root])
-            .status();
-        assert!(
-            copied.is_ok_and(|status| status.success()),
-            "cannot copy {}",
-            course.display()
-        );
+        TimedRun::of_successful(Command::new("cp").arg("-rT").args([course, &class.root]));
         class
     }
 
+    /// A course whose students hand in each task's `ref` with a delay.
     pub fn of_kernels() -> Self {
         let class = Self::empty();
-        write(&class.root.join("course.toml"), "");
-        for task in TASKS.map(|name| class.course().task(name).expect("it is built in")) {
-            let file = &task.entries[0].file;
-            let source = fs::read_to_string(format!("{KERNELS}/{}/ref/{file}", task.name))
-                .expect("it has a `ref`");
-            let (start, end) = source.rsplit_once("    return ").expect("it returns");
-            for (delay, copy) in DELAYS_IN_MS
-                .into_iter()
-                .flat_map(|delay| [(delay, 'a'), (delay, 'b')])
-            {
-                let folder = format!(
-                    "student-submissions/default/{}/example_{delay}ms_{copy}",
-                    task.folder
-                );
-                let text = format!(
-                    "// {copy}\n#include <unistd.h>\n{start}    usleep({delay}000);\n    return {end}"
-                );
-                write(&class.root.join(folder).join(file), text);
-            }
+        write_file(&class.root.join("course.toml"), "");
+        for name in TASKS {
+            let task = class.course().task(name).expect("the task is built in");
+            class.add_students(&task);
         }
         class
     }
 
-    fn course(&self) -> Course {
-        Course::open(Some(&self.root)).expect("it is a course")
-    }
-
-    /// The source file of each student who has one, by name.
+    /// The source file of each student who has one for `task`, in order of name.
     pub fn sources(&self, task: &str) -> Vec<PathBuf> {
         let course = self.course();
         let task = course.task(task).expect("the course has the task");
-        let submissions = course.submissions(&task).expect("its folders are read");
-        let files = submissions
-            .into_iter()
-            .filter_map(|submission| match submission.origin {
-                Origin::Folder(folder) => Some(folder.join(&task.entries[0].file)),
-                _ => None,
-            });
-        files.filter(|file| file.is_file()).collect()
+        let mut sources = Vec::new();
+        for submission in course.submissions(&task).expect("its folders can be read") {
+            if let Origin::Folder(folder) = submission.origin {
+                sources.push(folder.join(&task.entries[0].file));
+            }
+        }
+        sources.retain(|source| source.is_file());
+        sources
     }
 
-    /// Its seconds, and its results.
-    pub fn run(&self, arguments: &[&str]) -> (f64, Vec<Value>) {
-        let mut runner = Command::new(env!("CARGO_BIN_EXE_runner"));
-        runner
-            .args(arguments)
-            .args(["--device", "gpu", "--format", "json"])
-            .current_dir(&self.root);
-        runner
-            .env("RUNNER_CACHE", self.root.join(".cache"))
-            .env("CUDA_HOME", &self.toolkit.root);
-        let (seconds, output) = timed(&mut runner);
-        let printed: Value = serde_json::from_slice(&output.stdout).expect("it prints JSON");
-        assert!(matches!(output.status.code(), Some(0 | 1)), "{printed:#}");
-        (
-            seconds,
-            printed["results"]
-                .as_array()
-                .expect("it has results")
-                .clone(),
-        )
+    /// At most `count` of the task's sources, spread evenly over the class.
+    pub fn some_sources(&self, task: &str, count: usize) -> Vec<PathBuf> {
+        let sources = self.sources(task);
+        let step = sources.len().div_ceil(count);
+        sources.into_iter().step_by(step).collect()
+    }
+
+    /// Runs the runner in the course, on the GPU. Submissions may fail, but the command may not.
+    pub fn run(&self, arguments: &[&str]) -> Run {
+        let mut command = runner(arguments);
+        command.args(["--device", "gpu", "--format", "json"]);
+        command.current_dir(&self.root).stderr(Stdio::null());
+        command.env("RUNNER_CACHE", self.root.join(".cache"));
+        command.env("CUDA_HOME", &self.toolkit.root);
+
+        let run = TimedRun::of(&mut command);
+        let printed = run.json();
+        let status = run.output.status.code();
+        assert!(matches!(status, Some(0 | 1)), "{printed:#}");
+        let results = printed["results"].as_array().expect("there are results");
+        Run {
+            seconds: run.seconds,
+            results: results.clone(),
+        }
+    }
+
+    fn empty() -> Self {
+        let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join("grading");
+        if root.exists() {
+            fs::remove_dir_all(&root).expect("the last run's course can be deleted");
+        }
+        // An empty folder keeps the built-in implementations from being graded too.
+        fs::create_dir_all(root.join("kernels")).expect("the folder can be made");
+
+        let installer = Installer {
+            offline: false,
+            observer: &|_| {},
+        };
+        let toolkit = Toolkit::ensure(installer).expect("there is a toolkit");
+        Self { root, toolkit }
+    }
+
+    fn course(&self) -> Course {
+        Course::open(Some(&self.root)).expect("the folder is a course")
+    }
+
+    /// Adds two students for each delay, whose sources differ only in a comment.
+    fn add_students(&self, task: &Task) {
+        let file = &task.entries[0].file;
+        let reference = fs::read_to_string(format!("{KERNELS}/{}/ref/{file}", task.name));
+        let reference = reference.expect("the task has a `ref`");
+        let (before, after) = reference.rsplit_once("    return ").expect("it returns");
+
+        let task_folder = self
+            .root
+            .join("student-submissions/default")
+            .join(&task.folder);
+        for delay in DELAYS_IN_MS {
+            for copy in ['a', 'b'] {
+                let source = format!(
+                    "// {copy}\n#include <unistd.h>\n\
+                     {before}    usleep({delay}000);\n    return {after}"
+                );
+                let student = format!("example_{delay}ms_{copy}");
+                write_file(&task_folder.join(student).join(file), source);
+            }
+        }
     }
 }

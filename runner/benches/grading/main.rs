@@ -1,40 +1,55 @@
-//! What the runner adds to the submissions' own time, and how well its ranks repeat. Needs an NVIDIA GPU.
-//! The arguments are any of `cold`, `edit` and `ranks`, and a course to use in place of one made from kernels/.
+//! Measures what the runner adds to the submissions' own time, and how well its ranks repeat. It
+//! needs an NVIDIA GPU.
+//!
+//! The arguments are any of `cold`, `edit` and `ranks`, and a course to use in place of one that is
+//! made from `kernels/`.
 
 mod class;
-mod overhead;
+mod cold;
+mod edit;
 mod ranks;
+#[path = "../support/mod.rs"]
+mod support;
 
 use std::path::Path;
 
 use class::Class;
 
-type Part = (&'static str, fn(&Class));
+/// A measurement that can be asked for by its name.
+struct Part {
+    name: &'static str,
+    run: fn(&Class),
+}
 
 const PARTS: [Part; 3] = [
-    ("cold", overhead::cold),
-    ("edit", overhead::edit),
-    ("ranks", ranks::twice),
+    Part {
+        name: "cold",
+        run: cold::run,
+    },
+    Part {
+        name: "edit",
+        run: edit::run,
+    },
+    Part {
+        name: "ranks",
+        run: ranks::run,
+    },
 ];
 
 fn main() {
-    let words = std::env::args()
-        .skip(1)
-        .filter(|word| !word.starts_with('-'));
-    let (chosen, course): (Vec<_>, Vec<_>) =
-        words.partition(|word| PARTS.iter().any(|(name, _)| name == word));
-    let class = course.first().map_or_else(Class::of_kernels, |course| {
-        Class::copy_of(Path::new(course))
-    });
-    for (name, run) in PARTS
-        .iter()
-        .filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|word| word == name))
-    {
-        println!("\n{name}");
-        run(&class);
+    let is_part = |word: &String| PARTS.iter().any(|part| part.name == word);
+    let (chosen, courses): (Vec<_>, Vec<_>) = support::arguments().into_iter().partition(is_part);
+    let class = match courses.first() {
+        Some(course) => Class::copy_of(Path::new(course)),
+        None => Class::of_kernels(),
+    };
+
+    for part in PARTS {
+        if chosen.is_empty() || chosen.iter().any(|name| name == part.name) {
+            println!("\n{}", part.name);
+            (part.run)(&class);
+        }
     }
-    println!(
-        "\nThe course and its ledger are in {}",
-        class.root.display()
-    );
+    let root = class.root.display();
+    println!("\nThe course and its ledger are in {root}");
 }

@@ -1,153 +1,236 @@
-//! Grades the hand-written matrix products twice, and compares each pair's order.
+//! Grades the hand-written matrix multiplications twice, and compares the order of each pair.
 
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::fs;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::class::{Class, write};
+use crate::class::Class;
+use crate::support::{append_comment, write_file};
 
 const TASKS: [&str; 2] = ["naive_gemm_cuda", "block_gemm_cuda"];
-/// Ends the name of a student's copy.
-const COPY: &str = "_copy";
+const GRADINGS: usize = 2;
+
+/// The end of the name of a student's copy.
+const COPY_SUFFIX: &str = "_copy";
 const COPIES_IN_A_TASK: usize = 2;
+
+/// Times that differ by more than this factor ought to be told apart.
 const CLEAR_DIFFERENCE: f64 = 1.05;
 
+/// Whose submission to which task.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Entrant {
+    task: String,
+    student: String,
+}
+
+/// A submission's time in one grading, with its confidence interval.
 #[derive(Clone, Copy)]
-struct Time {
+struct GradedTime {
     seconds: f64,
     low: f64,
     high: f64,
     rounds: usize,
 }
 
-impl Time {
-    fn of(result: &Value) -> Option<Self> {
-        let [seconds, low, high] = [
-            &result["seconds"],
-            &result["interval"]["low"],
-            &result["interval"]["high"],
-        ]
-        .map(Value::as_f64);
-        Some(Self {
-            seconds: seconds?,
-            low: low?,
-            high: high?,
-            rounds: result["samples"].as_array()?.len(),
-        })
-    }
+/// A submission's time in each grading.
+type Times = [GradedTime; GRADINGS];
 
-    fn order(self, other: Self) -> Ordering {
-        (self.low > other.high).cmp(&(self.high < other.low))
-    }
+/// Two submissions to the same task.
+#[derive(Clone, Copy)]
+struct Pair {
+    one: Times,
+    other: Times,
 }
 
-/// They differ in a comment, so that only their times can tie them.
-fn add_copies(class: &Class, task: &str) {
-    let sources = class.sources(task);
-    for source in sources
-        .iter()
-        .step_by(sources.len().div_ceil(COPIES_IN_A_TASK))
-    {
-        let folder = source.parent().expect("it has a folder");
-        for file in fs::read_dir(folder).expect("it is listed").flatten() {
-            let comment = if file.path() == *source {
-                "\n// A copy.\n"
-            } else {
-                ""
-            };
-            let copy = format!("{}{COPY}/{}", folder.display(), file.file_name().display());
-            fs::read(file.path())
-                .into_iter()
-                .for_each(|text| write(copy.as_ref(), [&text, comment.as_bytes()].concat()));
+pub fn run(class: &Class) {
+    for task in TASKS {
+        for source in class.some_sources(task, COPIES_IN_A_TASK) {
+            add_copy(&source);
+        }
+    }
+    let first = retime(class);
+    let second = retime(class);
+
+    let mut times = BTreeMap::new();
+    for (entrant, first_time) in first {
+        if let Some(&second_time) = second.get(&entrant) {
+            times.insert(entrant, [first_time, second_time]);
+        }
+    }
+    print_comparison(&times);
+}
+
+/// Copies the folder of `source`. The copy differs in a comment, so only its time can tie the two.
+fn add_copy(source: &Path) {
+    let folder = source.parent().expect("a source is in a folder");
+    let copy = PathBuf::from(format!("{}{COPY_SUFFIX}", folder.display()));
+    for file in fs::read_dir(folder).expect("the folder can be listed") {
+        let file = file.expect("the folder can be listed");
+        if !file.path().is_file() {
+            continue;
+        }
+        let target = copy.join(file.file_name());
+        write_file(&target, fs::read(file.path()).expect("it can be read"));
+        if file.path() == source {
+            append_comment(&target, "A copy.");
         }
     }
 }
 
-pub fn twice(class: &Class) {
-    TASKS.iter().for_each(|task| add_copies(class, task));
-    let [first, second] = [(); 2].map(|()| {
-        let (seconds, results) = class.run(&[&["grade", "--retime"][..], &TASKS].concat());
-        let name = |result: &Value| {
-            Some([result["task"].as_str()?, result["student"].as_str()?].map(String::from))
-        };
-        let times = BTreeMap::from_iter(
-            results
-                .iter()
-                .filter_map(|result| name(result).zip(Time::of(result))),
-        );
-        let rounds: usize = times.values().map(|time| time.rounds).sum();
-        println!(
-            "{} timed in {rounds} rounds and {seconds:.0} s",
-            times.len()
-        );
-        times
-    });
-    compare(
-        first
-            .iter()
-            .filter_map(|(name, &time)| Some((name, [time, *second.get(name)?])))
-            .collect(),
-    );
+/// Times every submission again, and returns the times of those that have one.
+fn retime(class: &Class) -> BTreeMap<Entrant, GradedTime> {
+    let mut arguments = vec!["grade", "--retime"];
+    arguments.extend(TASKS);
+    let run = class.run(&arguments);
+
+    let times: BTreeMap<_, _> = run
+        .results
+        .iter()
+        .filter_map(|result| Entrant::of(result).zip(GradedTime::of(result)))
+        .collect();
+    let timed = times.len();
+    let rounds: usize = times.values().map(|time| time.rounds).sum();
+    println!("{timed} timed in {rounds} rounds and {:.0} s", run.seconds);
+    times
 }
 
-fn compare(times: BTreeMap<&[String; 2], [Time; 2]>) {
-    let own = Vec::from_iter(
-        times
-            .iter()
-            .filter(|([_, student], _)| !student.ends_with(COPY)),
-    );
-    let pairs = own
-        .iter()
-        .enumerate()
-        .flat_map(|(at, one)| own[..at].iter().map(move |other| (one, other)));
-    let pairs = Vec::from_iter(
-        pairs
-            .filter(|(one, other)| one.0[0] == other.0[0])
-            .map(|(one, other)| (one.1, other.1)),
-    );
-    let orders =
-        |(one, other): (&[Time; 2], &[Time; 2])| [0, 1].map(|run| one[run].order(other[run]));
-    let share = |what: &str, cases: Vec<bool>| {
-        let count = cases.iter().filter(|is_so| **is_so).count();
-        println!(
-            "{what:58}{count:>5} of {:<5}{:>6.1}%",
-            cases.len(),
-            100.0 * count as f64 / cases.len() as f64
-        );
-    };
-
-    let swapped = |(one, other): &(&[Time; 2], &[Time; 2])| {
-        (one[0].seconds < other[0].seconds) != (one[1].seconds < other[1].seconds)
-    };
-    share(
+fn print_comparison(times: &BTreeMap<Entrant, Times>) {
+    let pairs = pairs_of_classmates(times);
+    print_share(
         "pairs whose strict order swaps",
-        pairs.iter().map(swapped).collect(),
+        pairs.iter().map(Pair::swaps),
     );
-    let flipped = |[first, second]: [Ordering; 2]| first.is_ne() && second == first.reverse();
-    share(
+    print_share(
         "pairs measurably faster one way and then the other",
-        pairs.iter().map(|&pair| flipped(orders(pair))).collect(),
+        pairs.iter().map(Pair::is_reversed),
     );
-    let mean = |time: &[Time; 2]| (time[0].seconds * time[1].seconds).sqrt();
-    let apart = pairs
-        .iter()
-        .filter(|(one, other)| (mean(one) / mean(other)).ln().abs() > CLEAR_DIFFERENCE.ln());
-    for run in 0..2 {
-        let is_told = |&pair: &(&[Time; 2], &[Time; 2])| {
-            Some(orders(pair)[run]) == mean(pair.0).partial_cmp(&mean(pair.1))
-        };
-        share(
-            &format!("pairs over 5% apart that grading {} tells apart", run + 1),
-            apart.clone().map(is_told).collect(),
+
+    for grading in 0..GRADINGS {
+        let number = grading + 1;
+        let clearly_apart = pairs.iter().filter(|pair| pair.is_clearly_apart());
+        print_share(
+            &format!("pairs over 5% apart that grading {number} tells apart"),
+            clearly_apart.map(|pair| pair.is_told_apart(grading)),
         );
     }
-    let copies = own.iter().filter_map(|([task, student], time)| {
-        Some((*time, times.get(&[task.clone(), student.clone() + COPY])?))
-    });
-    share(
-        "copies that tie, in each grading",
-        copies.flat_map(orders).map(Ordering::is_eq).collect(),
-    );
+
+    let mut ties = Vec::new();
+    for pair in pairs_with_copies(times) {
+        ties.extend((0..GRADINGS).map(|grading| pair.measured_order(grading).is_eq()));
+    }
+    print_share("copies that tie, in each grading", ties);
+}
+
+/// Prints how many of `cases` are true.
+fn print_share(what: &str, cases: impl IntoIterator<Item = bool>) {
+    let cases = Vec::from_iter(cases);
+    let total = cases.len();
+    let count = cases.into_iter().filter(|&holds| holds).count();
+    let percent = 100.0 * count as f64 / total as f64;
+    println!("{what:58}{count:>5} of {total:<5}{percent:>6.1}%");
+}
+
+/// Every pair of submissions to one task, leaving out the copies.
+fn pairs_of_classmates(times: &BTreeMap<Entrant, Times>) -> Vec<Pair> {
+    let originals = Vec::from_iter(times.iter().filter(|(entrant, _)| !entrant.is_copy()));
+    let mut pairs = Vec::new();
+    for (index, &(entrant, &one)) in originals.iter().enumerate() {
+        for &(classmate, &other) in &originals[..index] {
+            if entrant.task == classmate.task {
+                pairs.push(Pair { one, other });
+            }
+        }
+    }
+    pairs
+}
+
+/// Each submission that has a copy, with that copy.
+fn pairs_with_copies(times: &BTreeMap<Entrant, Times>) -> Vec<Pair> {
+    let mut pairs = Vec::new();
+    for (entrant, &one) in times {
+        if !entrant.is_copy()
+            && let Some(&other) = times.get(&entrant.copy())
+        {
+            pairs.push(Pair { one, other });
+        }
+    }
+    pairs
+}
+
+impl Entrant {
+    fn of(result: &Value) -> Option<Self> {
+        Some(Self {
+            task: result["task"].as_str()?.into(),
+            student: result["student"].as_str()?.into(),
+        })
+    }
+
+    fn is_copy(&self) -> bool {
+        self.student.ends_with(COPY_SUFFIX)
+    }
+
+    fn copy(&self) -> Self {
+        Self {
+            task: self.task.clone(),
+            student: self.student.clone() + COPY_SUFFIX,
+        }
+    }
+}
+
+impl GradedTime {
+    /// Returns `None` for a result that has no time.
+    fn of(result: &Value) -> Option<Self> {
+        Some(Self {
+            seconds: result["seconds"].as_f64()?,
+            low: result["interval"]["low"].as_f64()?,
+            high: result["interval"]["high"].as_f64()?,
+            rounds: result["samples"].as_array()?.len(),
+        })
+    }
+}
+
+impl Pair {
+    /// The order of the two times in one grading. They are equal if their intervals overlap.
+    fn measured_order(&self, grading: usize) -> Ordering {
+        let one = self.one[grading];
+        let other = self.other[grading];
+        if one.low > other.high {
+            Ordering::Greater
+        } else if one.high < other.low {
+            Ordering::Less
+        } else {
+            Ordering::Equal
+        }
+    }
+
+    /// Whether the gradings disagree on which has the smaller time, by however little.
+    fn swaps(&self) -> bool {
+        let is_faster = |grading: usize| self.one[grading].seconds < self.other[grading].seconds;
+        is_faster(0) != is_faster(1)
+    }
+
+    /// Whether each grading tells the two apart, and in the opposite order.
+    fn is_reversed(&self) -> bool {
+        let first = self.measured_order(0);
+        first.is_ne() && self.measured_order(1) == first.reverse()
+    }
+
+    fn is_clearly_apart(&self) -> bool {
+        let ratio = geometric_mean(self.one) / geometric_mean(self.other);
+        ratio.ln().abs() > CLEAR_DIFFERENCE.ln()
+    }
+
+    /// Whether this grading measures the order that the means of both give.
+    fn is_told_apart(&self, grading: usize) -> bool {
+        let true_order = geometric_mean(self.one).total_cmp(&geometric_mean(self.other));
+        self.measured_order(grading) == true_order
+    }
+}
+
+fn geometric_mean([first, second]: Times) -> f64 {
+    (first.seconds * second.seconds).sqrt()
 }
