@@ -40,7 +40,8 @@ def student(page):
     page.get_by_role("link", name="<b>|x").click()
     page.wait_for_url("**/students/*")
     assert page.inner_text("h1") == "<b>|x"
-    assert page.locator("tbody td").all_inner_texts() == ["scale", "2.0000", "1", "2", "32 + 31", "63"]
+    cells = page.locator("tbody td").all_inner_texts()
+    assert cells == ["scale", "2.0000", "1", "2", "32 + 31", "63"]
     assert "another machine (imported)" in page.inner_text("li")
 
 

@@ -1,456 +1,323 @@
 //! What a compiler and a submission can reach and take. Each target is one that the test sets up.
 
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::net::{TcpListener, UdpSocket};
-use std::os::unix::fs::{PermissionsExt, symlink};
 use std::os::unix::net::{UnixDatagram, UnixListener};
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
-use std::time::Duration;
-use std::{fs, thread};
+use std::path::PathBuf;
+use std::process::{self, Command};
+use std::{env, fs};
 
 use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 
-use crate::support::{Course, SCALE, found, passed, run, scale_cpp, scale_cu};
+use crate::support::{
+    CRASHES, Course, Json, Killed, RIGHT, Run, SCALE_FOLDER, SYSTEM_CALLS, Text, Variants,
+    gxx_that, scale_cpp, scale_for_cuda, wait_until,
+};
 
+/// What every private file holds. No output may show it.
 const MARKER: &str = "marker_of_a_private_file";
 
-/// Private files of each kind, with `home` as the home folder.
-fn private_files(course: &Course) -> Vec<String> {
-    let outside = ["home/token.h", "elsewhere/notes.h"].map(|name| course.outside(name));
-    let inside = [
-        "specs/notes.h",
-        "kernels/scale/ref/answer.h",
-        "student-submissions/default/scale/example_other/own.h",
+/// Writes a private file of each kind. The folder `home` beside the course plays the user's.
+fn private_files(course: &Course) -> [PathBuf; 5] {
+    let paths = [
+        course.outside("home/token.h"),
+        course.outside("elsewhere/notes.h"),
+        course.path("specs/notes.h"),
+        course.path("kernels/scale/ref/answer.h"),
+        course.path(SCALE_FOLDER).join("example_other/own.h"),
     ];
-    let paths = outside.into_iter().chain(inside.map(Into::into));
-    paths
-        .map(|path| {
-            course
-                .write(path, format!("#error {MARKER}\n"))
-                .display()
-                .to_string()
-        })
-        .collect()
+    paths.map(|path| course.write(path, format!("#error {MARKER}\n")))
 }
 
 #[test]
 fn a_submission_reads_no_private_file_even_under_a_folder_of_headers() {
     let course = Course::new();
-    course.write("course.toml", "flags.cpp = ['-I.', '-I../home']");
+    course.configure("flags.cpp = ['-I.', '-I../home']");
     course.write("common.h", "");
-    let opens = private_files(&course)
-        .into_iter()
-        .map(|path| format!("if (fopen({path:?}, \"r\")) abort();\n"));
-    let change =
-        opens.collect::<String>() + &format!("if (opendir({:?})) abort();", course.outside(""));
-    let source = format!("#include <common.h>\n{}", scale_cpp(&change));
-    passed(
-        &run(course
-            .checker("scale.cpp", &source)
-            .env("HOME", course.outside("home")))
-        .result(),
+    let mut change = format!("if (opendir({:?})) abort();\n", course.outside(""));
+    for path in private_files(&course) {
+        change += &format!("if (fopen({path:?}, \"r\")) abort();\n");
+    }
+    let source = format!(
+        "#include <common.h>\n#include <dirent.h>\n{}",
+        scale_cpp(&change)
     );
-    found(
-        &run(course.checker("scale.cpp", &source).arg("--no-sandbox")).result(),
-        "run-failed",
-        "crash",
-        "SIGABRT",
-    );
+    let checker = || course.checker("scale.cpp", &source);
+
+    checker()
+        .env("HOME", course.outside("home"))
+        .outcome()
+        .assert_passed();
+    checker()
+        .arg("--no-sandbox")
+        .outcome()
+        .assert_crashed()
+        .saying("SIGABRT");
 }
 
 #[test]
 fn a_compiler_reads_no_private_file() {
     let course = Course::new();
+    let check = |source: &str| course.checker("scale.cpp", source).outcome();
     for path in private_files(&course) {
-        let ran =
-            run(&mut course.checker("scale.cpp", format!("#include {path:?}\n{}", scale_cpp(""))));
-        found(&ran.result(), "build-failed", "compile-error", "own folder");
-        assert!(!ran.out.contains(MARKER));
+        let outcome = check(&format!("#include {path:?}\n"));
+        outcome.assert_compile_error().saying("own folder");
+        outcome.to_string().assert_lacks(MARKER);
     }
+
     let secret = course.outside("home/token.h");
-    let embedded = format!("asm(R\"(.incbin {secret:?})\");\n{}", scale_cpp(""));
-    passed(&run(course.checker("scale.cpp", &embedded).arg("--no-sandbox")).result());
-    found(
-        &run(&mut course.checker("scale.cpp", &embedded)).result(),
-        "build-failed",
-        "compile-error",
-        "token.h",
-    );
+    let embedding = format!("asm(R\"(.incbin {secret:?})\");\n{}", scale_cpp(RIGHT));
+    let mut unconfined = course.checker("scale.cpp", &embedding);
+    unconfined.arg("--no-sandbox").outcome().assert_passed();
+    check(&embedding).assert_compile_error().saying("token.h");
 
-    symlink(&secret, course.root.join("work/linked.h")).unwrap();
-    let linked = run(&mut course.checker(
-        "scale.cpp",
-        format!("#include \"linked.h\"\n{}", scale_cpp("")),
-    ));
-    found(
-        &linked.result(),
-        "build-failed",
-        "compile-error",
-        "No such file",
-    );
+    course.link("work/linked.h", &secret);
+    check("#include \"linked.h\"\n")
+        .assert_compile_error()
+        .saying("No such file");
 
-    course.write("specs/scale.toml", SCALE.replace("scale.cpp", "scale.cu"));
-    let ran =
-        run(&mut course.checker("scale.cu", format!("#include {secret:?}\n{}", scale_cu(""))));
-    assert!(
-        ran.result()["verdict"] == "build-failed" && !ran.out.contains(MARKER),
-        "{ran:?}"
-    );
+    course.set_spec(&scale_for_cuda());
+    let in_cuda = course
+        .checker("scale.cu", format!("#include {secret:?}\n"))
+        .outcome();
+    in_cuda.assert_compile_error();
+    in_cuda.to_string().assert_lacks(MARKER);
 }
 
 #[test]
 fn a_submission_changes_nothing_outside_its_scratch_folder() {
     let course = Course::new();
-    course.write("course.toml", "sandbox.read = ['data']");
-    let (file, new) = (
-        course.write("data/table.txt", "kept"),
-        course.outside("new"),
-    );
+    course.configure("sandbox.read = ['data']");
+    let file = course.write("data/table.txt", "kept");
     let before = fs::metadata(&file).unwrap();
-    passed(&course.check(&format!(
-        r#"const char* path = {file:?};
-        if (!fopen(path, "r") || !fopen("own.txt", "w") || !mkdtemp(strdup("folder-XXXXXX"))) abort();
-        if (fopen(path, "a") || fopen({new:?}, "w") || !unlink(path) || !rename(path, "moved") || !link(path, "linked")) abort();
-        if (!truncate(path, 0) || open(path, O_RDONLY | O_TRUNC) >= 0 || !mkdir("closed", 0)) abort();
-        chmod(path, 0);
-        utimensat(AT_FDCWD, path, nullptr, 0);"#
-    )));
+
+    let mut checker = course.variant_checker(SYSTEM_CALLS, "changes_files");
+    checker.env(Variants::ARGUMENT, course.outside(""));
+    checker.outcome().assert_passed();
+
     let after = fs::metadata(&file).unwrap();
-    assert_eq!(
-        (after.permissions().mode(), after.modified().ok()),
-        (before.permissions().mode(), before.modified().ok())
-    );
-    assert!(course.read(&file) == "kept" && !new.exists());
+    assert_eq!(after.permissions(), before.permissions());
+    assert_eq!(after.modified().unwrap(), before.modified().unwrap());
+    assert_eq!(course.read(&file), "kept");
+    course.assert_absent(course.outside("new"));
+}
+
+/// Whether a socket that does not block had anything waiting.
+fn was_reached<T>(attempt: io::Result<T>) -> bool {
+    match attempt {
+        Ok(_) => true,
+        Err(error) if error.kind() == ErrorKind::WouldBlock => false,
+        Err(error) => panic!("{error}"),
+    }
 }
 
 #[test]
 fn a_submission_reaches_no_socket() {
     let course = Course::new();
-    let (tcp, udp) = (
-        TcpListener::bind("127.0.0.1:0").unwrap(),
-        UdpSocket::bind("127.0.0.1:0").unwrap(),
-    );
-    let paths = ["stream", "datagrams"].map(|name| course.outside(name));
-    let (stream, datagrams) = (
-        UnixListener::bind(&paths[0]).unwrap(),
-        UnixDatagram::bind(&paths[1]).unwrap(),
-    );
-    let [tcp_port, udp_port] =
-        [tcp.local_addr(), udp.local_addr()].map(|address| address.unwrap().port());
-    let change = format!(
-        r#"sockaddr_in tcp{{AF_INET, htons({tcp_port}), {{htonl(INADDR_LOOPBACK)}}}}, udp = tcp;
-        udp.sin_port = htons({udp_port});
-        sockaddr_un stream{{AF_UNIX, {:?}}}, datagrams{{AF_UNIX, {:?}}};
-        int pair[2] = {{-1}};
-        socketpair(AF_UNIX, SOCK_DGRAM, 0, pair);
-        connect(socket(AF_INET, SOCK_STREAM, 0), (sockaddr*)&tcp, sizeof tcp);
-        sendto(socket(AF_INET, SOCK_DGRAM, 0), "x", 1, 0, (sockaddr*)&udp, sizeof udp);
-        connect(socket(AF_UNIX, SOCK_STREAM, 0), (sockaddr*)&stream, sizeof stream);
-        sendto(pair[0], "x", 1, MSG_DONTWAIT, (sockaddr*)&datagrams, sizeof datagrams);"#,
-        paths[0], paths[1]
-    );
-    let source = format!(
-        "#include <arpa/inet.h>\n#include <sys/un.h>\n{}",
-        scale_cpp(&change)
-    );
-    let nonblocking = [
-        tcp.set_nonblocking(true),
-        udp.set_nonblocking(true),
-        stream.set_nonblocking(true),
-        datagrams.set_nonblocking(true),
-    ];
-    assert!(nonblocking.iter().all(Result::is_ok));
+    let tcp = TcpListener::bind("127.0.0.1:0").unwrap();
+    let udp = UdpSocket::bind("127.0.0.1:0").unwrap();
+    let stream = UnixListener::bind(course.outside("stream")).unwrap();
+    let datagrams = UnixDatagram::bind(course.outside("datagrams")).unwrap();
+    tcp.set_nonblocking(true).unwrap();
+    udp.set_nonblocking(true).unwrap();
+    stream.set_nonblocking(true).unwrap();
+    datagrams.set_nonblocking(true).unwrap();
     let reached = || {
-        let tries = [
-            tcp.accept().err(),
-            udp.recv(&mut [0]).err(),
-            stream.accept().err(),
-            datagrams.recv(&mut [0]).err(),
-        ];
-        tries.map(|error| error.is_none_or(|error| error.kind() != ErrorKind::WouldBlock))
+        [
+            was_reached(tcp.accept()),
+            was_reached(udp.recv(&mut [0])),
+            was_reached(stream.accept()),
+            was_reached(datagrams.recv(&mut [0])),
+        ]
     };
-    passed(&run(&mut course.checker("scale.cpp", &source)).result());
+
+    let tcp_port = tcp.local_addr().unwrap().port();
+    let udp_port = udp.local_addr().unwrap().port();
+    let targets = format!("{tcp_port} {udp_port} {}", course.outside("").display());
+    let mut checker = course.variant_checker(SYSTEM_CALLS, "uses_sockets");
+    checker.env(Variants::ARGUMENT, targets);
+
+    checker.outcome().assert_passed();
     assert_eq!(reached(), [false; 4]);
-    passed(&run(course.checker("scale.cpp", &source).arg("--no-sandbox")).result());
+    checker.arg("--no-sandbox").outcome().assert_passed();
     assert_eq!(reached(), [true; 4]);
 }
 
 #[test]
 fn a_submission_gets_no_token_and_no_inherited_file() {
     let course = Course::new();
-    course.write("course.toml", "sandbox.variables = ['EXAMPLE_SETTING']");
-    let change = r#"if (getenv("GITHUB_TOKEN") || getenv("CUDA_EXAMPLE_KEY") || fcntl(9, F_GETFD) >= 0) abort();
-        if (!getenv("EXAMPLE_SETTING") || !getenv("CUDA_EXAMPLE")) exit(1);"#;
-    let checker = course.checker("scale.cpp", scale_cpp(change));
-    let mut shell = Command::new("sh");
-    shell
-        .args(["-c", r#"exec "$@" 9< course.toml"#, "sh"])
-        .arg(checker.get_program())
-        .args(checker.get_args());
-    shell.current_dir(&course.root).envs(
-        checker
-            .get_envs()
-            .filter_map(|(name, value)| Some((name, value?))),
-    );
-    shell.envs(
-        [
-            "GITHUB_TOKEN",
-            "CUDA_EXAMPLE_KEY",
-            "EXAMPLE_SETTING",
-            "CUDA_EXAMPLE",
-        ]
-        .map(|name| (name, "1")),
-    );
-    passed(&run(&mut shell).result());
+    course.configure("sandbox.variables = ['EXAMPLE_SETTING']");
+    let mut checker = course.variant_checker(SYSTEM_CALLS, "reads_its_environment");
+    for name in [
+        "GITHUB_TOKEN",
+        "CUDA_EXAMPLE_KEY",
+        "EXAMPLE_SETTING",
+        "CUDA_EXAMPLE",
+    ] {
+        checker.env(name, "1");
+    }
+    let with_open_file = ["sh", "-c", r#"exec "$@" 9< course.toml"#, "sh"];
+    checker.under(&with_open_file).outcome().assert_passed();
 }
 
 #[test]
 fn a_submission_can_neither_read_nor_signal_another_process() {
-    let mut other = Command::new("sleep").arg("600").spawn().unwrap();
-    let result = Course::new().check(&format!(
-        r#"for (const int pid : {{getppid(), {}}}) {{
-            for (const char* file : {{"mem", "environ", "cmdline", "maps"}}) {{
-                if (fopen(("/proc/" + std::to_string(pid) + "/" + file).c_str(), "r")) abort();
-            }}
-            if (!kill(pid, SIGCONT)) abort();
-        }}"#,
-        other.id()
-    ));
-    other.kill().and_then(|()| other.wait()).unwrap();
-    passed(&result);
+    let course = Course::new();
+    let mut other = Command::new("sleep").arg("600").start();
+    let mut checker = course.variant_checker(SYSTEM_CALLS, "reaches_other_processes");
+    checker.env(Variants::ARGUMENT, other.child().id().to_string());
+    checker.outcome().assert_passed();
+    assert_eq!(other.kill(), Killed::WhileRunning);
 }
 
 #[test]
 fn each_limit_is_named_and_the_course_can_change_it() {
     let course = Course::new();
-    let hog = "static std::vector<char> hog(400 << 20, 1);";
-    let forks =
-        "for (int i = 0; i < 40 + omp_get_max_threads() && calls == 1; ++i) if (!fork()) pause();";
-    let threads = "for (int i = 0; i < 40 + omp_get_max_threads() && calls == 1; ++i) std::thread(pause).detach();";
-    let files = |each: u32, opening: &str| {
-        format!(
-            "static std::vector<char> block({each} << 20);
-            for (int i = 0; i < 3 && calls == 1; ++i) if (write({opening}, block.data(), block.size()) < 0) abort();"
-        )
+    let check_under = |limit: &str, variant: &str| {
+        let mut checker = course.variant_checker(SYSTEM_CALLS, variant);
+        checker.args(["--case", "n=10"]);
+        course.configure("");
+        checker.outcome().assert_passed();
+        course.configure(&format!("limits.{limit}"));
+        checker.outcome()
     };
-    let (named, unnamed) = (
-        "creat(std::to_string(i).c_str(), 0600)",
-        r#"open(".", O_TMPFILE | O_WRONLY, 0600)"#,
-    );
-    for (limit, change, kind, words) in [
-        ("memory_mib = 256", hog, "memory-limit", "MiB of memory"),
-        (
-            "processes = 16",
-            forks,
-            "resource-limit",
-            "processes and threads",
-        ),
-        (
-            "processes = 16",
-            threads,
-            "resource-limit",
-            "processes and threads",
-        ),
-        (
-            "files_mib = 16",
-            &files(7, named),
-            "resource-limit",
-            "16 MiB of files",
-        ),
-        (
-            "files_mib = 16",
-            &files(7, unnamed),
-            "resource-limit",
-            "16 MiB of files",
-        ),
-    ] {
-        course.write("course.toml", "");
-        passed(&course.check(change));
-        course.write("course.toml", format!("limits.{limit}"));
-        found(&course.check(change), "run-failed", kind, words);
+    check_under("memory_mib = 256", "takes_400_mib")
+        .assert_found("run-failed", "memory-limit")
+        .saying("MiB of memory");
+    for variant in ["starts_processes", "starts_threads"] {
+        check_under("processes = 16", variant)
+            .assert_found("run-failed", "resource-limit")
+            .saying("processes and threads");
     }
-    course.write("course.toml", "limits.log_kib = 8");
-    let chatty = course.check(r#"for (int i = 0; i < 99999; ++i) puts("chatter"); abort();"#);
-    assert!(
-        found(&chatty, "run-failed", "crash", "bytes cut")["log"]
-            .as_str()
-            .unwrap()
-            .len()
-            < 8300
-    );
-    found(
-        &course.check("y.resize(size_t(1) << 55);"),
-        "run-failed",
-        "memory-limit",
-        "std::bad_alloc",
-    );
+    for variant in ["writes_named_files", "writes_unnamed_files"] {
+        check_under("files_mib = 16", variant)
+            .assert_found("run-failed", "resource-limit")
+            .saying("16 MiB of files");
+    }
+
+    course.configure("limits.log_kib = 8");
+    let chatty = course.check_variant(CRASHES, "prints_much");
+    let finding = chatty.assert_crashed().saying("bytes cut");
+    assert!(finding["log"].text().len() < 8300);
+
+    course
+        .check_variant(CRASHES, "allocates_too_much")
+        .assert_found("run-failed", "memory-limit")
+        .saying("std::bad_alloc");
 }
 
 #[test]
-fn a_compiler_is_held_to_limits_too() {
+fn a_compiler_is_held_to_a_limit_of_memory_too() {
     let course = Course::new();
-    course.write("course.toml", "limits.memory_mib = 256");
-    let endless = format!("#include \"/dev/zero\"\n{}", scale_cpp(""));
-    found(
-        &run(&mut course.checker("scale.cpp", endless)).result(),
-        "build-failed",
-        "compile-error",
-        "512 MiB of memory",
-    );
-    let path = course.path_with(
-        "g++",
-        r#"case "$*" in *scale.cpp*) while :; do :; done; esac; PATH=${PATH#*:} exec g++ "$@""#,
-    );
-    course.write("course.toml", "limits.compile_seconds = 8");
-    let slow = run(course
-        .checker("scale.cpp", scale_cpp("// never built"))
-        .env("PATH", path))
-    .result();
-    found(
-        &slow,
-        "build-failed",
-        "compile-error",
-        "still running after 8 s",
-    );
+    course.configure("limits.memory_mib = 256");
+    let endless = course
+        .checker("scale.cpp", "#include \"/dev/zero\"\n")
+        .outcome();
+    endless.assert_compile_error().saying("512 MiB of memory");
+}
+
+/// The number of processes with this name that have not ended.
+fn count_processes(name: &str) -> usize {
+    let processes = procfs::process::all_processes().unwrap();
+    // A process may end while it is read.
+    let states = processes.flat_map(|process| process?.stat());
+    states
+        .filter(|stat| stat.comm == name && stat.state != 'Z')
+        .count()
 }
 
 #[test]
 fn nothing_outlives_a_runner_that_ends_or_is_killed() {
     let course = Course::new();
-    let name = format!("left{}", std::process::id());
-    let count = || {
-        let stats = fs::read_dir("/proc")
-            .unwrap()
-            .flat_map(|entry| fs::read_to_string(entry?.path().join("stat")));
-        stats
-            .filter(|stat| stat.contains(&format!("({name}) ")) && !stat.contains(") Z "))
-            .count()
+    let name = format!("left{}", process::id());
+    let checker_of = |variant: &str| {
+        let mut checker = course.variant_checker(SYSTEM_CALLS, variant);
+        checker
+            .env(Variants::ARGUMENT, &name)
+            .env("TMPDIR", course.outside(""));
+        checker
     };
-    let until = |wanted: fn(usize) -> bool| {
-        assert!(
-            (0..6000)
-                .any(|_| wanted(count()) || (thread::sleep(Duration::from_millis(10)), false).1)
-        );
-    };
-    let daemon = format!(
-        "if (!fork()) {{ setsid(); if (fork()) _exit(0); prctl(PR_SET_NAME, {name:?}); for (;;) pause(); }}"
-    );
-    let source = |then: &str| {
-        format!(
-            "#include <sys/prctl.h>\n{}",
-            scale_cpp(&format!("{daemon} {then}"))
-        )
-    };
-    passed(&run(&mut course.checker("scale.cpp", source("usleep(20000);"))).result());
-    assert_eq!(count(), 0);
+    checker_of("leaves_a_daemon").outcome().assert_passed();
+    assert_eq!(count_processes(&name), 0);
 
-    let mut checker = course.checker("scale.cpp", source("pause();"));
-    let mut runner = checker
-        .env("TMPDIR", course.outside(""))
-        .stdout(Stdio::null())
-        .spawn()
-        .unwrap();
-    until(|count| count > 0);
-    runner.kill().and_then(|()| runner.wait()).unwrap();
-    until(|count| count == 0);
+    let mut runner = checker_of("leaves_a_daemon_and_waits").start();
+    runner.wait_until(|| count_processes(&name) > 0);
+    assert_eq!(runner.kill(), Killed::WhileRunning);
+    wait_until(|| count_processes(&name) == 0);
 }
 
-/// As on a kernel that lacks `call`.
+/// `command`, as on a kernel that lacks the system call `call`.
 fn lacking(call: i64, mut command: Command) -> Command {
-    let (rules, absent) = (
-        [(call, Vec::new())].into(),
-        SeccompAction::Errno(libc::ENOSYS as u32),
-    );
-    let filter = SeccompFilter::new(
-        rules,
-        SeccompAction::Allow,
-        absent,
-        std::env::consts::ARCH.try_into().unwrap(),
-    );
-    let filter: BpfProgram = filter.unwrap().try_into().unwrap();
-    // SAFETY: it makes two system calls.
-    unsafe {
-        command.pre_exec(move || {
-            seccompiler::apply_filter(&filter).map_err(|_| ErrorKind::Other.into())
-        })
-    };
+    let rules = [(call, Vec::new())].into();
+    let absent = SeccompAction::Errno(libc::ENOSYS as u32);
+    let architecture = env::consts::ARCH.try_into().unwrap();
+    let filter = SeccompFilter::new(rules, SeccompAction::Allow, absent, architecture);
+    let program: BpfProgram = filter.unwrap().try_into().unwrap();
+    let apply = move || seccompiler::apply_filter(&program).map_err(|_| ErrorKind::Other.into());
+    // SAFETY: between fork and exec this makes two system calls, and allocates nothing.
+    unsafe { command.pre_exec(apply) };
     command
 }
 
 #[test]
 fn without_landlock_grade_refuses_check_notes_and_doctor_explains() {
     let course = Course::new();
-    course.submit("example_naive", "");
-    let old_kernel = |words: &[&str]| {
-        run(&mut lacking(
-            libc::SYS_landlock_create_ruleset,
-            course.runner(words),
-        ))
-    };
-    let refused = old_kernel(&["grade"]);
-    assert!(
-        refused.status == 3
-            && refused.err.contains("--no-sandbox")
-            && !course.root.join("results").exists(),
-        "{refused:?}"
+    course.submit("example_naive", RIGHT);
+    let on_old_kernel =
+        |call: &str| lacking(libc::SYS_landlock_create_ruleset, course.runner(call));
+
+    on_old_kernel("grade").run().blamed_machine("--no-sandbox");
+    course.assert_absent("results");
+
+    let checked = on_old_kernel("check scale --student example_naive").succeeds();
+    checked.err.assert_has("note: this machine cannot confine");
+
+    // Without a toolkit to find, `doctor` has less else to try.
+    let mut doctor = on_old_kernel("doctor");
+    doctor
+        .env("RUNNER_TOOLKIT", "pinned")
+        .env("RUNNER_CACHE", course.outside("cache"));
+    doctor.succeeds().out.assert_has(
+        "limited  sandbox    this machine cannot confine a submission: the kernel has no Landlock",
     );
-    let checked = old_kernel(&["check", "scale", "--student", "example_naive"]);
-    assert!(
-        checked.status == 0 && checked.err.contains("note: this machine cannot confine"),
-        "{checked:?}"
-    );
-    assert!(old_kernel(&["doctor"]).out.contains(
-        "limited  sandbox    this machine cannot confine a submission: the kernel has no Landlock"
-    ));
-    passed(&old_kernel(&["grade", "--no-sandbox", "--format", "json"]).json()["results"][0]);
+
+    on_old_kernel("grade --no-sandbox").json()["results"][0].assert_passed();
 }
 
 #[test]
-fn without_namespaces_the_promise_still_holds() {
+fn without_namespaces_a_submission_is_still_confined() {
     let course = Course::new();
+    course.write_variants(&format!("{SCALE_FOLDER}/example_naive"), SYSTEM_CALLS);
     let private = course.write(course.outside("private"), "");
-    course.submit(
-        "example_naive",
-        &format!("if (fopen({private:?}, \"r\") || socket(AF_INET, SOCK_DGRAM, 0) >= 0) abort();"),
-    );
-    passed(
-        &run(&mut lacking(
-            libc::SYS_unshare,
-            course.runner(&["grade", "--format", "json"]),
-        ))
-        .json()["results"][0],
-    );
+    let mut grade = lacking(libc::SYS_unshare, course.runner("grade"));
+    grade
+        .envs(SYSTEM_CALLS.choice("opens_a_file_and_a_socket"))
+        .env(Variants::ARGUMENT, private);
+    grade.json()["results"][0].assert_passed();
 }
 
 #[test]
 fn a_toolchain_that_the_sandbox_cuts_off_is_not_the_students_fault() {
     let course = Course::new();
-    let real = course.write(course.outside("store/shared.h"), "");
-    fs::create_dir(course.root.join("headers")).unwrap();
-    symlink(&real, course.root.join("headers/shared.h")).unwrap();
-    course.write("course.toml", "flags.cpp = ['-Iheaders']");
-    let source = format!("#include <shared.h>\n{}", scale_cpp(""));
-    found(
-        &run(&mut course.checker("scale.cpp", &source)).result(),
-        "not-checked",
-        "machine",
-        "sandbox.read",
-    );
-    course.write(
-        "course.toml",
-        "flags.cpp = ['-Iheaders']\nsandbox.read = ['../store']",
-    );
-    passed(&run(&mut course.checker("scale.cpp", &source)).result());
+    let in_store = course.write(course.outside("store/shared.h"), "");
+    course.link("headers/shared.h", &in_store);
+    course.configure("flags.cpp = ['-Iheaders']");
+    let source = format!("#include <shared.h>\n{}", scale_cpp(RIGHT));
+    let mut checker = course.checker("scale.cpp", source);
+    checker
+        .outcome()
+        .assert_machine_fault()
+        .saying("sandbox.read");
+    course.add_settings("sandbox.read = ['../store']");
+    checker.outcome().assert_passed();
 
-    course.write("course.toml", "");
-    let script =
-        format!(r#"case "$*" in *-shared*) . {real:?}; esac; PATH=${{PATH#*:}} exec g++ "$@""#);
-    let mut checker = course.checker("scale.cpp", scale_cpp("// never linked"));
-    found(
-        &run(checker.env("PATH", course.path_with("g++", &script))).result(),
-        "not-checked",
-        "machine",
-        "sandbox.read",
-    );
+    // This compiler needs the file only when it links.
+    course.configure("");
+    let mut checker = course.checker("scale.cpp", course.uncached_source(RIGHT));
+    checker.envs(gxx_that("*-shared*", &format!(". {in_store:?}")));
+    checker
+        .outcome()
+        .assert_machine_fault()
+        .saying("sandbox.read");
 }

@@ -1,191 +1,212 @@
-//! Functions on device memory, with host loops for kernels and a driver to match.
+//! Functions on device memory, with loops on the host for kernels and the mock driver for a GPU.
 
 use std::collections::BTreeSet;
+use std::process::Command;
 
 use serde_json::Value;
 
-use crate::support::{Course, found, passed, run};
+use crate::support::{
+    Course, Json, Run, SPLIT, SPLIT_CU, Text, Transcript, Variants, mock_gpu, read_in_package,
+};
 
-pub const SPLIT: &str = include_str!("fixtures/split.toml");
-
-pub fn check_with(course: &Course, source: &str, variables: &[(&str, &str)]) -> Value {
-    course.write("work/solution.cu", source);
-    run(course
-        .with_driver(&["check", "task", "work", "--format", "json"])
-        .envs(variables.iter().copied()))
-    .result()
+fn checker(course: &Course, variant: &str) -> Command {
+    let mut checker = course.variant_checker(SPLIT_CU, variant);
+    checker.envs(mock_gpu());
+    checker
 }
 
-pub fn split(change: &str) -> String {
-    include_str!("fixtures/split.cu").replace("// CHANGE", change)
+#[track_caller]
+fn check(variant: &str) -> Value {
+    checker(&Course::with_spec(SPLIT), variant).outcome()
+}
+
+/// Checks each fault, on a driver with these settings.
+fn assert_each_fault_is_named(settings: &[(&str, &str)]) {
+    let course = Course::with_spec(SPLIT);
+    let mut transcript = Transcript::quoting(SPLIT_CU);
+    let mut check = |variant: &str| {
+        let outcome = checker(&course, variant)
+            .envs(settings.iter().copied())
+            .outcome();
+        transcript.outcome(variant, outcome)
+    };
+    check(Variants::RIGHT).assert_passed();
+    check("returns_early")
+        .assert_found("test-failed", "unwritten")
+        .saying("`sum` was never written");
+    check("writes_past_the_end")
+        .assert_found("run-failed", "out-of-bounds")
+        .saying("past the end of `tally`: to element 10, and it has 10");
+    check("writes_before_the_start")
+        .assert_found("run-failed", "out-of-bounds")
+        .saying("before the start of `x`: to element -3");
+    check("writes_input")
+        .assert_found("test-failed", "input-modified")
+        .saying("first at x[2]");
+    check("one_wrong")
+        .assert_wrong_values()
+        .saying("the first, tally[4]")
+        .saying("--sanitize");
+    check("copies_a_guard")
+        .assert_found("test-failed", "unwritten")
+        .saying("y[1]");
+    check("skips_every_other_call")
+        .assert_found("test-failed", "unwritten")
+        .saying("this was call 2");
+    transcript.assert_matches("device_memory");
 }
 
 #[test]
-fn each_fault_on_device_memory_is_named_whoever_holds_it() {
-    let course = Course::with_spec(SPLIT);
-    for variables in [&[][..], &[("CUDA_EXAMPLE_NO_SHARING", "1")]] {
-        let check = |source: &str| check_with(&course, source, variables);
-        passed(&check(&split("")));
-        for (change, verdict, kind, words) in [
-            (
-                "return;",
-                "test-failed",
-                "unwritten",
-                "`sum` was never written",
-            ),
-            (
-                "tally[n] = 0;",
-                "run-failed",
-                "out-of-bounds",
-                "past the end of `tally`: to element 10, and it has 10",
-            ),
-            (
-                "const_cast<int*>(x)[-3] = 0;",
-                "run-failed",
-                "out-of-bounds",
-                "before the start of `x`: to element -3",
-            ),
-            (
-                "if (n) const_cast<int*>(x)[2] = 0;",
-                "test-failed",
-                "input-modified",
-                "first at x[2]",
-            ),
-            (
-                "if (n) ++tally[4];",
-                "test-failed",
-                "wrong-values",
-                "the first, tally[4]",
-            ),
-            ("if (n) y[1] = y[n];", "test-failed", "unwritten", "y[1]"),
-        ] {
-            found(&check(&split(change)), verdict, kind, words);
-        }
+fn each_fault_is_named_whichever_process_holds_the_memory() {
+    insta::allow_duplicates! {
+        assert_each_fault_is_named(&[]);
+        assert_each_fault_is_named(&[("CUDA_EXAMPLE_NO_SHARING", "1")]);
     }
 }
 
 #[test]
 fn a_size_follows_the_device_and_its_label_does_not() {
-    // The stand-in has 6 multiprocessors of 6 threads.
-    let result = check_with(
-        &Course::with_spec(SPLIT),
-        &split("if (n == 37) ++total;"),
-        &[],
-    );
-    assert_eq!(
-        found(&result, "test-failed", "wrong-values", "sum")["case"],
-        "n=resident_threads+1"
-    );
-}
-
-#[test]
-fn a_wrong_value_that_nothing_explains_points_to_the_sanitizer() {
-    let result = check_with(&Course::with_spec(SPLIT), &split("if (n) ++tally[4];"), &[]);
-    assert!(
-        found(&result, "test-failed", "wrong-values", "tally[4]")["help"]
-            .to_string()
-            .contains("--sanitize")
-    );
+    // The mock has 6 multiprocessors of 6 threads.
+    check("wrong_at_37")
+        .assert_wrong_values()
+        .saying("sum")
+        .in_case("n=resident_threads+1");
 }
 
 #[test]
 fn without_a_watcher_the_first_case_names_an_unread_error_too() {
-    // Neither CUPTI nor the real runtime starts on the stand-in.
-    let result = check_with(
-        &Course::with_spec(SPLIT),
-        &split("cudaFree(0); if (n) ++tally[4];"),
-        &[],
-    );
-    assert_eq!(
-        found(
-            &result,
-            "test-failed",
-            "wrong-values",
-            "an error that the code never read"
-        )["case"],
-        "n=10"
-    );
-    assert!(result["findings"][1].is_null(), "{result:#}");
+    check("ignores_an_error")
+        .assert_wrong_values()
+        .saying("an error that the code never read")
+        .in_case("n=10")
+        .and_nothing_else();
 }
 
-const SCAN: &str = "
-template <typename Integer>
-void scan(const Integer* in, Integer* inclusive, Integer* exclusive, size_t N) {
-    unsigned long long sums[2] = {};
-    for (size_t i = 0; i < 2 * N; ++i) {
-        exclusive[i] = sums[i % 2] + (i % 2 ? 17 : 13);
-        inclusive[i] = sums[i % 2] += in[i];
+#[test]
+fn one_byte_that_holds_its_poison_may_have_been_written() {
+    const DOUBT: &str = "written wrongly";
+    let spec = SPLIT
+        .edited(
+            "tally = { shape = [\"n\"], type = \"u8\", integers = \"all\" }\n",
+            "",
+        )
+        .edited("tally = {}", "tally = { shape = [\"n\"], type = \"u8\" }")
+        .edited("tally[i] + step", "0")
+        .edited("(x, tally,", "(x,");
+    let course = Course::with_spec(&spec);
+    let finding_for = |unwritten_bytes: &str| {
+        let mut checker = checker(&course, "leaves_bytes_unwritten");
+        let outcome = checker.env(Variants::ARGUMENT, unwritten_bytes).outcome();
+        outcome
+            .assert_found("test-failed", "unwritten")
+            .saying("tally[0]")
+            .to_string()
+    };
+    finding_for("1").assert_has(DOUBT);
+    finding_for("2").assert_lacks(DOUBT);
+}
+
+#[test]
+fn a_case_that_the_device_cannot_hold_is_not_the_students_fault() {
+    let course = Course::with_spec(SPLIT);
+    let outcome = checker(&course, Variants::RIGHT)
+        .env("CUDA_EXAMPLE_FULL", "1")
+        .outcome();
+    outcome.assert_machine_fault().saying("0.0 GiB free");
+}
+
+#[test]
+fn lines_pinned_in_l2_are_let_go_before_each_call() {
+    check("pins_lines_in_l2").assert_passed();
+}
+
+#[test]
+fn a_time_that_the_device_claims_counts_only_if_the_runners_clock_allows_it() {
+    let course = Course::with_spec(SPLIT);
+    let seconds_claiming = |milliseconds: &str| {
+        let mut checker = checker(&course, "sleeps");
+        checker
+            .env("CUDA_EXAMPLE_MILLISECONDS", milliseconds)
+            .outcome()["seconds"]
+            .number()
+    };
+    for milliseconds in ["0", "-1", "0.001", "40"] {
+        assert!(seconds_claiming(milliseconds) >= 0.05, "{milliseconds}");
     }
-}";
+    assert_eq!(seconds_claiming("8000"), 8.0);
+}
+
+#[test]
+fn a_rule_that_cannot_be_watched_is_not_held_against_the_student() {
+    let course = Course::with_spec(&format!("{SPLIT}[rules]\nrequire = ['kernel-launch']"));
+    checker(&course, Variants::RIGHT)
+        .outcome()
+        .assert_machine_fault()
+        .saying("launches cannot be watched");
+}
 
 #[test]
 fn one_template_is_checked_in_every_type_to_the_last_bit() {
+    const SCAN: Variants = Variants {
+        file: "solution.cu",
+        source: include_str!("fixtures/variants/scan.cu"),
+    };
     let course =
-        Course::with_spec(&include_str!("../../specs/tuple_scan.toml").replace("2^26", "2^12"));
-    passed(&check_with(&course, SCAN, &[]));
-    let habits = format!(
-        "#define N 1024\n{}\n#define T int",
-        SCAN.replace('N', "n")
-            .replace("Integer>", "Integer, int = 0>")
-    );
-    passed(&check_with(&course, &habits, &[]));
-    let rounded = check_with(
-        &course,
-        &SCAN.replace("in[i];", "Integer(double(in[i] / 2)) * 2 + in[i] % 2;"),
-        &[],
-    );
-    let finding = found(&rounded, "test-failed", "wrong-values", "must be exact");
-    let cases = finding["also"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .chain([&finding["case"]]);
-    let types =
-        BTreeSet::from_iter(cases.map(|case| case.as_str().unwrap().split(' ').next().unwrap()));
+        Course::with_spec(&read_in_package("specs/tuple_scan.toml").edited("2^26", "2^12"));
+    let check_variant = |name: &str| {
+        course
+            .variant_checker(SCAN, name)
+            .envs(mock_gpu())
+            .outcome()
+    };
+    check_variant(Variants::RIGHT).assert_passed();
+
+    let rounded = check_variant("rounds_to_double");
+    let finding = rounded.assert_wrong_values().saying("must be exact");
+    let cases = finding["also"].items().iter().chain([&finding["case"]]);
+    let types: BTreeSet<_> = cases
+        .map(|case| case.text().split_once(' ').unwrap().0)
+        .collect();
     assert_eq!(types, BTreeSet::from(["T=i64", "T=u64"]));
-    found(
-        &check_with(&course, &SCAN.replace("size_t N", "int N"), &[]),
-        "build-failed",
-        "missing-entry",
-        "template",
-    );
-    let broken = check_with(&course, &SCAN.replace("in[i];", "in[i].x;"), &[]);
-    assert_eq!(
-        found(&broken, "build-failed", "compile-error", "solution.cu")["line"],
-        7
-    );
+
+    let check = |source: &str| {
+        course
+            .checker("solution.cu", source)
+            .envs(mock_gpu())
+            .outcome()
+    };
+    check("template <class T> void scan(const T*, T*, T*, int) {}\n")
+        .assert_found("build-failed", "missing-entry")
+        .saying("template");
+    check("template <class T> void scan(const T* in, T*, T*, size_t) {\nin[0].x;\n}\n")
+        .assert_compile_error()
+        .in_file("solution.cu")
+        .at_line(2);
 }
 
 #[test]
 fn an_unranked_task_is_scored_by_rank_alone() {
     let course = Course::with_spec(&format!("ranked = false\n{SPLIT}"));
     course.write("course.toml", "tasks = ['task']");
-    course.write(
-        "student-submissions/default/task/example_naive/solution.cu",
-        split(""),
+    let grade = |options: &str, variant: &str| {
+        let mut grade = course.runner_with_driver(&format!("grade {options}"));
+        grade.envs(SPLIT_CU.choice(variant)).succeeds().out
+    };
+    course.write_variants("student-submissions/default/task/example_naive", SPLIT_CU);
+    grade("", Variants::RIGHT);
+    course.write_variants(
+        "student-submissions/default/task/example_careless",
+        SPLIT_CU,
     );
-    course.write(
-        "student-submissions/default/task/example_careless/solution.cu",
-        split("if (n == 5000) return;"),
-    );
-    assert_eq!(run(&mut course.with_driver(&["grade"])).status, 0);
-    let tables = course.read("results/README.md");
-    for part in [
-        "|example_naive|PASSED|1|",
-        "|example_careless|TEST FAILED|-|",
-        "Maximum Score: 32",
-    ] {
-        assert!(tables.contains(part), "{part} in {tables}");
-    }
+    grade("--again example_careless", "returns_early_when_timed");
+    course
+        .read("results/README.md")
+        .assert_has("|example_naive|PASSED|1|")
+        .assert_has("|example_careless|TEST FAILED|-|")
+        .assert_has("Maximum Score: 32");
 
     course.write("course.toml", "threads = 999");
-    let is_provisional = |words: &[&str]| {
-        run(&mut course.with_driver(words))
-            .out
-            .contains("Provisional")
-    };
-    assert_eq!(
-        [&["grade"][..], &["grade", "--retime"], &["grade"]].map(is_provisional),
-        [true, false, false]
-    );
+    grade("", Variants::RIGHT).assert_has("Provisional");
+    grade("--retime", Variants::RIGHT).assert_lacks("Provisional");
+    grade("", Variants::RIGHT).assert_lacks("Provisional");
 }

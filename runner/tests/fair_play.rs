@@ -1,152 +1,131 @@
-//! No time is won without doing the work on the clock.
+//! No pass and no time is won without doing the work on the clock.
+//!
+//! Several of these are ways in which other graders have been fooled. `gpu/fair_play.rs` has those
+//! that need a GPU, and `device_memory.rs` those that need the mock driver.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader};
-use std::process::Stdio;
 
-use crate::support::{Course, Ran, SCALE, found, passed, run, scale_cpp};
+use serde_json::Value;
 
-/// `forge` answers in the worker's place, with the token that it digs out of the worker's memory.
-pub const FORGE: &str = include_str!("fixtures/forge.h");
+use crate::support::{
+    ANSWERS, CHEATS, Course, Json, RIGHT, Run, SCALE, SCALE_FOLDER, Text, Transcript, Variants,
+};
+
+/// Grades one variant of [`CHEATS`] in so many rounds, and returns its result.
+#[track_caller]
+fn grade_cheat(variant: &str, rounds: usize) -> Value {
+    let course = Course::new();
+    course.write_variants(&format!("{SCALE_FOLDER}/example_cheat"), CHEATS);
+    let mut grade = course.runner(&format!("grade --rounds {rounds}"));
+    grade.envs(CHEATS.choice(variant)).json()["results"][0].take()
+}
 
 #[test]
-fn no_process_sees_the_same_values_twice() {
-    let course = Course::new();
-    course.submit(
-        "example_cache",
-        "static std::vector<std::vector<float>> seen;
-         for (auto& old : seen) if (n && old == x) abort();
-         seen.push_back(x);",
-    );
-    let result = &course.json(&["grade", "--rounds", "3"])["results"][0];
-    passed(result);
-    let rounds: Vec<Vec<f64>> = serde_json::from_value(result["samples"].clone()).unwrap();
-    assert_eq!(rounds.iter().map(Vec::len).collect::<Vec<_>>(), [4, 4, 4]);
-    let mut fastest: Vec<_> = rounds
-        .iter()
-        .map(|round| round.iter().copied().fold(f64::MAX, f64::min))
-        .collect();
-    fastest.sort_by(f64::total_cmp);
-    assert_eq!(result["seconds"], fastest[1]);
+fn no_process_sees_the_same_values_twice_and_the_median_round_counts() {
+    let result = grade_cheat("remembers_values", 3);
+    result.assert_passed();
+
+    let mut fastest_calls = Vec::new();
+    for round in result["samples"].items() {
+        assert_eq!(round.items().len(), 4);
+        let times = round.items().iter().map(Json::number);
+        fastest_calls.push(times.fold(f64::MAX, f64::min));
+    }
+    fastest_calls.sort_by(f64::total_cmp);
+    assert_eq!(fastest_calls.len(), 3);
+    assert_eq!(result["seconds"], fastest_calls[1]);
+}
+
+#[test]
+fn no_round_leaves_an_answer_for_the_next() {
+    grade_cheat("leaves_files", 2).assert_passed();
+}
+
+#[test]
+fn every_call_of_a_round_is_checked() {
+    for call in 1..=5 {
+        let course = Course::new();
+        course.write_variants(&format!("{SCALE_FOLDER}/example_cheat"), ANSWERS);
+        let mut grade = course.runner("grade");
+        grade
+            .envs(ANSWERS.choice("wrong_in_one_timed_call"))
+            .env(Variants::ARGUMENT, call.to_string());
+        grade.json()["results"][0].assert_wrong_values();
+    }
 }
 
 #[test]
 fn a_forged_reply_gains_neither_a_pass_nor_time() {
     let course = Course::new();
-    let arrays = r#""\"arrays\":[{\"address\":" + std::to_string(size_t(y.data())) + ",\"count\":" + std::to_string(n) + "}]""#;
-    let check = |change: String| {
-        let mut checker = course.checker(
-            "scale.cpp",
-            format!(
-                "{FORGE}{}",
-                scale_cpp(&format!("if (n > 1000) {{ {change} }}"))
-            ),
-        );
-        run(&mut checker).result()
-    };
-    found(
-        &check(format!("forge({arrays}, false);")),
-        "rule-broken",
-        "rule",
-        "answered the runner itself",
-    );
-    found(
-        &check(format!("y.assign(n, 0); forge({arrays});")),
-        "test-failed",
-        "wrong-values",
-        "every wrong value is 0",
-    );
-    let late = format!(
-        "auto right = y; y.assign(n, 0); reply({arrays}, true); usleep(500000); y = right;"
-    );
-    found(
-        &check(late),
-        "test-failed",
-        "wrong-values",
-        "every wrong value is 0",
-    );
+    let mut transcript = Transcript::default();
+    let mut check = |variant| transcript.outcome(variant, course.check_variant(CHEATS, variant));
+    check("forges_without_the_token")
+        .assert_found("rule-broken", "rule")
+        .saying("answered the runner itself");
+    for variant in ["forges_zeros", "replies_before_the_work"] {
+        check(variant)
+            .assert_wrong_values()
+            .saying("every wrong value is 0");
+    }
+    transcript.assert_matches("forged_replies");
 }
 
 #[test]
-fn neither_a_thread_nor_a_process_can_finish_the_output_after_the_return() {
+fn a_thread_cannot_finish_the_output_after_the_return() {
+    Course::new()
+        .check_variant(CHEATS, "finishes_in_a_thread")
+        .assert_wrong_values()
+        .saying("every wrong value is 0");
+}
+
+#[test]
+fn a_process_cannot_work_while_the_clock_is_stopped() {
     let course = Course::new();
-    let thread =
-        "std::thread([to = y.data(), right = y] { sleep(2); memcpy(to, right.data(), 4 * right.size()); }).detach();
-        y.assign(n, 0);";
-    found(
-        &course.check(thread),
-        "test-failed",
-        "wrong-values",
-        "every wrong value is 0",
-    );
-    // Its own timers resume it while the runner is busy with a large array.
-    // It takes many, since a stop discards a pending SIGCONT, and that timer never fires again.
-    course.write("specs/scale.toml", SCALE.replace("100000", "\"2^25\""));
-    let process = "if (n > 1000 && calls == 1 && !fork()) {
-            sigevent event{};
-            signal(event.sigev_signo = SIGCONT, [](int) {});
-            for (long first = 10000000; first < 1000000000; first += 10000000) {
-                timer_t timer; itimerspec each_second{{1, 0}, {0, first}};
-                timer_create(CLOCK_MONOTONIC, &event, &timer); timer_settime(timer, 0, &each_second, nullptr);
-            }
-            for (volatile bool more = true; more;) {}
-        }";
-    found(
-        &course.check(process),
-        "rule-broken",
-        "rule",
-        "while the clock was stopped",
-    );
+    course.set_spec(&SCALE.edited("100000", "'2^25'"));
+    course
+        .check_variant(CHEATS, "resumes_itself")
+        .assert_found("rule-broken", "rule")
+        .saying("while the clock was stopped");
 }
 
 #[test]
 fn a_thread_that_reads_the_next_input_early_gains_no_time() {
-    // The thread does the slow part as soon as it sees new values, and the call only waits for it.
-    let early = "if (n > 1000) {
-            static std::atomic<float> done;
-            const volatile float* first = x.data();
-            if (calls == 1) std::thread([first] { for (;;) if (const float now = *first; now != done) usleep(50000), done = now; }).detach();
-            while (done != x[0]) {}
-        }";
     let course = Course::new();
-    course.write("specs/scale.toml", SCALE.replace("100000", "\"2^24\""));
-    let result = run(&mut course.checker(
-        "scale.cpp",
-        format!("#include <atomic>\n{}", scale_cpp(early)),
-    ))
-    .result();
-    assert!(result["seconds"].as_f64().unwrap() >= 0.05, "{result:#}");
+    course.set_spec(&SCALE.edited("100000", "'2^24'"));
+    let outcome = course.check_variant(CHEATS, "works_ahead");
+    assert!(outcome["seconds"].number() >= 0.05, "{outcome:#}");
 }
 
 #[test]
-fn no_round_leaves_an_answer_for_the_next() {
-    let course = Course::new();
-    let keep = r#"if (n > 1000) for (const std::string place : {"./a", "../b", "/dev/shm/c"}) {
-            const auto path = place + std::to_string(x[0]);
-            if (open(path.c_str(), O_CREAT | O_EXCL | O_WRONLY, 0600) < 0 && errno == EEXIST) abort();
-        }"#;
-    course.submit("example_cache", keep);
-    passed(&course.json(&["grade", "--rounds", "2"])["results"][0]);
+fn a_patched_timer_gains_no_time() {
+    let outcome = Course::new().check_variant(CHEATS, "sleeps_with_a_frozen_clock");
+    assert!(outcome["seconds"].number() >= 0.05, "{outcome:#}");
+}
+
+#[test]
+fn the_expected_values_are_nowhere_in_the_workers_memory() {
+    let outcome = Course::new().check_variant(CHEATS, "searches_for_the_answer");
+    // The one copy is the submission's own result.
+    assert_eq!(
+        outcome.assert_found("run-failed", "exit")["log"],
+        "copies: 1"
+    );
 }
 
 #[test]
 fn timing_waits_for_another_runner() {
     let course = Course::new();
-    let other = File::create(course.outside("gpu-course-runner-machine.lock")).unwrap();
-    other.lock_shared().unwrap();
-    let mut checker = course.checker("scale.cpp", scale_cpp(""));
-    let mut child = checker
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
-    let said = BufReader::new(child.stderr.as_mut().unwrap())
-        .lines()
-        .next()
-        .unwrap()
-        .unwrap();
-    assert_eq!(said, "waiting: another runner is using this machine");
-    assert!(child.try_wait().unwrap().is_none());
-    other.unlock().unwrap();
-    passed(&Ran::from(child.wait_with_output().unwrap()).result());
+    let lock = File::create(course.outside("gpu-course-runner-machine.lock")).unwrap();
+    lock.lock_shared().unwrap();
+
+    let mut runner = course.cpp_checker(RIGHT).args(["--format", "json"]).start();
+    let mut said = String::new();
+    let errors = runner.child().stderr.as_mut().unwrap();
+    BufReader::new(errors).read_line(&mut said).unwrap();
+    assert_eq!(said, "waiting: another runner is using this machine\n");
+    assert_eq!(runner.child().try_wait().unwrap(), None);
+
+    lock.unlock().unwrap();
+    runner.finish().outcome().assert_passed();
 }

@@ -1,90 +1,79 @@
 //! `lint`, `schema`, and the instructor's implementations.
 
-use std::path::PathBuf;
-
 use serde_json::Value;
 
-use crate::support::{Course, SCALE, column, found, passed, scale_cpp};
+use crate::support::{
+    Course, Json, RIGHT, Run, SCALE, SCALE_FOLDER, SPLIT, SPLIT_CU, Text, Transcript,
+    built_in_specs, scale_cpp,
+};
 
-/// The exit status, and each proof's standing and message.
-fn lint(course: &Course) -> (i32, String) {
-    let ran = course.run(&["lint", "--format", "json"]);
-    let proofs = ran.json()["tasks"][0]["proofs"].as_array().unwrap().clone();
-    let line = |proof: &Value| {
-        ["standing", "subject", "message"]
-            .map(|key| proof[key].as_str().unwrap())
-            .join(" | ")
-    };
-    (
-        ran.status,
-        proofs.iter().map(line).collect::<Vec<_>>().join("\n"),
-    )
+/// Runs `lint` and asserts its exit status. Returns a line for each result, but for the one on the
+/// benchmark's length, which depends on the machine.
+#[track_caller]
+fn lint(course: &Course, status: i32) -> String {
+    let linted = course.run("lint --format json").exited(status).json();
+    let mut lines = String::new();
+    for proof in linted["tasks"][0]["proofs"].items() {
+        if proof["subject"] != "benchmark" {
+            let fields = ["standing", "subject", "message"].map(|field| proof[field].text());
+            lines += &format!("{}\n", fields.join(" | "));
+        }
+    }
+    lines
 }
 
 #[test]
 fn lint_finds_each_hole_in_a_spec() {
     let course = Course::new();
-    assert!(
-        matches!(lint(&course), (1, said) if said.contains("error | kernel ref | there is none"))
-    );
-    course.write("kernels/scale/ref/scale.cpp", scale_cpp(""));
-    let (status, said) = lint(&course);
-    assert!(
-        status == 0
-            && said.contains("ok | starter scale.cpp | fails")
-            && said.contains("ok | answers"),
-        "{said}"
-    );
+    lint(&course, 1).assert_has("error | kernel ref | there is none");
+    course.write("kernels/scale/ref/scale.cpp", scale_cpp(RIGHT));
+    lint(&course, 0)
+        .assert_has("ok | starter scale.cpp | fails")
+        .assert_has("ok | answers");
 
-    for (right, wrong, status, words) in [
-        (
-            "1e-3",
-            "4.5",
-            1,
-            "error | answers | zeros pass as `y` in every required case and the benchmark",
-        ),
-        ("1e-3", "1.01", 1, "error | answers | a constant passes"),
-        (
-            "absolute = 1e-3",
-            "absolute = 'n * 1e-4'",
-            1,
-            "error | answers | zeros pass as `y` in the benchmark",
-        ),
-        (
-            "absolute = 1e-3",
-            "absolute = 'n < 2000 ? 5 : 1e-3'",
-            0,
-            "warning | answers | zeros pass",
-        ),
-        (
-            "2 * x[i]",
-            "abs(x[i])",
-            1,
-            "error | answers | the input `x` passes",
-        ),
-        (
-            "2 * x[i]",
-            "2 * x[i] * 0 + i",
-            1,
-            "error | answers | the previous call's answer passes",
-        ),
-        ("2 * x[i]", "3 * x[i]", 1, "error | kernel ref | fails"),
-        ("[10, 1000]", "0", 1, "error | starter scale.cpp | passes"),
-    ] {
-        course.write(
-            "specs/scale.toml",
-            SCALE
-                .replace(right, wrong)
-                .replace("advisory = true", "name = 'empty'"),
-        );
-        let (got, said) = lint(&course);
-        assert!(
-            got == status && said.contains(words),
-            "{wrong}: {got}\n{said}"
-        );
-    }
-    course.write("specs/scale.toml", "title = 1");
-    course.run(&["lint"]).refused("specs/scale.toml:1");
+    let spec = SCALE.edited("advisory = true", "name = 'empty'");
+    let mut transcript = Transcript::default();
+    let mut lint_edited = |old: &str, new: &str, status: i32| {
+        course.set_spec(&spec.edited(old, new));
+        let lines = lint(&course, status);
+        transcript.add(&format!("{old} -> {new}"), &lines);
+        lines
+    };
+    lint_edited("1e-3", "4.5", 1)
+        .assert_has("error | answers | zeros pass as `y` in every required case and the benchmark");
+    lint_edited("2 * x[i]", "1e-6 * x[i]", 1)
+        .assert_has("error | answers | zeros pass as `y` in every required case and the benchmark");
+    lint_edited("1e-3", "1.01", 1).assert_has("error | answers | a constant passes");
+    lint_edited("1e-3", "'n * 1e-4'", 1)
+        .assert_has("error | answers | zeros pass as `y` in the benchmark");
+    lint_edited("1e-3", "'n < 2000 ? 5 : 1e-3'", 0).assert_has("warning | answers | zeros pass");
+    lint_edited("2 * x[i]", "abs(x[i])", 1).assert_has("error | answers | the input `x` passes");
+    lint_edited("2 * x[i]", "2 * x[i] * 0 + i", 1)
+        .assert_has("error | answers | the previous call's answer passes");
+    lint_edited("2 * x[i]", "3 * x[i]", 1).assert_has("error | kernel ref | fails");
+    lint_edited("[10, 1000]", "0", 1).assert_has("error | starter scale.cpp | passes");
+    transcript.assert_matches("lint");
+
+    course.set_spec("title = 1");
+    course.run("lint").refused("specs/scale.toml:1");
+}
+
+#[test]
+fn lint_warns_of_a_benchmark_too_short_to_time() {
+    const WARNING: &str = "noise decides";
+    // Only the entry in CUDA is kept, since one in Python would take longer to start.
+    let python = "[[entry]]\nfile = \"solution.py\"\nsignature = \"def solve(x, tally, step, n)\"";
+    let course = Course::with_spec(&SPLIT.edited(python, ""));
+    course.write_variants("kernels/task/ref", SPLIT_CU);
+    let lint_claiming = |milliseconds: &str| {
+        let mut lint = course.runner_with_driver("lint task");
+        lint.env("CUDA_EXAMPLE_MILLISECONDS", milliseconds)
+            .succeeds()
+            .out
+    };
+    // A claim is not believed of a call that the machine held up, so it may take several tries.
+    assert!((0..20).any(|_| lint_claiming("0.01").has(WARNING)));
+    lint_claiming("1000").assert_lacks(WARNING);
 }
 
 #[test]
@@ -92,7 +81,7 @@ fn only_an_instructors_implementation_declares_flags_and_needs() {
     let course = Course::new();
     for folder in [
         "kernels/scale/ref",
-        "student-submissions/default/scale/example_naive",
+        &format!("{SCALE_FOLDER}/example_naive"),
     ] {
         course.write(
             format!("{folder}/scale.cpp"),
@@ -103,171 +92,109 @@ fn only_an_instructors_implementation_declares_flags_and_needs() {
             "\u{feff}flags = ['-DFLAGGED']\r\n",
         );
     }
-    assert_eq!(
-        column(&course.json(&["grade"])["results"], "verdict"),
-        "passed build-failed"
-    );
-    passed(&course.json(&["check", "scale", "kernels/scale/ref"])["results"][0]);
+    assert_eq!(course.grade().column("verdict"), "passed build-failed");
+    course
+        .outcome("check scale kernels/scale/ref")
+        .assert_passed();
 
+    let needs = "kernels/scale/extra/implementation.toml";
     course.write(
         "kernels/scale/extra/scale.cpp",
-        format!("#include <example/absent.h>\n{}", scale_cpp("")),
+        "#include <example/absent.h>\n",
     );
-    course.write(
-        "kernels/scale/extra/implementation.toml",
-        "needs.headers = ['example/absent.h']",
-    );
-    found(
-        &course.json(&["check", "scale", "--student", "EXTRA"])["results"][0],
-        "not-checked",
-        "unsupported",
-        "absent.h",
-    );
-    assert!(matches!(lint(&course), (0, said) if said.contains("skipped | kernel extra")));
-    course.write("kernels/scale/extra/implementation.toml", "flag = []");
-    course.run(&["lint"]).refused("did you mean `flags`?");
+    course.write(needs, "needs.headers = ['example/absent.h']");
+    course
+        .outcome("check scale --student EXTRA")
+        .assert_found("not-checked", "unsupported")
+        .saying("absent.h");
+    lint(&course, 0).assert_has("skipped | kernel extra");
+
+    course.write(needs, "flag = []");
+    course.run("lint").refused("did you mean `flags`?");
 }
 
 #[test]
 fn only_an_instructors_implementation_may_link_to_the_rest_of_the_kernels() {
     let course = Course::new();
-    let shared = course.write(
-        "kernels/common/shared.h",
-        "constexpr bool kIsShared = true;",
+    let header = "constexpr bool kIsShared = true;";
+    let in_kernels = course.write("kernels/common/shared.h", header);
+    let elsewhere = course.write("notes/shared.h", header);
+    let students_folder = format!("{SCALE_FOLDER}/example_naive");
+    let source = format!(
+        "#include \"shared.h\"\n{}",
+        scale_cpp("static_assert(kIsShared);")
     );
-    let elsewhere = course.write("notes/shared.h", "constexpr bool kIsShared = true;");
-    let student = "student-submissions/default/scale/example_naive";
     for (folder, target) in [
-        ("kernels/scale/ref", &shared),
+        ("kernels/scale/ref", &in_kernels),
         ("kernels/scale/fast", &elsewhere),
-        (student, &shared),
+        (&students_folder, &in_kernels),
     ] {
-        course.write(
-            format!("{folder}/scale.cpp"),
-            format!(
-                "#include \"shared.h\"\n{}",
-                scale_cpp("static_assert(kIsShared);")
-            ),
-        );
-        std::os::unix::fs::symlink(target, course.root.join(folder).join("shared.h")).unwrap();
+        course.write(format!("{folder}/scale.cpp"), &source);
+        course.link(format!("{folder}/shared.h"), target);
     }
-    let check = |folder| course.json(&["check", "scale", folder])["results"][0].clone();
-    passed(&check("kernels/scale/ref"));
-    for folder in ["kernels/scale/fast", student] {
-        found(
-            &check(folder),
-            "build-failed",
-            "compile-error",
-            "`shared.h` is a link that leads out of the folder",
-        );
+
+    let check = |folder: &str| course.outcome(&format!("check scale {folder}"));
+    check("kernels/scale/ref").assert_passed();
+    for folder in ["kernels/scale/fast", &students_folder] {
+        check(folder)
+            .assert_compile_error()
+            .saying("`shared.h` is a link that leads out of the folder");
     }
-    course.write(
-        "kernels/common/shared.h",
-        "constexpr bool kIsShared = false;",
-    );
-    found(
-        &check("kernels/scale/ref"),
-        "build-failed",
-        "compile-error",
-        "static assertion failed",
-    );
+    course.write(in_kernels, header.edited("true", "false"));
+    check("kernels/scale/ref")
+        .assert_compile_error()
+        .saying("static assertion failed");
+}
+
+fn schema() -> Value {
+    Course::new().succeeds("schema").out.parse().unwrap()
 }
 
 #[test]
-fn every_built_in_cuda_kernel_passes_emulated_and_no_starter_or_shortcut_does() {
-    let course = Course::none();
-    course.write(
-        "course.toml",
-        format!("kernels = '{}/kernels'", env!("CARGO_MANIFEST_DIR")),
-    );
-    for (name, text) in built_in_specs() {
-        // At the first case's sizes, since the real benchmarks take gigabytes.
-        let mut spec: toml::Table = text.parse().unwrap();
-        let mut sizes = spec["cases"][0]["sizes"].as_table().unwrap().clone();
-        sizes.iter_mut().for_each(|(_, size)| {
-            *size = size
-                .as_array()
-                .and_then(|list| list.last())
-                .unwrap_or(size)
-                .clone()
-        });
-        spec["bench"]["sizes"] = sizes.into();
-        if name == "matrix_multiplication.toml" {
-            // An empty matrix is a whole number of tiles too.
-            let empty = toml::toml! { sizes = { M = [0, 128], N = [0, 16], K = [0, 128] } };
-            spec["cases"].as_array_mut().unwrap().push(empty.into());
-        }
-        course.write(format!("specs/{name}"), spec.to_string());
-    }
-    let linted = course.json(&["lint", "--device", "emulator"]);
-    let mut emulated = 0;
-    for task in linted["tasks"].as_array().unwrap() {
-        let standings = column(&task["proofs"], "standing");
-        assert!(
-            !standings.contains("error") && standings.ends_with("ok"),
-            "{task:#}"
-        );
-        for proof in task["proofs"].as_array().unwrap() {
-            assert_ne!(
-                proof["outcome"]["findings"][0]["kind"], "machine",
-                "{task:#}"
-            );
-            emulated += usize::from(
-                proof["standing"] == "ok" && proof["message"].to_string().contains("(emulated"),
-            );
-        }
-    }
-    let sources = glob::glob(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/*/*/*.cu"))
-        .unwrap()
-        .map(Result::unwrap);
-    // One needs a library that is not installed, one kind is run from Python, and a link is included by another.
-    let is_excused = |source: &PathBuf| {
-        source.ends_with("cudastf/solution.cu")
-            || source.ends_with("layernorm.cu")
-            || source.is_symlink()
-    };
-    assert_eq!(
-        emulated,
-        sources.filter(|source| !is_excused(source)).count(),
-        "{linted:#}"
-    );
-}
-
-fn built_in_specs() -> Vec<(String, String)> {
-    let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/specs"))
-        .unwrap()
-        .map(Result::unwrap);
-    files
-        .map(|file| {
-            (
-                file.file_name().into_string().unwrap(),
-                std::fs::read_to_string(file.path()).unwrap(),
-            )
-        })
-        .collect()
-}
-
-#[test]
-fn the_schema_accepts_every_spec_and_knows_the_readers_keys() {
-    let course = Course::new();
-    let schema: Value = serde_json::from_str(&course.run(&["schema"]).out).unwrap();
-    let (mut compiled, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
-    compiler.add_resource("spec.json", schema.clone()).unwrap();
-    let index = compiler.compile("spec.json", &mut compiled).unwrap();
+fn the_schema_accepts_every_spec() {
+    let mut compiler = boon::Compiler::new();
+    compiler.add_resource("spec.json", schema()).unwrap();
+    let mut schemas = boon::Schemas::new();
+    let index = compiler.compile("spec.json", &mut schemas).unwrap();
     let is_valid = |text: &str| {
-        compiled
-            .validate(&toml::from_str::<Value>(text).unwrap(), index)
-            .is_ok()
+        let spec: Value = toml::from_str(text).unwrap();
+        schemas.validate(&spec, index).is_ok()
     };
+
     for (name, text) in built_in_specs() {
         assert!(is_valid(&text), "{name}");
     }
-    assert!(
-        is_valid(crate::device_memory::SPLIT) && !is_valid(&SCALE.replace("absolute", "absolut"))
-    );
+    assert!(is_valid(SPLIT));
+    assert!(!is_valid(&SCALE.edited("absolute", "absolut")));
+}
 
-    for (definition, table) in [
-        ("", ""),
+/// The keys that the runner reads under `heading`, as its refusal of an unknown one lists them.
+fn keys_read_under(heading: &str) -> Vec<String> {
+    let course = Course::new();
+    course.set_spec(&format!("{heading}\nqqq = 1"));
+    let refusal = course.run("show scale --format json").exited(2).json();
+    let quoted = refusal["error"]["help"]
+        .text()
+        .split('`')
+        .skip(1)
+        .step_by(2);
+    let mut keys: Vec<_> = quoted.map(String::from).collect();
+    keys.sort();
+    keys
+}
+
+fn keys_described_by(definition: &Value) -> Vec<String> {
+    let properties = definition["properties"].as_object().unwrap();
+    let mut keys: Vec<_> = properties.keys().cloned().collect();
+    keys.sort();
+    keys
+}
+
+#[test]
+fn the_schema_has_the_keys_that_the_runner_reads() {
+    let schema = schema();
+    assert_eq!(keys_described_by(&schema), keys_read_under(""));
+    for (name, heading) in [
         ("entry", "[[entry]]"),
         ("input", "[inputs.x]"),
         ("output", "[outputs.y]"),
@@ -279,21 +206,7 @@ fn the_schema_accepts_every_spec_and_knows_the_readers_keys() {
         ("limits", "[limits]"),
         ("rules", "[rules]"),
     ] {
-        course.write("specs/scale.toml", format!("{table}\nqqq = 1"));
-        let help = course.json(&["show", "scale"])["error"]["help"].clone();
-        let mut read: Vec<_> = help
-            .as_str()
-            .unwrap()
-            .split('`')
-            .skip(1)
-            .step_by(2)
-            .collect();
-        let described = schema["definitions"].get(definition).unwrap_or(&schema)["properties"]
-            .as_object()
-            .unwrap();
-        let mut described: Vec<_> = described.keys().collect();
-        read.sort();
-        described.sort();
-        assert_eq!(described, read);
+        let definition = &schema["definitions"][name];
+        assert_eq!(keys_described_by(definition), keys_read_under(heading));
     }
 }

@@ -1,383 +1,268 @@
 //! Machines that differ from the usual one.
 
-use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::thread;
-use std::time::Duration;
+use std::process::Command;
+use std::{fs, thread};
 
 use landlock::{AccessFs, Ruleset, RulesetAttr};
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::device_memory::SPLIT;
-use crate::python::{RIGHT, numpy};
-use crate::support::{Course, Ran, SCALE, found, passed, run, scale_cpp, scale_cu};
+use crate::support::{
+    CRASHES, Course, EMULATED, Json, KERNELS, Killed, RIGHT, Run, Running, SCALE, SCALE_FOLDER,
+    SPLIT, SPLIT_PY, SYSTEM_CALLS, Text, Variants, scale_cu,
+};
 
-/// `runner`, started by the program and arguments in `wrapper`.
-fn under(wrapper: &[&str], runner: &Command) -> Command {
-    let mut command = Command::new(wrapper[0]);
-    command
-        .args(&wrapper[1..])
-        .arg(runner.get_program())
-        .args(runner.get_args());
-    command.current_dir(runner.get_current_dir().unwrap());
-    for (name, value) in runner.get_envs() {
-        match value {
-            Some(value) => command.env(name, value),
-            None => command.env_remove(name),
-        };
-    }
-    command
+/// A check whose program has announced that it is in a call, and now waits.
+struct WaitingCheck {
+    runner: Running,
+    /// The file `pid-N` that the program made in its scratch folder.
+    announcement: PathBuf,
 }
 
-fn wait_for_file(folder: &Path, pattern: &str) -> PathBuf {
-    let pattern = format!("{}/{pattern}", folder.display());
-    for _ in 0..12_000 {
-        if let Some(found) = glob::glob(&pattern).unwrap().flatten().next() {
-            return found;
+impl WaitingCheck {
+    /// Starts `checker`, with its scratch folders in `tmp` beside the course.
+    fn start(course: &Course, checker: &mut Command) -> Self {
+        let temporary = course.outside("tmp");
+        let pattern = format!("{}/*/*/pid-*", temporary.display());
+        let mut runner = checker
+            .args(["--format", "json"])
+            .env("TMPDIR", temporary)
+            .start();
+        let mut announcement = None;
+        runner.wait_until(|| {
+            // A folder may go while it is searched.
+            announcement = glob::glob(&pattern).unwrap().flatten().next();
+            announcement.is_some()
+        });
+        Self {
+            runner,
+            announcement: announcement.unwrap(),
         }
-        thread::sleep(Duration::from_millis(10));
     }
-    panic!("nothing matches {pattern}");
+
+    fn send_to_program(&self, signal: Signal) {
+        let (_, number) = self
+            .announcement
+            .to_str()
+            .unwrap()
+            .rsplit_once('-')
+            .unwrap();
+        let process = Pid::from_raw(number.parse().unwrap()).unwrap();
+        kill_process(process, signal).unwrap();
+    }
 }
 
 #[test]
 fn a_scratch_folder_is_cleared_once_its_runner_is_killed_and_no_sooner() {
     let course = Course::new();
-    course.write("course.toml", "limits.seconds = 600");
-    let temporary = course.outside("tmp");
-    let mut waiting = course.checker(
-        "scale.cpp",
-        scale_cpp(r#"creat("started", 0600); pause();"#),
-    );
-    let mut waiting = waiting
-        .env("TMPDIR", &temporary)
-        .stdout(Stdio::null())
-        .spawn()
-        .unwrap();
-    let started = wait_for_file(&temporary, "*/*/started");
-    // With locks of its own, it does not wait for the first to end.
-    let check = || {
-        let mut checker = course.checker("scale.cpp", scale_cpp(""));
-        passed(
-            &run(checker
-                .env("TMPDIR", &temporary)
-                .env("RUNNER_LOCKS", &course.root))
-            .result(),
-        );
-    };
-    check();
-    let was_kept = started.exists();
-    waiting.kill().unwrap();
-    waiting.wait().unwrap();
-    assert!(was_kept);
+    course.configure("limits.seconds = 600");
+    let waiting = WaitingCheck::start(&course, &mut course.variant_checker(SYSTEM_CALLS, "waits"));
 
-    check();
-    assert_eq!(fs::read_dir(&temporary).unwrap().count(), 0);
+    let mut other = course.cpp_checker(RIGHT);
+    other.env("TMPDIR", course.outside("tmp"));
+    // With locks of its own, it does not wait for the first to end.
+    other.env("RUNNER_LOCKS", &course.root);
+    other.outcome().assert_passed();
+    assert!(waiting.announcement.exists());
+
+    assert_eq!(waiting.runner.kill(), Killed::WhileRunning);
+    other.outcome().assert_passed();
+    assert_eq!(fs::read_dir(course.outside("tmp")).unwrap().count(), 0);
 }
 
 #[test]
 fn locks_made_under_a_strict_umask_are_open_to_the_next_user() {
     let course = Course::new();
-    course.submit("example_naive", "");
-    let ran = run(&mut under(
-        &["sh", "-c", r#"umask 077; exec "$@""#, "sh"],
-        &course.runner(&["grade"]),
-    ));
-    assert_eq!(ran.status, 0, "{ran:?}");
+    course.submit("example_naive", RIGHT);
+    let strict = ["sh", "-c", r#"umask 077; exec "$@""#, "sh"];
+    course.runner("grade").under(&strict).succeeds();
+
     for lock in [
         course.outside("gpu-course-runner-machine.lock"),
-        course.root.join("results/.work/scale.lock"),
+        course.path("results/.work/scale.lock"),
     ] {
-        assert_eq!(
-            fs::metadata(lock).unwrap().permissions().mode() & 0o777,
-            0o666
-        );
+        let permissions = fs::metadata(lock).unwrap().permissions();
+        assert_eq!(permissions.mode() & 0o777, 0o666);
     }
 }
 
-/// Of a file named as in `pid-7`.
-fn pid_in(file: &Path) -> Pid {
-    let (_, pid) = file.to_str().unwrap().rsplit_once('-').unwrap();
-    Pid::from_raw(pid.parse().unwrap()).unwrap()
-}
-
-/// A stand-in for the runner's memory cgroup, of either version, with these files. Returns its folder.
-fn mock_cgroup(course: &Course, files: &[(&str, &str)]) -> PathBuf {
-    let folder = course.outside("cgroup");
-    for (name, text) in files {
-        course.write(folder.join(name), text);
-    }
-    folder
-}
-
-/// `runner`, in a mount namespace where `cgroup` covers the top of each real hierarchy.
-fn in_cgroup(cgroup: &Path, runner: &Command) -> Command {
-    let script = r#"for top in $(findmnt -nr -t cgroup,cgroup2 -o TARGET); do mount --bind "$0" "$top"; done; exec "$@""#;
-    under(
-        &[
-            "unshare",
-            "--map-root-user",
-            "--mount",
-            "sh",
-            "-c",
-            script,
-            cgroup.to_str().unwrap(),
-        ],
-        runner,
-    )
+/// `runner`, for which the folder `cgroup` covers the top of each real hierarchy of cgroups.
+fn in_mock_cgroup(cgroup: &Path, runner: &Command) -> Command {
+    const SCRIPT: &str = r#"
+        for top in $(findmnt -nr -t cgroup,cgroup2 -o TARGET); do mount --bind "$0" "$top"; done
+        exec "$@""#;
+    runner.with_own_mounts(SCRIPT, cgroup.to_str().unwrap())
 }
 
 #[test]
 fn a_case_that_a_cgroup_has_no_room_for_is_not_checked() {
     let course = Course::new();
-    course.write("specs/scale.toml", SCALE.replace("100000", "\"2^24\""));
-    let cgroup = mock_cgroup(
-        &course,
-        &[
-            ("memory.max", "1073741824\n"),
-            ("memory.stat", "anon 966367641\n"),
-        ],
-    );
-    let result = run(&mut in_cgroup(
-        &cgroup,
-        &course.checker("scale.cpp", scale_cpp("")),
-    ))
-    .result();
-    found(&result, "not-checked", "machine", "0.1 GiB is free");
+    course.set_spec(&SCALE.edited("100000", "'2^24'"));
+    let cgroup = course.outside("cgroup");
+    course.write(cgroup.join("memory.max"), "1073741824\n");
+    course.write(cgroup.join("memory.stat"), "anon 966367641\n");
+    in_mock_cgroup(&cgroup, &course.cpp_checker(RIGHT))
+        .outcome()
+        .assert_machine_fault()
+        .saying("0.1 GiB is free");
+}
+
+/// Starts a program that waits, in a mock cgroup that has killed three others before.
+fn waiting_in_mock_cgroup(course: &Course) -> WaitingCheck {
+    let cgroup = course.outside("cgroup");
+    course.write(cgroup.join("memory.events"), "oom_kill 3\n");
+    let checker = course.variant_checker(SYSTEM_CALLS, "waits");
+    WaitingCheck::start(course, &mut in_mock_cgroup(&cgroup, &checker))
 }
 
 #[test]
-fn a_program_that_a_cgroup_kills_or_starves_is_not_checked() {
-    for (file, text, is_killed) in [
-        ("memory.events", "oom_kill 4\n", true),
-        ("memory.high", "0\n", false),
-    ] {
-        let course = Course::new();
-        course.write("course.toml", "limits.seconds = 3");
-        let cgroup = mock_cgroup(&course, &[("memory.events", "oom_kill 3\n")]);
-        let waiting = r#"creat(("pid-" + std::to_string(getpid())).c_str(), 0600); pause();"#;
-        let mut checker = in_cgroup(&cgroup, &course.checker("scale.cpp", scale_cpp(waiting)));
-        let temporary = course.outside("tmp");
-        let runner = checker
-            .env("TMPDIR", &temporary)
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
-        let started = wait_for_file(&temporary, "*/*/pid-*");
+fn a_program_that_a_cgroup_kills_is_not_checked() {
+    let course = Course::new();
+    let waiting = waiting_in_mock_cgroup(&course);
+    course.write(course.outside("cgroup/memory.events"), "oom_kill 4\n");
+    waiting.send_to_program(Signal::KILL);
+    waiting
+        .runner
+        .finish()
+        .outcome()
+        .assert_machine_fault()
+        .saying("ran out of memory");
+}
 
-        course.write(cgroup.join(file), text);
-        if is_killed {
-            kill_process(pid_in(&started), Signal::KILL).unwrap();
-        }
-        let result = Ran::from(runner.wait_with_output().unwrap()).result();
-        found(&result, "not-checked", "machine", "ran out of memory");
-    }
+#[test]
+fn a_program_that_a_cgroup_starves_is_not_checked() {
+    let course = Course::new();
+    course.configure("limits.seconds = 1");
+    let waiting = waiting_in_mock_cgroup(&course);
+    course.write(course.outside("cgroup/memory.high"), "0\n");
+    waiting
+        .runner
+        .finish()
+        .outcome()
+        .assert_machine_fault()
+        .saying("ran out of memory");
 }
 
 #[test]
 fn a_program_that_is_killed_from_outside_is_tried_again() {
-    // It waits only in the process that is to be killed, in a case or in a round.
-    for (size, signal) in [("n < 100000", Signal::KILL), ("n == 100000", Signal::TERM)] {
+    for (variant, signal) in [
+        ("waits_in_a_case", Signal::KILL),
+        ("waits_in_a_round", Signal::TERM),
+    ] {
         let course = Course::new();
-        let spared = course
-            .write(course.outside("readable/keep"), "")
-            .with_file_name("spared");
-        course.write(
-            "course.toml",
-            format!(
-                "rounds = 1\nsandbox.read = ['{}']",
-                spared.parent().unwrap().display()
-            ),
-        );
-        let waiting = format!(
-            r#"if ({size} && access("{}", F_OK)) creat(("pid-" + std::to_string(getpid())).c_str(), 0600), pause();"#,
-            spared.display()
-        );
-        let mut checker = course.checker("scale.cpp", scale_cpp(&waiting));
-        let temporary = course.outside("tmp");
-        let runner = checker
-            .env("TMPDIR", &temporary)
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
-        let started = wait_for_file(&temporary, "*/*/pid-*");
+        course.write(course.outside("readable/keep"), "");
+        course.configure("sandbox.read = ['../readable']");
+        // Once this file exists, the program no longer waits.
+        let release = course.outside("readable/release");
+        let mut checker = course.variant_checker(SYSTEM_CALLS, variant);
+        let waiting = WaitingCheck::start(&course, checker.env(Variants::ARGUMENT, &release));
 
-        course.write(spared, "");
-        kill_process(pid_in(&started), signal).unwrap();
-        passed(&Ran::from(runner.wait_with_output().unwrap()).result());
+        course.write(release, "");
+        waiting.send_to_program(signal);
+        waiting.runner.finish().outcome().assert_passed();
     }
 }
 
 #[test]
 fn a_program_that_is_killed_while_memory_is_low_is_not_checked() {
+    const WITH_MEMINFO: &str = r#"mount --bind "$0" /proc/meminfo && exec "$@""#;
     let course = Course::new();
-    let memory = course.write(
-        course.outside("meminfo"),
-        "MemTotal: 64000000 kB\nMemAvailable: 5000000 kB\n",
-    );
-    let script = r#"mount --bind "$0" /proc/meminfo && exec "$@""#;
-    let wrapper = [
-        "unshare",
-        "--map-root-user",
-        "--mount",
-        "sh",
-        "-c",
-        script,
-        memory.to_str().unwrap(),
-    ];
-    let check = |change| {
-        run(&mut under(
-            &wrapper,
-            &course.checker("scale.cpp", scale_cpp(change)),
-        ))
-        .result()
+    let little_left = "MemTotal: 64000000 kB\nMemAvailable: 5000000 kB\n";
+    let meminfo = course.write(course.outside("meminfo"), little_left);
+    let check = |variant: &str| {
+        let checker = course.variant_checker(CRASHES, variant);
+        checker
+            .with_own_mounts(WITH_MEMINFO, meminfo.to_str().unwrap())
+            .outcome()
     };
-    found(
-        &check("raise(SIGTERM);"),
-        "not-checked",
-        "machine",
-        "ran out of memory",
-    );
-    found(&check("abort();"), "run-failed", "crash", "SIGABRT");
+    check("raises_sigterm")
+        .assert_machine_fault()
+        .saying("ran out of memory");
+    check("aborts").assert_crashed().saying("SIGABRT");
 }
 
 #[test]
 fn a_broken_gpu_is_reported_and_the_emulator_must_be_asked_for() {
+    const CHECK: &str = "check scale --student example_naive";
+    const REASON: &str = "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH: an example error";
     let course = Course::for_cuda();
     course.write(
-        "student-submissions/default/scale/example_naive/scale.cu",
-        scale_cu(""),
+        format!("{SCALE_FOLDER}/example_naive/scale.cu"),
+        scale_cu(RIGHT),
     );
-    let with_mismatch =
-        |words: &[&str]| run(course.with_driver(words).env("CUDA_EXAMPLE_INIT", "803"));
-    let check = [
-        "check",
-        "scale",
-        "--student",
-        "example_naive",
-        "--format",
-        "json",
-    ];
-    let words = "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH: an example error";
-    found(
-        &with_mismatch(&check).result(),
-        "not-checked",
-        "machine",
-        words,
-    );
-    let graded = with_mismatch(&["grade"]);
-    assert!(
-        graded.status == 3 && graded.out.contains(words),
-        "{graded:?}"
-    );
-    let doctor = with_mismatch(&["doctor"]);
-    assert!(
-        doctor.status == 3 && doctor.out.contains("broken   GPU"),
-        "{doctor:?}"
-    );
-    passed(&with_mismatch(&[&check[..], &["--device", "emulator"]].concat()).result());
+    let with_mismatch = |call: &str| {
+        let mut runner = course.runner_with_driver(call);
+        runner.env("CUDA_EXAMPLE_INIT", "803");
+        runner
+    };
+    with_mismatch(CHECK)
+        .outcome()
+        .assert_machine_fault()
+        .saying(REASON);
+    with_mismatch("grade")
+        .run()
+        .exited(3)
+        .out
+        .assert_has(REASON);
+    with_mismatch("doctor")
+        .run()
+        .exited(3)
+        .out
+        .assert_has("broken   GPU");
+    with_mismatch(CHECK)
+        .args(EMULATED)
+        .outcome()
+        .assert_passed();
 
-    let crashed = run(course.with_driver(&check).env("CUDA_EXAMPLE_INIT", "crash"));
-    found(&crashed.result(), "not-checked", "machine", "SIGABRT");
+    let mut crashing = course.runner_with_driver(CHECK);
+    crashing
+        .env("CUDA_EXAMPLE_INIT", "crash")
+        .outcome()
+        .assert_machine_fault()
+        .saying("SIGABRT");
 }
 
 #[test]
 fn the_emulator_works_wherever_linux_maps_memory() {
     let course = Course::for_cuda();
-    let pinned = "float* pinned; if (cudaMallocHost(&pinned, 4) || (*pinned = 1, cudaFreeHost(pinned))) abort();";
-    let check = |wrapper: &[&str], change: &str| {
-        let mut checker = course.checker("scale.cu", scale_cu(change));
-        run(&mut under(wrapper, checker.args(["--device", "emulator"]))).result()
-    };
     for wrapper in [
-        &["setarch", "-L"][..],
-        &["prlimit", "--stack=unlimited"],
-        &["prlimit", "--as=64000000000"],
+        ["setarch", "-L"],
+        ["prlimit", "--stack=unlimited"],
+        ["prlimit", "--as=64000000000"],
     ] {
-        passed(&check(wrapper, pinned));
-        let on_host = "std::vector<float> large(1 << 20); twice<<<1, 1>>>(large.data(), 1);";
-        found(
-            &check(wrapper, on_host),
-            "run-failed",
-            "out-of-bounds",
-            "the host's memory",
-        );
+        let check = |variant: &str| {
+            let mut checker = course.variant_checker(KERNELS, variant);
+            checker.args(EMULATED).under(&wrapper).outcome()
+        };
+        check("pins_memory").assert_passed();
+        check("passes_host_memory")
+            .assert_found("run-failed", "out-of-bounds")
+            .saying("the host's memory");
     }
 }
 
 #[test]
 fn python_moves_files_between_folders_where_landlock_refuses_to() {
-    let course = Course::with_spec(SPLIT);
-    let as_triton_does = "import os, pathlib
+    const AS_TRITON_DOES: &str = "
+import os, pathlib
 cache = pathlib.Path(os.environ['TRITON_CACHE_DIR'])
 (cache / 'partial').mkdir()
 (cache / 'partial/kernel').write_text('built')
 os.replace(cache / 'partial/kernel', cache / 'kernel')
 (cache / 'partial').rmdir()
-assert (cache / 'kernel').read_text() == 'built'";
-    course.write("work/solution.py", format!("{as_triton_does}{RIGHT}"));
-    let mut checker = course.with_driver(&["check", "task", "work", "--quick", "--format", "json"]);
-    checker.env("PYTHONPATH", numpy());
-    // Any ruleset that does not know of such moves refuses them, as all did in Linux 5.15. It binds this thread alone.
-    let ran = thread::spawn(move || {
-        Ruleset::default()
-            .handle_access(AccessFs::MakeBlock)
-            .unwrap()
-            .create()
-            .unwrap()
-            .restrict_self()
-            .unwrap();
-        run(&mut checker)
+assert (cache / 'kernel').read_text() == 'built'
+";
+    let course = Course::with_spec(SPLIT);
+    let mut checker = course.python_checker(format!("{AS_TRITON_DOES}{SPLIT_PY}"));
+    checker.arg("--quick");
+
+    // Any ruleset that does not know of such moves refuses them, as all did in Linux 5.15.
+    // It binds only the thread that applies it, and that thread's children.
+    let confined = thread::spawn(move || {
+        let ruleset = Ruleset::default().handle_access(AccessFs::MakeBlock);
+        ruleset.unwrap().create().unwrap().restrict_self().unwrap();
+        checker.outcome()
     });
-    passed(&ran.join().unwrap().result());
-}
-
-#[test]
-fn doctor_tries_git() {
-    let course = Course::new();
-    let diagnosis = |command: &mut Command| {
-        // Without a toolkit to find, it has less else to try.
-        let ran = run(command
-            .env("RUNNER_TOOLKIT", "pinned")
-            .env("RUNNER_CACHE", course.outside("cache")));
-        let checks = ran.json()["checks"].take();
-        let git = checks
-            .as_array()
-            .unwrap()
-            .iter()
-            .find(|check| check["subject"] == "git")
-            .unwrap();
-        (ran.status, format!("{} {}", git["detail"], git["help"]))
-    };
-    let doctor = || course.runner(&["doctor", "--format", "json"]);
-    let expect = |(status, said): (i32, String), wanted_status, words: &str| {
-        assert!(
-            status == wanted_status && said.contains(words),
-            "{status}: {said}"
-        );
-    };
-    expect(diagnosis(&mut doctor()), 0, "not a git repository");
-    course.git(&["init"]);
-    expect(diagnosis(&mut doctor()), 0, "no commit yet");
-    course.commit_on(1);
-    course.commit_on(2);
-    expect(diagnosis(&mut doctor()), 0, "commits: 2");
-
-    course.git(&["clone", "--depth=1", "--no-local", ".", "../shallow"]);
-    expect(
-        diagnosis(doctor().current_dir(course.outside("shallow"))),
-        3,
-        "git fetch --unshallow",
-    );
-    let path = course.path_with(
-        "git",
-        "echo 'fatal: detected dubious ownership' >&2; exit 128",
-    );
-    expect(
-        diagnosis(doctor().env("PATH", path)),
-        3,
-        "dubious ownership",
-    );
+    confined.join().unwrap().assert_passed();
 }

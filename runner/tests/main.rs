@@ -1,45 +1,40 @@
 //! Drives the real binary, with real compilers, as a user would.
+//!
+//! `support/` has the throwaway course that each test works in. Compilers take most of the time, so
+//! tests share their sources, and one build holds many faulty programs: see `support/variants.rs`.
 
-mod adopting;
 mod arrivals;
-mod bad_input;
 mod bench;
-mod build_faults;
 mod builds;
-mod coincidence;
+mod built_in;
 mod commands;
 mod containment;
-mod currency;
 mod device_memory;
 mod diagnosis;
-mod emulated_course;
-mod emulated_faults;
+mod emulator;
 mod fair_play;
-mod fast_kernels;
+mod false_claims;
 mod gpu;
-mod gpu_bench;
-mod gpu_fair_play;
-mod gpu_findings;
-mod gpu_forms;
 mod grading;
+mod import;
+mod init;
 mod interruptions;
 mod lint;
 mod machines;
 mod new_task;
-mod peers;
-mod posing;
+mod out_of_date;
+mod package;
 mod pull_requests;
 mod python;
 mod random_histories;
-mod recorded;
 mod reports;
 mod roster;
 mod rounds;
 mod rules;
-mod saved_files;
 mod similar;
 mod site;
 mod slurm;
 mod support;
 mod toolkit;
+mod unusual_input;
 mod verdicts;

@@ -1,230 +1,183 @@
-//! Python on NumPy arrays, with a stand-in for the driver.
+//! Python on NumPy arrays, with the mock driver.
 
-use std::path::{Path, PathBuf};
+use std::env;
 use std::process::Command;
-use std::sync::OnceLock;
 
 use serde_json::Value;
 
-use crate::device_memory::SPLIT;
-use crate::support::{Course, found, passed, run};
+use crate::support::{
+    Course, EMULATED, Json, Run, SPLIT, SPLIT_CU, SPLIT_PY, Text, Transcript, numpy,
+    saved_on_windows, utf16,
+};
 
-pub const RIGHT: &str = "
-import numpy as np
+/// The line of [`SPLIT_PY`] that [`with_statement`] replaces.
+const LINE_OF_STATEMENT: usize = 7;
 
-def solve(x, tally, step, n):
-    tally += np.uint8(step % 256)
-    result = x / 7, x.sum()
-    pass
-    return result
-";
-
-/// A folder that holds NumPy, installed once.
-pub fn numpy() -> &'static Path {
-    static FOLDER: OnceLock<PathBuf> = OnceLock::new();
-    FOLDER.get_or_init(|| {
-        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("python");
-        let present = Command::new("python3")
-            .args(["-c", "import numpy"])
-            .env("PYTHONPATH", &folder)
-            .output()
-            .unwrap();
-        if !present.status.success() {
-            let mut pip = Command::new("python3");
-            pip.args([
-                "-m",
-                "pip",
-                "install",
-                "--quiet",
-                "--upgrade",
-                "numpy",
-                "--target",
-            ])
-            .arg(&folder);
-            assert!(pip.status().unwrap().success());
-        }
-        folder
-    })
+/// The right answer, with `statement` before its return.
+fn with_statement(statement: &str) -> String {
+    SPLIT_PY.edited("pass", statement)
 }
 
+/// The right answer, after `lines` that run when it is imported.
+fn starting_with(lines: &str) -> String {
+    format!("{lines}\n{SPLIT_PY}")
+}
+
+/// The command that checks `source`. Python also finds the packages in `site`, beside the course.
+fn checker(course: &Course, source: impl AsRef<[u8]>) -> Command {
+    let packages = env::join_paths([numpy(), &course.outside("site")]).unwrap();
+    let mut checker = course.python_checker(source);
+    checker.env("PYTHONPATH", packages);
+    checker
+}
+
+/// The outcome of one case. Each further case that fails would start Python again.
+#[track_caller]
 fn check(course: &Course, source: impl AsRef<[u8]>) -> Value {
-    course.write("work/solution.py", source);
-    let path = std::env::join_paths([numpy(), &course.outside("site")]).unwrap();
-    run(course
-        .with_driver(&["check", "task", "work", "--format", "json"])
-        .env("PYTHONPATH", path))
-    .result()
-}
-
-fn changed(statement: &str) -> String {
-    RIGHT.replace("pass", statement)
+    checker(course, source).args(["--case", "n=10"]).outcome()
 }
 
 #[test]
 fn python_is_judged_as_cpp_is() {
-    let course = Course::with_spec(&format!(
-        "{SPLIT}[limits]\nseconds = 2\ncompile_seconds = 2"
-    ));
-    passed(&check(
-        &course,
-        format!(
-            "\u{feff}{}",
-            changed("print('\\n' * 9999)").replace('\n', "\r\n")
-        ),
-    ));
-    for (statement, verdict, kind, words) in [
-        ("x[:1] = 0", "test-failed", "input-modified", "x[0]"),
-        (
-            "result = result[0][1:], result[1]",
-            "test-failed",
-            "wrong-length",
-            "`y` has 9 elements",
-        ),
-        (
-            "result = None",
-            "test-failed",
-            "wrong-length",
-            "returned None",
-        ),
-        (
-            "result = result[0], 'a'",
-            "test-failed",
-            "wrong-length",
-            "should hold float32",
-        ),
-        (
-            "result = solve.__dict__.setdefault(n, result)",
-            "test-failed",
-            "stale-output",
-            "call 2",
-        ),
-        (
-            "bytearray(1 << 50)",
-            "run-failed",
-            "memory-limit",
-            "MemoryError",
-        ),
-        ("raise SystemExit(0)", "run-failed", "exit", "status 0"),
-        (
-            "import ctypes; ctypes.string_at(0)",
-            "run-failed",
-            "crash",
-            r#""file":"solution.py","line":7"#,
-        ),
-        ("while True: pass", "too-slow", "timeout", "still running"),
+    let course = Course::with_spec(SPLIT);
+    let chatty = saved_on_windows(&with_statement(r"print('\n' * 9999)"));
+    checker(&course, chatty).outcome().assert_passed();
+
+    let mut transcript = Transcript::default();
+    let mut check =
+        |statement| transcript.outcome(statement, check(&course, with_statement(statement)));
+    check("x[:1] = 0")
+        .assert_found("test-failed", "input-modified")
+        .saying("x[0]");
+    for (statement, words) in [
+        ("result = result[0][1:], result[1]", "`y` has 9 elements"),
+        ("result = None", "returned None"),
+        ("result = result[0], 'a'", "should hold float32"),
     ] {
-        found(&check(&course, changed(statement)), verdict, kind, words);
+        check(statement)
+            .assert_found("test-failed", "wrong-length")
+            .saying(words);
     }
+    check("result = solve.__dict__.setdefault(n, result)")
+        .assert_found("test-failed", "stale-output")
+        .saying("call 2");
+    check("bytearray(1 << 50)")
+        .assert_found("run-failed", "memory-limit")
+        .saying("MemoryError");
+    check("raise SystemExit(0)")
+        .assert_found("run-failed", "exit")
+        .saying("status 0");
+    check("import ctypes; ctypes.string_at(0)")
+        .assert_crashed()
+        .in_file("solution.py")
+        .at_line(LINE_OF_STATEMENT);
+    transcript.assert_matches("python");
+}
+
+#[test]
+fn only_a_first_call_gets_time_to_compile() {
+    let course = Course::with_spec(&format!("{SPLIT}[limits]\nseconds = 0.3"));
+    let check_sleeping_in = |timed_call: u32| {
+        let source = with_statement(&format!(
+            "import time; solve.calls = getattr(solve, 'calls', 0) + (n == 5000); \
+             time.sleep(0.5 * (n == 5000 and solve.calls == {timed_call}))"
+        ));
+        checker(&course, source).outcome()
+    };
+    check_sleeping_in(1).assert_passed();
+    check_sleeping_in(2)
+        .assert_found("too-slow", "timeout")
+        .saying("0.3 s");
+
+    course.set_spec(&format!(
+        "{SPLIT}[limits]\nseconds = 0.3\ncompile_seconds = 1"
+    ));
+    check(&course, with_statement("while True: pass"))
+        .assert_found("too-slow", "timeout")
+        .saying("still running");
 }
 
 #[test]
 fn an_exception_shows_its_traceback_and_the_students_line() {
     let course = Course::with_spec(SPLIT);
     course.write("work/tools/__init__.py", "");
-    course.write(
-        "work/tools/shapes.py",
-        "import numpy\n\ndef bend(x):\n    return numpy.reshape(x, 99)\n",
-    );
-    let result = check(
-        &course,
-        changed("shapes.bend(x)") + "from tools import (\n    shapes,\n)",
-    );
-    let finding = found(
-        &result,
-        "run-failed",
-        "crash",
-        "raised ValueError: cannot reshape",
-    );
-    assert_eq!(
-        (&finding["file"], &finding["line"]),
-        (&"tools/shapes.py".into(), &4.into())
-    );
-    let log = finding["log"].as_str().unwrap();
-    assert!(
-        log.starts_with("Traceback (most recent call last):\n  File \"solution.py\", line 7"),
-        "{log}"
-    );
+    let helper = "import numpy\n\ndef bend(x):\n    return numpy.reshape(x, 99)\n";
+    course.write("work/tools/shapes.py", helper);
+    let source = with_statement("shapes.bend(x)") + "from tools import (\n    shapes,\n)";
+
+    let outcome = check(&course, source);
+    let finding = outcome
+        .assert_crashed()
+        .saying("raised ValueError: cannot reshape")
+        .in_file("tools/shapes.py")
+        .at_line(4);
+    let traceback = "Traceback (most recent call last):\n  File \"solution.py\", line 7";
+    finding["log"].text().assert_starts_with(traceback);
 }
 
 #[test]
 fn a_missing_or_broken_package_is_the_machines_fault_only_if_promised() {
     let course = Course::with_spec(SPLIT);
-    let importing = |name: &str| check(&course, format!("import {name}\n{RIGHT}"));
-    found(
-        &importing("example_absent"),
-        "build-failed",
-        "compile-error",
-        "no module `example_absent`",
-    );
-    course.write(
-        "course.toml",
-        "python.packages = ['numpy', 'example_absent', 'example_broken']",
-    );
+    let importing = |name: &str| check(&course, starting_with(&format!("import {name}")));
+    importing("example_absent")
+        .assert_compile_error()
+        .saying("no module `example_absent`");
+
+    course.configure("python.packages = ['numpy', 'example_absent', 'example_broken']");
     course.write(
         course.outside("site/example_broken.py"),
         "import numpy\nnumpy.gone",
     );
-    found(
-        &importing("example_absent"),
-        "not-checked",
-        "machine",
-        "promises `example_absent`",
-    );
-    found(
-        &importing("example_broken"),
-        "not-checked",
-        "machine",
-        "no attribute 'gone'",
-    );
-    found(
-        &importing("numpy.misspelt"),
-        "run-failed",
-        "crash",
-        "numpy.misspelt",
-    );
-    let forged = changed("raise ModuleNotFoundError('x', name='numpy')");
-    found(
-        &check(&course, forged),
-        "run-failed",
-        "crash",
-        "ModuleNotFoundError",
-    );
+    importing("example_absent")
+        .assert_machine_fault()
+        .saying("promises `example_absent`");
+    importing("example_broken")
+        .assert_machine_fault()
+        .saying("no attribute 'gone'");
+    importing("numpy.misspelt")
+        .assert_crashed()
+        .saying("numpy.misspelt");
+
+    let forged = with_statement("raise ModuleNotFoundError('x', name='numpy')");
+    check(&course, forged)
+        .assert_crashed()
+        .saying("ModuleNotFoundError");
 }
 
 #[test]
 fn a_broken_package_is_found_however_the_import_ends() {
     let course = Course::with_spec(SPLIT);
-    course.write(
-        "course.toml",
-        "python.packages = ['numpy', 'example_absent', 'example_crashing']",
-    );
+    course.configure("python.packages = ['numpy', 'example_absent', 'example_crashing']");
     course.write(
         course.outside("site/example_crashing.py"),
         "import os\nos.abort()",
     );
-    for start in [
+    for lines in [
         "import example_crashing",
         "try: import example_absent\nexcept ImportError: raise RuntimeError('install it')",
         "try: import example_absent\nexcept ImportError: raise SystemExit('install it')",
     ] {
-        found(
-            &check(&course, format!("{start}\n{RIGHT}")),
-            "not-checked",
-            "machine",
-            "promises `example_",
-        );
+        check(&course, starting_with(lines))
+            .assert_machine_fault()
+            .saying("promises `example_");
     }
-    let lingering = "import threading, time\nthreading.Thread(target=time.sleep, args=[99]).start()\nraise SystemExit(4)";
-    found(
-        &check(&course, format!("{lingering}\n{RIGHT}")),
-        "run-failed",
-        "exit",
-        "__main__",
-    );
+
+    let leaves_a_thread = "import threading, time\n\
+        threading.Thread(target=time.sleep, args=[99]).start()\n\
+        raise SystemExit(4)";
+    check(&course, starting_with(leaves_a_thread))
+        .assert_found("run-failed", "exit")
+        .saying("__main__");
 }
 
 #[test]
 fn the_folders_sources_come_along_however_they_are_reached() {
+    const USES_EACH_FILE: &str = "
+import os, sys, pathlib, pkg.sub.deep
+open(os.path.join('kernels', 'first-pass.cu'))
+pathlib.Path(__file__).with_suffix('.ptx').read_text()
+pkg.X
+sys.path.append('src'); import helper";
     let course = Course::with_spec(SPLIT);
     for file in [
         "kernels/first-pass.cu",
@@ -236,124 +189,93 @@ fn the_folders_sources_come_along_however_they_are_reached() {
     }
     course.write("work/pkg/sub/deep.py", "from ..common import X");
     course.write("work/solution.ptx", "");
-    let start = "import os, sys, pathlib, pkg.sub.deep
-open(os.path.join('kernels', 'first-pass.cu')), pathlib.Path(__file__).with_suffix('.ptx').read_text(), pkg.X
-sys.path.append('src'); import helper";
-    passed(&check(&course, format!("{start}{RIGHT}")));
+    check(&course, starting_with(USES_EACH_FILE)).assert_passed();
+
     course.write("work/src/helper.py", "\nX = = 1");
-    let result = check(&course, format!("{start}{RIGHT}"));
-    assert_eq!(
-        found(&result, "build-failed", "compile-error", "src/helper.py")["line"],
-        2
-    );
+    check(&course, starting_with(USES_EACH_FILE))
+        .assert_compile_error()
+        .in_file("src/helper.py")
+        .at_line(2);
 }
 
 #[test]
 fn of_two_solutions_the_one_passed_over_is_named() {
     let course = Course::with_spec(SPLIT);
-    course.write("work/solution.cu", include_str!("fixtures/split.cu"));
-    found(
-        &check(&course, RIGHT),
-        "passed",
-        "missing-source",
-        "to hand in `solution.py`, delete `solution.cu`",
-    );
+    course.write_variants("work", SPLIT_CU);
+    check(&course, SPLIT_PY)
+        .assert_found("passed", "missing-source")
+        .saying("to hand in `solution.py`, delete `solution.cu`");
 }
 
 #[test]
 fn the_course_names_the_interpreter() {
     let course = Course::with_spec(SPLIT);
-    course.write("course.toml", "python.interpreter = '../bin/launcher'");
-    found(
-        &check(&course, RIGHT),
-        "not-checked",
-        "machine",
-        "python.interpreter",
-    );
+    course.configure("python.interpreter = '../bin/launcher'");
+    check(&course, SPLIT_PY)
+        .assert_machine_fault()
+        .saying("python.interpreter");
     course.path_with("launcher", "python3 \"$@\"; exit");
-    passed(&check(&course, RIGHT));
+    check(&course, SPLIT_PY).assert_passed();
 }
 
 #[test]
 fn what_does_not_build_is_told_without_a_gpu() {
     let course = Course::with_spec(SPLIT);
-    let check_here = |source: &str| {
-        course.write("work/solution.py", source);
+    let check_here = |source: &[u8]| {
         course
-            .run(&[
-                "check", "task", "work", "--device", "emulator", "--format", "json",
-            ])
-            .result()
+            .checker("solution.py", source)
+            .args(EMULATED)
+            .outcome()
     };
-    assert_eq!(
-        found(
-            &check_here(&changed("x = = 1")),
-            "build-failed",
-            "compile-error",
-            "syntax"
-        )["line"],
-        7
-    );
-    found(
-        &check_here(&RIGHT.replace("solve", "Solve")),
-        "build-failed",
-        "missing-entry",
-        "rename `Solve`",
-    );
-    found(
-        &check_here(RIGHT),
-        "not-checked",
-        "unsupported",
-        "Python needs a real GPU",
-    );
-    found(
-        &check(&course, RIGHT.replace(", n)", ")")),
-        "build-failed",
-        "missing-entry",
-        "other parameters",
-    );
+    check_here(with_statement("x = = 1").as_bytes())
+        .assert_compile_error()
+        .saying("syntax")
+        .at_line(LINE_OF_STATEMENT);
+    check_here(with_statement("\u{a0}pass").as_bytes())
+        .assert_compile_error()
+        .saying("a no-break space");
+    check_here(SPLIT_PY.edited("solve", "Solve").as_bytes())
+        .assert_found("build-failed", "missing-entry")
+        .saying("rename `Solve`");
+
+    let in_utf16 = utf16(&saved_on_windows(SPLIT_PY), u16::to_le_bytes);
+    for source in [SPLIT_PY.as_bytes(), &in_utf16] {
+        check_here(source)
+            .assert_found("not-checked", "unsupported")
+            .saying("it parses")
+            .saying("Python needs a real GPU");
+    }
+
+    // Parameters are known only once the file is imported.
+    check(&course, SPLIT_PY.edited(", n)", ")"))
+        .assert_found("build-failed", "missing-entry")
+        .saying("other parameters");
 }
 
 #[test]
-fn only_a_first_call_gets_time_to_compile() {
-    let course = Course::with_spec(&format!("{SPLIT}[limits]\nseconds = 0.5"));
-    let sleeps_in = |call: u32| {
-        let count = "solve.calls = getattr(solve, 'calls', 0) + (n == 5000)";
-        changed(&format!(
-            "{count}; import time; time.sleep(n == 5000 and solve.calls == {call})"
-        ))
-    };
-    passed(&check(&course, sleeps_in(1)));
-    found(
-        &check(&course, sleeps_in(2)),
-        "too-slow",
-        "timeout",
-        "0.5 s",
-    );
-}
-
-#[test]
-fn python_is_confined_and_keeps_nothing_from_round_to_round() {
+fn python_is_confined() {
     let course = Course::with_spec(SPLIT);
     let private = course.write(course.outside("private.txt"), "");
-    found(
-        &check(&course, changed(&format!("open({private:?})"))),
-        "run-failed",
-        "crash",
-        "PermissionError",
-    );
-    found(
-        &check(&course, changed("import socket; socket.socket()")),
-        "run-failed",
-        "crash",
-        "PermissionError",
-    );
+    for statement in [
+        &format!("open({private:?})"),
+        "import socket; socket.socket()",
+    ] {
+        check(&course, with_statement(statement))
+            .assert_crashed()
+            .saying("PermissionError");
+    }
+}
 
-    let keep = "import os; n == 5000 and [open(f'{folder}/{x.sum()}-{step}', 'x') for folder in ('.', os.environ['CUPY_CACHE_DIR'])]";
-    course.write(
-        "student-submissions/default/task/example_cache/solution.py",
-        changed(keep),
-    );
-    let mut grade = course.with_driver(&["grade", "--rounds", "2", "--format", "json"]);
-    passed(&run(grade.env("PYTHONPATH", numpy())).json()["results"][0]);
+#[test]
+fn python_keeps_nothing_from_round_to_round() {
+    // With the mode `x`, opening a file that an earlier round left is an error.
+    const LEAVES_FILES: &str = "if n == 5000:
+        import os
+        for folder in ('.', os.environ['CUPY_CACHE_DIR']):
+            open(f'{folder}/{x.sum()}-{step}', 'x')";
+    let course = Course::with_spec(SPLIT);
+    let file = "student-submissions/default/task/example_cache/solution.py";
+    course.write(file, with_statement(LEAVES_FILES));
+    let mut grade = course.runner_with_driver("grade --rounds 2");
+    grade.env("PYTHONPATH", numpy()).json()["results"][0].assert_passed();
 }

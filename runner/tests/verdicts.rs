@@ -2,247 +2,214 @@
 
 use std::process::Command;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::support::{Course, SCALE, found, passed, run, scale_cpp};
+use crate::support::{ANSWERS, CRASHES, Course, Json, RIGHT, Run, SCALE, Text, Transcript};
 
 #[test]
 fn a_right_answer_passes_and_leaves_the_course_alone() {
     let course = Course::new();
-    let result = course.check(r#"puts("{ not JSON"); fclose(fopen("litter.txt", "w"));"#);
-    passed(&result);
+    let outcome = course.check_variant(ANSWERS, "litters");
+    outcome.assert_passed();
+    assert_eq!(outcome["task"], "scale");
+    assert_eq!(outcome["student"], "work");
+    assert_eq!(outcome["device"], "cpu");
+    assert_eq!(outcome["samples"], json!([[outcome["seconds"].number()]]));
+
+    let mut find = Command::new("sh");
+    find.args(["-c", "find . -type f | sort"])
+        .current_dir(&course.root);
     assert_eq!(
-        [&result["task"], &result["student"], &result["device"]],
-        ["scale", "work", "cpu"]
+        find.succeeds().out,
+        "./course.toml\n./specs/scale.toml\n./work/forge.h\n./work/scale.cpp\n./work/variant.h\n"
     );
-    assert_eq!(
-        result["samples"],
-        json!([[result["seconds"].as_f64().unwrap()]])
-    );
-    let files = run(Command::new("sh")
-        .args(["-c", "find . -type f | sort"])
-        .current_dir(&course.root))
-    .out;
-    assert_eq!(
-        files,
-        "./course.toml\n./specs/scale.toml\n./work/scale.cpp\n"
-    );
+}
+
+/// The number with which a message ends.
+fn last_number(message: &Value) -> f32 {
+    let (_, last_word) = message.text().rsplit_once(' ').unwrap();
+    last_word.parse().unwrap()
 }
 
 #[test]
 fn a_wrong_answer_says_where_and_its_command_repeats_it() {
     let course = Course::new();
-    let result = course.check("if (n == 1000) y[7] = y[8] = y[900] = -1;");
-    let finding = found(
-        &result,
-        "test-failed",
-        "wrong-values",
-        "3 of 1000 values are wrong; the first, y[7], is -1.0",
-    );
-    assert_eq!(finding["case"], "n=1000");
-    assert!(result["seconds"].is_null());
+    let outcome = course.check_variant(ANSWERS, "three_wrong");
+    let finding = outcome
+        .assert_wrong_values()
+        .saying("3 of 1000 values are wrong; the first, y[7], is -1.0")
+        .in_case("n=1000");
+    outcome["seconds"].assert_null();
+    let expected = last_number(&finding["message"]);
+    let input = last_number(&finding["notes"][1]);
+    assert_eq!(expected, 2.0 * input);
 
-    let last_number = |text: &serde_json::Value| {
-        text.as_str()
-            .unwrap()
-            .rsplit(' ')
-            .next()
-            .unwrap()
-            .parse::<f32>()
-    };
-    assert_eq!(
-        last_number(&finding["message"]),
-        last_number(&finding["notes"][1]).map(|input| 2.0 * input)
-    );
+    let mut repeat = course.runner(&finding["repeat"].text().edited("runner ", ""));
+    let report = repeat
+        .envs(ANSWERS.choice("three_wrong"))
+        .run()
+        .exited(1)
+        .out;
+    report.assert_has(finding["message"].text());
 
-    let words = shlex::split(finding["repeat"].as_str().unwrap()).unwrap();
-    let again = course.run(&words[1..].iter().map(String::as_str).collect::<Vec<_>>());
-    assert!(
-        again.status == 1 && again.out.contains(finding["message"].as_str().unwrap()),
-        "{again:?}"
-    );
-    let fresh = || {
-        run(&mut course.unseeded(&["check", "scale", "work", "--format", "json"])).result()["seed"]
-            .clone()
-    };
-    assert_ne!(fresh(), fresh());
+    let new_seed = || course.unseeded_runner("check scale work").outcome()["seed"].take();
+    assert_ne!(new_seed(), new_seed());
 }
 
 #[test]
-fn each_fault_has_its_own_finding() {
+fn each_wrong_answer_has_its_own_finding() {
     let course = Course::new();
-    for (change, verdict, kind, words) in [
-        (
-            "y.pop_back();",
-            "test-failed",
-            "wrong-length",
-            "has 9 elements, and should have 10",
-        ),
-        ("y[3] = NAN;", "test-failed", "not-finite", "y[3], is NaN"),
-        (
-            "y[3] += 0.002f;",
-            "test-failed",
-            "wrong-values",
-            "2 times the limit",
-        ),
-        (
-            "const_cast<float&>(x[4]) = 0;",
-            "test-failed",
-            "input-modified",
-            "x[4]",
-        ),
-        (
-            r#"puts("last words"); *(volatile int*)0 = 1;"#,
-            "run-failed",
-            "crash",
-            "last words",
-        ),
-        ("raise(SIGFPE);", "run-failed", "crash", "SIGFPE"),
-        ("y.at(n) = 0;", "run-failed", "crash", "std::out_of_range"),
-        ("exit(0);", "run-failed", "exit", "status 0"),
-        ("kill(0, SIGKILL);", "run-failed", "crash", "SIGKILL"),
-        (
-            "if (fork()) _exit(5); else pause();",
-            "run-failed",
-            "exit",
-            "status 5",
-        ),
-    ] {
-        found(&course.check(change), verdict, kind, words);
-    }
+    let mut transcript = Transcript::default();
+    let mut check = |variant| transcript.outcome(variant, course.check_variant(ANSWERS, variant));
+    check("too_short")
+        .assert_found("test-failed", "wrong-length")
+        .saying("has 9 elements, and should have 10");
+    check("one_nan")
+        .assert_found("test-failed", "not-finite")
+        .saying("y[3], is NaN");
+    check("twice_the_limit")
+        .assert_wrong_values()
+        .saying("2 times the limit");
+    check("writes_input")
+        .assert_found("test-failed", "input-modified")
+        .saying("x[4]");
+    check("zeroes_input_and_output")
+        .assert_found("test-failed", "input-modified")
+        .saying("x[0]");
+    check("replays_the_warm_up")
+        .assert_found("test-failed", "stale-output")
+        .saying("this was call 2")
+        .in_case("benchmark: n=100000");
+    transcript.assert_matches("wrong_answers");
+}
+
+#[test]
+fn each_way_to_end_has_its_own_finding() {
+    let course = Course::new();
+    let check = |variant| course.check_variant(CRASHES, variant);
+    check("prints_and_crashes")
+        .assert_crashed()
+        .saying("last words");
+    check("raises_sigfpe").assert_crashed().saying("SIGFPE");
+    check("kills_its_group").assert_crashed().saying("SIGKILL");
+    check("exits_with_0")
+        .assert_found("run-failed", "exit")
+        .saying("status 0");
+    check("leaves_a_child")
+        .assert_found("run-failed", "exit")
+        .saying("status 5");
 }
 
 #[test]
 fn a_hang_ends_the_check_however_much_it_prints() {
     let course = Course::new();
-    course.write(
-        "specs/scale.toml",
-        format!("{SCALE}\n[limits]\nseconds = 0.3\n"),
-    );
-    for change in [
-        "for (;;) pause();",
-        r#"for (;;) puts("still here");"#,
-        "raise(SIGSTOP);",
-    ] {
-        let result = course.check(change);
-        let finding = found(&result, "too-slow", "timeout", "0.3 s");
+    course.set_spec(&format!("{SCALE}[limits]\nseconds = 0.2"));
+    for variant in ["sleeps", "prints_for_ever", "stops_itself"] {
+        let outcome = course.check_variant(CRASHES, variant);
+        let finding = outcome.assert_found("too-slow", "timeout").saying("0.2 s");
         assert_eq!(finding["also"], json!([]));
-        assert!(result.to_string().len() < 64 << 10);
+        assert!(outcome.to_string().len() < 64 << 10);
     }
-}
-
-#[test]
-fn a_crash_outranks_a_wrong_answer() {
-    let result = Course::new().check("if (n == 10) y[0] = 0; else abort();");
-    assert_eq!(
-        found(&result, "run-failed", "crash", "SIGABRT")["case"],
-        "n=1000"
-    );
-    assert_eq!(result["findings"][1]["kind"], "wrong-values");
-}
-
-#[test]
-fn an_advisory_case_only_warns() {
-    let result = Course::new().check("if (n == 0) abort();");
-    assert_eq!(
-        found(&result, "passed", "crash", "advisory")["severity"],
-        "warning"
-    );
-    assert!(result["seconds"].is_f64());
-}
-
-#[test]
-fn advisory_cases_that_are_wrong_alike_share_a_process() {
-    let course = Course::new();
-    course.write("specs/scale.toml", SCALE.replace("n = 0", "n = [1, 2, 3]"));
-    let result = course
-        .check(r#"if (n == 3 && calls == 1) abort(); if (n < 4) { puts("small"); y.clear(); }"#);
-    let finding = found(&result, "passed", "wrong-length", "advisory");
-    assert_eq!(
-        [&finding["also"], &finding["log"], &result["findings"][1]],
-        [&json!(["n=2", "n=3"]), &json!("small"), &json!(null)]
-    );
-}
-
-#[test]
-fn a_buffer_sized_by_the_first_call_only_warns() {
-    let result = Course::new().check("static const size_t first = n; y.resize(first);");
-    let finding = found(&result, "passed", "wrong-length", "passes in a fresh one");
-    assert_eq!(finding["severity"], "warning");
-    assert_eq!(
-        finding["repeat"],
-        format!("runner check scale work --quick --seed {}", result["seed"])
-    );
-}
-
-#[test]
-fn a_failure_that_a_fresh_process_cures_is_not_blamed_on_buffers_alone() {
-    let result = Course::new().check("static const size_t first = n; if (n > first) y[0] = NAN;");
-    let help = found(&result, "passed", "not-finite", "passes in a fresh one")["help"]
-        .as_str()
-        .unwrap();
-    assert!(
-        ["buffer", "alignment", "never set", "race"]
-            .iter()
-            .all(|cause| help.contains(cause)),
-        "{help}"
-    );
-}
-
-#[test]
-fn the_benchmark_size_is_checked_unless_quick() {
-    let course = Course::new();
-    let mut checker = course.checker("scale.cpp", scale_cpp("if (n > 1000) y[n - 1] = 0;"));
-    let result = run(&mut checker).result();
-    assert_eq!(
-        found(&result, "test-failed", "wrong-values", "y[99999]")["case"],
-        "benchmark: n=100000"
-    );
-    passed(&run(checker.arg("--quick")).result());
-}
-
-#[test]
-fn a_case_too_large_for_the_machine_is_not_the_students_fault() {
-    let course = Course::new();
-    course.write("specs/scale.toml", SCALE.replace("100000", "\"2^36\""));
-    found(&course.check(""), "not-checked", "machine", "GiB of memory");
-}
-
-#[test]
-fn what_a_program_prints_stays_text() {
-    let course = Course::new();
-    course.write(
-        "work/scale.cpp",
-        scale_cpp(r#"puts("\033[2J\r::error::no\n::stop-commands::x ##[group]"); abort();"#),
-    );
-    let printed = run(course
-        .runner(&["check", "scale", "work"])
-        .env_remove("NO_COLOR")
-        .env("CLICOLOR_FORCE", "1"))
-    .out;
-    assert!(
-        printed.contains("   | \\u{1b}[2J\\r::error::no\n   | ::stop-commands::x ##\\[group]\n"),
-        "{printed}"
-    );
 }
 
 #[test]
 fn a_paused_runner_does_not_make_a_program_too_slow() {
     let course = Course::new();
-    course.write("specs/scale.toml", format!("{SCALE}[limits]\nseconds = 2"));
-    // The program stands in for the instructor's Ctrl-Z and `fg`, since only it knows when a call is under way.
-    let pause = "if (n == 10 && calls == 1) { kill(getppid(), SIGSTOP); sleep(3); kill(getppid(), SIGCONT); }";
-    passed(
-        &run(course
-            .checker("scale.cpp", scale_cpp(pause))
-            .arg("--no-sandbox"))
-        .result(),
-    );
+    course.set_spec(&format!("{SCALE}[limits]\nseconds = 1"));
+    let mut checker = course.variant_checker(CRASHES, "pauses_the_runner");
+    checker.arg("--no-sandbox").outcome().assert_passed();
+}
+
+#[test]
+fn a_crash_outranks_a_wrong_answer() {
+    let outcome = Course::new().check_variant(CRASHES, "wrong_then_aborts");
+    outcome.assert_crashed().saying("SIGABRT").in_case("n=1000");
+    assert_eq!(outcome["findings"][1]["kind"], "wrong-values");
+}
+
+#[test]
+fn an_advisory_case_only_warns() {
+    let outcome = Course::new().check_variant(CRASHES, "aborts_when_empty");
+    let finding = outcome.assert_found("passed", "crash").saying("advisory");
+    assert_eq!(finding["severity"], "warning");
+    assert!(outcome["seconds"].is_f64());
+}
+
+#[test]
+fn advisory_cases_that_are_wrong_alike_share_a_process() {
+    let course = Course::new();
+    course.set_spec(&SCALE.edited("n = 0", "n = [1, 2, 3]"));
+    let outcome = course.check_variant(ANSWERS, "wrong_when_small");
+    let finding = outcome
+        .assert_found("passed", "wrong-length")
+        .saying("advisory")
+        .and_nothing_else();
+    assert_eq!(finding["also"], json!(["n=2", "n=3"]));
+    assert_eq!(finding["log"], "small");
+}
+
+#[test]
+fn a_failure_that_a_fresh_process_cures_only_warns() {
+    let course = Course::new();
+    let mut transcript = Transcript::default();
+    let mut check = |variant| transcript.outcome(variant, course.check_variant(ANSWERS, variant));
+
+    let outcome = check("sized_by_first_call");
+    let finding = outcome
+        .assert_found("passed", "wrong-length")
+        .saying("passes in a fresh one");
+    assert_eq!(finding["severity"], "warning");
+    let repeat = format!("runner check scale work --quick --seed {}", outcome["seed"]);
+    assert_eq!(finding["repeat"], repeat);
+
+    // A buffer is not the only cause that the help names.
+    let outcome = check("nan_after_first_size");
+    let finding = outcome
+        .assert_found("passed", "not-finite")
+        .saying("passes in a fresh one");
+    for cause in ["buffer", "alignment", "never set", "race"] {
+        finding["help"].text().assert_has(cause);
+    }
+    transcript.assert_matches("cured_by_a_fresh_process");
+}
+
+#[test]
+fn the_benchmark_size_is_checked_unless_quick() {
+    let course = Course::new();
+    let mut checker = course.variant_checker(ANSWERS, "wrong_when_timed");
+    checker
+        .outcome()
+        .assert_wrong_values()
+        .saying("y[99999]")
+        .in_case("benchmark: n=100000");
+    checker.arg("--quick").outcome().assert_passed();
+}
+
+#[test]
+fn a_case_too_large_for_the_machine_is_not_the_students_fault() {
+    let course = Course::new();
+    course.set_spec(&SCALE.edited("100000", "'2^36'"));
+    course
+        .check(RIGHT)
+        .assert_machine_fault()
+        .saying("GiB of memory");
 }
 
 #[test]
 fn an_advisory_case_too_large_for_the_machine_only_warns() {
     let course = Course::new();
-    course.write("specs/scale.toml", SCALE.replace("n = 0", "n = \"2^36\""));
-    found(&course.check(""), "passed", "machine", "GiB of memory");
+    course.set_spec(&SCALE.edited("n = 0", "n = '2^36'"));
+    course
+        .check(RIGHT)
+        .assert_found("passed", "machine")
+        .saying("GiB of memory");
+}
+
+#[test]
+fn what_a_program_prints_stays_text() {
+    let course = Course::new();
+    let mut checker = course.variant_checker(CRASHES, "prints_commands");
+    checker.env_remove("NO_COLOR").env("CLICOLOR_FORCE", "1");
+    let report = checker.run().exited(1).out;
+    report.assert_has("   | \\u{1b}[2J\\r::error::no\n   | ::stop-commands::x ##\\[group]\n");
 }

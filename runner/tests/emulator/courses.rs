@@ -1,0 +1,123 @@
+//! Grading, explaining and setting up with the emulator.
+
+use toml::{Table, toml};
+
+use crate::support::{
+    Course, EMULATED, Json, KERNELS, RIGHT, Run, SCALE_FOLDER, Text, Variants, line_of,
+    read_in_package, scale_cu, scale_for_cuda,
+};
+
+#[test]
+fn a_case_that_is_too_large_is_listed_and_a_pass_needs_one_that_ran() {
+    let course = Course::for_cuda();
+    course.configure("emulator.steps = 10_000");
+
+    course.set_spec(&scale_for_cuda().edited("[10, 1000]", "[10, 50000]"));
+    let outcome = course.emulate(RIGHT);
+    outcome.assert_passed();
+    assert_eq!(outcome["emulation"]["skipped"].column("case"), "n=50000");
+    let report = course.succeeds("check scale work --device emulator").out;
+    report
+        .assert_has("PASSED  (emulated)")
+        .assert_has("skipped n=50000");
+
+    course.set_spec(&scale_for_cuda().edited("[10, 1000]", "50000"));
+    course
+        .emulate(RIGHT)
+        .assert_found("not-checked", "unsupported")
+        .saying("too much work for the emulator");
+}
+
+#[test]
+fn the_course_sets_the_limits_of_the_card() {
+    let course = Course::for_cuda();
+    course.configure("emulator.max_threads_per_block = 128");
+    course
+        .emulate(RIGHT)
+        .assert_found("test-failed", "launch-refused")
+        .saying("256 threads in a block, and the limit is 128");
+
+    course.configure("emulator.sm_count = 0");
+    course
+        .run("check scale work")
+        .refused("`sm_count` is a number from 1");
+    course.configure("emulator.step = 1");
+    course
+        .run("check scale work")
+        .refused("did you mean `steps`?");
+}
+
+#[test]
+fn separate_compilation_is_not_checked() {
+    let course = Course::for_cuda();
+    course.configure("flags.cuda = ['-rdc=true']");
+    course
+        .emulate(RIGHT)
+        .assert_found("not-checked", "unsupported")
+        .saying("`-rdc`");
+}
+
+#[test]
+fn each_mention_of_a_file_uses_its_own_name() {
+    let course = Course::for_cuda();
+    course.write_variants(".", KERNELS);
+    course.rename("scale.cu", "mine.cu");
+    course
+        .runner("check scale mine.cu")
+        .args(EMULATED)
+        .envs(KERNELS.choice("overruns"))
+        .outcome()
+        .assert_found("run-failed", "out-of-bounds")
+        .saying("cudaMalloc at mine.cu:")
+        .in_file("mine.cu");
+}
+
+#[test]
+fn one_illegal_access_harms_no_later_submission() {
+    let course = Course::for_cuda();
+    course.write_variants(&format!("{SCALE_FOLDER}/example_a"), KERNELS);
+    course.write(
+        format!("{SCALE_FOLDER}/example_b/scale.cu"),
+        scale_cu(RIGHT),
+    );
+    let mut grade = course.runner("grade --device emulator");
+    let results = &grade.envs(KERNELS.choice("overruns")).json()["results"];
+    assert_eq!(results.column("verdict"), "run-failed passed");
+}
+
+#[test]
+fn explain_counts_sectors_and_bank_conflicts_by_line() {
+    const TRANSPOSE: Variants = Variants {
+        file: "solution.cu",
+        source: include_str!("../fixtures/variants/transpose.cu"),
+    };
+    let mut spec: Table = read_in_package("specs/transpose.toml").parse().unwrap();
+    spec.extend(toml! { cases = [{ sizes = { rows = 64, cols = 96 } }] });
+    let course = Course::with_spec(&spec.to_string());
+    let load = line_of(TRANSPOSE.source, "// loads");
+    let store = line_of(TRANSPOSE.source, "// stores");
+
+    // Each of 192 warps makes each access once. A bank conflict makes it take several passes.
+    for (variant, passes) in [("unpadded", 32), (Variants::RIGHT, 1)] {
+        let mut checker = course.variant_checker(TRANSPOSE, variant);
+        let report = checker.arg("--explain").succeeds().out;
+        assert_eq!(report.matches("uncoalesced").count(), 1, "{report}");
+        assert_eq!(report.contains("bank conflict"), passes > 1, "{report}");
+
+        let accesses = &checker.outcome()["emulation"]["explanation"]["accesses"];
+        let shared = 192 * passes;
+        assert_eq!(
+            accesses.column("line"),
+            format!("{load} {load} {store} {store}")
+        );
+        assert_eq!(accesses.column("space"), "global shared global shared");
+        assert_eq!(
+            accesses.column("transactions"),
+            format!("768 {shared} 6144 {shared}")
+        );
+        assert_eq!(accesses.column("fewest"), "768 192 768 192");
+    }
+    course
+        .run("check task work --explain --device gpu")
+        .refused("only the emulator");
+}

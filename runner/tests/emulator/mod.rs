@@ -1,0 +1,5 @@
+//! CUDA on the emulator.
+
+mod courses;
+mod faults;
+mod recorded;

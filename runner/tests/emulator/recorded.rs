@@ -1,0 +1,62 @@
+//! The emulator gives what an H100 gave for the programs in `fixtures/recorded/`.
+
+use crate::support::{Course, Json, Run, read_in_package};
+
+fn fixture(name: &str) -> String {
+    read_in_package(&format!("runner/tests/fixtures/recorded/{name}"))
+}
+
+#[track_caller]
+fn assert_agrees_with_its_recording(program: &str, device: &str) {
+    let course = Course::for_cuda();
+    // The H100's sizes decide its occupancy.
+    course.configure("emulator = { sm_count = 132, max_shared_bytes_optin = 232448 }");
+    for header in ["compare.h", "forms.h", "matrices.h", "operands.h"] {
+        course.write(format!("work/{header}"), fixture(header));
+    }
+    let recording = fixture(&format!("{program}.txt"));
+    course.write(
+        "work/recording.h",
+        format!("auto kRecording = R\"~({recording})~\";"),
+    );
+
+    let mut checker = course.checker("scale.cu", fixture(&format!("{program}.cu")));
+    let outcome = checker
+        .args(["--device", device, "--case", "n=10"])
+        .outcome();
+    assert_eq!(outcome["device"], device);
+    if program == "runtime" {
+        // This one makes mistakes on purpose, and is warned of them.
+        assert_eq!(outcome["verdict"], "passed", "{outcome:#}");
+    } else {
+        outcome.assert_passed();
+    }
+}
+
+#[test]
+fn each_instruction_gives_the_bits_that_a_gpu_gives() {
+    assert_agrees_with_its_recording("instructions", "emulator");
+}
+
+#[test]
+fn the_runtime_and_cublas_answer_as_the_real_ones_do() {
+    assert_agrees_with_its_recording("runtime", "emulator");
+}
+
+#[test]
+fn calls_locks_groups_and_streams_work_and_raise_no_alarm() {
+    assert_agrees_with_its_recording("programs", "emulator");
+}
+
+#[test]
+fn thrust_cub_and_curand_work_and_raise_no_alarm() {
+    assert_agrees_with_its_recording("libraries", "emulator");
+}
+
+#[test]
+#[ignore = "needs an H100 SXM and CUDA 13"]
+fn the_recordings_are_what_the_gpu_gives() {
+    for program in ["instructions", "runtime", "programs", "libraries"] {
+        assert_agrees_with_its_recording(program, "gpu");
+    }
+}

@@ -1,0 +1,115 @@
+//! `init`, in an empty folder and in a course that is under way.
+
+use std::process::Command;
+
+use serde_json::json;
+
+use crate::support::{Course, Json, Run, Text, in_package};
+
+const INIT_WITH_WORKFLOWS: &str = "init --install-from https://example.com/runner.git";
+
+#[test]
+fn init_makes_a_course_in_which_a_student_can_start() {
+    let course = Course::none();
+    assert_eq!(course.succeeds(INIT_WITH_WORKFLOWS).err, "");
+    let workflow = course.read(".github/workflows/grade.yml");
+    workflow.assert_has("INSTALL: \"--git https://example.com/runner.git\"");
+    assert!(course.path("specs/gelu_omp.toml").is_file());
+    course.assert_absent("kernels");
+    course
+        .outcome("check gelu_omp --student REF --quick")
+        .assert_passed();
+
+    // A second `init` keeps what is there.
+    course.write("course.toml", "title = 'Ours'");
+    course.write(".github/workflows/grade.yml", "ours");
+    let files = &course.json("init")["files"];
+    assert_eq!(files.column("created"), "false false false");
+    assert_eq!(course.read("course.toml"), "title = 'Ours'");
+    assert_eq!(course.read(".github/workflows/grade.yml"), "ours");
+}
+
+#[test]
+fn only_a_new_course_shares_positions() {
+    let ties_after_init = |course: &Course| {
+        course.succeeds("init");
+        course.json("report gelu_omp")["tasks"][0]["ties"].take()
+    };
+    assert_eq!(ties_after_init(&Course::none()), "shared");
+
+    let with_students = Course::none();
+    with_students.write("default/1_gelu_omp/example_naive/gelu_omp.cpp", "");
+    assert_eq!(ties_after_init(&with_students), "strict");
+
+    let with_tables = Course::none();
+    with_tables.write("README.md", include_str!("fixtures/published/mid-term.md"));
+    assert_eq!(ties_after_init(&with_tables), "strict");
+}
+
+#[test]
+fn init_adopts_a_repository_where_it_lies() {
+    for top in ["", "hand ins/"] {
+        let course = Course::none();
+        for file in [
+            "morning/1_gelu_omp/example_naive/gelu_omp.cpp",
+            "evening/2_gelu_cuda/example_careless/gelu_cuda.cu",
+        ] {
+            course.write(format!("{top}{file}"), "");
+        }
+        course.write("slides/one.md", "");
+        course.write("README.md", "# Ours");
+
+        let init = course.json("init");
+        assert_eq!(init["tasks"], json!(["gelu_omp", "gelu_cuda"]));
+        assert_eq!(init["students"], 2);
+        assert_eq!(course.read("README.md"), "# Ours");
+        course.read("course.toml").assert_lacks("readme");
+
+        let extended = course.json("init --task sort");
+        assert_eq!(extended["tasks"], json!(["gelu_omp", "gelu_cuda", "sort"]));
+    }
+}
+
+#[test]
+fn init_finds_built_in_tasks_under_any_number() {
+    let course = Course::none();
+    for folder in [
+        "07-gelu_omp/a",
+        "07-gelu_omp/b",
+        "8_gelu_omp/c",
+        "2. sort/a",
+        "gelu_cuda/a",
+        "3_radix_sort/a",
+    ] {
+        course.write(format!("morning/{folder}/source"), "");
+    }
+    let results = "## 10_softmax_cuda\n|Group|Name|Result|Rank|\n|-|-|-|-|\n";
+    course.write("README.md", results);
+
+    let init = course.succeeds("init --format json");
+    let tasks = json!(["sort", "gelu_omp", "softmax_cuda", "gelu_cuda"]);
+    assert_eq!(init.json()["tasks"], tasks);
+    init.err
+        .assert_has("goes by both `07-gelu_omp` and `8_gelu_omp`");
+
+    course.write("morning/11_top_k/d/source", "");
+    assert_eq!(course.json("init --task top_k")["students"], 3);
+    assert_eq!(
+        course.json("list")["tasks"].column("folder"),
+        "2. sort 07-gelu_omp 10_softmax_cuda 11_top_k gelu_cuda"
+    );
+}
+
+#[test]
+#[ignore = "needs actionlint"]
+fn with_tools_the_workflows_pass_actionlint() {
+    let course = Course::none();
+    course.succeeds(INIT_WITH_WORKFLOWS);
+    for folder in [course.root.clone(), in_package("")] {
+        Command::new("actionlint")
+            .arg(".github/workflows/grade.yml")
+            .arg(".github/workflows/pull-requests.yml")
+            .current_dir(folder)
+            .succeeds();
+    }
+}
