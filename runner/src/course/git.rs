@@ -34,7 +34,7 @@ impl Git<'_> {
             if file_system_of(folder)? != file_system {
                 break;
             }
-            if disk::has_entry(&folder.join(".git")) {
+            if disk::try_has_entry(&folder.join(".git"))? {
                 return Git(folder).rev_parse_path("--show-toplevel").map(Some);
             }
         }

@@ -56,7 +56,7 @@ fn find_repositories(course: &CourseFacts, layout: &FolderLayout) -> Result<BTre
     let mut folders = Vec::new();
     for group in &course.groups_in_use {
         let folder = layout.submissions_folder().join(group);
-        if disk::exists(&folder.join(".git")) {
+        if disk::try_exists(&folder.join(".git"))? {
             folders.push(folder);
         }
     }
@@ -66,8 +66,11 @@ fn find_repositories(course: &CourseFacts, layout: &FolderLayout) -> Result<BTre
     let mut tops = BTreeSet::new();
     for folder in &folders {
         // A folder that has been deleted still has its history in the repository above it.
-        if let Some(existing) = folder.ancestors().find(|path| disk::is_folder(path)) {
-            tops.extend(Git(existing).repository()?);
+        for ancestor in folder.ancestors() {
+            if disk::try_is_folder(ancestor)? {
+                tops.extend(Git(ancestor).repository()?);
+                break;
+            }
         }
     }
     Ok(tops)

@@ -24,7 +24,7 @@ pub fn empty_dangling_gitlink(hand_ins: &mut [HandIn]) -> Result<()> {
         return Ok(());
     };
     if !is_live_submodule(last)
-        || is_checked_out(&last.folder)
+        || is_checked_out(&last.folder)?
         || is_in_gitmodules(&last.repository, &last.folder)?
     {
         return Ok(());
@@ -54,7 +54,7 @@ pub fn checkout_problem(hand_ins: &[HandIn]) -> Result<Option<Error>> {
         Some(Error::caller(message, help))
     };
 
-    if !is_checked_out(&last.folder) {
+    if !is_checked_out(&last.folder)? {
         return Ok(problem("is not checked out", UPDATE_HELP));
     }
     let git = Git(&last.folder);
@@ -94,13 +94,13 @@ fn is_live_submodule(hand_in: &HandIn) -> bool {
     hand_in.is_submodule && hand_in.deleted.is_none()
 }
 
-fn is_checked_out(folder: &Path) -> bool {
-    disk::exists(&folder.join(".git"))
+fn is_checked_out(folder: &Path) -> Result<bool> {
+    disk::try_exists(&folder.join(".git"))
 }
 
 /// Whether the submodule of `hand_in` is checked out, and has the commit that was handed in.
 fn has_sources(hand_in: &HandIn) -> Result<bool> {
-    if !is_checked_out(&hand_in.folder) {
+    if !is_checked_out(&hand_in.folder)? {
         return Ok(false);
     }
     let commit = Git(&hand_in.folder).resolve_commit(&hand_in.tree)?;

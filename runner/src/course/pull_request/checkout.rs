@@ -162,7 +162,7 @@ fn copy_course(top: &Path, commit: &str, home: &CourseHome, copy: &Path) -> Resu
         let entry = entry.or_cannot_read(folder)?;
         let name = entry.file_name();
         let link = root.join(&name);
-        if name == ".git" || disk::has_entry(&link) {
+        if name == ".git" || disk::try_has_entry(&link)? {
             continue;
         }
         if home.settings_source == SettingsSource::Disk
