@@ -119,3 +119,13 @@ fn a_renamed_group_takes_along_those_who_had_no_folder() {
     ];
     assert_eq!(trace("", &history), "b/gelu/naive@0 b/gelu/tiled@0");
 }
+
+#[test]
+fn a_group_that_was_added_whole_is_followed_to_its_copy() {
+    let history = [
+        "+a=g +a/gelu/naive=x +a/gelu/tiled=y",
+        "+b=g +b/gelu/naive=x +b/gelu/tiled=y",
+        "-a=g -a/gelu/naive=x -a/gelu/tiled=y",
+    ];
+    assert_eq!(trace("", &history), "b/gelu/naive@0 b/gelu/tiled@0");
+}

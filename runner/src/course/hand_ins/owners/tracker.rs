@@ -119,7 +119,8 @@ impl<'a> OwnerTracker<'a> {
     }
 
     /// Notes what each group's folder held when it was added, so that a group that was copied and
-    /// later deleted can be recognised. `diffs` must be in order of arrival.
+    /// later deleted can be recognised. `diffs` must be in order of arrival: if the original was
+    /// added with the same contents, the copy must take its place in the table.
     pub(super) fn note_added_groups(&mut self, diffs: &[&Diff]) {
         for folder in diffs.iter().flat_map(|diff| &diff.folders) {
             if folder.is_added()
