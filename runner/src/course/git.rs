@@ -111,7 +111,7 @@ impl Git<'_> {
 
     /// The paths that are not on disk as `commit` has them, including untracked and ignored ones.
     /// This folder must be the repository's top.
-    pub fn differing_from(self, commit: &str) -> Result<Vec<PathBuf>> {
+    pub(super) fn differing_from(self, commit: &str) -> Result<Vec<PathBuf>> {
         let edited = self.paths(&[
             "diff",
             "-z",

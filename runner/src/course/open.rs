@@ -15,7 +15,7 @@ use crate::error::{Error, IoContext, Result};
 use crate::machine::folders;
 
 /// Where a course's files are.
-struct Location<'p> {
+struct CourseLocation<'p> {
     root: &'p Path,
     home: &'p Path,
     /// Whether there is a `course.toml`.
@@ -54,7 +54,7 @@ impl Course {
     /// The course in `root` whose `course.toml` is `document`. `home` is its folder in the user's
     /// checkout, which differs from `root` only if that is a copy.
     pub(super) fn load(root: &Path, home: &Path, document: Option<Document>) -> Result<Self> {
-        let location = Location {
+        let location = CourseLocation {
             root,
             home,
             exists: document.is_some(),
@@ -70,7 +70,7 @@ impl Course {
     }
 
     fn validated(
-        location: &Location,
+        location: &CourseLocation,
         settings: Settings,
         specs: SpecListing,
     ) -> Result<Self, SpannedError> {
@@ -113,7 +113,7 @@ impl Course {
     }
 }
 
-impl Location<'_> {
+impl CourseLocation<'_> {
     fn specs_folder(&self, settings: &Settings) -> Result<Option<PathBuf>, SpannedError> {
         let Some(written) = &settings.specs else {
             return Ok(self.default_folder(DEFAULT_SPECS));

@@ -13,12 +13,8 @@ pub fn write(folder: &Path, task: &Task, entry: &EntryPoint) -> Result<Vec<Scaff
     scaffold::write_missing(folder, &files)
 }
 
-// TRANSITIONAL: everything below. Use `course::Identity`, `write` and `Toolchain::starter_source`.
+// TRANSITIONAL: everything below. Use `course::Identity` and `write`.
 pub use super::identity::Identity;
-
-pub fn source(task: &Task, entry: &EntryPoint) -> String {
-    toolchain::of(entry.language).starter_source(task, entry)
-}
 
 pub fn files(task: &Task, entry: &EntryPoint) -> Vec<crate::build::TextFile> {
     toolchain::of(entry.language).starter_files(task, entry)

@@ -1,19 +1,12 @@
 //! TRANSITIONAL: the old names of the course's interface.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::class_list::ClassList;
 use super::definition::Course;
 use super::enrolment::ListedStudent;
-use super::entrant::{Entrant, Submission};
-use super::hand_ins::HandIns;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::spec::Task;
-
-pub use super::hand_ins::{
-    Ambiguity as Question, ArrivalOrder as Order, ambiguous_move as unknown_move,
-};
 
 pub mod change {
     pub use crate::course::pull_request::PullRequest as Change;
@@ -59,12 +52,6 @@ impl Course {
     pub fn set_tasks(&self) -> Result<Vec<Task>> {
         self.scored_tasks()
     }
-    pub fn decided_on(&self, task: &Task) -> Result<BTreeSet<Entrant>> {
-        self.overridden_students(task)
-    }
-    pub fn listed_kernels(&self, task: &Task) -> Result<Vec<Submission>> {
-        self.baselines(task)
-    }
     pub fn listed(&self) -> Result<Vec<ListedStudent>> {
         self.listed_students()
     }
@@ -74,9 +61,6 @@ impl Course {
     pub fn remarks(&self, tasks: &[Task], class: &ClassList) -> Result<Vec<String>> {
         self.warnings(tasks, class)
     }
-    pub fn students(&self, task: &Task) -> Result<Vec<Submission>> {
-        self.student_submissions(task)
-    }
     pub fn place_for(
         &self,
         task: &Task,
@@ -85,20 +69,5 @@ impl Course {
     ) -> Result<(String, PathBuf)> {
         let placement = self.place_submission(task, student, group)?;
         Ok((placement.group, placement.folder))
-    }
-}
-
-impl HandIns {
-    pub fn flaw(&self) -> Option<&Error> {
-        self.checkout_problem()
-    }
-    pub fn questions(&self, task: &str) -> &[Question] {
-        self.ambiguities(task)
-    }
-    pub fn moved(&self, task: &str, then: &Entrant) -> Option<Entrant> {
-        self.moved_to(task, then)
-    }
-    pub fn is_disowned(&self, commit: &str) -> bool {
-        self.was_never_on_branch(commit)
     }
 }

@@ -22,13 +22,11 @@ pub struct HandIns {
     /// The students' own commits behind each merge that `course.toml` calls a hand-in.
     pub(super) never_on_branch: HashSet<String>,
     /// The error to give if a clone lacks the start of its history.
-    // TRANSITIONAL: `pub(super)`; use `missing_history`.
-    pub shallow: Option<Error>,
+    pub(super) shallow: Option<Error>,
     /// The error to give if the checkout has work that has not reached the course's branch.
     pub(super) on_another_branch: Option<Error>,
     /// The error to give if a student's submodule is not checked out as the branch has it.
-    // TRANSITIONAL: `pub(super)`; use `missing_history`.
-    pub stale_submodule: Option<Error>,
+    pub(super) stale_submodule: Option<Error>,
 }
 
 impl HandIns {

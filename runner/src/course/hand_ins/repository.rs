@@ -44,7 +44,7 @@ impl Repository {
     }
 
     /// Git, run at the top of this repository.
-    pub fn git(&self) -> Git<'_> {
+    pub(super) fn git(&self) -> Git<'_> {
         Git(&self.top)
     }
 
