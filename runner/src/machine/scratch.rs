@@ -32,13 +32,15 @@ pub struct Scratch {
 }
 
 impl Scratch {
-    /// The folder, which starts out empty.
+    /// The folder, which starts out empty. Its path holds no symbolic link, so it is the one that a
+    /// child in the folder prints.
     pub fn path(&self) -> &Path {
         self.contents.path()
     }
 
     fn create(parent: &Path) -> io::Result<Self> {
         fs::create_dir_all(parent)?;
+        let parent = parent.canonicalize()?;
         let top = tempfile::Builder::new()
             .prefix(PREFIX)
             .permissions(Permissions::from_mode(0o700))
@@ -170,6 +172,15 @@ mod tests {
         assert!(live.path().is_dir());
         drop(live);
         assert_eq!(fs::read_dir(&parent).unwrap().count(), 0);
+    }
+
+    #[test]
+    fn a_folder_behind_a_link_is_known_by_its_real_path() {
+        let top = TempDir::new().unwrap();
+        let link = top.path().join("link");
+        symlink(".", &link).unwrap();
+        let scratch = scratch_in(&link).unwrap();
+        assert_eq!(scratch.path(), scratch.path().canonicalize().unwrap());
     }
 
     #[test]
