@@ -128,8 +128,3 @@ fn entry_header_text(entry: &EntryPoint) -> String {
         .replace("RUNNER_FILL_FUNCTION_TYPE", &signature.function_type);
     header + &definitions
 }
-
-// TRANSITIONAL: use `Toolchain::starter_headers`.
-pub fn header(entry: &EntryPoint) -> String {
-    task_header(entry).text
-}

@@ -11,7 +11,7 @@ mod cache;
 mod compile;
 mod confinement;
 mod diagnosis;
-pub mod glue;
+mod glue;
 mod python;
 mod sources;
 mod symbols;
@@ -34,9 +34,3 @@ pub use toolchain::Toolchain;
 pub use toolkit::{Installer, PINNED_TOOLKIT_VERSION, Toolkit};
 pub use tools::Tools;
 pub use watcher::{Watcher, WatcherKind};
-
-// TRANSITIONAL: use the names on the left.
-mod transitional;
-pub use {
-    BuiltLibrary as Built, PythonSettings as Python, Requirements as Needs, decode_utf16 as decoded,
-};

@@ -4,7 +4,7 @@ use serde_json::json;
 use super::progress::Progress;
 use super::{Global, Printed, Status};
 use crate::backend::DeviceChoice;
-use crate::build::Toolkit;
+use crate::build::{Installer, Toolkit};
 use crate::course::Course;
 use crate::error::Result;
 use crate::events::Event;
@@ -23,7 +23,10 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
     let progress = Progress::new();
     let observer = |event: Event| progress.observe(event);
     if arguments.install {
-        Toolkit::find_or_install(global.offline, &observer)?;
+        Toolkit::ensure(Installer {
+            offline: global.offline,
+            observer: &observer,
+        })?;
     }
     let grader = Global {
         device: DeviceChoice::Auto,

@@ -40,6 +40,3 @@ fn time_copy(source: &[u8], target: &mut [u8], threads: usize) -> Duration {
     });
     start.elapsed()
 }
-
-// TRANSITIONAL: use the name on the left.
-pub use measure_copy as of_copy;

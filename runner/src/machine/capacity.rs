@@ -122,6 +122,3 @@ fn read_field(file: &str, name: &str) -> Option<String> {
     }
     None
 }
-
-// TRANSITIONAL: use the name on the left.
-pub use is_memory_low_with as is_low_with;

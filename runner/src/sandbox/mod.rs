@@ -23,6 +23,3 @@ pub use config::{DENIED_FILE_HELP, Sandbox};
 pub use environment::{listed_in, without_relative_folders};
 pub use readable::{installation, installations_of};
 pub use support::SandboxSupport;
-
-// TRANSITIONAL: use the names on the left.
-pub use {DENIED_FILE_HELP as TO_ALLOW, SandboxSupport as Support};

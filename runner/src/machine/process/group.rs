@@ -176,16 +176,6 @@ impl ProcessGroup {
     pub fn log(&self) -> String {
         self.output.text()
     }
-
-    // TRANSITIONAL: use `exceeded_limit`.
-    pub fn excess(&self) -> Option<ExceededLimit> {
-        self.exceeded_limit()
-    }
-
-    // TRANSITIONAL: use `other_processes`.
-    pub fn companions(&self) -> Vec<LiveProcess> {
-        self.other_processes()
-    }
 }
 
 impl Drop for ProcessGroup {

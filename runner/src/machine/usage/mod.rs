@@ -12,6 +12,3 @@ pub(super) use meter::MeterThread;
 pub use processes::LiveProcess;
 pub(super) use processes::pids_in;
 pub use quota::{ExceededLimit, Quota};
-
-// TRANSITIONAL: use the names on the left.
-pub use {ExceededLimit as Excess, LiveProcess as Member};
