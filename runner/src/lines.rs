@@ -14,8 +14,6 @@ pub const SOURCE_FOLDER: &str = "runner-sources";
 
 /// How many frames a stack trace keeps. Thrust's calls are deep.
 pub const TRACE_DEPTH: usize = 24;
-// TRANSITIONAL: use TRACE_DEPTH
-pub const DEPTH: usize = TRACE_DEPTH;
 
 /// A line of one of the submission's files.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize, Serialize)]

@@ -1,13 +1,18 @@
-// The stand-in for cuBLAS: products, sums and copies of real matrices.
+// The shim for cuBLAS: multiplying, adding and copying floating-point matrices.
+//
+// It checks the arguments as cuBLAS does, and leaves the arithmetic to the emulator. A helper whose
+// last parameter is `function` takes the name of the function that the program called.
 #include <cublas_v2.h>
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 
 #include "runner_interface.h"
 
+// What a cublasHandle_t points to. It is never freed, so that a use after cublasDestroy shows.
 struct cublasContext {
-    // Null once destroyed. It is never freed, so that a later use can be told.
+    // This is null once the handle is destroyed.
     const cublasContext* self = this;
     cudaStream_t stream = nullptr;
     cublasMath_t math = CUBLAS_DEFAULT_MATH;
@@ -16,194 +21,334 @@ struct cublasContext {
 
 namespace {
 
-struct Operand {
+// A matrix as the program passes it.
+struct MatrixArgument {
     const void* address;
     cudaDataType type;
-    int leading;
+    int leading_dimension;
     cublasOperation_t operation = CUBLAS_OP_N;
+
+    bool is_transposed() const { return operation != CUBLAS_OP_N; }
 };
 
-cublasStatus_t outcome(cublasStatus_t status, const char* function = __builtin_FUNCTION()) {
-    if (status != CUBLAS_STATUS_SUCCESS) runner_emulator().failed(function, cublasGetStatusName(status));
+// A gemm, which is c = alpha a b + beta c. With no `k` it is a geam, which is c = alpha a + beta b.
+struct MatrixCall {
+    int m;
+    int n;
+    std::optional<int> k;
+    const void* alpha;
+    const void* beta;
+    MatrixArgument a;
+    MatrixArgument b;
+    MatrixArgument c;
+    cublasComputeType_t compute;
+};
+
+// Gives `status` back, for `function` to return. An error is also told to the runner.
+cublasStatus_t reported(cublasStatus_t status, const char* function = __builtin_FUNCTION()) {
+    if (status != CUBLAS_STATUS_SUCCESS) {
+        runner_emulator().report_error(function, cublasGetStatusName(status));
+    }
     return status;
 }
 
-bool exists(cublasHandle_t handle, const char* function) {
-    if (handle && handle->self != handle) runner_emulator().uses_dead_handle(function);
-    return handle;
+// Ends the process if a handle that is not null was destroyed, or never created.
+void require_alive(cublasHandle_t handle, const char* function) {
+    if (handle->self != handle) runner_emulator().fail_dead_handle(function);
 }
 
-cublasStatus_t refuse(cublasStatus_t status, const char* function, const char* reason, const char* help) {
-    runner_emulator().refuse(function, reason, help);
-    return outcome(status, function);
-}
-
+// Runs `work` if the handle may be used.
 template <class Work>
-cublasStatus_t with(cublasHandle_t handle, Work work, const char* function = __builtin_FUNCTION()) {
-    if (exists(handle, function)) work();
-    return outcome(handle ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_NOT_INITIALIZED, function);
+cublasStatus_t with_handle(cublasHandle_t handle, Work work,
+                           const char* function = __builtin_FUNCTION()) {
+    if (!handle) return reported(CUBLAS_STATUS_NOT_INITIALIZED, function);
+    require_alive(handle, function);
+    work();
+    return CUBLAS_STATUS_SUCCESS;
 }
 
-RunnerReal real_of(cudaDataType type) {
-    if (type == CUDA_R_16F) return RunnerReal::Half;
-    if (type == CUDA_R_16BF) return RunnerReal::BrainFloat;
-    if (type == CUDA_R_64F) return RunnerReal::Double;
-    if (type != CUDA_R_32F) runner_emulator().lacks("cuBLAS on integer, complex and 8-bit types");
-    return RunnerReal::Single;
+RunnerBlasType element_type(cudaDataType type) {
+    if (type == CUDA_R_16F) return RunnerBlasType::Half;
+    if (type == CUDA_R_16BF) return RunnerBlasType::BrainFloat;
+    if (type == CUDA_R_64F) return RunnerBlasType::Double;
+    if (type != CUDA_R_32F) runner_emulator().lacks_feature(RunnerShimFeature::BlasElementType);
+    return RunnerBlasType::Single;
 }
 
-// The least precision that cuBLAS may take for the factors.
-RunnerReal precision_of(cublasHandle_t handle, cublasComputeType_t compute) {
-    if (compute == CUBLAS_COMPUTE_32F_FAST_16F) return RunnerReal::Half;
-    if (compute == CUBLAS_COMPUTE_32F_FAST_16BF) return RunnerReal::BrainFloat;
-    if (compute == CUBLAS_COMPUTE_32F_FAST_TF32) return RunnerReal::TensorFloat;
+// The least precision that cuBLAS may round the factors to.
+RunnerBlasType factor_precision(cublasHandle_t handle, cublasComputeType_t compute) {
+    if (compute == CUBLAS_COMPUTE_32F_FAST_16F) return RunnerBlasType::Half;
+    if (compute == CUBLAS_COMPUTE_32F_FAST_16BF) return RunnerBlasType::BrainFloat;
+    if (compute == CUBLAS_COMPUTE_32F_FAST_TF32) return RunnerBlasType::TensorFloat;
     const int math = handle->math & ~CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
-    const bool may_round = math == CUBLAS_TF32_TENSOR_OP_MATH || math == CUBLAS_TENSOR_OP_MATH;
-    return compute == CUBLAS_COMPUTE_32F && may_round ? RunnerReal::TensorFloat : RunnerReal::Double;
+    const bool allows_tf32 = math == CUBLAS_TF32_TENSOR_OP_MATH || math == CUBLAS_TENSOR_OP_MATH;
+    if (compute == CUBLAS_COMPUTE_32F && allows_tf32) return RunnerBlasType::TensorFloat;
+    return RunnerBlasType::Double;
 }
 
-double scalar(cublasHandle_t handle, const void* address, cublasComputeType_t compute, const char* function) {
-    const auto read = [&](auto value) {
-        const RunnerCopy request{{&value, sizeof value, 1, sizeof value}, {address, sizeof value, 1, sizeof value}, false, true, true};
-        if (handle->pointer_mode == CUBLAS_POINTER_MODE_HOST) std::memcpy(static_cast<void*>(&value), address, sizeof value);
-        else runner_emulator().copy(function, &request, handle->stream);
+// Reads alpha or beta from the host or from the device, as the handle's pointer mode says.
+template <class Scalar>
+Scalar read_scalar_as(cublasHandle_t handle, const void* address, const char* function) {
+    Scalar value{};
+    if (handle->pointer_mode == CUBLAS_POINTER_MODE_HOST) {
+        std::memcpy(static_cast<void*>(&value), address, sizeof value);
         return value;
-    };
-    if (compute == CUBLAS_COMPUTE_16F || compute == CUBLAS_COMPUTE_16F_PEDANTIC) return __half2float(read(__half{}));
-    return compute == CUBLAS_COMPUTE_64F || compute == CUBLAS_COMPUTE_64F_PEDANTIC ? read(0.0) : read(0.0f);
-}
-
-// c = alpha a b + beta c; or with no `k`, c = alpha a + beta b.
-cublasStatus_t combine(cublasHandle_t handle, int m, int n, const int* k, const void* alpha, Operand a, Operand b,
-                       const void* beta, Operand c, cublasComputeType_t compute, const char* function) {
-    if (!exists(handle, function))
-        return refuse(CUBLAS_STATUS_NOT_INITIALIZED, function, "its handle is null", "call cublasCreate first");
-    const char* reason = alpha && beta ? nullptr : "alpha or beta is a null pointer";
-    const auto matrix = [&](Operand it, int rows, int columns, const char* if_too_small) {
-        const bool is_transposed = it.operation != CUBLAS_OP_N;
-        if (it.leading < std::max(1, is_transposed ? columns : rows)) reason = if_too_small;
-        if (rows < 0 || columns < 0) reason = "a size is negative";
-        return RunnerMatrix{it.address, uint64_t(rows), uint64_t(columns), uint64_t(it.leading), real_of(it.type), is_transposed};
-    };
-    RunnerBlas request{matrix(c, m, n, "ldc is less than the rows of C"),
-                       matrix(a, m, k ? *k : n, "lda is less than the rows of A as it is stored"),
-                       matrix(b, k ? *k : m, n, "ldb is less than the rows of B as it is stored")};
-    for (const Operand& it : {a, b})
-        if (!k && it.address == c.address && it.operation != CUBLAS_OP_N) reason = "it cannot transpose in place";
-    if (reason) {
-        const char* const help = "check its arguments: matrices are column-major, so a leading dimension is the length of a column";
-        return refuse(CUBLAS_STATUS_INVALID_VALUE, function, reason, help);
     }
-    request.addend = k ? request.result : request.right;
-    request.alpha = scalar(handle, alpha, compute, function);
-    request.beta = scalar(handle, beta, compute, function);
-    request.precision = precision_of(handle, compute);
-    request.is_product = k;
-    const int code = runner_emulator().blas(function, &request, handle->stream);
-    return outcome(code ? CUBLAS_STATUS_EXECUTION_FAILED : CUBLAS_STATUS_SUCCESS, function);
+    RunnerCopyRequest request{};
+    request.destination = {&value, sizeof value, 1, sizeof value};
+    request.source = {address, sizeof value, 1, sizeof value};
+    request.claims_from_device = true;
+    request.is_async = true;
+    runner_emulator().copy(function, &request, handle->stream);
+    return value;
 }
 
-cublasStatus_t copy(int rows, int columns, int size, const void* from, int from_leading, void* to, int to_leading,
-                    const cudaStream_t* stream, const char* function = __builtin_FUNCTION()) {
-    if (rows < 0 || columns < 0 || size <= 0 || from_leading < rows || to_leading < rows)
-        return outcome(CUBLAS_STATUS_INVALID_VALUE, function);
-    const uint64_t bytes = size, width = bytes * rows, count = columns;
-    const RunnerCopy request{{to, width, count, bytes * to_leading}, {from, width, count, bytes * from_leading}, false, false, stream != nullptr};
-    const int code = runner_emulator().copy(function, &request, stream ? *stream : nullptr);
-    return outcome(code ? CUBLAS_STATUS_MAPPING_ERROR : CUBLAS_STATUS_SUCCESS, function);
+double read_scalar(cublasHandle_t handle, const void* address, cublasComputeType_t compute,
+                   const char* function) {
+    if (compute == CUBLAS_COMPUTE_16F || compute == CUBLAS_COMPUTE_16F_PEDANTIC) {
+        return __half2float(read_scalar_as<__half>(handle, address, function));
+    }
+    if (compute == CUBLAS_COMPUTE_64F || compute == CUBLAS_COMPUTE_64F_PEDANTIC) {
+        return read_scalar_as<double>(handle, address, function);
+    }
+    return read_scalar_as<float>(handle, address, function);
+}
+
+// Describes a matrix that has `rows` and `columns` once it is transposed. If it is invalid, that
+// replaces any earlier `refusal`.
+RunnerBlasMatrix checked_matrix(const MatrixArgument& argument, int rows, int columns,
+                                RunnerShimRefusal if_too_small,
+                                std::optional<RunnerShimRefusal>& refusal) {
+    const int stored_rows = argument.is_transposed() ? columns : rows;
+    if (argument.leading_dimension < std::max(1, stored_rows)) refusal = if_too_small;
+    if (rows < 0 || columns < 0) refusal = RunnerShimRefusal::NegativeSize;
+
+    RunnerBlasMatrix matrix;
+    matrix.address = argument.address;
+    matrix.rows = rows;
+    matrix.columns = columns;
+    matrix.leading_dimension = argument.leading_dimension;
+    matrix.element = element_type(argument.type);
+    matrix.is_transposed = argument.is_transposed();
+    return matrix;
+}
+
+// Fills in the matrices of `request`, and gives the reason if cuBLAS refuses the arguments.
+std::optional<RunnerShimRefusal> check_arguments(const MatrixCall& call,
+                                                 RunnerBlasRequest& request) {
+    using Refusal = RunnerShimRefusal;
+    std::optional<Refusal> refusal;
+    if (!call.alpha || !call.beta) refusal = Refusal::NullScalar;
+
+    const int a_columns = call.k.value_or(call.n);
+    const int b_rows = call.k.value_or(call.m);
+    request.result = checked_matrix(call.c, call.m, call.n, Refusal::LdcTooSmall, refusal);
+    request.left = checked_matrix(call.a, call.m, a_columns, Refusal::LdaTooSmall, refusal);
+    request.right = checked_matrix(call.b, b_rows, call.n, Refusal::LdbTooSmall, refusal);
+    request.multiplies = call.k.has_value();
+    request.addend = request.multiplies ? request.result : request.right;
+
+    for (const MatrixArgument& input : {call.a, call.b}) {
+        if (!request.multiplies && input.address == call.c.address && input.is_transposed()) {
+            refusal = Refusal::TransposeInPlace;
+        }
+    }
+    return refusal;
+}
+
+cublasStatus_t compute_matrix(cublasHandle_t handle, const MatrixCall& call, const char* function) {
+    if (!handle) {
+        runner_emulator().refuse(function, RunnerShimRefusal::NullBlasHandle);
+        return reported(CUBLAS_STATUS_NOT_INITIALIZED, function);
+    }
+    require_alive(handle, function);
+
+    RunnerBlasRequest request;
+    if (const auto refusal = check_arguments(call, request)) {
+        runner_emulator().refuse(function, *refusal);
+        return reported(CUBLAS_STATUS_INVALID_VALUE, function);
+    }
+    request.alpha = read_scalar(handle, call.alpha, call.compute, function);
+    request.beta = read_scalar(handle, call.beta, call.compute, function);
+    request.precision = factor_precision(handle, call.compute);
+    const int code = runner_emulator().blas(function, &request, handle->stream);
+    return reported(code ? CUBLAS_STATUS_EXECUTION_FAILED : CUBLAS_STATUS_SUCCESS, function);
+}
+
+// Copies a column-major matrix of elements of `size` bytes. With a stream, it returns at once.
+cublasStatus_t copy_matrix(int rows, int columns, int size, const void* from, int from_leading,
+                           void* to, int to_leading, std::optional<cudaStream_t> stream,
+                           const char* function = __builtin_FUNCTION()) {
+    if (rows < 0 || columns < 0 || size <= 0 || from_leading < rows || to_leading < rows) {
+        return reported(CUBLAS_STATUS_INVALID_VALUE, function);
+    }
+    // Each column of the matrix is a row of bytes.
+    const uint64_t element_bytes = size;
+    const uint64_t column_bytes = element_bytes * rows;
+    const uint64_t column_count = columns;
+    RunnerCopyRequest request{};
+    request.destination = {to, column_bytes, column_count, element_bytes * to_leading};
+    request.source = {from, column_bytes, column_count, element_bytes * from_leading};
+    request.is_async = stream.has_value();
+    const int code = runner_emulator().copy(function, &request, stream.value_or(nullptr));
+    return reported(code ? CUBLAS_STATUS_MAPPING_ERROR : CUBLAS_STATUS_SUCCESS, function);
 }
 
 }  // namespace
 
-cublasStatus_t cublasCreate(cublasHandle_t* handle) { return with(*handle = new cublasContext, [] {}); }
-cublasStatus_t cublasSetStream(cublasHandle_t it, cudaStream_t stream) { return with(it, [&] { it->stream = stream; }); }
-cublasStatus_t cublasGetStream(cublasHandle_t it, cudaStream_t* stream) { return with(it, [&] { *stream = it->stream; }); }
-cublasStatus_t cublasSetMathMode(cublasHandle_t it, cublasMath_t math) { return with(it, [&] { it->math = math; }); }
-cublasStatus_t cublasGetMathMode(cublasHandle_t it, cublasMath_t* math) { return with(it, [&] { *math = it->math; }); }
-cublasStatus_t cublasSetWorkspace(cublasHandle_t it, void*, size_t) { return with(it, [] {}); }
-cublasStatus_t cublasSetAtomicsMode(cublasHandle_t it, cublasAtomicsMode_t) { return with(it, [] {}); }
-cublasStatus_t cublasGetVersion(cublasHandle_t it, int* version) { return with(it, [&] { *version = CUBLAS_VERSION; }); }
+// Handles and their settings.
 
-cublasStatus_t cublasSetPointerMode(cublasHandle_t it, cublasPointerMode_t mode) {
-    return with(it, [&] { it->pointer_mode = mode; });
+cublasStatus_t cublasCreate(cublasHandle_t* handle) {
+    *handle = new cublasContext;
+    return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasDestroy(cublasHandle_t it) {
-    return with(it, [&] {
+cublasStatus_t cublasDestroy(cublasHandle_t handle) {
+    return with_handle(handle, [&] {
         runner_emulator().wait_for_all();
-        it->self = nullptr;
+        handle->self = nullptr;
     });
 }
 
+cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream) {
+    return with_handle(handle, [&] { handle->stream = stream; });
+}
+
+cublasStatus_t cublasGetStream(cublasHandle_t handle, cudaStream_t* stream) {
+    return with_handle(handle, [&] { *stream = handle->stream; });
+}
+
+cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t math) {
+    return with_handle(handle, [&] { handle->math = math; });
+}
+
+cublasStatus_t cublasGetMathMode(cublasHandle_t handle, cublasMath_t* math) {
+    return with_handle(handle, [&] { *math = handle->math; });
+}
+
+cublasStatus_t cublasSetPointerMode(cublasHandle_t handle, cublasPointerMode_t mode) {
+    return with_handle(handle, [&] { handle->pointer_mode = mode; });
+}
+
+cublasStatus_t cublasGetVersion(cublasHandle_t handle, int* version) {
+    return with_handle(handle, [&] { *version = CUBLAS_VERSION; });
+}
+
+cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void*, size_t) {
+    return with_handle(handle, [] {});
+}
+
+cublasStatus_t cublasSetAtomicsMode(cublasHandle_t handle, cublasAtomicsMode_t) {
+    return with_handle(handle, [] {});
+}
+
+// The names of statuses.
+
 const char* cublasGetStatusName(cublasStatus_t status) {
-#define RUNNER_NAME(name) \
-    if (status == CUBLAS_STATUS_##name) return "CUBLAS_STATUS_" #name;
-    RUNNER_NAME(SUCCESS)
-    RUNNER_NAME(NOT_INITIALIZED)
-    RUNNER_NAME(INVALID_VALUE)
-    RUNNER_NAME(MAPPING_ERROR)
-    RUNNER_NAME(EXECUTION_FAILED)
+#define RUNNER_STATUS(name) \
+    if (status == name) return #name
+    RUNNER_STATUS(CUBLAS_STATUS_SUCCESS);
+    RUNNER_STATUS(CUBLAS_STATUS_NOT_INITIALIZED);
+    RUNNER_STATUS(CUBLAS_STATUS_INVALID_VALUE);
+    RUNNER_STATUS(CUBLAS_STATUS_MAPPING_ERROR);
+    RUNNER_STATUS(CUBLAS_STATUS_EXECUTION_FAILED);
     return "<unknown>";
 }
 
 const char* cublasGetStatusString(cublasStatus_t status) { return cublasGetStatusName(status); }
 
-cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t of_a, cublasOperation_t of_b, int m, int n, int k,
-                            const void* alpha, const void* a, cudaDataType a_type, int lda, const void* b,
-                            cudaDataType b_type, int ldb, const void* beta, void* c, cudaDataType c_type, int ldc,
+// Matrix multiplication and addition.
+
+cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b,
+                            int m, int n, int k, const void* alpha, const void* a,
+                            cudaDataType a_type, int lda, const void* b, cudaDataType b_type,
+                            int ldb, const void* beta, void* c, cudaDataType c_type, int ldc,
                             cublasComputeType_t compute, cublasGemmAlgo_t) {
-    return combine(handle, m, n, &k, alpha, {a, a_type, lda, of_a}, {b, b_type, ldb, of_b}, beta, {c, c_type, ldc}, compute, __func__);
+    const MatrixArgument left{a, a_type, lda, op_a};
+    const MatrixArgument right{b, b_type, ldb, op_b};
+    const MatrixArgument result{c, c_type, ldc};
+    return compute_matrix(handle, {m, n, k, alpha, beta, left, right, result, compute}, __func__);
 }
 
-cublasStatus_t cublasSgemmEx(cublasHandle_t handle, cublasOperation_t of_a, cublasOperation_t of_b, int m, int n, int k,
-                             const float* alpha, const void* a, cudaDataType a_type, int lda, const void* b,
-                             cudaDataType b_type, int ldb, const float* beta, void* c, cudaDataType c_type, int ldc) {
-    return combine(handle, m, n, &k, alpha, {a, a_type, lda, of_a}, {b, b_type, ldb, of_b}, beta, {c, c_type, ldc}, CUBLAS_COMPUTE_32F, __func__);
+cublasStatus_t cublasSgemmEx(cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b,
+                             int m, int n, int k, const float* alpha, const void* a,
+                             cudaDataType a_type, int lda, const void* b, cudaDataType b_type,
+                             int ldb, const float* beta, void* c, cudaDataType c_type, int ldc) {
+    const MatrixArgument left{a, a_type, lda, op_a};
+    const MatrixArgument right{b, b_type, ldb, op_b};
+    const MatrixArgument result{c, c_type, ldc};
+    const MatrixCall call{m, n, k, alpha, beta, left, right, result, CUBLAS_COMPUTE_32F};
+    return compute_matrix(handle, call, __func__);
 }
 
-#define RUNNER_GEMM(name, T, BITS)                                                                                  \
-    cublasStatus_t name(cublasHandle_t handle, cublasOperation_t of_a, cublasOperation_t of_b, int m, int n, int k, \
-                        const T* alpha, const T* a, int lda, const T* b, int ldb, const T* beta, T* c, int ldc) {   \
-        return combine(handle, m, n, &k, alpha, {a, CUDA_R_##BITS, lda, of_a}, {b, CUDA_R_##BITS, ldb, of_b}, beta, \
-                       {c, CUDA_R_##BITS, ldc}, CUBLAS_COMPUTE_##BITS, #name);                                      \
+// Defines the gemm `name` for elements of type T, which cuBLAS's constants call SUFFIX.
+#define RUNNER_GEMM(name, T, SUFFIX)                                                           \
+    cublasStatus_t name(cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b, \
+                        int m, int n, int k, const T* alpha, const T* a, int lda, const T* b,  \
+                        int ldb, const T* beta, T* c, int ldc) {                               \
+        const MatrixArgument left{a, CUDA_R_##SUFFIX, lda, op_a};                              \
+        const MatrixArgument right{b, CUDA_R_##SUFFIX, ldb, op_b};                             \
+        const MatrixArgument result{c, CUDA_R_##SUFFIX, ldc};                                  \
+        const auto compute = CUBLAS_COMPUTE_##SUFFIX;                                          \
+        const MatrixCall call{m, n, k, alpha, beta, left, right, result, compute};             \
+        return compute_matrix(handle, call, #name);                                            \
     }
 RUNNER_GEMM(cublasHgemm, __half, 16F)
 RUNNER_GEMM(cublasSgemm, float, 32F)
 RUNNER_GEMM(cublasDgemm, double, 64F)
 
-#define RUNNER_GEAM(name, T, BITS)                                                                                     \
-    cublasStatus_t name(cublasHandle_t handle, cublasOperation_t of_a, cublasOperation_t of_b, int m, int n,           \
-                        const T* alpha, const T* a, int lda, const T* beta, const T* b, int ldb, T* c, int ldc) {      \
-        return combine(handle, m, n, nullptr, alpha, {a, CUDA_R_##BITS, lda, of_a}, {b, CUDA_R_##BITS, ldb, of_b},     \
-                       beta, {c, CUDA_R_##BITS, ldc}, CUBLAS_COMPUTE_##BITS, #name);                                   \
+// Defines the geam `name` in the same way.
+#define RUNNER_GEAM(name, T, SUFFIX)                                                           \
+    cublasStatus_t name(cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b, \
+                        int m, int n, const T* alpha, const T* a, int lda, const T* beta,      \
+                        const T* b, int ldb, T* c, int ldc) {                                  \
+        const MatrixArgument left{a, CUDA_R_##SUFFIX, lda, op_a};                              \
+        const MatrixArgument right{b, CUDA_R_##SUFFIX, ldb, op_b};                             \
+        const MatrixArgument result{c, CUDA_R_##SUFFIX, ldc};                                  \
+        const auto compute = CUBLAS_COMPUTE_##SUFFIX;                                          \
+        const MatrixCall call{m, n, std::nullopt, alpha, beta, left, right, result, compute};  \
+        return compute_matrix(handle, call, #name);                                            \
     }
 RUNNER_GEAM(cublasSgeam, float, 32F)
 RUNNER_GEAM(cublasDgeam, double, 64F)
 
-cublasStatus_t cublasSgemmStridedBatched(cublasHandle_t handle, cublasOperation_t of_a, cublasOperation_t of_b, int m,
-                                         int n, int k, const float* alpha, const float* a, int lda, long long a_step,
-                                         const float* b, int ldb, long long b_step, const float* beta, float* c,
-                                         int ldc, long long c_step, int count) {
-    cublasStatus_t status = outcome(count < 0 ? CUBLAS_STATUS_INVALID_VALUE : CUBLAS_STATUS_SUCCESS);
-    for (int at = 0; at < count && status == CUBLAS_STATUS_SUCCESS; ++at, a += a_step, b += b_step, c += c_step)
-        status = cublasSgemm(handle, of_a, of_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
-    return status;
+cublasStatus_t cublasSgemmStridedBatched(cublasHandle_t handle, cublasOperation_t op_a,
+                                         cublasOperation_t op_b, int m, int n, int k,
+                                         const float* alpha, const float* a, int lda,
+                                         long long a_stride, const float* b, int ldb,
+                                         long long b_stride, const float* beta, float* c, int ldc,
+                                         long long c_stride, int count) {
+    if (count < 0) return reported(CUBLAS_STATUS_INVALID_VALUE);
+    for (int index = 0; index < count; ++index) {
+        const cublasStatus_t status =
+            cublasSgemm(handle, op_a, op_b, m, n, k, alpha, a + index * a_stride, lda,
+                        b + index * b_stride, ldb, beta, c + index * c_stride, ldc);
+        if (status != CUBLAS_STATUS_SUCCESS) return status;
+    }
+    return CUBLAS_STATUS_SUCCESS;
 }
 
-#define RUNNER_COPIES(Way)                                                                                            \
-    cublasStatus_t cublas##Way##Matrix(int rows, int columns, int size, const void* from, int lda, void* to, int ldb) { \
-        return copy(rows, columns, size, from, lda, to, ldb, nullptr);                                                \
-    }                                                                                                                 \
-    cublasStatus_t cublas##Way##MatrixAsync(int rows, int columns, int size, const void* from, int lda, void* to,     \
-                                            int ldb, cudaStream_t stream) {                                           \
-        return copy(rows, columns, size, from, lda, to, ldb, &stream);                                                \
-    }                                                                                                                 \
-    cublasStatus_t cublas##Way##Vector(int count, int size, const void* from, int from_step, void* to, int to_step) { \
-        return copy(1, count, size, from, from_step, to, to_step, nullptr);                                           \
-    }                                                                                                                 \
-    cublasStatus_t cublas##Way##VectorAsync(int count, int size, const void* from, int from_step, void* to,           \
-                                            int to_step, cudaStream_t stream) {                                       \
-        return copy(1, count, size, from, from_step, to, to_step, &stream);                                           \
+// Copies. The emulator sees where each pointer leads, so Set and Get are the same. A vector is a
+// matrix of one row.
+
+#define RUNNER_COPIES(Direction)                                                                 \
+    cublasStatus_t cublas##Direction##Matrix(int rows, int columns, int size, const void* from,  \
+                                             int lda, void* to, int ldb) {                       \
+        return copy_matrix(rows, columns, size, from, lda, to, ldb, std::nullopt);               \
+    }                                                                                            \
+    cublasStatus_t cublas##Direction##MatrixAsync(int rows, int columns, int size,               \
+                                                  const void* from, int lda, void* to, int ldb,  \
+                                                  cudaStream_t stream) {                         \
+        return copy_matrix(rows, columns, size, from, lda, to, ldb, stream);                     \
+    }                                                                                            \
+    cublasStatus_t cublas##Direction##Vector(int count, int size, const void* from,              \
+                                             int from_stride, void* to, int to_stride) {         \
+        return copy_matrix(1, count, size, from, from_stride, to, to_stride, std::nullopt);      \
+    }                                                                                            \
+    cublasStatus_t cublas##Direction##VectorAsync(int count, int size, const void* from,         \
+                                                  int from_stride, void* to, int to_stride,      \
+                                                  cudaStream_t stream) {                         \
+        return copy_matrix(1, count, size, from, from_stride, to, to_stride, stream);            \
     }
 RUNNER_COPIES(Set)
 RUNNER_COPIES(Get)

@@ -1,15 +1,30 @@
 // Error codes, and each thread's last one.
+
+// The emulator returns these as plain numbers.
+#define RUNNER_SAME_CODE(name) \
+    static_assert(static_cast<int>(RunnerCudaError::name) == cudaError##name)
+RUNNER_SAME_CODE(InvalidValue);
+RUNNER_SAME_CODE(MemoryAllocation);
+RUNNER_SAME_CODE(InvalidConfiguration);
+RUNNER_SAME_CODE(InvalidSymbol);
+RUNNER_SAME_CODE(InvalidResourceHandle);
+RUNNER_SAME_CODE(LaunchOutOfResources);
+RUNNER_SAME_CODE(HostMemoryAlreadyRegistered);
+RUNNER_SAME_CODE(HostMemoryNotRegistered);
+RUNNER_SAME_CODE(CooperativeLaunchTooLarge);
+
 namespace {
 
 thread_local cudaError_t last_error = cudaSuccess;
 
-struct ErrorText {
+struct ErrorDescription {
     cudaError_t code;
-    const char *name, *text;
+    const char* name;
+    const char* text;
 };
 
 #define RUNNER_ERROR(code, text) {code, #code, text}
-constexpr ErrorText kErrors[] = {
+constexpr ErrorDescription kErrors[] = {
     RUNNER_ERROR(cudaSuccess, "no error"),
     RUNNER_ERROR(cudaErrorInvalidValue, "invalid argument"),
     RUNNER_ERROR(cudaErrorMemoryAllocation, "out of memory"),
@@ -20,35 +35,43 @@ constexpr ErrorText kErrors[] = {
     RUNNER_ERROR(cudaErrorInvalidDevice, "invalid device ordinal"),
     RUNNER_ERROR(cudaErrorInvalidResourceHandle, "invalid resource handle"),
     RUNNER_ERROR(cudaErrorLaunchOutOfResources, "too many resources requested for launch"),
-    RUNNER_ERROR(cudaErrorHostMemoryAlreadyRegistered, "part or all of the requested memory range is already mapped"),
-    RUNNER_ERROR(cudaErrorHostMemoryNotRegistered, "pointer does not correspond to a registered memory region"),
+    RUNNER_ERROR(cudaErrorHostMemoryAlreadyRegistered,
+                 "part or all of the requested memory range is already mapped"),
+    RUNNER_ERROR(cudaErrorHostMemoryNotRegistered,
+                 "pointer does not correspond to a registered memory region"),
     RUNNER_ERROR(cudaErrorCooperativeLaunchTooLarge, "too many blocks in cooperative launch"),
 };
 
-ErrorText text_of(cudaError_t code) {
-    for (const ErrorText& error : kErrors)
+ErrorDescription describe(cudaError_t code) {
+    for (const ErrorDescription& error : kErrors) {
         if (error.code == code) return error;
+    }
     return {code, "unrecognized error code", "unrecognized error code"};
 }
 
-// What a function returns. An error is also kept for cudaGetLastError, and told to the runner.
-cudaError_t outcome(int code, const char* function = __builtin_FUNCTION()) {
+// Gives `code` back, for `function` to return. An error is also kept for cudaGetLastError, and told
+// to the runner.
+cudaError_t reported(int code, const char* function = __builtin_FUNCTION()) {
     if (code == cudaSuccess) return cudaSuccess;
     last_error = static_cast<cudaError_t>(code);
-    runner_emulator().failed(function, text_of(last_error).name);
+    runner_emulator().report_error(function, describe(last_error).name);
     return last_error;
 }
 
-template <class Place, class Value>
-cudaError_t give(Place* place, Value value, const char* function = __builtin_FUNCTION()) {
-    if (place) *place = static_cast<Place>(value);
-    return outcome(place ? cudaSuccess : cudaErrorInvalidValue, function);
+// Writes a result through a pointer of the program's, which must not be null.
+template <class Output, class Value>
+cudaError_t write_result(Output* output, Value value, const char* function = __builtin_FUNCTION()) {
+    if (!output) return reported(cudaErrorInvalidValue, function);
+    *output = static_cast<Output>(value);
+    return cudaSuccess;
 }
 
 }  // namespace
 
-const char* cudaGetErrorName(cudaError_t code) { return text_of(code).name; }
-const char* cudaGetErrorString(cudaError_t code) { return text_of(code).text; }
+const char* cudaGetErrorName(cudaError_t code) { return describe(code).name; }
+
+const char* cudaGetErrorString(cudaError_t code) { return describe(code).text; }
+
 cudaError_t cudaPeekAtLastError() { return last_error; }
 
 cudaError_t cudaGetLastError() {

@@ -1,101 +1,178 @@
-// The emulator's functions and types. Each mirrors one in src/emulator/, field for field.
+// The emulator's functions and types, as the shim sees them.
+//
+// Each type here is the Rust type of the same name without "Runner", and the comments on its fields
+// are there. Most are in src/emulator/runtime/abi.rs. The test in conformance.rs beside it fails if
+// the two sides differ in a layout, a value or a signature.
 #pragma once
 
 #include <cstdint>
 #include <cstdlib>
 
+// The limits that every emulated card has.
+constexpr int kRunnerWarpSize = 32;
+constexpr int kRunnerMaxBlock[3] = {1024, 1024, 64};
+constexpr int kRunnerMaxGrid[3] = {INT32_MAX, 65535, 65535};
+constexpr int kRunnerRegistersPerSm = 65536;
+constexpr int kRunnerReservedSharedBytes = 1024;
+
+// The errors that the table's functions return. errors.h holds them to the toolkit's values.
+enum class RunnerCudaError {
+    InvalidValue = 1,
+    MemoryAllocation = 2,
+    InvalidConfiguration = 9,
+    InvalidSymbol = 13,
+    InvalidResourceHandle = 400,
+    LaunchOutOfResources = 701,
+    HostMemoryAlreadyRegistered = 712,
+    HostMemoryNotRegistered = 713,
+    CooperativeLaunchTooLarge = 720,
+};
+
+enum class RunnerShimRefusal {
+    PitchBelowWidth,
+    NoSuchSymbol,
+    PastEndOfSymbol,
+    NullBlasHandle,
+    NullScalar,
+    NegativeSize,
+    LdaTooSmall,
+    LdbTooSmall,
+    LdcTooSmall,
+    TransposeInPlace,
+};
+
+enum class RunnerShimFeature { Clusters, BlasElementType };
+
+enum class RunnerAllocationKind { Device, Pinned, Managed, Registered, Static };
+
+enum class RunnerBlasType { Half, BrainFloat, TensorFloat, Single, Double };
+
 struct RunnerCard {
-    uint64_t architecture, sm_count, max_threads_per_sm, max_blocks_per_sm, max_threads_per_block;
-    uint64_t max_shared_bytes, max_shared_bytes_optin, l2_bytes, memory_bytes, steps;
+    uint64_t architecture;
+    uint64_t sm_count;
+    uint64_t max_threads_per_sm;
+    uint64_t max_blocks_per_sm;
+    uint64_t max_threads_per_block;
+    uint64_t max_shared_bytes;
+    uint64_t max_shared_bytes_optin;
+    uint64_t l2_bytes;
+    uint64_t memory_bytes;
+    uint64_t steps;
 };
 
-struct RunnerAttributes {
-    uint64_t registers, max_threads, static_shared_bytes, max_dynamic_shared_bytes, local_bytes;
+struct RunnerKernelAttributes {
+    uint64_t registers;
+    uint64_t max_threads;
+    uint64_t static_shared_bytes;
+    uint64_t max_dynamic_shared_bytes;
+    uint64_t local_bytes;
 };
 
-struct RunnerLaunch {
-    const void* function;
-    uint64_t grid[3], block[3], shared_bytes;
-    const void* stream;
-    void** arguments;
-    bool is_cooperative, has_unread_error;
-};
-
-enum class RunnerHome { Device, Pinned, Managed, Registered, Fixed };
-
-struct RunnerSpan {
-    const void* address;
-    uint64_t width, rows, pitch;
-};
-
-struct RunnerCopy {
-    RunnerSpan to, from;
-    bool to_device, from_device, is_async;
-};
-
-enum class RunnerReal { Half, BrainFloat, TensorFloat, Single, Double };
-
-struct RunnerMatrix {
-    const void* address;
-    uint64_t rows, columns, leading;
-    RunnerReal element;
-    bool is_transposed;
-};
-
-struct RunnerBlas {
-    RunnerMatrix result, left, right, addend;
-    double alpha, beta;
-    RunnerReal precision;
-    bool is_product;
-};
-
-struct RunnerVariable {
-    char* address;
+struct RunnerDeviceVariable {
+    void* address;
     uint64_t bytes;
 };
 
-// Each returns a cudaError_t.
-struct RunnerEmulator {
-    int (*card)(RunnerCard* card, uint64_t* free_bytes);
-    int (*failed)(const char* function, const char* error);
-    int (*lacks)(const char* what);
-    int (*refuse)(const char* function, const char* reason, const char* help);
-    int (*uses_dead_handle)(const char* function);
+struct RunnerLaunchShape {
+    uint64_t grid[3];
+    uint64_t block[3];
+    uint64_t shared_bytes;
+};
 
-    int (*add_module)(const void* image, size_t* module);
-    int (*add_symbol)(size_t module, const void* on_host, const char* name);
-    int (*variable)(const void* on_host, RunnerVariable* variable);
-    int (*attributes)(const void* function, RunnerAttributes* attributes);
-    int (*limit_shared_memory)(const void* function, uint64_t bytes);
-    int (*occupancy)(const void* function, uint64_t threads, uint64_t shared_bytes, uint64_t* blocks);
-    int (*launch)(const RunnerLaunch* launch);
+struct RunnerLaunchRequest {
+    const void* kernel;
+    RunnerLaunchShape shape;
+    const void* stream;
+    const void* arguments;
+    bool is_cooperative;
+    bool has_unread_error;
+};
 
-    int (*allocate)(const char* function, RunnerHome home, uint64_t bytes, void** address);
-    int (*pin)(const char* function, const void* address, uint64_t bytes);
-    int (*release)(const char* function, RunnerHome home, const void* address);
-    int (*home)(const void* address, RunnerHome* home);
-    int (*copy)(const char* function, const RunnerCopy* copy, const void* stream);
-    int (*fill)(const char* function, const RunnerSpan* span, uint8_t value, bool is_async, const void* stream);
-    int (*blas)(const char* function, const RunnerBlas* request, const void* stream);
+struct RunnerPitchedSpan {
+    const void* address;
+    uint64_t width;
+    uint64_t rows;
+    uint64_t pitch;
+};
 
-    int (*create_stream)(bool is_independent, void* stream);
+struct RunnerCopyRequest {
+    RunnerPitchedSpan destination;
+    RunnerPitchedSpan source;
+    bool claims_to_device;
+    bool claims_from_device;
+    bool is_async;
+};
+
+struct RunnerBlasMatrix {
+    const void* address;
+    uint64_t rows;
+    uint64_t columns;
+    uint64_t leading_dimension;
+    RunnerBlasType element;
+    bool is_transposed;
+};
+
+struct RunnerBlasRequest {
+    RunnerBlasMatrix result, left, right, addend;
+    double alpha, beta;
+    RunnerBlasType precision;
+    bool multiplies;
+};
+
+// Each function returns a cudaError_t. A parameter called `function` is the name of the function of
+// CUDA's that the program called. Every string must be a literal, since the emulator keeps it.
+struct RunnerFunctionTable {
+    int (*describe_card)(RunnerCard* card, uint64_t* free_bytes);
+    // Tells the runner that a call returned the error with this name.
+    int (*report_error)(const char* function, const char* error);
+    // Tells the runner why a call is refused, and returns cudaErrorInvalidValue.
+    int (*refuse)(const char* function, RunnerShimRefusal refusal);
+    // These four end the process.
+    int (*fail_dead_handle)(const char* function);
+    int (*lacks_function)(const char* name);
+    int (*lacks_attribute)(int number);
+    int (*lacks_feature)(RunnerShimFeature feature);
+
+    // A kernel or a variable is known by the address of its counterpart on the host.
+    int (*add_module)(const uint8_t* image, uint64_t* module);
+    int (*add_symbol)(uint64_t module, const void* handle, const char* name);
+    int (*find_variable)(const void* handle, RunnerDeviceVariable* variable);
+    int (*kernel_attributes)(const void* kernel, RunnerKernelAttributes* attributes);
+    int (*limit_shared_memory)(const void* kernel, uint64_t bytes);
+    int (*occupancy)(const void* kernel, uint64_t threads, uint64_t shared_bytes, uint64_t* blocks);
+    int (*launch)(const RunnerLaunchRequest* request);
+
+    int (*allocate)(const char* function, RunnerAllocationKind kind, uint64_t bytes,
+                    void** address);
+    int (*register_memory)(const char* function, const void* address, uint64_t bytes);
+    int (*release)(const char* function, RunnerAllocationKind kind, const void* address);
+    int (*allocation_kind)(const void* address, RunnerAllocationKind* kind);
+    int (*copy)(const char* function, const RunnerCopyRequest* request, const void* stream);
+    int (*fill)(const char* function, const RunnerPitchedSpan* span, uint8_t value, bool is_async,
+                const void* stream);
+    int (*blas)(const char* function, const RunnerBlasRequest* request, const void* stream);
+
+    // It is the host that waits, unless the name says otherwise.
+    int (*create_stream)(bool is_non_blocking, void** stream);
     int (*destroy_stream)(const void* stream);
     int (*wait_for_stream)(const void* stream);
     int (*wait_for_all)();
-    int (*create_event)(bool is_timed, void* event);
+    int (*create_event)(bool is_timed, void** event);
     int (*destroy_event)(const void* event);
     int (*record_event)(const void* event, const void* stream);
-    // With no stream, it is the host that waits.
-    int (*wait_for_event)(const void* event, const void* stream_address);
-    int (*steps_at_event)(const void* event, uint64_t* steps);
+    int (*wait_for_event)(const void* event);
+    int (*stream_waits_for_event)(const void* stream, const void* event);
+    int (*step_of_event)(const void* event, uint64_t* step);
 };
 
-inline const RunnerEmulator& runner_emulator() {
-    static const auto* const table =
-        reinterpret_cast<const RunnerEmulator*>(std::strtoull(std::getenv("RUNNER_EMULATOR"), nullptr, 10));
-    return *table;
+// The environment variable that holds the table's address, in decimal.
+constexpr char kRunnerTableVariable[] = "RUNNER_EMULATOR";
+
+inline const RunnerFunctionTable& runner_emulator() {
+    static const auto address = std::strtoull(std::getenv(kRunnerTableVariable), nullptr, 10);
+    return *reinterpret_cast<const RunnerFunctionTable*>(address);
 }
 
-// Stands for a function of the toolkit's that the emulator does not have. It matters only if it is called.
+// Defines a function of the toolkit's that the emulator lacks. It matters only if it is called.
 #define RUNNER_LACKS(name) \
-    extern "C" void name() { runner_emulator().lacks("the function `" #name "`"); }
+    extern "C" void name() { runner_emulator().lacks_function(#name); }

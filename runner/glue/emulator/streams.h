@@ -1,7 +1,17 @@
-// Streams and events. Work is done as it is asked for, so a query always finds it over, and counts as a wait.
+// Streams and events.
+//
+// The emulator does all work as it is asked for. So a query always finds the work over, and counts
+// as a wait for it.
+
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
-    if (!stream || flags > cudaStreamNonBlocking) return outcome(cudaErrorInvalidValue);
-    return outcome(runner_emulator().create_stream(flags == cudaStreamNonBlocking, stream));
+    if (!stream || flags > cudaStreamNonBlocking) return reported(cudaErrorInvalidValue);
+    const bool is_non_blocking = flags == cudaStreamNonBlocking;
+    void** const handle = reinterpret_cast<void**>(stream);
+    return reported(runner_emulator().create_stream(is_non_blocking, handle));
+}
+
+cudaError_t cudaStreamCreate(cudaStream_t* stream) {
+    return cudaStreamCreateWithFlags(stream, cudaStreamDefault);
 }
 
 cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned flags, int) {
@@ -14,49 +24,73 @@ cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
     return cudaSuccess;
 }
 
-cudaError_t cudaStreamCreate(cudaStream_t* stream) { return cudaStreamCreateWithFlags(stream, cudaStreamDefault); }
-cudaError_t cudaStreamDestroy(cudaStream_t stream) { return outcome(runner_emulator().destroy_stream(stream)); }
-cudaError_t cudaStreamSynchronize(cudaStream_t stream) { return outcome(runner_emulator().wait_for_stream(stream)); }
-cudaError_t cudaStreamQuery(cudaStream_t stream) { return cudaStreamSynchronize(stream); }
-cudaError_t cudaDeviceSynchronize() { return outcome(runner_emulator().wait_for_all()); }
-
-cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus* status) {
-    return give(status, cudaStreamCaptureStatusNone);
+cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+    return reported(runner_emulator().destroy_stream(stream));
 }
 
-cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void* argument) {
+cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+    return reported(runner_emulator().wait_for_stream(stream));
+}
+
+cudaError_t cudaStreamQuery(cudaStream_t stream) { return cudaStreamSynchronize(stream); }
+
+cudaError_t cudaDeviceSynchronize() { return reported(runner_emulator().wait_for_all()); }
+
+cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus* status) {
+    return write_result(status, cudaStreamCaptureStatusNone);
+}
+
+cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t callback, void* argument) {
     const cudaError_t code = cudaStreamSynchronize(stream);
-    if (code == cudaSuccess) function(argument);
+    if (code == cudaSuccess) callback(argument);
     return code;
 }
 
-cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t function, void* argument, unsigned) {
+cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback,
+                                  void* argument, unsigned) {
     const cudaError_t code = cudaStreamSynchronize(stream);
-    if (code == cudaSuccess) function(stream, code, argument);
+    if (code == cudaSuccess) callback(stream, code, argument);
     return code;
 }
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
-    return outcome(event ? runner_emulator().create_event(!(flags & cudaEventDisableTiming), event) : cudaErrorInvalidValue);
+    if (!event) return reported(cudaErrorInvalidValue);
+    const bool is_timed = !(flags & cudaEventDisableTiming);
+    void** const handle = reinterpret_cast<void**>(event);
+    return reported(runner_emulator().create_event(is_timed, handle));
+}
+
+cudaError_t cudaEventCreate(cudaEvent_t* event) {
+    return cudaEventCreateWithFlags(event, cudaEventDefault);
+}
+
+cudaError_t cudaEventDestroy(cudaEvent_t event) {
+    return reported(runner_emulator().destroy_event(event));
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
-    return outcome(runner_emulator().record_event(event, stream));
+    return reported(runner_emulator().record_event(event, stream));
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned) {
-    return outcome(runner_emulator().wait_for_event(event, &stream));
+    return reported(runner_emulator().stream_waits_for_event(stream, event));
 }
 
-cudaError_t cudaEventCreate(cudaEvent_t* event) { return cudaEventCreateWithFlags(event, cudaEventDefault); }
-cudaError_t cudaEventDestroy(cudaEvent_t event) { return outcome(runner_emulator().destroy_event(event)); }
-cudaError_t cudaEventSynchronize(cudaEvent_t event) { return outcome(runner_emulator().wait_for_event(event, nullptr)); }
+cudaError_t cudaEventSynchronize(cudaEvent_t event) {
+    return reported(runner_emulator().wait_for_event(event));
+}
+
 cudaError_t cudaEventQuery(cudaEvent_t event) { return cudaEventSynchronize(event); }
 
-// A nanosecond for each step, and never none, as programs divide by it.
 cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
-    uint64_t first, last;
-    if (const int code = runner_emulator().steps_at_event(start, &first)) return outcome(code);
-    if (const int code = runner_emulator().steps_at_event(end, &last)) return outcome(code);
-    return give(milliseconds, 1e-3 + 1e-6 * static_cast<int64_t>(last - first));
+    constexpr double kMillisecondsPerStep = 1e-6;
+    // This is always added, since programs divide by the time.
+    constexpr double kLeastMilliseconds = 1e-3;
+
+    uint64_t first_step;
+    uint64_t last_step;
+    if (const int code = runner_emulator().step_of_event(start, &first_step)) return reported(code);
+    if (const int code = runner_emulator().step_of_event(end, &last_step)) return reported(code);
+    const auto steps = static_cast<int64_t>(last_step - first_step);
+    return write_result(milliseconds, kLeastMilliseconds + kMillisecondsPerStep * steps);
 }

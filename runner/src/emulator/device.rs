@@ -1,207 +1,152 @@
-//! The emulated card's state, which kernels and the runtime share.
+//! The state of the emulated GPU, which kernels and the runtime share, and its budget of steps.
 
-use std::collections::HashSet;
-use std::hash::{BuildHasher, Hash, RandomState};
-
-use super::memory::Memory;
-use super::memory::origins::{OriginId, Origins};
-use super::memory::races::{History, Stamp};
-use super::memory::streams::{Side, Streams, Work};
-use super::sites::Sites;
-use super::trace::Trace;
+use super::memory::{Allocations, OriginId, Origins};
+use super::notice::{LocatedFault, Notice, STEPS_BETWEEN_HEARTBEATS};
+use super::races::{AccessHistory, Streams, Timestamp, Viewpoint, Work};
+use super::reporter::{NoticeListener, Reporter, Topic};
+use super::settings::EmulatorSettings;
+use super::sites::SiteTable;
+use super::trace::HostTrace;
 use super::traffic::Traffic;
-use super::{Notice, STEPS_BETWEEN_SIGNS, Settings};
-use crate::outcome::{Finding, Kind};
+use crate::outcome::faults::emulator::{EmulatorFault, WorkName};
 
-/// Of the notices that let a call go on.
-const MAX_NOTICES: usize = 64;
-/// What native work costs in steps.
-pub const BYTES_IN_A_STEP: u64 = 1024;
-const STEPS_FOR_A_LAUNCH: u64 = 1000;
-/// So many launches and copies in a call that used up the budget point to a loop on the host.
-const MANY_WORKS: u64 = 1000;
+/// Copying or filling this many bytes natively costs one step.
+pub const BYTES_PER_STEP: u64 = 1024;
+/// The steps that starting any launch or copy costs.
+const STEPS_PER_WORK: u64 = 1000;
+/// So many launches and copies, in a call that used up its steps, point to a loop on the host.
+const WORKS_IN_A_HOST_LOOP: u64 = 1000;
 
-pub type Listener = &'static (dyn Fn(Notice) + Sync);
-
-pub struct Device {
-    pub settings: Settings,
-    pub memory: Memory,
-    pub history: History,
+/// The emulated GPU.
+pub struct EmulatedDevice {
+    pub settings: EmulatorSettings,
+    pub memory: Allocations,
+    pub history: AccessHistory,
     pub streams: Streams,
     pub origins: Origins,
-    pub sites: Sites,
+    pub sites: SiteTable,
     pub traffic: Traffic,
-    /// Since the process began.
+    pub reporter: Reporter,
+    /// The steps since the process began. A step is one instruction of one warp.
     pub steps: u64,
-    /// The step at which this call's budget is spent.
+    /// The last step that the current call may take.
     pub last_step: u64,
-    /// The step at which to see whether it is.
-    pub next_look: u64,
-    /// The launches and copies of this call, and the latest.
-    works: (u64, Trace),
-    /// When the latest launch began, or a block of it ended.
-    pub progressed: u64,
-    /// A dry run has handed the host a result that was never computed, so what it does next proves little.
-    pub is_misled: bool,
-    listener: Listener,
-    told: (RandomState, HashSet<u64>),
+    /// Once `steps` is past this, [`Self::has_steps_left`] must be asked.
+    pub next_budget_check: u64,
+    /// The step at which the latest launch began, or a block of it ended.
+    pub last_progress: u64,
+    /// The number of launches and copies in the current call.
+    work_count: u64,
+    latest_work: HostTrace,
 }
 
-/// Tells why, and ends the process.
-pub fn end(listener: Listener, notice: Notice) -> ! {
-    listener(notice);
-    // SAFETY: no destructor of the submission's runs, as it could call the emulator again.
-    unsafe {
-        libc::fflush(std::ptr::null_mut());
-        libc::_exit(1)
-    }
-}
-
-impl Device {
-    pub fn new(settings: Settings, listener: Listener) -> Self {
+impl EmulatedDevice {
+    /// An idle device with nothing allocated.
+    pub fn new(settings: EmulatorSettings, listener: NoticeListener) -> Self {
         Self {
             settings,
-            memory: Memory::new(settings.card.memory_bytes),
-            history: History::default(),
+            memory: Allocations::new(settings.card.memory_bytes),
+            history: AccessHistory::default(),
             streams: Streams::default(),
             origins: Origins::default(),
-            sites: Sites::default(),
+            sites: SiteTable::default(),
             traffic: Traffic::default(),
+            reporter: Reporter::new(listener),
             steps: 0,
             last_step: settings.card.steps,
-            next_look: 0,
-            works: Default::default(),
-            progressed: 0,
-            is_misled: false,
-            listener,
-            told: Default::default(),
+            next_budget_check: 0,
+            last_progress: 0,
+            work_count: 0,
+            latest_work: HostTrace::default(),
         }
     }
 
-    /// Stamps start again, which keeps them within 32 bits.
+    /// Gives the next call of the submission a fresh budget. Memory keeps its contents.
     pub fn begin_call(&mut self) {
         self.wait_for_all();
-        self.memory
-            .allocations
-            .values_mut()
-            .flat_map(|each| &mut each.region.shadow)
-            .for_each(|shadow| shadow.clear());
-        (
-            self.history,
-            self.traffic,
-            self.told,
-            self.works,
-            self.next_look,
-        ) = Default::default();
+        // Timestamps start again, which keeps them within 32 bits.
+        self.memory.forget_accesses();
+        self.history = AccessHistory::default();
+
+        self.traffic = Traffic::default();
+        self.reporter.begin_call();
         self.origins.forget_readers();
+        self.work_count = 0;
+        self.latest_work = HostTrace::default();
+        self.next_budget_check = 0;
         self.last_step = self.steps + self.settings.card.steps;
     }
 
-    pub fn tell(&self, notice: Notice) {
-        (self.listener)(notice);
-    }
-
-    /// Whether nothing has been told about `subject` in this call, and there is room to.
-    pub fn is_news(&mut self, subject: impl Hash) -> bool {
-        let (hasher, told) = &mut self.told;
-        told.len() < MAX_NOTICES && told.insert(hasher.hash_one(subject))
-    }
-
-    pub fn suspect(&mut self, subject: impl Hash, finding: impl FnOnce() -> Finding) {
-        if self.is_news(subject) {
-            self.tell(Notice::Suspect(finding().into()));
-        }
-    }
-
-    pub fn mislead(&mut self) {
-        if !std::mem::replace(&mut self.is_misled, true) {
-            self.tell(Notice::Misled);
-        }
-    }
-
-    pub fn fault(&self, finding: Finding) -> ! {
-        end(
-            self.listener,
-            if self.is_misled {
-                Notice::OverBudget(None)
-            } else {
-                Notice::Fault(finding.into())
-            },
-        )
-    }
-
-    /// `stuck` is about a block that used up the budget alone.
-    pub fn give_up(&self, stuck: Option<Finding>) -> ! {
-        let (count, latest) = self.works;
-        let looping = (count >= MANY_WORKS).then(|| {
-            let finding = Finding::new(
-                Kind::Timeout,
-                format!("host code was still going after {count} launches and copies"),
-            );
-            finding
-                .help("look for a loop around this line that never ends")
-                .at(latest.place())
-        });
-        end(
-            self.listener,
-            Notice::OverBudget(stuck.or(looping).map(Into::into)),
-        )
-    }
-
+    /// Whether the call is within its budget. It also sends a heartbeat when one is due.
     pub fn has_steps_left(&mut self) -> bool {
-        if self.steps > self.next_look {
-            self.tell(Notice::Busy);
-            self.next_look = self.last_step.min(self.steps + STEPS_BETWEEN_SIGNS);
+        if self.steps > self.next_budget_check {
+            self.reporter.send(Notice::Busy);
+            self.next_budget_check = self.last_step.min(self.steps + STEPS_BETWEEN_HEARTBEATS);
         }
         self.steps <= self.last_step
     }
 
-    /// For work that is done natively. A dry run has its time limit instead.
+    /// Counts steps for work that is done natively, and gives up if they exceed the budget.
     pub fn charge(&mut self, steps: u64) {
-        self.steps += if self.settings.is_dry { 0 } else { steps };
+        // A dry run has its time limit instead.
+        if !self.settings.is_dry {
+            self.steps += steps;
+        }
         if !self.has_steps_left() {
             self.give_up(None);
         }
     }
 
-    /// Returns the stamp below which all accesses come before this work's.
-    pub fn start_work(&mut self, stream: u64, what: String, trace: Trace) -> Stamp {
-        self.works = (self.works.0 + 1, trace);
-        self.charge(STEPS_FOR_A_LAUNCH);
-        self.history.start_work();
-        self.streams.start(
-            stream,
-            Work {
-                started: self.history.started,
-                what,
-                trace,
-            },
-        );
-        self.streams
-            .horizon(Side::CurrentWork)
-            .unwrap_or(self.history.started)
+    /// Ends a call that is over its budget. `endless_block` is for a block that used it up alone.
+    pub fn give_up(&self, endless_block: Option<LocatedFault>) -> ! {
+        let cause = endless_block.or_else(|| self.endless_host_loop());
+        self.reporter.exit_with(Notice::OverBudget(cause))
     }
 
+    fn endless_host_loop(&self) -> Option<LocatedFault> {
+        if self.work_count < WORKS_IN_A_HOST_LOOP {
+            return None;
+        }
+        Some(LocatedFault {
+            fault: EmulatorFault::EndlessHostLoop {
+                launches_and_copies: self.work_count,
+            },
+            place: self.latest_work.place(),
+        })
+    }
+
+    /// Begins a launch or a copy on a stream, and returns its happens-before frontier.
+    pub fn start_work(&mut self, stream: u64, name: WorkName, trace: HostTrace) -> Timestamp {
+        self.work_count += 1;
+        self.latest_work = trace;
+        self.charge(STEPS_PER_WORK);
+
+        let started = self.history.start_work();
+        let work = Work {
+            started,
+            name,
+            trace,
+        };
+        self.streams.start(stream, work);
+        let oldest_pending = self.streams.frontier(Viewpoint::CurrentWork);
+        oldest_pending.unwrap_or(started)
+    }
+
+    /// Has the host wait for all work, as `cudaDeviceSynchronize` does.
     pub fn wait_for_all(&mut self) {
         self.streams.wait_for_all();
         self.history.forget();
     }
 
-    /// `what` says how the value came to matter.
-    pub fn uninitialised(&self, what: &str, origin: OriginId) -> Finding {
-        let (place, note, help) = self.origins.explain(origin);
-        Finding::new(Kind::Uninitialised, what)
-            .note(note)
-            .help(help)
-            .at(place)
-    }
-
-    pub fn escaped(&mut self, origin: OriginId) {
-        if self.is_news(("escaped", origin)) {
-            self.tell(Notice::Escaped(
-                self.uninitialised("the result depends on an uninitialised value", origin)
-                    .into(),
-            ));
+    /// Tells that something computed from an uninitialised value has reached the host.
+    pub fn report_uninitialised_result(&mut self, origin: OriginId) {
+        if !self.reporter.is_new(Topic::UninitialisedResult(origin)) {
+            return;
         }
+        let origin = Box::new(self.origins.describe(origin));
+        let place = origin.place();
+        let fault = EmulatorFault::UninitialisedResult { origin };
+        self.reporter
+            .send(Notice::Escaped(LocatedFault { fault, place }));
     }
 }

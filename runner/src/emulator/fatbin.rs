@@ -1,88 +1,123 @@
-//! What nvcc embeds in a library: PTX to run, and machine code that says how many registers it takes.
+//! Reads the fat binary that nvcc embeds in a library.
+//!
+//! It holds the PTX to run, and machine code that says how many registers each kernel takes. After
+//! its header come entries, each a header of its own and a payload. All numbers are little-endian.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use object::{Object, ObjectSection, ObjectSymbol, SymbolIndex};
 
-pub const HEADER_BYTES: usize = 16;
+const HEADER_BYTES: usize = 16;
+/// The field of the header that gives the length of all entries.
+const ENTRIES_LENGTH: Range<usize> = 8..16;
 
+/// The fields of an entry's header.
+const ENTRY_KIND: Range<usize> = 0..2;
+const ENTRY_HEADER_LENGTH: Range<usize> = 4..8;
+const ENTRY_PAYLOAD_LENGTH: Range<usize> = 8..16;
+
+/// The kind of an entry that holds PTX. The others hold machine code.
+const KIND_PTX: usize = 1;
+
+/// What the emulator needs from a fat binary.
 #[derive(Default)]
 pub struct Fatbin<'a> {
-    /// `None` if there is none, or it is compressed.
+    /// The PTX. It is `None` if there is none, or if it is compressed.
     pub ptx: Option<&'a str>,
-    /// For each thread, by kernel.
-    pub registers: HashMap<&'a str, u64>,
-}
-
-/// A little-endian number of `width` bytes.
-fn field(bytes: &[u8], at: usize, width: usize) -> Option<usize> {
-    Some(
-        bytes
-            .get(at..at + width)?
-            .iter()
-            .rev()
-            .fold(0, |value, &byte| value << 8 | usize::from(byte)),
-    )
-}
-
-/// Of what follows the header.
-pub fn length(header: &[u8]) -> usize {
-    field(header, 8, 8).unwrap_or(0)
+    /// The registers that each thread of a kernel takes, by the kernel's mangled name.
+    pub register_counts: HashMap<&'a str, u64>,
 }
 
 impl<'a> Fatbin<'a> {
-    pub fn read(mut entries: &'a [u8]) -> Self {
-        const PTX: usize = 1;
-        let mut next = || {
-            let (kind, header, size) = (
-                field(entries, 0, 2)?,
-                field(entries, 4, 4)?,
-                field(entries, 8, 8)?,
-            );
-            let payload;
-            (payload, entries) = entries.get(header.max(1)..)?.split_at_checked(size)?;
-            Some((kind, payload))
-        };
+    /// Reads the fat binary that starts at `image`.
+    ///
+    /// # Safety
+    /// `image` must point to a whole fat binary, which stays unchanged for `'a`.
+    pub unsafe fn at(image: *const u8) -> Self {
+        // SAFETY: a fat binary starts with its header.
+        let header = unsafe { std::slice::from_raw_parts(image, HEADER_BYTES) };
+        let length = number(header, ENTRIES_LENGTH).unwrap_or(0);
+        // SAFETY: the header gives the length of what follows it.
+        let entries = unsafe { std::slice::from_raw_parts(image.add(HEADER_BYTES), length) };
+        Self::from_entries(entries)
+    }
+
+    fn from_entries(mut entries: &'a [u8]) -> Self {
         let mut fatbin = Self::default();
-        while let Some((kind, payload)) = next() {
-            if kind == PTX {
-                let text = payload
-                    .split(|&byte| byte == 0)
-                    .next()
-                    .and_then(|text| str::from_utf8(text).ok());
-                fatbin.ptx = fatbin.ptx.or(text.filter(|text| text.contains(".version")));
-            } else if fatbin.registers.is_empty() {
-                fatbin.registers = register_counts(payload).unwrap_or_default();
+        while let Some(entry) = take_entry(&mut entries) {
+            if entry.kind == KIND_PTX {
+                fatbin.ptx = fatbin.ptx.or(plain_ptx(entry.payload));
+            } else if fatbin.register_counts.is_empty()
+                && let Some(counts) = register_counts(entry.payload)
+            {
+                fatbin.register_counts = counts;
             }
         }
         fatbin
     }
 }
 
-/// `.nv.info` is a list of attributes: a format, a name, two bytes, and for one format that many more.
-fn register_counts(cubin: &[u8]) -> Option<HashMap<&str, u64>> {
-    const SIZED: u8 = 4;
+struct FatbinEntry<'a> {
+    kind: usize,
+    payload: &'a [u8],
+}
+
+/// Takes the first entry off `entries`.
+fn take_entry<'a>(entries: &mut &'a [u8]) -> Option<FatbinEntry<'a>> {
+    let kind = number(entries, ENTRY_KIND)?;
+    let header_length = number(entries, ENTRY_HEADER_LENGTH)?;
+    let payload_length = number(entries, ENTRY_PAYLOAD_LENGTH)?;
+    // At least one byte is taken, so that a damaged entry cannot be read for ever.
+    let after_header = entries.get(header_length.max(1)..)?;
+    let (payload, rest) = after_header.split_at_checked(payload_length)?;
+    *entries = rest;
+    Some(FatbinEntry { kind, payload })
+}
+
+/// The text of a PTX entry, unless it is compressed.
+fn plain_ptx(payload: &[u8]) -> Option<&str> {
+    let before_padding = payload.split(|&byte| byte == 0).next()?;
+    match str::from_utf8(before_padding) {
+        Ok(text) if text.contains(".version") => Some(text),
+        _ => None,
+    }
+}
+
+/// Reads each kernel's register count from the section `.nv.info` of machine code.
+///
+/// It gives `None` for what is no readable ELF file, such as compressed code. That is no fault,
+/// since a kernel can run with a guessed count.
+fn register_counts(machine_code: &[u8]) -> Option<HashMap<&str, u64>> {
+    /// The format of an attribute whose third and fourth bytes give the length of a value.
+    const FORMAT_WITH_VALUE: u8 = 4;
+    /// The attribute whose value is a kernel's symbol and its register count.
     const REGISTER_COUNT: u8 = 0x2f;
-    let file = object::File::parse(cubin).ok()?;
-    let (mut attributes, mut counts) = (
-        file.section_by_name(".nv.info")?.data().ok()?,
-        HashMap::new(),
-    );
-    while let &[format, name, _, _, ref rest @ ..] = attributes {
-        let value;
-        (value, attributes) = rest.split_at_checked(if format == SIZED {
-            field(attributes, 2, 2)?
-        } else {
-            0
-        })?;
-        if name == REGISTER_COUNT {
-            let kernel = file
-                .symbol_by_index(SymbolIndex(field(value, 0, 4)?))
-                .ok()?
-                .name()
-                .ok()?;
-            counts.insert(kernel, field(value, 4, 4)? as u64);
+
+    let file = object::File::parse(machine_code).ok()?;
+    let mut attributes = file.section_by_name(".nv.info")?.data().ok()?;
+    let mut counts = HashMap::new();
+    while let &[format, attribute, low, high, ref after_header @ ..] = attributes {
+        let length = match format {
+            FORMAT_WITH_VALUE => u16::from_le_bytes([low, high]),
+            _ => 0,
+        };
+        let (value, rest) = after_header.split_at_checked(length.into())?;
+        if attribute == REGISTER_COUNT {
+            let index = SymbolIndex(number(value, 0..4)?);
+            let kernel = file.symbol_by_index(index).ok()?.name().ok()?;
+            counts.insert(kernel, number(value, 4..8)? as u64);
         }
+        attributes = rest;
     }
     Some(counts)
+}
+
+/// The little-endian number in this field of `bytes`.
+fn number(bytes: &[u8], field: Range<usize>) -> Option<usize> {
+    let mut value = 0;
+    for &byte in bytes.get(field)?.iter().rev() {
+        value = (value << 8) | usize::from(byte);
+    }
+    Some(value)
 }

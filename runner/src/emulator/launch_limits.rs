@@ -2,43 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::geometry::LaunchShape;
 use crate::card::{Card, MAX_BLOCK, MAX_GRID, MAX_LOCAL_BYTES};
 use crate::outcome::faults::emulator::{Axis, LaunchUnit, RefusalReason};
 
 /// A grid with more threads than this was sized by mistake, since no array is as large.
 const MORE_THAN_ANY_ARRAY: u64 = 1 << 35;
 const MAX_REGISTERS_PER_THREAD: u64 = 255;
-
-/// What a launch asks for between `<<<` and `>>>`, but for its stream.
-///
-/// The C++ shim writes it as `RunnerLaunchShape`.
-#[repr(C)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct LaunchShape {
-    /// The blocks along x, y and z.
-    pub grid: [u64; 3],
-    /// The threads of a block along x, y and z.
-    pub block: [u64; 3],
-    /// The dynamic shared memory of each block.
-    pub shared_bytes: u64,
-}
-
-impl LaunchShape {
-    /// The number of threads in each block.
-    pub fn threads_per_block(&self) -> u64 {
-        self.block.into_iter().fold(1, u64::saturating_mul)
-    }
-
-    /// The number of blocks in the grid.
-    pub fn blocks(&self) -> u64 {
-        self.grid.into_iter().fold(1, u64::saturating_mul)
-    }
-
-    /// Whether the launch has no thread at all.
-    pub fn is_empty(&self) -> bool {
-        self.grid.contains(&0) || self.block.contains(&0)
-    }
-}
 
 /// What a kernel needs and what it may be launched with, as `cudaFuncGetAttributes` tells it.
 ///
@@ -83,8 +53,11 @@ pub fn launch_refusal(
     let kernel = kernel?;
     // A limit that the registers do not explain comes from `__launch_bounds__`.
     let registers = kernel.registers.min(MAX_REGISTERS_PER_THREAD);
-    let has_launch_bound = kernel.max_threads < Card::threads_with_registers(registers);
-    let launch_bound = has_launch_bound.then_some(kernel.max_threads);
+    let launch_bound = if kernel.max_threads < Card::threads_with_registers(registers) {
+        Some(kernel.max_threads)
+    } else {
+        None
+    };
     check_resources(shape, kernel, launch_bound).err()
 }
 

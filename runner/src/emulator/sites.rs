@@ -1,100 +1,102 @@
-//! Lines of the submission's own source, and its own names.
+//! Tracks which line of the submission's source each PTX instruction came from.
 
 use std::collections::HashMap;
+use std::ops::Index;
 
 use indexmap::IndexSet;
 
-use super::ptx::Position;
+use super::ptx::SourcePosition;
 use crate::lines::Place;
 
 /// Where an instruction came from.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub struct Site {
-    /// The innermost line of the submission's, through inlined calls.
+pub struct SourceSite {
+    /// The innermost line in the submission's own files, looking through inlined calls.
     pub place: Option<Place>,
-    /// The instruction was written on that line, not inlined there from a library.
+    /// The instruction was written on that line, and not inlined there from a library.
     pub is_own: bool,
 }
 
-/// The default is an unknown site.
+/// Stands for a [`SourceSite`] in a [`SiteTable`]. The default stands for an unknown site.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub struct SiteId(pub u32);
+pub struct SiteId(u32);
 
-pub struct Sites(IndexSet<Site>);
+/// The sites of all decoded kernels, each stored once.
+pub struct SiteTable(IndexSet<SourceSite>);
 
-impl Default for Sites {
-    fn default() -> Self {
-        Self([Site::default()].into())
+impl SiteTable {
+    fn intern(&mut self, site: SourceSite) -> SiteId {
+        let (index, _) = self.0.insert_full(site);
+        SiteId(index as u32)
     }
 }
 
-impl std::ops::Index<SiteId> for Sites {
-    type Output = Site;
+impl Default for SiteTable {
+    fn default() -> Self {
+        Self([SourceSite::default()].into())
+    }
+}
 
-    fn index(&self, id: SiteId) -> &Site {
+impl Index<SiteId> for SiteTable {
+    type Output = SourceSite;
+
+    fn index(&self, id: SiteId) -> &SourceSite {
         &self.0[id.0 as usize]
     }
 }
 
 /// Follows the `.loc` directives of one function.
-pub struct Locator<'a> {
+pub struct SiteTracker<'a> {
+    /// The path of each file, by its number.
     files: &'a HashMap<u32, &'a str>,
-    sites: &'a mut Sites,
-    latest: HashMap<Position, Option<Place>>,
+    sites: &'a mut SiteTable,
+    /// The place that each position last stood for. A directive names only the nearest inlined
+    /// call, so the calls around that one are found here.
+    known_places: HashMap<SourcePosition, Option<Place>>,
     current: SiteId,
 }
 
-impl<'a> Locator<'a> {
-    pub fn new(files: &'a HashMap<u32, &'a str>, sites: &'a mut Sites) -> Self {
+impl<'a> SiteTracker<'a> {
+    /// A tracker that stands at an unknown site.
+    pub fn new(files: &'a HashMap<u32, &'a str>, sites: &'a mut SiteTable) -> Self {
         Self {
             files,
             sites,
-            latest: HashMap::new(),
+            known_places: HashMap::new(),
             current: SiteId::default(),
         }
     }
 
-    /// The site, and its `is_own`.
-    pub fn site(&mut self, at: Position, inlined_at: Option<Position>) -> (SiteId, bool) {
-        // Line 0 marks code that the compiler moved or merged, which is best counted with the line before.
-        if at[1] > 0 {
-            let own = |[file, line, _]: Position| Place::own(self.files.get(&file)?, line);
-            let around = || {
-                inlined_at.and_then(|call| own(call).or_else(|| self.latest.get(&call)?.clone()))
-            };
-            let site = Site {
-                place: own(at).or_else(around),
-                is_own: own(at).is_some(),
-            };
-            self.latest.insert(at, site.place.clone());
-            self.current = SiteId(self.sites.0.insert_full(site).0 as u32);
+    /// Takes a `.loc` directive into account.
+    pub fn move_to(&mut self, position: SourcePosition, inlined_at: Option<SourcePosition>) {
+        // Line 0 marks code that the compiler moved or merged, which is best counted with the line
+        // before.
+        if position.line == 0 {
+            return;
         }
-        (self.current, self.sites[self.current].is_own)
+        let own_place = self.own_place(position);
+        let is_own = own_place.is_some();
+        let place = own_place.or_else(|| self.place_of_call(inlined_at?));
+        self.known_places.insert(position, place.clone());
+        self.current = self.sites.intern(SourceSite { place, is_own });
     }
-}
 
-/// A kernel's or a variable's name as its source has it, without scopes, template arguments or parameters.
-pub fn readable(symbol: &str) -> String {
-    let demangled = cpp_demangle::Symbol::new(symbol)
-        .ok()
-        .filter(|_| symbol.starts_with("_Z"));
-    let (mut depth, mut outside) = (0, String::new());
-    for character in demangled
-        .and_then(|symbol| symbol.demangle().ok())
-        .as_deref()
-        .unwrap_or(symbol)
-        .chars()
-    {
-        match character {
-            '<' | '(' | '{' => depth += 1,
-            '>' | ')' | '}' => depth -= 1,
-            _ if depth == 0 => outside.push(character),
-            _ => {}
-        }
+    /// The site of the instructions that follow.
+    pub fn current(&self) -> SiteId {
+        self.current
     }
-    outside
-        .rsplit([':', ' '])
-        .find(|word| !word.is_empty())
-        .unwrap_or(symbol)
-        .into()
+
+    /// Whether the instructions that follow are the submission's own, and no library's.
+    pub fn is_own(&self) -> bool {
+        self.sites[self.current].is_own
+    }
+
+    fn own_place(&self, position: SourcePosition) -> Option<Place> {
+        Place::own(self.files.get(&position.file)?, position.line)
+    }
+
+    fn place_of_call(&self, call: SourcePosition) -> Option<Place> {
+        self.own_place(call)
+            .or_else(|| self.known_places.get(&call)?.clone())
+    }
 }

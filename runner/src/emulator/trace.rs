@@ -1,59 +1,74 @@
-//! Which line of host code made a CUDA call.
+//! Finds the line of host code that made a CUDA call.
 
 use std::ffi::{CStr, OsStr, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::OnceLock;
 
-use crate::lines::{DEPTH, Place};
+use crate::lines::{Place, TRACE_DEPTH};
 
-/// The submission's library: its address, and its file's bytes.
-static LIBRARY: OnceLock<(usize, Vec<u8>)> = OnceLock::new();
-
-/// Return addresses, innermost first.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub struct Trace(pub [usize; DEPTH]);
-
-/// `inside` is any address in the submission's library.
-pub fn find_library(inside: *const c_void) {
-    // SAFETY: `dladdr` fills `found`, with a C string that lives as long as the library.
-    unsafe {
-        let mut found: libc::Dl_info = std::mem::zeroed();
-        if LIBRARY.get().is_none() && libc::dladdr(inside, &raw mut found) != 0 {
-            let path = OsStr::from_bytes(CStr::from_ptr(found.dli_fname).to_bytes());
-            LIBRARY.get_or_init(|| {
-                (
-                    found.dli_fbase as usize,
-                    std::fs::read(path).unwrap_or_default(),
-                )
-            });
-        }
-    }
+/// The submission's built library, as this process has loaded it.
+struct LoadedImage {
+    base_address: usize,
+    /// The contents of its file, which has the table of lines.
+    bytes: Vec<u8>,
 }
 
-impl Trace {
+static SUBMISSION: OnceLock<LoadedImage> = OnceLock::new();
+
+/// Notes which library is the submission's, from any address inside it. The first call counts.
+pub fn remember_library(inside: *const c_void) {
+    if SUBMISSION.get().is_some() {
+        return;
+    }
+    // SAFETY: the struct holds only pointers, which may be null.
+    let mut library: libc::Dl_info = unsafe { std::mem::zeroed() };
+    // SAFETY: `dladdr` does not follow `inside`, and writes only `library`.
+    if unsafe { libc::dladdr(inside, &raw mut library) } == 0 {
+        return;
+    }
+    // SAFETY: `dladdr` gave a C string that lives as long as the library.
+    let path = unsafe { CStr::from_ptr(library.dli_fname) };
+    SUBMISSION.get_or_init(|| LoadedImage {
+        base_address: library.dli_fbase as usize,
+        // If the file cannot be read, faults only lack their lines. A worker has no log to say so.
+        bytes: std::fs::read(OsStr::from_bytes(path.to_bytes())).unwrap_or_default(),
+    });
+}
+
+/// A stack trace of host code. It is cheap to take, and slow to turn into a line.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct HostTrace {
+    /// The return addresses, innermost first, and then zeros.
+    returns: [usize; TRACE_DEPTH],
+}
+
+impl HostTrace {
+    /// The trace of the calling function. It is inlined so that it takes up no frame itself.
     #[inline(always)]
-    pub fn here() -> Self {
-        let mut trace = Self::default();
-        // SAFETY: it writes at most `DEPTH` addresses.
-        unsafe { libc::backtrace(trace.0.as_mut_ptr().cast(), DEPTH as i32) };
+    pub fn capture() -> Self {
+        let mut returns = [0; TRACE_DEPTH];
+        // SAFETY: it writes at most `TRACE_DEPTH` addresses.
+        unsafe { libc::backtrace(returns.as_mut_ptr().cast(), TRACE_DEPTH as i32) };
+        Self { returns }
+    }
+
+    /// The trace of the instruction that raised a signal. The handler itself must call this.
+    #[inline(always)]
+    pub fn capture_in_signal_handler() -> Self {
+        let mut trace = Self::capture();
+        // After the handler and the kernel's trampoline comes the very instruction. It is made to
+        // look like a return address, which points just past its call.
+        trace.returns[2] += 1;
         trace
     }
 
     /// The innermost line in the submission's own files.
     pub fn place(&self) -> Option<Place> {
-        let (base, bytes) = LIBRARY.get()?;
-        Place::in_library(
-            bytes,
-            self.0
-                .iter()
-                .filter_map(|address| address.checked_sub(*base)),
-        )
-    }
-
-    /// Such as " at solution.cu:12", or nothing.
-    pub fn at(&self) -> String {
-        self.place()
-            .map(|place| format!(" at {place}"))
-            .unwrap_or_default()
+        let library = SUBMISSION.get()?;
+        let offsets = self
+            .returns
+            .iter()
+            .filter_map(|address| address.checked_sub(library.base_address));
+        Place::in_library(&library.bytes, offsets)
     }
 }

@@ -1,143 +1,164 @@
 //! Logic, shifts and bit fields.
 
-use super::{Computation, Flow, Modifiers, all_lanes, each_lane};
-use crate::emulator::ptx::{Class, Type};
+use super::computation::{Computation, TaintRule, WarpFunction, all_lanes, each_lane};
+use super::modifiers::Modifiers;
+use crate::emulator::ptx::PtxType;
 
-/// Takes no modifier unless it knows `name`.
-pub fn logic(name: &str, of: Type, modifiers: &mut Modifiers) -> Option<Computation> {
-    let (is_predicate, is_signed, width) = (
-        of == Type::PREDICATE,
-        of.class == Class::Signed,
-        u64::from(of.bits),
-    );
-    // Of a bit field's start and length.
-    let position =
-        move |value: u64| (value as u32 & if width == 64 { u32::MAX } else { 0xff }).min(64);
-    let (count, apply) = match name {
-        "and" => (2, all_lanes(|a, b, _| a & b)),
-        "or" => (2, all_lanes(|a, b, _| a | b)),
-        "xor" => (2, all_lanes(|a, b, _| a ^ b)),
-        "not" => (1, all_lanes(|a, _, _| !a)),
-        "cnot" => (1, each_lane(move |[a, ..]| (of.extend(a) == 0).into())),
-        "shl" => (2, all_lanes(|a, b, _| a.checked_shl(b as u32).unwrap_or(0))),
-        "shr" if is_signed => (
-            2,
-            all_lanes(move |a, b, _| (of.extend(a) as i64 >> (b as u32).min(63)) as u64),
-        ),
-        "shr" => (
-            2,
-            all_lanes(move |a, b, _| of.extend(a).checked_shr(b as u32).unwrap_or(0)),
-        ),
-        "shf" => {
-            let (is_left, limit) = (
-                modifiers.one_of(&["l", "r"])? == "l",
-                count_limit(modifiers)?,
-            );
-            let shifted = move |both: u64, by| {
-                if is_left {
-                    both << by >> 32
-                } else {
-                    both >> by
-                }
-            };
-            (
-                3,
-                each_lane(move |[a, b, c, _]| shifted(b << 32 | of.extend(a), limit(c))),
-            )
-        }
-        "lop3" => {
-            let pick = |value: u64, wanted: u64| if wanted == 0 { !value } else { value };
-            let lane = move |[a, b, c, table]: [u64; 4]| {
-                let rows = (0..8).filter(|row| table >> row & 1 == 1);
-                rows.fold(0, |result, row| {
-                    result | pick(a, row & 4) & pick(b, row & 2) & pick(c, row & 1)
-                })
-            };
-            (4, each_lane(lane))
-        }
-        "popc" => (
-            1,
-            each_lane(move |[a, ..]| of.extend(a).count_ones().into()),
-        ),
-        "clz" => (
-            1,
-            each_lane(move |[a, ..]| u64::from(of.extend(a).leading_zeros()) + width - 64),
-        ),
-        "brev" => (
-            1,
-            each_lane(move |[a, ..]| a.reverse_bits() >> (64 - width)),
-        ),
-        "bfind" => {
-            let as_shift = modifiers.has("shiftamt");
-            let lane =
-                move |[a, ..]: [u64; 4]| match (of.whole(a).max(!of.whole(a))).checked_ilog2() {
-                    Some(highest) if as_shift => width - 1 - u64::from(highest),
-                    highest => highest.map_or(u64::MAX, u64::from),
-                };
-            (1, each_lane(lane))
-        }
-        "bfe" => {
-            let lane = move |[a, start, length, _]: [u64; 4]| match position(length).min(of.bits) {
-                0 => 0,
-                bits => Type { bits, ..of }.extend((of.whole(a) >> position(start)) as u64),
-            };
-            (3, each_lane(lane))
-        }
-        "bfi" => {
-            let lane = move |[field, into, start, length]: [u64; 4]| {
-                let placed = |bits: u64| bits.checked_shl(position(start)).unwrap_or(0);
-                let mask = placed(ones(position(length).into()));
-                into & !mask | placed(field) & mask
-            };
-            (4, each_lane(lane))
-        }
-        "bmsk" => {
-            let limit = count_limit(modifiers)?;
-            (
-                2,
-                each_lane(move |[start, length, ..]| ones(limit(length)) << limit(start)),
-            )
-        }
-        "szext" => {
-            let limit = count_limit(modifiers)?;
-            let extended = move |a, bits| {
-                if bits == 0 {
-                    0
-                } else {
-                    Type { bits, ..of }.extend(a)
-                }
-            };
-            (2, each_lane(move |[a, b, ..]| extended(a, limit(b) as u32)))
-        }
-        "prmt" => {
-            let lane = move |[a, b, selectors, _]: [u64; 4]| {
-                let byte = |selector: u64| match ((b << 32 | of.extend(a)) >> (8 * (selector & 7)))
-                    as i8
-                {
-                    chosen if selector & 8 == 0 => chosen as u8,
-                    chosen => (chosen >> 7) as u8,
-                };
-                u32::from_le_bytes([0, 4, 8, 12].map(|at| byte(selectors >> at))).into()
-            };
-            (3, each_lane(lane))
-        }
+/// Decodes an instruction on bits. It takes no modifier unless it knows `name`.
+pub fn decode(name: &str, ty: PtxType, modifiers: &mut Modifiers) -> Option<Computation> {
+    let unary = |function| Computation::unary(ty, function);
+    let binary = |function| Computation::binary(ty, function);
+    let ternary = |function| Computation::ternary(ty, function);
+    let quaternary = |function| Computation::new(&[ty; 4], function);
+    let computation = match name {
+        "and" => binary(all_lanes(|a, b, _| a & b)),
+        "or" => binary(all_lanes(|a, b, _| a | b)),
+        "xor" => binary(all_lanes(|a, b, _| a ^ b)),
+        "not" => unary(all_lanes(|a, _, _| !a)),
+        "cnot" => unary(each_lane(move |[a, ..]| (ty.extend(a) == 0).into())),
+        "lop3" => quaternary(each_lane(look_up_truth_table)),
+        "shl" => binary(all_lanes(|a, b, _| a.checked_shl(b as u32).unwrap_or(0))),
+        "shr" => binary(shift_right(ty)),
+        "shf" => ternary(funnel_shift(ty, modifiers)?),
+        "popc" => unary(each_lane(move |[a, ..]| ty.extend(a).count_ones().into())),
+        "clz" => unary(each_lane(move |[a, ..]| leading_zeros(ty, a))),
+        "brev" => unary(each_lane(move |[a, ..]| a.reverse_bits() >> (64 - ty.bits))),
+        "bfind" => unary(find_highest_bit(ty, modifiers)),
+        "bfe" => ternary(each_lane(move |operands| extract_field(ty, operands))),
+        "bfi" => quaternary(each_lane(move |operands| insert_field(ty, operands))),
+        "bmsk" => binary(bit_mask(modifiers)?),
+        "szext" => binary(extend_low_bits(ty, modifiers)?),
+        "prmt" => ternary(each_lane(move |operands| permute_bytes(ty, operands))),
         _ => return None,
     };
-    let flow = match name {
-        "and" | "or" if is_predicate => Flow::Unless(name == "or"),
-        "or" | "shf" | "lop3" | "bfi" | "prmt" => Flow::All,
-        _ => Flow::Any,
-    };
-    Some(Computation::new(&vec![of; count], apply).flowing(flow))
+    Some(computation.with_taint_rule(taint_rule(name, ty)))
 }
 
+fn taint_rule(name: &str, ty: PtxType) -> TaintRule {
+    match name {
+        "and" if ty == PtxType::PREDICATE => TaintRule::UnlessDecidedBy(false),
+        "or" if ty == PtxType::PREDICATE => TaintRule::UnlessDecidedBy(true),
+        // The compiler packs fields into a word with these.
+        "or" | "shf" | "lop3" | "bfi" | "prmt" => TaintRule::All,
+        _ => TaintRule::Any,
+    }
+}
+
+/// `lop3`: any function of three bits, given as the eight rows of its truth table.
+fn look_up_truth_table([a, b, c, table]: [u64; 4]) -> u64 {
+    let matching = |value: u64, wanted: u64| if wanted == 0 { !value } else { value };
+    let mut result = 0;
+    for row in 0..8 {
+        if (table >> row) & 1 == 1 {
+            result |= matching(a, row & 4) & matching(b, row & 2) & matching(c, row & 1);
+        }
+    }
+    result
+}
+
+fn shift_right(ty: PtxType) -> WarpFunction {
+    if ty.is_signed() {
+        all_lanes(move |a, b, _| ((ty.extend(a) as i64) >> (b as u32).min(63)) as u64)
+    } else {
+        all_lanes(move |a, b, _| ty.extend(a).checked_shr(b as u32).unwrap_or(0))
+    }
+}
+
+/// `shf`: shifts two words as one. A left shift keeps the upper word, and a right shift the lower.
+fn funnel_shift(ty: PtxType, modifiers: &mut Modifiers) -> Option<WarpFunction> {
+    let is_left = modifiers.take_one_of(&["l", "r"])? == "l";
+    let limit = take_count_limit(modifiers)?;
+    Some(each_lane(move |[low, high, count, _]| {
+        let both = (high << 32) | ty.extend(low);
+        if is_left {
+            (both << limit(count)) >> 32
+        } else {
+            both >> limit(count)
+        }
+    }))
+}
+
+fn leading_zeros(ty: PtxType, value: u64) -> u64 {
+    u64::from(ty.extend(value).leading_zeros()) + u64::from(ty.bits) - 64
+}
+
+/// `bfind`: the position of the highest bit that differs from the sign, or all ones if none does.
+fn find_highest_bit(ty: PtxType, modifiers: &mut Modifiers) -> WarpFunction {
+    let counts_from_top = modifiers.take("shiftamt");
+    each_lane(move |[a, ..]| {
+        let value = ty.integer(a);
+        let without_sign = if value < 0 { !value } else { value };
+        match without_sign.checked_ilog2() {
+            Some(highest) if counts_from_top => (ty.bits - 1 - highest).into(),
+            Some(highest) => highest.into(),
+            None => u64::MAX,
+        }
+    })
+}
+
+/// `bfe`.
+fn extract_field(ty: PtxType, [value, start, length, _]: [u64; 4]) -> u64 {
+    let length = field_position(ty, length).min(ty.bits);
+    if length == 0 {
+        return 0;
+    }
+    let shifted = ty.integer(value) >> field_position(ty, start);
+    ty.with_bits(length).extend(shifted as u64)
+}
+
+/// `bfi`.
+fn insert_field(ty: PtxType, [field, target, start, length]: [u64; 4]) -> u64 {
+    let place = |bits: u64| bits.checked_shl(field_position(ty, start)).unwrap_or(0);
+    let mask = place(ones(field_position(ty, length).into()));
+    (target & !mask) | (place(field) & mask)
+}
+
+/// Reads a bit field's start or length. In a 32-bit instruction only its lowest byte counts.
+fn field_position(ty: PtxType, operand: u64) -> u32 {
+    let mask = if ty.bits == 64 { u32::MAX } else { 0xff };
+    (operand as u32 & mask).min(64)
+}
+
+/// `bmsk`.
+fn bit_mask(modifiers: &mut Modifiers) -> Option<WarpFunction> {
+    let limit = take_count_limit(modifiers)?;
+    Some(each_lane(move |[start, length, ..]| {
+        ones(limit(length)) << limit(start)
+    }))
+}
+
+/// `szext`.
+fn extend_low_bits(ty: PtxType, modifiers: &mut Modifiers) -> Option<WarpFunction> {
+    let limit = take_count_limit(modifiers)?;
+    Some(each_lane(move |[value, count, ..]| match limit(count) {
+        0 => 0,
+        bits => ty.with_bits(bits as u32).extend(value),
+    }))
+}
+
+/// `prmt`: each of four selectors picks one of eight bytes. Its top bit asks for that byte's sign.
+fn permute_bytes(ty: PtxType, [low, high, selectors, _]: [u64; 4]) -> u64 {
+    let bytes = ((high << 32) | ty.extend(low)).to_le_bytes();
+    let picked = [0, 4, 8, 12].map(|shift| {
+        let selector = selectors >> shift;
+        let byte = bytes[(selector & 7) as usize];
+        if selector & 8 == 0 {
+            byte
+        } else {
+            ((byte as i8) >> 7) as u8
+        }
+    });
+    u32::from_le_bytes(picked).into()
+}
+
+/// A number whose lowest `count` bits are set.
 fn ones(count: u64) -> u64 {
     ((1u128 << count.min(64)) - 1) as u64
 }
 
-/// How a count of bits is brought within a word.
-fn count_limit(modifiers: &mut Modifiers) -> Option<fn(u64) -> u64> {
-    Some(match modifiers.one_of(&["clamp", "wrap"])? {
+/// Takes `.clamp` or `.wrap`, which say how a count of bits is brought within a word.
+fn take_count_limit(modifiers: &mut Modifiers) -> Option<fn(u64) -> u64> {
+    Some(match modifiers.take_one_of(&["clamp", "wrap"])? {
         "clamp" => |count| (count & 0xffff_ffff).min(32),
         _ => |count| count & 31,
     })

@@ -1,434 +1,371 @@
-//! A warp's loads, stores and atomics, with every check.
+//! A warp's loads and stores, each checked for its alignment, its bounds and races.
 
-use super::block::Block;
-use super::registers::Taint;
-use super::turn::Turn;
-use crate::emulator::memory::origins::{Origin, OriginId, Source};
-use crate::emulator::memory::races::{Actor, Distance, Event, Release, Stamp, Touch};
-use crate::emulator::memory::region::{INITIALISED, NEVER_WRITTEN, Region};
-use crate::emulator::memory::streams::Side;
-use crate::emulator::memory::{Memory, windows};
-use crate::emulator::program::{Address, Atomic, Slot};
-use crate::emulator::ptx::Type;
-use crate::emulator::{MARKER, Row, WARP, lanes, mask_of};
+use super::executor::{WarpExecutor, accessible_bytes};
+use super::taint::Taint;
+use crate::card::WARP_SIZE;
+use crate::emulator::lanes::{LaneMask, LaneValues, first_lane, has_lane, lanes, lanes_where};
+use crate::emulator::memory::{
+    INITIALISED, NEVER_WRITTEN, OriginId, OriginKey, Region, StoredValue, UninitialisedRead,
+    marker_byte, windows,
+};
+use crate::emulator::program::{AddressOperand, RegisterId};
+use crate::emulator::ptx::PtxType;
+use crate::emulator::races::{AccessEvent, AccessKind, CurrentAccess, RaceDetector, ReleaseScope};
+use crate::emulator::traffic::TrafficKey;
 use crate::outcome::MemorySpace;
+use crate::outcome::faults::emulator::{Accessor, UninitialisedUse};
 
-pub struct Race {
-    pub distance: Distance,
-    /// It leaves the value as it was.
-    pub changes_nothing: bool,
-    pub earlier: Stamp,
-    pub lane: usize,
+/// What a warp has loaded.
+pub struct LoadedValues {
+    pub values: LaneValues,
+    pub taint: Taint,
 }
 
-impl Race {
-    pub fn is_error(&self) -> bool {
-        self.distance > Distance::Lanes && !self.changes_nothing
-    }
+/// One access by some lanes of a warp.
+#[derive(Clone, Copy)]
+pub struct WarpAccess<'v> {
+    pub kind: AccessKind,
+    /// Each lane's generic address.
+    pub addresses: &'v LaneValues,
+    pub active: LaneMask,
 }
 
-/// The region that `address` is in, or for the block's own memory the one that it strayed from.
-#[inline(always)]
-pub fn region_at<'r>(
-    memory: &'r mut Memory,
-    block: &'r mut Block,
-    address: u64,
-) -> Option<&'r mut Region> {
-    match windows::containing(address) {
-        windows::SHARED => block.shared.get_mut(windows::shared_variable(address)),
-        windows::LOCAL => Some(&mut block.local),
-        windows::PARAMETERS => Some(&mut block.parameters),
-        _ => memory
-            .containing(address)
-            .map(|allocation| &mut allocation.region),
-    }
-}
-
-/// Calls `$method::<BYTES>` for an element's size, so that each copy is one instruction.
-macro_rules! sized {
-    ($element:expr, $self:ident.$method:ident($($argument:expr),*)) => {
-        match $element.bytes() {
-            1 => $self.$method::<1>($($argument),*),
-            2 => $self.$method::<2>($($argument),*),
-            4 => $self.$method::<4>($($argument),*),
-            _ => $self.$method::<8>($($argument),*),
-        }
-    };
-}
-
-impl Turn<'_, '_> {
-    /// Generic addresses, for an access of `bytes` that must be aligned to as many.
+impl<'v> WarpAccess<'v> {
+    /// The access that an instruction with this operand makes.
     #[inline(always)]
-    pub fn addresses(&mut self, at: &Address, bytes: usize, active: u32) -> Row {
-        let taint = self.warp.registers.taint(at.base).within(active);
-        if taint.lanes != 0 {
-            self.uses(taint, "uses an address that");
-        }
-        let mut addresses = *self.warp.registers.row(at.base);
-        for address in &mut addresses {
-            *address = (address.wrapping_add(at.offset) & at.mask).wrapping_add(at.window);
-        }
-        let misaligned = mask_of(&addresses, |address| address & (bytes as u64 - 1) != 0) & active;
-        if misaligned != 0 {
-            self.misaligned(
-                at.touch,
-                bytes,
-                addresses[misaligned.trailing_zeros() as usize],
-                misaligned,
-            );
-        }
-        addresses
-    }
-
-    #[inline(always)]
-    pub fn load_registers(&mut self, at: &Address, to: &[Slot], active: u32) {
-        let mut addresses = self.request(at, to.len(), active);
-        for &to in to {
-            let (values, taint) = self.load(at.element, at.touch, &addresses, active);
-            self.warp.registers.set(to, active, &values, taint);
-            addresses
-                .iter_mut()
-                .for_each(|address| *address = address.wrapping_add(at.element.bytes() as u64));
-        }
-        if !at.touch.is_plain() {
-            (self.block.acquired, self.warp.polls) =
-                (self.device.history.now(), self.warp.polls + 1);
-        }
-    }
-
-    #[inline(always)]
-    pub fn store_registers(&mut self, at: &Address, from: &[Slot], active: u32) {
-        let mut addresses = self.request(at, from.len(), active);
-        if at.touch == Touch::AtomicWrite
-            || (at.touch == Touch::VolatileWrite && at.window != windows::SHARED)
-        {
-            self.device
-                .history
-                .release(self.block.number as u32, Release::Signal);
-        }
-        for &from in from {
-            let (values, taint) = (
-                *self.warp.registers.row(from),
-                self.warp.registers.taint(from),
-            );
-            self.store(at.element, at.touch, &addresses, active, &values, taint);
-            addresses
-                .iter_mut()
-                .for_each(|address| *address = address.wrapping_add(at.element.bytes() as u64));
-        }
-    }
-
-    /// For `count` elements side by side, each of which is a step.
-    #[inline(always)]
-    fn request(&mut self, at: &Address, count: usize, active: u32) -> Row {
-        let bytes = count * at.element.bytes();
-        let addresses = self.addresses(at, bytes, active);
-        self.device.steps += count.saturating_sub(1) as u64;
-        if self.device.settings.explains && !at.is_constant {
-            for (window, space) in [
-                (0, MemorySpace::Global),
-                (windows::SHARED, MemorySpace::Shared),
-            ] {
-                let here =
-                    mask_of(&addresses, |address| windows::containing(address) == window) & active;
-                if here != 0 {
-                    self.device.traffic.count(
-                        (self.site, space, at.touch.only_writes()),
-                        &addresses,
-                        here,
-                        bytes as u64,
-                    );
-                }
-            }
-        }
-        addresses
-    }
-
-    #[inline(always)]
-    pub fn load(
-        &mut self,
-        element: Type,
-        touch: Touch,
-        addresses: &Row,
-        active: u32,
-    ) -> (Row, Taint) {
-        let (mut values, taint) = sized!(element, self.load_sized(touch, addresses, active));
-        values.iter_mut().for_each(|value| {
-            *value = Type {
-                bits: 8 * element.bytes() as u32,
-                ..element
-            }
-            .extend(*value)
-        });
-        (values, taint)
-    }
-
-    #[inline(always)]
-    fn load_sized<const BYTES: usize>(
-        &mut self,
-        touch: Touch,
-        addresses: &Row,
-        active: u32,
-    ) -> (Row, Taint) {
-        let (mut values, mut taint) = ([0; WARP], Taint::default());
-        self.visit::<BYTES>(
-            touch,
+    pub fn of(operand: &AddressOperand, addresses: &'v LaneValues, active: LaneMask) -> Self {
+        Self {
+            kind: operand.kind,
             addresses,
             active,
-            #[inline(always)]
-            |region, offset, lane| {
-                let state;
-                (values[lane], state) = region.read(offset, BYTES);
-                if state != INITIALISED {
-                    taint = taint.or(Taint {
-                        lanes: 1 << lane,
-                        origin: state,
-                    });
-                }
-                false
-            },
-        );
-        if taint.lanes != 0 && taint.origin == NEVER_WRITTEN {
-            taint.origin = self.origin(addresses, taint.lanes);
         }
-        (values, taint)
+    }
+}
+
+/// What one lane's access did to memory, which decides how grave a race on it is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LaneEffect {
+    /// It stored the value that was already there.
+    RedundantStore,
+    Other,
+}
+
+impl WarpExecutor<'_, '_> {
+    /// Runs a load instruction.
+    #[inline(always)]
+    pub fn load_registers(
+        &mut self,
+        operand: &AddressOperand,
+        destinations: &[RegisterId],
+        active: LaneMask,
+    ) {
+        let mut addresses = self.begin_request(operand, destinations.len(), active);
+        for &destination in destinations {
+            let loaded = self.load(operand.element, WarpAccess::of(operand, &addresses, active));
+            self.warp
+                .registers
+                .set(destination, active, &loaded.values, loaded.taint);
+            advance(&mut addresses, operand.element.bytes() as u64);
+        }
+        if !operand.kind.is_plain() {
+            self.block.last_acquire = self.device.history.now();
+            self.warp.polls += 1;
+        }
     }
 
+    /// Runs a store instruction.
+    #[inline(always)]
+    pub fn store_registers(
+        &mut self,
+        operand: &AddressOperand,
+        sources: &[RegisterId],
+        active: LaneMask,
+    ) {
+        let mut addresses = self.begin_request(operand, sources.len(), active);
+        let may_be_signal = operand.kind == AccessKind::AtomicWrite
+            || (operand.kind == AccessKind::VolatileWrite && operand.window != windows::SHARED);
+        if may_be_signal {
+            let history = &mut self.device.history;
+            history.release(self.block.number, ReleaseScope::Reads);
+        }
+        for &source in sources {
+            let values = *self.warp.registers.values(source);
+            let taint = self.warp.registers.taint(source);
+            let access = WarpAccess::of(operand, &addresses, active);
+            self.store(operand.element, access, &values, taint);
+            advance(&mut addresses, operand.element.bytes() as u64);
+        }
+    }
+
+    /// Each lane's generic address. It must be initialised, and a multiple of `alignment`.
+    #[inline(always)]
+    pub fn addresses(
+        &mut self,
+        operand: &AddressOperand,
+        alignment: usize,
+        active: LaneMask,
+    ) -> LaneValues {
+        let taint = self.warp.registers.taint(operand.base).within(active);
+        if !taint.is_clean() {
+            self.fail_uninitialised(taint, UninitialisedUse::Address);
+        }
+        let mut addresses = *self.warp.registers.values(operand.base);
+        for address in &mut addresses {
+            let in_space = address.wrapping_add(operand.offset) & operand.mask;
+            *address = in_space.wrapping_add(operand.window);
+        }
+        let low_bits = alignment as u64 - 1;
+        let misaligned = lanes_where(&addresses, |address| address & low_bits != 0) & active;
+        if misaligned != 0 {
+            let lane = first_lane(misaligned);
+            self.fail_misaligned(operand.kind, alignment, addresses[lane], lane);
+        }
+        addresses
+    }
+
+    /// The addresses of a vector of `count` elements, each of which costs a step.
+    #[inline(always)]
+    fn begin_request(
+        &mut self,
+        operand: &AddressOperand,
+        count: usize,
+        active: LaneMask,
+    ) -> LaneValues {
+        let bytes = count * operand.element.bytes();
+        let addresses = self.addresses(operand, bytes, active);
+        self.device.steps += count.saturating_sub(1) as u64;
+        if self.device.settings.explains && !operand.is_constant {
+            self.count_traffic(WarpAccess::of(operand, &addresses, active), bytes);
+        }
+        addresses
+    }
+
+    #[inline(always)]
+    fn count_traffic(&mut self, access: WarpAccess, bytes: usize) {
+        let spaces = [
+            (windows::GLOBAL, MemorySpace::Global),
+            (windows::SHARED, MemorySpace::Shared),
+        ];
+        for (window, space) in spaces {
+            let is_inside = |address| windows::containing(address) == window;
+            let inside = lanes_where(access.addresses, is_inside) & access.active;
+            if inside != 0 {
+                let key = TrafficKey {
+                    site: self.site,
+                    space,
+                    is_store: access.kind.is_store(),
+                };
+                let traffic = &mut self.device.traffic;
+                traffic.count(key, access.addresses, inside, bytes as u64);
+            }
+        }
+    }
+
+    /// Loads one element in each active lane, and widens it as its type says.
+    #[inline(always)]
+    pub fn load(&mut self, element: PtxType, access: WarpAccess) -> LoadedValues {
+        // With the size as a constant, each lane's copy is one instruction.
+        let mut loaded = match element.bytes() {
+            1 => self.load_bytes::<1>(access),
+            2 => self.load_bytes::<2>(access),
+            4 => self.load_bytes::<4>(access),
+            _ => self.load_bytes::<8>(access),
+        };
+        let whole_element = element.with_bits(8 * element.bytes() as u32);
+        for value in &mut loaded.values {
+            *value = whole_element.extend(*value);
+        }
+        loaded
+    }
+
+    /// Loads `BYTES` in each active lane.
+    #[inline(always)]
+    pub fn load_bytes<const BYTES: usize>(&mut self, access: WarpAccess) -> LoadedValues {
+        let mut values = [0; WARP_SIZE];
+        let mut taint = Taint::default();
+        self.for_each_lane::<BYTES>(
+            access,
+            #[inline(always)]
+            |region, offset, lane| {
+                let stored = region.read(offset, BYTES);
+                values[lane] = stored.bits;
+                if stored.state != INITIALISED {
+                    taint = taint.or(Taint::of_lane(lane, stored.state));
+                }
+                LaneEffect::Other
+            },
+        );
+        if !taint.is_clean() && taint.origin == NEVER_WRITTEN {
+            let lane = first_lane(taint.lanes);
+            taint.origin = self.origin_of_unwritten(access.addresses[lane], lane);
+        }
+        LoadedValues { values, taint }
+    }
+
+    /// Stores one element in each active lane.
     #[inline(always)]
     pub fn store(
         &mut self,
-        element: Type,
-        touch: Touch,
-        addresses: &Row,
-        active: u32,
-        values: &Row,
+        element: PtxType,
+        access: WarpAccess,
+        values: &LaneValues,
         taint: Taint,
     ) {
-        sized!(
-            element,
-            self.store_sized(touch, addresses, active, values, taint)
-        );
+        match element.bytes() {
+            1 => self.store_bytes::<1>(access, values, taint),
+            2 => self.store_bytes::<2>(access, values, taint),
+            4 => self.store_bytes::<4>(access, values, taint),
+            _ => self.store_bytes::<8>(access, values, taint),
+        }
     }
 
     #[inline(always)]
-    fn store_sized<const BYTES: usize>(
+    fn store_bytes<const BYTES: usize>(
         &mut self,
-        touch: Touch,
-        addresses: &Row,
-        active: u32,
-        values: &Row,
+        access: WarpAccess,
+        values: &LaneValues,
         taint: Taint,
     ) {
-        let mut escaped = false;
-        self.visit::<BYTES>(
-            touch,
-            addresses,
-            active,
+        let mut has_reached_host = false;
+        self.for_each_lane::<BYTES>(
+            access,
             #[inline(always)]
             |region, offset, lane| {
-                let (state, mut value) = (
-                    taint.state(lane),
-                    values[lane] & (u64::MAX >> (64 - 8 * BYTES)),
-                );
-                if state != INITIALISED && region.states.is_none() {
-                    (escaped, value) = (
-                        true,
-                        u64::from_le_bytes(std::array::from_fn(|at| MARKER[(offset + at) % 2])),
-                    );
+                let mut new = StoredValue {
+                    bits: values[lane] & (u64::MAX >> (64 - 8 * BYTES)),
+                    state: taint.byte_state(lane),
+                };
+                // Memory that the host can read directly keeps no states, so it gets the marker.
+                if new.state != INITIALISED && region.states.is_none() {
+                    has_reached_host = true;
+                    new.bits = u64::from_le_bytes(std::array::from_fn(|i| marker_byte(offset + i)));
                 }
-                let before = region.read(offset, BYTES);
-                region.write(offset, BYTES, value, state);
-                before == (value, state)
+                let old = region.read(offset, BYTES);
+                region.write(offset, BYTES, new);
+                if old == new {
+                    LaneEffect::RedundantStore
+                } else {
+                    LaneEffect::Other
+                }
             },
         );
-        if escaped {
-            self.device.escaped(taint.origin);
+        if has_reached_host {
+            self.device.report_uninitialised_result(taint.origin);
         }
     }
 
-    pub fn atomic(&mut self, atomic: &Atomic, active: u32) {
-        sized!(atomic.at.element, self.atomic_sized(atomic, active));
-    }
-
-    fn atomic_sized<const BYTES: usize>(&mut self, atomic: &Atomic, active: u32) {
-        let &Atomic {
-            ref at,
-            to,
-            from,
-            ref update,
-            replaces,
-        } = atomic;
-        let addresses = self.addresses(at, BYTES, active);
-        let [first, second] = from.map(|slot| *self.warp.registers.row(slot));
-        let given = self
-            .warp
-            .registers
-            .taint(from[0])
-            .or(self.warp.registers.taint(from[1]));
-        // Read first, so that a value which was never written has an origin to keep.
-        let found = self.load_sized::<BYTES>(at.touch, &addresses, active).1;
-        let mut kept = if replaces { given } else { found.or(given) };
-        let (mut olds, mut changed) = ([0; WARP], false);
-        self.device.steps += 1;
-        self.visit::<BYTES>(at.touch, &addresses, active, |region, offset, lane| {
-            let state;
-            (olds[lane], state) = region.read(offset, BYTES);
-            // An earlier lane may just have added an uninitialised value.
-            if state != INITIALISED && !replaces {
-                kept = kept.or(Taint {
-                    lanes: 1 << lane,
-                    origin: state,
-                });
-            }
-            region.write(
-                offset,
-                BYTES,
-                update([olds[lane], first[lane], second[lane]]),
-                kept.state(lane),
-            );
-            changed |= region.read(offset, BYTES).0 != olds[lane];
-            false
-        });
-        self.warp.registers.set(to, active, &olds, found);
-        if self.launch.program.is_read[to] {
-            (self.block.acquired, self.warp.polls) = (
-                self.device.history.now(),
-                self.warp.polls + u32::from(!changed),
-            );
-        }
-    }
-
-    /// Has `work` make each lane's access, at an offset in its region. It says whether a store changed nothing.
+    /// Checks an access of `BYTES` for its bounds and for races. `perform` makes it for each active
+    /// lane, and is given the region, the offset in it and the lane.
     #[inline(always)]
-    fn visit<const BYTES: usize>(
+    pub fn for_each_lane<const BYTES: usize>(
         &mut self,
-        touch: Touch,
-        addresses: &Row,
-        active: u32,
-        mut work: impl FnMut(&mut Region, usize, usize) -> bool,
+        mut access: WarpAccess,
+        mut perform: impl FnMut(&mut Region, usize, usize) -> LaneEffect,
     ) {
-        let mut left = active;
-        while left != 0 {
-            let first = left & left.wrapping_neg();
-            let address = addresses[first.trailing_zeros() as usize];
-            let (stack_bytes, first_thread) = (self.block.stack_bytes, self.warp.number * WARP);
-            let (number, before_barrier, acquired) = (
-                self.block.number,
-                self.block.started..self.block.barrier,
-                self.block.acquired,
-            );
-            let device = &mut *self.device;
-            let Some(region) = region_at(&mut device.memory, self.block, address) else {
-                self.strays(touch, BYTES, address, first)
-            };
-            let (start, is_local) = (region.start, region.start == windows::LOCAL);
-            let room = (if is_local {
-                self.stack_top
-            } else {
-                region.data.len()
-            })
-            .saturating_sub(BYTES - 1) as u64;
-            let mut offsets = *addresses;
-            offsets
-                .iter_mut()
-                .for_each(|offset| *offset = offset.wrapping_sub(start));
-            let here = mask_of(&offsets, |offset| offset < room) & left;
-            if here & first == 0 {
-                self.strays(touch, BYTES, address, first);
-            }
-            left &= !here;
-            let (stride, mut unchanged) = (if is_local { stack_bytes } else { 0 }, 0);
-            for lane in lanes(here) {
-                unchanged |= u32::from(work(
-                    region,
-                    offsets[lane] as usize + (first_thread + lane) * stride,
-                    lane,
-                )) << lane;
-            }
-
-            let Some(shadow) = &mut region.shadow else {
-                continue;
-            };
-            let event = Event {
-                warp: (number as usize * WARP + self.warp.number) as u32,
-                site: self.site,
-                touch,
-            };
-            let is_shared = windows::containing(start) == windows::SHARED;
-            let horizon = if is_shared {
-                before_barrier.end
-            } else {
-                self.launch.horizon
-            };
-            let actor = Actor {
-                event,
-                stamp: device.history.record(event),
-                horizon,
-                before_barrier,
-                met: self.warp.met,
-                acquired,
-                trusts_volatile: !is_shared || self.launch.program.heeds_signals,
-            };
-            let (mut cells, mut worst) = (shadow.cells(BYTES, &actor), None::<Race>);
-            let (history, streams) = (&device.history, &device.streams);
-            for lane in lanes(cells.touch_quietly(&offsets, BYTES, &actor, here)) {
-                cells.touch(
-                    offsets[lane] as usize,
-                    BYTES,
-                    &actor,
-                    lane,
-                    #[inline(always)]
-                    |earlier| {
-                        let distance = match earlier < history.started {
-                            false => history.race(earlier, &actor, lane),
-                            true => history
-                                .race_with_other_work(earlier, touch, streams, Side::CurrentWork)
-                                .and(Some(Distance::Streams)),
-                        };
-                        if let Some(distance) = distance
-                            && !worst.as_ref().is_some_and(Race::is_error)
-                        {
-                            worst = Some(Race {
-                                distance,
-                                changes_nothing: unchanged >> lane & 1 == 1,
-                                earlier,
-                                lane,
-                            });
-                        }
-                    },
-                );
-            }
-            if let Some(race) = worst {
-                self.races(&race, touch, BYTES, addresses[race.lane]);
-            }
+        // Nearly always all lanes are in one region, and this runs once.
+        while access.active != 0 {
+            access.active &= !self.access_one_region::<BYTES>(access, &mut perform);
         }
     }
 
-    /// For lanes that read what nothing has written.
+    /// Makes the access of each lane that is in the same region as the first. Returns those lanes.
+    #[inline(always)]
+    fn access_one_region<const BYTES: usize>(
+        &mut self,
+        access: WarpAccess,
+        perform: &mut impl FnMut(&mut Region, usize, usize) -> LaneEffect,
+    ) -> LaneMask {
+        let leader = first_lane(access.active);
+        let address = access.addresses[leader];
+        let current = self.current_access(access.kind, address);
+        let stack_bytes = self.block.stack_bytes;
+        let Some(region) = self.block.region_at(&mut self.device.memory, address) else {
+            self.fail_stray(access.kind, BYTES, address, leader);
+        };
+
+        let mut offsets = *access.addresses;
+        advance(&mut offsets, region.start.wrapping_neg());
+        let offset_limit = accessible_bytes(region, self.stack_top).saturating_sub(BYTES - 1);
+        let inside = lanes_where(&offsets, |offset| offset < offset_limit as u64) & access.active;
+        if !has_lane(inside, leader) {
+            self.fail_stray(access.kind, BYTES, address, leader);
+        }
+
+        // The same local address leads each thread into its own stack.
+        let is_local = region.start == windows::LOCAL;
+        let thread_stride = if is_local { stack_bytes } else { 0 };
+        let first_thread = self.warp.thread(0);
+        let mut unchanged = 0;
+        for lane in lanes(inside) {
+            let offset = offsets[lane] as usize + (first_thread + lane) * thread_stride;
+            let effect = perform(region, offset, lane);
+            unchanged |= u32::from(effect == LaneEffect::RedundantStore) << lane;
+        }
+
+        let Some(shadow) = &mut region.shadow else {
+            return inside;
+        };
+        self.device.history.record(current.event);
+        let detector = RaceDetector {
+            history: &self.device.history,
+            streams: &self.device.streams,
+        };
+        let race = detector.check_warp::<BYTES>(shadow, &current, &offsets, inside, unchanged);
+        if let Some(race) = race {
+            self.report_race(&race, access.kind, BYTES, access.addresses[race.lane]);
+        }
+        inside
+    }
+
+    /// What the race detector needs to know about the next access, which is to `address`.
+    #[inline(always)]
+    fn current_access(&self, kind: AccessKind, address: u64) -> CurrentAccess {
+        let block = &*self.block;
+        let is_shared = windows::containing(address) == windows::SHARED;
+        CurrentAccess {
+            event: AccessEvent::by_warp(block.number, self.warp.number, self.site, kind),
+            timestamp: self.device.history.now(),
+            // Only the block itself can reach its shared memory.
+            frontier: if is_shared {
+                block.last_barrier
+            } else {
+                self.launch.frontier
+            },
+            before_barrier: block.started..block.last_barrier,
+            last_warp_sync: self.warp.last_sync,
+            last_acquire: block.last_acquire,
+            trusts_volatile: !is_shared || self.launch.program.branches_on_volatile,
+        }
+    }
+
+    /// The origin for a value that `lane` has read at `address`, where nothing had written.
     #[cold]
-    fn origin(&mut self, addresses: &Row, lanes: u32) -> OriginId {
-        let address = addresses[lanes.trailing_zeros() as usize];
-        let region = region_at(&mut self.device.memory, self.block, address);
-        let Some((start, name)) = region.map(|region| (region.start, region.name.clone())) else {
+    fn origin_of_unwritten(&mut self, address: u64, lane: usize) -> OriginId {
+        let Some(region) = self.block.region_at(&mut self.device.memory, address) else {
             return NEVER_WRITTEN;
         };
-        self.new_origin(start, lanes, Source::Memory(name, address - start))
+        let key = OriginKey {
+            site: self.site,
+            region_start: region.start,
+        };
+        if let Some(known) = self.device.origins.find(key) {
+            return known;
+        }
+        let origin = UninitialisedRead::UnwrittenMemory {
+            region: region.name.clone(),
+            offset: address - region.start,
+            is_global: windows::ALLOCATIONS.contains(&region.start),
+            reader: Accessor::Thread(self.thread(lane)),
+            place: self.place(),
+        };
+        self.device.origins.add(key, origin)
     }
+}
 
-    /// One is kept for each instruction and `key`.
-    pub fn new_origin(&mut self, key: u64, lanes: u32, source: Source) -> OriginId {
-        let (key, is_global) = ((self.site.0, key), windows::ALLOCATIONS.contains(&key));
-        self.device.origins.known(key).unwrap_or_else(|| {
-            let reader = format!("{} of `{}`", self.thread(lanes), self.launch.name);
-            self.device.origins.add(
-                key,
-                Origin {
-                    place: self.place(),
-                    reader,
-                    source,
-                    is_global,
-                },
-            )
-        })
+/// Adds `bytes` to every lane's address.
+#[inline(always)]
+fn advance(addresses: &mut LaneValues, bytes: u64) {
+    for address in addresses {
+        *address = address.wrapping_add(bytes);
     }
 }

@@ -1,208 +1,204 @@
-//! Calls between device functions, and to those that the driver supplies.
+//! Calls between device functions, and calls of the functions that the driver supplies.
+//!
+//! Arguments and results are copied between frames on each thread's stack. A routine has one set of
+//! registers, so a recursive call saves them in its frame.
 
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::block::{Group, State};
-use super::registers::Taint;
-use super::turn::Turn;
-use crate::emulator::memory::region::{INITIALISED, NEVER_WRITTEN, Name};
-use crate::emulator::memory::{Home, windows};
-use crate::emulator::program::{Call, Callee};
-use crate::emulator::{Row, WARP, lanes};
-use crate::outcome::{Finding, Kind};
+use super::block::FRAME_ALIGNMENT;
+use super::executor::WarpExecutor;
+use super::warp::{CallFrame, GroupState, LaneGroup, SavedRegister};
+use crate::emulator::lanes::{LaneMask, lanes};
+use crate::emulator::memory::{AllocationKind, NEVER_WRITTEN, StoredValue};
+use crate::emulator::program::{Callee, DeviceCall, DriverFunction, RegisterId, Routine};
+use crate::outcome::faults::emulator::{EmulatorFault, MemoryName};
 
-/// For recursion, beyond one frame of each function. PTX's frames are larger than a GPU's, which get 1 KiB.
-pub const CALL_STACK_BYTES: usize = 32 << 10;
-const MAX_DEPTH: usize = 1024;
+const MAX_CALL_DEPTH: usize = 1024;
+/// What one thread's call of a driver's function costs.
+const STEPS_PER_DRIVER_CALL: u64 = 100;
 
-pub struct Frame {
-    caller: Option<Rc<Frame>>,
-    pub depth: usize,
-    routine: usize,
-    return_to: usize,
-    /// In the thread's stack.
-    base: usize,
-    pub top: usize,
-    result: Range<usize>,
-    /// The function's registers, if it was already running.
-    saved: Vec<(Row, Taint)>,
-}
-
-impl Turn<'_, '_> {
-    pub fn call(&mut self, group: &Group, call: &Call) {
+impl WarpExecutor<'_, '_> {
+    /// Runs a call instruction, and queues the group's threads where they go on.
+    pub fn call(&mut self, group: &LaneGroup, call: &DeviceCall) {
         match call.callee {
-            Callee::Routine(routine) => self.enter(group, group.lanes, routine, call),
-            Callee::Pointer(pointer) => {
-                for (address, lanes) in self.cases(pointer, u64::MAX, group.lanes) {
-                    let routine = self
-                        .launch
-                        .program
-                        .routines
-                        .iter()
-                        .rposition(|routine| routine.address == address);
-                    self.enter(
-                        group,
-                        lanes,
-                        routine
-                            .filter(|&routine| routine > 0)
-                            .unwrap_or_else(|| self.jumps_astray(lanes)),
-                        call,
-                    );
+            Callee::Routine(number) => self.enter(group, group.lanes, number, call),
+            Callee::Pointer(pointer) => self.call_through_pointer(group, pointer, call),
+            Callee::Driver(function) => {
+                for lane in lanes(group.lanes) {
+                    self.call_driver(function, call, group.frame_base(), lane);
                 }
-            }
-            _ => {
-                lanes(group.lanes).for_each(|lane| self.call_driver(group, lane, call));
-                self.queue(group, group.lanes, group.at + 1, State::Ready);
+                self.warp
+                    .queue(group, group.lanes, group.pc + 1, GroupState::Ready);
             }
         }
     }
 
-    fn stack(&self, lane: usize) -> usize {
-        (self.warp.number * WARP + lane) * self.block.stack_bytes
-    }
-
-    fn copy_on_stack(
-        &mut self,
-        active: u32,
-        (from_base, from): (usize, &Range<usize>),
-        (to_base, to): (usize, &Range<usize>),
-    ) {
-        for lane in lanes(active) {
-            let (stack, local) = (self.stack(lane), &mut self.block.local);
-            let start = stack + from_base + from.start;
-            for bytes in [&mut local.data].into_iter().chain(&mut local.states) {
-                bytes.copy_within(
-                    start..start + from.len().min(to.len()),
-                    stack + to_base + to.start,
-                );
+    fn call_through_pointer(&mut self, group: &LaneGroup, pointer: RegisterId, call: &DeviceCall) {
+        for callers in self.branch_on(pointer, u64::MAX, group.lanes) {
+            let mut routines = self.launch.program.routines.iter();
+            match routines.rposition(|routine| routine.address == callers.value) {
+                // Routine 0 is the kernel, which cannot be called.
+                None | Some(0) => self.fail_bad_jump(callers.lanes),
+                Some(number) => self.enter(group, callers.lanes, number, call),
             }
         }
     }
 
-    fn enter(&mut self, group: &Group, active: u32, number: usize, call: &Call) {
-        let (routine, caller) = (&self.launch.program.routines[number], group.frame.clone());
-        let (caller_base, depth) = caller
-            .as_ref()
-            .map_or((0, 1), |caller| (caller.base, caller.depth + 1));
-        let base = self.stack_top.next_multiple_of(windows::FRAME_ALIGNMENT);
+    /// Has the lanes `active` of a group call the routine with this number.
+    fn enter(&mut self, group: &LaneGroup, active: LaneMask, number: usize, call: &DeviceCall) {
+        let routine = &self.launch.program.routines[number];
+        let depth = group.depth() + 1;
+        let base = self.stack_top.next_multiple_of(FRAME_ALIGNMENT);
         let top = base + routine.frame_bytes;
-        if top > self.block.stack_bytes || depth > MAX_DEPTH {
-            let finding = Finding::new(
-                Kind::Crash,
-                format!(
-                    "`{}` overflows its stack, {depth} calls deep",
-                    self.launch.name
-                ),
-            );
-            self.fail(
-                active,
-                finding.help("see that the recursion ends, or turn it into a loop: a thread's stack is small"),
-            );
+        if top > self.block.stack_bytes || depth > MAX_CALL_DEPTH {
+            let thread = self.first_thread(active);
+            self.fail(EmulatorFault::StackOverflow { thread, depth });
         }
+
         for lane in lanes(active) {
-            self.block
-                .local
-                .mark(self.stack(lane) + base, routine.frame_bytes, NEVER_WRITTEN);
+            let frame = self.stack_start(lane) + base;
+            let local = &mut self.block.local;
+            local.mark(frame, routine.frame_bytes, NEVER_WRITTEN);
         }
         for (argument, parameter) in call.arguments.iter().zip(&routine.parameters) {
-            self.copy_on_stack(active, (caller_base, argument), (base, parameter));
+            let from = on_stack(group.frame_base(), argument);
+            self.copy_on_stacks(active, from, on_stack(base, parameter));
         }
-        let mut callers = std::iter::successors(caller.as_deref(), |frame| frame.caller.as_deref());
-        let (registers, recurs) = (
-            &mut self.warp.registers,
-            callers.any(|frame| frame.routine == number),
-        );
-        let saved = routine
-            .registers
-            .clone()
-            .filter(|_| recurs)
-            .map(|slot| (*registers.row(slot), registers.taint(slot)))
-            .collect();
-        registers.fill(routine.registers.start, active, base as u64);
-        let frame = Frame {
-            caller,
+        let saved_registers = if is_inside(group, number) {
+            self.save_registers(routine)
+        } else {
+            Vec::new()
+        };
+        let registers = &mut self.warp.registers;
+        registers.fill(routine.frame_pointer(), active, base as u64);
+
+        let frame = CallFrame {
+            caller: group.frame.clone(),
             depth,
             routine: number,
-            return_to: group.at + 1,
-            base,
-            top,
+            return_pc: group.pc + 1,
+            bytes: base..top,
             result: call.result.clone(),
-            saved,
+            saved_registers,
         };
-        self.warp.groups.push(Group {
+        self.warp.groups.push(LaneGroup {
             lanes: active,
-            at: routine.start,
-            frame: Some(frame.into()),
-            state: State::Ready,
+            pc: routine.entry,
+            frame: Some(Rc::new(frame)),
+            state: GroupState::Ready,
         });
     }
 
-    pub fn leave(&mut self, group: &Group) {
-        let Some(frame) = &group.frame else { return };
-        let (routine, caller_base) = (
-            &self.launch.program.routines[frame.routine],
-            frame.caller.as_ref().map_or(0, |caller| caller.base),
-        );
-        self.copy_on_stack(
-            group.lanes,
-            (frame.base, &routine.result),
-            (caller_base, &frame.result),
-        );
-        for (slot, (values, taint)) in routine.registers.clone().zip(&frame.saved) {
-            self.warp.registers.set(slot, group.lanes, values, *taint);
-        }
-        self.warp.groups.push(Group {
+    fn save_registers(&self, routine: &Routine) -> Vec<SavedRegister> {
+        let save = |register| SavedRegister {
+            values: *self.warp.registers.values(register),
+            taint: self.warp.registers.taint(register),
+        };
+        routine.registers.clone().map(save).collect()
+    }
+
+    /// Runs `ret` in a device function.
+    pub fn return_to_caller(&mut self, group: &LaneGroup) {
+        let Some(frame) = &group.frame else {
+            return;
+        };
+        let resumed = LaneGroup {
             lanes: group.lanes,
-            at: frame.return_to,
+            pc: frame.return_pc,
             frame: frame.caller.clone(),
-            state: State::Ready,
-        });
+            state: GroupState::Ready,
+        };
+        let routine = &self.launch.program.routines[frame.routine];
+        let from = on_stack(group.frame_base(), &routine.result);
+        let to = on_stack(resumed.frame_base(), &frame.result);
+        self.copy_on_stacks(group.lanes, from, to);
+        for (register, saved) in routine.registers.clone().zip(&frame.saved_registers) {
+            let registers = &mut self.warp.registers;
+            registers.set(register, group.lanes, &saved.values, saved.taint);
+        }
+        self.warp.groups.push(resumed);
     }
 
-    fn call_driver(&mut self, group: &Group, lane: usize, call: &Call) {
-        let frame = self.stack(lane) + group.frame.as_ref().map_or(0, |frame| frame.base);
-        let [first, second] = [0, 1].map(|at| {
-            call.arguments.get(at).map_or(0, |argument| {
+    /// Where the stack of the thread in `lane` starts within the block's local memory.
+    fn stack_start(&self, lane: usize) -> usize {
+        self.warp.thread(lane) * self.block.stack_bytes
+    }
+
+    /// Copies bytes and their states within the stack of each active thread.
+    fn copy_on_stacks(&mut self, active: LaneMask, from: Range<usize>, to: Range<usize>) {
+        let length = from.len().min(to.len());
+        for lane in lanes(active) {
+            let stack = self.stack_start(lane);
+            let source = stack + from.start..stack + from.start + length;
+            let local = &mut self.block.local;
+            local.data.copy_within(source.clone(), stack + to.start);
+            if let Some(states) = &mut local.states {
+                states.copy_within(source, stack + to.start);
+            }
+        }
+    }
+
+    fn call_driver(
+        &mut self,
+        function: DriverFunction,
+        call: &DeviceCall,
+        frame_base: usize,
+        lane: usize,
+    ) {
+        let frame = self.stack_start(lane) + frame_base;
+        let argument = |index: usize| match call.arguments.get(index) {
+            Some(bytes) => {
                 self.block
                     .local
-                    .read(frame + argument.start, argument.len().min(8))
-                    .0
-            })
-        });
-        self.device.steps += 100;
-        let result = match call.callee {
-            Callee::Printf => self.printf(lane, first, second),
-            Callee::Malloc => {
-                let name = Name::Given(format!("the memory from malloc in `{}`", self.launch.name));
-                self.device
-                    .memory
-                    .allocate(Home::Device, first, name)
-                    .map_or(0, |region| region.start)
+                    .read(frame + bytes.start, bytes.len().min(8))
+                    .bits
             }
-            Callee::Free => {
-                self.device.memory.release(first, self.launch.trace);
+            None => 0,
+        };
+        let first = argument(0);
+        let second = argument(1);
+
+        self.device.steps += STEPS_PER_DRIVER_CALL;
+        let result = match function {
+            DriverFunction::Printf => self.printf(lane, first, second),
+            DriverFunction::Malloc => self.malloc(first),
+            DriverFunction::Free => {
+                self.device.memory.free(first, self.launch.trace);
                 0
             }
-            _ => {
-                let condition = self.string(lane, first);
-                let message = format!(
-                    "an assertion in `{}` failed: {}",
-                    self.launch.name,
-                    condition.to_string_lossy()
-                );
-                self.fail(
-                    1 << lane,
-                    Finding::new(Kind::Crash, message)
-                        .help("find why it does not hold at these sizes"),
-                )
+            DriverFunction::FailedAssertion => {
+                let condition = self.read_string(lane, first);
+                self.fail(EmulatorFault::FailedAssertion {
+                    thread: self.thread(lane),
+                    condition: condition.to_string_lossy().into_owned(),
+                });
             }
         };
-        self.block.local.write(
-            frame + call.result.start,
-            call.result.len().min(8),
-            result,
-            INITIALISED,
-        );
+        let result = StoredValue::initialised(result);
+        let local = &mut self.block.local;
+        local.write(frame + call.result.start, call.result.len().min(8), result);
     }
+
+    /// Returns the address of `size` new bytes, or null if there is no room.
+    fn malloc(&mut self, size: u64) -> u64 {
+        let kernel = self.launch.name.to_owned();
+        let name = MemoryName::KernelMalloc { kernel }.into();
+        let region = self
+            .device
+            .memory
+            .allocate(AllocationKind::Device, size, name);
+        region.map_or(0, |region| region.start)
+    }
+}
+
+/// Where some bytes of the frame that starts at `frame_base` are on a thread's stack.
+fn on_stack(frame_base: usize, bytes: &Range<usize>) -> Range<usize> {
+    frame_base + bytes.start..frame_base + bytes.end
+}
+
+/// Whether a group is, at any depth, in a call of the routine with this number.
+fn is_inside(group: &LaneGroup, routine: usize) -> bool {
+    std::iter::successors(group.frame.as_deref(), |frame| frame.caller.as_deref())
+        .any(|frame| frame.routine == routine)
 }

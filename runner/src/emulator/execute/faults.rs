@@ -1,309 +1,248 @@
-//! Says what a thread did wrong, where, and to which memory.
+//! Gathers the evidence when a thread does something wrong, and reports it.
 
-use super::access::{Race, region_at};
-use super::block::{Group, State};
-use super::registers::Taint;
-use super::turn::Turn;
-use crate::emulator::findings::{self, Extent, Stray};
-use crate::emulator::memory::races::{Distance, Touch};
-use crate::emulator::memory::streams::Side;
-use crate::emulator::memory::windows;
+use super::executor::{WarpExecutor, accessible_bytes};
+use super::taint::Taint;
+use super::warp::{GroupState, LaneGroup};
+use crate::emulator::lanes::{LaneMask, first_lane};
+use crate::emulator::memory::{AccessExtent, StrayAddress, windows};
+use crate::emulator::notice::{LocatedFault, Notice};
+use crate::emulator::races::{AccessKind, Race, Viewpoint};
+use crate::emulator::reporter::Topic;
 use crate::emulator::sites::SiteId;
-use crate::emulator::{Notice, WARP, coordinates};
 use crate::lines::Place;
-use crate::outcome::{Finding, Kind};
+use crate::outcome::faults::emulator::{
+    Accessor, DataRace, EmulatorFault, KernelThread, RaceScope, SyncPoint, UninitialisedUse,
+    WaitingThread,
+};
 
-/// With as many coordinates as its launch has dimensions.
-fn shown(number: u64, extents: [u64; 3]) -> String {
-    match (coordinates(number, extents), extents) {
-        ([x, ..], [_, 1, 1]) => x.to_string(),
-        ([x, y, _], [.., 1]) => format!("({x}, {y})"),
-        ([x, y, z], _) => format!("({x}, {y}, {z})"),
-    }
-}
-
-impl Turn<'_, '_> {
-    /// A library's kernel has only the line that launched it.
-    fn place_of(&self, site: SiteId) -> Option<Place> {
-        self.device.sites[site]
-            .place
-            .clone()
-            .or_else(|| self.launch.trace.place())
-    }
-
+impl WarpExecutor<'_, '_> {
+    /// The line of the instruction that now runs.
     pub fn place(&self) -> Option<Place> {
-        self.place_of(self.site)
+        self.launch.place_of(&self.device.sites[self.site])
     }
 
-    fn at(&self, site: SiteId) -> String {
-        self.place_of(site)
-            .map(|place| format!(" at {place}"))
-            .unwrap_or_default()
+    /// How a fault names the thread in `lane`.
+    pub fn thread(&self, lane: usize) -> KernelThread {
+        KernelThread {
+            kernel: self.launch.name.to_owned(),
+            id: self
+                .launch
+                .thread_id(self.block.number, self.warp.thread(lane)),
+        }
     }
 
-    fn thread_of(&self, block: u64, thread: usize) -> String {
-        format!(
-            "thread {} of block {}",
-            shown(thread as u64, self.launch.block),
-            shown(block, self.launch.grid)
-        )
+    /// How a fault names the first thread of `lanes`.
+    pub fn first_thread(&self, lanes: LaneMask) -> KernelThread {
+        self.thread(first_lane(lanes))
     }
 
-    /// The first of these lanes.
-    pub fn thread(&self, lanes: u32) -> String {
-        self.thread_of(
-            self.block.number,
-            self.warp.number * WARP + lanes.trailing_zeros() as usize,
-        )
-    }
-
-    fn located(&self, lanes: u32, mut finding: Finding) -> Finding {
-        finding
-            .notes
-            .insert(0, format!("in {}", self.thread(lanes)));
-        finding.at(self.place())
-    }
-
-    pub fn fail(&self, lanes: u32, finding: Finding) -> ! {
-        self.device.fault(self.located(lanes, finding))
-    }
-
-    fn action(&self, touch: Touch) -> String {
-        format!("`{}` {}", self.launch.name, touch.verb())
-    }
-
+    /// Ends the process for a fault at the instruction that now runs.
     #[cold]
-    pub fn strays(&mut self, touch: Touch, bytes: usize, address: u64, lanes: u32) -> ! {
-        let stray = match region_at(&mut self.device.memory, self.block, address) {
-            Some(region) => Stray::Outside {
+    pub fn fail(&self, fault: EmulatorFault) -> ! {
+        self.device.reporter.fail(fault, self.place())
+    }
+
+    fn warn(&self, fault: EmulatorFault) {
+        let notice = Notice::Warning(self.located(fault));
+        self.device.reporter.send(notice);
+    }
+
+    fn located(&self, fault: EmulatorFault) -> LocatedFault {
+        let place = self.place();
+        LocatedFault { fault, place }
+    }
+
+    fn is_own(&self, site: SiteId) -> bool {
+        self.device.sites[site].is_own
+    }
+
+    /// Fails because a lane accesses `bytes` at an address that it may not use.
+    #[cold]
+    pub fn fail_stray(&mut self, kind: AccessKind, bytes: usize, address: u64, lane: usize) -> ! {
+        let is_shared = windows::containing(address) == windows::SHARED;
+        let stray = match self.block.region_at(&mut self.device.memory, address) {
+            Some(region) => StrayAddress::Outside {
                 name: region.name.clone(),
                 offset: address.wrapping_sub(region.start) as i64,
-                bytes: if region.start == windows::LOCAL {
-                    self.stack_top
-                } else {
-                    region.data.len()
-                } as u64,
+                size: accessible_bytes(region, self.stack_top) as u64,
             },
-            None if windows::containing(address) == windows::SHARED => Stray::Nowhere,
-            None => self.device.memory.stray(address),
+            None if is_shared => StrayAddress::Nowhere,
+            None => self.device.memory.explain_stray(address),
         };
-        let is_dynamic = windows::containing(address) == windows::SHARED
-            && windows::shared_variable(address) == 0;
+        let is_dynamic =
+            is_shared && windows::shared_variable(address) == windows::DYNAMIC_SHARED_VARIABLE;
         let extent = if is_dynamic {
-            Extent::DynamicElement
+            AccessExtent::DynamicSharedElement(bytes as u64)
         } else {
-            Extent::Element
+            AccessExtent::Element(bytes as u64)
         };
-        self.fail(
-            lanes,
-            findings::stray(&self.action(touch), extent(bytes as u64), stray),
-        )
+        self.fail(EmulatorFault::BadAccess {
+            accessor: Accessor::Thread(self.thread(lane)),
+            operation: kind.operation(),
+            address: stray.resolve(extent),
+        })
     }
 
+    /// Fails because a lane's address is no multiple of `alignment`.
     #[cold]
-    pub fn misaligned(&mut self, touch: Touch, bytes: usize, address: u64, lanes: u32) -> ! {
-        let Some(region) = region_at(&mut self.device.memory, self.block, address) else {
-            self.strays(touch, bytes, address, lanes)
+    pub fn fail_misaligned(
+        &mut self,
+        kind: AccessKind,
+        alignment: usize,
+        address: u64,
+        lane: usize,
+    ) -> ! {
+        let Some(region) = self.region_at(address) else {
+            self.fail_stray(kind, alignment, address, lane);
         };
-        let (offset, name) = (
-            address.wrapping_sub(region.start) as i64,
-            region.name.to_string(),
-        );
-        let finding = Finding::new(Kind::OutOfBounds, format!("{} {name} at a misaligned address", self.action(touch)))
-            .note(format!("it starts at byte {offset}, and must start at a multiple of {bytes}"))
-            .help("an access such as a float4 needs an address that is a multiple of its size: take odd rows and tails one by one");
-        self.fail(lanes, finding)
+        let fault = EmulatorFault::Misaligned {
+            memory: region.name.resolve(),
+            offset: address.wrapping_sub(region.start) as i64,
+            alignment: alignment as u64,
+            thread: self.thread(lane),
+            operation: kind.operation(),
+        };
+        self.fail(fault)
     }
 
-    /// `how` leads up to "depends on an uninitialised value".
+    /// Fails because the tainted lanes use their value in a way that matters.
     #[cold]
-    pub fn uses(&self, taint: Taint, how: &str) -> ! {
-        let message = format!(
-            "`{}` {how} depends on an uninitialised value",
-            self.launch.name
-        );
-        self.fail(
-            taint.lanes,
-            self.device.uninitialised(&message, taint.origin),
-        )
+    pub fn fail_uninitialised(&self, taint: Taint, usage: UninitialisedUse) -> ! {
+        self.fail(EmulatorFault::UsesUninitialised {
+            thread: self.first_thread(taint.lanes),
+            usage,
+            origin: Box::new(self.device.origins.describe(taint.origin)),
+        })
     }
 
+    /// Fails because the tainted lanes branch on their value, unless that is a library's business.
     #[cold]
-    pub fn branches_on(&self, taint: Taint) {
+    pub fn check_uninitialised_branch(&self, taint: Taint) {
         // A library may work on the spare items of its own tiles.
-        if self.device.sites[self.site].is_own || self.device.origins.is_global(taint.origin) {
-            self.uses(taint, "takes a branch that");
+        if self.is_own(self.site) || self.device.origins.is_global(taint.origin) {
+            self.fail_uninitialised(taint, UninitialisedUse::Branch);
         }
     }
 
+    /// Fails because these lanes jump or call through an address that is no code.
     #[cold]
-    pub fn jumps_astray(&self, lanes: u32) -> ! {
-        let finding = Finding::new(
-            Kind::Crash,
-            format!("`{}` jumps to an address that is no code", self.launch.name),
-        );
-        self.fail(
-            lanes,
-            finding.help("a function pointer or a virtual call must get its address on the device, not from the host"),
-        )
+    pub fn fail_bad_jump(&self, lanes: LaneMask) -> ! {
+        let thread = self.first_thread(lanes);
+        self.fail(EmulatorFault::BadJump { thread })
     }
 
+    /// Fails or warns, as the race deserves. Its lane made an access of `bytes` at `address`.
     #[cold]
-    pub fn races(&mut self, race: &Race, touch: Touch, bytes: usize, address: u64) {
-        let (other, lanes) = (self.device.history.event(race.earlier), 1 << race.lane);
-        let is_own = self.device.sites[self.site].is_own && self.device.sites[other.site].is_own;
-        let subject = (race.distance == Distance::Lanes, self.launch.name);
-        if !(race.is_error() || (is_own && self.device.is_news(subject))) {
+    pub fn report_race(&mut self, race: &Race, kind: AccessKind, bytes: usize, address: u64) {
+        if !race.is_error() && !self.deserves_warning(race) {
             return;
         }
-        let Some(region) = region_at(&mut self.device.memory, self.block, address) else {
+        let Some(fault) = self.race_fault(race, kind, bytes, address) else {
             return;
         };
-        let (element, name) = (
-            (address - region.start) / bytes as u64,
-            region.name.to_string(),
-        );
-        let (who, help) = match race.distance {
-            Distance::Streams => {
-                let work = self
-                    .device
-                    .streams
-                    .unfinished(race.earlier, Side::CurrentWork);
-                return self.report(
-                    race,
-                    lanes,
-                    work.map(|work| {
-                        findings::unfinished(&format!("{} {name}", self.action(touch)), work)
-                    }),
-                );
-            }
-            Distance::Blocks if touch == Touch::Write && other.touch == Touch::Write => (
-                "two blocks",
-                "both store to one element, so check the index: each block needs its own range, as in `blockIdx.x * width + i`",
-            ),
-            Distance::Blocks => (
-                "two blocks",
-                "blocks run in any order: use an atomic such as atomicAdd, or a second kernel",
-            ),
-            Distance::Warps => (
-                "two warps",
-                "put `__syncthreads()` between the two accesses, or give each thread a place of its own",
-            ),
-            Distance::Lanes => (
-                "two threads of one warp",
-                "put `__syncwarp()` between the two accesses, since a warp's threads need not run in step",
-            ),
+        if race.is_error() {
+            self.fail(fault);
+        }
+        self.warn(fault);
+    }
+
+    /// A harmless race is told once for each kernel, and only if no library has a part in it.
+    fn deserves_warning(&mut self, race: &Race) -> bool {
+        let earlier = self.device.history.event(race.earlier);
+        let topic = Topic::HarmlessRace {
+            kernel: self.launch.name,
+            is_in_warp: race.scope == Some(RaceScope::Lanes),
         };
-        let help = match race.distance < Distance::Blocks
-            && self.place_of(other.site) == self.place()
-        {
-            true => format!(
-                "if several threads update one element, use an atomic such as atomicAdd; otherwise {help}"
-            ),
-            false => help.into(),
+        self.is_own(self.site) && self.is_own(earlier.site) && self.device.reporter.is_new(topic)
+    }
+
+    fn race_fault(
+        &mut self,
+        race: &Race,
+        kind: AccessKind,
+        bytes: usize,
+        address: u64,
+    ) -> Option<EmulatorFault> {
+        let region = self.region_at(address)?;
+        let memory = region.name.resolve();
+        let element = (region.offset_of(address) / bytes) as u64;
+        let thread = self.thread(race.lane);
+        let Some(scope) = race.scope else {
+            let streams = &self.device.streams;
+            let work = streams.pending_work_at(race.earlier, Viewpoint::CurrentWork)?;
+            return Some(work.race_fault(Accessor::Thread(thread), kind.operation(), memory));
         };
-        let (block, warp) = (other.warp as usize / WARP, other.warp as usize % WARP);
-        let earlier = self.thread_of(block as u64, warp * WARP + race.earlier as usize % WARP);
-        let mut finding = Finding::new(
-            Kind::Race,
-            format!("{who} of `{}` race on {name}", self.launch.name),
-        )
-        .note(format!("it {} element {element} here", touch.verb()))
-        .note(format!(
-            "{earlier} {} it{}, and nothing says which comes first",
-            other.touch.verb(),
-            self.at(other.site)
-        ))
-        .help(help);
-        if race.changes_nothing {
-            finding = (finding
-                .note("the write left the value as it was, so it did no harm this time"))
-            .help("have one thread write it, or use an atomic such as atomicExch");
-        }
-        self.report(race, lanes, Some(finding));
+
+        let earlier = self.device.history.event(race.earlier);
+        let earlier_thread = earlier.thread(race.earlier);
+        let earlier_place = self.launch.place_of(&self.device.sites[earlier.site]);
+        Some(EmulatorFault::DataRace(Box::new(DataRace {
+            thread,
+            operation: kind.operation(),
+            earlier_thread: self
+                .launch
+                .thread_id(earlier.block().into(), earlier_thread),
+            earlier_operation: earlier.kind.operation(),
+            is_on_one_line: earlier_place == self.place(),
+            earlier_place,
+            memory,
+            element,
+            scope,
+            are_plain_stores: kind == AccessKind::Write && earlier.kind == AccessKind::Write,
+            changes_nothing: race.changes_nothing,
+        })))
     }
 
-    fn report(&self, race: &Race, lanes: u32, finding: Option<Finding>) {
-        match finding {
-            Some(finding) if race.is_error() => self.fail(lanes, finding),
-            Some(finding) => self
-                .device
-                .tell(Notice::Warning(self.located(lanes, finding).into())),
-            None => {}
-        }
+    /// Fails because a group of this warp waits for threads that will never come.
+    pub fn fail_divergent(&mut self, waiting: &LaneGroup, elsewhere: Option<WaitingThread>) -> ! {
+        self.site = self.launch.program.code[waiting.pc].site;
+        self.fail(EmulatorFault::DivergentSync {
+            thread: self.first_thread(waiting.lanes),
+            point: match waiting.state {
+                GroupState::AtCollective => SyncPoint::WarpSync,
+                _ => SyncPoint::Barrier,
+            },
+            elsewhere,
+        })
     }
 
-    /// `absent` is a warp's number, and threads of it that wait somewhere else.
-    pub fn never_joined(&mut self, waiting: &Group, absent: Option<(usize, Group)>) -> ! {
-        let (code, name) = (&self.launch.program.code, self.launch.name);
-        self.site = code[waiting.at].site;
-        let mut finding = match waiting.state {
-            State::AtExchange => Finding::new(Kind::Race, format!("part of a warp of `{name}` never reaches this `_sync` call"))
-                .help("every thread that the mask names must make the call: move it out of the branch, or narrow the mask"),
-            _ => Finding::new(Kind::Race, format!("part of a block of `{name}` never reaches this barrier"))
-                .help("all of a block must come to the same `__syncthreads()`: move it out of the branch, or loop equally often"),
-        };
-        if let Some((warp, group)) = absent {
-            let thread = self.thread_of(
-                self.block.number,
-                warp * WARP + group.lanes.trailing_zeros() as usize,
-            );
-            finding = finding.note(format!(
-                "{thread} waits{} instead",
-                self.at(code[group.at].site)
-            ));
-        }
-        self.fail(waiting.lanes, finding)
-    }
-
-    /// A GPU does not wait for a thread that has exited, so this is no error by itself.
-    pub fn left_before(&mut self, waiting: &Group, thread: usize) {
-        self.site = self.launch.program.code[waiting.at].site;
-        if self.device.sites[self.site].is_own && self.device.is_news(("barrier", self.launch.name))
-        {
-            let finding = Finding::new(
-                Kind::Race,
-                format!("part of a block of `{}` never reaches this barrier", self.launch.name),
-            )
-            .note(format!(
-                "{} has already exited, so the others go on without it",
-                self.thread_of(self.block.number, thread)
-            ))
-            .help("keep spare threads until the last `__syncthreads()`, and guard their loads and stores instead");
-            self.device
-                .tell(Notice::Warning(self.located(waiting.lanes, finding).into()));
+    /// Warns that thread number `exited` never came to the barrier that a group waits at. A GPU
+    /// does not wait for a thread that has exited, so this is no error by itself.
+    pub fn warn_exit_before_barrier(&mut self, waiting: &LaneGroup, exited: usize) {
+        self.site = self.launch.program.code[waiting.pc].site;
+        let kernel = self.launch.name;
+        let topic = Topic::ExitBeforeBarrier { kernel };
+        if self.is_own(self.site) && self.device.reporter.is_new(topic) {
+            self.warn(EmulatorFault::ExitBeforeBarrier {
+                thread: self.first_thread(waiting.lanes),
+                exited: self.launch.thread_id(self.block.number, exited),
+            });
         }
     }
 
+    /// Tells that a shuffle reaches further than a warp is wide.
     #[cold]
-    pub fn shuffled_too_far(&mut self, distance: u32) {
-        let message = format!(
-            "`{}` shuffles by {distance} lanes, and a warp has {WARP}",
-            self.launch.name
-        );
-        let help = "a shuffle never leaves its warp: start from 16, and combine the warps' results through shared memory";
-        let place = self.place();
-        self.device.suspect(("shuffle", self.site), || {
-            Finding::new(Kind::WrongValues, message)
-                .help(help)
-                .at(place)
-        });
+    pub fn suspect_long_shuffle(&mut self, distance: u32) {
+        if self.device.reporter.is_new(Topic::ShuffleTooFar(self.site)) {
+            let kernel = self.launch.name.to_owned();
+            let fault = self.located(EmulatorFault::ShuffleTooFar { kernel, distance });
+            self.device.reporter.send(Notice::Suspect(fault));
+        }
     }
 
+    /// Gives up if the call has used up its steps. `lanes` are those that now run.
     #[cold]
-    pub fn mind_the_budget(&mut self, lanes: u32) {
+    pub fn check_budget(&mut self, lanes: LaneMask) {
         if self.device.has_steps_left() {
             return;
         }
-        let spent = self.device.steps - self.device.progressed;
-        let message = format!(
-            "one block of `{}` was still running after {spent} steps",
-            self.launch.name
-        );
-        let finding = Finding::new(Kind::Timeout, message)
-            .help("look for a loop that never ends, or a wait that nothing answers");
-        self.device.give_up(
-            (2 * spent > self.device.settings.card.steps).then(|| self.located(lanes, finding)),
-        )
+        // A block that took over half of the budget by itself seems endless.
+        let steps = self.device.steps - self.device.last_progress;
+        if 2 * steps <= self.device.settings.card.steps {
+            self.device.give_up(None);
+        }
+        let thread = self.first_thread(lanes);
+        let fault = self.located(EmulatorFault::EndlessBlock { thread, steps });
+        self.device.give_up(Some(fault))
     }
 }

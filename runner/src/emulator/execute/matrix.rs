@@ -1,236 +1,147 @@
-//! `wmma`: 16 by 16 matrices, spread over a warp's registers as a GPU spreads them.
+//! Runs `wmma` instructions, which load, multiply and store matrices that a warp holds together.
 
-use super::registers::Taint;
-use super::turn::Turn;
-use crate::emulator::arithmetic::rounding::{Format, Rounding};
-use crate::emulator::program::{Address, Fragment, Matrix, Role, Slot};
-use crate::emulator::ptx::Type;
-use crate::emulator::{Row, WARP};
-use crate::outcome::{Finding, Kind};
+use super::access::WarpAccess;
+use super::executor::WarpExecutor;
+use super::taint::Taint;
+use super::tensor_core::{AdderInput, FragmentValue, MatrixCell, SIDE, accumulate};
+use crate::card::WARP_SIZE;
+use crate::emulator::lanes::{ALL_LANES, LaneMask, LaneValues};
+use crate::emulator::program::{Fragment, FragmentTransfer, MatrixMultiplyAdd, MatrixOperation};
+use crate::emulator::ptx::PtxType;
+use crate::outcome::faults::emulator::{EmulatorFault, SyncPoint};
 
-const SIDE: usize = 16;
-/// Of a matrix's start and of its stride.
+/// A matrix's address and its stride must be multiples of this many bytes.
 const ALIGNMENT: usize = 16;
-/// An H100 cuts each term of a sum to this many bits below the greatest.
-const KEPT_BITS: i32 = 25;
+const STEPS_PER_MULTIPLICATION: u64 = 200;
 
-/// A value, the exponent that its encoding gives it, and its taint.
-type Entry = (f64, i32, Taint);
-type Entries = [[Entry; SIDE]; SIDE];
-
-fn sum_of_products(factors: &[[Entry; 2]], (mut total, mut exponent, _): Entry, of: Type) -> u64 {
-    if !of.is_real() {
-        return factors.iter().fold(total, |sum, [a, b]| sum + a.0 * b.0) as i64 as u64;
-    }
-    let format = Format {
-        rounding: if of == Type::F32 {
-            Rounding::Zero
-        } else {
-            Rounding::Nearest
-        },
-        ..Format::plain(of)
-    };
-    // TF32's eight products are rounded four at a time.
-    for factors in factors.chunks(if factors.len() == SIDE { SIDE } else { 4 }) {
-        let greatest = factors
-            .iter()
-            .map(|[a, b]| a.1 + b.1)
-            .fold(exponent, i32::max)
-            .max(-133);
-        let unit = libm::ldexp(1.0, greatest - KEPT_BITS);
-        let terms = factors.iter().map(|[a, b]| a.0 * b.0).chain([total]);
-        let sum = terms.fold(0.0, |sum, term| sum + (term / unit).trunc()) * unit;
-        // It overflows, although it rounds toward zero.
-        total = format.read(format.write(if sum.abs() < 2f64.powi(128) {
-            sum
-        } else {
-            sum * f64::INFINITY
-        }));
-        exponent = libm::ilogb(total).clamp(-500, 200);
-    }
-    format.write(total)
+/// An element of a matrix.
+#[derive(Clone, Copy, Default)]
+struct MatrixEntry {
+    number: AdderInput,
+    /// This has all lanes if the element is uninitialised.
+    taint: Taint,
 }
 
-impl Fragment {
-    fn values_in_a_register(&self) -> usize {
-        32 / self.element.bits as usize
+type WholeMatrix = [[MatrixEntry; SIDE]; SIDE];
+
+impl WarpExecutor<'_, '_> {
+    /// Runs a `wmma` instruction, which all lanes must be at.
+    pub fn matrix(&mut self, operation: &MatrixOperation, active: LaneMask) {
+        if active != ALL_LANES {
+            self.fail(EmulatorFault::DivergentSync {
+                thread: self.first_thread(active),
+                point: SyncPoint::Wmma,
+                elsewhere: None,
+            });
+        }
+        match operation {
+            MatrixOperation::Transfer(transfer) => self.transfer_fragment(transfer),
+            MatrixOperation::MultiplyAdd(operands) => self.multiply_add(operands),
+        }
     }
 
-    /// The row and the column of a lane's value number `index`.
-    fn position(&self, lane: usize, index: usize) -> (usize, usize) {
-        let (group, member) = (lane / 4, lane % 4);
-        let (along, pair) = match (self.role, self.element.bits) {
-            (Role::Accumulator, _) | (_, 16) => (
-                2 * member
-                    + (index & 1)
-                    + 8 * (index >> (1 + usize::from(self.role != Role::Right)) & 1),
-                index / 2,
-            ),
-            (_, 8) => (4 * member + index % 4, index / 4 * 3),
-            _ => (
-                member + 4 * (index >> usize::from(self.role == Role::Left) & 1),
-                index,
-            ),
+    fn transfer_fragment(&mut self, transfer: &FragmentTransfer) {
+        let operand = &transfer.address;
+        let starts = self.addresses(operand, ALIGNMENT, ALL_LANES);
+        let element_bytes = operand.element.bytes() as u64;
+        let stride = PtxType::U32.extend(self.warp.registers.values(transfer.stride)[0]);
+        let stride_bytes = stride * element_bytes;
+        if !stride_bytes.is_multiple_of(ALIGNMENT as u64) {
+            let second_line = starts[0].wrapping_add(stride_bytes);
+            self.fail_misaligned(operand.kind, ALIGNMENT, second_line, 0);
+        }
+        let offset_of = |MatrixCell { row, column }| {
+            if transfer.is_row_major {
+                row as u64 * stride_bytes + column as u64 * element_bytes
+            } else {
+                column as u64 * stride_bytes + row as u64 * element_bytes
+            }
         };
-        match self.role {
-            Role::Right => (along, group + 8 * (pair >> 1 & 1)),
-            _ => (group + 8 * (pair & 1), along),
-        }
-    }
 
-    /// Each value's register, its shift there, and its number.
-    fn values(&self) -> impl Iterator<Item = (Slot, u32, usize)> {
-        let each = self.values_in_a_register();
-        (0..self.registers.len() * each).map(move |index| {
-            (
-                self.registers[index / each],
-                self.element.bits * (index % each) as u32,
-                index,
-            )
-        })
-    }
-}
-
-impl Turn<'_, '_> {
-    pub fn matrix(&mut self, matrix: &Matrix, active: u32) {
-        if active != u32::MAX {
-            let finding = Finding::new(
-                Kind::Race,
-                format!(
-                    "part of a warp of `{}` never reaches this wmma call",
-                    self.launch.name
-                ),
-            );
-            self.fail(
-                active,
-                finding.help("all 32 threads of a warp must make it together"),
-            );
-        }
-        match matrix {
-            Matrix::Move {
-                fragment,
-                at,
-                stride,
-                by_rows,
-            } => self.move_fragment(fragment, at, *stride, *by_rows),
-            Matrix::MultiplyAdd([result, operands @ ..]) => self.multiply_add(result, operands),
-        }
-    }
-
-    fn move_fragment(&mut self, fragment: &Fragment, at: &Address, stride: Slot, by_rows: bool) {
-        let (starts, size) = (
-            self.addresses(at, ALIGNMENT, u32::MAX),
-            at.element.bytes() as u64,
-        );
-        let stride = Type::U32.extend(self.warp.registers.row(stride)[0]) * size;
-        if !stride.is_multiple_of(ALIGNMENT as u64) {
-            self.misaligned(at.touch, ALIGNMENT, starts[0].wrapping_add(stride), 1);
-        }
-        // The warp moves the matrix as one, so its lanes do not race.
-        self.warp.met = self.device.history.now();
-        for (slot, shift, index) in fragment.values() {
-            let addresses: Row = std::array::from_fn(|lane| {
-                let (row, column) = fragment.position(lane, index);
-                let (major, minor) = if by_rows {
-                    (row, column)
-                } else {
-                    (column, row)
-                };
-                starts[lane].wrapping_add(major as u64 * stride + minor as u64 * size)
+        // The warp moves the matrix as one, so its lanes race neither before nor after.
+        self.warp.last_sync = self.device.history.now();
+        for value in transfer.fragment.values() {
+            let addresses = std::array::from_fn(|lane| {
+                starts[lane].wrapping_add(offset_of(transfer.fragment.cell(lane, value.index)))
             });
             self.device.steps += 1;
-            if at.touch.only_writes() {
-                let values = self.warp.registers.row(slot).map(|value| value >> shift);
-                self.store(
-                    at.element,
-                    at.touch,
-                    &addresses,
-                    u32::MAX,
-                    &values,
-                    self.warp.registers.taint(slot),
-                );
-            } else {
-                let (values, taint) = self.load(at.element, at.touch, &addresses, u32::MAX);
-                self.set_part(
-                    slot,
-                    shift,
-                    &values.map(|value| value & at.element.mask()),
-                    taint,
-                );
-            }
+            let access = WarpAccess::of(operand, &addresses, ALL_LANES);
+            self.transfer_value(value, operand.element, access);
         }
-        self.warp.met = self.device.history.now();
+        self.warp.last_sync = self.device.history.now();
     }
 
-    /// The lowest part of a register is set first.
-    fn set_part(&mut self, slot: Slot, shift: u32, values: &Row, taint: Taint) {
-        let registers = &mut self.warp.registers;
-        let (lower, kept) = if shift == 0 {
-            ([0; WARP], taint)
+    fn transfer_value(&mut self, value: FragmentValue, element: PtxType, access: WarpAccess) {
+        if access.kind.is_store() {
+            let registers = &self.warp.registers;
+            let bits = registers
+                .values(value.register)
+                .map(|bits| bits >> value.shift);
+            let taint = registers.taint(value.register);
+            self.store(element, access, &bits, taint);
         } else {
-            (
-                *registers.row(slot),
-                taint.within(registers.taint(slot).lanes),
-            )
-        };
-        registers.set(
-            slot,
-            u32::MAX,
-            &std::array::from_fn(|lane| lower[lane] | values[lane] << shift),
-            kept,
-        );
+            let loaded = self.load(element, access);
+            let bits = loaded.values.map(|bits| bits & element.mask());
+            self.set_fragment_value(value, &bits, loaded.taint);
+        }
     }
 
-    fn entries(&self, fragment: &Fragment) -> Entries {
-        let (mut entries, format) = (Entries::default(), Format::plain(fragment.element));
+    /// Sets one value of a fragment. Those lower in its register must have been set just before.
+    fn set_fragment_value(&mut self, value: FragmentValue, bits: &LaneValues, taint: Taint) {
+        let registers = &mut self.warp.registers;
+        if value.shift == 0 {
+            return registers.set(value.register, ALL_LANES, bits, taint);
+        }
+        let lower = registers.values(value.register);
+        let packed = std::array::from_fn(|lane| lower[lane] | (bits[lane] << value.shift));
+        // As in any packing, the register is uninitialised only if all its parts are.
+        let taint = taint.within(registers.taint(value.register).lanes);
+        registers.set(value.register, ALL_LANES, &packed, taint);
+    }
+
+    /// Collects a matrix from the registers of all lanes.
+    fn whole_matrix(&self, fragment: &Fragment) -> WholeMatrix {
+        let registers = &self.warp.registers;
+        let mut matrix = WholeMatrix::default();
         // Where a fragment holds each value twice, the first counts.
-        for (slot, shift, index) in fragment.values().take(SIDE * SIDE / WARP) {
-            for (lane, bits) in self.warp.registers.row(slot).iter().enumerate() {
-                let ((row, column), bits) = (fragment.position(lane, index), bits >> shift);
-                let value = if format.of.is_real() {
-                    format.read(bits)
-                } else {
-                    format.of.whole(bits) as f64
+        for value in fragment.values().take(SIDE * SIDE / WARP_SIZE) {
+            for (lane, bits) in registers.values(value.register).iter().enumerate() {
+                let MatrixCell { row, column } = fragment.cell(lane, value.index);
+                matrix[row][column] = MatrixEntry {
+                    number: AdderInput::read(fragment.element, bits >> value.shift),
+                    taint: registers.taint(value.register).spread(1 << lane, ALL_LANES),
                 };
-                let exponent = if value == 0.0 {
-                    -500
-                } else {
-                    libm::ilogb(value).clamp(format.least_exponent(), 200)
-                };
-                entries[row][column] = (
-                    value,
-                    exponent,
-                    self.warp.registers.taint(slot).spread(1 << lane, u32::MAX),
-                );
             }
         }
-        entries
+        matrix
     }
 
-    fn multiply_add(&mut self, result: &Fragment, operands: &[Fragment; 3]) {
-        let [left, right, addend] = operands.each_ref().map(|fragment| self.entries(fragment));
-        self.device.steps += 200;
-        for (slot, shift, index) in result.values() {
+    fn multiply_add(&mut self, operands: &MatrixMultiplyAdd) {
+        let left = self.whole_matrix(&operands.left);
+        let right = self.whole_matrix(&operands.right);
+        let addend = self.whole_matrix(&operands.addend);
+        let depth = match operands.left.element.bits {
+            32 => SIDE / 2,
+            _ => SIDE,
+        };
+        self.device.steps += STEPS_PER_MULTIPLICATION;
+
+        let result = &operands.result;
+        for value in result.values() {
             let mut taint = Taint::default();
-            let values = std::array::from_fn(|lane| {
-                let (row, column) = result.position(lane, index);
-                let depth = if operands[0].element.bits == 32 {
-                    SIDE / 2
-                } else {
-                    SIDE
-                };
-                let (factors, addend) = (
-                    std::array::from_fn::<_, SIDE, _>(|at| [left[row][at], right[at][column]]),
-                    addend[row][column],
-                );
-                let tainted = factors[..depth]
-                    .as_flattened()
-                    .iter()
-                    .fold(addend.2, |all, factor| all.or(factor.2));
-                taint = taint.or(tainted.within(1 << lane));
-                sum_of_products(&factors[..depth], addend, result.element)
+            let bits = std::array::from_fn(|lane| {
+                let MatrixCell { row, column } = result.cell(lane, value.index);
+                let addend = addend[row][column];
+                let mut terms = [AdderInput::default(); SIDE];
+                let mut cell_taint = addend.taint;
+                for k in 0..depth {
+                    terms[k] = left[row][k].number.times(right[k][column].number);
+                    cell_taint = cell_taint.or(left[row][k].taint).or(right[k][column].taint);
+                }
+                taint = taint.or(cell_taint.within(1 << lane));
+                accumulate(&terms[..depth], addend.number, result.element)
             });
-            self.set_part(slot, shift, &values, taint);
+            self.set_fragment_value(value, &bits, taint);
         }
     }
 }

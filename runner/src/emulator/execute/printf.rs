@@ -1,98 +1,134 @@
-//! `printf` in a kernel. The C library formats each conversion.
+//! `printf` in a kernel. The host's C library formats each conversion.
 
 use std::ffi::CString;
 
-use super::turn::Turn;
-use crate::emulator::WARP;
-use crate::emulator::memory::races::Touch;
-use crate::emulator::ptx::Type;
+use super::access::WarpAccess;
+use super::executor::WarpExecutor;
+use crate::card::WARP_SIZE;
+use crate::emulator::ptx::PtxType;
+use crate::emulator::races::AccessKind;
 
+/// A longer string is cut off.
 const MAX_STRING_BYTES: usize = 1 << 16;
+/// What may stand between a `%` and the letter of its conversion.
+const FLAG_BYTES: &[u8] = b"-+ #.*0123456789hlz";
 
-impl Turn<'_, '_> {
-    fn read(&mut self, lane: usize, address: u64, bytes: u32) -> u64 {
-        let addresses = [address.next_multiple_of(bytes.into()); WARP];
-        self.device.steps += 1;
-        self.load(
-            Type {
-                bits: 8 * bytes,
-                ..Type::U64
-            },
-            Touch::Read,
-            &addresses,
-            1 << lane,
-        )
-        .0[lane]
-    }
+/// The values that follow the format in one thread's call. Each is aligned to its size.
+struct PrintfArguments {
+    lane: usize,
+    next_address: u64,
+    used: u64,
+}
 
-    pub fn string(&mut self, lane: usize, address: u64) -> CString {
-        let bytes = (address..)
-            .take(MAX_STRING_BYTES)
-            .map(|address| self.read(lane, address, 1) as u8);
-        CString::new(Vec::from_iter(bytes.take_while(|&byte| byte != 0))).unwrap_or_default()
-    }
-
-    /// `values` is where the arguments lie, each aligned to its size. Returns how many it used.
-    pub fn printf(&mut self, lane: usize, format: u64, mut values: u64) -> u64 {
-        let (format, mut used) = (self.string(lane, format), 0);
-        let mut next = |turn: &mut Self, bytes: u32| {
-            let address = values.next_multiple_of(bytes.into());
-            (values, used) = (address + u64::from(bytes), used + 1);
-            turn.read(lane, address, bytes)
+impl WarpExecutor<'_, '_> {
+    /// Prints for one lane, given the addresses of the format and of the values. Returns how many
+    /// values it used.
+    pub fn printf(&mut self, lane: usize, format_address: u64, values_address: u64) -> u64 {
+        let format = self.read_string(lane, format_address);
+        let mut arguments = PrintfArguments {
+            lane,
+            next_address: values_address,
+            used: 0,
         };
         let mut rest = format.as_bytes();
-        while let Some(start) = rest.iter().position(|&byte| byte == b'%') {
-            let flags = rest[start + 1..]
-                .iter()
-                .take_while(|byte| b"-+ #.*0123456789hlz".contains(byte))
-                .count();
-            let Some(&conversion) = rest.get(start + 1 + flags) else {
-                break;
-            };
-            let (whole, mut pattern) = (&rest[start..start + flags + 2], Vec::new());
-            for &byte in whole {
-                pattern.extend(if byte == b'*' {
-                    (next(self, 4) as i32).to_string().into_bytes()
-                } else {
-                    vec![byte]
-                });
-            }
-            let is_wide = conversion == b'p' || whole.iter().any(|byte| b"lz".contains(byte));
-            let pattern = CString::new(pattern).unwrap_or_default();
-            print(&rest[..start]);
-            // SAFETY: the pattern has one conversion, which gets a value of its kind.
-            unsafe {
-                match conversion {
-                    b'a' | b'A' | b'e'..=b'g' | b'E'..=b'G' => {
-                        libc::printf(pattern.as_ptr(), f64::from_bits(next(self, 8)))
-                    }
-                    b'c' | b'd' | b'i' | b'o' | b'p' | b'u' | b'x' | b'X' => {
-                        libc::printf(pattern.as_ptr(), next(self, if is_wide { 8 } else { 4 }))
-                    }
-                    b's' if !is_wide => {
-                        let address = next(self, 8);
-                        libc::printf(
-                            pattern.as_ptr(),
-                            if address == 0 {
-                                c"(null)".into()
-                            } else {
-                                self.string(lane, address)
-                            }
-                            .as_ptr(),
-                        )
-                    }
-                    _ => print(if conversion == b'%' { b"%" } else { whole }),
-                };
-            }
-            rest = &rest[start + whole.len()..];
+        while let Some(found) = find_conversion(rest) {
+            let conversion = &rest[found.clone()];
+            let pattern = self.with_widths(conversion, &mut arguments);
+            print_bytes(&rest[..found.start]);
+            self.print_conversion(conversion, &pattern, &mut arguments);
+            rest = &rest[found.end..];
         }
-        print(rest);
-        used
+        print_bytes(rest);
+        arguments.used
+    }
+
+    /// Reads a C string from the device's memory, with all the checks of a lane's own loads.
+    pub fn read_string(&mut self, lane: usize, address: u64) -> CString {
+        let mut bytes = Vec::new();
+        for address in (address..).take(MAX_STRING_BYTES) {
+            match self.read_number(lane, address, 1) {
+                0 => break,
+                byte => bytes.push(byte as u8),
+            }
+        }
+        CString::new(bytes).expect("the string ends before its first zero")
+    }
+
+    fn read_number(&mut self, lane: usize, address: u64, bytes: u32) -> u64 {
+        let access = WarpAccess {
+            kind: AccessKind::Read,
+            addresses: &[address; WARP_SIZE],
+            active: 1 << lane,
+        };
+        self.device.steps += 1;
+        self.load(PtxType::U64.with_bits(8 * bytes), access).values[lane]
+    }
+
+    fn next_argument(&mut self, arguments: &mut PrintfArguments, bytes: u32) -> u64 {
+        let address = arguments.next_address.next_multiple_of(bytes.into());
+        arguments.next_address = address + u64::from(bytes);
+        arguments.used += 1;
+        self.read_number(arguments.lane, address, bytes)
+    }
+
+    /// A conversion in which each `*` is replaced by the width or precision that it stands for.
+    fn with_widths(&mut self, conversion: &[u8], arguments: &mut PrintfArguments) -> CString {
+        let mut pattern = Vec::new();
+        for &byte in conversion {
+            if byte == b'*' {
+                let width = self.next_argument(arguments, 4) as i32;
+                pattern.extend(width.to_string().bytes());
+            } else {
+                pattern.push(byte);
+            }
+        }
+        CString::new(pattern).expect("a part of a C string has no zero")
+    }
+
+    /// Prints one value. `pattern` must be what [`Self::with_widths`] made of `conversion`.
+    fn print_conversion(
+        &mut self,
+        conversion: &[u8],
+        pattern: &CString,
+        arguments: &mut PrintfArguments,
+    ) {
+        let letter = conversion[conversion.len() - 1];
+        let is_wide = letter == b'p' || conversion.iter().any(|byte| b"lz".contains(byte));
+        match letter {
+            b'a' | b'A' | b'e'..=b'g' | b'E'..=b'G' => {
+                let value = f64::from_bits(self.next_argument(arguments, 8));
+                // SAFETY: the pattern has one conversion, which takes a double.
+                unsafe { libc::printf(pattern.as_ptr(), value) };
+            }
+            b'c' | b'd' | b'i' | b'o' | b'p' | b'u' | b'x' | b'X' => {
+                let value = self.next_argument(arguments, if is_wide { 8 } else { 4 });
+                // SAFETY: the pattern has one conversion, which follows no pointer.
+                unsafe { libc::printf(pattern.as_ptr(), value) };
+            }
+            b's' if !is_wide => {
+                let text = match self.next_argument(arguments, 8) {
+                    0 => c"(null)".to_owned(),
+                    address => self.read_string(arguments.lane, address),
+                };
+                // SAFETY: the pattern has one conversion, which takes a C string.
+                unsafe { libc::printf(pattern.as_ptr(), text.as_ptr()) };
+            }
+            b'%' => print_bytes(b"%"),
+            _ => print_bytes(conversion),
+        }
     }
 }
 
-/// Through the C library's buffer, so that it keeps its place among the host's output.
-fn print(text: &[u8]) -> i32 {
+/// Where the first conversion of a format is, from its `%` to its letter.
+fn find_conversion(format: &[u8]) -> Option<std::ops::Range<usize>> {
+    let start = format.iter().position(|&byte| byte == b'%')?;
+    let mut after_percent = format[start + 1..].iter();
+    let flags = after_percent.position(|byte| !FLAG_BYTES.contains(byte))?;
+    Some(start..start + flags + 2)
+}
+
+/// Prints through the C library's buffer, so that the text keeps its place in the host's output.
+fn print_bytes(text: &[u8]) {
     // SAFETY: the precision keeps it within `text`.
-    unsafe { libc::printf(c"%.*s".as_ptr(), text.len() as i32, text.as_ptr()) }
+    unsafe { libc::printf(c"%.*s".as_ptr(), text.len() as i32, text.as_ptr()) };
 }

@@ -1,162 +1,158 @@
-//! A warp's registers, and which of their values are uninitialised.
+//! The registers of one warp, each with its taint.
 
-use crate::emulator::arithmetic::Flow;
-use crate::emulator::memory::origins::{OriginId, UNSET_VARIABLE};
-use crate::emulator::memory::region::INITIALISED;
-use crate::emulator::program::specials::SPECIALS;
-use crate::emulator::program::{FIRST_CONSTANT, Program, Slot};
-use crate::emulator::{Row, WARP, mask_of};
+use super::taint::Taint;
+use crate::card::WARP_SIZE;
+use crate::emulator::arithmetic::TaintRule;
+use crate::emulator::lanes::{ALL_LANES, LaneMask, LaneValues, has_lane, lanes_where};
+use crate::emulator::memory::UNSET_VARIABLE;
+use crate::emulator::program::{
+    Compute, FIRST_CONSTANT, KernelProgram, LaunchConstants, RegisterId, SPECIAL_REGISTERS,
+    SpecialScope,
+};
 
-/// The lanes whose value is uninitialised, and where one of those came from.
-#[derive(Clone, Copy, Default)]
-pub struct Taint {
-    pub lanes: u32,
-    pub origin: OriginId,
-}
-
-impl Taint {
-    #[inline(always)]
-    pub fn within(self, lanes: u32) -> Self {
-        Self {
-            lanes: self.lanes & lanes,
-            ..self
-        }
-    }
-
-    #[inline(always)]
-    pub fn or(self, other: Self) -> Self {
-        Self {
-            lanes: self.lanes | other.lanes,
-            origin: if self.lanes != 0 {
-                self.origin
-            } else {
-                other.origin
-            },
-        }
-    }
-
-    /// If any of `from` is tainted, all of `to` are.
-    pub fn spread(self, from: u32, to: u32) -> Self {
-        Self {
-            lanes: if self.lanes & from == 0 { 0 } else { to },
-            ..self
-        }
-    }
-
-    /// Of the bytes that this lane stores.
-    #[inline(always)]
-    pub fn state(self, lane: usize) -> u8 {
-        if self.lanes >> lane & 1 == 0 {
-            INITIALISED
-        } else {
-            self.origin
-        }
-    }
-}
-
-/// On a cache line's boundary, which vector instructions are much faster with.
+/// Values on the boundary of a cache line, which vector instructions are much faster with.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-struct Aligned(Row);
+struct AlignedValues(LaneValues);
 
-pub struct Registers<'a> {
-    rows: Vec<Aligned>,
+/// The registers of one warp. The program's constants can be read as registers too.
+pub struct RegisterFile<'a> {
+    values: Vec<AlignedValues>,
     taints: Vec<Taint>,
-    constants: &'a [Row],
+    constants: &'a [LaneValues],
 }
 
-impl<'a> Registers<'a> {
-    pub fn new(program: &'a Program) -> Self {
-        let count = program.is_read.len();
-        Self {
-            rows: vec![Aligned([0; WARP]); count],
-            taints: vec![Taint::default(); count],
+impl<'a> RegisterFile<'a> {
+    /// The registers of a warp whose lane 0 is thread number `first_thread` of its block.
+    pub fn new(program: &'a KernelProgram, launch: &LaunchConstants, first_thread: usize) -> Self {
+        let mut file = Self {
+            values: vec![AlignedValues([0; WARP_SIZE]); program.register_count()],
+            taints: vec![Taint::default(); program.register_count()],
             constants: &program.constants,
+        };
+        for (register, special) in SPECIAL_REGISTERS.iter().enumerate() {
+            if special.scope == SpecialScope::Thread && program.is_read[register] {
+                let value_in = |lane| (special.value)(launch, (first_thread + lane) as u64);
+                file.values[register].0 = std::array::from_fn(value_in);
+            }
         }
+        file
     }
 
-    pub fn unset_all(&mut self) {
-        self.taints[SPECIALS.len()..].fill(Taint {
-            lanes: u32::MAX,
+    /// Makes the registers ready for block number `block`. All ordinary ones become unset.
+    pub fn start_block(&mut self, program: &KernelProgram, launch: &LaunchConstants, block: u64) {
+        self.taints[SPECIAL_REGISTERS.len()..].fill(Taint {
+            lanes: ALL_LANES,
             origin: UNSET_VARIABLE,
         });
+        self.fill(program.kernel().frame_pointer(), ALL_LANES, 0);
+        for (register, special) in SPECIAL_REGISTERS.iter().enumerate() {
+            if special.scope == SpecialScope::Block && program.is_read[register] {
+                self.fill(register, ALL_LANES, (special.value)(launch, block));
+            }
+        }
     }
 
+    /// The value of a register or a constant in each lane.
     #[inline(always)]
-    pub fn row(&self, slot: Slot) -> &Row {
-        self.rows
-            .get(slot)
-            .map_or_else(|| &self.constants[slot - FIRST_CONSTANT], |row| &row.0)
+    pub fn values(&self, register: RegisterId) -> &LaneValues {
+        match self.values.get(register) {
+            Some(values) => &values.0,
+            None => &self.constants[register - FIRST_CONSTANT],
+        }
     }
 
+    /// The taint of a register. A constant has none.
     #[inline(always)]
-    pub fn taint(&self, slot: Slot) -> Taint {
-        self.taints.get(slot).copied().unwrap_or_default()
+    pub fn taint(&self, register: RegisterId) -> Taint {
+        self.taints.get(register).copied().unwrap_or_default()
     }
 
-    /// The lanes in which a predicate holds.
+    /// The lanes in which a predicate has the value `wanted`.
     #[inline(always)]
-    pub fn truth(&self, slot: Slot) -> u32 {
-        mask_of(self.row(slot), |value| value & 1 == 1)
+    pub fn lanes_with(&self, predicate: RegisterId, wanted: bool) -> LaneMask {
+        let true_lanes = lanes_where(self.values(predicate), |value| value & 1 == 1);
+        if wanted { true_lanes } else { !true_lanes }
     }
 
+    /// Sets the value and the taint of a register, in the active lanes only.
     #[inline(always)]
-    pub fn set(&mut self, slot: Slot, active: u32, values: &Row, taint: Taint) {
-        let row = &mut self.rows[slot].0;
-        if active == u32::MAX {
-            *row = *values;
+    pub fn set(&mut self, register: RegisterId, active: LaneMask, new: &LaneValues, taint: Taint) {
+        let values = &mut self.values[register].0;
+        if active == ALL_LANES {
+            *values = *new;
         } else {
-            for lane in 0..WARP {
-                row[lane] = if active >> lane & 1 == 1 {
-                    values[lane]
+            // Every lane is stored to, so that this becomes a blend and not a branch.
+            for lane in 0..WARP_SIZE {
+                values[lane] = if has_lane(active, lane) {
+                    new[lane]
                 } else {
-                    row[lane]
+                    values[lane]
                 };
             }
         }
-        self.taints[slot] = taint.within(active).or(self.taints[slot].within(!active));
+        let kept = self.taints[register].within(!active);
+        self.taints[register] = taint.within(active).or(kept);
     }
 
-    pub fn fill(&mut self, slot: Slot, active: u32, value: u64) {
-        self.set(slot, active, &[value; WARP], Taint::default());
+    /// Sets a register to one proper value in the active lanes.
+    pub fn fill(&mut self, register: RegisterId, active: LaneMask, value: u64) {
+        self.set(register, active, &[value; WARP_SIZE], Taint::default());
     }
 
-    /// Of what is computed from `from`.
+    /// Runs a computing instruction. `scratch` is room for its result.
     #[inline(always)]
-    pub fn flow(&self, flow: Flow, from: [Slot; 4], active: u32) -> Taint {
-        let [a, b, c] = [
-            self.taint(from[0]),
-            self.taint(from[1]),
-            self.taint(from[2]),
+    pub fn compute(
+        &mut self,
+        compute: &Compute,
+        active: LaneMask,
+        guard_taint: Taint,
+        scratch: &mut LaneValues,
+    ) {
+        let [a, b, c, d] = compute.sources;
+        let operands = [
+            self.values(a),
+            self.values(b),
+            self.values(c),
+            self.values(d),
         ];
-        let any = a
-            .within(active)
-            .or(b.within(active))
-            .or(c.within(active))
-            .or(self.taint(from[3]).within(active));
-        if any.lanes == 0 {
+        (compute.function)(operands, active, scratch);
+        let taint = self.result_taint(compute.taint_rule, compute.sources, active);
+        self.set(compute.destination, active, scratch, taint.or(guard_taint));
+    }
+
+    #[inline(always)]
+    fn result_taint(&self, rule: TaintRule, sources: [RegisterId; 4], active: LaneMask) -> Taint {
+        let [a, b, c, d] = sources;
+        let any = (self.taint(a).within(active))
+            .or(self.taint(b).within(active))
+            .or(self.taint(c).within(active))
+            .or(self.taint(d).within(active));
+        if any.is_clean() {
             return any;
         }
-        match flow {
-            Flow::Any => any,
-            Flow::All => {
-                let registers = from.into_iter().filter(|&slot| slot < FIRST_CONSTANT);
-                registers.fold(any, |all, slot| all.within(self.taint(slot).lanes))
+        match rule {
+            TaintRule::Any => any,
+            TaintRule::All => {
+                let mut all = any;
+                for source in sources {
+                    if source < FIRST_CONSTANT {
+                        all = all.within(self.taint(source).lanes);
+                    }
+                }
+                all
             }
-            Flow::Difference => any.within(a.lanes ^ b.lanes),
-            Flow::Chosen => c
-                .or(a.within(self.truth(from[2])))
-                .or(b.within(!self.truth(from[2]))),
-            Flow::Unless(value) => {
-                let decides = |slot| {
-                    !self.taint(slot).lanes
-                        & if value {
-                            self.truth(slot)
-                        } else {
-                            !self.truth(slot)
-                        }
-                };
-                any.within(!(decides(from[0]) | decides(from[1])))
+            TaintRule::Difference => any.within(self.taint(a).lanes ^ self.taint(b).lanes),
+            TaintRule::Selected => {
+                let selects_first = self.lanes_with(c, true);
+                let first = self.taint(a).within(selects_first);
+                let second = self.taint(b).within(!selects_first);
+                self.taint(c).or(first).or(second)
+            }
+            TaintRule::UnlessDecidedBy(value) => {
+                let decided_by =
+                    |source| self.lanes_with(source, value) & !self.taint(source).lanes;
+                any.within(!(decided_by(a) | decided_by(b)))
             }
         }
     }

@@ -1,96 +1,109 @@
-//! Where uninitialised values came from. Such a value is an error only once it matters.
+//! Where uninitialised values came from.
+//!
+//! Reading such a value is no error, since libraries such as CUB move them about harmlessly. The
+//! value carries its origin through registers and memory, and the origin is blamed once the value
+//! decides a branch, is used as an address, or reaches the host.
 
 use std::collections::HashMap;
 
-use super::region::{INITIALISED, NEVER_WRITTEN, Name};
+use super::byte_state::{INITIALISED, OriginId, UNSET_VARIABLE};
+use super::region::RegionName;
+use crate::emulator::sites::SiteId;
 use crate::lines::Place;
+use crate::outcome::faults::emulator::{Accessor, KernelThread, ValueOrigin};
 
-/// Fits in a byte's state.
-pub type OriginId = u8;
-pub const UNSET_VARIABLE: OriginId = NEVER_WRITTEN + 1;
-const FIRST: OriginId = UNSET_VARIABLE + 1;
+const FIRST_ID: OriginId = UNSET_VARIABLE + 1;
+const ID_COUNT: usize = (INITIALISED - FIRST_ID) as usize;
 
-pub struct Origin {
-    pub place: Option<Place>,
-    /// The kernel, block and thread; or the library call.
-    pub reader: String,
-    pub source: Source,
-    /// It lay in global memory, not in a block's or a thread's own.
-    pub is_global: bool,
+/// The read that produced an uninitialised value.
+pub enum UninitialisedRead {
+    /// A thread or a call read a byte that nothing had written.
+    UnwrittenMemory {
+        reader: Accessor,
+        place: Option<Place>,
+        region: RegionName,
+        offset: u64,
+        /// The byte is in global memory, and not in a block's or a thread's own.
+        is_global: bool,
+    },
+    /// A thread read from a lane that takes no part in a shuffle.
+    AbsentLane {
+        reader: KernelThread,
+        place: Option<Place>,
+        lane: usize,
+    },
 }
 
-pub enum Source {
-    /// A region, and an offset in it.
-    Memory(Name, u64),
-    /// A lane that takes no part in a shuffle.
-    AbsentLane(usize),
+/// The reads that share one origin: those of one site from one region.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct OriginKey {
+    pub site: SiteId,
+    /// The region's address, or 0 for a shuffle.
+    pub region_start: u64,
 }
 
+/// The origins that uninitialised values refer to.
 #[derive(Default)]
 pub struct Origins {
-    origins: HashMap<OriginId, Origin>,
-    /// By site and region.
-    known: HashMap<(u32, u64), OriginId>,
-    made: usize,
+    by_id: HashMap<OriginId, UninitialisedRead>,
+    ids: HashMap<OriginKey, OriginId>,
+    added: usize,
 }
 
 impl Origins {
-    pub fn known(&self, key: (u32, u64)) -> Option<OriginId> {
-        self.known.get(&key).copied()
+    /// The origin that such a read has had before in this call.
+    pub fn find(&self, key: OriginKey) -> Option<OriginId> {
+        self.ids.get(&key).copied()
     }
 
-    /// When the numbers run out, the oldest is used again.
-    pub fn add(&mut self, key: (u32, u64), origin: Origin) -> OriginId {
-        let id = FIRST + (self.made % usize::from(INITIALISED - FIRST)) as OriginId;
-        self.made += 1;
-        self.known.retain(|_, known| *known != id);
-        self.known.insert(key, id);
-        self.origins.insert(id, origin);
+    /// Adds an origin. When the ids run out, the oldest is used again.
+    pub fn add(&mut self, key: OriginKey, origin: UninitialisedRead) -> OriginId {
+        let id = FIRST_ID + (self.added % ID_COUNT) as OriginId;
+        self.added += 1;
+        self.ids.retain(|_, known| *known != id);
+        self.ids.insert(key, id);
+        self.by_id.insert(id, origin);
         id
     }
 
-    pub fn is_global(&self, id: OriginId) -> bool {
-        self.origins.get(&id).is_some_and(|origin| origin.is_global)
-    }
-
-    /// A new call's threads are told afresh.
+    /// Gives later reads origins of their own, which name the threads of the new call.
     pub fn forget_readers(&mut self) {
-        self.known.clear();
+        self.ids.clear();
     }
 
-    /// The line that read it, a sentence about that, and what to do.
-    pub fn explain(&self, id: OriginId) -> (Option<Place>, String, &'static str) {
-        let Some(Origin {
-            place,
-            reader,
-            source,
-            ..
-        }) = self.origins.get(&id)
-        else {
-            return (
-                None,
-                "it comes from a variable that was never set".into(),
-                "give each variable a first value",
-            );
-        };
-        let at = place
-            .as_ref()
-            .map(|place| format!(" at {place}"))
-            .unwrap_or_default();
-        let (what, help) = match source {
-            Source::Memory(name, offset) => (
-                format!("byte {offset} of {name}, which nothing had written"),
-                "write it before reading it: neither cudaMalloc nor `__shared__` clears memory",
-            ),
-            Source::AbsentLane(lane) => (
-                format!("lane {lane} in a shuffle that this lane takes no part in"),
-                "keep all 32 threads of a warp until the shuffle, and give the spare ones a neutral value",
-            ),
-        };
-        (
-            place.clone(),
-            format!("it was read{at} by {reader}, from {what}"),
-            help,
-        )
+    /// Whether the value was read from global memory.
+    pub fn is_global(&self, id: OriginId) -> bool {
+        match self.by_id.get(&id) {
+            Some(UninitialisedRead::UnwrittenMemory { is_global, .. }) => *is_global,
+            _ => false,
+        }
+    }
+
+    /// The origin as a fault gives it.
+    pub fn describe(&self, id: OriginId) -> ValueOrigin {
+        match self.by_id.get(&id) {
+            None => ValueOrigin::UnsetVariable,
+            Some(UninitialisedRead::UnwrittenMemory {
+                reader,
+                place,
+                region,
+                offset,
+                ..
+            }) => ValueOrigin::UnwrittenMemory {
+                reader: reader.clone(),
+                place: place.clone(),
+                memory: region.resolve(),
+                offset: *offset,
+            },
+            Some(UninitialisedRead::AbsentLane {
+                reader,
+                place,
+                lane,
+            }) => ValueOrigin::AbsentLane {
+                reader: reader.clone(),
+                place: place.clone(),
+                lane: *lane,
+            },
+        }
     }
 }

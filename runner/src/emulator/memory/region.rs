@@ -1,95 +1,157 @@
-//! One stretch of memory that a kernel may use, and what is known about each of its bytes.
+//! One stretch of memory that a kernel may use, with what is known about each of its bytes.
 
-use std::fmt;
+use super::byte_state::{ByteState, INITIALISED};
+use crate::emulator::pages::MappedBytes;
+use crate::emulator::races::ShadowMemory;
+use crate::emulator::trace::HostTrace;
+use crate::outcome::faults::emulator::MemoryName;
 
-use super::bytes::Bytes;
-use super::races::Shadow;
-use crate::emulator::trace::Trace;
-
-/// A byte's state is one of these, or else the origin of the uninitialised value that was stored in it.
-pub const NEVER_WRITTEN: u8 = 0;
-pub const INITIALISED: u8 = u8::MAX;
-
+/// What a fault would call a region. Finding a trace's line is slow, so it waits for a fault.
 #[derive(Clone)]
-pub enum Name {
-    Given(String),
-    /// What it is, and the call that made it.
-    Allocated(String, Box<Trace>),
+pub enum RegionName {
+    /// A name that needs no line.
+    Known(MemoryName),
+    /// The memory that a call such as `cudaMalloc` allocated or registered.
+    Allocated {
+        function: &'static str,
+        trace: Box<HostTrace>,
+    },
+    /// The pinned memory that a call allocated.
+    Pinned { trace: Box<HostTrace> },
 }
 
-impl fmt::Display for Name {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+impl RegionName {
+    /// The name as a fault gives it.
+    pub fn resolve(&self) -> MemoryName {
         match self {
-            Self::Given(name) => f.write_str(name),
-            Self::Allocated(what, trace) => write!(f, "{what}{}", trace.at()),
+            Self::Known(name) => name.clone(),
+            Self::Allocated { function, trace } => MemoryName::Allocated {
+                function: (*function).to_owned(),
+                place: trace.place(),
+            },
+            Self::Pinned { trace } => MemoryName::Pinned {
+                place: trace.place(),
+            },
         }
     }
 }
 
+impl From<MemoryName> for RegionName {
+    fn from(name: MemoryName) -> Self {
+        Self::Known(name)
+    }
+}
+
+/// A value of up to 8 bytes in memory, and the state of those bytes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct StoredValue {
+    pub bits: u64,
+    pub state: ByteState,
+}
+
+impl StoredValue {
+    /// A proper value.
+    pub fn initialised(bits: u64) -> Self {
+        Self {
+            bits,
+            state: INITIALISED,
+        }
+    }
+}
+
+/// An allocation, a shared variable, a block's stacks, or a kernel's parameters.
 pub struct Region {
-    /// A generic address.
+    /// The generic address of its first byte.
     pub start: u64,
-    pub name: Name,
-    pub data: Bytes,
-    /// `None` where all count as initialised, as the host can write them unseen.
-    pub states: Option<Bytes>,
-    /// `None` where no two threads can race.
-    pub shadow: Option<Shadow>,
+    pub name: RegionName,
+    pub data: MappedBytes,
+    /// The [`ByteState`] of each byte. With `None` all count as initialised, as they must where the
+    /// host can write them unseen.
+    pub states: Option<MappedBytes>,
+    /// The accesses that each word remembers. It is `None` where no two threads can race.
+    pub shadow: Option<ShadowMemory>,
 }
 
 impl Region {
-    pub fn uninitialised(start: u64, bytes: usize, name: Name) -> Self {
+    /// A new region that nothing has written.
+    pub fn uninitialised(start: u64, size: usize, name: RegionName) -> Self {
         Self {
-            states: Some(Bytes::zeroed(bytes)),
-            ..Self::initialised(start, Bytes::zeroed(bytes), name)
+            states: Some(MappedBytes::zeroed(size)),
+            ..Self::initialised(start, MappedBytes::zeroed(size), name)
         }
     }
 
-    pub fn initialised(start: u64, data: Bytes, name: Name) -> Self {
+    /// A region whose bytes always count as initialised.
+    pub fn initialised(start: u64, data: MappedBytes, name: RegionName) -> Self {
         Self {
             start,
             name,
             states: None,
-            shadow: Some(Shadow::new(data.len())),
+            shadow: Some(ShadowMemory::new(data.size())),
             data,
         }
     }
 
-    pub fn end(&self) -> u64 {
-        self.start + self.data.len() as u64
-    }
-
-    pub fn mark(&mut self, offset: usize, bytes: usize, state: u8) {
-        if let Some(states) = &mut self.states {
-            states[offset..offset + bytes].fill(state);
+    /// The same region, with no search for races in it.
+    pub fn without_shadow(self) -> Self {
+        Self {
+            shadow: None,
+            ..self
         }
     }
 
-    /// A value and its state. One initialised byte is enough, since a word may hold a field and its padding.
+    /// The number of its bytes.
     #[inline(always)]
-    pub fn read(&self, offset: usize, bytes: usize) -> (u64, u8) {
-        // A copy into a wider buffer would stall the load that follows it.
-        let value = match self.data[offset..offset + bytes] {
+    pub fn size(&self) -> usize {
+        self.data.size()
+    }
+
+    /// The address after its last byte.
+    #[inline(always)]
+    pub fn end(&self) -> u64 {
+        self.start + self.size() as u64
+    }
+
+    /// The offset of an address that is in the region.
+    pub fn offset_of(&self, address: u64) -> usize {
+        (address - self.start) as usize
+    }
+
+    /// Sets the state of `length` bytes, if the region keeps states.
+    pub fn mark(&mut self, offset: usize, length: usize, state: ByteState) {
+        if let Some(states) = &mut self.states {
+            states[offset..offset + length].fill(state);
+        }
+    }
+
+    /// Reads a value of `length` bytes. It counts as initialised if any of its bytes is, since a
+    /// word may hold a field and its padding.
+    #[inline(always)]
+    pub fn read(&self, offset: usize, length: usize) -> StoredValue {
+        // Copying the bytes into a wider buffer would stall the load that follows.
+        let bits = match self.data[offset..offset + length] {
             [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
-            ref other => other
-                .iter()
-                .rev()
-                .fold(0, |value, &byte| value << 8 | u64::from(byte)),
+            ref bytes => {
+                let from_the_top = bytes.iter().rev();
+                from_the_top.fold(0, |bits, &byte| (bits << 8) | u64::from(byte))
+            }
         };
         let state = match &self.states {
             Some(states) if states[offset] != INITIALISED => {
-                states[offset..offset + bytes].iter().copied().max()
+                let greatest = states[offset..offset + length].iter().copied().max();
+                greatest.unwrap_or(INITIALISED)
             }
-            _ => None,
+            _ => INITIALISED,
         };
-        (value, state.unwrap_or(INITIALISED))
+        StoredValue { bits, state }
     }
 
+    /// Writes the lowest `length` bytes of a value.
     #[inline(always)]
-    pub fn write(&mut self, offset: usize, bytes: usize, value: u64, state: u8) {
-        self.data[offset..offset + bytes].copy_from_slice(&value.to_le_bytes()[..bytes]);
+    pub fn write(&mut self, offset: usize, length: usize, value: StoredValue) {
+        self.data[offset..offset + length].copy_from_slice(&value.bits.to_le_bytes()[..length]);
         if let Some(states) = &mut self.states {
-            states[offset..offset + bytes].copy_from_slice(&[state; 8][..bytes]);
+            states[offset..offset + length].copy_from_slice(&[value.state; 8][..length]);
         }
     }
 }

@@ -1,4 +1,7 @@
-//! Where each address space lies among generic addresses. None may overlap the host's memory.
+//! The layout of generic addresses.
+//!
+//! A generic address can point into any state space. Shared memory, local memory and a kernel's
+//! parameters each appear in a *window* of their own. No part may overlap the host's memory.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -6,36 +9,46 @@ use std::sync::LazyLock;
 use procfs::FromRead;
 use procfs::process::MemoryMaps;
 
-use crate::emulator::ptx::Space;
+use crate::emulator::ptx::StateSpace;
 
-/// No processor gives a program addresses this high, and the host never needs pages in the windows above it.
+/// No processor gives a program addresses this high, and the windows above it need no real pages.
 const ABOVE_THE_HOST: u64 = 1 << 56;
-const SIZE: u64 = 1 << 40;
+const WINDOW_SIZE: u64 = 1 << 40;
 
-pub const SHARED: u64 = ABOVE_THE_HOST + SIZE;
-pub const LOCAL: u64 = SHARED + SIZE;
-pub const PARAMETERS: u64 = LOCAL + SIZE;
-pub const FUNCTIONS: u64 = PARAMETERS + SIZE;
+/// Global and constant addresses are generic as they stand, so their window starts at 0.
+pub const GLOBAL: u64 = 0;
+/// The start of the window onto the running block's shared memory.
+pub const SHARED: u64 = ABOVE_THE_HOST + WINDOW_SIZE;
+/// The start of the window onto the running thread's stack.
+pub const LOCAL: u64 = SHARED + WINDOW_SIZE;
+/// The start of the window onto the running kernel's parameters.
+pub const PARAMETERS: u64 = LOCAL + WINDOW_SIZE;
+/// Pointers to device functions start here.
+pub const FUNCTIONS: u64 = PARAMETERS + WINDOW_SIZE;
 
-/// Pinned and managed memory are real pages, so allocations lie among the host's addresses. Which of those are
-/// free depends on the processor, the kernel and the stack's limit.
+/// The addresses that allocations get.
 ///
-/// The range is not reserved with `mmap`, which `ulimit -v` would refuse.
+/// Pinned and managed memory are real pages, so these lie among the host's addresses. Which of
+/// those are free depends on the processor, the kernel and the stack's limit. The range is not
+/// reserved with `mmap`, which `ulimit -v` would refuse.
 pub static ALLOCATIONS: LazyLock<Range<u64>> = LazyLock::new(|| {
     let maps =
         MemoryMaps::from_file("/proc/self/maps").expect("a worker can read its own memory map");
-    far_from(maps.iter().map(|map| map.address.0..map.address.1))
+    middle_of_widest_gap(maps.iter().map(|map| map.address.0..map.address.1))
 });
 
-pub const FRAME_ALIGNMENT: usize = 256;
-/// Each shared variable lies in the middle of a stretch of its own, so an overrun never reaches the next.
+/// Each shared variable lies in the middle of a stretch of this size, so that an overrun never
+/// reaches the next.
 const SHARED_STRETCH: u64 = 1 << 20;
+/// The number of the shared variable whose size the launch gives. The static ones follow it.
+pub const DYNAMIC_SHARED_VARIABLE: usize = 0;
 
-/// The middle of the widest gap between `mappings`, which are in order. The heap, the stack and new mappings all
-/// grow from a gap's ends.
-fn far_from(mappings: impl Iterator<Item = Range<u64>>) -> Range<u64> {
+/// The addresses that are furthest from `mappings`, which are in order. The heap, the stack and new
+/// mappings all grow from the ends of a gap.
+fn middle_of_widest_gap(mappings: impl Iterator<Item = Range<u64>>) -> Range<u64> {
     /// Every usual layout has room for this, so that allocations lie equally far apart in each.
     const MOST_BYTES: u64 = 1 << 45;
+
     let mut widest = 0..0;
     let mut previous_end = 0;
     for mapping in mappings.take_while(|mapping| mapping.start < ABOVE_THE_HOST) {
@@ -50,32 +63,34 @@ fn far_from(mappings: impl Iterator<Item = Range<u64>>) -> Range<u64> {
     start..start + bytes
 }
 
-/// Global and constant addresses are generic ones already.
-pub fn of(space: Option<Space>) -> u64 {
+/// The window of a state space. An instruction that names none has generic addresses already.
+pub fn of(space: Option<StateSpace>) -> u64 {
     match space {
-        Some(Space::Shared) => SHARED,
-        Some(Space::Local) => LOCAL,
-        Some(Space::Parameter) => PARAMETERS,
-        _ => 0,
+        Some(StateSpace::Shared) => SHARED,
+        Some(StateSpace::Local) => LOCAL,
+        Some(StateSpace::Parameter) => PARAMETERS,
+        _ => GLOBAL,
     }
 }
 
-/// An address a little before a window counts as in it.
+/// The window that a generic address is in. An address a little before a window counts as in it.
 #[inline(always)]
 pub fn containing(address: u64) -> u64 {
-    let window = address.wrapping_add(SIZE / 2) & !(SIZE - 1);
+    let window = address.wrapping_add(WINDOW_SIZE / 2) & !(WINDOW_SIZE - 1);
     if (SHARED..=PARAMETERS).contains(&window) {
         window
     } else {
-        0
+        GLOBAL
     }
 }
 
-/// Variable 0 is the one whose size the launch gives.
+/// The address, within shared memory, of the shared variable with this number.
 pub fn shared_address(variable: usize) -> u64 {
     variable as u64 * SHARED_STRETCH + SHARED_STRETCH / 2
 }
 
+/// The number of the shared variable that a generic address is in, or has strayed from.
+#[inline(always)]
 pub fn shared_variable(address: u64) -> usize {
     (address.wrapping_sub(SHARED) / SHARED_STRETCH) as usize
 }
@@ -101,7 +116,8 @@ mod tests {
             &[0x55_0000_0000, 0x7f_0000_0000],
         ];
         for starts in layouts {
-            let allocations = far_from(starts.iter().map(|&start| start..start + (1 << 20)));
+            let mappings = starts.iter().map(|&start| start..start + (1 << 20));
+            let allocations = middle_of_widest_gap(mappings);
             let bytes = allocations.end - allocations.start;
             assert!(
                 bytes > 256 << 30 && allocations.end < 1 << 48,

@@ -1,227 +1,298 @@
-//! From an instruction's text to operations: computing and control flow.
+//! Decodes one instruction: its guard, control flow and computations. The rest it hands on.
 
-use super::link::{Linker, Symbol};
-use super::{Call, Callee, Operation, Slot};
-use crate::emulator::arithmetic::{self, Flow, Modifiers, all_lanes, each_lane};
-use crate::emulator::ptx::{Operand, Type};
+use std::ops::Range;
 
-/// These move a whole group of threads, so a guard on one becomes a branch around it.
-const UNGUARDED: [&str; 11] = [
+use super::linker::{LabelId, Linker, PtxSymbol};
+use super::operands::RegisterId;
+use super::operation::{Callee, DeviceCall, DriverFunction, InstructionGuard, Operation};
+use crate::emulator::arithmetic::{Modifiers, TaintRule, all_lanes, decode_computation, each_lane};
+use crate::emulator::ptx::{PtxInstruction, PtxOperand, PtxType};
+use crate::outcome::faults::emulator::Feature;
+
+/// These move or hold a whole group of threads, so a guard on one becomes a branch around it.
+const GROUP_INSTRUCTIONS: [&str; 11] = [
     "ret", "exit", "call", "brx", "bar", "barrier", "shfl", "vote", "match", "redux", "wmma",
 ];
+
+/// The special registers that change as a kernel runs.
 const CLOCKS: [&str; 3] = ["%clock", "%clock64", "%globaltimer"];
 
 impl<'a> Linker<'a> {
-    pub fn instruction(
-        &mut self,
-        guard: Option<&Operand<'a>>,
-        opcode: &'a str,
-        operands: &[Operand<'a>],
-    ) {
-        let (start, after) = (self.program.code.len(), self.new_label());
-        let (name, mut modifiers) = Modifiers::split(opcode);
-        let decoded = guard.map_or(Some(()), |guard| {
-            self.set_guard(guard, UNGUARDED.contains(&name).then_some(after))
-        });
-        let guarded = decoded.map_or(start, |()| self.program.code.len());
-        if decoded
-            .and_then(|()| self.decode(name, &mut modifiers, operands))
-            .is_none()
-            || !modifiers.all_taken()
-        {
-            self.program.code.truncate(guarded);
-            let unknown = operands.iter().find_map(|operand| match *operand {
-                Operand::Name(name, _) if name != "_" && self.symbol(name).is_none() => {
-                    Some(format!(" with `{name}`"))
-                }
-                _ => None,
-            });
-            self.emit(Operation::Lacking(format!(
-                "the instruction `{opcode}`{}",
-                unknown.unwrap_or_default()
-            )));
+    /// Emits the operations of one PTX instruction, or one that says that it is unsupported.
+    pub fn decode_instruction(&mut self, instruction: &PtxInstruction<'a>) {
+        let (name, mut modifiers) = Modifiers::split(instruction.opcode);
+        let after = self.new_label();
+        let is_guard_decoded = match &instruction.guard {
+            Some(guard) => self.decode_guard(guard, name, after).is_some(),
+            None => true,
+        };
+
+        let start = self.next_pc();
+        let operands = &instruction.operands;
+        let is_decoded = is_guard_decoded
+            && self.dispatch(name, &mut modifiers, operands).is_some()
+            && modifiers.are_all_taken();
+        if !is_decoded {
+            self.program.code.truncate(start);
+            let feature = Feature::Instruction {
+                opcode: instruction.opcode.to_owned(),
+                unknown_operand: self.first_unknown_name(operands),
+            };
+            self.emit_unsupported(feature);
         }
+
         self.guard = None;
         self.place_label(after);
     }
 
-    fn set_guard(&mut self, guard: &Operand<'a>, skip_to: Option<usize>) -> Option<()> {
-        let (&Operand::Name(name, _) | &Operand::Not(name)) = guard else {
+    /// Sets the guard for the instruction `name`, or emits a branch to `after` it.
+    fn decode_guard(&mut self, guard: &PtxOperand<'a>, name: &str, after: LabelId) -> Option<()> {
+        let (&PtxOperand::Name(predicate, _) | &PtxOperand::Not(predicate)) = guard else {
             return None;
         };
-        let predicate = self.source(&Operand::Name(name, 0), Type::PREDICATE)?;
-        self.guard = Some((
-            predicate,
-            matches!(guard, Operand::Name(..)) != skip_to.is_some(),
-        ));
-        if let Some(label) = skip_to {
-            self.emit(Operation::Branch(label));
+        let predicate = self.named_source(predicate, 0)?;
+        let runs_if = !matches!(guard, PtxOperand::Not(_));
+        if GROUP_INSTRUCTIONS.contains(&name) {
+            self.guard = Some(InstructionGuard {
+                predicate,
+                runs_if: !runs_if,
+            });
+            self.emit(Operation::Branch(after));
             self.guard = None;
+        } else {
+            self.guard = Some(InstructionGuard { predicate, runs_if });
         }
         Some(())
     }
 
-    fn decode(
+    fn first_unknown_name(&mut self, operands: &[PtxOperand<'a>]) -> Option<String> {
+        for operand in operands {
+            if let PtxOperand::Name(name, _) = *operand
+                && name != "_"
+                && self.look_up(name).is_none()
+            {
+                return Some(name.to_owned());
+            }
+        }
+        None
+    }
+
+    /// Hands an instruction to the decoder of its family, which emits its operations.
+    fn dispatch(
         &mut self,
         name: &str,
         modifiers: &mut Modifiers,
-        operands: &[Operand<'a>],
+        operands: &[PtxOperand<'a>],
     ) -> Option<()> {
-        if matches!(name, "bra" | "brx" | "call" | "ret") {
-            modifiers.has("uni");
+        match (name, operands) {
+            ("bra" | "brx" | "call" | "ret", _) => self.decode_jump(name, modifiers, operands)?,
+            ("exit", []) => self.emit(Operation::Exit),
+            ("trap" | "brkpt", []) => self.emit(Operation::Trap),
+            // Each launch is over before the next begins, so there is nothing to wait for.
+            ("griddepcontrol", []) => {
+                modifiers.take_one_of(&["wait", "launch_dependents"])?;
+            }
+            ("nanosleep", [_]) => {
+                modifiers.take_type()?;
+                self.emit(Operation::Sleep);
+            }
+            ("activemask", [destination]) => {
+                let destination = self.destination(destination)?;
+                modifiers.take_type()?;
+                self.emit(Operation::ActiveMask(destination));
+            }
+            ("mov", [destination, PtxOperand::Name(source, 0)]) if CLOCKS.contains(source) => {
+                let destination = self.destination(destination)?;
+                modifiers.take_type()?;
+                self.emit(Operation::Clock(destination));
+            }
+            ("mov", [to @ PtxOperand::List(_), from] | [to, from @ PtxOperand::List(_)]) => {
+                self.decode_packing(to, from, modifiers.take_type()?)?;
+            }
+            ("ld" | "ldu" | "st" | "atom" | "red" | "cp" | "prefetch", _)
+            | ("cvta" | "isspacep" | "membar" | "fence", _) => {
+                self.decode_memory(name, modifiers, operands)?;
+            }
+            ("bar" | "barrier", _) => self.decode_barrier(name, modifiers, operands)?,
+            ("shfl" | "vote" | "match" | "redux", _) => {
+                self.decode_collective(name, modifiers, operands)?;
+            }
+            ("wmma", _) => self.decode_matrix(modifiers, operands)?,
+            (_, [destination, sources @ ..]) => {
+                self.decode_arithmetic(name, modifiers, destination, sources)?;
+            }
+            _ => return None,
         }
+        Some(())
+    }
+
+    fn decode_jump(
+        &mut self,
+        name: &str,
+        modifiers: &mut Modifiers,
+        operands: &[PtxOperand<'a>],
+    ) -> Option<()> {
+        // This only promises that the threads do not diverge.
+        modifiers.take("uni");
         let operation = match (name, operands) {
-            ("bra", [target]) => Operation::Branch(self.target(target)?),
-            ("brx", [index, table]) if modifiers.has("idx") => {
-                let Symbol::Labels(targets) = self.named(table)? else {
+            ("bra", [target]) => Operation::Branch(self.label_of(target)?),
+            ("brx", [index, table]) if modifiers.take("idx") => {
+                let PtxSymbol::JumpTable(targets) = self.symbol_of(table)? else {
                     return None;
                 };
-                Operation::Switch {
-                    index: self.source(index, Type::U32)?,
-                    targets,
-                }
+                let index = self.source(index, PtxType::U32)?;
+                Operation::Switch { index, targets }
             }
-            ("call", _) => self.call(operands)?,
+            ("call", _) => self.decode_call(operands)?,
             ("ret", []) => Operation::Return,
-            // Each launch is over before the next begins.
-            ("griddepcontrol", []) => {
-                return modifiers.one_of(&["wait", "launch_dependents"]).map(drop);
-            }
-            ("exit", []) => Operation::Exit,
-            ("trap" | "brkpt", []) => Operation::Trap,
-            ("nanosleep", [_]) => modifiers.next_type().and(Some(Operation::Sleep))?,
-            ("activemask", [to]) => {
-                Operation::ActiveLanes(modifiers.next_type().and(self.destination(to))?)
-            }
-            ("mov", [to, Operand::Name(clock, 0)]) if CLOCKS.contains(clock) => {
-                Operation::Clock(modifiers.next_type().and(self.destination(to))?)
-            }
-            ("mov", [Operand::List(_), _] | [_, Operand::List(_)]) => {
-                return self.repack(&operands[0], &operands[1], modifiers.next_type()?);
-            }
-            (
-                "ld" | "ldu" | "st" | "atom" | "red" | "cp" | "cvta" | "isspacep" | "membar"
-                | "fence" | "prefetch",
-                _,
-            ) => {
-                return self.access(name, modifiers, operands);
-            }
-            ("bar" | "barrier", _) => self.barrier(name, modifiers, operands)?,
-            ("shfl" | "vote" | "match" | "redux", _) => self.exchange(name, modifiers, operands)?,
-            ("wmma", _) => self.matrix(modifiers, operands)?,
-            (_, [to, from @ ..]) => return self.computation(name, modifiers, to, from),
             _ => return None,
         };
         self.emit(operation);
         Some(())
     }
 
-    fn computation(
+    /// Decodes `call (result), callee, (arguments)`, where both lists may be missing.
+    fn decode_call(&mut self, operands: &[PtxOperand<'a>]) -> Option<Operation> {
+        let (result, rest) = match operands {
+            [PtxOperand::List(results), rest @ ..] => (results.first(), rest),
+            _ => (None, operands),
+        };
+        let &PtxOperand::Name(name, 0) = rest.first()? else {
+            return None;
+        };
+        let Some(callee) = self.callee_named(name) else {
+            let name = name.to_owned();
+            let feature = Feature::DeviceFunction { name };
+            return Some(Operation::Unsupported(Box::new(feature)));
+        };
+
+        let mut arguments = Vec::new();
+        if let Some(PtxOperand::List(list)) = rest.get(1) {
+            for argument in list {
+                arguments.push(self.bytes_in_frame(argument)?);
+            }
+        }
+        let result = match result {
+            Some(result) => self.bytes_in_frame(result)?,
+            None => 0..0,
+        };
+        Some(Operation::Call(DeviceCall {
+            callee,
+            arguments,
+            result,
+        }))
+    }
+
+    fn callee_named(&mut self, name: &'a str) -> Option<Callee> {
+        let functions = &self.module.functions;
+        if let Some(function) = functions.iter().find(|function| function.name == name) {
+            return Some(Callee::Routine(self.routine_for(function)));
+        }
+        if let Some(function) = DriverFunction::named(name) {
+            return Some(Callee::Driver(function));
+        }
+        let pointer = self.named_source(name, 0)?;
+        // The pointer could lead to any device function.
+        for function in functions {
+            if !function.is_kernel {
+                self.routine_for(function);
+            }
+        }
+        Some(Callee::Pointer(pointer))
+    }
+
+    fn bytes_in_frame(&mut self, operand: &PtxOperand<'a>) -> Option<Range<usize>> {
+        match self.symbol_of(operand)? {
+            PtxSymbol::InFrame(bytes) => Some(bytes),
+            _ => None,
+        }
+    }
+
+    /// Decodes an instruction that only computes, as `arithmetic` defines it.
+    fn decode_arithmetic(
         &mut self,
         name: &str,
         modifiers: &mut Modifiers,
-        to: &Operand<'a>,
-        from: &[Operand<'a>],
+        destination: &PtxOperand<'a>,
+        operands: &[PtxOperand<'a>],
     ) -> Option<()> {
-        let mut computation = arithmetic::computation(name, modifiers, from.len())?;
-        if name == "sub" && !self.is_own && !computation.operands[0].is_real() {
-            computation.flow = Flow::Difference;
-        }
-        (computation.operands.len() == from.len()).then_some(())?;
-        let typed = from.iter().zip(computation.operands);
-        let mut from: Vec<_> = typed
-            .map(|(operand, wanted)| self.source(operand, wanted))
-            .collect::<Option<_>>()?;
-        let mut to = self.destinations(to)?;
-        from.extend(computation.carries.reads.then_some(self.carry));
-        to.extend(computation.carries.writes.then_some(self.carry));
-        match to[..] {
-            [only] => self.compute(only, &from, computation.flow, computation.apply),
-            // Through a new register, since either destination may also be a source.
-            [first, second] => {
-                let kept = self.register();
-                self.compute(kept, &from, computation.flow, computation.second?);
-                self.compute(first, &from, computation.flow, computation.apply);
-                self.compute(second, &[kept], Flow::Any, all_lanes(|a, _, _| a));
-            }
-            _ => return None,
-        }
-        Some(())
-    }
-
-    /// A `mov` between one register and its parts.
-    fn repack(&mut self, to: &Operand<'a>, from: &Operand<'a>, whole: Type) -> Option<()> {
-        let (to, from): (Vec<Slot>, _) = (self.destinations(to)?, self.sources(from, whole)?);
-        let count = Some(to.len() * from.len())
-            .filter(|count| [1, 2, 4].contains(count) && whole.bits >= 16)?;
-        let part = Type {
-            bits: whole.bits / count as u32,
-            ..Type::U64
-        };
-        let shift = move |at: usize| at as u32 * part.bits;
-        match (&to[..], &from[..]) {
-            (&[packed], _) => {
-                let pack = each_lane(move |parts| {
-                    (0..count)
-                        .map(|at| part.extend(parts[at]) << shift(at))
-                        .sum()
-                });
-                self.compute(packed, &from, Flow::All, pack);
-            }
-            (_, [_]) => {
-                for (at, to) in to.into_iter().enumerate() {
-                    self.compute(
-                        to,
-                        &from,
-                        Flow::Any,
-                        all_lanes(move |a, _, _| a >> shift(at)),
-                    );
-                }
-            }
-            _ => return None,
-        }
-        Some(())
-    }
-
-    fn call(&mut self, operands: &[Operand<'a>]) -> Option<Operation> {
-        let (results, rest) = match operands {
-            [Operand::List(results), rest @ ..] => (&results[..], rest),
-            _ => (&[][..], operands),
-        };
-        let &Operand::Name(name, 0) = rest.first()? else {
+        let computation = decode_computation(name, modifiers)?;
+        if computation.operand_types.len() != operands.len() {
             return None;
-        };
-        let callee = match (self.routine_named(name), name) {
-            (Some(routine), _) => Callee::Routine(routine),
-            (_, "vprintf") => Callee::Printf,
-            (_, "__assertfail") => Callee::FailedAssertion,
-            (_, "malloc") => Callee::Malloc,
-            (_, "free") => Callee::Free,
-            _ => match self.source(&rest[0], Type::U64) {
-                Some(pointer) => {
-                    self.add_all_functions();
-                    Callee::Pointer(pointer)
-                }
-                None => return Some(Operation::Lacking(format!("the device function `{name}`"))),
-            },
-        };
-        let mut in_frame = |operand| {
-            if let Symbol::InFrame(range) = self.named(operand)? {
-                Some(range)
-            } else {
-                None
-            }
-        };
-        let arguments = if let Some(Operand::List(arguments)) = rest.get(1) {
-            &arguments[..]
+        }
+        let is_library_subtraction =
+            name == "sub" && !self.is_own_site && !computation.operand_types[0].is_float();
+        let rule = if is_library_subtraction {
+            TaintRule::Difference
         } else {
-            &[]
+            computation.taint_rule
         };
-        let arguments = arguments.iter().map(&mut in_frame).collect::<Option<_>>()?;
-        Some(Operation::Call(Call {
-            callee,
-            arguments,
-            result: results.first().map_or(Some(0..0), in_frame)?,
-        }))
+
+        let mut sources = Vec::new();
+        for (operand, &ty) in operands.iter().zip(&computation.operand_types) {
+            sources.push(self.source(operand, ty)?);
+        }
+        if computation.carry.reads {
+            sources.push(self.carry_flag);
+        }
+        let mut destinations = self.destinations(destination.items())?;
+        if computation.carry.writes {
+            destinations.push(self.carry_flag);
+        }
+
+        match destinations[..] {
+            [only] => self.emit_compute(only, &sources, rule, computation.function),
+            // The second result waits in a new register, since either destination may be a source.
+            [first, second] => {
+                let waiting = self.new_register();
+                self.emit_compute(waiting, &sources, rule, computation.second_function?);
+                self.emit_compute(first, &sources, rule, computation.function);
+                self.emit_compute(second, &[waiting], TaintRule::Any, all_lanes(|a, _, _| a));
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    /// Decodes a `mov` between one register of type `whole` and its halves or quarters.
+    fn decode_packing(
+        &mut self,
+        to: &PtxOperand<'a>,
+        from: &PtxOperand<'a>,
+        whole: PtxType,
+    ) -> Option<()> {
+        let destinations = self.destinations(to.items())?;
+        let sources = self.sources(from.items(), whole)?;
+        let part_count = destinations.len() * sources.len();
+        if !matches!(part_count, 1 | 2 | 4) || whole.bits < 16 {
+            return None;
+        }
+        let part = PtxType::U64.with_bits(whole.bits / part_count as u32);
+        match (&destinations[..], &sources[..]) {
+            (&[packed], parts) => self.emit_pack(packed, parts, part),
+            (parts, &[packed]) => self.emit_unpack(packed, parts, part),
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn emit_pack(&mut self, packed: RegisterId, parts: &[RegisterId], part: PtxType) {
+        let count = parts.len();
+        let pack = each_lane(move |values| {
+            let mut bits = 0;
+            for (index, &value) in values[..count].iter().enumerate() {
+                bits |= part.extend(value) << (index as u32 * part.bits);
+            }
+            bits
+        });
+        self.emit_compute(packed, parts, TaintRule::All, pack);
+    }
+
+    fn emit_unpack(&mut self, packed: RegisterId, parts: &[RegisterId], part: PtxType) {
+        for (index, &destination) in parts.iter().enumerate() {
+            let shift = index as u32 * part.bits;
+            let unpack = all_lanes(move |bits, _, _| bits >> shift);
+            self.emit_compute(destination, &[packed], TaintRule::Any, unpack);
+        }
     }
 }

@@ -1,52 +1,86 @@
-//! Special registers, which take the first slots.
+//! The special registers, such as `%tid.x`. Each has the register number of its place in the table.
 
-use crate::emulator::execute::Launch;
-use crate::emulator::{WARP, coordinates};
+use crate::card::WARP_SIZE;
+use crate::emulator::geometry::{LaunchShape, coordinates};
 
-type Value = fn(&Launch, u64) -> u64;
+const WARP: u64 = WARP_SIZE as u64;
 
-/// The first `OF_A_THREAD` follow from a thread's number in its block, and the rest from the block's.
-pub const SPECIALS: [(&str, Value); 25] = [
-    ("%tid.x", |launch, thread| {
-        coordinates(thread, launch.block)[0]
-    }),
-    ("%tid.y", |launch, thread| {
-        coordinates(thread, launch.block)[1]
-    }),
-    ("%tid.z", |launch, thread| {
-        coordinates(thread, launch.block)[2]
-    }),
-    ("%laneid", |_, thread| thread % WARP as u64),
-    ("%warpid", |_, thread| thread / WARP as u64),
-    ("%lanemask_eq", |_, thread| own_bit(thread)),
-    ("%lanemask_lt", |_, thread| own_bit(thread) - 1),
-    ("%lanemask_le", |_, thread| 2 * own_bit(thread) - 1),
-    ("%lanemask_ge", |_, thread| !(own_bit(thread) - 1)),
-    ("%lanemask_gt", |_, thread| !(2 * own_bit(thread) - 1)),
-    ("%ntid.x", |launch, _| launch.block[0]),
-    ("%ntid.y", |launch, _| launch.block[1]),
-    ("%ntid.z", |launch, _| launch.block[2]),
-    ("%nctaid.x", |launch, _| launch.grid[0]),
-    ("%nctaid.y", |launch, _| launch.grid[1]),
-    ("%nctaid.z", |launch, _| launch.grid[2]),
-    ("%nsmid", |launch, _| launch.sm_count),
-    ("%dynamic_smem_size", |launch, _| launch.shared_bytes),
-    ("%envreg1", |launch, _| launch.grid_barrier >> 32),
-    ("%envreg2", |launch, _| launch.grid_barrier),
-    ("WARP_SZ", |_, _| WARP as u64),
-    ("%ctaid.x", |launch, block| {
-        coordinates(block, launch.grid)[0]
-    }),
-    ("%ctaid.y", |launch, block| {
-        coordinates(block, launch.grid)[1]
-    }),
-    ("%ctaid.z", |launch, block| {
-        coordinates(block, launch.grid)[2]
-    }),
-    ("%smid", |launch, block| block % launch.sm_count),
+/// What the special registers tell about a launch.
+pub struct LaunchConstants {
+    pub shape: LaunchShape,
+    pub sm_count: u64,
+    /// The address that `grid.sync()` counts at in a cooperative launch, or else 0.
+    pub grid_barrier: u64,
+}
+
+impl LaunchConstants {
+    fn thread_index(&self, thread: u64) -> [u64; 3] {
+        coordinates(thread, self.shape.block)
+    }
+
+    fn block_index(&self, block: u64) -> [u64; 3] {
+        coordinates(block, self.shape.grid)
+    }
+}
+
+/// What a special register's value depends on, besides the launch.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum SpecialScope {
+    /// The thread's number in its block, or nothing. It is the same in every block.
+    Thread,
+    /// The block's number in the grid.
+    Block,
+}
+
+/// Computes a special register from the number of the thread or block that its scope names.
+type SpecialValue = fn(&LaunchConstants, u64) -> u64;
+
+/// A read-only register that the hardware sets.
+pub struct SpecialRegister {
+    pub name: &'static str,
+    pub scope: SpecialScope,
+    pub value: SpecialValue,
+}
+
+/// All special registers that the emulator has.
+pub const SPECIAL_REGISTERS: &[SpecialRegister] = &[
+    per_thread("%tid.x", |launch, thread| launch.thread_index(thread)[0]),
+    per_thread("%tid.y", |launch, thread| launch.thread_index(thread)[1]),
+    per_thread("%tid.z", |launch, thread| launch.thread_index(thread)[2]),
+    per_thread("%laneid", |_, thread| thread % WARP),
+    per_thread("%warpid", |_, thread| thread / WARP),
+    per_thread("%lanemask_eq", |_, thread| lane_bit(thread)),
+    per_thread("%lanemask_lt", |_, thread| lane_bit(thread) - 1),
+    per_thread("%lanemask_le", |_, thread| 2 * lane_bit(thread) - 1),
+    per_thread("%lanemask_ge", |_, thread| !(lane_bit(thread) - 1)),
+    per_thread("%lanemask_gt", |_, thread| !(2 * lane_bit(thread) - 1)),
+    per_thread("%ntid.x", |launch, _| launch.shape.block[0]),
+    per_thread("%ntid.y", |launch, _| launch.shape.block[1]),
+    per_thread("%ntid.z", |launch, _| launch.shape.block[2]),
+    per_thread("%nctaid.x", |launch, _| launch.shape.grid[0]),
+    per_thread("%nctaid.y", |launch, _| launch.shape.grid[1]),
+    per_thread("%nctaid.z", |launch, _| launch.shape.grid[2]),
+    per_thread("%nsmid", |launch, _| launch.sm_count),
+    per_thread("%dynamic_smem_size", |launch, _| launch.shape.shared_bytes),
+    per_thread("%envreg1", |launch, _| launch.grid_barrier >> 32),
+    per_thread("%envreg2", |launch, _| launch.grid_barrier),
+    per_thread("WARP_SZ", |_, _| WARP),
+    per_block("%ctaid.x", |launch, block| launch.block_index(block)[0]),
+    per_block("%ctaid.y", |launch, block| launch.block_index(block)[1]),
+    per_block("%ctaid.z", |launch, block| launch.block_index(block)[2]),
+    per_block("%smid", |launch, block| block % launch.sm_count),
 ];
-pub const OF_A_THREAD: usize = 21;
 
-fn own_bit(thread: u64) -> u64 {
-    1 << (thread % WARP as u64)
+const fn per_thread(name: &'static str, value: SpecialValue) -> SpecialRegister {
+    let scope = SpecialScope::Thread;
+    SpecialRegister { name, scope, value }
+}
+
+const fn per_block(name: &'static str, value: SpecialValue) -> SpecialRegister {
+    let scope = SpecialScope::Block;
+    SpecialRegister { name, scope, value }
+}
+
+fn lane_bit(thread: u64) -> u64 {
+    1 << (thread % WARP)
 }

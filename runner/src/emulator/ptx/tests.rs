@@ -1,67 +1,90 @@
+//! Tests that PTX is parsed and decoded whole, and that no text makes either step panic.
+
 use std::collections::HashMap;
 
 use proptest::prelude::*;
+use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 
-use super::{Operand, Space, Statement, parse};
-use crate::emulator::program::{Operation, Program, link};
-use crate::emulator::sites::Sites;
+use super::{PtxOperand, PtxStatement, StateSpace, parse};
+use crate::emulator::program::{KernelProgram, Operation, link};
+use crate::emulator::sites::SiteTable;
+use crate::outcome::faults::emulator::Feature;
 
 const SAMPLE: &str = include_str!("../../../tests/fixtures/sample.ptx");
 
-fn linked(text: &str) -> Vec<Program> {
+/// Matches short runs of PTX's tokens, in any order, among arbitrary characters.
+const TOKEN_SOUP: &str = concat!(
+    r"(\.entry|\.func|\.reg|\.b32|\.param|\.loc|\.file|\.align|k|%r|0[fdxb]|1e|//|/\*",
+    r#"|[-+@!|<>=:;,.(){}\[\]" \n0-9é]|\PC){0,40}"#,
+);
+
+/// Pieces of text that are likely to upset a parser.
+const AWKWARD: [&str; 8] = [
+    "",
+    "{",
+    "}",
+    "0",
+    "99999999999",
+    "18446744073709551615",
+    "\"",
+    "é",
+];
+
+/// Each kernel of `text`, decoded. Text that does not parse has none.
+fn decoded_kernels(text: &str) -> Vec<KernelProgram> {
     let Ok(module) = parse(text) else {
         return Vec::new();
     };
     let addresses = HashMap::from([("table", 64)]);
-    let kernels = module
-        .functions
-        .iter()
-        .filter(|function| function.is_kernel);
-    kernels
-        .map(|kernel| link(&module, &addresses, kernel, &mut Sites::default()))
-        .collect()
+    let mut programs = Vec::new();
+    for function in &module.functions {
+        if function.is_kernel {
+            programs.push(link(
+                &module,
+                &addresses,
+                function,
+                &mut SiteTable::default(),
+            ));
+        }
+    }
+    programs
 }
 
-fn lacking(text: &str) -> Vec<String> {
-    let code = linked(text).into_iter().flat_map(|program| program.code);
-    code.filter_map(|each| {
-        if let Operation::Lacking(what) = each.operation {
-            Some(what)
-        } else {
-            None
+fn unsupported_features(text: &str) -> Vec<Feature> {
+    let mut features = Vec::new();
+    for program in decoded_kernels(text) {
+        for instruction in program.code {
+            if let Operation::Unsupported(feature) = instruction.operation {
+                features.push(*feature);
+            }
         }
-    })
-    .collect()
+    }
+    features
 }
 
 #[test]
 fn the_sample_is_read_whole() {
     let module = parse(SAMPLE).unwrap();
+    assert_eq!(module.files[&1], "runner-sources/solution.cu");
+
     let table = &module.variables[0];
-    assert_eq!(
-        (table.name, table.space, table.bytes),
-        ("table", Space::Constant, 8)
-    );
-    assert_eq!(
-        table.initial,
-        [Operand::Integer(1), Operand::Integer(-2i64 as u64)]
-    );
-    assert_eq!(
-        Vec::from_iter(module.functions.iter().map(|function| function.name)),
-        ["halve", "kernel"]
-    );
-    assert_eq!(
-        (module.functions[1].max_threads, module.files[&1]),
-        (Some(128), "runner-sources/solution.cu")
-    );
-    assert!(
-        !module.functions[1]
-            .body
-            .iter()
-            .any(|statement| matches!(statement, Statement::Unreadable(_)))
-    );
-    assert_eq!(lacking(SAMPLE), [""; 0]);
+    assert_eq!(table.name, "table");
+    assert_eq!(table.space, StateSpace::Constant);
+    assert_eq!(table.bytes, 8);
+    assert_eq!(table.initial, [1, -2i64 as u64].map(PtxOperand::Integer));
+
+    let names = Vec::from_iter(module.functions.iter().map(|function| function.name));
+    assert_eq!(names, ["halve", "kernel"]);
+    let kernel = &module.functions[1];
+    assert_eq!(kernel.launch_bound, Some(128));
+    for statement in &kernel.body {
+        assert!(
+            !matches!(statement, PtxStatement::Unreadable { .. }),
+            "{statement:?}"
+        );
+    }
+    assert_eq!(unsupported_features(SAMPLE), []);
 }
 
 #[test]
@@ -72,33 +95,52 @@ fn an_unknown_modifier_is_never_ignored() {
         "fma.rm.f128",
         "fmb.rm.f32",
     ] {
-        assert_eq!(
-            lacking(&SAMPLE.replace("fma.rm.f32", opcode)),
-            [format!("the instruction `{opcode}`")]
-        );
+        let text = SAMPLE.replace("fma.rm.f32", opcode);
+        let expected = Feature::Instruction {
+            opcode: opcode.to_owned(),
+            unknown_operand: None,
+        };
+        assert_eq!(unsupported_features(&text), [expected]);
     }
 }
 
+fn repeatable() -> ProptestConfig {
+    ProptestConfig {
+        cases: 5000,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    }
+}
+
+/// The sample, in which each pair of indices replaces one piece by another.
+fn damaged_sample(damage: &[[Index; 2]]) -> String {
+    let mut pieces = Vec::from_iter(SAMPLE.split_inclusive(|c: char| !c.is_alphanumeric()));
+    let replacements = [pieces.clone(), AWKWARD.repeat(50)].concat();
+    for [piece, replacement] in damage {
+        *piece.get_mut(&mut pieces) = replacements[replacement.index(replacements.len())];
+    }
+    pieces.concat()
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 5000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(repeatable())]
 
     #[test]
-    fn no_text_makes_the_reader_panic(
-        text in r#"(\.entry|\.func|\.reg|\.b32|\.param|\.loc|\.file|\.align|k|%r|0[fdxb]|1e|//|/\*|[-+@!|<>=:;,.(){}\[\]" \n0-9é]|\PC){0,40}"#,
-    ) {
-        prop_assert!(parse(&text).err().is_none_or(|token| text.contains(token)));
-        linked(&format!(".entry k() {{ {text} }}"));
+    fn no_text_makes_the_parser_panic(text in TOKEN_SOUP) {
+        if let Err(token) = parse(&text) {
+            prop_assert!(text.contains(token));
+        }
+        decoded_kernels(&format!(".entry k() {{ {text} }}"));
     }
 
     #[test]
-    fn damaged_ptx_is_refused_or_decoded(damage in prop::collection::vec(any::<[prop::sample::Index; 2]>(), 1..6)) {
-        let mut pieces: Vec<_> = SAMPLE.split_inclusive(|c: char| !c.is_alphanumeric()).collect();
-        let spares = [&pieces[..], &["", "{", "}", "0", "99999999999", "18446744073709551615", "\"", "é"].repeat(50)].concat();
-        for [at, with] in damage {
-            *at.get_mut(&mut pieces) = spares[with.index(spares.len())];
-        }
-        for program in linked(&pieces.concat()) {
-            prop_assert!(matches!(program.code.last().unwrap().operation, Operation::Return));
+    fn damaged_ptx_is_refused_or_decoded(
+        damage in prop::collection::vec(any::<[Index; 2]>(), 1..6),
+    ) {
+        for program in decoded_kernels(&damaged_sample(&damage)) {
+            let last = program.code.last().unwrap();
+            prop_assert!(matches!(last.operation, Operation::Return));
         }
     }
 }

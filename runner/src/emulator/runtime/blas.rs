@@ -1,254 +1,247 @@
-//! cuBLAS's products and sums of matrices, computed in f64 and rounded once.
+//! cuBLAS's multiplication and addition of matrices, computed natively in f64 and rounded once.
 
-use super::copies::{Caller, Span};
-use super::{Runtime, Status};
-use crate::array;
-use crate::emulator::arithmetic::rounding::Format;
-use crate::emulator::device::BYTES_IN_A_STEP;
-use crate::emulator::memory::origins::{Origin, Source};
-use crate::emulator::memory::races::{Stamp, Touch};
-use crate::emulator::memory::region::{INITIALISED, NEVER_WRITTEN};
-use crate::emulator::ptx::{Class, Type};
+use super::abi::{BlasMatrix, BlasRequest, BlasType, CudaResult, PitchedSpan};
+use super::state::EmulatedRuntime;
+use super::work::{ApiCaller, QueuedCall};
+use crate::array::multiply_matrices;
+use crate::emulator::arithmetic::FloatFormat;
+use crate::emulator::memory::{
+    ByteState, INITIALISED, NEVER_WRITTEN, OriginKey, StoredValue, UninitialisedRead,
+};
+use crate::emulator::ptx::PtxType;
+use crate::emulator::races::AccessKind;
+use crate::emulator::sites::SiteId;
 
-const PRODUCTS_IN_A_STEP: u64 = 1024;
+/// So many multiplications cost one step.
+const MULTIPLICATIONS_PER_STEP: u64 = 1024;
+/// Reading, converting and writing so many elements of the result costs one step.
+const ELEMENTS_PER_STEP: u64 = 4;
 
-/// glue/emulator/interface.h mirrors this and the next two.
-#[repr(C)]
-#[derive(Clone, Copy)]
-#[expect(dead_code, reason = "the stand-in makes these")]
-pub enum Real {
-    Half,
-    BrainFloat,
-    TensorFloat,
-    Single,
-    Double,
-}
-
-/// Column-major, with `rows` and `columns` as they are once it is transposed.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct Matrix {
-    address: u64,
-    rows: u64,
-    columns: u64,
-    leading: u64,
-    element: Real,
-    is_transposed: bool,
-}
-
-/// `result = alpha left right + beta addend`, where `right` is left out of a sum.
-#[repr(C)]
-pub struct Request {
-    result: Matrix,
-    left: Matrix,
-    right: Matrix,
-    addend: Matrix,
-    alpha: f64,
-    beta: f64,
-    /// What the factors are rounded to.
-    precision: Real,
-    is_product: bool,
-}
-
-impl Real {
-    fn format(self) -> Format {
-        Format::plain(match self {
-            Self::Half => Type::new(Class::Float, 16),
-            Self::BrainFloat => Type::new(Class::BrainFloat, 16),
-            Self::TensorFloat => Type::new(Class::TensorFloat, 32),
-            Self::Single => Type::F32,
-            Self::Double => Type::F64,
+impl BlasType {
+    fn format(self) -> FloatFormat {
+        FloatFormat::plain(match self {
+            Self::Half => PtxType::F16,
+            Self::BrainFloat => PtxType::BF16,
+            Self::TensorFloat => PtxType::TF32,
+            Self::Single => PtxType::F32,
+            Self::Double => PtxType::F64,
         })
     }
 }
 
-impl Matrix {
-    fn size(&self) -> u64 {
-        self.element.format().of.bytes() as u64
+impl BlasMatrix {
+    fn element_bytes(&self) -> u64 {
+        self.element.format().ty.bytes() as u64
     }
 
-    fn span(&self) -> Span {
-        let (inner, outer) = if self.is_transposed {
-            (self.columns, self.rows)
-        } else {
-            (self.rows, self.columns)
-        };
-        Span {
+    /// Its bytes in memory, in which each stored column is a row of the span.
+    fn span(&self) -> PitchedSpan {
+        let mut stored_rows = self.rows;
+        let mut stored_columns = self.columns;
+        if self.is_transposed {
+            std::mem::swap(&mut stored_rows, &mut stored_columns);
+        }
+        PitchedSpan {
             address: self.address,
-            width: inner * self.size(),
-            rows: outer,
-            pitch: self.leading * self.size(),
+            width: stored_rows * self.element_bytes(),
+            rows: stored_columns,
+            pitch: self.leading_dimension * self.element_bytes(),
         }
     }
 
-    /// Of each element, column by column.
+    /// The offset in bytes of each element, column by column.
     fn offsets(self) -> impl Iterator<Item = usize> {
-        let (down, across) = if self.is_transposed {
-            (self.leading, 1)
-        } else {
-            (1, self.leading)
-        };
-        let size = self.size();
+        let mut row_step = self.element_bytes();
+        let mut column_step = self.leading_dimension * self.element_bytes();
+        if self.is_transposed {
+            std::mem::swap(&mut row_step, &mut column_step);
+        }
         (0..self.columns).flat_map(move |column| {
-            (0..self.rows).map(move |row| ((row * down + column * across) * size) as usize)
+            (0..self.rows).map(move |row| (row * row_step + column * column_step) as usize)
         })
     }
 }
 
-/// The values and their states, column by column.
-#[derive(Default)]
-struct Values(Vec<f64>, Vec<u8>);
-
-impl Runtime {
-    pub(super) fn blas(&mut self, request: &Request, caller: &Caller) -> Status {
-        let Request {
-            result,
-            left,
-            right,
-            addend,
-            alpha,
-            beta,
-            precision,
-            is_product,
-        } = *request;
-        if result.span().is_empty() {
-            return Ok(());
-        }
-        // cuBLAS does not read what it would multiply by zero.
-        let used = |matrix: Matrix, is_used: bool| {
-            Some(matrix).filter(|_| is_used && !matrix.span().is_empty())
+impl BlasRequest {
+    /// The left factor, the right factor and the addend, each if it is read. cuBLAS does not read
+    /// what it would multiply by zero.
+    fn inputs(&self) -> [Option<BlasMatrix>; 3] {
+        let read_if = |is_needed: bool, matrix: BlasMatrix| {
+            if is_needed && !matrix.span().is_empty() {
+                Some(matrix)
+            } else {
+                None
+            }
         };
-        let read = [
-            used(left, alpha != 0.0),
-            used(right, alpha != 0.0 && is_product),
-            used(addend, beta != 0.0),
-        ];
-        for (matrix, touch) in read
-            .into_iter()
-            .flatten()
-            .map(|matrix| (matrix, Touch::Read))
-            .chain([(result, Touch::Write)])
-        {
-            if self.home_of(matrix.span(), touch, caller).is_none() {
-                self.strays(
-                    matrix.span(),
-                    touch,
-                    caller,
-                    self.device.memory.stray(matrix.address),
-                );
-            }
-        }
-        let (_, horizon) = self.start(caller)?;
-        self.used.blas = true;
-        if self.device.settings.is_dry {
-            if self
-                .device
-                .memory
-                .shows_results([result.address].into_iter())
-            {
-                self.device.mislead();
-            }
-            return Ok(());
-        }
-        let (count, rows, depth) = (
-            result.rows * result.columns,
-            result.rows as usize,
-            left.columns as usize,
-        );
-        let products = if is_product {
-            count.saturating_mul(left.columns)
+        [
+            read_if(self.alpha != 0.0, self.left),
+            read_if(self.alpha != 0.0 && self.multiplies, self.right),
+            read_if(self.beta != 0.0, self.addend),
+        ]
+    }
+
+    fn steps(&self) -> u64 {
+        let elements = self.result.rows * self.result.columns;
+        let depth = if self.multiplies {
+            self.left.columns
         } else {
             0
         };
-        self.device
-            .charge(products / PRODUCTS_IN_A_STEP + 256 * count / BYTES_IN_A_STEP);
-        let [mut left, mut right, addend] = read.map(|matrix| {
-            matrix
-                .map(|matrix| self.values(matrix, horizon, caller))
-                .unwrap_or_default()
-        });
-        if !right.0.is_empty() {
-            let (format, mut product) = (precision.format(), vec![0.0; count as usize]);
-            left.0
-                .iter_mut()
-                .chain(&mut right.0)
-                .for_each(|value| *value = format.read(format.write(*value)));
-            // Column-major matrices are the transposes of row-major ones.
-            array::multiply(&right.0, &left.0, &mut product, rows, depth);
-            let mut of_rows = vec![INITIALISED; rows];
-            left.1.chunks(rows).for_each(|column| {
-                of_rows
-                    .iter_mut()
-                    .zip(column)
-                    .for_each(|(row, &state)| *row = state.min(*row))
-            });
-            let of_columns = right
-                .1
-                .chunks(depth)
-                .filter_map(|column| column.iter().min());
-            left = Values(
-                product,
-                of_columns
-                    .flat_map(|&column| of_rows.iter().map(move |&row| row.min(column)))
-                    .collect(),
-            );
-        }
-        self.touch(result.span(), Touch::Write, horizon, caller);
-        let (format, size) = (result.element.format(), result.size() as usize);
-        let Some((region, start)) = self.region(result.address) else {
+        elements.saturating_mul(depth) / MULTIPLICATIONS_PER_STEP + elements / ELEMENTS_PER_STEP
+    }
+}
+
+/// The elements of a matrix, column by column. A matrix that is not read has none.
+#[derive(Default)]
+struct MatrixValues {
+    values: Vec<f64>,
+    /// The state of each element. Where several meet, the least counts, so any uninitialised wins.
+    states: Vec<ByteState>,
+}
+
+impl MatrixValues {
+    /// An element times `factor`. It is 0 in a matrix that is not read.
+    fn scaled(&self, index: usize, factor: f64) -> f64 {
+        self.values.get(index).map_or(0.0, |value| factor * value)
+    }
+
+    fn state(&self, index: usize) -> ByteState {
+        self.states.get(index).copied().unwrap_or(INITIALISED)
+    }
+}
+
+impl EmulatedRuntime {
+    /// Does what `gemm` or `geam` asks for.
+    pub fn blas(&mut self, request: &BlasRequest, stream: u64, caller: &ApiCaller) -> CudaResult {
+        if request.result.span().is_empty() {
             return Ok(());
-        };
-        for (at, offset) in result.offsets().enumerate() {
-            let term = |Values(values, states): &Values, factor: f64| {
-                values
-                    .get(at)
-                    .map_or((0.0, INITIALISED), |value| (factor * value, states[at]))
-            };
-            let (first, second) = (term(&left, alpha), term(&addend, beta));
-            region.write(
-                start + offset,
-                size,
-                format.write(first.0 + second.0),
-                first.1.min(second.1),
-            );
         }
+        let inputs = request.inputs();
+        for input in inputs.iter().flatten() {
+            self.require_allocated(input, AccessKind::Read, caller);
+        }
+        self.require_allocated(&request.result, AccessKind::Write, caller);
+        let call = self.queue_call(stream, caller)?;
+        self.used.blas = true;
+
+        if self.device.settings.is_dry {
+            let result_address = std::iter::once(request.result.address);
+            if self.device.memory.host_sees_results(result_address) {
+                self.device.reporter.mark_misled();
+            }
+            return Ok(());
+        }
+        self.device.charge(request.steps());
+
+        let [left, right, addend] = inputs.map(|input| match input {
+            Some(matrix) => self.read_matrix(matrix, &call),
+            None => MatrixValues::default(),
+        });
+        let first_term = if right.values.is_empty() {
+            left
+        } else {
+            multiply(left, right, request)
+        };
+        self.write_result(request, &first_term, &addend, &call);
         Ok(())
     }
 
-    fn values(&mut self, matrix: Matrix, horizon: Stamp, caller: &Caller) -> Values {
-        self.touch(matrix.span(), Touch::Read, horizon, caller);
-        let (format, size) = (matrix.element.format(), matrix.size() as usize);
-        let Some((region, start)) = self.region(matrix.address) else {
-            return Values::default();
-        };
-        let read = matrix
-            .offsets()
-            .map(|offset| region.read(start + offset, size));
-        let (values, mut states): (_, Vec<_>) =
-            read.map(|(bits, state)| (format.read(bits), state)).unzip();
-        if let Some((_, offset)) = states
-            .iter()
-            .zip(matrix.offsets())
-            .find(|(state, _)| **state == NEVER_WRITTEN)
-        {
-            let (key, source) = (
-                (0, region.start),
-                Source::Memory(region.name.clone(), (start + offset) as u64),
-            );
-            let origin = self.device.origins.add(
-                key,
-                Origin {
-                    place: caller.trace.place(),
-                    reader: caller.name.into(),
-                    source,
-                    is_global: true,
-                },
-            );
-            states
-                .iter_mut()
-                .filter(|state| **state == NEVER_WRITTEN)
-                .for_each(|state| *state = origin);
+    /// cuBLAS cannot reach the host's ordinary memory, so a matrix there is a fault.
+    fn require_allocated(&self, matrix: &BlasMatrix, kind: AccessKind, caller: &ApiCaller) {
+        if self.locate_span(matrix.span(), kind, caller).is_none() {
+            self.fail_stray_span(matrix.span(), kind, caller);
         }
-        Values(values, states)
     }
+
+    fn read_matrix(&mut self, matrix: BlasMatrix, call: &QueuedCall) -> MatrixValues {
+        self.check_span_for_races(matrix.span(), AccessKind::Read, call);
+        let mut read = MatrixValues::default();
+        let Some(region) = self.device.memory.region_mut(matrix.address) else {
+            return read;
+        };
+        let start = region.offset_of(matrix.address);
+        let format = matrix.element.format();
+        let size = matrix.element_bytes() as usize;
+
+        // All elements that were never written share the origin of the first.
+        let mut unwritten_origin = None;
+        for offset in matrix.offsets() {
+            let StoredValue { bits, mut state } = region.read(start + offset, size);
+            if state == NEVER_WRITTEN {
+                state = *unwritten_origin.get_or_insert_with(|| {
+                    let key = OriginKey {
+                        site: SiteId::default(),
+                        region_start: region.start,
+                    };
+                    let origin = UninitialisedRead::UnwrittenMemory {
+                        reader: call.caller.accessor(),
+                        place: call.caller.trace.place(),
+                        region: region.name.clone(),
+                        offset: (start + offset) as u64,
+                        is_global: true,
+                    };
+                    self.device.origins.add(key, origin)
+                });
+            }
+            read.values.push(format.read(bits));
+            read.states.push(state);
+        }
+        read
+    }
+
+    /// Writes `alpha * first_term + beta * addend`.
+    fn write_result(
+        &mut self,
+        request: &BlasRequest,
+        first_term: &MatrixValues,
+        addend: &MatrixValues,
+        call: &QueuedCall,
+    ) {
+        let result = request.result;
+        self.check_span_for_races(result.span(), AccessKind::Write, call);
+        let Some(region) = self.device.memory.region_mut(result.address) else {
+            return;
+        };
+        let start = region.offset_of(result.address);
+        let format = result.element.format();
+        let size = result.element_bytes() as usize;
+        for (index, offset) in result.offsets().enumerate() {
+            let sum = first_term.scaled(index, request.alpha) + addend.scaled(index, request.beta);
+            let value = StoredValue {
+                bits: format.write(sum),
+                state: first_term.state(index).min(addend.state(index)),
+            };
+            region.write(start + offset, size, value);
+        }
+    }
+}
+
+fn multiply(
+    mut left: MatrixValues,
+    mut right: MatrixValues,
+    request: &BlasRequest,
+) -> MatrixValues {
+    let precision = request.precision.format();
+    for value in left.values.iter_mut().chain(&mut right.values) {
+        *value = precision.read(precision.write(*value));
+    }
+    let rows = request.result.rows as usize;
+    let depth = request.left.columns as usize;
+    let mut values = vec![0.0; rows * request.result.columns as usize];
+    // A column-major matrix is the transpose of a row-major one, so the factors change places.
+    multiply_matrices(&right.values, &left.values, &mut values, rows, depth);
+
+    // An element is uninitialised if anything in its row of `left` or its column of `right` is.
+    let mut row_states = vec![INITIALISED; rows];
+    for column in left.states.chunks(rows) {
+        for (row_state, &state) in row_states.iter_mut().zip(column) {
+            *row_state = state.min(*row_state);
+        }
+    }
+    let mut states = Vec::with_capacity(values.len());
+    for column in right.states.chunks(depth) {
+        let column_state = column.iter().copied().fold(INITIALISED, ByteState::min);
+        states.extend(row_states.iter().map(|&state| state.min(column_state)));
+    }
+    MatrixValues { values, states }
 }

@@ -1,443 +1,251 @@
-//! Allocating, copying and filling memory.
+//! Copies and fills memory for host code.
 
-use super::refusals::Refusal;
-use super::{Code, Runtime, Status};
-use crate::emulator::device::BYTES_IN_A_STEP;
-use crate::emulator::findings::{self, Extent, Stray};
-use crate::emulator::memory::bytes::Bytes;
-use crate::emulator::memory::races::{Actor, Event, Stamp, Touch};
-use crate::emulator::memory::region::{INITIALISED, NEVER_WRITTEN, Name, Region};
-use crate::emulator::memory::streams::Side;
-use crate::emulator::memory::{Home, windows};
-use crate::emulator::sites::SiteId;
-use crate::emulator::trace::Trace;
-use crate::emulator::{MARKER, Notice};
-use crate::outcome::{Finding, Kind};
+use super::abi::{CopyRequest, CudaResult, PitchedSpan};
+use super::state::EmulatedRuntime;
+use super::work::ApiCaller;
+use crate::emulator::device::BYTES_PER_STEP;
+use crate::emulator::memory::{AllocationKind, ByteState, INITIALISED, NEVER_WRITTEN, marker_byte};
+use crate::emulator::notice::{LocatedFault, Notice};
+use crate::emulator::races::AccessKind;
+use crate::emulator::reporter::Topic;
+use crate::emulator::trace::HostTrace;
+use crate::outcome::faults::emulator::{CopySide, EmulatorFault, RefusalReason};
 
-/// Rows of bytes. glue/emulator/interface.h mirrors it.
-#[repr(C)]
+/// Where the two sides of a copy are. `None` stands for the host's ordinary memory.
 #[derive(Clone, Copy)]
-pub struct Span {
-    pub address: u64,
-    pub width: u64,
-    pub rows: u64,
-    pub pitch: u64,
+struct CopyRoute {
+    destination: Option<AllocationKind>,
+    source: Option<AllocationKind>,
 }
 
-impl Span {
-    pub fn is_empty(self) -> bool {
-        self.width == 0 || self.rows == 0
+impl CopyRoute {
+    fn is_to_host(self) -> bool {
+        self.destination.is_none_or(AllocationKind::is_on_host)
     }
 
-    /// From its first byte to its last.
-    fn extent(self) -> u64 {
-        (self.rows - 1)
-            .saturating_mul(self.pitch)
-            .saturating_add(self.width)
+    fn is_from_host(self) -> bool {
+        self.source.is_none_or(AllocationKind::is_on_host)
     }
 
-    pub fn starts(self) -> impl Iterator<Item = u64> {
-        (0..self.rows).map(move |row| self.address + row * self.pitch)
-    }
-}
-
-/// A call of the runtime or of cuBLAS.
-pub struct Caller {
-    pub name: &'static str,
-    pub stream: u64,
-    pub trace: Trace,
-}
-
-impl Caller {
-    fn memory(&self) -> String {
-        format!("the memory from {}", self.name)
-    }
-}
-
-/// glue/emulator/interface.h mirrors it.
-#[repr(C)]
-pub struct Copy {
-    to: Span,
-    from: Span,
-    /// What its `cudaMemcpyKind` claims of each side.
-    to_device: bool,
-    from_device: bool,
-    is_async: bool,
-}
-
-impl Runtime {
-    pub(super) fn allocate(&mut self, home: Home, bytes: u64, caller: Caller) -> Result<u64, Code> {
-        // The toolkit's header turns cudaMallocHost into cudaHostAlloc, which the student never wrote.
-        let what = if home == Home::Pinned {
-            "the pinned memory allocated".into()
+    /// Why CUDA refuses a copy along this route, if it does.
+    fn refusal(self, request: &CopyRequest) -> Option<RefusalReason> {
+        if request.destination.address == 0 {
+            Some(RefusalReason::NullPointer(CopySide::Destination))
+        } else if request.claims_to_device && self.destination.is_none() {
+            Some(RefusalReason::WrongDirection(CopySide::Destination))
+        } else if request.source.address == 0 {
+            Some(RefusalReason::NullPointer(CopySide::Source))
+        } else if request.claims_from_device && self.source.is_none() {
+            Some(RefusalReason::WrongDirection(CopySide::Source))
         } else {
-            caller.memory()
-        };
-        let free = self.device.memory.free;
-        let start = self
-            .device
-            .memory
-            .allocate(home, bytes, Name::Allocated(what, caller.trace.into()))
-            .map(|region| region.start);
-        start.ok_or_else(|| {
-            let reason = format!("it asks for {bytes} bytes, and {free} are free");
-            let help =
-                "allocate less, free what is no longer used, and compute sizes in `size_t`, since an `int` overflows";
-            self.refuse_call(&caller, Refusal { code: Code::OutOfMemory, reason, help })
-        })
+            None
+        }
     }
 
+    /// Whether CUDA returns from this copy only once it is over.
+    fn makes_host_wait(self, request: &CopyRequest) -> bool {
+        if self.destination.is_none() || (self.is_to_host() && self.is_from_host()) {
+            return true;
+        }
+        let involves_host = self.is_to_host()
+            || self.is_from_host()
+            || self.destination == Some(AllocationKind::Managed);
+        involves_host && !request.is_async
+    }
+}
+
+impl EmulatedRuntime {
+    /// Copies as `cudaMemcpy` and its relatives do.
+    ///
     /// # Safety
-    /// The program keeps these bytes while they are registered.
-    pub(super) unsafe fn register(&mut self, address: u64, bytes: u64, caller: Caller) -> Status {
-        let memory = &mut self.device.memory;
-        let end = address
-            .checked_add(bytes)
-            .filter(|_| address != 0 && bytes != 0)
-            .ok_or(Code::InvalidValue)?;
-        match memory
-            .allocations
-            .range(..end)
-            .next_back()
-            .filter(|(_, last)| last.region.end() > address)
-        {
-            Some((_, other)) => Err(if other.home == Home::Registered {
-                Code::AlreadyRegistered
-            } else {
-                Code::InvalidValue
-            }),
-            None => {
-                // SAFETY: the caller's promise.
-                let data = unsafe { Bytes::of_host(address, bytes as usize) };
-                memory.add(
-                    Home::Registered,
-                    Region::initialised(
-                        address,
-                        data,
-                        Name::Allocated(caller.memory(), caller.trace.into()),
-                    ),
-                );
-                Ok(())
-            }
-        }
-    }
-
-    /// `home` is what the calling function frees.
-    pub(super) fn release(&mut self, home: Home, address: u64, caller: Caller) -> Status {
-        let memory = &mut self.device.memory;
-        match (
-            memory
-                .allocations
-                .get(&address)
-                .map(|allocation| allocation.home),
-            home,
-        ) {
-            (Some(found), _) if found == home || (found, home) == (Home::Managed, Home::Device) => {
-                memory.release(address, caller.trace);
-                Ok(())
-            }
-            (None, Home::Registered) if memory.containing(address).is_none() => {
-                Err(Code::NotRegistered)
-            }
-            _ => {
-                if let (Stray::Freed(name, first), true) =
-                    (memory.stray(address), self.device.is_news(caller.trace))
-                {
-                    let finding = Finding::new(
-                        Kind::OutOfBounds,
-                        format!(
-                            "{} frees {name}, which was freed{}",
-                            caller.name,
-                            first.at()
-                        ),
-                    );
-                    let finding = finding
-                        .help("free it once: the second call only returns an error")
-                        .at(caller.trace.place());
-                    self.device.tell(Notice::Warning(finding.into()));
-                }
-                Err(Code::InvalidValue)
-            }
-        }
-    }
-
-    /// Where the whole of a span is; `None` for the host's ordinary memory.
-    pub(super) fn home_of(&mut self, span: Span, touch: Touch, caller: &Caller) -> Option<Home> {
-        let stray = match self.device.memory.containing(span.address) {
-            Some(found) if span.extent() <= found.region.end() - span.address => {
-                return Some(found.home);
-            }
-            _ if !windows::ALLOCATIONS.contains(&span.address) => return None,
-            _ => self.device.memory.stray(span.address),
-        };
-        self.strays(span, touch, caller, stray)
-    }
-
-    pub(super) fn strays(&self, span: Span, touch: Touch, caller: &Caller, stray: Stray) -> ! {
-        let finding = findings::stray(
-            &format!("{} {}", caller.name, touch.verb()),
-            Extent::Bytes(span.extent()),
-            stray,
-        );
-        self.device.fault(finding.at(caller.trace.place()))
-    }
-
-    /// Returns the work's horizon.
-    pub(super) fn start(&mut self, caller: &Caller) -> Result<(u64, Stamp), Code> {
-        let stream = self
-            .device
-            .streams
-            .resolve(caller.stream)
-            .ok_or_else(|| self.refuse_call(caller, Refusal::no_stream()))?;
-        Ok((
-            stream,
-            self.device
-                .start_work(stream, caller.name.into(), caller.trace),
-        ))
-    }
-
-    /// Notes an access to a span that lies in one allocation, and checks it against other streams' work.
-    pub(super) fn touch(&mut self, span: Span, touch: Touch, horizon: Stamp, caller: &Caller) {
-        let (device, event) = (
-            &mut self.device,
-            Event {
-                warp: 0,
-                site: SiteId::default(),
-                touch,
-            },
-        );
-        let actor = Actor {
-            event,
-            stamp: device.history.record(event),
-            horizon,
-            before_barrier: 0..0,
-            met: 0,
-            acquired: 0,
-            trusts_volatile: true,
-        };
-        let Some(Region {
-            start,
-            name,
-            shadow: Some(shadow),
-            ..
-        }) = device
-            .memory
-            .containing(span.address)
-            .map(|found| &mut found.region)
-        else {
-            return;
-        };
-        let (mut cells, mut cleared, mut raced) = (
-            shadow.cells(
-                (span.address | span.width | span.pitch | 4) as usize,
-                &actor,
-            ),
-            0,
-            None,
-        );
-        for row in span.starts() {
-            cells.touch(
-                (row - *start) as usize,
-                span.width as usize,
-                &actor,
-                0,
-                |earlier| {
-                    if raced.is_none() && std::mem::replace(&mut cleared, earlier) != earlier {
-                        raced = device.history.race_with_other_work(
-                            earlier,
-                            touch,
-                            &device.streams,
-                            Side::CurrentWork,
-                        );
-                    }
-                },
-            );
-        }
-        if let Some(work) = raced {
-            let finding =
-                findings::unfinished(&format!("{} {} {name}", caller.name, touch.verb()), work);
-            device.fault(finding.at(caller.trace.place()));
-        }
-    }
-
-    /// The region that holds `address`, and the offset there.
-    pub(super) fn region(&mut self, address: u64) -> Option<(&mut Region, usize)> {
-        let region = &mut self.device.memory.containing(address)?.region;
-        let offset = (address - region.start) as usize;
-        Some((region, offset))
-    }
-
-    /// The host's own address of any address.
-    fn pointer(&mut self, address: u64) -> *mut u8 {
-        self.region(address)
-            .map_or(address as *mut u8, |(region, offset)| {
-                region.data[offset..].as_mut_ptr()
-            })
-    }
-
-    /// # Safety
-    /// A side that is the host's ordinary memory is the program's to use.
-    pub(super) unsafe fn copy(&mut self, copy: &Copy, caller: &Caller) -> Status {
-        let Copy {
-            to, from, is_async, ..
-        } = *copy;
-        if to.is_empty() {
+    /// A side that is in the host's ordinary memory must be the program's to read or write, and
+    /// both sides must have the same width and the same number of rows.
+    pub unsafe fn copy(
+        &mut self,
+        request: &CopyRequest,
+        stream: u64,
+        caller: &ApiCaller,
+    ) -> CudaResult {
+        let destination = request.destination;
+        let source = request.source;
+        if destination.is_empty() {
             return Ok(());
         }
-        let (target, source) = (
-            self.home_of(to, Touch::Write, caller),
-            self.home_of(from, Touch::Read, caller),
-        );
-        let sides = [
-            ("destination", to, copy.to_device, target),
-            ("source", from, copy.from_device, source),
-        ];
-        for (side, span, is_claimed, home) in sides {
-            let refusal = match home {
-                _ if span.address == 0 => Refusal::invalid(
-                    format!("its {side} is a null pointer"),
-                    "see that the pointer was set",
-                ),
-                None if is_claimed => Refusal::invalid(
-                    format!(
-                        "its direction says that the {side} is on the device, but it is on the host"
-                    ),
-                    "the destination comes first, and the direction must match both pointers",
-                ),
-                _ => continue,
-            };
-            return Err(self.refuse_call(caller, refusal));
+        let route = CopyRoute {
+            destination: self.locate_span(destination, AccessKind::Write, caller),
+            source: self.locate_span(source, AccessKind::Read, caller),
+        };
+        if let Some(reason) = route.refusal(request) {
+            return Err(self.refuse_call(caller, reason));
         }
-        let [to_host, from_host] = [target, source].map(|home| home.is_none_or(Home::is_on_host));
-        let (stream, horizon) = self.start(caller)?;
+        let call = self.queue_call(stream, caller)?;
         if self.device.settings.is_dry {
-            if to_host && !from_host {
-                self.device.mislead();
+            if route.is_to_host() && !route.is_from_host() {
+                self.device.reporter.mark_misled();
             }
             return Ok(());
         }
-        self.device.charge(to.width * to.rows / BYTES_IN_A_STEP);
-        let host_waits = target.is_none()
-            || (to_host && from_host)
-            || (!is_async && (to_host || from_host || target == Some(Home::Managed)));
-        // With nothing beside it and nothing after it until it is over, it can race with nothing.
-        if !host_waits || horizon < self.device.history.started {
-            source.inspect(|_| self.touch(from, Touch::Read, horizon, caller));
-            target.inspect(|_| self.touch(to, Touch::Write, horizon, caller));
-        }
-        let width = to.width as usize;
-        for (to, from) in to.starts().zip(from.starts()) {
-            // SAFETY: each side lies within an allocation, or is covered by the caller's promise.
-            unsafe { std::ptr::copy(self.pointer(from), self.pointer(to), width) };
-            let states = self.uninitialised_states(from, width);
-            match (self.region(to), states) {
-                (
-                    Some((
-                        Region {
-                            states: Some(own), ..
-                        },
-                        offset,
-                    )),
-                    Some(states),
-                ) => own[offset..offset + width].copy_from_slice(&states),
-                (Some((region, offset)), None) => region.mark(offset, width, INITIALISED),
-                (_, Some(_)) => self.mark_escaped(from, to, width),
-                (None, None) => {}
+        self.charge_for(destination);
+
+        // With nothing beside it, and nothing after it until it is over, it can race with nothing.
+        let host_waits = route.makes_host_wait(request);
+        let has_pending_work = call.frontier < self.device.history.work_started();
+        if !host_waits || has_pending_work {
+            if route.source.is_some() {
+                self.check_span_for_races(source, AccessKind::Read, &call);
             }
+            if route.destination.is_some() {
+                self.check_span_for_races(destination, AccessKind::Write, &call);
+            }
+        }
+
+        for (to, from) in destination.row_addresses().zip(source.row_addresses()) {
+            // SAFETY: each side lies within an allocation, or is covered by the caller's promise.
+            unsafe { self.copy_row(from, to, destination.width as usize, &caller.trace) };
         }
         if host_waits {
-            self.device.streams.wait_for(stream);
+            self.device.streams.wait_for_stream(call.stream);
         }
         Ok(())
     }
 
-    /// `None` if all are initialised.
-    fn uninitialised_states(&mut self, address: u64, bytes: usize) -> Option<Vec<u8>> {
-        let (region, offset) = self.region(address)?;
-        let states = &region.states.as_ref()?[offset..offset + bytes];
-        (states.iter().fold(INITIALISED, |all, state| all & state) != INITIALISED)
-            .then(|| states.to_vec())
-    }
-
-    /// Puts the marker in place of each uninitialised byte that has been copied to the host at `to`.
-    pub(super) fn mark_escaped(&mut self, from: u64, to: u64, bytes: usize) {
-        let Some(states) = self.uninitialised_states(from, bytes) else {
-            return;
-        };
-        for (at, _) in states
-            .iter()
-            .enumerate()
-            .filter(|(_, state)| **state != INITIALISED)
-        {
-            // SAFETY: these bytes were just written there.
-            unsafe { *(to as *mut u8).add(at) = MARKER[(to as usize + at) % 2] };
-        }
-        if let Some(&origin) = states
-            .iter()
-            .find(|state| ![INITIALISED, NEVER_WRITTEN].contains(state))
-        {
-            return self.device.escaped(origin);
-        }
-        let unwritten = states
-            .iter()
-            .filter(|&&state| state == NEVER_WRITTEN)
-            .count();
-        let (first, trace) = (
-            states
-                .iter()
-                .take_while(|&&state| state == INITIALISED)
-                .count(),
-            Trace::here(),
-        );
-        if self.device.is_news(trace)
-            && let Some((region, offset)) = self.region(from)
-        {
-            let finding = Finding::new(
-                Kind::Uninitialised,
-                format!("the result holds bytes of {} that nothing wrote", region.name),
-            )
-            .note(format!(
-                "{unwritten} of the {bytes} bytes that this line copies were never written; the first is byte {}",
-                offset + first
-            ))
-            .help("see that every element is written: check the grid's size, each loop's bounds and each early return");
-            self.device
-                .tell(Notice::Escaped(finding.at(trace.place()).into()));
-        }
-    }
-
-    pub(super) fn fill(
+    /// Sets each byte of a span, as `cudaMemset` and its relatives do.
+    pub fn fill(
         &mut self,
-        span: Span,
+        span: PitchedSpan,
         value: u8,
         is_async: bool,
-        caller: &Caller,
-    ) -> Status {
+        stream: u64,
+        caller: &ApiCaller,
+    ) -> CudaResult {
         if span.is_empty() {
             return Ok(());
         }
-        let home = self.home_of(span, Touch::Write, caller).ok_or_else(|| {
-            let help = "pass a pointer from cudaMalloc; the host's own memory takes memset";
-            self.refuse_call(
-                caller,
-                Refusal::invalid("its pointer is to no memory of CUDA's", help),
-            )
-        })?;
-        let (stream, horizon) = self.start(caller)?;
+        let Some(kind) = self.locate_span(span, AccessKind::Write, caller) else {
+            return Err(self.refuse_call(caller, RefusalReason::FillOnHost));
+        };
+        let call = self.queue_call(stream, caller)?;
         if self.device.settings.is_dry {
             return Ok(());
         }
-        self.device.charge(span.width * span.rows / BYTES_IN_A_STEP);
-        self.touch(span, Touch::Write, horizon, caller);
-        for row in span.starts() {
-            if let Some((region, offset)) = self.region(row) {
-                region.data[offset..offset + span.width as usize].fill(value);
-                region.mark(offset, span.width as usize, INITIALISED);
+        self.charge_for(span);
+        self.check_span_for_races(span, AccessKind::Write, &call);
+
+        let width = span.width as usize;
+        for row in span.row_addresses() {
+            if let Some(region) = self.device.memory.region_mut(row) {
+                let offset = region.offset_of(row);
+                region.data[offset..offset + width].fill(value);
+                region.mark(offset, width, INITIALISED);
             }
         }
-        if !is_async && (home.is_mapped() || home.is_on_host()) {
-            self.device.streams.wait_for(stream);
+        // Only a fill of memory that the host can read makes the host wait.
+        if !is_async && (kind.is_mapped() || kind.is_on_host()) {
+            self.device.streams.wait_for_stream(call.stream);
         }
         Ok(())
+    }
+
+    fn charge_for(&mut self, span: PitchedSpan) {
+        self.device.charge(span.width * span.rows / BYTES_PER_STEP);
+    }
+
+    /// Copies bytes with their states.
+    ///
+    /// # Safety
+    /// Each side must lie within an allocation, or be host memory that may be read or written.
+    unsafe fn copy_row(&mut self, from: u64, to: u64, bytes: usize, trace: &HostTrace) {
+        let source = self.host_pointer(from);
+        let destination = self.host_pointer(to);
+        // SAFETY: the caller's promise.
+        unsafe { std::ptr::copy(source, destination, bytes) };
+
+        let source_states = self.uninitialised_states(from, bytes);
+        if let Some(region) = self.device.memory.region_mut(to) {
+            let offset = region.offset_of(to);
+            if let Some(states) = &mut region.states {
+                let states = &mut states[offset..offset + bytes];
+                match source_states {
+                    Some(source_states) => states.copy_from_slice(&source_states),
+                    None => states.fill(INITIALISED),
+                }
+                return;
+            }
+        }
+        if source_states.is_some() {
+            // SAFETY: these bytes were just written.
+            unsafe { self.mark_uninitialised_on_host(from, destination, bytes, trace) };
+        }
+    }
+
+    /// Where the byte with this address really is. Outside any allocation, that is the address.
+    fn host_pointer(&mut self, address: u64) -> *mut u8 {
+        let Some(region) = self.device.memory.region_mut(address) else {
+            return address as *mut u8;
+        };
+        let offset = region.offset_of(address);
+        region.data[offset..].as_mut_ptr()
+    }
+
+    /// The states of some bytes, unless all of them are initialised.
+    fn uninitialised_states(&self, address: u64, bytes: usize) -> Option<Vec<ByteState>> {
+        let region = &self.device.memory.find(address)?.region;
+        let offset = region.offset_of(address);
+        let states = &region.states.as_ref()?[offset..offset + bytes];
+        // Unlike a search that stops early, this is vectorised.
+        let common_bits = states.iter().fold(INITIALISED, |bits, state| bits & state);
+        if common_bits == INITIALISED {
+            return None;
+        }
+        Some(states.to_vec())
+    }
+
+    /// For `bytes` at the device's address `from` that the host now has at `on_host`: puts the
+    /// marker in place of each one that is uninitialised, and tells the runner why it is.
+    ///
+    /// # Safety
+    /// `bytes` at `on_host` must be writable.
+    pub unsafe fn mark_uninitialised_on_host(
+        &mut self,
+        from: u64,
+        on_host: *mut u8,
+        bytes: usize,
+        trace: &HostTrace,
+    ) {
+        let Some(states) = self.uninitialised_states(from, bytes) else {
+            return;
+        };
+        for (index, &state) in states.iter().enumerate() {
+            if state != INITIALISED {
+                // SAFETY: the caller's promise.
+                unsafe { *on_host.add(index) = marker_byte(on_host as usize + index) };
+            }
+        }
+        let is_origin = |state: &ByteState| !matches!(*state, INITIALISED | NEVER_WRITTEN);
+        match states.iter().copied().find(is_origin) {
+            Some(origin) => self.device.report_uninitialised_result(origin),
+            None => self.report_unwritten_result(from, &states, trace),
+        }
+    }
+
+    fn report_unwritten_result(&mut self, from: u64, states: &[ByteState], trace: &HostTrace) {
+        let device = &mut self.device;
+        if !device.reporter.is_new(Topic::UnwrittenResult(trace)) {
+            return;
+        }
+        let Some(allocation) = device.memory.find(from) else {
+            return;
+        };
+        let unwritten = states.iter().filter(|&&state| state == NEVER_WRITTEN);
+        let leading = states.iter().take_while(|&&state| state == INITIALISED);
+        let fault = EmulatorFault::UnwrittenResult {
+            memory: allocation.region.name.resolve(),
+            unwritten_bytes: unwritten.count() as u64,
+            copied_bytes: states.len() as u64,
+            first_offset: (allocation.region.offset_of(from) + leading.count()) as u64,
+        };
+        let place = trace.place();
+        let notice = Notice::Escaped(LocatedFault { fault, place });
+        device.reporter.send(notice);
     }
 }

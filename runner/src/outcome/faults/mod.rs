@@ -80,6 +80,7 @@ impl Fault {
     pub fn rename_file(&mut self, from: &str, to: &str) {
         match self {
             Self::Process(fault) => fault.rename_file(from, to),
+            Self::Emulator(fault) => fault.rename_file(from, to),
             Self::Grading(fault) => fault.rename_file(from, to),
             _ => {}
         }

@@ -36,9 +36,7 @@ pub enum EmulatorFault {
         freed_at: Option<Place>,
     },
     /// A call of cuBLAS uses a handle that was destroyed, or never created.
-    DeadHandle {
-        function: String,
-    },
+    DeadHandle { function: String },
     /// Host code follows a pointer to the device's memory.
     HostDereference {
         operation: MemoryOperation,
@@ -46,9 +44,7 @@ pub enum EmulatorFault {
         offset: u64,
     },
     /// Host code passes CUDA's memory to `free` or `delete`.
-    HostFree {
-        memory: MemoryName,
-    },
+    HostFree { memory: MemoryName },
 
     /// Two threads of one launch race.
     DataRace(Box<DataRace>),
@@ -79,9 +75,7 @@ pub enum EmulatorFault {
         origin: Box<ValueOrigin>,
     },
     /// Something computed from an uninitialised value reaches the host.
-    UninitialisedResult {
-        origin: Box<ValueOrigin>,
-    },
+    UninitialisedResult { origin: Box<ValueOrigin> },
     /// Bytes that nothing wrote reach the host.
     UnwrittenResult {
         memory: MemoryName,
@@ -91,29 +85,19 @@ pub enum EmulatorFault {
     },
 
     /// A thread jumps or calls through an address that is no code.
-    BadJump {
-        thread: KernelThread,
-    },
+    BadJump { thread: KernelThread },
     /// A thread's calls overflow its stack.
-    StackOverflow {
-        thread: KernelThread,
-        depth: usize,
-    },
+    StackOverflow { thread: KernelThread, depth: usize },
     /// An `assert` in a kernel fails.
     FailedAssertion {
         thread: KernelThread,
         condition: String,
     },
     /// A thread runs into a `trap` instruction.
-    Trap {
-        thread: KernelThread,
-    },
+    Trap { thread: KernelThread },
 
     /// A kernel shuffles by a whole warp or more.
-    ShuffleTooFar {
-        kernel: String,
-        distance: u32,
-    },
+    ShuffleTooFar { kernel: String, distance: u32 },
     /// A kernel has two `extern __shared__` arrays, which are the same memory.
     AliasedSharedArrays {
         kernel: String,
@@ -122,14 +106,9 @@ pub enum EmulatorFault {
     },
 
     /// One block used up most of the call's steps by itself.
-    EndlessBlock {
-        thread: KernelThread,
-        steps: u64,
-    },
+    EndlessBlock { thread: KernelThread, steps: u64 },
     /// Host code used up the call's steps on this many launches and copies.
-    EndlessHostLoop {
-        launches_and_copies: u64,
-    },
+    EndlessHostLoop { launches_and_copies: u64 },
 
     /// CUDA refuses a launch, which therefore never runs.
     LaunchRefused {
@@ -145,11 +124,7 @@ pub enum EmulatorFault {
     /// The program uses something that the emulator lacks.
     Unsupported(Feature),
     /// The emulator itself panicked, with this message.
-    Panicked {
-        message: String,
-    },
-    // TRANSITIONAL: never match on it.
-    Worded(Kind, String, Vec<String>, Option<String>),
+    Panicked { message: String },
 }
 
 impl EmulatorFault {
@@ -158,7 +133,6 @@ impl EmulatorFault {
     /// It is never [`Kind::Machine`], since a submission can forge any of these faults.
     pub fn kind(&self) -> Kind {
         match self {
-            Self::Worded(kind, ..) => *kind,
             Self::BadAccess { .. }
             | Self::Misaligned { .. }
             | Self::DoubleFree { .. }
@@ -185,7 +159,6 @@ impl EmulatorFault {
     /// Whether both faults have the same fix, though their names and numbers may differ.
     pub fn is_alike(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Worded(a, .., b), Self::Worded(c, .., d)) => a == c && b == d,
             (Self::BadAccess { address: one, .. }, Self::BadAccess { address: other, .. }) => {
                 one.is_alike(other)
             }

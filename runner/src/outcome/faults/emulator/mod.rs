@@ -7,6 +7,7 @@ mod details;
 mod fault;
 mod names;
 mod refusal;
+mod renaming;
 
 pub use details::{
     BadAddress, DataRace, Feature, Overrun, RacePattern, RaceScope, SyncPoint, UninitialisedUse,

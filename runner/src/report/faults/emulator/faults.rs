@@ -13,11 +13,6 @@ use crate::report::faults::words::Words;
 /// What a fault that the emulator found says to its reader.
 pub fn words(fault: &EmulatorFault) -> Words {
     match fault {
-        EmulatorFault::Worded(_, message, notes, help) => Words {
-            notes: notes.clone(),
-            help: help.clone(),
-            ..Words::new(message)
-        },
         EmulatorFault::BadAccess {
             accessor,
             operation,

@@ -393,3 +393,12 @@ fn a_failed_call_names_its_line_and_its_error() {
         "cudaFree at solution.cu:9 returned cudaErrorInvalidValue"
     );
 }
+
+#[test]
+fn renaming_a_file_reaches_every_line_that_a_fault_mentions() {
+    for mut fault in samples() {
+        let expected = format!("{:?}", words(&fault)).replace("solution.cu", "mine.cu");
+        fault.rename_file("solution.cu", "mine.cu");
+        assert_eq!(format!("{:?}", words(&fault)), expected);
+    }
+}

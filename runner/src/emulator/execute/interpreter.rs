@@ -1,0 +1,263 @@
+//! The interpreter's main loop, which runs a warp until its threads have exited or must wait.
+//!
+//! Threads that are at the same instruction form a group and run together. A branch splits a group.
+//! The group that is furthest behind runs next, until it catches up with another, and they merge.
+
+use std::cmp::Reverse;
+
+use super::block::barrier_number;
+use super::executor::WarpExecutor;
+use super::taint::Taint;
+use super::warp::{GroupState, LaneGroup};
+use crate::array::vectorised;
+use crate::card::WARP_SIZE;
+use crate::emulator::lanes::{LaneMask, first_lane, lanes_where};
+use crate::emulator::program::{Instruction, Operation, RegisterId};
+use crate::outcome::faults::emulator::EmulatorFault;
+
+/// A warp that has polled memory more often than this yields at the end of its loop.
+const POLLS_BEFORE_YIELDING: u32 = 32;
+/// The clock counts this for each step, which is roughly what dependent instructions take.
+const CYCLES_PER_STEP: u64 = 16;
+
+/// How far a group has come. The least runs first: that in the deepest call, at the lowest rank.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct GroupPosition {
+    depth: Reverse<usize>,
+    rank: u32,
+}
+
+/// The threads that run one instruction.
+struct ActiveLanes {
+    lanes: LaneMask,
+    /// The lanes in which the instruction's guard is uninitialised.
+    guard_taint: Taint,
+}
+
+/// Threads that have the same value in a register.
+pub struct LanesWithValue {
+    pub value: u64,
+    pub lanes: LaneMask,
+}
+
+impl WarpExecutor<'_, '_> {
+    /// Runs the warp until each of its threads has exited, must wait, or has yielded.
+    pub fn run(mut self) {
+        for group in &mut self.warp.groups {
+            if group.state == GroupState::Yielded {
+                group.state = GroupState::Ready;
+            }
+        }
+        vectorised(
+            #[inline(always)]
+            || {
+                while let Some(group) = self.take_hindmost_group() {
+                    let catch_up_rank = self.catch_up_rank(&group);
+                    self.run_group(group, catch_up_rank);
+                    if self.warp.has_group_in(GroupState::AtCollective) {
+                        self.complete_collectives();
+                    }
+                }
+            },
+        );
+    }
+
+    /// The position of the ready group that is furthest behind, and its index.
+    #[inline]
+    fn hindmost(&self) -> Option<(GroupPosition, usize)> {
+        let groups = self.warp.groups.iter().enumerate();
+        let ready = groups.filter(|(_, group)| group.state == GroupState::Ready);
+        let positions = ready.map(|(index, group)| {
+            let depth = Reverse(group.depth());
+            let rank = self.launch.program.code[group.pc].rank;
+            (GroupPosition { depth, rank }, index)
+        });
+        positions.min()
+    }
+
+    /// Takes the ready threads that are furthest behind out of the warp's groups, as one group.
+    fn take_hindmost_group(&mut self) -> Option<LaneGroup> {
+        let (_, index) = self.hindmost()?;
+        let mut chosen = self.warp.groups.swap_remove(index);
+        self.warp.groups.retain(|other| {
+            let merges = other.can_merge_with(&chosen);
+            if merges {
+                chosen.lanes |= other.lanes;
+            }
+            !merges
+        });
+        Some(chosen)
+    }
+
+    /// The rank at which `group` has caught up with the next ready group, if it ever does.
+    fn catch_up_rank(&self, group: &LaneGroup) -> u32 {
+        match self.hindmost() {
+            Some((next, _)) if next.depth == Reverse(group.depth()) => next.rank,
+            _ => u32::MAX,
+        }
+    }
+
+    /// Runs a group until it splits, must wait, or reaches `catch_up_rank`. Its threads are then
+    /// back among the warp's groups, unless they have exited.
+    #[inline(always)]
+    fn run_group(&mut self, mut group: LaneGroup, catch_up_rank: u32) {
+        let program = self.launch.program;
+        self.stack_top = match &group.frame {
+            Some(frame) => frame.bytes.end,
+            None => program.kernel().frame_bytes,
+        };
+        let mut scratch = [0; WARP_SIZE];
+        loop {
+            let instruction = &program.code[group.pc];
+            self.site = instruction.site;
+            self.device.steps += 1;
+            if self.device.steps > self.device.next_budget_check {
+                self.check_budget(group.lanes);
+            }
+
+            let ActiveLanes {
+                lanes: active,
+                guard_taint,
+            } = self.apply_guard(instruction, group.lanes);
+            let mut next_pc = group.pc + 1;
+            match &instruction.operation {
+                _ if active == 0 => {}
+                Operation::Compute(compute) => {
+                    let registers = &mut self.warp.registers;
+                    registers.compute(compute, active, guard_taint, &mut scratch);
+                }
+                Operation::Load {
+                    address,
+                    destinations,
+                } => self.load_registers(address, destinations, active),
+                Operation::Store { address, sources } => {
+                    self.store_registers(address, sources, active);
+                }
+                &Operation::Branch(target) => {
+                    let is_loop = program.code[target].rank <= instruction.rank;
+                    if is_loop && self.warp.polls > POLLS_BEFORE_YIELDING {
+                        self.warp.polls = 0;
+                        return self.split(&group, active, target, GroupState::Yielded);
+                    }
+                    if active != group.lanes {
+                        return self.split(&group, active, target, GroupState::Ready);
+                    }
+                    next_pc = target;
+                }
+                Operation::Switch { index, targets } => {
+                    return self.switch(&group, *index, targets);
+                }
+                Operation::Call(call) => return self.call(&group, call),
+                Operation::Return if group.frame.is_some() => return self.return_to_caller(&group),
+                Operation::Return | Operation::Exit => {
+                    self.warp.alive &= !active;
+                    return;
+                }
+                Operation::Collective(_) => {
+                    let state = GroupState::AtCollective;
+                    return self.warp.queue(&group, active, group.pc, state);
+                }
+                Operation::Barrier(barrier) => {
+                    let operand = self.warp.registers.values(barrier.number)[first_lane(active)];
+                    let number = barrier_number(operand);
+                    if barrier.waits {
+                        let state = GroupState::AtBarrier(number);
+                        return self.warp.queue(&group, active, group.pc, state);
+                    }
+                    self.block.arrived[number] += u64::from(active.count_ones());
+                }
+                rare => self.run_rare_operation(rare, active),
+            }
+
+            group.pc = next_pc;
+            if program.code[next_pc].rank >= catch_up_rank {
+                return self.warp.groups.push(group);
+            }
+        }
+    }
+
+    /// Finds which of a group's `lanes` run an instruction.
+    #[inline(always)]
+    fn apply_guard(&self, instruction: &Instruction, lanes: LaneMask) -> ActiveLanes {
+        let Some(guard) = instruction.guard else {
+            let guard_taint = Taint::default();
+            return ActiveLanes { lanes, guard_taint };
+        };
+        let registers = &self.warp.registers;
+        let guard_taint = registers.taint(guard.predicate).within(lanes);
+        // A guard on a computation only selects a value, so its taint passes to the result.
+        if !guard_taint.is_clean() && !matches!(instruction.operation, Operation::Compute(_)) {
+            self.check_uninitialised_branch(guard_taint);
+        }
+        ActiveLanes {
+            lanes: lanes & registers.lanes_with(guard.predicate, guard.runs_if),
+            guard_taint,
+        }
+    }
+
+    /// Runs an operation that is kept out of the main loop, so that the loop stays small.
+    #[inline(never)]
+    fn run_rare_operation(&mut self, operation: &Operation, active: LaneMask) {
+        match operation {
+            Operation::Atomic(atomic) => self.atomic(atomic, active),
+            &Operation::Fence(scope) => self.device.history.release(self.block.number, scope),
+            Operation::Matrix(matrix) => self.matrix(matrix, active),
+            &Operation::ActiveMask(destination) => {
+                self.warp.registers.fill(destination, active, active.into());
+            }
+            &Operation::Clock(destination) => {
+                let cycles = self.device.steps * CYCLES_PER_STEP;
+                self.warp.registers.fill(destination, active, cycles);
+            }
+            Operation::Sleep => self.warp.polls += POLLS_BEFORE_YIELDING,
+            Operation::Trap => self.fail(EmulatorFault::Trap {
+                thread: self.first_thread(active),
+            }),
+            Operation::Unsupported(feature) => {
+                self.fail(EmulatorFault::Unsupported((**feature).clone()));
+            }
+            _ => unreachable!("the main loop runs all other operations"),
+        }
+    }
+
+    /// Sends the lanes `taken` of a group to `target`, and its others to the next instruction.
+    #[inline]
+    fn split(&mut self, group: &LaneGroup, taken: LaneMask, target: usize, state: GroupState) {
+        let others = group.lanes & !taken;
+        self.warp.queue(group, taken, target, state);
+        self.warp
+            .queue(group, others, group.pc + 1, GroupState::Ready);
+    }
+
+    fn switch(&mut self, group: &LaneGroup, index: RegisterId, targets: &[usize]) {
+        for LanesWithValue { value, lanes } in self.branch_on(index, u32::MAX.into(), group.lanes) {
+            let Some(&target) = targets.get(value as usize) else {
+                self.fail_bad_jump(lanes);
+            };
+            self.warp.queue(group, lanes, target, GroupState::Ready);
+        }
+    }
+
+    /// Sorts the active lanes by the bits `mask` of a register that decides where they go.
+    pub fn branch_on(
+        &self,
+        register: RegisterId,
+        mask: u64,
+        active: LaneMask,
+    ) -> Vec<LanesWithValue> {
+        let taint = self.warp.registers.taint(register).within(active);
+        if !taint.is_clean() {
+            self.check_uninitialised_branch(taint);
+        }
+        let values = self.warp.registers.values(register);
+        let mut sorted = Vec::new();
+        let mut remaining = active;
+        while remaining != 0 {
+            let value = values[first_lane(remaining)] & mask;
+            let lanes = lanes_where(values, |other| other & mask == value) & active;
+            sorted.push(LanesWithValue { value, lanes });
+            remaining &= !lanes;
+        }
+        sorted
+    }
+}

@@ -1,0 +1,124 @@
+//! Runs the warps of one block in turn.
+
+use super::block::{BARRIER_COUNT, BlockState};
+use super::executor::WarpExecutor;
+use super::launch::AcceptedLaunch;
+use super::warp::{GroupState, LaneGroup, Warp};
+use crate::card::WARP_SIZE;
+use crate::emulator::device::EmulatedDevice;
+use crate::emulator::races::Timestamp;
+use crate::outcome::faults::emulator::WaitingThread;
+
+/// Room for one block of a launch. It serves one block after another.
+pub struct ResidentBlock<'a> {
+    pub state: BlockState,
+    pub warps: Vec<Warp<'a>>,
+}
+
+/// Why a block stopped running.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum BlockProgress {
+    /// All its threads have exited.
+    Ended,
+    /// Some of its threads poll memory, perhaps for something that another block will do.
+    Spinning,
+}
+
+/// A group of threads, and the warp that it belongs to.
+#[derive(Clone, Copy)]
+pub struct GroupInWarp<'b, 'a> {
+    pub warp: &'b Warp<'a>,
+    pub group: &'b LaneGroup,
+}
+
+impl<'a> ResidentBlock<'a> {
+    /// Makes room for any block of a launch.
+    pub fn new(launch: &AcceptedLaunch<'a>) -> Self {
+        let threads = launch.constants.shape.threads_per_block() as usize;
+        let numbers = 0..threads.div_ceil(WARP_SIZE);
+        Self {
+            state: BlockState::new(launch),
+            warps: numbers.map(|number| Warp::new(launch, number)).collect(),
+        }
+    }
+
+    /// Makes this block number `number`, with all its threads at the start of the kernel.
+    pub fn start(&mut self, number: u64, launch: &AcceptedLaunch, now: Timestamp) {
+        self.state.start(number, launch.program, now);
+        for warp in &mut self.warps {
+            warp.start(launch, number);
+        }
+    }
+
+    /// How many bytes [`Self::start`] marks as unwritten.
+    pub fn bytes_to_reset(&self, launch: &AcceptedLaunch) -> u64 {
+        let local = launch.program.kernel().frame_bytes * self.warps.len() * WARP_SIZE;
+        let shared = launch.program.static_shared_bytes + launch.constants.shape.shared_bytes;
+        local as u64 + shared
+    }
+
+    /// Runs the block until it ends or spins. Threads that wait for each other in vain are a fault.
+    pub fn run(
+        &mut self,
+        device: &mut EmulatedDevice,
+        launch: &AcceptedLaunch<'a>,
+    ) -> BlockProgress {
+        loop {
+            for warp in &mut self.warps {
+                WarpExecutor::new(device, launch, &mut self.state, warp).run();
+            }
+            let is_any_released =
+                (0..BARRIER_COUNT).any(|number| self.release_barrier(number, device, launch));
+
+            let Some(first) = self.groups().next() else {
+                return BlockProgress::Ended;
+            };
+            if self.find_group(GroupState::Yielded).is_some() {
+                return BlockProgress::Spinning;
+            }
+            if !is_any_released {
+                let stuck = self.find_group(GroupState::AtCollective).unwrap_or(first);
+                self.fail_divergent(stuck.warp.number, &stuck.group.clone(), device, launch);
+            }
+        }
+    }
+
+    /// All threads that have not exited.
+    pub fn groups(&self) -> impl Iterator<Item = GroupInWarp<'_, 'a>> {
+        let warps = self.warps.iter();
+        warps.flat_map(|warp| {
+            warp.groups
+                .iter()
+                .map(move |group| GroupInWarp { warp, group })
+        })
+    }
+
+    /// The first group that is in `state`.
+    pub fn find_group(&self, state: GroupState) -> Option<GroupInWarp<'_, 'a>> {
+        self.groups().find(|found| found.group.state == state)
+    }
+
+    /// Fails because a group of warp number `warp` waits for threads that are somewhere else.
+    pub fn fail_divergent(
+        &mut self,
+        warp: usize,
+        waiting: &LaneGroup,
+        device: &mut EmulatedDevice,
+        launch: &AcceptedLaunch<'a>,
+    ) -> ! {
+        let waits_for_block = waiting.state != GroupState::AtCollective;
+        let elsewhere = self.groups().find(|other| {
+            other.group.pc != waiting.pc && (waits_for_block || other.warp.number == warp)
+        });
+        let elsewhere = elsewhere.map(|other| {
+            let thread = other.warp.first_thread(other.group.lanes);
+            let site = launch.program.code[other.group.pc].site;
+            WaitingThread {
+                id: launch.thread_id(self.state.number, thread),
+                place: launch.place_of(&device.sites[site]),
+            }
+        });
+        WarpExecutor::new(device, launch, &mut self.state, &mut self.warps[warp])
+            .fail_divergent(waiting, elsewhere)
+    }
+}

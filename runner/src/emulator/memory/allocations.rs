@@ -1,0 +1,296 @@
+//! The device's allocations.
+//!
+//! No address is used twice, and wide gaps lie between allocations. So a stray access lands in no
+//! other allocation, and it has a nearest one to be named after.
+
+use std::collections::BTreeMap;
+
+use super::region::{Region, RegionName};
+use super::stray::StrayAddress;
+use super::windows::ALLOCATIONS;
+use crate::emulator::pages::{self, MappedBytes};
+use crate::emulator::races::Timestamp;
+use crate::emulator::trace::HostTrace;
+
+/// Each allocation starts at a multiple of this, which is the size of a huge page.
+const ALIGNMENT: u64 = 2 << 20;
+/// The gap before an allocation is one part in this many of the addresses that are left.
+const GAP_DIVISOR: u64 = 1024;
+/// A stray address within this many bytes of an allocation is named after it.
+const NEAR: u64 = 1 << 36;
+/// Registered memory lies among the host's own, so only a near miss is likely to be about it.
+const NEAR_REGISTERED: u64 = 16;
+/// A stray address below this is taken for an offset from a null pointer.
+const NEAR_NULL: u64 = 1 << 32;
+
+/// How memory was allocated. The C++ shim knows it as `RunnerAllocationKind`.
+#[repr(C)]
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum AllocationKind {
+    /// From `cudaMalloc`, or from `malloc` in a kernel.
+    Device,
+    /// From `cudaMallocHost`.
+    #[allow(dead_code, reason = "the shim makes it")]
+    Pinned,
+    /// From `cudaMallocManaged`, or a `__managed__` variable.
+    Managed,
+    /// The host's own memory, after `cudaHostRegister`.
+    Registered,
+    /// A `__device__` variable, or an array of the task's. It cannot be freed.
+    Static,
+}
+
+impl AllocationKind {
+    /// Whether the emulator maps real pages at its address, for host code to use.
+    pub fn is_mapped(self) -> bool {
+        matches!(self, Self::Pinned | Self::Managed)
+    }
+
+    /// Whether a GPU would keep it in the host's memory.
+    pub fn is_on_host(self) -> bool {
+        matches!(self, Self::Pinned | Self::Registered)
+    }
+}
+
+/// A region of global memory.
+pub struct Allocation {
+    pub region: Region,
+    pub kind: AllocationKind,
+}
+
+struct FreedAllocation {
+    name: RegionName,
+    size: u64,
+    freed_by: HostTrace,
+}
+
+/// All of global memory. The maps are by each allocation's address.
+pub struct Allocations {
+    live: BTreeMap<u64, Allocation>,
+    freed: BTreeMap<u64, FreedAllocation>,
+    /// The addresses of the allocations that are closed to host code.
+    closed: Vec<u64>,
+    /// No address from this one on has been used.
+    unused_from: u64,
+    free_bytes: u64,
+}
+
+impl Allocations {
+    /// The memory of a card with `capacity` bytes, all free.
+    pub fn new(capacity: u64) -> Self {
+        Self {
+            live: BTreeMap::new(),
+            freed: BTreeMap::new(),
+            closed: Vec::new(),
+            unused_from: ALLOCATIONS.start,
+            free_bytes: capacity,
+        }
+    }
+
+    /// How many of the card's bytes are not allocated.
+    pub fn free_bytes(&self) -> u64 {
+        self.free_bytes
+    }
+
+    /// Sets aside addresses for `size` bytes, and returns the first.
+    ///
+    /// Gaps start at gigabytes, which catches an `int` that overflowed. They narrow as the
+    /// addresses run out.
+    pub fn reserve(&mut self, size: u64) -> u64 {
+        let gap = ALLOCATIONS.end.saturating_sub(self.unused_from) / GAP_DIVISOR;
+        let start = (self.unused_from + gap + 1).next_multiple_of(ALIGNMENT);
+        self.unused_from = start + size;
+        start
+    }
+
+    /// Allocates `size` bytes, if there is room.
+    pub fn allocate(
+        &mut self,
+        kind: AllocationKind,
+        size: u64,
+        name: RegionName,
+    ) -> Option<&mut Region> {
+        if size > self.free_bytes {
+            return None;
+        }
+        let start = self.reserve(size);
+        let region = if kind.is_mapped() {
+            Region::initialised(start, MappedBytes::zeroed_at(start, size as usize)?, name)
+        } else {
+            Region::uninitialised(start, size as usize, name)
+        };
+        if kind == AllocationKind::Device {
+            self.free_bytes -= size;
+        }
+        Some(self.insert(kind, region))
+    }
+
+    /// Adds a region that already has its address, in place of any other that starts there.
+    pub fn insert(&mut self, kind: AllocationKind, region: Region) -> &mut Region {
+        self.remove(region.start);
+        let entry = self.live.entry(region.start);
+        &mut entry.or_insert(Allocation { region, kind }).region
+    }
+
+    /// Takes away the allocation that starts at `start`, and keeps no record of it.
+    pub fn remove(&mut self, start: u64) {
+        self.live.remove(&start);
+    }
+
+    /// Frees the allocation that starts at `start`, if there is one, and remembers who did.
+    pub fn free(&mut self, start: u64, freed_by: HostTrace) {
+        let Some(Allocation { region, kind }) = self.live.remove(&start) else {
+            return;
+        };
+        let size = region.size() as u64;
+        if kind == AllocationKind::Device {
+            self.free_bytes += size;
+        }
+        // Memory that was only registered is still the host's to use.
+        if kind != AllocationKind::Registered {
+            let freed = FreedAllocation {
+                name: region.name,
+                size,
+                freed_by,
+            };
+            self.freed.insert(start, freed);
+        }
+    }
+
+    /// The allocation that `address` is in.
+    pub fn find(&self, address: u64) -> Option<&Allocation> {
+        self.overlapping(address, address.checked_add(1)?)
+    }
+
+    /// The region that `address` is in.
+    #[inline(always)]
+    pub fn region_mut(&mut self, address: u64) -> Option<&mut Region> {
+        let (_, allocation) = self.live.range_mut(..=address).next_back()?;
+        if address >= allocation.region.end() {
+            return None;
+        }
+        Some(&mut allocation.region)
+    }
+
+    /// The kind of the allocation that starts exactly at `start`.
+    pub fn kind_starting_at(&self, start: u64) -> Option<AllocationKind> {
+        Some(self.live.get(&start)?.kind)
+    }
+
+    /// The last allocation that has any of the addresses from `start` up to `end`.
+    pub fn overlapping(&self, start: u64, end: u64) -> Option<&Allocation> {
+        let (_, allocation) = self.live.range(..end).next_back()?;
+        if start >= allocation.region.end() {
+            return None;
+        }
+        Some(allocation)
+    }
+
+    /// Whether the host could read, with no copy, the results of work that is given `addresses`.
+    pub fn host_sees_results(&self, addresses: impl Iterator<Item = u64>) -> bool {
+        let is_managed = |allocation: &Allocation| allocation.kind == AllocationKind::Managed;
+        let mut given = addresses.filter_map(|address| self.find(address));
+        self.live.values().any(is_managed) || given.any(|allocation| allocation.kind.is_on_host())
+    }
+
+    /// Clears the shadow memory of every allocation.
+    pub fn forget_accesses(&mut self) {
+        for allocation in self.live.values_mut() {
+            if let Some(shadow) = &mut allocation.region.shadow {
+                shadow.clear();
+            }
+        }
+    }
+
+    /// Closes the pinned and managed memory that was accessed at or after `frontier`, so that an
+    /// access by host code faults and can be checked for a race.
+    pub fn close_to_host(&mut self, frontier: Timestamp) {
+        for Allocation { region, kind } in self.live.values_mut() {
+            if kind.is_mapped()
+                && let Some(shadow) = &region.shadow
+                && shadow.latest_access() >= frontier
+            {
+                region.data.close();
+                self.closed.push(region.start);
+            }
+        }
+    }
+
+    /// Opens all that [`Self::close_to_host`] closed.
+    pub fn open_to_host(&mut self) {
+        for start in self.closed.drain(..) {
+            if let Some(allocation) = self.live.get_mut(&start) {
+                allocation.region.data.open();
+            }
+        }
+    }
+
+    /// Says why an access at `address` fits no allocation.
+    pub fn explain_stray(&self, address: u64) -> StrayAddress {
+        let Some(nearest) = self.nearest(address) else {
+            return if address < NEAR_NULL {
+                StrayAddress::Null
+            } else if pages::is_mapped(address) {
+                StrayAddress::OnHost
+            } else {
+                StrayAddress::Nowhere
+            };
+        };
+        let name = nearest.name.clone();
+        match nearest.freed_by {
+            Some(&trace) => StrayAddress::Freed {
+                name,
+                freed_by: Box::new(trace),
+            },
+            None => StrayAddress::Outside {
+                name,
+                offset: address.wrapping_sub(nearest.start) as i64,
+                size: nearest.size,
+            },
+        }
+    }
+
+    /// The live or freed allocation that an access at `address` was most likely meant for.
+    fn nearest(&self, address: u64) -> Option<Neighbour<'_>> {
+        let live = self.live.values().map(|allocation| Neighbour {
+            start: allocation.region.start,
+            size: allocation.region.size() as u64,
+            name: &allocation.region.name,
+            freed_by: None,
+        });
+        let freed = self.freed.iter().map(|(&start, allocation)| Neighbour {
+            start,
+            size: allocation.size,
+            name: &allocation.name,
+            freed_by: Some(&allocation.freed_by),
+        });
+        live.chain(freed)
+            .filter(|neighbour| neighbour.is_near(address))
+            .min_by_key(|neighbour| neighbour.distance(address))
+    }
+}
+
+/// A live or freed allocation, as a candidate for what a stray access was meant for.
+struct Neighbour<'a> {
+    start: u64,
+    size: u64,
+    name: &'a RegionName,
+    freed_by: Option<&'a HostTrace>,
+}
+
+impl Neighbour<'_> {
+    fn distance(&self, address: u64) -> u64 {
+        let before = self.start.saturating_sub(address);
+        let after = address.saturating_sub(self.start + self.size);
+        before.max(after)
+    }
+
+    fn is_near(&self, address: u64) -> bool {
+        let limit = if ALLOCATIONS.contains(&self.start) {
+            NEAR
+        } else {
+            NEAR_REGISTERED
+        };
+        self.distance(address) < limit
+    }
+}

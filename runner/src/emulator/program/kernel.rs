@@ -1,0 +1,72 @@
+//! A decoded kernel, with the functions that it calls.
+
+use std::ops::Range;
+
+use super::operands::RegisterId;
+use super::operation::Instruction;
+use crate::emulator::lanes::LaneValues;
+use crate::outcome::faults::emulator::MemoryName;
+
+/// A kernel that is ready to run.
+#[derive(Default)]
+pub struct KernelProgram {
+    /// The instructions of all routines. An index into this is a program counter.
+    pub code: Vec<Instruction>,
+    /// The kernel, and then each function that it may call.
+    pub routines: Vec<Routine>,
+    /// The value of each constant, repeated for every lane.
+    pub constants: Vec<LaneValues>,
+    /// For each register, whether any instruction reads it.
+    pub is_read: Vec<bool>,
+    /// The `__shared__` variables whose size is fixed.
+    pub shared_variables: Vec<SharedVariable>,
+    /// What those variables would take on a GPU.
+    pub static_shared_bytes: u64,
+    /// The names of the `extern __shared__` arrays.
+    pub dynamic_shared_names: Vec<String>,
+    /// Some branch depends on a volatile load, as in waiting for a flag.
+    pub branches_on_volatile: bool,
+}
+
+impl KernelProgram {
+    /// The routine that a thread starts in.
+    #[inline(always)]
+    pub fn kernel(&self) -> &Routine {
+        &self.routines[0]
+    }
+
+    /// The number of registers, not counting constants.
+    pub fn register_count(&self) -> usize {
+        self.is_read.len()
+    }
+}
+
+/// A variable in each block's shared memory.
+pub struct SharedVariable {
+    pub name: MemoryName,
+    pub size: usize,
+}
+
+/// A kernel or a device function within a [`KernelProgram`].
+#[derive(Default)]
+pub struct Routine {
+    /// What a pointer to it holds.
+    pub address: u64,
+    /// The program counter of its first instruction.
+    pub entry: usize,
+    /// Its registers, which no other routine uses.
+    pub registers: Range<RegisterId>,
+    /// The size of its frame on a thread's stack.
+    pub frame_bytes: usize,
+    /// The bytes of each parameter in its frame. A kernel's are in the launch's parameters instead.
+    pub parameters: Vec<Range<usize>>,
+    /// The bytes of its result in its frame.
+    pub result: Range<usize>,
+}
+
+impl Routine {
+    /// The register that holds the local address of its frame.
+    pub fn frame_pointer(&self) -> RegisterId {
+        self.registers.start
+    }
+}

@@ -1,0 +1,110 @@
+//! Sends notices to the runner, each topic once, and ends the process at a fatal one.
+
+use std::collections::HashSet;
+use std::hash::{BuildHasher, RandomState};
+
+use super::memory::OriginId;
+use super::notice::{LocatedFault, Notice};
+use super::sites::SiteId;
+use super::trace::HostTrace;
+use crate::lines::Place;
+use crate::outcome::faults::emulator::EmulatorFault;
+
+/// One call sends at most this many notices of the kinds that let it go on.
+const MAX_TOPICS: usize = 64;
+
+/// Takes each notice to the runner.
+pub type NoticeListener = &'static (dyn Fn(Notice) + Sync);
+
+/// What a notice is about. A mistake in a loop would repeat its notice, so each topic is told once
+/// in a call.
+#[derive(Hash)]
+pub enum Topic<'a> {
+    HarmlessRace {
+        kernel: &'a str,
+        is_in_warp: bool,
+    },
+    ExitBeforeBarrier {
+        kernel: &'a str,
+    },
+    ShuffleTooFar(SiteId),
+    AliasedSharedArrays {
+        kernel_handle: u64,
+    },
+    UninitialisedResult(OriginId),
+    UnwrittenResult(&'a HostTrace),
+    BadFree(&'a HostTrace),
+    FailedCall(&'a HostTrace),
+    Refusal {
+        trace: &'a HostTrace,
+        is_empty: bool,
+    },
+}
+
+/// The emulator's end of the conversation with the runner.
+pub struct Reporter {
+    listener: NoticeListener,
+    hasher: RandomState,
+    /// The hashes of the topics of this call.
+    topics: HashSet<u64>,
+    is_misled: bool,
+}
+
+impl Reporter {
+    /// A reporter that has told nothing yet.
+    pub fn new(listener: NoticeListener) -> Self {
+        Self {
+            listener,
+            hasher: RandomState::new(),
+            topics: HashSet::new(),
+            is_misled: false,
+        }
+    }
+
+    /// Lets each topic be told again.
+    pub fn begin_call(&mut self) {
+        self.topics.clear();
+    }
+
+    /// Sends a notice after which the program goes on.
+    pub fn send(&self, notice: Notice) {
+        (self.listener)(notice);
+    }
+
+    /// Notes a topic. Returns whether it is new in this call, and there is room to tell it.
+    pub fn is_new(&mut self, topic: Topic) -> bool {
+        self.topics.len() < MAX_TOPICS && self.topics.insert(self.hasher.hash_one(topic))
+    }
+
+    /// Notes that a dry run has handed the host a result that was never computed.
+    pub fn mark_misled(&mut self) {
+        if !self.is_misled {
+            self.is_misled = true;
+            self.send(Notice::Misled);
+        }
+    }
+
+    /// Whether the host has had such a result, so that what it does now proves little.
+    pub fn is_misled(&self) -> bool {
+        self.is_misled
+    }
+
+    /// Ends the process for a fault. A program that was misled is only given up, with no blame.
+    pub fn fail(&self, fault: EmulatorFault, place: Option<Place>) -> ! {
+        if self.is_misled {
+            self.exit_with(Notice::OverBudget(None));
+        }
+        self.exit_with(Notice::Fault(LocatedFault { fault, place }))
+    }
+
+    /// Sends a last notice, and ends the process.
+    pub fn exit_with(&self, notice: Notice) -> ! {
+        self.send(notice);
+        // SAFETY: a null stream stands for all of them. `_exit` runs none of the submission's
+        // destructors, which could call the emulator again.
+        unsafe {
+            libc::fflush(std::ptr::null_mut());
+            libc::_exit(1)
+        }
+    }
+}

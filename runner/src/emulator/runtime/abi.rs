@@ -1,0 +1,202 @@
+//! The types that cross between the C++ shim and Rust.
+//!
+//! `glue/emulator/interface.h` declares each again, with `Runner` before its name. The test in
+//! `conformance` fails if the two differ. An address or a handle is a `u64` here, and a pointer to
+//! `void` there.
+
+use std::ffi::{CStr, c_char};
+
+use crate::emulator::geometry::LaunchShape;
+use crate::outcome::faults::emulator::{BlasArgument, Feature, RefusalReason};
+
+/// The values of `cudaError_t` that arise on this side.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CudaError {
+    InvalidValue = 1,
+    MemoryAllocation = 2,
+    InvalidConfiguration = 9,
+    InvalidSymbol = 13,
+    InvalidResourceHandle = 400,
+    LaunchOutOfResources = 701,
+    HostMemoryAlreadyRegistered = 712,
+    HostMemoryNotRegistered = 713,
+    CooperativeLaunchTooLarge = 720,
+}
+
+/// What a function of the runtime gives.
+pub type CudaResult<T = ()> = Result<T, CudaError>;
+
+/// A string literal of the shim's or of nvcc's. Only they can make one.
+#[repr(transparent)]
+#[derive(Clone, Copy)]
+pub struct StaticText(*const c_char);
+
+impl StaticText {
+    /// The text, which is a name in C++. It is empty if it is not UTF-8.
+    pub fn get(self) -> &'static str {
+        // SAFETY: it is a C string in the submission's library, which is never unloaded.
+        let text = unsafe { CStr::from_ptr(self.0) };
+        text.to_str().unwrap_or("")
+    }
+
+    /// A function's name as the program has it, without the suffix that the toolkit's headers add.
+    pub fn function_name(self) -> &'static str {
+        self.get().trim_end_matches("_v2")
+    }
+}
+
+/// A reason for a refusal that the shim finds by itself.
+#[repr(C)]
+#[derive(Clone, Copy)]
+#[allow(dead_code, reason = "the shim makes these")]
+pub enum ShimRefusal {
+    PitchBelowWidth,
+    NoSuchSymbol,
+    PastEndOfSymbol,
+    NullBlasHandle,
+    NullScalar,
+    NegativeSize,
+    LdaTooSmall,
+    LdbTooSmall,
+    LdcTooSmall,
+    TransposeInPlace,
+}
+
+impl From<ShimRefusal> for RefusalReason {
+    fn from(refusal: ShimRefusal) -> Self {
+        match refusal {
+            ShimRefusal::PitchBelowWidth => Self::PitchBelowWidth,
+            ShimRefusal::NoSuchSymbol => Self::NoSuchSymbol,
+            ShimRefusal::PastEndOfSymbol => Self::PastEndOfSymbol,
+            ShimRefusal::NullBlasHandle => Self::NullBlasHandle,
+            ShimRefusal::NullScalar => Self::BlasArgument(BlasArgument::NullScalar),
+            ShimRefusal::NegativeSize => Self::BlasArgument(BlasArgument::NegativeSize),
+            ShimRefusal::LdaTooSmall => Self::BlasArgument(BlasArgument::LdaTooSmall),
+            ShimRefusal::LdbTooSmall => Self::BlasArgument(BlasArgument::LdbTooSmall),
+            ShimRefusal::LdcTooSmall => Self::BlasArgument(BlasArgument::LdcTooSmall),
+            ShimRefusal::TransposeInPlace => Self::BlasArgument(BlasArgument::TransposeInPlace),
+        }
+    }
+}
+
+/// A feature that the shim finds to be asked for, and that the emulator lacks.
+#[repr(C)]
+#[derive(Clone, Copy)]
+#[allow(dead_code, reason = "the shim makes these")]
+pub enum ShimFeature {
+    Clusters,
+    BlasElementType,
+}
+
+impl From<ShimFeature> for Feature {
+    fn from(feature: ShimFeature) -> Self {
+        match feature {
+            ShimFeature::Clusters => Self::Clusters,
+            ShimFeature::BlasElementType => Self::BlasElementType,
+        }
+    }
+}
+
+/// Where a `__device__` or `__constant__` variable is.
+#[repr(C)]
+pub struct DeviceVariable {
+    pub address: u64,
+    pub bytes: u64,
+}
+
+/// A launch, as the program asks for it.
+#[repr(C)]
+pub struct LaunchRequest {
+    /// The address that stands for the kernel on the host.
+    pub kernel: u64,
+    pub shape: LaunchShape,
+    pub stream: u64,
+    /// The address of an array that has the address of each argument.
+    pub arguments: u64,
+    pub is_cooperative: bool,
+    /// The program has not read the last error with `cudaGetLastError`.
+    pub has_unread_error: bool,
+}
+
+/// Rows of bytes, a fixed distance apart. A plain copy has one row.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct PitchedSpan {
+    pub address: u64,
+    /// The bytes of each row.
+    pub width: u64,
+    pub rows: u64,
+    /// The bytes from the start of one row to the start of the next.
+    pub pitch: u64,
+}
+
+impl PitchedSpan {
+    /// Whether it has no byte.
+    pub fn is_empty(self) -> bool {
+        self.width == 0 || self.rows == 0
+    }
+
+    /// The bytes from its first to its last, gaps included. It must not be empty.
+    pub fn extent(self) -> u64 {
+        let last_row = (self.rows - 1).saturating_mul(self.pitch);
+        last_row.saturating_add(self.width)
+    }
+
+    /// The address of each row.
+    pub fn row_addresses(self) -> impl Iterator<Item = u64> {
+        (0..self.rows).map(move |row| self.address + row * self.pitch)
+    }
+}
+
+/// A copy between two spans with the same width and the same number of rows.
+#[repr(C)]
+pub struct CopyRequest {
+    pub destination: PitchedSpan,
+    pub source: PitchedSpan,
+    /// Its `cudaMemcpyKind` says that the destination is on the device.
+    pub claims_to_device: bool,
+    /// Its `cudaMemcpyKind` says that the source is on the device.
+    pub claims_from_device: bool,
+    pub is_async: bool,
+}
+
+/// A floating-point type of cuBLAS.
+#[repr(C)]
+#[derive(Clone, Copy)]
+#[allow(dead_code, reason = "the shim makes these")]
+pub enum BlasType {
+    Half,
+    BrainFloat,
+    TensorFloat,
+    Single,
+    Double,
+}
+
+/// A column-major matrix. Its `rows` and `columns` are those that it has once it is transposed.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct BlasMatrix {
+    pub address: u64,
+    pub rows: u64,
+    pub columns: u64,
+    /// The elements from one stored column to the next.
+    pub leading_dimension: u64,
+    pub element: BlasType,
+    pub is_transposed: bool,
+}
+
+/// `result = alpha * left * right + beta * addend`.
+#[repr(C)]
+pub struct BlasRequest {
+    pub result: BlasMatrix,
+    pub left: BlasMatrix,
+    pub right: BlasMatrix,
+    pub addend: BlasMatrix,
+    pub alpha: f64,
+    pub beta: f64,
+    /// The type that the factors are rounded to before they are multiplied.
+    pub precision: BlasType,
+    /// If this is false, `right` is left out, and the request only adds two matrices.
+    pub multiplies: bool,
+}

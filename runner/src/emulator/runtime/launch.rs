@@ -1,0 +1,165 @@
+//! Checks a launch, and has it run.
+
+use super::abi::{CudaResult, LaunchRequest};
+use super::registry::LoadedKernel;
+use super::state::EmulatedRuntime;
+use crate::card::Card;
+use crate::emulator::device::EmulatedDevice;
+use crate::emulator::execute::{AcceptedLaunch, run_grid};
+use crate::emulator::launch_limits::{check_geometry, check_resources};
+use crate::emulator::memory::{AllocationKind, INITIALISED};
+use crate::emulator::notice::{LocatedFault, Notice};
+use crate::emulator::program::LaunchConstants;
+use crate::emulator::reporter::Topic;
+use crate::emulator::trace::HostTrace;
+use crate::outcome::faults::emulator::{EmulatorFault, MemoryName, RefusalReason, WorkName};
+
+/// The size of what `grid.sync()` counts in.
+const GRID_BARRIER_BYTES: usize = 8;
+
+/// A copy of a launch's arguments.
+#[derive(Default)]
+struct KernelArguments {
+    /// They are laid out as the kernel's parameters are.
+    bytes: Vec<u8>,
+    /// One of them may be a null pointer.
+    has_null: bool,
+}
+
+impl EmulatedRuntime {
+    /// Runs a kernel to its end, unless CUDA would refuse the launch.
+    ///
+    /// # Safety
+    /// `request.arguments` must be an array with the address of each of the kernel's arguments.
+    pub unsafe fn launch(&mut self, request: &LaunchRequest, trace: &HostTrace) -> CudaResult {
+        let device = &mut self.device;
+        let kernel = &*self.registry.kernel(request.kernel, device)?;
+        let stream = match check_launch(request, kernel, device) {
+            Ok(stream) => stream,
+            Err(reason) => {
+                let reporter = &mut device.reporter;
+                let refusals = &mut self.refusals;
+                return Err(refusals.refuse_launch(reporter, request, &kernel.name, reason, trace));
+            }
+        };
+
+        // SAFETY: the caller's promise.
+        let arguments = unsafe { read_arguments(request.arguments, kernel) };
+        self.refusals.accept_launch(request, arguments.has_null);
+        self.used.kernel = true;
+        self.used.shared_memory |=
+            kernel.program.static_shared_bytes > 0 || request.shape.shared_bytes > 0;
+
+        if device.settings.is_dry {
+            let (words, _) = arguments.bytes.as_chunks();
+            let possible_pointers = words.iter().copied().map(u64::from_le_bytes);
+            if device.memory.host_sees_results(possible_pointers) {
+                device.reporter.mark_misled();
+            }
+            return Ok(());
+        }
+
+        suspect_aliased_arrays(request, kernel, device, trace);
+        let card = device.settings.card;
+        let constants = LaunchConstants {
+            shape: request.shape,
+            sm_count: card.sm_count,
+            grid_barrier: allocate_grid_barrier(request, device).unwrap_or(0),
+        };
+        let work = WorkName::Launch {
+            kernel: kernel.name.clone(),
+        };
+        let launch = AcceptedLaunch {
+            program: &kernel.program,
+            name: &kernel.name,
+            trace: *trace,
+            constants,
+            parameters: arguments.bytes,
+            resident_blocks: resident_blocks(request, kernel, &card),
+            frontier: device.start_work(stream, work, *trace),
+        };
+        run_grid(device, &launch);
+        Ok(())
+    }
+}
+
+/// Gives the launch's stream, or else the reason why CUDA refuses the launch.
+fn check_launch(
+    request: &LaunchRequest,
+    kernel: &LoadedKernel,
+    device: &EmulatedDevice,
+) -> Result<u64, RefusalReason> {
+    let card = &device.settings.card;
+    check_geometry(&request.shape, card)?;
+    check_resources(
+        &request.shape,
+        &kernel.attributes(card),
+        kernel.launch_bound,
+    )?;
+    let blocks = request.shape.blocks();
+    let resident = resident_blocks(request, kernel, card);
+    if request.is_cooperative && blocks > resident {
+        return Err(RefusalReason::CooperativeGridTooLarge { blocks, resident });
+    }
+    let stream = device.streams.resolve(request.stream);
+    stream.ok_or(RefusalReason::NoSuchStream)
+}
+
+/// How many of the launch's blocks the whole card holds at once.
+fn resident_blocks(request: &LaunchRequest, kernel: &LoadedKernel, card: &Card) -> u64 {
+    let shape = &request.shape;
+    card.sm_count * kernel.occupancy(shape.threads_per_block(), shape.shared_bytes, card)
+}
+
+/// # Safety
+/// `array` must be the address of an array with the address of each of the kernel's arguments.
+unsafe fn read_arguments(array: u64, kernel: &LoadedKernel) -> KernelArguments {
+    let pointers = array as *const *const u8;
+    let mut arguments = KernelArguments::default();
+    for (index, parameter) in kernel.program.kernel().parameters.iter().enumerate() {
+        // SAFETY: the caller's promise, and the PTX gives each argument's size.
+        let value = unsafe { std::slice::from_raw_parts(*pointers.add(index), parameter.len()) };
+        arguments.has_null |= value == [0; 8];
+        arguments.bytes.resize(parameter.start, 0);
+        arguments.bytes.extend(value);
+    }
+    arguments
+}
+
+/// Tells if the kernel has two `extern __shared__` arrays, which are the same memory.
+fn suspect_aliased_arrays(
+    request: &LaunchRequest,
+    kernel: &LoadedKernel,
+    device: &mut EmulatedDevice,
+    trace: &HostTrace,
+) {
+    let [first, second, ..] = &kernel.program.dynamic_shared_names[..] else {
+        return;
+    };
+    let kernel_handle = request.kernel;
+    if device
+        .reporter
+        .is_new(Topic::AliasedSharedArrays { kernel_handle })
+    {
+        let fault = EmulatorFault::AliasedSharedArrays {
+            kernel: kernel.name.clone(),
+            first: first.clone(),
+            second: second.clone(),
+        };
+        let place = trace.place();
+        let notice = Notice::Suspect(LocatedFault { fault, place });
+        device.reporter.send(notice);
+    }
+}
+
+/// The address of a new counter for `grid.sync()`, if the launch is cooperative.
+fn allocate_grid_barrier(request: &LaunchRequest, device: &mut EmulatedDevice) -> Option<u64> {
+    if !request.is_cooperative {
+        return None;
+    }
+    let size = GRID_BARRIER_BYTES as u64;
+    let name = MemoryName::GridBarrier.into();
+    let counter = device.memory.allocate(AllocationKind::Static, size, name)?;
+    counter.mark(0, GRID_BARRIER_BYTES, INITIALISED);
+    Some(counter.start)
+}

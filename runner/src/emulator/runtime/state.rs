@@ -1,0 +1,77 @@
+//! The one runtime of a process, and the lock by which host threads take turns at it.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::refusals::RefusalLog;
+use super::registry::KernelRegistry;
+use crate::emulator::device::EmulatedDevice;
+use crate::emulator::notice::FeaturesUsed;
+use crate::emulator::races::Viewpoint;
+
+/// All state of the emulator. The files beside this one give it its methods.
+pub struct EmulatedRuntime {
+    pub device: EmulatedDevice,
+    pub registry: KernelRegistry,
+    pub arena: ArenaState,
+    /// What was refused in the current call.
+    pub refusals: RefusalLog,
+    /// What the current call has used.
+    pub used: FeaturesUsed,
+    /// The device's steps when the current call began.
+    pub first_step: u64,
+}
+
+/// The room for the task's arrays.
+#[derive(Default)]
+pub struct ArenaState {
+    /// Where the submission sees it.
+    pub device_address: u64,
+    /// Where its bytes really are. They are never unmapped.
+    pub host_address: u64,
+    pub size: usize,
+    /// The device address of each array of the current call.
+    pub arrays: Vec<u64>,
+}
+
+impl EmulatedRuntime {
+    /// A runtime that knows no kernel yet.
+    pub fn new(device: EmulatedDevice) -> Self {
+        Self {
+            device,
+            registry: KernelRegistry::default(),
+            arena: ArenaState::default(),
+            refusals: RefusalLog::default(),
+            used: FeaturesUsed::default(),
+            first_step: 0,
+        }
+    }
+}
+
+static RUNTIME: Mutex<Option<EmulatedRuntime>> = Mutex::new(None);
+
+/// Takes the lock, and leaves the pages that are closed to host code as they are.
+pub fn lock_runtime() -> MutexGuard<'static, Option<EmulatedRuntime>> {
+    // A panic ends the process, so nobody sees what it left half done.
+    RUNTIME.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Runs `work` with the lock held, and with all memory open.
+///
+/// Afterwards the pinned and managed memory that pending work uses is closed again, so that
+/// `host_access` sees it if host code races with that work.
+pub fn with_runtime<T>(work: impl FnOnce(&mut EmulatedRuntime) -> T) -> T {
+    let mut guard = lock_runtime();
+    let runtime = guard
+        .as_mut()
+        .expect("the emulator starts before a submission is loaded");
+    runtime.device.memory.open_to_host();
+    let result = work(runtime);
+
+    let device = &mut runtime.device;
+    match device.streams.frontier(Viewpoint::Host) {
+        Some(frontier) => device.memory.close_to_host(frontier),
+        // Nothing is pending, so the history can be forgotten.
+        None => device.wait_for_all(),
+    }
+    result
+}

@@ -1,0 +1,362 @@
+//! The table of functions that the C++ shim calls.
+//!
+//! Each returns a `cudaError_t`, and gives any result through its last parameters. A parameter
+//! called `function` is the name of the function of CUDA's that the program called.
+
+use super::abi::{
+    BlasRequest, CopyRequest, CudaError, CudaResult, DeviceVariable, LaunchRequest, PitchedSpan,
+    ShimFeature, ShimRefusal, StaticText,
+};
+use super::state::{EmulatedRuntime, with_runtime};
+use super::work::ApiCaller;
+use crate::card::Card;
+use crate::emulator::fatbin::Fatbin;
+use crate::emulator::launch_limits::KernelAttributes;
+use crate::emulator::memory::AllocationKind;
+use crate::emulator::notice::Notice;
+use crate::emulator::races::DEFAULT_STREAM;
+use crate::emulator::reporter::Topic;
+use crate::emulator::trace::{HostTrace, remember_library};
+use crate::outcome::faults::emulator::{EmulatorFault, FailedCall, Feature};
+
+/// The environment variable that holds the table's address. The submission's constructors call CUDA
+/// as it is loaded, before the address could be handed over in any other way.
+pub const TABLE_VARIABLE: &str = "RUNNER_EMULATOR";
+
+const CUDA_SUCCESS: i32 = 0;
+
+/// Declares the table and fills it, so that each entry is the function of its name.
+macro_rules! function_table {
+    ($($name:ident($($parameter:ty),*);)*) => {
+        /// The shim knows it as `RunnerFunctionTable`.
+        #[repr(C)]
+        struct FunctionTable {
+            $($name: unsafe extern "C" fn($($parameter),*) -> i32,)*
+        }
+
+        static TABLE: FunctionTable = FunctionTable { $($name,)* };
+
+        /// The name and the parameters of each entry, in order.
+        #[cfg(test)]
+        pub const SIGNATURES: &[(&str, &[&str])] =
+            &[$((stringify!($name), &[$(stringify!($parameter)),*]),)*];
+    };
+}
+
+function_table! {
+    describe_card(&mut Card, &mut u64);
+    report_error(StaticText, StaticText);
+    refuse(StaticText, ShimRefusal);
+    fail_dead_handle(StaticText);
+    lacks_function(StaticText);
+    lacks_attribute(i32);
+    lacks_feature(ShimFeature);
+
+    add_module(*const u8, &mut u64);
+    add_symbol(u64, u64, StaticText);
+    find_variable(u64, &mut DeviceVariable);
+    kernel_attributes(u64, &mut KernelAttributes);
+    limit_shared_memory(u64, u64);
+    occupancy(u64, u64, u64, &mut u64);
+    launch(&LaunchRequest);
+
+    allocate(StaticText, AllocationKind, u64, &mut u64);
+    register_memory(StaticText, u64, u64);
+    release(StaticText, AllocationKind, u64);
+    allocation_kind(u64, &mut AllocationKind);
+    copy(StaticText, &CopyRequest, u64);
+    fill(StaticText, &PitchedSpan, u8, bool, u64);
+    blas(StaticText, &BlasRequest, u64);
+
+    create_stream(bool, &mut u64);
+    destroy_stream(u64);
+    wait_for_stream(u64);
+    wait_for_all();
+    create_event(bool, &mut u64);
+    destroy_event(u64);
+    record_event(u64, u64);
+    wait_for_event(u64);
+    stream_waits_for_event(u64, u64);
+    step_of_event(u64, &mut u64);
+}
+
+/// Tells the shim where the table is.
+///
+/// # Safety
+/// The process must have one thread.
+pub unsafe fn publish_table() {
+    let address = &raw const TABLE as usize;
+    // SAFETY: no other thread can be reading the environment.
+    unsafe { std::env::set_var(TABLE_VARIABLE, address.to_string()) };
+}
+
+/// Runs `work` on the runtime, and turns its result into a `cudaError_t`.
+fn respond(work: impl FnOnce(&mut EmulatedRuntime) -> CudaResult) -> i32 {
+    match with_runtime(work) {
+        Ok(()) => CUDA_SUCCESS,
+        Err(error) => error as i32,
+    }
+}
+
+/// Runs `work` on the runtime, and writes its value to `output` if it succeeds.
+fn respond_with<T>(
+    output: &mut T,
+    work: impl FnOnce(&mut EmulatedRuntime) -> CudaResult<T>,
+) -> i32 {
+    respond(|runtime| {
+        // The output may be in pinned memory, which is open only for as long as this runs.
+        *output = work(runtime)?;
+        Ok(())
+    })
+}
+
+/// Ends the process for a fault of the host code that made this call.
+#[inline(always)]
+fn fail(fault: EmulatorFault) -> i32 {
+    let trace = HostTrace::capture();
+    respond(|runtime| runtime.device.reporter.fail(fault, trace.place()))
+}
+
+// The card, and what the shim has to tell.
+
+extern "C" fn describe_card(card: &mut Card, free_bytes: &mut u64) -> i32 {
+    respond_with(card, |runtime| {
+        *free_bytes = runtime.device.memory.free_bytes();
+        Ok(runtime.device.settings.card)
+    })
+}
+
+extern "C" fn report_error(function: StaticText, error: StaticText) -> i32 {
+    let trace = HostTrace::capture();
+    respond(|runtime| {
+        let reporter = &mut runtime.device.reporter;
+        if reporter.is_new(Topic::FailedCall(&trace)) {
+            reporter.send(Notice::Failed(FailedCall {
+                function: function.get().to_owned(),
+                place: trace.place(),
+                error: error.get().to_owned(),
+            }));
+        }
+        Ok(())
+    })
+}
+
+extern "C" fn refuse(function: StaticText, refusal: ShimRefusal) -> i32 {
+    let caller = ApiCaller::capture(function);
+    respond(|runtime| Err(runtime.refuse_call(&caller, refusal.into())))
+}
+
+extern "C" fn fail_dead_handle(function: StaticText) -> i32 {
+    let function = function.function_name().to_owned();
+    fail(EmulatorFault::DeadHandle { function })
+}
+
+extern "C" fn lacks_function(name: StaticText) -> i32 {
+    let name = name.get().to_owned();
+    fail(EmulatorFault::Unsupported(Feature::HostFunction { name }))
+}
+
+extern "C" fn lacks_attribute(number: i32) -> i32 {
+    fail(EmulatorFault::Unsupported(Feature::DeviceAttribute {
+        number,
+    }))
+}
+
+extern "C" fn lacks_feature(feature: ShimFeature) -> i32 {
+    fail(EmulatorFault::Unsupported(feature.into()))
+}
+
+// Kernels and variables.
+
+/// # Safety
+/// `image` must be a fat binary in the submission's library.
+unsafe extern "C" fn add_module(image: *const u8, module: &mut u64) -> i32 {
+    remember_library(image.cast());
+    // SAFETY: the caller's promise, and that library is never unloaded.
+    let fatbin = unsafe { Fatbin::at(image) };
+    respond_with(module, |runtime| {
+        Ok(runtime.registry.add_module(fatbin, &mut runtime.device) as u64)
+    })
+}
+
+extern "C" fn add_symbol(module: u64, handle: u64, name: StaticText) -> i32 {
+    respond(|runtime| {
+        let registry = &mut runtime.registry;
+        registry.add_symbol(handle, module as usize, name.get());
+        Ok(())
+    })
+}
+
+extern "C" fn find_variable(handle: u64, variable: &mut DeviceVariable) -> i32 {
+    respond_with(variable, |runtime| {
+        let found = runtime.registry.variable(handle, &runtime.device.memory);
+        found.ok_or(CudaError::InvalidSymbol)
+    })
+}
+
+extern "C" fn kernel_attributes(kernel: u64, attributes: &mut KernelAttributes) -> i32 {
+    respond_with(attributes, |runtime| {
+        let kernel = runtime.registry.kernel(kernel, &mut runtime.device)?;
+        Ok(kernel.attributes(&runtime.device.settings.card))
+    })
+}
+
+extern "C" fn limit_shared_memory(kernel: u64, bytes: u64) -> i32 {
+    respond(|runtime| {
+        let kernel = runtime.registry.kernel(kernel, &mut runtime.device)?;
+        kernel.limit_shared_memory(bytes, &runtime.device.settings.card)
+    })
+}
+
+extern "C" fn occupancy(kernel: u64, threads: u64, shared_bytes: u64, blocks: &mut u64) -> i32 {
+    respond_with(blocks, |runtime| {
+        let kernel = runtime.registry.kernel(kernel, &mut runtime.device)?;
+        Ok(kernel.occupancy(threads, shared_bytes, &runtime.device.settings.card))
+    })
+}
+
+/// # Safety
+/// As for [`EmulatedRuntime::launch`].
+unsafe extern "C" fn launch(request: &LaunchRequest) -> i32 {
+    let trace = HostTrace::capture();
+    // SAFETY: the shim passes on the arguments that nvcc's code gave it.
+    respond(|runtime| unsafe { runtime.launch(request, &trace) })
+}
+
+// Memory.
+
+extern "C" fn allocate(
+    function: StaticText,
+    kind: AllocationKind,
+    bytes: u64,
+    address: &mut u64,
+) -> i32 {
+    let caller = ApiCaller::capture(function);
+    respond_with(address, |runtime| runtime.allocate(kind, bytes, &caller))
+}
+
+/// # Safety
+/// As for [`EmulatedRuntime::register_memory`].
+unsafe extern "C" fn register_memory(function: StaticText, address: u64, bytes: u64) -> i32 {
+    let caller = ApiCaller::capture(function);
+    // SAFETY: cudaHostRegister asks the same of the program.
+    respond(|runtime| unsafe { runtime.register_memory(address, bytes, &caller) })
+}
+
+extern "C" fn release(function: StaticText, kind: AllocationKind, address: u64) -> i32 {
+    let caller = ApiCaller::capture(function);
+    respond(|runtime| runtime.release(kind, address, &caller))
+}
+
+extern "C" fn allocation_kind(address: u64, kind: &mut AllocationKind) -> i32 {
+    respond_with(kind, |runtime| match runtime.device.memory.find(address) {
+        Some(allocation) => Ok(allocation.kind),
+        None => Err(CudaError::InvalidValue),
+    })
+}
+
+/// # Safety
+/// As for [`EmulatedRuntime::copy`].
+unsafe extern "C" fn copy(function: StaticText, request: &CopyRequest, stream: u64) -> i32 {
+    let caller = ApiCaller::capture(function);
+    // SAFETY: cudaMemcpy asks the same of the program.
+    respond(|runtime| unsafe { runtime.copy(request, stream, &caller) })
+}
+
+extern "C" fn fill(
+    function: StaticText,
+    span: &PitchedSpan,
+    value: u8,
+    is_async: bool,
+    stream: u64,
+) -> i32 {
+    let caller = ApiCaller::capture(function);
+    respond(|runtime| runtime.fill(*span, value, is_async, stream, &caller))
+}
+
+extern "C" fn blas(function: StaticText, request: &BlasRequest, stream: u64) -> i32 {
+    let caller = ApiCaller::capture(function);
+    respond(|runtime| runtime.blas(request, stream, &caller))
+}
+
+// Streams and events.
+
+/// The error for a stream or an event that does not exist.
+const NO_SUCH_HANDLE: CudaError = CudaError::InvalidResourceHandle;
+
+extern "C" fn create_stream(is_non_blocking: bool, stream: &mut u64) -> i32 {
+    respond_with(stream, |runtime| {
+        Ok(runtime.device.streams.create_stream(is_non_blocking))
+    })
+}
+
+extern "C" fn destroy_stream(stream: u64) -> i32 {
+    respond(|runtime| {
+        let streams = &mut runtime.device.streams;
+        match streams.resolve(stream) {
+            None | Some(DEFAULT_STREAM) => return Err(NO_SUCH_HANDLE),
+            Some(stream) => streams.destroy_stream(stream),
+        }
+        Ok(())
+    })
+}
+
+extern "C" fn wait_for_stream(stream: u64) -> i32 {
+    respond(|runtime| {
+        let streams = &mut runtime.device.streams;
+        streams.wait_for_stream(streams.resolve(stream).ok_or(NO_SUCH_HANDLE)?);
+        Ok(())
+    })
+}
+
+extern "C" fn wait_for_all() -> i32 {
+    respond(|runtime| {
+        runtime.device.wait_for_all();
+        Ok(())
+    })
+}
+
+extern "C" fn create_event(is_timed: bool, event: &mut u64) -> i32 {
+    respond_with(event, |runtime| {
+        Ok(runtime.device.streams.create_event(is_timed))
+    })
+}
+
+extern "C" fn destroy_event(event: u64) -> i32 {
+    respond(|runtime| {
+        let streams = &mut runtime.device.streams;
+        streams.destroy_event(event).ok_or(NO_SUCH_HANDLE)
+    })
+}
+
+extern "C" fn record_event(event: u64, stream: u64) -> i32 {
+    respond(|runtime| {
+        let device = &mut runtime.device;
+        let stream = device.streams.resolve(stream).ok_or(NO_SUCH_HANDLE)?;
+        let recorded = device.streams.record_event(event, stream, device.steps);
+        recorded.ok_or(NO_SUCH_HANDLE)
+    })
+}
+
+extern "C" fn wait_for_event(event: u64) -> i32 {
+    respond(|runtime| {
+        let streams = &mut runtime.device.streams;
+        streams.wait_for_event(event).ok_or(NO_SUCH_HANDLE)
+    })
+}
+
+extern "C" fn stream_waits_for_event(stream: u64, event: u64) -> i32 {
+    respond(|runtime| {
+        let streams = &mut runtime.device.streams;
+        let stream = streams.resolve(stream).ok_or(NO_SUCH_HANDLE)?;
+        let waits = streams.stream_waits_for_event(stream, event);
+        waits.ok_or(NO_SUCH_HANDLE)
+    })
+}
+
+extern "C" fn step_of_event(event: u64, step: &mut u64) -> i32 {
+    respond_with(step, |runtime| {
+        let streams = &runtime.device.streams;
+        streams.step_of_event(event).ok_or(NO_SUCH_HANDLE)
+    })
+}
