@@ -16,7 +16,7 @@ NUMBER_KINDS = "biuf"
 
 
 class Parameter(TypedDict):
-    """An argument or a result of a call. It is `Parameter` in the protocol."""
+    """An argument or a result of a call. It is `CallParameter` in the protocol."""
 
     name: str
     element: str

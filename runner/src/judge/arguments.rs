@@ -7,7 +7,7 @@ use crate::array::{ElementType, Number};
 use crate::build::toolchain;
 use crate::formula::DeclaredArray;
 use crate::spec::{Binding, Case, EntryPoint};
-use crate::worker::{CHUNK_BYTES, Call, Content, InputBytes, Parameter, Slot, arena};
+use crate::worker::{CHUNK_BYTES, Call, CallParameter, Content, InputBytes, Slot, arena};
 
 // A worker asks for a forgotten input one chunk at a time.
 const _: () = assert!(CHUNK_BYTES.is_multiple_of(DRAW_ALIGNMENT));
@@ -137,7 +137,7 @@ impl<'a> CallArguments<'a> {
     fn by_value(&self, slot: usize, declared: ElementType, value: Number) -> Slot<'a> {
         let element = toolchain::of(self.entry.language).scalar_type(declared);
         Slot {
-            parameter: Parameter {
+            parameter: CallParameter {
                 name: String::new(),
                 element,
                 shape: Vec::new(),
@@ -187,13 +187,13 @@ impl<'a> CallArguments<'a> {
         }
     }
 
-    fn array_parameter(&self, array: &DeclaredArray) -> Parameter {
+    fn array_parameter(&self, array: &DeclaredArray) -> CallParameter {
         let shape = if self.entry.flat {
             vec![array.count()]
         } else {
             array.shape.clone()
         };
-        Parameter {
+        CallParameter {
             name: array.name.clone(),
             element: array.element,
             shape,

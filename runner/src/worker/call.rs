@@ -1,7 +1,7 @@
 //! One call of a submission: what goes into it, and what comes out.
 
 use super::memory::{InputBytes, WorkerMemory};
-use super::protocol::{ArrayLocation, Parameter};
+use super::protocol::{ArrayLocation, CallParameter};
 use crate::spec::LaunchGeometry;
 
 /// All that a worker needs to make one call.
@@ -18,7 +18,7 @@ pub struct Call<'a> {
 
 /// One argument or returned result of a call.
 pub struct Slot<'a> {
-    pub parameter: Parameter,
+    pub parameter: CallParameter,
     pub content: Content<'a>,
     /// Whether the submission must write it.
     pub is_output: bool,

@@ -39,4 +39,4 @@ pub use library_use::LibraryUse;
 pub use memory::{CHUNK_BYTES, InputBytes, WorkerMemory};
 pub use pool::WorkerPool;
 pub use prespawned::PrespawnedWorker;
-pub use protocol::{ApiCall, ArrayLocation, ObservedLaunch, Parameter, WORKER_COMMAND};
+pub use protocol::{ApiCall, ArrayLocation, CallParameter, ObservedLaunch, WORKER_COMMAND};

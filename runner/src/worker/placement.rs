@@ -15,7 +15,7 @@ use super::config::Code;
 use super::connection::Connection;
 use super::failure::{self, WorkerResult};
 use super::memory::WorkerMemory;
-use super::protocol::{ArrayLocation, Parameter, Reply, Request};
+use super::protocol::{ArrayLocation, CallParameter, Reply, Request};
 use super::spot_check;
 use crate::outcome::faults::process::{Interference, ProcessFault};
 
@@ -42,7 +42,7 @@ pub struct PlacedCall {
 /// Where a call's arrays lie in the arena, if there is one.
 struct ArenaLayout {
     /// Each slot's parameter, with its offset.
-    parameters: Vec<Parameter>,
+    parameters: Vec<CallParameter>,
     /// The size of all arrays with their guard zones.
     used_bytes: usize,
 }
@@ -60,7 +60,7 @@ impl ArenaLayout {
         let mut parameters = Vec::new();
         let mut used_bytes = 0;
         for slot in &call.slots {
-            parameters.push(Parameter {
+            parameters.push(CallParameter {
                 offset: used_bytes + GUARD_BYTES,
                 ..slot.parameter.clone()
             });

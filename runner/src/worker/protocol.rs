@@ -67,9 +67,9 @@ pub enum Request {
     Prepare {
         /// The index of a template's type.
         variant: usize,
-        arguments: Vec<Parameter>,
+        arguments: Vec<CallParameter>,
         /// The outputs that the function returns.
-        returned: Vec<Parameter>,
+        returned: Vec<CallParameter>,
         /// How to launch a bare kernel.
         geometry: Option<LaunchGeometry>,
     },
@@ -91,7 +91,7 @@ pub enum Request {
 
 /// An argument or a result of a call, as the worker must lay it out.
 #[derive(Clone, Debug, Deserialize, Serialize)]
-pub struct Parameter {
+pub struct CallParameter {
     pub name: String,
     pub element: ElementType,
     pub shape: Vec<usize>,
@@ -101,7 +101,7 @@ pub struct Parameter {
     pub offset: usize,
 }
 
-impl Parameter {
+impl CallParameter {
     /// The number of elements.
     pub fn count(&self) -> usize {
         self.shape.iter().product()

@@ -306,8 +306,9 @@ mod tests {
             step: SetupStep::UseGpu,
             cause: SetupCause::Fault(Box::new(timeout)),
         };
-        insta::assert_snapshot!(words(&fault).message, @"
-        the GPU is not available: the program was still running after 60 s while opening the GPU
+        insta::assert_snapshot!(words(&fault).message.replace(": ", ":\n"), @"
+        the GPU is not available:
+        the program was still running after 60 s while opening the GPU
         ");
     }
 }

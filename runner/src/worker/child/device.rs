@@ -8,7 +8,7 @@ use crate::emulator::{self, ArenaArray};
 use crate::gpu::driver;
 use crate::gpu::memory::{self, StagedMemory};
 use crate::gpu::stopwatch::Stopwatch;
-use crate::worker::protocol::{Parameter, Reply};
+use crate::worker::protocol::{CallParameter, Reply};
 
 /// The device that a child has been asked to use.
 pub enum ChildDevice {
@@ -116,7 +116,7 @@ impl ChildDevice {
     }
 
     /// Makes the device ready for a call with these arguments. The clock is not running yet.
-    pub fn begin_call(&self, arguments: &[Parameter]) {
+    pub fn begin_call(&self, arguments: &[CallParameter]) {
         match self {
             Self::None => {}
             Self::Gpu { stopwatch, .. } => {
@@ -164,7 +164,7 @@ impl ChildDevice {
     }
 }
 
-fn arena_arrays(arguments: &[Parameter]) -> Vec<ArenaArray<'_>> {
+fn arena_arrays(arguments: &[CallParameter]) -> Vec<ArenaArray<'_>> {
     let arrays = arguments.iter().filter(|argument| !argument.by_value);
     arrays
         .map(|array| ArenaArray {

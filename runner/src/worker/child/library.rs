@@ -13,7 +13,7 @@ use super::crash_report;
 use super::watcher::Subscription;
 use crate::lines::TRACE_DEPTH;
 use crate::spec::LaunchGeometry;
-use crate::worker::protocol::{ArrayLocation, Parameter, Reply, Returned};
+use crate::worker::protocol::{ArrayLocation, CallParameter, Reply, Returned};
 
 /// `runner_prepare`, which returns the description of an exception, or null.
 type PrepareFunction = unsafe extern "C" fn(
@@ -91,12 +91,12 @@ impl SubmissionLibrary {
         &mut self,
         variant: usize,
         geometry: Option<LaunchGeometry>,
-        arguments: &[Parameter],
+        arguments: &[CallParameter],
     ) -> Reply {
         self.prepared = CallShape {
             variant,
             geometry,
-            counts: arguments.iter().map(Parameter::count).collect(),
+            counts: arguments.iter().map(CallParameter::count).collect(),
         };
         self.prepare_again()
     }

@@ -8,7 +8,7 @@ use super::layout::layout_of;
 use crate::array::ElementType;
 use crate::spec::LaunchGeometry;
 use crate::worker::child::library::{RawReply, SubmissionLibrary};
-use crate::worker::protocol::{Parameter, Reply};
+use crate::worker::protocol::{CallParameter, Reply};
 
 /// Assertions that C++ gives each element type the size that Rust does, under each of its names.
 /// The 16-bit floating-point types are left out, since they need CUDA's headers.
@@ -48,7 +48,7 @@ fn load_example(folder: &Path) -> SubmissionLibrary {
 }
 
 fn call_scale(library: &mut SubmissionLibrary, input: [f32; 3], factor: i32) -> Reply {
-    let parameter = |element, shape: &[usize]| Parameter {
+    let parameter = |element, shape: &[usize]| CallParameter {
         name: String::new(),
         element,
         shape: shape.to_vec(),

@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use crate::array::ElementType;
 use crate::build::Watcher;
 use crate::worker::connection::Connection;
-use crate::worker::protocol::{Parameter, Reply, Request};
+use crate::worker::protocol::{CallParameter, Reply, Request};
 
 const SUBMISSION: &str = "\
 import runner_driver
@@ -113,7 +113,7 @@ fn load(function: &str, parameters: usize) -> Request {
 }
 
 fn prepare(results: usize) -> Request {
-    let array = Parameter {
+    let array = CallParameter {
         name: "values".into(),
         element: ElementType::F32,
         shape: vec![3],
