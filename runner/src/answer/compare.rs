@@ -118,7 +118,7 @@ pub fn compare(
         return None;
     }
     let block_bytes = BLOCK * expected.values.element().size();
-    let mut block = Block::new();
+    let mut block = BlockLanes::new();
     returned
         .chunks(block_bytes)
         .zip((start..).step_by(BLOCK))
@@ -179,14 +179,14 @@ fn is_plainly_right(expected: &Expected, start: usize, returned: &[u8]) -> bool 
 }
 
 /// Room for the lanes of one block of elements.
-struct Block {
+struct BlockLanes {
     got: [f64; BLOCK],
     want: [f64; BLOCK],
     limit: [f64; BLOCK],
     relative: [f64; BLOCK],
 }
 
-impl Block {
+impl BlockLanes {
     fn new() -> Self {
         Self {
             got: [0.0; BLOCK],

@@ -127,6 +127,7 @@ impl<'a> CallArguments<'a> {
                 is_output: output.is_some(),
                 ..self.passed_input(slot, input)
             },
+            // An array that is no input is an output.
             Binding::Array {
                 input: None,
                 output,

@@ -3,7 +3,7 @@
 use super::arguments::CallArguments;
 use super::duplicates::is_same_fault;
 use super::emulation::{CallFailure, CallVerdict};
-use super::inspection::Inspection;
+use super::inspection::CallInspection;
 use super::observations::Observations;
 use super::program::Program;
 use super::test_data::TestData;
@@ -158,7 +158,7 @@ impl<'a> CallRunner<'a> {
             if is_observed {
                 finished.unchecked_error = None;
             }
-            self.inspect(&Inspection {
+            self.inspect(&CallInspection {
                 entry,
                 problem,
                 call: &call,
@@ -180,7 +180,7 @@ impl<'a> CallRunner<'a> {
         }
     }
 
-    fn inspect(&self, inspection: &Inspection) -> Option<CallFailure> {
+    fn inspect(&self, inspection: &CallInspection) -> Option<CallFailure> {
         if inspection.problem.data.is_dry() {
             return None;
         }

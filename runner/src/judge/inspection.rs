@@ -15,7 +15,7 @@ use crate::worker::arena::GUARD_BYTES;
 use crate::worker::{ArrayLocation, Call, Content, FinishedCall, Slot, WorkerMemory};
 
 /// A call that has returned, whose worker is stopped.
-pub(super) struct Inspection<'a> {
+pub(super) struct CallInspection<'a> {
     pub entry: &'a EntryPoint,
     pub problem: Problem<'a>,
     pub call: &'a Call<'a>,
@@ -29,7 +29,7 @@ struct PlacedSlot<'a> {
     location: ArrayLocation,
 }
 
-impl Inspection<'_> {
+impl CallInspection<'_> {
     /// The first thing that is wrong with the call's arrays, if anything is.
     pub fn first_fault(&self) -> Option<Finding> {
         match self.find_fault() {

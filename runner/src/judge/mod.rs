@@ -33,7 +33,6 @@ mod sanitizers;
 mod test_data;
 #[cfg(test)]
 mod testing;
-mod transitional;
 mod watched_run;
 mod watcher;
 
@@ -52,4 +51,3 @@ pub use test_data::{
     CALLS_IN_A_CASE, TestData, TestDataCache, is_small_test_data, memory_for, passing_shortcuts,
     require_memory,
 };
-pub use transitional::*;

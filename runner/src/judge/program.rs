@@ -3,19 +3,18 @@
 use crate::backend::Backend;
 use crate::build::{Toolchain, Watcher, toolchain};
 use crate::error::{Error, Result};
-use crate::outcome::{Finding, Kind};
 use crate::spec::EntryPoint;
 use crate::worker::{Instrumentation, WorkerConfig};
 
 /// A submission that is ready to run.
 #[derive(Clone)]
 pub struct Program<'a> {
-    pub who: &'a str,
-    pub entry: &'a EntryPoint,
-    pub launch: WorkerConfig,
+    name: &'a str,
+    entry: &'a EntryPoint,
+    config: WorkerConfig,
     /// The watcher, or why it could not be built. Only a real GPU has one.
-    pub watcher: Option<Result<Watcher>>,
-    pub may_use_streams: bool,
+    watcher: Option<Result<Watcher>>,
+    may_use_streams: bool,
 }
 
 impl<'a> Program<'a> {
@@ -31,9 +30,9 @@ impl<'a> Program<'a> {
         may_use_streams: bool,
     ) -> Self {
         Self {
-            who: name,
+            name,
             entry,
-            launch: config,
+            config,
             watcher,
             may_use_streams,
         }
@@ -41,7 +40,7 @@ impl<'a> Program<'a> {
 
     /// The name under which this program's progress is reported.
     pub fn name(&self) -> &'a str {
-        self.who
+        self.name
     }
 
     /// The function that the runner calls.
@@ -51,12 +50,12 @@ impl<'a> Program<'a> {
 
     /// What this program's workers are started with, where nothing observes them.
     pub fn config(&self) -> &WorkerConfig {
-        &self.launch
+        &self.config
     }
 
     /// What runs this program's code.
     pub fn backend(&self) -> &Backend {
-        self.launch.backend()
+        self.config.backend()
     }
 
     /// Whether this program runs where calls are watched, even if its watcher could not be built.
@@ -67,7 +66,7 @@ impl<'a> Program<'a> {
     /// The same program, with its workers started in another way.
     pub fn with_config(&self, config: WorkerConfig) -> Self {
         Self {
-            launch: config,
+            config,
             watcher: self.watcher.clone(),
             ..*self
         }
@@ -82,16 +81,6 @@ impl<'a> Program<'a> {
             variables.push(("CUDA_DEVICE_MAX_CONNECTIONS", "1"));
         }
         self.watched_config().with_variables(variables)
-    }
-
-    /// Whether other submissions, running beside this one, could have brought `finding` about.
-    pub fn could_blame_neighbours(&self, finding: &Finding) -> bool {
-        match finding.kind() {
-            Kind::Timeout | Kind::Machine => true,
-            Kind::Crash | Kind::Exit => finding.is_error(),
-            // Most code never asks whether it got its device memory.
-            _ => finding.is_error() && self.backend().is_real_gpu(),
-        }
     }
 
     /// The toolchain of this program's language.
@@ -114,11 +103,11 @@ impl<'a> Program<'a> {
         let instrumentation = match &self.watcher {
             Some(Ok(watcher)) => Instrumentation::Watcher(watcher.clone()),
             Some(Err(error)) => {
-                tracing::debug!("the calls of {} go unwatched: {error}", self.who);
+                tracing::debug!("the calls of {} go unwatched: {error}", self.name);
                 Instrumentation::None
             }
             None => Instrumentation::None,
         };
-        self.launch.clone().with_instrumentation(instrumentation)
+        self.config.clone().with_instrumentation(instrumentation)
     }
 }

@@ -41,7 +41,7 @@ type CachedCalls = Arc<Mutex<Option<Arc<[CallData]>>>>;
 
 /// The test data of one task, which is made when it is first asked for.
 pub struct TestData<'a> {
-    pub task: &'a Task,
+    task: &'a Task,
     seed: u64,
     /// The cache for small data, which outlasts the task.
     shared: &'a TestDataCache,

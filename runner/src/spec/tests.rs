@@ -136,7 +136,7 @@ fn beside_real_outputs_an_integer_one_stays_exact() {
     let mut computed = task
         .bench
         .plan
-        .evaluate(&crate::judge::inputs::generate_inputs(&task.bench, 1, 0))
+        .evaluate(&crate::answer::generate_inputs(&task.bench, 1, 0))
         .unwrap();
     let bounds: Vec<_> = task
         .bench

@@ -18,8 +18,5 @@ pub use split::{Split, TracedSpan};
 pub use stopping::StoppingCriterion;
 pub use summary::SampleSummary;
 
-// TRANSITIONAL: use the names on the left.
-pub use {
-    SampleSummary as Summary, StoppingCriterion as Patience, TracedSpan as Stretch,
-    checked_device_seconds as believed,
-};
+// TRANSITIONAL: use StoppingCriterion.
+pub use StoppingCriterion as Patience;

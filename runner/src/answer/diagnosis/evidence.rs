@@ -50,7 +50,7 @@ pub(super) struct Evidence<'a> {
 
 /// An input of the call: its declaration and its values.
 #[derive(Clone, Copy)]
-pub(super) struct Input<'a> {
+pub(super) struct NamedInput<'a> {
     pub array: &'a DeclaredArray,
     pub values: &'a Array,
 }
@@ -133,11 +133,11 @@ impl<'a> Evidence<'a> {
     }
 
     /// The inputs that have the output's shape.
-    pub fn inputs_of_same_shape(&self) -> impl Iterator<Item = Input<'a>> {
+    pub fn inputs_of_same_shape(&self) -> impl Iterator<Item = NamedInput<'a>> {
         let declared = self.problem.case.inputs.iter().map(|input| &input.array);
         declared
             .zip(self.problem.data.inputs())
-            .map(|(array, values)| Input { array, values })
+            .map(|(array, values)| NamedInput { array, values })
             .filter(|input| input.array.shape == self.array.shape)
     }
 

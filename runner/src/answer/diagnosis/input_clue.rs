@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::element::{ElementName, ElementValue};
-use super::evidence::{Evidence, Input};
+use super::evidence::{Evidence, NamedInput};
 use crate::verdict::Kind;
 
 /// Fewer suspect elements than this could lie in a narrow range by chance.
@@ -75,7 +75,7 @@ impl InputClue {
 /// The elements of the output that are to be explained, and the input that may explain them.
 struct Suspects<'a> {
     evidence: &'a Evidence<'a>,
-    input: Input<'a>,
+    input: NamedInput<'a>,
     /// Whether they are only the wrong elements that are not finite.
     are_not_finite: bool,
 }

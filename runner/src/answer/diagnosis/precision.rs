@@ -45,7 +45,7 @@ pub enum Rounded {
 
 /// How a value loses its last bits.
 #[derive(Clone, Copy)]
-enum Rounding {
+enum RoundingRule {
     /// As a conversion does it.
     ToNearestEven,
     /// As tensor cores do it.
@@ -70,18 +70,18 @@ impl ShortFormat {
     }
 
     /// `value` with no more fraction bits than this format has. Its exponent is left alone.
-    fn shorten(self, value: f64, rounding: Rounding) -> f64 {
+    fn shorten(self, value: f64, rounding: RoundingRule) -> f64 {
         let bits = value.to_bits();
         let last_kept_bit = 1u64 << (F64_FRACTION_BITS - self.fraction_bits());
         let nudge = match rounding {
-            Rounding::ToNearestEven => last_kept_bit / 2 - 1 + bits / last_kept_bit % 2,
-            Rounding::TowardZero => 0,
+            RoundingRule::ToNearestEven => last_kept_bit / 2 - 1 + bits / last_kept_bit % 2,
+            RoundingRule::TowardZero => 0,
         };
         f64::from_bits(bits.wrapping_add(nudge) & !(last_kept_bit - 1))
     }
 
     fn holds(self, value: f64) -> bool {
-        self.shorten(value, Rounding::TowardZero) == value
+        self.shorten(value, RoundingRule::TowardZero) == value
     }
 }
 
@@ -172,11 +172,11 @@ fn were_inputs_rounded(evidence: &Evidence, format: ShortFormat) -> bool {
         let remaining = norm(evidence, |at| evidence.got(at) - rough.values.get(at));
         remaining < error_norm(evidence) / 2.0
     };
-    accounts_for_error(Rounding::ToNearestEven) || accounts_for_error(Rounding::TowardZero)
+    accounts_for_error(RoundingRule::ToNearestEven) || accounts_for_error(RoundingRule::TowardZero)
 }
 
 /// A copy of `input` with at most the precision of `format`.
-fn shortened(input: &Array, format: ShortFormat, rounding: Rounding) -> Array {
+fn shortened(input: &Array, format: ShortFormat, rounding: RoundingRule) -> Array {
     let element = input.element();
     let mut lanes = vec![0.0; input.len()];
     input.read(0, &mut lanes);

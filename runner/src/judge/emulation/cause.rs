@@ -25,7 +25,7 @@ pub struct CallFailure {
 }
 
 /// What is known about a call beside its notices.
-pub struct Circumstances<'a> {
+pub struct CallCircumstances<'a> {
     pub is_dry_run: bool,
     /// The most steps that a call may take.
     pub budget: u64,
@@ -34,7 +34,7 @@ pub struct Circumstances<'a> {
 }
 
 /// What is to be made of an emulated call.
-pub enum Conclusion {
+pub enum CallConclusion {
     /// The call is right.
     Right,
     /// The call is right, although CUDA refused this work.
@@ -50,10 +50,10 @@ pub enum Conclusion {
 pub fn conclude(
     notices: &CallNotices,
     failure: Option<CallFailure>,
-    circumstances: &Circumstances,
-) -> Conclusion {
+    circumstances: &CallCircumstances,
+) -> CallConclusion {
     let mut cause = match find_cause(notices, failure, circumstances) {
-        Conclusion::Failed(cause) => cause,
+        CallConclusion::Failed(cause) => cause,
         other => return other,
     };
     for call in notices.failed_calls.iter().take(MOST_FAILED_CALLS) {
@@ -62,16 +62,16 @@ pub fn conclude(
     if let Some(suspect) = &notices.suspect {
         cause = with_suspect(cause, suspect.clone());
     }
-    Conclusion::Failed(cause)
+    CallConclusion::Failed(cause)
 }
 
 fn find_cause(
     notices: &CallNotices,
     failure: Option<CallFailure>,
-    circumstances: &Circumstances,
-) -> Conclusion {
+    circumstances: &CallCircumstances,
+) -> CallConclusion {
     if let Some(fault) = fatal_fault(notices) {
-        return Conclusion::Failed(fault);
+        return CallConclusion::Failed(fault);
     }
     if let Some(refusal) = &notices.refusal
         && let Some(conclusion) = weigh_refusal(refusal, notices, failure.as_ref(), circumstances)
@@ -84,22 +84,22 @@ fn find_cause(
     {
         let finding = &failure.finding;
         if finding.kind() == Kind::Machine {
-            return Conclusion::Failed(finding.clone());
+            return CallConclusion::Failed(finding.clone());
         }
         if notices.is_misled {
-            return Conclusion::Skipped(SkipReason::NeedsComputedResults);
+            return CallConclusion::Skipped(SkipReason::NeedsComputedResults);
         }
         if circumstances.is_dry_run {
-            return Conclusion::Skipped(SkipReason::FailedInDryRun(Box::new(finding.clone())));
+            return CallConclusion::Skipped(SkipReason::FailedInDryRun(Box::new(finding.clone())));
         }
     }
     if notices.is_over_budget {
         let budget = circumstances.budget;
-        return Conclusion::Skipped(SkipReason::OverBudget { budget });
+        return CallConclusion::Skipped(SkipReason::OverBudget { budget });
     }
     match failure {
-        Some(failure) => Conclusion::Failed(with_escape(failure, notices.escaped.clone())),
-        None => Conclusion::Right,
+        Some(failure) => CallConclusion::Failed(with_escape(failure, notices.escaped.clone())),
+        None => CallConclusion::Right,
     }
 }
 
@@ -121,8 +121,8 @@ fn weigh_refusal(
     refusal: &RefusedWork,
     notices: &CallNotices,
     failure: Option<&CallFailure>,
-    circumstances: &Circumstances,
-) -> Option<Conclusion> {
+    circumstances: &CallCircumstances,
+) -> Option<CallConclusion> {
     let finding = refusal.finding.clone();
     let was_harmless = circumstances.harmless_lines.contains(&finding.line);
 
@@ -130,9 +130,9 @@ fn weigh_refusal(
     let did_without = !circumstances.is_dry_run || notices.has_recovered || was_harmless;
     if failure.is_none() && did_without {
         if refusal.is_empty {
-            return Some(Conclusion::Right);
+            return Some(CallConclusion::Right);
         }
-        return Some(Conclusion::RightDespite(finding));
+        return Some(CallConclusion::RightDespite(finding));
     }
 
     if notices.is_over_budget && (refusal.is_empty || was_harmless) {
@@ -145,9 +145,9 @@ fn weigh_refusal(
     {
         let ending = Box::new(failure.finding.clone());
         let cause = finding.with_remark(JudgeRemark::FollowedBy(ending));
-        return Some(Conclusion::Failed(cause));
+        return Some(CallConclusion::Failed(cause));
     }
-    Some(Conclusion::Failed(finding))
+    Some(CallConclusion::Failed(finding))
 }
 
 /// Uninitialised bytes that reached the host are the cause only if they show in an array, since
@@ -208,7 +208,7 @@ mod tests {
 
     /// Which call is judged.
     #[derive(Clone, Copy, Debug, PartialEq)]
-    enum Setting {
+    enum Scenario {
         SmallCase,
         LargeCase,
         DryRun,
@@ -310,42 +310,46 @@ mod tests {
         })
     }
 
-    fn concluded(setting: Setting, told: Vec<Notice>, failure: Option<CallFailure>) -> Conclusion {
-        let size = match setting {
-            Setting::SmallCase => CaseSize::Small,
+    fn concluded(
+        scenario: Scenario,
+        told: Vec<Notice>,
+        failure: Option<CallFailure>,
+    ) -> CallConclusion {
+        let size = match scenario {
+            Scenario::SmallCase => CaseSize::Small,
             _ => CaseSize::Large,
         };
-        let circumstances = Circumstances {
-            is_dry_run: !matches!(setting, Setting::SmallCase | Setting::LargeCase),
+        let circumstances = CallCircumstances {
+            is_dry_run: !matches!(scenario, Scenario::SmallCase | Scenario::LargeCase),
             budget: 100,
-            harmless_lines: match setting {
-                Setting::DryRunAfterHarmlessRefusal => &[Some(REFUSAL_LINE)],
+            harmless_lines: match scenario {
+                Scenario::DryRunAfterHarmlessRefusal => &[Some(REFUSAL_LINE)],
                 _ => &[],
             },
         };
         conclude(&CallNotices::of(told, size), failure, &circumstances)
     }
 
-    fn reduced(conclusion: Conclusion) -> Expect {
+    fn reduced(conclusion: CallConclusion) -> Expect {
         match conclusion {
-            Conclusion::Right => Expect::Right,
-            Conclusion::RightDespite(finding) => Expect::RightDespite(finding.line.unwrap()),
-            Conclusion::Failed(finding) => match finding.line {
+            CallConclusion::Right => Expect::Right,
+            CallConclusion::RightDespite(finding) => Expect::RightDespite(finding.line.unwrap()),
+            CallConclusion::Failed(finding) => match finding.line {
                 Some(line) => Expect::FailedAt(line),
                 None => Expect::FailedWith(finding.kind()),
             },
-            Conclusion::Skipped(SkipReason::OverBudget { .. }) => Expect::OverBudget,
-            Conclusion::Skipped(SkipReason::NeedsComputedResults) => Expect::Misled,
-            Conclusion::Skipped(SkipReason::FailedInDryRun(_)) => Expect::FailedInDryRun,
-            Conclusion::Skipped(other) => panic!("{other:?}"),
+            CallConclusion::Skipped(SkipReason::OverBudget { .. }) => Expect::OverBudget,
+            CallConclusion::Skipped(SkipReason::NeedsComputedResults) => Expect::Misled,
+            CallConclusion::Skipped(SkipReason::FailedInDryRun(_)) => Expect::FailedInDryRun,
+            CallConclusion::Skipped(other) => panic!("{other:?}"),
         }
     }
 
     #[track_caller]
-    fn assert_table(setting: Setting, rows: Vec<(Vec<Notice>, Option<CallFailure>, Expect)>) {
+    fn assert_table(scenario: Scenario, rows: Vec<(Vec<Notice>, Option<CallFailure>, Expect)>) {
         for (row, (notices, failure, expected)) in rows.into_iter().enumerate() {
-            let conclusion = concluded(setting, notices, failure);
-            assert_eq!(reduced(conclusion), expected, "row {row} of {setting:?}");
+            let conclusion = concluded(scenario, notices, failure);
+            assert_eq!(reduced(conclusion), expected, "row {row} of {scenario:?}");
         }
     }
 
@@ -393,13 +397,13 @@ mod tests {
             (vec![suspect()], wrong(), FailedAt(SUSPECT_LINE)),
             (vec![suspect()], crashed(), FailedWith(Kind::Crash)),
         ];
-        assert_table(Setting::SmallCase, rows);
+        assert_table(Scenario::SmallCase, rows);
     }
 
     #[test]
     fn a_large_case_that_seems_endless_is_skipped_with_a_warning() {
         let rows = vec![(vec![endless()], failed(crash()), Expect::OverBudget)];
-        assert_table(Setting::LargeCase, rows);
+        assert_table(Scenario::LargeCase, rows);
         let notices = CallNotices::of(vec![endless()], CaseSize::Large);
         assert_eq!(notices.warnings.len(), 1);
     }
@@ -422,7 +426,7 @@ mod tests {
             (vec![Notice::Misled], None, Right),
             (vec![], failed(machine_fault()), FailedWith(Kind::Machine)),
         ];
-        assert_table(Setting::DryRun, rows);
+        assert_table(Scenario::DryRun, rows);
 
         let rows = vec![
             (vec![refused()], None, RightDespite(REFUSAL_LINE)),
@@ -432,7 +436,7 @@ mod tests {
                 FailedInDryRun,
             ),
         ];
-        assert_table(Setting::DryRunAfterHarmlessRefusal, rows);
+        assert_table(Scenario::DryRunAfterHarmlessRefusal, rows);
     }
 
     #[test]
@@ -451,7 +455,8 @@ mod tests {
             (vec![suspect()], failed(all_zeros())),
             (vec![escaped()], failed(all_zeros())),
         ] {
-            let Conclusion::Failed(cause) = concluded(Setting::SmallCase, notices, failure) else {
+            let CallConclusion::Failed(cause) = concluded(Scenario::SmallCase, notices, failure)
+            else {
                 panic!("the call must fail");
             };
             text += &(told(&cause) + "\n");

@@ -1,6 +1,6 @@
 //! The record of one submission's emulated calls: what ran, what was skipped, and the warnings.
 
-use super::cause::{CallFailure, Circumstances, Conclusion, conclude};
+use super::cause::{CallCircumstances, CallConclusion, CallFailure, conclude};
 use super::notices::{CallNotices, CaseSize};
 use crate::emulator::{CallSummary, EmulatorSettings, Notice};
 use crate::judge::arguments::array_lengths;
@@ -113,7 +113,7 @@ impl EmulationLog {
             self.emulation.ran.push(case.label.clone());
         }
         let notices = CallNotices::of(notices, self.size_of(task, case));
-        let circumstances = Circumstances {
+        let circumstances = CallCircumstances {
             is_dry_run,
             budget: self.budget,
             harmless_lines: &self.harmless_lines,
@@ -151,18 +151,18 @@ impl EmulationLog {
         self.emulation.ran.contains(&case.label)
     }
 
-    fn record(&mut self, case: &Case, conclusion: Conclusion) -> CallVerdict {
+    fn record(&mut self, case: &Case, conclusion: CallConclusion) -> CallVerdict {
         match conclusion {
-            Conclusion::Right => CallVerdict::Right,
-            Conclusion::RightDespite(refusal) => {
+            CallConclusion::Right => CallVerdict::Right,
+            CallConclusion::RightDespite(refusal) => {
                 if case.role == CaseRole::Required {
                     self.harmless_lines.push(refusal.line);
                 }
                 self.warn(case, refusal);
                 CallVerdict::Right
             }
-            Conclusion::Failed(cause) => CallVerdict::Failed(Box::new(cause)),
-            Conclusion::Skipped(reason) => {
+            CallConclusion::Failed(cause) => CallVerdict::Failed(Box::new(cause)),
+            CallConclusion::Skipped(reason) => {
                 if let SkipReason::FailedInDryRun(failure) = &reason
                     && failure.kind() != Kind::Timeout
                 {

@@ -81,6 +81,7 @@ impl Fault {
         match self {
             Self::Process(fault) => fault.rename_file(from, to),
             Self::Emulator(fault) => fault.rename_file(from, to),
+            Self::Judge(fault) => fault.rename_file(from, to),
             Self::Grading(fault) => fault.rename_file(from, to),
             _ => {}
         }
@@ -104,8 +105,10 @@ impl Fault {
 impl Remark {
     /// Gives the source file `from` the name `to`, wherever this remark names it.
     pub fn rename_file(&mut self, from: &str, to: &str) {
-        if let Self::Grading(remark) = self {
-            remark.rename_file(from, to);
+        match self {
+            Self::Process(_) => {}
+            Self::Judge(remark) => remark.rename_file(from, to),
+            Self::Grading(remark) => remark.rename_file(from, to),
         }
     }
 }

@@ -138,6 +138,21 @@ impl JudgeFault {
         }
     }
 
+    /// Gives the source file `from` the name `to`, in the finding that this fault quotes.
+    pub fn rename_file(&mut self, from: &str, to: &str) {
+        if let Self::FailsAfterOtherCases(quoted)
+        | Self::SanitizerUnfinished {
+            failure: SanitizerFailure::TimedOut(quoted),
+            ..
+        }
+        | Self::ProfilerFailed {
+            failure: quoted, ..
+        } = self
+        {
+            quoted.rename_file(from, to);
+        }
+    }
+
     /// Whether a failing GPU or driver, or a signal from outside, could have caused it. That is
     /// never so of what the judge finds by itself.
     pub fn blames_machine(&self) -> bool {

@@ -49,6 +49,26 @@ pub enum JudgeRemark {
     OversizedLaunch(OversizedLaunch),
 }
 
+impl JudgeRemark {
+    /// Gives the source file `from` the name `to`, wherever this remark names it.
+    pub fn rename_file(&mut self, from: &str, to: &str) {
+        match self {
+            Self::FollowedBy(quoted)
+            | Self::LedToWrongValues(quoted)
+            | Self::PrecededByRefusal(quoted)
+            | Self::UninitialisedBytesEscaped(quoted) => quoted.rename_file(from, to),
+            Self::PrecededBySuspect { fault, place } => {
+                fault.rename_file(from, to);
+                if place.file == from {
+                    to.clone_into(&mut place.file);
+                }
+            }
+            Self::EmulatedCallFailed(call) => call.rename_file(from, to),
+            _ => {}
+        }
+    }
+}
+
 /// A launch with far more threads than its case has values.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct OversizedLaunch {

@@ -265,7 +265,11 @@ mod tests {
 
         let exercise = softmax(32);
         let c = exercise.right_answer();
-        assert_snapshot!(with_change(&exercise, |at, _| c[at % 8 * 32 + at / 8]), @"");
+        assert_snapshot!(with_change(&exercise, |at, _| c[at % 8 * 32 + at / 8]), @r"
+        Transposed: `c` is the right answer, transposed
+        help: arrays are row-major: element [r, c] is at `r * columns + c`. cuBLAS is
+              column-major, so it gives A B when handed B, A, with no transposes
+        ");
     }
 
     #[test]
@@ -318,7 +322,11 @@ mod tests {
     fn swapped_sizes() {
         let exercise = softmax(32);
         let c = softmax_of(&exercise.input("a"), 8);
-        assert_snapshot!(diagnosis(&exercise, &c), @"");
+        assert_snapshot!(diagnosis(&exercise, &c), @r"
+        WrongValues: `c` is the answer for `rows` and `cols` swapped
+        help: see in `runner show` which size each parameter is, and how the others follow from
+              it
+        ");
     }
 
     #[test]
@@ -326,7 +334,11 @@ mod tests {
         let exercise = softmax(32);
         let mut c = softmax_of(&exercise.input("a")[..8 * 8], 8);
         c.resize(8 * 32, 100.0);
-        assert_snapshot!(diagnosis(&exercise, &c), @"");
+        assert_snapshot!(diagnosis(&exercise, &c), @r"
+        WrongValues: `c` starts with the answer for `rows` used in place of `cols`
+        help: see in `runner show` which size each parameter is, and how the others follow from
+              it
+        ");
     }
 
     #[test]
@@ -357,7 +369,12 @@ mod tests {
     #[test]
     fn rows_scaled() {
         let by_row = |at: usize, c| c / (2 + at / 32) as f64;
-        assert_snapshot!(with_change(&softmax(32), by_row), @"");
+        assert_snapshot!(with_change(&softmax(32), by_row), @r"
+        WrongValues: each wrong row of `c` is off by a factor of its own: one is 0.25 times the
+              right one
+        help: the value that a whole row is scaled by is wrong: see that its sum takes in every
+              element once, and is finished before it is used
+        ");
     }
 
     #[test]
@@ -406,6 +423,11 @@ mod tests {
         let exercise = softmax(32);
         let a = exercise.input("a");
         let exponentials: Vec<f64> = a.iter().map(|x| (x - 104.0).exp()).collect();
-        assert_snapshot!(diagnosis(&exercise, &softmax_of(&exponentials, 32)), @"");
+        assert_snapshot!(diagnosis(&exercise, &softmax_of(&exponentials, 32)), @r"
+        WrongValues: the values of `c` rise and fall as the right ones do, so the indices are
+              right and the formula is not
+        help: compare each step with the formula in `runner show`: look for one that is left
+              out, or done twice
+        ");
     }
 }

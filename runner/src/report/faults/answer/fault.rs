@@ -135,6 +135,7 @@ mod tests {
     use crate::report::faults::answer::testing::{
         changed, diagnosis, in_full, integers, scale, softmax, square,
     };
+    use crate::verdict::Kind;
 
     /// The right answer, but for the elements where `is_wrong` says so, which come from `other`.
     fn mixed(exercise: &Exercise, other: &[f64], is_wrong: impl Fn(usize) -> bool) -> Vec<f64> {
@@ -180,7 +181,25 @@ mod tests {
 
     #[test]
     fn nans_in_a_matrix_come_with_their_row_of_the_input() {
-        assert_snapshot!(in_full(softmax(32).check(&[f64::NAN; 8 * 32])), @"");
+        assert_snapshot!(in_full(softmax(32).check(&[f64::NAN; 8 * 32])), @r"
+        NotFinite: 256 of 256 values are wrong; the first, c[0, 0], is NaN and should be
+              0.08391007
+        note: a[0, 0] is 103.824326
+        note: the last wrong value is c[7, 31]
+        note: NaN or infinite: 256 of them
+        note: c[0, 0] is NaN, and that row of `a` holds values from 100 to 104
+        note: a map of `c`: `#` is wrong and `.` right
+        ################################
+        ################################
+        ################################
+        ################################
+        ################################
+        ################################
+        ################################
+        ################################
+        help: look for an overflow in `exp`, a division by zero, or memory that was never
+              written
+        ");
     }
 
     #[test]
@@ -279,8 +298,6 @@ mod tests {
         help: work out this element by hand from the formula in `runner show`, and compare each
               step
         ");
-        assert_snapshot!(in_full(check_transposed(40)).lines().next().unwrap(), @r"
-        Transposed: `c` is the right answer, transposed
-        ");
+        assert_eq!(check_transposed(40).unwrap().kind(), Kind::Transposed);
     }
 }

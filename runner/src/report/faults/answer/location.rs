@@ -254,7 +254,30 @@ mod tests {
     fn uninitialised_columns_show_though_the_others_are_wrong_too() {
         let exercise = softmax(128);
         let answer = changed(&exercise, |_, c| c + 1.0);
-        assert_snapshot!(in_full(exercise.check_emulated(&answer, |at| at % 128 < 32)), @"");
+        assert_snapshot!(in_full(exercise.check_emulated(&answer, |at| at % 128 < 32)), @r"
+        NotFinite: `c` is unwritten in all but the first 32 of 128 columns
+        note: 1024 of 1024 values are wrong; the first, c[0, 0], is 1.0213616 and should be
+              0.021361597
+        note: it is off by 1, which is 468000 times the limit of 2.14e-6
+        note: a[0, 0] is 103.561516
+        note: the worst: c[3, 12] is 1.000559 and should be 0.0005589797, off by 1, which is
+              1.79e7 times the limit of 5.59e-8
+        note: the last wrong value is c[7, 127]
+        note: NaN or infinite: 768 of them
+        note: c[0, 32] is NaN, and that row of `a` holds values from 100 to 104
+        note: a map of `c`, 1 by 4 to a mark: `#` is unwritten, `x` partly unwritten and `.`
+              written
+        ........########################
+        ........########################
+        ........########################
+        ........########################
+        ........########################
+        ........########################
+        ........########################
+        ........########################
+        help: the first part is the size of one block or tile: if each thread takes one element,
+              have it loop over the rest, in steps of `blockDim.x`
+        ");
     }
 
     #[test]

@@ -5,7 +5,9 @@ use insta::assert_snapshot;
 use crate::answer::AnswerFault;
 use crate::answer::diagnosis::ElementName;
 use crate::answer::testing::{Exercise, SCALE, wrapped};
+use crate::lines::Place;
 use crate::outcome::Finding;
+use crate::outcome::faults::emulator::{EmulatorFault, FailedCall};
 use crate::outcome::faults::judge::{
     Absence, HostAccess, HostRegion, JudgeFault, JudgeRemark, OversizedLaunch, RefusedCall,
     RuleFault, SanitizerEntry, SanitizerFailure, SanitizerProblem, SanitizerTool, SkipReason,
@@ -260,6 +262,34 @@ fn remarks_that_change_the_help() {
           threads for each value
     help: size the grid so that each value is computed once
     ");
+}
+
+#[test]
+fn a_renamed_file_has_its_new_name_in_all_that_is_quoted() {
+    let place = Place {
+        file: "solution.cu".to_owned(),
+        line: 5,
+    };
+    let failed_call = JudgeRemark::EmulatedCallFailed(FailedCall {
+        function: "cudaFree".to_owned(),
+        place: Some(place.clone()),
+        error: "cudaErrorInvalidValue".to_owned(),
+    });
+    let suspect = JudgeRemark::PrecededBySuspect {
+        fault: Box::new(EmulatorFault::ShuffleTooFar {
+            kernel: "sum".to_owned(),
+            distance: 32,
+        }),
+        place,
+    };
+    let quoted = changed_input()
+        .with_remark(failed_call)
+        .with_remark(suspect);
+    let mut remark = JudgeRemark::LedToWrongValues(Box::new(quoted));
+    remark.rename_file("solution.cu", "mine.cu");
+
+    let words = text([changed_input().with_remark(remark)]);
+    assert_eq!(words.matches("at mine.cu:5").count(), 2, "{words}");
 }
 
 #[test]
