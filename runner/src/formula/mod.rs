@@ -1,47 +1,30 @@
-//! Index notation, evaluated on the CPU: reals in f64, and integers exactly.
+//! The language in which a spec states its reference: index notation, evaluated on the CPU.
+//! Floating-point values are computed in `f64`, and integers exactly in 64 bits.
 //!
-//! Text is parsed once (`parse`), checked against each case's sizes (`check`, `lower`), split into steps
-//! (`plan`, `extract`) and evaluated a run of elements at a time (`evaluate`).
+//! A formula passes through these modules in turn:
+//!
+//! 1. `syntax` parses its text, once for a spec.
+//! 2. `check` resolves its names and types at the sizes of one case, and builds a [`Plan`].
+//! 3. `plan` holds that list of steps. It gives matrix multiplications, scans and repeated
+//!    reductions steps of their own, and estimates how long they all take.
+//! 4. `evaluate` carries the steps out on one set of inputs, on all cores.
+//!
+//! `ops` has the arithmetic that they all share. Nothing here knows of specs or of CUDA.
 
-mod buffer;
-mod calls;
 mod check;
-mod cost;
 mod evaluate;
-mod exponential;
-mod extract;
-mod fill;
-mod functions;
-mod integers;
-mod lex;
-mod lower;
-mod node;
-mod parse;
+mod ops;
 mod plan;
-mod product;
-mod rows;
+mod shape;
 mod syntax;
 #[cfg(test)]
 mod tests;
-mod typed;
 
-pub use check::{DeclaredArray, Planner, Sizes, constant, whole_number};
-pub use node::ArrayId;
-pub use parse::{parse_expression, parse_formula};
-pub use plan::Plan;
-pub use syntax::{Expr, Formula};
+pub use check::{Planner, evaluate_constant, evaluate_size};
+pub use evaluate::ComputedArrays;
+pub use plan::{ArrayId, Plan};
+pub use shape::{DeclaredArray, Sizes, element_count};
+pub use syntax::{Expr, Formula, parse_expression, parse_formula};
 
 // TRANSITIONAL: use DeclaredArray
 pub type Declared = DeclaredArray;
-
-/// The most elements that one array may have.
-pub const MAX_ELEMENTS: usize = 1 << 36;
-
-/// The number of elements in `shape`, unless it is over the limit.
-pub fn element_count(shape: &[usize]) -> Option<usize> {
-    // Zeros are left out of the test, so that no stride of an empty array can overflow.
-    let bound = shape
-        .iter()
-        .try_fold(1usize, |count, &extent| count.checked_mul(extent.max(1)))?;
-    (bound <= MAX_ELEMENTS).then(|| shape.iter().product())
-}

@@ -1,129 +1,171 @@
-//! The type and shape of each of a spec's arrays. One that is both an input and an output is changed in place.
+//! The type and shape of each of a spec's arrays. One that is both an input and an output is
+//! changed in place.
 
-use toml::Spanned;
+use std::fmt;
 
-use super::raw::{Quantity, Spec, Stated};
+use indexmap::IndexMap;
+
+use super::keys;
+use super::located::Located;
+use super::quantity::Quantity;
+use super::stated_type::StatedType;
 use crate::array::ElementType;
 use crate::document::SpannedError;
 
-impl Spec {
-    pub fn array_names(&self) -> impl Iterator<Item = &str> {
-        let outputs = self
-            .outputs
-            .get_ref()
-            .keys()
-            .filter(|name| !self.inputs.contains_key(*name));
-        self.inputs
-            .keys()
-            .chain(outputs)
-            .map(|name| name.get_ref().as_str())
-    }
+/// An input or an output as the spec states it, before any size is known.
+#[derive(Clone, Copy)]
+pub struct StatedArray<'a> {
+    pub name: &'a Located<String>,
+    pub element: StatedType,
+    /// This is empty for a single number.
+    pub shape: &'a [Located<Quantity>],
+}
 
-    pub fn array(&self, name: &str) -> Option<(Stated, &[Spanned<Quantity>])> {
-        let input = self
-            .inputs
-            .get(name)
-            .map(|input| (&input.element, &input.shape));
-        let (element, shape) = input.or(self
-            .outputs
-            .get_ref()
-            .get(name)
-            .map(|output| (&output.element, &output.shape)))?;
-        Some((
-            element.unwrap_or(Stated::Fixed(ElementType::default())),
-            shape.as_deref().unwrap_or_default(),
-        ))
-    }
-
-    pub fn described(&self, name: &str) -> Option<String> {
-        let (stated, shape) = self.array(name)?;
-        let extents: Vec<_> = shape.iter().map(ToString::to_string).collect();
-        Some(if shape.is_empty() {
-            stated.name().into()
-        } else {
-            format!("{}[{}]", stated.name(), extents.join(", "))
-        })
-    }
-
-    pub fn types_of(&self, stated: Stated) -> Vec<ElementType> {
-        match stated {
-            Stated::Fixed(element) => vec![element],
-            Stated::Generic => self
-                .types
-                .iter()
-                .map(|element| *element.get_ref())
-                .collect(),
+/// Shows the type and the shape, as in `f32[rows, cols]`.
+impl fmt::Display for StatedArray<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.element.name())?;
+        if self.shape.is_empty() {
+            return Ok(());
         }
+        let extents: Vec<String> = self.shape.iter().map(ToString::to_string).collect();
+        write!(f, "[{}]", extents.join(", "))
     }
+}
 
-    pub fn holds_integers(&self, name: &str) -> bool {
-        self.array(name).is_some_and(|(stated, _)| {
-            self.types_of(stated)
-                .iter()
-                .all(|element| element.is_integer())
-        })
-    }
+/// All of a spec's arrays.
+pub struct StatedArrays<'a> {
+    spec: &'a keys::Spec,
+    /// The inputs, and then the outputs that are no inputs.
+    by_name: IndexMap<&'a str, StatedArray<'a>>,
+}
 
-    /// Beside real outputs, [tolerance] is for those, and positions or counts stay exact.
-    pub fn shares_tolerance(&self, name: &str) -> bool {
-        let outputs = self.outputs.get_ref();
-        let only_integers = outputs
-            .keys()
-            .all(|output| self.holds_integers(output.get_ref()));
-        outputs[name].tolerance.is_none() && (only_integers || !self.holds_integers(name))
-    }
+impl<'a> StatedArrays<'a> {
+    /// Collects the arrays of `spec`, and checks its outputs and its `types`.
+    pub fn of(spec: &'a keys::Spec) -> Result<Self, SpannedError> {
+        check_outputs(spec)?;
+        check_types_are_distinct(&spec.types)?;
 
-    pub fn check_arrays(&self) -> Result<(), SpannedError> {
-        let outputs = self.outputs.get_ref();
-        if outputs.is_empty() {
-            return Err(SpannedError::new(
-                self.outputs.span(),
-                "a task needs at least one output",
-            ));
-        }
-        for (name, output) in outputs {
-            let restated =
-                output.shape.is_some() || output.element.is_some() || output.initial.is_some();
-            if self.inputs.contains_key(name) && restated {
-                let message = format!(
-                    "`{name}` is changed in place, so it has the input's shape, type and values"
-                );
-                return Err(SpannedError::new(name.span(), message)
-                    .help(format!("write `{name} = {{}}`, or rename it")));
-            }
-            if !self.inputs.contains_key(name) && output.shape.is_none() {
-                return Err(
-                    SpannedError::new(name.span(), format!("`{name}` needs a `shape`"))
-                        .help("one number has `[]`"),
-                );
-            }
-        }
-        if let Some((_, twice)) = self
-            .types
-            .iter()
-            .enumerate()
-            .find(|(at, each)| self.types[..*at].contains(each))
-        {
-            return Err(SpannedError::new(twice.span(), "this type is listed twice"));
-        }
-        let is_generic = |name: &&Spanned<String>| {
-            matches!(self.array(name.get_ref()), Some((Stated::Generic, _)))
+        let mut arrays = Self {
+            spec,
+            by_name: IndexMap::new(),
         };
-        match (
-            self.inputs.keys().chain(outputs.keys()).find(is_generic),
-            self.types.first(),
-        ) {
-            (Some(name), None) => Err(SpannedError::new(
-                name.span(),
-                format!("`{name}` has the type `T`, and no types are listed"),
-            )
-            .help("list them at the top of the spec: `types = [\"f32\", \"f64\"]`")),
-            (None, Some(first)) => Err(SpannedError::new(
-                first.span(),
-                "no array takes these types",
-            )
-            .help("give one the key `type = \"T\"`")),
+        for (name, input) in &spec.inputs {
+            arrays.add(name, input.element, input.shape.as_deref());
+        }
+        for (name, output) in spec.outputs.iter() {
+            arrays.add(name, output.element, output.shape.as_deref());
+        }
+        arrays.check_generic_type()?;
+        Ok(arrays)
+    }
+
+    /// The array called `name`, if there is one.
+    pub fn get(&self, name: &str) -> Option<StatedArray<'a>> {
+        self.by_name.get(name).copied()
+    }
+
+    /// The array of a key of `[inputs]` or `[outputs]`.
+    pub fn of_key(&self, name: &Located<String>) -> StatedArray<'a> {
+        self.by_name[name.as_str()]
+    }
+
+    /// The inputs, and then the outputs that are no inputs.
+    pub fn iter(&self) -> impl Iterator<Item = StatedArray<'a>> {
+        self.by_name.values().copied()
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &'a str> {
+        self.by_name.keys().copied()
+    }
+
+    /// Every type that the elements of `array` have in some case.
+    pub fn element_types(&self, array: StatedArray) -> Vec<ElementType> {
+        match array.element {
+            StatedType::Fixed(element) => vec![element],
+            StatedType::Generic => self.spec.types.iter().map(|each| each.value).collect(),
+        }
+    }
+
+    /// Whether the output called `name` holds integers in every case.
+    pub fn holds_integers(&self, name: &Located<String>) -> bool {
+        let types = self.element_types(self.of_key(name));
+        types.into_iter().all(ElementType::is_integer)
+    }
+
+    /// Whether the spec's `[tolerance]` applies to the output called `name`.
+    ///
+    /// Beside floating-point outputs it is for those, so that positions and counts stay exact.
+    pub fn shares_tolerance(&self, name: &Located<String>) -> bool {
+        let outputs = &self.spec.outputs;
+        if outputs[name].tolerance.is_some() {
+            return false;
+        }
+        !self.holds_integers(name) || outputs.keys().all(|output| self.holds_integers(output))
+    }
+
+    /// Adds an array, unless an input has its name already.
+    fn add(
+        &mut self,
+        name: &'a Located<String>,
+        element: Option<StatedType>,
+        shape: Option<&'a [Located<Quantity>]>,
+    ) {
+        self.by_name.entry(name).or_insert(StatedArray {
+            name,
+            element: element.unwrap_or_default(),
+            shape: shape.unwrap_or(&[]),
+        });
+    }
+
+    /// Some array has the type `T` exactly if the spec lists `types`.
+    fn check_generic_type(&self) -> Result<(), SpannedError> {
+        let generic = self
+            .iter()
+            .find(|array| array.element == StatedType::Generic);
+        match (generic, self.spec.types.first()) {
+            (Some(StatedArray { name, .. }), None) => Err(name
+                .error(format!(
+                    "`{name}` has the type `T`, and no types are listed"
+                ))
+                .help("list them at the top of the spec: `types = [\"f32\", \"f64\"]`")),
+            (None, Some(first_type)) => Err(first_type
+                .error("no array takes these types")
+                .help("give one the key `type = \"T\"`")),
             _ => Ok(()),
         }
     }
+}
+
+fn check_outputs(spec: &keys::Spec) -> Result<(), SpannedError> {
+    if spec.outputs.is_empty() {
+        return Err(spec.outputs.error("a task needs at least one output"));
+    }
+    for (name, output) in spec.outputs.iter() {
+        let is_in_place = spec.inputs.contains_key(name);
+        let describes_itself =
+            output.shape.is_some() || output.element.is_some() || output.initial.is_some();
+
+        if is_in_place && describes_itself {
+            let message = format!(
+                "`{name}` is changed in place, so it has the input's shape, type and values"
+            );
+            let help = format!("write `{name} = {{}}`, or rename it");
+            return Err(name.error(message).help(help));
+        }
+        if !is_in_place && output.shape.is_none() {
+            let message = format!("`{name}` needs a `shape`");
+            return Err(name.error(message).help("one number has `[]`"));
+        }
+    }
+    Ok(())
+}
+
+fn check_types_are_distinct(types: &[Located<ElementType>]) -> Result<(), SpannedError> {
+    for (position, element) in types.iter().enumerate() {
+        if types[..position].contains(element) {
+            return Err(element.error("this type is listed twice"));
+        }
+    }
+    Ok(())
 }

@@ -1,66 +1,102 @@
-//! What a result stands on in a spec. The ledger stores these hashes, so they must never change.
+//! Hashes of the parts of a spec that can change a verdict or a time.
+//!
+//! The ledger stores them to tell which results still stand, so the way they are made must never
+//! change. A new key counts unless it is listed here.
 
 use toml::{Table, Value};
 
-use super::EntryPoint;
+use super::entries::EntryPoint;
 
-/// Keys that only people and `runner bench` read. Editing them regrades nobody.
+/// Only people and `runner bench` read these keys, so editing them regrades nobody.
 const UNJUDGED_KEYS: [&str; 5] = ["title", "statement", "hints", "folder", "benchmarks"];
-const UNJUDGED_IN_BENCH: [&str; 2] = ["bytes", "flops"];
-/// The course's hash has the limits that apply, wherever they are written.
-const UNJUDGED_AS_WRITTEN: [&str; 2] = ["format", "limits"];
+/// The same goes for these keys of `[bench]`.
+const UNJUDGED_BENCH_KEYS: [&str; 2] = ["bytes", "flops"];
+/// Only the hash as written has these keys. The course adds the limits that apply to either hash,
+/// wherever they are stated.
+const KEYS_ONLY_AS_WRITTEN: [&str; 2] = ["format", "limits"];
 
-pub fn judged(mut spec: Table) -> Table {
-    spec.retain(|key, _| !UNJUDGED_KEYS.contains(&key));
-    if let Some(Value::Table(bench)) = spec.get_mut("bench") {
-        bench.retain(|key, _| !UNJUDGED_IN_BENCH.contains(&key));
-    }
-    spec
+/// The two hashes of one spec.
+pub struct SpecHashes {
+    /// This ignores the order of keys, but for that of the outputs that an entry point returns.
+    pub in_any_order: blake3::Hash,
+    /// This follows the order of all keys. Older records bear it.
+    pub as_written: blake3::Hash,
 }
 
-pub fn as_written(judged: &Table) -> blake3::Hash {
-    blake3::hash(judged.to_string().as_bytes())
-}
+impl SpecHashes {
+    /// Hashes a valid spec, whose entry points are `entries`.
+    pub fn of(mut spec: Table, entries: &[EntryPoint]) -> Self {
+        remove_keys(&mut spec, &UNJUDGED_KEYS);
+        if let Some(Value::Table(bench)) = spec.get_mut("bench") {
+            remove_keys(bench, &UNJUDGED_BENCH_KEYS);
+        }
+        let as_written = blake3::hash(spec.to_string().as_bytes());
 
-/// The order of keys counts only where it says in which order an entry returns its outputs.
-pub fn in_any_order(mut judged: Table, entries: &[EntryPoint]) -> blake3::Hash {
-    judged.retain(|key, _| !UNJUDGED_AS_WRITTEN.contains(&key));
-    if let Some(Value::Table(rules)) = judged.get_mut("rules") {
-        for list in rules.iter_mut().filter_map(|(_, list)| list.as_array_mut()) {
-            list.sort_by_key(canonical);
+        remove_keys(&mut spec, &KEYS_ONLY_AS_WRITTEN);
+        sort_rules(&mut spec);
+        let returned = returned_outputs(&spec, entries);
+        let text = canonical_text(&Value::Table(spec)) + &returned;
+        Self {
+            in_any_order: blake3::hash(text.as_bytes()),
+            as_written,
         }
     }
-    let outputs = Vec::from_iter(
-        judged
-            .get("outputs")
-            .and_then(Value::as_table)
-            .into_iter()
-            .flat_map(Table::keys),
-    );
-    let returned = |entry: &EntryPoint| {
-        Vec::from_iter(entry.returned.iter().map(|&at| outputs[at].as_str())).join(",")
-    };
-    let returned = Vec::from_iter(entries.iter().map(returned)).join(";");
-    blake3::hash(format!("{}{returned}", canonical(&Value::Table(judged))).as_bytes())
 }
 
-/// Written here, since a library may change how it lays out TOML.
-fn canonical(value: &Value) -> String {
+fn remove_keys(table: &mut Table, keys: &[&str]) {
+    table.retain(|key, _| !keys.contains(&key));
+}
+
+fn sort_rules(spec: &mut Table) {
+    let Some(Value::Table(rules)) = spec.get_mut("rules") else {
+        return;
+    };
+    for (_, list) in rules.iter_mut() {
+        if let Value::Array(list) = list {
+            list.sort_by_key(canonical_text);
+        }
+    }
+}
+
+/// The names of the outputs that each entry point returns, in their order, as in `y,sum;y`.
+fn returned_outputs(spec: &Table, entries: &[EntryPoint]) -> String {
+    let mut outputs: Vec<&str> = Vec::new();
+    if let Some(Value::Table(table)) = spec.get("outputs") {
+        outputs.extend(table.keys().map(String::as_str));
+    }
+
+    let mut lists = Vec::new();
+    for entry in entries {
+        let names: Vec<&str> = entry
+            .returned
+            .iter()
+            .map(|&number| outputs[number])
+            .collect();
+        lists.push(names.join(","));
+    }
+    lists.join(";")
+}
+
+/// A text for `value` that does not depend on the order of its keys. It is written out here, since
+/// a library may change how it lays out TOML.
+fn canonical_text(value: &Value) -> String {
     match value {
         Value::Table(table) => {
-            let mut pairs = Vec::from_iter(
-                table
-                    .iter()
-                    .map(|(key, value)| format!("{key}={}", canonical(value))),
-            );
+            let mut pairs: Vec<String> = table
+                .iter()
+                .map(|(key, value)| format!("{key}={}", canonical_text(value)))
+                .collect();
             pairs.sort();
             format!("{{{}}}", pairs.join(","))
         }
-        Value::Array(items) => format!(
-            "[{}]",
-            Vec::from_iter(items.iter().map(canonical)).join(",")
-        ),
-        Value::String(text) => format!("s{}:{}", text.trim().len(), text.trim()),
+        Value::Array(items) => {
+            let items: Vec<String> = items.iter().map(canonical_text).collect();
+            format!("[{}]", items.join(","))
+        }
+        Value::String(text) => {
+            let text = text.trim();
+            format!("s{}:{text}", text.len())
+        }
         Value::Integer(number) => format!("i{number}"),
         Value::Float(number) => format!("f{:x}", number.to_bits()),
         Value::Boolean(truth) => truth.to_string(),

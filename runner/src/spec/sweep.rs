@@ -1,129 +1,154 @@
-//! Cases that a caller makes from a spec's own, by giving its sizes or its type other values.
+//! The cases of `runner bench --axis`: a spec's own, with other values for its sizes or its type.
 
 use indexmap::IndexMap;
 
-use super::Task;
-use super::case::{Case, Template};
-use super::cases::{self, MAX_CASES, Table};
-use super::raw::{self, Written};
-use crate::array::{ElementType, Number};
+use super::arrays::StatedArrays;
+use super::cases::{Case, CaseTable, CaseTemplate, MAX_CASES};
+use super::keys;
+use super::quantity::ParsedQuantity;
+use super::stated_type::GENERIC_TYPE;
+use super::task::Task;
+use crate::array::ElementType;
 use crate::document::{SpannedError, suggest};
 use crate::error::{Error, Result};
-use crate::formula::{Expr, parse_expression};
+use crate::formula::parse_expression;
 
-const TYPE_AXIS: &str = "T";
-const MAX_SWEPT: usize = 100;
+/// The most cases that one sweep may have.
+const MAX_SWEPT_CASES: usize = 100;
+/// The axis that chooses what is run and not the case. It is never passed here, but may be meant.
+const IMPLEMENTATION_AXIS: &str = "implementation";
 
-/// A size's name, or `T`, and its values as they were typed.
+/// The values of each axis of a sweep, as they were typed. An axis is a size's name, or `T`.
 pub type Axes = IndexMap<String, Vec<String>>;
 
 impl Task {
-    /// The cases with these labels or names, or else the benchmark, at every combination of the axes' values.
+    /// The cases with these labels or names, or else the benchmark, at every combination of the
+    /// values of `axes`.
     pub fn sweep(&self, names: &[String], axes: &Axes) -> Result<Vec<Case>> {
-        let mut bases = Vec::from_iter(names.is_empty().then_some(&self.bench));
-        for name in names {
-            bases.extend(self.cases_named(name, self.all_cases().chain(&self.named_benchmarks))?);
-        }
-        let too_many = || {
-            Error::caller(
-                format!("this is over the limit of {MAX_SWEPT} cases"),
-                "give fewer values",
-            )
-        };
-        if axes
-            .values()
-            .fold(1, |count, values| values.len().saturating_mul(count))
-            > MAX_SWEPT
-        {
-            return Err(too_many());
-        }
-        let spec: raw::Spec = self.document.parse()?;
-        let template = Template::new(&spec, &self.document).map_err(refused)?;
-        let (tables, mut swept) = (cases::tables(&template).map_err(refused)?, IndexMap::new());
+        let bases = self.sweep_bases(names)?;
+        let combinations = axes.values().map(Vec::len).fold(1, usize::saturating_mul);
+        check_case_count(combinations)?;
+
+        let spec: keys::Spec = self.document.parse()?;
+        let arrays = StatedArrays::of(&spec).map_err(blame_axes)?;
+        let template =
+            CaseTemplate::new(&spec, &arrays, &self.entries, &self.device, &self.document)
+                .map_err(blame_axes)?;
+        let tables = CaseTable::all(&spec, &self.document).map_err(blame_axes)?;
+
+        let mut by_label = IndexMap::new();
         for base in bases {
-            for mut table in tables
+            for table in tables
                 .iter()
                 .filter(|table| table.heading.span == base.span)
-                .cloned()
             {
-                table.narrow_to(base);
-                axes.iter()
-                    .try_for_each(|(name, values)| table.vary(name, values, &spec))?;
-                let cases = table
-                    .multiply_out(&template, &self.entries, &self.device, MAX_CASES)
-                    .map_err(refused)?;
-                swept.extend(cases.into_iter().map(|case| (case.label.clone(), case)));
+                let mut table = narrowed_to(table, base);
+                for (axis, values) in axes {
+                    vary(&mut table, axis, values, &spec)?;
+                }
+                for case in table
+                    .multiply_out(&template, MAX_CASES)
+                    .map_err(blame_axes)?
+                {
+                    by_label.insert(case.label.clone(), case);
+                }
             }
-            if swept.len() > MAX_SWEPT {
-                return Err(too_many());
-            }
+            check_case_count(by_label.len())?;
         }
-        Ok(swept.into_values().collect())
+        Ok(by_label.into_values().collect())
     }
+
+    /// The cases that a sweep starts from.
+    fn sweep_bases(&self, names: &[String]) -> Result<Vec<&Case>> {
+        if names.is_empty() {
+            return Ok(vec![&self.bench]);
+        }
+        let mut bases = Vec::new();
+        for name in names {
+            let candidates = self.all_cases().chain(&self.named_benchmarks);
+            bases.extend(self.cases_named(name, candidates)?);
+        }
+        Ok(bases)
+    }
+}
+
+fn check_case_count(count: usize) -> Result<()> {
+    if count > MAX_SWEPT_CASES {
+        let message = format!("this is over the limit of {MAX_SWEPT_CASES} cases");
+        return Err(Error::caller(message, "give fewer values"));
+    }
+    Ok(())
 }
 
 /// The spec was valid, so the fault lies in an axis, and not at a line of the spec.
-fn refused(SpannedError { message, help, .. }: SpannedError) -> Error {
-    Error::caller(
-        format!("an axis does not fit the task: {message}"),
-        help.unwrap_or("give it other values".into()),
-    )
+fn blame_axes(error: SpannedError) -> Error {
+    let message = format!("an axis does not fit the task: {}", error.message);
+    let help = error.help.as_deref().unwrap_or("give it other values");
+    Error::caller(message, help)
 }
 
-impl Table<'_> {
-    /// A size with one formula keeps it, and so follows the sizes that it names.
-    fn narrow_to(&mut self, case: &Case) {
-        self.types = vec![case.element];
-        for (name, choices) in self
-            .sizes
-            .iter_mut()
-            .filter(|(_, choices)| choices.len() > 1)
-        {
-            let size = case.sizes[name.get_ref()];
-            *choices = vec![Written {
-                expr: Expr::number(Number::Integer(size.into()), 0..0),
-                text: size.to_string(),
-            }];
+/// The table that gives only `case` of all the cases of `table`. A size with one formula keeps it,
+/// and so follows the sizes that it names.
+fn narrowed_to<'a>(table: &CaseTable<'a>, case: &Case) -> CaseTable<'a> {
+    let mut narrowed = table.clone();
+    narrowed.types = vec![case.element];
+    for size in &mut narrowed.sizes {
+        if size.choices.len() > 1 {
+            size.choices = vec![ParsedQuantity::integer(case.sizes[size.name.as_str()])];
         }
+    }
+    narrowed
+}
+
+/// Gives the size or the type that is called `axis` these values.
+fn vary(table: &mut CaseTable, axis: &str, values: &[String], spec: &keys::Spec) -> Result<()> {
+    if let Some(size) = table.sizes.iter_mut().find(|size| size.name.value == axis) {
+        size.choices.clear();
+        for text in values {
+            size.choices.push(parse_size(axis, text)?);
+        }
+        return Ok(());
     }
 
-    fn vary(&mut self, axis: &str, values: &[String], spec: &raw::Spec) -> Result<()> {
-        if let Some((_, choices)) = self
-            .sizes
-            .iter_mut()
-            .find(|(name, _)| name.get_ref() == axis)
-        {
-            let parse = |text: &String| match parse_expression(text, &|span| span) {
-                Ok(expr) => Ok(Written {
-                    expr,
-                    text: text.clone(),
-                }),
-                Err(SpannedError { message, .. }) => Err(Error::caller(
-                    format!("`{text}` is no value for `{axis}`: {message}"),
-                    format!("write whole numbers or formulas, as in `--axis {axis}=1000,2^20`"),
-                )),
-            };
-            *choices = values.iter().map(parse).collect::<Result<_>>()?;
-        } else if axis == TYPE_AXIS && !spec.types.is_empty() {
-            let types = || spec.types.iter().map(|element| *element.get_ref());
-            let parse = |text: &String| match types().find(|element| element.name() == text) {
-                found @ Some(_) => Ok(found),
-                None => Err(Error::caller(
-                    format!("the task has no type `{text}`"),
-                    suggest("", types().map(ElementType::name)),
-                )),
-            };
-            self.types = values.iter().map(parse).collect::<Result<_>>()?;
-        } else {
-            let known = self
-                .size_names()
-                .chain((!spec.types.is_empty()).then_some(TYPE_AXIS))
-                .chain(["implementation"]);
-            return Err(Error::caller(
-                format!("the task has no axis `{axis}`"),
-                suggest(axis, known),
-            ));
+    let is_generic = !spec.types.is_empty();
+    if is_generic && axis == GENERIC_TYPE {
+        table.types.clear();
+        for text in values {
+            table.types.push(Some(find_type(spec, text)?));
         }
-        Ok(())
+        return Ok(());
     }
+
+    let mut known: Vec<&str> = table.size_names().collect();
+    if is_generic {
+        known.push(GENERIC_TYPE);
+    }
+    known.push(IMPLEMENTATION_AXIS);
+    let message = format!("the task has no axis `{axis}`");
+    Err(Error::caller(message, suggest(axis, known)))
+}
+
+fn parse_size(axis: &str, text: &str) -> Result<ParsedQuantity> {
+    match parse_expression(text, &|span| span) {
+        Ok(expr) => Ok(ParsedQuantity {
+            expr,
+            text: text.into(),
+        }),
+        Err(error) => Err(Error::caller(
+            format!("`{text}` is no value for `{axis}`: {}", error.message),
+            format!("write whole numbers or formulas, as in `--axis {axis}=1000,2^20`"),
+        )),
+    }
+}
+
+fn find_type(spec: &keys::Spec, name: &str) -> Result<ElementType> {
+    if let Some(element) = spec.types.iter().find(|element| element.name() == name) {
+        return Ok(element.value);
+    }
+    // The names of types are all much alike, so the help lists them and suggests none.
+    let help = suggest("", spec.types.iter().map(|element| element.name()));
+    Err(Error::caller(
+        format!("the task has no type `{name}`"),
+        help,
+    ))
 }

@@ -1,0 +1,19 @@
+//! The operations of the language, and their arithmetic on slices of lanes.
+//!
+//! Each loop is written so that the compiler vectorises it. The same code folds constants, so a
+//! value does not depend on when it is computed.
+
+mod binary;
+mod exponential;
+mod integer;
+mod operands;
+mod reduction;
+mod sort;
+mod unary;
+
+pub use binary::BinaryOp;
+pub use integer::{IntegerOp, Signedness, exact_integer};
+pub use operands::BinaryOperands;
+pub use reduction::ReduceOp;
+pub use sort::{SortDirection, SortOp, SortOutput};
+pub use unary::UnaryOp;

@@ -1,0 +1,20 @@
+//! A task's cases: the sizes, inputs, launch and reference of each call that is checked.
+//!
+//! A `table` of the spec lists choices of sizes and types. For each combination, the `template`,
+//! which holds what all cases share, makes one `case`.
+
+mod case;
+mod distribution;
+mod launch;
+mod sizes;
+mod table;
+mod template;
+mod tolerance;
+mod validate;
+
+pub use case::{Case, CaseInput, CaseOutput, CaseRole, Workload};
+pub use distribution::Distribution;
+pub use launch::{KernelLaunch, LaunchGeometry};
+pub use table::{BENCHMARK, CaseTable, MAX_CASES};
+pub use template::CaseTemplate;
+pub use validate::build_cases;

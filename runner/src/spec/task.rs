@@ -1,0 +1,252 @@
+//! A task: a spec that has been validated, with all its cases.
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use super::arrays::StatedArrays;
+use super::cases::{Case, CaseTemplate, build_cases};
+use super::device::DeviceProperties;
+use super::entries::{EntryPoint, build_entries};
+use super::hashes::SpecHashes;
+use super::keys;
+use super::limits::Limits;
+use super::names::check_plain_name;
+use super::rules::Rules;
+use crate::card::Card;
+use crate::document::{Document, SpannedError};
+use crate::error::{Error, Result};
+
+/// One exercise: what a submission must define, and the cases that it is checked and timed on.
+#[derive(Debug)]
+pub struct Task {
+    /// The name of its spec's file, without `.toml`.
+    pub name: String,
+    pub title: String,
+    /// The name of its folder among the submissions.
+    pub folder: String,
+    /// The text of the handout.
+    pub statement: String,
+    pub hints: Vec<String>,
+    /// One entry point for each kind of file that may be handed in.
+    pub entries: Vec<EntryPoint>,
+    /// Each array's type and shape as the spec wrote them, as in `f32[rows, cols]`.
+    pub arrays: IndexMap<String, String>,
+    /// The text of the reference's formula.
+    pub formula: String,
+    /// The tolerance of the outputs that are not in `own_tolerances`.
+    pub tolerance: WrittenTolerance,
+    /// The outputs that state a tolerance, or that must be exact though others need not.
+    pub own_tolerances: IndexMap<String, WrittenTolerance>,
+    /// Whether submissions are timed and given a position.
+    pub ranked: bool,
+    /// The required and the advisory cases, in the spec's order.
+    pub cases: Vec<Case>,
+    /// The case that is timed.
+    pub bench: Case,
+    /// Further cases, for `runner bench` alone.
+    pub named_benchmarks: Vec<Case>,
+    /// The GPU that its sizes and launches are fitted to.
+    pub(super) device: DeviceProperties,
+    /// The limits that the spec states. The course's apply where it has none.
+    pub limits: Limits,
+    pub rules: Rules,
+    /// A hash of the spec that changes when a verdict or a time could.
+    pub hash: blake3::Hash,
+    /// A hash of the same keys in the order written, which older records bear.
+    pub hash_as_written: blake3::Hash,
+    /// The spec itself.
+    pub document: Document,
+}
+
+/// The two bounds of a tolerance, as the spec wrote them. One that is left out is 0.
+#[derive(Debug, Default, Serialize)]
+pub struct WrittenTolerance {
+    pub absolute: Option<String>,
+    pub relative: Option<String>,
+}
+
+impl WrittenTolerance {
+    fn of(stated: Option<&keys::Tolerance>) -> Self {
+        let Some(stated) = stated else {
+            return Self::default();
+        };
+        Self {
+            absolute: stated.absolute.as_ref().map(ToString::to_string),
+            relative: stated.relative.as_ref().map(ToString::to_string),
+        }
+    }
+}
+
+/// Loading.
+impl Task {
+    /// Validates the spec in `document`. Sizes that name the GPU's properties are fitted to the
+    /// emulator's default card; [`Task::on_device`] fits them to another.
+    pub fn load(name: &str, document: Document) -> Result<Self> {
+        Self::load_for(name, &document, &DeviceProperties::of(&Card::default()))
+    }
+
+    /// The same task, with its sizes and launches fitted to this GPU.
+    pub fn on_device(&self, device: &DeviceProperties) -> Result<Self> {
+        Self::load_for(&self.name, &self.document, device)
+    }
+
+    fn load_for(name: &str, document: &Document, device: &DeviceProperties) -> Result<Self> {
+        let spec: keys::Spec = document.parse()?;
+        let table: toml::Table = document.parse()?;
+        Self::validate(name, &spec, table, device, document).map_err(|error| document.error(error))
+    }
+
+    /// `spec` and `table` are both the contents of `document`.
+    fn validate(
+        name: &str,
+        spec: &keys::Spec,
+        table: toml::Table,
+        device: &DeviceProperties,
+        document: &Document,
+    ) -> Result<Self, SpannedError> {
+        let arrays = StatedArrays::of(spec)?;
+        let entries = build_entries(spec, &arrays, document)?;
+        let template = CaseTemplate::new(spec, &arrays, &entries, device, document)?;
+        let cases = build_cases(&template)?;
+        let rules = validate_rules(spec)?;
+        let folder = validate_folder(spec)?.unwrap_or(name);
+        let limits = spec.limits.validate()?;
+        let hashes = SpecHashes::of(table, &entries);
+
+        Ok(Self {
+            name: name.into(),
+            title: spec.title.clone(),
+            folder: folder.into(),
+            statement: spec.statement.trim().into(),
+            hints: spec.hints.clone(),
+            entries,
+            arrays: describe_arrays(&arrays),
+            formula: spec.reference.formula.trim().into(),
+            tolerance: WrittenTolerance::of(spec.tolerance.as_ref()),
+            own_tolerances: own_tolerances(spec, &arrays),
+            ranked: spec.ranked.unwrap_or(true),
+            cases: cases.checked,
+            bench: cases.bench,
+            named_benchmarks: cases.named_benchmarks,
+            device: *device,
+            limits,
+            rules,
+            hash: hashes.in_any_order,
+            hash_as_written: hashes.as_written,
+            document: document.clone(),
+        })
+    }
+}
+
+/// Questions.
+impl Task {
+    /// The cases that grading runs: the required and the advisory ones, and then the benchmark.
+    pub fn all_cases(&self) -> impl Iterator<Item = &Case> {
+        self.cases.iter().chain([&self.bench])
+    }
+
+    /// Those of `cases` that have this label or name. It is an error if none has.
+    pub fn cases_named<'c>(
+        &self,
+        name: &str,
+        cases: impl Iterator<Item = &'c Case>,
+    ) -> Result<Vec<&'c Case>> {
+        let mut named = Vec::new();
+        let mut labels = Vec::new();
+        for case in cases {
+            labels.push(case.label.as_str());
+            if case.label == name || case.name.as_deref() == Some(name) {
+                named.push(case);
+            }
+        }
+        if named.is_empty() {
+            let message = format!("`{}` has no case `{name}`", self.name);
+            let help = format!("choose from `{}`", labels.join("`, `"));
+            return Err(Error::caller(message, help));
+        }
+        Ok(named)
+    }
+
+    /// Whether any size or launch depends on the GPU's properties.
+    pub fn names_device(&self) -> bool {
+        let mut cases = self.all_cases().chain(&self.named_benchmarks);
+        cases.any(|case| case.names_device)
+    }
+
+    /// Whether a submission in any of its languages needs a GPU, real or emulated.
+    pub fn needs_gpu(&self) -> bool {
+        self.entries.iter().any(|entry| entry.language.needs_gpu())
+    }
+
+    /// The benchmark at the sizes and the type of `case`, but for the sizes in `changes`. There is
+    /// none if the spec does not allow those.
+    pub fn case_resized(&self, case: &Case, changes: &[(&str, u64)]) -> Option<Case> {
+        let mut sizes = toml::Table::new();
+        for (name, &size) in &case.sizes {
+            sizes.insert(name.clone(), (size as i64).into());
+        }
+        for &(name, size) in changes {
+            sizes.insert(name.into(), (size as i64).into());
+        }
+
+        let mut bench_keys = toml::Table::new();
+        bench_keys.insert("sizes".into(), sizes.into());
+        if let Some(element) = case.element {
+            bench_keys.insert("type".into(), element.name().into());
+        }
+
+        match self.with_bench_keys(bench_keys) {
+            Ok(task) => Some(task.bench),
+            Err(error) => {
+                tracing::debug!("`{}` cannot be resized to {changes:?}: {error}", case.label);
+                None
+            }
+        }
+    }
+
+    /// The task of the same spec, with these keys of `[bench]` replaced.
+    fn with_bench_keys(&self, keys: toml::Table) -> Result<Self> {
+        let mut spec: toml::Table = self.document.parse()?;
+        if let Some(toml::Value::Table(bench)) = spec.get_mut("bench") {
+            bench.extend(keys);
+        }
+        Self::load(&self.name, Document::new("", &spec.to_string()))
+    }
+}
+
+fn validate_rules(spec: &keys::Spec) -> Result<Rules, SpannedError> {
+    let Some(rules) = &spec.rules else {
+        return Ok(Rules::default());
+    };
+    if rules.contradict() {
+        return Err(rules.error("a rule is both required and forbidden"));
+    }
+    Ok(rules.value.clone())
+}
+
+/// The folder that the spec states, if it does.
+fn validate_folder(spec: &keys::Spec) -> Result<Option<&str>, SpannedError> {
+    let Some(folder) = &spec.folder else {
+        return Ok(None);
+    };
+    check_plain_name(folder, &folder.span)?;
+    Ok(Some(folder))
+}
+
+fn describe_arrays(arrays: &StatedArrays) -> IndexMap<String, String> {
+    arrays
+        .iter()
+        .map(|array| (array.name.to_string(), array.to_string()))
+        .collect()
+}
+
+fn own_tolerances(spec: &keys::Spec, arrays: &StatedArrays) -> IndexMap<String, WrittenTolerance> {
+    let mut tolerances = IndexMap::new();
+    for (name, output) in spec.outputs.iter() {
+        if !arrays.shares_tolerance(name) {
+            let tolerance = WrittenTolerance::of(output.tolerance.as_ref());
+            tolerances.insert(name.to_string(), tolerance);
+        }
+    }
+    tolerances
+}
