@@ -15,8 +15,3 @@ pub use matrix::multiply_matrices;
 pub use number::{Number, integer_lane, lane_integer};
 pub use simd::{has_fma, vectorised};
 pub use storage::{Array, coordinates};
-
-// TRANSITIONAL: use ElementType
-pub use element::ElementType as Element;
-// TRANSITIONAL: use multiply_matrices
-pub use matrix::multiply_matrices as multiply;

@@ -35,16 +35,6 @@ impl Number {
             Self::Float(_) => None,
         }
     }
-
-    // TRANSITIONAL: use `to_f64`
-    pub fn real(self) -> f64 {
-        self.to_f64()
-    }
-
-    // TRANSITIONAL: use `to_integer`
-    pub fn whole(self) -> Option<i128> {
-        self.to_integer()
-    }
 }
 
 impl fmt::Display for Number {

@@ -122,11 +122,11 @@ impl Document {
 
     fn check_format(&self) -> Result<()> {
         #[derive(Deserialize)]
-        struct Versioned {
+        struct FormatKey {
             format: Option<Spanned<u32>>,
         }
 
-        let Some(format) = self.deserialize::<Versioned>()?.format else {
+        let Some(format) = self.deserialize::<FormatKey>()?.format else {
             return Ok(());
         };
         let version = *format.get_ref();

@@ -25,6 +25,3 @@ pub use evaluate::ComputedArrays;
 pub use plan::{ArrayId, Plan};
 pub use shape::{DeclaredArray, Sizes, element_count};
 pub use syntax::{Expr, Formula, parse_expression, parse_formula};
-
-// TRANSITIONAL: use DeclaredArray
-pub type Declared = DeclaredArray;

@@ -35,8 +35,6 @@ struct LanguageTraits {
     syntax: SignatureSyntax,
     needs_gpu: bool,
     is_compiled: bool,
-    has_header: bool,
-    has_openmp: bool,
     takes_device_pointers: bool,
     has_shaped_arrays: bool,
     missing_types: &'static [ElementType],
@@ -54,8 +52,6 @@ impl Language {
                 syntax: SignatureSyntax::Cpp,
                 needs_gpu: false,
                 is_compiled: true,
-                has_header: true,
-                has_openmp: true,
                 takes_device_pointers: false,
                 has_shaped_arrays: false,
                 missing_types: &[ElementType::F16, ElementType::Bf16],
@@ -66,8 +62,6 @@ impl Language {
                 syntax: SignatureSyntax::Cpp,
                 needs_gpu: true,
                 is_compiled: true,
-                has_header: true,
-                has_openmp: true,
                 takes_device_pointers: true,
                 has_shaped_arrays: false,
                 missing_types: &[],
@@ -78,8 +72,6 @@ impl Language {
                 syntax: SignatureSyntax::Python,
                 needs_gpu: true,
                 is_compiled: false,
-                has_header: false,
-                has_openmp: false,
                 takes_device_pointers: false,
                 has_shaped_arrays: true,
                 missing_types: &[],
@@ -118,16 +110,6 @@ impl Language {
     /// Whether this language is compiled ahead of time, and so takes compiler flags.
     pub fn is_compiled(self) -> bool {
         self.traits().is_compiled
-    }
-
-    /// Whether a source in this language comes with a header that declares its entry point.
-    pub fn has_header(self) -> bool {
-        self.traits().has_header
-    }
-
-    /// Whether this language can use OpenMP, so that a rule about OpenMP applies to it.
-    pub fn has_openmp(self) -> bool {
-        self.traits().has_openmp
     }
 
     /// Whether a function in this language may take raw pointers to device memory.

@@ -37,16 +37,10 @@ pub use schema::schema;
 pub use sweep::Axes;
 pub use task::{Task, WrittenTolerance};
 
-// TRANSITIONAL: use Binding
-pub use entries::Argument;
 // TRANSITIONAL: use EntryPoint
 pub type Entry = EntryPoint;
 // TRANSITIONAL: use Distribution
 pub type Values = Distribution;
-// TRANSITIONAL: use DeviceProperties
-pub type Properties = DeviceProperties;
-// TRANSITIONAL: use LaunchGeometry
-pub type Geometry = LaunchGeometry;
 // TRANSITIONAL: use CaseRole
 pub type Role = CaseRole;
 // TRANSITIONAL: use WrittenTolerance

@@ -1,8 +1,8 @@
 //! `exp` and `tanh` without branches or calls, so that a loop over them vectorises.
 //!
 //! Both use the usual range reduction: with k the integer nearest to x / ln 2, and r = x - k ln 2,
-//! e^x = 2^k e^r. Since |r| is at most ln 2 / 2, a short Taylor series gives e^r - 1 to the last bit
-//! or so, and 2^k is made by writing k into a number's exponent.
+//! e^x = 2^k e^r. Since |r| is at most ln 2 / 2, a short Taylor series gives e^r - 1 to the last
+//! bit or so, and 2^k is made by writing k into a number's exponent.
 //!
 //! The parameter `FMA` says whether the processor fuses a multiplication with an addition. That
 //! halves the work, and is far too slow to imitate where it does not.

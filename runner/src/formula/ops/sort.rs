@@ -26,7 +26,7 @@ pub enum SortOutput {
 }
 
 impl SortOp {
-    /// Sorts `row` into `result`. The row's lanes are of the 64-bit type `element`, and none is NaN.
+    /// Sorts `row` into `result`. Its lanes are of the 64-bit type `element`, and none is NaN.
     pub fn apply(self, element: ElementType, row: &[f64], result: &mut [f64]) {
         let key = |lane| match self.direction {
             SortDirection::Ascending => ascending_key(element, lane),

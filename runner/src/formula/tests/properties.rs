@@ -6,9 +6,6 @@ use proptest::test_runner::RngSeed;
 use super::support::{assert_gives, floats, input, matrix, noise};
 use crate::formula::ops::{BinaryOp, BinaryOperands};
 
-/// A regular expression for scraps of formulas, few of which make sense.
-const SCRAPS: &str = r"(y|x|i|n|sum|max| in |[-+*/^%<=!?:,;#()\[\]. \n0-9é]){0,30}";
-
 const LEAVES: [&str; 10] = [
     "i", "j", "n", "2", "0.5", "x[i]", "x[j]", "x[i - j]", "a[i, j]", "a[j, i]",
 ];
@@ -45,6 +42,13 @@ fn expressions() -> impl Strategy<Value = String> {
     })
 }
 
+/// Scraps of formulas, few of which make sense.
+fn scraps() -> impl Strategy<Value = String> {
+    // As a strategy by itself, the pattern would be compiled again for each case.
+    let pattern = r"(y|x|i|n|sum|max| in |[-+*/^%<=!?:,;#()\[\]. \n0-9é]){0,30}";
+    prop::string::string_regex(pattern).unwrap()
+}
+
 fn divisors() -> impl Strategy<Value = f64> {
     prop_oneof![prop::num::f64::ANY, -1e3..1e3, Just(2f64.next_down())]
 }
@@ -58,7 +62,7 @@ proptest! {
     })]
 
     #[test]
-    fn any_text_is_evaluated_or_refused_at_a_real_place(scraps in SCRAPS) {
+    fn any_text_is_evaluated_or_refused_at_a_real_place(scraps in scraps()) {
         let text = format!("y = {scraps}");
         if let Err(error) = floats(&text, &[input("x", &[3], &[1.0; 3])]) {
             prop_assert!(text.get(error.span).is_some());

@@ -19,8 +19,6 @@ pub struct EntryPoint {
     pub signature: Signature,
     /// What is passed for each parameter of the signature.
     pub bindings: Vec<Binding>,
-    // TRANSITIONAL: use `bindings`
-    pub arguments: Vec<Argument>,
     /// The numbers of the outputs that are no parameter, in the order in which they are returned.
     pub returned: Vec<usize>,
     /// The types that a template is built for. This is empty for any other function.
@@ -60,28 +58,6 @@ pub enum Binding {
     Scalar { input: usize },
     /// One of the case's sizes, passed as an integer of type `element`.
     Size { name: String, element: ElementType },
-}
-
-// TRANSITIONAL: use Binding
-#[derive(Clone, Debug)]
-pub enum Argument {
-    Array {
-        input: Option<usize>,
-        output: Option<usize>,
-    },
-    Scalar(usize),
-    Size(String, ElementType),
-}
-
-// TRANSITIONAL
-impl From<&Binding> for Argument {
-    fn from(binding: &Binding) -> Self {
-        match binding.clone() {
-            Binding::Array { input, output } => Self::Array { input, output },
-            Binding::Scalar { input } => Self::Scalar(input),
-            Binding::Size { name, element } => Self::Size(name, element),
-        }
-    }
 }
 
 impl Form {

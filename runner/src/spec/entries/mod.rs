@@ -8,8 +8,6 @@ mod python_signature;
 mod signature;
 mod validate;
 
-// TRANSITIONAL: use Binding
-pub use entry_point::Argument;
 pub use entry_point::{Binding, EntryPoint, Form};
 pub use signature::Signature;
 pub use validate::build_entries;

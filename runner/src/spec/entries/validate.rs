@@ -2,7 +2,7 @@
 
 use super::bindings::Binder;
 use super::cpp_signature::parse_cpp_signature;
-use super::entry_point::{Argument, EntryPoint, Form};
+use super::entry_point::{EntryPoint, Form};
 use super::fragment::SignatureFragment;
 use super::python_signature::parse_python_signature;
 use super::signature::{ParameterType, Signature};
@@ -77,7 +77,6 @@ fn build_entry(
         language,
         form,
         signature,
-        arguments: bindings.iter().map(Argument::from).collect(), // TRANSITIONAL
         bindings,
         returned,
         types,

@@ -127,6 +127,12 @@ fn outputs_and_types() {
     assert_snapshot!(errors(SPLIT, &edits));
 }
 
+/// A few of the characters that have a meaning in a spec.
+fn insertions() -> impl Strategy<Value = String> {
+    // As a strategy by itself, the pattern would be compiled again for each case.
+    prop::string::string_regex(r#"[-a-z0-9 ,.*&<>()\[\]{}"\\=\né]{0,4}"#).unwrap()
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 2000,
@@ -140,7 +146,7 @@ proptest! {
         spec in prop::sample::select(vec![SOFTMAX, ARRAY_SUM, GRID_STRIDE, TUPLE_SCAN, SPLIT]),
         position in any::<prop::sample::Index>(),
         removed in 0..12usize,
-        inserted in r#"[-a-z0-9 ,.*&<>()\[\]{}"\\=\né]{0,4}"#,
+        inserted in insertions(),
     ) {
         let start = position.index(spec.len() - removed);
         let mut text = spec.to_owned();
