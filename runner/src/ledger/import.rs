@@ -11,7 +11,7 @@ use super::store::Ledger;
 use super::task_ledger::RecordsByFile;
 use crate::course::published::{Published, PublishedBoard, PublishedRow, PublishedTotal};
 use crate::course::{Course, Entrant};
-use crate::document::{Document, Mistake};
+use crate::document::{Document, SpannedError};
 use crate::error::{Error, Result};
 use crate::events::Observer;
 use crate::spec::Task;
@@ -56,7 +56,7 @@ impl<'t> Import<'t> {
         Ok(import)
     }
 
-    fn parse(text: &str, tasks: &'t [Task]) -> Result<Self, Mistake> {
+    fn parse(text: &str, tasks: &'t [Task]) -> Result<Self, SpannedError> {
         let published = Published::parse(text, tasks)?;
         let mut boards = Vec::new();
         let mut seen = BTreeSet::new();
@@ -149,23 +149,23 @@ impl<'t> Import<'t> {
     }
 }
 
-fn task_of<'t>(board: &PublishedBoard, tasks: &'t [Task]) -> Result<&'t Task, Mistake> {
+fn task_of<'t>(board: &PublishedBoard, tasks: &'t [Task]) -> Result<&'t Task, SpannedError> {
     let heading = &board.heading;
     let task = tasks
         .iter()
         .find(|task| task.folder == *heading || task.name == *heading);
     task.ok_or_else(|| {
         let message = format!("no task of the course has the folder `{heading}`");
-        Mistake::new(board.span.clone(), message).help(
+        SpannedError::new(board.span.clone(), message).help(
             "write a spec with that `folder`, or import a copy of the file without this table",
         )
     })
 }
 
-fn second_row(task: &Task, row: &PublishedRow) -> Mistake {
+fn second_row(task: &Task, row: &PublishedRow) -> SpannedError {
     let student = row.entrant.name();
     let message = format!("`{student}` has a second row for `{}`", task.name);
-    Mistake::new(row.span.clone(), message).help("delete one of the two")
+    SpannedError::new(row.span.clone(), message).help("delete one of the two")
 }
 
 /// The imported records of `entrant`, in the order of importing.
