@@ -173,3 +173,33 @@ fn is_small_file(path: &Path) -> bool {
     path.metadata()
         .is_ok_and(|file| file.is_file() && file.len() <= MAX_FILE_BYTES)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// This hash is in timelines. A change to it would regrade every course.
+    #[test]
+    fn the_hash_of_a_courses_headers_never_changes() {
+        let folder = tempfile::tempdir().unwrap();
+        fs::create_dir(folder.path().join("staff")).unwrap();
+        for (name, text) in [
+            ("course_a.h", "#include \"staff/inner.h\"\n"),
+            ("course_b.h", "#define B 2\n"),
+            ("staff/inner.h", "#define INNER 1\n"),
+        ] {
+            fs::write(folder.path().join(name), text).unwrap();
+        }
+        let task = toolchain::trial_task().unwrap();
+        let source = "#include <course_b.h>\n#include <course_a.h>\n";
+        let names = included_names(&Sources::of_text(&task.entries[0], source));
+        assert_eq!(names, "course_a.h course_b.h");
+
+        let flags = FlaggedPaths {
+            folders: vec![folder.path().to_owned()],
+            ..FlaggedPaths::default()
+        };
+        let hash = HeaderHasher::new(flags).unwrap().hash(&names).unwrap();
+        assert_eq!(hash, "0bb3a7f7fd06e4f7178556cacf50da50");
+    }
+}
