@@ -37,4 +37,5 @@ mod slurm;
 mod support;
 mod toolkit;
 mod unusual_input;
+mod verbose;
 mod verdicts;
