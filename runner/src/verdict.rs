@@ -27,6 +27,12 @@ impl Verdict {
         Self::Passed,
     ];
 
+    /// The verdict that errors of these kinds lead to: the gravest, or a pass if there is none.
+    pub fn of_errors(kinds: impl IntoIterator<Item = Kind>) -> Self {
+        let verdicts = kinds.into_iter().map(Kind::verdict);
+        verdicts.min().unwrap_or(Self::Passed)
+    }
+
     /// Whether the submission is at fault. One that was not checked is not.
     pub fn is_failure(self) -> bool {
         !matches!(self, Self::Passed | Self::NotChecked)

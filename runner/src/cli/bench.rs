@@ -1,28 +1,36 @@
+//! `runner bench`: compares a task's implementations with each other and with the hardware.
+
 use std::path::{Path, PathBuf};
 
-use super::output::{Format, print_error, tell};
+use super::contenders;
+use super::format::{Format, in_a_sentence};
+use super::global::GlobalOptions;
+use super::output::{self, CommandOutput, Status};
 use super::progress::Progress;
-use super::{Global, Printed, Status, command_line, contenders};
 use crate::backend::DeviceChoice;
-use crate::comparison::{CheckedImplementation as Checked, Comparison};
+use crate::comparison::{CheckedImplementation, Comparison};
 use crate::course::Course;
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::grading::{self, BenchOptions};
 use crate::machine::folders;
-use crate::outcome::{Kind, Verdict};
-use crate::report::{self, bench};
-use crate::spec::Axes;
-use crate::timing::Patience;
+use crate::report::bench::implementation::ImplementationResult;
+use crate::report::bench::{EXPORTERS, RenderComparison, text};
+use crate::report::escape::command_line;
+use crate::report::json::{self, ComparisonJson};
+use crate::spec::{Axes, Task};
+use crate::timing::StoppingCriterion;
+use crate::verdict::{Kind, Verdict};
 
-const IMPLEMENTATION: &str = "implementation";
+/// The axis whose values are implementations, and not sizes or types.
+const IMPLEMENTATION_AXIS: &str = "implementation";
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A name from `runner list`
     task: String,
-    /// Folders or source files to compare with those in kernels/; `FILE:naive,tiled` names functions in one file
-    /// [default: here, or your folder in the course]
+    /// Folders or source files to compare with those in kernels/; `FILE:naive,tiled` names
+    /// functions in one file [default: here, or your folder in the course]
     #[arg(value_name = "PATH")]
     paths: Vec<String>,
     /// Values for a size, for the type `T`, or for `implementation`, as in `N=2^20,2^24`
@@ -35,15 +43,16 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME")]
     baseline: Option<String>,
     /// Stop sampling once the noise is under this
-    #[arg(long, value_name = "PERCENT", default_value = "0.5", value_parser = |text: &str| positive(text, 100.0))]
+    #[arg(long, value_name = "PERCENT", default_value = "0.5", value_parser = parse_percent)]
     noise: f64,
     /// Stop sampling one implementation in one case after this long
-    #[arg(long, value_name = "SECONDS", default_value = "3", value_parser = |text: &str| positive(text, 3600.0))]
+    #[arg(long, value_name = "SECONDS", default_value = "3", value_parser = parse_seconds)]
     seconds: f64,
     /// Write the result to a .json, .csv or .svg file as well
     #[arg(long = "output", value_name = "FILE")]
     outputs: Vec<PathBuf>,
-    /// Run one call of each under Nsight Compute too, and leave its report here; only for code that you trust
+    /// Run one call of each under Nsight Compute too, and leave its report here; only for code
+    /// that you trust
     #[arg(long)]
     profile: bool,
     /// Repeat an earlier run's values [default: new values]
@@ -51,108 +60,120 @@ pub struct Arguments {
     seed: Option<u64>,
 }
 
-fn positive(text: &str, most: f64) -> Result<f64, String> {
-    text.parse()
-        .ok()
-        .filter(|value| *value > 0.0 && *value <= most)
-        .ok_or(format!("give a number over 0, and at most {most}"))
+fn parse_percent(text: &str) -> Result<f64, String> {
+    parse_positive(text, 100.0)
 }
 
-pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Printed> {
-    let (task, mut axes) = (course.task(&arguments.task)?, axes(&arguments.axes)?);
-    let chosen = axes.shift_remove(IMPLEMENTATION).unwrap_or_default();
-    let formats = arguments
-        .outputs
-        .iter()
-        .map(|path| format_of(path))
-        .collect::<Result<Vec<_>>>()?;
-    if task.needs_gpu() && global.device == DeviceChoice::Emulator {
-        let help = "leave out `--device emulator`; without a GPU, `runner check --explain` counts memory accesses";
-        return Err(Error::caller("the emulator cannot time a kernel", help));
+fn parse_seconds(text: &str) -> Result<f64, String> {
+    parse_positive(text, 3600.0)
+}
+
+fn parse_positive(text: &str, most: f64) -> Result<f64, String> {
+    match text.parse() {
+        Ok(value) if value > 0.0 && value <= most => Ok(value),
+        _ => Err(format!("give a number over 0, and at most {most}")),
     }
-    if arguments.profile && !task.needs_gpu() {
-        return Err(Error::caller(
-            "Nsight Compute profiles kernels, and this task has none",
-            "leave out `--profile`",
-        ));
-    }
+}
+
+/// Checks and times the implementations, and writes the comparison wherever it is asked for.
+pub fn run(course: &Course, arguments: &Arguments, global: &GlobalOptions) -> Result<CommandOutput> {
+    let task = course.task(&arguments.task)?;
+    let mut axes = parse_axes(&arguments.axes)?;
+    let chosen = axes.shift_remove(IMPLEMENTATION_AXIS).unwrap_or_default();
+    let files = arguments.outputs.iter().map(|path| OutputFile::new(path)).collect::<Result<Vec<_>>>()?;
+    arguments.require_possible(&task, global.device)?;
+
     let mut contenders = contenders::gather(course, &task, &arguments.paths, &chosen)?;
-    let baseline = arguments.baseline.as_deref();
-    if let Some(unknown) = baseline.filter(|name| contenders.iter().all(|it| it.name != *name)) {
-        return Err(contenders::unknown_implementation(unknown, &contenders));
+    if let Some(baseline) = &arguments.baseline {
+        contenders::require_known(baseline, &contenders)?;
     }
 
     let progress = Progress::new();
     let observer = |event: Event| progress.observe(event);
-    let grader = Global {
-        device: DeviceChoice::Gpu,
-        ..global.clone()
-    }
-    .grader(course, arguments.seed, &observer)?;
-    let task = grader.fit(task)?;
+    let context = global.on_device(DeviceChoice::Gpu).context(course, arguments.seed, &observer)?;
+    let task = context.fit(task)?;
     let cases = task.sweep(&arguments.cases, &axes)?;
     for contender in &mut contenders {
-        contender.repeat = command_line(
-            &repeat(arguments, &axes, &contender.name, grader.seed()),
-            global.setting(),
-        );
+        let command = arguments.repeat_command(&contender.name, &axes, context.seed());
+        contender.repeat = command_line(&command, global.course_and_device());
     }
-    let patience = Patience {
-        noise: arguments.noise / 100.0,
-        seconds: arguments.seconds,
-    };
+    let noise_limit = arguments.noise / 100.0;
     let options = BenchOptions {
-        stopping_criterion: patience,
-        baseline,
+        stopping_criterion: StoppingCriterion { noise: noise_limit, seconds: arguments.seconds },
+        baseline: arguments.baseline.as_deref(),
         profiles: arguments.profile,
     };
-    let comparison = grading::bench(&grader, &task, &contenders, &cases, &options)?;
+    let comparison = grading::bench(&context, &task, &contenders, &cases, &options)?;
 
-    let json = bench::data::json(&comparison);
-    let render = |format| match format {
-        Format::Json => Ok(report::json::document(json.clone())),
-        Format::Csv => bench::data::csv(&comparison).or_cannot("make the table"),
-        Format::Svg => Ok(bench::plot::render(&comparison)),
-        _ => Ok(bench::text::render(&comparison, patience)),
-    };
-    let mut status = status(&comparison, &chosen, arguments);
-    for (path, format) in arguments.outputs.iter().zip(formats) {
-        // The measurements are still printed.
-        if let Err(error) = folders::write_atomically(path, render(format)?.as_bytes()) {
-            print_error(&error, Format::Text);
-            status = Status::NotChecked;
+    let asked_for: Vec<&str> = chosen.iter().chain(&arguments.baseline).map(String::as_str).collect();
+    let status = status(&comparison.implementations, &asked_for);
+    let mut output = render(&comparison, noise_limit, global.format)?.with_status(status);
+    for file in &files {
+        let content = file.content(&comparison, &output)?;
+        // The measurements are still worth printing.
+        if let Err(error) = folders::write_atomically(file.path, content.as_bytes()) {
+            output::print_error(&error, Format::Text);
+            output.status = Status::NotChecked;
         }
     }
-    if matches!(global.format, Format::Csv | Format::Svg) {
-        tell(&bench::text::troubles(&comparison));
+    if matches!(global.format, Format::Export(_)) {
+        output::print_to_stderr(&text::all_findings(&comparison));
     }
-    Ok(Printed {
-        text: render(global.format)?,
-        json,
-        status,
-    })
+    Ok(output)
 }
 
-/// An axis that is given twice has the values of both.
-fn axes(typed: &[String]) -> Result<Axes> {
+fn render(comparison: &Comparison, noise_limit: f64, format: Format) -> Result<CommandOutput> {
+    let text = match format.exporter(EXPORTERS) {
+        Some(exporter) => (exporter.render)(comparison)?,
+        None => text::render(comparison, noise_limit),
+    };
+    let results = ImplementationResult::all(comparison);
+    CommandOutput::new(text, &ComparisonJson::new(comparison, &results))
+}
+
+impl Arguments {
+    fn require_possible(&self, task: &Task, device: DeviceChoice) -> Result<()> {
+        if task.needs_gpu() && device == DeviceChoice::Emulator {
+            return Err(Error::caller(
+                "the emulator cannot time a kernel",
+                "leave out `--device emulator`; without a GPU, `runner check --explain` counts \
+                 memory accesses",
+            ));
+        }
+        if self.profile && !task.needs_gpu() {
+            return Err(Error::caller(
+                "Nsight Compute profiles kernels, and this task has none",
+                "leave out `--profile`",
+            ));
+        }
+        Ok(())
+    }
+
+    /// The command that checks and times one implementation alone, on the same values.
+    fn repeat_command(&self, implementation: &str, axes: &Axes, seed: u64) -> String {
+        let mut words = vec![self.task.clone()];
+        words.extend(self.paths.iter().cloned());
+        words.extend(["--axis".into(), format!("{IMPLEMENTATION_AXIS}={implementation}")]);
+        for (axis, values) in axes {
+            words.extend(["--axis".into(), format!("{axis}={}", values.join(","))]);
+        }
+        for case in &self.cases {
+            words.extend(["--case".into(), case.clone()]);
+        }
+        words.extend(["--seed".into(), seed.to_string()]);
+        command_line("runner bench", words)
+    }
+}
+
+/// Reads arguments such as `N=2^20,2^24`. An axis that is given twice has the values of both.
+fn parse_axes(arguments: &[String]) -> Result<Axes> {
     let mut axes = Axes::new();
-    for axis in typed {
-        let (name, values) = axis.split_once('=').unwrap_or_default();
-        // A comma between brackets belongs to a formula.
-        let mut depth = 0;
-        let values = values.split(|it| {
-            depth += i32::from(it == '(') - i32::from(it == ')');
-            it == ',' && depth == 0
-        });
-        let values = Vec::from_iter(
-            values
-                .map(str::trim)
-                .filter(|value| !value.is_empty())
-                .map(String::from),
-        );
+    for argument in arguments {
+        let (name, values) = argument.split_once('=').unwrap_or((argument, ""));
+        let values = split_values(values);
         if values.is_empty() {
             return Err(Error::caller(
-                format!("the axis `{axis}` has no values"),
+                format!("the axis `{argument}` has no values"),
                 "write it as in `--axis N=2^20,2^24`",
             ));
         }
@@ -161,84 +182,81 @@ fn axes(typed: &[String]) -> Result<Axes> {
     Ok(axes)
 }
 
-fn format_of(path: &Path) -> Result<Format> {
-    let refused = |reason: &str, help| {
-        Error::caller(format!("cannot write {}: {reason}", path.display()), help)
+/// Splits at each comma that is outside brackets, since one inside them belongs to a formula.
+fn split_values(text: &str) -> Vec<String> {
+    let mut depth = 0;
+    let is_separator = |character| {
+        match character {
+            '(' => depth += 1,
+            ')' => depth -= 1,
+            _ => {}
+        }
+        character == ',' && depth == 0
     };
-    if path.is_dir() || !Path::new(".").join(path).parent().is_some_and(Path::is_dir) {
-        return Err(refused(
-            "it is not a file in a folder that exists",
-            "make the folder first, and name a file in it",
-        ));
+    text.split(is_separator).map(str::trim).filter(|value| !value.is_empty()).map(String::from).collect()
+}
+
+/// A file that `--output` names, with the format that its extension chooses.
+struct OutputFile<'a> {
+    path: &'a Path,
+    format: FileFormat,
+}
+
+enum FileFormat {
+    Json,
+    Export(RenderComparison),
+}
+
+impl<'a> OutputFile<'a> {
+    /// Fails now for a path that could not be written, and not after all the measuring.
+    fn new(path: &'a Path) -> Result<Self> {
+        let is_in_a_folder = Path::new(".").join(path).parent().is_some_and(Path::is_dir);
+        if path.is_dir() || !is_in_a_folder {
+            return Err(Error::caller(
+                format!("cannot write {}: it is not a file in a folder that exists", path.display()),
+                "make the folder first, and name a file in it",
+            ));
+        }
+
+        let has_extension = |name: &str| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(name));
+        if has_extension("json") {
+            return Ok(Self { path, format: FileFormat::Json });
+        }
+        if let Some(exporter) = EXPORTERS.iter().find(|exporter| has_extension(exporter.name)) {
+            return Ok(Self { path, format: FileFormat::Export(exporter.render) });
+        }
+
+        let mut extensions = vec![".json".to_owned()];
+        extensions.extend(EXPORTERS.iter().map(|exporter| format!(".{}", exporter.name)));
+        Err(Error::caller(
+            format!("cannot write {}: its name does not say which format", path.display()),
+            format!("end it in {}", in_a_sentence(&extensions, "or")),
+        ))
     }
-    match path
-        .extension()
-        .unwrap_or_default()
-        .to_ascii_lowercase()
-        .to_str()
-    {
-        Some("json") => Ok(Format::Json),
-        Some("csv") => Ok(Format::Csv),
-        Some("svg") => Ok(Format::Svg),
-        _ => Err(refused(
-            "its name does not say which format",
-            "end it in .json, .csv or .svg",
-        )),
+
+    fn content(&self, comparison: &Comparison, output: &CommandOutput) -> Result<String> {
+        match self.format {
+            FileFormat::Json => Ok(json::versioned(output.json.clone())),
+            FileFormat::Export(render) => render(comparison),
+        }
     }
 }
 
-fn repeat(arguments: &Arguments, axes: &Axes, name: &str, seed: u64) -> String {
-    let axes = axes
-        .iter()
-        .map(|(axis, values)| format!("{axis}={}", values.join(",")));
-    let axes = [format!("{IMPLEMENTATION}={name}")]
-        .into_iter()
-        .chain(axes)
-        .map(|axis| ["--axis".into(), axis]);
-    let cases = arguments
-        .cases
-        .iter()
-        .map(|case| ["--case".into(), case.clone()]);
-    let options = axes
-        .chain(cases)
-        .chain([["--seed".into(), seed.to_string()]])
-        .flatten();
-    command_line(
-        "runner bench",
-        [arguments.task.clone()]
-            .into_iter()
-            .chain(arguments.paths.clone())
-            .chain(options),
-    )
-}
-
-/// One of `kernels/` that this machine cannot run is no failure, unless it was asked for.
-fn status(comparison: &Comparison, chosen: &[String], arguments: &Arguments) -> Status {
-    let verdicts = || {
-        comparison
-            .implementations
-            .iter()
-            .map(|it| (it, it.outcome.verdict))
-    };
-    let is_needed = |checked: &Checked| {
-        let is_lacking = checked
-            .outcome
-            .findings
-            .iter()
-            .any(|finding| finding.kind == Kind::Unsupported);
-        !is_lacking
-            || chosen
-                .iter()
-                .chain(&arguments.baseline)
-                .any(|name| name == checked.name)
-    };
-    if verdicts().any(|(_, verdict)| verdict.is_failure()) {
-        Status::Failed
-    } else if verdicts().all(|(_, verdict)| verdict == Verdict::NotChecked)
-        || verdicts().any(|(checked, verdict)| verdict == Verdict::NotChecked && is_needed(checked))
-    {
+/// An implementation that this machine cannot run is no failure, unless it was asked for by name.
+fn status(implementations: &[CheckedImplementation], asked_for: &[&str]) -> Status {
+    if implementations.iter().any(|checked| checked.outcome.verdict.is_failure()) {
+        return Status::Failed;
+    }
+    let mut unchecked = Vec::from_iter(implementations);
+    unchecked.retain(|checked| checked.outcome.verdict == Verdict::NotChecked);
+    let is_missed = |checked: &&CheckedImplementation| !is_unsupported(checked) || asked_for.contains(&checked.name);
+    if unchecked.len() == implementations.len() || unchecked.iter().any(is_missed) {
         Status::NotChecked
     } else {
         Status::Passed
     }
+}
+
+fn is_unsupported(checked: &CheckedImplementation) -> bool {
+    checked.outcome.findings.iter().any(|finding| finding.kind() == Kind::Unsupported)
 }

@@ -1,22 +1,25 @@
-use std::env;
-use std::path::{Path, PathBuf};
+//! `runner check`: builds and checks one submission.
 
-use serde_json::json;
+use std::path::PathBuf;
 
-use super::output::warn;
+use serde::Serialize;
+
+use super::global::GlobalOptions;
+use super::locate::{self, LocatedSubmission};
+use super::output::{CommandOutput, Status, warn};
 use super::progress::Progress;
-use super::{Global, Printed, Status};
 use crate::backend::DeviceChoice;
-use crate::build::Origin;
-use crate::course::starter::Identity;
-use crate::course::{Course, Submission};
-use crate::error::{Error, IoContext, Result};
+use crate::course::Course;
+use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::grading::{self, Scope};
-use crate::outcome::Verdict;
-use crate::report::findings::{self, Subject};
-use crate::report::{self, escape};
+use crate::ledger::StoredOutcome;
+use crate::report::findings::{self, SubmissionResult};
+use crate::report::json::ResultJson;
+use crate::report::stored::store_outcome;
+use crate::report::{emulation, escape, numbers};
 use crate::spec::Task;
+use crate::verdict::Verdict;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -40,7 +43,8 @@ pub struct Arguments {
     /// List uncoalesced accesses and bank conflicts by line; this uses the emulator
     #[arg(long)]
     explain: bool,
-    /// Run the smaller cases under a sanitizer too: compute-sanitizer on a GPU, or AddressSanitizer for a `.cpp`
+    /// Run the smaller cases under a sanitizer too: compute-sanitizer on a GPU, or
+    /// AddressSanitizer for a `.cpp`
     #[arg(long, conflicts_with = "explain")]
     sanitize: bool,
     /// Repeat an earlier run's values [default: new values]
@@ -48,12 +52,15 @@ pub struct Arguments {
     seed: Option<u64>,
 }
 
-pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Printed> {
+#[derive(Serialize)]
+struct CheckDocument<'a> {
+    results: [ResultJson<'a>; 1],
+}
+
+/// Checks the submission that `arguments` name. The exit status follows from its verdict.
+pub fn run(course: &Course, arguments: &Arguments, global: &GlobalOptions) -> Result<CommandOutput> {
     if arguments.explain && global.device == DeviceChoice::Gpu {
-        return Err(Error::caller(
-            "only the emulator can count accesses",
-            "leave out `--device gpu`",
-        ));
+        return Err(Error::caller("only the emulator can count accesses", "leave out `--device gpu`"));
     }
     let task = course.task(&arguments.task)?;
     if arguments.sanitize && global.device == DeviceChoice::Emulator && task.needs_gpu() {
@@ -62,155 +69,111 @@ pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Pr
             "leave out `--sanitize`: the emulator always makes such checks",
         ));
     }
-    let needed = [
-        (arguments.explain, DeviceChoice::Emulator),
-        (arguments.sanitize, DeviceChoice::Gpu),
-    ];
-    let device = needed
-        .into_iter()
-        .find(|(is_asked, _)| *is_asked)
-        .map_or(global.device, |(_, device)| device);
-    let global = &Global {
-        device,
-        ..global.clone()
-    };
+    let global = global.on_device(arguments.required_device().unwrap_or(global.device));
+
     let progress = Progress::new();
     let observer = |event: Event| progress.observe(event);
-    let grader = global.grader(course, arguments.seed, &observer)?;
-    let task = grader.fit(task)?;
-    let mut scope = match &arguments.case {
-        Some(case) => Scope::named(&task, case)?,
-        None if arguments.quick => Scope::quick(&task),
-        None => Scope::check(&task),
-    };
-    (scope.explains, scope.sanitizes) = (arguments.explain, arguments.sanitize);
-    let (student, group, origin) = locate(course, &task, arguments)?;
-    let outcome = grading::check(&grader, &task, &student, &origin, &scope)?;
+    let context = global.context(course, arguments.seed, &observer)?;
+    let task = context.fit(task)?;
+    let scope = arguments.scope(&task)?;
+    let submission = arguments.submission(course, &task)?;
+    let outcome = grading::check(&context, &task, &submission.name, &submission.origin, &scope)?;
+    let outcome = store_outcome(&outcome);
 
-    let subject = Subject {
+    let mut check_command = global.check_command_for(&task, &submission.name, &submission.origin);
+    if arguments.sanitize {
+        check_command += " --sanitize";
+    }
+    let result = SubmissionResult {
         task: &task.name,
-        command: global.command_for(&task, &student, &origin)
-            + if arguments.sanitize {
-                " --sanitize"
-            } else {
-                ""
-            },
-        student,
-        group: group.as_deref(),
+        student: submission.name,
+        group: submission.group.as_deref(),
+        check_command,
         outcome: &outcome,
     };
-    let mut text = findings::outcome(&subject);
-    let gap = if outcome.findings.is_empty() {
-        ""
-    } else {
-        "\n"
-    };
-    if let Some(emulation) = &outcome.emulation {
-        text += &format!(
-            "{gap}{}",
-            report::emulation::coverage(emulation, outcome.seed)
-        );
-    } else if outcome.verdict == Verdict::Passed {
-        let timed = if outcome.seconds.is_some() {
-            format!(
-                "timed at {}",
-                task.bench.label.trim_start_matches("benchmark: ")
-            )
-        } else if !task.ranked {
-            "not timed, since this task is not ranked".into()
-        } else {
-            "not timed".into()
-        };
-        let cases = scope.case_count();
-        text += &format!(
-            "{gap}{cases} case{}{}; {}; seed {}\n",
-            if cases == 1 { "" } else { "s" },
-            if arguments.sanitize {
-                ", the smaller ones sanitized"
-            } else {
-                ""
-            },
-            escape::terminal(&timed),
-            outcome.seed
-        );
-    }
-    match outcome
-        .emulation
-        .as_ref()
-        .and_then(|emulation| emulation.explanation.as_ref())
-    {
-        Some(explanation) => text += &format!("\n{}", report::emulation::explanation(explanation)),
-        None if arguments.explain => {
-            warn("there is nothing to explain: that takes a `.cu` file, and a call that returns")
-        }
-        None => {}
-    }
     let status = match outcome.verdict {
         Verdict::Passed => Status::Passed,
         Verdict::NotChecked => Status::NotChecked,
         _ => Status::Failed,
     };
-    Ok(Printed {
-        text,
-        json: json!({ "results": [report::json::result(&subject)] }),
-        status,
-    })
+    let document = CheckDocument { results: [ResultJson::from(&result)] };
+    let output = CommandOutput::new(to_text(&result, &task, &scope), &document)?;
+    Ok(output.with_status(status))
 }
 
-/// The student, their group if it is known, and their files.
-type Located = (String, Option<String>, Origin);
-
-fn in_course(Submission { entrant, origin }: Submission) -> Located {
-    (entrant.name(), entrant.group().map(String::from), origin)
-}
-
-fn locate(course: &Course, task: &Task, arguments: &Arguments) -> Result<Located> {
-    if let Some(path) = &arguments.path {
-        return at_path(path);
+impl Arguments {
+    /// The device that `--explain` or `--sanitize` needs.
+    fn required_device(&self) -> Option<DeviceChoice> {
+        if self.explain {
+            Some(DeviceChoice::Emulator)
+        } else if self.sanitize {
+            Some(DeviceChoice::Gpu)
+        } else {
+            None
+        }
     }
-    if let Some(student) = &arguments.student {
-        return course
-            .submission_of(task, student, arguments.group.as_deref())
-            .map(in_course);
-    }
-    callers_own(course, task)
-}
 
-/// The current folder, or that of the student whom `new` remembers.
-pub(super) fn callers_own(course: &Course, task: &Task) -> Result<Located> {
-    let here = env::current_dir().or_cannot("find the current folder")?;
-    if task
-        .entries
-        .iter()
-        .any(|entry| here.join(&entry.file).is_file())
-    {
-        return at_path(&here);
+    fn scope<'t>(&self, task: &'t Task) -> Result<Scope<'t>> {
+        let mut scope = match &self.case {
+            Some(case) => Scope::named(task, case)?,
+            None if self.quick => Scope::quick(task),
+            None => Scope::check(task),
+        };
+        scope.explains = self.explain;
+        scope.sanitizes = self.sanitize;
+        Ok(scope)
     }
-    match Identity::recall(course) {
-        Some(known) => course
-            .submission_of(task, &known.student, Some(&known.group))
-            .map(in_course),
-        None => Err(Error::caller(
-            format!("this folder has no `{}`", task.entries[0].file),
-            format!(
-                "give a PATH or --student NAME, or start with `runner new {} --student NAME`",
-                task.name
-            ),
-        )),
+
+    fn submission(&self, course: &Course, task: &Task) -> Result<LocatedSubmission> {
+        if let Some(path) = &self.path {
+            locate::at_path(path)
+        } else if let Some(student) = &self.student {
+            locate::by_name(course, task, student, self.group.as_deref())
+        } else {
+            locate::users_own(course, task)
+        }
     }
 }
 
-pub(super) fn at_path(path: &Path) -> Result<Located> {
-    let real = path.canonicalize().map_err(|error| {
-        Error::caller(
-            format!("cannot open {}: {error}", path.display()),
-            "give a submission's folder or its source file",
-        )
-    })?;
-    let origin = if real.is_dir() {
-        Origin::Folder(real)
+/// The verdict and the findings, then what was run, and last the tables of `--explain`.
+fn to_text(result: &SubmissionResult, task: &Task, scope: &Scope) -> String {
+    let outcome = result.outcome;
+    let mut text = findings::result(result);
+    if let Some(coverage) = coverage(outcome, task, scope) {
+        if !outcome.findings.is_empty() {
+            text.push('\n');
+        }
+        text += &coverage;
+    }
+
+    let explanation = outcome.emulation.as_ref().and_then(|emulation| emulation.explanation.as_ref());
+    if let Some(explanation) = explanation {
+        text.push('\n');
+        text += &emulation::explanation(explanation);
+    } else if scope.explains {
+        warn("there is nothing to explain: that takes a `.cu` file, and a call that returns");
+    }
+    text
+}
+
+/// Says what was run. On real hardware only a pass has run everything that was asked for.
+fn coverage(outcome: &StoredOutcome, task: &Task, scope: &Scope) -> Option<String> {
+    if let Some(emulation) = &outcome.emulation {
+        return Some(emulation::coverage(emulation, outcome.seed));
+    }
+    if outcome.verdict != Verdict::Passed {
+        return None;
+    }
+    let mut cases = numbers::counted(scope.case_count(), "case");
+    if scope.sanitizes {
+        cases += ", the smaller ones sanitized";
+    }
+    let timing = if outcome.seconds.is_some() {
+        format!("timed at {}", task.bench.label.trim_start_matches("benchmark: "))
+    } else if task.ranked {
+        "not timed".into()
     } else {
-        Origin::File(real)
+        "not timed, since this task is not ranked".into()
     };
-    Ok((origin.name(), None, origin))
+    Some(escape::terminal_line(&format!("{cases}; {timing}; seed {}", outcome.seed)))
 }

@@ -1,8 +1,8 @@
-//! Which implementations `bench` compares, and what it calls them.
+//! Decides which implementations `bench` compares, and what it calls them.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::check::{at_path, callers_own};
+use super::locate;
 use crate::build::Origin;
 use crate::course::Course;
 use crate::document::suggest;
@@ -13,136 +13,164 @@ use crate::spec::Task;
 
 const MAX_CONTENDERS: usize = 100;
 
-/// Those of `kernels/` and the caller's own, or the `chosen` among them. Paths stay unless some of them are chosen.
-pub fn gather(
-    course: &Course,
-    task: &Task,
-    paths: &[String],
-    chosen: &[String],
-) -> Result<Vec<Contender>> {
-    let kernels = course.implementations(task)?.into_iter();
-    let mut all = Vec::from_iter(kernels.map(|it| contender(it.origin.name(), it.origin, None)));
-    let first_given = all.len();
-    let mut given = paths
-        .iter()
-        .map(|path| at(path, task))
-        .collect::<Result<Vec<_>>>()?;
-    if paths.is_empty()
-        && let Ok((name, _, origin)) = callers_own(course, task)
-    {
-        given.push(vec![(
-            folders::shown(origin.folder()),
-            contender(name, origin, None),
-        )]);
+/// An implementation that the user has brought, as opposed to one in `kernels/`.
+struct Candidate {
+    contender: Contender,
+    /// The name to use if its own is taken, which is its path as the user would type it.
+    long_name: String,
+}
+
+/// The implementations in `kernels/` and those at `paths`, or with no paths the user's own.
+///
+/// If some names are `chosen`, only those stay. So do all that are at `paths`, unless one of them
+/// is among the chosen.
+pub fn gather(course: &Course, task: &Task, paths: &[String], chosen: &[String]) -> Result<Vec<Contender>> {
+    let mut all = Vec::new();
+    for implementation in course.implementations(task)? {
+        all.push(contender(implementation.origin.name(), implementation.origin, None));
     }
-    let mut asked_for = Vec::new();
-    for (typed, mut new) in given.into_iter().flatten() {
-        if let Some(same) = all.iter().find(|old| is_same(old, &new)) {
-            asked_for.push(same.name.clone());
-            continue;
-        }
-        if all.iter().any(|old| old.name == new.name) {
-            new.name = if all.iter().any(|old| old.name == typed) {
-                format!("./{typed}")
-            } else {
-                typed
-            };
-        }
-        all.push(new);
+    let mut brought_names = Vec::new();
+    for candidate in candidates(course, task, paths)? {
+        brought_names.push(add_candidate(&mut all, candidate));
     }
-    if let Some(unknown) = chosen
-        .iter()
-        .find(|name| all.iter().all(|it| it.name != **name))
-    {
-        return Err(unknown_implementation(unknown, &all));
+
+    for name in chosen {
+        require_known(name, &all)?;
     }
     if !chosen.is_empty() {
-        let given = Vec::from_iter(
-            all[first_given..]
-                .iter()
-                .map(|it| it.name.clone())
-                .chain(asked_for),
-        );
-        let keeps_given = !paths.is_empty() && !given.iter().any(|name| chosen.contains(name));
-        all.retain(|it| chosen.contains(&it.name) || (keeps_given && given.contains(&it.name)));
+        let keeps_brought = !paths.is_empty() && !brought_names.iter().any(|name| chosen.contains(name));
+        all.retain(|contender| {
+            chosen.contains(&contender.name) || (keeps_brought && brought_names.contains(&contender.name))
+        });
     }
-    match all.len() {
-        0 => Err(Error::caller(
+
+    if all.is_empty() {
+        return Err(Error::caller(
             format!("`{}` has no implementation to compare", task.name),
             format!("give a PATH, or put one in kernels/{}/NAME/", task.name),
-        )),
-        1..=MAX_CONTENDERS => Ok(all),
-        _ => Err(Error::caller(
+        ));
+    }
+    if all.len() > MAX_CONTENDERS {
+        return Err(Error::caller(
             format!("this is over the limit of {MAX_CONTENDERS} implementations"),
             "give fewer paths",
-        )),
+        ));
+    }
+    Ok(all)
+}
+
+/// Fails, with the nearest name, unless one of `contenders` has this `name`.
+pub fn require_known(name: &str, contenders: &[Contender]) -> Result<()> {
+    if is_taken(name, contenders) {
+        return Ok(());
+    }
+    let names = contenders.iter().map(|contender| contender.name.as_str());
+    Err(Error::caller(format!("no implementation here is named `{name}`"), suggest(name, names)))
+}
+
+fn is_taken(name: &str, contenders: &[Contender]) -> bool {
+    contenders.iter().any(|contender| contender.name == name)
+}
+
+fn candidates(course: &Course, task: &Task, paths: &[String]) -> Result<Vec<Candidate>> {
+    if paths.is_empty() {
+        return Ok(Vec::from_iter(users_own(course, task)));
+    }
+    let mut candidates = Vec::new();
+    for argument in paths {
+        // A file's name may hold a colon too.
+        match argument.rsplit_once(':') {
+            Some((path, functions)) if !Path::new(argument).exists() => {
+                candidates.extend(functions_at(path, functions)?);
+            }
+            _ => candidates.push(submission_at(argument, task)?),
+        }
+    }
+    Ok(candidates)
+}
+
+/// A user who has no submission can still compare the implementations in `kernels/`.
+fn users_own(course: &Course, task: &Task) -> Option<Candidate> {
+    match locate::users_own(course, task) {
+        Ok(submission) => Some(Candidate {
+            long_name: folders::shown(submission.origin.folder()),
+            contender: contender(submission.name, submission.origin, None),
+        }),
+        Err(error) => {
+            tracing::debug!("only the implementations in kernels/ are compared: {error}");
+            None
+        }
     }
 }
 
-pub fn unknown_implementation(name: &str, all: &[Contender]) -> Error {
-    Error::caller(
-        format!("no implementation here is named `{name}`"),
-        suggest(name, all.iter().map(|it| it.name.as_str())),
-    )
+/// A source file that has no entry's name is called after itself, and any other after its folder.
+fn submission_at(path: &str, task: &Task) -> Result<Candidate> {
+    let submission = locate::at_path(Path::new(path))?;
+    let mut name = submission.name;
+    if let Origin::File(file) = &submission.origin
+        && !task.entries.iter().any(|entry| file.ends_with(&entry.file))
+        && let Some(stem) = file.file_stem()
+    {
+        name = stem.to_string_lossy().into_owned();
+    }
+    Ok(Candidate { contender: contender(name, submission.origin, None), long_name: path.into() })
+}
+
+/// The candidates that `PATH:first,second` stands for.
+fn functions_at(path: &str, functions: &str) -> Result<Vec<Candidate>> {
+    let origin = locate::at_path(Path::new(path))?.origin;
+    let mut candidates = Vec::new();
+    for function in functions.split(',').map(str::trim) {
+        if !is_identifier(function) {
+            return Err(Error::caller(
+                format!("`{function}` is not a function's name"),
+                format!("name functions of the task's signature, as in `{path}:naive,tiled`"),
+            ));
+        }
+        candidates.push(Candidate {
+            contender: contender(function.into(), origin.clone(), Some(function)),
+            long_name: format!("{path}:{function}"),
+        });
+    }
+    Ok(candidates)
+}
+
+fn is_identifier(text: &str) -> bool {
+    text.starts_with(|first: char| !first.is_ascii_digit())
+        && text.chars().all(|character| character.is_ascii_alphanumeric() || character == '_')
+}
+
+/// Adds `candidate` under a name that is free, unless it is there already. Returns its name.
+fn add_candidate(all: &mut Vec<Contender>, candidate: Candidate) -> String {
+    let Candidate { mut contender, long_name } = candidate;
+    if let Some(same) = all.iter().find(|other| is_same_code(other, &contender)) {
+        return same.name.clone();
+    }
+    if is_taken(&contender.name, all) {
+        contender.name = if is_taken(&long_name, all) { format!("./{long_name}") } else { long_name };
+    }
+    let name = contender.name.clone();
+    all.push(contender);
+    name
+}
+
+fn is_same_code(one: &Contender, other: &Contender) -> bool {
+    one.function == other.function && real_path(&one.origin) == real_path(&other.origin)
+}
+
+fn real_path(origin: &Origin) -> Option<PathBuf> {
+    let (Origin::Folder(path) | Origin::File(path)) = origin else {
+        return None;
+    };
+    match path.canonicalize() {
+        Ok(real_path) => Some(real_path),
+        Err(error) => {
+            tracing::debug!("cannot resolve {}, which its build will report: {error}", path.display());
+            None
+        }
+    }
 }
 
 fn contender(name: String, origin: Origin, function: Option<&str>) -> Contender {
-    Contender {
-        name,
-        origin,
-        function: function.map(String::from),
-        repeat: String::new(),
-    }
-}
-
-fn is_same(one: &Contender, other: &Contender) -> bool {
-    let place = |origin: &Origin| match origin {
-        Origin::Folder(path) | Origin::File(path) => path.canonicalize().ok(),
-        Origin::BuiltIn(_) => None,
-    };
-    one.function == other.function && place(&one.origin) == place(&other.origin)
-}
-
-/// What `PATH` or `PATH:first,second` stands for, each with a longer name for when its own is taken.
-fn at(typed: &str, task: &Task) -> Result<Vec<(String, Contender)>> {
-    let Some((path, functions)) = typed
-        .rsplit_once(':')
-        .filter(|_| !Path::new(typed).exists())
-    else {
-        let (folder, _, origin) = at_path(Path::new(typed))?;
-        let name = match &origin {
-            Origin::File(file)
-                if task
-                    .entries
-                    .iter()
-                    .all(|entry| !file.ends_with(&entry.file)) =>
-            {
-                file.file_stem()
-                    .unwrap_or_default()
-                    .to_string_lossy()
-                    .into_owned()
-            }
-            _ => folder,
-        };
-        return Ok(vec![(typed.into(), contender(name, origin, None))]);
-    };
-    let (.., origin) = at_path(Path::new(path))?;
-    let each = functions.split(',').map(str::trim).map(|function| {
-        let is_word = function
-            .chars()
-            .all(|it| it.is_ascii_alphanumeric() || it == '_');
-        if !is_word || !function.starts_with(|first: char| !first.is_ascii_digit()) {
-            let help =
-                format!("name functions of the task's signature, as in `{path}:naive,tiled`");
-            return Err(Error::caller(
-                format!("`{function}` is not a function's name"),
-                help,
-            ));
-        }
-        Ok((
-            format!("{path}:{function}"),
-            contender(function.into(), origin.clone(), Some(function)),
-        ))
-    });
-    each.collect()
+    Contender { name, origin, function: function.map(String::from), repeat: String::new() }
 }

@@ -1,16 +1,19 @@
-use anstyle::AnsiColor;
-use serde_json::json;
+//! `runner doctor`: says what this machine can build and run.
 
+use anstyle::AnsiColor;
+use serde::Serialize;
+
+use super::global::GlobalOptions;
+use super::output::{CommandOutput, Status};
 use super::progress::Progress;
-use super::{Global, Printed, Status};
 use crate::backend::DeviceChoice;
 use crate::build::{Installer, Toolkit};
 use crate::course::Course;
 use crate::error::Result;
 use crate::events::Event;
 use crate::grading::{self, Health, HealthCheck};
-use crate::report::escape::terminal as text;
-use crate::report::findings::paint;
+use crate::report::escape;
+use crate::report::terminal::paint;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -19,51 +22,56 @@ pub struct Arguments {
     install: bool,
 }
 
-pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Printed> {
+#[derive(Serialize)]
+struct DoctorDocument<'a> {
+    checks: Vec<HealthCheckJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct HealthCheckJson<'a> {
+    subject: &'a str,
+    health: Health,
+    detail: &'a str,
+    help: Option<&'a str>,
+}
+
+impl<'a> From<&'a HealthCheck> for HealthCheckJson<'a> {
+    fn from(check: &'a HealthCheck) -> Self {
+        Self { subject: check.subject, health: check.health, detail: &check.detail, help: check.help.as_deref() }
+    }
+}
+
+/// Tries each tool and device. The exit status is 3 if any is broken.
+pub fn run(course: &Course, arguments: &Arguments, global: &GlobalOptions) -> Result<CommandOutput> {
     let progress = Progress::new();
     let observer = |event: Event| progress.observe(event);
     if arguments.install {
-        Toolkit::ensure(Installer {
-            offline: global.offline,
-            observer: &observer,
-        })?;
+        Toolkit::ensure(Installer { offline: global.offline, observer: &observer })?;
     }
-    let grader = Global {
-        device: DeviceChoice::Auto,
-        offline: true,
-        ..global.clone()
-    }
-    .grader(course, Some(0), &observer)?;
-    let diagnoses = grading::diagnose(&grader, &course.tasks()?)?;
-    let broken = diagnoses
-        .iter()
-        .any(|diagnosis| diagnosis.health == Health::Broken);
-    let status = if broken {
-        Status::NotChecked
-    } else {
-        Status::Passed
-    };
-    Ok(Printed {
-        text: diagnoses.iter().map(line).collect(),
-        json: json!({ "checks": diagnoses }),
-        status,
-    })
+
+    // The checks are about the machine as it is, whatever device was asked for.
+    let mut global = global.on_device(DeviceChoice::Auto);
+    global.offline = true;
+    let context = global.context(course, Some(0), &observer)?;
+    let checks = grading::diagnose(&context, &course.tasks()?)?;
+
+    let is_broken = checks.iter().any(|check| check.health == Health::Broken);
+    let status = if is_broken { Status::NotChecked } else { Status::Passed };
+    let text = checks.iter().map(to_text).collect();
+    let document = DoctorDocument { checks: checks.iter().map(HealthCheckJson::from).collect() };
+    Ok(CommandOutput::new(text, &document)?.with_status(status))
 }
 
-fn line(diagnosis: &HealthCheck) -> String {
-    let health = match diagnosis.health {
+fn to_text(check: &HealthCheck) -> String {
+    let health = match check.health {
         Health::Ok => paint(AnsiColor::Green, "ok     "),
         Health::Limited => paint(AnsiColor::Yellow, "limited"),
         Health::Broken => paint(AnsiColor::Red, "broken "),
     };
-    let help = diagnosis
-        .help
-        .as_ref()
-        .map(|help| format!("{:20}help: {}\n", "", text(help)))
-        .unwrap_or_default();
-    format!(
-        "{health}  {:9}  {}\n{help}",
-        diagnosis.subject,
-        text(&diagnosis.detail)
-    )
+    let detail = escape::terminal(&check.detail);
+    let mut text = format!("{health}  {:9}  {detail}\n", check.subject);
+    if let Some(help) = &check.help {
+        text += &format!("{:20}help: {}\n", "", escape::terminal(help));
+    }
+    text
 }

@@ -1,15 +1,19 @@
+//! `runner history`: shows one student's attempts.
+
 use std::collections::BTreeSet;
 
-use serde_json::json;
+use serde::Serialize;
 
-use super::{Global, Printed, report};
+use super::global::GlobalOptions;
+use super::output::CommandOutput;
+use super::tasks;
 use crate::course::Course;
 use crate::document::nearest;
 use crate::error::{Error, Result};
-use crate::ledger::{Detail, Standings};
-use crate::report::findings::{self, Subject};
+use crate::ledger::{Board, Detail, Record, Row, Standings};
+use crate::report::findings::{self, SubmissionResult};
 use crate::report::history;
-use crate::report::json::{merged, row as json_row};
+use crate::report::json::HistoryJson;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -23,65 +27,68 @@ pub struct Arguments {
     log: bool,
 }
 
-pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Printed> {
+#[derive(Serialize)]
+struct HistoryDocument<'a> {
+    history: Vec<HistoryJson<'a>>,
+}
+
+/// Lists the attempts of the student that `arguments` name, task by task.
+pub fn run(course: &Course, arguments: &Arguments, global: &GlobalOptions) -> Result<CommandOutput> {
     course.require_existing()?;
-    let tasks = report::chosen_tasks(course, &arguments.tasks)?;
-    let (standings, student) = (
-        Standings::read_in(Detail::Attempts, course, &tasks)?,
-        course.roster.name_for(&arguments.student),
-    );
-    let rows = || {
-        standings
-            .boards
-            .iter()
-            .flat_map(|board| board.rows.iter().map(move |row| (board, row)))
-    };
-    let (mut parts, mut listed) = (Vec::new(), Vec::new());
-    for (board, row) in rows().filter(|(_, row)| row.entrant.name() == student) {
-        let (task, group) = (&board.task.name, row.entrant.group());
-        parts.push(history::of_task(board, row));
-        if let Some(latest) = row.history.last().filter(|_| arguments.log) {
-            let mut outcome = latest.outcome.clone();
-            outcome
-                .findings
-                .iter_mut()
-                .for_each(|finding| finding.log = None);
-            let in_group = group.into_iter().flat_map(|group| ["--group", group]);
-            let command = global.check_command(&Vec::from_iter(
-                [task, "--student", student].into_iter().chain(in_group),
-            ));
-            let subject = Subject {
-                task,
-                student: student.into(),
-                group,
-                command,
-                outcome: &outcome,
-            };
-            parts.push(findings::outcome(&subject) + &history::logs(latest));
-        }
-        let mut entry = merged(
-            json_row(row),
-            json!({ "task": task, "attempts": row.history }),
-        );
-        if let Some(decision) = &row.overridden {
-            entry["override"]["reason"] = decision.reason.as_str().into();
-        }
-        listed.push(entry);
-    }
-    if listed.is_empty() {
-        let names: BTreeSet<_> = rows().map(|(_, row)| row.entrant.name()).collect();
-        let help = match nearest(student, names.iter().map(String::as_str)) {
-            _ if course.roster.withdrawn().any(|name| name == student) => {
-                "the roster says that they have withdrawn".into()
+    let tasks = tasks::chosen(course, &arguments.tasks)?;
+    let standings = Standings::read_in(Detail::Attempts, course, &tasks)?;
+    let student = course.roster.name_for(&arguments.student);
+
+    let mut sections = Vec::new();
+    let mut histories = Vec::new();
+    for board in &standings.boards {
+        // Students of several groups can have one name.
+        for row in board.rows.iter().filter(|row| row.entrant.name() == student) {
+            sections.push(history::render(board, row));
+            if arguments.log
+                && let Some(latest) = row.history.last()
+            {
+                sections.push(attempt_in_full(board, row, latest, global));
             }
-            Some(near) => format!("did you mean `{near}`?"),
-            _ => "`runner roster` lists the students, and `runner grade` records their results"
-                .into(),
-        };
-        return Err(Error::caller(
-            format!("the tables have no result for `{student}`"),
-            help,
-        ));
+            histories.push(HistoryJson::new(board, row));
+        }
     }
-    Ok(Printed::new(parts.join("\n"), json!({ "history": listed })))
+    if histories.is_empty() {
+        return Err(no_results(student, course, &standings));
+    }
+    CommandOutput::new(sections.join("\n"), &HistoryDocument { history: histories })
+}
+
+/// An attempt's findings, and then its whole logs in place of the excerpts that findings show.
+fn attempt_in_full(board: &Board, row: &Row, record: &Record, global: &GlobalOptions) -> String {
+    let mut outcome = record.outcome.clone();
+    for finding in &mut outcome.findings {
+        finding.log = None;
+    }
+
+    let task = board.task.name.as_str();
+    let student = row.entrant.name();
+    let group = row.entrant.group();
+    let mut check_arguments = vec![task, "--student", &student];
+    if let Some(group) = group {
+        check_arguments.extend(["--group", group]);
+    }
+    let check_command = global.check_command(&check_arguments);
+
+    let result = SubmissionResult { task, student, group, check_command, outcome: &outcome };
+    findings::result(&result) + &history::logs(record)
+}
+
+fn no_results(student: &str, course: &Course, standings: &Standings) -> Error {
+    let rows = standings.boards.iter().flat_map(|board| &board.rows);
+    let names: BTreeSet<String> = rows.map(|row| row.entrant.name()).collect();
+
+    let help = if course.roster.withdrawn().any(|name| name == student) {
+        "the roster says that they have withdrawn".into()
+    } else if let Some(near) = nearest(student, names.iter().map(String::as_str)) {
+        format!("did you mean `{near}`?")
+    } else {
+        "`runner roster` lists the students, and `runner grade` records their results".into()
+    };
+    Error::caller(format!("the tables have no result for `{student}`"), help)
 }

@@ -1,18 +1,21 @@
+//! `runner import`: puts the results that a course has published into the ledger.
+
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use serde_json::json;
+use serde::Serialize;
 
-use super::output::warn;
+use super::course_tables;
+use super::output::{CommandOutput, warn};
 use super::progress::Progress;
-use super::{Printed, tables};
 use crate::course::Course;
 use crate::document::Document;
 use crate::error::Result;
 use crate::events::Event;
-use crate::ledger::Standings;
 use crate::ledger::import::{Difference, Import};
-use crate::report::{counted, score};
+use crate::ledger::{Standings, Total};
+use crate::report::json::TotalJson;
+use crate::report::numbers::{self, counted};
 
 const MAX_MEBIBYTES: u64 = 16;
 
@@ -25,71 +28,107 @@ pub struct Arguments {
     hardware: String,
 }
 
-pub fn run(course: &Course, arguments: &Arguments) -> Result<Printed> {
+#[derive(Serialize)]
+struct ImportDocument<'a> {
+    rows: usize,
+    added: usize,
+    totals: usize,
+    differences: Vec<DifferenceJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct DifferenceJson<'a> {
+    group: &'a str,
+    student: &'a str,
+    published: TotalJson,
+    derived: TotalJson,
+}
+
+impl<'a> From<&'a Difference> for DifferenceJson<'a> {
+    fn from(difference: &'a Difference) -> Self {
+        Self {
+            group: &difference.group,
+            student: &difference.student,
+            published: difference.published.into(),
+            derived: difference.derived.into(),
+        }
+    }
+}
+
+/// Records the page's results, and compares its totals with those that the ledger then gives.
+pub fn run(course: &Course, arguments: &Arguments) -> Result<CommandOutput> {
     course.require_existing()?;
-    let (document, tasks) = (
-        Document::read_within(&arguments.file, MAX_MEBIBYTES)?,
-        course.tasks()?,
-    );
-    let import = Import::read(&document, &tasks)?;
-    tables::require_own_page(course)?;
+    let page = Document::read_within(&arguments.file, MAX_MEBIBYTES)?;
+    let tasks = course.tasks()?;
+    let import = Import::read(&page, &tasks)?;
+
+    // Nothing is recorded if the tables could not be written afterwards.
+    course_tables::require_own_page(course)?;
     Standings::read(course, &tasks)?;
+
     let progress = Progress::new();
     let observer = |event: Event| progress.observe(event);
     let added = import.record(course, &arguments.hardware, &observer)?;
+    let scored = course.scored_tasks()?;
+    let standings = course_tables::write_page_only(course, &scored, &observer)?;
 
-    let scored = course.set_tasks()?;
-    let differences = import.differences(&tables::write_page(course, &scored, &observer)?);
-    for Difference {
-        group,
-        student,
-        published,
-        derived,
-    } in &differences
-    {
-        let [published, derived] =
-            [published, derived].map(|it| format!("{} passed and {}", it.passed, score(it.score)));
-        warn(&format!(
-            "the total of `{group}/{student}` was published as {published}, and comes out as {derived}"
-        ));
-    }
+    let differences = import.differences(&standings);
+    differences.iter().for_each(warn_of_difference);
     warn_of_uncounted(course, &import);
-    let (rows, totals) = (
-        import.boards.iter().map(|(_, rows)| rows.len()).sum(),
-        import.totals.len(),
-    );
-    let agreement = match differences.len() {
-        0 if totals == 0 => "The page has no totals to compare with.".into(),
-        0 => format!("Every published total comes back: {totals} of {totals}."),
-        count => format!(
-            "Of {}, {count} came out differently: see `scoring` and `roster` in course.toml.",
-            counted(totals, "total")
-        ),
+
+    let document = ImportDocument {
+        rows: import.boards.iter().map(|(_, rows)| rows.len()).sum(),
+        added,
+        totals: import.totals.len(),
+        differences: differences.iter().map(DifferenceJson::from).collect(),
     };
     let text = format!(
-        "Read {} of {}; {added} new to the ledger.\n{agreement}\n\
-         The times count as another machine's until `runner grade --retime` replaces them. The Ranks stay.\n",
-        counted(rows, "result"),
+        "Read {} of {}; {added} new to the ledger.\n{}\n\
+         The times count as another machine's until `runner grade --retime` replaces them. \
+         The Ranks stay.\n",
+        counted(document.rows, "result"),
         counted(import.boards.len(), "task"),
+        agreement(document.totals, differences.len()),
     );
-    Ok(Printed::new(
-        text,
-        json!({ "rows": rows, "added": added, "totals": totals, "differences": differences }),
-    ))
+    CommandOutput::new(text, &document)
 }
 
-/// Their rows are in the ledger, but no table shows them.
+fn agreement(totals: usize, differing: usize) -> String {
+    if differing > 0 {
+        format!(
+            "Of {}, {differing} came out differently: see `scoring` and `roster` in course.toml.",
+            counted(totals, "total")
+        )
+    } else if totals > 0 {
+        format!("Every published total comes back: {totals} of {totals}.")
+    } else {
+        "The page has no totals to compare with.".into()
+    }
+}
+
+fn warn_of_difference(difference: &Difference) {
+    let describe = |total: Total| format!("{} passed and {}", total.passed, numbers::score(total.score));
+    warn(&format!(
+        "the total of `{}/{}` was published as {}, and comes out as {}",
+        difference.group,
+        difference.student,
+        describe(difference.published),
+        describe(difference.derived)
+    ));
+}
+
+/// Names the students whose rows are in the ledger, though no table shows them.
 fn warn_of_uncounted(course: &Course, import: &Import) {
-    let entrants = import
-        .boards
-        .iter()
-        .flat_map(|(_, rows)| rows)
-        .map(|row| &row.entrant);
-    for entrant in BTreeSet::from_iter(entrants.filter(|entrant| !course.counts(entrant))) {
-        let group = entrant.group().unwrap_or_default();
-        let student = entrant.name();
-        warn(&format!(
-            "`{group}/{student}` is imported, but will not count until `groups` and `ignore` in course.toml allow it"
-        ));
+    let rows = import.boards.iter().flat_map(|(_, rows)| rows);
+    let entrants: BTreeSet<_> = rows.map(|row| &row.entrant).collect();
+    for entrant in entrants {
+        if !course.counts(entrant) {
+            warn(&format!(
+                "`{}/{}` is imported, but will not count until `groups` and `ignore` in \
+                 course.toml allow it",
+                entrant.group().unwrap_or(""),
+                entrant.name()
+            ));
+        }
     }
 }

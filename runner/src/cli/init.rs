@@ -1,110 +1,137 @@
+//! `runner init`: makes a course, or adopts an existing repository as one.
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
+use serde::Serialize;
 
-use super::output::warn;
-use super::{Global, Printed, command_line, new, roster};
-use crate::course::Course;
-use crate::course::founding::{self, README};
+use super::global::GlobalOptions;
+use super::output::{CommandOutput, warn};
+use super::roster;
+use super::scaffold::{self, FileJson};
 use crate::course::git::Git;
+use crate::course::init::{self, Initialized, README};
+use crate::course::{ClassList, Course};
 use crate::error::{Error, Result};
-use crate::machine::folders::shown;
-use crate::report::counted;
-use crate::report::escape::terminal;
+use crate::machine::folders;
+use crate::report::escape;
+use crate::report::numbers::counted;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Made if it does not exist [default: here]
     #[arg(value_name = "DIR")]
     folder: Option<PathBuf>,
-    /// Add this built-in task's spec, to a course that exists too [default: those in use, or else all]
+    /// Add this built-in task's spec, to a course that exists too [default: those in use, or else
+    /// all]
     #[arg(long = "task", value_name = "TASK")]
     tasks: Vec<String>,
-    /// The git repository from which the workflows install the runner [default: where this one came from]
-    #[arg(long, value_name = "URL", value_parser = one_word)]
+    /// The git repository from which the workflows install the runner [default: where this one
+    /// came from]
+    #[arg(long, value_name = "URL", value_parser = parse_url)]
     install_from: Option<String>,
 }
 
-fn one_word(url: &str) -> Result<String, &'static str> {
+fn parse_url(url: &str) -> Result<String, &'static str> {
     if url.is_empty() || url.contains(char::is_whitespace) {
-        Err("a URL is one word")
-    } else {
-        Ok(url.into())
+        return Err("a URL is one word");
+    }
+    Ok(url.into())
+}
+
+#[derive(Serialize)]
+struct InitDocument<'a> {
+    files: Vec<FileJson>,
+    tasks: Vec<&'a str>,
+    students: usize,
+    next: Vec<String>,
+}
+
+/// Writes the files that the course lacks, and says what to do next.
+pub fn run(arguments: &Arguments, global: &GlobalOptions) -> Result<CommandOutput> {
+    let folder = arguments.folder.as_deref().or(global.course.as_deref());
+    let root = create_folder(folder.unwrap_or(Path::new(".")))?;
+    let install_source = match &arguments.install_from {
+        Some(url) => Some(format!("--git {url}")),
+        None => init::install_source(),
+    };
+    let initialized = init::initialize(&root, install_source.as_deref().unwrap_or(""), &arguments.tasks)?;
+
+    warn_if_below_repository_top(&root);
+    if install_source.is_none() && has_new_workflows(&initialized, &root) {
+        warn("the workflows do not know where to get the runner: in both, set INSTALL to `--git URL`");
+    }
+    for warning in &initialized.warnings {
+        warn(warning);
+    }
+
+    let course = Course::open(Some(&root))?;
+    let tasks = course.scored_tasks()?;
+    let class = course.class_list(&tasks)?;
+    roster::warn_briefly(&course.warnings(&tasks, &class)?);
+
+    let next = next_commands(&root, &initialized, &class);
+    let mut text = scaffold::to_text(&initialized.files);
+    text += &format!(
+        "\nThe course has {} and {}; `runner init --task NAME` adds a built-in task.\n\
+         Put your login in `maintainers` in course.toml. Then:\n",
+        counted(tasks.len(), "task"),
+        counted(class.len(), "student"),
+    );
+    for command in &next {
+        text += &format!("  {}\n", escape::terminal(command));
+    }
+
+    let document = InitDocument {
+        files: scaffold::to_json(&initialized.files),
+        tasks: tasks.iter().map(|task| task.name.as_str()).collect(),
+        students: class.len(),
+        next,
+    };
+    CommandOutput::new(text, &document)
+}
+
+/// Makes `folder` unless it exists, and returns its real path.
+fn create_folder(folder: &Path) -> Result<PathBuf> {
+    let created = fs::create_dir_all(folder).and_then(|()| folder.canonicalize());
+    created.map_err(|error| {
+        Error::caller(
+            format!("cannot make the folder {}: {error}", folder.display()),
+            "name a folder that you can write in",
+        )
+    })
+}
+
+fn warn_if_below_repository_top(root: &Path) {
+    match Git(root).top() {
+        Ok(top) if top != root => warn(
+            "GitHub reads workflows only at a repository's top: move .github there, and give \
+             their commands --course",
+        ),
+        Ok(_) => {}
+        Err(error) => tracing::debug!("the course is taken to be in no repository yet: {error}"),
     }
 }
 
-pub fn run(arguments: &Arguments, global: &Global) -> Result<Printed> {
-    let named = arguments
-        .folder
-        .as_deref()
-        .or(global.course.as_deref())
-        .unwrap_or(Path::new("."));
-    let root = fs::create_dir_all(named)
-        .and_then(|()| named.canonicalize())
-        .map_err(|error| {
-            Error::caller(
-                format!("cannot make the folder {}: {error}", named.display()),
-                "name a folder that you can write in",
-            )
-        })?;
-    let source = arguments
-        .install_from
-        .as_ref()
-        .map(|url| format!("--git {url}"))
-        .or_else(founding::own_source);
-    let founded = founding::found(
-        &root,
-        source.as_deref().unwrap_or_default(),
-        &arguments.tasks,
-    )?;
-    if Git(&root).top().is_ok_and(|top| top != root) {
-        warn(
-            "GitHub reads workflows only at a repository's top: move .github there, and give their commands --course",
-        );
-    }
-    if source.is_none()
-        && founded
-            .files
-            .iter()
-            .any(|(path, created)| *created && path.starts_with(root.join(".github")))
-    {
-        warn(
-            "the workflows do not know where to get the runner: in both, set INSTALL to `--git URL`",
-        );
-    }
-    founded.warnings.iter().for_each(|warning| warn(warning));
-    let course = Course::open(Some(&root))?;
-    let tasks = course.set_tasks()?;
-    let class = course.class(&tasks)?;
-    roster::warn_of(&course.remarks(&tasks, &class)?);
+fn has_new_workflows(initialized: &Initialized, root: &Path) -> bool {
+    let workflows = root.join(".github");
+    initialized.files.iter().any(|file| file.is_new && file.path.starts_with(&workflows))
+}
 
-    let enter = Some(shown(&root))
-        .filter(|path| path != ".")
-        .map(|path| command_line("cd", [path]));
-    let steps = match (founded.has_tables, class.is_empty()) {
-        (true, _) => vec![
-            format!("runner import {README}"),
-            "runner grade --retime".into(),
-        ],
-        (false, false) => vec!["runner grade".into()],
-        (false, true) => vec![
-            "runner list".into(),
-            "runner new TASK --student NAME".into(),
-        ],
-    };
-    let next: Vec<_> = enter.into_iter().chain(steps).collect();
-    let (lines, files) = new::listed(&founded.files);
-    let text = format!(
-        "{lines}\nThe course has {} and {}; `runner init --task NAME` adds a built-in task.\n\
-         Put your login in `maintainers` in course.toml. Then:\n{}",
-        counted(tasks.len(), "task"),
-        counted(class.len(), "student"),
-        String::from_iter(next.iter().map(|step| format!("  {}\n", terminal(step))))
-    );
-    let names: Vec<_> = tasks.iter().map(|task| &task.name).collect();
-    Ok(Printed::new(
-        text,
-        json!({ "files": files, "tasks": names, "students": class.len(), "next": next }),
-    ))
+fn next_commands(root: &Path, initialized: &Initialized, class: &ClassList) -> Vec<String> {
+    let mut commands = Vec::new();
+    let folder = folders::shown(root);
+    if folder != "." {
+        commands.push(escape::command_line("cd", [folder]));
+    }
+    if initialized.has_tables {
+        commands.push(format!("runner import {README}"));
+        commands.push("runner grade --retime".into());
+    } else if class.is_empty() {
+        commands.push("runner list".into());
+        commands.push("runner new TASK --student NAME".into());
+    } else {
+        commands.push("runner grade".into());
+    }
+    commands
 }

@@ -1,16 +1,25 @@
-use anstyle::AnsiColor;
-use serde_json::{Value, json};
+//! `runner lint`: finds faults in specs before students do.
 
+use anstyle::AnsiColor;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::global::GlobalOptions;
+use super::output::{CommandOutput, Status};
 use super::progress::Progress;
-use super::{Global, Printed, Status};
+use super::tasks;
 use crate::course::Course;
 use crate::error::Result;
 use crate::events::Event;
-use crate::grading::{self, LintResult as Proof, LintRun, LintStatus as Standing};
-use crate::report::escape::terminal as text;
-use crate::report::findings::{self, Subject, paint};
-use crate::report::seconds;
+use crate::grading::{self, LintResult, LintRun, LintStatus};
+use crate::report::json::{self, OutcomeJson};
+use crate::report::stored::store_outcome;
+use crate::report::terminal::paint;
+use crate::report::{escape, findings, numbers};
 use crate::spec::Task;
+
+/// The width of the column of statuses, with the space around it.
+const DETAILS_INDENT: usize = 15;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -22,125 +31,137 @@ pub struct Arguments {
     seed: Option<u64>,
 }
 
-pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Printed> {
+#[derive(Serialize)]
+struct LintDocument {
+    seed: u64,
+    tasks: Vec<LintedTaskJson>,
+}
+
+#[derive(Serialize)]
+struct LintedTaskJson {
+    task: String,
+    #[serde(rename = "standing")]
+    status: LintStatus,
+    #[serde(rename = "proofs")]
+    results: Vec<Value>,
+}
+
+#[derive(Serialize)]
+struct LintResultJson<'a> {
+    subject: &'a str,
+    #[serde(rename = "standing")]
+    status: LintStatus,
+    message: &'a str,
+    help: Option<&'a str>,
+    outcome: Option<OutcomeJson<'a>>,
+}
+
+/// Lints the chosen tasks. The exit status is 1 if any spec is faulty.
+pub fn run(course: &Course, arguments: &Arguments, global: &GlobalOptions) -> Result<CommandOutput> {
     // Named tasks are read alone, so that a mistake in another spec does not hide this one's.
-    let tasks = match arguments.tasks.as_slice() {
-        [] => course.tasks()?,
-        names => names
-            .iter()
-            .map(|name| course.task(name))
-            .collect::<Result<_>>()?,
+    let tasks = if arguments.tasks.is_empty() {
+        course.tasks()?
+    } else {
+        arguments.tasks.iter().map(|name| course.task(name)).collect::<Result<_>>()?
     };
     let progress = Progress::new();
     let observer = |event: Event| progress.observe(event);
-    let grader = global.grader(course, arguments.seed, &observer)?;
-    let (mut page, mut listed, mut standings) = (String::new(), Vec::new(), Vec::new());
-    let tasks = tasks
-        .into_iter()
-        .map(|task| grader.fit(task))
-        .collect::<Result<Vec<_>>>()?;
-    for task in tasks {
-        let proofs = grading::lint(&grader, &task)?;
-        let standing = proofs
-            .iter()
-            .map(|proof| proof.status)
-            .max()
-            .unwrap_or(Standing::Ok);
-        let lines: String = proofs
-            .iter()
-            .map(|proof| lines(proof, &task, global))
-            .collect();
-        page += &format!("{}\n{lines}\n", text(&task.name));
-        listed.push(
-            json!({ "task": task.name, "standing": standing, "proofs": proofs.iter().map(as_json).collect::<Value>() }),
-        );
-        standings.push(standing);
+    let context = global.context(course, arguments.seed, &observer)?;
+
+    let mut text = String::new();
+    let mut linted = Vec::new();
+    for task in tasks::fit_all(&context, tasks)? {
+        let results = grading::lint(&context, &task)?;
+        text += &escape::terminal_line(&task.name);
+        for result in &results {
+            text += &to_text(result, &task, global);
+        }
+        text.push('\n');
+
+        let gravest = results.iter().map(|result| result.status).max();
+        linted.push(LintedTaskJson {
+            task: task.name,
+            status: gravest.unwrap_or(LintStatus::Ok),
+            results: results.iter().map(to_json).collect::<Result<_>>()?,
+        });
     }
-    let [faulty, unproven] = [Standing::Error, Standing::NotChecked]
-        .map(|bad| standings.iter().filter(|&&each| each == bad).count());
-    let sound = standings.len() - faulty - unproven;
-    page += &format!(
-        "{sound} sound, {faulty} faulty, {unproven} not fully checked; seed {}\n",
-        grader.seed()
-    );
-    let status = match (faulty, unproven) {
-        (1.., _) => Status::Failed,
-        (_, 1..) => Status::NotChecked,
-        _ => Status::Passed,
+
+    let count = |status| linted.iter().filter(|task| task.status == status).count();
+    let faulty = count(LintStatus::Error);
+    let unchecked = count(LintStatus::NotChecked);
+    let sound = linted.len() - faulty - unchecked;
+    let seed = context.seed();
+    text += &format!("{sound} sound, {faulty} faulty, {unchecked} not fully checked; seed {seed}\n");
+
+    let status = if faulty > 0 {
+        Status::Failed
+    } else if unchecked > 0 {
+        Status::NotChecked
+    } else {
+        Status::Passed
     };
-    Ok(Printed {
-        text: page,
-        json: json!({ "seed": grader.seed(), "tasks": listed }),
-        status,
+    let document = LintDocument { seed, tasks: linted };
+    Ok(CommandOutput::new(text, &document)?.with_status(status))
+}
+
+fn to_json(result: &LintResult) -> Result<Value> {
+    let outcome = result.run.as_ref().map(|run| store_outcome(&run.outcome));
+    json::to_value(&LintResultJson {
+        subject: &result.subject,
+        status: result.status,
+        message: &result.message,
+        help: result.help.as_deref(),
+        outcome: outcome.as_ref().map(OutcomeJson::from),
     })
 }
 
-fn as_json(
-    Proof {
-        subject,
-        status: standing,
-        message,
-        help,
-        run,
-    }: &Proof,
-) -> Value {
-    let outcome = run.as_ref().map(|run| &run.outcome);
-    json!({ "subject": subject, "standing": standing, "message": message, "help": help, "outcome": outcome })
+/// A line with the status and the message, and below it any help and findings.
+fn to_text(result: &LintResult, task: &Task, global: &GlobalOptions) -> String {
+    let mut headline = format!("{}: {}", result.subject, result.message);
+    if let Some(seconds) = result.run.as_ref().and_then(|run| run.outcome.seconds) {
+        headline += &format!(" ({} s)", numbers::seconds(seconds));
+    }
+
+    let mut details = String::new();
+    if let Some(help) = &result.help {
+        details += &format!("help: {}\n", escape::terminal(help));
+    }
+    if matches!(result.status, LintStatus::Warning | LintStatus::Error)
+        && let Some(run) = &result.run
+    {
+        details += &findings_of(run, task, global);
+    }
+
+    let mut text = format!("  {}  {}\n", label(result.status), escape::terminal(&headline));
+    for line in details.lines() {
+        text += &format!("{:DETAILS_INDENT$}{line}\n", "");
+    }
+    text
 }
 
-fn lines(proof: &Proof, task: &Task, global: &Global) -> String {
-    let (colour, label) = match proof.status {
-        Standing::Ok => (AnsiColor::Green, "ok"),
-        Standing::Skipped => (AnsiColor::Yellow, "skipped"),
-        Standing::Warning => (AnsiColor::Yellow, "warning"),
-        Standing::NotChecked => (AnsiColor::Yellow, "not checked"),
-        Standing::Error => (AnsiColor::Red, "error"),
-    };
-    let time = proof
-        .run
-        .as_ref()
-        .and_then(|run| run.outcome.seconds)
-        .map(|time| format!(" ({} s)", seconds(time)));
-    let headline = text(&format!(
-        "{}: {}{}",
-        proof.subject,
-        proof.message,
-        time.unwrap_or_default()
-    ));
-    let mut details = proof
-        .help
-        .as_ref()
-        .map(|help| format!("help: {}\n", text(help)))
-        .unwrap_or_default();
-    if let Some(LintRun { outcome, origin }) = proof
-        .run
-        .as_ref()
-        .filter(|_| matches!(proof.status, Standing::Warning | Standing::Error))
-    {
-        let command = origin
-            .as_ref()
-            .map(|origin| global.command_for(task, &origin.name().to_uppercase(), origin));
-        let subject = command.map(|command| Subject {
-            task: &task.name,
-            student: String::new(),
-            group: None,
-            command,
-            outcome,
-        });
-        let repeat = |finding| subject.as_ref()?.repeat(finding);
-        details.extend(
-            outcome
-                .findings
-                .iter()
-                .map(|finding| findings::finding(finding, repeat(finding))),
-        );
+fn label(status: LintStatus) -> String {
+    match status {
+        LintStatus::Ok => paint(AnsiColor::Green, "ok         "),
+        LintStatus::Skipped => paint(AnsiColor::Yellow, "skipped    "),
+        LintStatus::Warning => paint(AnsiColor::Yellow, "warning    "),
+        LintStatus::NotChecked => paint(AnsiColor::Yellow, "not checked"),
+        LintStatus::Error => paint(AnsiColor::Red, "error      "),
     }
-    let details: String = details
-        .lines()
-        .map(|line| format!("{:15}{line}\n", ""))
-        .collect();
-    format!(
-        "  {}  {headline}\n{details}",
-        paint(colour, &format!("{label:11}"))
-    )
+}
+
+/// Only a run of sources that the course has can be repeated with `runner check`.
+fn findings_of(run: &LintRun, task: &Task, global: &GlobalOptions) -> String {
+    let outcome = store_outcome(&run.outcome);
+    let check_command =
+        run.origin.as_ref().map(|origin| global.check_command_for(task, &origin.name().to_uppercase(), origin));
+
+    let mut text = String::new();
+    for finding in &outcome.findings {
+        let repeat_command = match &check_command {
+            Some(command) => findings::repeat_command(command, outcome.seed, finding),
+            None => None,
+        };
+        text += &findings::finding(finding, repeat_command.as_deref());
+    }
+    text
 }

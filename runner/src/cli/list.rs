@@ -1,16 +1,28 @@
-use serde_json::{Value, json};
+//! `runner list`: lists the course's tasks.
 
-use super::Printed;
+use serde::Serialize;
+
+use super::output::CommandOutput;
 use crate::course::Course;
 use crate::error::Result;
-use crate::report::{self, escape, tables};
+use crate::report::json::TaskJson;
+use crate::report::{escape, tables};
 
-pub fn run(course: &Course) -> Result<Printed> {
+#[derive(Serialize)]
+struct ListDocument<'a> {
+    title: Option<&'a str>,
+    tasks: Vec<TaskJson<'a>>,
+}
+
+/// Lists every task under the course's title.
+pub fn run(course: &Course) -> Result<CommandOutput> {
     let tasks = course.tasks()?;
-    let title = course
-        .title()
-        .map(|title| escape::terminal(title) + "\n")
-        .unwrap_or_default();
-    let json = json!({ "title": course.title(), "tasks": tasks.iter().map(report::json::task).collect::<Value>() });
-    Ok(Printed::new(title + &tables::tasks(&tasks), json))
+    let mut text = String::new();
+    if let Some(title) = course.title() {
+        text += &escape::terminal_line(title);
+    }
+    text += &tables::tasks(&tasks);
+
+    let document = ListDocument { title: course.title(), tasks: tasks.iter().map(TaskJson::from).collect() };
+    CommandOutput::new(text, &document)
 }

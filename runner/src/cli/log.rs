@@ -23,8 +23,8 @@ struct EscapedStderr;
 
 impl Write for EscapedStderr {
     fn write(&mut self, event: &[u8]) -> io::Result<usize> {
-        let line = escape::terminal(String::from_utf8_lossy(event).trim_end());
-        output::tell(&format!("{line}\n"));
+        let line = escape::terminal_line(String::from_utf8_lossy(event).trim_end());
+        output::print_to_stderr(&line);
         Ok(event.len())
     }
 

@@ -1,15 +1,15 @@
-use std::path::PathBuf;
+//! `runner new`: writes a task's starter files into a student's folder.
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use super::{Global, Printed};
-use crate::course::Course;
-use crate::course::starter::{self, Identity};
+use super::global::GlobalOptions;
+use super::output::CommandOutput;
+use super::scaffold::{self, FileJson};
+use crate::course::{Course, Identity, starter};
 use crate::document::suggest;
 use crate::error::{Error, Result};
-use crate::machine::folders::shown;
-use crate::report::escape::terminal as text;
-use crate::spec::is_plain_name;
+use crate::machine::folders;
+use crate::spec::{EntryPoint, Task, is_plain_name};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -26,64 +26,64 @@ pub struct Arguments {
     entry: Option<String>,
 }
 
-pub fn run(course: &Course, arguments: &Arguments, global: &Global) -> Result<Printed> {
-    let task = course.task(&arguments.task)?;
-    let (student, group) = match (&arguments.student, Identity::recall(course)) {
-        (Some(student), _) => (student.clone(), arguments.group.clone()),
-        (None, Some(known)) => (known.student, arguments.group.clone().or(Some(known.group))),
-        (None, None) => {
-            return Err(Error::caller(
-                "the runner does not know who you are yet",
-                "add --student NAME",
-            ));
-        }
-    };
-    if let Some(name) = [&student]
-        .into_iter()
-        .chain(&group)
-        .find(|name| !is_plain_name(name))
-    {
-        return Err(Error::caller(
-            format!("`{name}` cannot be a folder's name"),
-            "use letters, digits and `_`",
-        ));
-    }
-    let wanted = arguments.entry.as_ref().unwrap_or(&task.entries[0].file);
-    let entry = task
-        .entries
-        .iter()
-        .find(|entry| entry.file == *wanted)
-        .ok_or_else(|| {
-            Error::caller(
-                format!("`{}` accepts no `{wanted}`", task.name),
-                suggest(wanted, task.entries.iter().map(|entry| entry.file.as_str())),
-            )
-        })?;
-
-    let (group, folder) = course.place_for(&task, &student, group.as_deref())?;
-    let files = starter::create(&folder, starter::files(&task, entry))?;
-    let identity = Identity { student, group };
-    identity.remember(course)?;
-
-    let next = format!(
-        "Write your solution in {}, then run: {}\n",
-        entry.file,
-        global.check_command(&[&task.name])
-    );
-    let (lines, files) = listed(&files);
-    let json = json!({ "task": task.name, "student": identity.student, "group": identity.group, "folder": shown(&folder), "files": files });
-    Ok(Printed::new(lines + &next, json))
+#[derive(Serialize)]
+struct NewDocument<'a> {
+    task: &'a str,
+    student: &'a str,
+    group: &'a str,
+    folder: String,
+    files: Vec<FileJson>,
 }
 
-/// Each file, and whether it was made, as text and as JSON.
-pub fn listed(files: &[(PathBuf, bool)]) -> (String, Vec<Value>) {
-    let both = |(path, created): &(PathBuf, bool)| {
-        let line = format!(
-            "{} {}\n",
-            if *created { "created" } else { "kept   " },
-            text(&shown(path))
-        );
-        (line, json!({ "path": shown(path), "created": created }))
+/// Writes the starter files that the student's folder lacks, and remembers who they are.
+pub fn run(course: &Course, arguments: &Arguments, global: &GlobalOptions) -> Result<CommandOutput> {
+    let task = course.task(&arguments.task)?;
+    let mut group = arguments.group.clone();
+    let student = if let Some(student) = &arguments.student {
+        student.clone()
+    } else if let Some(remembered) = Identity::recall(course) {
+        group.get_or_insert(remembered.group);
+        remembered.student
+    } else {
+        return Err(Error::caller("the runner does not know who you are yet", "add --student NAME"));
     };
-    files.iter().map(both).unzip()
+    require_folder_name(&student)?;
+    if let Some(group) = &group {
+        require_folder_name(group)?;
+    }
+    let entry = choose_entry(&task, arguments.entry.as_deref())?;
+
+    let placement = course.place_submission(&task, &student, group.as_deref())?;
+    let files = starter::write(&placement.folder, &task, entry)?;
+    let identity = Identity { student, group: placement.group };
+    identity.remember(course)?;
+
+    let mut text = scaffold::to_text(&files);
+    let check_command = global.check_command(&[&task.name]);
+    text += &format!("Write your solution in {}, then run: {check_command}\n", entry.file);
+    let document = NewDocument {
+        task: &task.name,
+        student: &identity.student,
+        group: &identity.group,
+        folder: folders::shown(&placement.folder),
+        files: scaffold::to_json(&files),
+    };
+    CommandOutput::new(text, &document)
+}
+
+fn require_folder_name(name: &str) -> Result<()> {
+    if is_plain_name(name) {
+        return Ok(());
+    }
+    Err(Error::caller(format!("`{name}` cannot be a folder's name"), "use letters, digits and `_`"))
+}
+
+fn choose_entry<'t>(task: &'t Task, file: Option<&str>) -> Result<&'t EntryPoint> {
+    let Some(file) = file else {
+        return Ok(&task.entries[0]);
+    };
+    task.entries.iter().find(|entry| entry.file == file).ok_or_else(|| {
+        let accepted = task.entries.iter().map(|entry| entry.file.as_str());
+        Error::caller(format!("`{}` accepts no `{file}`", task.name), suggest(file, accepted))
+    })
 }

@@ -1,82 +1,96 @@
-//! Standard output gets a command's result, once. Everything else goes to standard error.
+//! Printing. Standard output gets a command's result, once, and standard error gets all else.
 
-use std::io::{ErrorKind, Write};
+use std::io::{self, ErrorKind, Write};
 
 use anstyle::AnsiColor;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Status;
+use super::format::Format;
 use crate::error::{Error, IoContext, Result};
-use crate::report::{escape, findings, json};
+use crate::report::json::{self, ErrorDocument};
+use crate::report::{escape, findings, terminal};
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Format {
-    #[default]
-    #[value(alias = "table")]
-    Text,
-    Json,
-    #[value(alias = "md")]
-    Markdown,
-    Csv,
-    #[value(alias = "html")]
-    Site,
-    Svg,
+/// The exit status of a command.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+pub enum Status {
+    /// The command did its job, and what it checked has passed.
+    Passed = 0,
+    /// A submission, or a spec under `lint`, is at fault.
+    Failed = 1,
+    /// The arguments, a spec or a course file are wrong.
+    WrongCall = 2,
+    /// This machine could not check something.
+    NotChecked = 3,
 }
 
-/// A command's result, in both of its forms.
+/// A command's result in both of its forms, of which `--format` chooses one.
 #[derive(Deserialize, Serialize)]
-pub struct Printed {
+pub struct CommandOutput {
+    /// What is printed in every format but JSON.
     pub text: String,
+    /// The fields of the JSON document.
     pub json: Value,
+    /// The exit status.
     pub status: Status,
 }
 
-impl Printed {
-    pub fn new(text: String, json: Value) -> Self {
-        Self {
-            text,
-            json,
-            status: Status::Passed,
-        }
+impl CommandOutput {
+    /// The output of a command that has succeeded.
+    pub fn new(text: String, document: &impl Serialize) -> Result<Self> {
+        Ok(Self { json: json::to_value(document)?, ..Self::text_only(text) })
     }
 
-    pub fn text(text: String) -> Self {
-        Self::new(text, Value::Null)
+    /// The output of a command that has succeeded, and was not asked for JSON.
+    pub fn text_only(text: String) -> Self {
+        Self { text, json: Value::Null, status: Status::Passed }
     }
 
+    /// The same output with another exit status.
+    pub fn with_status(self, status: Status) -> Self {
+        Self { status, ..self }
+    }
+
+    /// Writes the result to standard output, and returns the exit status.
     pub fn print(self, format: Format) -> Result<Status> {
-        let written = match format {
-            Format::Json => std::io::stdout().write_all(json::document(self.json).as_bytes()),
-            _ => anstream::stdout().write_all(self.text.as_bytes()),
+        let written = if format == Format::Json {
+            io::stdout().write_all(json::versioned(self.json).as_bytes())
+        } else {
+            anstream::stdout().write_all(self.text.as_bytes())
         };
         match written {
             // A reader that has seen enough, such as `head`, is no failure.
-            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(self.status),
-            written => written.or_cannot("print the result").map(|()| self.status),
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => {}
+            written => written.or_cannot("print the result")?,
         }
+        Ok(self.status)
     }
 }
 
-pub fn tell(text: &str) {
+/// Writes `text`, which the caller has escaped, to standard error.
+pub fn print_to_stderr(text: &str) {
+    // The log goes to standard error too, so this failure has nowhere to be reported.
     let _ = anstream::stderr().write_all(text.as_bytes());
 }
 
+/// Escapes `message`, and writes it to standard error as a warning.
 pub fn warn(message: &str) {
-    tell(&format!(
-        "{}: {}\n",
-        findings::paint(AnsiColor::Yellow, "warning"),
-        escape::terminal(message)
-    ));
+    let label = terminal::paint(AnsiColor::Yellow, "warning");
+    print_to_stderr(&format!("{label}: {}\n", escape::terminal(message)));
 }
 
+/// Writes `error` to standard error, and to standard output too if the format is JSON.
 pub fn print_error(error: &Error, format: Format) {
-    tell(&findings::error(error));
+    print_to_stderr(&findings::error(error));
     if format == Format::Json {
         print_json_error(error);
     }
 }
 
+/// Writes `error` to standard output as a JSON document.
 pub fn print_json_error(error: &Error) {
-    let _ = Printed::new(String::new(), json::error(error)).print(Format::Json);
+    let output = CommandOutput::new(String::new(), &ErrorDocument::from(error));
+    if let Err(failure) = output.and_then(|output| output.print(Format::Json)) {
+        tracing::debug!("the error is on standard error only: {failure}");
+    }
 }

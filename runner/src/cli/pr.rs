@@ -1,24 +1,31 @@
+//! `runner pr`: checks what a pull request changed, and that it stays in its author's folders.
+
+use std::borrow::Cow;
 use std::ffi::OsString;
-use std::io::Write;
+use std::fs::{self, File};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
+use std::env;
 
 use quick_junit::SerializeError;
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::Value;
 
-use super::output::{tell, warn};
+use super::format::Format;
+use super::global::GlobalOptions;
+use super::output::{CommandOutput, Status, print_to_stderr, warn};
 use super::progress::Progress;
-use super::{Format, Global, Printed, Status};
 use crate::build::Origin;
-use crate::course::change::Change;
-use crate::course::gate::{Ruling, Touched};
+use crate::course::pull_request::{ChangedSubmission, PullRequest};
 use crate::error::{IoContext, Result};
 use crate::events::Event;
 use crate::grading::{self, NamedOrigin, Scope};
-use crate::outcome::Outcome;
-use crate::report::findings::{self, Subject};
-use crate::report::github::{Checked, Conclusion, Review};
-use crate::report::{json, junit};
+use crate::ledger::{StoredFinding, StoredOutcome};
+use crate::report::findings::SubmissionResult;
+use crate::report::json::{FindingJson, ResultJson};
+use crate::report::review::{Conclusion, Review, ReviewedSubmission};
+use crate::report::stored::{store_finding, store_outcome};
+use crate::report::{github, junit};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -45,168 +52,166 @@ pub struct Arguments {
     seed: Option<u64>,
 }
 
-pub fn run(arguments: &Arguments, global: &Global) -> Result<Printed> {
+#[derive(Serialize)]
+struct PullRequestDocument<'a> {
+    conclusion: &'static str,
+    results: Vec<ReviewedJson<'a>>,
+    problems: Vec<FindingJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct ReviewedJson<'a> {
+    #[serde(flatten)]
+    result: ResultJson<'a>,
+    folder: Cow<'a, str>,
+}
+
+impl<'a> From<&'a Review<'a>> for PullRequestDocument<'a> {
+    fn from(review: &'a Review) -> Self {
+        let conclusion = match review.conclusion() {
+            Conclusion::Passes => "passed",
+            Conclusion::Unsupported | Conclusion::MachineFailed => "not-checked",
+            Conclusion::Fails => "failed",
+        };
+        let results = review.submissions.iter().map(|submission| ReviewedJson {
+            result: ResultJson::from(&submission.result),
+            folder: submission.folder.to_string_lossy(),
+        });
+        Self {
+            conclusion,
+            results: results.collect(),
+            problems: review.problems.iter().map(FindingJson::from).collect(),
+        }
+    }
+}
+
+/// Reviews the pull request that is checked out, and writes the reports that are asked for.
+pub fn run(arguments: &Arguments, global: &GlobalOptions) -> Result<CommandOutput> {
     let reviewed = review(arguments, global);
     // An earlier run's report must not stand for this one.
-    if let (Err(error), Some(file)) = (&reviewed, &arguments.junit)
-        && let Err(unwritten) = write_junit(file, junit::render_stopped(error))
+    if let Err(error) = &reviewed
+        && let Some(path) = &arguments.junit
+        && let Err(failure) = write_junit(path, junit::render_stopped(error))
     {
-        warn(&unwritten.message);
+        warn(&failure.message);
     }
     reviewed
 }
 
-fn review(arguments: &Arguments, global: &Global) -> Result<Printed> {
-    let change = Change::open(global.course.as_deref(), &arguments.base)?;
-    let tasks = change.base.tasks()?;
+fn review(arguments: &Arguments, global: &GlobalOptions) -> Result<CommandOutput> {
+    let pull_request = PullRequest::open(global.course.as_deref(), &arguments.base)?;
+    let tasks = pull_request.base.tasks()?;
     let author = match &arguments.author {
         Some(login) => Some(login.clone()),
         None => author_in_event()?,
     };
-    let Ruling {
-        mut submissions,
-        problems,
-    } = change.rule(&tasks, author.as_deref())?;
-    submissions.sort_by_key(|it| &it.task.folder);
-    let outcomes = check(&change, &submissions, arguments, global)?;
+    let inspection = pull_request.inspect(&tasks, author.as_deref())?;
+    let problems: Vec<StoredFinding> = inspection.problems.iter().map(store_finding).collect();
+    let mut changed = inspection.submissions;
+    changed.sort_by_key(|submission| &submission.task.folder);
+    let outcomes = check_changed(&pull_request, &changed, arguments, global)?;
 
-    let checked = submissions.iter().zip(&outcomes).map(
-        |(
-            Touched {
-                task,
-                entrant,
-                folder,
-                ..
-            },
+    let mut submissions = Vec::new();
+    for (submission, outcome) in changed.iter().zip(&outcomes) {
+        let student = submission.entrant.name();
+        let origin = Origin::Folder(pull_request.top.join(&submission.folder));
+        let result = SubmissionResult {
+            task: &submission.task.name,
+            check_command: global.check_command_for(submission.task, &student, &origin),
+            student,
+            group: submission.entrant.group(),
             outcome,
-        )| {
-            let command = global.command_for(
-                task,
-                &entrant.name(),
-                &Origin::Folder(change.top.join(folder)),
-            );
-            let subject = Subject {
-                task: &task.name,
-                student: entrant.name(),
-                group: entrant.group(),
-                command,
-                outcome,
-            };
-            Checked { subject, folder }
-        },
-    );
-    let review = Review {
-        checked: checked.collect(),
-        problems: &problems,
-    };
-    if let Some(file) = &arguments.junit {
-        write_junit(file, junit::render(&review))?;
+        };
+        submissions.push(ReviewedSubmission { result, folder: &submission.folder });
     }
-    if let Some(file) = arguments
-        .summary
-        .clone()
-        .or_else(|| in_actions("GITHUB_STEP_SUMMARY").map(PathBuf::from))
-    {
-        append(&file, &review.summary())?;
-    }
-
-    let blocks = review
-        .checked
-        .iter()
-        .map(|it| findings::outcome(&it.subject));
-    let mut text: String = blocks
-        .chain(problems.iter().map(|it| findings::finding(it, None)))
-        .map(|it| it + "\n")
-        .collect();
-    if arguments.annotations || in_actions("GITHUB_ACTIONS").is_some() {
-        if global.format == Format::Json {
-            tell(&review.annotations())
-        } else {
-            text += &review.annotations()
-        }
-    }
-    let result = |it: &Checked| {
-        json::merged(
-            json::result(&it.subject),
-            json!({ "folder": it.folder.to_string_lossy() }),
-        )
-    };
-    let results: Value = review.checked.iter().map(result).collect();
-    let conclusion = review.conclusion();
-    Ok(Printed {
-        text: text + &review.headline() + "\n",
-        json: json!({ "conclusion": conclusion.name(), "results": results, "problems": problems }),
-        status: match conclusion {
-            // A course with Python tasks could merge nothing if the lack of a GPU stopped a pull request.
-            Conclusion::Passes | Conclusion::Unsupported => Status::Passed,
-            Conclusion::MachineFailed => Status::NotChecked,
-            Conclusion::Fails => Status::Failed,
-        },
-    })
+    publish(&Review { submissions, problems: &problems }, arguments, global.format)
 }
 
-fn check(
-    change: &Change,
-    submissions: &[Touched],
+/// The outcome of each of `changed`, in order. Those of one task stand next to each other.
+fn check_changed(
+    pull_request: &PullRequest,
+    changed: &[ChangedSubmission],
     arguments: &Arguments,
-    global: &Global,
-) -> Result<Vec<Outcome>> {
+    global: &GlobalOptions,
+) -> Result<Vec<StoredOutcome>> {
     let progress = Progress::new();
     let observer = |event: Event| progress.observe(event);
-    let (grader, mut outcomes) = (
-        global.grader(&change.base, arguments.seed, &observer)?,
-        Vec::new(),
-    );
-    for of_task in submissions.chunk_by(|a, b| a.task.name == b.task.name) {
-        grader.require_sandbox()?;
-        let task = grader.fit(change.base.task(&of_task[0].task.name)?)?;
-        let exported = of_task.iter().map(|it| {
-            Ok(NamedOrigin {
-                name: it.entrant.name(),
-                origin: Origin::Folder(change.export(&it.folder)?),
-            })
-        });
-        let scope = if arguments.quick {
-            Scope::quick(&task)
-        } else {
-            Scope::check(&task)
-        };
-        outcomes.extend(grading::check_all(
-            &grader,
-            &task,
-            &exported.collect::<Result<Vec<_>>>()?,
-            &scope,
-        )?);
+    let context = global.context(&pull_request.base, arguments.seed, &observer)?;
+
+    let mut outcomes = Vec::new();
+    for of_one_task in changed.chunk_by(|one, other| one.task.name == other.task.name) {
+        context.require_sandbox()?;
+        let task = context.fit(pull_request.base.task(&of_one_task[0].task.name)?)?;
+        let scope = if arguments.quick { Scope::quick(&task) } else { Scope::check(&task) };
+
+        let mut origins = Vec::new();
+        for submission in of_one_task {
+            origins.push(NamedOrigin {
+                name: submission.entrant.name(),
+                origin: Origin::Folder(pull_request.export(&submission.folder)?),
+            });
+        }
+        let checked = grading::check_all(&context, &task, &origins, &scope)?;
+        outcomes.extend(checked.iter().map(store_outcome));
     }
     Ok(outcomes)
 }
 
-/// Not the actor, who may be a maintainer that only reopened it.
-fn author_in_event() -> Result<Option<String>> {
-    let Some(path) = in_actions("GITHUB_EVENT_PATH").map(PathBuf::from) else {
-        return Ok(None);
+/// Writes the JUnit report and the job summary, and returns what the command prints.
+fn publish(review: &Review, arguments: &Arguments, format: Format) -> Result<CommandOutput> {
+    if let Some(path) = &arguments.junit {
+        write_junit(path, junit::render(review))?;
+    }
+    let step_summary = actions_variable("GITHUB_STEP_SUMMARY").map(PathBuf::from);
+    if let Some(path) = arguments.summary.as_ref().or(step_summary.as_ref()) {
+        append(path, &github::summary(review))?;
+    }
+
+    let mut text = review.details();
+    if arguments.annotations || actions_variable("GITHUB_ACTIONS").is_some() {
+        let annotations = github::annotations(review);
+        // GitHub reads both streams, and the JSON must stay whole.
+        if format == Format::Json {
+            print_to_stderr(&annotations);
+        } else {
+            text += &annotations;
+        }
+    }
+    text += &review.headline();
+    text.push('\n');
+
+    let status = match review.conclusion() {
+        // If the lack of a GPU stopped a pull request, a course with Python tasks could merge none.
+        Conclusion::Passes | Conclusion::Unsupported => Status::Passed,
+        Conclusion::MachineFailed => Status::NotChecked,
+        Conclusion::Fails => Status::Failed,
     };
-    let event: Value =
-        serde_json::from_slice(&fs::read(&path).or_cannot_read(&path)?).or_cannot_read(&path)?;
-    Ok(event["pull_request"]["user"]["login"]
-        .as_str()
-        .map(String::from))
+    Ok(CommandOutput::new(text, &PullRequestDocument::from(review))?.with_status(status))
 }
 
-/// A variable that GitHub Actions sets.
-fn in_actions(name: &str) -> Option<OsString> {
+/// The login that opened the pull request. The event's actor may be a maintainer who reopened it.
+fn author_in_event() -> Result<Option<String>> {
+    let Some(path) = actions_variable("GITHUB_EVENT_PATH").map(PathBuf::from) else {
+        return Ok(None);
+    };
+    let bytes = fs::read(&path).or_cannot_read(&path)?;
+    let event: Value = serde_json::from_slice(&bytes).or_cannot_read(&path)?;
+    let login = event["pull_request"]["user"]["login"].as_str();
+    Ok(login.map(String::from))
+}
+
+/// The value of a variable that GitHub Actions sets, unless it is unset or empty.
+fn actions_variable(name: &str) -> Option<OsString> {
     env::var_os(name).filter(|value| !value.is_empty())
 }
 
-fn write_junit(file: &Path, report: Result<String, SerializeError>) -> Result<()> {
-    report
-        .map_err(io::Error::other)
-        .and_then(|report| fs::write(file, report))
-        .or_cannot_write(file)
+fn write_junit(path: &Path, report: Result<String, SerializeError>) -> Result<()> {
+    let report = report.map_err(io::Error::other).or_cannot_write(path)?;
+    fs::write(path, report).or_cannot_write(path)
 }
 
 fn append(path: &Path, text: &str) -> Result<()> {
-    let file = fs::File::options().append(true).create(true).open(path);
-    file.and_then(|mut file| file.write_all(text.as_bytes()))
-        .or_cannot_write(path)
+    let opened = File::options().append(true).create(true).open(path);
+    let mut file = opened.or_cannot_write(path)?;
+    file.write_all(text.as_bytes()).or_cannot_write(path)
 }

@@ -1,27 +1,35 @@
+//! `runner report`: prints the recorded results, or makes a web site of them.
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::output::{tell, warn};
+use serde::Serialize;
+
+use super::format::Format;
+use super::output::{CommandOutput, print_to_stderr, warn};
 use super::progress::Progress;
-use super::{Format, Printed, site_folder, tables as kept_tables};
+use super::{course_tables, site_folder, tasks};
 use crate::course::{Course, Pseudonyms};
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, Result};
+use crate::events::Event;
 use crate::ledger::{Detail, Standings};
 use crate::machine::folders::shown;
-use crate::report::escape::terminal;
-use crate::report::{csv, json, markdown, site, tables};
-use crate::spec::Task;
+use crate::report::exporter::{RenderStandings, SiteFile};
+use crate::report::exporters::{self, site};
+use crate::report::json::{self, StandingsJson};
+use crate::report::{escape, tables};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Count only these tasks [default: every task]
     #[arg(value_name = "TASK")]
     tasks: Vec<String>,
-    /// Write to this file; for a site, to this folder [default: standard output; for a site, `site`]
+    /// Write to this file; for a site, to this folder [default: standard output; for a site,
+    /// `site`]
     #[arg(long, short, value_name = "PATH")]
     output: Option<PathBuf>,
-    /// Replace the students' names; `runner roster --pseudonyms` says who is who. They follow from RUNNER_PSEUDONYM_KEY,
-    /// or else from a secret that this machine keeps for this folder
+    /// Replace the students' names; `runner roster --pseudonyms` says who is who. They follow from
+    /// RUNNER_PSEUDONYM_KEY, or else from a secret that this machine keeps for this folder
     #[arg(long)]
     pseudonyms: bool,
     /// First rewrite the course's own tables from the ledger, as `grade` does
@@ -29,78 +37,81 @@ pub struct Arguments {
     write_tables: bool,
 }
 
-/// The named tasks in the course's order, or all that it has set.
-pub fn chosen_tasks(course: &Course, names: &[String]) -> Result<Vec<Task>> {
-    if names.is_empty() {
-        return course.set_tasks();
-    }
-    let named = names
-        .iter()
-        .map(|name| Ok(course.task(name)?.name))
-        .collect::<Result<Vec<_>>>()?;
-    Ok(course
-        .tasks()?
-        .into_iter()
-        .filter(|task| named.contains(&task.name))
-        .collect())
+/// What is printed in place of a JSON report that went to a file.
+#[derive(Serialize)]
+struct WrittenDocument {
+    output: String,
 }
 
-pub fn run(course: &Course, arguments: &Arguments, format: Format) -> Result<Printed> {
+/// Derives the marks from the ledger, and gives them in `format`.
+pub fn run(course: &Course, arguments: &Arguments, format: Format) -> Result<CommandOutput> {
     course.require_existing()?;
-    let tasks = chosen_tasks(course, &arguments.tasks)?;
+    let tasks = tasks::chosen(course, &arguments.tasks)?;
     if arguments.write_tables {
-        let progress = Progress::new();
-        kept_tables::require_writable(course)?;
-        kept_tables::write(course, &course.set_tasks()?, &|event| {
-            progress.observe(event)
-        })?;
+        write_course_tables(course)?;
     }
-    let detail = if format == Format::Site {
-        Detail::Attempts
-    } else {
-        Detail::Marks
+
+    let render = format.exporter(exporters::ALL).map(|exporter| &exporter.render);
+    let detail = match render {
+        Some(RenderStandings::Site(_)) => Detail::Attempts,
+        _ => Detail::Marks,
     };
     let mut standings = Standings::read_in(detail, course, &tasks)?;
     if arguments.pseudonyms {
         standings = standings.disguised(&Pseudonyms::of(course)?);
     }
-    for board in standings.boards.iter().filter(|board| board.pending() > 0) {
-        let (task, count) = (&board.task.name, board.pending());
-        warn(&format!(
-            "the scores are not final: {count} out of date in `{task}`; run `runner grade`"
-        ));
+    warn_of_pending(&standings);
+
+    let destination = arguments.output.as_deref();
+    match render {
+        Some(RenderStandings::Text(render)) => deliver_text(render(&standings)?, destination),
+        Some(RenderStandings::Site(render)) => {
+            let files = render(&standings, course.title().unwrap_or("Results"));
+            deliver_site(files, destination.unwrap_or(Path::new("site")))
+        }
+        None if format == Format::Json => deliver_json(&standings, destination),
+        None => deliver_text(tables::standings(&standings), destination),
     }
-    let text = match format {
-        Format::Text | Format::Svg => tables::standings(&standings),
-        Format::Markdown => markdown::render(&standings),
-        Format::Csv => csv::render(&standings).or_cannot("make the CSV")?,
-        Format::Json => {
-            let document = json::standings(&standings);
-            if let Some(file) = &arguments.output {
-                write_file(file, &json::document(document))?;
-                return Ok(Printed::new(
-                    String::new(),
-                    serde_json::json!({ "output": shown(file) }),
-                ));
-            }
-            return Ok(Printed::new(String::new(), document));
+}
+
+fn write_course_tables(course: &Course) -> Result<()> {
+    let progress = Progress::new();
+    let observer = |event: Event| progress.observe(event);
+    course_tables::require_writable(course)?;
+    course_tables::write(course, &course.scored_tasks()?, &observer)
+}
+
+fn warn_of_pending(standings: &Standings) {
+    for board in &standings.boards {
+        let count = board.pending();
+        if count > 0 {
+            let task = &board.task.name;
+            warn(&format!("the scores are not final: {count} out of date in `{task}`; run `runner grade`"));
         }
-        Format::Site => {
-            let folder = arguments.output.as_deref().unwrap_or(Path::new("site"));
-            site_folder::write(
-                folder,
-                site::files(&standings, course.title().unwrap_or("Results")),
-            )?;
-            return Ok(Printed::text(format!(
-                "Open {}\n",
-                terminal(&shown(&folder.join(site::INDEX)))
-            )));
-        }
+    }
+}
+
+fn deliver_text(text: String, file: Option<&Path>) -> Result<CommandOutput> {
+    let Some(file) = file else {
+        return Ok(CommandOutput::text_only(text));
     };
-    match &arguments.output {
-        Some(file) => write_file(file, &text).map(|()| Printed::text(String::new())),
-        None => Ok(Printed::text(text)),
-    }
+    write_file(file, &text)?;
+    Ok(CommandOutput::text_only(String::new()))
+}
+
+fn deliver_json(standings: &Standings, file: Option<&Path>) -> Result<CommandOutput> {
+    let document = StandingsJson::from(standings);
+    let Some(file) = file else {
+        return CommandOutput::new(String::new(), &document);
+    };
+    write_file(file, &json::versioned(json::to_value(&document)?))?;
+    CommandOutput::new(String::new(), &WrittenDocument { output: shown(file) })
+}
+
+fn deliver_site(files: Vec<SiteFile>, folder: &Path) -> Result<CommandOutput> {
+    site_folder::write(folder, files)?;
+    let front_page = shown(&folder.join(site::INDEX));
+    Ok(CommandOutput::text_only(escape::terminal_line(&format!("Open {front_page}"))))
 }
 
 fn write_file(path: &Path, text: &str) -> Result<()> {
@@ -110,6 +121,6 @@ fn write_file(path: &Path, text: &str) -> Result<()> {
             "give --output a file in a folder that exists",
         )
     })?;
-    tell(&format!("wrote {}\n", terminal(&shown(path))));
+    print_to_stderr(&escape::terminal_line(&format!("wrote {}", shown(path))));
     Ok(())
 }

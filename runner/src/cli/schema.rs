@@ -1,10 +1,19 @@
-use serde_json::{Value, json};
+//! `runner schema`: prints the JSON Schema of a spec.
 
-use super::Printed;
-use crate::error::{IoContext, Result};
-use crate::spec::SCHEMA;
+use serde::Serialize;
+use serde_json::Value;
 
-pub fn run() -> Result<Printed> {
-    let schema: Value = serde_json::from_str(SCHEMA).or_cannot("read the schema")?;
-    Ok(Printed::new(SCHEMA.into(), json!({ "schema": schema })))
+use super::output::CommandOutput;
+use crate::error::Result;
+use crate::spec;
+
+#[derive(Serialize)]
+struct SchemaDocument {
+    schema: Value,
+}
+
+/// As text the schema is printed alone, so that it can be saved for an editor.
+pub fn run() -> Result<CommandOutput> {
+    let schema = spec::schema();
+    CommandOutput::new(format!("{schema:#}\n"), &SchemaDocument { schema })
 }

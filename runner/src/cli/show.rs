@@ -1,7 +1,10 @@
-use super::Printed;
+//! `runner show`: prints a task's handout.
+
+use super::output::CommandOutput;
 use crate::course::Course;
 use crate::error::Result;
-use crate::report;
+use crate::report::handout;
+use crate::report::json::TaskDetailsJson;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -9,11 +12,9 @@ pub struct Arguments {
     task: String,
 }
 
-pub fn run(course: &Course, arguments: &Arguments) -> Result<Printed> {
+/// Describes the task that `arguments` name.
+pub fn run(course: &Course, arguments: &Arguments) -> Result<CommandOutput> {
     let task = course.task(&arguments.task)?;
-    let limit = course.limits(&task).call().as_secs_f64();
-    Ok(Printed::new(
-        report::task::handout(&task, limit),
-        report::json::task_in_full(&task, limit),
-    ))
+    let call_limit = course.limits(&task).call().as_secs_f64();
+    CommandOutput::new(handout::render(&task, call_limit), &TaskDetailsJson::new(&task, call_limit))
 }

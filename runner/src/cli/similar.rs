@@ -1,6 +1,10 @@
-use super::{Printed, report};
+//! `runner similar`: finds near-identical submissions.
+
+use super::output::CommandOutput;
+use super::tasks;
 use crate::course::Course;
 use crate::error::Result;
+use crate::report::json::SimilaritiesJson;
 use crate::report::similar;
 use crate::similarity;
 
@@ -10,21 +14,19 @@ pub struct Arguments {
     #[arg(value_name = "TASK")]
     tasks: Vec<String>,
     /// How much of the shorter submission must be in the other
-    #[arg(long, value_name = "PERCENT", default_value_t = 70, value_parser = clap::value_parser!(u8).range(1..=100))]
+    #[arg(long, value_name = "PERCENT", default_value_t = 70)]
+    #[arg(value_parser = clap::value_parser!(u8).range(1..=100))]
     threshold: u8,
     /// How many pairs to show
     #[arg(long, value_name = "N", default_value_t = 20)]
     top: usize,
 }
 
-pub fn run(course: &Course, arguments: &Arguments) -> Result<Printed> {
+/// Lists the pairs of students whose submissions are most alike, with the evidence.
+pub fn run(course: &Course, arguments: &Arguments) -> Result<CommandOutput> {
     course.require_existing()?;
-    let tasks = report::chosen_tasks(course, &arguments.tasks)?;
-    let found = similarity::find(
-        course,
-        &tasks,
-        f32::from(arguments.threshold) / 100.0,
-        arguments.top,
-    )?;
-    Ok(Printed::new(similar::render(&found), similar::json(&found)))
+    let tasks = tasks::chosen(course, &arguments.tasks)?;
+    let threshold = f32::from(arguments.threshold) / 100.0;
+    let similarities = similarity::find(course, &tasks, threshold, arguments.top)?;
+    CommandOutput::new(similar::render(&similarities), &SimilaritiesJson::from(&similarities))
 }

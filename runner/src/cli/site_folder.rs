@@ -1,7 +1,8 @@
 //! Writes the site into a folder that may hold the instructor's files too.
 //!
-//! Each file ends with a comment that holds a checksum of its path and its text. A file is replaced or deleted only if
-//! that still holds, so one that was added, copied or edited by hand is never lost.
+//! Each file ends with a comment that holds a checksum of its path and its text. A file is replaced
+//! or deleted only if that checksum still holds, so one that was added, copied or edited by hand is
+//! never lost.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -13,100 +14,99 @@ use super::output::warn;
 use crate::error::{Error, IoContext, Result};
 use crate::hash;
 use crate::machine::folders::{self, shown};
-use crate::report::site::FOLDERS;
+use crate::report::exporter::SiteFile;
+use crate::report::exporters::site::{STUDENTS_FOLDER, TASKS_FOLDER};
 
-const MARK: &str = ".runner-site";
-/// The mark is empty in a site whose files have no checksums.
-const MARK_TEXT: &str = "Each file of the runner's ends with its checksum.\n";
-/// Every page of such a site has these in its head.
-const PAGE_SIGNATURE: [&str; 2] = [
-    "<link rel=\"icon\" href=\"data:,\">\n",
-    "tables.js\"></script>\n</head>\n",
-];
+const PAGE_FOLDERS: [&str; 2] = [TASKS_FOLDER, STUDENTS_FOLDER];
+/// The file that marks a folder as a site of the runner's.
+const MARKER: &str = ".runner-site";
+/// The marker is empty in a site whose files have no checksums.
+const MARKER_TEXT: &str = "Each file of the runner's ends with its checksum.\n";
+/// Every page of a site without checksums has these in its head.
+const PAGE_SIGNATURE: [&str; 2] = ["<link rel=\"icon\" href=\"data:,\">\n", "tables.js\"></script>\n</head>\n"];
 const CHECKSUM_LABEL: &str = "written by runner, checksum";
 
-#[derive(PartialEq)]
+/// Whose work is at a path in the site's folder.
 enum Author {
+    /// There is no file, or an empty one.
     Nobody,
+    /// The file is as the runner wrote it.
     Runner,
     /// The runner wrote it, and it has since been edited or moved.
     Both,
+    /// The runner did not write it.
     Instructor,
 }
 
-struct Site<'a> {
+/// Replaces the site in `folder` with `files`. It fails before it changes any page if that would
+/// lose something of the instructor's.
+pub fn write(folder: &Path, files: Vec<SiteFile>) -> Result<()> {
+    let site = SiteFolder::open(folder)?;
+    files.par_iter().try_for_each(|file| site.require_replaceable(file))?;
+    site.delete_other_pages(&files)?;
+
+    for name in PAGE_FOLDERS {
+        let path = folder.join(name);
+        fs::create_dir_all(&path).or_cannot_write(&path)?;
+    }
+    files.into_par_iter().try_for_each(|file| {
+        let path = folder.join(&file.path);
+        let last_line = checksum_line(&file.path, &file.text);
+        fs::write(&path, file.text + &last_line).or_cannot_write(&path)
+    })?;
+    folders::write_atomically(&folder.join(MARKER), MARKER_TEXT.as_bytes())
+}
+
+struct SiteFolder<'a> {
     folder: &'a Path,
     has_checksums: bool,
 }
 
-/// `files` has each file's path and text.
-pub fn write(folder: &Path, files: Vec<(String, String)>) -> Result<()> {
-    let site = Site::open(folder)?;
-    files
-        .par_iter()
-        .try_for_each(|(name, text)| site.require_replaceable(name, text))?;
-    site.delete_pages_but(&files.iter().map(|(name, _)| name.as_str()).collect())?;
-    for inner in FOLDERS.map(|name| folder.join(name)) {
-        fs::create_dir_all(&inner).or_cannot_write(&inner)?;
-    }
-    files.into_par_iter().try_for_each(|(name, text)| {
-        let path = folder.join(&name);
-        let last_line = checksum_line(&name, &text);
-        fs::write(&path, text + &last_line).or_cannot_write(&path)
-    })?;
-    folders::write_atomically(&folder.join(MARK), MARK_TEXT.as_bytes())
-}
-
-impl<'a> Site<'a> {
+impl<'a> SiteFolder<'a> {
     fn open(folder: &'a Path) -> Result<Self> {
-        let mark = folder.join(MARK);
-        if !mark.exists() && (folder.is_file() || !folders::entries(folder)?.is_empty()) {
-            let message = format!(
-                "{} holds something other than a site of the runner's",
-                shown(folder)
-            );
+        let marker = folder.join(MARKER);
+        if !marker.exists() && (folder.is_file() || !folders::entries(folder)?.is_empty()) {
             return Err(Error::caller(
-                message,
+                format!("{} holds something other than a site of the runner's", shown(folder)),
                 "give --output a new or empty folder",
             ));
         }
-        folders::create_new(&mark, MARK_TEXT.as_bytes())?;
-        Ok(Self {
-            folder,
-            has_checksums: mark.metadata().or_cannot_read(&mark)?.len() > 0,
-        })
+        folders::create_new(&marker, MARKER_TEXT.as_bytes())?;
+        let has_checksums = marker.metadata().or_cannot_read(&marker)?.len() > 0;
+        Ok(Self { folder, has_checksums })
     }
 
-    fn require_replaceable(&self, name: &str, text: &str) -> Result<()> {
-        let path = self.folder.join(name);
-        let whose = match self.author_of(name)? {
+    fn require_replaceable(&self, file: &SiteFile) -> Result<()> {
+        let reason = match self.author_of(&file.path)? {
             Author::Nobody | Author::Runner => return Ok(()),
-            // Nothing is lost where the text stays the same.
-            _ if path.is_file() && fs::read(&path).or_cannot_read(&path)? == text.as_bytes() => {
-                return Ok(());
-            }
             Author::Both => "was edited after the runner wrote it",
             Author::Instructor => "the runner did not write",
         };
-        let message = format!("the site would replace {}, which {whose}", shown(&path));
+        // Nothing is lost where the text stays the same.
+        let path = self.folder.join(&file.path);
+        if path.is_file() && fs::read(&path).or_cannot_read(&path)? == file.text.as_bytes() {
+            return Ok(());
+        }
         Err(Error::caller(
-            message,
+            format!("the site would replace {}, which {reason}", shown(&path)),
             "move or delete it, or give --output another folder",
         ))
     }
 
     /// The pages of an earlier site go, since they may bear names that this one must not.
-    fn delete_pages_but(&self, kept: &HashSet<&str>) -> Result<()> {
-        for inner in FOLDERS {
-            for path in folders::entries(&self.folder.join(inner))? {
-                let name = format!("{inner}/{}", folders::name_of(&path));
+    fn delete_other_pages(&self, files: &[SiteFile]) -> Result<()> {
+        let kept: HashSet<&str> = files.iter().map(|file| file.path.as_str()).collect();
+        for page_folder in PAGE_FOLDERS {
+            for path in folders::entries(&self.folder.join(page_folder))? {
+                let name = format!("{page_folder}/{}", folders::name_of(&path));
                 if !name.ends_with(".html") || kept.contains(name.as_str()) {
                     continue;
                 }
                 match self.author_of(&name)? {
                     Author::Runner => folders::remove_if_there(&path)?,
                     Author::Both => warn(&format!(
-                        "{} is an earlier page that was edited or copied, so it stays, with any names in it",
+                        "{} is an earlier page that was edited or copied, so it stays, with any \
+                         names in it",
                         shown(&path)
                     )),
                     Author::Nobody | Author::Instructor => {}
@@ -125,29 +125,36 @@ impl<'a> Site<'a> {
         if !metadata.is_file() {
             return Ok(Author::Instructor);
         }
+
         let bytes = fs::read(&path).or_cannot_read(&path)?;
-        let whole = String::from_utf8_lossy(&bytes);
-        let (text, last_line) = whole.split_at(whole.trim_end().rfind('\n').map_or(0, |at| at + 1));
-        Ok(if whole.is_empty() {
-            // A run that was killed, or that filled the disk, can leave one.
+        let content = String::from_utf8_lossy(&bytes);
+        let author = if content.is_empty() {
+            // A run that was killed, or that filled the disk, can leave an empty file.
             Author::Nobody
-        } else if last_line == checksum_line(name, text) {
+        } else if has_valid_checksum(name, &content) {
             Author::Runner
-        } else if whole.contains(CHECKSUM_LABEL) {
+        } else if content.contains(CHECKSUM_LABEL) {
             Author::Both
-        } else if !self.has_checksums && is_page_without_checksum(name, &whole) {
+        } else if !self.has_checksums && is_page_without_checksum(name, &content) {
             Author::Runner
         } else {
             Author::Instructor
-        })
+        };
+        Ok(author)
     }
 }
 
+fn has_valid_checksum(name: &str, content: &str) -> bool {
+    let last_line_start = content.trim_end().rfind('\n').map_or(0, |line_end| line_end + 1);
+    let (text, last_line) = content.split_at(last_line_start);
+    last_line == checksum_line(name, text)
+}
+
 /// A task's page marks the link to itself, which tells it from a copy under another name.
-fn is_page_without_checksum(name: &str, text: &str) -> bool {
-    let is_moved = name.starts_with(FOLDERS[0])
-        && !text.contains(&format!("href=\"../{name}\" aria-current=\"page\""));
-    !is_moved && PAGE_SIGNATURE.iter().all(|part| text.contains(part))
+fn is_page_without_checksum(name: &str, content: &str) -> bool {
+    let link_to_itself = format!("href=\"../{name}\" aria-current=\"page\"");
+    let is_moved = name.starts_with(TASKS_FOLDER) && !content.contains(&link_to_itself);
+    !is_moved && PAGE_SIGNATURE.iter().all(|part| content.contains(part))
 }
 
 fn checksum_line(name: &str, text: &str) -> String {

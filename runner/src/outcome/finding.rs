@@ -45,12 +45,8 @@ pub struct Finding {
 impl Verdict {
     /// The verdict that these findings lead to: that of the gravest error, or a pass.
     pub fn of(findings: &[Finding]) -> Self {
-        findings
-            .iter()
-            .filter(|finding| finding.is_error())
-            .map(|finding| finding.kind().verdict())
-            .min()
-            .unwrap_or(Self::Passed)
+        let errors = findings.iter().filter(|finding| finding.is_error());
+        Self::of_errors(errors.map(Finding::kind))
     }
 }
 

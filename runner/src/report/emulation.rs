@@ -1,96 +1,107 @@
 //! What the emulator ran and skipped, and its counts of memory transactions.
 
-use super::escape::terminal as text;
-use super::faults::skip_reason;
-use super::tables::table;
-use crate::outcome::{Accesses, Emulation, Explanation, MemorySpace};
+use super::{escape, numbers, terminal};
+use crate::ledger::{StoredAccesses, StoredEmulation, StoredExplanation};
+use crate::outcome::MemorySpace;
 
-/// Below this many times the fewest, the excess is mostly the ragged ends of rows.
-const WASTEFUL: f64 = 1.25;
+/// Below this many times the fewest transactions, the excess is mostly the ragged ends of rows.
+const WASTEFUL_RATIO: f64 = 1.25;
 
-pub fn coverage(emulation: &Emulation, seed: u64) -> String {
-    let count = emulation.ran.len();
-    let ran = format!(
-        "{count} case{} on {}; not timed; seed {seed}",
-        if count == 1 { "" } else { "s" },
-        emulation.card
-    );
-    let skipped = emulation
-        .skipped
-        .iter()
-        .map(|skipped| format!("skipped {}: {}", skipped.case, skip_reason(&skipped.reason)));
-    let dry = emulation
-        .dry_run
-        .iter()
-        .map(|case| format!("launches checked, but no kernel run, at the {case}"));
-    [ran]
-        .into_iter()
-        .chain(skipped)
-        .chain(dry)
-        .map(|line| text(&line) + "\n")
-        .collect()
+/// The words for the table of one memory space.
+struct Section {
+    space: MemorySpace,
+    heading: &'static str,
+    /// The title of the column that counts transactions.
+    unit: &'static str,
+    /// What a wasteful access is called.
+    fault: &'static str,
+    help: &'static str,
 }
 
-fn is_wasteful(line: &Accesses) -> bool {
-    // A warp that spans two rows of a block takes a sector for each, however well it is written.
-    let excused = if line.space == MemorySpace::Global {
-        line.requests
-    } else {
-        0
-    };
-    line.transactions as f64 > WASTEFUL * line.fewest as f64
-        && line.transactions > line.fewest + excused
-}
+const SECTIONS: [Section; 2] = [
+    Section {
+        space: MemorySpace::Global,
+        heading: "Global memory: 32-byte sectors for each warp's request",
+        unit: "Sectors",
+        fault: "uncoalesced",
+        help: "have neighbouring values of threadIdx.x touch neighbouring elements",
+    },
+    Section {
+        space: MemorySpace::Shared,
+        heading: "Shared memory: passes over the 32 banks for each warp's request",
+        unit: "Passes",
+        fault: "bank conflict",
+        help: "words 32 apart share a bank: pad each row by one element, \
+               or have threadIdx.x run along the row",
+    },
+];
 
-pub fn explanation(Explanation { case, accesses, .. }: &Explanation) -> String {
-    if accesses.is_empty() {
-        return text(&format!(
-            "No kernel of the submission's own touched global or shared memory in the case {case}."
-        )) + "\n";
+/// Says how many cases the emulator ran, which it skipped, and whether it made a dry run.
+pub fn coverage(emulation: &StoredEmulation, seed: u64) -> String {
+    let cases = numbers::counted(emulation.ran.len(), "case");
+    let mut lines = vec![format!("{cases} on {}; not timed; seed {seed}", emulation.card)];
+    for skipped in &emulation.skipped {
+        lines.push(format!("skipped {}: {}", skipped.case, skipped.reason));
     }
-    let section = |space, heading: &str, unit, fault: &str, help: &str| {
-        let lines: Vec<_> = accesses.iter().filter(|line| line.space == space).collect();
-        let rows = lines.iter().map(|line| {
-            let each = |total: u64| format!("{:.1}", total as f64 / line.requests as f64);
-            [
-                format!("{}:{}", line.file, line.line),
-                if line.stores { "store" } else { "load" }.into(),
-                if is_wasteful(line) { fault } else { "" }.into(),
-                line.requests.to_string(),
-                each(line.transactions),
-                each(line.fewest),
-            ]
-        });
-        let table = table(
-            ["Line", "Access", "Fault", "Requests", unit, "Fewest"],
-            3,
-            rows,
-        );
-        let help = if lines.iter().copied().any(is_wasteful) {
-            format!("help: {help}\n")
-        } else {
-            String::new()
-        };
-        (!lines.is_empty()).then(|| {
-            format!(
-                "{}\n{table}{help}",
-                text(&format!("{heading}, in one call of the case {case}"))
-            )
-        })
+    if let Some(case) = &emulation.dry_run {
+        lines.push(format!("launches checked, but no kernel run, at the {case}"));
+    }
+    lines.iter().map(|line| escape::terminal_line(line)).collect()
+}
+
+/// The tables of `check --explain`: each line's traffic to global and to shared memory.
+pub fn explanation(explanation: &StoredExplanation) -> String {
+    let case = &explanation.case;
+    if explanation.accesses.is_empty() {
+        return escape::terminal_line(&format!(
+            "No kernel of the submission's own touched global or shared memory in the case {case}."
+        ));
+    }
+    let mut tables = Vec::new();
+    for section in &SECTIONS {
+        let accesses: Vec<&StoredAccesses> =
+            explanation.accesses.iter().filter(|accesses| accesses.space == section.space).collect();
+        if !accesses.is_empty() {
+            tables.push(section.render(case, &accesses));
+        }
+    }
+    tables.join("\n")
+}
+
+impl Section {
+    fn render(&self, case: &str, accesses: &[&StoredAccesses]) -> String {
+        let heading = format!("{}, in one call of the case {case}", self.heading);
+        let header = ["Line", "Access", "Fault", "Requests", self.unit, "Fewest"];
+        let rows = accesses.iter().map(|accesses| self.row(accesses));
+
+        let mut text = escape::terminal_line(&heading) + &terminal::table(header, 3, rows);
+        if accesses.iter().any(|accesses| is_wasteful(accesses)) {
+            text += &format!("help: {}\n", self.help);
+        }
+        text
+    }
+
+    fn row(&self, accesses: &StoredAccesses) -> [String; 6] {
+        let per_request = |total: u64| format!("{:.1}", total as f64 / accesses.requests as f64);
+        let direction = if accesses.stores { "store" } else { "load" };
+        let fault = if is_wasteful(accesses) { self.fault } else { "" };
+        [
+            format!("{}:{}", accesses.file, accesses.line),
+            direction.into(),
+            fault.into(),
+            accesses.requests.to_string(),
+            per_request(accesses.transactions),
+            per_request(accesses.fewest),
+        ]
+    }
+}
+
+fn is_wasteful(accesses: &StoredAccesses) -> bool {
+    // A warp that spans two rows of a block takes a sector for each, however well it is written.
+    let excused = match accesses.space {
+        MemorySpace::Global => accesses.requests,
+        MemorySpace::Shared => 0,
     };
-    let global = section(
-        MemorySpace::Global,
-        "Global memory: 32-byte sectors for each warp's request",
-        "Sectors",
-        "uncoalesced",
-        "have neighbouring values of threadIdx.x touch neighbouring elements",
-    );
-    let shared = section(
-        MemorySpace::Shared,
-        "Shared memory: passes over the 32 banks for each warp's request",
-        "Passes",
-        "bank conflict",
-        "words 32 apart share a bank: pad each row by one element, or have threadIdx.x run along the row",
-    );
-    Vec::from_iter(global.into_iter().chain(shared)).join("\n")
+    accesses.transactions as f64 > WASTEFUL_RATIO * accesses.fewest as f64
+        && accesses.transactions > accesses.fewest + excused
 }

@@ -1,69 +1,93 @@
 //! Keeps students' names and output as mere text, wherever they are shown.
 
-/// One line that moves no cursor, reverses no text and gives a CI service no command. Callers never
-/// start a line with it, which is where GitHub looks for `::`.
+/// Escapes `text` into one line that moves no cursor, reverses no text and gives a CI service no
+/// command. Callers never start a line with it, because that is where GitHub looks for `::`.
 pub fn terminal(text: &str) -> String {
-    let acts = |c: char| {
-        c.is_control()
-            || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{200e}' | '\u{200f}')
-    };
-    // No XML document may hold these two, so they would spoil a JUnit report or a plot.
-    let is_noncharacter = |c: char| matches!(c, '\u{fffe}' | '\u{ffff}');
-    let mut plain = String::new();
+    let mut escaped = String::new();
     for character in text.chars() {
-        match character {
-            '\t' => plain.push_str("    "),
-            _ if acts(character) || is_noncharacter(character) => {
-                plain.extend(character.escape_default())
-            }
-            _ => plain.push(character),
+        if character == '\t' {
+            escaped.push_str("    ");
+        } else if controls_display(character) || is_forbidden_in_xml(character) {
+            escaped.extend(character.escape_default());
+        } else {
+            escaped.push(character);
         }
     }
-    plain.replace("##[", "##\\[").replace("##vso[", "##vso\\[")
+    escaped.replace("##[", "##\\[").replace("##vso[", "##vso\\[")
 }
 
-/// Leaves `-`, and `_` inside a word, as they are: they cannot start markup there.
+/// Escapes `text` as [`terminal`] does, and ends the line.
+pub fn terminal_line(text: &str) -> String {
+    terminal(text) + "\n"
+}
+
+/// Whether it is a control character, a line separator or a mark of the writing direction.
+fn controls_display(character: char) -> bool {
+    character.is_control()
+        || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{200e}' | '\u{200f}')
+}
+
+/// Either of these would spoil a JUnit report or a plot.
+fn is_forbidden_in_xml(character: char) -> bool {
+    matches!(character, '\u{fffe}' | '\u{ffff}')
+}
+
+/// Escapes `text` for Markdown. Punctuation that cannot start markup stays as it is.
 pub fn markdown(text: &str) -> String {
-    let characters: Vec<_> = terminal(text).chars().collect();
-    let in_word = |at: Option<usize>| {
-        at.and_then(|at| characters.get(at))
-            .is_some_and(|c| c.is_alphanumeric())
-    };
-    let mut plain = String::new();
-    for (at, &character) in characters.iter().enumerate() {
-        let harmless = "-,()".contains(character)
-            || (character == '_' && in_word(at.checked_sub(1)) && in_word(Some(at + 1)));
-        if character.is_ascii_punctuation() && !harmless {
-            plain.push('\\');
+    let characters: Vec<char> = terminal(text).chars().collect();
+    let mut escaped = String::new();
+    for (index, &character) in characters.iter().enumerate() {
+        let is_harmless = "-,()".contains(character) || (character == '_' && is_inside_word(&characters, index));
+        if character.is_ascii_punctuation() && !is_harmless {
+            escaped.push('\\');
         }
-        plain.push(character);
+        escaped.push(character);
     }
-    plain
+    escaped
 }
 
-/// A spreadsheet would run a cell that starts like a formula.
+fn is_inside_word(characters: &[char], index: usize) -> bool {
+    let before = characters[..index].last();
+    let after = characters.get(index + 1);
+    before.is_some_and(|character| character.is_alphanumeric())
+        && after.is_some_and(|character| character.is_alphanumeric())
+}
+
+/// Escapes `text` for a cell of a CSV file, which a spreadsheet would run if it started like a
+/// formula.
 pub fn spreadsheet(text: &str) -> String {
-    let plain = terminal(text);
-    if plain.trim_start().starts_with(['=', '+', '-', '@']) {
-        format!("'{plain}")
+    let escaped = terminal(text);
+    if escaped.trim_start().starts_with(['=', '+', '-', '@']) {
+        format!("'{escaped}")
     } else {
-        plain
+        escaped
     }
 }
 
-/// One word of a shell command.
+/// Quotes `word` so that a shell reads it as one argument.
 pub fn shell(word: &str) -> String {
-    // shlex ends a quotation before each `^` and starts another, which makes `2^20` hard to read.
-    shlex::try_quote(word)
-        .unwrap_or_default()
-        .replace("''^", "^")
+    match shlex::try_quote(word) {
+        // shlex ends a quotation before each `^` and starts another, which makes `2^20` hard to
+        // read.
+        Ok(quoted) => quoted.replace("''^", "^"),
+        Err(error) => {
+            tracing::debug!("a word is left out of a command, as no shell can take it: {error}");
+            String::new()
+        }
+    }
 }
 
-/// For an element's text, or an attribute in double quotes.
+/// The shell command that is `start` followed by `words`, each of them quoted.
+pub fn command_line(start: &str, words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let mut command = start.to_owned();
+    for word in words {
+        command.push(' ');
+        command += &shell(word.as_ref());
+    }
+    command
+}
+
+/// Escapes `text` for the content of an HTML element, or for an attribute in double quotes.
 pub fn html(text: &str) -> String {
-    terminal(text)
-        .replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;")
-        .replace('"', "&quot;")
+    terminal(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }

@@ -1,180 +1,253 @@
-//! Verdicts, findings and errors, as a person reads them.
+//! Verdicts, findings and errors, as a person reads them in a terminal.
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
-use anstyle::{AnsiColor, Style};
+use anstyle::AnsiColor;
 
-use super::escape::{shell, terminal as text};
-use crate::error::Error;
-use crate::outcome::{Finding, Kind, Outcome, Verdict};
+use super::terminal::paint;
+use super::{escape, numbers};
+use crate::error::{Error, Place};
+use crate::ledger::{StoredFinding, StoredOutcome};
+use crate::verdict::{Kind, Verdict};
 
 const SHOWN_LOG_LINES: usize = 24;
-const SHOWN_LINE_LENGTH: usize = 240;
+const SHOWN_LOG_LINE_LENGTH: usize = 240;
 const SHOWN_CASES: usize = 6;
+const LOG_CUT: &str = "[cut; --format json has more]";
 
-/// One submission's outcome, and what is needed to talk about it.
-pub struct Subject<'a> {
+/// One submission's outcome, with whose it is and how to check it again.
+pub struct SubmissionResult<'a> {
+    /// The task's name.
     pub task: &'a str,
+    /// The name of the student, or of the instructor's implementation.
     pub student: String,
+    /// The student's group, if it is known.
     pub group: Option<&'a str>,
-    /// The `check` command for this submission, without `--case` and `--seed`.
-    pub command: String,
-    pub outcome: &'a Outcome,
+    /// The `runner check` command for this submission, without `--case` and `--seed`.
+    pub check_command: String,
+    /// What judging the submission found.
+    pub outcome: &'a StoredOutcome,
 }
 
-impl Subject<'_> {
-    pub fn repeat(&self, finding: &Finding) -> Option<String> {
-        let case = finding.case.as_ref()?;
-        let scope = if finding.after_other_cases {
-            "--quick".into()
-        } else {
-            format!("--case {}", shell(case))
-        };
-        Some(format!(
-            "{} {scope} --seed {}",
-            self.command, self.outcome.seed
-        ))
+impl SubmissionResult<'_> {
+    /// The command that shows `finding` again, if the finding belongs to a case.
+    pub fn repeat_command(&self, finding: &StoredFinding) -> Option<String> {
+        repeat_command(&self.check_command, self.outcome.seed, finding)
     }
 }
 
-pub fn paint(colour: AnsiColor, text: &str) -> String {
-    let style = Style::new().bold().fg_color(Some(colour.into()));
-    format!("{style}{text}{style:#}")
+/// Adds to `check_command` the options that show `finding` again, if it belongs to a case.
+pub fn repeat_command(check_command: &str, seed: u64, finding: &StoredFinding) -> Option<String> {
+    let case = finding.case.as_ref()?;
+    let cases = if finding.after_other_cases {
+        "--quick".into()
+    } else {
+        format!("--case {}", escape::shell(case))
+    };
+    Some(format!("{check_command} {cases} --seed {seed}"))
 }
 
-pub fn outcome(subject: &Subject) -> String {
-    let Subject {
-        task,
-        student,
-        outcome,
-        ..
-    } = subject;
-    let add = |all: String, each| all + "\n" + &finding(each, subject.repeat(each));
-    outcome
-        .findings
-        .iter()
-        .fold(headline(task, student, outcome), add)
+/// A submission's headline, and then each of its findings.
+pub fn result(result: &SubmissionResult) -> String {
+    let mut text = headline(result.task, &result.student, result.outcome);
+    for each in &result.outcome.findings {
+        text.push('\n');
+        text += &finding(each, result.repeat_command(each).as_deref());
+    }
+    text
 }
 
-pub fn headline(
-    task: &str,
-    who: &str,
-    Outcome {
-        verdict,
-        seconds,
-        emulation,
-        ..
-    }: &Outcome,
-) -> String {
-    let colour = match verdict {
+/// One line with the task, whose submission it is, the verdict and the time.
+pub fn headline(task: &str, name: &str, outcome: &StoredOutcome) -> String {
+    let colour = match outcome.verdict {
         Verdict::Passed => AnsiColor::Green,
         Verdict::NotChecked => AnsiColor::Yellow,
         _ => AnsiColor::Red,
     };
-    let time = seconds
-        .map(|seconds| format!("  {} s", super::seconds(seconds)))
-        .unwrap_or_default();
-    let time = if emulation.is_some() {
-        "  (emulated)".into()
-    } else {
-        time
-    };
-    format!(
-        "{}  {}  {}{time}\n",
-        text(task),
-        text(who),
-        paint(colour, verdict.label())
-    )
+    let verdict = paint(colour, outcome.verdict.label());
+    let mut line = format!("{}  {}  {verdict}", escape::terminal(task), escape::terminal(name));
+    if outcome.emulation.is_some() {
+        line += "  (emulated)";
+    } else if let Some(seconds) = outcome.seconds {
+        line += &format!("  {} s", numbers::seconds(seconds));
+    }
+    line + "\n"
 }
 
-pub fn finding(finding: &Finding, repeat: Option<String>) -> String {
-    let label = match finding.kind.verdict() {
-        _ if !finding.is_error() => paint(AnsiColor::Yellow, "warning"),
-        Verdict::NotChecked => paint(AnsiColor::Yellow, "not checked"),
-        _ => paint(AnsiColor::Red, "error"),
-    };
+/// A finding in full: what is wrong, where, the evidence and what to do next.
+pub fn finding(finding: &StoredFinding, repeat_command: Option<&str>) -> String {
     let mut lines = Vec::new();
     if let Some(file) = &finding.file {
-        lines.push(format!(
-            "  --> {file}{}",
-            finding
-                .line
-                .map(|line| format!(":{line}"))
-                .unwrap_or_default()
-        ));
+        lines.push(match finding.line {
+            Some(line) => format!("  --> {file}:{line}"),
+            None => format!("  --> {file}"),
+        });
     }
-    lines.extend(finding.case.iter().map(|case| format!("   case {case}")));
-    lines.extend(finding.notes.iter().map(|note| format!("   note: {note}")));
-    lines.extend(finding.map.iter().map(|row| format!("         {row}")));
-    if !finding.also.is_empty() {
-        let more = finding
-            .also
-            .len()
-            .checked_sub(SHOWN_CASES + 1)
-            .map(|more| format!("; and {} more", more + 1))
-            .unwrap_or_default();
-        lines.push(format!(
-            "   also in: {}{more}",
-            finding.also[..finding.also.len().min(SHOWN_CASES)].join("; ")
-        ));
+    lines.extend(evidence_lines(finding));
+    lines.extend(advice_lines(finding, repeat_command));
+
+    let mut text = format!("{}: {}\n", label(finding), escape::terminal(&finding.message));
+    for line in &lines {
+        text += &escape::terminal_line(line);
     }
-    if let Some(log) = &finding.log {
-        lines.extend(
-            excerpt(log, finding.kind)
-                .iter()
-                .map(|line| format!("   | {line}")),
-        );
-    }
-    lines.extend(finding.help.iter().map(|help| format!("   help: {help}")));
-    lines.extend(repeat.map(|command| format!("   repeat: {command}")));
-    lines.iter().fold(
-        format!("{label}: {}\n", text(&finding.message)),
-        |all, line| all + &text(line) + "\n",
-    )
+    text
 }
 
-/// A compiler's first lines matter most, and a program's last.
-fn excerpt(log: &str, kind: Kind) -> Vec<String> {
-    let mut lines: Vec<String> = log
-        .lines()
-        .map(|line| line.chars().take(SHOWN_LINE_LENGTH).collect())
-        .collect();
-    if let Some(hidden @ 1..) = lines.len().checked_sub(SHOWN_LOG_LINES) {
-        let cut = if kind == Kind::CompileError {
-            SHOWN_LOG_LINES..lines.len()
-        } else {
-            0..hidden
-        };
-        lines.splice(cut, ["[cut; --format json has more]".into()]);
+fn label(finding: &StoredFinding) -> String {
+    let verdict = finding.kind.known().map(Kind::verdict);
+    if !finding.is_error() {
+        paint(AnsiColor::Yellow, "warning")
+    } else if verdict == Some(Verdict::NotChecked) {
+        paint(AnsiColor::Yellow, "not checked")
+    } else {
+        paint(AnsiColor::Red, "error")
+    }
+}
+
+/// The indented lines that show a finding's case, notes, map and log. They are not escaped yet.
+pub(super) fn evidence_lines(finding: &StoredFinding) -> Vec<String> {
+    let mut lines = Vec::new();
+    if let Some(case) = &finding.case {
+        lines.push(format!("   case {case}"));
+    }
+    for note in &finding.notes {
+        lines.push(format!("   note: {note}"));
+    }
+    for row in &finding.map {
+        lines.push(format!("         {row}"));
+    }
+    if !finding.also.is_empty() {
+        lines.push(format!("   also in: {}", first_cases(&finding.also)));
+    }
+    if let Some(log) = &finding.log {
+        for line in log_excerpt(log, finding.kind.known()) {
+            lines.push(format!("   | {line}"));
+        }
     }
     lines
 }
 
+/// The indented lines that say what to do about a finding. They are not escaped yet.
+pub(super) fn advice_lines(finding: &StoredFinding, repeat_command: Option<&str>) -> Vec<String> {
+    let mut lines = Vec::new();
+    if let Some(help) = &finding.help {
+        lines.push(format!("   help: {help}"));
+    }
+    if let Some(command) = repeat_command {
+        lines.push(format!("   repeat: {command}"));
+    }
+    lines
+}
+
+fn first_cases(cases: &[String]) -> String {
+    if cases.len() <= SHOWN_CASES {
+        return cases.join("; ");
+    }
+    format!("{}; and {} more", cases[..SHOWN_CASES].join("; "), cases.len() - SHOWN_CASES)
+}
+
+/// The part of a log that matters most: a compiler's first lines, or a program's last.
+fn log_excerpt(log: &str, kind: Option<Kind>) -> Vec<String> {
+    let mut lines: Vec<String> =
+        log.lines().map(|line| line.chars().take(SHOWN_LOG_LINE_LENGTH).collect()).collect();
+    if lines.len() <= SHOWN_LOG_LINES {
+        return lines;
+    }
+    if kind == Some(Kind::CompileError) {
+        lines.truncate(SHOWN_LOG_LINES);
+        lines.push(LOG_CUT.into());
+    } else {
+        lines.drain(..lines.len() - SHOWN_LOG_LINES);
+        lines.insert(0, LOG_CUT.into());
+    }
+    lines
+}
+
+/// An error that stopped a command, with the lines of the file that is at fault if there is one.
 pub fn error(error: &Error) -> String {
-    let Some(place) = &error.place else {
-        let help = error
-            .help
-            .as_ref()
-            .map(|help| format!("   help: {}\n", text(help)))
-            .unwrap_or_default();
-        return format!(
-            "{}: {}\n{help}",
-            paint(AnsiColor::Red, "error"),
-            text(&error.message)
-        );
-    };
-    let span = Some(place.span.clone())
-        .filter(|span| place.text.get(span.clone()).is_some())
-        .unwrap_or(0..0);
-    let snippet = Snippet::source(&place.text)
-        .path(&place.path)
-        .annotation(AnnotationKind::Primary.span(span));
-    let help = error
-        .help
-        .iter()
-        .map(|help| Level::HELP.message(text(help)));
-    Renderer::styled().render(&[Level::ERROR
-        .primary_title(&error.message)
-        .element(snippet)
-        .elements(help)])
-        + "\n"
+    if let Some(place) = &error.place {
+        return error_with_snippet(error, place);
+    }
+    let label = paint(AnsiColor::Red, "error");
+    let mut text = format!("{label}: {}\n", escape::terminal(&error.message));
+    if let Some(help) = &error.help {
+        text += &format!("   help: {}\n", escape::terminal(help));
+    }
+    text
+}
+
+fn error_with_snippet(error: &Error, place: &Place) -> String {
+    // The renderer panics at a span that is outside the text or inside a character.
+    let is_valid_span = place.text.get(place.span.clone()).is_some();
+    let span = if is_valid_span { place.span.clone() } else { 0..0 };
+    let snippet = Snippet::source(&place.text).path(&place.path).annotation(AnnotationKind::Primary.span(span));
+
+    let mut report = Level::ERROR.primary_title(&error.message).element(snippet);
+    if let Some(help) = &error.help {
+        report = report.element(Level::HELP.message(escape::terminal(help)));
+    }
+    Renderer::styled().render(&[report]) + "\n"
+}
+
+#[cfg(test)]
+mod tests {
+    use anstream::adapter::strip_str;
+
+    use super::*;
+    use crate::ledger::StoredKind;
+    use crate::verdict::Severity;
+
+    fn error_of(kind: StoredKind) -> StoredFinding {
+        StoredFinding::new(kind, Severity::Error, "it is wrong".into())
+    }
+
+    fn plain(text: &str) -> String {
+        strip_str(text).to_string()
+    }
+
+    #[test]
+    fn a_finding_shows_its_place_its_evidence_and_then_what_to_do() {
+        let wrong = StoredFinding {
+            case: Some("n=2^4".into()),
+            file: Some("scale.cu".into()),
+            line: Some(7),
+            notes: vec!["y[0] is 1".into()],
+            map: vec!["x.".into()],
+            also: (1..=8).map(|n| format!("n={n}")).collect(),
+            log: Some("\u{1b}[2J##[error]".into()),
+            help: Some("look again".into()),
+            ..error_of(StoredKind::Known(Kind::WrongValues))
+        };
+        let repeat = repeat_command("runner check scale", 5, &wrong);
+        insta::assert_snapshot!(plain(&finding(&wrong, repeat.as_deref())), @r"
+        error: it is wrong
+          --> scale.cu:7
+           case n=2^4
+           note: y[0] is 1
+                 x.
+           also in: n=1; n=2; n=3; n=4; n=5; n=6; and 2 more
+           | \u{1b}[2J##\[error]
+           help: look again
+           repeat: runner check scale --case 'n=2^4' --seed 5
+        ");
+    }
+
+    #[test]
+    fn an_error_of_a_kind_that_this_runner_lacks_is_shown_as_an_error() {
+        let unknown = error_of(StoredKind::Unknown("bank-conflict".into()));
+        assert_eq!(plain(&finding(&unknown, None)), "error: it is wrong\n");
+    }
+
+    #[test]
+    fn a_long_log_keeps_a_compilers_first_lines_and_a_programs_last() {
+        let lines: Vec<String> = (1..=30).map(|number| number.to_string()).collect();
+        let log = lines.join("\n");
+
+        let of_compiler = log_excerpt(&log, Some(Kind::CompileError));
+        assert_eq!(of_compiler[..24], lines[..24]);
+        assert_eq!(of_compiler[24..], [LOG_CUT]);
+
+        let of_program = log_excerpt(&log, Some(Kind::Crash));
+        assert_eq!(of_program[0], LOG_CUT);
+        assert_eq!(of_program[1..], lines[6..]);
+    }
 }

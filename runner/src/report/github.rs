@@ -1,233 +1,138 @@
-//! A pull request's verdicts, as annotations on its lines and as a job's summary.
+//! A pull request's verdicts for GitHub Actions: annotations on its lines, and a job summary.
 
 use std::path::Path;
 
 use anstream::adapter::strip_str;
 
-use super::escape::{markdown, terminal};
-use super::findings::{self, Subject};
-use crate::outcome::{Finding, Kind, Verdict};
+use super::review::Review;
+use super::{escape, findings};
+use crate::ledger::StoredFinding;
+use crate::verdict::Kind;
 
-/// GitHub drops a summary of over 1 MiB.
-const SUMMARY_BYTES: usize = 900 << 10;
-/// GitHub cuts an annotation's message here.
-const ANNOTATION_LENGTH: usize = 4096;
+/// GitHub drops a job summary of over 1 MiB.
+const LONGEST_SUMMARY: usize = 900 << 10;
+/// GitHub cuts an annotation's message at this many UTF-16 units.
+const LONGEST_ANNOTATION: usize = 4096;
+const ANNOTATION_CUT: &str = " [cut; the job's log has the rest]";
 
-pub struct Review<'a> {
-    pub checked: Vec<Checked<'a>>,
-    /// With the change itself.
-    pub problems: &'a [Finding],
-}
-
-pub struct Checked<'a> {
-    pub subject: Subject<'a>,
-    /// From the repository's top.
-    pub folder: &'a Path,
-}
-
-/// What became of the pull request as a whole.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Conclusion {
-    Passes,
-    /// It needs what is not meant to run here, such as Python without a GPU.
-    Unsupported,
-    MachineFailed,
-    Fails,
-}
-
-impl Conclusion {
-    /// As the JSON spells it.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Passes => "passed",
-            Self::Unsupported | Self::MachineFailed => "not-checked",
-            Self::Fails => "failed",
+/// A workflow command for each finding, which GitHub shows at the finding's line.
+pub fn annotations(review: &Review) -> String {
+    let mut commands = String::new();
+    for problem in review.problems {
+        commands += &annotation(problem, "Pull request", Path::new(""), None);
+    }
+    for submission in &review.submissions {
+        let result = &submission.result;
+        let title = format!("{}: {}", result.task, result.outcome.verdict.label());
+        for finding in &result.outcome.findings {
+            let repeat_command = result.repeat_command(finding);
+            commands += &annotation(finding, &title, submission.folder, repeat_command.as_deref());
         }
     }
+    commands
 }
 
-pub fn is_machine_fault(finding: &Finding) -> bool {
-    finding.kind == Kind::Machine && finding.is_error()
-}
-
-impl Review<'_> {
-    pub fn conclusion(&self) -> Conclusion {
-        if self.problems.iter().any(Finding::is_error) || self.verdicts().any(Verdict::is_failure) {
-            Conclusion::Fails
-        } else if self
-            .checked
-            .iter()
-            .flat_map(|it| &it.subject.outcome.findings)
-            .any(is_machine_fault)
-        {
-            Conclusion::MachineFailed
-        } else if self
-            .verdicts()
-            .any(|verdict| verdict == Verdict::NotChecked)
-        {
-            Conclusion::Unsupported
-        } else {
-            Conclusion::Passes
-        }
-    }
-
-    fn verdicts(&self) -> impl Iterator<Item = Verdict> {
-        self.checked.iter().map(|it| it.subject.outcome.verdict)
-    }
-
-    pub fn headline(&self) -> String {
-        let passed = self
-            .verdicts()
-            .filter(|&verdict| verdict == Verdict::Passed)
-            .count();
-        let failed = self
-            .verdicts()
-            .filter(|verdict| verdict.is_failure())
-            .count();
-        let checks = match self.checked.len() {
-            0 => "no submission changed".into(),
-            all => format!(
-                "{passed} passed, {failed} failed, {} not checked",
-                all - passed - failed
-            ),
-        };
-        let conclusion = match self.conclusion() {
-            Conclusion::Passes => "passes",
-            Conclusion::Unsupported => "cannot be checked here",
-            Conclusion::MachineFailed => "is not checked, through a fault of this machine",
-            Conclusion::Fails => "fails",
-        };
-        let gate = if self.problems.iter().any(Finding::is_error) {
-            "; it changes what it may not"
-        } else {
-            ""
-        };
-        format!("The pull request {conclusion}: {checks}{gate}.")
-    }
-
-    pub fn annotations(&self) -> String {
-        let of_checks = self.checked.iter().flat_map(|Checked { subject, folder }| {
-            let title = format!("{}: {}", subject.task, subject.outcome.verdict.label());
-            subject
-                .outcome
-                .findings
-                .iter()
-                .map(move |it| annotation(it, &title, folder, subject.repeat(it)))
-        });
-        self.problems
-            .iter()
-            .map(|it| annotation(it, "Pull request", Path::new(""), None))
-            .chain(of_checks)
-            .collect()
-    }
-
-    pub fn summary(&self) -> String {
-        let mut page = format!("## {}\n\n", self.headline());
-        if !self.checked.is_empty() {
-            page += "|Task|Student|Verdict|Device|\n|----|-------|-------|------|\n";
-        }
-        for Checked {
-            subject:
-                Subject {
-                    task,
-                    student,
-                    outcome,
-                    ..
-                },
-            ..
-        } in &self.checked
-        {
-            let device = format!("{:?}", outcome.device).to_lowercase();
-            page += &format!(
-                "|{}|{}|{}|{device}|\n",
-                markdown(task),
-                markdown(student),
-                outcome.verdict.label()
-            );
-        }
-        let with_findings = self
-            .checked
-            .iter()
-            .filter(|it| !it.subject.outcome.findings.is_empty());
-        let problems = self.problems.iter().map(|it| findings::finding(it, None));
-        for block in problems.chain(with_findings.map(|it| findings::outcome(&it.subject))) {
-            if page.len() + 2 * block.len() > SUMMARY_BYTES {
-                return page + "\nThe job's log has the rest.\n";
-            }
-            // No text can end a block that is made by indenting.
-            page += "\n---\n\n";
-            page.extend(
-                strip_str(&block)
-                    .to_string()
-                    .lines()
-                    .map(|line| format!("    {line}\n")),
-            );
-        }
-        page
-    }
-}
-
-fn annotation(finding: &Finding, title: &str, folder: &Path, repeat: Option<String>) -> String {
-    let level = match finding.kind {
-        Kind::Unsupported => "notice",
-        _ if finding.is_error() => "error",
-        _ => "warning",
+fn annotation(finding: &StoredFinding, title: &str, folder: &Path, repeat_command: Option<&str>) -> String {
+    let level = if finding.kind.known() == Some(Kind::Unsupported) {
+        "notice"
+    } else if finding.is_error() {
+        "error"
+    } else {
+        "warning"
     };
-    let data = |text: &str| text.replace('%', "%25").replace('\n', "%0A");
-    let property = |text: &str| {
-        data(&terminal(text))
-            .replace(':', "%3A")
-            .replace(',', "%2C")
-    };
-    let file = finding
-        .file
-        .as_ref()
-        .map(|file| format!("file={},", property(&folder.join(file).to_string_lossy())));
-    let line = finding.line.map(|line| format!("line={line},"));
-    let message = data(&annotation_message(finding, repeat));
-    format!(
-        "::{level} {}{}title={}::{message}\n",
-        file.unwrap_or_default(),
-        line.unwrap_or_default(),
-        property(title)
-    )
+
+    let mut properties = Vec::new();
+    if let Some(file) = &finding.file {
+        let path = folder.join(file);
+        properties.push(format!("file={}", escape_property(&path.to_string_lossy())));
+    }
+    if let Some(line) = finding.line {
+        properties.push(format!("line={line}"));
+    }
+    properties.push(format!("title={}", escape_property(title)));
+
+    let message = escape_data(&annotation_message(finding, repeat_command));
+    format!("::{level} {}::{message}\n", properties.join(","))
 }
 
 /// What to do comes before the evidence, which is where a long message is cut.
-fn annotation_message(finding: &Finding, repeat: Option<String>) -> String {
-    let mut lines = vec![shortened(
-        &terminal(&finding.message),
-        ANNOTATION_LENGTH / 4,
-    )];
-    lines.extend(
-        finding
-            .help
-            .iter()
-            .map(|help| format!("   help: {}", terminal(help))),
-    );
-    lines.extend(repeat.map(|command| format!("   repeat: {}", terminal(&command))));
-    let evidence = findings::finding(
-        &Finding {
-            file: None,
-            help: None,
-            ..finding.clone()
-        },
-        None,
-    );
-    lines.extend(evidence.lines().skip(1).map(String::from));
-    shortened(&lines.join("\n"), ANNOTATION_LENGTH)
+fn annotation_message(finding: &StoredFinding, repeat_command: Option<&str>) -> String {
+    let advice = findings::advice_lines(finding, repeat_command);
+    let evidence = findings::evidence_lines(finding);
+
+    let mut message = shortened(&escape::terminal(&finding.message), LONGEST_ANNOTATION / 4);
+    for line in advice.iter().chain(&evidence) {
+        message.push('\n');
+        message += &escape::terminal(line);
+    }
+    shortened(&message, LONGEST_ANNOTATION)
 }
 
-/// At most `limit` long, in the UTF-16 units that GitHub counts.
+/// Cuts `text` to at most `limit` UTF-16 units, and says so where it does.
 fn shortened(text: &str, limit: usize) -> String {
-    const CUT: &str = " [cut; the job's log has the rest]";
     if text.encode_utf16().count() <= limit {
         return text.into();
     }
-    let mut length = CUT.len();
-    let fits = |character: &char| {
+    let mut kept = String::new();
+    let mut length = ANNOTATION_CUT.len();
+    for character in text.chars() {
         length += character.len_utf16();
-        length <= limit
-    };
-    text.chars().take_while(fits).collect::<String>() + CUT
+        if length > limit {
+            break;
+        }
+        kept.push(character);
+    }
+    kept + ANNOTATION_CUT
+}
+
+fn escape_data(text: &str) -> String {
+    text.replace('%', "%25").replace('\n', "%0A")
+}
+
+fn escape_property(text: &str) -> String {
+    escape_data(&escape::terminal(text)).replace(':', "%3A").replace(',', "%2C")
+}
+
+/// The job summary, in Markdown: the conclusion, a table of verdicts, and every finding that fits.
+pub fn summary(review: &Review) -> String {
+    let mut page = format!("## {}\n\n{}", review.headline(), verdict_table(review));
+
+    let mut blocks = Vec::new();
+    for problem in review.problems {
+        blocks.push(findings::finding(problem, None));
+    }
+    for submission in &review.submissions {
+        if !submission.result.outcome.findings.is_empty() {
+            blocks.push(findings::result(&submission.result));
+        }
+    }
+
+    for block in blocks {
+        // Indenting makes a block longer, but not twice as long.
+        if page.len() + 2 * block.len() > LONGEST_SUMMARY {
+            return page + "\nThe job's log has the rest.\n";
+        }
+        page += "\n---\n\n";
+        // Unlike a fenced code block, an indented one cannot be ended by the text in it.
+        for line in strip_str(&block).to_string().lines() {
+            page += &format!("    {line}\n");
+        }
+    }
+    page
+}
+
+fn verdict_table(review: &Review) -> String {
+    if review.submissions.is_empty() {
+        return String::new();
+    }
+    let mut table = String::from("|Task|Student|Verdict|Device|\n|----|-------|-------|------|\n");
+    for submission in &review.submissions {
+        let result = &submission.result;
+        let task = escape::markdown(result.task);
+        let student = escape::markdown(&result.student);
+        let verdict = result.outcome.verdict.label();
+        let device = format!("{:?}", result.outcome.device).to_lowercase();
+        table += &format!("|{task}|{student}|{verdict}|{device}|\n");
+    }
+    table
 }

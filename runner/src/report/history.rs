@@ -1,84 +1,95 @@
-//! One student's attempts.
+//! One student's attempts at a task.
 
-use super::escape::terminal as text;
-use super::tables::table;
-use super::{decision, ends, moment, place, result, score, seconds};
+use super::{escape, leaderboard, numbers, terminal};
 use crate::course::published;
 use crate::ledger::{Board, Record, Row};
 use crate::timing::Interval;
 
-pub const COLUMNS: [&str; 5] = ["Arrived", "Commit", "Result", "Hardware", "First finding"];
+const HEADER: [&str; 5] = ["Arrived", "Commit", "Result", "Hardware", "First finding"];
+const SHOWN_COMMIT_DIGITS: usize = 8;
 
-pub fn cells(row: &Row, record: &Record) -> [String; 5] {
-    let outcome = &record.outcome;
-    let within = Interval::of(&outcome.samples)
-        .map(|it| format!(" ({})", ends(it)))
-        .unwrap_or_default();
-    let result = outcome.seconds.map_or_else(
-        || outcome.verdict.label().into(),
-        |time| seconds(time) + " s" + &within,
-    );
-    [
-        if record.imported.is_some() {
+/// The facts of one attempt, as text that is not escaped yet. What is not known is empty.
+pub(super) struct AttemptText {
+    pub arrived: String,
+    pub commit: String,
+    pub result: String,
+    pub hardware: String,
+    pub first_finding: String,
+}
+
+impl AttemptText {
+    /// The facts of `record`, which is one of the attempts in `row`.
+    pub fn new(row: &Row, record: &Record) -> Self {
+        let arrived = if record.is_imported() {
             String::new()
         } else {
-            moment(record.arrival.time())
-        },
-        record
-            .commit
-            .iter()
-            .flat_map(|hash| hash.chars().take(8))
-            .collect(),
-        if record.is_late(row.deadline) {
-            format!("{result}, {}", published::LATE)
-        } else {
-            result
-        },
-        record.hardware.to_string(),
-        outcome
-            .findings
-            .first()
-            .map(|finding| finding.message.clone())
-            .unwrap_or_default(),
-    ]
+            numbers::date_time(record.arrival.time())
+        };
+        let commit = record.commit.as_deref().unwrap_or("");
+        let first_finding = record.outcome.findings.first();
+        Self {
+            arrived,
+            commit: commit.chars().take(SHOWN_COMMIT_DIGITS).collect(),
+            result: attempt_result(row, record),
+            hardware: record.hardware.to_string(),
+            first_finding: first_finding.map_or("", |finding| &finding.message).into(),
+        }
+    }
 }
 
-pub fn of_task(board: &Board, row: &Row) -> String {
-    let standing = format!(
-        "{}, Rank {}, position {}, score {}",
-        result(row),
-        place(row.rank),
-        place(row.position),
-        score(row.score)
-    );
-    let who = row
-        .entrant
-        .group()
-        .map_or(String::new(), |group| format!("{group}/"))
-        + &row.entrant.name();
-    let attempts = table(
-        COLUMNS,
-        COLUMNS.len(),
-        row.history.iter().map(|record| cells(row, record)),
-    );
-    let overridden = row
-        .overridden
-        .iter()
-        .map(|it| text(&format!("Override: {} ({})", decision(it), it.reason)) + "\n");
-    format!(
-        "{}\n{attempts}{}",
-        text(&format!("{}  {who}: {standing}", board.task.name)),
-        String::from_iter(overridden)
-    )
+/// The time with its interval, or else the verdict; and whether the attempt came late.
+fn attempt_result(row: &Row, record: &Record) -> String {
+    let outcome = &record.outcome;
+    let mut result = match outcome.seconds {
+        Some(seconds) => format!("{} s", numbers::seconds(seconds)),
+        None => outcome.verdict.label().into(),
+    };
+    if outcome.seconds.is_some()
+        && let Some(interval) = Interval::of(&outcome.samples)
+    {
+        result += &format!(" ({})", numbers::interval(interval));
+    }
+    if record.is_late(row.deadline) {
+        result += &format!(", {}", published::LATE);
+    }
+    result
 }
 
-/// All that was kept of what the compiler and the program printed.
+/// Where a student stands in one task, a table of their attempts, and any override with its reason.
+pub fn render(board: &Board, row: &Row) -> String {
+    let name = match row.entrant.group() {
+        Some(group) => format!("{group}/{}", row.entrant.name()),
+        None => row.entrant.name(),
+    };
+    let heading = format!(
+        "{}  {name}: {}, Rank {}, position {}, score {}",
+        board.task.name,
+        leaderboard::result(row),
+        numbers::place(row.rank),
+        numbers::place(row.position),
+        numbers::score(row.score)
+    );
+    let attempts = row.history.iter().map(|record| {
+        let text = AttemptText::new(row, record);
+        [text.arrived, text.commit, text.result, text.hardware, text.first_finding]
+    });
+
+    let mut text = escape::terminal_line(&heading);
+    text += &terminal::table(HEADER, HEADER.len(), attempts);
+    if let Some(decision) = &row.overridden {
+        let changes = leaderboard::override_changes(decision);
+        text += &escape::terminal_line(&format!("Override: {changes} ({})", decision.reason));
+    }
+    text
+}
+
+/// All that was kept of what the compiler and the program printed in one attempt.
 pub fn logs(record: &Record) -> String {
-    let lines = record
-        .outcome
-        .findings
-        .iter()
-        .flat_map(|finding| &finding.log)
-        .flat_map(|log| log.lines());
-    lines.map(|line| format!("   | {}\n", text(line))).collect()
+    let mut text = String::new();
+    for log in record.outcome.findings.iter().filter_map(|finding| finding.log.as_ref()) {
+        for line in log.lines() {
+            text += &format!("   | {}\n", escape::terminal(line));
+        }
+    }
+    text
 }

@@ -1,145 +1,99 @@
-//! Tables for a terminal.
+//! The tasks, the leaderboards and the totals, as tables for a terminal.
 
-use comfy_table::{CellAlignment, Table, presets};
-
-use super::escape::terminal as text;
-use super::{benchmark_size, footnotes, interval, place, result, score};
+use super::{escape, leaderboard, numbers, terminal};
 use crate::course::Entrant;
-use crate::ledger::{Board, Standings};
-use crate::outcome::{Device, Outcome};
+use crate::ledger::{Board, Row, Standings, StoredOutcome};
+use crate::outcome::Device;
 use crate::spec::Task;
 
-/// The columns from `first_number` on are set to the right.
-pub fn table<const N: usize>(
-    header: [&str; N],
-    first_number: usize,
-    rows: impl IntoIterator<Item = [String; N]>,
-) -> String {
-    let mut table = Table::new();
-    table
-        .load_style(presets::UTF8_FULL_CONDENSED)
-        .set_header(header)
-        .add_rows(rows.into_iter().map(|row| row.map(|cell| text(&cell))));
-    table
-        .column_iter_mut()
-        .skip(first_number)
-        .for_each(|column| column.set_cell_alignment(CellAlignment::Right));
-    format!("{table}\n")
-}
+const BOARD_HEADER: [&str; 7] = ["Group", "Name", "Seconds", "Interval", "Position", "Rank", "Score"];
+const PENDING_FOOTNOTE: &str =
+    "* out of date: the submission, the task or the hardware has changed since\n";
 
+/// The table of `runner list`.
 pub fn tasks(tasks: &[Task]) -> String {
     let rows = tasks.iter().map(|task| {
-        let files: Vec<_> = task
-            .entries
-            .iter()
-            .map(|entry| entry.file.as_str())
-            .collect();
-        [
-            task.name.clone(),
-            task.title.clone(),
-            files.join(", "),
-            benchmark_size(task),
-        ]
+        let files: Vec<&str> = task.entries.iter().map(|entry| entry.file.as_str()).collect();
+        [task.name.clone(), task.title.clone(), files.join(", "), numbers::benchmark_size(task)]
     });
-    table(["Task", "Title", "File", "Benchmark"], 3, rows)
+    terminal::table(["Task", "Title", "File", "Benchmark"], 3, rows)
 }
 
+/// One task's leaderboard, with its heading and its footnotes.
 pub fn board(board: &Board) -> String {
-    let hardware = board
-        .hardware
-        .as_ref()
-        .map(|hardware| format!(", on {hardware}"))
-        .unwrap_or_default();
-    let heading = text(&format!(
-        "{} at {}{hardware}",
-        board.task.name,
-        benchmark_size(board.task)
-    ));
+    let heading = escape::terminal(&leaderboard::heading(board));
     if board.rows.is_empty() {
         return format!("{heading}: nothing graded\n");
     }
-    let rows = board.rows.iter().map(|row| {
-        let group = row.entrant.group();
-        let result = result(row) + if row.pending { "*" } else { "" };
-        [
-            group.unwrap_or_default().into(),
-            row.entrant.name(),
-            result,
-            interval(row),
-            place(row.position),
-            place(row.rank),
-            group.map_or("-".into(), |_| score(row.score)),
-        ]
-    });
-    let footnote = if board.pending() > 0 {
-        "* out of date: the submission, the task or the hardware has changed since\n"
-    } else {
-        ""
-    };
-    let notes: String = footnotes(board).map(|note| text(&note) + "\n").collect();
-    let table = table(
-        [
-            "Group", "Name", "Seconds", "Interval", "Position", "Rank", "Score",
-        ],
-        2,
-        rows,
-    );
-    format!("{heading}\n{table}{footnote}{notes}")
+    let mut text = heading + "\n";
+    text += &terminal::table(BOARD_HEADER, 2, board.rows.iter().map(board_row));
+    if board.pending() > 0 {
+        text += PENDING_FOOTNOTE;
+    }
+    for footnote in leaderboard::footnotes(board) {
+        text += &escape::terminal_line(&footnote);
+    }
+    text
 }
 
-/// Verdicts alone, since nothing emulated has a time, a Rank or a score.
-pub fn emulated<'a>(
-    task: &Task,
-    outcomes: impl Iterator<Item = (&'a Entrant, &'a Outcome)> + Clone,
-) -> String {
-    let any_emulated = outcomes
-        .clone()
-        .any(|(_, outcome)| outcome.device == Device::Emulator);
-    let how = if any_emulated { "emulated" } else { "not run" };
-    let rows = outcomes.map(|(entrant, outcome)| {
-        let skipped = outcome
-            .emulation
-            .iter()
-            .flat_map(|emulation| &emulation.skipped)
-            .map(|skipped| skipped.case.as_str());
-        let group = entrant.group().unwrap_or_default();
+fn board_row(row: &Row) -> [String; 7] {
+    let mut result = leaderboard::result(row);
+    if row.pending {
+        result.push('*');
+    }
+    [
+        row.entrant.group().unwrap_or("").into(),
+        row.entrant.name(),
+        result,
+        leaderboard::interval(row),
+        numbers::place(row.position),
+        numbers::place(row.rank),
+        leaderboard::score(row),
+    ]
+}
+
+/// A table of verdicts alone, since nothing that is emulated has a time, a Rank or a score.
+pub fn emulated(task: &Task, outcomes: &[(&Entrant, &StoredOutcome)]) -> String {
+    let any_ran = outcomes.iter().any(|(_, outcome)| outcome.device == Device::Emulator);
+    let how = if any_ran { "emulated" } else { "not run" };
+    let heading = format!("{}, {how}: provisional, and neither timed nor recorded", task.name);
+
+    let rows = outcomes.iter().map(|(entrant, outcome)| {
         [
-            group.into(),
+            entrant.group().unwrap_or("").into(),
             entrant.name(),
             outcome.verdict.label().into(),
-            Vec::from_iter(skipped).join("; "),
+            skipped_cases(outcome),
         ]
     });
-    let heading = text(&format!(
-        "{}, {how}: provisional, and neither timed nor recorded",
-        task.name
-    ));
-    format!(
-        "{heading}\n{}",
-        table(["Group", "Name", "Verdict", "Cases skipped"], 4, rows)
-    )
+    let header = ["Group", "Name", "Verdict", "Cases skipped"];
+    escape::terminal_line(&heading) + &terminal::table(header, header.len(), rows)
 }
 
+fn skipped_cases(outcome: &StoredOutcome) -> String {
+    let Some(emulation) = &outcome.emulation else {
+        return String::new();
+    };
+    let cases: Vec<&str> = emulation.skipped.iter().map(|skipped| skipped.case.as_str()).collect();
+    cases.join("; ")
+}
+
+/// Every task's leaderboard, and then each group's totals from the highest score down.
 pub fn standings(standings: &Standings) -> String {
-    let tasks = standings.boards.len();
-    let mut totals: Vec<_> = standings
-        .totals
-        .iter()
-        .flat_map(|(group, students)| {
-            students
-                .iter()
-                .map(move |(name, total)| (group, name, total))
-        })
-        .collect();
-    totals.sort_by(|a, b| a.0.cmp(b.0).then(b.2.score.total_cmp(&a.2.score)));
-    let rows = totals.into_iter().map(|(group, name, total)| {
-        [
-            group.clone(),
-            name.clone(),
-            format!("{}/{tasks}", total.passed),
-            score(total.score),
-        ]
-    });
-    let boards = standings.boards.iter().map(|each| board(each) + "\n");
-    boards.collect::<String>() + "Totals\n" + &table(["Group", "Name", "Passed", "Score"], 2, rows)
+    let mut text = String::new();
+    for each in &standings.boards {
+        text += &board(each);
+        text.push('\n');
+    }
+
+    let mut rows = Vec::new();
+    for (group, totals) in &standings.totals {
+        let mut totals: Vec<_> = totals.iter().collect();
+        totals.sort_by(|(_, one), (_, other)| other.score.total_cmp(&one.score));
+        for (name, total) in totals {
+            let passed = format!("{}/{}", total.passed, standings.boards.len());
+            rows.push([group.clone(), name.clone(), passed, numbers::score(total.score)]);
+        }
+    }
+    text + "Totals\n" + &terminal::table(["Group", "Name", "Passed", "Score"], 2, rows)
 }

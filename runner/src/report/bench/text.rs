@@ -1,191 +1,140 @@
-//! A comparison, for a terminal.
+//! A comparison as tables for a terminal.
 
-use super::{Rate, bound_name, case_name, duration, figure, title};
-use crate::comparison::{
-    CaseComparison as Compared, CheckedImplementation as Checked, Comparison, ComparisonRow as Row,
-    Measurement,
-};
-use crate::report::escape::{shell, terminal as text};
-use crate::report::findings;
-use crate::report::tables::table;
-use crate::timing::{Ceilings, Patience};
+use super::implementation::ImplementationResult;
+use super::labels::{Throughput, bound_name, case_name, duration, figure, title};
+use crate::comparison::{CaseComparison, Comparison, ComparisonRow, Measurement};
+use crate::report::{escape, findings, terminal};
+use crate::timing::{Ceilings, Split};
 
-pub fn render(comparison: &Comparison, patience: Patience) -> String {
-    let mut parts = vec![format!(
-        "{}{}\n{}\n",
-        troubles(comparison),
-        text(&title(comparison)),
-        ceilings(&comparison.ceilings)
-    )];
-    parts.extend(
-        comparison
-            .cases
-            .iter()
-            .map(|compared| times(compared, patience) + &splits(compared)),
-    );
+const SPLIT_HEADER: [&str; 6] =
+    ["Implementation", "Traced call", "Host work", "Copies", "Kernels", "Both at once"];
 
-    let measurements = || {
-        comparison
-            .cases
-            .iter()
-            .flat_map(Compared::timed)
-            .map(|(_, measured)| measured)
-    };
-    let mut notes = String::new();
-    if measurements().any(|it| it.summary.noise >= patience.noise) {
-        notes += &format!(
-            "* still over {}% when sampling ended\n",
-            patience.noise * 100.0
-        );
+/// Any findings, the ceilings, and each case's times. A time whose noise is `noise_limit` or more
+/// gets an asterisk.
+pub fn render(comparison: &Comparison, noise_limit: f64) -> String {
+    let mut text = all_findings(comparison);
+    text += &escape::terminal_line(&title(comparison));
+    text += &ceilings(&comparison.ceilings);
+    for compared in &comparison.cases {
+        text.push('\n');
+        text += &times(compared, noise_limit);
+        text += &splits(compared);
     }
-    for report in measurements().filter_map(|it| it.profile.as_ref()) {
-        notes += &format!(
-            "{}\n",
-            text(&format!(
-                "profile: ncu --import {}",
-                shell(&report.to_string_lossy())
-            ))
-        );
-    }
-    parts.push(format!(
-        "{notes}Samples repeat their inputs, so these times are never ranked; seed {}\n",
-        comparison.seed
-    ));
-    parts.join("\n")
+    text + "\n" + &footnotes(comparison, noise_limit)
 }
 
-/// The findings of each implementation that has any.
-pub fn troubles(comparison: &Comparison) -> String {
-    let trouble = |Checked {
-                       name,
-                       repeat,
-                       outcome,
-                   }: &Checked| {
-        let each = outcome
-            .findings
-            .iter()
-            .map(|it| findings::finding(it, it.case.as_ref().map(|_| (*repeat).into())));
-        findings::headline(&comparison.task.name, name, outcome) + &String::from_iter(each) + "\n"
-    };
-    comparison
-        .implementations
-        .iter()
-        .filter(|it| !it.outcome.findings.is_empty())
-        .map(trouble)
-        .collect()
+/// The verdict and the findings of each implementation that has any findings.
+pub fn all_findings(comparison: &Comparison) -> String {
+    let mut text = String::new();
+    for result in ImplementationResult::all(comparison) {
+        if result.outcome.findings.is_empty() {
+            continue;
+        }
+        text += &findings::headline(&comparison.task.name, result.name, &result.outcome);
+        for finding in &result.outcome.findings {
+            text += &findings::finding(finding, result.repeat_command(finding));
+        }
+        text.push('\n');
+    }
+    text
 }
 
-fn ceilings(measured: &Ceilings) -> String {
-    let all = [
-        ("memory", Some(measured.memory / 1e9), "GB/s"),
-        ("bus in", measured.to_device.map(|rate| rate / 1e9), "GB/s"),
-        ("bus out", measured.to_host.map(|rate| rate / 1e9), "GB/s"),
-        (
-            "float32",
-            measured.float32.map(|rate| rate / 1e12),
-            "TFLOP/s",
-        ),
-        (
-            "float64",
-            measured.float64.map(|rate| rate / 1e12),
-            "TFLOP/s",
-        ),
+fn ceilings(ceilings: &Ceilings) -> String {
+    let bandwidths = [
+        ("memory", Some(ceilings.memory)),
+        ("bus in", ceilings.to_device),
+        ("bus out", ceilings.to_host),
     ];
-    let known = all
-        .into_iter()
-        .filter_map(|(name, rate, unit)| Some(format!("{name} {} {unit}", figure(rate?))));
-    format!("Ceilings: {}", Vec::from_iter(known).join(", "))
-}
+    let arithmetic = [("float32", ceilings.float32), ("float64", ceilings.float64)];
 
-fn times(compared: &Compared, patience: Patience) -> String {
-    let (rate, baseline) = (Rate::of(compared.case), compared.baseline.map(|it| it.name));
-    let cells = |name: &str, measured @ Measurement { summary, floor, .. }: &Measurement| {
-        let against = match compared.against_baseline(summary) {
-            _ if baseline == Some(name) => "-".into(),
-            Some(it) if it.is_within_noise => "same".into(),
-            Some(it) => format!("{}x", figure(it.ratio)),
-            None => String::new(),
-        };
-        [
-            name.into(),
-            duration(summary.median),
-            format!(
-                "{}{:.2}%",
-                if summary.noise >= patience.noise {
-                    "*"
-                } else {
-                    ""
-                },
-                summary.noise * 100.0
-            ),
-            summary.samples.to_string(),
-            figure(rate.at(summary.median)),
-            format!(
-                "{:.1}% {}",
-                measured.share_of_ceiling() * 100.0,
-                bound_name(floor.bound)
-            ),
-            against,
-        ]
-    };
-    let row = |Row { name, measured }: &Row| match measured {
-        Ok(measured) => cells(name, measured),
-        Err(verdict) => [name, verdict.label(), "", "", "", "", ""].map(String::from),
-    };
-    let against = text(&format!("Time / {}", baseline.unwrap_or("baseline")));
-    let header = [
-        "Implementation",
-        "Median",
-        "Noise",
-        "Samples",
-        rate.unit,
-        "Of ceiling",
-        &against,
-    ];
-    format!(
-        "Case {}\n{}",
-        text(case_name(compared.case)),
-        table(header, 1, compared.rows.iter().map(row))
-    )
-}
-
-fn splits(compared: &Compared) -> String {
-    let rows = compared.timed().filter_map(|(name, measured)| {
-        let split = measured.split?;
-        let part = |seconds: f64| {
-            format!(
-                "{} {:3.0}%",
-                duration(seconds),
-                100.0 * seconds / split.whole()
-            )
-        };
-        let overlap = if split.overlap > 0.0 {
-            part(split.overlap)
-        } else {
-            "none".into()
-        };
-        Some([
-            name.into(),
-            duration(split.whole()),
-            part(split.host),
-            part(split.copies),
-            part(split.kernels),
-            overlap,
-        ])
-    });
-    match Vec::from_iter(rows) {
-        rows if rows.is_empty() => String::new(),
-        rows => table(
-            [
-                "Implementation",
-                "Traced call",
-                "Host work",
-                "Copies",
-                "Kernels",
-                "Both at once",
-            ],
-            1,
-            rows,
-        ),
+    let mut parts = Vec::new();
+    for (name, bytes_per_second) in bandwidths {
+        if let Some(rate) = bytes_per_second {
+            parts.push(format!("{name} {} GB/s", figure(rate / 1e9)));
+        }
     }
+    for (name, flops_per_second) in arithmetic {
+        if let Some(rate) = flops_per_second {
+            parts.push(format!("{name} {} TFLOP/s", figure(rate / 1e12)));
+        }
+    }
+    format!("Ceilings: {}\n", parts.join(", "))
+}
+
+fn times(compared: &CaseComparison, noise_limit: f64) -> String {
+    let baseline = compared.baseline.as_ref().map_or("baseline", |baseline| baseline.name);
+    let ratio_title = escape::terminal(&format!("Time / {baseline}"));
+    let unit = Throughput::of(compared.case).unit;
+    let header = ["Implementation", "Median", "Noise", "Samples", unit, "Of ceiling", &ratio_title];
+    let rows = compared.rows.iter().map(|row| time_row(compared, row, noise_limit));
+
+    let heading = format!("Case {}", case_name(compared.case));
+    escape::terminal_line(&heading) + &terminal::table(header, 1, rows)
+}
+
+fn time_row(compared: &CaseComparison, row: &ComparisonRow, noise_limit: f64) -> [String; 7] {
+    let measured = match &row.measured {
+        Ok(measured) => measured,
+        Err(verdict) => return [row.name, verdict.label(), "", "", "", "", ""].map(String::from),
+    };
+    let summary = &measured.summary;
+    let asterisk = if summary.noise >= noise_limit { "*" } else { "" };
+    let share = measured.share_of_ceiling() * 100.0;
+    [
+        row.name.into(),
+        duration(summary.median),
+        format!("{asterisk}{:.2}%", summary.noise * 100.0),
+        summary.samples.to_string(),
+        figure(Throughput::of(compared.case).at(summary.median)),
+        format!("{share:.1}% {}", bound_name(measured.floor.bound)),
+        against_baseline(compared, row.name, measured),
+    ]
+}
+
+fn against_baseline(compared: &CaseComparison, name: &str, measured: &Measurement) -> String {
+    if compared.baseline.as_ref().is_some_and(|baseline| baseline.name == name) {
+        return "-".into();
+    }
+    match compared.against_baseline(&measured.summary) {
+        Some(relative) if relative.is_within_noise => "same".into(),
+        Some(relative) => format!("{}x", figure(relative.ratio)),
+        None => String::new(),
+    }
+}
+
+/// Where the time of each traced call went, or nothing if no call was traced.
+fn splits(compared: &CaseComparison) -> String {
+    let mut rows = Vec::new();
+    for (name, measured) in compared.timed() {
+        if let Some(split) = measured.split {
+            rows.push(split_row(name, split));
+        }
+    }
+    if rows.is_empty() {
+        return String::new();
+    }
+    terminal::table(SPLIT_HEADER, 1, rows)
+}
+
+fn split_row(name: &str, split: Split) -> [String; 6] {
+    let whole = split.whole();
+    let part = |seconds: f64| format!("{} {:3.0}%", duration(seconds), 100.0 * seconds / whole);
+    let overlap = if split.overlap > 0.0 { part(split.overlap) } else { "none".into() };
+    [name.into(), duration(whole), part(split.host), part(split.copies), part(split.kernels), overlap]
+}
+
+fn footnotes(comparison: &Comparison, noise_limit: f64) -> String {
+    let timed = comparison.cases.iter().flat_map(CaseComparison::timed);
+    let measurements: Vec<&Measurement> = timed.map(|(_, measured)| measured).collect();
+
+    let mut text = String::new();
+    if measurements.iter().any(|measured| measured.summary.noise >= noise_limit) {
+        text += &format!("* still over {}% when sampling ended\n", noise_limit * 100.0);
+    }
+    for report in measurements.iter().filter_map(|measured| measured.profile.as_ref()) {
+        let command = escape::command_line("ncu --import", [report.to_string_lossy()]);
+        text += &escape::terminal_line(&format!("profile: {command}"));
+    }
+    let seed = comparison.seed;
+    text + &format!("Samples repeat their inputs, so these times are never ranked; seed {seed}\n")
 }

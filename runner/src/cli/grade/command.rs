@@ -1,0 +1,192 @@
+//! The arguments of `runner grade`, and the order of its work.
+
+use std::collections::BTreeSet;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+
+use super::{results, slurm};
+use crate::cli::format::Format;
+use crate::cli::global::GlobalOptions;
+use crate::cli::output::CommandOutput;
+use crate::cli::progress::Progress;
+use crate::cli::{course_tables, roster, tasks};
+use crate::course::Course;
+use crate::document::suggest;
+use crate::error::{Error, Result};
+use crate::events::{Event, Observer};
+use crate::grading::{GradeOptions, Grader, TaskResults};
+use crate::ledger::{self, Ledger, Standings};
+use crate::spec::Task;
+use crate::timing::Rounds;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Names from `runner list` [default: every task]
+    #[arg(value_name = "TASK")]
+    tasks: Vec<String>,
+    /// Grade everyone again, and replace the recorded times with this machine's
+    #[arg(long)]
+    retime: bool,
+    /// Grade this student again though nothing has changed; they keep their place in the order of
+    /// arrival
+    #[arg(long, value_name = "NAME")]
+    again: Vec<String>,
+    /// Time each submission in just this many processes [default: the course's `rounds`, and more
+    /// where neighbours are too close to call]
+    #[arg(long, value_name = "N")]
+    rounds: Option<NonZeroUsize>,
+    /// Repeat an earlier run's values [default: new values]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Grade each task in an element of a Slurm job array, and wait for them
+    #[arg(long)]
+    slurm: bool,
+    /// Where an element of the array leaves its result
+    #[arg(long, hide = true, conflicts_with = "slurm")]
+    receipt: Option<PathBuf>,
+}
+
+impl Arguments {
+    fn is_slurm_element(&self) -> bool {
+        self.receipt.is_some()
+    }
+
+    /// The arguments that tell another runner how to grade, though not which tasks.
+    fn to_arguments(&self) -> Vec<String> {
+        let mut arguments = Vec::new();
+        if self.retime {
+            arguments.push("--retime".into());
+        }
+        for name in &self.again {
+            arguments.push(format!("--again={name}"));
+        }
+        if let Some(rounds) = self.rounds {
+            arguments.push(format!("--rounds={rounds}"));
+        }
+        if let Some(seed) = self.seed {
+            arguments.push(format!("--seed={seed}"));
+        }
+        arguments
+    }
+
+    fn grade_options(&self, course: &Course) -> GradeOptions<'_> {
+        let rounds = match self.rounds {
+            Some(count) => Rounds::exactly(count.get()),
+            None => course.rounds(),
+        };
+        GradeOptions { started: Timestamp::now(), rounds, retime: self.retime, again: &self.again }
+    }
+}
+
+/// Grades the chosen tasks, here or through Slurm.
+pub fn run(course: &Course, arguments: &Arguments, global: &GlobalOptions) -> Result<CommandOutput> {
+    course.require_existing()?;
+    let scored = course.scored_tasks()?;
+    let chosen = tasks::chosen(course, &arguments.tasks)?;
+
+    // Reading git's history takes as long as looking at the folders, and the course keeps it.
+    let (hand_ins, warnings) = rayon::join(|| course.hand_ins(), || preflight(course, &scored, &chosen, arguments));
+    roster::warn_briefly(&warnings?);
+    hand_ins?;
+
+    if arguments.slurm {
+        // What would stop each element should stop the job before it waits in a queue.
+        Standings::read(course, &scored)?;
+        let options = [arguments.to_arguments(), global.to_arguments()].concat();
+        return slurm::run(course, &chosen, &options);
+    }
+    let output = grade_here(course, &scored, chosen, arguments, global)?;
+    if let Some(path) = &arguments.receipt {
+        slurm::write_receipt(path, &output)?;
+    }
+    Ok(output)
+}
+
+/// Fails for whatever would stop the run later, and returns the warnings about the class.
+fn preflight(course: &Course, scored: &[Task], chosen: &[Task], arguments: &Arguments) -> Result<Vec<String>> {
+    ledger::require_no_renamed_task(course, scored)?;
+    course_tables::require_writable(course)?;
+    // The runner that submitted the job has done the rest.
+    if arguments.is_slurm_element() {
+        return Ok(Vec::new());
+    }
+    require_submissions_of(&arguments.again, course, chosen)?;
+    course.warnings(scored, &course.class_list(scored)?)
+}
+
+fn require_submissions_of(names: &[String], course: &Course, tasks: &[Task]) -> Result<()> {
+    if names.is_empty() {
+        return Ok(());
+    }
+    let mut known = BTreeSet::new();
+    for task in tasks {
+        for submission in course.submissions(task)? {
+            known.insert(submission.entrant.name());
+        }
+    }
+    match names.iter().find(|name| !known.contains(*name)) {
+        Some(name) => Err(Error::caller(
+            format!("`{name}` has no submission to grade again"),
+            suggest(name, known.iter().map(String::as_str)),
+        )),
+        None => Ok(()),
+    }
+}
+
+fn grade_here(
+    course: &Course,
+    scored: &[Task],
+    chosen: Vec<Task>,
+    arguments: &Arguments,
+    global: &GlobalOptions,
+) -> Result<CommandOutput> {
+    let progress = Progress::new();
+    let observer = |event: Event| progress.observe(event);
+    let context = global.context(course, arguments.seed, &observer)?;
+    context.require_sandbox()?;
+    let chosen = tasks::fit_all(&context, chosen)?;
+
+    let grader = Grader::new(&context, arguments.grade_options(course));
+    if arguments.retime {
+        grader.begin_retime(&chosen)?;
+    }
+    let mut all_results = Vec::new();
+    for task in &chosen {
+        let task_results = grader.grade(task)?;
+        // The tables are kept current, since a later task may take hours or be interrupted.
+        let has_news = task_results.graded.iter().any(|graded| graded.is_fresh);
+        if task_results.provisional.is_none() && has_news {
+            course_tables::write(course, scored, &observer)?;
+        }
+        all_results.push(task_results);
+    }
+    finish_recording(course, scored, &all_results, &observer)?;
+    progress.clear();
+
+    roster::warn_briefly(&results::missing_folder_warnings(&all_results));
+    let text = results::to_text(course, &all_results, global);
+    // For a large class the JSON takes a second, so it is made only if it may be read.
+    let output = if global.format == Format::Json || arguments.is_slurm_element() {
+        results::with_json(text, &all_results, global)?
+    } else {
+        CommandOutput::text_only(text)
+    };
+    Ok(output.with_status(results::status(&all_results)))
+}
+
+fn finish_recording(course: &Course, scored: &[Task], all_results: &[TaskResults], observer: Observer) -> Result<()> {
+    let recorded: Vec<&TaskResults> = all_results.iter().filter(|results| results.provisional.is_none()).collect();
+    if recorded.is_empty() {
+        return Ok(());
+    }
+    // The scoring or the list of tasks may have changed, though no submission did.
+    course_tables::write(course, scored, observer)?;
+
+    let ledger = Ledger::in_results(&course.results());
+    for results in recorded {
+        ledger.work().end_retime(&results.board.task.name)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,32 @@
+//! What the command line needs to know of an output format.
+
+use crate::error::Result;
+use crate::ledger::Standings;
+
+/// An output format besides text and JSON, which every command has.
+pub struct Exporter<Render> {
+    /// The value of `--format` that chooses it.
+    pub name: &'static str,
+    /// Another value that chooses it too, and that `--help` does not list.
+    pub alias: Option<&'static str>,
+    /// How a sentence refers to the output, as in "only `report` makes Markdown".
+    pub title: &'static str,
+    /// The function that makes the output.
+    pub render: Render,
+}
+
+/// A function that makes one of the formats of `runner report`.
+pub enum RenderStandings {
+    /// Makes one text, which is printed or written to the file that `--output` names.
+    Text(fn(&Standings) -> Result<String>),
+    /// Makes the files of a web site, given the course's title. Its rows hold their `history`.
+    Site(fn(&Standings, &str) -> Vec<SiteFile>),
+}
+
+/// One file of a web site.
+pub struct SiteFile {
+    /// The path from the site's folder, with `/` between its parts.
+    pub path: String,
+    /// The whole content of the file.
+    pub text: String,
+}

@@ -1,0 +1,32 @@
+//! The formats of `runner report`, each a pure function from the standings to text.
+//!
+//! To add a format, write its `render` in a new file here and give it a row in [`ALL`]. The command
+//! line takes the values of `--format`, its help and its errors from that table.
+
+mod csv;
+pub mod markdown;
+pub mod site;
+
+use super::exporter::{Exporter, RenderStandings};
+
+/// Every format of `runner report` besides text and JSON, in the order of `--help`.
+pub const ALL: &[Exporter<RenderStandings>] = &[
+    Exporter {
+        name: "markdown",
+        alias: Some("md"),
+        title: "Markdown",
+        render: RenderStandings::Text(|standings| Ok(markdown::render(standings))),
+    },
+    Exporter {
+        name: "csv",
+        alias: None,
+        title: "CSV",
+        render: RenderStandings::Text(csv::render),
+    },
+    Exporter {
+        name: "site",
+        alias: Some("html"),
+        title: "a site",
+        render: RenderStandings::Site(site::render),
+    },
+];

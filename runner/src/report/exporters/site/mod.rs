@@ -1,0 +1,12 @@
+//! The results as a web site of plain files, which needs no server and no network.
+
+mod chart;
+mod files;
+mod overview_page;
+mod parts;
+mod paths;
+mod student_page;
+mod task_page;
+
+pub use files::render;
+pub use paths::{INDEX, STUDENTS_FOLDER, TASKS_FOLDER};

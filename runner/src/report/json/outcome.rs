@@ -1,0 +1,232 @@
+//! Outcomes and findings in the JSON output.
+
+use serde::Serialize;
+
+use crate::ledger::{
+    Hardware, StoredAccesses, StoredEmulation, StoredExplanation, StoredFinding, StoredKind,
+    StoredOutcome, StoredSkip,
+};
+use crate::outcome::{Device, MemorySpace};
+use crate::report::findings::SubmissionResult;
+use crate::timing::Interval;
+use crate::verdict::{Severity, Verdict};
+
+/// One submission's result, as `check`, `grade` and `pr` print it.
+#[derive(Serialize)]
+pub struct ResultJson<'a> {
+    task: &'a str,
+    student: &'a str,
+    group: Option<&'a str>,
+    #[serde(flatten)]
+    outcome: OutcomeJson<'a>,
+    interval: Option<IntervalJson>,
+}
+
+impl<'a> From<&'a SubmissionResult<'a>> for ResultJson<'a> {
+    fn from(result: &'a SubmissionResult) -> Self {
+        let mut outcome = OutcomeJson::from(result.outcome);
+        for (json, finding) in outcome.findings.iter_mut().zip(&result.outcome.findings) {
+            json.set_repeat_command(result.repeat_command(finding));
+        }
+
+        let samples = &result.outcome.samples;
+        let call_count: usize = samples.iter().map(Vec::len).sum();
+        // A single call, which is all that `check` times, shows no spread.
+        let interval = if call_count > 1 { Interval::of(samples) } else { None };
+
+        Self {
+            task: result.task,
+            student: &result.student,
+            group: result.group,
+            outcome,
+            interval: interval.map(IntervalJson::from),
+        }
+    }
+}
+
+/// What judging one submission found.
+#[derive(Serialize)]
+pub struct OutcomeJson<'a> {
+    device: Device,
+    verdict: Verdict,
+    seconds: Option<f64>,
+    seed: u64,
+    toolchain: Option<&'a str>,
+    findings: Vec<FindingJson<'a>>,
+    samples: &'a [Vec<f64>],
+    warm_ups: &'a [f64],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    emulation: Option<EmulationJson<'a>>,
+}
+
+impl<'a> From<&'a StoredOutcome> for OutcomeJson<'a> {
+    fn from(outcome: &'a StoredOutcome) -> Self {
+        Self {
+            device: outcome.device,
+            verdict: outcome.verdict,
+            seconds: outcome.seconds,
+            seed: outcome.seed,
+            toolchain: outcome.toolchain.as_deref(),
+            findings: outcome.findings.iter().map(FindingJson::from).collect(),
+            samples: &outcome.samples,
+            warm_ups: &outcome.warm_ups,
+            emulation: outcome.emulation.as_ref().map(EmulationJson::from),
+        }
+    }
+}
+
+/// One error or warning.
+#[derive(Serialize)]
+pub struct FindingJson<'a> {
+    kind: &'a StoredKind,
+    severity: Severity,
+    case: Option<&'a str>,
+    message: &'a str,
+    file: Option<&'a str>,
+    line: Option<u32>,
+    notes: &'a [String],
+    map: &'a [String],
+    help: Option<&'a str>,
+    log: Option<&'a str>,
+    also: &'a [String],
+    after_other_cases: bool,
+    #[serde(flatten)]
+    repeat: Option<RepeatJson>,
+}
+
+/// A field that only the findings of some commands have.
+#[derive(Serialize)]
+struct RepeatJson {
+    repeat: Option<String>,
+}
+
+impl FindingJson<'_> {
+    /// Adds the field `repeat`, which is null where no command shows the finding again.
+    pub(super) fn set_repeat_command(&mut self, command: Option<String>) {
+        self.repeat = Some(RepeatJson { repeat: command });
+    }
+}
+
+impl<'a> From<&'a StoredFinding> for FindingJson<'a> {
+    fn from(finding: &'a StoredFinding) -> Self {
+        Self {
+            kind: &finding.kind,
+            severity: finding.severity,
+            case: finding.case.as_deref(),
+            message: &finding.message,
+            file: finding.file.as_deref(),
+            line: finding.line,
+            notes: &finding.notes,
+            map: &finding.map,
+            help: finding.help.as_deref(),
+            log: finding.log.as_deref(),
+            also: &finding.also,
+            after_other_cases: finding.after_other_cases,
+            repeat: None,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct EmulationJson<'a> {
+    card: &'a str,
+    ran: &'a [String],
+    skipped: Vec<SkippedJson<'a>>,
+    dry_run: Option<&'a str>,
+    steps: u64,
+    explanation: Option<ExplanationJson<'a>>,
+}
+
+impl<'a> From<&'a StoredEmulation> for EmulationJson<'a> {
+    fn from(emulation: &'a StoredEmulation) -> Self {
+        Self {
+            card: &emulation.card,
+            ran: &emulation.ran,
+            skipped: emulation.skipped.iter().map(SkippedJson::from).collect(),
+            dry_run: emulation.dry_run.as_deref(),
+            steps: emulation.steps,
+            explanation: emulation.explanation.as_ref().map(ExplanationJson::from),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct SkippedJson<'a> {
+    case: &'a str,
+    reason: &'a str,
+}
+
+impl<'a> From<&'a StoredSkip> for SkippedJson<'a> {
+    fn from(skipped: &'a StoredSkip) -> Self {
+        Self { case: &skipped.case, reason: &skipped.reason }
+    }
+}
+
+#[derive(Serialize)]
+struct ExplanationJson<'a> {
+    case: &'a str,
+    steps: u64,
+    accesses: Vec<AccessesJson<'a>>,
+}
+
+impl<'a> From<&'a StoredExplanation> for ExplanationJson<'a> {
+    fn from(explanation: &'a StoredExplanation) -> Self {
+        Self {
+            case: &explanation.case,
+            steps: explanation.steps,
+            accesses: explanation.accesses.iter().map(AccessesJson::from).collect(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct AccessesJson<'a> {
+    file: &'a str,
+    line: u32,
+    space: MemorySpace,
+    stores: bool,
+    requests: u64,
+    transactions: u64,
+    fewest: u64,
+}
+
+impl<'a> From<&'a StoredAccesses> for AccessesJson<'a> {
+    fn from(accesses: &'a StoredAccesses) -> Self {
+        Self {
+            file: &accesses.file,
+            line: accesses.line,
+            space: accesses.space,
+            stores: accesses.stores,
+            requests: accesses.requests,
+            transactions: accesses.transactions,
+            fewest: accesses.fewest,
+        }
+    }
+}
+
+/// The interval of a time, in seconds.
+#[derive(Serialize)]
+pub(super) struct IntervalJson {
+    low: f64,
+    high: f64,
+}
+
+impl From<Interval> for IntervalJson {
+    fn from(interval: Interval) -> Self {
+        Self { low: interval.low, high: interval.high }
+    }
+}
+
+/// The machine that measured a time.
+#[derive(Serialize)]
+pub(super) struct HardwareJson<'a> {
+    processor: &'a str,
+    threads: Option<usize>,
+    gpu: Option<&'a str>,
+}
+
+impl<'a> From<&'a Hardware> for HardwareJson<'a> {
+    fn from(hardware: &'a Hardware) -> Self {
+        Self { processor: &hardware.processor, threads: hardware.threads, gpu: hardware.gpu.as_deref() }
+    }
+}

@@ -1,0 +1,78 @@
+//! The parts of a leaderboard that read the same in every format. None of them is escaped yet.
+
+use super::numbers::{self, NO_VALUE};
+use crate::course::{Override, Ties, published};
+use crate::ledger::{Board, Row};
+
+/// A row's time in seconds, or else why it has none: its verdict, or `LATE`.
+pub fn result(row: &Row) -> String {
+    match row.seconds {
+        Some(seconds) => numbers::seconds(seconds),
+        None if row.late => published::LATE.into(),
+        None => row.verdict.label().into(),
+    }
+}
+
+/// The interval of a row's time, or a dash if the runner measured none.
+pub fn interval(row: &Row) -> String {
+    match &row.measured {
+        Some(measured) => numbers::interval(measured.interval),
+        None => NO_VALUE.into(),
+    }
+}
+
+/// A student's score, or a dash for one of the instructor's implementations.
+pub fn score(row: &Row) -> String {
+    match row.entrant.group() {
+        Some(_) => numbers::score(row.score),
+        None => NO_VALUE.into(),
+    }
+}
+
+/// The task, its benchmark size and the hardware, as in `sort at 1048576, on H100`.
+pub fn heading(board: &Board) -> String {
+    let size = numbers::benchmark_size(board.task);
+    let mut heading = format!("{} at {size}", board.task.name);
+    if let Some(hardware) = &board.hardware {
+        heading += &format!(", on {hardware}");
+    }
+    heading
+}
+
+/// A sentence, with no full stop, that says how a board's positions come about.
+pub fn position_rule(board: &Board) -> &'static str {
+    match board.ties {
+        Ties::Strict => "Position is the order by time",
+        Ties::Shared => "Position is one plus the number of entries whose whole interval is faster",
+    }
+}
+
+/// What an override changes. Its reason is left out, since that is not for publishing.
+pub fn override_changes(decision: &Override) -> String {
+    let mut changes = Vec::new();
+    if let Some(verdict) = decision.verdict {
+        changes.push(format!("verdict {}", verdict.label()));
+    }
+    if let Some(score) = decision.score {
+        changes.push(format!("score {}", numbers::score(score)));
+    }
+    if let Some(deadline) = decision.deadline {
+        changes.push(format!("deadline {}", numbers::date_time(deadline)));
+    }
+    changes.join(", ")
+}
+
+/// The lines that belong under a board's table: its deadline, and then its overrides.
+pub fn footnotes(board: &Board) -> Vec<String> {
+    let mut footnotes = Vec::new();
+    if let Some(deadline) = board.deadline {
+        footnotes.push(format!("Deadline: {}", numbers::date_time(deadline)));
+    }
+    for row in &board.rows {
+        if let Some(decision) = &row.overridden {
+            let changes = override_changes(decision);
+            footnotes.push(format!("Override for {}: {changes}", row.entrant.name()));
+        }
+    }
+    footnotes
+}
