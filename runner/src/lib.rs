@@ -1,4 +1,4 @@
-//! Checks, times and ranks GPU programming exercises. `docs/architecture.md` is the map.
+//! Checks, times and ranks GPU programming exercises. `CONTRIBUTING.md` is the map.
 //!
 //! This library serves the `runner` binary and its benchmarks, and is not a stable interface.
 

@@ -37,7 +37,7 @@ fn a_formula_that_no_answer_could_match_is_the_specs_fault() {
 
 /// The first block of code in this language in the manual's page on specs.
 fn first_example(language: &str) -> String {
-    let page = read_in_package("docs/specs.md");
+    let page = read_in_package("docs/task-authors.md");
     let (_, from_block) = page.split_once(&format!("```{language}\n")).unwrap();
     let (block, _) = from_block.split_once("```").unwrap();
     block.to_owned()

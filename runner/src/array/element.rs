@@ -167,11 +167,6 @@ impl ElementType {
         )
     }
 
-    // TRANSITIONAL: use `integer_range`
-    pub fn whole_range(self) -> RangeInclusive<i128> {
-        self.integer_range()
-    }
-
     /// Whether this type can store `number`: an integer type exactly, and a floating-point type
     /// without overflow.
     pub fn holds(self, number: Number) -> bool {

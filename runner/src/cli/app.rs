@@ -156,7 +156,9 @@ fn reply_to_parent(reply: &impl Serialize) -> Result<CommandOutput> {
 fn exit_with_usage(error: &clap::Error) -> ! {
     if error.use_stderr() && asks_for_json() {
         let text = error.to_string();
-        let first_paragraph = text.split_once("\n\n").map_or(text.as_str(), |(first, _)| first);
+        let first_paragraph = text
+            .split_once("\n\n")
+            .map_or(text.as_str(), |(first, _)| first);
         let message = first_paragraph.trim_start_matches("error: ");
         output::print_json_error(&Error::caller(message, "see `runner --help`"));
     }
@@ -166,5 +168,7 @@ fn exit_with_usage(error: &clap::Error) -> ! {
 /// Looks at the raw arguments, since they could not be parsed.
 fn asks_for_json() -> bool {
     let arguments: Vec<OsString> = env::args_os().collect();
-    arguments.windows(2).any(|pair| pair == ["--format", "json"] || pair[1] == "--format=json")
+    arguments
+        .windows(2)
+        .any(|pair| pair == ["--format", "json"] || pair[1] == "--format=json")
 }

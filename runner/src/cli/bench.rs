@@ -76,11 +76,19 @@ fn parse_positive(text: &str, most: f64) -> Result<f64, String> {
 }
 
 /// Checks and times the implementations, and writes the comparison wherever it is asked for.
-pub fn run(course: &Course, arguments: &Arguments, global: &GlobalOptions) -> Result<CommandOutput> {
+pub fn run(
+    course: &Course,
+    arguments: &Arguments,
+    global: &GlobalOptions,
+) -> Result<CommandOutput> {
     let task = course.task(&arguments.task)?;
     let mut axes = parse_axes(&arguments.axes)?;
     let chosen = axes.shift_remove(IMPLEMENTATION_AXIS).unwrap_or_default();
-    let files = arguments.outputs.iter().map(|path| OutputFile::new(path)).collect::<Result<Vec<_>>>()?;
+    let files = arguments
+        .outputs
+        .iter()
+        .map(|path| OutputFile::new(path))
+        .collect::<Result<Vec<_>>>()?;
     arguments.require_possible(&task, global.device)?;
 
     let mut contenders = contenders::gather(course, &task, &arguments.paths, &chosen)?;
@@ -90,7 +98,9 @@ pub fn run(course: &Course, arguments: &Arguments, global: &GlobalOptions) -> Re
 
     let progress = Progress::new();
     let observer = |event: Event| progress.observe(event);
-    let context = global.on_device(DeviceChoice::Gpu).context(course, arguments.seed, &observer)?;
+    let context = global
+        .on_device(DeviceChoice::Gpu)
+        .context(course, arguments.seed, &observer)?;
     let task = context.fit(task)?;
     let cases = task.sweep(&arguments.cases, &axes)?;
     for contender in &mut contenders {
@@ -99,13 +109,20 @@ pub fn run(course: &Course, arguments: &Arguments, global: &GlobalOptions) -> Re
     }
     let noise_limit = arguments.noise / 100.0;
     let options = BenchOptions {
-        stopping_criterion: StoppingCriterion { noise: noise_limit, seconds: arguments.seconds },
+        stopping_criterion: StoppingCriterion {
+            noise: noise_limit,
+            seconds: arguments.seconds,
+        },
         baseline: arguments.baseline.as_deref(),
         profiles: arguments.profile,
     };
     let comparison = grading::bench(&context, &task, &contenders, &cases, &options)?;
 
-    let asked_for: Vec<&str> = chosen.iter().chain(&arguments.baseline).map(String::as_str).collect();
+    let asked_for: Vec<&str> = chosen
+        .iter()
+        .chain(&arguments.baseline)
+        .map(String::as_str)
+        .collect();
     let status = status(&comparison.implementations, &asked_for);
     let mut output = render(&comparison, noise_limit, global.format)?.with_status(status);
     for file in &files {
@@ -153,7 +170,10 @@ impl Arguments {
     fn repeat_command(&self, implementation: &str, axes: &Axes, seed: u64) -> String {
         let mut words = vec![self.task.clone()];
         words.extend(self.paths.iter().cloned());
-        words.extend(["--axis".into(), format!("{IMPLEMENTATION_AXIS}={implementation}")]);
+        words.extend([
+            "--axis".into(),
+            format!("{IMPLEMENTATION_AXIS}={implementation}"),
+        ]);
         for (axis, values) in axes {
             words.extend(["--axis".into(), format!("{axis}={}", values.join(","))]);
         }
@@ -193,7 +213,11 @@ fn split_values(text: &str) -> Vec<String> {
         }
         character == ',' && depth == 0
     };
-    text.split(is_separator).map(str::trim).filter(|value| !value.is_empty()).map(String::from).collect()
+    text.split(is_separator)
+        .map(str::trim)
+        .filter(|value| !value.is_empty())
+        .map(String::from)
+        .collect()
 }
 
 /// A file that `--output` names, with the format that its extension chooses.
@@ -213,23 +237,45 @@ impl<'a> OutputFile<'a> {
         let is_in_a_folder = Path::new(".").join(path).parent().is_some_and(Path::is_dir);
         if path.is_dir() || !is_in_a_folder {
             return Err(Error::caller(
-                format!("cannot write {}: it is not a file in a folder that exists", path.display()),
+                format!(
+                    "cannot write {}: it is not a file in a folder that exists",
+                    path.display()
+                ),
                 "make the folder first, and name a file in it",
             ));
         }
 
-        let has_extension = |name: &str| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(name));
+        let has_extension = |name: &str| {
+            path.extension()
+                .is_some_and(|own| own.eq_ignore_ascii_case(name))
+        };
         if has_extension("json") {
-            return Ok(Self { path, format: FileFormat::Json });
+            return Ok(Self {
+                path,
+                format: FileFormat::Json,
+            });
         }
-        if let Some(exporter) = EXPORTERS.iter().find(|exporter| has_extension(exporter.name)) {
-            return Ok(Self { path, format: FileFormat::Export(exporter.render) });
+        if let Some(exporter) = EXPORTERS
+            .iter()
+            .find(|exporter| has_extension(exporter.name))
+        {
+            return Ok(Self {
+                path,
+                format: FileFormat::Export(exporter.render),
+            });
         }
 
         let mut extensions = vec![".json".to_owned()];
-        extensions.extend(EXPORTERS.iter().map(|exporter| format!(".{}", exporter.name)));
+        extensions.extend(
+            EXPORTERS
+                .iter()
+                .map(|exporter| format!(".{}", exporter.name)),
+        );
         Err(Error::caller(
-            format!("cannot write {}: its name does not say which format", path.display()),
+            format!(
+                "cannot write {}: its name does not say which format",
+                path.display()
+            ),
             format!("end it in {}", in_a_sentence(&extensions, "or")),
         ))
     }
@@ -244,12 +290,17 @@ impl<'a> OutputFile<'a> {
 
 /// An implementation that this machine cannot run is no failure, unless it was asked for by name.
 fn status(implementations: &[CheckedImplementation], asked_for: &[&str]) -> Status {
-    if implementations.iter().any(|checked| checked.outcome.verdict.is_failure()) {
+    if implementations
+        .iter()
+        .any(|checked| checked.outcome.verdict.is_failure())
+    {
         return Status::Failed;
     }
     let mut unchecked = Vec::from_iter(implementations);
     unchecked.retain(|checked| checked.outcome.verdict == Verdict::NotChecked);
-    let is_missed = |checked: &&CheckedImplementation| !is_unsupported(checked) || asked_for.contains(&checked.name);
+    let is_missed = |checked: &&CheckedImplementation| {
+        !is_unsupported(checked) || asked_for.contains(&checked.name)
+    };
     if unchecked.len() == implementations.len() || unchecked.iter().any(is_missed) {
         Status::NotChecked
     } else {
@@ -258,5 +309,9 @@ fn status(implementations: &[CheckedImplementation], asked_for: &[&str]) -> Stat
 }
 
 fn is_unsupported(checked: &CheckedImplementation) -> bool {
-    checked.outcome.findings.iter().any(|finding| finding.kind() == Kind::Unsupported)
+    checked
+        .outcome
+        .findings
+        .iter()
+        .any(|finding| finding.kind() == Kind::Unsupported)
 }

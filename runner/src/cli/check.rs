@@ -58,9 +58,16 @@ struct CheckDocument<'a> {
 }
 
 /// Checks the submission that `arguments` name. The exit status follows from its verdict.
-pub fn run(course: &Course, arguments: &Arguments, global: &GlobalOptions) -> Result<CommandOutput> {
+pub fn run(
+    course: &Course,
+    arguments: &Arguments,
+    global: &GlobalOptions,
+) -> Result<CommandOutput> {
     if arguments.explain && global.device == DeviceChoice::Gpu {
-        return Err(Error::caller("only the emulator can count accesses", "leave out `--device gpu`"));
+        return Err(Error::caller(
+            "only the emulator can count accesses",
+            "leave out `--device gpu`",
+        ));
     }
     let task = course.task(&arguments.task)?;
     if arguments.sanitize && global.device == DeviceChoice::Emulator && task.needs_gpu() {
@@ -77,7 +84,13 @@ pub fn run(course: &Course, arguments: &Arguments, global: &GlobalOptions) -> Re
     let task = context.fit(task)?;
     let scope = arguments.scope(&task)?;
     let submission = arguments.submission(course, &task)?;
-    let outcome = grading::check(&context, &task, &submission.name, &submission.origin, &scope)?;
+    let outcome = grading::check(
+        &context,
+        &task,
+        &submission.name,
+        &submission.origin,
+        &scope,
+    )?;
     let outcome = store_outcome(&outcome);
 
     let mut check_command = global.check_command_for(&task, &submission.name, &submission.origin);
@@ -96,7 +109,9 @@ pub fn run(course: &Course, arguments: &Arguments, global: &GlobalOptions) -> Re
         Verdict::NotChecked => Status::NotChecked,
         _ => Status::Failed,
     };
-    let document = CheckDocument { results: [ResultJson::from(&result)] };
+    let document = CheckDocument {
+        results: [ResultJson::from(&result)],
+    };
     let output = CommandOutput::new(to_text(&result, &task, &scope), &document)?;
     Ok(output.with_status(status))
 }
@@ -146,7 +161,10 @@ fn to_text(result: &SubmissionResult, task: &Task, scope: &Scope) -> String {
         text += &coverage;
     }
 
-    let explanation = outcome.emulation.as_ref().and_then(|emulation| emulation.explanation.as_ref());
+    let explanation = outcome
+        .emulation
+        .as_ref()
+        .and_then(|emulation| emulation.explanation.as_ref());
     if let Some(explanation) = explanation {
         text.push('\n');
         text += &emulation::explanation(explanation);
@@ -169,11 +187,17 @@ fn coverage(outcome: &StoredOutcome, task: &Task, scope: &Scope) -> Option<Strin
         cases += ", the smaller ones sanitized";
     }
     let timing = if outcome.seconds.is_some() {
-        format!("timed at {}", task.bench.label.trim_start_matches("benchmark: "))
+        format!(
+            "timed at {}",
+            task.bench.label.trim_start_matches("benchmark: ")
+        )
     } else if task.ranked {
         "not timed".into()
     } else {
         "not timed, since this task is not ranked".into()
     };
-    Some(escape::terminal_line(&format!("{cases}; {timing}; seed {}", outcome.seed)))
+    Some(escape::terminal_line(&format!(
+        "{cases}; {timing}; seed {}",
+        outcome.seed
+    )))
 }

@@ -19,7 +19,9 @@ struct CompletionsDocument<'a> {
 /// Makes the script for `cli`, which describes the whole command line.
 pub fn run(cli: &clap::Command, arguments: &Arguments) -> Result<CommandOutput> {
     // The generators would offer the hidden commands too.
-    let visible_commands = cli.get_subcommands().filter(|command| !command.is_hide_set());
+    let visible_commands = cli
+        .get_subcommands()
+        .filter(|command| !command.is_hide_set());
     let mut visible_cli = clap::Command::new("runner")
         .version(env!("CARGO_PKG_VERSION"))
         .args(cli.get_arguments())

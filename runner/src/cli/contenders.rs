@@ -24,10 +24,19 @@ struct Candidate {
 ///
 /// If some names are `chosen`, only those stay. So do all that are at `paths`, unless one of them
 /// is among the chosen.
-pub fn gather(course: &Course, task: &Task, paths: &[String], chosen: &[String]) -> Result<Vec<Contender>> {
+pub fn gather(
+    course: &Course,
+    task: &Task,
+    paths: &[String],
+    chosen: &[String],
+) -> Result<Vec<Contender>> {
     let mut all = Vec::new();
     for implementation in course.implementations(task)? {
-        all.push(contender(implementation.origin.name(), implementation.origin, None));
+        all.push(contender(
+            implementation.origin.name(),
+            implementation.origin,
+            None,
+        ));
     }
     let mut brought_names = Vec::new();
     for candidate in candidates(course, task, paths)? {
@@ -38,9 +47,11 @@ pub fn gather(course: &Course, task: &Task, paths: &[String], chosen: &[String])
         require_known(name, &all)?;
     }
     if !chosen.is_empty() {
-        let keeps_brought = !paths.is_empty() && !brought_names.iter().any(|name| chosen.contains(name));
+        let keeps_brought =
+            !paths.is_empty() && !brought_names.iter().any(|name| chosen.contains(name));
         all.retain(|contender| {
-            chosen.contains(&contender.name) || (keeps_brought && brought_names.contains(&contender.name))
+            chosen.contains(&contender.name)
+                || (keeps_brought && brought_names.contains(&contender.name))
         });
     }
 
@@ -65,7 +76,10 @@ pub fn require_known(name: &str, contenders: &[Contender]) -> Result<()> {
         return Ok(());
     }
     let names = contenders.iter().map(|contender| contender.name.as_str());
-    Err(Error::caller(format!("no implementation here is named `{name}`"), suggest(name, names)))
+    Err(Error::caller(
+        format!("no implementation here is named `{name}`"),
+        suggest(name, names),
+    ))
 }
 
 fn is_taken(name: &str, contenders: &[Contender]) -> bool {
@@ -113,7 +127,10 @@ fn submission_at(path: &str, task: &Task) -> Result<Candidate> {
     {
         name = stem.to_string_lossy().into_owned();
     }
-    Ok(Candidate { contender: contender(name, submission.origin, None), long_name: path.into() })
+    Ok(Candidate {
+        contender: contender(name, submission.origin, None),
+        long_name: path.into(),
+    })
 }
 
 /// The candidates that `PATH:first,second` stands for.
@@ -137,17 +154,26 @@ fn functions_at(path: &str, functions: &str) -> Result<Vec<Candidate>> {
 
 fn is_identifier(text: &str) -> bool {
     text.starts_with(|first: char| !first.is_ascii_digit())
-        && text.chars().all(|character| character.is_ascii_alphanumeric() || character == '_')
+        && text
+            .chars()
+            .all(|character| character.is_ascii_alphanumeric() || character == '_')
 }
 
 /// Adds `candidate` under a name that is free, unless it is there already. Returns its name.
 fn add_candidate(all: &mut Vec<Contender>, candidate: Candidate) -> String {
-    let Candidate { mut contender, long_name } = candidate;
+    let Candidate {
+        mut contender,
+        long_name,
+    } = candidate;
     if let Some(same) = all.iter().find(|other| is_same_code(other, &contender)) {
         return same.name.clone();
     }
     if is_taken(&contender.name, all) {
-        contender.name = if is_taken(&long_name, all) { format!("./{long_name}") } else { long_name };
+        contender.name = if is_taken(&long_name, all) {
+            format!("./{long_name}")
+        } else {
+            long_name
+        };
     }
     let name = contender.name.clone();
     all.push(contender);
@@ -165,12 +191,20 @@ fn real_path(origin: &Origin) -> Option<PathBuf> {
     match path.canonicalize() {
         Ok(real_path) => Some(real_path),
         Err(error) => {
-            tracing::debug!("cannot resolve {}, which its build will report: {error}", path.display());
+            tracing::debug!(
+                "cannot resolve {}, which its build will report: {error}",
+                path.display()
+            );
             None
         }
     }
 }
 
 fn contender(name: String, origin: Origin, function: Option<&str>) -> Contender {
-    Contender { name, origin, function: function.map(String::from), repeat: String::new() }
+    Contender {
+        name,
+        origin,
+        function: function.map(String::from),
+        repeat: String::new(),
+    }
 }

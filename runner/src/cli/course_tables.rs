@@ -31,7 +31,10 @@ pub fn require_own_page(course: &Course) -> Result<()> {
         return Ok(());
     }
     Err(Error::caller(
-        format!("the tables would replace {}, which the runner did not write", shown(&path)),
+        format!(
+            "the tables would replace {}, which the runner did not write",
+            shown(&path)
+        ),
         "move it, or set `results` in course.toml to another folder",
     ))
 }
@@ -52,7 +55,11 @@ pub fn write(course: &Course, tasks: &[Task], observer: Observer) -> Result<()> 
 }
 
 /// Rewrites the results page from the ledger, and returns the standings that it shows.
-pub fn write_page_only<'t>(course: &Course, tasks: &'t [Task], observer: Observer) -> Result<Standings<'t>> {
+pub fn write_page_only<'t>(
+    course: &Course,
+    tasks: &'t [Task],
+    observer: Observer,
+) -> Result<Standings<'t>> {
     write_to(course, tasks, None, observer)
 }
 

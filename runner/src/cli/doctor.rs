@@ -37,16 +37,28 @@ struct HealthCheckJson<'a> {
 
 impl<'a> From<&'a HealthCheck> for HealthCheckJson<'a> {
     fn from(check: &'a HealthCheck) -> Self {
-        Self { subject: check.subject, health: check.health, detail: &check.detail, help: check.help.as_deref() }
+        Self {
+            subject: check.subject,
+            health: check.health,
+            detail: &check.detail,
+            help: check.help.as_deref(),
+        }
     }
 }
 
 /// Tries each tool and device. The exit status is 3 if any is broken.
-pub fn run(course: &Course, arguments: &Arguments, global: &GlobalOptions) -> Result<CommandOutput> {
+pub fn run(
+    course: &Course,
+    arguments: &Arguments,
+    global: &GlobalOptions,
+) -> Result<CommandOutput> {
     let progress = Progress::new();
     let observer = |event: Event| progress.observe(event);
     if arguments.install {
-        Toolkit::ensure(Installer { offline: global.offline, observer: &observer })?;
+        Toolkit::ensure(Installer {
+            offline: global.offline,
+            observer: &observer,
+        })?;
     }
 
     // The checks are about the machine as it is, whatever device was asked for.
@@ -56,9 +68,15 @@ pub fn run(course: &Course, arguments: &Arguments, global: &GlobalOptions) -> Re
     let checks = grading::diagnose(&context, &course.tasks()?)?;
 
     let is_broken = checks.iter().any(|check| check.health == Health::Broken);
-    let status = if is_broken { Status::NotChecked } else { Status::Passed };
+    let status = if is_broken {
+        Status::NotChecked
+    } else {
+        Status::Passed
+    };
     let text = checks.iter().map(to_text).collect();
-    let document = DoctorDocument { checks: checks.iter().map(HealthCheckJson::from).collect() };
+    let document = DoctorDocument {
+        checks: checks.iter().map(HealthCheckJson::from).collect(),
+    };
     Ok(CommandOutput::new(text, &document)?.with_status(status))
 }
 

@@ -49,9 +49,16 @@ static ALL_FORMATS: LazyLock<Vec<Format>> = LazyLock::new(|| {
     formats
 });
 
-fn add_formats<Render>(formats: &mut Vec<ExportFormat>, maker: ExportingCommand, exporters: &[Exporter<Render>]) {
+fn add_formats<Render>(
+    formats: &mut Vec<ExportFormat>,
+    maker: ExportingCommand,
+    exporters: &[Exporter<Render>],
+) {
     for exporter in exporters {
-        match formats.iter_mut().find(|format| format.name == exporter.name) {
+        match formats
+            .iter_mut()
+            .find(|format| format.name == exporter.name)
+        {
             Some(shared) => shared.makers.push(maker),
             None => formats.push(ExportFormat {
                 name: exporter.name,
@@ -83,7 +90,9 @@ impl Format {
         let Self::Export(format) = self else {
             return None;
         };
-        exporters.iter().find(|exporter| exporter.name == format.name)
+        exporters
+            .iter()
+            .find(|exporter| exporter.name == format.name)
     }
 
     /// Fails unless the command makes this format. `None` stands for one with only text and JSON.
@@ -99,7 +108,9 @@ impl Format {
             [ExportingCommand::Bench] => "`bench` makes",
             _ => "`report` and `bench` make",
         };
-        let titles: Vec<String> = made_by(&format.makers).map(|format| format.title.into()).collect();
+        let titles: Vec<String> = made_by(&format.makers)
+            .map(|format| format.title.into())
+            .collect();
         Err(Error::caller(
             format!("only {makers} {}", in_a_sentence(&titles, "and")),
             "use `--format text` or `--format json`",
@@ -112,7 +123,9 @@ pub fn help() -> String {
     use ExportingCommand::{Bench, Report};
 
     let names = |makers: &[ExportingCommand]| -> Vec<String> {
-        made_by(makers).map(|format| format!("`{}`", format.name)).collect()
+        made_by(makers)
+            .map(|format| format!("`{}`", format.name))
+            .collect()
     };
     let subject = |names: Vec<String>| {
         let verb = if names.len() == 1 { "is" } else { "are" };
@@ -128,13 +141,17 @@ pub fn help() -> String {
 
 /// The formats that exactly these commands make.
 fn made_by(makers: &[ExportingCommand]) -> impl Iterator<Item = &'static ExportFormat> {
-    EXPORT_FORMATS.iter().filter(move |format| format.makers == makers)
+    EXPORT_FORMATS
+        .iter()
+        .filter(move |format| format.makers == makers)
 }
 
 /// Lists `items` as in `a, b and c`, with `conjunction` before the last.
 pub fn in_a_sentence(items: &[String], conjunction: &str) -> String {
     match items.split_last() {
-        Some((last, others)) if !others.is_empty() => format!("{} {conjunction} {last}", others.join(", ")),
+        Some((last, others)) if !others.is_empty() => {
+            format!("{} {conjunction} {last}", others.join(", "))
+        }
         _ => items.concat(),
     }
 }

@@ -41,17 +41,34 @@ pub struct GlobalOptions {
 impl GlobalOptions {
     /// The same options with another `--device`.
     pub fn on_device(&self, device: DeviceChoice) -> Self {
-        Self { device, ..self.clone() }
+        Self {
+            device,
+            ..self.clone()
+        }
     }
 
     /// The context for building and judging in `course`. With no `seed`, the inputs are new ones.
-    pub fn context<'a>(&self, course: &'a Course, seed: Option<u64>, observer: Observer<'a>) -> Result<Context<'a>> {
+    pub fn context<'a>(
+        &self,
+        course: &'a Course,
+        seed: Option<u64>,
+        observer: Observer<'a>,
+    ) -> Result<Context<'a>> {
         let seed = match seed {
             Some(seed) => seed,
             None => grading::fresh_seed()?,
         };
-        let sandbox = if self.no_sandbox { SandboxChoice::Waive } else { SandboxChoice::Use };
-        let options = ContextOptions { device: self.device, offline: self.offline, seed, sandbox };
+        let sandbox = if self.no_sandbox {
+            SandboxChoice::Waive
+        } else {
+            SandboxChoice::Use
+        };
+        let options = ContextOptions {
+            device: self.device,
+            offline: self.offline,
+            seed,
+            sandbox,
+        };
         Ok(Context::new(course, options, observer))
     }
 

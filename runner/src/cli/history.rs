@@ -33,7 +33,11 @@ struct HistoryDocument<'a> {
 }
 
 /// Lists the attempts of the student that `arguments` name, task by task.
-pub fn run(course: &Course, arguments: &Arguments, global: &GlobalOptions) -> Result<CommandOutput> {
+pub fn run(
+    course: &Course,
+    arguments: &Arguments,
+    global: &GlobalOptions,
+) -> Result<CommandOutput> {
     course.require_existing()?;
     let tasks = tasks::chosen(course, &arguments.tasks)?;
     let standings = Standings::read_in(Detail::Attempts, course, &tasks)?;
@@ -43,7 +47,11 @@ pub fn run(course: &Course, arguments: &Arguments, global: &GlobalOptions) -> Re
     let mut histories = Vec::new();
     for board in &standings.boards {
         // Students of several groups can have one name.
-        for row in board.rows.iter().filter(|row| row.entrant.name() == student) {
+        for row in board
+            .rows
+            .iter()
+            .filter(|row| row.entrant.name() == student)
+        {
             sections.push(history::render(board, row));
             if arguments.log
                 && let Some(latest) = row.history.last()
@@ -75,7 +83,13 @@ fn attempt_in_full(board: &Board, row: &Row, record: &Record, global: &GlobalOpt
     }
     let check_command = global.check_command(&check_arguments);
 
-    let result = SubmissionResult { task, student, group, check_command, outcome: &outcome };
+    let result = SubmissionResult {
+        task,
+        student,
+        group,
+        check_command,
+        outcome: &outcome,
+    };
     findings::result(&result) + &history::logs(record)
 }
 

@@ -107,7 +107,13 @@ fn agreement(totals: usize, differing: usize) -> String {
 }
 
 fn warn_of_difference(difference: &Difference) {
-    let describe = |total: Total| format!("{} passed and {}", total.passed, numbers::score(total.score));
+    let describe = |total: Total| {
+        format!(
+            "{} passed and {}",
+            total.passed,
+            numbers::score(total.score)
+        )
+    };
     warn(&format!(
         "the total of `{}/{}` was published as {}, and comes out as {}",
         difference.group,

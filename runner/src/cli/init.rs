@@ -55,11 +55,17 @@ pub fn run(arguments: &Arguments, global: &GlobalOptions) -> Result<CommandOutpu
         Some(url) => Some(format!("--git {url}")),
         None => init::install_source(),
     };
-    let initialized = init::initialize(&root, install_source.as_deref().unwrap_or(""), &arguments.tasks)?;
+    let initialized = init::initialize(
+        &root,
+        install_source.as_deref().unwrap_or(""),
+        &arguments.tasks,
+    )?;
 
     warn_if_below_repository_top(&root);
     if install_source.is_none() && has_new_workflows(&initialized, &root) {
-        warn("the workflows do not know where to get the runner: in both, set INSTALL to `--git URL`");
+        warn(
+            "the workflows do not know where to get the runner: in both, set INSTALL to `--git URL`",
+        );
     }
     for warning in &initialized.warnings {
         warn(warning);
@@ -115,7 +121,10 @@ fn warn_if_below_repository_top(root: &Path) {
 
 fn has_new_workflows(initialized: &Initialized, root: &Path) -> bool {
     let workflows = root.join(".github");
-    initialized.files.iter().any(|file| file.is_new && file.path.starts_with(&workflows))
+    initialized
+        .files
+        .iter()
+        .any(|file| file.is_new && file.path.starts_with(&workflows))
 }
 
 fn next_commands(root: &Path, initialized: &Initialized, class: &ClassList) -> Vec<String> {

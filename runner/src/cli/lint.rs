@@ -57,12 +57,20 @@ struct LintResultJson<'a> {
 }
 
 /// Lints the chosen tasks. The exit status is 1 if any spec is faulty.
-pub fn run(course: &Course, arguments: &Arguments, global: &GlobalOptions) -> Result<CommandOutput> {
+pub fn run(
+    course: &Course,
+    arguments: &Arguments,
+    global: &GlobalOptions,
+) -> Result<CommandOutput> {
     // Named tasks are read alone, so that a mistake in another spec does not hide this one's.
     let tasks = if arguments.tasks.is_empty() {
         course.tasks()?
     } else {
-        arguments.tasks.iter().map(|name| course.task(name)).collect::<Result<_>>()?
+        arguments
+            .tasks
+            .iter()
+            .map(|name| course.task(name))
+            .collect::<Result<_>>()?
     };
     let progress = Progress::new();
     let observer = |event: Event| progress.observe(event);
@@ -91,7 +99,8 @@ pub fn run(course: &Course, arguments: &Arguments, global: &GlobalOptions) -> Re
     let unchecked = count(LintStatus::NotChecked);
     let sound = linted.len() - faulty - unchecked;
     let seed = context.seed();
-    text += &format!("{sound} sound, {faulty} faulty, {unchecked} not fully checked; seed {seed}\n");
+    text +=
+        &format!("{sound} sound, {faulty} faulty, {unchecked} not fully checked; seed {seed}\n");
 
     let status = if faulty > 0 {
         Status::Failed
@@ -100,7 +109,10 @@ pub fn run(course: &Course, arguments: &Arguments, global: &GlobalOptions) -> Re
     } else {
         Status::Passed
     };
-    let document = LintDocument { seed, tasks: linted };
+    let document = LintDocument {
+        seed,
+        tasks: linted,
+    };
     Ok(CommandOutput::new(text, &document)?.with_status(status))
 }
 
@@ -132,7 +144,11 @@ fn to_text(result: &LintResult, task: &Task, global: &GlobalOptions) -> String {
         details += &findings_of(run, task, global);
     }
 
-    let mut text = format!("  {}  {}\n", label(result.status), escape::terminal(&headline));
+    let mut text = format!(
+        "  {}  {}\n",
+        label(result.status),
+        escape::terminal(&headline)
+    );
     for line in details.lines() {
         text += &format!("{:DETAILS_INDENT$}{line}\n", "");
     }
@@ -152,8 +168,10 @@ fn label(status: LintStatus) -> String {
 /// Only a run of sources that the course has can be repeated with `runner check`.
 fn findings_of(run: &LintRun, task: &Task, global: &GlobalOptions) -> String {
     let outcome = store_outcome(&run.outcome);
-    let check_command =
-        run.origin.as_ref().map(|origin| global.check_command_for(task, &origin.name().to_uppercase(), origin));
+    let check_command = run
+        .origin
+        .as_ref()
+        .map(|origin| global.check_command_for(task, &origin.name().to_uppercase(), origin));
 
     let mut text = String::new();
     for finding in &outcome.findings {

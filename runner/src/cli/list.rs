@@ -23,6 +23,9 @@ pub fn run(course: &Course) -> Result<CommandOutput> {
     }
     text += &tables::tasks(&tasks);
 
-    let document = ListDocument { title: course.title(), tasks: tasks.iter().map(TaskJson::from).collect() };
+    let document = ListDocument {
+        title: course.title(),
+        tasks: tasks.iter().map(TaskJson::from).collect(),
+    };
     CommandOutput::new(text, &document)
 }

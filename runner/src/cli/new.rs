@@ -36,7 +36,11 @@ struct NewDocument<'a> {
 }
 
 /// Writes the starter files that the student's folder lacks, and remembers who they are.
-pub fn run(course: &Course, arguments: &Arguments, global: &GlobalOptions) -> Result<CommandOutput> {
+pub fn run(
+    course: &Course,
+    arguments: &Arguments,
+    global: &GlobalOptions,
+) -> Result<CommandOutput> {
     let task = course.task(&arguments.task)?;
     let mut group = arguments.group.clone();
     let student = if let Some(student) = &arguments.student {
@@ -45,7 +49,10 @@ pub fn run(course: &Course, arguments: &Arguments, global: &GlobalOptions) -> Re
         group.get_or_insert(remembered.group);
         remembered.student
     } else {
-        return Err(Error::caller("the runner does not know who you are yet", "add --student NAME"));
+        return Err(Error::caller(
+            "the runner does not know who you are yet",
+            "add --student NAME",
+        ));
     };
     require_folder_name(&student)?;
     if let Some(group) = &group {
@@ -55,12 +62,18 @@ pub fn run(course: &Course, arguments: &Arguments, global: &GlobalOptions) -> Re
 
     let placement = course.place_submission(&task, &student, group.as_deref())?;
     let files = starter::write(&placement.folder, &task, entry)?;
-    let identity = Identity { student, group: placement.group };
+    let identity = Identity {
+        student,
+        group: placement.group,
+    };
     identity.remember(course)?;
 
     let mut text = scaffold::to_text(&files);
     let check_command = global.check_command(&[&task.name]);
-    text += &format!("Write your solution in {}, then run: {check_command}\n", entry.file);
+    text += &format!(
+        "Write your solution in {}, then run: {check_command}\n",
+        entry.file
+    );
     let document = NewDocument {
         task: &task.name,
         student: &identity.student,
@@ -75,15 +88,24 @@ fn require_folder_name(name: &str) -> Result<()> {
     if is_plain_name(name) {
         return Ok(());
     }
-    Err(Error::caller(format!("`{name}` cannot be a folder's name"), "use letters, digits and `_`"))
+    Err(Error::caller(
+        format!("`{name}` cannot be a folder's name"),
+        "use letters, digits and `_`",
+    ))
 }
 
 fn choose_entry<'t>(task: &'t Task, file: Option<&str>) -> Result<&'t EntryPoint> {
     let Some(file) = file else {
         return Ok(&task.entries[0]);
     };
-    task.entries.iter().find(|entry| entry.file == file).ok_or_else(|| {
-        let accepted = task.entries.iter().map(|entry| entry.file.as_str());
-        Error::caller(format!("`{}` accepts no `{file}`", task.name), suggest(file, accepted))
-    })
+    task.entries
+        .iter()
+        .find(|entry| entry.file == file)
+        .ok_or_else(|| {
+            let accepted = task.entries.iter().map(|entry| entry.file.as_str());
+            Error::caller(
+                format!("`{}` accepts no `{file}`", task.name),
+                suggest(file, accepted),
+            )
+        })
 }

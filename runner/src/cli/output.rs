@@ -38,12 +38,19 @@ pub struct CommandOutput {
 impl CommandOutput {
     /// The output of a command that has succeeded.
     pub fn new(text: String, document: &impl Serialize) -> Result<Self> {
-        Ok(Self { json: json::to_value(document)?, ..Self::text_only(text) })
+        Ok(Self {
+            json: json::to_value(document)?,
+            ..Self::text_only(text)
+        })
     }
 
     /// The output of a command that has succeeded, and was not asked for JSON.
     pub fn text_only(text: String) -> Self {
-        Self { text, json: Value::Null, status: Status::Passed }
+        Self {
+            text,
+            json: Value::Null,
+            status: Status::Passed,
+        }
     }
 
     /// The same output with another exit status.

@@ -1,11 +1,11 @@
 //! `runner pr`: checks what a pull request changed, and that it stays in its author's folders.
 
 use std::borrow::Cow;
+use std::env;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::env;
 
 use quick_junit::SerializeError;
 use serde::Serialize;
@@ -122,9 +122,19 @@ fn review(arguments: &Arguments, global: &GlobalOptions) -> Result<CommandOutput
             group: submission.entrant.group(),
             outcome,
         };
-        submissions.push(ReviewedSubmission { result, folder: &submission.folder });
+        submissions.push(ReviewedSubmission {
+            result,
+            folder: &submission.folder,
+        });
     }
-    publish(&Review { submissions, problems: &problems }, arguments, global.format)
+    publish(
+        &Review {
+            submissions,
+            problems: &problems,
+        },
+        arguments,
+        global.format,
+    )
 }
 
 /// The outcome of each of `changed`, in order. Those of one task stand next to each other.
@@ -142,7 +152,11 @@ fn check_changed(
     for of_one_task in changed.chunk_by(|one, other| one.task.name == other.task.name) {
         context.require_sandbox()?;
         let task = context.fit(pull_request.base.task(&of_one_task[0].task.name)?)?;
-        let scope = if arguments.quick { Scope::quick(&task) } else { Scope::check(&task) };
+        let scope = if arguments.quick {
+            Scope::quick(&task)
+        } else {
+            Scope::check(&task)
+        };
 
         let mut origins = Vec::new();
         for submission in of_one_task {

@@ -29,7 +29,10 @@ impl Progress {
         if tracing::enabled!(Level::DEBUG) {
             bar.set_draw_target(ProgressDrawTarget::hidden());
         }
-        Self { bar, printed_lines: Mutex::default() }
+        Self {
+            bar,
+            printed_lines: Mutex::default(),
+        }
     }
 
     /// Shows one event.
@@ -70,7 +73,9 @@ impl Progress {
                 numbers::date_time(began)
             )),
             Event::Phase { task, phase, steps } => self.begin_phase(task, phase, steps),
-            Event::Working(who, what) => self.bar.set_message(escape::terminal(&format!("{who}: {what}"))),
+            Event::Working(who, what) => self
+                .bar
+                .set_message(escape::terminal(&format!("{who}: {what}"))),
             Event::StepDone => self.bar.inc(1),
         }
     }
@@ -103,10 +108,15 @@ impl Progress {
         if self.bar.is_hidden() && steps > 1 {
             self.print_once(format!("{task}: {activity} {steps} {units}"));
         }
-        let template = if steps > 1 { TEMPLATE_WITH_BAR } else { TEMPLATE_WITHOUT_BAR };
+        let template = if steps > 1 {
+            TEMPLATE_WITH_BAR
+        } else {
+            TEMPLATE_WITHOUT_BAR
+        };
         let style = ProgressStyle::with_template(template).expect("both templates are valid");
         self.bar.set_style(style.progress_chars("=> "));
-        self.bar.set_prefix(escape::terminal(&format!("{task}: {activity}")));
+        self.bar
+            .set_prefix(escape::terminal(&format!("{task}: {activity}")));
         self.bar.set_length(steps as u64);
         self.bar.reset();
         self.bar.enable_steady_tick(REDRAW_INTERVAL);
@@ -114,7 +124,11 @@ impl Progress {
 
     fn print_once(&self, line: String) {
         let escaped = escape::terminal_line(&line);
-        let is_new = self.printed_lines.lock().unwrap_or_else(PoisonError::into_inner).insert(line);
+        let is_new = self
+            .printed_lines
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(line);
         if is_new {
             self.bar.suspend(|| output::print_to_stderr(&escaped));
         }

@@ -51,7 +51,9 @@ pub fn run(course: &Course, arguments: &Arguments, format: Format) -> Result<Com
         write_course_tables(course)?;
     }
 
-    let render = format.exporter(exporters::ALL).map(|exporter| &exporter.render);
+    let render = format
+        .exporter(exporters::ALL)
+        .map(|exporter| &exporter.render);
     let detail = match render {
         Some(RenderStandings::Site(_)) => Detail::Attempts,
         _ => Detail::Marks,
@@ -86,7 +88,9 @@ fn warn_of_pending(standings: &Standings) {
         let count = board.pending();
         if count > 0 {
             let task = &board.task.name;
-            warn(&format!("the scores are not final: {count} out of date in `{task}`; run `runner grade`"));
+            warn(&format!(
+                "the scores are not final: {count} out of date in `{task}`; run `runner grade`"
+            ));
         }
     }
 }
@@ -105,13 +109,20 @@ fn deliver_json(standings: &Standings, file: Option<&Path>) -> Result<CommandOut
         return CommandOutput::new(String::new(), &document);
     };
     write_file(file, &json::versioned(json::to_value(&document)?))?;
-    CommandOutput::new(String::new(), &WrittenDocument { output: shown(file) })
+    CommandOutput::new(
+        String::new(),
+        &WrittenDocument {
+            output: shown(file),
+        },
+    )
 }
 
 fn deliver_site(files: Vec<SiteFile>, folder: &Path) -> Result<CommandOutput> {
     site_folder::write(folder, files)?;
     let front_page = shown(&folder.join(site::INDEX));
-    Ok(CommandOutput::text_only(escape::terminal_line(&format!("Open {front_page}"))))
+    Ok(CommandOutput::text_only(escape::terminal_line(&format!(
+        "Open {front_page}"
+    ))))
 }
 
 fn write_file(path: &Path, text: &str) -> Result<()> {

@@ -56,20 +56,38 @@ pub fn run(course: &Course, arguments: &Arguments) -> Result<CommandOutput> {
         warn(warning);
     }
 
-    let pseudonyms = if arguments.pseudonyms { Some(Pseudonyms::of(course)?) } else { None };
+    let pseudonyms = if arguments.pseudonyms {
+        Some(Pseudonyms::of(course)?)
+    } else {
+        None
+    };
     let mut students = Vec::new();
     for (entrant, folders) in &class {
         let handed_in = folders.keys().map(ToString::to_string).collect();
-        students.push(RosterLine::new(course, entrant, handed_in, pseudonyms.as_ref()));
+        students.push(RosterLine::new(
+            course,
+            entrant,
+            handed_in,
+            pseudonyms.as_ref(),
+        ));
     }
 
     let header = ["Group", "Name", "Logins", "Notes", "Handed in"];
-    let text = terminal::table(header, 4, students.iter().map(|line| line.cells(tasks.len())));
+    let text = terminal::table(
+        header,
+        4,
+        students.iter().map(|line| line.cells(tasks.len())),
+    );
     CommandOutput::new(text, &RosterDocument { students, warnings })
 }
 
 impl RosterLine {
-    fn new(course: &Course, entrant: &Entrant, tasks: Vec<String>, pseudonyms: Option<&Pseudonyms>) -> Self {
+    fn new(
+        course: &Course,
+        entrant: &Entrant,
+        tasks: Vec<String>,
+        pseudonyms: Option<&Pseudonyms>,
+    ) -> Self {
         // A student whom the roster does not list has no aliases or logins, and has not withdrawn.
         let member = course.roster.member(entrant).cloned().unwrap_or_default();
         Self {
@@ -110,6 +128,9 @@ pub fn warn_briefly(warnings: &[String]) {
         warn(warning);
     }
     if warnings.len() > BRIEF_WARNINGS {
-        warn(&format!("`runner roster` lists {} more", warnings.len() - BRIEF_WARNINGS));
+        warn(&format!(
+            "`runner roster` lists {} more",
+            warnings.len() - BRIEF_WARNINGS
+        ));
     }
 }

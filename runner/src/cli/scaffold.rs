@@ -15,7 +15,13 @@ pub struct FileJson {
 
 /// Each file's path, and whether it was made now, for the JSON output.
 pub fn to_json(files: &[ScaffoldedFile]) -> Vec<FileJson> {
-    files.iter().map(|file| FileJson { path: folders::shown(&file.path), created: file.is_new }).collect()
+    files
+        .iter()
+        .map(|file| FileJson {
+            path: folders::shown(&file.path),
+            created: file.is_new,
+        })
+        .collect()
 }
 
 /// A line for each file, which says whether it was made now or was there already.
@@ -23,7 +29,10 @@ pub fn to_text(files: &[ScaffoldedFile]) -> String {
     let mut text = String::new();
     for file in files {
         let action = if file.is_new { "created" } else { "kept   " };
-        text += &format!("{action} {}\n", escape::terminal(&folders::shown(&file.path)));
+        text += &format!(
+            "{action} {}\n",
+            escape::terminal(&folders::shown(&file.path))
+        );
     }
     text
 }

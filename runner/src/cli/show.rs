@@ -16,5 +16,8 @@ pub struct Arguments {
 pub fn run(course: &Course, arguments: &Arguments) -> Result<CommandOutput> {
     let task = course.task(&arguments.task)?;
     let call_limit = course.limits(&task).call().as_secs_f64();
-    CommandOutput::new(handout::render(&task, call_limit), &TaskDetailsJson::new(&task, call_limit))
+    CommandOutput::new(
+        handout::render(&task, call_limit),
+        &TaskDetailsJson::new(&task, call_limit),
+    )
 }

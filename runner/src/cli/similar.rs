@@ -28,5 +28,8 @@ pub fn run(course: &Course, arguments: &Arguments) -> Result<CommandOutput> {
     let tasks = tasks::chosen(course, &arguments.tasks)?;
     let threshold = f32::from(arguments.threshold) / 100.0;
     let similarities = similarity::find(course, &tasks, threshold, arguments.top)?;
-    CommandOutput::new(similar::render(&similarities), &SimilaritiesJson::from(&similarities))
+    CommandOutput::new(
+        similar::render(&similarities),
+        &SimilaritiesJson::from(&similarities),
+    )
 }

@@ -23,7 +23,10 @@ const MARKER: &str = ".runner-site";
 /// The marker is empty in a site whose files have no checksums.
 const MARKER_TEXT: &str = "Each file of the runner's ends with its checksum.\n";
 /// Every page of a site without checksums has these in its head.
-const PAGE_SIGNATURE: [&str; 2] = ["<link rel=\"icon\" href=\"data:,\">\n", "tables.js\"></script>\n</head>\n"];
+const PAGE_SIGNATURE: [&str; 2] = [
+    "<link rel=\"icon\" href=\"data:,\">\n",
+    "tables.js\"></script>\n</head>\n",
+];
 const CHECKSUM_LABEL: &str = "written by runner, checksum";
 
 /// Whose work is at a path in the site's folder.
@@ -42,7 +45,9 @@ enum Author {
 /// lose something of the instructor's.
 pub fn write(folder: &Path, files: Vec<SiteFile>) -> Result<()> {
     let site = SiteFolder::open(folder)?;
-    files.par_iter().try_for_each(|file| site.require_replaceable(file))?;
+    files
+        .par_iter()
+        .try_for_each(|file| site.require_replaceable(file))?;
     site.delete_other_pages(&files)?;
 
     for name in PAGE_FOLDERS {
@@ -67,13 +72,19 @@ impl<'a> SiteFolder<'a> {
         let marker = folder.join(MARKER);
         if !marker.exists() && (folder.is_file() || !folders::entries(folder)?.is_empty()) {
             return Err(Error::caller(
-                format!("{} holds something other than a site of the runner's", shown(folder)),
+                format!(
+                    "{} holds something other than a site of the runner's",
+                    shown(folder)
+                ),
                 "give --output a new or empty folder",
             ));
         }
         folders::create_new(&marker, MARKER_TEXT.as_bytes())?;
         let has_checksums = marker.metadata().or_cannot_read(&marker)?.len() > 0;
-        Ok(Self { folder, has_checksums })
+        Ok(Self {
+            folder,
+            has_checksums,
+        })
     }
 
     fn require_replaceable(&self, file: &SiteFile) -> Result<()> {
@@ -145,7 +156,10 @@ impl<'a> SiteFolder<'a> {
 }
 
 fn has_valid_checksum(name: &str, content: &str) -> bool {
-    let last_line_start = content.trim_end().rfind('\n').map_or(0, |line_end| line_end + 1);
+    let last_line_start = content
+        .trim_end()
+        .rfind('\n')
+        .map_or(0, |line_end| line_end + 1);
     let (text, last_line) = content.split_at(last_line_start);
     last_line == checksum_line(name, text)
 }

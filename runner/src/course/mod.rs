@@ -34,7 +34,6 @@ mod spellings;
 pub mod starter;
 mod submissions;
 mod tasks;
-mod transitional;
 mod warnings;
 
 pub use class_list::ClassList;
@@ -50,4 +49,3 @@ pub use pseudonyms::Pseudonyms;
 pub use roster::{Override, Roster};
 pub use scaffold::ScaffoldedFile;
 pub use settings::{EarlierSpecs, Soundness, Ties};
-pub use transitional::*;

@@ -12,18 +12,3 @@ pub fn write(folder: &Path, task: &Task, entry: &EntryPoint) -> Result<Vec<Scaff
     let files = toolchain::of(entry.language).starter_files(task, entry);
     scaffold::write_missing(folder, &files)
 }
-
-// TRANSITIONAL: everything below. Use `course::Identity` and `write`.
-pub use super::identity::Identity;
-
-pub fn files(task: &Task, entry: &EntryPoint) -> Vec<crate::build::TextFile> {
-    toolchain::of(entry.language).starter_files(task, entry)
-}
-
-pub fn create(
-    folder: &Path,
-    files: Vec<crate::build::TextFile>,
-) -> Result<Vec<(std::path::PathBuf, bool)>> {
-    let files = scaffold::write_missing(folder, &files)?;
-    Ok(files.into_iter().map(|it| (it.path, it.is_new)).collect())
-}

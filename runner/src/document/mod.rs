@@ -10,6 +10,3 @@ pub use paths::display_path;
 pub use spanned_error::{Span, SpannedError};
 pub use suggestions::{nearest, suggest};
 pub use text::{Document, NEWEST_FORMAT};
-
-// TRANSITIONAL: use SpannedError
-pub type Mistake = SpannedError;

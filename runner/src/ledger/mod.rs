@@ -31,7 +31,6 @@ mod task_ledger;
 #[cfg(test)]
 pub(crate) mod testing;
 mod timeline;
-mod transitional;
 mod undecided;
 mod version;
 mod work;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::faults::judge::SkipReason;
 
 /// The record of one submission's check on the emulator.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Emulation {
     /// The name of the card that the emulator posed as.
     pub card: String,
@@ -21,14 +21,14 @@ pub struct Emulation {
 }
 
 /// A case that the emulator did not judge, and why.
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Skipped {
     pub case: String,
     pub reason: SkipReason,
 }
 
 /// The memory traffic of the call that took the most steps, line by line.
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Explanation {
     pub case: String,
     pub steps: u64,

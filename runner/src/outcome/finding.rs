@@ -1,45 +1,31 @@
 //! A finding: one fault of a submission, with where it showed and how much it matters.
 
-use serde::{Deserialize, Serialize};
-
 use super::faults::{Fault, MachineFault, Remark};
 use crate::error::{Blame, Error, Result};
 use crate::lines::Place;
-use crate::report::faults;
 use crate::verdict::{Kind, Severity, Verdict};
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+/// One error or warning about a submission. `report::faults::describe` gives it its words.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Finding {
-    /// What is wrong. `report::faults` gives it its words.
-    #[serde(skip)]
+    /// What is wrong.
     pub fault: Fault,
     /// What later stages learnt about the fault, in order.
-    #[serde(skip)]
     pub remarks: Vec<Remark>,
-    pub kind: Kind,
+    /// Whether the finding affects the verdict.
     pub severity: Severity,
+    /// The label of the case in which the fault showed.
     pub case: Option<String>,
-    pub message: String,
+    /// The source file that is at fault.
     pub file: Option<String>,
+    /// The line of `file` that is at fault.
     pub line: Option<u32>,
-    pub notes: Vec<String>,
-    /// The rows of a picture of where a matrix is wrong.
-    #[serde(default)]
-    pub map: Vec<String>,
-    pub help: Option<String>,
     /// What the compiler or the submission printed.
     pub log: Option<String>,
-    /// Further cases that failed in the same way.
+    /// The labels of further cases that failed in the same way.
     pub also: Vec<String>,
-    /// The case passes on its own.
-    #[serde(default)]
+    /// Whether the case fails only after others in the same process.
     pub after_other_cases: bool,
-    /// It says that values are wrong, and not why.
-    #[serde(skip)]
-    pub is_vague: bool,
-    /// A failing GPU or driver, or a signal from outside, could have caused it. Only the runner can confirm that.
-    #[serde(skip)]
-    pub blames_machine: bool,
 }
 
 impl Verdict {
@@ -53,29 +39,54 @@ impl Verdict {
 impl Finding {
     /// An error that is not yet tied to a case or a line.
     pub fn of(fault: impl Into<Fault>) -> Self {
-        let fault = fault.into();
-        let words = faults::words(&fault);
         Self {
-            notes: words.notes,
-            map: words.map,
-            help: words.help,
-            is_vague: fault.is_vague(),
-            blames_machine: fault.blames_machine(),
-            fault: fault.clone(),
-            ..Self::new(fault.kind(), words.message)
+            fault: fault.into(),
+            remarks: Vec::new(),
+            severity: Severity::Error,
+            case: None,
+            file: None,
+            line: None,
+            log: None,
+            also: Vec::new(),
+            after_other_cases: false,
         }
     }
 
+    /// A fault of the machine's, which leaves the submission not checked.
+    pub fn of_machine(error: Error) -> Self {
+        Self::of(Fault::Machine(MachineFault {
+            message: error.message,
+            help: error.help,
+        }))
+    }
+
+    /// The same finding at this line of source, or at none.
+    pub fn at(mut self, place: Option<Place>) -> Self {
+        self.line = place.as_ref().map(|place| place.line);
+        self.file = place.map(|place| place.file);
+        self
+    }
+
+    /// The same finding as a warning, which does not affect the verdict.
+    pub fn warning(mut self) -> Self {
+        self.severity = Severity::Warning;
+        self
+    }
+
+    /// The same finding with what the compiler or the submission printed, unless that is blank.
+    pub fn log(mut self, log: &str) -> Self {
+        let log = log.trim_end();
+        self.log = if log.is_empty() {
+            None
+        } else {
+            Some(log.into())
+        };
+        self
+    }
+
     /// The same finding, with something more that was learnt about it.
-    #[allow(unreachable_code, unused)] // TRANSITIONAL
     pub fn with_remark(mut self, remark: impl Into<Remark>) -> Self {
-        let remark = remark.into();
-        let words = faults::amend(faults::describe(&self), &remark);
-        self.message = words.message;
-        self.notes = words.notes;
-        self.map = words.map;
-        self.help = words.help;
-        self.remarks.push(remark);
+        self.remarks.push(remark.into());
         self
     }
 
@@ -88,119 +99,47 @@ impl Finding {
         for remark in &mut self.remarks {
             remark.rename_file(from, to);
         }
-        // TRANSITIONAL: this goes with the fields that hold words.
-        for text in self.notes.iter_mut().chain([&mut self.message]) {
-            *text = text.replace(&format!(" at {from}:"), &format!(" at {to}:"));
-        }
-    }
-
-    /// Whether both tell of the same fault at the same line, as when one mistake fails many cases.
-    pub fn is_alike(&self, other: &Self) -> bool {
-        // TRANSITIONAL: `self.fault.is_alike(&other.fault)` replaces the kind and the help.
-        self.kind == other.kind
-            && self.help == other.help
-            && self.severity == other.severity
-            && self.line == other.line
-    }
-
-    /// Whether a failing GPU or driver, or a signal from outside, could have caused it.
-    pub fn blames_machine(&self) -> bool {
-        self.blames_machine
-    }
-
-    /// Whether it says only that values are wrong, and not why.
-    pub fn is_vague(&self) -> bool {
-        self.is_vague
     }
 
     /// The kind of the fault, which decides the verdict.
     pub fn kind(&self) -> Kind {
-        self.kind
+        self.fault.kind()
     }
 
-    pub fn new(kind: Kind, message: impl Into<String>) -> Self {
-        let (severity, message) = (Severity::Error, message.into());
-        Self {
-            fault: Fault::Worded,
-            remarks: Vec::new(),
-            kind,
-            severity,
-            case: None,
-            message,
-            file: None,
-            line: None,
-            notes: Vec::new(),
-            map: Vec::new(),
-            help: None,
-            log: None,
-            also: Vec::new(),
-            after_other_cases: false,
-            is_vague: false,
-            blames_machine: false,
-        }
-    }
-
-    /// A fault of the machine, which leaves the submission not checked.
-    pub fn of_machine(error: Error) -> Self {
-        Self::of(Fault::Machine(MachineFault {
-            message: error.message,
-            help: error.help,
-        }))
-    }
-
-    pub fn note(mut self, note: impl Into<String>) -> Self {
-        self.notes.push(note.into());
-        self
-    }
-
-    pub fn at(self, place: Option<Place>) -> Self {
-        let (file, line) = place.map(|place| (place.file, place.line)).unzip();
-        Self { file, line, ..self }
-    }
-
-    pub fn warning(self) -> Self {
-        Self {
-            severity: Severity::Warning,
-            ..self
-        }
-    }
-
-    pub fn help(self, help: impl Into<String>) -> Self {
-        Self {
-            help: Some(help.into()),
-            ..self
-        }
-    }
-
-    pub fn log(self, log: &str) -> Self {
-        Self {
-            log: Some(log.trim_end().to_owned()).filter(|log| !log.is_empty()),
-            ..self
-        }
-    }
-
+    /// Whether the finding is an error, and not a warning.
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }
+
+    /// Whether both tell of the same fault at the same line, as when one mistake fails many cases.
+    pub fn is_alike(&self, other: &Self) -> bool {
+        self.fault.is_alike(&other.fault)
+            && self.severity == other.severity
+            && self.line == other.line
+    }
+
+    /// Whether a failing GPU or driver, or a signal from outside, could have caused the fault.
+    pub fn blames_machine(&self) -> bool {
+        self.fault.blames_machine()
+    }
+
+    /// Whether the finding says only that values are wrong, and not why.
+    pub fn is_vague(&self) -> bool {
+        self.fault.is_vague()
+    }
 }
 
-/// Why work on one submission stopped.
+/// Why the work on one submission stopped.
 #[derive(Clone, Debug)]
 pub enum Halt {
-    /// Something to tell about this submission.
+    /// There is something to report about this submission, and the others can go on.
     Found(Box<Finding>),
-    /// A faulty spec or call, which stops the whole command.
+    /// A spec or an argument is wrong, which stops the whole command.
     Abort(Error),
 }
 
 impl Halt {
-    pub fn summary(&self) -> &str {
-        match self {
-            Self::Found(finding) => &finding.message,
-            Self::Abort(error) => &error.message,
-        }
-    }
-
+    /// The finding, or else the error that stops the whole command.
     pub fn into_finding(self) -> Result<Finding> {
         match self {
             Self::Found(finding) => Ok(*finding),

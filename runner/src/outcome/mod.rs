@@ -1,4 +1,5 @@
-//! What judging a submission finds: typed faults, findings, a result for each case, and the outcome that holds them.
+//! What judging a submission finds: typed faults, findings, a result for each case, and the outcome
+//! that holds them.
 
 mod case;
 mod emulation;
@@ -7,7 +8,7 @@ mod finding;
 mod summary;
 
 pub use crate::verdict::{Kind, Severity, Verdict};
-pub use case::*;
-pub use emulation::*;
-pub use finding::*;
-pub use summary::*;
+pub use case::CaseResult;
+pub use emulation::{Accesses, Emulation, Explanation, MemorySpace, Skipped};
+pub use finding::{Finding, Halt};
+pub use summary::{Device, Outcome};

@@ -22,8 +22,7 @@ pub enum Device {
 }
 
 /// All that judging one submission found.
-// TRANSITIONAL: the serde goes once `cli` and `report` print only stored outcomes.
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Outcome {
     /// Where the submission ran.
     pub device: Device,
@@ -38,14 +37,11 @@ pub struct Outcome {
     /// The errors, gravest first, and then the warnings.
     pub findings: Vec<Finding>,
     /// The result of each case that was asked for, the benchmark last.
-    #[serde(skip)]
     pub cases: Vec<CaseResult>,
     /// The seconds of every timed call, round by round.
     pub samples: Vec<Vec<f64>>,
     /// The seconds of each round's first call, which is not ranked.
-    #[serde(default)]
     pub warm_ups: Vec<f64>,
     /// What the emulator did, if it ran the submission.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub emulation: Option<Emulation>,
 }

@@ -39,14 +39,22 @@ const SECTIONS: [Section; 2] = [
 /// Says how many cases the emulator ran, which it skipped, and whether it made a dry run.
 pub fn coverage(emulation: &StoredEmulation, seed: u64) -> String {
     let cases = numbers::counted(emulation.ran.len(), "case");
-    let mut lines = vec![format!("{cases} on {}; not timed; seed {seed}", emulation.card)];
+    let mut lines = vec![format!(
+        "{cases} on {}; not timed; seed {seed}",
+        emulation.card
+    )];
     for skipped in &emulation.skipped {
         lines.push(format!("skipped {}: {}", skipped.case, skipped.reason));
     }
     if let Some(case) = &emulation.dry_run {
-        lines.push(format!("launches checked, but no kernel run, at the {case}"));
+        lines.push(format!(
+            "launches checked, but no kernel run, at the {case}"
+        ));
     }
-    lines.iter().map(|line| escape::terminal_line(line)).collect()
+    lines
+        .iter()
+        .map(|line| escape::terminal_line(line))
+        .collect()
 }
 
 /// The tables of `check --explain`: each line's traffic to global and to shared memory.
@@ -59,8 +67,11 @@ pub fn explanation(explanation: &StoredExplanation) -> String {
     }
     let mut tables = Vec::new();
     for section in &SECTIONS {
-        let accesses: Vec<&StoredAccesses> =
-            explanation.accesses.iter().filter(|accesses| accesses.space == section.space).collect();
+        let accesses: Vec<&StoredAccesses> = explanation
+            .accesses
+            .iter()
+            .filter(|accesses| accesses.space == section.space)
+            .collect();
         if !accesses.is_empty() {
             tables.push(section.render(case, &accesses));
         }
@@ -84,7 +95,11 @@ impl Section {
     fn row(&self, accesses: &StoredAccesses) -> [String; 6] {
         let per_request = |total: u64| format!("{:.1}", total as f64 / accesses.requests as f64);
         let direction = if accesses.stores { "store" } else { "load" };
-        let fault = if is_wasteful(accesses) { self.fault } else { "" };
+        let fault = if is_wasteful(accesses) {
+            self.fault
+        } else {
+            ""
+        };
         [
             format!("{}:{}", accesses.file, accesses.line),
             direction.into(),

@@ -13,7 +13,9 @@ pub fn terminal(text: &str) -> String {
             escaped.push(character);
         }
     }
-    escaped.replace("##[", "##\\[").replace("##vso[", "##vso\\[")
+    escaped
+        .replace("##[", "##\\[")
+        .replace("##vso[", "##vso\\[")
 }
 
 /// Escapes `text` as [`terminal`] does, and ends the line.
@@ -37,7 +39,8 @@ pub fn markdown(text: &str) -> String {
     let characters: Vec<char> = terminal(text).chars().collect();
     let mut escaped = String::new();
     for (index, &character) in characters.iter().enumerate() {
-        let is_harmless = "-,()".contains(character) || (character == '_' && is_inside_word(&characters, index));
+        let is_harmless =
+            "-,()".contains(character) || (character == '_' && is_inside_word(&characters, index));
         if character.is_ascii_punctuation() && !is_harmless {
             escaped.push('\\');
         }
@@ -89,5 +92,9 @@ pub fn command_line(start: &str, words: impl IntoIterator<Item = impl AsRef<str>
 
 /// Escapes `text` for the content of an HTML element, or for an attribute in double quotes.
 pub fn html(text: &str) -> String {
-    terminal(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    terminal(text)
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
 }

@@ -64,7 +64,11 @@ pub fn headline(task: &str, name: &str, outcome: &StoredOutcome) -> String {
         _ => AnsiColor::Red,
     };
     let verdict = paint(colour, outcome.verdict.label());
-    let mut line = format!("{}  {}  {verdict}", escape::terminal(task), escape::terminal(name));
+    let mut line = format!(
+        "{}  {}  {verdict}",
+        escape::terminal(task),
+        escape::terminal(name)
+    );
     if outcome.emulation.is_some() {
         line += "  (emulated)";
     } else if let Some(seconds) = outcome.seconds {
@@ -85,7 +89,11 @@ pub fn finding(finding: &StoredFinding, repeat_command: Option<&str>) -> String 
     lines.extend(evidence_lines(finding));
     lines.extend(advice_lines(finding, repeat_command));
 
-    let mut text = format!("{}: {}\n", label(finding), escape::terminal(&finding.message));
+    let mut text = format!(
+        "{}: {}\n",
+        label(finding),
+        escape::terminal(&finding.message)
+    );
     for line in &lines {
         text += &escape::terminal_line(line);
     }
@@ -142,13 +150,19 @@ fn first_cases(cases: &[String]) -> String {
     if cases.len() <= SHOWN_CASES {
         return cases.join("; ");
     }
-    format!("{}; and {} more", cases[..SHOWN_CASES].join("; "), cases.len() - SHOWN_CASES)
+    format!(
+        "{}; and {} more",
+        cases[..SHOWN_CASES].join("; "),
+        cases.len() - SHOWN_CASES
+    )
 }
 
 /// The part of a log that matters most: a compiler's first lines, or a program's last.
 fn log_excerpt(log: &str, kind: Option<Kind>) -> Vec<String> {
-    let mut lines: Vec<String> =
-        log.lines().map(|line| line.chars().take(SHOWN_LOG_LINE_LENGTH).collect()).collect();
+    let mut lines: Vec<String> = log
+        .lines()
+        .map(|line| line.chars().take(SHOWN_LOG_LINE_LENGTH).collect())
+        .collect();
     if lines.len() <= SHOWN_LOG_LINES {
         return lines;
     }
@@ -178,8 +192,14 @@ pub fn error(error: &Error) -> String {
 fn error_with_snippet(error: &Error, place: &Place) -> String {
     // The renderer panics at a span that is outside the text or inside a character.
     let is_valid_span = place.text.get(place.span.clone()).is_some();
-    let span = if is_valid_span { place.span.clone() } else { 0..0 };
-    let snippet = Snippet::source(&place.text).path(&place.path).annotation(AnnotationKind::Primary.span(span));
+    let span = if is_valid_span {
+        place.span.clone()
+    } else {
+        0..0
+    };
+    let snippet = Snippet::source(&place.text)
+        .path(&place.path)
+        .annotation(AnnotationKind::Primary.span(span));
 
     let mut report = Level::ERROR.primary_title(&error.message).element(snippet);
     if let Some(help) = &error.help {

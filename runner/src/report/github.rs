@@ -26,13 +26,23 @@ pub fn annotations(review: &Review) -> String {
         let title = format!("{}: {}", result.task, result.outcome.verdict.label());
         for finding in &result.outcome.findings {
             let repeat_command = result.repeat_command(finding);
-            commands += &annotation(finding, &title, submission.folder, repeat_command.as_deref());
+            commands += &annotation(
+                finding,
+                &title,
+                submission.folder,
+                repeat_command.as_deref(),
+            );
         }
     }
     commands
 }
 
-fn annotation(finding: &StoredFinding, title: &str, folder: &Path, repeat_command: Option<&str>) -> String {
+fn annotation(
+    finding: &StoredFinding,
+    title: &str,
+    folder: &Path,
+    repeat_command: Option<&str>,
+) -> String {
     let level = if finding.kind.known() == Some(Kind::Unsupported) {
         "notice"
     } else if finding.is_error() {
@@ -90,7 +100,9 @@ fn escape_data(text: &str) -> String {
 }
 
 fn escape_property(text: &str) -> String {
-    escape_data(&escape::terminal(text)).replace(':', "%3A").replace(',', "%2C")
+    escape_data(&escape::terminal(text))
+        .replace(':', "%3A")
+        .replace(',', "%2C")
 }
 
 /// The job summary, in Markdown: the conclusion, a table of verdicts, and every finding that fits.

@@ -3,14 +3,20 @@
 use anstyle::Style;
 
 use super::{escape, terminal};
-use crate::spec::{Case, CaseInput, CaseRole, Distribution, EntryPoint, Form, Task, WrittenTolerance};
+use crate::spec::{
+    Case, CaseInput, CaseRole, Distribution, EntryPoint, Form, Task, WrittenTolerance,
+};
 
 const SHOWN_LITERAL_VALUES: usize = 8;
 
 /// All that a student needs to know of `task`. One call may take `call_limit` seconds.
 pub fn render(task: &Task, call_limit: f64) -> String {
     // The first section holds the title, so it is shown even where there is no statement.
-    let statement = if task.statement.is_empty() { " " } else { &task.statement };
+    let statement = if task.statement.is_empty() {
+        " "
+    } else {
+        &task.statement
+    };
     let sections = [
         section(&format!("{}: {}", task.name, task.title), statement),
         section("Write", &entry_points(task)),
@@ -51,9 +57,13 @@ fn entry_points(task: &Task) -> String {
 fn calling_convention(entry: &EntryPoint) -> &'static str {
     match entry.form {
         Form::Vectors => "The arrays are on the host, and the whole call is timed.",
-        Form::Numpy if entry.flat => "The arrays are flat NumPy arrays, and the whole call is timed.",
+        Form::Numpy if entry.flat => {
+            "The arrays are flat NumPy arrays, and the whole call is timed."
+        }
         Form::Numpy => "The arrays are NumPy arrays, and the whole call is timed.",
-        Form::DevicePointers => "The pointers are to device memory, and the work on every stream is timed.",
+        Form::DevicePointers => {
+            "The pointers are to device memory, and the work on every stream is timed."
+        }
         Form::Kernel => "The runner launches it on device memory, and the kernel is timed.",
         Form::Tensors => "The tensors are on the GPU, and the work on every stream is timed.",
     }
@@ -76,10 +86,19 @@ fn array_role(task: &Task, name: &str) -> String {
     let Some(index) = outputs.iter().position(|output| output.array.name == name) else {
         return "input".into();
     };
-    if task.bench.inputs.iter().any(|input| input.array.name == name) {
+    if task
+        .bench
+        .inputs
+        .iter()
+        .any(|input| input.array.name == name)
+    {
         return "changed in place".into();
     }
-    if task.entries.iter().all(|entry| entry.returned.contains(&index)) {
+    if task
+        .entries
+        .iter()
+        .all(|entry| entry.returned.contains(&index))
+    {
         return "returned".into();
     }
     match outputs[index].initial {
@@ -109,7 +128,11 @@ fn inequality(tolerance: &WrittenTolerance) -> String {
     }
     if let Some(relative) = &tolerance.relative {
         let is_number = relative.parse::<f64>().is_ok();
-        terms.push(if is_number { format!("{relative} * |want|") } else { format!("({relative}) * |want|") });
+        terms.push(if is_number {
+            format!("{relative} * |want|")
+        } else {
+            format!("({relative}) * |want|")
+        });
     }
     if terms.is_empty() {
         return "got == want".into();
@@ -119,7 +142,13 @@ fn inequality(tolerance: &WrittenTolerance) -> String {
 
 fn cases(task: &Task) -> String {
     let cases = task.all_cases().chain(&task.named_benchmarks);
-    let rows = cases.map(|case| [case.label.clone(), case_role(task, case).into(), case_values(case)]);
+    let rows = cases.map(|case| {
+        [
+            case.label.clone(),
+            case_role(task, case).into(),
+            case_values(case),
+        ]
+    });
     terminal::table(["Case", "Role", "Values"], 3, rows)
 }
 
@@ -148,8 +177,12 @@ fn input_values(input: &CaseInput) -> String {
     let name = &input.array.name;
     match &input.values {
         Distribution::Uniform(low, high) => format!("{name} in [{low}, {high}]"),
-        Distribution::Normal(mean, deviation) => format!("{name} normal, mean {mean}, deviation {deviation}"),
-        Distribution::Integers(low, high) if (*low..=*high) == input.array.element.whole_range() => {
+        Distribution::Normal(mean, deviation) => {
+            format!("{name} normal, mean {mean}, deviation {deviation}")
+        }
+        Distribution::Integers(low, high)
+            if (*low..=*high) == input.array.element.integer_range() =>
+        {
             format!("{name} any integer")
         }
         Distribution::Integers(low, high) => format!("{name} from {low} to {high}"),

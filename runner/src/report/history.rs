@@ -71,7 +71,13 @@ pub fn render(board: &Board, row: &Row) -> String {
     );
     let attempts = row.history.iter().map(|record| {
         let text = AttemptText::new(row, record);
-        [text.arrived, text.commit, text.result, text.hardware, text.first_finding]
+        [
+            text.arrived,
+            text.commit,
+            text.result,
+            text.hardware,
+            text.first_finding,
+        ]
     });
 
     let mut text = escape::terminal_line(&heading);
@@ -86,7 +92,12 @@ pub fn render(board: &Board, row: &Row) -> String {
 /// All that was kept of what the compiler and the program printed in one attempt.
 pub fn logs(record: &Record) -> String {
     let mut text = String::new();
-    for log in record.outcome.findings.iter().filter_map(|finding| finding.log.as_ref()) {
+    for log in record
+        .outcome
+        .findings
+        .iter()
+        .filter_map(|finding| finding.log.as_ref())
+    {
         for line in log.lines() {
             text += &format!("   | {}\n", escape::terminal(line));
         }

@@ -119,5 +119,7 @@ pub fn table(columns: &[Column], rows: impl IntoIterator<Item = TableRow>) -> Ht
             None => cells.tag("tr"),
         });
     }
-    Html::from_iter([head.tag("tr").tag("thead"), body.tag("tbody")]).tag("table").within("div", &[("class", "scrolls")])
+    Html::from_iter([head.tag("tr").tag("thead"), body.tag("tbody")])
+        .tag("table")
+        .within("div", &[("class", "scrolls")])
 }

@@ -14,14 +14,28 @@ const SUITE: &str = "pull request";
 
 /// A report with a test case for the change itself, and one for each submission.
 pub fn render(review: &Review) -> Result<String, SerializeError> {
-    let description = review.problems.iter().map(|problem| findings::finding(problem, None)).collect();
-    let mut cases = vec![test_case(SUITE, "changes only what it may", review.problems, description)];
+    let description = review
+        .problems
+        .iter()
+        .map(|problem| findings::finding(problem, None))
+        .collect();
+    let mut cases = vec![test_case(
+        SUITE,
+        "changes only what it may",
+        review.problems,
+        description,
+    )];
 
     for submission in &review.submissions {
         let result = &submission.result;
         let name = format!("{}/{}", result.group.unwrap_or(""), result.student);
         let description = findings::result(result);
-        cases.push(test_case(result.task, &name, &result.outcome.findings, description));
+        cases.push(test_case(
+            result.task,
+            &name,
+            &result.outcome.findings,
+            description,
+        ));
     }
     report(cases)
 }
@@ -30,7 +44,12 @@ pub fn render(review: &Review) -> Result<String, SerializeError> {
 pub fn render_stopped(error: &Error) -> Result<String, SerializeError> {
     let finding = store_finding(&Finding::of_machine(error.clone()));
     let description = findings::finding(&finding, None);
-    report(vec![test_case(SUITE, "can be checked", &[finding], description)])
+    report(vec![test_case(
+        SUITE,
+        "can be checked",
+        &[finding],
+        description,
+    )])
 }
 
 fn report(cases: Vec<TestCase>) -> Result<String, SerializeError> {
@@ -40,7 +59,10 @@ fn report(cases: Vec<TestCase>) -> Result<String, SerializeError> {
 }
 
 fn test_case(class: &str, name: &str, findings: &[StoredFinding], description: String) -> TestCase {
-    let errors: Vec<&StoredFinding> = findings.iter().filter(|finding| finding.is_error()).collect();
+    let errors: Vec<&StoredFinding> = findings
+        .iter()
+        .filter(|finding| finding.is_error())
+        .collect();
     let verdict = Verdict::of_errors(errors.iter().filter_map(|error| error.kind.known()));
 
     let mut status = match verdict {

@@ -21,7 +21,8 @@ impl LostJob {
     /// The loss as a fault of the machine's.
     pub fn to_finding(&self) -> StoredFinding {
         let message = format!("job {} for `{}` was lost", self.element, self.task);
-        let mut finding = StoredFinding::new(StoredKind::Known(Kind::Machine), Severity::Error, message);
+        let mut finding =
+            StoredFinding::new(StoredKind::Known(Kind::Machine), Severity::Error, message);
         finding.notes.push(match &self.log_path {
             Some(path) => format!("its log is {path}"),
             None => "it never started".into(),
@@ -31,7 +32,9 @@ impl LostJob {
             finding.log = Some(log.into());
         }
         let command = &self.resubmit_command;
-        finding.help = Some(format!("its rounds so far are kept; go on from them with: {command}"));
+        finding.help = Some(format!(
+            "its rounds so far are kept; go on from them with: {command}"
+        ));
         finding
     }
 }

@@ -45,6 +45,11 @@ pub fn counted(count: usize, noun: &str) -> String {
 
 /// The sizes of a task's benchmark, as in `8192x16384`.
 pub fn benchmark_size(task: &Task) -> String {
-    let sizes: Vec<&str> = task.bench.shown_sizes.values().map(String::as_str).collect();
+    let sizes: Vec<&str> = task
+        .bench
+        .shown_sizes
+        .values()
+        .map(String::as_str)
+        .collect();
     sizes.join("x")
 }

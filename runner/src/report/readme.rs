@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use crate::course::published::markdown::{self, MarkdownBlock, BlockContent};
+use crate::course::published::markdown::{self, BlockContent, MarkdownBlock};
 use crate::course::published::table_in;
 
 /// The line that stands above the section that the runner rewrites.
@@ -32,7 +32,10 @@ impl ResultsSection {
     /// Finds the section of `page`. Where that would take a guess, the error says why.
     pub fn find(page: &[u8]) -> Result<Self, &'static str> {
         let text = as_text(page);
-        let page = ParsedPage { blocks: markdown::blocks(&text), text: &text };
+        let page = ParsedPage {
+            blocks: markdown::blocks(&text),
+            text: &text,
+        };
         match page.marks().as_slice() {
             [] => page.published_section(),
             [first, last] if first.text == BEGIN_MARK && last.text == END_MARK => {
@@ -58,7 +61,12 @@ impl ResultsSection {
         if has_crlf_line_ends(page) {
             section = section.replace('\n', "\r\n");
         }
-        [&page[..replaced.start], section.as_bytes(), &page[replaced.end..]].concat()
+        [
+            &page[..replaced.start],
+            section.as_bytes(),
+            &page[replaced.end..],
+        ]
+        .concat()
     }
 }
 
@@ -114,7 +122,10 @@ impl ParsedPage<'_> {
             for line in self.text[lines].split_inclusive('\n') {
                 let text = line.trim();
                 if text == BEGIN_MARK || text == END_MARK {
-                    marks.push(Mark { text, line: start..start + line.len() });
+                    marks.push(Mark {
+                        text,
+                        line: start..start + line.len(),
+                    });
                 }
                 start += line.len();
             }
@@ -172,14 +183,17 @@ impl ParsedPage<'_> {
         let BlockContent::Heading(text) = &self.blocks[index].content else {
             return false;
         };
-        self.is_results_table(index + 1) || TITLES.iter().any(|title| text.eq_ignore_ascii_case(title))
+        self.is_results_table(index + 1)
+            || TITLES.iter().any(|title| text.eq_ignore_ascii_case(title))
     }
 
     /// Whether only white space follows a block up to the next. A link's definition is no block,
     /// and shows only as text between two of them.
     fn adjoins_next(&self, index: usize) -> bool {
         let between = self.blocks[index].span.end..self.blocks[index + 1].span.start;
-        self.text.get(between).is_some_and(|text| text.trim().is_empty())
+        self.text
+            .get(between)
+            .is_some_and(|text| text.trim().is_empty())
     }
 
     fn whole_lines(&self, span: Range<usize>) -> Range<usize> {

@@ -47,7 +47,10 @@ impl Review<'_> {
             Conclusion::Fails
         } else if self.has_machine_fault() {
             Conclusion::MachineFailed
-        } else if self.verdicts().any(|verdict| verdict == Verdict::NotChecked) {
+        } else if self
+            .verdicts()
+            .any(|verdict| verdict == Verdict::NotChecked)
+        {
             Conclusion::Unsupported
         } else {
             Conclusion::Passes
@@ -87,14 +90,22 @@ impl Review<'_> {
         if self.submissions.is_empty() {
             return "no submission changed".into();
         }
-        let passed = self.verdicts().filter(|&verdict| verdict == Verdict::Passed).count();
-        let failed = self.verdicts().filter(|verdict| verdict.is_failure()).count();
+        let passed = self
+            .verdicts()
+            .filter(|&verdict| verdict == Verdict::Passed)
+            .count();
+        let failed = self
+            .verdicts()
+            .filter(|verdict| verdict.is_failure())
+            .count();
         let not_checked = self.submissions.len() - passed - failed;
         format!("{passed} passed, {failed} failed, {not_checked} not checked")
     }
 
     fn verdicts(&self) -> impl Iterator<Item = Verdict> {
-        self.submissions.iter().map(|submission| submission.result.outcome.verdict)
+        self.submissions
+            .iter()
+            .map(|submission| submission.result.outcome.verdict)
     }
 
     fn changes_what_it_may_not(&self) -> bool {

@@ -37,7 +37,13 @@ pub fn render(similarities: &Similarities) -> String {
 fn overview_row(pair: &SimilarPair, number: usize) -> [String; 5] {
     let [one, other] = &pair.entrants;
     let similarities: Vec<String> = pair.matches.iter().map(percent).collect();
-    [number.to_string(), name(one), name(other), similarities.join(" "), pair.matches.len().to_string()]
+    [
+        number.to_string(),
+        name(one),
+        name(other),
+        similarities.join(" "),
+        pair.matches.len().to_string(),
+    ]
 }
 
 /// Where each task's longest shared passage is, and the longest of those side by side.
@@ -53,7 +59,10 @@ fn evidence(pair: &SimilarPair, number: usize) -> String {
         }
     }
 
-    let mut text: String = lines.iter().map(|line| escape::terminal_line(line)).collect();
+    let mut text: String = lines
+        .iter()
+        .map(|line| escape::terminal_line(line))
+        .collect();
     if let Some(longest) = passages.into_iter().max_by_key(|passage| passage.tokens) {
         text += &side_by_side(longest);
     }
@@ -61,7 +70,10 @@ fn evidence(pair: &SimilarPair, number: usize) -> String {
 }
 
 fn location(excerpt: &Excerpt) -> String {
-    format!("    --> {}:{}-{}", excerpt.file, excerpt.first_line, excerpt.last_line)
+    format!(
+        "    --> {}:{}-{}",
+        excerpt.file, excerpt.first_line, excerpt.last_line
+    )
 }
 
 fn side_by_side(passage: &Passage) -> String {
@@ -72,7 +84,10 @@ fn side_by_side(passage: &Passage) -> String {
     left_lines.resize(height, String::new());
     right_lines.resize(height, String::new());
 
-    let rows = left_lines.into_iter().zip(right_lines).map(<[String; 2]>::from);
+    let rows = left_lines
+        .into_iter()
+        .zip(right_lines)
+        .map(<[String; 2]>::from);
     terminal::table([&file_name(left), &file_name(right)], 2, rows)
 }
 
@@ -89,7 +104,12 @@ fn numbered_lines(excerpt: &Excerpt) -> Vec<String> {
     for (number, line) in (excerpt.first_line..).zip(excerpt.text.lines()) {
         let code = line.trim();
         if !code.is_empty() {
-            lines.push(format!("{number:3} {code}").chars().take(SHOWN_WIDTH).collect());
+            lines.push(
+                format!("{number:3} {code}")
+                    .chars()
+                    .take(SHOWN_WIDTH)
+                    .collect(),
+            );
         }
     }
     lines.truncate(SHOWN_LINES);

@@ -6,15 +6,26 @@ use crate::ledger::{Board, Row, Standings, StoredOutcome};
 use crate::outcome::Device;
 use crate::spec::Task;
 
-const BOARD_HEADER: [&str; 7] = ["Group", "Name", "Seconds", "Interval", "Position", "Rank", "Score"];
+const BOARD_HEADER: [&str; 7] = [
+    "Group", "Name", "Seconds", "Interval", "Position", "Rank", "Score",
+];
 const PENDING_FOOTNOTE: &str =
     "* out of date: the submission, the task or the hardware has changed since\n";
 
 /// The table of `runner list`.
 pub fn tasks(tasks: &[Task]) -> String {
     let rows = tasks.iter().map(|task| {
-        let files: Vec<&str> = task.entries.iter().map(|entry| entry.file.as_str()).collect();
-        [task.name.clone(), task.title.clone(), files.join(", "), numbers::benchmark_size(task)]
+        let files: Vec<&str> = task
+            .entries
+            .iter()
+            .map(|entry| entry.file.as_str())
+            .collect();
+        [
+            task.name.clone(),
+            task.title.clone(),
+            files.join(", "),
+            numbers::benchmark_size(task),
+        ]
     });
     terminal::table(["Task", "Title", "File", "Benchmark"], 3, rows)
 }
@@ -54,9 +65,14 @@ fn board_row(row: &Row) -> [String; 7] {
 
 /// A table of verdicts alone, since nothing that is emulated has a time, a Rank or a score.
 pub fn emulated(task: &Task, outcomes: &[(&Entrant, &StoredOutcome)]) -> String {
-    let any_ran = outcomes.iter().any(|(_, outcome)| outcome.device == Device::Emulator);
+    let any_ran = outcomes
+        .iter()
+        .any(|(_, outcome)| outcome.device == Device::Emulator);
     let how = if any_ran { "emulated" } else { "not run" };
-    let heading = format!("{}, {how}: provisional, and neither timed nor recorded", task.name);
+    let heading = format!(
+        "{}, {how}: provisional, and neither timed nor recorded",
+        task.name
+    );
 
     let rows = outcomes.iter().map(|(entrant, outcome)| {
         [
@@ -74,7 +90,11 @@ fn skipped_cases(outcome: &StoredOutcome) -> String {
     let Some(emulation) = &outcome.emulation else {
         return String::new();
     };
-    let cases: Vec<&str> = emulation.skipped.iter().map(|skipped| skipped.case.as_str()).collect();
+    let cases: Vec<&str> = emulation
+        .skipped
+        .iter()
+        .map(|skipped| skipped.case.as_str())
+        .collect();
     cases.join("; ")
 }
 
@@ -92,7 +112,12 @@ pub fn standings(standings: &Standings) -> String {
         totals.sort_by(|(_, one), (_, other)| other.score.total_cmp(&one.score));
         for (name, total) in totals {
             let passed = format!("{}/{}", total.passed, standings.boards.len());
-            rows.push([group.clone(), name.clone(), passed, numbers::score(total.score)]);
+            rows.push([
+                group.clone(),
+                name.clone(),
+                passed,
+                numbers::score(total.score),
+            ]);
         }
     }
     text + "Totals\n" + &terminal::table(["Group", "Name", "Passed", "Score"], 2, rows)

@@ -1,4 +1,4 @@
-//! Runs a compiler or a submission where it can harm nothing and learn nothing. `docs/sandbox.md`
+//! Runs a compiler or a submission where it can harm nothing and learn nothing. `docs/instructors/sandbox.md`
 //! says what is promised.
 //!
 //! In the runner, a [`Sandbox`] wraps a command in the hidden command of [`confine`], with the

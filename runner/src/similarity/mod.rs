@@ -16,5 +16,3 @@ mod tokens;
 
 pub use passages::{Excerpt, Passage};
 pub use search::{SimilarPair, Similarities, TaskMatch, find};
-// TRANSITIONAL: use the names on the left.
-pub use {SimilarPair as Pair, TaskMatch as Match};

@@ -36,14 +36,3 @@ pub use rules::{Rule, Rules};
 pub use schema::schema;
 pub use sweep::Axes;
 pub use task::{Task, WrittenTolerance};
-
-// TRANSITIONAL: use EntryPoint
-pub type Entry = EntryPoint;
-// TRANSITIONAL: use Distribution
-pub type Values = Distribution;
-// TRANSITIONAL: use CaseRole
-pub type Role = CaseRole;
-// TRANSITIONAL: use WrittenTolerance
-pub type Tolerance = WrittenTolerance;
-// TRANSITIONAL: use schema()
-pub const SCHEMA: &str = include_str!("../../../docs/spec.schema.json");

@@ -17,6 +17,3 @@ pub use rounds::{CALLS_IN_A_ROUND, Rounds, ranked_time};
 pub use split::{Split, TracedSpan};
 pub use stopping::StoppingCriterion;
 pub use summary::SampleSummary;
-
-// TRANSITIONAL: use StoppingCriterion.
-pub use StoppingCriterion as Patience;

@@ -76,18 +76,30 @@ impl Arguments {
             Some(count) => Rounds::exactly(count.get()),
             None => course.rounds(),
         };
-        GradeOptions { started: Timestamp::now(), rounds, retime: self.retime, again: &self.again }
+        GradeOptions {
+            started: Timestamp::now(),
+            rounds,
+            retime: self.retime,
+            again: &self.again,
+        }
     }
 }
 
 /// Grades the chosen tasks, here or through Slurm.
-pub fn run(course: &Course, arguments: &Arguments, global: &GlobalOptions) -> Result<CommandOutput> {
+pub fn run(
+    course: &Course,
+    arguments: &Arguments,
+    global: &GlobalOptions,
+) -> Result<CommandOutput> {
     course.require_existing()?;
     let scored = course.scored_tasks()?;
     let chosen = tasks::chosen(course, &arguments.tasks)?;
 
     // Reading git's history takes as long as looking at the folders, and the course keeps it.
-    let (hand_ins, warnings) = rayon::join(|| course.hand_ins(), || preflight(course, &scored, &chosen, arguments));
+    let (hand_ins, warnings) = rayon::join(
+        || course.hand_ins(),
+        || preflight(course, &scored, &chosen, arguments),
+    );
     roster::warn_briefly(&warnings?);
     hand_ins?;
 
@@ -105,7 +117,12 @@ pub fn run(course: &Course, arguments: &Arguments, global: &GlobalOptions) -> Re
 }
 
 /// Fails for whatever would stop the run later, and returns the warnings about the class.
-fn preflight(course: &Course, scored: &[Task], chosen: &[Task], arguments: &Arguments) -> Result<Vec<String>> {
+fn preflight(
+    course: &Course,
+    scored: &[Task],
+    chosen: &[Task],
+    arguments: &Arguments,
+) -> Result<Vec<String>> {
     ledger::require_no_renamed_task(course, scored)?;
     course_tables::require_writable(course)?;
     // The runner that submitted the job has done the rest.
@@ -176,8 +193,16 @@ fn grade_here(
     Ok(output.with_status(results::status(&all_results)))
 }
 
-fn finish_recording(course: &Course, scored: &[Task], all_results: &[TaskResults], observer: Observer) -> Result<()> {
-    let recorded: Vec<&TaskResults> = all_results.iter().filter(|results| results.provisional.is_none()).collect();
+fn finish_recording(
+    course: &Course,
+    scored: &[Task],
+    all_results: &[TaskResults],
+    observer: Observer,
+) -> Result<()> {
+    let recorded: Vec<&TaskResults> = all_results
+        .iter()
+        .filter(|results| results.provisional.is_none())
+        .collect();
     if recorded.is_empty() {
         return Ok(());
     }

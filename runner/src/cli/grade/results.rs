@@ -23,10 +23,19 @@ use crate::verdict::Verdict;
 /// A student's failure is a result like any other. Only the machine's is a failure of `grade`.
 pub fn status(all_results: &[TaskResults]) -> Status {
     let has_machine_fault = |results: &TaskResults| {
-        let findings = results.graded.iter().flat_map(|graded| &graded.outcome.findings);
-        findings.chain(&results.unchecked_reasons).any(is_machine_fault)
+        let findings = results
+            .graded
+            .iter()
+            .flat_map(|graded| &graded.outcome.findings);
+        findings
+            .chain(&results.unchecked_reasons)
+            .any(is_machine_fault)
     };
-    if all_results.iter().any(has_machine_fault) { Status::NotChecked } else { Status::Passed }
+    if all_results.iter().any(has_machine_fault) {
+        Status::NotChecked
+    } else {
+        Status::Passed
+    }
 }
 
 /// A warning for each task that has results of students with no folder. Such a result stands,
@@ -40,7 +49,11 @@ pub fn missing_folder_warnings(all_results: &[TaskResults]) -> Vec<String> {
         let task = &results.board.task.name;
         let name = first.name();
         let group = first.group().unwrap_or("");
-        let more = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+        let more = if others.is_empty() {
+            String::new()
+        } else {
+            format!(" and {} more", others.len())
+        };
         warnings.push(format!(
             "`{task}` has a result but no folder for `{name}`{more}; \
              if they have moved, give them the alias `{group}/{name}` in the roster; \
@@ -52,7 +65,10 @@ pub fn missing_folder_warnings(all_results: &[TaskResults]) -> Vec<String> {
 
 /// Each task's new failures and its leaderboard, and then a summary.
 pub fn to_text(course: &Course, all_results: &[TaskResults], global: &GlobalOptions) -> String {
-    let tasks: String = all_results.par_iter().map(|results| task_text(results, global)).collect();
+    let tasks: String = all_results
+        .par_iter()
+        .map(|results| task_text(results, global))
+        .collect();
     tasks + &summary(course, all_results)
 }
 
@@ -74,8 +90,11 @@ fn task_text(results: &TaskResults, global: &GlobalOptions) -> String {
             ));
         }
         Some(Provisional::Emulated) => {
-            let outcomes: Vec<_> =
-                results.graded.iter().map(|graded| (&graded.submission.entrant, &graded.outcome)).collect();
+            let outcomes: Vec<_> = results
+                .graded
+                .iter()
+                .map(|graded| (&graded.submission.entrant, &graded.outcome))
+                .collect();
             text += &tables::emulated(results.board.task, &outcomes);
         }
     }
@@ -94,9 +113,15 @@ fn summary(course: &Course, all_results: &[TaskResults]) -> String {
     if let Some(seed) = tally.seed {
         text += &format!(" with seed {seed}");
     }
-    text += &format!(", {} unchanged, {} not checked. ", tally.unchanged, tally.unchecked);
+    text += &format!(
+        ", {} unchanged, {} not checked. ",
+        tally.unchanged, tally.unchecked
+    );
 
-    if all_results.iter().any(|results| results.provisional.is_none()) {
+    if all_results
+        .iter()
+        .any(|results| results.provisional.is_none())
+    {
         let page = folders::shown(&course_tables::page_path(course));
         text + &escape::terminal_line(&format!("The tables are in {page}"))
     } else {
@@ -129,7 +154,10 @@ impl<'a> Tally<'a> {
                 tally.unchanged += 1;
             }
         }
-        for reason in all_results.iter().flat_map(|results| &results.unchecked_reasons) {
+        for reason in all_results
+            .iter()
+            .flat_map(|results| &results.unchecked_reasons)
+        {
             tally.add_unchecked(Some(reason));
         }
         tally
@@ -152,7 +180,11 @@ struct GradedJson<'a> {
 }
 
 /// The output with this `text`, and with every submission's result in JSON.
-pub fn with_json(text: String, all_results: &[TaskResults], global: &GlobalOptions) -> Result<CommandOutput> {
+pub fn with_json(
+    text: String,
+    all_results: &[TaskResults],
+    global: &GlobalOptions,
+) -> Result<CommandOutput> {
     let to_json = |results: &TaskResults, graded: &GradedSubmission| {
         json::to_value(&GradedJson {
             result: ResultJson::from(&submission_result(results, graded, global)),
@@ -162,11 +194,19 @@ pub fn with_json(text: String, all_results: &[TaskResults], global: &GlobalOptio
     };
     let entries: Vec<Value> = all_results
         .par_iter()
-        .flat_map_iter(|results| results.graded.iter().map(move |graded| to_json(results, graded)))
+        .flat_map_iter(|results| {
+            results
+                .graded
+                .iter()
+                .map(move |graded| to_json(results, graded))
+        })
         .collect::<Result<_>>()?;
     // The entries are moved in as they are, since a large class has tens of thousands.
     let json = Value::from_iter([("results", Value::Array(entries))]);
-    Ok(CommandOutput { json, ..CommandOutput::text_only(text) })
+    Ok(CommandOutput {
+        json,
+        ..CommandOutput::text_only(text)
+    })
 }
 
 fn submission_result<'a>(

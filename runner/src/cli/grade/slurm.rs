@@ -56,7 +56,12 @@ pub fn run(course: &Course, tasks: &[Task], options: &[String]) -> Result<Comman
     }
     let mut folder = create_job_folder(course)?;
     let script = script(tasks, options)?;
-    let job = JobArray::submit(script.as_bytes(), tasks.len(), folder.path(), &course.slurm_options())?;
+    let job = JobArray::submit(
+        script.as_bytes(),
+        tasks.len(),
+        folder.path(),
+        &course.slurm_options(),
+    )?;
     // The job goes on writing there if this runner is stopped.
     folder.disable_cleanup(true);
     print_to_stderr(&escape::terminal_line(&format!(
@@ -89,7 +94,10 @@ fn create_job_folder(course: &Course) -> Result<TempDir> {
     let ledger = Ledger::in_results(&course.results());
     let jobs = ledger.work().create()?.join("slurm");
     fs::create_dir_all(&jobs).or_cannot_write(&jobs)?;
-    tempfile::Builder::new().prefix("job-").tempdir_in(&jobs).or_cannot_write(&jobs)
+    tempfile::Builder::new()
+        .prefix("job-")
+        .tempdir_in(&jobs)
+        .or_cannot_write(&jobs)
 }
 
 /// The batch script, in which each element picks its task from the positional parameters.
@@ -145,13 +153,23 @@ fn read_receipt(path: &Path) -> Result<CommandOutput> {
     serde_json::from_slice(&receipt).or_cannot_read(path)
 }
 
-fn lost_job(job: &JobArray, index: usize, task: &Task, folder: &Path, options: &[String]) -> LostJob {
+fn lost_job(
+    job: &JobArray,
+    index: usize,
+    task: &Task,
+    folder: &Path,
+    options: &[String],
+) -> LostJob {
     let log_path = folder.join(format!("{index}.log"));
     let log = fs::read(&log_path).unwrap_or_else(|error| {
         tracing::debug!("no log is shown from {}: {error}", log_path.display());
         Vec::new()
     });
-    let log_path = if log_path.exists() { Some(folders::shown(&log_path)) } else { None };
+    let log_path = if log_path.exists() {
+        Some(folders::shown(&log_path))
+    } else {
+        None
+    };
     let resubmit = command_line("runner grade --slurm", [&task.name]);
     LostJob {
         element: format!("{}_{index}", job.id),
@@ -163,10 +181,17 @@ fn lost_job(job: &JobArray, index: usize, task: &Task, folder: &Path, options: &
 }
 
 /// One output with the results of all the elements, and then a finding for each that was lost.
-fn join(job_id: String, outputs: Vec<CommandOutput>, lost_jobs: Vec<LostJob>) -> Result<CommandOutput> {
+fn join(
+    job_id: String,
+    outputs: Vec<CommandOutput>,
+    lost_jobs: Vec<LostJob>,
+) -> Result<CommandOutput> {
     let mut text = String::new();
     let mut status = Status::Passed;
-    let mut document = SlurmDocument { job: Some(job_id), ..SlurmDocument::default() };
+    let mut document = SlurmDocument {
+        job: Some(job_id),
+        ..SlurmDocument::default()
+    };
     for mut output in outputs {
         text += &output.text;
         status = status.max(output.status);
@@ -179,7 +204,11 @@ fn join(job_id: String, outputs: Vec<CommandOutput>, lost_jobs: Vec<LostJob>) ->
         text.push('\n');
         text += &findings::finding(&finding, None);
         status = Status::NotChecked;
-        document.lost.push(LostJson { task: lost.task, log: finding.log, resubmit: lost.resubmit_command });
+        document.lost.push(LostJson {
+            task: lost.task,
+            log: finding.log,
+            resubmit: lost.resubmit_command,
+        });
     }
     Ok(CommandOutput::new(text, &document)?.with_status(status))
 }

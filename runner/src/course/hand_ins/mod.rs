@@ -1,5 +1,5 @@
 //! What git says was handed in, and when: each version of each student's folder that has reached
-//! the course's branch. `docs/arrival.md` states the rules for instructors.
+//! the course's branch. `docs/instructors/arrival.md` states the rules for instructors.
 //!
 //! These rules decide Ranks and deadlines. Their guiding idea is that a student can write any date
 //! on their own commits, so work arrives when it reaches the course's branch, at a time that

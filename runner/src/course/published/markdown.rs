@@ -5,9 +5,6 @@ use pulldown_cmark::{CodeBlockKind, Event, OffsetIter, Options, Parser, Tag, Tag
 use super::html::{self, ShownHtml};
 use crate::document::{Span, SpannedError};
 
-// TRANSITIONAL: use the names on the left.
-pub use {BlockContent as Content, MarkdownBlock as Block};
-
 /// One part of a page that stands on lines of its own.
 pub struct MarkdownBlock {
     /// Where the block is in the page's source, without the white space at its end.

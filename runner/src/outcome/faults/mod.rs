@@ -1,4 +1,6 @@
-//! Faults as typed values, in a file for each stage that finds them. `report::faults` gives them their words.
+//! Faults as typed values, in a file for each stage that finds them.
+//!
+//! A fault holds data and not sentences. `report::faults` gives it its words.
 
 pub mod build;
 pub mod emulator;
@@ -17,19 +19,24 @@ use process::{ProcessFault, ProcessRemark};
 use pull_request::PullRequestFault;
 
 /// What is wrong with a submission, or with the machine that ran it.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Fault {
+    /// The sources are missing or do not build.
     Build(BuildFault),
+    /// The submission's process crashed, exited or exceeded a limit.
     Process(ProcessFault),
+    /// The emulator found a fault in the running program.
     Emulator(EmulatorFault),
+    /// What the submission returned is wrong.
     Answer(AnswerFault),
+    /// The submission broke a rule, or a tool that watched it found a fault.
     Judge(JudgeFault),
+    /// A further check showed that the machine failed, and not the submission.
     Grading(GradingFault),
+    /// A pull request changes what it should not.
     PullRequest(PullRequestFault),
+    /// An error of the machine's stopped the work on the submission.
     Machine(MachineFault),
-    // TRANSITIONAL: a finding that was made from prose.
-    #[default]
-    Worded,
 }
 
 /// An error of the machine's that stopped the work on one submission.
@@ -57,7 +64,8 @@ impl Fault {
             (Self::Answer(one), Self::Answer(other)) => one.is_alike(other),
             (Self::Judge(one), Self::Judge(other)) => one.is_alike(other),
             (Self::Grading(one), Self::Grading(other)) => one.is_alike(other),
-            (Self::Machine(one), Self::Machine(other)) => one == other,
+            // An error of the machine's has no type, and its help holds none of its numbers.
+            (Self::Machine(one), Self::Machine(other)) => one.help == other.help,
             _ => false,
         }
     }
@@ -83,7 +91,7 @@ impl Fault {
             Self::Emulator(fault) => fault.rename_file(from, to),
             Self::Judge(fault) => fault.rename_file(from, to),
             Self::Grading(fault) => fault.rename_file(from, to),
-            _ => {}
+            Self::Build(_) | Self::Answer(_) | Self::PullRequest(_) | Self::Machine(_) => {}
         }
     }
 
@@ -97,7 +105,7 @@ impl Fault {
             Self::Judge(fault) => fault.kind(),
             Self::Grading(fault) => fault.kind(),
             Self::PullRequest(fault) => fault.kind(),
-            Self::Machine(_) | Self::Worded => Kind::Machine,
+            Self::Machine(_) => Kind::Machine,
         }
     }
 }

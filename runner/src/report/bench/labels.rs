@@ -6,7 +6,11 @@ use crate::timing::Bound;
 
 /// A number to four significant digits.
 pub fn figure(value: f64) -> String {
-    let decimals = if value > 0.0 { (3.0 - value.log10().floor()).clamp(0.0, 6.0) as usize } else { 0 };
+    let decimals = if value > 0.0 {
+        (3.0 - value.log10().floor()).clamp(0.0, 6.0) as usize
+    } else {
+        0
+    };
     format!("{value:.decimals$}")
 }
 
@@ -34,14 +38,24 @@ impl Throughput {
     /// The measure that suits `case`.
     pub fn of(case: &Case) -> Self {
         match case.work.flops {
-            Some(flops) => Self { amount: flops / 1e12, unit: "TFLOP/s" },
-            None => Self { amount: case.work.bytes / 1e9, unit: "GB/s" },
+            Some(flops) => Self {
+                amount: flops / 1e12,
+                unit: "TFLOP/s",
+            },
+            None => Self {
+                amount: case.work.bytes / 1e9,
+                unit: "GB/s",
+            },
         }
     }
 
     /// The speed of a call that takes `seconds`, in [`unit`](Self::unit).
     pub fn at(&self, seconds: f64) -> f64 {
-        if seconds > 0.0 { self.amount / seconds } else { 0.0 }
+        if seconds > 0.0 {
+            self.amount / seconds
+        } else {
+            0.0
+        }
     }
 }
 

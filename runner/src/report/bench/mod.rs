@@ -18,6 +18,16 @@ pub type RenderComparison = fn(&Comparison) -> Result<String>;
 /// Every format of `runner bench` besides text and JSON. `--output` takes each name as a file's
 /// extension too.
 pub const EXPORTERS: &[Exporter<RenderComparison>] = &[
-    Exporter { name: "csv", alias: None, title: "CSV", render: csv::render },
-    Exporter { name: "svg", alias: None, title: "SVG", render: |comparison| Ok(plot::render(comparison)) },
+    Exporter {
+        name: "csv",
+        alias: None,
+        title: "CSV",
+        render: csv::render,
+    },
+    Exporter {
+        name: "svg",
+        alias: None,
+        title: "SVG",
+        render: |comparison| Ok(plot::render(comparison)),
+    },
 ];

@@ -6,8 +6,14 @@ use crate::comparison::{CaseComparison, Comparison, ComparisonRow, Measurement};
 use crate::report::{escape, findings, terminal};
 use crate::timing::{Ceilings, Split};
 
-const SPLIT_HEADER: [&str; 6] =
-    ["Implementation", "Traced call", "Host work", "Copies", "Kernels", "Both at once"];
+const SPLIT_HEADER: [&str; 6] = [
+    "Implementation",
+    "Traced call",
+    "Host work",
+    "Copies",
+    "Kernels",
+    "Both at once",
+];
 
 /// Any findings, the ceilings, and each case's times. A time whose noise is `noise_limit` or more
 /// gets an asterisk.
@@ -62,11 +68,25 @@ fn ceilings(ceilings: &Ceilings) -> String {
 }
 
 fn times(compared: &CaseComparison, noise_limit: f64) -> String {
-    let baseline = compared.baseline.as_ref().map_or("baseline", |baseline| baseline.name);
+    let baseline = compared
+        .baseline
+        .as_ref()
+        .map_or("baseline", |baseline| baseline.name);
     let ratio_title = escape::terminal(&format!("Time / {baseline}"));
     let unit = Throughput::of(compared.case).unit;
-    let header = ["Implementation", "Median", "Noise", "Samples", unit, "Of ceiling", &ratio_title];
-    let rows = compared.rows.iter().map(|row| time_row(compared, row, noise_limit));
+    let header = [
+        "Implementation",
+        "Median",
+        "Noise",
+        "Samples",
+        unit,
+        "Of ceiling",
+        &ratio_title,
+    ];
+    let rows = compared
+        .rows
+        .iter()
+        .map(|row| time_row(compared, row, noise_limit));
 
     let heading = format!("Case {}", case_name(compared.case));
     escape::terminal_line(&heading) + &terminal::table(header, 1, rows)
@@ -78,7 +98,11 @@ fn time_row(compared: &CaseComparison, row: &ComparisonRow, noise_limit: f64) ->
         Err(verdict) => return [row.name, verdict.label(), "", "", "", "", ""].map(String::from),
     };
     let summary = &measured.summary;
-    let asterisk = if summary.noise >= noise_limit { "*" } else { "" };
+    let asterisk = if summary.noise >= noise_limit {
+        "*"
+    } else {
+        ""
+    };
     let share = measured.share_of_ceiling() * 100.0;
     [
         row.name.into(),
@@ -92,7 +116,11 @@ fn time_row(compared: &CaseComparison, row: &ComparisonRow, noise_limit: f64) ->
 }
 
 fn against_baseline(compared: &CaseComparison, name: &str, measured: &Measurement) -> String {
-    if compared.baseline.as_ref().is_some_and(|baseline| baseline.name == name) {
+    if compared
+        .baseline
+        .as_ref()
+        .is_some_and(|baseline| baseline.name == name)
+    {
         return "-".into();
     }
     match compared.against_baseline(&measured.summary) {
@@ -119,8 +147,19 @@ fn splits(compared: &CaseComparison) -> String {
 fn split_row(name: &str, split: Split) -> [String; 6] {
     let whole = split.whole();
     let part = |seconds: f64| format!("{} {:3.0}%", duration(seconds), 100.0 * seconds / whole);
-    let overlap = if split.overlap > 0.0 { part(split.overlap) } else { "none".into() };
-    [name.into(), duration(whole), part(split.host), part(split.copies), part(split.kernels), overlap]
+    let overlap = if split.overlap > 0.0 {
+        part(split.overlap)
+    } else {
+        "none".into()
+    };
+    [
+        name.into(),
+        duration(whole),
+        part(split.host),
+        part(split.copies),
+        part(split.kernels),
+        overlap,
+    ]
 }
 
 fn footnotes(comparison: &Comparison, noise_limit: f64) -> String {
@@ -128,10 +167,19 @@ fn footnotes(comparison: &Comparison, noise_limit: f64) -> String {
     let measurements: Vec<&Measurement> = timed.map(|(_, measured)| measured).collect();
 
     let mut text = String::new();
-    if measurements.iter().any(|measured| measured.summary.noise >= noise_limit) {
-        text += &format!("* still over {}% when sampling ended\n", noise_limit * 100.0);
+    if measurements
+        .iter()
+        .any(|measured| measured.summary.noise >= noise_limit)
+    {
+        text += &format!(
+            "* still over {}% when sampling ended\n",
+            noise_limit * 100.0
+        );
     }
-    for report in measurements.iter().filter_map(|measured| measured.profile.as_ref()) {
+    for report in measurements
+        .iter()
+        .filter_map(|measured| measured.profile.as_ref())
+    {
         let command = escape::command_line("ncu --import", [report.to_string_lossy()]);
         text += &escape::terminal_line(&format!("profile: {command}"));
     }

@@ -6,7 +6,9 @@ use crate::report::{escape, numbers, spreadsheet};
 
 /// The gradebook. A task that a student did not hand in scores 0.
 pub fn render(standings: &Standings) -> Result<String> {
-    let mut header = ["group", "student", "passed", "score"].map(String::from).to_vec();
+    let mut header = ["group", "student", "passed", "score"]
+        .map(String::from)
+        .to_vec();
     for board in &standings.boards {
         header.push(escape::spreadsheet(&board.task.name));
     }

@@ -16,7 +16,10 @@ pub fn render(standings: &Standings) -> String {
     let task_count = standings.boards.len();
     let mut passed_all = 0;
     for (group, totals) in &standings.totals {
-        let passed_in_group = totals.values().filter(|total| total.passed == task_count).count();
+        let passed_in_group = totals
+            .values()
+            .filter(|total| total.passed == task_count)
+            .count();
         page += &totals_table(group, totals, task_count);
         page += &format!("\nPassed: {passed_in_group}\n\n");
         passed_all += passed_in_group;
@@ -35,14 +38,23 @@ fn task_section(board: &Board) -> String {
 
     let pending = board.pending();
     if pending > 0 {
-        section += &format!("\n*Out of date, and waiting to be graded again: {pending} of these results*\n");
+        section += &format!(
+            "\n*Out of date, and waiting to be graded again: {pending} of these results*\n"
+        );
     }
     for footnote in leaderboard::footnotes(board) {
         section += &format!("\n*{}*\n", escape::markdown(&footnote));
     }
     if let Some(hardware) = &board.hardware {
-        let what = if board.task.ranked { "Seconds" } else { "Checked" };
-        section += &format!("\n*{what} on {}*\n", escape::markdown(&hardware.to_string()));
+        let what = if board.task.ranked {
+            "Seconds"
+        } else {
+            "Checked"
+        };
+        section += &format!(
+            "\n*{what} on {}*\n",
+            escape::markdown(&hardware.to_string())
+        );
     }
     section + "\n"
 }

@@ -1,12 +1,11 @@
 //! The words for a [`GradingFault`] and a [`GradingRemark`].
 
-use super::describe;
-use super::words::Words;
+use super::words::{Describe, Words};
 use crate::outcome::faults::grading::{
     GradingFault, GradingRemark, MachineSuspect, QuotedWarning, WarningAdvice,
 };
 
-pub(super) fn words(fault: &GradingFault) -> Words {
+pub(super) fn words(fault: &GradingFault, describe: Describe) -> Words {
     match fault {
         GradingFault::TrialFailedToo {
             claim,
@@ -64,7 +63,12 @@ fn with_warnings(
     warnings: &[QuotedWarning],
     advice: Option<WarningAdvice>,
 ) -> Words {
-    let note = |it: &QuotedWarning| format!("the compiler warns at {}: {}", it.place, it.message);
+    let note = |warning: &QuotedWarning| {
+        format!(
+            "the compiler warns at {}: {}",
+            warning.place, warning.message
+        )
+    };
     words.notes.splice(..0, warnings.iter().map(note));
     match advice {
         Some(WarningAdvice::SetBeforeReading) => words.help(
@@ -86,6 +90,7 @@ mod tests {
     use crate::error::Error;
     use crate::lines::Place;
     use crate::outcome::Finding;
+    use crate::report::faults::describe;
 
     fn finding(message: &str) -> Box<Finding> {
         Box::new(Finding::of_machine(Error::machine(message, "try again")))
@@ -123,7 +128,7 @@ mod tests {
             suspect: MachineSuspect::Gpu,
         };
         let sanitizer_failed = GradingFault::SanitizerFailed(finding("g++ is gone"));
-        let all = [trial_failed, sanitizer_failed].map(|fault| shown(words(&fault)));
+        let all = [trial_failed, sanitizer_failed].map(|fault| shown(words(&fault, describe)));
         insta::assert_snapshot!(all.concat(), @r"
         the GPU failed
           note: code that is known to be right fails too: the trial crashed

@@ -1,8 +1,11 @@
 //! The words for every fault, in a file for each stage that finds them.
+//!
+//! A stage whose faults quote another finding is handed [`describe`], so that it need not import
+//! this file.
 
 mod answer;
 mod build;
-pub(crate) mod emulator; // TRANSITIONAL: private
+mod emulator;
 mod grading;
 mod judge;
 mod process;
@@ -15,14 +18,9 @@ use crate::outcome::Finding;
 use crate::outcome::faults::judge::SkipReason;
 use crate::outcome::faults::{Fault, Remark};
 
-/// What a finding says to its reader.
+/// What a finding says to its reader: the words for its fault, as each remark has amended them.
 pub fn describe(finding: &Finding) -> Words {
-    Words {
-        message: finding.message.clone(),
-        notes: finding.notes.clone(),
-        map: finding.map.clone(),
-        help: finding.help.clone(),
-    }
+    finding.remarks.iter().fold(words(&finding.fault), amend)
 }
 
 /// Why the emulator skipped a case, as a clause.
@@ -30,38 +28,25 @@ pub fn skip_reason(reason: &SkipReason) -> String {
     judge::skip_reason(reason, describe)
 }
 
-// TRANSITIONAL: delete both once `Emulation` has no serde; `StoredSkip` holds the words.
-impl serde::Serialize for SkipReason {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&skip_reason(self))
-    }
-}
-impl<'de> serde::Deserialize<'de> for SkipReason {
-    fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        String::deserialize(from).map(|message| Self::NotEnoughMemory { message })
-    }
-}
-
 /// The words for a fault, before any remark.
-pub fn words(fault: &Fault) -> Words {
+fn words(fault: &Fault) -> Words {
     match fault {
         Fault::Build(fault) => build::words(fault),
         Fault::Process(fault) => process::words(fault),
         Fault::Emulator(fault) => emulator::words(fault),
         Fault::Answer(fault) => answer::words(fault),
         Fault::Judge(fault) => judge::words(fault, describe),
-        Fault::Grading(fault) => grading::words(fault),
+        Fault::Grading(fault) => grading::words(fault, describe),
         Fault::PullRequest(fault) => pull_request::words(fault),
         Fault::Machine(fault) => Words {
             help: fault.help.clone(),
             ..Words::new(&fault.message)
         },
-        Fault::Worded => Words::default(),
     }
 }
 
 /// The words for a fault, once this remark has been made about it.
-pub fn amend(words: Words, remark: &Remark) -> Words {
+fn amend(words: Words, remark: &Remark) -> Words {
     match remark {
         Remark::Process(remark) => process::amend(words, remark),
         Remark::Judge(remark) => judge::amend(words, remark, describe),

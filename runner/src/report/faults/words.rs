@@ -1,5 +1,10 @@
 //! The sentences of one finding.
 
+use crate::outcome::Finding;
+
+/// The function that gives any finding its words, for a fault that quotes another finding.
+pub type Describe = fn(&Finding) -> Words;
+
 /// What a finding says to its reader.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Words {

@@ -62,7 +62,10 @@ impl<'a> From<&'a Record> for AttemptJson<'a> {
             merged: record.arrival.merged,
             depth: record.arrival.depth,
         };
-        let imported = record.imported.map(|imported| ImportedJson { rank: imported.rank, row: imported.row });
+        let imported = record.imported.map(|imported| ImportedJson {
+            rank: imported.rank,
+            row: imported.row,
+        });
         Self {
             format: record.format,
             arrival,

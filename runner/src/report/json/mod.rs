@@ -1,7 +1,7 @@
 //! The types of the JSON output, apart from the engine's own.
 //!
 //! Scripts read these fields, so one may be added, but none is renamed or removed.
-//! `docs/scripting.md` describes them. The document that only one command prints is put together
+//! `docs/instructors/scripting.md` describes them. The document that only one command prints is put together
 //! from these parts in that command's file under `cli`.
 
 mod bench;

@@ -32,7 +32,11 @@ impl<'a> From<&'a SubmissionResult<'a>> for ResultJson<'a> {
         let samples = &result.outcome.samples;
         let call_count: usize = samples.iter().map(Vec::len).sum();
         // A single call, which is all that `check` times, shows no spread.
-        let interval = if call_count > 1 { Interval::of(samples) } else { None };
+        let interval = if call_count > 1 {
+            Interval::of(samples)
+        } else {
+            None
+        };
 
         Self {
             task: result.task,
@@ -158,7 +162,10 @@ struct SkippedJson<'a> {
 
 impl<'a> From<&'a StoredSkip> for SkippedJson<'a> {
     fn from(skipped: &'a StoredSkip) -> Self {
-        Self { case: &skipped.case, reason: &skipped.reason }
+        Self {
+            case: &skipped.case,
+            reason: &skipped.reason,
+        }
     }
 }
 
@@ -174,7 +181,11 @@ impl<'a> From<&'a StoredExplanation> for ExplanationJson<'a> {
         Self {
             case: &explanation.case,
             steps: explanation.steps,
-            accesses: explanation.accesses.iter().map(AccessesJson::from).collect(),
+            accesses: explanation
+                .accesses
+                .iter()
+                .map(AccessesJson::from)
+                .collect(),
         }
     }
 }
@@ -213,7 +224,10 @@ pub(super) struct IntervalJson {
 
 impl From<Interval> for IntervalJson {
     fn from(interval: Interval) -> Self {
-        Self { low: interval.low, high: interval.high }
+        Self {
+            low: interval.low,
+            high: interval.high,
+        }
     }
 }
 
@@ -227,6 +241,10 @@ pub(super) struct HardwareJson<'a> {
 
 impl<'a> From<&'a Hardware> for HardwareJson<'a> {
     fn from(hardware: &'a Hardware) -> Self {
-        Self { processor: &hardware.processor, threads: hardware.threads, gpu: hardware.gpu.as_deref() }
+        Self {
+            processor: &hardware.processor,
+            threads: hardware.threads,
+            gpu: hardware.gpu.as_deref(),
+        }
     }
 }

@@ -46,7 +46,10 @@ struct StudentJson<'a> {
 
 impl<'a> From<&'a Entrant> for StudentJson<'a> {
     fn from(entrant: &'a Entrant) -> Self {
-        Self { student: entrant.name(), group: entrant.group() }
+        Self {
+            student: entrant.name(),
+            group: entrant.group(),
+        }
     }
 }
 
@@ -76,7 +79,10 @@ struct PassageJson<'a> {
 
 impl<'a> From<&'a Passage> for PassageJson<'a> {
     fn from(passage: &'a Passage) -> Self {
-        Self { tokens: passage.tokens, excerpts: passage.excerpts.each_ref().map(ExcerptJson::from) }
+        Self {
+            tokens: passage.tokens,
+            excerpts: passage.excerpts.each_ref().map(ExcerptJson::from),
+        }
     }
 }
 
@@ -90,6 +96,11 @@ struct ExcerptJson<'a> {
 
 impl<'a> From<&'a Excerpt> for ExcerptJson<'a> {
     fn from(excerpt: &'a Excerpt) -> Self {
-        Self { file: &excerpt.file, first_line: excerpt.first_line, last_line: excerpt.last_line, text: &excerpt.text }
+        Self {
+            file: &excerpt.file,
+            first_line: excerpt.first_line,
+            last_line: excerpt.last_line,
+            text: &excerpt.text,
+        }
     }
 }

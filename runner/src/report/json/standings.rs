@@ -20,10 +20,17 @@ impl<'a> From<&'a Standings<'a>> for StandingsJson<'a> {
         let mut students = Vec::new();
         for (group, totals) in &standings.totals {
             for (student, &total) in totals {
-                students.push(StudentTotalJson { group, student, total: total.into() });
+                students.push(StudentTotalJson {
+                    group,
+                    student,
+                    total: total.into(),
+                });
             }
         }
-        Self { tasks: standings.boards.iter().map(BoardJson::from).collect(), students }
+        Self {
+            tasks: standings.boards.iter().map(BoardJson::from).collect(),
+            students,
+        }
     }
 }
 
@@ -44,7 +51,10 @@ pub struct TotalJson {
 
 impl From<Total> for TotalJson {
     fn from(total: Total) -> Self {
-        Self { passed: total.passed, score: total.score }
+        Self {
+            passed: total.passed,
+            score: total.score,
+        }
     }
 }
 
@@ -113,7 +123,10 @@ impl<'a> RowJson<'a> {
 
     /// The row for the instructor's eyes, with the reason for an override.
     pub fn private(row: &'a Row) -> Self {
-        Self { overridden: row.overridden.as_ref().map(OverrideJson::private), ..Self::public(row) }
+        Self {
+            overridden: row.overridden.as_ref().map(OverrideJson::private),
+            ..Self::public(row)
+        }
     }
 }
 
@@ -128,10 +141,18 @@ struct OverrideJson<'a> {
 
 impl<'a> OverrideJson<'a> {
     fn public(decision: &Override) -> Self {
-        Self { verdict: decision.verdict, score: decision.score, deadline: decision.deadline, reason: None }
+        Self {
+            verdict: decision.verdict,
+            score: decision.score,
+            deadline: decision.deadline,
+            reason: None,
+        }
     }
 
     fn private(decision: &'a Override) -> Self {
-        Self { reason: Some(&decision.reason), ..Self::public(decision) }
+        Self {
+            reason: Some(&decision.reason),
+            ..Self::public(decision)
+        }
     }
 }

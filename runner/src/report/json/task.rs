@@ -44,7 +44,12 @@ struct EntryJson<'a> {
 
 impl<'a> From<&'a EntryPoint> for EntryJson<'a> {
     fn from(entry: &'a EntryPoint) -> Self {
-        Self { file: &entry.file, language: entry.language, form: entry.form, signature: &entry.signature.text }
+        Self {
+            file: &entry.file,
+            language: entry.language,
+            form: entry.form,
+            signature: &entry.signature.text,
+        }
     }
 }
 
@@ -79,8 +84,13 @@ impl<'a> TaskDetailsJson<'a> {
             own_tolerances,
             cases: task.all_cases().map(CaseJson::from).collect(),
             benchmarks: task.named_benchmarks.iter().map(CaseJson::from).collect(),
-            limits: LimitsJson { seconds: call_limit },
-            rules: RulesJson { require: &task.rules.require, forbid: &task.rules.forbid },
+            limits: LimitsJson {
+                seconds: call_limit,
+            },
+            rules: RulesJson {
+                require: &task.rules.require,
+                forbid: &task.rules.forbid,
+            },
             hints: &task.hints,
         }
     }
@@ -105,7 +115,10 @@ struct ToleranceJson<'a> {
 
 impl<'a> From<&'a WrittenTolerance> for ToleranceJson<'a> {
     fn from(tolerance: &'a WrittenTolerance) -> Self {
-        Self { absolute: tolerance.absolute.as_deref(), relative: tolerance.relative.as_deref() }
+        Self {
+            absolute: tolerance.absolute.as_deref(),
+            relative: tolerance.relative.as_deref(),
+        }
     }
 }
 
@@ -122,13 +135,22 @@ struct CaseJson<'a> {
 
 impl<'a> From<&'a Case> for CaseJson<'a> {
     fn from(case: &'a Case) -> Self {
-        let inputs = case.inputs.iter().map(|input| (input.array.name.as_str(), input.into()));
-        let outputs = case.outputs.iter().map(|output| (output.array.name.as_str(), output.into()));
+        let inputs = case
+            .inputs
+            .iter()
+            .map(|input| (input.array.name.as_str(), input.into()));
+        let outputs = case
+            .outputs
+            .iter()
+            .map(|output| (output.array.name.as_str(), output.into()));
         Self {
             case: &case.label,
             role: case.role,
             sizes: &case.sizes,
-            work: WorkJson { bytes: case.work.bytes, flops: case.work.flops },
+            work: WorkJson {
+                bytes: case.work.bytes,
+                flops: case.work.flops,
+            },
             launch: case.launch.as_ref().map(LaunchJson::from),
             inputs: inputs.collect(),
             outputs: outputs.collect(),
@@ -152,7 +174,11 @@ struct LaunchJson {
 impl From<&KernelLaunch> for LaunchJson {
     fn from(launch: &KernelLaunch) -> Self {
         let geometry = launch.geometry;
-        Self { grid: geometry.grid, block: geometry.block, shared_bytes: geometry.shared_bytes }
+        Self {
+            grid: geometry.grid,
+            block: geometry.block,
+            shared_bytes: geometry.shared_bytes,
+        }
     }
 }
 
@@ -185,7 +211,11 @@ impl<'a> From<&'a CaseInput> for InputJson<'a> {
             Distribution::Value(value) => ValuesJson::Value(*value),
             Distribution::Literal(values) => ValuesJson::Values(values),
         };
-        Self { element: input.array.element, shape: &input.array.shape, values }
+        Self {
+            element: input.array.element,
+            shape: &input.array.shape,
+            values,
+        }
     }
 }
 
@@ -199,6 +229,10 @@ struct OutputJson<'a> {
 
 impl<'a> From<&'a CaseOutput> for OutputJson<'a> {
     fn from(output: &'a CaseOutput) -> Self {
-        Self { element: output.array.element, shape: &output.array.shape, initial: output.initial }
+        Self {
+            element: output.array.element,
+            shape: &output.array.shape,
+            initial: output.initial,
+        }
     }
 }

@@ -12,7 +12,12 @@ const SPEEDS_END: f64 = BARS_END + 104.0;
 const TIMES_END: f64 = WIDTH - MARGIN;
 
 /// Draws the bars of `compared` from `top` down, and returns where the next case starts.
-pub fn draw(canvas: &mut Canvas, comparison: &Comparison, compared: &CaseComparison, top: f64) -> f64 {
+pub fn draw(
+    canvas: &mut Canvas,
+    comparison: &Comparison,
+    compared: &CaseComparison,
+    top: f64,
+) -> f64 {
     let throughput = Throughput::of(compared.case);
     let unit = throughput.unit;
     let left = 2.0 * MARGIN + series::label_width(comparison);
@@ -21,10 +26,20 @@ pub fn draw(canvas: &mut Canvas, comparison: &Comparison, compared: &CaseCompari
     // The case's name and the ceiling's label take the first rows.
     let y_of = |row: usize| top + ROW_HEIGHT * (row as f64 + 2.0) - 6.0;
 
-    canvas.text(point(MARGIN, top + 4.0), Anchor::Start, INK, case_name(compared.case));
+    canvas.text(
+        point(MARGIN, top + 4.0),
+        Anchor::Start,
+        INK,
+        case_name(compared.case),
+    );
     for (index, row) in compared.rows.iter().enumerate() {
         let y = y_of(index);
-        canvas.text(point(left - 8.0, y), Anchor::End, INK, &series::label(row.name));
+        canvas.text(
+            point(left - 8.0, y),
+            Anchor::End,
+            INK,
+            &series::label(row.name),
+        );
         let seconds = match &row.measured {
             Ok(measured) => measured.summary.median,
             Err(verdict) => {
@@ -45,7 +60,11 @@ pub fn draw(canvas: &mut Canvas, comparison: &Comparison, compared: &CaseCompari
     let bottom = y_of(compared.rows.len()) - ROW_HEIGHT / 2.0;
     if let Some(ceiling) = series::ceiling(compared) {
         let x = x_of(ceiling.speed);
-        let label = format!("{} ceiling, {} {unit}", ceiling.bound, figure(ceiling.speed));
+        let label = format!(
+            "{} ceiling, {} {unit}",
+            ceiling.bound,
+            figure(ceiling.speed)
+        );
         canvas.dashed_line(&[point(x, top + 28.0), point(x, bottom)]);
         canvas.text(point(x, top + 20.0), Anchor::Middle, FAINT, &label);
     }

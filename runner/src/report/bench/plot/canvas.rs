@@ -54,16 +54,28 @@ impl Canvas {
         };
         let x = coordinate(at.x);
         let y = coordinate(at.y + BASELINE_OFFSET);
-        let attributes = [("x", x.as_str()), ("y", &y), ("text-anchor", anchor), ("fill", colour)];
-        self.shapes.push(Html::text(text).within("text", &attributes));
+        let attributes = [
+            ("x", x.as_str()),
+            ("y", &y),
+            ("text-anchor", anchor),
+            ("fill", colour),
+        ];
+        self.shapes
+            .push(Html::text(text).within("text", &attributes));
     }
 
     /// Draws a line through `points`, with further SVG attributes in `style`.
     pub fn line(&mut self, points: &[Point], colour: &str, style: &[Attribute]) {
-        let pairs: Vec<String> =
-            points.iter().map(|at| format!("{},{}", coordinate(at.x), coordinate(at.y))).collect();
+        let pairs: Vec<String> = points
+            .iter()
+            .map(|at| format!("{},{}", coordinate(at.x), coordinate(at.y)))
+            .collect();
         let pairs = pairs.join(" ");
-        let mut attributes = vec![("points", pairs.as_str()), ("fill", "none"), ("stroke", colour)];
+        let mut attributes = vec![
+            ("points", pairs.as_str()),
+            ("fill", "none"),
+            ("stroke", colour),
+        ];
         attributes.extend(style);
         self.shapes.push(Html::element("polyline", &attributes));
     }
@@ -83,7 +95,12 @@ impl Canvas {
     pub fn into_svg(self, title: &str, height: f64) -> String {
         let background = [("width", "100%"), ("height", "100%"), ("fill", "white")];
         let x = coordinate(MARGIN);
-        let heading = [("x", x.as_str()), ("y", "26"), ("font-size", "15"), ("font-weight", "bold")];
+        let heading = [
+            ("x", x.as_str()),
+            ("y", "26"),
+            ("font-size", "15"),
+            ("font-weight", "bold"),
+        ];
         let content = Html::from_iter([
             Html::text(title).tag("title"),
             Html::element("rect", &background),

@@ -2,7 +2,9 @@
 //!
 //! The cases are evenly spaced, in the order in which they were given.
 
-use super::canvas::{Anchor, CHARACTER_WIDTH, Canvas, FAINT, INK, MARGIN, Point, TOP, WIDTH, point};
+use super::canvas::{
+    Anchor, CHARACTER_WIDTH, Canvas, FAINT, INK, MARGIN, Point, TOP, WIDTH, point,
+};
 use super::series;
 use crate::comparison::{CaseComparison, Comparison};
 use crate::report::bench::labels::Throughput;
@@ -32,7 +34,10 @@ pub fn draw(canvas: &mut Canvas, comparison: &Comparison) -> f64 {
             ceilings.push(axes.point(index, ceiling.speed));
         }
     }
-    let mut legend = LegendRow { left: axes.right, y: AREA_TOP };
+    let mut legend = LegendRow {
+        left: axes.right,
+        y: AREA_TOP,
+    };
     canvas.dashed_line(&ceilings);
     canvas.dashed_line(&legend.sample());
     legend.label(canvas, "ceiling");
@@ -67,7 +72,11 @@ struct Axes {
 
 impl Axes {
     fn of(comparison: &Comparison) -> Self {
-        let highest = comparison.cases.iter().map(series::highest_speed).fold(1e-9, f64::max);
+        let highest = comparison
+            .cases
+            .iter()
+            .map(series::highest_speed)
+            .fold(1e-9, f64::max);
         let tick_step = round_step(highest);
         Self {
             right: WIDTH - series::label_width(comparison).max(LEGEND_WIDTH) - LEGEND_WIDTH,
@@ -113,7 +122,11 @@ fn draw_grid(canvas: &mut Canvas, axes: &Axes, unit: &str) {
         let speed = tick as f64 * axes.tick_step;
         let y = axes.y(speed);
         let label = format!("{speed:.decimals$}");
-        canvas.line(&[point(AREA_LEFT, y), point(axes.right, y)], GRID_COLOUR, &[]);
+        canvas.line(
+            &[point(AREA_LEFT, y), point(axes.right, y)],
+            GRID_COLOUR,
+            &[],
+        );
         canvas.text(point(AREA_LEFT - 8.0, y), Anchor::End, FAINT, &label);
     }
 }
@@ -125,7 +138,10 @@ fn draw_sizes(canvas: &mut Canvas, axes: &Axes, cases: &[CaseComparison]) -> f64
         y += SIZE_ROW_HEIGHT;
         canvas.text(point(MARGIN, y), Anchor::Start, FAINT, name);
 
-        let labels: Vec<String> = cases.iter().map(|compared| size_label(compared.case.sizes[name])).collect();
+        let labels: Vec<String> = cases
+            .iter()
+            .map(|compared| size_label(compared.case.sizes[name]))
+            .collect();
         let longest = labels.iter().map(String::len).max().unwrap_or(0);
         let label_width = CHARACTER_WIDTH * (longest + 1) as f64;
         let stride = (label_width / axes.case_spacing()).ceil() as usize;
@@ -137,7 +153,11 @@ fn draw_sizes(canvas: &mut Canvas, axes: &Axes, cases: &[CaseComparison]) -> f64
 }
 
 fn size_label(size: u64) -> String {
-    if size > 9999 && size.is_power_of_two() { format!("2^{}", size.ilog2()) } else { size.to_string() }
+    if size > 9999 && size.is_power_of_two() {
+        format!("2^{}", size.ilog2())
+    } else {
+        size.to_string()
+    }
 }
 
 /// A point for each case in which the implementation of this name was timed.
@@ -161,7 +181,10 @@ struct LegendRow {
 impl LegendRow {
     /// The ends of the short line that shows the row's style.
     fn sample(&self) -> [Point; 2] {
-        [point(self.left + 12.0, self.y), point(self.left + 32.0, self.y)]
+        [
+            point(self.left + 12.0, self.y),
+            point(self.left + 32.0, self.y),
+        ]
     }
 
     fn label(&self, canvas: &mut Canvas, text: &str) {

@@ -31,5 +31,7 @@ fn is_sweep(cases: &[CaseComparison]) -> bool {
         return false;
     }
     let first = cases[0].case;
-    cases.iter().all(|other| other.case.name == first.name && other.case.element == first.element)
+    cases
+        .iter()
+        .all(|other| other.case.name == first.name && other.case.element == first.element)
 }

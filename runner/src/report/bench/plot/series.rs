@@ -6,11 +6,16 @@ use crate::report::bench::labels::{Throughput, bound_name};
 
 const LONGEST_LABEL: usize = 30;
 /// Okabe and Ito's palette, whose colours the colour-blind can tell apart.
-const COLOURS: [&str; 7] = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"];
+const COLOURS: [&str; 7] = [
+    "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000",
+];
 
 /// The colour that the implementation of this name has in every case.
 pub fn colour(comparison: &Comparison, name: &str) -> &'static str {
-    let before = comparison.implementations.iter().take_while(|checked| checked.name != name);
+    let before = comparison
+        .implementations
+        .iter()
+        .take_while(|checked| checked.name != name);
     COLOURS[before.count() % COLOURS.len()]
 }
 
@@ -26,7 +31,10 @@ pub fn label(name: &str) -> String {
 
 /// The width of the longest implementation's label.
 pub fn label_width(comparison: &Comparison) -> f64 {
-    let lengths = comparison.implementations.iter().map(|checked| label(checked.name).chars().count());
+    let lengths = comparison
+        .implementations
+        .iter()
+        .map(|checked| label(checked.name).chars().count());
     CHARACTER_WIDTH * lengths.max().unwrap_or(0) as f64
 }
 

@@ -31,7 +31,10 @@ pub fn render(board: &Board) -> Html {
         let Some(seconds) = row.seconds else {
             continue;
         };
-        let timed = Timed { name: row.entrant.name(), seconds };
+        let timed = Timed {
+            name: row.entrant.name(),
+            seconds,
+        };
         match row.entrant.group() {
             Some(_) => students.push(timed),
             None => baselines.push(timed),
@@ -44,7 +47,12 @@ pub fn render(board: &Board) -> Html {
     let axis = TimeAxis::around(students.iter().chain(&baselines));
     let mut picture = Html::default();
     for seconds in axis.ticks() {
-        picture.push(labelled_line(&axis.y(seconds), "tick", &with_unit(seconds), "0"));
+        picture.push(labelled_line(
+            &axis.y(seconds),
+            "tick",
+            &with_unit(seconds),
+            "0",
+        ));
     }
     picture.push(dots(&students, &axis));
     for baseline in &baselines {
@@ -72,7 +80,10 @@ impl TimeAxis {
         }
         let decades = high - low;
         let margin = (decades * MARGIN).max((FEWEST_DECADES - decades) / 2.0);
-        Self { low: low - margin, high: high + margin }
+        Self {
+            low: low - margin,
+            high: high + margin,
+        }
     }
 
     fn y(&self, seconds: f64) -> String {
@@ -82,7 +93,11 @@ impl TimeAxis {
     /// The round times to mark: 1, 2 and 5 in each decade, or only 1 if those would be too many.
     fn ticks(&self) -> Vec<f64> {
         let fine = self.ticks_at(&[1.0, 2.0, 5.0]);
-        if fine.len() <= MOST_TICKS { fine } else { self.ticks_at(&[1.0]) }
+        if fine.len() <= MOST_TICKS {
+            fine
+        } else {
+            self.ticks_at(&[1.0])
+        }
     }
 
     fn ticks_at(&self, multiples: &[f64]) -> Vec<f64> {

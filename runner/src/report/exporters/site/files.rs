@@ -36,7 +36,10 @@ pub fn render(standings: &Standings, title: &str) -> Vec<SiteFile> {
 }
 
 fn asset(path: &str, text: &str) -> SiteFile {
-    SiteFile { path: path.into(), text: text.into() }
+    SiteFile {
+        path: path.into(),
+        text: text.into(),
+    }
 }
 
 /// What is the same around every page.
@@ -52,9 +55,15 @@ struct MenuItem<'a> {
 
 impl<'a> Frame<'a> {
     fn new(standings: &'a Standings, course_title: &'a str) -> Self {
-        let mut menu = vec![MenuItem { label: "Standings", path: INDEX.into() }];
+        let mut menu = vec![MenuItem {
+            label: "Standings",
+            path: INDEX.into(),
+        }];
         for board in &standings.boards {
-            menu.push(MenuItem { label: &board.task.name, path: paths::of_task(board.task) });
+            menu.push(MenuItem {
+                label: &board.task.name,
+                path: paths::of_task(board.task),
+            });
         }
         Self { course_title, menu }
     }
@@ -85,7 +94,11 @@ impl<'a> Frame<'a> {
         let mut links = Html::default();
         for item in &self.menu {
             let target = format!("{to_top}{}", item.path);
-            let current = if item.path == current_path { "page" } else { "false" };
+            let current = if item.path == current_path {
+                "page"
+            } else {
+                "false"
+            };
             let attributes = [("href", target.as_str()), ("aria-current", current)];
             links.push(Html::text(item.label).within("a", &attributes));
         }

@@ -25,7 +25,11 @@ pub fn render(standings: &Standings, students: &RowsByStudent) -> Html {
         tables.push(Html::text(group).tag("h2"));
         tables.push(group_table(standings, students, group));
     }
-    Html::from_iter([Html::note(&summary), parts::pending_note(pending), parts::filterable(tables)])
+    Html::from_iter([
+        Html::note(&summary),
+        parts::pending_note(pending),
+        parts::filterable(tables),
+    ])
 }
 
 fn group_table(standings: &Standings, students: &RowsByStudent, group: &str) -> Html {

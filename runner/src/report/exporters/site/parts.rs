@@ -27,5 +27,7 @@ pub fn pending_note(count: usize) -> Html {
         return Html::default();
     }
     let results = numbers::counted(count, "result");
-    Html::note(&format!("Not final: {results} out of date, and waiting to be graded again."))
+    Html::note(&format!(
+        "Not final: {results} out of date, and waiting to be graded again."
+    ))
 }

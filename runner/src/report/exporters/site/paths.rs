@@ -39,7 +39,11 @@ fn slug(names: &[&str]) -> String {
         .collect();
     let parts: Vec<&[u8]> = names.iter().map(|name| name.as_bytes()).collect();
     let hash = hash::of(&parts);
-    format!("{}~{}", readable.trim_start_matches('.'), &hash[..HASH_DIGITS])
+    format!(
+        "{}~{}",
+        readable.trim_start_matches('.'),
+        &hash[..HASH_DIGITS]
+    )
 }
 
 fn is_safe(character: char) -> bool {

@@ -61,17 +61,32 @@ fn score_row(board: &Board, row: Option<&Row>) -> TableRow {
     let task_page = format!("../{}", paths::of_task(board.task));
     let mut cells = vec![Html::link(&board.task.name, &task_page)];
     cells.extend(figures.iter().map(|figure| Html::text(figure)));
-    TableRow { class: row.and_then(parts::class_of), cells }
+    TableRow {
+        class: row.and_then(parts::class_of),
+        cells,
+    }
 }
 
 /// How the row's score comes about, as in `(32 + 30) × 2`.
 fn points_sum(board: &Board, row: &Row) -> String {
-    if row.overridden.as_ref().is_some_and(|decision| decision.score.is_some()) {
+    if row
+        .overridden
+        .as_ref()
+        .is_some_and(|decision| decision.score.is_some())
+    {
         return "override".into();
     }
     let points = board.points;
-    let sum = format!("{} + {}", points.for_rank(row.rank), points.for_position(row.position));
-    if points.weight == 1.0 { sum } else { format!("({sum}) × {}", points.weight) }
+    let sum = format!(
+        "{} + {}",
+        points.for_rank(row.rank),
+        points.for_position(row.position)
+    );
+    if points.weight == 1.0 {
+        sum
+    } else {
+        format!("({sum}) × {}", points.weight)
+    }
 }
 
 /// The attempts at one task, latest first.
@@ -81,7 +96,12 @@ fn history(board: &Board, row: &Row) -> Html {
         let changes = leaderboard::override_changes(decision);
         section.push(Html::text(&format!("Override: {changes}")).tag("p"));
     }
-    let attempts: Html = row.history.iter().rev().map(|record| attempt(row, record)).collect();
+    let attempts: Html = row
+        .history
+        .iter()
+        .rev()
+        .map(|record| attempt(row, record))
+        .collect();
     section.push(attempts.within("ol", &[("reversed", "")]));
     section
 }
@@ -94,6 +114,10 @@ fn attempt(row: &Row, record: &Record) -> Html {
     let mut item = Html::text(&text.result).tag("strong");
     item.push(Html::text(&format!(" {}", text.first_finding)));
     item.push(Html::note(&facts.join(" · ")));
-    let class = if record.outcome.verdict.is_failure() { "failed" } else { "" };
+    let class = if record.outcome.verdict.is_failure() {
+        "failed"
+    } else {
+        ""
+    };
     item.within("li", &[("class", class)])
 }

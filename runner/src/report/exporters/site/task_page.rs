@@ -40,7 +40,11 @@ struct Layout {
 
 impl Layout {
     fn of(board: &Board) -> Self {
-        let groups: BTreeSet<&str> = board.rows.iter().filter_map(|row| row.entrant.group()).collect();
+        let groups: BTreeSet<&str> = board
+            .rows
+            .iter()
+            .filter_map(|row| row.entrant.group())
+            .collect();
         let reference = Entrant::Kernel("ref".into());
         let reference_row = board.rows.iter().find(|row| row.entrant == reference);
         Self {
@@ -56,7 +60,11 @@ impl Layout {
         if self.has_several_groups {
             columns.push(Column::Text("Group"));
         }
-        columns.push(Column::Number(if self.is_ranked { "Seconds" } else { "Result" }));
+        columns.push(Column::Number(if self.is_ranked {
+            "Seconds"
+        } else {
+            "Result"
+        }));
         if self.has_intervals {
             columns.push(Column::Detail("Interval"));
         }
@@ -69,7 +77,10 @@ impl Layout {
     }
 
     fn row(&self, row: &Row) -> TableRow {
-        let mut cells = vec![Html::text(&numbers::place(row.position)), name_cell(&row.entrant)];
+        let mut cells = vec![
+            Html::text(&numbers::place(row.position)),
+            name_cell(&row.entrant),
+        ];
         if self.has_several_groups {
             cells.push(Html::text(row.entrant.group().unwrap_or("")));
         }
@@ -82,7 +93,10 @@ impl Layout {
         }
         cells.push(Html::text(&numbers::place(row.rank)));
         cells.push(Html::text(&leaderboard::score(row)));
-        TableRow { class: parts::class_of(row), cells }
+        TableRow {
+            class: parts::class_of(row),
+            cells,
+        }
     }
 }
 

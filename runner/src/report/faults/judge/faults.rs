@@ -1,10 +1,9 @@
 //! The words for each of the judge's faults.
 
-use super::quoting::Describe;
 use super::{rules, sanitizers, skips};
 use crate::outcome::faults::judge::{JudgeFault, RefusedCall};
 use crate::report::faults::answer::element_name;
-use crate::report::faults::words::Words;
+use crate::report::faults::words::{Describe, Words};
 
 /// The words for one of the judge's faults.
 pub fn words(fault: &JudgeFault, describe: Describe) -> Words {

@@ -1,7 +1,6 @@
 //! The words for what the judge finds, and for what it learns about a fault afterwards.
 
 mod faults;
-mod quoting;
 mod remarks;
 mod rules;
 mod sanitizers;

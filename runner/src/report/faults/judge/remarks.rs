@@ -1,8 +1,7 @@
 //! How each of the judge's remarks changes the words for a fault.
 
-use super::quoting::Describe;
 use crate::outcome::faults::judge::{JudgeRemark, OversizedLaunch};
-use crate::report::faults::words::Words;
+use crate::report::faults::words::{Describe, Words};
 use crate::report::faults::{answer, emulator};
 
 /// The words for a fault, once the judge has made this remark about it.

@@ -1,10 +1,9 @@
 //! The words for what AddressSanitizer and compute-sanitizer report.
 
-use super::quoting::Describe;
 use crate::outcome::faults::judge::{
     HostAccess, HostRegion, SanitizerEntry, SanitizerFailure, SanitizerProblem, SanitizerTool,
 };
-use crate::report::faults::words::Words;
+use crate::report::faults::words::{Describe, Words};
 
 /// The words for an access that AddressSanitizer stopped.
 pub fn stray_host_access(access: &HostAccess) -> Words {

@@ -1,7 +1,7 @@
 //! The words for why the emulator skipped a case.
 
-use super::quoting::Describe;
 use crate::outcome::faults::judge::SkipReason;
+use crate::report::faults::words::Describe;
 
 /// Why a case was skipped, as a clause.
 pub fn skip_reason(reason: &SkipReason, describe: Describe) -> String {
