@@ -17,6 +17,7 @@ mod false_claims;
 mod gpu;
 mod grading;
 mod import;
+mod imports;
 mod init;
 mod interruptions;
 mod lint;

@@ -64,6 +64,31 @@ fn a_timeline_in_format_1_opens_whole() {
 }
 
 #[test]
+fn a_finding_of_a_kind_that_a_later_runner_stored_does_not_damage_the_ledger() {
+    let course = Course::new();
+    course.submit("a", WRONG);
+    course.succeeds("grade");
+    let mut record: Value = course.read(RECORDS_OF_A).parse().unwrap();
+    record["findings"][0]["kind"] = json!("example-new-kind");
+    record["findings"][0]["message"] = json!("what a later runner said");
+    let records = format!("{record}\n");
+    course.write(RECORDS_OF_A, &records);
+
+    assert_eq!(course.board("verdict"), "test-failed");
+    let history = course.succeeds("history a --log").out;
+    history.assert_has("what a later runner said");
+    let results = course.grade();
+    assert_eq!(results.column("fresh"), "false");
+    results[0]
+        .assert_found("test-failed", "example-new-kind")
+        .saying("what a later runner said");
+
+    course.submit("a", RIGHT);
+    assert_eq!(course.grade().column("verdict"), "passed");
+    course.read(RECORDS_OF_A).assert_starts_with(&records);
+}
+
+#[test]
 fn a_header_from_outside_regrades_those_who_include_it() {
     for flags in ["'-Iinclude'", "'-isystem', 'include'", ""] {
         println!("flags: {flags}");
