@@ -97,7 +97,7 @@ impl ComparisonRow<'_> {
 
     fn median(&self) -> f64 {
         let measurement = self.measurement();
-        measurement.map_or(f64::INFINITY, |it| it.summary.median)
+        measurement.map_or(f64::INFINITY, |measurement| measurement.summary.median)
     }
 }
 

@@ -24,18 +24,18 @@ pub struct Error {
     pub message: String,
     pub help: Option<String>,
     /// The part of a file that is at fault, if there is one.
-    pub place: Option<Box<Place>>,
+    pub place: Option<Box<FileSpan>>,
 }
 
 /// A stretch of a file, with the file's text so that it can be quoted.
 #[derive(Clone, Debug)]
-pub struct Place {
+pub struct FileSpan {
     pub path: String,
     pub text: String,
     pub span: Range<usize>,
 }
 
-impl Place {
+impl FileSpan {
     /// The line on which the stretch starts, counted from 1.
     pub fn line(&self) -> usize {
         self.text

@@ -17,7 +17,7 @@ mod false_claims;
 mod gpu;
 mod grading;
 mod import;
-mod imports;
+mod layers;
 mod init;
 mod interruptions;
 mod lint;

@@ -1,6 +1,6 @@
 //! `--verbose` logs what the runner does, and changes nothing else.
 
-use crate::support::{Course, OFF_BY_ONE, RIGHT, Run, Text, scale_cu};
+use crate::support::{ANSWERS, Course, OFF_BY_ONE, RIGHT, Run, Text, scale_cu};
 
 #[test]
 fn the_log_shows_programs_and_cache_decisions_and_leaves_the_report_alone() {
@@ -43,4 +43,15 @@ fn the_log_shows_a_fallback() {
         .succeeds()
         .err
         .assert_has("there is no GPU, so CUDA runs on the emulator");
+}
+
+#[test]
+fn the_log_shows_the_result_of_each_case() {
+    let course = Course::new();
+    let mut checker = course.variant_checker(ANSWERS, "three_wrong");
+    let log = checker.arg("--verbose").run().exited(1).err;
+    log.assert_has("in the case n=10: PASSED")
+        .assert_has("in the case n=1000: TEST FAILED")
+        .assert_has("in the case n=0: NOT CHECKED")
+        .assert_has("in the case benchmark: n=100000: NOT CHECKED");
 }

@@ -64,7 +64,8 @@ pub fn run(arguments: &Arguments, global: &GlobalOptions) -> Result<CommandOutpu
     warn_if_below_repository_top(&root);
     if install_source.is_none() && has_new_workflows(&initialized, &root) {
         warn(
-            "the workflows do not know where to get the runner: in both, set INSTALL to `--git URL`",
+            "the workflows do not know where to get the runner: in both, set INSTALL to \
+             `--git URL`",
         );
     }
     for warning in &initialized.warnings {

@@ -11,7 +11,7 @@ use toml::Spanned;
 use super::paths::display_path;
 use super::spanned_error::{Span, SpannedError};
 use super::toml_errors;
-use crate::error::{Blame, Error, Place, Result};
+use crate::error::{Blame, Error, FileSpan, Result};
 
 /// The greatest value of the key `format` that this runner understands.
 pub const NEWEST_FORMAT: u32 = 1;
@@ -91,7 +91,7 @@ impl Document {
 
     /// Makes `error`, whose span lies in this document, an error that stops the command.
     pub fn error(&self, error: SpannedError) -> Error {
-        let place = Place {
+        let place = FileSpan {
             path: self.path.clone(),
             text: self.text.clone(),
             span: error.span,

@@ -65,7 +65,7 @@ pub fn bench<'a>(
 
     let candidates: Vec<_> = contenders
         .iter()
-        .map(|it| Candidate::read(context.course, task, &it.name, &it.origin))
+        .map(|contender| Candidate::read(context.course, task, &contender.name, &contender.origin))
         .collect();
     let entries = renamed_entries(contenders, &candidates);
     let candidates = with_entries(candidates, &entries);
@@ -79,7 +79,7 @@ pub fn bench<'a>(
         screened.push(ScreenedContender::new(contender, examination, outcome));
     }
 
-    let passed = screened.iter().filter(|it| it.verdict == Verdict::Passed);
+    let passed = screened.iter().filter(|screened| screened.verdict == Verdict::Passed);
     (context.observer)(Event::Phase {
         task: &task.name,
         phase: Phase::Sampling,
@@ -95,7 +95,7 @@ pub fn bench<'a>(
         hardware: context.hardware(task),
         seed: context.seed(),
         ceilings: measurer.ceilings,
-        implementations: screened.into_iter().map(|it| it.checked).collect(),
+        implementations: screened.into_iter().map(|screened| screened.checked).collect(),
         cases: compared,
     })
 }

@@ -36,7 +36,7 @@ pub fn check_all(
 ) -> Result<Vec<Outcome>> {
     let candidates: Vec<_> = submissions
         .iter()
-        .map(|it| Candidate::read(context.course, task, &it.name, &it.origin))
+        .map(|named| Candidate::read(context.course, task, &named.name, &named.origin))
         .collect();
     context.pipeline(task, scope).run(&candidates)
 }

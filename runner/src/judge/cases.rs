@@ -58,7 +58,7 @@ impl<'a> CaseRunner<'a> {
     ) -> Result<CaseReport> {
         let mut report = CaseReport {
             findings: Vec::new(),
-            results: cases.iter().map(|case| not_checked(case)).collect(),
+            results: cases.iter().map(|case| CaseResult::not_checked(&case.label)).collect(),
             observations: Observations::start(self.program),
         };
         let _share = match Lock::share_machine(self.test_data.observer()) {
@@ -192,13 +192,6 @@ fn required_first(cases: &[&Case]) -> Vec<usize> {
     let mut order: Vec<usize> = (0..cases.len()).collect();
     order.sort_by_key(|&index| cases[index].role != CaseRole::Required);
     order
-}
-
-fn not_checked(case: &Case) -> CaseResult {
-    CaseResult {
-        case: case.label.clone(),
-        verdict: Verdict::NotChecked,
-    }
 }
 
 fn was_skipped(observations: &mut Observations, case: &Case) -> bool {

@@ -4,7 +4,9 @@
 
 use crate::answer::WrongOutput;
 use crate::outcome::faults::Remark;
+use crate::outcome::faults::grading::GradingRemark;
 use crate::outcome::faults::judge::JudgeRemark;
+use crate::outcome::faults::process::ProcessRemark;
 use crate::outcome::{Finding, Kind};
 use crate::spec::Case;
 
@@ -75,6 +77,8 @@ enum Lead<'a> {
     UncheckedError,
     OversizedLaunch,
     Diagnosis(&'a WrongOutput),
+    DuringImport,
+    NotRepeatedAlone,
 }
 
 impl<'a> Lead<'a> {
@@ -85,6 +89,8 @@ impl<'a> Lead<'a> {
             Remark::Judge(JudgeRemark::UncheckedError { .. }) => Some(Self::UncheckedError),
             Remark::Judge(JudgeRemark::OversizedLaunch(_)) => Some(Self::OversizedLaunch),
             Remark::Judge(JudgeRemark::ExplainedBy(output)) => Some(Self::Diagnosis(output)),
+            Remark::Process(ProcessRemark::DuringImport) => Some(Self::DuringImport),
+            Remark::Grading(GradingRemark::NotRepeatedAlone) => Some(Self::NotRepeatedAlone),
             _ => None,
         })
     }
@@ -144,6 +150,8 @@ mod tests {
             (crash(), timeout()),
             (at_line(3, crash()), at_line(4, crash())),
             (crash(), crash().warning()),
+            (crash(), crash().with_remark(ProcessRemark::DuringImport)),
+            (crash(), crash().with_remark(GradingRemark::NotRepeatedAlone)),
             (wrong_length(0), wrong_length(3)),
             (scaled_values(), stale_values()),
             (vague_wrong_values(), wrong_length(3)),

@@ -125,7 +125,7 @@ fn shared_positions_in_group(mut members: Vec<TimedStudent>) -> Places {
     }
     members
         .iter()
-        .map(|it| (it.student.clone(), best_by_source[&it.time.source_hash]))
+        .map(|timed| (timed.student.clone(), best_by_source[&timed.time.source_hash]))
         .collect()
 }
 

@@ -60,6 +60,6 @@ fn may_follow(old: &History, deleted: Timestamp, new: &History) -> bool {
     let held_same_sources = new
         .versions
         .iter()
-        .any(|version| old.versions.iter().any(|it| it.has_same_sources(version)));
+        .any(|version| old.versions.iter().any(|other| other.has_same_sources(version)));
     outlasts && (came_after || held_same_sources)
 }

@@ -25,8 +25,9 @@ pub fn terminal_line(text: &str) -> String {
 
 /// Whether it is a control character, a line separator or a mark of the writing direction.
 fn controls_display(character: char) -> bool {
-    character.is_control()
-        || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{200e}' | '\u{200f}')
+    let separates_or_overrides = matches!(character, '\u{2028}'..='\u{202e}');
+    let marks_direction = matches!(character, '\u{2066}'..='\u{2069}' | '\u{200e}' | '\u{200f}');
+    character.is_control() || separates_or_overrides || marks_direction
 }
 
 /// Either of these would spoil a JUnit report or a plot.

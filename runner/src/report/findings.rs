@@ -5,7 +5,7 @@ use anstyle::AnsiColor;
 
 use super::terminal::paint;
 use super::{escape, numbers};
-use crate::error::{Error, Place};
+use crate::error::{Error, FileSpan};
 use crate::ledger::{StoredFinding, StoredOutcome};
 use crate::verdict::{Kind, Verdict};
 
@@ -189,7 +189,7 @@ pub fn error(error: &Error) -> String {
     text
 }
 
-fn error_with_snippet(error: &Error, place: &Place) -> String {
+fn error_with_snippet(error: &Error, place: &FileSpan) -> String {
     // The renderer panics at a span that is outside the text or inside a character.
     let is_valid_span = place.text.get(place.span.clone()).is_some();
     let span = if is_valid_span {

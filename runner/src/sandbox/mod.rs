@@ -1,5 +1,5 @@
-//! Runs a compiler or a submission where it can harm nothing and learn nothing. `docs/instructors/sandbox.md`
-//! says what is promised.
+//! Runs a compiler or a submission where it can harm nothing and learn nothing.
+//! `docs/instructors/sandbox.md` says what is promised.
 //!
 //! In the runner, a [`Sandbox`] wraps a command in the hidden command of [`confine`], with the
 //! rules as its arguments. That child gives up its own rights, and then becomes the program.

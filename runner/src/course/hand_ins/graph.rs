@@ -130,7 +130,7 @@ mod tests {
             ('F', "eD", 6),
         ]));
         let brought = graph.brought_by(&graph.commits[0]);
-        assert_eq!(String::from_iter(brought.map(|it| &*it.hash)), "Dc");
+        assert_eq!(String::from_iter(brought.map(|commit| &*commit.hash)), "Dc");
 
         let merge_base = graph.divergence("D", "e").merge_base.unwrap();
         assert_eq!(graph.commits[merge_base].hash, "b");

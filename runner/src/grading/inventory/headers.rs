@@ -125,7 +125,7 @@ impl HeaderHasher {
             return true;
         }
         let folders = self.search_path.iter();
-        let real_folders: Vec<PathBuf> = folders.filter_map(|it| real_path(it)).collect();
+        let real_folders: Vec<PathBuf> = folders.filter_map(|folder| real_path(folder)).collect();
         self.possible_files(name, None)
             .iter()
             .all(|file| real_folders.iter().any(|folder| file.starts_with(folder)))

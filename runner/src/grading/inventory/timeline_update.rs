@@ -83,7 +83,7 @@ impl<'i, 'a, 't> TimelineUpdate<'i, 'a, 't> {
             })?;
 
         // Only now are all the snapshots there, and one student's may hold another's sources.
-        for version in histories.values_mut().flat_map(|it| &mut it.versions) {
+        for version in histories.values_mut().flat_map(|history| &mut history.versions) {
             if version.lost && snapshots.contains(&version.source_hash) {
                 version.lost = false;
             }
@@ -141,7 +141,7 @@ impl<'i, 'a, 't> TimelineUpdate<'i, 'a, 't> {
             }
         }
 
-        found.retain(|it| it.from != it.to);
+        found.retain(|found| found.from != found.to);
         found
     }
 
@@ -273,7 +273,7 @@ impl<'i, 'a, 't> TimelineUpdate<'i, 'a, 't> {
                 Some(folder) if entrant.group().is_none() => Some(&folder.collected.sources),
                 _ => None,
             };
-            for version in history.versions.iter_mut().filter(|it| !it.lost) {
+            for version in history.versions.iter_mut().filter(|version| !version.lost) {
                 let hash = match own_sources {
                     Some(Ok(sources)) => {
                         let mut own_hasher = self.header_hasher(&sources.flags)?;

@@ -62,7 +62,7 @@ impl ShortcutSearch<'_> {
             let message = "zeros, a constant, an input and an earlier answer all fail";
             return Ok(vec![LintResult::new(SUBJECT, LintStatus::Ok, message)]);
         }
-        Ok(weaknesses.iter().map(|it| self.describe(it)).collect())
+        Ok(weaknesses.iter().map(|weakness| self.describe(weakness)).collect())
     }
 
     fn passing_in(&self, case: &Case) -> Result<Vec<PassingShortcut>> {
@@ -81,7 +81,7 @@ impl ShortcutSearch<'_> {
                     continue;
                 }
                 let remaining = by_output.entry(index).or_insert_with(|| passing.clone());
-                remaining.retain(|it| it.output == index && passing.contains(it));
+                remaining.retain(|answer| answer.output == index && passing.contains(answer));
             }
         }
         Ok(by_output.into_values().flatten().collect())
@@ -132,8 +132,8 @@ fn plainest_for_each_output<'s>(
     in_cases: &'s [PassingShortcut],
 ) -> Vec<Weakness<'s>> {
     let mut all: Vec<_> = in_benchmark.iter().chain(in_cases).collect();
-    all.sort_by_key(|it| (it.output, !in_benchmark.contains(it), &it.shortcut));
-    all.dedup_by_key(|it| it.output);
+    all.sort_by_key(|answer| (answer.output, !in_benchmark.contains(answer), &answer.shortcut));
+    all.dedup_by_key(|answer| answer.output);
 
     let with_reach = |passing| {
         let reach = if !in_benchmark.contains(passing) {
@@ -179,7 +179,7 @@ mod tests {
 
             let told = plainest_for_each_output(&in_benchmark, &in_cases);
 
-            let told = told.iter().map(|it| (&it.passing.shortcut, it.reach));
+            let told = told.iter().map(|weakness| (&weakness.passing.shortcut, weakness.reach));
             assert_eq!(Vec::from_iter(told), [(&shortcut, reach)]);
         }
     }

@@ -69,7 +69,7 @@ impl<'a> Examination<'a> {
             Err(halt) => {
                 self.findings.push(halt.clone().into_finding()?);
                 let labels = scope.cases.iter().map(|case| &case.label);
-                self.case_results = labels.map(|it| CaseResult::not_checked(it)).collect();
+                self.case_results = labels.map(|label| CaseResult::not_checked(label)).collect();
             }
         }
         Ok(())

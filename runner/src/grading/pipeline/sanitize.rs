@@ -65,7 +65,7 @@ impl SanitizerRun<'_> {
     /// An invalid access that explains a crash or a hang takes its place among the `findings`.
     fn check_host_code(&self, findings: &mut Vec<Finding>) -> Result<Vec<Finding>, Halt> {
         if let Some(cause) = self.cause_of_crash(findings) {
-            findings.retain(|it| !is_crash_or_hang(it));
+            findings.retain(|finding| !is_crash_or_hang(finding));
             return Ok(vec![cause]);
         }
         let verdict = Verdict::of(findings);

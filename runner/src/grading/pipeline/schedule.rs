@@ -65,7 +65,7 @@ pub(super) fn next_pass(
     recorded: &[RivalTime],
     limits: Rounds,
 ) -> Vec<usize> {
-    let owed = participants.iter().filter(|it| it.is_owed_round(limits));
+    let owed = participants.iter().filter(|participant| participant.is_owed_round(limits));
     let fewest_rounds = owed.map(|participant| participant.rounds).min();
 
     let has_turn = |&index: &usize| {
@@ -136,13 +136,13 @@ mod tests {
 
     #[test]
     fn all_get_the_least_rounds_and_then_close_rivals_get_more() {
-        let failed = |it| Participant {
+        let failed = |participant| Participant {
             is_passing: false,
-            ..it
+            ..participant
         };
-        let resumed = |it| Participant {
+        let resumed = |participant| Participant {
             has_had_turn: false,
-            ..it
+            ..participant
         };
         let in_group = |group, it| Participant { group, ..it };
         let settled = student(2, 1.0);

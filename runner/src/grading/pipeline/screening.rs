@@ -267,7 +267,7 @@ mod tests {
             (16, Some(128), Some(4), 4),
             (16, Some(0), None, 1),
         ] {
-            let bytes = |gibibytes: Option<u64>| gibibytes.map(|it| it << 30);
+            let bytes = |gibibytes: Option<u64>| gibibytes.map(|size| size << 30);
             let count = submissions_at_once(cores, bytes(host), bytes(gpu));
             assert_eq!(count, expected, "{cores} {host:?} {gpu:?}");
         }

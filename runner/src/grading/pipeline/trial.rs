@@ -47,7 +47,7 @@ impl Trial<'_> {
             _ if is_on_gpu => Some(MachineSuspect::Gpu),
             _ => Some(MachineSuspect::ProcessKiller),
         };
-        if findings.iter().all(|it| suspect_of(it).is_none()) {
+        if findings.iter().all(|finding| suspect_of(finding).is_none()) {
             return Ok(());
         }
 

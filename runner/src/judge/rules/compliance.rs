@@ -213,7 +213,7 @@ mod tests {
             };
             let findings = compliance.findings(&requiring(rule));
             let fault = absence.map(|absence| RuleFault::MissingUse { rule, absence }.into());
-            assert_eq!(findings.first().map(|it| it.fault.clone()), fault);
+            assert_eq!(findings.first().map(|finding| finding.fault.clone()), fault);
             assert_eq!(Verdict::of(&findings), verdict, "{absence:?}");
         }
     }

@@ -94,7 +94,7 @@ impl ReportEntry<'_> {
     }
 
     fn problem(&self, tool: SanitizerTool) -> Option<SanitizerProblem> {
-        let says = |phrases: &[&str]| phrases.iter().any(|it| self.headline.contains(it));
+        let says = |phrases: &[&str]| phrases.iter().any(|phrase| self.headline.contains(phrase));
         let names_instruction = self
             .details_on_device()
             .iter()

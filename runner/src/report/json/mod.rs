@@ -1,8 +1,8 @@
 //! The types of the JSON output, apart from the engine's own.
 //!
 //! Scripts read these fields, so one may be added, but none is renamed or removed.
-//! `docs/instructors/scripting.md` describes them. The document that only one command prints is put together
-//! from these parts in that command's file under `cli`.
+//! `docs/instructors/scripting.md` describes them. The document that only one command prints is
+//! put together from these parts in that command's file under `cli`.
 
 mod bench;
 mod document;

@@ -44,9 +44,8 @@ const LAYERS: [&str; 28] = [
 
 /// Imports that close a circle because the data is recursive: a fault may quote a whole finding,
 /// which holds a fault. The first of each pair also stands for the modules under it.
-const RECURSIVE: [(&str, &str); 2] = [
+const RECURSIVE: [(&str, &str); 1] = [
     ("outcome::faults", "outcome::finding"),
-    ("report::faults::grading", "report::faults"),
 ];
 
 fn is_recursive(module: &ModulePath, import: &ModulePath) -> bool {
