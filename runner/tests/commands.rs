@@ -3,7 +3,8 @@
 use std::process::Command;
 
 use crate::support::{
-    Course, Json, RIGHT, Run, SCALE, SCALE_FOLDER, Text, Transcript, WRONG, built_in_specs, scale_cpp,
+    Course, Json, RIGHT, Run, SCALE, SCALE_FOLDER, Text, Transcript, WRONG, built_in_specs,
+    scale_cpp,
 };
 
 #[test]
@@ -33,7 +34,10 @@ fn the_built_in_tasks_serve_outside_any_course() {
 fn of_the_built_in_tasks_a_course_scores_those_that_it_has_folders_for() {
     let course = Course::none();
     course.write("course.toml", "");
-    assert_eq!(course.json("report")["tasks"].items().len(), built_in_specs().len());
+    assert_eq!(
+        course.json("report")["tasks"].items().len(),
+        built_in_specs().len()
+    );
 
     course.succeeds("new sort --student example_naive --entry solution.py");
     let starter = course.read("student-submissions/default/sort/example_naive/solution.py");

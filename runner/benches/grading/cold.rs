@@ -86,7 +86,9 @@ fn grade_and_meter(class: &Class) -> MeteredRun {
 impl Totals {
     fn of(results: Vec<&Value>) -> Self {
         let total = |field: &str| results.iter().map(|result| sum(&result[field])).sum();
-        let passed = results.iter().filter(|result| result["verdict"] == "passed");
+        let passed = results
+            .iter()
+            .filter(|result| result["verdict"] == "passed");
         Self {
             submissions: results.len(),
             passed: passed.count(),

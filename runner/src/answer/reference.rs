@@ -76,11 +76,11 @@ fn evaluate_formula(case: &Case, inputs: &[Array]) -> Result<Vec<ReferenceOutput
 fn require_passable(case: &Case, name: &str, output: &ReferenceOutput) -> Result<(), SpannedError> {
     if output.has_nan {
         let error = error_in(case, &format!("the formula gives NaN in `{name}`"));
-        return Err(error.help("no answer could pass: narrow the inputs, or mend the formula"));
+        return Err(error.help("no answer could pass: narrow the inputs, or fix the formula"));
     }
     if is_unusable(&output.expected.absolute) || is_unusable(&output.expected.relative) {
         let error = error_in(case, "the tolerance is negative or not finite");
-        return Err(error.help("mend its formula"));
+        return Err(error.help("fix its formula"));
     }
     Ok(())
 }

@@ -183,7 +183,10 @@ mod tests {
         ] {
             let task = task(&SCALE.replace("2 * x[i]", formula));
             let passing = passing_shortcuts(&task.cases[0], 1).unwrap();
-            let found: Vec<Shortcut> = passing.into_iter().map(|passing| passing.shortcut).collect();
+            let found: Vec<Shortcut> = passing
+                .into_iter()
+                .map(|passing| passing.shortcut)
+                .collect();
             assert_eq!(found, shortcuts, "{formula}");
         }
     }

@@ -79,7 +79,9 @@ pub fn bench<'a>(
         screened.push(ScreenedContender::new(contender, examination, outcome));
     }
 
-    let passed = screened.iter().filter(|screened| screened.verdict == Verdict::Passed);
+    let passed = screened
+        .iter()
+        .filter(|screened| screened.verdict == Verdict::Passed);
     (context.observer)(Event::Phase {
         task: &task.name,
         phase: Phase::Sampling,
@@ -95,7 +97,10 @@ pub fn bench<'a>(
         hardware: context.hardware(task),
         seed: context.seed(),
         ceilings: measurer.ceilings,
-        implementations: screened.into_iter().map(|screened| screened.checked).collect(),
+        implementations: screened
+            .into_iter()
+            .map(|screened| screened.checked)
+            .collect(),
         cases: compared,
     })
 }

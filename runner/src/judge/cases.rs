@@ -58,7 +58,10 @@ impl<'a> CaseRunner<'a> {
     ) -> Result<CaseReport> {
         let mut report = CaseReport {
             findings: Vec::new(),
-            results: cases.iter().map(|case| CaseResult::not_checked(&case.label)).collect(),
+            results: cases
+                .iter()
+                .map(|case| CaseResult::not_checked(&case.label))
+                .collect(),
             observations: Observations::start(self.program),
         };
         let _share = match Lock::share_machine(self.test_data.observer()) {

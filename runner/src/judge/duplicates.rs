@@ -151,7 +151,10 @@ mod tests {
             (at_line(3, crash()), at_line(4, crash())),
             (crash(), crash().warning()),
             (crash(), crash().with_remark(ProcessRemark::DuringImport)),
-            (crash(), crash().with_remark(GradingRemark::NotRepeatedAlone)),
+            (
+                crash(),
+                crash().with_remark(GradingRemark::NotRepeatedAlone),
+            ),
             (wrong_length(0), wrong_length(3)),
             (scaled_values(), stale_values()),
             (vague_wrong_values(), wrong_length(3)),

@@ -289,7 +289,11 @@ impl<'a> Assessment<'a> {
 
 /// The versions that are neither drafts nor an earlier class's.
 fn versions_of_this_class<'a>(history: &'a History, rules: MarkingRules) -> Vec<&'a Version> {
-    let versions: Vec<_> = history.versions.iter().filter(|version| !version.draft).collect();
+    let versions: Vec<_> = history
+        .versions
+        .iter()
+        .filter(|version| !version.draft)
+        .collect();
 
     // The adopted results say who was in the class. A folder that was gone by then, and has no
     // result, was nobody's.
@@ -321,7 +325,10 @@ fn extend_to_import(deadline: Timestamp, versions: &[&Version], records: &[Recor
     if versions.iter().any(|version| version.time <= deadline) {
         return deadline;
     }
-    match records.iter().find(|record| record.imported_rank().is_some()) {
+    match records
+        .iter()
+        .find(|record| record.imported_rank().is_some())
+    {
         Some(accepted) => accepted.graded.max(deadline),
         None => deadline,
     }

@@ -101,7 +101,7 @@ impl JsonLine<'_> {
 fn damaged(place: &str, how: &str) -> Error {
     Error::caller(
         format!("the ledger is damaged at {place}: {how}"),
-        "restore that file from git, or mend it; the runner has not changed it",
+        "restore that file from git, or fix it; the runner has not changed it",
     )
 }
 

@@ -125,7 +125,12 @@ fn shared_positions_in_group(mut members: Vec<TimedStudent>) -> Places {
     }
     members
         .iter()
-        .map(|timed| (timed.student.clone(), best_by_source[&timed.time.source_hash]))
+        .map(|timed| {
+            (
+                timed.student.clone(),
+                best_by_source[&timed.time.source_hash],
+            )
+        })
         .collect()
 }
 

@@ -56,7 +56,9 @@ impl<'a> Standings<'a> {
         // A student whose group is not known is in that of their results, if they have any.
         let enrolled = listed
             .into_iter()
-            .filter(|listed| listed.is_group_known || !names_with_rows.contains(&listed.entrant.name()))
+            .filter(|listed| {
+                listed.is_group_known || !names_with_rows.contains(&listed.entrant.name())
+            })
             .map(|listed| listed.entrant)
             .filter(|entrant| !course.roster.has_withdrawn(entrant))
             .collect();

@@ -104,7 +104,10 @@ impl Ledger {
     /// The names of the tasks for which something has been stored.
     pub(super) fn task_names(&self) -> Result<Vec<String>> {
         let subfolders = folders::subfolders(&self.root)?;
-        Ok(subfolders.iter().map(|folder| folders::name_of(folder)).collect())
+        Ok(subfolders
+            .iter()
+            .map(|folder| folders::name_of(folder))
+            .collect())
     }
 
     /// Reads every record of the task of this name.

@@ -57,9 +57,10 @@ fn may_follow(old: &History, deleted: Timestamp, new: &History) -> bool {
         .versions
         .first()
         .is_some_and(|first| deleted.duration_since(first.time) <= MOVE_WITHIN);
-    let held_same_sources = new
-        .versions
-        .iter()
-        .any(|version| old.versions.iter().any(|other| other.has_same_sources(version)));
+    let held_same_sources = new.versions.iter().any(|version| {
+        old.versions
+            .iter()
+            .any(|other| other.has_same_sources(version))
+    });
     outlasts && (came_after || held_same_sources)
 }

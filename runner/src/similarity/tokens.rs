@@ -87,7 +87,11 @@ impl<'s> Tokenizer<'s> {
         while let Some(first) = rest.chars().next() {
             let length = if first.is_whitespace() {
                 first.len_utf8()
-            } else if is_line_start && IMPORT_PREFIXES.iter().any(|prefix| rest.starts_with(prefix)) {
+            } else if is_line_start
+                && IMPORT_PREFIXES
+                    .iter()
+                    .any(|prefix| rest.starts_with(prefix))
+            {
                 line_length(rest)
             } else if let Some(length) = comment_length(rest, style) {
                 length
@@ -155,7 +159,9 @@ impl<'s> Tokenizer<'s> {
 fn is_identifier(token: &str) -> bool {
     token.starts_with(|first: char| first.is_alphabetic() || first == '_')
         && !KEYWORDS.contains(token)
-        && !LIBRARY_PREFIXES.iter().any(|prefix| token.starts_with(prefix))
+        && !LIBRARY_PREFIXES
+            .iter()
+            .any(|prefix| token.starts_with(prefix))
 }
 
 fn is_in_word(character: char) -> bool {
@@ -182,7 +188,9 @@ fn triple_quoted_length(text: &str, style: CommentStyle) -> Option<usize> {
     if style != CommentStyle::Python {
         return None;
     }
-    let quotes = TRIPLE_QUOTES.into_iter().find(|quotes| text.starts_with(quotes))?;
+    let quotes = TRIPLE_QUOTES
+        .into_iter()
+        .find(|quotes| text.starts_with(quotes))?;
     Some(enclosed_length(text, quotes, quotes))
 }
 

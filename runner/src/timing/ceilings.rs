@@ -52,7 +52,10 @@ impl Ceilings {
         if !is_on_device {
             let sent = case.inputs.iter().map(|input| input.array.bytes() as f64);
             floor.raise_to(Bound::Bus, sent.sum(), self.to_device);
-            let returned = case.outputs.iter().map(|output| output.array.bytes() as f64);
+            let returned = case
+                .outputs
+                .iter()
+                .map(|output| output.array.bytes() as f64);
             floor.raise_to(Bound::Bus, returned.sum(), self.to_host);
         }
         if let Some(flops) = case.work.flops {

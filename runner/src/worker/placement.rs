@@ -151,7 +151,10 @@ impl ArrayMover<'_> {
 
     /// Gives each array an allocation of its own, if the arena calls for that.
     fn device_spans(&mut self, layout: &ArenaLayout) -> WorkerResult<DeviceSpans> {
-        let separates_arrays = self.arena.as_ref().is_some_and(|arena| arena.separates_arrays);
+        let separates_arrays = self
+            .arena
+            .as_ref()
+            .is_some_and(|arena| arena.separates_arrays);
         if !separates_arrays {
             let whole = 0..layout.used_bytes;
             return Ok(DeviceSpans {

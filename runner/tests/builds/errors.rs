@@ -61,7 +61,7 @@ fn an_unknown_name_is_matched_with_its_header() {
         "#include <cstddef>\nvoid f(int* p) { std::iota(p, p, 0); }\n",
         "add `#include <numeric>`",
     );
-    is_told("float value = iota;\n", "mend the first error");
+    is_told("float value = iota;\n", "fix the first error");
     is_told("#include \"task.h\"\n", "the task's header is `scale.h`");
 }
 

@@ -44,9 +44,7 @@ const LAYERS: [&str; 28] = [
 
 /// Imports that close a circle because the data is recursive: a fault may quote a whole finding,
 /// which holds a fault. The first of each pair also stands for the modules under it.
-const RECURSIVE: [(&str, &str); 1] = [
-    ("outcome::faults", "outcome::finding"),
-];
+const RECURSIVE: [(&str, &str); 1] = [("outcome::faults", "outcome::finding")];
 
 fn is_recursive(module: &ModulePath, import: &ModulePath) -> bool {
     let module = module.join("::");

@@ -224,7 +224,7 @@ impl Script {
         let executable = self.interpreter.executable.display();
         Err(Error::machine(
             format!("{why_it_matters} `{module}`, and it does not work here: {reason}"),
-            format!("install or mend it for {executable}"),
+            format!("install or fix it for {executable}"),
         ))
     }
 

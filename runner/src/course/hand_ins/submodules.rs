@@ -119,6 +119,8 @@ fn is_in_gitmodules(repository: &Repository, folder: &Path) -> Result<bool> {
         return Ok(false);
     };
     // Each setting is its key, a line break and its value.
-    let mut settings = listing.split('\0').filter_map(|setting| setting.split_once('\n'));
+    let mut settings = listing
+        .split('\0')
+        .filter_map(|setting| setting.split_once('\n'));
     Ok(settings.any(|(_key, path)| repository.top.join(path) == folder))
 }

@@ -166,7 +166,9 @@ impl DuePolicy<'_> {
         assessment: &Assessment,
     ) -> Option<DueReason> {
         let Some(result) = assessment.current_result(version) else {
-            let last_verdict = assessment.records_of(version).rfind(|record| record.is_checked());
+            let last_verdict = assessment
+                .records_of(version)
+                .rfind(|record| record.is_checked());
             return Some(match last_verdict {
                 None => DueReason::NoVerdict,
                 Some(record) if assessment.has_present_spec(record) => DueReason::HeadersChanged,
@@ -233,7 +235,9 @@ mod tests {
 
             let attempts = policy(&hardware()).latest_attempts(&student("a/ann"), &assessment);
 
-            let due = attempts.iter().map(|attempt| (attempt.version.time, attempt.purpose));
+            let due = attempts
+                .iter()
+                .map(|attempt| (attempt.version.time, attempt.purpose));
             let expected = expected.iter().map(|&(date, purpose)| (day(date), purpose));
             assert_eq!(Vec::from_iter(due), Vec::from_iter(expected), "{story}");
         }

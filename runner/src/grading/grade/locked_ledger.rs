@@ -78,7 +78,10 @@ mod tests {
             (&[("a", NotChecked), ("b", Passed)], NotChecked, false),
         ];
         for (earlier, verdict, expected) in table {
-            let records: Vec<_> = earlier.iter().map(|&(hash, verdict)| record(hash, verdict)).collect();
+            let records: Vec<_> = earlier
+                .iter()
+                .map(|&(hash, verdict)| record(hash, verdict))
+                .collect();
             let is_recorded = is_worth_recording(&record("a", verdict), &records);
             assert_eq!(is_recorded, expected, "{verdict:?} after {earlier:?}");
         }

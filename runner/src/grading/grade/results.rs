@@ -67,7 +67,8 @@ impl<'t> ResultCollector<'_, 't> {
 
         if provisional.is_some() {
             contents.histories.retain(|entrant, _| {
-                let found = graded.binary_search_by(|graded| graded.submission.entrant.cmp(entrant));
+                let found =
+                    graded.binary_search_by(|graded| graded.submission.entrant.cmp(entrant));
                 found.is_ok()
             });
         }

@@ -83,7 +83,10 @@ impl<'i, 'a, 't> TimelineUpdate<'i, 'a, 't> {
             })?;
 
         // Only now are all the snapshots there, and one student's may hold another's sources.
-        for version in histories.values_mut().flat_map(|history| &mut history.versions) {
+        for version in histories
+            .values_mut()
+            .flat_map(|history| &mut history.versions)
+        {
             if version.lost && snapshots.contains(&version.source_hash) {
                 version.lost = false;
             }

@@ -62,7 +62,10 @@ impl ShortcutSearch<'_> {
             let message = "zeros, a constant, an input and an earlier answer all fail";
             return Ok(vec![LintResult::new(SUBJECT, LintStatus::Ok, message)]);
         }
-        Ok(weaknesses.iter().map(|weakness| self.describe(weakness)).collect())
+        Ok(weaknesses
+            .iter()
+            .map(|weakness| self.describe(weakness))
+            .collect())
     }
 
     fn passing_in(&self, case: &Case) -> Result<Vec<PassingShortcut>> {
@@ -132,7 +135,13 @@ fn plainest_for_each_output<'s>(
     in_cases: &'s [PassingShortcut],
 ) -> Vec<Weakness<'s>> {
     let mut all: Vec<_> = in_benchmark.iter().chain(in_cases).collect();
-    all.sort_by_key(|answer| (answer.output, !in_benchmark.contains(answer), &answer.shortcut));
+    all.sort_by_key(|answer| {
+        (
+            answer.output,
+            !in_benchmark.contains(answer),
+            &answer.shortcut,
+        )
+    });
     all.dedup_by_key(|answer| answer.output);
 
     let with_reach = |passing| {
@@ -179,7 +188,9 @@ mod tests {
 
             let told = plainest_for_each_output(&in_benchmark, &in_cases);
 
-            let told = told.iter().map(|weakness| (&weakness.passing.shortcut, weakness.reach));
+            let told = told
+                .iter()
+                .map(|weakness| (&weakness.passing.shortcut, weakness.reach));
             assert_eq!(Vec::from_iter(told), [(&shortcut, reach)]);
         }
     }

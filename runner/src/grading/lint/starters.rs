@@ -35,7 +35,7 @@ fn assess(subject: &str, outcome: &Outcome) -> LintResult {
         Verdict::NotChecked => LintResult::not_checked(subject, LintStatus::NotChecked, outcome),
         Verdict::Passed => error("passes every required case, though it does nothing")
             .with_help("add a case whose answer differs from what the outputs start with"),
-        Verdict::BuildFailed => error("does not build").with_help("mend the signature"),
+        Verdict::BuildFailed => error("does not build").with_help("fix the signature"),
         _ => LintResult::new(subject, LintStatus::Ok, "fails"),
     }
 }

@@ -65,7 +65,11 @@ impl Concluder<'_> {
         };
         for result in &outcome.cases {
             let name = &examination.prepared.candidate.name;
-            tracing::debug!("`{name}` in the case {}: {}", result.case, result.verdict.label());
+            tracing::debug!(
+                "`{name}` in the case {}: {}",
+                result.case,
+                result.verdict.label()
+            );
         }
         let is_ranked = self.test_data.task().ranked;
         if is_ranked && verdict == Verdict::Passed && outcome.emulation.is_none() {
@@ -124,8 +128,13 @@ impl Concluder<'_> {
         }
         // The trial or a sanitizer may have changed a case's verdict since it ran.
         for result in &mut results {
-            let mut errors = examination.findings.iter().filter(|finding| finding.is_error());
-            if let Some(gravest) = errors.find(|finding| finding.case.as_ref() == Some(&result.case)) {
+            let mut errors = examination
+                .findings
+                .iter()
+                .filter(|finding| finding.is_error());
+            if let Some(gravest) =
+                errors.find(|finding| finding.case.as_ref() == Some(&result.case))
+            {
                 result.verdict = gravest.kind().verdict();
             }
         }

@@ -56,7 +56,8 @@ mod tests {
             (Kind::MemoryLimit, Error, false, true),
             (Kind::WrongValues, Warning, false, false),
         ] {
-            let found = [Host, HostAndGpu].map(|exposure| may_be_neighbours_doing(kind, severity, exposure));
+            let found = [Host, HostAndGpu]
+                .map(|exposure| may_be_neighbours_doing(kind, severity, exposure));
             assert_eq!(found, [on_host, on_gpu], "{kind:?} {severity:?}");
         }
     }

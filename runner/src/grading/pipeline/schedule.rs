@@ -65,7 +65,9 @@ pub(super) fn next_pass(
     recorded: &[RivalTime],
     limits: Rounds,
 ) -> Vec<usize> {
-    let owed = participants.iter().filter(|participant| participant.is_owed_round(limits));
+    let owed = participants
+        .iter()
+        .filter(|participant| participant.is_owed_round(limits));
     let fewest_rounds = owed.map(|participant| participant.rounds).min();
 
     let has_turn = |&index: &usize| {

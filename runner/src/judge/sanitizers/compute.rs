@@ -186,7 +186,10 @@ mod tests {
         let mut text = String::new();
         for tool in TOOLS {
             let command = command(Path::new("compute-sanitizer"), tool, Path::new("report"));
-            let arguments: Vec<_> = command.get_args().map(|argument| argument.to_str().unwrap()).collect();
+            let arguments: Vec<_> = command
+                .get_args()
+                .map(|argument| argument.to_str().unwrap())
+                .collect();
             text += &(arguments.join(" ") + "\n");
         }
         insta::assert_snapshot!(wrapped(&text), @r"

@@ -101,7 +101,10 @@ impl GradingRemark {
     /// Gives the source file `from` the name `to`, wherever this remark names it.
     pub fn rename_file(&mut self, from: &str, to: &str) {
         if let Self::CompilerWarned { warnings, .. } = self {
-            for warning in warnings.iter_mut().filter(|warning| warning.place.file == from) {
+            for warning in warnings
+                .iter_mut()
+                .filter(|warning| warning.place.file == from)
+            {
                 warning.place.file = to.into();
             }
         }

@@ -58,7 +58,7 @@ pub(super) fn words(fault: &BuildFault) -> Words {
         BuildFault::PythonSyntaxError { message, flaw } => match flaw {
             Some(flaw) => text_flaw(message, *flaw),
             None => {
-                Words::new(message).help("mend that line, and see that the file is saved as UTF-8")
+                Words::new(message).help("fix that line, and see that the file is saved as UTF-8")
             }
         },
         BuildFault::MissingEntry(missing) => missing_entry(missing),
@@ -126,7 +126,7 @@ fn compile_error(error: &CompileError) -> Words {
     let message = error.message.as_deref().unwrap_or("the compiler failed");
     let words = match &error.cause {
         Some(cause) => compile_error_cause(message, cause),
-        None => Words::new(message).help("mend the first error; the others often follow from it"),
+        None => Words::new(message).help("fix the first error; the others often follow from it"),
     };
     match &error.windows_spelling {
         Some(spelling) => windows_spelling(&words.message, spelling),

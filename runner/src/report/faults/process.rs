@@ -35,11 +35,11 @@ pub(super) fn words(fault: &ProcessFault) -> Words {
         }
         ProcessFault::OverLimit(limit) => over_limit(*limit),
         ProcessFault::Threw { exception } => Words::new(format!("the program threw {exception}"))
-            .help("mend what raises it, or catch it before it leaves the function"),
+            .help("fix what raises it, or catch it before it leaves the function"),
         ProcessFault::Raised { exception } => Words::new(format!("the program raised {exception}"))
             .help("the traceback's last line in your own file is the place to start"),
         ProcessFault::AllocationFailed(failure) => allocation_failed(failure),
-        ProcessFault::InvalidPython { reason } => Words::new(reason).help("mend that line"),
+        ProcessFault::InvalidPython { reason } => Words::new(reason).help("fix that line"),
         ProcessFault::MissingModule { module, packages } => missing_module(module, packages),
         ProcessFault::MissingFunction {
             reason,

@@ -141,7 +141,10 @@ impl ValueReader<'_> {
     fn float_pair(&self, list: &QuantityList) -> Result<Option<[f64; 2]>, SpannedError> {
         let DeclaredArray { name, element, .. } = self.array;
         if element.is_integer() {
-            let message = format!("this draws reals, and `{name}` holds {}", element.name());
+            let message = format!(
+                "this draws floating-point numbers, and `{name}` holds {}",
+                element.name()
+            );
             return Err(list.error(message).help("write `integers = [low, high]`"));
         }
         Ok(self.pair(list)?.map(|pair| pair.map(Number::to_f64)))

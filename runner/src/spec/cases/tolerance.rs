@@ -28,7 +28,7 @@ impl ParsedTolerance {
             &spec.outputs[name].tolerance
         };
         if stated.is_none() && !arrays.holds_integers(name) {
-            let message = format!("`{name}` holds reals, and has no tolerance");
+            let message = format!("`{name}` holds floating-point numbers, and has no tolerance");
             let help = "add a [tolerance] table; an empty one asks for exact values";
             return Err(name.error(message).help(help));
         }
