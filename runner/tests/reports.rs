@@ -2,6 +2,8 @@
 
 use std::sync::LazyLock;
 
+use runner::report::exporter::RenderStandings;
+use runner::report::exporters;
 use serde_json::{Value, json};
 
 use crate::support::{Course, Json, Text, Transcript};
@@ -84,8 +86,8 @@ fn format_1_opens_whole_however_it_was_saved() {
     }
 }
 
-#[test]
-fn the_markdown_has_a_table_for_each_task_and_each_group() {
+/// A course whose ledger has two groups, and students who passed, failed or did both.
+fn two_groups() -> Course {
     let course = Course::new();
     let add = |entrant, attempts: &[Attempt]| record(&course, entrant, attempts);
     add("kernels/ref", &[passed(0, &[2.0])]);
@@ -100,10 +102,18 @@ fn the_markdown_has_a_table_for_each_task_and_each_group() {
         &[passed(2, &[0.2]), failed(3)],
     );
     add("students/two/example_wrong", &[failed(0)]);
+    course
+}
 
-    let markdown = course.succeeds("report --format markdown").out;
+#[test]
+fn the_markdown_has_a_table_for_each_task_and_each_group() {
+    let markdown = two_groups().succeeds("report --format markdown").out;
     assert_eq!(markdown, include_str!("fixtures/tables.md"));
+}
 
+#[test]
+fn one_ledger_in_each_format() {
+    let course = two_groups();
     let mut transcript = Transcript::default();
     for call in [
         "report",
@@ -179,6 +189,14 @@ fn a_name_stays_text_in_every_format() {
     report("csv").assert_has("\n'@all,'=1+1,1,");
     report("markdown").assert_has(r"|\@all|\<b\>\|x|1.0000|");
     report("text").assert_has(r"a\u{1b}[31m\n::error::");
+
+    for exporter in exporters::ALL {
+        if matches!(exporter.render, RenderStandings::Text(_)) {
+            report(exporter.name)
+                .assert_lacks("\u{1b}")
+                .assert_lacks("\n::error::");
+        }
+    }
 }
 
 #[test]
