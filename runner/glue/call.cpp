@@ -6,6 +6,12 @@
 //   RUNNER_IS_TEMPLATE  the function is a template, which is instantiated with its own source
 //   RUNNER_IS_KERNEL    the function is a bare kernel, which this file launches
 //   RUNNER_ON_DEVICE    the arrays are in device memory, and are passed as pointers
+//
+// nvcc may compile this as plain C++, and then does not include CUDA's runtime by itself.
+#ifdef __NVCC__
+#include <cuda_runtime.h>
+#endif
+
 #include "runner_entry.h"
 
 #if !RUNNER_IS_TEMPLATE
@@ -17,8 +23,8 @@
 #include <execinfo.h>
 #include <sys/mman.h>
 
-#include <algorithm>
 #include <cstdio>
+#include <cstring>
 #include <exception>
 #include <tuple>
 #include <type_traits>
@@ -220,7 +226,7 @@ const char* catch_exceptions(Work work) {
     }
 }
 
-#if RUNNER_ON_DEVICE
+#if RUNNER_ON_DEVICE && defined(__CUDACC__)
 __global__ void runner_nothing() {}
 #endif
 
@@ -233,15 +239,15 @@ extern "C" __attribute__((weak)) void runner_throw(void* object, void* type, voi
     using Throw = void (*)(void*, void*, void*);
     static const auto original = reinterpret_cast<Throw>(dlsym(RTLD_NEXT, "__cxa_throw"));
 
-    const int depth = backtrace(latest_throw, runner_trace_depth);
-    std::fill(latest_throw + depth, std::end(latest_throw), nullptr);
+    std::memset(latest_throw, 0, sizeof latest_throw);
+    backtrace(latest_throw, runner_trace_depth);
     original(object, type, destructor);
 }
 
 // Launches an empty kernel. A stopped process drops out of the processor's caches, so its first
 // launch would be slow on the clock.
 extern "C" void runner_warm_up() {
-#if RUNNER_ON_DEVICE
+#if RUNNER_ON_DEVICE && defined(__CUDACC__)
     runner_nothing<<<1, 1>>>();
     // An error here must not look like one that the submission left unread.
     cudaGetLastError();
@@ -266,9 +272,9 @@ extern "C" const char* runner_prepare(size_t variant, const RunnerGeometry* geom
 extern "C" void runner_call(RunnerReply* reply) {
     reply->exception = catch_exceptions([&] { prepared_caller->call(reply); });
     if (reply->exception) {
-        std::copy(std::begin(latest_throw), std::end(latest_throw), reply->thrown_at);
+        std::memcpy(reply->thrown_at, latest_throw, sizeof latest_throw);
     }
-#ifdef __CUDACC__
+#ifdef __NVCC__
     const cudaError_t unchecked = cudaGetLastError();
     if (unchecked != cudaSuccess) {
         reply->unchecked_error_text = cudaGetErrorString(unchecked);

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::text_file::TextFile;
 use crate::array::ElementType;
 use crate::error::Result;
-use crate::spec::{EntryPoint, Form};
+use crate::spec::{EntryPoint, Form, Language};
 
 const CALLER_SOURCE: &str = include_str!("../../glue/call.cpp");
 const ENTRY_TEMPLATE: &str = include_str!("../../glue/entry.h");
@@ -53,9 +53,15 @@ pub fn task_header(entry: &EntryPoint) -> TextFile {
     TextFile::new(entry.header(), header_text(entry, &declaration))
 }
 
-/// The code through which a worker calls the entry point.
+/// The code through which a worker calls the entry point, in the submission's own language.
 pub fn caller(entry: &EntryPoint) -> TranslationUnit {
-    with_glue_headers(entry, CALLER_SOURCE.into())
+    with_glue_headers(entry, entry.language, CALLER_SOURCE.into())
+}
+
+/// The same code as plain C++, which nvcc compiles in a third of the time. It lacks the kernel that
+/// warms the GPU up before a call is timed there.
+pub fn host_caller(entry: &EntryPoint) -> TranslationUnit {
+    with_glue_headers(entry, Language::Cpp, CALLER_SOURCE.into())
 }
 
 /// What is compiled in place of the source, if the entry point is a template. A template has code
@@ -66,12 +72,11 @@ pub fn instantiator(entry: &EntryPoint) -> Option<TranslationUnit> {
     }
     let includes = [ENTRY_HEADER, &entry.file, INSTANCES_HEADER];
     let lines = includes.map(|name| format!("#include \"{name}\"\n"));
-    Some(with_glue_headers(entry, lines.concat()))
+    Some(with_glue_headers(entry, entry.language, lines.concat()))
 }
 
-fn with_glue_headers(entry: &EntryPoint, source: String) -> TranslationUnit {
-    // The extension has the glue compiled as the submission is.
-    let name = format!("runner_glue.{}", entry.language.extension());
+fn with_glue_headers(entry: &EntryPoint, language: Language, source: String) -> TranslationUnit {
+    let name = format!("runner_glue.{}", language.extension());
     TranslationUnit {
         source: TextFile::new(name, source),
         headers: vec![

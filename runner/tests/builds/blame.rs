@@ -19,6 +19,16 @@ fn a_missing_compiler_or_a_bad_flag_is_not_the_students_fault() {
 }
 
 #[test]
+fn a_bad_flag_that_only_device_code_meets_is_not_the_students_fault() {
+    let course = Course::for_cuda();
+    course.configure("flags.cuda = ['-Xptxas=-no-such-flag']");
+    course
+        .emulate(RIGHT)
+        .assert_machine_fault()
+        .saying("no-such-flag");
+}
+
+#[test]
 fn a_compiler_short_of_memory_is_not_the_students_fault() {
     let course = Course::new();
     let mut checker = quick_checker(&course, "#include <random>\n#include <regex>\n");

@@ -37,11 +37,17 @@ pub struct BuiltLibrary {
 
 /// Builds `sources` into a shared library, unless the cache has it.
 pub fn build_library(sources: &Sources, compiler: &Compiler) -> Result<BuiltLibrary, Halt> {
+    // The emulator times nothing, so it needs no warm-up.
+    let caller = if compiler.links_shim() {
+        glue::host_caller(sources.entry)
+    } else {
+        glue::caller(sources.entry)
+    };
     let build = LibraryBuild {
         sources,
         compiler,
         cache: BuildCache::open()?,
-        caller: glue::caller(sources.entry),
+        caller,
     };
     let key = build.key();
     match build.find_in_cache(&key) {
@@ -116,6 +122,7 @@ impl LibraryBuild<'_> {
         let glue = glue?;
         let compiled = compiled?;
         if !compiled.succeeded() {
+            self.require_language_compiles()?;
             return Err(blame(&compiled, self.sources, &directory, &[])?.into());
         }
 
@@ -161,6 +168,14 @@ impl LibraryBuild<'_> {
             caller,
             shim_runtime,
         })
+    }
+
+    /// Fails if the compiler refuses even the runner's own code in the source's language. Glue that
+    /// was compiled as plain C++ shows nothing of nvcc's own tools.
+    fn require_language_compiles(&self) -> Result<(), BuildError> {
+        let caller = glue::caller(self.sources.entry);
+        own_code::build_own_object(&caller, self.compiler, &self.cache)?;
+        Ok(())
     }
 
     /// Only the preprocessor knows which headers a source needs. So a library is added to the

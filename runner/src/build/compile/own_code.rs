@@ -18,6 +18,8 @@ use crate::hash;
 pub fn key_of(unit: &TranslationUnit, compiler: &Compiler) -> String {
     let compiler_key = compiler.key();
     let mut parts: Vec<_> = unit.files().map(|file| file.text.as_bytes()).collect();
+    // The source's extension decides its language.
+    parts.push(unit.source.name.as_bytes());
     parts.push(compiler_key.as_bytes());
     hash::of(&parts)
 }
