@@ -92,9 +92,11 @@ fn only_a_first_call_gets_time_to_compile() {
     course.set_spec(&format!(
         "{SPLIT}[limits]\nseconds = 0.3\ncompile_seconds = 1"
     ));
-    check(&course, with_statement("while True: pass"))
+    // The first case would also get the ten seconds that a GPU's first use may take.
+    checker(&course, with_statement("while n > 10: pass"))
+        .outcome()
         .assert_found("too-slow", "timeout")
-        .saying("still running");
+        .saying("still running after 1.3 s");
 }
 
 #[test]

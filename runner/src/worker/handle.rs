@@ -15,6 +15,7 @@ use super::placement::{ArrayMover, PlacedCall};
 use super::prespawned::{PrespawnedWorker, WorkerFolders};
 use super::protocol::{ApiCall, ArrayLocation, Reply, Request, Returned};
 use super::startup::{self, WatchState};
+use super::time_limits::TimeLimits;
 use super::{setup, spot_check};
 use crate::emulator::Notice;
 use crate::error::Error;
@@ -38,11 +39,7 @@ pub struct Worker {
     is_watched: bool,
     /// Why the watcher that this worker was given does not work.
     watcher_error: Option<Error>,
-    call_limit: Duration,
-    /// Added to the limit of a call that may compile.
-    compile_limit: Duration,
-    /// Added to the limit of the first call.
-    first_use_time: Duration,
+    time_limits: TimeLimits,
     _folders: WorkerFolders,
 }
 
@@ -71,7 +68,7 @@ impl Worker {
             None => PathBuf::from(&entry.file),
         };
         let mut worker = Self::set_up(prespawned, config, entry)?;
-        let limit = worker.call_limit + worker.compile_limit + worker.first_use_time;
+        let limit = worker.time_limits.for_loading();
         let connection = &mut worker.connection;
 
         if config.code.script().is_some() {
@@ -107,9 +104,11 @@ impl Worker {
             code: config.code.clone(),
             is_watched: false,
             watcher_error: None,
-            call_limit: config.call_limit + setup.extra_time,
-            compile_limit: config.compile_limit,
-            first_use_time: setup.first_use_time,
+            time_limits: TimeLimits {
+                call: config.call_limit + setup.extra_time,
+                compile: config.compile_limit,
+                first_use: setup.first_use_time,
+            },
             _folders: prespawned.folders,
         })
     }
@@ -159,10 +158,7 @@ impl Worker {
 
     /// Resumes the stopped worker for the call that is in place, and stops it again.
     fn call_on_the_clock(&mut self, call: &Call) -> WorkerResult<ClockedCall> {
-        let mut limit = self.call_limit + mem::take(&mut self.first_use_time);
-        if call.may_compile {
-            limit += self.compile_limit;
-        }
+        let limit = self.time_limits.take_for_call(call.may_compile);
         let token = RandomState::new().hash_one(());
         self.connection.send(&Request::Call { token });
 
@@ -171,7 +167,7 @@ impl Worker {
         self.connection.process.resume();
         let reply = self.connection.receive(limit, WorkerPhase::Calling)?;
         // A forged early reply gains nothing: the clock runs until every thread has stopped.
-        let stopped = self.connection.stop(self.call_limit)?;
+        let stopped = self.connection.stop(self.time_limits.call)?;
 
         match reply {
             Reply::Returned(returned) if returned.token != token => {
@@ -217,7 +213,7 @@ impl Worker {
     /// Has the worker repeat the call of `begin_sampling`, and returns the seconds of each repeat.
     pub fn sample(&mut self, count: usize) -> WorkerResult<Vec<f64>> {
         let request = Request::Sample { count };
-        let limit = self.call_limit + BATCH_LIMIT;
+        let limit = self.time_limits.call + BATCH_LIMIT;
         match self
             .connection
             .ask(&request, limit, WorkerPhase::Sampling)?
@@ -363,7 +359,7 @@ impl Worker {
             worker: &mut self.connection,
             arena: self.arena.as_mut(),
             code: &self.code,
-            call_limit: self.call_limit,
+            call_limit: self.time_limits.call,
         }
     }
 }

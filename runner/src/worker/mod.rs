@@ -30,6 +30,7 @@ mod protocol;
 mod setup;
 mod spot_check;
 mod startup;
+mod time_limits;
 
 pub use call::{Call, Content, FinishedCall, Slot, TimedCall};
 pub use config::{Code, Instrumentation, Tool, WorkerConfig, WorkerLimits};
