@@ -11,6 +11,10 @@ fn assert_agrees_with_its_recording(program: &str, device: &str) {
     let course = Course::for_cuda();
     // The H100's sizes decide its occupancy.
     course.configure("emulator = { sm_count = 132, max_shared_bytes_optin = 232448 }");
+    if device == "emulator" {
+        // The host code only gathers the answers, and optimising it takes most of the build.
+        course.add_settings("flags.cuda = ['-O0']");
+    }
     for header in ["compare.h", "forms.h", "matrices.h", "operands.h"] {
         course.write(format!("work/{header}"), fixture(header));
     }

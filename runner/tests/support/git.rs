@@ -1,9 +1,7 @@
 //! Runs git in a course, on made-up dates.
 
-use std::process::Command;
-
 use super::course::Course;
-use super::process::Run;
+use super::process::{Run, command_for};
 
 impl Course {
     /// Runs git, asserts that it succeeds, and returns what it printed.
@@ -15,12 +13,13 @@ impl Course {
     /// Runs git as if at noon on this day of January 2020.
     #[track_caller]
     pub fn git_on(&self, day: usize, line: &str) -> String {
-        Command::new("git")
+        command_for("git")
             .args(["-c", "user.name=example"])
             .args(["-c", "user.email=example@example.com"])
             .args(["-c", "commit.gpgsign=false"])
-            // It would be one more process after each commit.
+            // These would cost one more process after each commit, and a wait for the disk.
             .args(["-c", "maintenance.auto=false"])
+            .args(["-c", "core.fsync=none"])
             .args(shlex::split(line).unwrap())
             .current_dir(&self.root)
             .env("GIT_COMMITTER_DATE", format!("2020-01-{day:02}T12:00:00Z"))

@@ -1,13 +1,30 @@
 //! Runs programs. What one printed can be had only by asserting its exit status.
 
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{env, thread};
 
 use serde_json::Value;
 
 use super::json::Json;
 use super::text::Text;
+
+/// A command for `program`, without the folders that cargo adds to `LD_LIBRARY_PATH`. Every git,
+/// compiler and worker would search them, which takes as long as the rest of its start.
+pub fn command_for(program: &str) -> Command {
+    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
+    let mut cargos_folders = vec![target.to_owned()];
+    cargos_folders.extend(env::var_os("RUSTUP_HOME").map(PathBuf::from));
+
+    let mut command = Command::new(program);
+    if let Some(inherited) = env::var_os("LD_LIBRARY_PATH") {
+        let users_folders = env::split_paths(&inherited)
+            .filter(|folder| !cargos_folders.iter().any(|top| folder.starts_with(top)));
+        command.env("LD_LIBRARY_PATH", env::join_paths(users_folders).unwrap());
+    }
+    command
+}
 
 /// What the tests do with any command.
 pub trait Run {

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::course::Course;
 use super::json::Json;
 use super::mocks::{mock_gpu, numpy, shared_folder};
-use super::process::{Exit, Printed, Run};
+use super::process::{Exit, Printed, Run, command_for};
 use super::programs::{FORGE, scale_cpp, scale_cu};
 use super::variants::Variants;
 
@@ -36,7 +36,7 @@ impl Course {
     pub fn unseeded_runner(&self, line: &str) -> Command {
         // All tests share one cache, so that the toolkit is installed once at most.
         let cache = shared_folder("cache");
-        let mut command = Command::new(env!("CARGO_BIN_EXE_runner"));
+        let mut command = command_for(env!("CARGO_BIN_EXE_runner"));
         command
             .args(shlex::split(line).unwrap())
             .current_dir(&self.root)

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use proptest::prelude::*;
 use proptest::sample::Index;
-use proptest::test_runner::RngSeed;
+use proptest::string::string_regex;
+use proptest::test_runner::{RngAlgorithm, RngSeed};
 
 use super::{PtxOperand, PtxStatement, StateSpace, parse};
 use crate::emulator::program::{KernelProgram, Operation, link};
@@ -107,6 +108,8 @@ fn an_unknown_modifier_is_never_ignored() {
 fn repeatable() -> ProptestConfig {
     ProptestConfig {
         cases: 5000,
+        // Each choice in a pattern starts a generator, and the default one is slow to start.
+        rng_algorithm: RngAlgorithm::XorShift,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         ..ProptestConfig::default()
@@ -127,7 +130,7 @@ proptest! {
     #![proptest_config(repeatable())]
 
     #[test]
-    fn no_text_makes_the_parser_panic(text in TOKEN_SOUP) {
+    fn no_text_makes_the_parser_panic(text in string_regex(TOKEN_SOUP).unwrap()) {
         if let Err(token) = parse(&text) {
             prop_assert!(text.contains(token));
         }
