@@ -158,7 +158,7 @@ struct Caller<Result(Parameters...)> : AnyCaller {
     }
 
     template <class... Values>
-    void call_with(RunnerReply* reply, Values&... values) {
+    void call_with([[maybe_unused]] RunnerReply* reply, Values&... values) {
 #if RUNNER_IS_KERNEL
         void* addresses[] = {&values...};
         const dim3 grid(geometry.grid[0], geometry.grid[1], geometry.grid[2]);

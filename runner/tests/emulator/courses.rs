@@ -58,6 +58,15 @@ fn separate_compilation_is_not_checked() {
 }
 
 #[test]
+fn the_glue_for_device_pointers_gives_no_warning_that_a_course_could_forbid() {
+    let course = Course::none();
+    course.configure("flags.cuda = ['-Xcompiler=-Wall,-Wextra,-Werror']");
+    course
+        .outcome("check vector_add --student REF --case N=31 --device emulator")
+        .assert_passed();
+}
+
+#[test]
 fn each_mention_of_a_file_uses_its_own_name() {
     let course = Course::for_cuda();
     course.write_variants(".", KERNELS);
