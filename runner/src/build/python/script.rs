@@ -313,18 +313,18 @@ mod tests {
         let log = r#"Fatal Python error: Segmentation fault
 
 Thread 0x00007f01 (most recent call first):
-  File "/work/src/solution.py", line 20 in wait
+  File "/scratch/src/solution.py", line 20 in wait
 
 Current thread 0x00007f02 (most recent call first):
   File "/usr/lib/python3.12/ctypes/__init__.py", line 525 in string_at
-  File "/work/src/helper.py", line 4 in peek
-  File "/work/src/solution.py", line 9 in solve
+  File "/scratch/src/helper.py", line 4 in peek
+  File "/scratch/src/solution.py", line 9 in solve
 "#;
         let place = Place {
             file: "helper.py".into(),
             line: 4,
         };
-        assert_eq!(crash_place(log, "/work/src/"), Some(place));
+        assert_eq!(crash_place(log, "/scratch/src/"), Some(place));
         assert_eq!(crash_place(log, "/elsewhere/"), None);
     }
 }

@@ -142,7 +142,7 @@ fn first_place(lines: &[&str], own_files: &[&Path]) -> Option<Place> {
 /// A frame may leave out the file's folder, and has one of two forms:
 ///
 /// - `at add(float *)+0x80 in solution.cu:2`
-/// - `at 0x80 in /work/solution.cu:2:add(float *)`, up to CUDA 12.2
+/// - `at 0x80 in /scratch/solution.cu:2:add(float *)`, up to CUDA 12.2
 fn place_in(frame: &str, own_files: &[&Path]) -> Option<Place> {
     let parts: Vec<&str> = frame.split(':').collect();
     let mut around_colons = parts.windows(2);
@@ -193,7 +193,7 @@ mod tests {
             FRAME,
             "    at 0x80 in solution.cu:3:kernel()",
             "    at 0x80 in /work in progress/solution.cu:3:void ns::add<std::byte>(float *, int)",
-            "    Device Frame:/work/solution.cu:3:ns::add(float *) [0x80]",
+            "    Device Frame:/scratch/solution.cu:3:ns::add(float *) [0x80]",
             "    Device Frame: ns::add(float *)+0x80 in solution.cu:3",
         ] {
             let finding = only_finding(Initcheck, &[UNSET, frame]);
@@ -218,7 +218,7 @@ mod tests {
 
     #[test]
     fn a_race_keeps_its_severity_and_its_line_in_older_reports() {
-        let access = "    Write Thread (0,0,0) at 0x70 in /work/solution.cu:5:sum(float *)";
+        let access = "    Write Thread (0,0,0) at 0x70 in /scratch/solution.cu:5:sum(float *)";
         for (severity, is_error) in [
             ("Error:", true),
             ("ERROR:", true),
