@@ -6,6 +6,7 @@ use include_dir::{Dir, include_dir};
 
 use crate::document::Document;
 use crate::error::Result;
+use crate::spec::{SpecFolder, Task};
 
 static SPECS: Dir = include_dir!("$CARGO_MANIFEST_DIR/specs");
 static KERNELS: Dir = include_dir!("$CARGO_MANIFEST_DIR/kernels");
@@ -15,13 +16,14 @@ pub fn spec_files() -> Vec<PathBuf> {
     SPECS.files().map(|file| file.path().to_owned()).collect()
 }
 
-/// The built-in spec with this file name, if there is one.
-pub fn spec(file: &Path) -> Result<Option<Document>> {
+/// The built-in task whose spec has this file name, if there is one.
+pub fn task(name: &str, file: &Path) -> Result<Option<Task>> {
     let Some(spec) = SPECS.get_file(file) else {
         return Ok(None);
     };
     let label = format!("built-in {}", file.display());
-    Document::decode(label, spec.contents()).map(Some)
+    let document = Document::decode(label, spec.contents())?;
+    Task::load_in(name, &document, &SpecFolder::built_in(&SPECS)).map(Some)
 }
 
 /// The folder that holds the built-in implementations of the task with this name.

@@ -98,10 +98,10 @@ fn built_in_implementations(task: &Task) -> Result<Vec<Origin>> {
     let Some(folder) = built_in::kernels(&task.name) else {
         return Ok(Vec::new());
     };
-    let Some(spec) = built_in::spec(Path::new(&format!("{}.toml", task.name)))? else {
+    let spec_file = format!("{}.toml", task.name);
+    let Some(original) = built_in::task(&task.name, Path::new(&spec_file))? else {
         return Ok(Vec::new());
     };
-    let original = Task::load(&task.name, spec)?;
     if !is_same_code(&original.formula, &task.formula) {
         tracing::debug!(
             "`{}` has a formula of its own, so no built-in implementation is used",

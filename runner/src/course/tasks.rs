@@ -5,7 +5,7 @@ use super::settings::Scored;
 use super::{built_in, disk};
 use crate::document::{Document, suggest};
 use crate::error::{Error, Result};
-use crate::spec::Task;
+use crate::spec::{SpecFolder, Task};
 
 impl Course {
     /// The task with this name, or else with this folder.
@@ -75,12 +75,11 @@ impl Course {
     /// Reads the spec of `name`, which must be among `task_names`.
     fn load_task(&self, name: &str) -> Result<Task> {
         let file = &self.spec_files[name];
-        let document = if self.specs.is_some() {
-            Document::read(file)?
-        } else {
-            built_in::spec(file)?.expect("the file was listed among the built-in specs")
+        let Some(folder) = &self.specs else {
+            let task = built_in::task(name, file)?;
+            return Ok(task.expect("the file was listed among the built-in specs"));
         };
-        Task::load(name, document)
+        Task::load_in(name, &Document::read(file)?, &SpecFolder::on_disk(folder))
     }
 
     fn scored(&self) -> Scored {

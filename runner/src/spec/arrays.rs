@@ -38,6 +38,7 @@ pub struct StatedArrays<'a> {
     spec: &'a keys::Spec,
     /// The inputs, and then the outputs that are no inputs.
     by_name: IndexMap<&'a str, StatedArray<'a>>,
+    may_be_hidden: Vec<&'a str>,
 }
 
 impl<'a> StatedArrays<'a> {
@@ -49,6 +50,7 @@ impl<'a> StatedArrays<'a> {
         let mut arrays = Self {
             spec,
             by_name: IndexMap::new(),
+            may_be_hidden: Vec::new(),
         };
         for (name, input) in &spec.inputs {
             arrays.add(name, input.element, input.shape.as_deref());
@@ -102,6 +104,11 @@ impl<'a> StatedArrays<'a> {
             return false;
         }
         !self.holds_integers(name) || outputs.keys().all(|output| self.holds_integers(output))
+    }
+
+    /// Whether a signature may leave out the input called `name`.
+    pub fn may_be_hidden(&self, name: &str) -> bool {
+        self.may_be_hidden.contains(&name)
     }
 
     /// Adds an array, unless an input has its name already.

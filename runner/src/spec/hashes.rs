@@ -7,10 +7,19 @@ use toml::{Table, Value};
 
 use super::entries::EntryPoint;
 
-/// Only people and `runner bench` read these keys, so editing them regrades nobody.
-const UNJUDGED_KEYS: [&str; 5] = ["title", "statement", "hints", "folder", "benchmarks"];
+/// Only people, `runner bench` and `runner lint` read these keys, so editing them regrades nobody.
+const UNJUDGED_KEYS: [&str; 6] = [
+    "title",
+    "statement",
+    "hints",
+    "folder",
+    "benchmarks",
+    "lint",
+];
 /// The same goes for these keys of `[bench]`.
 const UNJUDGED_BENCH_KEYS: [&str; 2] = ["bytes", "flops"];
+/// And for these keys of an `[[entry]]`.
+const UNJUDGED_ENTRY_KEYS: [&str; 1] = ["starter"];
 /// Only the hash as written has these keys. The course adds the limits that apply to either hash,
 /// wherever they are stated.
 const KEYS_ONLY_AS_WRITTEN: [&str; 2] = ["format", "limits"];
@@ -24,18 +33,24 @@ pub struct SpecHashes {
 }
 
 impl SpecHashes {
-    /// Hashes a valid spec, whose entry points are `entries`.
-    pub fn of(mut spec: Table, entries: &[EntryPoint]) -> Self {
+    /// Hashes a valid spec, whose entry points are `entries`. `files` stands for the contents of
+    /// the files that it names, and is empty if there are none.
+    pub fn of(mut spec: Table, entries: &[EntryPoint], files: &str) -> Self {
         remove_keys(&mut spec, &UNJUDGED_KEYS);
         if let Some(Value::Table(bench)) = spec.get_mut("bench") {
             remove_keys(bench, &UNJUDGED_BENCH_KEYS);
         }
-        let as_written = blake3::hash(spec.to_string().as_bytes());
+        if let Some(Value::Array(entries)) = spec.get_mut("entry") {
+            for entry in entries.iter_mut().filter_map(Value::as_table_mut) {
+                remove_keys(entry, &UNJUDGED_ENTRY_KEYS);
+            }
+        }
+        let as_written = blake3::hash((spec.to_string() + files).as_bytes());
 
         remove_keys(&mut spec, &KEYS_ONLY_AS_WRITTEN);
         sort_rules(&mut spec);
         let returned = returned_outputs(&spec, entries);
-        let text = canonical_text(&Value::Table(spec)) + &returned;
+        let text = canonical_text(&Value::Table(spec)) + &returned + files;
         Self {
             in_any_order: blake3::hash(text.as_bytes()),
             as_written,

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::language::Language;
+pub use super::entry_keys::Entry;
 use super::limits::WrittenLimits;
 use super::located::Located;
 use super::quantity::{Quantities, Quantity};
@@ -88,25 +88,6 @@ pub struct Spec {
     pub limits: WrittenLimits,
 
     pub rules: Option<Located<Rules>>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-#[schemars(rename = "entry")]
-pub struct Entry {
-    /// Its ending chooses the toolchain.
-    #[schemars(extend("pattern" = source_file_pattern()))]
-    pub file: Located<String>,
-
-    /// As in the handout. Parameter names bind to inputs, outputs and sizes.
-    pub signature: Located<String>,
-
-    /// More compiler flags.
-    pub flags: Option<Located<Vec<String>>>,
-
-    /// Python gets each array in one dimension.
-    #[schemars(extend("default" = false))]
-    pub flat: Option<Located<bool>>,
 }
 
 // Exactly one key says how the values are drawn. A case may state another such key, and no more.
@@ -261,11 +242,6 @@ impl Launch {
         quantities.extend(self.shared.clone());
         quantities
     }
-}
-
-/// A regular expression for the file names that end in some language's extension.
-fn source_file_pattern() -> String {
-    format!(r"\.({})$", Language::ALL.map(Language::extension).join("|"))
 }
 
 fn integer_range_schema(generator: &mut SchemaGenerator) -> Schema {

@@ -12,6 +12,7 @@ use super::keys;
 use super::limits::Limits;
 use super::names::check_plain_name;
 use super::rules::Rules;
+use super::staff_files::{SpecFolder, StaffFile, StaffFileReader};
 use crate::card::Card;
 use crate::document::{Document, SpannedError};
 use crate::error::{Error, Result};
@@ -56,6 +57,10 @@ pub struct Task {
     pub hash_as_written: blake3::Hash,
     /// The spec itself.
     pub document: Document,
+    /// Every file that the spec names.
+    pub files: Vec<StaffFile>,
+    /// Where those files were read.
+    pub(super) spec_folder: SpecFolder,
 }
 
 /// The two bounds of a tolerance, as the spec wrote them. One that is left out is 0.
@@ -79,21 +84,35 @@ impl WrittenTolerance {
 
 /// Loading.
 impl Task {
-    /// Validates the spec in `document`. Sizes that name the GPU's properties are fitted to the
-    /// emulator's default card; [`Task::on_device`] fits them to another.
+    /// Validates the spec in `document`, which names no files.
     pub fn load(name: &str, document: Document) -> Result<Self> {
-        Self::load_for(name, &document, &DeviceProperties::of(&Card::default()))
+        Self::load_in(name, &document, &SpecFolder::default())
+    }
+
+    /// Validates the spec in `document`, whose paths start at `folder`. Sizes that name the GPU's
+    /// properties are fitted to the emulator's default card; [`Task::on_device`] fits them to
+    /// another.
+    pub fn load_in(name: &str, document: &Document, folder: &SpecFolder) -> Result<Self> {
+        let device = DeviceProperties::of(&Card::default());
+        Self::load_for(name, document, folder, &device)
     }
 
     /// The same task, with its sizes and launches fitted to this GPU.
     pub fn on_device(&self, device: &DeviceProperties) -> Result<Self> {
-        Self::load_for(&self.name, &self.document, device)
+        Self::load_for(&self.name, &self.document, &self.spec_folder, device)
     }
 
-    fn load_for(name: &str, document: &Document, device: &DeviceProperties) -> Result<Self> {
+    fn load_for(
+        name: &str,
+        document: &Document,
+        folder: &SpecFolder,
+        device: &DeviceProperties,
+    ) -> Result<Self> {
         let spec: keys::Spec = document.parse()?;
         let table: toml::Table = document.parse()?;
-        Self::validate(name, &spec, table, device, document).map_err(|error| document.error(error))
+        let files = StaffFileReader::new(folder);
+        Self::validate(name, &spec, table, device, document, &files)
+            .map_err(|error| document.error(error))
     }
 
     /// `spec` and `table` are both the contents of `document`.
@@ -103,15 +122,16 @@ impl Task {
         table: toml::Table,
         device: &DeviceProperties,
         document: &Document,
+        files: &StaffFileReader,
     ) -> Result<Self, SpannedError> {
         let arrays = StatedArrays::of(spec)?;
-        let entries = build_entries(spec, &arrays, document)?;
+        let entries = build_entries(spec, &arrays, document, files)?;
         let template = CaseTemplate::new(spec, &arrays, &entries, device, document)?;
         let cases = build_cases(&template)?;
         let rules = validate_rules(spec)?;
         let folder = validate_folder(spec)?.unwrap_or(name);
         let limits = spec.limits.validate()?;
-        let hashes = SpecHashes::of(table, &entries);
+        let hashes = SpecHashes::of(table, &entries, &files.judging_hashes());
 
         Ok(Self {
             name: name.into(),
@@ -134,6 +154,8 @@ impl Task {
             hash: hashes.in_any_order,
             hash_as_written: hashes.as_written,
             document: document.clone(),
+            files: files.files(),
+            spec_folder: files.folder().clone(),
         })
     }
 }
@@ -210,7 +232,8 @@ impl Task {
         if let Some(toml::Value::Table(bench)) = spec.get_mut("bench") {
             bench.extend(keys);
         }
-        Self::load(&self.name, Document::new("", &spec.to_string()))
+        let document = Document::new("", &spec.to_string());
+        Self::load_in(&self.name, &document, &self.spec_folder)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Carries out the steps of a plan in order, and keeps their results.
 
+use std::borrow::Borrow;
 use std::collections::BTreeSet;
 
 use rayon::prelude::*;
@@ -28,14 +29,15 @@ impl Plan {
     /// Computes every array of the plan from `inputs`, which are in the order of their declaration.
     ///
     /// An error with an empty span lies in the values, and not at one place in the formula.
-    pub fn evaluate(&self, inputs: &[Array]) -> Result<ComputedArrays, SpannedError> {
+    pub fn evaluate(&self, inputs: &[impl Borrow<Array>]) -> Result<ComputedArrays, SpannedError> {
+        let inputs: Vec<&Array> = inputs.iter().map(Borrow::borrow).collect();
         let mut computed = ComputedArrays {
             first_id: inputs.len(),
             results: Vec::new(),
             with_nan: BTreeSet::new(),
         };
         for (step, declared) in self.steps() {
-            computed.add_result(self, inputs, step, declared)?;
+            computed.add_result(self, &inputs, step, declared)?;
         }
         Ok(computed)
     }
@@ -57,11 +59,11 @@ impl ComputedArrays {
     fn add_result(
         &mut self,
         plan: &Plan,
-        inputs: &[Array],
+        inputs: &[&Array],
         step: &PlanStep,
         declared: &DeclaredArray,
     ) -> Result<(), SpannedError> {
-        let arrays: Vec<&Array> = inputs.iter().chain(&self.results).collect();
+        let arrays: Vec<&Array> = inputs.iter().copied().chain(&self.results).collect();
         let sources = ReadableArrays {
             plan,
             arrays: &arrays,

@@ -117,6 +117,7 @@ impl Binder<'_> {
 
     fn check_all_arrays_are_passed(&self) -> Result<(), SpannedError> {
         let mut needed: Vec<_> = self.spec.inputs.keys().collect();
+        needed.retain(|name| !self.arrays.may_be_hidden(name));
         if self.signature.returns == ParameterType::Void {
             needed.extend(self.spec.outputs.keys());
         }

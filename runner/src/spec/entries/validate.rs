@@ -14,12 +14,14 @@ use crate::spec::keys;
 use crate::spec::language::{Language, SignatureSyntax};
 use crate::spec::located::Located;
 use crate::spec::names::check_plain_name;
+use crate::spec::staff_files::StaffFileReader;
 
 /// The entry points of `spec`, which is written in `document`. There is at least one.
 pub fn build_entries(
     spec: &keys::Spec,
     arrays: &StatedArrays,
     document: &Document,
+    _files: &StaffFileReader,
 ) -> Result<Vec<EntryPoint>, SpannedError> {
     if spec.entry.is_empty() {
         return Err(spec.entry.error("a task needs at least one [[entry]]"));

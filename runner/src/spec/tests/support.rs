@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::document::Document;
 use crate::error::Result;
-use crate::spec::Task;
+use crate::spec::{SpecFolder, Task};
 
 pub const ARRAY_SUM: &str = include_str!("../../../tests/fixtures/array_sum.toml");
 pub const SCALE: &str = include_str!("../../../tests/fixtures/scale.toml");
@@ -32,7 +32,14 @@ pub fn built_in_tasks() -> Vec<Task> {
     for entry in fs::read_dir(folder).unwrap() {
         let path = entry.unwrap().path();
         let name = path.file_stem().unwrap().to_str().unwrap();
-        tasks.push(Task::load(name, Document::read(&path).unwrap()).unwrap());
+        tasks.push(
+            Task::load_in(
+                name,
+                &Document::read(&path).unwrap(),
+                &SpecFolder::on_disk(path.parent().unwrap()),
+            )
+            .unwrap(),
+        );
     }
     tasks.sort_by(|a, b| a.name.cmp(&b.name));
     tasks

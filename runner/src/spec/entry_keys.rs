@@ -1,0 +1,32 @@
+//! The keys of an `[[entry]]`, as they were written. Doc comments here become the JSON Schema's
+//! descriptions.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::language::Language;
+use super::located::Located;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "entry")]
+pub struct Entry {
+    /// Its ending chooses the toolchain.
+    #[schemars(extend("pattern" = source_file_pattern()))]
+    pub file: Located<String>,
+
+    /// As in the handout. Parameter names bind to inputs, outputs and sizes.
+    pub signature: Located<String>,
+
+    /// More compiler flags.
+    pub flags: Option<Located<Vec<String>>>,
+
+    /// Python gets each array in one dimension.
+    #[schemars(extend("default" = false))]
+    pub flat: Option<Located<bool>>,
+}
+
+/// A regular expression for the file names that end in some language's extension.
+fn source_file_pattern() -> String {
+    format!(r"\.({})$", Language::ALL.map(Language::extension).join("|"))
+}
