@@ -25,6 +25,8 @@ pub struct Error {
     pub help: Option<String>,
     /// The part of a file that is at fault, if there is one.
     pub place: Option<Box<FileSpan>>,
+    /// What a compiler or a program of the staff's printed.
+    pub log: Option<String>,
 }
 
 /// A stretch of a file, with the file's text so that it can be quoted.
@@ -55,6 +57,7 @@ impl Error {
             message: message.into(),
             help: Some(help.into()),
             place: None,
+            log: None,
         }
     }
 

@@ -15,6 +15,8 @@ pub struct SpannedError {
     pub message: String,
     /// What the document's author can do about it.
     pub help: Option<String>,
+    /// What a compiler or a program printed about the file that the document names there.
+    pub log: Option<String>,
 }
 
 impl SpannedError {
@@ -24,6 +26,7 @@ impl SpannedError {
             span,
             message: message.into(),
             help: None,
+            log: None,
         }
     }
 
@@ -33,6 +36,15 @@ impl SpannedError {
             help: Some(help.into()),
             ..self
         }
+    }
+
+    /// The same error with what a compiler or a program printed, unless that is blank.
+    pub fn log(mut self, log: &str) -> Self {
+        let log = log.trim_end();
+        if !log.is_empty() {
+            self.log = Some(log.into());
+        }
+        self
     }
 
     /// The error "unknown `what` `name`", whose help offers the nearest of the `known` names.

@@ -101,6 +101,7 @@ impl Document {
             message: error.message,
             help: error.help,
             place: Some(Box::new(place)),
+            log: error.log,
         }
     }
 

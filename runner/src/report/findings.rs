@@ -159,10 +159,7 @@ fn first_cases(cases: &[String]) -> String {
 
 /// The part of a log that matters most: a compiler's first lines, or a program's last.
 fn log_excerpt(log: &str, kind: Option<Kind>) -> Vec<String> {
-    let mut lines: Vec<String> = log
-        .lines()
-        .map(|line| line.chars().take(SHOWN_LOG_LINE_LENGTH).collect())
-        .collect();
+    let mut lines = shortened_lines(log);
     if lines.len() <= SHOWN_LOG_LINES {
         return lines;
     }
@@ -176,11 +173,38 @@ fn log_excerpt(log: &str, kind: Option<Kind>) -> Vec<String> {
     lines
 }
 
+fn shortened_lines(log: &str) -> Vec<String> {
+    log.lines()
+        .map(|line| line.chars().take(SHOWN_LOG_LINE_LENGTH).collect())
+        .collect()
+}
+
 /// An error that stopped a command, with the lines of the file that is at fault if there is one.
 pub fn error(error: &Error) -> String {
-    if let Some(place) = &error.place {
-        return error_with_snippet(error, place);
+    let mut text = match &error.place {
+        Some(place) => error_with_snippet(error, place),
+        None => error_without_snippet(error),
+    };
+    if let Some(log) = &error.log {
+        text.push('\n');
+        for line in both_ends(log) {
+            text += &escape::terminal_line(&format!("   | {line}"));
+        }
     }
+    text
+}
+
+/// The first lines of a log, where a compiler has its error, and the last, where a program has.
+fn both_ends(log: &str) -> Vec<String> {
+    let mut lines = shortened_lines(log);
+    if lines.len() > 2 * SHOWN_LOG_LINES {
+        let middle = SHOWN_LOG_LINES..lines.len() - SHOWN_LOG_LINES;
+        lines.splice(middle, [LOG_CUT.into()]);
+    }
+    lines
+}
+
+fn error_without_snippet(error: &Error) -> String {
     let label = paint(AnsiColor::Red, "error");
     let mut text = format!("{label}: {}\n", escape::terminal(&error.message));
     if let Some(help) = &error.help {

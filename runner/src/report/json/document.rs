@@ -35,6 +35,8 @@ struct ErrorJson<'a> {
     help: Option<&'a str>,
     file: Option<&'a str>,
     line: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    log: Option<&'a str>,
 }
 
 impl<'a> From<&'a Error> for ErrorDocument<'a> {
@@ -45,6 +47,7 @@ impl<'a> From<&'a Error> for ErrorDocument<'a> {
             help: error.help.as_deref(),
             file: place.map(|place| place.path.as_str()),
             line: place.map(|place| place.line()),
+            log: error.log.as_deref(),
         };
         Self { error }
     }
