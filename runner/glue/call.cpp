@@ -6,6 +6,7 @@
 //   RUNNER_IS_TEMPLATE  the function is a template, which is instantiated with its own source
 //   RUNNER_IS_KERNEL    the function is a bare kernel, which this file launches
 //   RUNNER_ON_DEVICE    the arrays are in device memory, and are passed as pointers
+//   RUNNER_HAS_RESULT   what the function returns is one of the outputs
 //
 // nvcc may compile this as plain C++, and then does not include CUDA's runtime by itself.
 #ifdef __NVCC__
@@ -22,10 +23,14 @@
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <sys/mman.h>
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
 
 #include <cstdio>
 #include <cstring>
 #include <exception>
+#include <new>
 #include <tuple>
 #include <type_traits>
 #include <typeinfo>
@@ -34,8 +39,12 @@
 // The number of return addresses in a trace.
 constexpr int runner_trace_depth = 24;
 
+// The size of the guard zone on each side of an array. It is `GUARD_BYTES` in Rust.
+constexpr size_t runner_guard_bytes = 256 << 10;
+
 // What the worker learns of a call. It is `RawReply` in Rust, and comes filled with zeros.
 struct RunnerReply {
+    bool has_result;
     const void* data;
     size_t count;
     const char* exception;
@@ -54,6 +63,17 @@ struct RunnerGeometry {
 };
 
 namespace {
+
+// Asks for huge pages wherever a whole one fits. It does not matter if the kernel refuses.
+[[maybe_unused]] void prefer_huge_pages(void* start, size_t bytes) {
+    constexpr uintptr_t huge_page = 2 << 20;
+    const uintptr_t address = reinterpret_cast<uintptr_t>(start);
+    const uintptr_t first = (address + huge_page - 1) & ~(huge_page - 1);
+    const uintptr_t end = (address + bytes) & ~(huge_page - 1);
+    if (first < end) {
+        madvise(reinterpret_cast<void*>(first), end - first, MADV_HUGEPAGE);
+    }
+}
 
 // Holds an argument that is a number or a device pointer, and describes a result of that type.
 template <class T>
@@ -109,18 +129,42 @@ struct Slot<std::vector<T>> {
 #endif
         reserved.resize(count);
     }
+};
 
-    // Asks for huge pages wherever a whole one fits. It does not matter if the kernel refuses.
-    static void prefer_huge_pages(void* start, size_t bytes) {
-        constexpr uintptr_t huge_page = 2 << 20;
-        const uintptr_t address = reinterpret_cast<uintptr_t>(start);
-        const uintptr_t first = (address + huge_page - 1) & ~(huge_page - 1);
-        const uintptr_t end = (address + bytes) & ~(huge_page - 1);
-        if (first < end) {
-            madvise(reinterpret_cast<void*>(first), end - first, MADV_HUGEPAGE);
+#if !RUNNER_ON_DEVICE
+// The same for a pointer to host memory. The runner fills a guard zone on each side of the array.
+template <class T>
+struct Slot<T*> {
+    T* value = nullptr;
+    size_t length = 0;
+
+    // An array of an earlier size is never freed, for the same reason as a vector.
+    void* resize(size_t count) {
+        if (!value || length != count) {
+            value = static_cast<T*>(allocate_guarded(count * sizeof(T)));
+            length = count;
         }
+        return const_cast<std::remove_const_t<T>*>(value);
+    }
+    T*& get() { return value; }
+
+    static void* allocate_guarded(size_t bytes) {
+        const int protection = PROT_READ | PROT_WRITE;
+        void* const start = mmap(nullptr, bytes + 2 * runner_guard_bytes, protection,
+                                 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (start == MAP_FAILED) {
+            throw std::bad_alloc();
+        }
+        char* const array = static_cast<char*>(start) + runner_guard_bytes;
+        prefer_huge_pages(array, bytes);
+#ifdef __SANITIZE_ADDRESS__
+        __asan_poison_memory_region(start, runner_guard_bytes);
+        __asan_poison_memory_region(array + bytes, runner_guard_bytes);
+#endif
+        return array;
     }
 };
+#endif
 
 // Calls one instance of the entry point, whatever its signature.
 struct AnyCaller {
@@ -168,12 +212,13 @@ struct Caller<Result(Parameters...)> : AnyCaller {
         if (status != cudaSuccess) {
             reply->refusal = cudaGetErrorString(status);
         }
-#elif RUNNER_ON_DEVICE
-        reinterpret_cast<Pointer>(function)(values...);
-#else
+#elif RUNNER_HAS_RESULT
         result = reinterpret_cast<Pointer>(function)(values...);
+        reply->has_result = true;
         reply->data = Slot<StoredResult>::data(result);
         reply->count = Slot<StoredResult>::count(result);
+#else
+        reinterpret_cast<Pointer>(function)(values...);
 #endif
     }
 };

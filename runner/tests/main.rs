@@ -12,6 +12,7 @@ mod containment;
 mod device_memory;
 mod diagnosis;
 mod emulator;
+mod entries;
 mod fair_play;
 mod false_claims;
 mod gpu;

@@ -49,8 +49,18 @@ impl TranslationUnit {
 /// The header that declares the entry point. A student gets it from `runner new`, and a build gets
 /// it if the submission has none.
 pub fn task_header(entry: &EntryPoint) -> TextFile {
-    let declaration = format!("{};", entry.signature.declaration);
-    TextFile::new(entry.header(), header_text(entry, &declaration))
+    let prototype = entry.signature.prototype();
+    TextFile::new(entry.header(), header_text(entry, &prototype))
+}
+
+/// The task's header under the name of its function, if that is `extern "C"`. LeetGPU's older
+/// solutions include `solve.h`, and take their linkage from it.
+pub fn function_header(entry: &EntryPoint) -> Option<TextFile> {
+    if !entry.signature.has_c_linkage() {
+        return None;
+    }
+    let name = format!("{}.h", entry.signature.unqualified_name());
+    Some(TextFile::new(name, task_header(entry).text))
 }
 
 /// The code through which a worker calls the entry point, in the submission's own language.
@@ -129,6 +139,10 @@ fn entry_header_text(entry: &EntryPoint) -> String {
         )
         .replace("RUNNER_FILL_IS_KERNEL", one_or_zero(is_kernel))
         .replace("RUNNER_FILL_ON_DEVICE", one_or_zero(entry.form.on_device()))
+        .replace(
+            "RUNNER_FILL_HAS_RESULT",
+            one_or_zero(!entry.returned.is_empty()),
+        )
         .replace("RUNNER_FILL_PARAMETER", type_parameter)
         .replace("RUNNER_FILL_FUNCTION_TYPE", &signature.function_type);
     header + &definitions

@@ -148,6 +148,7 @@ impl<'a> CallArguments<'a> {
             content: Content::Repeated(element.bytes(value)),
             is_output: false,
             is_read: false,
+            is_guarded: false,
             poison: self.poison(slot, element),
         }
     }
@@ -159,6 +160,7 @@ impl<'a> CallArguments<'a> {
             content: self.unless_dry(Content::Given(input_bytes(self.data, input))),
             is_output: false,
             is_read: true,
+            is_guarded: self.entry.form.has_guard_zones(),
             poison: self.poison(slot, array.element),
         }
     }
@@ -173,6 +175,7 @@ impl<'a> CallArguments<'a> {
         };
         Slot {
             content: self.unless_dry(Content::Repeated(first_element)),
+            is_guarded: self.entry.form.has_guard_zones(),
             ..self.returned(slot, output)
         }
     }
@@ -184,6 +187,8 @@ impl<'a> CallArguments<'a> {
             content: Content::Returned,
             is_output: true,
             is_read: declared.initial.is_some(),
+            // A result is copied into the arena, if there is one.
+            is_guarded: self.entry.form.on_device(),
             poison: self.poison(slot, declared.array.element),
         }
     }

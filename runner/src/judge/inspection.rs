@@ -72,8 +72,7 @@ impl CallInspection<'_> {
     }
 
     fn check_guards(&self, slot: &PlacedSlot) -> io::Result<Option<Fault>> {
-        // Only arrays on the device have guard zones.
-        if !self.entry.form.on_device() {
+        if !slot.slot.is_guarded {
             return Ok(None);
         }
         let Some(array) = slot.arrays.declared(self.problem.case) else {

@@ -46,7 +46,9 @@ pub use profiler::Profiler;
 pub use program::Program;
 pub use rules::Coverage;
 pub use sampler::Sampler;
-pub use sanitizers::{AddressSanitizer, ComputeSanitizer, sanitized_cases, suspect_case};
+pub use sanitizers::{
+    AddressSanitizer, ComputeSanitizer, may_follow_stray_access, sanitized_cases, suspect_case,
+};
 pub use test_data::{
     CALLS_IN_A_CASE, TestData, TestDataCache, is_small_test_data, memory_for, passing_shortcuts,
     require_memory,

@@ -57,6 +57,7 @@ fn entry_points(task: &Task) -> String {
 fn calling_convention(entry: &EntryPoint) -> &'static str {
     match entry.form {
         Form::Vectors => "The arrays are on the host, and the whole call is timed.",
+        Form::HostPointers => "The pointers are to host memory, and the whole call is timed.",
         Form::Numpy if entry.flat => {
             "The arrays are flat NumPy arrays, and the whole call is timed."
         }

@@ -18,12 +18,24 @@ pub struct Entry {
     /// As in the handout. Parameter names bind to inputs, outputs and sizes.
     pub signature: Located<String>,
 
+    /// Where the signature's pointers point. Default: the device in a `.cu` file, and the host in
+    /// a `.cpp` file.
+    pub memory: Option<Located<Memory>>,
+
     /// More compiler flags.
     pub flags: Option<Located<Vec<String>>>,
 
     /// Python gets each array in one dimension.
     #[schemars(extend("default" = false))]
     pub flat: Option<Located<bool>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(inline)]
+pub enum Memory {
+    Host,
+    Device,
 }
 
 /// A regular expression for the file names that end in some language's extension.

@@ -24,6 +24,8 @@ pub struct Slot<'a> {
     pub is_output: bool,
     /// Whether its first contents matter: it is an input, or has an initial value.
     pub is_read: bool,
+    /// Whether it lies between two guard zones.
+    pub is_guarded: bool,
     /// One element, which is repeated over the guard zones.
     pub poison: Vec<u8>,
 }

@@ -133,6 +133,8 @@ impl Worker {
 
         self.connection.process.require_within_limits()?;
         self.arrays().download(spans)?;
+        self.arrays()
+            .fetch_returned_number(call, &arrays, &returned.arrays)?;
         let inspection = inspect(FinishedCall {
             memory,
             arrays,

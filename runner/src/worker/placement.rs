@@ -116,7 +116,7 @@ impl ArrayMover<'_> {
     ) -> WorkerResult<Vec<Range<usize>>> {
         let mut spots = Vec::new();
         for (slot, array) in call.slots.iter().zip(arrays) {
-            if slot.is_output {
+            if slot.is_output && !self.is_returned_beside_arena(slot) {
                 let random = RandomState::new().hash_one(());
                 spots.extend(spot_check::choose_spots(bytes_of(slot, array), random));
             }
@@ -132,6 +132,37 @@ impl ArrayMover<'_> {
         let spans = spots.iter().map(in_arena).collect();
         self.download(spans)?;
         Ok(spots)
+    }
+
+    /// Copies the number that a function on device pointers has returned to its place in the
+    /// staging copy, where the other outputs are. `results` is where the worker says that it is.
+    pub fn fetch_returned_number(
+        &self,
+        call: &Call,
+        arrays: &[ArrayLocation],
+        results: &[ArrayLocation],
+    ) -> WorkerResult<()> {
+        let returned = call.slots.iter().zip(arrays).skip(call.argument_count());
+        for ((slot, array), result) in returned.zip(results) {
+            if self.is_returned_beside_arena(slot) {
+                let mut number = vec![0; slot.parameter.bytes()];
+                let read = self
+                    .worker
+                    .process
+                    .memory()
+                    .read(result.address, &mut number);
+                read.map_err(|_| ProcessFault::GARBLED)?;
+                let written = self.array_memory().write(array.address, &number);
+                written.map_err(unwritable)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Compiled code returns a number on the host, even where its arrays are on the device.
+    fn is_returned_beside_arena(&self, slot: &Slot) -> bool {
+        let is_compiled = self.code.script().is_none();
+        is_compiled && self.arena.is_some() && matches!(slot.content, Content::Returned)
     }
 
     /// The memory in which the runner reads and writes arrays: the keeper's, or else the worker's.
@@ -218,6 +249,10 @@ impl ArrayMover<'_> {
                 write_guarded(self.array_memory(), address, slot)?;
                 address
             }
+            _ if slot.is_guarded => {
+                write_guarded(worker_memory, argument_address, slot)?;
+                argument_address
+            }
             _ => {
                 write_content(worker_memory, argument_address, slot)?;
                 argument_address
@@ -248,11 +283,11 @@ impl ArrayMover<'_> {
     }
 }
 
-/// Writes a slot's array into the staging copy, between its guard zones.
+/// Writes a slot's array between its guard zones. The worker may have given any address.
 fn write_guarded(memory: WorkerMemory, address: usize, slot: &Slot) -> io::Result<()> {
     let bytes = slot.parameter.bytes();
-    memory.fill(address - GUARD_BYTES, GUARD_BYTES, &slot.poison)?;
-    memory.fill(address + bytes, GUARD_BYTES, &slot.poison)?;
+    memory.fill(address.wrapping_sub(GUARD_BYTES), GUARD_BYTES, &slot.poison)?;
+    memory.fill(address.wrapping_add(bytes), GUARD_BYTES, &slot.poison)?;
     match slot.content {
         // The worker will copy what the function returns to this place.
         Content::Returned => memory.fill(address, bytes, &slot.poison),

@@ -145,6 +145,9 @@ impl LibraryBuild<'_> {
         let folder = directory.source_folder();
         // The generated header comes first, so that the student's own replaces it.
         glue::task_header(entry).write_into(folder)?;
+        if let Some(header) = glue::function_header(entry) {
+            header.write_into(folder)?;
+        }
         self.sources.write_into(folder)?;
 
         let Some(instantiator) = glue::instantiator(entry) else {

@@ -16,10 +16,9 @@ pub fn fault(signature: &Signature, mismatch: EntryMismatch) -> BuildFault {
 
 /// Why the call in the `glue` finds no function in the `source`, if it finds none.
 pub fn diagnose(source: &Symbols, glue: &Symbols, signature: &Signature) -> Option<BuildFault> {
-    let wanted = glue
-        .undefined
-        .iter()
-        .find(|symbol| without_parameters(symbol) == signature.function)?;
+    let wanted = glue.undefined.iter().find(|symbol| {
+        without_parameters(symbol) == signature.function || *symbol == signature.unqualified_name()
+    })?;
     if source.defines(wanted) {
         return None;
     }
@@ -53,15 +52,21 @@ fn candidates<'s>(source: &'s Symbols, signature: &Signature) -> Vec<&'s str> {
     candidates
 }
 
-/// A function called `name` in a namespace, or else the one whose name is nearest to that.
+/// A function called `name` in any namespace, or else the one whose name is nearest to that.
 fn most_similar<'s>(candidates: &[&'s str], name: &str) -> Option<&'s str> {
     let names = || candidates.iter().map(|symbol| without_parameters(symbol));
-    let in_namespace = names().find(|other| other.ends_with(&format!("::{name}")));
-    let similar = in_namespace.or_else(|| nearest(name, names()))?;
+    let similar = names()
+        .find(|other| *other == name)
+        .or_else(|| names().find(|other| unqualified(other) == unqualified(name)))
+        .or_else(|| nearest(name, names()))?;
     candidates
         .iter()
         .copied()
         .find(|symbol| without_parameters(symbol) == similar)
+}
+
+fn unqualified(name: &str) -> &str {
+    name.rsplit("::").next().unwrap_or(name)
 }
 
 /// How the symbol that was `found` differs from the one that is `wanted`.

@@ -7,7 +7,7 @@ const PYTHON_TEMPLATE: &str = include_str!("../../../glue/starter.py.in");
 
 /// The starter source for C++ and for CUDA.
 pub fn cpp_source(task: &Task, entry: &EntryPoint) -> String {
-    let return_statement = if entry.form == Form::Vectors {
+    let return_statement = if entry.signature.returns_value() {
         "return {}"
     } else {
         "return"

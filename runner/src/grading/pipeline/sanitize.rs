@@ -14,7 +14,7 @@ use crate::outcome::faults::grading::GradingFault;
 use crate::outcome::faults::judge::JudgeRemark;
 use crate::outcome::{Finding, Halt};
 use crate::spec::Case;
-use crate::verdict::{Kind, Verdict};
+use crate::verdict::Verdict;
 use crate::worker::WorkerConfig;
 
 /// The longest that a call may take when a crash or a hang is repeated. A small case needs far
@@ -34,8 +34,8 @@ pub(super) struct SanitizerRun<'s> {
 }
 
 impl SanitizerRun<'_> {
-    /// Runs the sanitizer if it was asked for, or if host code crashed or hung, and adds to the
-    /// submission's `findings`.
+    /// Runs the sanitizer if it was asked for, or if host code crashed, hung or overran an array,
+    /// and adds to the submission's `findings`.
     pub fn add_findings(&self, findings: &mut Vec<Finding>) -> Result<()> {
         let language = self.runnable.sources.entry.language;
         let found = match toolchain::of(language).sanitizer() {
@@ -65,7 +65,7 @@ impl SanitizerRun<'_> {
     /// An invalid access that explains a crash or a hang takes its place among the `findings`.
     fn check_host_code(&self, findings: &mut Vec<Finding>) -> Result<Vec<Finding>, Halt> {
         if let Some(cause) = self.cause_of_crash(findings) {
-            findings.retain(|finding| !is_crash_or_hang(finding));
+            findings.retain(|finding| !judge::may_follow_stray_access(finding));
             return Ok(vec![cause]);
         }
         let verdict = Verdict::of(findings);
@@ -88,7 +88,7 @@ impl SanitizerRun<'_> {
                 continue;
             };
             tracing::debug!(
-                "`{}` crashed or hung, so `{}` is repeated under AddressSanitizer",
+                "`{}` may have strayed, so `{}` is repeated under AddressSanitizer",
                 program.name(),
                 case.label
             );
@@ -135,8 +135,4 @@ impl SanitizerRun<'_> {
     fn invalid_access(&self, config: &WorkerConfig, case: &Case) -> Result<Option<Finding>, Halt> {
         AddressSanitizer::new(self.runnable.program, self.test_data, config).run(case)
     }
-}
-
-fn is_crash_or_hang(finding: &Finding) -> bool {
-    finding.is_error() && matches!(finding.kind(), Kind::Crash | Kind::Timeout)
 }

@@ -24,7 +24,8 @@ pub fn parse_report(log: &str) -> Option<HostAccess> {
 /// `error` is AddressSanitizer's name for what happened.
 fn region_of(error: &str) -> Option<HostRegion> {
     match error {
-        "heap-buffer-overflow" => Some(HostRegion::OutsideAllocation),
+        // The glue poisons the guard zones of an array that is passed as a pointer.
+        "heap-buffer-overflow" | "use-after-poison" => Some(HostRegion::OutsideAllocation),
         "stack-buffer-overflow" | "stack-buffer-underflow" | "dynamic-stack-buffer-overflow" => {
             Some(HostRegion::OutsideLocalArray)
         }

@@ -9,4 +9,4 @@ mod selection;
 
 pub use address::AddressSanitizer;
 pub use compute::ComputeSanitizer;
-pub use selection::{sanitized_cases, suspect_case};
+pub use selection::{may_follow_stray_access, sanitized_cases, suspect_case};

@@ -20,13 +20,19 @@ pub fn sanitized_cases<'a>(cases: &[&'a Case], entry: &EntryPoint) -> Vec<&'a Ca
     chosen
 }
 
+/// Whether `finding` is a failure that a stray access in host code could explain.
+pub fn may_follow_stray_access(finding: &Finding) -> bool {
+    let kind = finding.kind();
+    finding.is_error() && matches!(kind, Kind::Crash | Kind::Timeout | Kind::OutOfBounds)
+}
+
 /// The case of a failure that a stray access could explain, if it is small enough to run again.
 pub fn suspect_case<'a>(
     finding: &Finding,
     cases: &[&'a Case],
     entry: &EntryPoint,
 ) -> Option<&'a Case> {
-    if !finding.is_error() || !matches!(finding.kind(), Kind::Crash | Kind::Timeout) {
+    if !may_follow_stray_access(finding) {
         return None;
     }
     let label = finding.case.as_ref()?;

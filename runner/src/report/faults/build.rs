@@ -224,6 +224,11 @@ fn missing_entry(missing: &MissingEntry) -> Words {
     let undefined = format!("the source does not define `{function}`");
     let other_linkage = format!("`{function}` has another linkage");
 
+    let scope = match function.rsplit_once("::") {
+        Some((namespace, _)) => format!("in the namespace `{namespace}`"),
+        None => "outside any namespace".into(),
+    };
+
     // Each message is followed by what was wanted, and by what was found if anything was.
     let comparing = |message: String, found: &str| {
         let words = Words::new(message).note(format!("wanted: {}", missing.declaration));
@@ -237,8 +242,9 @@ fn missing_entry(missing: &MissingEntry) -> Words {
     match &missing.mismatch {
         EntryMismatch::NoTemplate => {
             let message = format!("the source does not define the template `{function}`");
-            comparing(message, "")
-                .help("define it with exactly these parameter types, outside any namespace")
+            comparing(message, "").help(format!(
+                "define it with exactly these parameter types, {scope}"
+            ))
         }
         EntryMismatch::NoSimilarFunction { defined } => {
             comparing(undefined, &first_few(defined, MAX_LISTED_FUNCTIONS))
@@ -256,7 +262,8 @@ fn missing_entry(missing: &MissingEntry) -> Words {
         }
         EntryMismatch::OtherName { name, found } => {
             let message = format!("the source defines `{name}`, not `{function}`");
-            comparing(message, found).help(format!("name it `{function}`, outside any namespace"))
+            let wanted = function.rsplit("::").next().unwrap_or(function);
+            comparing(message, found).help(format!("name it `{wanted}`, {scope}"))
         }
         EntryMismatch::NoPythonFunction { defined, similar } => {
             let help = match similar {

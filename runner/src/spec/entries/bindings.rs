@@ -45,7 +45,8 @@ impl Binder<'_> {
                 continue;
             }
             if !returned.is_empty() && !can_return_several {
-                return Err(name.error("a function that returns its result has only one output"));
+                let error = name.error("a function can return only one output");
+                return Err(error.help("take pointers, and make the other outputs parameters"));
             }
             if let Some(initial) = &output.initial {
                 let error = initial.error("a returned output has no initial value");

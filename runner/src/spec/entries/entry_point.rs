@@ -29,12 +29,14 @@ pub struct EntryPoint {
     pub flat: bool,
 }
 
-/// How arrays reach an entry point. Its signature decides that.
+/// How arrays reach an entry point. Its signature and its `memory` decide that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Form {
     /// A C++ function takes `std::vector`s in host memory, and returns its result.
     Vectors,
+    /// A C++ function takes pointers to host memory.
+    HostPointers,
     /// A host function takes pointers to device memory.
     DevicePointers,
     /// The runner launches a `__global__` function, which takes pointers to device memory.
@@ -64,6 +66,11 @@ impl Form {
     /// Whether the arrays are in device memory that the runner owns.
     pub fn on_device(self) -> bool {
         matches!(self, Self::DevicePointers | Self::Kernel | Self::Tensors)
+    }
+
+    /// Whether each array that is passed lies between two guard zones.
+    pub fn has_guard_zones(self) -> bool {
+        self.on_device() || self == Self::HostPointers
     }
 }
 

@@ -84,6 +84,20 @@ impl<'a> SignatureFragment<'a> {
         Ok(NamedFragment { prefix, name })
     }
 
+    /// Splits off the last name with the namespaces before it, as in `lab::scan`.
+    pub fn split_qualified_name(self) -> Result<NamedFragment<'a>, SpannedError> {
+        let mut start = self.text.len() - self.split_name()?.name.text.len();
+        while let Some(outer) = self.text[..start].strip_suffix("::")
+            && outer.ends_with(is_word_character)
+        {
+            start = outer.trim_end_matches(is_word_character).len();
+        }
+        Ok(NamedFragment {
+            prefix: self.slice(0..start),
+            name: self.after(start),
+        })
+    }
+
     /// Splits at the commas that are outside all brackets.
     fn split_parameters(self) -> Vec<Self> {
         let mut parameters = Vec::new();
@@ -117,6 +131,12 @@ impl<'a> SignatureFragment<'a> {
             locate: self.locate,
         }
     }
+}
+
+/// The names and keywords in `text`.
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|character| !is_word_character(character))
+        .filter(|word| !word.is_empty())
 }
 
 /// Whether `character` can be part of a name or a keyword.

@@ -3,6 +3,7 @@
 mod bindings;
 mod cpp_signature;
 mod entry_point;
+mod form;
 mod fragment;
 mod python_signature;
 mod signature;

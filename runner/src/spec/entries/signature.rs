@@ -10,7 +10,7 @@ pub struct Signature {
     pub text: String,
     /// The signature without default arguments, which C++ lets only one declaration state.
     pub declaration: String,
-    /// The function's name.
+    /// The function's name, with its namespaces, as in `lab::scan`.
     pub function: String,
     /// Whether the function is `__global__`.
     pub is_kernel: bool,
@@ -68,17 +68,47 @@ impl Signature {
         self.parameters.iter().any(|each| each.name == name)
     }
 
+    /// Whether the function is declared as `extern "C"`.
+    pub fn has_c_linkage(&self) -> bool {
+        self.declaration.contains("\"C\"")
+    }
+
+    /// Whether the function returns a value.
+    pub fn returns_value(&self) -> bool {
+        self.returns != ParameterType::Void
+    }
+
+    /// The function's name without its namespaces.
+    pub fn unqualified_name(&self) -> &str {
+        self.function.rsplit("::").next().unwrap_or(&self.function)
+    }
+
+    /// The C++ that declares the function for the first time, inside its namespace if it has one.
+    pub fn prototype(&self) -> String {
+        let Some((namespace, name)) = self.function.rsplit_once("::") else {
+            return format!("{};", self.declaration);
+        };
+        let declaration = self.declaration_as(name);
+        format!("namespace {namespace} {{\n{declaration};\n}}  // namespace {namespace}")
+    }
+
     /// Gives the function another name, in the declaration too.
     pub(super) fn rename(&mut self, function: &str) {
+        self.declaration = self.declaration_as(function);
+        self.function = function.into();
+    }
+
+    fn declaration_as(&self, function: &str) -> String {
+        let mut declaration = self.declaration.clone();
         // The old name may also be part of a type or a parameter, but only it has a `(` after it.
         for (start, old) in self.declaration.match_indices(&self.function) {
             let end = start + old.len();
             if self.declaration[end..].trim_start().starts_with('(') {
-                self.declaration.replace_range(start..end, function);
+                declaration.replace_range(start..end, function);
                 break;
             }
         }
-        self.function = function.into();
+        declaration
     }
 }
 

@@ -1,11 +1,12 @@
 //! Checks each `[[entry]]` of a spec, and makes its entry point.
 
 use super::bindings::Binder;
-use super::cpp_signature::parse_cpp_signature;
+use super::cpp_signature::{C_RESTRICT, CPP_RESTRICT, parse_cpp_signature};
 use super::entry_point::{EntryPoint, Form};
-use super::fragment::SignatureFragment;
+use super::form::form_of;
+use super::fragment::{SignatureFragment, words};
 use super::python_signature::parse_python_signature;
-use super::signature::{ParameterType, Signature};
+use super::signature::Signature;
 
 use crate::array::ElementType;
 use crate::document::{Document, SpannedError};
@@ -47,12 +48,7 @@ fn build_entry(
 
     let written = &entry.signature;
     let signature = parse_signature(written, language, document)?;
-    let Some(form) = form_of(&signature, language) else {
-        let help = "take and return `std::vector`s; \
-                    or, in a `.cu` file, take device pointers and return `void`";
-        let error = written.error("the runner cannot call a function of this form");
-        return Err(error.help(help));
-    };
+    let form = form_of(entry, &signature, language)?;
     let is_generic = !spec.types.is_empty();
     if language.syntax() == SignatureSyntax::Cpp && signature.is_template != is_generic {
         let error = written.error("a spec with `types` takes a template, and no other spec does");
@@ -74,6 +70,14 @@ fn build_entry(
     if signature.is_template {
         types.extend(spec.types.iter().map(|element| element.value));
     }
+    let mut flags = entry.flags.as_deref().cloned().unwrap_or_default();
+    // Students will copy the handout's `restrict`, which is no keyword in C++.
+    if language.is_compiled()
+        && !signature.has_parameter(C_RESTRICT)
+        && words(written).any(|word| word == C_RESTRICT)
+    {
+        flags.push(format!("-D{C_RESTRICT}={CPP_RESTRICT}"));
+    }
     Ok(EntryPoint {
         file: entry.file.value.clone(),
         language,
@@ -82,7 +86,7 @@ fn build_entry(
         bindings,
         returned,
         types,
-        flags: entry.flags.as_deref().cloned().unwrap_or_default(),
+        flags,
         flat: entry.flat.as_ref().is_some_and(|flat| flat.value),
     })
 }
@@ -105,36 +109,6 @@ fn parse_signature(
     match language.syntax() {
         SignatureSyntax::Cpp => parse_cpp_signature(whole),
         SignatureSyntax::Python => parse_python_signature(whole),
-    }
-}
-
-/// How the runner calls a function with this signature, if it can.
-fn form_of(signature: &Signature, language: Language) -> Option<Form> {
-    let takes_tensors = signature.takes(|kind| kind == ParameterType::Tensor);
-    let takes_vectors = signature.takes(|kind| matches!(kind, ParameterType::Vector(_)));
-    let takes_pointers = signature.takes(|kind| matches!(kind, ParameterType::Pointer { .. }));
-
-    if language.syntax() == SignatureSyntax::Python {
-        return Some(if takes_tensors {
-            Form::Tensors
-        } else {
-            Form::Numpy
-        });
-    }
-    match signature.returns {
-        ParameterType::Vector(_) | ParameterType::Scalar(_)
-            if !takes_pointers && !signature.is_kernel =>
-        {
-            Some(Form::Vectors)
-        }
-        ParameterType::Void if language.takes_device_pointers() && !takes_vectors => {
-            Some(if signature.is_kernel {
-                Form::Kernel
-            } else {
-                Form::DevicePointers
-            })
-        }
-        _ => None,
     }
 }
 

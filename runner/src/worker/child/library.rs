@@ -3,8 +3,9 @@
 
 use std::ffi::{c_char, c_int};
 use std::mem::ManuallyDrop;
+use std::ops::Range;
 use std::path::Path;
-use std::ptr;
+use std::{ptr, slice};
 
 use libloading::os::unix::{Library, RTLD_LAZY, RTLD_LOCAL};
 
@@ -31,6 +32,8 @@ type CallFunction = unsafe extern "C" fn(reply: *mut RawReply);
 #[repr(C)]
 #[derive(Default)]
 pub struct RawReply {
+    /// Whether the function returned one of its outputs.
+    has_result: bool,
     /// The address of the returned elements.
     data: usize,
     /// The number of returned elements.
@@ -55,7 +58,14 @@ pub struct SubmissionLibrary {
     call: CallFunction,
     /// The call that was prepared last.
     prepared: CallShape,
+    /// The arrays on the host that a call both reads and writes, as they were before sampling.
+    saved: Vec<SavedArray>,
     watcher: Option<Subscription>,
+}
+
+struct SavedArray {
+    address: usize,
+    bytes: Vec<u8>,
 }
 
 /// What the glue needs to make room for a call's arguments.
@@ -81,6 +91,7 @@ impl SubmissionLibrary {
                 warm_up: *library.get("runner_warm_up")?,
                 call: *library.get("runner_call")?,
                 prepared: CallShape::default(),
+                saved: Vec::new(),
                 watcher,
             })
         }
@@ -98,11 +109,28 @@ impl SubmissionLibrary {
             geometry,
             counts: arguments.iter().map(CallParameter::count).collect(),
         };
+        self.saved.clear();
         self.prepare_again()
     }
 
-    /// Frees the last call's result. The arguments keep their addresses and their values.
+    /// Has [`Self::prepare_again`] restore what the arguments at these addresses hold now.
+    pub fn save_arguments(&mut self, arrays: &[Range<u64>]) {
+        for array in arrays {
+            let address = array.start as usize;
+            let length = (array.end - array.start) as usize;
+            // SAFETY: the runner names arguments for which the glue has made room in this process.
+            let bytes = unsafe { slice::from_raw_parts(address as *const u8, length) }.to_vec();
+            self.saved.push(SavedArray { address, bytes });
+        }
+    }
+
+    /// Frees the last call's result, and restores the saved arguments. All keep their addresses.
     pub fn prepare_again(&self) -> Reply {
+        for SavedArray { address, bytes } in &self.saved {
+            // SAFETY: the bytes came from that address, and the glue never frees an argument.
+            unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), *address as *mut u8, bytes.len()) };
+        }
+
         let shape = &self.prepared;
         let geometry = shape.geometry.as_ref().map_or(ptr::null(), ptr::from_ref);
         let counts = shape.counts.as_ptr();
@@ -148,7 +176,7 @@ impl SubmissionLibrary {
 
 impl RawReply {
     /// The reply for the runner. `device_seconds` is given for a call whose arrays are on the
-    /// device, and such a function returns no array.
+    /// device.
     pub fn into_reply(self, token: u64, device_seconds: Option<f64>) -> Reply {
         // SAFETY: the glue sets each text to null, or to a C string that outlives the call.
         let text = |pointer| unsafe { copy_c_text(pointer) };
@@ -168,13 +196,13 @@ impl RawReply {
             return Reply::LaunchRefused(reason);
         }
 
-        let arrays = match device_seconds {
-            Some(_) => Vec::new(),
-            None => vec![ArrayLocation {
+        let mut arrays = Vec::new();
+        if self.has_result {
+            arrays.push(ArrayLocation {
                 address: self.data,
                 count: self.count,
-            }],
-        };
+            });
+        }
         Reply::Returned(Returned {
             token,
             arrays,
@@ -187,6 +215,7 @@ impl RawReply {
     #[cfg(test)]
     pub fn layout() -> crate::worker::conformance::layout::StructLayout {
         crate::worker::conformance::layout::layout_of!(RawReply {
+            has_result,
             data,
             count,
             exception,

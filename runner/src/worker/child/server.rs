@@ -100,9 +100,10 @@ impl Server {
             }
             Request::Call { token } => self.call(token),
             Request::BeginSampling { restored } => {
-                // A function that takes vectors cannot change them, so the host restores nothing.
                 if self.device.stopwatch().is_some() {
                     self.sampler = Some(DeviceSampler::new(restored)?);
+                } else if let Some(submission) = &mut self.submission {
+                    submission.save_arguments(&restored);
                 }
                 Ok(Reply::Done)
             }

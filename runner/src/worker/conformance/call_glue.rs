@@ -7,6 +7,7 @@ use super::compile;
 use super::layout::layout_of;
 use crate::array::ElementType;
 use crate::spec::LaunchGeometry;
+use crate::worker::arena::GUARD_BYTES;
 use crate::worker::child::library::{RawReply, SubmissionLibrary};
 use crate::worker::protocol::{CallParameter, Reply};
 
@@ -42,6 +43,7 @@ fn load_example(folder: &Path) -> SubmissionLibrary {
         &RawReply::layout().static_asserts("RunnerReply"),
         &geometry.static_asserts("RunnerGeometry"),
         &element_size_asserts(),
+        &format!("static_assert(runner_guard_bytes == {GUARD_BYTES});\n"),
     ];
     let path = compile::shared_library(folder, "glue", &source.concat(), &[]);
     SubmissionLibrary::load(&path, None).unwrap()

@@ -9,6 +9,7 @@
 #define RUNNER_IS_TEMPLATE 0
 #define RUNNER_IS_KERNEL 0
 #define RUNNER_ON_DEVICE 0
+#define RUNNER_HAS_RESULT 1
 
 template <class>
 using RunnerFunction = std::vector<float>(const std::vector<float>&, int32_t);
