@@ -24,6 +24,7 @@ mod layers;
 mod lint;
 mod machines;
 mod new_task;
+mod opencl;
 mod out_of_date;
 mod package;
 mod pull_requests;

@@ -1,8 +1,11 @@
 //! The backends, and all that the rest of the runner may ask about one.
 
+use std::path::PathBuf;
+
+use super::oclgrind::OclgrindSettings;
 use crate::card::Card;
 use crate::emulator::EmulatorSettings;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::gpu::{self, Gpu};
 use crate::machine::bandwidth;
 use crate::machine::process::ProcessGroup;
@@ -19,6 +22,8 @@ pub enum Backend {
     Gpu(Gpu),
     /// The PTX interpreter, which poses as a GPU inside the worker.
     Emulator(EmulatorSettings),
+    /// The OpenCL simulator, which poses as a GPU inside the worker.
+    Oclgrind(OclgrindSettings),
 }
 
 /// What CUDA code is compiled for and linked with.
@@ -53,8 +58,10 @@ impl Backend {
     /// that is not [timed](Self::is_timed) has dry runs.
     pub fn for_dry_run(&self) -> Self {
         let mut backend = self.clone();
-        if let Self::Emulator(settings) = &mut backend {
-            settings.is_dry = true;
+        match &mut backend {
+            Self::Emulator(settings) => settings.is_dry = true,
+            Self::Oclgrind(settings) => settings.is_dry = true,
+            Self::Cpu | Self::Gpu(_) => {}
         }
         backend
     }
@@ -64,7 +71,7 @@ impl Backend {
         match self {
             Self::Cpu => Device::Cpu,
             Self::Gpu(_) => Device::Gpu,
-            Self::Emulator(_) => Device::Emulator,
+            Self::Emulator(_) | Self::Oclgrind(_) => Device::Emulator,
         }
     }
 
@@ -74,15 +81,24 @@ impl Backend {
             Self::Cpu => None,
             Self::Gpu(gpu) => Some(gpu.name.clone()),
             Self::Emulator(settings) => Some(settings.card.name()),
+            Self::Oclgrind(_) => Some(OclgrindSettings::NAME.into()),
         }
     }
 
     /// The device's properties, which a spec's sizes and launches may name.
     pub fn properties(&self) -> Option<DeviceProperties> {
+        match self.gpu() {
+            Some(gpu) => Some(gpu.properties),
+            None => self.card().as_ref().map(DeviceProperties::of),
+        }
+    }
+
+    /// The card that this backend poses as, if it is no real hardware.
+    pub fn card(&self) -> Option<Card> {
         match self {
-            Self::Cpu => None,
-            Self::Gpu(gpu) => Some(gpu.properties),
-            Self::Emulator(settings) => Some(DeviceProperties::of(&settings.card)),
+            Self::Cpu | Self::Gpu(_) => None,
+            Self::Emulator(settings) => Some(settings.card),
+            Self::Oclgrind(settings) => Some(settings.card),
         }
     }
 
@@ -90,7 +106,7 @@ impl Backend {
     pub fn is_timed(&self) -> bool {
         match self {
             Self::Cpu | Self::Gpu(_) => true,
-            Self::Emulator(_) => false,
+            Self::Emulator(_) | Self::Oclgrind(_) => false,
         }
     }
 
@@ -98,7 +114,7 @@ impl Backend {
     pub fn is_provisional(&self) -> bool {
         match self {
             Self::Cpu | Self::Gpu(_) => false,
-            Self::Emulator(_) => true,
+            Self::Emulator(_) | Self::Oclgrind(_) => true,
         }
     }
 
@@ -112,7 +128,7 @@ impl Backend {
     fn gpu(&self) -> Option<&Gpu> {
         match self {
             Self::Gpu(gpu) => Some(gpu),
-            Self::Cpu | Self::Emulator(_) => None,
+            Self::Cpu | Self::Emulator(_) | Self::Oclgrind(_) => None,
         }
     }
 
@@ -125,14 +141,34 @@ impl Backend {
     pub fn emulator_settings(&self) -> Option<EmulatorSettings> {
         match self {
             Self::Emulator(settings) => Some(*settings),
-            Self::Cpu | Self::Gpu(_) => None,
+            Self::Cpu | Self::Gpu(_) | Self::Oclgrind(_) => None,
+        }
+    }
+
+    /// Oclgrind's card and mode, if it runs the kernels.
+    pub fn oclgrind_settings(&self) -> Option<&OclgrindSettings> {
+        match self {
+            Self::Oclgrind(settings) => Some(settings),
+            Self::Cpu | Self::Gpu(_) | Self::Emulator(_) => None,
+        }
+    }
+
+    /// The name or the path of the driver that runs OpenCL here, or why there is none.
+    pub fn opencl_driver(&self) -> Result<PathBuf> {
+        match self {
+            Self::Gpu(_) => Ok(gpu::opencl::nvidia_driver()),
+            Self::Oclgrind(settings) => settings.driver.clone(),
+            Self::Cpu | Self::Emulator(_) => Err(Error::machine(
+                "OpenCL needs a GPU or Oclgrind to run on",
+                "run `runner doctor`",
+            )),
         }
     }
 
     /// What CUDA code is built for, if this backend runs any.
     pub fn cuda_target(&self) -> Option<CudaTarget<'_>> {
         match self {
-            Self::Cpu => None,
+            Self::Cpu | Self::Oclgrind(_) => None,
             Self::Gpu(gpu) => Some(CudaTarget::Gpu(gpu)),
             Self::Emulator(settings) => Some(CudaTarget::Emulator {
                 architecture: settings.card.architecture as u32,
@@ -144,7 +180,7 @@ impl Backend {
     pub fn measure_ceilings(&self, threads: usize) -> Result<Ceilings> {
         match self {
             Self::Gpu(_) => gpu::ceilings(),
-            Self::Cpu | Self::Emulator(_) => Ok(Ceilings {
+            Self::Cpu | Self::Emulator(_) | Self::Oclgrind(_) => Ok(Ceilings {
                 memory: bandwidth::measure_copy(threads)?,
                 ..Ceilings::default()
             }),
@@ -156,7 +192,7 @@ impl Backend {
     pub fn keep_warm(&self) -> Option<ProcessGroup> {
         match self {
             Self::Gpu(_) => gpu::hold_open(),
-            Self::Cpu | Self::Emulator(_) => None,
+            Self::Cpu | Self::Emulator(_) | Self::Oclgrind(_) => None,
         }
     }
 }

@@ -3,12 +3,13 @@
 use std::sync::OnceLock;
 
 use super::capabilities::Backend;
+use super::oclgrind::OclgrindSettings;
 use crate::card::Card;
 use crate::error::Result;
 use crate::gpu::{self, Probed};
 use crate::spec::{Language, Task};
 
-/// Where the user asks for CUDA to run, with `--device`.
+/// Where the user asks for kernels to run, with `--device`.
 // A doc comment on a variant would show in `--help`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum DeviceChoice {
@@ -25,6 +26,7 @@ pub struct BackendSelector {
     choice: DeviceChoice,
     card: Card,
     for_cuda: OnceLock<Result<Backend>>,
+    oclgrind: OnceLock<Backend>,
 }
 
 impl BackendSelector {
@@ -34,6 +36,7 @@ impl BackendSelector {
             choice,
             card,
             for_cuda: OnceLock::new(),
+            oclgrind: OnceLock::new(),
         }
     }
 
@@ -50,9 +53,21 @@ impl BackendSelector {
             .map_err(Clone::clone)
     }
 
+    /// The backend for OpenCL, which is Oclgrind wherever CUDA's is the emulator.
+    fn for_opencl(&self) -> Result<&Backend> {
+        let for_cuda = self.for_cuda()?;
+        if for_cuda.is_real_gpu() {
+            return Ok(for_cuda);
+        }
+        let find = || Backend::Oclgrind(OclgrindSettings::find(self.card));
+        Ok(self.oclgrind.get_or_init(find))
+    }
+
     /// The backend for a whole task, which is the CPU only if none of its entries needs a GPU.
     pub fn for_task(&self, task: &Task) -> Result<&Backend> {
-        if task.needs_gpu() {
+        if task.uses_opencl() {
+            self.for_opencl()
+        } else if task.needs_gpu() {
             self.for_cuda()
         } else {
             Ok(&Backend::Cpu)
@@ -61,8 +76,10 @@ impl BackendSelector {
 
     /// The backend for a submission in `language`.
     pub fn for_language(&self, language: Language) -> Result<&Backend> {
-        if language.needs_gpu() {
+        if language.uses_cuda() {
             self.for_cuda()
+        } else if language.needs_gpu() {
+            self.for_opencl()
         } else {
             Ok(&Backend::Cpu)
         }

@@ -12,6 +12,8 @@ mod compile;
 mod confinement;
 mod diagnosis;
 mod glue;
+pub mod opencl;
+mod opencl_parts;
 mod python;
 mod sources;
 mod symbols;

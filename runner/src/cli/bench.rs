@@ -157,6 +157,12 @@ impl Arguments {
                  memory accesses",
             ));
         }
+        if self.profile && task.uses_opencl() {
+            return Err(Error::caller(
+                "Nsight Compute does not profile OpenCL",
+                "leave out `--profile`",
+            ));
+        }
         if self.profile && !task.needs_gpu() {
             return Err(Error::caller(
                 "Nsight Compute profiles kernels, and this task has none",

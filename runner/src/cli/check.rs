@@ -70,13 +70,13 @@ pub fn run(
         ));
     }
     let task = course.task(&arguments.task)?;
-    if arguments.sanitize && global.device == DeviceChoice::Emulator && task.needs_gpu() {
+    if arguments.sanitize && global.device == DeviceChoice::Emulator && task.uses_cuda() {
         return Err(Error::caller(
             "compute-sanitizer needs a GPU",
             "leave out `--sanitize`: the emulator always makes such checks",
         ));
     }
-    let global = global.on_device(arguments.required_device().unwrap_or(global.device));
+    let global = global.on_device(arguments.required_device(&task).unwrap_or(global.device));
 
     let progress = Progress::new();
     let observer = |event: Event| progress.observe(event);
@@ -117,11 +117,11 @@ pub fn run(
 }
 
 impl Arguments {
-    /// The device that `--explain` or `--sanitize` needs.
-    fn required_device(&self) -> Option<DeviceChoice> {
+    /// The device that `--explain` or `--sanitize` needs for `task`.
+    fn required_device(&self, task: &Task) -> Option<DeviceChoice> {
         if self.explain {
             Some(DeviceChoice::Emulator)
-        } else if self.sanitize {
+        } else if self.sanitize && task.uses_cuda() {
             Some(DeviceChoice::Gpu)
         } else {
             None

@@ -22,7 +22,8 @@ pub struct GlobalOptions {
     /// The course [default: the nearest folder upwards with a course.toml]
     #[arg(long, global = true, value_name = "DIR")]
     pub course: Option<PathBuf>,
-    /// Where CUDA runs; `auto` takes a GPU where there is one, and else the emulator
+    /// Where kernels run; `auto` takes a GPU where there is one, and else the emulator (for
+    /// OpenCL, Oclgrind)
     #[arg(long, global = true, value_enum, default_value_t)]
     pub device: DeviceChoice,
     #[arg(long, global = true, value_enum, default_value_t, help = format::help())]

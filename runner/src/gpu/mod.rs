@@ -2,13 +2,14 @@
 //!
 //! Only child processes load the driver, so one that hangs cannot take the runner with it. The
 //! functions that are re-exported here run in the runner, and start such a child. The public
-//! modules call the driver, and run in a child.
+//! modules call the driver, and run in a child; `opencl` also tells the runner its driver's name.
 
 pub mod ceilings;
 mod commands;
 mod description;
 pub mod driver;
 pub mod memory;
+pub mod opencl;
 mod presence;
 pub mod sampler;
 pub mod stopwatch;

@@ -246,7 +246,7 @@ impl Measurer<'_> {
             split: None,
             profile: None,
         };
-        if !entry.language.needs_gpu() {
+        if !entry.language.uses_cuda() {
             return Ok(Some(measurement));
         }
 

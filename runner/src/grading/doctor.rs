@@ -4,7 +4,8 @@ use serde::Serialize;
 
 use super::context::Context;
 use super::pipeline::{Candidate, Scope};
-use crate::build::toolchain::{self, Cpp, Cuda, Python, Toolchain};
+use crate::backend::OclgrindSettings;
+use crate::build::toolchain::{self, Cpp, Cuda, OpenCl, Python, Toolchain};
 use crate::build::{PINNED_TOOLKIT_VERSION, Script, ScriptBuilder, Toolkit};
 use crate::course::Course;
 use crate::error::{Error, Result};
@@ -99,6 +100,9 @@ pub fn diagnose(context: &Context, tasks: &[Task]) -> Result<Vec<HealthCheck>> {
         checks.push(HealthCheck::optional("keeper", doctor.keeper()));
     }
     checks.push(doctor.cuda());
+    if tasks.iter().any(Task::uses_opencl) {
+        checks.push(doctor.opencl(gpu_health));
+    }
 
     let mut entries = tasks.iter().flat_map(|task| &task.entries);
     if entries.any(|entry| !entry.language.is_compiled()) {
@@ -198,6 +202,9 @@ impl Doctor<'_> {
 
         let tools = outcome.toolchain.unwrap_or_default();
         Ok(match outcome.emulation {
+            Some(emulation) if emulation.card == OclgrindSettings::NAME => {
+                format!("builds and runs on Oclgrind: {tools}")
+            }
             Some(_) => format!("builds and runs on the emulator: {tools}"),
             None => format!("builds and runs: {tools}"),
         })
@@ -219,6 +226,16 @@ impl Doctor<'_> {
                 HealthCheck::failed(subject, Health::Limited, error)
             }
             Err(error) => HealthCheck::failed(subject, Health::Broken, error),
+        }
+    }
+
+    /// A machine with a GPU must run the course's OpenCL. Without one, Oclgrind is a convenience.
+    fn opencl(&self, gpu_health: Health) -> HealthCheck {
+        let trial = self.run_trial(&OpenCl);
+        if gpu_health == Health::Ok {
+            HealthCheck::required(OpenCl.name(), trial)
+        } else {
+            HealthCheck::optional(OpenCl.name(), trial)
         }
     }
 

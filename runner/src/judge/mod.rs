@@ -23,6 +23,7 @@ mod duplicates;
 mod emulation;
 mod inspection;
 mod observations;
+mod opencl;
 mod profiler;
 mod program;
 pub mod reference_time;

@@ -1,7 +1,9 @@
 //! What a submission's calls have shown so far, beside their answers.
 
+use super::arguments::array_lengths;
 use super::duplicates::add_warning;
-use super::emulation::{CallFailure, CallVerdict, EmulationLog, EmulationReport};
+use super::emulation::{CallConclusion, CallFailure, CallVerdict, EmulationLog, EmulationReport};
+use super::opencl::{self, OpenClCircumstances, OpenClEvidence};
 use super::program::Program;
 use super::rules::{ApiUse, Compliance, Coverage};
 use super::watcher::{WatchedCall, oversized_launch};
@@ -10,8 +12,8 @@ use crate::emulator::Notice;
 use crate::error::Error;
 use crate::outcome::Finding;
 use crate::outcome::faults::judge::OversizedLaunch;
-use crate::spec::{Case, Task};
-use crate::worker::Worker;
+use crate::spec::{Case, CaseRole, Task};
+use crate::worker::{OpenClReports, Worker};
 
 /// What the emulator, the watcher and the loader have shown of one submission's calls.
 ///
@@ -23,7 +25,10 @@ pub struct Observations {
     api_use: ApiUse,
     /// Why the watcher could not be built or started.
     watcher_error: Option<Error>,
+    /// What the watcher, or OpenCL's shim and Oclgrind, saw in calls that were right.
     watcher_warnings: Vec<Finding>,
+    /// The lines of the OpenCL calls that failed, and left a required case right.
+    harmless_opencl_lines: Vec<Option<u32>>,
     /// The latest launch that the watcher saw with far too many threads.
     oversized_launch: Option<OversizedLaunch>,
 }
@@ -67,9 +72,13 @@ impl Observations {
 
     /// The observations of a program that has made no call yet.
     pub(super) fn start(program: &Program) -> Self {
-        let settings = program.backend().emulator_settings();
+        let backend = program.backend();
+        let emulation = match backend.oclgrind_settings() {
+            Some(_) => Some(EmulationLog::for_oclgrind()),
+            None => backend.emulator_settings().map(EmulationLog::new),
+        };
         Self {
-            emulation: settings.map(EmulationLog::new),
+            emulation,
             watcher_error: program.watcher_error().cloned(),
             ..Self::default()
         }
@@ -116,6 +125,10 @@ impl Observations {
         failure: Option<CallFailure>,
         worker: &mut Worker,
     ) -> CallVerdict {
+        if let Some(reports) = worker.take_opencl_reports() {
+            let finding = failure.map(|failure| failure.finding);
+            return self.judge_opencl(problem, finding, &reports, worker);
+        }
         let notices = worker.take_notices();
         let Some(log) = &mut self.emulation else {
             let finding = failure.map(|failure| failure.finding);
@@ -132,6 +145,47 @@ impl Observations {
         // Reading what the loader has bound takes time, and only rules need it.
         if task.rules.all().next().is_some() {
             self.api_use.finish_case(case.role, &worker.library_use());
+        }
+    }
+
+    /// The same reports come from a GPU and from Oclgrind, which adds what it saw in kernels.
+    fn judge_opencl(
+        &mut self,
+        problem: Problem,
+        failure: Option<Finding>,
+        reports: &OpenClReports,
+        worker: &Worker,
+    ) -> CallVerdict {
+        let case = problem.case;
+        self.api_use.add_opencl(case.role, &reports.journal);
+
+        let is_on_oclgrind = self.is_emulated();
+        let place_of = |trace: &[usize]| worker.place_of(trace.iter().copied());
+        let evidence = OpenClEvidence::of(reports, is_on_oclgrind, &place_of);
+        let circumstances = OpenClCircumstances {
+            is_on_oclgrind,
+            is_dry_run: problem.data.is_dry(),
+            has_empty_array: array_lengths(case).any(|length| length == 0),
+            has_crashed_elsewhere: worker.has_crashed_outside_submission(),
+            harmless_lines: &self.harmless_opencl_lines,
+        };
+        let (mut conclusion, mut warnings) = opencl::conclude(evidence, failure, circumstances);
+
+        if let CallConclusion::RightDespite(refusal) = conclusion {
+            if case.role == CaseRole::Required {
+                self.harmless_opencl_lines.push(refusal.line);
+            }
+            warnings.push(refusal);
+            conclusion = CallConclusion::Right;
+        }
+        for warning in warnings {
+            add_warning(&mut self.watcher_warnings, case, warning);
+        }
+        match (&mut self.emulation, conclusion) {
+            (Some(log), conclusion) => log.record_on_oclgrind(case, conclusion),
+            (None, CallConclusion::Failed(cause)) => CallVerdict::Failed(Box::new(cause)),
+            // Only Oclgrind skips a case.
+            (None, _) => CallVerdict::Right,
         }
     }
 

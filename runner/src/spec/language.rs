@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::array::ElementType;
 
-/// The language of an entry point's source file, which the file's extension decides.
+/// The language of an entry point's source file, which the file's extension decides, but for OpenCL.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Language {
@@ -17,6 +17,8 @@ pub enum Language {
     Cuda,
     /// Python, with a package that reaches the GPU.
     Python,
+    /// C++ that runs kernels through OpenCL: a `.cpp` file of a task that requires that.
+    OpenCl,
 }
 
 /// The grammar in which a spec writes an entry point's signature.
@@ -41,7 +43,7 @@ struct LanguageTraits {
 }
 
 impl Language {
-    /// Every language, in the order in which messages and the schema list them.
+    /// The languages that have an extension of their own, as messages and the schema list them.
     pub const ALL: [Self; 3] = [Self::Cuda, Self::Cpp, Self::Python];
 
     fn traits(self) -> LanguageTraits {
@@ -55,6 +57,10 @@ impl Language {
                 takes_device_pointers: false,
                 has_shaped_arrays: false,
                 missing_types: &[ElementType::F16, ElementType::Bf16],
+            },
+            Self::OpenCl => LanguageTraits {
+                needs_gpu: true,
+                ..Self::Cpp.traits()
             },
             Self::Cuda => LanguageTraits {
                 name: "CUDA",
@@ -107,6 +113,11 @@ impl Language {
         self.traits().needs_gpu
     }
 
+    /// Whether its code reaches the GPU through CUDA, so that CUPTI and NVIDIA's tools see it.
+    pub fn uses_cuda(self) -> bool {
+        self.needs_gpu() && self != Self::OpenCl
+    }
+
     /// Whether this language is compiled ahead of time, and so takes compiler flags.
     pub fn is_compiled(self) -> bool {
         self.traits().is_compiled
@@ -140,7 +151,7 @@ impl Flags {
     /// The flags for sources in `language`. A language that is not compiled has none.
     pub fn of(&self, language: Language) -> &[String] {
         match language {
-            Language::Cpp => &self.cpp,
+            Language::Cpp | Language::OpenCl => &self.cpp,
             Language::Cuda => &self.cuda,
             Language::Python => &[],
         }

@@ -27,6 +27,8 @@ pub enum Rule {
     Curand,
     Cusolver,
     Cusparse,
+    // Requiring this makes a `.cpp` task a GPU task. A doc comment would split the schema's list.
+    Opencl,
 }
 
 impl Rules {
@@ -53,6 +55,7 @@ impl Rule {
             Self::Curand => "cuRAND's host API",
             Self::Cusolver => "cuSOLVER",
             Self::Cusparse => "cuSPARSE",
+            Self::Opencl => "OpenCL",
         }
     }
 }

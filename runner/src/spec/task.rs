@@ -9,9 +9,10 @@ use super::device::DeviceProperties;
 use super::entries::{EntryPoint, build_entries};
 use super::hashes::SpecHashes;
 use super::keys;
+use super::language::Language;
 use super::limits::Limits;
 use super::names::check_plain_name;
-use super::rules::Rules;
+use super::rules::{Rule, Rules};
 use super::staff_files::{SpecFolder, StaffFile, StaffFileReader};
 use crate::card::Card;
 use crate::document::{Document, SpannedError};
@@ -125,10 +126,10 @@ impl Task {
         files: &StaffFileReader,
     ) -> Result<Self, SpannedError> {
         let arrays = StatedArrays::of(spec)?;
-        let entries = build_entries(spec, &arrays, document, files)?;
+        let mut entries = build_entries(spec, &arrays, document, files)?;
         let template = CaseTemplate::new(spec, &arrays, &entries, device, document)?;
         let cases = build_cases(&template)?;
-        let rules = validate_rules(spec)?;
+        let rules = validate_rules(spec, &mut entries)?;
         let folder = validate_folder(spec)?.unwrap_or(name);
         let limits = spec.limits.validate()?;
         let hashes = SpecHashes::of(table, &entries, &files.judging_hashes());
@@ -200,6 +201,16 @@ impl Task {
         self.entries.iter().any(|entry| entry.language.needs_gpu())
     }
 
+    /// Whether a submission in any of its languages reaches the GPU through CUDA.
+    pub fn uses_cuda(&self) -> bool {
+        self.entries.iter().any(|entry| entry.language.uses_cuda())
+    }
+
+    /// Whether its submissions run their kernels through OpenCL, and not through CUDA.
+    pub fn uses_opencl(&self) -> bool {
+        self.rules.require.contains(&Rule::Opencl)
+    }
+
     /// The benchmark at the sizes and the type of `case`, but for the sizes in `changes`. There is
     /// none if the spec does not allow those.
     pub fn case_resized(&self, case: &Case, changes: &[(&str, u64)]) -> Option<Case> {
@@ -237,12 +248,24 @@ impl Task {
     }
 }
 
-fn validate_rules(spec: &keys::Spec) -> Result<Rules, SpannedError> {
+/// The rules of `spec`, which make its `entries` ones in OpenCL if they require that.
+fn validate_rules(spec: &keys::Spec, entries: &mut [EntryPoint]) -> Result<Rules, SpannedError> {
     let Some(rules) = &spec.rules else {
         return Ok(Rules::default());
     };
     if rules.contradict() {
         return Err(rules.error("a rule is both required and forbidden"));
+    }
+    if rules.require.contains(&Rule::Opencl) {
+        for entry in entries {
+            if entry.language != Language::Cpp {
+                let file = &entry.file;
+                let message = format!("OpenCL is required, and `{file}` is not a `.cpp` file");
+                let help = "make that entry a task of its own, or take `opencl` out of `require`";
+                return Err(rules.error(message).help(help));
+            }
+            entry.language = Language::OpenCl;
+        }
     }
     Ok(rules.value.clone())
 }

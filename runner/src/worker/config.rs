@@ -5,6 +5,7 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::opencl::OpenClEnvironment;
 use super::protocol::WORKER_COMMAND;
 use crate::backend::Backend;
 use crate::build::{BuiltLibrary, Script, Watcher};
@@ -18,8 +19,9 @@ const COPIES_TO_SPARE: usize = 8;
 const BYTES_FOR_LIBRARIES: usize = 2 << 30;
 
 /// AddressSanitizer aborts after its report, so the line is found in the same way as a crash's.
+/// NVIDIA's driver needs addresses in the gap of its shadow memory.
 const ASAN_OPTIONS: &str = "abort_on_error=1:symbolize=0:detect_leaks=0:\
-                            alloc_dealloc_mismatch=0:quarantine_size_mb=64";
+                            alloc_dealloc_mismatch=0:quarantine_size_mb=64:protect_shadow_gap=0";
 
 /// The submission that a worker loads.
 #[derive(Clone)]
@@ -87,6 +89,8 @@ pub struct WorkerConfig {
     instrumentation: Instrumentation,
     /// The names and values that are added to the worker's environment.
     variables: Vec<(&'static str, &'static str)>,
+    /// What the worker needs to run OpenCL, if the submission's language is that.
+    pub(super) opencl: Option<OpenClEnvironment>,
 }
 
 impl Code {
@@ -130,6 +134,7 @@ impl WorkerConfig {
             array_bytes: limits.array_bytes,
             instrumentation: Instrumentation::None,
             variables: Vec::new(),
+            opencl: None,
         }
     }
 
@@ -164,6 +169,12 @@ impl WorkerConfig {
     /// The same config with these names and values added to the worker's environment.
     pub fn with_variables(self, variables: Vec<(&'static str, &'static str)>) -> Self {
         Self { variables, ..self }
+    }
+
+    /// The same config for a submission that runs OpenCL.
+    pub fn with_opencl(self, environment: OpenClEnvironment) -> Self {
+        let opencl = Some(environment);
+        Self { opencl, ..self }
     }
 
     /// The same config with another time limit for a call.
@@ -210,12 +221,15 @@ impl WorkerConfig {
         command.envs(self.variables.iter().copied());
 
         let library = self.code.built().map(|library| library.path.clone());
-        let sandbox = self
+        let mut sandbox = self
             .sandbox
             .clone()
             .with_threads(self.threads)
             .reading(library)
             .reading(inbox.map(PathBuf::from));
+        if let Some(opencl) = &self.opencl {
+            sandbox = sandbox.reading(opencl.set_up(&mut command, &self.backend, scratch)?);
+        }
 
         match self.instrumentation() {
             Instrumentation::None => Ok(sandbox.confine(&command, scratch)),

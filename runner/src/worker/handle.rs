@@ -11,6 +11,7 @@ use super::config::{Code, Instrumentation, WorkerConfig};
 use super::connection::{Connection, SETUP_LIMIT};
 use super::failure::{self, WorkerResult};
 use super::library_use::LibraryUse;
+use super::opencl::{OpenClReportReader, OpenClReports};
 use super::placement::{ArrayMover, PlacedCall};
 use super::prespawned::{PrespawnedWorker, WorkerFolders};
 use super::protocol::{ApiCall, ArrayLocation, Reply, Request, Returned};
@@ -39,6 +40,8 @@ pub struct Worker {
     is_watched: bool,
     /// Why the watcher that this worker was given does not work.
     watcher_error: Option<Error>,
+    /// There is a reader only if the submission runs OpenCL.
+    opencl: Option<OpenClReportReader>,
     time_limits: TimeLimits,
     _folders: WorkerFolders,
 }
@@ -98,12 +101,16 @@ impl Worker {
         let scratch = prespawned.folders.scratch.path();
         let setup =
             setup::prepare_backend(&mut prespawned.connection, config, entry.form, scratch)?;
+        let opencl = config.opencl.as_ref();
+        let opencl =
+            opencl.map(|environment| OpenClReportReader::new(scratch, environment.files.clone()));
         Ok(Self {
             connection: prespawned.connection,
             arena: setup.arena,
             code: config.code.clone(),
             is_watched: false,
             watcher_error: None,
+            opencl,
             time_limits: TimeLimits {
                 call: config.call_limit + setup.extra_time,
                 compile: config.compile_limit,
@@ -262,6 +269,19 @@ impl Worker {
     /// What the watcher has reported since this was last asked.
     pub fn take_api_calls(&mut self) -> Vec<ApiCall> {
         mem::take(&mut self.connection.reports.api_calls)
+    }
+
+    /// What OpenCL's shim and Oclgrind have reported since this was last asked, if the submission
+    /// runs OpenCL.
+    pub fn take_opencl_reports(&mut self) -> Option<OpenClReports> {
+        self.opencl.as_mut().map(OpenClReportReader::take)
+    }
+
+    /// Whether the worker has crashed in a thread that ran nothing of the submission's library.
+    pub fn has_crashed_outside_submission(&self) -> bool {
+        self.connection.reports.crash.is_some_and(|report| {
+            report.signal.is_some() && report.trace.iter().all(|&offset| offset == 0)
+        })
     }
 
     /// What the tracer has reported since this was last asked.

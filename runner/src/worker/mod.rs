@@ -22,6 +22,7 @@ mod handle;
 mod library_use;
 mod load_failure;
 mod memory;
+mod opencl;
 mod placement;
 mod pool;
 mod prespawned;
@@ -38,6 +39,12 @@ pub use failure::WorkerResult;
 pub use handle::Worker;
 pub use library_use::LibraryUse;
 pub use memory::{CHUNK_BYTES, InputBytes, WorkerMemory};
+#[cfg(test)]
+pub use opencl::parse_oclgrind_log;
+pub use opencl::{
+    JournalEntry, KernelPosition, OclgrindReport, OpenClEnvironment, OpenClReports, ReportedAccess,
+    SourceFiles,
+};
 pub use pool::WorkerPool;
 pub use prespawned::PrespawnedWorker;
 pub use protocol::{ApiCall, ArrayLocation, CallParameter, ObservedLaunch, WORKER_COMMAND};

@@ -34,6 +34,9 @@ pub enum Request {
     ClaimGpu { needed_bytes: u64 },
     /// Emulate a GPU. Only the runner's own worker can.
     Emulate(EmulatorSettings),
+    /// Load this OpenCL loader and this driver, and check that they offer a GPU. Only the runner's
+    /// own worker can.
+    OpenOpenCl { loader: PathBuf, driver: PathBuf },
     /// Allocate the arena and its staging copy. The answer is [`Reply::ArenaAllocated`].
     AllocateArena { bytes: usize },
     /// Use the arena that the keeper shares. The answer is [`Reply::ArenaOpened`].

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use super::arena::WorkerArena;
 use super::config::{Instrumentation, WorkerConfig};
-use super::connection::Connection;
-use super::protocol::Request;
+use super::connection::{Connection, SETUP_LIMIT};
+use super::protocol::{Reply, Request};
 use crate::backend::Backend;
 use crate::emulator::{EmulatorSettings, STEPS_BETWEEN_HEARTBEATS};
+use crate::outcome::faults::process::{ProcessFault, SetupCause, SetupStep, WorkerPhase};
 use crate::outcome::{Finding, Halt};
 use crate::spec::Form;
 
@@ -18,6 +19,9 @@ const FIRST_USE_OF_GPU: Duration = Duration::from_secs(10);
 /// The time that the emulator may take between two heartbeats. It is the budget of steps, and not
 /// the time limit, that ends an endless kernel there.
 const BETWEEN_HEARTBEATS: Duration = Duration::from_secs(10);
+
+/// What Oclgrind may take beyond the time limit of a call, before the case is skipped.
+const TIME_FOR_OCLGRIND: Duration = Duration::from_secs(10);
 
 /// The heartbeats that are accepted beyond those that a call's budget of steps accounts for.
 const SPARE_HEARTBEATS: u64 = 2;
@@ -39,7 +43,7 @@ pub fn opening_request(config: &WorkerConfig) -> Option<Request> {
         Backend::Gpu(_) => Some(Request::ClaimGpu {
             needed_bytes: config.array_bytes() as u64,
         }),
-        Backend::Cpu | Backend::Emulator(_) => None,
+        Backend::Cpu | Backend::Emulator(_) | Backend::Oclgrind(_) => None,
     }
 }
 
@@ -67,8 +71,31 @@ pub fn prepare_backend(
                 setup.arena = Some(WorkerArena::in_worker(worker, config.array_bytes())?);
             }
         }
+        Backend::Oclgrind(_) => setup.extra_time = TIME_FOR_OCLGRIND,
+    }
+    if let Some(opencl) = &config.opencl {
+        open_opencl(worker, &opencl.loader, config.backend())?;
     }
     Ok(setup)
+}
+
+/// A driver that is missing or broken shows here, before any of the submission's code has run.
+fn open_opencl(worker: &mut Connection, loader: &Path, backend: &Backend) -> Result<(), Halt> {
+    let request = Request::OpenOpenCl {
+        loader: loader.into(),
+        driver: backend.opencl_driver()?,
+    };
+    let cause = match worker.ask(&request, SETUP_LIMIT, WorkerPhase::OpeningGpu) {
+        Ok(Reply::Unable(reason)) => SetupCause::Reported(reason),
+        Ok(_) => return Ok(()),
+        Err(fault) => SetupCause::Fault(Box::new(fault)),
+    };
+    let step = if backend.is_real_gpu() {
+        SetupStep::OpenOpenCl
+    } else {
+        SetupStep::StartOclgrind
+    };
+    Err(Finding::of(ProcessFault::SetupFailed { step, cause }).into())
 }
 
 /// A tool sees only the allocations of the process that it runs, so under one there is no keeper.

@@ -4,4 +4,5 @@ mod bench;
 mod fair_play;
 mod findings;
 mod forms;
+mod opencl;
 mod setup;

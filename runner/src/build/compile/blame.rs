@@ -5,13 +5,16 @@
 
 use std::path::Path;
 
+use super::compiler::Compiler;
 use super::directory::BuildDirectory;
 use super::error::BuildError;
 use super::setup_errors::require_success;
+use crate::build::cache::BuildCache;
 use crate::build::diagnosis::compile_error::{self, LogDiagnosis};
 use crate::build::diagnosis::log;
 use crate::build::diagnosis::standard_headers::HeaderSet;
 use crate::build::glue::TranslationUnit;
+use crate::build::opencl_parts;
 use crate::build::sources::{Sources, included_files, windows_names};
 use crate::build::toolkit::libraries;
 use crate::error::Error;
@@ -19,6 +22,7 @@ use crate::machine::process::FinishedProcess;
 use crate::outcome::Finding;
 use crate::outcome::faults::build::{BuildFault, WindowsSpelling};
 use crate::sandbox::DENIED_FILE_HELP;
+use crate::spec::Language;
 
 const HOST_TRIAL: &str = "runner_trial.cpp";
 const CUDA_TRIAL: &str = "runner_trial.cu";
@@ -47,6 +51,7 @@ pub fn blame(
     }
     if let Some(header) = log::missing_header(failed) {
         require_toolkit_header(header, directory)?;
+        require_opencl_header(header, sources, directory)?;
         error.windows_spelling = windows_spelling(header, sources, directory)?;
     } else {
         if let Some(header) = log::denied_header(failed) {
@@ -78,6 +83,28 @@ fn require_toolkit_header(header: &str, directory: &BuildDirectory) -> Result<()
         return Err(toolkit.missing_part(&format!("<{header}>")).into());
     }
     Ok(())
+}
+
+/// Fails if `header` is one that an OpenCL task promises, and this machine lacks it.
+fn require_opencl_header(
+    header: &str,
+    sources: &Sources,
+    directory: &BuildDirectory,
+) -> Result<(), BuildError> {
+    if sources.entry.language == Language::OpenCl
+        && opencl_parts::is_header(header)
+        && lacks_header(header, directory.compiler)?
+    {
+        return Err(opencl_parts::missing_header(header).into());
+    }
+    Ok(())
+}
+
+/// Whether `compiler` does not find `header`, or one that it includes.
+pub fn lacks_header(header: &str, compiler: &Compiler) -> Result<bool, BuildError> {
+    let cache = BuildCache::open()?;
+    let directory = BuildDirectory::new(&cache, compiler)?;
+    Ok(log::missing_header(&include_alone(header, &directory)?).is_some())
 }
 
 /// Fails if the compiler is denied a header that it found by searching, since that lies in a folder

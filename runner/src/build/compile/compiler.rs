@@ -156,15 +156,21 @@ impl<'a> Compiler<'a> {
 
     /// The real path of AddressSanitizer's own library.
     pub fn address_sanitizer_runtime() -> Result<PathBuf> {
-        let printed = tool_output(Path::new(GXX), "-print-file-name=libasan.so");
-        let path = printed.unwrap_or_else(|reason| {
-            // The empty path gives the same error below as a library that is not installed.
-            tracing::debug!("g++ does not say where libasan.so is: {reason}");
-            String::new()
-        });
-        Path::new(path.trim())
-            .canonicalize()
-            .or_cannot("find g++'s libasan.so")
+        // The empty path gives the error of a file that does not exist.
+        let path = Self::host_library("libasan.so").unwrap_or_default();
+        path.canonicalize().or_cannot("find g++'s libasan.so")
+    }
+
+    /// The path of the library `file`, if it lies where g++ has the linker search.
+    pub fn host_library(file: &str) -> Option<PathBuf> {
+        match tool_output(Path::new(GXX), &format!("-print-file-name={file}")) {
+            // Of a file that it does not find, g++ prints the bare name.
+            Ok(printed) => Some(PathBuf::from(printed.trim())).filter(|path| path.is_absolute()),
+            Err(reason) => {
+                tracing::debug!("g++ does not say where {file} is: {reason}");
+                None
+            }
+        }
     }
 
     /// The CUDA toolkit, if the compiler is nvcc.

@@ -14,6 +14,7 @@ mod setup_errors;
 mod shim;
 mod supervision;
 
+pub(super) use blame::lacks_header;
 pub(super) use compiler::{Compiler, host_version};
 pub(super) use cuda::{CudaRuntime, CudaSetup};
 pub use error::is_interruption;

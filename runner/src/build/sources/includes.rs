@@ -72,7 +72,7 @@ fn names_a_header(line: &str) -> bool {
 }
 
 /// `path` without `.` and `..`, unless it leaves the folder that it is relative to.
-fn normalise(path: &Path) -> Option<PathBuf> {
+pub(super) fn normalise(path: &Path) -> Option<PathBuf> {
     let mut normalised = PathBuf::new();
     for component in path.components() {
         match component {

@@ -4,6 +4,7 @@
 //! Ledgers store its hash, so a change to which files it holds regrades those that it touches.
 
 mod includes;
+mod kernel_files;
 mod missing;
 mod origin;
 mod python_files;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::origin::Origin;
-use super::{includes, missing, python_files, text, windows_names};
+use super::{includes, kernel_files, missing, python_files, text, windows_names};
 use crate::build::text_file::write_file;
 use crate::error::Result;
 use crate::hash;
@@ -14,7 +14,7 @@ use crate::lines::Place;
 use crate::machine::folders;
 use crate::outcome::faults::build::{BuildFault, MisnamedFile};
 use crate::outcome::{Finding, Halt};
-use crate::spec::{EntryPoint, Task};
+use crate::spec::{EntryPoint, Language, Task};
 
 /// The most files that a snapshot may hold.
 const MAX_FILES: usize = 256;
@@ -201,11 +201,14 @@ impl<'o> FileCollector<'o> {
     /// Adds a file to `sources`, and then every file that it leads to.
     fn add(&self, sources: &mut Sources, path: PathBuf, saved: Vec<u8>) -> Result<(), Halt> {
         require_room(sources, &saved)?;
-        let candidates = if path.extension().is_some_and(|extension| extension == "py") {
+        let mut candidates = if path.extension().is_some_and(|extension| extension == "py") {
             python_files::candidates(self.origin, &path, &saved)
         } else {
             includes::candidates(&path, &saved)
         };
+        if sources.entry.language == Language::OpenCl {
+            candidates.extend(kernel_files::candidates(self.origin, &saved)?);
+        }
         sources.files.insert(path, saved);
 
         let folder = self.origin.folder();

@@ -6,6 +6,7 @@
 mod cpp;
 mod cuda;
 mod interface;
+mod opencl;
 mod python;
 mod starter;
 mod trial;
@@ -13,6 +14,7 @@ mod trial;
 pub use cpp::Cpp;
 pub use cuda::Cuda;
 pub use interface::{BuildRequest, Sanitizer, Toolchain};
+pub use opencl::OpenCl;
 pub use python::Python;
 pub use trial::{trial_sources, trial_task};
 
@@ -24,6 +26,7 @@ pub fn of(language: Language) -> &'static dyn Toolchain {
         Language::Cpp => &Cpp,
         Language::Cuda => &Cuda,
         Language::Python => &Python,
+        Language::OpenCl => &OpenCl,
     }
 }
 
@@ -34,7 +37,7 @@ mod tests {
     #[test]
     fn each_toolchain_solves_the_trial_entry_of_its_own_language() {
         let task = trial_task().unwrap();
-        for language in Language::ALL {
+        for language in Language::ALL.into_iter().chain([Language::OpenCl]) {
             assert_eq!(trial_sources(&task, of(language)).entry.language, language);
         }
     }

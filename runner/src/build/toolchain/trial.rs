@@ -1,16 +1,24 @@
 //! A small task with a right solution in each language. If one fails, the machine is at fault.
 
 use super::interface::Toolchain;
+use super::opencl::OpenCl;
 use crate::build::sources::Sources;
 use crate::document::Document;
 use crate::error::Result;
-use crate::spec::Task;
+use crate::spec::{Language, Task};
 
 const SPEC: &str = include_str!("../../../glue/trial/trial.toml");
 
 /// The trial task, which has an entry for every toolchain.
 pub fn trial_task() -> Result<Task> {
-    Task::load("trial", Document::new("trial.toml", SPEC))
+    let mut task = Task::load("trial", Document::new("trial.toml", SPEC))?;
+    // No spec can have OpenCL beside other languages, since its rule holds for every entry.
+    for entry in &mut task.entries {
+        if entry.file == OpenCl.trial_solution().name {
+            entry.language = Language::OpenCl;
+        }
+    }
+    Ok(task)
 }
 
 /// The solution of `toolchain` to `task`, which must come from [`trial_task`].

@@ -115,8 +115,7 @@ fn provisional_ledger(
     hardware: &Hardware,
     backend: Option<&Backend>,
 ) -> Result<Ledger> {
-    let emulator = backend.and_then(Backend::emulator_settings);
-    let card = emulator.map(|settings| settings.card);
+    let card = backend.and_then(Backend::card);
     let machine = format!("{hardware} {card:?} {}", env!("CARGO_PKG_VERSION"));
     let root = course.root.as_os_str().as_encoded_bytes();
     let key = hash::of(&[root, machine.as_bytes()]);

@@ -9,6 +9,7 @@ use crate::backend::{Backend, BackendSelector};
 use crate::build::toolchain::{self, BuildRequest};
 use crate::build::{
     Builder, Confinement, LibraryBuilder, ScriptBuilder, Sources, Tools, Watcher, WatcherKind,
+    opencl,
 };
 use crate::course::Course;
 use crate::error::{Error, Result};
@@ -17,8 +18,10 @@ use crate::judge::{self, Program};
 use crate::machine::lock::Lock;
 use crate::outcome::{Device, Halt};
 use crate::sandbox::{Sandbox, SandboxSupport};
-use crate::spec::{EntryPoint, Task};
-use crate::worker::{Code, Instrumentation, PrespawnedWorker, WorkerConfig, WorkerLimits};
+use crate::spec::{EntryPoint, Language, Rule, Task};
+use crate::worker::{
+    Code, Instrumentation, OpenClEnvironment, PrespawnedWorker, WorkerConfig, WorkerLimits,
+};
 
 /// Builds submissions with this machine's tools. It looks for each tool once, and only when
 /// something needs it.
@@ -199,8 +202,12 @@ impl<'a> Preparer<'a> {
 
     fn builder(&self, task: &Task, sources: &Sources, scope: &Scope) -> Result<Builder<'_>> {
         let language = sources.entry.language;
+        let mut flags = self.course.flags(sources);
+        if task.rules.forbid.contains(&Rule::Opencl) && language.is_compiled() {
+            flags.extend(opencl::flags_where_forbidden(&self.tools, &flags));
+        }
         let request = BuildRequest {
-            flags: self.course.flags(sources),
+            flags,
             keeps_lines: scope.sanitizes || scope.profiles,
             confinement: self.confinement(task)?,
             backend: self.backends.for_language(language),
@@ -261,12 +268,18 @@ impl<'a> Preparer<'a> {
         if order.scope.explains {
             backend = backend.explaining();
         }
-        let watcher = if backend.is_real_gpu() {
+        let watcher = if backend.is_real_gpu() && entry.language.uses_cuda() {
             Some(self.watcher(WatcherKind::Launches, order.task, entry))
         } else {
             None
         };
-        let config = WorkerConfig::new(code, sandbox, backend, self.worker_limits(order));
+        let mut config = WorkerConfig::new(code, sandbox, backend, self.worker_limits(order));
+        if entry.language == Language::OpenCl {
+            config = config.with_opencl(OpenClEnvironment {
+                loader: opencl::find_loader(&self.tools, &self.course.flags(order.sources))?,
+                files: Arc::new(order.sources.files.clone()),
+            });
+        }
         let may_use_streams = toolchain::of(entry.language).may_use_streams(order.sources);
         Ok(Program::new(
             order.name,

@@ -41,6 +41,7 @@ impl Trial<'_> {
         let is_on_gpu = runnable.program.backend().is_real_gpu();
         let suspect_of = |finding: &Finding| match finding.kind() {
             _ if !finding.is_error() => None,
+            _ if finding.fault.may_be_opencls_doing() => Some(MachineSuspect::OpenClDriver),
             // Every launch is refused if the course's flags make code that this GPU cannot run.
             Kind::LaunchRefused if is_on_gpu => Some(MachineSuspect::ArchitectureFlags),
             _ if !finding.blames_machine() => None,

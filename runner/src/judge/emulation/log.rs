@@ -2,15 +2,20 @@
 
 use super::cause::{CallCircumstances, CallConclusion, CallFailure, conclude};
 use super::notices::{CallNotices, CaseSize};
+use crate::backend::OclgrindSettings;
 use crate::emulator::{CallSummary, EmulatorSettings, Notice};
 use crate::judge::arguments::array_lengths;
 use crate::judge::duplicates::add_warning;
 use crate::outcome::faults::judge::{JudgeFault, JudgeRemark, SkipReason};
+use crate::outcome::faults::opencl::{OclgrindLimit, OpenClFault};
 use crate::outcome::{Emulation, Explanation, Finding, Kind, Skipped};
 use crate::spec::{Case, CaseRole, Task};
 
 /// No sensible block needs more steps than this for each pair of a case's elements.
 const STEPS_FOR_A_PAIR: u64 = 32;
+
+/// Oclgrind takes some 20 µs for a work-item, so a call on arrays of this length takes seconds.
+const MOST_ELEMENTS_ON_OCLGRIND: u64 = 1 << 16;
 
 /// How one call went, once all that observed it has been heard.
 pub enum CallVerdict {
@@ -34,8 +39,9 @@ pub struct EmulationReport {
 pub struct EmulationLog {
     emulation: Emulation,
     warnings: Vec<Finding>,
-    /// The most steps that a call may take.
+    /// The most steps that a call may take. On Oclgrind it is the most elements of an array.
     budget: u64,
+    is_on_oclgrind: bool,
     /// Whether memory traffic is counted.
     explains: bool,
     /// The lines of the refusals that have left a required case right.
@@ -52,7 +58,23 @@ impl EmulationLog {
             },
             warnings: Vec::new(),
             budget: settings.card.steps,
+            is_on_oclgrind: false,
             explains: settings.explains,
+            harmless_lines: Vec::new(),
+        }
+    }
+
+    /// An empty log for Oclgrind, which counts no steps.
+    pub fn for_oclgrind() -> Self {
+        Self {
+            emulation: Emulation {
+                card: OclgrindSettings::NAME.into(),
+                ..Emulation::default()
+            },
+            warnings: Vec::new(),
+            budget: MOST_ELEMENTS_ON_OCLGRIND,
+            is_on_oclgrind: true,
+            explains: false,
             harmless_lines: Vec::new(),
         }
     }
@@ -72,7 +94,14 @@ impl EmulationLog {
         if array_lengths(case).all(|length| length <= budget) {
             return true;
         }
-        self.skip(case, SkipReason::OverBudget { budget });
+        let reason = if self.is_on_oclgrind {
+            SkipReason::TooLargeForOclgrind {
+                most_elements: budget,
+            }
+        } else {
+            SkipReason::OverBudget { budget }
+        };
+        self.skip(case, reason);
         false
     }
 
@@ -109,9 +138,6 @@ impl EmulationLog {
         notices: Vec<Notice>,
     ) -> CallVerdict {
         let is_dry_run = case.role == CaseRole::Benchmark;
-        if !is_dry_run && !self.has_run(case) {
-            self.emulation.ran.push(case.label.clone());
-        }
         let notices = CallNotices::of(notices, self.size_of(task, case));
         let circumstances = CallCircumstances {
             is_dry_run,
@@ -125,6 +151,16 @@ impl EmulationLog {
         }
         for summary in notices.summaries {
             self.count(case, summary);
+        }
+        self.record(case, conclusion)
+    }
+
+    /// Takes in what has been concluded of one call of `case` on Oclgrind, and says how it went.
+    pub fn record_on_oclgrind(&mut self, case: &Case, conclusion: CallConclusion) -> CallVerdict {
+        // A case that is no smaller would only use up its time too.
+        if let CallConclusion::Skipped(SkipReason::TooSlowForOclgrind { .. }) = conclusion {
+            let longest = array_lengths(case).max().unwrap_or(0);
+            self.budget = longest.saturating_sub(1);
         }
         self.record(case, conclusion)
     }
@@ -143,6 +179,10 @@ impl EmulationLog {
                 return None;
             }
         }
+        if self.is_on_oclgrind {
+            let fault = OpenClFault::BeyondOclgrind(OclgrindLimit::TooMuchWork);
+            return Some(Finding::of(fault));
+        }
         let budget = self.budget;
         Some(Finding::of(JudgeFault::TooMuchForEmulator { budget }))
     }
@@ -152,6 +192,9 @@ impl EmulationLog {
     }
 
     fn record(&mut self, case: &Case, conclusion: CallConclusion) -> CallVerdict {
+        if case.role != CaseRole::Benchmark && !self.has_run(case) {
+            self.emulation.ran.push(case.label.clone());
+        }
         match conclusion {
             CallConclusion::Right => CallVerdict::Right,
             CallConclusion::RightDespite(refusal) => {

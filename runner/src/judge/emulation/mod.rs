@@ -4,5 +4,5 @@ mod cause;
 mod log;
 mod notices;
 
-pub use cause::CallFailure;
+pub use cause::{CallConclusion, CallFailure};
 pub use log::{CallVerdict, EmulationLog, EmulationReport};

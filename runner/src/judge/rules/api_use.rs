@@ -1,4 +1,5 @@
-//! Collects what a submission was seen to use, from the emulator, the watcher and the loader.
+//! Collects what a submission was seen to use, from the emulator, the watcher, the loader and
+//! OpenCL's shim.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +7,7 @@ use super::libraries::{is_housekeeping, rule_of_file, rule_of_function};
 use crate::emulator::FeaturesUsed;
 use crate::judge::watcher::has_succeeded;
 use crate::spec::{CaseRole, Rule};
-use crate::worker::{ApiCall, LibraryUse, ObservedLaunch};
+use crate::worker::{ApiCall, JournalEntry, LibraryUse, ObservedLaunch};
 
 /// What one submission was seen to use. Each thing is named by the rule that is about it.
 #[derive(Default)]
@@ -80,6 +81,19 @@ impl ApiUse {
             };
             if has_shared_memory {
                 self.add(role, Rule::SharedMemory);
+            }
+        }
+    }
+
+    /// Takes in what OpenCL's shim told of one call. Only a launch that succeeded counts.
+    pub fn add_opencl(&mut self, role: CaseRole, journal: &[JournalEntry]) {
+        for entry in journal {
+            if let JournalEntry::Launched { has_local_memory } = *entry {
+                self.add(role, Rule::Opencl);
+                self.add(role, Rule::KernelLaunch);
+                if has_local_memory {
+                    self.add(role, Rule::SharedMemory);
+                }
             }
         }
     }
@@ -168,6 +182,7 @@ mod tests {
             ("cublasCreate_v2", vec![]),
             ("cublasSgemm_v2", vec![Cublas]),
             ("GOMP_parallel", vec![Openmp]),
+            ("clEnqueueReadBuffer", vec![]),
             ("memcpy", vec![]),
         ] {
             let libraries = LibraryUse {

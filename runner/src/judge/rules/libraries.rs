@@ -11,7 +11,7 @@ struct RuledLibrary {
     file_prefix: Option<&'static str>,
 }
 
-const LIBRARIES: [RuledLibrary; 6] = [
+const LIBRARIES: [RuledLibrary; 7] = [
     RuledLibrary {
         rule: Rule::Openmp,
         function_prefix: "GOMP_",
@@ -42,6 +42,11 @@ const LIBRARIES: [RuledLibrary; 6] = [
         function_prefix: "cusparse",
         file_prefix: Some("libcusparse"),
     },
+    RuledLibrary {
+        rule: Rule::Opencl,
+        function_prefix: "cl",
+        file_prefix: Some("libOpenCL"),
+    },
 ];
 
 /// A function with one of these words in its name computes nothing.
@@ -50,7 +55,13 @@ const HOUSEKEEPING: [&str; 6] = ["Create", "Destroy", "Set", "Get", "Init", "Pla
 /// The rule about the library that the function with this name belongs to.
 pub fn rule_of_function(name: &str) -> Option<Rule> {
     let is_its_library = |library: &&RuledLibrary| name.starts_with(library.function_prefix);
-    Some(LIBRARIES.iter().find(is_its_library)?.rule)
+    let library = LIBRARIES.iter().find(is_its_library)?;
+    // The C library has `clock` and `close`, and in OpenCL's names a capital follows the prefix.
+    let rest = &name[library.function_prefix.len()..];
+    if library.rule == Rule::Opencl && !rest.starts_with(char::is_uppercase) {
+        return None;
+    }
+    Some(library.rule)
 }
 
 /// The rule about the library whose file has this name.
@@ -62,7 +73,22 @@ pub fn rule_of_file(name: &str) -> Option<Rule> {
     Some(LIBRARIES.iter().find(is_its_library)?.rule)
 }
 
-/// Whether the function with this name only sets a library up, or tidies up after it.
+/// Whether the function with this name only sets a library up, or tidies up after it. No
+/// call of OpenCL's shows work by itself, since a launch may be refused.
 pub fn is_housekeeping(function: &str) -> bool {
-    HOUSEKEEPING.iter().any(|word| function.contains(word))
+    let is_opencls = rule_of_function(function) == Some(Rule::Opencl);
+    is_opencls || HOUSEKEEPING.iter().any(|word| function.contains(word))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_c_library_has_no_function_of_opencls() {
+        assert_eq!(rule_of_function("clFinish"), Some(Rule::Opencl));
+        for name in ["clock_gettime", "close", "clearerr", "cl"] {
+            assert_eq!(rule_of_function(name), None, "{name}");
+        }
+    }
 }

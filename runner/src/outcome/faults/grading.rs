@@ -28,6 +28,8 @@ pub enum MachineSuspect {
     ArchitectureFlags,
     /// The GPU or its driver is failing.
     Gpu,
+    /// The OpenCL driver cannot build or run any kernel.
+    OpenClDriver,
     /// Something on the machine kills processes.
     ProcessKiller,
 }

@@ -6,6 +6,7 @@ pub mod build;
 pub mod emulator;
 pub mod grading;
 pub mod judge;
+pub mod opencl;
 pub mod process;
 pub mod pull_request;
 
@@ -15,6 +16,7 @@ use build::BuildFault;
 use emulator::EmulatorFault;
 use grading::{GradingFault, GradingRemark};
 use judge::{JudgeFault, JudgeRemark, RuleFault};
+use opencl::OpenClFault;
 use process::{ProcessFault, ProcessRemark};
 use pull_request::PullRequestFault;
 
@@ -27,6 +29,8 @@ pub enum Fault {
     Process(ProcessFault),
     /// The emulator found a fault in the running program.
     Emulator(EmulatorFault),
+    /// An OpenCL call failed, or Oclgrind found a fault in a kernel.
+    OpenCl(OpenClFault),
     /// What the submission returned is wrong.
     Answer(AnswerFault),
     /// The submission broke a rule, or a tool that watched it found a fault.
@@ -61,6 +65,7 @@ impl Fault {
             (Self::Build(one), Self::Build(other)) => one.is_alike(other),
             (Self::Process(one), Self::Process(other)) => one.is_alike(other),
             (Self::Emulator(one), Self::Emulator(other)) => one.is_alike(other),
+            (Self::OpenCl(one), Self::OpenCl(other)) => one.is_alike(other),
             (Self::Answer(one), Self::Answer(other)) => one.is_alike(other),
             (Self::Judge(one), Self::Judge(other)) => one.is_alike(other),
             (Self::Grading(one), Self::Grading(other)) => one.is_alike(other),
@@ -79,6 +84,11 @@ impl Fault {
         }
     }
 
+    /// Whether a broken OpenCL driver could have caused it.
+    pub fn may_be_opencls_doing(&self) -> bool {
+        matches!(self, Self::OpenCl(fault) if fault.may_be_drivers_doing())
+    }
+
     /// Whether it says only that values are wrong, and not why.
     pub fn is_vague(&self) -> bool {
         matches!(self, Self::Answer(fault) if fault.is_vague())
@@ -89,6 +99,7 @@ impl Fault {
         match self {
             Self::Process(fault) => fault.rename_file(from, to),
             Self::Emulator(fault) => fault.rename_file(from, to),
+            Self::OpenCl(fault) => fault.rename_file(from, to),
             Self::Judge(fault) => fault.rename_file(from, to),
             Self::Grading(fault) => fault.rename_file(from, to),
             Self::Build(_) | Self::Answer(_) | Self::PullRequest(_) | Self::Machine(_) => {}
@@ -101,6 +112,7 @@ impl Fault {
             Self::Build(fault) => fault.kind(),
             Self::Process(fault) => fault.kind(),
             Self::Emulator(fault) => fault.kind(),
+            Self::OpenCl(fault) => fault.kind(),
             Self::Answer(fault) => fault.kind(),
             Self::Judge(fault) => fault.kind(),
             Self::Grading(fault) => fault.kind(),
@@ -136,6 +148,12 @@ impl From<ProcessFault> for Fault {
 impl From<EmulatorFault> for Fault {
     fn from(fault: EmulatorFault) -> Self {
         Self::Emulator(fault)
+    }
+}
+
+impl From<OpenClFault> for Fault {
+    fn from(fault: OpenClFault) -> Self {
+        Self::OpenCl(fault)
     }
 }
 

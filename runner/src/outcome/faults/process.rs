@@ -139,6 +139,10 @@ pub enum SetupStep {
     ImportArrays,
     /// Loading the watcher, which subscribes to CUPTI.
     StartWatcher,
+    /// Finding the GPU through the OpenCL loader and NVIDIA's driver.
+    OpenOpenCl,
+    /// Finding Oclgrind's device through the OpenCL loader.
+    StartOclgrind,
 }
 
 /// Why a [`SetupStep`] failed.

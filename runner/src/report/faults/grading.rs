@@ -36,6 +36,7 @@ fn where_to_look(suspect: MachineSuspect) -> &'static str {
              and what `runner doctor` says"
         }
         MachineSuspect::Gpu => "see what `nvidia-smi` and `runner doctor` say",
+        MachineSuspect::OpenClDriver => "see what `runner doctor` says of OpenCL",
         MachineSuspect::ProcessKiller => {
             "see what on this machine kills processes, and what `runner doctor` says"
         }

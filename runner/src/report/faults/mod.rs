@@ -8,6 +8,8 @@ mod build;
 mod emulator;
 mod grading;
 mod judge;
+mod opencl;
+mod opencl_errors;
 mod process;
 mod pull_request;
 mod words;
@@ -34,6 +36,7 @@ fn words(fault: &Fault) -> Words {
         Fault::Build(fault) => build::words(fault),
         Fault::Process(fault) => process::words(fault),
         Fault::Emulator(fault) => emulator::words(fault),
+        Fault::OpenCl(fault) => opencl::words(fault),
         Fault::Answer(fault) => answer::words(fault),
         Fault::Judge(fault) => judge::words(fault, describe),
         Fault::Grading(fault) => grading::words(fault, describe),

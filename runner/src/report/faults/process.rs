@@ -235,6 +235,13 @@ fn setup_failed(step: SetupStep, cause: &SetupCause) -> Words {
     match step {
         SetupStep::UseGpu => Words::new(format!("the GPU is not available: {reason}"))
             .help("see what else uses it with `nvidia-smi`, then try again"),
+        SetupStep::OpenOpenCl => Words::new(format!("OpenCL does not reach the GPU: {reason}"))
+            .help(
+                "install the OpenCL part of NVIDIA's driver, which WSL2 does not have; \
+             `--device emulator` checks OpenCL on Oclgrind",
+            ),
+        SetupStep::StartOclgrind => Words::new(format!("Oclgrind does not start: {reason}"))
+            .help("install it again, for example with `sudo apt install --reinstall oclgrind`"),
         SetupStep::ImportArrays => Words::new(reason).help("run `runner doctor`"),
         SetupStep::StartWatcher => {
             Words::new(format!("CUPTI does not start: {reason}")).help(Watcher::REMEDY)

@@ -17,8 +17,8 @@ use super::library::{RawReply, SubmissionLibrary};
 use super::watcher::Subscription;
 use crate::build::Watcher;
 use crate::emulator::{self, EmulatorSettings};
-use crate::gpu::driver;
 use crate::gpu::sampler::{DeviceSampler, Timed};
+use crate::gpu::{driver, opencl};
 use crate::worker::protocol::{self, Reply, Request};
 
 /// Answers the runner on the socket that it passed as standard input, until it closes the socket.
@@ -74,6 +74,10 @@ impl Server {
         match request {
             Request::ClaimGpu { needed_bytes } => Ok(self.device.claim_gpu(needed_bytes)),
             Request::Emulate(settings) => Ok(self.emulate(settings)),
+            Request::OpenOpenCl { loader, driver } => match opencl::open(&loader, &driver) {
+                Ok(()) => Ok(Reply::Done),
+                Err(reason) => Ok(Reply::Unable(reason)),
+            },
             Request::AllocateArena { bytes } => self.device.allocate_arena(bytes),
             Request::OpenArena { handle } => self.device.open_arena(&handle),
             Request::SeparateArrays { spans } => self.device.separate_arrays(spans),

@@ -1,5 +1,7 @@
 //! Why the emulator leaves a case unjudged.
 
+use std::time::Duration;
+
 use crate::outcome::finding::Finding;
 
 /// Why the emulator did not judge a case.
@@ -7,6 +9,10 @@ use crate::outcome::finding::Finding;
 pub enum SkipReason {
     /// A call would take more steps than the budget allows.
     OverBudget { budget: u64 },
+    /// One of the case's arrays has more elements than Oclgrind is given.
+    TooLargeForOclgrind { most_elements: u64 },
+    /// Oclgrind had not finished a call within this limit.
+    TooSlowForOclgrind { limit: Duration },
     /// The host code failed after it had read results that a dry run does not compute.
     NeedsComputedResults,
     /// The dry run failed in this way, which its zeros and its idle kernels may explain.

@@ -49,10 +49,13 @@ fn missing_use(rule: Rule, absence: Absence) -> Words {
             requires("none was launched").help("do the work in a kernel, on the GPU")
         }
         Rule::SharedMemory => requires("no kernel that was launched has any").help(
-            "stage the data in a `__shared__` array; the compiler drops one that is never read",
+            "stage the data in a `__shared__` array, or in OpenCL a `__local` one; the compiler \
+             drops one that is never read",
         ),
         Rule::Openmp => requires("no parallel region was entered")
             .help("share the work out with `#pragma omp parallel for`"),
+        Rule::Opencl => requires("no kernel was launched with it")
+            .help("do the work in a kernel, and launch that with clEnqueueNDRangeKernel"),
         _ => requires("nothing was computed with it").help("have the library do the work"),
     };
     match absence {

@@ -7,6 +7,12 @@ use crate::report::faults::words::Describe;
 pub fn skip_reason(reason: &SkipReason, describe: Describe) -> String {
     match reason {
         SkipReason::OverBudget { budget } => over_budget(*budget),
+        SkipReason::TooLargeForOclgrind { most_elements } => {
+            format!("an array of over {most_elements} elements would take Oclgrind too long")
+        }
+        SkipReason::TooSlowForOclgrind { limit } => {
+            format!("a call took Oclgrind over {} s", limit.as_secs_f64())
+        }
         SkipReason::NeedsComputedResults => {
             "its host code needs results that a dry run does not compute".to_owned()
         }

@@ -127,7 +127,8 @@ fn faults_with_rules() {
     help: do the work in a kernel, on the GPU
     Rule: the task requires shared memory, and no kernel that was launched has any
     note: the rule is judged at the benchmark size, which was left out
-    help: stage the data in a `__shared__` array; the compiler drops one that is never read
+    help: stage the data in a `__shared__` array, or in OpenCL a `__local` one; the compiler
+          drops one that is never read
     Rule: the task requires OpenMP, and no parallel region was entered
     note: the rule is kept at a smaller size, but it is judged at the size that is timed
     help: share the work out with `#pragma omp parallel for`
