@@ -1,6 +1,6 @@
-"""Prints the seconds that NumPy takes for one task's reference in float64: `numpy_references.py NAME SIZE...`.
+"""Prints the seconds that NumPy takes for one reference in 64 bits: `numpy_references.py NAME SIZE...`.
 
-The inputs are made in float64 beforehand, so no conversion counts against NumPy.
+The inputs are made in 64 bits beforehand, so no conversion counts against NumPy.
 """
 
 import sys
@@ -26,17 +26,35 @@ def softmax(x: Array) -> Array:
     return result
 
 
+def attention(q: Array, k: Array, v: Array) -> Array:
+    """Causal attention in which four heads of `q` share one of `k` and of `v`."""
+    length, heads, _ = q.shape
+    group = np.arange(heads) // 4
+    scores = q.transpose(1, 0, 2) @ k[:, group].transpose(1, 2, 0) / 8
+    scores[:, ~np.tri(length, dtype=bool)] = -np.inf
+    weights = softmax(scores.reshape(-1, length)).reshape(scores.shape)
+    return np.asarray(weights @ v[:, group].transpose(1, 0, 2))
+
+
+def top_100(x: Array) -> Array:
+    return np.sort(np.partition(x, -100)[-100:])[::-1]
+
+
 class Reference(NamedTuple):
     function: Callable[..., Array]
     input_count: int
     # The inputs are uniform between minus this and this.
     bound: float
+    element: str = "float64"
 
 
 REFERENCES = {
     "gelu": Reference(gelu, input_count=1, bound=5),
     "softmax": Reference(softmax, input_count=1, bound=5),
     "gemm": Reference(np.matmul, input_count=2, bound=1),
+    "integer_gemm": Reference(np.matmul, input_count=2, bound=127, element="int64"),
+    "attention": Reference(attention, input_count=3, bound=1),
+    "top_100": Reference(top_100, input_count=1, bound=1),
 }
 
 
@@ -44,7 +62,8 @@ def main() -> None:
     reference = REFERENCES[sys.argv[1]]
     shape = [int(size) for size in sys.argv[2:]]
     random = np.random.default_rng(1)
-    inputs = [random.uniform(-reference.bound, reference.bound, shape) for _ in range(reference.input_count)]
+    drawn = random.uniform(-reference.bound, reference.bound, [reference.input_count, *shape])
+    inputs = drawn.astype(reference.element)
 
     # The second call is timed, and its result is freed off the clock.
     reference.function(*inputs)

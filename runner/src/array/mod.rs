@@ -11,7 +11,7 @@ mod simd;
 mod storage;
 
 pub use element::ElementType;
-pub use matrix::multiply_matrices;
+pub use matrix::{multiply_integer_matrices, multiply_matrices};
 pub use number::{Number, integer_lane, lane_integer};
 pub use simd::{has_fma, vectorised};
 pub use storage::{Array, coordinates};

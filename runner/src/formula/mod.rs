@@ -22,6 +22,6 @@ mod tests;
 
 pub use check::{Planner, evaluate_constant, evaluate_size};
 pub use evaluate::ComputedArrays;
-pub use plan::{ArrayId, Plan};
+pub use plan::{ArrayId, Plan, PlannedArray};
 pub use shape::{DeclaredArray, Sizes, element_count};
 pub use syntax::{Expr, Formula, parse_expression, parse_formula};

@@ -7,7 +7,7 @@ use super::typed::{Domain, Typed};
 use crate::array::Number;
 use crate::document::{Span, SpannedError};
 use crate::formula::ops::{BinaryOp, ReduceOp, SortOp, SortOutput, UnaryOp};
-use crate::formula::plan::{ArrayAccess, IndexId, IndexRange, Node, Plan, ReduceNode};
+use crate::formula::plan::{IndexId, IndexRange, Node, Plan, ReduceNode, SortedElement};
 use crate::formula::syntax::{Expr, ExprKind, Identifier, IndexDeclaration};
 
 /// Lowers expressions. It adds their indices and their sorts to the plan.
@@ -257,19 +257,18 @@ impl Lowering<'_, '_> {
 
         let mut rows: Vec<IndexId> = value.free_indices().into_iter().collect();
         rows.retain(|&index| index != along);
-        let axes = [&rows[..], &[along]].concat();
-        self.check_sortable(&value, &axes, span)?;
-        let array = self.plan.add_sort(op, domain.element(), &axes, value);
+        self.check_sortable(&value, &[&rows[..], &[along]].concat(), span)?;
 
-        let mut subscripts = Vec::new();
-        for row in rows {
-            let first = self.first_value(row);
-            subscripts.push(Node::binary(BinaryOp::Subtract, Node::Index(row), first));
-        }
-        subscripts.push(self.lower(rank)?.into_float());
-        let span = span.clone();
-        let element = Node::element(ArrayAccess { array, span }, subscripts);
-
+        let rank = self.lower(rank)?.into_float();
+        let element = self.plan.add_sort(SortedElement {
+            op,
+            element: domain.element(),
+            rows,
+            along,
+            value,
+            rank,
+            span: span.clone(),
+        });
         Ok(match op.output {
             SortOutput::Values => Typed::new(element, domain),
             SortOutput::Positions => {
@@ -286,8 +285,9 @@ impl Lowering<'_, '_> {
         axes: &[IndexId],
         span: &Span,
     ) -> Result<(), SpannedError> {
+        let are_fixed = self.plan.are_fixed(axes.iter().copied());
         match self.plan.shape(axes) {
-            Some(shape) if !term.reads_own_array() => {
+            Some(shape) if are_fixed && !term.reads_own_array() => {
                 check_element_count("this sort", span, &shape)
             }
             _ => {

@@ -6,7 +6,7 @@ use super::symbols::{ArraySymbol, ScopedIndex, SymbolTable, check_element_count,
 use super::typed::{Domain, Typed};
 use crate::array::ElementType;
 use crate::document::SpannedError;
-use crate::formula::plan::{ArrayId, IndexId, IndexRange, OWN_ARRAY, Plan, ScatterStep};
+use crate::formula::plan::{ArrayId, IndexId, IndexRange, OWN_ARRAY, Plan, ScatterStep, Temporary};
 use crate::formula::shape::{DeclaredArray, Sizes};
 use crate::formula::syntax::{
     Expr, Formula, FormulaStatement, Identifier, IndexDeclaration, LeftSide,
@@ -68,7 +68,10 @@ impl<'a> Planner<'a> {
         if value.free_indices().is_empty() {
             indices.clear();
         }
-        Ok(self.plan.define_unnamed(ElementType::F64, &indices, value))
+        let temporary = Temporary::new("the values of a tolerance", &expr.span);
+        Ok(self
+            .plan
+            .define_temporary(temporary, ElementType::F64, &indices, value))
     }
 
     /// The plan of all that has been added.
@@ -271,9 +274,12 @@ impl Planner<'_> {
         let base = plan.define(name, element, &target_axes, start.into_node(domain));
         let mut subscript_arrays = Vec::new();
         for subscript in subscripts {
-            subscript_arrays.push(plan.define_unnamed(ElementType::F64, &term_axes, subscript));
+            let temporary = Temporary::new("the subscripts of a scatter-add", span);
+            let array = plan.define_temporary(temporary, ElementType::F64, &term_axes, subscript);
+            subscript_arrays.push(array);
         }
-        let terms = plan.define_unnamed(element, &term_axes, term.into_node(domain));
+        let temporary = Temporary::new("the terms of a scatter-add", &value.span);
+        let terms = plan.define_temporary(temporary, element, &term_axes, term.into_node(domain));
         let totals = plan.add_scatter(ScatterStep {
             base,
             subscripts: subscript_arrays,

@@ -8,10 +8,10 @@ use rayon::prelude::*;
 use super::buffer::{BufferPool, MAX_RUN_LEN, RunBuffer};
 use super::errors::{bad_range, bad_subscript, invalid_value};
 use super::run::{IndexRun, values_per_job};
-use super::sources::{ReadableArrays, is_valid_subscript};
+use super::sources::ReadableArrays;
 use crate::array::vectorised;
 use crate::document::SpannedError;
-use crate::formula::ops::{BinaryOp, BinaryOperands, UnaryOp, exact_integer};
+use crate::formula::ops::{BinaryOp, BinaryOperands, UnaryOp, exact_integer, is_valid_subscript};
 use crate::formula::plan::{ArrayAccess, IndexId, LinearForm, Node, OWN_ARRAY, Plan, ReduceNode};
 use crate::formula::shape::MAX_ELEMENTS;
 

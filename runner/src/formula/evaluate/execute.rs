@@ -13,8 +13,8 @@ use super::scatter::scatter;
 use super::sources::{OwnElements, ReadableArrays};
 use crate::array::{Array, ElementType};
 use crate::document::SpannedError;
-use crate::formula::ops::{BinaryOperands, ReduceOp, SortOp};
-use crate::formula::plan::{ArrayId, Plan, PlanStep, ScanDirection};
+use crate::formula::ops::{BinaryOperands, ReduceOp};
+use crate::formula::plan::{ArrayId, ElementRule, Plan, PlanStep, ScanDirection, SortStep};
 use crate::formula::shape::DeclaredArray;
 
 /// The results of all the steps of a plan.
@@ -23,6 +23,8 @@ pub struct ComputedArrays {
     first_id: ArrayId,
     results: Vec<Array>,
     with_nan: BTreeSet<ArrayId>,
+    /// Whether one of the speculative steps since the last other step has failed.
+    has_speculation_failed: bool,
 }
 
 impl Plan {
@@ -35,6 +37,7 @@ impl Plan {
             first_id: inputs.len(),
             results: Vec::new(),
             with_nan: BTreeSet::new(),
+            has_speculation_failed: false,
         };
         for (step, declared) in self.steps() {
             computed.add_result(self, &inputs, step, declared)?;
@@ -63,6 +66,29 @@ impl ComputedArrays {
         step: &PlanStep,
         declared: &DeclaredArray,
     ) -> Result<(), SpannedError> {
+        let id = self.first_id + self.results.len();
+        let mut result = Array::zeroed(declared.element, declared.count());
+        if !plan.is_speculative(id) {
+            self.compute(plan, inputs, step, declared, &mut result)?;
+            self.has_speculation_failed = false;
+        } else if !self.has_speculation_failed
+            && let Err(error) = self.compute(plan, inputs, step, declared, &mut result)
+        {
+            log_fallback(&error);
+            self.has_speculation_failed = true;
+        }
+        self.results.push(result);
+        Ok(())
+    }
+
+    fn compute(
+        &mut self,
+        plan: &Plan,
+        inputs: &[&Array],
+        step: &PlanStep,
+        declared: &DeclaredArray,
+        result: &mut Array,
+    ) -> Result<(), SpannedError> {
         let arrays: Vec<&Array> = inputs.iter().copied().chain(&self.results).collect();
         let sources = ReadableArrays {
             plan,
@@ -70,15 +96,15 @@ impl ComputedArrays {
             own: OwnElements::default(),
         };
         let id = arrays.len();
-        let row_len = declared.shape.last().map_or(1, |&extent| extent.max(1));
-        let mut result = Array::zeroed(declared.element, declared.count());
 
         match step {
             PlanStep::Fill(rule) if rule.value.reads_own_array() => {
-                fill_recurrence(sources, rule, &declared.name, &mut result)?;
+                let name = &declared.name;
+                self.follow(rule, |rule| fill_recurrence(sources, rule, name, result))?;
             }
             PlanStep::Fill(rule) => {
-                if fill(sources, rule, &mut result)?.has_nan {
+                let summary = self.follow(rule, |rule| fill(sources, rule, result))?;
+                if summary.has_nan {
                     self.with_nan.insert(id);
                 }
             }
@@ -87,21 +113,46 @@ impl ComputedArrays {
                 op,
                 direction,
             } => {
-                fill(sources, terms, &mut result)?;
-                scan_rows(*op, *direction, row_len, &mut result);
+                self.follow(terms, |rule| fill(sources, rule, result))?;
+                let row_len = declared.shape.last().map_or(1, |&extent| extent.max(1));
+                scan_rows(*op, *direction, row_len, result);
             }
-            PlanStep::Sort { source, op } => {
-                if self.has_nan(*source) {
+            PlanStep::Sort(sort) => {
+                if self.has_nan(sort.source) {
                     return Err(invalid_value("the formula sorts NaN"));
                 }
-                sort_rows(*op, row_len, arrays[*source], &mut result);
+                sort_rows(sort, arrays[sort.source], result);
             }
-            PlanStep::Scatter(step) => scatter(step, &arrays, declared, &mut result)?,
-            PlanStep::Matmul(step) => matmul(step, &arrays, &mut result),
+            PlanStep::Scatter(step) => scatter(step, &arrays, declared, result)?,
+            PlanStep::Matmul(step) => matmul(step, &arrays, result)?,
         }
-        self.results.push(result);
         Ok(())
     }
+
+    /// Does `work` by the speculative form of `rule` if that succeeds, and otherwise by the rule
+    /// itself. So an error is always one that the formula has as it is written.
+    fn follow<T>(
+        &self,
+        rule: &ElementRule,
+        mut work: impl FnMut(&ElementRule) -> Result<T, SpannedError>,
+    ) -> Result<T, SpannedError> {
+        if let Some(speculative) = &rule.speculative
+            && !self.has_speculation_failed
+        {
+            match work(speculative) {
+                Ok(done) => return Ok(done),
+                Err(error) => log_fallback(&error),
+            }
+        }
+        work(rule)
+    }
+}
+
+fn log_fallback(error: &SpannedError) {
+    let reason = &error.message;
+    tracing::debug!(
+        "a guarded reduction is computed term by term, since without its guard {reason}"
+    );
 }
 
 /// Scans each row of the 64-bit array `terms` in place.
@@ -119,9 +170,10 @@ fn scan_rows(op: ReduceOp, direction: ScanDirection, row_len: usize, terms: &mut
 }
 
 /// Sorts each row of the 64-bit array `source` into the same row of `result`.
-fn sort_rows(op: SortOp, row_len: usize, source: &Array, result: &mut Array) {
-    let rows = source.lanes().par_chunks(row_len);
-    let sorted_rows = result.lanes_mut().par_chunks_mut(row_len);
+fn sort_rows(sort: &SortStep, source: &Array, result: &mut Array) {
+    let stored_len = sort.method.stored_ranks(sort.row_len).len();
+    let rows = source.lanes().par_chunks(sort.row_len.max(1));
+    let sorted_rows = result.lanes_mut().par_chunks_mut(stored_len.max(1));
     rows.zip(sorted_rows)
-        .for_each(|(row, sorted)| op.apply(source.element(), row, sorted));
+        .for_each(|(row, sorted)| sort.op.apply(&sort.method, source.element(), row, sorted));
 }

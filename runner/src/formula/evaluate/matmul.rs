@@ -2,12 +2,24 @@
 
 use rayon::prelude::*;
 
-use crate::array::{Array, multiply_matrices};
+use super::errors::invalid_value;
+use crate::array::{Array, multiply_integer_matrices, multiply_matrices};
+use crate::document::SpannedError;
 use crate::formula::plan::MatmulStep;
 
-/// Carries out `step` into `result`.
-pub fn matmul(step: &MatmulStep, arrays: &[&Array], result: &mut Array) {
+/// Carries out `step` into `result`, which holds zeros. Only a masked step can fail.
+pub fn matmul(
+    step: &MatmulStep,
+    arrays: &[&Array],
+    result: &mut Array,
+) -> Result<(), SpannedError> {
     let MatmulStep { m, n, k, .. } = *step;
+    let is_integer = result.element().is_integer();
+    let multiply = if is_integer {
+        multiply_integer_matrices
+    } else {
+        multiply_matrices
+    };
     let left = arrays[step.left].lanes();
     let right = arrays[step.right].lanes();
     let result = result.lanes_mut();
@@ -25,6 +37,12 @@ pub fn matmul(step: &MatmulStep, arrays: &[&Array], result: &mut Array) {
         let bands = result
             .par_chunks_mut(band_rows * n)
             .zip(left.par_chunks(band_rows * k));
-        bands.for_each(|(result, left)| multiply_matrices(left, right, result, n, k));
+        bands.for_each(|(result, left)| multiply(left, right, result, n, k));
     });
+
+    // A mask's 0 times an infinity is NaN, where the formula has no term at all.
+    if step.is_masked && !is_integer && result.par_iter().any(|lane| lane.is_nan()) {
+        return Err(invalid_value("a masked matrix multiplication gives NaN"));
+    }
+    Ok(())
 }

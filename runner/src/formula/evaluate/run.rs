@@ -49,7 +49,7 @@ pub struct FilledAxes<'a> {
 }
 
 impl<'a> FilledAxes<'a> {
-    /// The axes of an array over `indices`, which all have fixed ranges.
+    /// The axes of an array over `indices`, which all have hulls.
     pub fn new(plan: &'a Plan, indices: &'a [IndexId]) -> Self {
         Self {
             plan,

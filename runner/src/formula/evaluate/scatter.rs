@@ -1,9 +1,9 @@
 //! Adds terms to the elements that their subscripts name.
 
 use super::errors::bad_subscript;
-use super::sources::is_valid_subscript;
 use crate::array::{Array, integer_lane, lane_integer};
 use crate::document::SpannedError;
+use crate::formula::ops::is_valid_subscript;
 use crate::formula::plan::ScatterStep;
 use crate::formula::shape::DeclaredArray;
 

@@ -3,7 +3,6 @@
 use super::errors::read_too_early;
 use crate::array::Array;
 use crate::document::SpannedError;
-use crate::formula::ops::exact_integer;
 use crate::formula::plan::{ArrayAccess, OWN_ARRAY, Plan};
 
 /// All that one step can read.
@@ -52,9 +51,4 @@ impl OwnElements<'_> {
             None => Err(read_too_early(self.name, &access.span)),
         }
     }
-}
-
-/// Whether the computed `subscript` is one of the integers in `0..extent`.
-pub fn is_valid_subscript(subscript: f64, extent: usize) -> bool {
-    exact_integer(subscript).is_some_and(|subscript| (0..extent as i64).contains(&subscript))
 }

@@ -4,7 +4,7 @@ use super::operands::BinaryOperands;
 use crate::array::{integer_lane, lane_integer};
 
 /// `f64` holds every integer up to this magnitude.
-const MAX_EXACT_INTEGER: f64 = (1u64 << 53) as f64;
+pub const MAX_EXACT_INTEGER: u64 = 1 << 53;
 
 /// Whether the 64 bits of an integer are read as an `i64` or as a `u64`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,11 +93,16 @@ impl IntegerOp {
 /// The floating-point `value` as an integer, if it is one of at most 2^53 in magnitude.
 pub fn exact_integer(value: f64) -> Option<i64> {
     let integer = value as i64;
-    if value.abs() <= MAX_EXACT_INTEGER && integer as f64 == value {
+    if value.abs() <= MAX_EXACT_INTEGER as f64 && integer as f64 == value {
         Some(integer)
     } else {
         None
     }
+}
+
+/// Whether the computed `subscript` is one of the integers in `0..extent`.
+pub fn is_valid_subscript(subscript: f64, extent: usize) -> bool {
+    exact_integer(subscript).is_some_and(|subscript| (0..extent as i64).contains(&subscript))
 }
 
 /// Makes an operation on integers into one on the lanes that hold them.

@@ -12,8 +12,8 @@ mod sort;
 mod unary;
 
 pub use binary::BinaryOp;
-pub use integer::{IntegerOp, Signedness, exact_integer};
+pub use integer::{IntegerOp, MAX_EXACT_INTEGER, Signedness, exact_integer, is_valid_subscript};
 pub use operands::BinaryOperands;
 pub use reduction::ReduceOp;
-pub use sort::{SortDirection, SortOp, SortOutput};
+pub use sort::{SortDirection, SortMethod, SortOp, SortOutput};
 pub use unary::UnaryOp;

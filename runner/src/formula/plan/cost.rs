@@ -4,13 +4,15 @@
 //! random sample of them. The sample and the rates are fixed, which makes the estimate the same on
 //! every machine.
 
+use std::ops::Range;
+
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 
 use super::linear::IndexId;
-use super::node::{Node, ReduceNode};
-use super::steps::{ElementRule, Plan, PlanStep};
-use crate::formula::ops::{BinaryOp, UnaryOp};
+use super::node::{ArrayId, Node, ReduceNode};
+use super::steps::{ElementRule, Plan, PlanStep, SortStep};
+use crate::formula::ops::{BinaryOp, SortMethod, SortOutput, UnaryOp};
 use crate::formula::shape::DeclaredArray;
 
 const SAMPLES: usize = 256;
@@ -20,47 +22,75 @@ const SECONDS_PER_NANOSECOND: f64 = 1e-9;
 const VECTOR_OPERATION: f64 = 0.25;
 const VECTOR_EXPONENTIAL: f64 = 1.5;
 const SCALAR_OPERATION: f64 = 2.0;
+const RANDOM_READ: f64 = 10.0;
 const LIBRARY_CALL: f64 = 12.0;
 const MULTIPLY_ADD_IN_MATMUL: f64 = 0.04;
+const MULTIPLY_ADD_IN_INTEGER_MATMUL: f64 = 0.1;
 
 impl Plan {
-    /// Roughly how many seconds [`Plan::evaluate`] takes on one core.
+    /// Roughly how many seconds [`Plan::evaluate`] takes on one core, if no speculative step fails.
     pub fn core_seconds(&self) -> f64 {
-        self.steps()
-            .map(|(step, result)| step_nanoseconds(self, step, result) * SECONDS_PER_NANOSECOND)
-            .sum()
+        self.nanoseconds(0..self.array_count()) * SECONDS_PER_NANOSECOND
+    }
+
+    /// The cost of the steps that fill these `arrays`.
+    pub(super) fn nanoseconds(&self, arrays: Range<ArrayId>) -> f64 {
+        let input_count = self.array_count() - self.steps().count();
+        let mut total = 0.0;
+        for ((step, result), id) in self.steps().zip(input_count..) {
+            if arrays.contains(&id) {
+                total += step_nanoseconds(self, step, result);
+            }
+        }
+        total
     }
 }
 
 fn step_nanoseconds(plan: &Plan, step: &PlanStep, result: &DeclaredArray) -> f64 {
     let elements = result.count() as f64;
     match step {
-        PlanStep::Fill(rule) => elements * mean_cost(plan, rule),
-        PlanStep::Scan { terms, .. } => elements * (mean_cost(plan, terms) + SCALAR_OPERATION),
-        PlanStep::Sort { .. } => {
-            let row_len = result.shape.last().map_or(1, |&extent| extent.max(1));
-            elements * (row_len as f64).log2() * SCALAR_OPERATION
+        PlanStep::Fill(rule) => rule_nanoseconds(plan, rule),
+        PlanStep::Scan { terms, .. } => rule_nanoseconds(plan, terms) + elements * SCALAR_OPERATION,
+        PlanStep::Sort(sort) => {
+            let rows = plan.array(sort.source).count() / sort.row_len.max(1);
+            rows as f64 * sorted_row_nanoseconds(sort)
         }
         PlanStep::Scatter(scatter) => plan.array(scatter.terms).count() as f64 * SCALAR_OPERATION,
+        PlanStep::Matmul(matmul) if result.element.is_integer() => {
+            elements * matmul.k as f64 * MULTIPLY_ADD_IN_INTEGER_MATMUL
+        }
         PlanStep::Matmul(matmul) => elements * matmul.k as f64 * MULTIPLY_ADD_IN_MATMUL,
     }
 }
 
-/// The mean cost of one element, in nanoseconds.
-fn mean_cost(plan: &Plan, rule: &ElementRule) -> f64 {
+/// A few passes over the row set the wanted ranks apart, and only those are sorted.
+fn sorted_row_nanoseconds(sort: &SortStep) -> f64 {
+    let (passes, sorted, comparison) = match (&sort.method, sort.op.output) {
+        (SortMethod::First(count) | SortMethod::Last(count), _) => (1.0, *count, SCALAR_OPERATION),
+        (SortMethod::Rearrange(ranks), SortOutput::Values) => (3.0, ranks.len(), SCALAR_OPERATION),
+        (SortMethod::Rearrange(ranks), SortOutput::Positions) => (3.0, ranks.len(), RANDOM_READ),
+    };
+    let sorted = sorted as f64;
+    (passes * sort.row_len as f64 + sorted * sorted.max(1.0).log2()) * comparison
+}
+
+/// The cost of all the elements that `rule` gives, from the mean over a sample of them.
+pub fn rule_nanoseconds(plan: &Plan, rule: &ElementRule) -> f64 {
+    let rule = rule.speculative.as_deref().unwrap_or(rule);
+    let shape = plan.shape(&rule.indices).unwrap_or_default();
     let mut sampler = CostSampler {
         index_values: vec![0.0; plan.index_count()],
         random: ChaCha8Rng::seed_from_u64(0),
     };
     let mut total = 0.0;
     for _ in 0..SAMPLES {
-        for &index in &rule.indices {
-            let extent = plan.extent(index).unwrap_or(1);
+        for (&index, &extent) in rule.indices.iter().zip(&shape) {
             sampler.draw(index, plan.first_value(index) as f64, extent as f64);
         }
         total += sampler.cost(&rule.value);
     }
-    total / SAMPLES as f64
+    let elements: f64 = shape.iter().map(|&extent| extent as f64).product();
+    elements * total / SAMPLES as f64
 }
 
 struct CostSampler {
@@ -116,21 +146,7 @@ impl CostSampler {
 
     /// The value of `node` at the present sample, unless it depends on more than the indices.
     fn value(&self, node: &Node) -> Option<f64> {
-        match node {
-            Node::Float(lane) | Node::Integer(lane) => Some(*lane),
-            Node::Index(index) => Some(self.index_values[*index]),
-            Node::Unary { op, operand } => Some(op.of(self.value(operand)?)),
-            Node::Binary { op, left, right } => Some(op.of(self.value(left)?, self.value(right)?)),
-            Node::Conditional {
-                condition,
-                then,
-                otherwise,
-            } => match self.value(condition)? {
-                0.0 => self.value(otherwise),
-                _ => self.value(then),
-            },
-            Node::Load { .. } | Node::Gather { .. } | Node::Reduce(_) => None,
-        }
+        node.value_at(&|index| self.index_values[index])
     }
 }
 

@@ -3,11 +3,18 @@
 mod bounds;
 mod cost;
 mod extract;
+mod interval;
 mod linear;
 mod node;
 mod patterns;
+mod product;
+mod sorting;
 mod steps;
 
 pub use linear::{IndexId, LinearForm};
 pub use node::{ArrayAccess, ArrayId, IndexRange, Node, OWN_ARRAY, ReduceNode};
-pub use steps::{ElementRule, MatmulStep, Plan, PlanStep, ScanDirection, ScatterStep};
+pub use sorting::SortedElement;
+pub use steps::{
+    ElementRule, MatmulStep, Plan, PlanStep, PlannedArray, ScanDirection, ScatterStep, SortStep,
+    Temporary,
+};

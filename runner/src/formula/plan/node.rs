@@ -174,6 +174,15 @@ impl Node {
         }
     }
 
+    /// What a reduction of no terms gives.
+    pub fn identity(op: ReduceOp) -> Self {
+        if op.element().is_integer() {
+            Self::Integer(op.identity())
+        } else {
+            Self::Float(op.identity())
+        }
+    }
+
     pub fn reduce(reduce: ReduceNode) -> Self {
         // A sum of a constant, such as the count of a mean's terms, is one multiplication.
         if reduce.op == ReduceOp::Sum
@@ -229,6 +238,37 @@ impl Node {
             }
             _ => None,
         }
+    }
+
+    /// The value at these values of the indices, unless it reads an array or is a reduction.
+    pub fn value_at(&self, value_of: &impl Fn(IndexId) -> f64) -> Option<f64> {
+        match self {
+            Self::Float(lane) | Self::Integer(lane) => Some(*lane),
+            Self::Index(index) => Some(value_of(*index)),
+            Self::Unary { op, operand } => Some(op.of(operand.value_at(value_of)?)),
+            Self::Binary { op, left, right } => {
+                Some(op.of(left.value_at(value_of)?, right.value_at(value_of)?))
+            }
+            Self::Conditional {
+                condition,
+                then,
+                otherwise,
+            } => match condition.value_at(value_of)? {
+                0.0 => otherwise.value_at(value_of),
+                _ => then.value_at(value_of),
+            },
+            Self::Load { .. } | Self::Gather { .. } | Self::Reduce(_) => None,
+        }
+    }
+
+    /// Whether it is the constant 0.
+    pub fn is_zero(&self) -> bool {
+        matches!(self, Self::Float(lane) | Self::Integer(lane) if lane.to_bits() == 0)
+    }
+
+    /// Whether it is a reduction, or has one inside.
+    pub fn has_reduction(&self) -> bool {
+        matches!(self, Self::Reduce(_)) || self.children().into_iter().any(Self::has_reduction)
     }
 
     /// The indices that it names, but for those of the reductions inside it.

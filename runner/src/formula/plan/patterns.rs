@@ -1,12 +1,11 @@
-//! Recognises the reductions that have a faster algorithm: scans and matrix multiplications.
+//! The shapes of the reductions that have a faster algorithm: scans and matrix multiplications.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::linear::{IndexId, LinearForm};
-use super::node::{Node, ReduceNode};
+use super::node::ReduceNode;
 use super::steps::{Plan, ScanDirection};
-use crate::formula::ops::ReduceOp;
 use crate::formula::shape::element_count;
 
 /// A step that only saves time is not worth an array larger than this.
@@ -79,31 +78,11 @@ impl ScanPattern {
     }
 }
 
-/// Floating-point sums that lie directly inside each other, as `sum[k, l](term)` does.
-pub struct NestedSums<'a> {
-    pub indices: Vec<IndexId>,
-    pub term: &'a Node,
-}
-
-impl<'a> NestedSums<'a> {
-    pub fn find(mut reduce: &'a ReduceNode) -> Option<Self> {
-        let mut indices = Vec::new();
-        while reduce.op == ReduceOp::Sum {
-            indices.push(reduce.index);
-            match &reduce.term {
-                Node::Reduce(inner) => reduce = inner,
-                term => return Some(Self { indices, term }),
-            }
-        }
-        None
-    }
-}
-
-/// A sum of `left * right` in which each side has indices that the other lacks.
+/// The shape of a sum of `left * right` in which each side has indices that the other lacks.
 ///
 /// Those of the left side alone number the rows, those of the right side alone the columns, and
 /// those of both the matrices of a batch.
-pub struct MatmulPattern {
+pub struct MatmulShape {
     /// The axes of the left matrices: batch, rows, summed.
     pub left_axes: Vec<IndexId>,
     /// The axes of the right matrices: batch, summed, columns.
@@ -115,16 +94,23 @@ pub struct MatmulPattern {
     pub k: usize,
 }
 
-impl MatmulPattern {
-    pub fn find(plan: &Plan, left: &Node, right: &Node, summed: &[IndexId]) -> Option<Self> {
-        let summed_set: BTreeSet<IndexId> = summed.iter().copied().collect();
-        let of_left = &left.free_indices() - &summed_set;
-        let of_right = &right.free_indices() - &summed_set;
-        let batch: Vec<_> = of_left.intersection(&of_right).copied().collect();
-        let rows: Vec<_> = of_left.difference(&of_right).copied().collect();
-        let columns: Vec<_> = of_right.difference(&of_left).copied().collect();
+impl MatmulShape {
+    /// The shape for two sides that have these indices besides the `summed` ones.
+    pub fn find(
+        plan: &Plan,
+        of_left: &BTreeSet<IndexId>,
+        of_right: &BTreeSet<IndexId>,
+        summed: &[IndexId],
+    ) -> Option<Self> {
+        let batch: Vec<_> = of_left.intersection(of_right).copied().collect();
+        let rows: Vec<_> = of_left.difference(of_right).copied().collect();
+        let columns: Vec<_> = of_right.difference(of_left).copied().collect();
+        // The result is read along the innermost index, so that belongs among the columns.
+        if rows.last() > columns.last() {
+            return None;
+        }
 
-        let pattern = Self {
+        let shape = Self {
             left_axes: [&batch[..], &rows, summed].concat(),
             right_axes: [&batch[..], summed, &columns].concat(),
             result_axes: [&batch[..], &rows, &columns].concat(),
@@ -132,16 +118,12 @@ impl MatmulPattern {
             n: scratch_size(plan, &columns)?,
             k: scratch_size(plan, summed)?,
         };
-        if pattern.m.min(pattern.n).min(pattern.k) < MIN_MATRIX_SIDE {
+        if shape.m.min(shape.n).min(shape.k) < MIN_MATRIX_SIDE {
             return None;
         }
-        for axes in [
-            &pattern.left_axes,
-            &pattern.right_axes,
-            &pattern.result_axes,
-        ] {
+        for axes in [&shape.left_axes, &shape.right_axes, &shape.result_axes] {
             scratch_size(plan, axes)?;
         }
-        Some(pattern)
+        Some(shape)
     }
 }

@@ -1,4 +1,4 @@
-//! The estimate of a plan's running time, for an input of 2^20 elements.
+//! The estimate of a plan's running time, for an input of 2^20 elements, and of its memory.
 
 use super::support::{input, plan};
 
@@ -38,4 +38,21 @@ fn terms_that_are_not_computed_cost_nothing() {
     ] {
         assert!(seconds(text) < 1.0, "{text}");
     }
+}
+
+#[test]
+fn the_largest_arrays_are_named_and_a_temporary_has_its_place() {
+    let text = "scaled[i, k] = 2 * a[i, k]; y = max[i, j](sum[k](scaled[i, k] * a[j, k]))";
+    let plan = plan(text, &[input("a", &[1000, 8], &[])]).unwrap().plan;
+    let arrays = plan.arrays_by_size();
+
+    let product = &arrays[0];
+    assert_eq!(
+        product.declared.name,
+        "the result of a matrix multiplication"
+    );
+    assert_eq!(product.declared.shape, [1000, 1000]);
+    assert!(text[product.temporary_for.unwrap().clone()].starts_with("sum[k]"));
+    assert_eq!(arrays[2].declared.name, "scaled");
+    assert_eq!(arrays[2].temporary_for, None);
 }

@@ -1,7 +1,6 @@
 //! Formulas against the same mathematics written as plain loops.
 
-use super::support::{TestInput, assert_gives, input, integers, matrix, noise, plan};
-use crate::formula::plan::PlanStep;
+use super::support::{assert_gives, input, integers, matmul_steps, matrix, noise};
 
 /// Shapes with one element, with rows longer than a run, with very short rows, and with none.
 const ROW_SHAPES: [[usize; 2]; 4] = [[1, 1], [3, 2500], [700, 3], [0, 4]];
@@ -123,13 +122,6 @@ fn a_condition_guards_its_subscripts() {
     assert_gives("y[i] = x[i] > 0 ? x[i] : x[i] / 10", &inputs, leaky_relu);
 }
 
-fn matmul_steps(text: &str, inputs: &[TestInput]) -> usize {
-    let plan = plan(text, inputs).unwrap().plan;
-    plan.steps()
-        .filter(|(step, _)| matches!(step, PlanStep::Matmul(_)))
-        .count()
-}
-
 #[test]
 fn a_matrix_multiplication_is_recognised_however_it_is_written() {
     const M: usize = 37;
@@ -184,8 +176,8 @@ fn reductions_that_only_resemble_a_matrix_multiplication_are_still_right() {
         assert_gives(&text, &inputs, matrix(6, 6, element));
     };
 
-    check("sum[k in 0..i + 1](a[i, k] * a[k, j])", &|i, j| {
-        (0..=i).map(|k| a(i, k) * a(k, j)).sum()
+    check("sum[k in 0..min(i, j) + 1](a[i, k] * a[k, j])", &|i, j| {
+        (0..=i.min(j)).map(|k| a(i, k) * a(k, j)).sum()
     });
     check("sum[k](a[i, k] / a[k, j])", &|i, j| {
         (0..6).map(|k| a(i, k) / a(k, j)).sum()

@@ -4,5 +4,7 @@ mod cost;
 mod errors;
 mod language;
 mod loops;
+mod products;
 mod properties;
+mod sorts;
 mod support;

@@ -1,9 +1,10 @@
 //! What holds for any formula, tried on random ones.
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
-use super::support::{assert_gives, floats, input, matrix, noise};
+use super::support::{
+    assert_gives, fixed_cases, floats, floats_without_speculation, input, matrix, noise,
+};
 use crate::formula::ops::{BinaryOp, BinaryOperands};
 
 const LEAVES: [&str; 10] = [
@@ -11,7 +12,7 @@ const LEAVES: [&str; 10] = [
 ];
 
 /// Each of `A`, `B` and `C` stands for a smaller expression.
-const FORMS: [&str; 14] = [
+const FORMS: [&str; 16] = [
     "(A + B)",
     "(A * B)",
     "(A < B)",
@@ -26,6 +27,8 @@ const FORMS: [&str; 14] = [
     "max[i in 0..j + 1](A)",
     "mean[i in 1..n](A)",
     "sum[k in 0..n](a[i, k] * a[k, j] * A)",
+    "sum[k in 0..j + 1](a[i, k] * a[k // 2, j] * A)",
+    "sum[j in 0..i](A)",
 ];
 
 /// Well-formed expressions in `i` and `j`, many with subscripts out of bounds.
@@ -54,12 +57,7 @@ fn divisors() -> impl Strategy<Value = f64> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 2000,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(fixed_cases(2000))]
 
     #[test]
     fn any_text_is_evaluated_or_refused_at_a_real_place(scraps in scraps()) {
@@ -87,6 +85,7 @@ proptest! {
     }
 
     /// Swapping the left side's indices changes the direction of every run, and what is extracted.
+    /// Speculative steps must not change a value either.
     #[test]
     fn a_value_does_not_depend_on_the_order_of_evaluation(value in expressions()) {
         let a = matrix(5, 5, |_, column| (column * 7 % 5) as f64);
@@ -97,6 +96,10 @@ proptest! {
         match floats(&direct, &inputs) {
             Ok(want) => assert_gives(&swapped, &inputs, want),
             Err(_) => prop_assert!(floats(&swapped, &inputs).is_err()),
+        }
+        match floats_without_speculation(&direct, &inputs) {
+            Ok(want) => assert_gives(&direct, &inputs, want),
+            Err(_) => prop_assert!(floats(&direct, &inputs).is_err()),
         }
     }
 }

@@ -1,7 +1,10 @@
 //! Plans and evaluates formulas for tests. Every formula can use the size `n`, which is 5.
 
+use proptest::test_runner::{Config, RngSeed};
+
 use crate::array::{Array, ElementType, Number};
 use crate::document::SpannedError;
+use crate::formula::plan::PlanStep;
 use crate::formula::{ArrayId, DeclaredArray, Plan, Planner, Sizes, parse_formula};
 
 const TOLERANCE: f64 = 1e-11;
@@ -45,9 +48,15 @@ pub fn plan(text: &str, inputs: &[TestInput]) -> Result<PlannedFormula, SpannedE
     })
 }
 
+pub fn matmul_steps(text: &str, inputs: &[TestInput]) -> usize {
+    let plan = plan(text, inputs).unwrap().plan;
+    plan.steps()
+        .filter(|(step, _)| matches!(step, PlanStep::Matmul(_)))
+        .count()
+}
+
 /// The elements of the last array that the formula introduces.
-fn numbers(text: &str, inputs: &[TestInput]) -> Result<Vec<Number>, SpannedError> {
-    let planned = plan(text, inputs)?;
+fn numbers(planned: &PlannedFormula, inputs: &[TestInput]) -> Result<Vec<Number>, SpannedError> {
     let arrays: Vec<_> = inputs
         .iter()
         .map(|input| Array::from_values(ElementType::F64, input.values))
@@ -57,12 +66,23 @@ fn numbers(text: &str, inputs: &[TestInput]) -> Result<Vec<Number>, SpannedError
 }
 
 pub fn floats(text: &str, inputs: &[TestInput]) -> Result<Vec<f64>, SpannedError> {
-    let numbers = numbers(text, inputs)?;
+    let numbers = numbers(&plan(text, inputs)?, inputs)?;
+    Ok(numbers.into_iter().map(Number::to_f64).collect())
+}
+
+/// What [`floats`] gives if the result of no speculative step is used.
+pub fn floats_without_speculation(
+    text: &str,
+    inputs: &[TestInput],
+) -> Result<Vec<f64>, SpannedError> {
+    let mut planned = plan(text, inputs)?;
+    planned.plan.forget_speculative_rules();
+    let numbers = numbers(&planned, inputs)?;
     Ok(numbers.into_iter().map(Number::to_f64).collect())
 }
 
 pub fn integers(text: &str) -> Vec<i128> {
-    let numbers = numbers(text, &[]).unwrap();
+    let numbers = numbers(&plan(text, &[]).unwrap(), &[]).unwrap();
     numbers.iter().map(|x| x.to_integer().unwrap()).collect()
 }
 
@@ -80,6 +100,16 @@ pub fn assert_gives(text: &str, inputs: &[TestInput], want: impl IntoIterator<It
             is_same || is_near,
             "{text} at {position}: {got} is not {want}"
         );
+    }
+}
+
+/// The settings of a property test that tries the same `cases` in every run.
+pub fn fixed_cases(cases: u32) -> Config {
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
     }
 }
 
