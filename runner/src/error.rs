@@ -61,6 +61,11 @@ impl Error {
         }
     }
 
+    /// Whether it is a mistake at a place in the file that messages call `path`.
+    pub fn lies_in(&self, path: &str) -> bool {
+        self.blame == Blame::Caller && self.place.as_ref().is_some_and(|place| place.path == path)
+    }
+
     /// A fault of this machine, which gives exit status 3 and is never a student's.
     pub fn machine(message: impl Into<String>, help: impl Into<String>) -> Self {
         Self {

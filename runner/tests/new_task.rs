@@ -57,3 +57,48 @@ fn the_manuals_example_works_as_printed() {
         .assert_wrong_values()
         .saying("result is 0.0");
 }
+
+#[test]
+fn a_task_that_is_started_in_an_empty_folder_passes_lint() {
+    let course = Course::none();
+    let printed = course.succeeds("new --spec dot_product");
+    printed.out.assert_has("then run: runner lint dot_product");
+
+    // The real benchmark's values would take this test long to draw.
+    let spec = course.read("specs/dot_product.toml");
+    course.write("specs/dot_product.toml", spec.edited("2^25", "2^12"));
+    let linted = course.json("lint --device emulator");
+    assert_eq!(linted["tasks"].column("task"), "dot_product");
+    assert_eq!(linted["tasks"].column("standing"), "ok");
+}
+
+#[test]
+fn starting_a_task_replaces_nothing() {
+    let course = Course::new();
+    course.configure("tasks = ['scale']");
+    course.run("new --spec scale").refused("already has a task");
+    course
+        .run("new --spec ../up")
+        .refused("cannot be a task's name");
+
+    course.write("kernels/draft/ref/solution.cu", "mine");
+    let printed = course.succeeds("new --spec draft");
+    printed.out.assert_has("add it to `tasks` in course.toml");
+    assert_eq!(course.read("kernels/draft/ref/solution.cu"), "mine");
+    course.run("show draft").refused("leaves it out");
+}
+
+#[test]
+fn a_courses_first_spec_keeps_the_built_in_tasks_that_it_uses() {
+    let course = Course::none();
+    course.configure("deadlines.sort = 2027-03-01T23:59:59+01:00");
+    course.succeeds("new transpose --student a");
+
+    course.succeeds("new --spec ours");
+    let tasks = &course.json("list")["tasks"];
+    assert_eq!(tasks.column("task"), "ours sort transpose");
+    assert_eq!(
+        course.read("specs/sort.toml"),
+        read_in_package("specs/sort.toml")
+    );
+}

@@ -15,7 +15,7 @@ use super::{
     report, roster, schema, show, similar,
 };
 use crate::course::Course;
-use crate::error::{Blame, Error, IoContext, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::report::json;
 use crate::sandbox::confine;
 use crate::{gpu, worker};
@@ -41,7 +41,7 @@ enum Command {
     List,
     /// Show a task's statement, signature, sizes, tolerance and rules
     Show(show::Arguments),
-    /// Make starter files in the right folder
+    /// Make starter files in the right folder, or start a task of your own
     New(new::Arguments),
     /// Build and check one submission; writes nothing into the course
     Check(check::Arguments),
@@ -97,10 +97,7 @@ pub fn main() -> ExitCode {
         Ok(status) => status,
         Err(error) => {
             output::print_error(&error, format);
-            match error.blame {
-                Blame::Caller => Status::WrongCall,
-                Blame::Machine => Status::NotChecked,
-            }
+            Status::from(error.blame)
         }
     };
     ExitCode::from(status as u8)

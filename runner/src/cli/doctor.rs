@@ -4,11 +4,11 @@ use anstyle::AnsiColor;
 use serde::Serialize;
 
 use super::global::GlobalOptions;
-use super::output::{CommandOutput, Status};
+use super::output::{CommandOutput, Status, warn};
 use super::progress::Progress;
 use crate::backend::DeviceChoice;
 use crate::build::{Installer, Toolkit};
-use crate::course::Course;
+use crate::course::{BrokenTask, Course};
 use crate::error::Result;
 use crate::events::Event;
 use crate::grading::{self, Health, HealthCheck};
@@ -65,7 +65,13 @@ pub fn run(
     let mut global = global.on_device(DeviceChoice::Auto);
     global.offline = true;
     let context = global.context(course, Some(0), &observer)?;
-    let checks = grading::diagnose(&context, &course.tasks()?)?;
+    let tasks = course.task_list();
+    for BrokenTask { name, .. } in &tasks.broken {
+        warn(&format!(
+            "`{name}` is left out, since its spec is broken; see `runner lint`"
+        ));
+    }
+    let checks = grading::diagnose(&context, &tasks.sound)?;
 
     let is_broken = checks.iter().any(|check| check.health == Health::Broken);
     let status = if is_broken {

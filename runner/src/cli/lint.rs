@@ -8,7 +8,7 @@ use super::global::GlobalOptions;
 use super::output::{CommandOutput, Status};
 use super::progress::Progress;
 use super::tasks;
-use crate::course::Course;
+use crate::course::{BrokenTask, Course};
 use crate::error::Result;
 use crate::events::Event;
 use crate::grading::{self, LintResult, LintRun, LintStatus};
@@ -56,21 +56,16 @@ struct LintResultJson<'a> {
     outcome: Option<OutcomeJson<'a>>,
 }
 
-/// Lints the chosen tasks. The exit status is 1 if any spec is faulty.
+/// Lints the chosen tasks. The exit status is 1 if any spec is faulty, and 2 if any is broken.
 pub fn run(
     course: &Course,
     arguments: &Arguments,
     global: &GlobalOptions,
 ) -> Result<CommandOutput> {
-    // Named tasks are read alone, so that a mistake in another spec does not hide this one's.
     let tasks = if arguments.tasks.is_empty() {
-        course.tasks()?
+        course.task_list()
     } else {
-        arguments
-            .tasks
-            .iter()
-            .map(|name| course.task(name))
-            .collect::<Result<_>>()?
+        course.specs_named(&arguments.tasks)?
     };
     let progress = Progress::new();
     let observer = |event: Event| progress.observe(event);
@@ -78,8 +73,12 @@ pub fn run(
 
     let mut text = String::new();
     let mut linted = Vec::new();
-    for task in tasks::fit_all(&context, tasks)? {
-        let results = grading::lint(&context, &task)?;
+    let mut tasks = tasks::fit_all(&context, tasks)?;
+    for task in tasks.sound {
+        let lint = || grading::lint(&context, &task);
+        let Some(results) = BrokenTask::catch(&task, &mut tasks.broken, lint)? else {
+            continue;
+        };
         text += &escape::terminal_line(&task.name);
         for result in &results {
             text += &to_text(result, &task, global);
@@ -99,8 +98,11 @@ pub fn run(
     let unchecked = count(LintStatus::NotChecked);
     let sound = linted.len() - faulty - unchecked;
     let seed = context.seed();
-    text +=
-        &format!("{sound} sound, {faulty} faulty, {unchecked} not fully checked; seed {seed}\n");
+    text += &format!("{sound} sound, {faulty} faulty, {unchecked} not fully checked");
+    if !tasks.broken.is_empty() {
+        text += &format!(", {} broken", tasks.broken.len());
+    }
+    text += &format!("; seed {seed}\n");
 
     let status = if faulty > 0 {
         Status::Failed
@@ -113,7 +115,8 @@ pub fn run(
         seed,
         tasks: linted,
     };
-    Ok(CommandOutput::new(text, &document)?.with_status(status))
+    let output = CommandOutput::new(text, &document)?.with_status(status);
+    output.with_broken(&tasks.broken)
 }
 
 fn to_json(result: &LintResult) -> Result<Value> {

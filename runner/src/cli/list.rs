@@ -14,18 +14,18 @@ struct ListDocument<'a> {
     tasks: Vec<TaskJson<'a>>,
 }
 
-/// Lists every task under the course's title.
+/// Lists every task under the course's title, and then the error of each spec that is broken.
 pub fn run(course: &Course) -> Result<CommandOutput> {
-    let tasks = course.tasks()?;
+    let tasks = course.task_list();
     let mut text = String::new();
     if let Some(title) = course.title() {
         text += &escape::terminal_line(title);
     }
-    text += &tables::tasks(&tasks);
+    text += &tables::tasks(&tasks.sound);
 
     let document = ListDocument {
         title: course.title(),
-        tasks: tasks.iter().map(TaskJson::from).collect(),
+        tasks: tasks.sound.iter().map(TaskJson::from).collect(),
     };
-    CommandOutput::new(text, &document)
+    CommandOutput::new(text, &document)?.with_broken(&tasks.broken)
 }

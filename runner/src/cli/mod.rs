@@ -20,6 +20,7 @@ mod list;
 mod locate;
 mod log;
 mod new;
+mod new_task;
 mod output;
 mod pr;
 mod progress;

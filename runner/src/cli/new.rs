@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::global::GlobalOptions;
+use super::new_task;
 use super::output::CommandOutput;
 use super::scaffold::{self, FileJson};
 use crate::course::{Course, Identity, starter};
@@ -14,7 +15,11 @@ use crate::spec::{EntryPoint, Task, is_plain_name};
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A name from `runner list`
-    task: String,
+    #[arg(required_unless_present = "spec")]
+    task: Option<String>,
+    /// Start a task of your own instead: its spec, and a solution that passes `lint`
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["task", "student", "group", "entry"])]
+    spec: Option<String>,
     /// Your folder's name, the same for every task; remembered for this course
     #[arg(long, value_name = "NAME")]
     student: Option<String>,
@@ -35,13 +40,27 @@ struct NewDocument<'a> {
     files: Vec<FileJson>,
 }
 
-/// Writes the starter files that the student's folder lacks, and remembers who they are.
+/// Starts a submission, or with `--spec` a task.
 pub fn run(
     course: &Course,
     arguments: &Arguments,
     global: &GlobalOptions,
 ) -> Result<CommandOutput> {
-    let task = course.task(&arguments.task)?;
+    match (&arguments.spec, &arguments.task) {
+        (Some(name), _) => new_task::run(course, name, global),
+        (None, Some(task)) => start_submission(course, task, arguments, global),
+        (None, None) => unreachable!("clap requires one of the two"),
+    }
+}
+
+/// Writes the starter files that the student's folder lacks, and remembers who they are.
+fn start_submission(
+    course: &Course,
+    task: &str,
+    arguments: &Arguments,
+    global: &GlobalOptions,
+) -> Result<CommandOutput> {
+    let task = course.task(task)?;
     let mut group = arguments.group.clone();
     let student = if let Some(student) = &arguments.student {
         student.clone()

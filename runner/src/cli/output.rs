@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::format::Format;
-use crate::error::{Error, IoContext, Result};
+use crate::course::BrokenTask;
+use crate::error::{Blame, Error, IoContext, Result};
 use crate::report::json::{self, ErrorDocument};
 use crate::report::{escape, findings, terminal};
 
@@ -24,6 +25,15 @@ pub enum Status {
     NotChecked = 3,
 }
 
+impl From<Blame> for Status {
+    fn from(blame: Blame) -> Self {
+        match blame {
+            Blame::Caller => Self::WrongCall,
+            Blame::Machine => Self::NotChecked,
+        }
+    }
+}
+
 /// A command's result in both of its forms, of which `--format` chooses one.
 #[derive(Deserialize, Serialize)]
 pub struct CommandOutput {
@@ -33,6 +43,9 @@ pub struct CommandOutput {
     pub json: Value,
     /// The exit status.
     pub status: Status,
+    /// The errors that the command went on after. They go to standard error, after the result.
+    #[serde(default)]
+    pub errors: String,
 }
 
 impl CommandOutput {
@@ -50,12 +63,39 @@ impl CommandOutput {
             text,
             json: Value::Null,
             status: Status::Passed,
+            errors: String::new(),
         }
     }
 
     /// The same output with another exit status.
     pub fn with_status(self, status: Status) -> Self {
         Self { status, ..self }
+    }
+
+    /// Adds the errors of the tasks that had to be left out. If there are any, the command fails.
+    pub fn with_broken(mut self, broken: &[BrokenTask]) -> Result<Self> {
+        let Some(first) = broken.first() else {
+            return Ok(self);
+        };
+        let errors: Vec<String> = broken
+            .iter()
+            .map(|task| findings::error(&task.error))
+            .collect();
+        self.errors += &errors.join("\n");
+
+        // The elements of a Slurm job may have met some already.
+        let mut documents = match self.json["broken"].take() {
+            Value::Array(earlier) => earlier,
+            _ => Vec::new(),
+        };
+        for task in broken {
+            let mut document = json::to_value(&ErrorDocument::from(&task.error))?;
+            document["task"] = task.name.as_str().into();
+            documents.push(document);
+        }
+        self.json["error"] = documents[0]["error"].clone();
+        self.json["broken"] = documents.into();
+        Ok(self.with_status(first.error.blame.into()))
     }
 
     /// Writes the result to standard output, and returns the exit status.
@@ -70,6 +110,7 @@ impl CommandOutput {
             Err(error) if error.kind() == ErrorKind::BrokenPipe => {}
             written => written.or_cannot("print the result")?,
         }
+        print_to_stderr(&self.errors);
         Ok(self.status)
     }
 }

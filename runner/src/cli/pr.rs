@@ -100,7 +100,7 @@ pub fn run(arguments: &Arguments, global: &GlobalOptions) -> Result<CommandOutpu
 
 fn review(arguments: &Arguments, global: &GlobalOptions) -> Result<CommandOutput> {
     let pull_request = PullRequest::open(global.course.as_deref(), &arguments.base)?;
-    let tasks = pull_request.base.tasks()?;
+    let tasks = pull_request.base.task_list();
     let author = match &arguments.author {
         Some(login) => Some(login.clone()),
         None => author_in_event()?,

@@ -2,8 +2,8 @@
 
 use super::definition::Course;
 use super::hand_ins::{self, CourseFacts, HandIns, TaskPaths};
+use super::task_list::TaskFolder;
 use crate::error::Result;
-use crate::spec::Task;
 
 impl Course {
     /// What git says was handed in, and when. Git is asked only the first time. A course that is
@@ -14,7 +14,7 @@ impl Course {
     }
 
     fn facts(&self) -> Result<CourseFacts<'_>> {
-        let tasks = self.loadable_tasks().map(|task| self.paths_of(task));
+        let tasks = self.task_folders().iter().map(|task| self.paths_of(task));
         Ok(CourseFacts {
             settings: &self.settings,
             roster: &self.roster,
@@ -27,15 +27,15 @@ impl Course {
         })
     }
 
-    fn paths_of(&self, task: Task) -> TaskPaths {
+    fn paths_of(&self, task: &TaskFolder) -> TaskPaths {
         let spec_file = if self.specs.is_some() {
             Some(self.spec_files[&task.name].clone())
         } else {
             None
         };
         TaskPaths {
-            name: task.name,
-            folder: task.folder,
+            name: task.name.clone(),
+            folder: task.folder.clone(),
             spec_file,
         }
     }

@@ -8,6 +8,7 @@ use super::hand_ins::HandIns;
 use super::names::NameFilter;
 use super::roster::Roster;
 use super::settings::{DEFAULT_RESULTS, DEFAULT_SUBMISSIONS, EarlierSpecs, Settings, Ties};
+use super::task_list::TaskFolder;
 use crate::build::PythonSettings;
 use crate::card::Card;
 use crate::error::Result;
@@ -50,6 +51,8 @@ pub struct Course {
     pub(super) task_names: Vec<String>,
     /// Every spec's file by its task's name, whether `tasks` lists it or not.
     pub(super) spec_files: BTreeMap<String, PathBuf>,
+    /// What `Course::task_folders` has read from the specs.
+    pub(super) task_folders: OnceLock<Vec<TaskFolder>>,
     /// What [`Course::hand_ins`] has read from git.
     pub(super) hand_ins: OnceLock<Result<HandIns>>,
     /// What `Course::groups_by_name` has read from the disk.

@@ -115,8 +115,8 @@ impl Course {
         }
 
         let mut students = BTreeSet::new();
-        for task in self.loadable_tasks() {
-            students.extend(self.student_folders(&task)?.into_keys());
+        for task in self.task_folders() {
+            students.extend(self.student_folders_in(&task.folder)?.into_keys());
         }
         self.roster.require_groups(students.iter())?;
 

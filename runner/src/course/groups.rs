@@ -26,7 +26,12 @@ impl Course {
 
     /// The folder that holds one group's submissions to `task`.
     pub(super) fn task_folder(&self, group: &str, task: &Task) -> PathBuf {
-        self.submissions_folder().join(group).join(&task.folder)
+        self.folder_in_group(group, &task.folder)
+    }
+
+    /// The path of a task's `folder` in `group`.
+    pub(super) fn folder_in_group(&self, group: &str, folder: &str) -> PathBuf {
+        self.submissions_folder().join(group).join(folder)
     }
 
     /// Whether the groups lie beside `course.toml`, where most folders are not groups.
@@ -62,12 +67,12 @@ impl Course {
 
     /// Whether `student` has a folder in `group`, for any task.
     pub(super) fn has_folder_in_group(&self, student: &str, group: &str) -> bool {
-        self.loadable_tasks()
-            .any(|task| disk::is_folder(&self.task_folder(group, &task).join(student)))
+        let mut tasks = self.task_folders().iter();
+        tasks.any(|task| disk::is_folder(&self.folder_in_group(group, &task.folder).join(student)))
     }
 
     fn has_any_task_folder(&self, group: &str) -> bool {
-        self.loadable_tasks()
-            .any(|task| disk::is_folder(&self.task_folder(group, &task)))
+        let mut tasks = self.task_folders().iter();
+        tasks.any(|task| disk::is_folder(&self.folder_in_group(group, &task.folder)))
     }
 }

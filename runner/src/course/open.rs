@@ -98,6 +98,7 @@ impl Course {
             task_names,
             spec_files: specs.files,
             settings,
+            task_folders: OnceLock::new(),
             hand_ins: OnceLock::new(),
             groups_by_name: OnceLock::new(),
         })

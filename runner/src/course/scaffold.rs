@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::build::TextFile;
 use crate::error::Result;
 use crate::machine::folders;
+use crate::spec::StaffFile;
 
 /// A file that `new` or `init` provides.
 pub struct ScaffoldedFile {
@@ -20,6 +21,17 @@ pub(super) fn write_missing(folder: &Path, files: &[TextFile]) -> Result<Vec<Sca
     for file in files {
         let path = folder.join(&file.name);
         let is_new = folders::create_new(&path, file.text.as_bytes())?;
+        scaffolded.push(ScaffoldedFile { path, is_new });
+    }
+    Ok(scaffolded)
+}
+
+/// Writes those of the `files` that specs name that the folder `specs` lacks.
+pub(super) fn write_staff_files(specs: &Path, files: &[StaffFile]) -> Result<Vec<ScaffoldedFile>> {
+    let mut scaffolded = Vec::new();
+    for file in files {
+        let path = specs.join(&file.path);
+        let is_new = folders::create_new(&path, &file.bytes)?;
         scaffolded.push(ScaffoldedFile { path, is_new });
     }
     Ok(scaffolded)

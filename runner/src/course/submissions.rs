@@ -90,9 +90,14 @@ impl Course {
 
     /// Each student's folders for `task`, in the order of their paths. This does not ask git.
     pub(super) fn student_folders(&self, task: &Task) -> Result<FoldersByStudent> {
+        self.student_folders_in(&task.folder)
+    }
+
+    /// Each student's folders for the task whose folder has this name.
+    pub(super) fn student_folders_in(&self, task_folder: &str) -> Result<FoldersByStudent> {
         let mut students = FoldersByStudent::new();
         for group in self.groups()? {
-            for folder in folders::subfolders(&self.task_folder(&group, task))? {
+            for folder in folders::subfolders(&self.folder_in_group(&group, task_folder))? {
                 let as_spelt = Entrant::student(&group, folders::name_of(&folder));
                 if self.counts(&as_spelt) {
                     let student = self.roster.known_as(as_spelt);

@@ -2,29 +2,39 @@
 
 use super::definition::{Course, LEDGER};
 use super::settings::Scored;
+use super::task_list::{BrokenTask, TaskFolder, TaskList};
 use super::{built_in, disk};
 use crate::document::{Document, suggest};
 use crate::error::{Error, Result};
-use crate::spec::{SpecFolder, Task};
+use crate::spec::{SpecFolder, Task, is_plain_name};
 
 impl Course {
     /// The task with this name, or else with this folder.
     ///
     /// Given a name, it reads only that spec, so that an error in another holds no student up.
     pub fn task(&self, name: &str) -> Result<Task> {
+        self.load_task(&self.task_name(name)?)
+    }
+
+    /// The name of the task that has this name, or else this folder. Its spec may be broken.
+    pub fn task_name(&self, name: &str) -> Result<String> {
         if self.task_names.iter().any(|known| known == name) {
-            return self.load_task(name);
+            return Ok(name.into());
         }
 
         // Shells complete a task's folder, not its name.
         let folder = name.trim_end_matches('/');
-        match self.loadable_tasks().find(|task| task.folder == folder) {
-            Some(task) => Ok(task),
-            None => Err(Error::caller(
-                format!("the course has no task `{name}`"),
-                suggest(name, self.task_names.iter().map(String::as_str)),
-            )),
+        let mut tasks = self.task_folders().iter();
+        if let Some(task) = tasks.find(|task| task.folder == folder) {
+            return Ok(task.name.clone());
         }
+        let help = if self.has_spec(name) {
+            "it has a spec, but `tasks` in course.toml leaves it out".into()
+        } else {
+            suggest(name, self.task_names.iter().map(String::as_str))
+        };
+        let message = format!("the course has no task `{name}`");
+        Err(Error::caller(message, help))
     }
 
     /// Whether there is a spec with this name, even if `tasks` leaves it out.
@@ -32,47 +42,98 @@ impl Course {
         self.spec_files.contains_key(name)
     }
 
-    /// Every task, in the order of `tasks`, or else by the numbers that their folders start with.
-    pub fn tasks(&self) -> Result<Vec<Task>> {
-        let mut tasks = Vec::new();
-        for name in &self.task_names {
-            tasks.push(self.load_task(name)?);
+    /// The tasks with these names or folders, in this order. `tasks` need not list them.
+    pub fn specs_named(&self, names: &[String]) -> Result<TaskList> {
+        let mut list = TaskList::default();
+        for name in names {
+            if self.has_spec(name) {
+                self.load_into(&mut list, name);
+            } else {
+                self.load_into(&mut list, &self.task_name(name)?);
+            }
         }
-        if self.settings.tasks.is_none() {
-            tasks.sort_by_cached_key(|task| (folder_number(&task.folder), task.folder.clone()));
-        }
-        require_distinct_folders(&tasks)?;
-        Ok(tasks)
+        Ok(list)
     }
 
-    /// The tasks that count towards the totals.
+    /// Every task, in the order of `tasks`, or else by the numbers that their folders start with.
+    pub fn task_list(&self) -> TaskList {
+        let mut list = TaskList::default();
+        for name in &self.task_names {
+            self.load_into(&mut list, name);
+        }
+        if self.settings.tasks.is_none() {
+            let order = |task: &Task| (folder_number(&task.folder), task.folder.clone());
+            list.sound.sort_by_cached_key(order);
+        }
+        set_aside_shared_folders(&mut list);
+        list
+    }
+
+    /// Every task, unless one is broken.
+    pub fn tasks(&self) -> Result<Vec<Task>> {
+        self.task_list().into_all()
+    }
+
+    /// The tasks that count towards the totals, and every broken one, since it may count.
     ///
     /// A course that lists no tasks and has no specs of its own scores only those that have
     /// started, or all of them until one has.
-    pub fn scored_tasks(&self) -> Result<Vec<Task>> {
-        let mut tasks = self.tasks()?;
+    pub fn scored_task_list(&self) -> Result<TaskList> {
+        let mut list = self.task_list();
         let groups = self.groups()?;
-        let has_started = |task: &Task| self.has_started(task, &groups);
-        if self.scored() == Scored::Started && tasks.iter().any(has_started) {
-            tasks.retain(has_started);
+        let has_started = |name: &str, folder: &str| self.has_started(name, folder, &groups);
+        let folders = list.folders();
+        let has_any_started = || {
+            folders
+                .iter()
+                .any(|task| has_started(&task.name, &task.folder))
+        };
+        if self.scored() == Scored::Started && has_any_started() {
+            list.sound
+                .retain(|task| has_started(&task.name, &task.folder));
+        }
+        Ok(list)
+    }
+
+    /// The tasks that count towards the totals, unless any task is broken.
+    pub fn scored_tasks(&self) -> Result<Vec<Task>> {
+        self.scored_task_list()?.into_all()
+    }
+
+    /// The tasks that have started, that count whether or not they have, or that `course.toml`
+    /// names.
+    pub(super) fn tasks_in_use(&self) -> Result<Vec<Task>> {
+        let groups = self.groups()?;
+        let mentioned = self.settings.mentioned_tasks();
+        let mut tasks = Vec::new();
+        for name in self.spec_files.keys() {
+            let task = self.load_task(name)?;
+            let counts = self.task_names.contains(name)
+                && (self.scored() == Scored::All || self.has_started(name, &task.folder, &groups));
+            if counts || mentioned.iter().any(|other| other.get_ref() == name) {
+                tasks.push(task);
+            }
         }
         Ok(tasks)
     }
 
-    /// The tasks whose specs have no errors, each read only when it is needed.
-    pub(super) fn loadable_tasks(&self) -> impl Iterator<Item = Task> {
-        self.task_names
-            .iter()
-            .filter_map(|name| match self.load_task(name) {
-                Ok(task) => Some(task),
-                Err(error) => {
-                    tracing::debug!("passing over the task `{name}`, whose spec fails: {error}");
-                    None
-                }
-            })
+    /// The folder of every task. Who has handed in what does not depend on which specs are sound.
+    pub(super) fn task_folders(&self) -> &[TaskFolder] {
+        self.task_folders.get_or_init(|| self.task_list().folders())
     }
 
-    /// Reads the spec of `name`, which must be among `task_names`.
+    fn load_into(&self, list: &mut TaskList, name: &str) {
+        match self.load_task(name) {
+            Ok(task) => list.sound.push(task),
+            Err(error) => list.broken.push(BrokenTask {
+                name: name.into(),
+                folder: stated_folder(&error).unwrap_or(name.into()),
+                error,
+            }),
+        }
+    }
+
+    /// Reads the spec of `name`, which must be among `spec_files`.
     fn load_task(&self, name: &str) -> Result<Task> {
         let file = &self.spec_files[name];
         let Some(folder) = &self.specs else {
@@ -90,12 +151,21 @@ impl Course {
         }
     }
 
-    /// Whether the task has results, or a folder in any of `groups`.
-    fn has_started(&self, task: &Task, groups: &[String]) -> bool {
-        let ledger = self.results().join(LEDGER).join(&task.name);
-        let has_folder = |group: &String| disk::is_folder(&self.task_folder(group, task));
+    /// Whether the task with this name has results, or its `folder` in any of `groups`.
+    fn has_started(&self, name: &str, folder: &str, groups: &[String]) -> bool {
+        let ledger = self.results().join(LEDGER).join(name);
+        let has_folder = |group: &String| disk::is_folder(&self.folder_in_group(group, folder));
         disk::is_folder(&ledger) || groups.iter().any(has_folder)
     }
+}
+
+/// The `folder` of the spec that `error` quotes. Each line is read alone, since the whole may not
+/// even be TOML.
+fn stated_folder(error: &Error) -> Option<String> {
+    let lines = error.place.as_ref()?.text.lines();
+    let mut tables = lines.filter_map(|line| line.parse::<toml::Table>().ok());
+    let folder = tables.find_map(|table| Some(table.get("folder")?.as_str()?.to_owned()))?;
+    is_plain_name(&folder).then_some(folder)
 }
 
 /// The number that a folder's name starts with. A folder with none sorts last.
@@ -104,20 +174,25 @@ fn folder_number(folder: &str) -> u64 {
     digits.parse().unwrap_or(u64::MAX)
 }
 
-fn require_distinct_folders(tasks: &[Task]) -> Result<()> {
-    for (index, task) in tasks.iter().enumerate() {
-        let earlier = &tasks[..index];
-        if let Some(other) = earlier.iter().find(|other| other.folder == task.folder) {
-            return Err(Error::caller(
+/// Makes broken ones of the tasks that share a folder, since none can tell its submissions.
+fn set_aside_shared_folders(list: &mut TaskList) {
+    let mut clashing = Vec::new();
+    for task in &list.sound {
+        let is_rival = |other: &&Task| other.folder == task.folder && other.name != task.name;
+        if let Some(other) = list.sound.iter().find(is_rival) {
+            let error = Error::caller(
                 format!(
                     "the tasks `{}` and `{}` share the folder `{}`",
-                    other.name, task.name, task.folder
+                    task.name, other.name, task.folder
                 ),
-                format!("change `folder` in {}", task.document.path),
-            ));
+                format!("change `folder` in {}", other.document.path),
+            );
+            clashing.push(BrokenTask::of(task, error));
         }
     }
-    Ok(())
+    let is_clashing = |task: &Task| clashing.iter().any(|broken| broken.name == task.name);
+    list.sound.retain(|task| !is_clashing(task));
+    list.broken.extend(clashing);
 }
 
 #[cfg(test)]

@@ -9,13 +9,13 @@ use jiff::Timestamp;
 use super::{results, slurm};
 use crate::cli::format::Format;
 use crate::cli::global::GlobalOptions;
-use crate::cli::output::CommandOutput;
+use crate::cli::output::{CommandOutput, warn};
 use crate::cli::progress::Progress;
 use crate::cli::{course_tables, roster, tasks};
-use crate::course::Course;
+use crate::course::{BrokenTask, Course, TaskList};
 use crate::document::suggest;
 use crate::error::{Error, Result};
-use crate::events::{Event, Observer};
+use crate::events::Event;
 use crate::grading::{GradeOptions, Grader, TaskResults};
 use crate::ledger::{self, Ledger, Standings};
 use crate::spec::Task;
@@ -85,29 +85,30 @@ impl Arguments {
     }
 }
 
-/// Grades the chosen tasks, here or through Slurm.
+/// Grades the chosen tasks, here or through Slurm. A broken task stops no other, but no tables are
+/// written without it.
 pub fn run(
     course: &Course,
     arguments: &Arguments,
     global: &GlobalOptions,
 ) -> Result<CommandOutput> {
     course.require_existing()?;
-    let scored = course.scored_tasks()?;
-    let chosen = tasks::chosen(course, &arguments.tasks)?;
+    let scored = course.scored_task_list()?;
+    let chosen = tasks::chosen_list(course, &arguments.tasks)?;
 
     // Reading git's history takes as long as looking at the folders, and the course keeps it.
     let (hand_ins, warnings) = rayon::join(
         || course.hand_ins(),
-        || preflight(course, &scored, &chosen, arguments),
+        || preflight(course, &scored, &chosen.sound, arguments),
     );
     roster::warn_briefly(&warnings?);
     hand_ins?;
 
     if arguments.slurm {
         // What would stop each element should stop the job before it waits in a queue.
-        Standings::read(course, &scored)?;
+        Standings::read(course, &scored.sound)?;
         let options = [arguments.to_arguments(), global.to_arguments()].concat();
-        return slurm::run(course, &chosen, &options);
+        return slurm::run(course, &chosen.sound, &options)?.with_broken(&chosen.broken);
     }
     let output = grade_here(course, &scored, chosen, arguments, global)?;
     if let Some(path) = &arguments.receipt {
@@ -119,18 +120,25 @@ pub fn run(
 /// Fails for whatever would stop the run later, and returns the warnings about the class.
 fn preflight(
     course: &Course,
-    scored: &[Task],
+    scored: &TaskList,
     chosen: &[Task],
     arguments: &Arguments,
 ) -> Result<Vec<String>> {
-    ledger::require_no_renamed_task(course, scored)?;
-    course_tables::require_writable(course)?;
+    ledger::require_no_renamed_task(course, &scored.sound)?;
+    let has_every_task = scored.broken.is_empty();
+    if has_every_task {
+        course_tables::require_writable(course)?;
+    }
     // The runner that submitted the job has done the rest.
     if arguments.is_slurm_element() {
         return Ok(Vec::new());
     }
     require_submissions_of(&arguments.again, course, chosen)?;
-    course.warnings(scored, &course.class_list(scored)?)
+    // A broken task's folders and students would pass for strays.
+    if !has_every_task {
+        return Ok(Vec::new());
+    }
+    course.warnings(&scored.sound, &course.class_list(&scored.sound)?)
 }
 
 fn require_submissions_of(names: &[String], course: &Course, tasks: &[Task]) -> Result<()> {
@@ -154,8 +162,8 @@ fn require_submissions_of(names: &[String], course: &Course, tasks: &[Task]) -> 
 
 fn grade_here(
     course: &Course,
-    scored: &[Task],
-    chosen: Vec<Task>,
+    scored: &TaskList,
+    chosen: TaskList,
     arguments: &Arguments,
     global: &GlobalOptions,
 ) -> Result<CommandOutput> {
@@ -163,55 +171,65 @@ fn grade_here(
     let observer = |event: Event| progress.observe(event);
     let context = global.context(course, arguments.seed, &observer)?;
     context.require_sandbox()?;
-    let chosen = tasks::fit_all(&context, chosen)?;
+    let TaskList { sound, mut broken } = tasks::fit_all(&context, chosen)?;
+    // Totals that left a task out would be wrong.
+    let write_tables = |broken: &[BrokenTask]| {
+        if broken.is_empty() && scored.broken.is_empty() {
+            course_tables::write(course, &scored.sound, &observer)?;
+        }
+        Result::<()>::Ok(())
+    };
 
     let grader = Grader::new(&context, arguments.grade_options(course));
     if arguments.retime {
-        grader.begin_retime(&chosen)?;
+        grader.begin_retime(&sound)?;
     }
     let mut all_results = Vec::new();
-    for task in &chosen {
-        let task_results = grader.grade(task)?;
+    for task in &sound {
+        let Some(task_results) = BrokenTask::catch(task, &mut broken, || grader.grade(task))?
+        else {
+            continue;
+        };
         // The tables are kept current, since a later task may take hours or be interrupted.
         let has_news = task_results.graded.iter().any(|graded| graded.is_fresh);
         if task_results.provisional.is_none() && has_news {
-            course_tables::write(course, scored, &observer)?;
+            write_tables(&broken)?;
         }
         all_results.push(task_results);
     }
-    finish_recording(course, scored, &all_results, &observer)?;
+    // The scoring or the list of tasks may have changed, though no submission did.
+    if results::are_any_recorded(&all_results) {
+        write_tables(&broken)?;
+    }
+    end_retimes(course, &all_results)?;
     progress.clear();
 
     roster::warn_briefly(&results::missing_folder_warnings(&all_results));
-    let text = results::to_text(course, &all_results, global);
+    let all_broken = broken.iter().chain(&scored.broken);
+    let broken_names: BTreeSet<&str> = all_broken.map(|task| task.name.as_str()).collect();
+    let are_tables_current = broken_names.is_empty();
+    if results::are_any_recorded(&all_results) {
+        for task in broken_names {
+            warn(&results::stale_tables_warning(task));
+        }
+    }
+    let text = results::to_text(course, &all_results, are_tables_current, global);
     // For a large class the JSON takes a second, so it is made only if it may be read.
     let output = if global.format == Format::Json || arguments.is_slurm_element() {
         results::with_json(text, &all_results, global)?
     } else {
         CommandOutput::text_only(text)
     };
-    Ok(output.with_status(results::status(&all_results)))
+    let output = output.with_status(results::status(&all_results));
+    output.with_broken(&broken)
 }
 
-fn finish_recording(
-    course: &Course,
-    scored: &[Task],
-    all_results: &[TaskResults],
-    observer: Observer,
-) -> Result<()> {
-    let recorded: Vec<&TaskResults> = all_results
-        .iter()
-        .filter(|results| results.provisional.is_none())
-        .collect();
-    if recorded.is_empty() {
-        return Ok(());
-    }
-    // The scoring or the list of tasks may have changed, though no submission did.
-    course_tables::write(course, scored, observer)?;
-
+fn end_retimes(course: &Course, all_results: &[TaskResults]) -> Result<()> {
     let ledger = Ledger::in_results(&course.results());
-    for results in recorded {
-        ledger.work().end_retime(&results.board.task.name)?;
+    for results in all_results {
+        if results.provisional.is_none() {
+            ledger.work().end_retime(&results.board.task.name)?;
+        }
     }
     Ok(())
 }

@@ -63,13 +63,33 @@ pub fn missing_folder_warnings(all_results: &[TaskResults]) -> Vec<String> {
     warnings
 }
 
+/// Whether any of these results went into the course's ledger.
+pub fn are_any_recorded(all_results: &[TaskResults]) -> bool {
+    let mut all_results = all_results.iter();
+    all_results.any(|results| results.provisional.is_none())
+}
+
+/// The warning for a broken `task`, which keeps the tables from being rewritten.
+pub fn stale_tables_warning(task: &str) -> String {
+    let lint = escape::command_line("runner lint", [task]);
+    format!(
+        "the tables are not rewritten while the spec of `{task}` is broken; \
+         fix what `{lint}` shows, and grade again"
+    )
+}
+
 /// Each task's new failures and its leaderboard, and then a summary.
-pub fn to_text(course: &Course, all_results: &[TaskResults], global: &GlobalOptions) -> String {
+pub fn to_text(
+    course: &Course,
+    all_results: &[TaskResults],
+    are_tables_current: bool,
+    global: &GlobalOptions,
+) -> String {
     let tasks: String = all_results
         .par_iter()
         .map(|results| task_text(results, global))
         .collect();
-    tasks + &summary(course, all_results)
+    tasks + &summary(course, all_results, are_tables_current)
 }
 
 fn task_text(results: &TaskResults, global: &GlobalOptions) -> String {
@@ -101,7 +121,7 @@ fn task_text(results: &TaskResults, global: &GlobalOptions) -> String {
     text + "\n"
 }
 
-fn summary(course: &Course, all_results: &[TaskResults]) -> String {
+fn summary(course: &Course, all_results: &[TaskResults], are_tables_current: bool) -> String {
     let tally = Tally::of(all_results);
     let mut text = String::new();
     for reason in tally.unchecked_reasons.values() {
@@ -118,14 +138,13 @@ fn summary(course: &Course, all_results: &[TaskResults]) -> String {
         tally.unchanged, tally.unchecked
     );
 
-    if all_results
-        .iter()
-        .any(|results| results.provisional.is_none())
-    {
+    if !are_any_recorded(all_results) {
+        text + "Nothing was recorded\n"
+    } else if are_tables_current {
         let page = folders::shown(&course_tables::page_path(course));
         text + &escape::terminal_line(&format!("The tables are in {page}"))
     } else {
-        text + "Nothing was recorded\n"
+        text + "The results are recorded, but the tables are out of date\n"
     }
 }
 

@@ -34,6 +34,10 @@ struct SlurmDocument {
     job: Option<String>,
     results: Vec<Value>,
     lost: Vec<LostJson>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    broken: Vec<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<Value>,
 }
 
 #[derive(Serialize)]
@@ -187,6 +191,7 @@ fn join(
     lost_jobs: Vec<LostJob>,
 ) -> Result<CommandOutput> {
     let mut text = String::new();
+    let mut errors = String::new();
     let mut status = Status::Passed;
     let mut document = SlurmDocument {
         job: Some(job_id),
@@ -194,9 +199,14 @@ fn join(
     };
     for mut output in outputs {
         text += &output.text;
+        errors += &output.errors;
         status = status.max(output.status);
         if let Value::Array(results) = output.json["results"].take() {
             document.results.extend(results);
+        }
+        if let Value::Array(broken) = output.json["broken"].take() {
+            document.broken.extend(broken);
+            document.error.get_or_insert(output.json["error"].take());
         }
     }
     for lost in lost_jobs {
@@ -210,5 +220,9 @@ fn join(
             resubmit: lost.resubmit_command,
         });
     }
-    Ok(CommandOutput::new(text, &document)?.with_status(status))
+    Ok(CommandOutput {
+        status,
+        errors,
+        ..CommandOutput::new(text, &document)?
+    })
 }

@@ -22,7 +22,7 @@ pub struct CourseFacts<'a> {
     pub groups: Vec<String>,
     /// Those of `groups` that surely are groups.
     pub groups_in_use: Vec<String>,
-    /// The tasks whose specs can be read.
+    /// Every task, even if its spec is broken.
     pub tasks: Vec<TaskPaths>,
 }
 

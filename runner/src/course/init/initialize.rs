@@ -45,10 +45,12 @@ pub fn initialize(root: &Path, install_source: &str, wanted: &[String]) -> Resul
     };
 
     // The settings come last, so that an `init` that was stopped is finished by the next.
-    let mut files = workflows(install_source);
-    files.extend(plan.files);
+    let mut files = scaffold::write_missing(root, &workflows(install_source))?;
+    let specs = root.join(&plan.specs);
+    files.extend(scaffold::write_staff_files(&specs, &plan.staff_files)?);
+    files.extend(scaffold::write_missing(root, &plan.files)?);
     Ok(Initialized {
-        files: scaffold::write_missing(root, &files)?,
+        files,
         has_tables: plan.has_tables,
         warnings: plan.warnings,
     })

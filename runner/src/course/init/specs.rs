@@ -7,8 +7,8 @@ use super::plan::InitPlan;
 use crate::build::TextFile;
 use crate::spec::Task;
 
-/// Adds the spec of the built-in `task` to the plan, in the folder `specs`. The spec names the
-/// task's folder that most of the course's work is in.
+/// Adds the spec of the built-in `task` and its files to the plan, in the folder `specs`. The spec
+/// names the task's folder that most of the course's work is in.
 pub fn plan_spec(
     plan: &mut InitPlan,
     specs: &Path,
@@ -40,6 +40,8 @@ pub fn plan_spec(
     };
     let path = specs.join(format!("{}.toml", task.name));
     plan.files.push(TextFile::new(path.to_string_lossy(), text));
+    plan.specs = specs.into();
+    plan.staff_files.extend(task.files.iter().cloned());
 }
 
 /// Sets `folder` in the text of a built-in spec, on the line after its title.

@@ -10,10 +10,10 @@ use super::ownership::OwnershipRules;
 use super::paths::{ChangedSubmission, SortedChanges, finding_in};
 use crate::course::class_list::ClassList;
 use crate::course::settings::SETTINGS_FILE;
+use crate::course::task_list::TaskList;
 use crate::error::{Error, Result};
 use crate::outcome::Finding;
 use crate::outcome::faults::pull_request::PullRequestFault;
-use crate::spec::Task;
 
 /// What a pull request hands in, and what is wrong with it before anything is built.
 pub struct Inspection<'t> {
@@ -25,9 +25,21 @@ pub struct Inspection<'t> {
 
 impl PullRequest {
     /// Checks that the login `author` may make this change. `tasks` are those of the base.
-    pub fn inspect<'t>(&self, tasks: &'t [Task], author: Option<&str>) -> Result<Inspection<'t>> {
-        let changes = self.sort_changes(tasks);
-        let class = self.base.class_list(tasks)?;
+    ///
+    /// A broken task's error stops only a pull request that hands something in for that task.
+    pub fn inspect<'t>(&self, tasks: &'t TaskList, author: Option<&str>) -> Result<Inspection<'t>> {
+        let changes = self.sort_changes(&tasks.sound);
+        let mut class = self.base.class_list(&tasks.sound)?;
+        for broken in &tasks.broken {
+            let mut unplaced = changes.elsewhere.iter();
+            if unplaced.any(|file| self.is_in_task_folder(file, &broken.folder)) {
+                return Err(broken.error.clone());
+            }
+            for student in self.base.student_folders_in(&broken.folder)?.into_keys() {
+                class.entry(student).or_default();
+            }
+        }
+
         let mut problems = if self.is_by_maintainer(author) {
             self.check_for_maintainer(&changes)?
         } else {
@@ -58,7 +70,7 @@ impl PullRequest {
     }
 
     /// A maintainer may change anything. But once merged, an error in the settings or in a spec
-    /// would stop every later pull request.
+    /// would stop later pull requests.
     fn check_for_maintainer(&self, changes: &SortedChanges) -> Result<Vec<Finding>> {
         if changes.protected.is_empty() {
             return Ok(Vec::new());

@@ -73,6 +73,11 @@ impl PullRequest {
         self.in_repository(&self.base.submissions_folder()).into()
     }
 
+    /// Whether `file` lies, in any group, in the task's folder that has this name.
+    pub(super) fn is_in_task_folder(&self, file: &Path, folder: &str) -> bool {
+        matches!(self.names_below_submissions(file)[..], [_group, name, _, ..] if name == folder)
+    }
+
     /// A course that has no specs or implementations of its own must not be given any either.
     fn protected_part_of(&self, file: &Path) -> Option<ProtectedPart> {
         let course = &self.base;

@@ -36,14 +36,18 @@ impl Settings {
             .map_err(|message| SpannedError::new(card.span(), message))
     }
 
-    fn check_task_names(&self, known_tasks: &[String]) -> Result<(), SpannedError> {
+    /// Each place where the settings name a task.
+    pub fn mentioned_tasks(&self) -> Vec<&Spanned<String>> {
         let mut mentioned = Vec::new();
         mentioned.extend(self.tasks.iter().flatten());
         mentioned.extend(self.scoring.weights.keys());
         mentioned.extend(self.deadlines.keys());
         mentioned.extend(self.overrides.iter().map(|written| &written.task));
+        mentioned
+    }
 
-        for task in mentioned {
+    fn check_task_names(&self, known_tasks: &[String]) -> Result<(), SpannedError> {
+        for task in self.mentioned_tasks() {
             let name = task.get_ref();
             if !known_tasks.contains(name) {
                 let known = known_tasks.iter().map(String::as_str);

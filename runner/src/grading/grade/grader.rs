@@ -190,7 +190,7 @@ impl<'a> Grader<'a> {
     /// A damaged file of another task's should stop the run now, and not after an hour's work.
     fn require_readable_ledger(&self) -> Result<()> {
         let course = self.context.course;
-        let read_all = || Standings::read(course, &course.scored_tasks()?).map(drop);
+        let read_all = || Standings::read(course, &course.scored_task_list()?.sound).map(drop);
         self.ledger_check.get_or_init(read_all).clone()
     }
 }
