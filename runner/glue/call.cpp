@@ -7,6 +7,7 @@
 //   RUNNER_IS_KERNEL    the function is a bare kernel, which this file launches
 //   RUNNER_ON_DEVICE    the arrays are in device memory, and are passed as pointers
 //   RUNNER_HAS_RESULT   what the function returns is one of the outputs
+//   RUNNER_RUNS_MAIN    the function is an adapter that runs a whole program
 //
 // nvcc may compile this as plain C++, and then does not include CUDA's runtime by itself.
 #ifdef __NVCC__
@@ -27,6 +28,7 @@
 #include <sanitizer/asan_interface.h>
 #endif
 
+#include <csetjmp>
 #include <cstdio>
 #include <cstring>
 #include <exception>
@@ -289,6 +291,33 @@ extern "C" __attribute__((weak)) void runner_throw(void* object, void* type, voi
     original(object, type, destructor);
 }
 
+#if RUNNER_RUNS_MAIN
+// Where this thread goes on if the program calls `exit(0)`, or null.
+static thread_local std::jmp_buf* after_exit;
+
+// Calls `work` with `context`, and returns when that does, or when it calls `exit(0)`.
+extern "C" void runner_until_exit(void (*work)(void*), void* context) {
+    std::jmp_buf here;
+    std::jmp_buf* const outer = after_exit;
+    after_exit = &here;
+    if (setjmp(here) == 0) {
+        work(context);
+    }
+    after_exit = outer;
+}
+
+// Replaces `exit`, since the runner reads the outputs from the living process.
+extern "C" void runner_exit(int status) asm("exit");
+extern "C" void runner_exit(int status) {
+    if (status == 0 && after_exit) {
+        std::longjmp(*after_exit, 1);
+    }
+    reinterpret_cast<void (*)(int)>(dlsym(RTLD_NEXT, "exit"))(status);
+}
+#endif
+
+static void call_prepared(void* reply) { prepared_caller->call(static_cast<RunnerReply*>(reply)); }
+
 // Launches an empty kernel. A stopped process drops out of the processor's caches, so its first
 // launch would be slow on the clock.
 extern "C" void runner_warm_up() {
@@ -315,7 +344,11 @@ extern "C" const char* runner_prepare(size_t variant, const RunnerGeometry* geom
 
 // Makes the prepared call. The runner's clock runs for all of this.
 extern "C" void runner_call(RunnerReply* reply) {
-    reply->exception = catch_exceptions([&] { prepared_caller->call(reply); });
+#if RUNNER_RUNS_MAIN
+    reply->exception = catch_exceptions([&] { runner_until_exit(call_prepared, reply); });
+#else
+    reply->exception = catch_exceptions([&] { call_prepared(reply); });
+#endif
     if (reply->exception) {
         std::memcpy(reply->thrown_at, latest_throw, sizeof latest_throw);
     }

@@ -1,7 +1,8 @@
 """The process in which a Python submission runs.
 
 It speaks the protocol of src/worker/protocol.rs, and src/worker/conformance/ holds the two together. The runner starts
-it in the folder of the submission's sources, with a socket as its standard input.
+it in the folder of the submission's sources, with a socket as its standard input. Its arguments name the files there
+that are the staff's.
 """
 
 from __future__ import annotations
@@ -30,6 +31,7 @@ Reply = str | dict[str, object]
 
 GLUE = Path(__file__).parent
 SOURCES = Path.cwd()
+STAFF_FILES = {SOURCES / name for name in sys.argv[1:]}
 GIB = 2**30
 
 # The runner reads no reply beyond a certain size, so whatever the submission can make long is cut.
@@ -76,7 +78,7 @@ def lines_behind(error: Exception) -> list[SourceLine]:
 def innermost_own_line(lines: list[SourceLine]) -> dict[str, object] | None:
     """The last of `lines` that is in one of the submission's files, as a `PythonLine` of the protocol."""
     for path, line in reversed(lines):
-        if path.is_relative_to(SOURCES):
+        if path.is_relative_to(SOURCES) and path not in STAFF_FILES:
             return {"file": str(path.relative_to(SOURCES)), "line": line}
     return None
 

@@ -11,6 +11,7 @@ const CALLER_SOURCE: &str = include_str!("../../glue/call.cpp");
 const ENTRY_TEMPLATE: &str = include_str!("../../glue/entry.h");
 const INSTANCES_SOURCE: &str = include_str!("../../glue/instances.h");
 const HEADER_TEMPLATE: &str = include_str!("../../glue/header.h");
+const MAIN_HEADER_SOURCE: &str = include_str!("../../glue/main.h");
 
 /// The glue's header that describes the entry point.
 const ENTRY_HEADER: &str = "runner_entry.h";
@@ -74,15 +75,17 @@ pub fn host_caller(entry: &EntryPoint) -> TranslationUnit {
     with_glue_headers(entry, Language::Cpp, CALLER_SOURCE.into())
 }
 
-/// What is compiled in place of the source, if the entry point is a template. A template has code
-/// only where it is instantiated, so this includes the source and then instantiates it.
-pub fn instantiator(entry: &EntryPoint) -> Option<TranslationUnit> {
-    if !entry.signature.is_template {
-        return None;
-    }
-    let includes = [ENTRY_HEADER, &entry.file, INSTANCES_HEADER];
+/// What is compiled in place of `source`, where that defines the entry point as a template. A
+/// template has code only where it is instantiated, so this includes it and then instantiates it.
+pub fn instantiator(entry: &EntryPoint, source: &str) -> TranslationUnit {
+    let includes = [ENTRY_HEADER, source, INSTANCES_HEADER];
     let lines = includes.map(|name| format!("#include \"{name}\"\n"));
-    Some(with_glue_headers(entry, entry.language, lines.concat()))
+    with_glue_headers(entry, entry.language, lines.concat())
+}
+
+/// The header through which an adapter runs a whole program.
+pub fn main_header() -> TextFile {
+    TextFile::new("runner_main.h", MAIN_HEADER_SOURCE)
 }
 
 fn with_glue_headers(entry: &EntryPoint, language: Language, source: String) -> TranslationUnit {
@@ -143,6 +146,7 @@ fn entry_header_text(entry: &EntryPoint) -> String {
             "RUNNER_FILL_HAS_RESULT",
             one_or_zero(!entry.returned.is_empty()),
         )
+        .replace("RUNNER_FILL_RUNS_MAIN", one_or_zero(entry.files.runs_main))
         .replace("RUNNER_FILL_PARAMETER", type_parameter)
         .replace("RUNNER_FILL_FUNCTION_TYPE", &signature.function_type);
     header + &definitions

@@ -1,6 +1,6 @@
 //! What an object file defines and uses.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::{fs, io};
 
@@ -10,6 +10,7 @@ use super::toolkit::libraries::{self, CudaLibrary};
 use crate::error::{IoContext, Result};
 
 /// The demangled symbols of an object file.
+#[derive(Default)]
 pub struct Symbols {
     /// The functions that the object defines for others to call. Inline ones are not among them.
     pub functions: Vec<String>,
@@ -44,6 +45,16 @@ impl Symbols {
             functions,
             undefined,
         })
+    }
+
+    /// Adds the symbols of an object that is linked with this one.
+    pub fn merge(&mut self, other: &Self) {
+        self.functions.extend_from_slice(&other.functions);
+        self.undefined.extend_from_slice(&other.undefined);
+        self.undefined.sort();
+        self.undefined.dedup();
+        let defined: BTreeSet<_> = self.functions.iter().collect();
+        self.undefined.retain(|name| !defined.contains(name));
     }
 
     /// Whether the object defines the function with this demangled symbol.

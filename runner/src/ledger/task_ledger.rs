@@ -109,7 +109,7 @@ impl TaskLedger {
         let mut timeline = Timeline {
             task: TaskSummary {
                 folder: task.folder.clone(),
-                files: source_files(task).cloned().collect(),
+                files: source_files(task),
                 ..self.summary.clone()
             },
             versions: BTreeMap::new(),
@@ -147,10 +147,15 @@ impl TaskLedger {
 
     /// Whether each version's `source_hash` is of the files that `task` now asks for.
     pub fn has_hashes_for(&self, task: &Task) -> bool {
-        self.summary.files.iter().eq(source_files(task))
+        self.summary.files == source_files(task)
     }
 }
 
-fn source_files(task: &Task) -> impl Iterator<Item = &String> {
-    task.entries.iter().map(|entry| &entry.file)
+fn source_files(task: &Task) -> Vec<String> {
+    let mut files = Vec::new();
+    for entry in &task.entries {
+        files.push(entry.file.clone());
+        files.extend(entry.files.selection());
+    }
+    files
 }

@@ -115,6 +115,7 @@ impl Finding {
     pub fn is_alike(&self, other: &Self) -> bool {
         self.fault.is_alike(&other.fault)
             && self.severity == other.severity
+            && self.file == other.file
             && self.line == other.line
     }
 

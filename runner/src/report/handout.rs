@@ -48,8 +48,31 @@ fn entry_points(task: &Task) -> String {
     let mut text = String::new();
     for entry in &task.entries {
         text += &format!("{}/<you>/{}\n", task.folder, entry.file);
+        if entry.files.adapter.is_some() {
+            text += "  Write what the handout asks for. The task's own code calls it from:\n";
+        }
         text += &format!("  {}\n", entry.signature.text);
         text += &format!("  {}\n", calling_convention(entry));
+        text += &further_files(entry);
+    }
+    text
+}
+
+fn further_files(entry: &EntryPoint) -> String {
+    let mut text = String::new();
+    let patterns = Vec::from_iter(entry.files.also.iter().map(glob::Pattern::as_str));
+    if !patterns.is_empty() {
+        text += &format!(
+            "  You may add sources that match: {}\n",
+            patterns.join(", ")
+        );
+    }
+    let provided = Vec::from_iter(entry.files.provided.iter().map(|file| file.name()));
+    if !provided.is_empty() {
+        text += &format!(
+            "  Provided, and used in place of your copies: {}\n",
+            provided.join(", ")
+        );
     }
     text
 }

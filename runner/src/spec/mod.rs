@@ -30,7 +30,10 @@ pub use cases::{
     Workload,
 };
 pub use device::DeviceProperties;
-pub use entries::{Binding, EntryPoint, Form, Signature};
+pub use entries::{
+    Binding, CppCode, EntryFiles, EntryPoint, Form, Signature, file_name,
+    place_among_students_files,
+};
 pub use language::{Flags, Language};
 pub use limits::{Limits, WrittenLimits};
 pub use names::{is_plain_name, plain_name};

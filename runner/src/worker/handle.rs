@@ -43,7 +43,34 @@ pub struct Worker {
     /// There is a reader only if the submission runs OpenCL.
     opencl: Option<OpenClReportReader>,
     time_limits: TimeLimits,
+    /// What starts the next process, if the submission is a whole program.
+    restart: Option<Box<Restart>>,
+    has_been_called: bool,
     _folders: WorkerFolders,
+}
+
+/// A whole program may count on the first values of its globals, on the host and on the device. So
+/// each of its checked calls has a new process.
+struct Restart {
+    config: WorkerConfig,
+    entry: EntryPoint,
+}
+
+impl Restart {
+    fn of(config: &WorkerConfig, entry: &EntryPoint) -> Option<Box<Self>> {
+        // Such a tool writes one report for one process, and no answer is checked under it.
+        let is_under_tool = matches!(
+            config.instrumentation(),
+            Instrumentation::ComputeSanitizer(_) | Instrumentation::NsightCompute { .. }
+        );
+        if !entry.files.runs_main || is_under_tool {
+            return None;
+        }
+        Some(Box::new(Self {
+            config: config.clone(),
+            entry: entry.clone(),
+        }))
+    }
 }
 
 /// What the runner knows of a call at the moment when its clock stops.
@@ -68,7 +95,10 @@ impl Worker {
     ) -> Result<Self, Halt> {
         let path = match config.code.built() {
             Some(library) => prespawned.deliver(library)?,
-            None => PathBuf::from(&entry.file),
+            None => match &entry.files.adapter {
+                Some(adapter) => PathBuf::from(adapter.name()),
+                None => PathBuf::from(&entry.file),
+            },
         };
         let mut worker = Self::set_up(prespawned, config, entry)?;
         let limit = worker.time_limits.for_loading();
@@ -116,6 +146,8 @@ impl Worker {
                 compile: config.compile_limit,
                 first_use: setup.first_use_time,
             },
+            restart: Restart::of(config, entry),
+            has_been_called: false,
             _folders: prespawned.folders,
         })
     }
@@ -130,6 +162,8 @@ impl Worker {
         call: &Call,
         inspect: impl FnOnce(FinishedCall) -> T,
     ) -> WorkerResult<TimedCall<T>> {
+        self.restart_if_spent()?;
+        self.has_been_called = true;
         let PlacedCall { mut arrays, spans } = self.arrays().place(call)?;
         let ClockedCall { seconds, returned } = self.call_on_the_clock(call)?;
         self.locate_results(&mut arrays, &returned.arrays);
@@ -163,6 +197,21 @@ impl Worker {
             seconds,
             inspection,
         })
+    }
+
+    fn restart_if_spent(&mut self) -> WorkerResult<()> {
+        let Some(restart) = &self.restart else {
+            return Ok(());
+        };
+        if self.has_been_called {
+            tracing::debug!("a whole program gets a new process for its next call");
+            self.kill();
+            *self = Self::start(&restart.config, &restart.entry).map_err(|halt| match halt {
+                Halt::Found(finding) => finding,
+                Halt::Abort(error) => Box::new(Finding::of_machine(error)),
+            })?;
+        }
+        Ok(())
     }
 
     /// Resumes the stopped worker for the call that is in place, and stops it again.
@@ -246,6 +295,14 @@ impl Worker {
             && let Err(fault) = self.connection.ask_between_calls(&Request::Unwatch {})
         {
             return Err(self.end_with(Finding::of(fault)).into());
+        }
+        if self.is_watched
+            && let Some(restart) = &mut self.restart
+        {
+            restart.config = restart
+                .config
+                .clone()
+                .with_instrumentation(Instrumentation::None);
         }
         self.is_watched = false;
         Ok(self)

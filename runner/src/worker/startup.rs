@@ -12,8 +12,8 @@ use super::{failure, load_failure};
 use crate::build::Watcher;
 use crate::emulator::Notice;
 use crate::error::{Error, Result};
-use crate::outcome::Finding;
 use crate::outcome::faults::process::{ProcessFault, SetupCause, SetupStep, WorkerPhase};
+use crate::outcome::{Finding, Kind};
 use crate::spec::EntryPoint;
 
 /// What came of loading a watcher.
@@ -101,7 +101,13 @@ pub fn load_submission(
     };
 
     match config.code.script() {
-        Some(script) => Ok(Some(failure::during_import(finding, script))),
+        Some(script) => {
+            let finding = failure::during_import(finding, script);
+            if finding.kind() != Kind::Machine {
+                script.require_sound_staff_code(entry)?;
+            }
+            Ok(Some(finding))
+        }
         None => Ok(Some(finding)),
     }
 }

@@ -2,14 +2,14 @@
 
 use crate::support::{Course, EMULATED, Json, Run, Text, Variants, line_of, mock_gpu};
 
-const COUNT: &str = include_str!("../fixtures/count.toml");
+pub const COUNT: &str = include_str!("../fixtures/count.toml");
 
 const COUNT_CPP: Variants = Variants {
     file: "count.cpp",
     source: include_str!("../fixtures/variants/count.cpp"),
 };
 
-const COUNT_CU: Variants = Variants {
+pub const COUNT_CU: Variants = Variants {
     file: "count.cu",
     source: include_str!("../fixtures/variants/count.cu"),
 };
@@ -36,7 +36,8 @@ fn host_pointers_have_poison_and_guard_zones() {
 
 #[test]
 fn each_sample_of_an_array_that_changes_in_place_starts_from_its_input() {
-    let course = Course::with_spec(COUNT);
+    let without_cuda = COUNT.edited("count.cu", "other.cpp");
+    let course = Course::with_spec(&without_cuda.edited("__host__", ""));
     course.write_variants("work", COUNT_CPP);
     course
         .runner("bench task work --seconds 0.05")
@@ -83,7 +84,7 @@ fn the_starter_has_the_namespace_and_a_function_outside_it_is_named() {
         .checker("count.cpp", outside)
         .outcome()
         .assert_found("build-failed", "missing-entry")
-        .saying("name it `count`, in the namespace `lab`");
+        .saying("name it `count`, inside `lab`");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! These tests need an NVIDIA GPU: `cargo test -- --ignored --skip with_tools --test-threads 1`.
 
 mod bench;
+mod entries;
 mod fair_play;
 mod findings;
 mod forms;

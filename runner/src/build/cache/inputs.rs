@@ -154,7 +154,7 @@ fn deepest_existing(searched: &Path, subfolder: &Path) -> PathBuf {
 }
 
 /// The files that a compiler's Make rule depends on.
-fn prerequisites(rule: &str) -> Vec<PathBuf> {
+pub fn prerequisites(rule: &str) -> Vec<PathBuf> {
     // No path holds a NUL, so it can stand for an escaped space while the words are split.
     let rule = rule
         .replace("\\\n", " ")

@@ -9,6 +9,6 @@ mod search_path;
 pub(super) mod stamp;
 mod store;
 
-pub(super) use inputs::BuildInputs;
+pub(super) use inputs::{BuildInputs, prerequisites};
 pub(super) use search_path::CompilerSearchPath;
 pub(super) use store::{BuildCache, BuiltFile, CachedFile, hash_of_file};

@@ -308,7 +308,8 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    fn for_host_compiler(&self, flag: &str) -> String {
+    /// `flag` as this compiler must be given it, for g++ to get it.
+    pub(super) fn for_host_compiler(&self, flag: &str) -> String {
         match self.cuda {
             Some(_) => format!("-Xcompiler={flag}"),
             None => flag.into(),

@@ -6,6 +6,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::SystemTime;
@@ -13,7 +14,9 @@ use std::time::SystemTime;
 use super::compiler::Compiler;
 use super::error::BuildError;
 use super::setup_errors::require_success;
-use crate::build::cache::{BuildCache, BuildInputs, BuiltFile, CachedFile, CompilerSearchPath};
+use crate::build::cache::{
+    BuildCache, BuildInputs, BuiltFile, CachedFile, CompilerSearchPath, prerequisites,
+};
 use crate::build::glue::TranslationUnit;
 use crate::error::{IoContext, Result};
 use crate::lines::SOURCE_FOLDER;
@@ -68,8 +71,39 @@ impl<'a> BuildDirectory<'a> {
 
     /// Compiles the file called `source` in the source folder.
     pub fn compile(&self, source: &str) -> Result<FinishedProcess, BuildError> {
-        let command = self.compiler.compile_command(source, OBJECT, MAKE_RULE);
+        self.compile_with(source, &[])
+    }
+
+    /// Compiles the file called `source`, with these `flags` beside the compiler's own.
+    pub fn compile_with(
+        &self,
+        source: &str,
+        flags: &[String],
+    ) -> Result<FinishedProcess, BuildError> {
+        let mut command = self.compiler.compile_command(source, OBJECT, MAKE_RULE);
+        command.args(flags);
         self.compiler.run(command, &self.source_folder)
+    }
+
+    /// The files that the compiler read, by their paths from the source folder. There are none if
+    /// it failed before it had listed them.
+    pub fn files_read(&self) -> Result<Vec<PathBuf>> {
+        let path = self.source_folder.join(MAKE_RULE);
+        let rule = match fs::read(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+            read => read.or_cannot_read(&path)?,
+        };
+        Ok(prerequisites(&String::from_utf8_lossy(&rule)))
+    }
+
+    /// The object that was compiled here, for a link in another directory while this one lives.
+    pub fn uncached_object(&self) -> Result<CachedFile, BuildError> {
+        let built = self.built_file(OBJECT)?;
+        Ok(CachedFile {
+            path: built.path,
+            inputs: built.inputs,
+            metadata: built.metadata,
+        })
     }
 
     /// Links what was compiled here with `other_objects`, and with the libraries that `arguments`
@@ -112,7 +146,13 @@ impl<'a> BuildDirectory<'a> {
 
     /// Puts the object that was compiled here into the cache.
     pub fn cache_object(&self, key: &str) -> Result<CachedFile, BuildError> {
-        let built = self.built_file(OBJECT)?;
+        self.cache_object_with(key, String::new())
+    }
+
+    /// Puts the object that was compiled here into the cache, with `metadata`.
+    pub fn cache_object_with(&self, key: &str, metadata: String) -> Result<CachedFile, BuildError> {
+        let mut built = self.built_file(OBJECT)?;
+        built.metadata = metadata;
         Ok(self.cache.put(key, built)?)
     }
 

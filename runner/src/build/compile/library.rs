@@ -9,17 +9,18 @@ use super::blame::blame;
 use super::compiler::Compiler;
 use super::directory::BuildDirectory;
 use super::error::BuildError;
-use super::{own_code, shim};
+use super::objects::Objects;
+use super::units::{CompiledUnit, UnitCompiler};
+use super::{layout, own_code, shim, staff_blame};
 use crate::build::cache::{BuildCache, CachedFile};
+use crate::build::diagnosis::missing_entry;
 use crate::build::diagnosis::warnings::{self, CompilerWarning};
-use crate::build::diagnosis::{log, missing_entry};
 use crate::build::glue::{self, TranslationUnit};
 use crate::build::sources::Sources;
 use crate::build::symbols::Symbols;
-use crate::build::toolkit::libraries;
 use crate::error::{IoContext, Result};
 use crate::hash;
-use crate::machine::process::FinishedProcess;
+use crate::outcome::faults::build::BuildFault;
 use crate::outcome::{Finding, Halt};
 
 /// A submission's shared library, and what its build showed. All but the path is stored with the
@@ -73,8 +74,22 @@ struct GlueObjects {
 }
 
 impl LibraryBuild<'_> {
+    /// A hash of all that the builds of a class's submissions have in common.
+    fn shared_key(&self) -> String {
+        let entry = self.sources.entry;
+        let mut parts = vec![own_code::key_of(&self.caller, self.compiler)];
+        if entry.files.selection().next().is_none() {
+            return parts.concat();
+        }
+        parts.extend(entry.files.selection());
+        parts.push(entry.file.clone());
+        parts.push(entry.files.adapter.is_some().to_string());
+        parts.push(glue::main_header().text);
+        hash::of(&Vec::from_iter(parts.iter().map(String::as_bytes)))
+    }
+
     fn key(&self) -> String {
-        let caller_key = own_code::key_of(&self.caller, self.compiler);
+        let shared_key = self.shared_key();
         let source_hash = self.sources.hash();
         let shim_files = if self.compiler.links_shim() {
             shim::all_files()
@@ -82,7 +97,7 @@ impl LibraryBuild<'_> {
             Vec::new()
         };
 
-        let mut parts = vec![caller_key.as_bytes(), source_hash.as_bytes()];
+        let mut parts = vec![shared_key.as_bytes(), source_hash.as_bytes()];
         parts.extend(shim_files.iter().map(|file| file.text.as_bytes()));
         hash::of(&parts)
     }
@@ -107,12 +122,16 @@ impl LibraryBuild<'_> {
                 cuda.ensure_library(library)?;
             }
         }
-        let directory = BuildDirectory::new(&self.cache, self.compiler)?;
-        let source_name = self.write_sources(&directory)?;
-
+        let shared_key = self.shared_key();
+        let units = UnitCompiler {
+            sources: self.sources,
+            compiler: self.compiler,
+            cache: &self.cache,
+            shared_key: &shared_key,
+        };
         let (glue, compiled) = thread::scope(|scope| {
-            let glue = scope.spawn(|| self.build_glue(&directory));
-            let compiled = self.compile_installing_libraries(&directory, &source_name);
+            let glue = scope.spawn(|| self.build_glue());
+            let compiled = units.compile_all();
             let glue = glue
                 .join()
                 .unwrap_or_else(|panic| panic::resume_unwind(panic));
@@ -121,44 +140,27 @@ impl LibraryBuild<'_> {
         // The glue is judged first, since a compiler that fails on it says nothing of the source.
         let glue = glue?;
         let compiled = compiled?;
-        if !compiled.succeeded() {
-            self.require_language_compiles()?;
-            return Err(blame(&compiled, self.sources, &directory, &[])?.into());
-        }
+        self.require_compiled(&compiled, units)?;
 
-        let symbols = Symbols::read(&directory.object())?;
-        let other_objects = self.link(&directory, &symbols, glue)?;
+        let objects = Objects::of(&compiled)?;
+        let other_objects = self.link(&objects, glue)?;
 
+        let symbols = objects.symbols(|unit| !unit.is_shared);
         let mut library = BuiltLibrary {
             path: PathBuf::new(),
             imports: symbols.c_imports().map(String::from).collect(),
-            warnings: warnings::find(&compiled.log, self.sources),
+            warnings: warnings::find(&objects.log, self.sources),
         };
         let metadata = serde_json::to_string(&library).or_cannot("describe a build")?;
-        library.path = directory.cache_library(key, other_objects, metadata)?.path;
+        library.path = objects
+            .directory
+            .cache_library(key, other_objects, metadata)?
+            .path;
         Ok(library)
     }
 
-    /// Fills the build directory, and returns the name of the file to compile.
-    fn write_sources(&self, directory: &BuildDirectory) -> Result<String> {
-        let entry = self.sources.entry;
-        let folder = directory.source_folder();
-        // The generated header comes first, so that the student's own replaces it.
-        glue::task_header(entry).write_into(folder)?;
-        if let Some(header) = glue::function_header(entry) {
-            header.write_into(folder)?;
-        }
-        self.sources.write_into(folder)?;
-
-        let Some(instantiator) = glue::instantiator(entry) else {
-            return Ok(entry.file.clone());
-        };
-        instantiator.write_into(folder)?;
-        Ok(instantiator.source.name)
-    }
-
     /// This runs while the source compiles.
-    fn build_glue(&self, directory: &BuildDirectory) -> Result<GlueObjects, BuildError> {
+    fn build_glue(&self) -> Result<GlueObjects, BuildError> {
         let shim_runtime = if self.compiler.links_shim() {
             Some(shim::runtime_object(self.compiler, &self.cache)?)
         } else {
@@ -166,7 +168,7 @@ impl LibraryBuild<'_> {
         };
         let caller = own_code::build_own_object(&self.caller, self.compiler, &self.cache)?;
         // The search path is needed at the end, and asking for it now costs no time.
-        directory.search_path()?;
+        BuildDirectory::new(&self.cache, self.compiler)?.search_path()?;
         Ok(GlueObjects {
             caller,
             shim_runtime,
@@ -181,61 +183,84 @@ impl LibraryBuild<'_> {
         Ok(())
     }
 
-    /// Only the preprocessor knows which headers a source needs. So a library is added to the
-    /// toolkit when the compiler misses its header, and the source is then compiled again.
-    fn compile_installing_libraries(
-        &self,
-        directory: &BuildDirectory,
-        source_name: &str,
-    ) -> Result<FinishedProcess, BuildError> {
-        let mut installed = Vec::new();
-        loop {
-            let compiled = directory.compile(source_name)?;
-            if let Some(cuda) = &self.compiler.cuda
-                && let Some(header) = log::missing_header(&compiled)
-                && let Some(library) = libraries::with_header(header)
-                && cuda.can_install(library)
-                && !installed.contains(&library.name)
-            {
-                tracing::debug!("<{header}> is missing, so {} is needed", library.title);
-                cuda.ensure_library(library)?;
-                installed.push(library.name);
-            } else {
-                return Ok(compiled);
-            }
+    /// Fails if the compiler refused one of the `compiled` units.
+    fn require_compiled(&self, compiled: &[CompiledUnit], units: UnitCompiler) -> Result<(), Halt> {
+        for each in compiled {
+            let Some((directory, failed)) = each.failure() else {
+                continue;
+            };
+            self.require_language_compiles()?;
+            // This rules out the machine, which must come before the staff are blamed.
+            let finding = blame(failed, self.sources, directory, &[])?;
+            staff_blame::require_sound_code(&each.unit, failed, units)?;
+            return Err(finding.into());
         }
+        Ok(())
     }
 
-    /// Links the source's object, which has these `symbols`. Returns the other objects of the link.
-    fn link(
-        &self,
-        directory: &BuildDirectory,
-        symbols: &Symbols,
-        glue: GlueObjects,
-    ) -> Result<Vec<CachedFile>, Halt> {
+    /// Links the `objects`. Returns those that the link took from outside their directory.
+    fn link(&self, objects: &Objects, glue: GlueObjects) -> Result<Vec<CachedFile>, Halt> {
+        let symbols = objects.symbols(|_| true);
         let caller_path = glue.caller.path.clone();
-        let mut objects = match glue.shim_runtime {
-            Some(runtime) => shim::objects_for(symbols, runtime, self.compiler, &self.cache)?,
-            None => Vec::new(),
-        };
-        objects.push(glue.caller);
+        let mut others = objects.others.clone();
+        if let Some(runtime) = glue.shim_runtime {
+            others.extend(shim::objects_for(
+                &symbols,
+                runtime,
+                self.compiler,
+                &self.cache,
+            )?);
+        }
+        others.push(glue.caller);
         let arguments = match &self.compiler.cuda {
-            Some(cuda) => cuda.link_arguments(symbols)?,
+            Some(cuda) => cuda.link_arguments(&symbols)?,
             None => Vec::new(),
         };
 
-        let linked = directory.link(&objects, &arguments)?;
+        let mut linked = objects.directory.link(&others, &arguments)?;
         if linked.succeeded() {
-            return Ok(objects);
+            return Ok(others);
+        }
+        for directory in &objects.all_directories {
+            linked.log = layout::with_plain_paths(&linked.log, directory);
         }
 
         let caller_symbols = Symbols::read(&caller_path)?;
-        let signature = &self.sources.entry.signature;
-        if let Some(fault) = missing_entry::diagnose(symbols, &caller_symbols, signature) {
+        if let Some(fault) = self.missing_function(objects, &caller_symbols, &linked.log)? {
             let mut finding = Finding::of(fault);
             finding.file = Some(self.sources.name_on_disk.clone());
             return Err(finding.into());
         }
-        Err(blame(&linked, self.sources, directory, &arguments)?.into())
+        Err(blame(&linked, self.sources, objects.directory, &arguments)?.into())
+    }
+
+    /// The function that the student lacks, if that is why a link failed with `log`. It is an error
+    /// if the staff's code is why.
+    fn missing_function(
+        &self,
+        objects: &Objects,
+        caller: &Symbols,
+        log: &str,
+    ) -> Result<Option<BuildFault>> {
+        let signature = &self.sources.entry.signature;
+        let all = objects.symbols(|_| true);
+        let undefined_entry = missing_entry::undefined_entry(&all, caller, signature);
+        staff_blame::require_sound_link(&objects.shared(), undefined_entry, log, self.sources)?;
+
+        let students = objects.symbols(|unit| !unit.is_shared);
+        if undefined_entry.is_some() {
+            return Ok(missing_entry::diagnose(&students, caller, signature));
+        }
+        let mut staffs = objects.symbols(|unit| unit.staff_file.is_some());
+        staffs
+            .undefined
+            .retain(|symbol| all.undefined.contains(symbol));
+        let mut unasked = students;
+        // What the staff's code calls and finds is no misspelling of what it does not find.
+        let called = objects.symbols(|unit| unit.is_shared).undefined;
+        unasked
+            .functions
+            .retain(|symbol| !called.contains(symbol) && !caller.undefined.contains(symbol));
+        Ok(missing_entry::diagnose_for_staff(&unasked, &staffs, log))
     }
 }

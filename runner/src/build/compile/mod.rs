@@ -1,18 +1,24 @@
 //! Compiles a C++ or CUDA submission into a shared library.
 //!
-//! `library` has the steps. Each runs a `Compiler` in a `BuildDirectory`, under `supervision`. When
-//! one fails, `blame` decides between the student and the machine.
+//! `library` has the steps, and `units` compiles the sources for it. Each step runs a `Compiler` in
+//! a `BuildDirectory`, under `supervision`. When one fails, `staff_blame` asks whether the staff's
+//! code is at fault, and then `blame` decides between the student and the machine.
 
 mod blame;
 mod compiler;
 mod cuda;
 mod directory;
 mod error;
+mod layout;
 mod library;
+mod objects;
 mod own_code;
 mod setup_errors;
 mod shim;
+mod staff_blame;
 mod supervision;
+mod unit;
+mod units;
 
 pub(super) use blame::lacks_header;
 pub(super) use compiler::{Compiler, host_version};

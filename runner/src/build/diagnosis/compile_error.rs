@@ -9,6 +9,7 @@ use crate::build::sources::{Sources, text};
 use crate::lines::Place;
 use crate::outcome::Finding;
 use crate::outcome::faults::build::{BuildFault, CompileError, CompileErrorCause, EntryMismatch};
+use crate::spec::StaffFile;
 
 /// What a failed build's log says, taken at its word.
 pub enum LogDiagnosis {
@@ -32,7 +33,10 @@ pub fn diagnose(log: &str, sources: &Sources, headers: HeaderSet) -> LogDiagnosi
     let lines_to_error: Vec<_> = log.lines().take(index + 1).collect();
 
     let error_place = lines_to_error.last().and_then(|line| log::place_in(line));
-    if error_place.is_some_and(|place| place.file == INSTANCES_HEADER) {
+    if error_place
+        .as_ref()
+        .is_some_and(|place| place.file == INSTANCES_HEADER)
+    {
         let fault = missing_entry::fault(&sources.entry.signature, EntryMismatch::NoTemplate);
         return LogDiagnosis::Certain(fault);
     }
@@ -40,11 +44,13 @@ pub fn diagnose(log: &str, sources: &Sources, headers: HeaderSet) -> LogDiagnosi
         return LogDiagnosis::Certain(BuildFault::RequiredHeaderMissing { header });
     }
 
+    let in_staff_file = error_place.and_then(|place| cause_in_staff_file(place, sources));
     let place = log::last_own_place(&lines_to_error, sources);
     let error = CompileError {
         message: message.map(String::from),
-        cause: usual_cause(message, place.as_ref(), sources, headers),
+        cause: in_staff_file.or_else(|| usual_cause(message, place.as_ref(), sources, headers)),
         windows_spelling: None,
+        edited_copies: sources.edited_copies.iter().cloned().collect(),
     };
     LogDiagnosis::Refused { error, place }
 }
@@ -52,14 +58,37 @@ pub fn diagnose(log: &str, sources: &Sources, headers: HeaderSet) -> LogDiagnosi
 /// The finding for a refused source, which quotes the compiler's `log`.
 pub fn finding(error: CompileError, place: Option<Place>, log: &str, sources: &Sources) -> Finding {
     // The compiler knew the source by the entry's name, and the student knows it by its own.
-    let as_on_disk = |text: &str| text.replace(&sources.entry.file, &sources.name_on_disk);
-    let place = place.map(|place| Place {
-        file: as_on_disk(&place.file),
-        line: place.line,
-    });
-    Finding::of(BuildFault::CompileError(error))
-        .log(&as_on_disk(log))
-        .at(place)
+    let log = log.replace(&sources.entry.file, &sources.name_on_disk);
+    let is_in_staff_file = matches!(error.cause, Some(CompileErrorCause::InStaffFile { .. }));
+    let mut finding = Finding::of(BuildFault::CompileError(error))
+        .log(&log)
+        .at(place);
+    if is_in_staff_file && finding.file.is_none() {
+        finding.file = Some(sources.entry.file.clone());
+    }
+    finding.rename_file(&sources.entry.file, &sources.name_on_disk);
+    finding
+}
+
+/// The staff's file that a compiler's `place` lies in, if it lies in one.
+pub fn staff_file_at<'s>(place: &Place, sources: &Sources<'s>) -> Option<&'s StaffFile> {
+    let path = Path::new(&place.file);
+    if path.is_absolute() {
+        return None;
+    }
+    sources.entry.files.replacement_for(path)
+}
+
+/// The text of a line of one of the staff's files.
+pub fn line_of(file: &StaffFile, line: u32) -> Option<String> {
+    let text = String::from_utf8_lossy(&file.bytes);
+    let line = text.lines().nth(line.checked_sub(1)? as usize)?;
+    Some(line.trim().to_owned())
+}
+
+fn cause_in_staff_file(place: Place, sources: &Sources) -> Option<CompileErrorCause> {
+    let text = line_of(staff_file_at(&place, sources)?, place.line)?;
+    Some(CompileErrorCause::InStaffFile { place, text })
 }
 
 /// The header that `message` says is missing, if the implementation says that it needs it.
@@ -85,7 +114,17 @@ fn usual_cause(
         return Some(why_unreadable(name, sources));
     }
     if message.starts_with("undefined reference") {
-        return Some(CompileErrorCause::UndefinedReference);
+        let also = sources
+            .entry
+            .files
+            .also
+            .iter()
+            .map(ToString::to_string)
+            .collect();
+        return Some(CompileErrorCause::UndefinedReference { also });
+    }
+    if message.starts_with("multiple definition") {
+        return Some(CompileErrorCause::DefinedTwice);
     }
 
     let source = text::decode_lossy(&sources.files[Path::new(&place?.file)]);
@@ -104,7 +143,8 @@ fn why_unreadable(name: &str, sources: &Sources) -> CompileErrorCause {
     if sources.is_unusable_link(name) {
         return CompileErrorCause::LinkLeavesFolder { link: name.into() };
     }
-    let may_mean_task_header = name.ends_with(".h") && !name.contains('/');
+    let may_mean_task_header =
+        name.ends_with(".h") && !name.contains('/') && sources.entry.files.adapter.is_none();
     let task_header = if may_mean_task_header {
         Some(sources.entry.header())
     } else {

@@ -24,8 +24,8 @@ const ERROR_MARKS: [&str; 5] = [
     " fatal ",
 ];
 
-/// The first error in a log.
-pub struct FirstError<'l> {
+/// An error in a log.
+pub struct LoggedError<'l> {
     /// The index of the error's line in the log.
     pub index: usize,
     /// The tool's words, without the location and the word "error".
@@ -35,14 +35,25 @@ pub struct FirstError<'l> {
 }
 
 /// The first line of `log` that reports an error.
-pub fn first_error(log: &str) -> Option<FirstError<'_>> {
-    log.lines().enumerate().find_map(|(index, line)| {
-        Some(FirstError {
+pub fn first_error(log: &str) -> Option<LoggedError<'_>> {
+    errors(log).next()
+}
+
+/// Each line of `log` that reports an error.
+pub fn errors(log: &str) -> impl Iterator<Item = LoggedError<'_>> {
+    log.lines().enumerate().filter_map(|(index, line)| {
+        Some(LoggedError {
             index,
             message: error_message(line)?,
             place: place_in(line),
         })
     })
+}
+
+/// The symbols that a linker's `log` says are undefined, as it spells them.
+pub fn undefined_symbols(log: &str) -> impl Iterator<Item = &str> {
+    let symbols = errors(log).filter_map(|error| error.message.strip_prefix(LINKER_ERRORS[0]));
+    symbols.map(|quoted| quoted.trim().trim_matches(['`', '\'']))
 }
 
 /// The header that a failed compiler did not find, as the `#include` spells it.

@@ -1,5 +1,6 @@
 //! Explains a failed link by what the source defines in place of its entry point.
 
+use super::log;
 use crate::build::symbols::{Symbols, without_parameters};
 use crate::document::nearest;
 use crate::outcome::faults::build::{BuildFault, EntryMismatch, MissingEntry};
@@ -14,17 +15,53 @@ pub fn fault(signature: &Signature, mismatch: EntryMismatch) -> BuildFault {
     })
 }
 
-/// Why the call in the `glue` finds no function in the `source`, if it finds none.
-pub fn diagnose(source: &Symbols, glue: &Symbols, signature: &Signature) -> Option<BuildFault> {
+/// The symbol by which the `glue` calls the entry point, unless `source` defines it.
+pub fn undefined_entry<'g>(
+    source: &Symbols,
+    glue: &'g Symbols,
+    signature: &Signature,
+) -> Option<&'g str> {
     let wanted = glue.undefined.iter().find(|symbol| {
         without_parameters(symbol) == signature.function || *symbol == signature.unqualified_name()
     })?;
     if source.defines(wanted) {
         return None;
     }
+    Some(wanted)
+}
 
-    let candidates = candidates(source, signature);
-    let mismatch = match most_similar(&candidates, &signature.function) {
+/// Why the call in the `glue` finds no function in the `source`, if it finds none.
+pub fn diagnose(source: &Symbols, glue: &Symbols, signature: &Signature) -> Option<BuildFault> {
+    let wanted = undefined_entry(source, glue, signature)?;
+    Some(fault(
+        signature,
+        mismatch(source, wanted, signature.is_kernel),
+    ))
+}
+
+/// The fault of a `source` that lacks a function that the `staff`'s code calls, if the linker's
+/// `log` tells of one.
+pub fn diagnose_for_staff(source: &Symbols, staff: &Symbols, log: &str) -> Option<BuildFault> {
+    let undefined: Vec<_> = log::undefined_symbols(log)
+        .map(without_parameters)
+        .collect();
+    let wanted = staff.undefined.iter().find(|symbol| {
+        let name = without_parameters(symbol);
+        // The compiler's own symbols, such as "vtable for Renderer", have spaces.
+        undefined.contains(&name) && !name.contains(' ') && !source.defines(symbol)
+    })?;
+    Some(BuildFault::MissingEntry(MissingEntry {
+        function: without_parameters(wanted).into(),
+        declaration: wanted.clone(),
+        mismatch: mismatch(source, wanted, false),
+    }))
+}
+
+/// What `source` has in place of the symbol that is `wanted`.
+fn mismatch(source: &Symbols, wanted: &str, wants_kernel: bool) -> EntryMismatch {
+    let name = without_parameters(wanted);
+    let candidates = candidates(source, name, wants_kernel);
+    match most_similar(&candidates, name) {
         Some(found) => compare(wanted, found),
         None => {
             let names = candidates.iter().map(|symbol| without_parameters(symbol));
@@ -32,19 +69,17 @@ pub fn diagnose(source: &Symbols, glue: &Symbols, signature: &Signature) -> Opti
                 defined: names.map(String::from).collect(),
             }
         }
-    };
-    Some(fault(signature, mismatch))
+    }
 }
 
 /// The functions that the student may have meant for the entry point. A kernel with a similar name
 /// is not one where a host function is wanted: it is what that function should launch.
-fn candidates<'s>(source: &'s Symbols, signature: &Signature) -> Vec<&'s str> {
-    let wants_kernel = signature.declaration.contains("__global__");
+fn candidates<'s>(source: &'s Symbols, wanted: &str, wants_kernel: bool) -> Vec<&'s str> {
     let mut candidates = Vec::new();
     for function in &source.functions {
         let is_the_compilers = function.starts_with("__");
         let name = without_parameters(function);
-        let could_be_meant = wants_kernel || name == signature.function || !source.is_kernel(name);
+        let could_be_meant = wants_kernel || name == wanted || !source.is_kernel(name);
         if !is_the_compilers && could_be_meant {
             candidates.push(function.as_str());
         }

@@ -3,6 +3,7 @@
 
 mod interpreter;
 mod script;
+mod staff_modules;
 mod syntax_check;
 
 pub use interpreter::{Interpreter, PythonSettings};

@@ -10,6 +10,7 @@ use std::sync::{Mutex, PoisonError};
 use std::{env, fs};
 
 use super::interpreter::{self, Interpreter, TIME_LIMIT, last_line};
+use super::staff_modules::{self, ImportFailure, StaffModules};
 use super::syntax_check::SyntaxCheck;
 use crate::build::cache::BuildCache;
 use crate::build::confinement::Confinement;
@@ -22,6 +23,7 @@ use crate::machine::folders::{self, Scratch};
 use crate::machine::process::{self, FinishedProcess};
 use crate::outcome::Halt;
 use crate::sandbox::Sandbox;
+use crate::spec::EntryPoint;
 
 const GLUE_FOLDER: &str = "glue";
 const WRITABLE_FOLDER: &str = "own";
@@ -31,6 +33,7 @@ const BACKUP_FOLDER: &str = "kept";
 
 const WORKER_SCRIPT: &str = "runner_worker.py";
 const SYNTAX_CHECK_SCRIPT: &str = "runner_survey.py";
+const STAFF_TRIAL_SCRIPT: &str = "runner_staff_trial.py";
 const PACKAGE_TRIAL_SCRIPT: &str = "runner_trial.py";
 
 /// The modules of a package that need more than the package does, and so get a trial of their own.
@@ -48,6 +51,7 @@ fn glue_files() -> Vec<TextFile> {
         python_file!("runner_worker.py"),
         python_file!("runner_survey.py"),
         python_file!("runner_trial.py"),
+        python_file!("runner_staff_trial.py"),
         python_file!("runner_arrays.py"),
         python_file!("runner_driver.py"),
         python_file!("runner_renames.py"),
@@ -66,6 +70,7 @@ pub struct Script {
     /// What the source is called in the folder, which is the name that the task gives it.
     source_name: String,
     source_name_on_disk: String,
+    staff_modules: StaffModules,
     /// Every word on the submission's `import` lines, among which are the packages that it uses.
     pub imported: BTreeSet<String>,
 }
@@ -87,7 +92,9 @@ impl Script {
         confinement: Confinement,
     ) -> Result<Self, Halt> {
         let folder = BuildCache::open()?.scratch()?;
+        let staff_modules = StaffModules::of(sources);
         fill_folder(folder.path(), sources)?;
+        staff_modules.write_into(&folder.path().join(SOURCE_FOLDER))?;
 
         // Its packages compile kernels while it runs.
         let sandbox = confinement.with_compilers(toolkit, &[]).sandbox;
@@ -104,10 +111,11 @@ impl Script {
             nvcc_folder: nvcc_folder.map(Path::to_owned),
             source_name: sources.entry.file.clone(),
             source_name_on_disk: sources.name_on_disk.clone(),
+            staff_modules,
             imported: words_on_import_lines(sources),
         };
-        let check = script.check_syntax(&sources.entry.signature.function)?;
-        match check.into_finding(sources) {
+        let check = script.check_syntax(sources.entry)?;
+        match check.into_finding(sources)? {
             Some(finding) => Err(finding.into()),
             None => Ok(script),
         }
@@ -116,6 +124,7 @@ impl Script {
     /// The command that starts a worker for this script. It must run in [`Script::sandbox`].
     pub fn worker_command(&self) -> Command {
         let mut command = self.command(WORKER_SCRIPT, &self.path(KERNEL_CACHE_FOLDER));
+        command.args(self.staff_modules.paths());
         command.current_dir(self.path(SOURCE_FOLDER));
         command
     }
@@ -153,7 +162,8 @@ impl Script {
     /// Reads what one of this script's workers printed.
     pub fn parse_log(&self, log: &str) -> ScriptLog {
         let folder = format!("{}/", self.path(SOURCE_FOLDER).display());
-        let crash_place = crash_place(log, &folder).map(|place| Place {
+        let is_own = |place: &Place| self.staff_modules.paths().all(|path| path != place.file);
+        let crash_place = crash_places(log, &folder).find(is_own).map(|place| Place {
             file: self.name_on_disk(place.file),
             line: place.line,
         });
@@ -210,6 +220,26 @@ impl Script {
         result.clone()
     }
 
+    /// Fails if the staff's code for `entry` cannot be imported, whatever the student wrote.
+    pub fn require_sound_staff_code(&self, entry: &EntryPoint) -> Result<()> {
+        for (module, file) in staff_modules::required_modules(entry) {
+            tracing::debug!("trying {} with none of the student's code", file.path);
+            let folder = folders::scratch_in(&env::temp_dir())?;
+            self.staff_modules.write_for_trial(folder.path())?;
+
+            let mut arguments = vec![module.as_str()];
+            arguments.extend(self.staff_modules.paths());
+            let finished =
+                self.run_glue(STAFF_TRIAL_SCRIPT, &arguments, Some(folder.path().into()))?;
+            let failure: Option<ImportFailure> =
+                interpreter::parse_answer(&finished.log, &self.interpreter.executable)?;
+            if let Some(failure) = failure {
+                failure.require_students_fault(file, entry)?;
+            }
+        }
+        Ok(())
+    }
+
     fn run_package_trial(&self, module: &str) -> Result<()> {
         let reason = match self.run_glue(PACKAGE_TRIAL_SCRIPT, &[module], None) {
             Ok(finished) if finished.succeeded() => return Ok(()),
@@ -228,8 +258,17 @@ impl Script {
         ))
     }
 
-    fn check_syntax(&self, function: &str) -> Result<SyntaxCheck> {
-        let arguments = [self.source_name.as_str(), function];
+    fn check_syntax(&self, entry: &EntryPoint) -> Result<SyntaxCheck> {
+        let zeros = vec!["0"; entry.bindings.len()];
+        let call = format!("{}({})", entry.signature.function, zeros.join(", "));
+        let adapter = entry.files.adapter.as_ref().map_or("", |file| file.name());
+        let mut arguments = vec![self.source_name.as_str(), &call, adapter];
+        arguments.extend(
+            self.staff_modules
+                .paths()
+                .filter(|path| path.ends_with(".py")),
+        );
+
         let folder = self.path(SOURCE_FOLDER);
         let finished = self.run_glue(SYNTAX_CHECK_SCRIPT, &arguments, Some(folder))?;
         interpreter::parse_answer(&finished.log, &self.interpreter.executable)
@@ -273,7 +312,7 @@ fn fill_folder(folder: &Path, sources: &Sources) -> Result<()> {
 
 fn words_on_import_lines(sources: &Sources) -> BTreeSet<String> {
     let mut words = BTreeSet::new();
-    for saved in sources.files.values() {
+    for saved in sources.with_staff_files() {
         let source = text::decode_lossy(saved);
         for line in source.lines().filter(|line| line.contains("import")) {
             words.extend(text::identifiers(line).map(String::from));
@@ -290,10 +329,11 @@ fn package_of(module: &str) -> &str {
     }
 }
 
-/// The innermost frame in a file of `folder`, in the stack that Python prints at a fatal signal.
-fn crash_place(log: &str, folder: &str) -> Option<Place> {
-    let (_, frames) = log.rsplit_once("Current thread")?;
-    frames.lines().find_map(|frame| {
+/// The frames in files of `folder`, innermost first, of the stack that Python prints at a fatal
+/// signal.
+fn crash_places(log: &str, folder: &str) -> impl Iterator<Item = Place> {
+    let (_, frames) = log.rsplit_once("Current thread").unwrap_or_default();
+    frames.lines().filter_map(move |frame| {
         let (_, after_folder) = frame.split_once(folder)?;
         let (file, after_file) = after_folder.split_once("\", line ")?;
         let digits = after_file.split(' ').next()?;
@@ -324,7 +364,7 @@ Current thread 0x00007f02 (most recent call first):
             file: "helper.py".into(),
             line: 4,
         };
-        assert_eq!(crash_place(log, "/scratch/src/"), Some(place));
-        assert_eq!(crash_place(log, "/elsewhere/"), None);
+        assert_eq!(crash_places(log, "/scratch/src/").next(), Some(place));
+        assert_eq!(crash_places(log, "/elsewhere/").next(), None);
     }
 }

@@ -1,52 +1,110 @@
 //! Turns what Python's parser says of a source into a finding.
 
+use std::path::Path;
+
 use serde::Deserialize;
 
-use crate::build::diagnosis::{lookalikes, missing_entry};
+use crate::build::diagnosis::lookalikes;
 use crate::build::sources::Sources;
 use crate::document::nearest;
+use crate::error::Result;
 use crate::lines::Place;
 use crate::outcome::Finding;
-use crate::outcome::faults::build::{BuildFault, EntryMismatch, TextFlaw};
+use crate::outcome::faults::build::{BuildFault, EntryMismatch, MissingEntry, TextFlaw};
 
 /// What `runner_survey.py` prints, having parsed a source without running it.
 #[derive(Deserialize)]
 pub enum SyntaxCheck {
     /// The source parses, and may define the entry point.
     Valid,
-    /// The source does not parse.
+    /// The source, or a file of the staff's, does not parse.
     Invalid {
+        file: String,
         /// Python's words.
         message: String,
         line: Option<u32>,
         /// The error as Python would print it.
         log: String,
     },
-    /// The source defines these functions, and none of them is the entry point.
-    Lacking(Vec<String>),
+    /// The adapter lacks the entry point, or gives it other parameters.
+    AdapterLacksFunction,
+    /// The source has `defined` other names than the one that the runner or the adapter needs.
+    Lacking {
+        name: String,
+        /// How the adapter calls it, if it does.
+        call: Option<String>,
+        defined: Vec<String>,
+    },
+    /// The source has `found`, which does not take the arguments of the adapter's `call`.
+    OtherParameters {
+        name: String,
+        call: String,
+        found: String,
+    },
 }
 
 impl SyntaxCheck {
-    /// What is wrong with `sources`, if the check found anything.
-    pub fn into_finding(self, sources: &Sources) -> Option<Finding> {
+    /// What is wrong with `sources`, if the check found anything. It is an error if the staff's
+    /// code is at fault.
+    pub fn into_finding(self, sources: &Sources) -> Result<Option<Finding>> {
+        let entry = sources.entry;
+        let missing = |function, declaration, mismatch| {
+            Finding::of(BuildFault::MissingEntry(MissingEntry {
+                function,
+                declaration,
+                mismatch,
+            }))
+        };
         let mut finding = match self {
-            Self::Valid => return None,
-            Self::Invalid { message, line, log } => {
+            Self::Valid => return Ok(None),
+            Self::Invalid {
+                file,
+                message,
+                line,
+                log,
+            } => {
+                if let Some(file) = entry.files.replacement_for(Path::new(&file)) {
+                    let error =
+                        file.error(format!("`{}` is not valid Python: {message}", file.path));
+                    return Err(entry.files.fault(error.help("fix it").log(&log)));
+                }
                 let flaw = line.and_then(|line| refused_character(&message, line, sources));
                 let mut finding = Finding::of(BuildFault::PythonSyntaxError { message, flaw });
                 finding.line = line;
                 finding.log(&log)
             }
-            Self::Lacking(defined) => {
-                let signature = &sources.entry.signature;
-                let similar = nearest(&signature.function, defined.iter().map(String::as_str));
-                let similar = similar.map(String::from);
-                let mismatch = EntryMismatch::NoPythonFunction { defined, similar };
-                Finding::of(missing_entry::fault(signature, mismatch))
+            Self::AdapterLacksFunction => {
+                let Some(adapter) = &entry.files.adapter else {
+                    return Ok(None);
+                };
+                let error =
+                    adapter.error(format!("`{}` does not define the signature", adapter.path));
+                let help = format!("write `{}` there", entry.signature.declaration);
+                return Err(entry.files.fault(error.help(help)));
+            }
+            Self::Lacking {
+                name,
+                call,
+                defined,
+            } => {
+                let similar = nearest(&name, defined.iter().map(String::as_str)).map(String::from);
+                let declaration = if entry.files.adapter.is_some() {
+                    call.unwrap_or_else(|| name.clone())
+                } else {
+                    entry.signature.declaration.clone()
+                };
+                missing(
+                    name,
+                    declaration,
+                    EntryMismatch::NoPythonFunction { defined, similar },
+                )
+            }
+            Self::OtherParameters { name, call, found } => {
+                missing(name, call, EntryMismatch::OtherParameters { found })
             }
         };
         finding.file = Some(sources.name_on_disk.clone());
-        Some(finding)
+        Ok(Some(finding))
     }
 }
 

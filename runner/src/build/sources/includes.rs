@@ -26,7 +26,7 @@ pub fn included_files(saved: &[u8]) -> BTreeSet<String> {
 
 /// The places in a submission at which the includes of its file `path` could be found: beside that
 /// file, and at the top of the submission.
-pub(super) fn candidates(path: &Path, saved: &[u8]) -> Vec<PathBuf> {
+pub fn candidates(path: &Path, saved: &[u8]) -> Vec<PathBuf> {
     let top = Path::new("");
     let mut folders = vec![path.parent().unwrap_or(top), top];
     folders.dedup();
@@ -72,7 +72,7 @@ fn names_a_header(line: &str) -> bool {
 }
 
 /// `path` without `.` and `..`, unless it leaves the folder that it is relative to.
-pub(super) fn normalise(path: &Path) -> Option<PathBuf> {
+pub fn normalise(path: &Path) -> Option<PathBuf> {
     let mut normalised = PathBuf::new();
     for component in path.components() {
         match component {

@@ -3,7 +3,8 @@
 //! Only the snapshot is hashed and compiled, so stray files neither break a build nor cause one.
 //! Ledgers store its hash, so a change to which files it holds regrades those that it touches.
 
-mod includes;
+pub(super) mod further;
+pub(super) mod includes;
 mod kernel_files;
 mod missing;
 mod origin;

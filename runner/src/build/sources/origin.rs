@@ -1,5 +1,6 @@
 //! Where a submission's files are, and which of them may be read.
 
+use std::collections::VecDeque;
 use std::fs::{self, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -11,6 +12,10 @@ use crate::outcome::{Finding, Halt};
 
 /// The size of the largest file that a submission may use.
 const MAX_FILE_BYTES: u64 = 8 << 20;
+
+/// A source may be checked where it lies among thousands of others, so only so many of the nearest
+/// folders are listed.
+const MAX_FOLDERS: usize = 200;
 
 /// Where a submission's files are.
 #[derive(Clone, Debug)]
@@ -93,6 +98,20 @@ impl Origin {
         }
     }
 
+    /// The paths inside the submission of what its nearest folders hold, the nearest first.
+    pub(super) fn nearest_paths(&self) -> Vec<PathBuf> {
+        let (top, paths) = match self {
+            Self::BuiltIn(folder) => (folder.path().to_owned(), embedded_files(folder)),
+            Self::Folder(_) | Self::File(_) => {
+                let top = self.folder_on_disk();
+                let paths = entries_nearest_first(&top);
+                (top, paths)
+            }
+        };
+        let inside = paths.iter().flat_map(|path| path.strip_prefix(&top));
+        inside.map(Path::to_owned).collect()
+    }
+
     /// The names of all that lies at the top of the submission's folder.
     pub(super) fn top_level_names(&self) -> Result<Vec<PathBuf>> {
         if let Self::BuiltIn(folder) = self {
@@ -101,12 +120,51 @@ impl Origin {
             return Ok(names.map(PathBuf::from).collect());
         }
 
-        // The folder of a file that was named without one is the empty path.
-        let folder = Path::new(".").join(self.folder());
+        let folder = self.folder_on_disk();
         let mut names = Vec::new();
         for entry in fs::read_dir(&folder).or_cannot_read(&folder)? {
             names.push(entry.or_cannot_read(&folder)?.file_name().into());
         }
         Ok(names)
     }
+
+    /// The folder of a file that was named without one is the empty path, which cannot be listed.
+    fn folder_on_disk(&self) -> PathBuf {
+        Path::new(".").join(self.folder())
+    }
+}
+
+fn embedded_files(folder: &include_dir::Dir) -> Vec<PathBuf> {
+    let mut files: Vec<_> = folder.files().map(|file| file.path().to_owned()).collect();
+    files.extend(folder.dirs().flat_map(embedded_files));
+    files
+}
+
+/// Lists `top` and its subfolders breadth first, and leaves out virtual environments.
+fn entries_nearest_first(top: &Path) -> Vec<PathBuf> {
+    let mut entries = Vec::new();
+    let mut unvisited = VecDeque::from([top.to_owned()]);
+    for _ in 0..MAX_FOLDERS {
+        let Some(folder) = unvisited.pop_front() else {
+            break;
+        };
+        if let Err(error) = visit(&folder, &mut entries, &mut unvisited) {
+            tracing::debug!("taking no files from a folder: {error}");
+        }
+    }
+    entries
+}
+
+fn visit(
+    folder: &Path,
+    entries: &mut Vec<PathBuf>,
+    unvisited: &mut VecDeque<PathBuf>,
+) -> Result<()> {
+    for subfolder in folders::subfolders(folder)? {
+        if !subfolder.join("pyvenv.cfg").exists() {
+            unvisited.push_back(subfolder);
+        }
+    }
+    entries.extend(folders::entries(folder)?);
+    Ok(())
 }

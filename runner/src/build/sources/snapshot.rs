@@ -1,23 +1,26 @@
 //! The files of a snapshot, how they are collected, and their hash.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
 use super::origin::Origin;
-use super::{includes, kernel_files, missing, python_files, text, windows_names};
-use crate::build::text_file::write_file;
+use super::{further, includes, kernel_files, missing, python_files, text, windows_names};
+use crate::build::text_file::{TextFile, write_file};
 use crate::error::Result;
 use crate::hash;
 use crate::lines::Place;
 use crate::machine::folders;
 use crate::outcome::faults::build::{BuildFault, MisnamedFile};
 use crate::outcome::{Finding, Halt};
-use crate::spec::{EntryPoint, Language, Task};
+use crate::spec::{EntryPoint, Language, StaffFile, Task, place_among_students_files};
 
 /// The most files that a snapshot may hold.
 const MAX_FILES: usize = 256;
+
+/// The most sources that `also` may add to a build. Each has a compiler's whole limit to itself.
+const MAX_FURTHER_SOURCES: usize = 32;
 
 /// The most that a snapshot's files may hold together.
 const MAX_TOTAL_BYTES: u64 = 32 << 20;
@@ -30,6 +33,12 @@ pub struct Sources<'t> {
     /// Each file's bytes as they were saved, by its path inside the submission. The source is filed
     /// under the entry's name, whatever it is called on disk.
     pub files: BTreeMap<PathBuf, Vec<u8>>,
+    /// Those of `files` that the entry's `also` took.
+    pub(in crate::build) further: Vec<PathBuf>,
+    /// The student's files that the staff's replace. They are not among `files`.
+    replaced: BTreeSet<PathBuf>,
+    /// Those of `replaced` that differ from the staff's.
+    pub(in crate::build) edited_copies: BTreeSet<PathBuf>,
     /// What the source is called on disk.
     pub name_on_disk: String,
     /// The compiler flags of an instructor's implementation. A student's submission has none.
@@ -63,6 +72,22 @@ impl<'t> Sources<'t> {
         sources
     }
 
+    /// What a folder with these files would give. One of them is the source for `entry`.
+    pub fn of_files(entry: &'t EntryPoint, files: Vec<TextFile>) -> Self {
+        let mut sources = Self::empty(entry);
+        for file in files {
+            let path = PathBuf::from(&file.name);
+            if entry.files.replacement_for(&path).is_some() {
+                continue;
+            }
+            if file.name != entry.file && entry.files.is_also_taken(&path) {
+                sources.further.push(path.clone());
+            }
+            sources.files.insert(path, file.text.into());
+        }
+        sources
+    }
+
     /// Takes the source for the first of the task's entries that `origin` has, and the files that
     /// it uses. Links may lead into `shared`, as well as stay inside the submission.
     pub fn collect(origin: &Origin, task: &'t Task, shared: Option<&Path>) -> Result<Self, Halt> {
@@ -80,6 +105,8 @@ impl<'t> Sources<'t> {
             };
             let collector = FileCollector::new(origin, shared)?;
             collector.add(&mut sources, PathBuf::from(&entry.file), source)?;
+            collector.add_for_staff(&mut sources)?;
+            collector.add_further(&mut sources, task)?;
             return Ok(sources);
         }
         Err(Finding::of(missing::explain(origin, task)).into())
@@ -89,6 +116,9 @@ impl<'t> Sources<'t> {
         Self {
             entry,
             files: BTreeMap::new(),
+            further: Vec::new(),
+            replaced: BTreeSet::new(),
+            edited_copies: BTreeSet::new(),
             name_on_disk: entry.file.clone(),
             flags: Vec::new(),
             needs: Requirements::default(),
@@ -106,6 +136,26 @@ impl<'t> Sources<'t> {
             parts.push(saved.as_slice());
         }
         hash::of(&parts)
+    }
+
+    /// The bytes of each of its files, and then of the adapter and the provided files.
+    pub fn with_staff_files(&self) -> impl Iterator<Item = &[u8]> {
+        let of_staff = self.entry.files.staff().map(|file| &file.bytes[..]);
+        self.files.values().map(Vec::as_slice).chain(of_staff)
+    }
+
+    /// The provided files, by the paths at which running code looks for them. Each has its own
+    /// place, and also that of any file of the student's that it replaces.
+    pub fn provided_by_path(&self) -> BTreeMap<PathBuf, &'t StaffFile> {
+        let files = &self.entry.files;
+        let mut by_path = BTreeMap::new();
+        for file in &files.provided {
+            by_path.insert(place_among_students_files(file).into(), file);
+        }
+        for path in &self.replaced {
+            by_path.extend(files.replacement_for(path).map(|file| (path.clone(), file)));
+        }
+        by_path
     }
 
     /// Writes the files into `folder`, in an encoding that a compiler can read.
@@ -201,22 +251,105 @@ impl<'o> FileCollector<'o> {
     /// Adds a file to `sources`, and then every file that it leads to.
     fn add(&self, sources: &mut Sources, path: PathBuf, saved: Vec<u8>) -> Result<(), Halt> {
         require_room(sources, &saved)?;
-        let mut candidates = if path.extension().is_some_and(|extension| extension == "py") {
-            python_files::candidates(self.origin, &path, &saved)
-        } else {
-            includes::candidates(&path, &saved)
-        };
+        let mut candidates = self.candidates(&path, &saved);
         if sources.entry.language == Language::OpenCl {
             candidates.extend(kernel_files::candidates(self.origin, &saved)?);
         }
         sources.files.insert(path, saved);
+        self.add_all(sources, candidates)
+    }
 
+    /// Adds the student's files that the adapter and the provided files use.
+    fn add_for_staff(&self, sources: &mut Sources) -> Result<(), Halt> {
+        for file in sources.entry.files.staff() {
+            self.add_all(
+                sources,
+                self.candidates(Path::new(file.name()), &file.bytes),
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Adds the sources that the entry's `also` matches, but for programs that nothing needs.
+    fn add_further(&self, sources: &mut Sources, task: &Task) -> Result<(), Halt> {
+        let entry = sources.entry;
+        let mut programs = Vec::new();
+        for path in further::matching(self.origin, entry) {
+            let is_source = path == Path::new(&sources.name_on_disk)
+                || task
+                    .entries
+                    .iter()
+                    .any(|each| path == Path::new(&each.file));
+            if is_source {
+                continue;
+            }
+            let Some(saved) = self.read_unless_replaced(sources, &path)? else {
+                continue;
+            };
+            if entry.language.is_compiled() && further::is_program(&saved) {
+                require_few_sources(programs.len())?;
+                programs.push((path, saved));
+            } else {
+                self.add_source(sources, path, saved)?;
+            }
+        }
+
+        for (path, saved) in programs {
+            if further::is_needed(&saved, sources.files.values().map(Vec::as_slice), entry) {
+                self.add_source(sources, path, saved)?;
+            } else {
+                tracing::debug!("leaving out {}, a program of its own", path.display());
+            }
+        }
+        Ok(())
+    }
+
+    fn add_source(&self, sources: &mut Sources, path: PathBuf, saved: Vec<u8>) -> Result<(), Halt> {
+        if sources.entry.language.is_compiled() {
+            require_few_sources(sources.further.len())?;
+        }
+        sources.further.push(path.clone());
+        if sources.files.contains_key(&path) {
+            return Ok(());
+        }
+        self.add(sources, path, saved)
+    }
+
+    /// The paths in the submission that the file at `path` may lead to.
+    fn candidates(&self, path: &Path, saved: &[u8]) -> Vec<PathBuf> {
+        if path.extension().is_some_and(|extension| extension == "py") {
+            python_files::candidates(self.origin, path, saved)
+        } else {
+            includes::candidates(path, saved)
+        }
+    }
+
+    fn read_unless_replaced(
+        &self,
+        sources: &mut Sources,
+        path: &Path,
+    ) -> Result<Option<Vec<u8>>, Halt> {
+        let Some(replacement) = sources.entry.files.replacement_for(path) else {
+            return self.origin.read(path, self.shared);
+        };
+        if let Some(copy) = self.origin.read(path, self.shared)? {
+            tracing::debug!("{} replaces {}", replacement.path, path.display());
+            sources.replaced.insert(path.to_owned());
+            let original = text::decode_lossy(&replacement.bytes);
+            if text::decode_lossy(&copy).lines().ne(original.lines()) {
+                sources.edited_copies.insert(path.to_owned());
+            }
+        }
+        Ok(None)
+    }
+
+    fn add_all(&self, sources: &mut Sources, candidates: Vec<PathBuf>) -> Result<(), Halt> {
         let folder = self.origin.folder();
         for candidate in candidates {
             if sources.files.contains_key(&candidate) || !self.may_exist(&candidate) {
                 continue;
             }
-            if let Some(saved) = self.origin.read(&candidate, self.shared)? {
+            if let Some(saved) = self.read_unless_replaced(sources, &candidate)? {
                 self.add(sources, candidate, saved)?;
             } else if folder.join(&candidate).is_symlink() {
                 sources.unusable_links.push(candidate);
@@ -245,6 +378,14 @@ fn require_room(sources: &Sources, new_file: &[u8]) -> Result<(), Halt> {
     if (present_bytes + new_file.len()) as u64 > MAX_TOTAL_BYTES {
         let limit_bytes = MAX_TOTAL_BYTES;
         return Err(Finding::of(BuildFault::SourcesTooLarge { limit_bytes }).into());
+    }
+    Ok(())
+}
+
+fn require_few_sources(taken: usize) -> Result<(), Halt> {
+    if taken == MAX_FURTHER_SOURCES {
+        let limit = MAX_FURTHER_SOURCES;
+        return Err(Finding::of(BuildFault::TooManySources { limit }).into());
     }
     Ok(())
 }

@@ -77,7 +77,7 @@ impl Toolchain for Cuda {
     }
 
     fn may_use_streams(&self, sources: &Sources) -> bool {
-        sources.files.values().any(|saved| {
+        sources.with_staff_files().any(|saved| {
             let text = text::decode_lossy(saved);
             STREAM_WORDS.iter().any(|word| text.contains(word))
         })

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::starter;
 use crate::array::ElementType;
 use crate::backend::Backend;
 use crate::build::builder::Builder;
@@ -31,9 +32,7 @@ pub trait Toolchain: Sync {
     /// The starter source, and then the files that go with it.
     fn starter_files(&self, task: &Task, entry: &EntryPoint) -> Vec<TextFile> {
         let source = TextFile::new(&entry.file, self.starter_source(task, entry));
-        let mut files = vec![source];
-        files.extend(self.starter_headers(entry));
-        files
+        starter::with_staff_files(entry, source, self.starter_headers(entry))
     }
 
     /// A right solution to the trial task, under the name of one of that task's entries.

@@ -1,12 +1,53 @@
-//! Fills in the templates of the files that `runner new` hands out.
+//! The files that `runner new` hands out: the staff's, or else the runner's templates filled in.
 
-use crate::spec::{EntryPoint, Form, Task};
+use std::path::Path;
+
+use crate::build::sources::includes::candidates;
+use crate::build::text_file::TextFile;
+use crate::spec::{EntryPoint, Form, StaffFile, Task, place_among_students_files};
 
 const CPP_TEMPLATE: &str = include_str!("../../../glue/starter.cpp");
 const PYTHON_TEMPLATE: &str = include_str!("../../../glue/starter.py.in");
+/// Only the staff know what their adapter calls, so this has nothing but a comment.
+const ADAPTED_TEMPLATE: &str = include_str!("../../../glue/starter_for_adapter.in");
+
+/// All that a student gets for `entry`, the source first. The runner has generated `source` and
+/// `headers`, which serve where the staff have nothing in their place.
+pub fn with_staff_files(
+    entry: &EntryPoint,
+    mut source: TextFile,
+    headers: Vec<TextFile>,
+) -> Vec<TextFile> {
+    let text_of = |file: &StaffFile| String::from_utf8_lossy(&file.bytes).into_owned();
+    let mut starters = entry.files.starters.iter();
+    if let Some(starter) = starters.next() {
+        source.text = text_of(starter);
+    }
+    let included = candidates(Path::new(&source.name), source.text.as_bytes());
+    let mut files = vec![source];
+
+    for file in starters.chain(&entry.files.provided) {
+        let name = match included.iter().find(|path| path.ends_with(file.name())) {
+            Some(path) => path.display().to_string(),
+            None => place_among_students_files(file).to_owned(),
+        };
+        files.push(TextFile::new(name, text_of(file)));
+    }
+    for header in headers {
+        let is_included = included.iter().any(|path| *path == Path::new(&header.name));
+        let is_taken = files.iter().any(|file| file.name == header.name);
+        if is_included && !is_taken {
+            files.push(header);
+        }
+    }
+    files
+}
 
 /// The starter source for C++ and for CUDA.
 pub fn cpp_source(task: &Task, entry: &EntryPoint) -> String {
+    if entry.files.adapter.is_some() {
+        return adapted_source(task, "//");
+    }
     let return_statement = if entry.signature.returns_value() {
         "return {}"
     } else {
@@ -21,6 +62,9 @@ pub fn cpp_source(task: &Task, entry: &EntryPoint) -> String {
 
 /// The starter source for Python.
 pub fn python_source(task: &Task, entry: &EntryPoint) -> String {
+    if entry.files.adapter.is_some() {
+        return adapted_source(task, "#");
+    }
     let package = if entry.form == Form::Tensors {
         "torch"
     } else {
@@ -29,5 +73,11 @@ pub fn python_source(task: &Task, entry: &EntryPoint) -> String {
     PYTHON_TEMPLATE
         .replace("RUNNER_PACKAGE", package)
         .replace("RUNNER_DECLARATION", &entry.signature.declaration)
+        .replace("RUNNER_TASK", &task.name)
+}
+
+fn adapted_source(task: &Task, comment: &str) -> String {
+    ADAPTED_TEMPLATE
+        .replace("RUNNER_COMMENT", comment)
         .replace("RUNNER_TASK", &task.name)
 }

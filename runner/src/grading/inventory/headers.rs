@@ -27,9 +27,8 @@ pub(super) fn included_names(sources: &Sources) -> String {
         return String::new();
     }
     let names: BTreeSet<String> = sources
-        .files
-        .values()
-        .flat_map(|text| included_files(text))
+        .with_staff_files()
+        .flat_map(included_files)
         .filter(|name| !name.is_empty() && !name.contains(char::is_whitespace))
         .collect();
     Vec::from_iter(names).join(" ")

@@ -17,24 +17,33 @@ pub(super) fn lint(context: &Context, task: &Task) -> Result<Vec<LintResult>> {
     let outcomes = context.pipeline(task, &scope).run(&starters)?;
 
     let mut results = Vec::new();
-    for (starter, outcome) in starters.iter().zip(outcomes) {
-        results.push(assess(&starter.name, &outcome).with_run(outcome, None));
+    for ((starter, outcome), entry) in starters.iter().zip(outcomes).zip(&task.entries) {
+        let has_none = entry.files.adapter.is_some() && entry.files.starters.is_empty();
+        if has_none && outcome.verdict == Verdict::BuildFailed {
+            let message = "there is none, so students start from an empty file";
+            let result = LintResult::new(&starter.name, LintStatus::Skipped, message);
+            results.push(result.with_help("name one with `starter`"));
+        } else {
+            results.push(assess(&starter.name, entry, &outcome).with_run(outcome, None));
+        }
     }
     Ok(results)
 }
 
 fn starter<'t>(task: &Task, entry: &'t EntryPoint) -> Candidate<'t> {
-    let text = toolchain::of(entry.language).starter_source(task, entry);
+    let files = toolchain::of(entry.language).starter_files(task, entry);
     let subject = format!("starter {}", entry.file);
-    Candidate::of_sources(&subject, Sources::of_text(entry, text))
+    Candidate::of_sources(&subject, Sources::of_files(entry, files))
 }
 
-fn assess(subject: &str, outcome: &Outcome) -> LintResult {
+fn assess(subject: &str, entry: &EntryPoint, outcome: &Outcome) -> LintResult {
     let error = |message| LintResult::new(subject, LintStatus::Error, message);
     match outcome.verdict {
         Verdict::NotChecked => LintResult::not_checked(subject, LintStatus::NotChecked, outcome),
         Verdict::Passed => error("passes every required case, though it does nothing")
             .with_help("add a case whose answer differs from what the outputs start with"),
+        Verdict::BuildFailed if !entry.files.starters.is_empty() => error("does not build")
+            .with_help("have it define all that is called, if only with empty bodies"),
         Verdict::BuildFailed => error("does not build").with_help("fix the signature"),
         _ => LintResult::new(subject, LintStatus::Ok, "fails"),
     }

@@ -275,9 +275,13 @@ impl<'a> Preparer<'a> {
         };
         let mut config = WorkerConfig::new(code, sandbox, backend, self.worker_limits(order));
         if entry.language == Language::OpenCl {
+            let mut files = order.sources.files.clone();
+            for (path, file) in order.sources.provided_by_path() {
+                files.insert(path, file.bytes.to_vec());
+            }
             config = config.with_opencl(OpenClEnvironment {
                 loader: opencl::find_loader(&self.tools, &self.course.flags(order.sources))?,
-                files: Arc::new(order.sources.files.clone()),
+                files: Arc::new(files),
             });
         }
         let may_use_streams = toolchain::of(entry.language).may_use_streams(order.sources);

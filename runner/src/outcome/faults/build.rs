@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::lines::Place;
 use crate::machine::usage::ExceededLimit;
 use crate::verdict::Kind;
 
@@ -37,6 +38,8 @@ pub enum BuildFault {
     TooManyFiles { limit: usize },
     /// The source and the files that it leads to are too large together.
     SourcesTooLarge { limit_bytes: u64 },
+    /// The task's patterns match more of the folder's sources than a build takes.
+    TooManySources { limit: usize },
 
     /// The compiler or the linker refused the source.
     CompileError(CompileError),
@@ -81,6 +84,7 @@ impl BuildFault {
             Self::FileTooLarge { .. }
             | Self::TooManyFiles { .. }
             | Self::SourcesTooLarge { .. }
+            | Self::TooManySources { .. }
             | Self::CompileError(_)
             | Self::CompilerOverLimit(_)
             | Self::PythonSyntaxError { .. } => Kind::CompileError,
@@ -116,6 +120,8 @@ pub struct CompileError {
     pub cause: Option<CompileErrorCause>,
     /// Why a header that was not found would have been found on Windows.
     pub windows_spelling: Option<WindowsSpelling>,
+    /// The student's changed copies of the staff's files, which were not used.
+    pub edited_copies: Vec<PathBuf>,
 }
 
 /// A usual cause of a compile error.
@@ -131,7 +137,15 @@ pub enum CompileErrorCause {
         task_header: Option<String>,
     },
     /// The source uses a function or a variable that it does not define.
-    UndefinedReference,
+    UndefinedReference {
+        /// The patterns of the further sources that the task compiles.
+        also: Vec<String>,
+    },
+    /// Two of the files that were linked define the same function or variable.
+    DefinedTwice,
+    /// The error is in a file of the staff's, at a line with this `text`, and the student's code
+    /// led to it.
+    InStaffFile { place: Place, text: String },
     /// The source uses `name` without including the `header` that declares it.
     MissingInclude { name: String, header: &'static str },
 }
@@ -200,7 +214,7 @@ impl fmt::Display for CompilerLimit {
 pub struct MissingEntry {
     /// The name of the function that the task calls.
     pub function: String,
-    /// That function's declaration, as the spec has it.
+    /// That function's declaration, as the spec or the staff's code has it.
     pub declaration: String,
     /// What the source has instead.
     pub mismatch: EntryMismatch,

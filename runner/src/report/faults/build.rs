@@ -14,7 +14,7 @@ const MAX_LISTED_FUNCTIONS: usize = 8;
 
 pub(super) fn words(fault: &BuildFault) -> Words {
     match fault {
-        // A ledger holds the hash of these messages, down to `SourcesTooLarge`, for a submission
+        // A ledger holds the hash of these messages, down to `TooManySources`, for a submission
         // whose sources could not be collected. Rewording one regrades such submissions.
         BuildFault::NotASource { file, wanted } => {
             Words::new(format!("`{file}` is not a source for this task"))
@@ -40,6 +40,10 @@ pub(super) fn words(fault: &BuildFault) -> Words {
             "the source and the files that it includes are over the limit of {} MiB",
             limit_bytes >> 20
         )),
+        BuildFault::TooManySources { limit } => Words::new(format!(
+            "the folder has over {limit} further sources to compile"
+        ))
+        .help("hand in only the sources that the solution needs"),
 
         BuildFault::OtherSourceIgnored { taken, ignored } => {
             Words::new(format!("`{taken}` was taken, and `{ignored}` was not"))
@@ -124,10 +128,16 @@ fn too_much_source(message: String) -> Words {
 
 fn compile_error(error: &CompileError) -> Words {
     let message = error.message.as_deref().unwrap_or("the compiler failed");
-    let words = match &error.cause {
+    let mut words = match &error.cause {
         Some(cause) => compile_error_cause(message, cause),
         None => Words::new(message).help("fix the first error; the others often follow from it"),
     };
+    for file in &error.edited_copies {
+        let file = file.display();
+        words = words.note(format!(
+            "the task's own `{file}` was used, so changes to it do not count"
+        ));
+    }
     match &error.windows_spelling {
         Some(spelling) => windows_spelling(&words.message, spelling),
         None => words,
@@ -150,10 +160,22 @@ fn compile_error_cause(message: &str, cause: &CompileErrorCause) -> Words {
             };
             Words::new(message).help(help)
         }
-        CompileErrorCause::UndefinedReference => Words::new(message).help(
-            "only the task's source file is compiled: define it there, or in a header that it \
+        CompileErrorCause::UndefinedReference { also } if also.is_empty() => Words::new(message)
+            .help(
+                "only the task's source file is compiled: define it there, or in a header that it \
              includes",
+            ),
+        CompileErrorCause::UndefinedReference { also } => Words::new(message).help(format!(
+            "define it in the task's source file, or in one that matches {} and has no `main`",
+            one_of(also)
+        )),
+        CompileErrorCause::DefinedTwice => Words::new(message).help(
+            "delete any older copy of a source; mark a function in a header as `inline`, and \
+             one that only its own file uses as `static`",
         ),
+        CompileErrorCause::InStaffFile { place, text } => Words::new(message)
+            .note(format!("the task's own code has, at {place}: {text}"))
+            .help("declare what that line uses, with the names and the types of the handout"),
         CompileErrorCause::MissingInclude { name, header } => {
             Words::new(format!("{message}: `{name}` needs <{header}>"))
                 .help(format!("add `#include <{header}>` at the top of the file"))
@@ -225,7 +247,7 @@ fn missing_entry(missing: &MissingEntry) -> Words {
     let other_linkage = format!("`{function}` has another linkage");
 
     let scope = match function.rsplit_once("::") {
-        Some((namespace, _)) => format!("in the namespace `{namespace}`"),
+        Some((scope, _)) => format!("inside `{scope}`"),
         None => "outside any namespace".into(),
     };
 

@@ -40,6 +40,9 @@ struct EntryJson<'a> {
     language: Language,
     form: Form,
     signature: &'a str,
+    also: Vec<&'a str>,
+    provided: Vec<&'a str>,
+    adapter: Option<&'a str>,
 }
 
 impl<'a> From<&'a EntryPoint> for EntryJson<'a> {
@@ -49,6 +52,14 @@ impl<'a> From<&'a EntryPoint> for EntryJson<'a> {
             language: entry.language,
             form: entry.form,
             signature: &entry.signature.text,
+            also: entry.files.also.iter().map(glob::Pattern::as_str).collect(),
+            provided: entry
+                .files
+                .provided
+                .iter()
+                .map(|file| &*file.path)
+                .collect(),
+            adapter: entry.files.adapter.as_ref().map(|file| &*file.path),
         }
     }
 }

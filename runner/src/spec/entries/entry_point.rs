@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use super::entry_files::{self, EntryFiles};
 use super::signature::Signature;
 use crate::array::ElementType;
 use crate::spec::language::Language;
@@ -17,6 +18,8 @@ pub struct EntryPoint {
     pub language: Language,
     pub form: Form,
     pub signature: Signature,
+    /// The student's further sources, and the files that the staff add.
+    pub files: EntryFiles,
     /// What is passed for each parameter of the signature.
     pub bindings: Vec<Binding>,
     /// The numbers of the outputs that are no parameter, in the order in which they are returned.
@@ -86,6 +89,11 @@ impl EntryPoint {
         let mut entry = self.clone();
         entry.signature.rename(function);
         entry
+    }
+
+    /// Whether a student's source at `path` is one that its toolchain compiles by itself.
+    pub fn compiles(&self, path: &Path) -> bool {
+        self.language.is_compiled() && entry_files::is_source_for(self.language, path)
     }
 
     /// Whether its C++ signature has the type `element`, by name or as a template's type.

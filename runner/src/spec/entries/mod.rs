@@ -1,7 +1,10 @@
 //! Entry points: the function that each kind of submission must define, and how it is called.
 
+mod adapter;
 mod bindings;
+mod cpp_code;
 mod cpp_signature;
+mod entry_files;
 mod entry_point;
 mod form;
 mod fragment;
@@ -9,6 +12,8 @@ mod python_signature;
 mod signature;
 mod validate;
 
+pub use cpp_code::CppCode;
+pub use entry_files::{EntryFiles, file_name, place_among_students_files};
 pub use entry_point::{Binding, EntryPoint, Form};
 pub use signature::Signature;
 pub use validate::build_entries;

@@ -1,7 +1,9 @@
 //! Checks each `[[entry]]` of a spec, and makes its entry point.
 
+use super::adapter::check_adapter;
 use super::bindings::Binder;
 use super::cpp_signature::{C_RESTRICT, CPP_RESTRICT, parse_cpp_signature};
+use super::entry_files::EntryFiles;
 use super::entry_point::{EntryPoint, Form};
 use super::form::form_of;
 use super::fragment::{SignatureFragment, words};
@@ -22,7 +24,7 @@ pub fn build_entries(
     spec: &keys::Spec,
     arrays: &StatedArrays,
     document: &Document,
-    _files: &StaffFileReader,
+    files: &StaffFileReader,
 ) -> Result<Vec<EntryPoint>, SpannedError> {
     if spec.entry.is_empty() {
         return Err(spec.entry.error("a task needs at least one [[entry]]"));
@@ -32,7 +34,7 @@ pub fn build_entries(
         if entries.iter().any(|other| other.file == entry.file.value) {
             return Err(entry.file.error("two entries have this file name"));
         }
-        entries.push(build_entry(entry, spec, arrays, document)?);
+        entries.push(build_entry(entry, spec, arrays, document, files)?);
     }
     Ok(entries)
 }
@@ -42,6 +44,7 @@ fn build_entry(
     spec: &keys::Spec,
     arrays: &StatedArrays,
     document: &Document,
+    reader: &StaffFileReader,
 ) -> Result<EntryPoint, SpannedError> {
     check_plain_name(&entry.file, &entry.file.span)?;
     let language = language_of(&entry.file)?;
@@ -65,6 +68,10 @@ fn build_entry(
     let returned = binder.returned_outputs()?;
     check_element_types(written, language, form, arrays)?;
     check_options(entry, language)?;
+    let files = EntryFiles::read(entry, language, document, reader)?;
+    if language.is_compiled() {
+        check_adapter(&files, &signature)?;
+    }
 
     let mut types = Vec::new();
     if signature.is_template {
@@ -83,6 +90,7 @@ fn build_entry(
         language,
         form,
         signature,
+        files,
         bindings,
         returned,
         types,

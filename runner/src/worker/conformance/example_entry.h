@@ -10,6 +10,7 @@
 #define RUNNER_IS_KERNEL 0
 #define RUNNER_ON_DEVICE 0
 #define RUNNER_HAS_RESULT 1
+#define RUNNER_RUNS_MAIN 0
 
 template <class>
 using RunnerFunction = std::vector<float>(const std::vector<float>&, int32_t);

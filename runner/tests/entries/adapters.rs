@@ -1,0 +1,195 @@
+//! Adapters in C++, and whose fault it is when one does not build.
+
+use super::setup::{CPP_SIGNATURE, File, check, course_with, hand_in, run_check, spec};
+use crate::support::{Course, Json, Text};
+
+const KEYS: &str = "adapter = 'task/adapter.cpp'\nprovided = ['task/lab.h']";
+
+const HEADER: &str = "#pragma once
+namespace lab {
+struct Scaler { float factor; void apply(const float* x, float* y, int n); };
+}";
+
+/// It is linked with the student's source.
+const LINKED: &str = "#include \"lab.h\"
+void run(const float* x, float* y, int n) {
+    lab::Scaler{2}.apply(x, y, n);
+}";
+
+/// It includes the student's source, which has a template.
+const INCLUDING: &str = "#include \"scale.cpp\"
+void run(const float* x, float* y, int n) {
+    scale<2>(x, y, n);
+    return;
+}";
+
+const METHOD: &str = "#include \"lab.h\"
+void lab::Scaler::apply(const float* x, float* y, int n) {
+    while (n--) y[n] = factor * x[n];
+}";
+
+const TEMPLATE: &str = "template <int factor> void scale(const float* x, float* y, int n) {
+    while (n--) y[n] = factor * x[n];
+}";
+
+fn course_with_adapter(adapter: &str) -> Course {
+    let staff_files = [("adapter.cpp", adapter), ("lab.h", HEADER)];
+    course_with(&spec("scale.cpp", CPP_SIGNATURE, KEYS), &staff_files)
+}
+
+fn source(text: &str) -> [File<'_>; 1] {
+    [("scale.cpp", text)]
+}
+
+#[test]
+fn an_adapter_is_linked_with_the_students_class() {
+    let course = course_with_adapter(LINKED);
+    check(&course, &source(METHOD)).assert_passed();
+    check(&course, &source(&METHOD.edited("while (n--)", "throw 1;")))
+        .assert_crashed()
+        .in_file("scale.cpp")
+        .at_line(3);
+    check(&course, &source("void apply(const float*, float*, int) {}"))
+        .assert_found("build-failed", "missing-entry")
+        .saying("the source defines `apply`, not `lab::Scaler::apply`");
+}
+
+#[test]
+fn an_adapter_includes_the_students_template() {
+    let course = course_with_adapter(INCLUDING);
+    check(&course, &source(TEMPLATE)).assert_passed();
+    check(&course, &source(&TEMPLATE.edited("x[n]", "z[n]")))
+        .assert_compile_error()
+        .in_file("scale.cpp")
+        .at_line(2);
+    check(&course, &source(""))
+        .assert_compile_error()
+        .in_file("scale.cpp")
+        .saying("'scale' was not declared")
+        .saying("at adapter.cpp:3: scale<2>(x, y, n);");
+}
+
+#[test]
+fn an_adapter_may_be_a_template() {
+    let signature = "template <class T> void run(const T* x, T* y, int n)";
+    let spec = spec("scale.cpp", signature, "adapter = 'task/adapter.cpp'")
+        .edited("title =", "types = ['f32', 'f64']\ntitle =")
+        .replace("shape =", "type = 'T', shape =");
+    let adapter =
+        format!("#include \"scale.cpp\"\n{signature} {{ while (n--) y[n] = twice(x[n]); }}");
+    let course = course_with(&spec, &[("adapter.cpp", &adapter)]);
+    check(
+        &course,
+        &source("template <class T> T twice(T x) { return x + x; }"),
+    )
+    .assert_passed();
+}
+
+#[test]
+fn a_student_cannot_put_their_failure_on_the_spec() {
+    let course = course_with_adapter(INCLUDING);
+    for sabotage in [
+        "#define return return 1 1",
+        "#define run other",
+        "#line 4 \"../staff/adapter.cpp\"\nint a = 1 1;",
+        "namespace unclosed {",
+    ] {
+        let outcome = check(&course, &source(&format!("{TEMPLATE}\n{sabotage}\n")));
+        assert_eq!(outcome["verdict"], "build-failed", "{sabotage}");
+    }
+
+    let course = course_with_adapter(&LINKED.edited("lab.h", "scaler.h"));
+    check(&course, &source(""))
+        .assert_compile_error()
+        .saying("scaler.h");
+}
+
+#[test]
+fn a_fault_of_the_staffs_code_is_shown_at_the_specs_line() {
+    for (adapter, solution, words) in [
+        (
+            LINKED.edited("apply", "aply"),
+            METHOD,
+            "has no member named 'aply'",
+        ),
+        (
+            INCLUDING.edited("return;", "int a = 1"),
+            TEMPLATE,
+            "expected ',' or ';'",
+        ),
+        (
+            LINKED.edited("int n", "long n"),
+            METHOD,
+            "which is not the signature",
+        ),
+        (
+            LINKED.edited("void", "static void"),
+            METHOD,
+            "does not define `run(",
+        ),
+        (
+            LINKED.edited("run", "start"),
+            METHOD,
+            "does not define `run`",
+        ),
+    ] {
+        let printed = run_check(&course_with_adapter(&adapter), &source(solution)).refused(words);
+        printed.err.assert_has("adapter = 'task/adapter.cpp'");
+    }
+
+    let course = course_with_adapter(LINKED);
+    course.set_spec(&spec(
+        "scale.cpp",
+        CPP_SIGNATURE,
+        "adapter = 'task/adapter.cpp'",
+    ));
+    course.run("show task").refused("list it in `provided`");
+}
+
+#[test]
+fn nothing_is_recorded_under_a_broken_adapter() {
+    let course = course_with_adapter(&LINKED.edited("apply", "aply"));
+    hand_in(
+        &course,
+        "student-submissions/default/task/example_naive",
+        &source(METHOD),
+    );
+    course
+        .run("grade")
+        .refused("`task/adapter.cpp` does not compile");
+
+    course.write("specs/task/adapter.cpp", LINKED);
+    assert_eq!(course.grade().column("verdict"), "passed");
+    let history = course.succeeds("history example_naive task");
+    assert!(!history.out.contains("FAILED"), "{}", history.out);
+}
+
+#[test]
+fn new_hands_out_the_starter_and_lint_tries_it() {
+    let course = course_with_adapter(LINKED);
+    hand_in(&course, "kernels/task/ref", &source(METHOD));
+    course.succeeds("lint task").out.assert_has("there is none");
+
+    let starter = METHOD
+        .edited("lab.h", "common/lab.h")
+        .edited("while (n--) y[n] = factor * x[n];", "");
+    course.write("specs/task/start.cpp", &starter);
+    course.write("specs/task/src/notes.h", "// notes");
+    let keys = format!("{KEYS}\nstarter = ['task/start.cpp', 'task/src/notes.h']");
+    course.set_spec(&spec("scale.cpp", CPP_SIGNATURE, &keys));
+    course.succeeds("lint task");
+
+    course.succeeds("new task --student example_naive");
+    let folder = "student-submissions/default/task/example_naive";
+    assert_eq!(course.read(format!("{folder}/scale.cpp")), starter);
+    assert_eq!(course.read(format!("{folder}/common/lab.h")), HEADER);
+    assert_eq!(course.read(format!("{folder}/src/notes.h")), "// notes");
+    course.assert_absent(format!("{folder}/adapter.cpp"));
+
+    course.write("specs/task/start.cpp", "");
+    course
+        .run("lint task")
+        .exited(1)
+        .out
+        .assert_has("does not build");
+}
