@@ -5,6 +5,7 @@
 
 mod arrivals;
 mod bench;
+mod broken_specs;
 mod builds;
 mod built_in;
 mod commands;
