@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
-use runner::answer::{expected_outputs, generate_inputs};
+use runner::answer::{Assurance, InputMaker, NoPrograms, expected_outputs};
 use runner::array::{Array, ElementType};
 use runner::course::Course;
 use runner::formula::{DeclaredArray, Planner, Sizes, parse_formula};
@@ -91,8 +91,19 @@ fn compare_formula(label: &str, text: &str, declared: &[DeclaredArray], numpy_fu
 /// Prints the row of `task`, whose counterpart in the script is `numpy_function`.
 fn compare(course: &Course, task: &str, numpy_function: &str) {
     let case = course.task(task).expect("the task loads").bench;
-    let inputs = generate_inputs(&case, 1, 0);
-    let evaluate = || expected_outputs(&case, &inputs).expect("the formula evaluates");
+    let maker = InputMaker {
+        case: &case,
+        seed: 1,
+        call: 0,
+        programs: &NoPrograms,
+    };
+    let inputs = maker
+        .arrays(Assurance::Basic)
+        .expect("the inputs are drawn");
+    let evaluate = || {
+        expected_outputs(&case, &inputs, &NoPrograms, Assurance::Basic)
+            .expect("the formula evaluates")
+    };
     print_row(task, evaluate, numpy_function, &case.inputs[0].array.shape);
 }
 

@@ -38,6 +38,7 @@ mod rules;
 mod similar;
 mod site;
 mod slurm;
+mod staff_programs;
 mod support;
 mod toolkit;
 mod unusual_input;

@@ -1,80 +1,189 @@
-//! Checks one returned array: its length, then its values.
+//! Checks the outputs of one call: their lengths, their values, and then what the checker says.
 
 use std::io;
-
-use rayon::prelude::*;
+use std::sync::Arc;
 
 use super::call_data::Problem;
-use super::compare::{Mismatches, compare};
-use super::diagnosis::{Diagnosis, Symptom};
-use super::fault::{AnswerFault, LaunchSize, WrongLength, WrongOutput};
-use super::returned::{Fillers, ReturnedArray};
+use super::checker::{Checking, CopiedOutput};
+use super::compare::Mismatches;
+use super::diagnosis::{ComparedOutput, Diagnosis, Symptom, Unwritten};
+use super::difference::{Difference, find_difference};
+use super::expected::Expected;
+use super::fault::{AnswerFault, BrokenBound, LaunchSize, WrongLength, WrongOutput};
+use super::programs::StaffError;
+use super::returned::{Fillers, Prefix, ReturnedArray};
 use crate::array::Array;
 use crate::formula::DeclaredArray;
 use crate::machine::capacity;
-use crate::spec::Case;
 
-/// The number of bytes that one thread copies at a time.
-const COPY_CHUNK_BYTES: usize = 1 << 20;
-
-/// What is wrong with the array that was returned as the output with the index `output`, if
-/// anything. An error says that the array cannot be read.
-///
-/// Every answer is checked here, so this is where another kind of comparison is chosen.
-pub fn check_output(
-    problem: Problem,
-    output: usize,
-    returned: &impl ReturnedArray,
-    fillers: Fillers,
-) -> io::Result<Option<AnswerFault>> {
-    if let Some(length) = check_length(problem.case, output, returned.count()) {
-        return Ok(Some(AnswerFault::WrongLength(length)));
-    }
-    let wrong = check_each_element(problem, output, returned, fillers)?;
-    Ok(wrong.map(|wrong| AnswerFault::WrongOutput(Box::new(wrong))))
+/// One output of a call, as the call left it.
+pub struct ReturnedOutput<'a, R> {
+    /// The output's number in its case.
+    pub number: usize,
+    pub array: R,
+    /// Whether the function made this array, and so chose its length.
+    pub is_return_value: bool,
+    pub fillers: Fillers<'a>,
 }
 
-fn check_length(case: &Case, output: usize, count: usize) -> Option<WrongLength> {
-    let array = &case.outputs[output].array;
-    if count == array.count() {
+/// Why an answer could not be checked.
+#[derive(Debug)]
+pub enum CheckError {
+    /// An array of the submission's cannot be read.
+    Unreadable(io::Error),
+    Staff(StaffError),
+}
+
+impl From<io::Error> for CheckError {
+    fn from(error: io::Error) -> Self {
+        Self::Unreadable(error)
+    }
+}
+
+impl From<StaffError> for CheckError {
+    fn from(error: StaffError) -> Self {
+        Self::Staff(error)
+    }
+}
+
+/// The first thing that is wrong with the `outputs` of a call, if anything is.
+pub fn check_answer<R: ReturnedArray>(
+    problem: Problem,
+    outputs: &[ReturnedOutput<R>],
+) -> Result<Option<AnswerFault>, CheckError> {
+    // A wrong count is told before the array that it is the length of.
+    let mut in_order: Vec<_> = outputs.iter().collect();
+    in_order.sort_by_key(|output| problem.case.outputs[output.number].length_output.is_some());
+    for output in in_order {
+        if let Some(fault) = check_output(problem, output)? {
+            problem.confirm_reference()?;
+            return Ok(Some(fault));
+        }
+    }
+
+    let fault = ask_checker(problem, outputs)?;
+    if fault.is_some() {
+        problem.confirm_reference()?;
+    }
+    Ok(fault)
+}
+
+fn check_output<R: ReturnedArray>(
+    problem: Problem,
+    output: &ReturnedOutput<R>,
+) -> io::Result<Option<AnswerFault>> {
+    if let Some(length) = check_length(problem, output) {
+        return Ok(Some(AnswerFault::WrongLength(length)));
+    }
+    let is_checked = problem.case.outputs[output.number].is_checked;
+    match problem.data.expected(output.number) {
+        Some(expected) if !is_checked => check_values(problem, output, expected),
+        _ => Ok(None),
+    }
+}
+
+fn check_length<R: ReturnedArray>(
+    problem: Problem,
+    output: &ReturnedOutput<R>,
+) -> Option<WrongLength> {
+    let declared = &problem.case.outputs[output.number];
+    let room = declared.array.count();
+    let counted = problem.counted_elements(output.number);
+    let allowed = match declared.length_output {
+        _ if !output.is_return_value => room..=room,
+        None => counted..=counted,
+        // Its length is another output, which may be right with any value.
+        Some(_) if declared.is_checked => 0..=room,
+        Some(_) => counted..=room,
+    };
+
+    let count = output.array.count();
+    if allowed.contains(&count) {
         return None;
     }
     Some(WrongLength {
-        name: array.name.clone(),
-        is_only_output: case.outputs.len() == 1,
-        element: array.element,
+        name: declared.array.name.clone(),
+        is_only_output: problem.case.outputs.len() == 1,
+        element: declared.array.element,
         got: count,
-        want: array.count(),
+        want: counted,
     })
 }
 
-/// A right answer is compared chunk by chunk, and never copied whole.
-fn check_each_element(
+fn check_values<R: ReturnedArray>(
     problem: Problem,
-    output: usize,
-    returned: &impl ReturnedArray,
-    fillers: Fillers,
-) -> io::Result<Option<WrongOutput>> {
-    let case = problem.case;
-    let array = &case.outputs[output].array;
-    let expected = &problem.data.expected[output];
-    let size = array.element.size();
-    let in_each_chunk =
-        returned.scan(|offset, bytes| compare(expected, offset / size, bytes, fillers.poison))?;
-    let in_wrong_chunks = in_each_chunk.into_iter().flatten();
-    let Some(mismatches) = in_wrong_chunks.reduce(Mismatches::followed_by) else {
+    output: &ReturnedOutput<R>,
+    expected: &Expected,
+) -> io::Result<Option<AnswerFault>> {
+    let array = &expected.array;
+    let answer = Prefix {
+        whole: &output.array,
+        element: array.element,
+        count: array.count(),
+    };
+    let poison = output.fillers.poison;
+    let Some(difference) = find_difference(expected, &answer, poison)? else {
         return Ok(None);
     };
 
-    let symptom = Symptom::of(problem, output, &mismatches, fillers);
-    let diagnosis = copy_for_diagnosis(array, returned)
-        .map(|answer| Diagnosis::of(problem, output, answer, &symptom, fillers));
+    let explain = |expected: &Expected, mismatches: &Mismatches, bound| {
+        let compared = ComparedOutput {
+            problem,
+            number: output.number,
+            expected,
+            fillers: output.fillers,
+        };
+        wrong_output(compared, &answer, mismatches, bound)
+    };
+    Ok(Some(match difference {
+        Difference::Elements(mismatches) => {
+            let allowed = expected.comparison.mismatches;
+            let bound = (allowed > 0).then_some(BrokenBound::Mismatches { allowed });
+            explain(expected, &mismatches, bound)
+        }
+        Difference::Norm {
+            share,
+            evenly,
+            mismatches,
+        } => {
+            let limit = expected.comparison.norm.unwrap_or_default();
+            explain(
+                &evenly,
+                &mismatches,
+                Some(BrokenBound::Norm { share, limit }),
+            )
+        }
+        Difference::Members(members) => {
+            let copy = answer.copy(array.element)?;
+            let wrong_elements = members.count * expected.row_length();
+            match poison.and_then(|poison| Unwritten::find(array, &copy, poison)) {
+                Some(unwritten) if 2 * unwritten.count > wrong_elements => {
+                    AnswerFault::unwritten(&array.name, unwritten)
+                }
+                _ => AnswerFault::WrongMembers(Box::new(members)),
+            }
+        }
+    }))
+}
+
+fn wrong_output(
+    compared: ComparedOutput,
+    answer: &impl ReturnedArray,
+    mismatches: &Mismatches,
+    bound: Option<BrokenBound>,
+) -> AnswerFault {
+    let case = compared.problem.case;
+    let array = &compared.expected.array;
+    let symptom = Symptom::of(compared, mismatches);
+    let copy = copy_for_diagnosis(array, answer);
     let launch = case.launch.as_ref();
-    Ok(Some(WrongOutput {
+    AnswerFault::WrongOutput(Box::new(WrongOutput {
         name: array.name.clone(),
+        diagnosis: copy.map(|answer| Diagnosis::of(compared, answer, &symptom)),
         symptom,
+        bound,
+        has_formula: case.programs.reference.is_none(),
         launch: launch.map(|launch| LaunchSize::of(launch.geometry)),
-        diagnosis,
     }))
 }
 
@@ -85,17 +194,40 @@ fn copy_for_diagnosis(array: &DeclaredArray, returned: &impl ReturnedArray) -> O
         tracing::debug!("cannot hold a copy of `{name}`, so it is not diagnosed: {error}");
         return None;
     }
-    let mut copy = Array::zeroed(array.element, array.count());
-    let copied = copy
-        .bytes_mut()
-        .par_chunks_mut(COPY_CHUNK_BYTES)
-        .enumerate()
-        .try_for_each(|(number, chunk)| returned.read(number * COPY_CHUNK_BYTES, chunk));
-    if let Err(error) = copied {
-        tracing::debug!("cannot read `{name}` again, so it is not diagnosed: {error}");
-        return None;
+    match returned.copy(array.element) {
+        Ok(copy) => Some(copy),
+        Err(error) => {
+            tracing::debug!("cannot read `{name}` again, so it is not diagnosed: {error}");
+            None
+        }
     }
-    Some(copy)
+}
+
+/// What the task's checker finds wrong, if the task has one.
+fn ask_checker<R: ReturnedArray>(
+    problem: Problem,
+    outputs: &[ReturnedOutput<R>],
+) -> Result<Option<AnswerFault>, CheckError> {
+    let Some(checker) = &problem.case.programs.checker else {
+        return Ok(None);
+    };
+    let declared = &problem.case.outputs;
+    let mut copies: Vec<_> = declared.iter().map(|_| None).collect();
+    for output in outputs {
+        let own = &declared[output.number];
+        if own.is_checked || own.array.shape.is_empty() {
+            copies[output.number] = Some(CopiedOutput {
+                values: Arc::new(output.array.copy(own.array.element)?),
+                poison: output.fillers.poison,
+            });
+        }
+    }
+    let checking = Checking {
+        checker,
+        problem,
+        outputs: &copies,
+    };
+    Ok(checking.find_fault()?)
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 //!
 //! An element is right if it is within `absolute + relative * |want|` of the expected value.
 
-use super::reference::Expected;
+use super::expected::Expected;
 use crate::array::{Array, ElementType, Number, vectorised};
 
 /// The number of elements that are decoded at a time.
@@ -281,10 +281,17 @@ fn read_tolerance(tolerance: &Array, start: usize, lanes: &mut [f64]) {
 mod tests {
     use super::*;
     use crate::array::ElementType::{F32, F64, U64};
+    use crate::formula::DeclaredArray;
 
     fn expecting(values: Array, absolute: &[f64], relative: f64) -> Expected {
         Expected {
-            values,
+            array: DeclaredArray {
+                name: "y".into(),
+                element: values.element(),
+                shape: vec![values.len()],
+            },
+            comparison: Default::default(),
+            values: values.into(),
             absolute: Array::from_values(F64, absolute),
             relative: Array::from_values(F64, &[relative]),
         }

@@ -1,6 +1,9 @@
 //! How an answer can be wrong. `report::faults` gives these their words.
 
-use super::diagnosis::{Cause, Diagnosis, Symptom};
+use std::mem::discriminant;
+
+use super::any_order::WrongMembers;
+use super::diagnosis::{Cause, Diagnosis, ElementName, Symptom, Unwritten};
 use crate::array::ElementType;
 use crate::spec::LaunchGeometry;
 use crate::verdict::Kind;
@@ -12,6 +15,35 @@ pub enum AnswerFault {
     WrongLength(WrongLength),
     /// The output has the right length, and holds wrong values.
     WrongOutput(Box<WrongOutput>),
+    /// The output may be in any order, and does not have the right rows.
+    WrongMembers(Box<WrongMembers>),
+    /// An output that is a length says more than its array has room for, or less than nothing.
+    ImpossibleLength(ImpossibleLength),
+    /// An output that the checker would judge holds NaN.
+    NotANumber { first: ElementName },
+    /// The task's checker does not accept the answer, and says why in these words.
+    Rejected { complaint: String },
+}
+
+/// A length that cannot be that of its array.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ImpossibleLength {
+    /// The name of the output that is the length.
+    pub name: String,
+    /// The name of the output that it is the length of.
+    pub array: String,
+    pub got: i128,
+    /// The number of rows that the array has.
+    pub room: usize,
+}
+
+/// A bound on an output as a whole.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum BrokenBound {
+    /// More elements missed than these.
+    Mismatches { allowed: usize },
+    /// The norm of the error is this share of the expected values', which is over the limit.
+    Norm { share: f64, limit: f64 },
 }
 
 /// An output with the wrong number of elements.
@@ -47,6 +79,10 @@ pub struct WrongOutput {
     pub name: String,
     /// What the comparison itself showed.
     pub symptom: Symptom,
+    /// The bound that was broken, unless a single wrong element is enough to fail.
+    pub bound: Option<BrokenBound>,
+    /// Whether the reference is a formula, which students can read.
+    pub has_formula: bool,
     /// The size of the launch, if the runner launched the kernel itself.
     pub launch: Option<LaunchSize>,
     /// What a closer look found. There is none if the output could not be copied.
@@ -63,10 +99,24 @@ pub struct LaunchSize {
 }
 
 impl AnswerFault {
+    /// The fault of the output called `name`, of which nothing is known but its unwritten elements.
+    pub(super) fn unwritten(name: &str, elements: Unwritten) -> Self {
+        Self::WrongOutput(Box::new(WrongOutput {
+            name: name.into(),
+            symptom: Symptom::Unwritten(elements),
+            bound: None,
+            has_formula: false,
+            launch: None,
+            diagnosis: None,
+        }))
+    }
+
     /// The kind of finding that this fault makes, which decides the verdict.
     pub fn kind(&self) -> Kind {
         match self {
-            Self::WrongLength(_) => Kind::WrongLength,
+            Self::WrongLength(_) | Self::ImpossibleLength(_) => Kind::WrongLength,
+            Self::WrongMembers(_) | Self::Rejected { .. } => Kind::WrongValues,
+            Self::NotANumber { .. } => Kind::NotFinite,
             Self::WrongOutput(output) => output.kind(),
         }
     }
@@ -76,15 +126,16 @@ impl AnswerFault {
         match (self, other) {
             (Self::WrongLength(one), Self::WrongLength(other)) => one.hint() == other.hint(),
             (Self::WrongOutput(one), Self::WrongOutput(other)) => one.is_alike(other),
-            _ => false,
+            _ => discriminant(self) == discriminant(other),
         }
     }
 
     /// Whether a diagnosis was tried, and can say only that values are wrong and not why.
     pub fn is_vague(&self) -> bool {
         match self {
-            Self::WrongLength(_) => false,
             Self::WrongOutput(output) => output.is_vague(),
+            Self::WrongMembers(_) | Self::Rejected { .. } => true,
+            Self::WrongLength(_) | Self::ImpossibleLength(_) | Self::NotANumber { .. } => false,
         }
     }
 }

@@ -1,35 +1,57 @@
 //! What a call is given, what it should return, and why a wrong answer is wrong.
 //!
-//! Nothing here starts a process or knows where an answer was computed. Three parts stand apart, so
-//! that each can grow alone:
+//! Nothing here starts a process or knows where an answer was computed. The staff's programs are
+//! reached through a [`ProgramRunner`]. Three parts stand apart:
 //!
-//! | Part | The one way in, where another kind is added | The kind that there is |
+//! | Part | The one way in | The kinds that there are |
 //! |---|---|---|
-//! | Where inputs come from | [`InputSource`] | `inputs/random.rs` |
-//! | Where expected values come from | [`expected_outputs`] | The formula, in `reference.rs` |
-//! | How an answer is compared | [`check_output`] | Element by element, in `compare.rs` |
+//! | Where inputs come from | [`InputMaker`] | A distribution, a file, a formula, a generator |
+//! | Where expected values come from | [`expected_outputs`] | A formula, a program |
+//! | How an answer is judged | [`check_answer`] | By element, by norm, in any order, by a checker |
 //!
 //! [`CallData`] joins the first two for one call. If an answer is wrong, `diagnosis` looks for the
 //! mistake behind it.
 
+mod any_order;
 mod call_data;
 mod check;
+mod checker;
 mod compare;
 pub mod diagnosis;
+mod difference;
+mod element;
+mod expected;
 mod fault;
 mod inputs;
+mod norm;
 mod poison;
+mod program_call;
+mod program_faults;
+mod programs;
 mod reference;
+mod reference_program;
+mod repeats;
 mod returned;
 mod shortcuts;
 #[cfg(test)]
 pub mod testing;
 
+pub use any_order::WrongMembers;
 pub use call_data::{CallData, Problem};
-pub use check::check_output;
-pub use fault::{AnswerFault, LaunchSize, LengthHint, WrongLength, WrongOutput};
-pub use inputs::{DRAW_ALIGNMENT, InputSource, generate_inputs};
+pub use check::{CheckError, ReturnedOutput, check_answer};
+pub use expected::Expected;
+pub use fault::{
+    AnswerFault, BrokenBound, ImpossibleLength, LaunchSize, LengthHint, WrongLength, WrongOutput,
+};
+pub use inputs::{DRAW_ALIGNMENT, InputMaker, InputSource};
 pub use poison::poison;
-pub use reference::{Expected, expected_outputs};
-pub use returned::{Fillers, ReturnedArray};
+pub use program_call::Assurance;
+pub use program_faults::error_in;
+pub use programs::{
+    NoPrograms, ProgramReply, ProgramRequest, ProgramRunner, ProgramSlot, Purpose, SlotContent,
+    StaffError,
+};
+pub use reference::expected_outputs;
+pub use repeats::{Novelty, novelty};
+pub use returned::{Fillers, Prefix, ReturnedArray};
 pub use shortcuts::{PassingShortcut, Shortcut, passing_shortcuts};

@@ -2,7 +2,12 @@
 
 use std::io;
 
-use crate::array::Array;
+use rayon::prelude::*;
+
+use crate::array::{Array, ElementType};
+
+/// The number of bytes that one thread copies at a time.
+const COPY_CHUNK_BYTES: usize = 1 << 20;
 
 /// An array that a call returned. It may be large and lie in another process, so it is read in
 /// chunks.
@@ -18,6 +23,23 @@ pub trait ReturnedArray: Sync {
 
     /// Fills `bytes` with the array's bytes from `offset` on.
     fn read(&self, offset: usize, bytes: &mut [u8]) -> io::Result<()>;
+
+    /// A copy of the whole array, whose elements have the type `element`.
+    fn copy(&self, element: ElementType) -> io::Result<Array> {
+        let mut copy = Array::zeroed(element, self.count());
+        copy.bytes_mut()
+            .par_chunks_mut(COPY_CHUNK_BYTES)
+            .enumerate()
+            .try_for_each(|(number, chunk)| self.read(number * COPY_CHUNK_BYTES, chunk))?;
+        Ok(copy)
+    }
+}
+
+/// The start of a returned array: the elements that count, in an output of varying length.
+pub struct Prefix<'a, R> {
+    pub whole: &'a R,
+    pub element: ElementType,
+    pub count: usize,
 }
 
 /// The values that stand in an output where the call wrote nothing.
@@ -41,5 +63,24 @@ impl ReturnedArray for Array {
     fn read(&self, offset: usize, bytes: &mut [u8]) -> io::Result<()> {
         bytes.copy_from_slice(&self.bytes()[offset..][..bytes.len()]);
         Ok(())
+    }
+}
+
+impl<R: ReturnedArray> ReturnedArray for Prefix<'_, R> {
+    fn count(&self) -> usize {
+        self.count
+    }
+
+    fn scan<T: Send>(&self, inspect: impl Fn(usize, &[u8]) -> T + Sync) -> io::Result<Vec<T>> {
+        let end = self.count * self.element.size();
+        let inspected = self.whole.scan(|offset, bytes| {
+            let length = end.checked_sub(offset)?.min(bytes.len());
+            Some(inspect(offset, &bytes[..length]))
+        })?;
+        Ok(inspected.into_iter().flatten().collect())
+    }
+
+    fn read(&self, offset: usize, bytes: &mut [u8]) -> io::Result<()> {
+        self.whole.read(offset, bytes)
     }
 }

@@ -1,13 +1,20 @@
 //! Answers that take no work. A sound spec fails them all.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
-use super::call_data::CallData;
+use super::call_data::{CallData, Problem};
+use super::checker::{Checking, CopiedOutput};
 use super::compare::compare;
-use super::reference::Expected;
-use crate::array::Number;
-use crate::document::SpannedError;
-use crate::spec::Case;
+use super::difference::is_right;
+use super::expected::Expected;
+use super::inputs::InputMaker;
+use super::program_call::Assurance;
+use super::programs::{ProgramRunner, StaffError};
+use super::repeats::{Novelty, novelty};
+use crate::array::{Array, ElementType, Number};
+use crate::spec::{Case, Comparison, Task};
 
 /// The number of elements that one thread tries at a time.
 const BLOCK: usize = 4096;
@@ -25,6 +32,8 @@ pub enum Shortcut {
     Input(usize),
     /// The answer to the call before.
     Repeated,
+    /// The answer to the call before, since the task's data is the same in every call.
+    Remembered,
 }
 
 /// A shortcut that passes in place of one output.
@@ -37,29 +46,51 @@ pub struct PassingShortcut {
 }
 
 /// The shortcuts that pass every one of several calls of `case`.
-pub fn passing_shortcuts(case: &Case, seed: u64) -> Result<Vec<PassingShortcut>, SpannedError> {
+pub fn passing_shortcuts(
+    task: &Task,
+    case: &Case,
+    seed: u64,
+    programs: &dyn ProgramRunner,
+) -> Result<Vec<PassingShortcut>, StaffError> {
     let mut passing = candidates(case);
     let mut constants = vec![PassingConstants::ANY; case.outputs.len()];
-    let mut previous: Option<Vec<Expected>> = None;
+    let mut earlier: Vec<CallData> = Vec::new();
     for call in 0..CALLS {
-        let data = CallData::new(case, seed, call)?;
-        passing.retain(|candidate| {
-            let output = candidate.output;
-            let expected = &data.expected[output];
-            match candidate.shortcut {
-                Shortcut::Zeros => passes(expected, |_| Number::Integer(0)),
-                Shortcut::Constant => constants[output].narrow_to(expected),
-                Shortcut::Input(input) => passes(expected, |at| data.inputs()[input].number(at)),
-                Shortcut::Repeated => match &previous {
-                    Some(previous) => passes(expected, |at| previous[output].values.number(at)),
-                    None => true,
-                },
+        let maker = InputMaker {
+            case,
+            seed,
+            call,
+            programs,
+        };
+        let assurance = if call == 0 {
+            Assurance::Full
+        } else {
+            Assurance::Basic
+        };
+        let data = CallData::new(maker, assurance)?;
+        let problem = Problem {
+            task,
+            case,
+            data: &data,
+            earlier: &earlier,
+            programs,
+        };
+
+        let mut still_passing = Vec::new();
+        for mut candidate in passing {
+            if candidate.shortcut == Shortcut::Repeated && has_fixed_data(problem) {
+                candidate.shortcut = Shortcut::Remembered;
             }
-        });
+            if passes_call(problem, &candidate, &mut constants[candidate.output])? {
+                still_passing.push(candidate);
+            }
+        }
+        passing = still_passing;
         if passing.is_empty() {
             break;
         }
-        previous = Some(data.expected);
+        earlier = vec![data];
+        earlier[0].forget_inputs();
     }
     Ok(passing)
 }
@@ -74,7 +105,7 @@ fn candidates(case: &Case) -> Vec<PassingShortcut> {
         }
         let mut shortcuts = vec![Shortcut::Zeros, Shortcut::Constant, Shortcut::Repeated];
         for (index, input) in case.inputs.iter().enumerate() {
-            if input.array.count() == count {
+            if input.array.count() == count && !input.is_hidden {
                 shortcuts.push(Shortcut::Input(index));
             }
         }
@@ -85,7 +116,147 @@ fn candidates(case: &Case) -> Vec<PassingShortcut> {
     candidates
 }
 
-/// Whether the answer whose elements `answer` gives would pass.
+/// Whether the call has the inputs of the one before, and not because the spec writes them all out.
+fn has_fixed_data(problem: Problem) -> bool {
+    let case = problem.case;
+    let mut inputs = case.inputs.iter();
+    let has_data = case.inputs.is_empty() || inputs.any(|it| it.values.distribution().is_none());
+    let is_seen = |earlier| novelty(case, problem.data, case, earlier) == Novelty::Seen;
+    has_data && problem.earlier.last().is_some_and(is_seen)
+}
+
+fn passes_call(
+    problem: Problem,
+    candidate: &PassingShortcut,
+    constants: &mut PassingConstants,
+) -> Result<bool, StaffError> {
+    let output = candidate.output;
+    match candidate.shortcut {
+        Shortcut::Zeros => passes_as(problem, output, |_| Number::Integer(0)),
+        Shortcut::Constant => passes_as_constant(problem, output, constants),
+        Shortcut::Input(input) => {
+            let values = &problem.data.inputs()[input];
+            passes_as(problem, output, |at| values.number(at))
+        }
+        Shortcut::Remembered => Ok(true),
+        Shortcut::Repeated => {
+            let Some(previous) = problem.earlier.last() else {
+                return Ok(true);
+            };
+            match previous.expected(output) {
+                Some(old) if old.values.len() == problem.counted_elements(output) => {
+                    passes_as(problem, output, |at| old.values.number(at))
+                }
+                _ => Ok(false),
+            }
+        }
+    }
+}
+
+/// With bounds on elements alone, every constant can be tried at once. Otherwise the likeliest are.
+fn passes_as_constant(
+    problem: Problem,
+    output: usize,
+    constants: &mut PassingConstants,
+) -> Result<bool, StaffError> {
+    let declared = &problem.case.outputs[output];
+    let mut tried = Vec::new();
+    if let Some(expected) = problem.data.expected(output) {
+        if expected.values.is_empty() {
+            return Ok(true);
+        }
+        if !declared.is_checked && expected.comparison == Comparison::default() {
+            return Ok(constants.narrow_to(expected));
+        }
+        tried.push(*constants.origin.get_or_insert_with(|| median(expected)));
+    }
+    if declared.is_checked {
+        // These also show whether a checker survives an index that is far out of range.
+        let greatest = *declared.array.element.integer_range().end();
+        tried.extend([1, -1, greatest].map(Number::Integer));
+    }
+    for constant in tried {
+        if passes_as(problem, output, |_| constant)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// The median of an even sample of the expected values.
+fn median(expected: &Expected) -> Number {
+    const SAMPLE: usize = 101;
+    let values = &expected.values;
+    let indices = (0..values.len()).step_by(values.len().div_ceil(SAMPLE));
+    let mut sample: Vec<Number> = indices.map(|at| values.number(at)).collect();
+    sample.sort_by(|one, other| one.to_f64().total_cmp(&other.to_f64()));
+    sample[sample.len() / 2]
+}
+
+/// Whether the values that `answer` gives would pass as the output with the number `output`.
+fn passes_as(
+    problem: Problem,
+    output: usize,
+    answer: impl Fn(usize) -> Number + Sync,
+) -> Result<bool, StaffError> {
+    let declared = &problem.case.outputs[output];
+    let array = || {
+        array_of(
+            declared.array.element,
+            problem.counted_elements(output),
+            &answer,
+        )
+    };
+    match problem.data.expected(output) {
+        Some(expected) if !declared.is_checked => {
+            Ok(if expected.comparison == Comparison::default() {
+                passes(expected, &answer)
+            } else {
+                is_right(expected, &array())
+            })
+        }
+        _ => passes_checker(problem, output, array()),
+    }
+}
+
+/// The other outputs are the reference's, or else zeros.
+fn passes_checker(problem: Problem, output: usize, answer: Array) -> Result<bool, StaffError> {
+    let Some(checker) = &problem.case.programs.checker else {
+        return Ok(false);
+    };
+    let mut arrays = Vec::new();
+    for (number, declared) in problem.case.outputs.iter().enumerate() {
+        arrays.push(match problem.data.expected(number) {
+            Some(expected) => expected.values.clone(),
+            None => Arc::new(Array::zeroed(
+                declared.array.element,
+                declared.array.count(),
+            )),
+        });
+    }
+    arrays[output] = Arc::new(answer);
+
+    let copy = |values| {
+        Some(CopiedOutput {
+            values,
+            poison: None,
+        })
+    };
+    let checking = Checking {
+        checker,
+        problem,
+        outputs: &Vec::from_iter(arrays.into_iter().map(copy)),
+    };
+    Ok(checking.find_fault()?.is_none())
+}
+
+fn array_of(element: ElementType, count: usize, values: impl Fn(usize) -> Number) -> Array {
+    let lanes: Vec<f64> = (0..count).map(|at| element.lane(values(at))).collect();
+    Array::from_values(element, &lanes)
+}
+
+/// Whether each element that `answer` gives is within its bounds. This stops at the first that is
+/// not, and so takes no time for a large output.
 fn passes(expected: &Expected, answer: impl Fn(usize) -> Number + Sync) -> bool {
     let element = expected.values.element();
     let len = expected.values.len();
@@ -170,6 +341,7 @@ impl ClosedRange {
 mod tests {
     use super::Shortcut::{Constant, Input, Repeated, Zeros};
     use super::*;
+    use crate::answer::NoPrograms;
     use crate::answer::testing::{SCALE, task};
 
     #[test]
@@ -182,7 +354,7 @@ mod tests {
             ("abs(x[i])", vec![Input(0)]),
         ] {
             let task = task(&SCALE.replace("2 * x[i]", formula));
-            let passing = passing_shortcuts(&task.cases[0], 1).unwrap();
+            let passing = passing_shortcuts(&task, &task.cases[0], 1, &NoPrograms).unwrap();
             let found: Vec<Shortcut> = passing
                 .into_iter()
                 .map(|passing| passing.shortcut)

@@ -1,6 +1,9 @@
 //! Poses a task's problem to a test, which then answers it as a faulty program would.
 
-use super::{AnswerFault, CallData, Fillers, Problem, check_output, poison};
+use super::{
+    AnswerFault, Assurance, CallData, Fillers, InputMaker, NoPrograms, Problem, ReturnedOutput,
+    check_answer, poison,
+};
 use crate::array::{Array, Number};
 use crate::document::Document;
 use crate::emulator::UNINITIALISED_MARKER;
@@ -14,6 +17,17 @@ pub const SCALE: &str = include_str!("../../tests/fixtures/scale.toml");
 /// The task that `spec` describes.
 pub fn task(spec: &str) -> Task {
     Task::load("task", Document::new("task.toml", spec)).unwrap()
+}
+
+/// The data of the call of `case` with the number `call`.
+pub fn call_data(case: &Case, call: usize) -> CallData {
+    let maker = InputMaker {
+        case,
+        seed: SEED,
+        call,
+        programs: &NoPrograms,
+    };
+    CallData::new(maker, Assurance::Basic).unwrap()
 }
 
 /// One call of one case, whose first output a test supplies.
@@ -42,7 +56,7 @@ impl Exercise {
             calls: Vec::new(),
         };
         for call in 0..=earlier_calls {
-            let data = CallData::new(exercise.case(), SEED, call).unwrap();
+            let data = call_data(exercise.case(), call);
             exercise.calls.push(data);
         }
         exercise
@@ -57,17 +71,26 @@ impl Exercise {
 
     /// What the call should return.
     pub fn right_answer(&self) -> Vec<f64> {
-        values_of(&self.problem().data.expected[0].values)
+        values_of(&self.problem().data.expected(0).unwrap().values)
     }
 
     /// What the call before should have returned.
     pub fn previous_answer(&self) -> Vec<f64> {
-        values_of(&self.problem().earlier.last().unwrap().expected[0].values)
+        values_of(
+            &self
+                .problem()
+                .earlier
+                .last()
+                .unwrap()
+                .expected(0)
+                .unwrap()
+                .values,
+        )
     }
 
     /// What is wrong with `answer`, once it is rounded to the output's type.
     pub fn check(&self, answer: &[f64]) -> Option<AnswerFault> {
-        self.check_array(&self.array_of(answer), None)
+        self.check_array(self.array_of(answer), None)
     }
 
     /// What is wrong with an output that started as poison, and to which `answer` was written where
@@ -78,7 +101,7 @@ impl Exercise {
         is_written: impl Fn(usize) -> bool,
     ) -> Option<AnswerFault> {
         let poison = poison(self.case().outputs[0].array.element, SEED, 0, 0);
-        self.check_array(&self.filled(answer, is_written, &poison), Some(&poison))
+        self.check_array(self.filled(answer, is_written, &poison), Some(&poison))
     }
 
     /// What is wrong with an output that holds `answer` where `is_written` says so, and elsewhere
@@ -89,7 +112,7 @@ impl Exercise {
         is_written: impl Fn(usize) -> bool,
     ) -> Option<AnswerFault> {
         let array = self.filled(answer, is_written, &UNINITIALISED_MARKER);
-        self.check_array(&array, None)
+        self.check_array(array, None)
     }
 
     fn case(&self) -> &Case {
@@ -104,6 +127,7 @@ impl Exercise {
             case: self.case(),
             data,
             earlier,
+            programs: &NoPrograms,
         }
     }
 
@@ -111,9 +135,7 @@ impl Exercise {
         let element = self.case().outputs[0].array.element;
         let to_lane = |&value: &f64| element.lane(Number::Float(value));
         let lanes: Vec<f64> = values.iter().map(to_lane).collect();
-        let mut array = Array::zeroed(element, lanes.len());
-        element.encode(&lanes, array.bytes_mut());
-        array
+        Array::from_values(element, &lanes)
     }
 
     fn filled(&self, answer: &[f64], is_written: impl Fn(usize) -> bool, filler: &[u8]) -> Array {
@@ -127,16 +149,23 @@ impl Exercise {
         array
     }
 
-    fn check_array(&self, array: &Array, poison: Option<&[u8]>) -> Option<AnswerFault> {
+    fn check_array(&self, array: Array, poison: Option<&[u8]>) -> Option<AnswerFault> {
         let fillers = Fillers {
             poison,
             marker: &UNINITIALISED_MARKER,
         };
-        check_output(self.problem(), 0, array, fillers).unwrap()
+        let output = ReturnedOutput {
+            number: 0,
+            array,
+            is_return_value: poison.is_none(),
+            fillers,
+        };
+        check_answer(self.problem(), &[output]).unwrap()
     }
 }
 
-fn values_of(array: &Array) -> Vec<f64> {
+/// The values of `array`, as floating-point numbers.
+pub fn values_of(array: &Array) -> Vec<f64> {
     let indices = 0..array.len();
     indices.map(|at| array.number(at).to_f64()).collect()
 }

@@ -4,6 +4,7 @@ use std::alloc::{Layout, handle_alloc_error};
 use std::sync::Once;
 
 use memmap2::{Advice, MmapMut};
+use rayon::prelude::*;
 
 use super::element::ElementType;
 use super::number::Number;
@@ -31,8 +32,48 @@ impl Array {
         Self { element, memory }
     }
 
+    /// An array whose elements lie in `bytes`.
+    pub fn from_bytes(element: ElementType, bytes: &[u8]) -> Self {
+        let mut array = Self::zeroed(element, bytes.len() / element.size());
+        array.bytes_mut().copy_from_slice(bytes);
+        array
+    }
+
+    /// A copy of the first `count` elements.
+    pub fn prefix(&self, count: usize) -> Self {
+        Self::from_bytes(self.element, &self.memory[..count * self.element.size()])
+    }
+
+    /// The index of the first element that is NaN.
+    pub fn first_nan(&self) -> Option<usize> {
+        if self.element.is_integer() {
+            return None;
+        }
+        let indices = (0..self.len()).into_par_iter();
+        indices.find_first(|&at| self.get(at).is_nan())
+    }
+
+    /// A copy whose elements have the type `element`. Integers wrap, and floating-point values
+    /// round to the nearest.
+    pub fn converted(&self, element: ElementType) -> Self {
+        const BLOCK: usize = 4096;
+
+        let mut converted = Self::zeroed(element, self.len());
+        let blocks = converted.memory.par_chunks_mut(BLOCK * element.size());
+        blocks.enumerate().for_each(|(block, bytes)| {
+            let lanes = &mut [0.0; BLOCK][..bytes.len() / element.size()];
+            self.read(block * BLOCK, lanes);
+            if element.is_integer() != self.element.is_integer() {
+                for lane in lanes.iter_mut() {
+                    *lane = element.lane(self.element.number(*lane));
+                }
+            }
+            element.encode(lanes, bytes);
+        });
+        converted
+    }
+
     /// An array that stores these lanes as elements of type `element`.
-    #[cfg(test)]
     pub fn from_values(element: ElementType, lanes: &[f64]) -> Self {
         let mut array = Self::zeroed(element, lanes.len());
         element.encode(lanes, array.bytes_mut());

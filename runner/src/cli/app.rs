@@ -76,6 +76,8 @@ enum Command {
     // The runner starts itself with the hidden commands, to do work in a child process.
     #[command(name = worker::WORKER_COMMAND, hide = true)]
     Worker,
+    #[command(name = worker::PROGRAM_HOST_COMMAND, hide = true)]
+    HostProgram { library: std::path::PathBuf },
     #[command(name = gpu::PROBE_COMMAND, hide = true)]
     Probe,
     #[command(name = gpu::CEILINGS_COMMAND, hide = true)]
@@ -133,6 +135,10 @@ fn run(cli: &Cli) -> Result<CommandOutput> {
         Command::Completions(arguments) => completions::run(&Cli::command(), arguments),
         Command::Worker => {
             worker::child::serve().or_cannot("serve the runner")?;
+            Ok(CommandOutput::text_only(String::new()))
+        }
+        Command::HostProgram { library } => {
+            worker::child::host_program(library).or_cannot("run a program of the staff's")?;
             Ok(CommandOutput::text_only(String::new()))
         }
         Command::Probe => reply_to_parent(&gpu::driver::describe()),

@@ -92,7 +92,7 @@ impl Course {
 
 /// The built-in implementations that solve `task`.
 ///
-/// The task's name is not enough. It must have the built-in formula, and accept the
+/// The task's name is not enough. It must have the built-in reference, and accept the
 /// implementation's file with the built-in signature. Its sizes and tolerances may differ.
 fn built_in_implementations(task: &Task) -> Result<Vec<Origin>> {
     let Some(folder) = built_in::kernels(&task.name) else {
@@ -102,9 +102,9 @@ fn built_in_implementations(task: &Task) -> Result<Vec<Origin>> {
     let Some(original) = built_in::task(&task.name, Path::new(&spec_file))? else {
         return Ok(Vec::new());
     };
-    if !is_same_code(&original.formula, &task.formula) {
+    if !has_same_reference(&original, task) {
         tracing::debug!(
-            "`{}` has a formula of its own, so no built-in implementation is used",
+            "`{}` has a reference of its own, so no built-in implementation is used",
             task.name
         );
         return Ok(Vec::new());
@@ -122,6 +122,14 @@ fn built_in_implementations(task: &Task) -> Result<Vec<Origin>> {
         }
     }
     Ok(origins)
+}
+
+fn has_same_reference(one: &Task, other: &Task) -> bool {
+    let program_hash = |task: &Task| Some(task.bench.programs.reference.as_ref()?.source.hash);
+    match (&one.formula, &other.formula) {
+        (Some(one), Some(other)) => is_same_code(one, other),
+        _ => program_hash(one) == program_hash(other),
+    }
 }
 
 /// Whether `task` has an entry point with the file and the signature of `entry`.

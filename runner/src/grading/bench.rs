@@ -195,8 +195,7 @@ impl Measurer<'_> {
     ) -> Result<CaseComparison<'a>> {
         // The test data is large, so only one case's is kept at a time.
         let cache = TestDataCache::default();
-        let seed = self.context.seed();
-        let test_data = TestData::new(self.task, seed, &cache, self.context.observer);
+        let test_data = self.context.test_data(self.task, &cache);
 
         let mut rows = Vec::new();
         for contender in contenders {

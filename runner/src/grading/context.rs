@@ -12,6 +12,7 @@ use crate::judge::{TestData, TestDataCache, reference_time};
 use crate::ledger::Hardware;
 use crate::machine::capacity;
 use crate::spec::Task;
+use crate::worker::HostPool;
 
 /// The size of a seed. There are too many for a submission to find one by trial from its warm-up's
 /// input, and any JSON reader holds each exactly.
@@ -118,8 +119,19 @@ impl<'a> Context<'a> {
     /// A pipeline that makes the calls of `scope`. The cached test data that `task` has no use for
     /// is freed, so only one task may have pipelines at a time.
     pub(super) fn pipeline<'p>(&'p self, task: &'p Task, scope: &'p Scope<'p>) -> Pipeline<'p> {
-        let test_data = TestData::new(task, self.seed, &self.test_data_cache, self.observer);
+        let test_data = self.test_data(task, &self.test_data_cache);
         Pipeline::new(&self.preparer, test_data, scope, self.seed, self.observer)
+    }
+
+    /// The test data of `task`, of which `cache` keeps what is small.
+    pub(super) fn test_data<'t>(
+        &'t self,
+        task: &'t Task,
+        cache: &'t TestDataCache,
+    ) -> TestData<'t> {
+        let preparer = &self.preparer;
+        let programs = HostPool::new(preparer.tools(), || preparer.confinement(task));
+        TestData::new(task, self.seed, cache, self.observer).with_programs(programs)
     }
 
     /// The hardware that runs `task` here. A GPU that does not work is left out.

@@ -61,7 +61,8 @@ pub fn call_bytes(entry: &EntryPoint, case: &Case) -> usize {
 
 /// The number of elements in each input and each output of `case`.
 pub(super) fn array_lengths(case: &Case) -> impl Iterator<Item = u64> {
-    let inputs = case.inputs.iter().map(|input| &input.array);
+    let passed = case.inputs.iter().filter(|input| !input.is_hidden);
+    let inputs = passed.map(|input| &input.array);
     let outputs = case.outputs.iter().map(|output| &output.array);
     inputs.chain(outputs).map(|array| array.count() as u64)
 }

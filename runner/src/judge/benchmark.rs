@@ -2,9 +2,10 @@
 
 use super::arguments::call_bytes;
 use super::calls::{CallRunner, may_be_transient};
+use super::fixed_data::{FixedDataRound, WarmUp, has_fixed_data};
 use super::observations::Observations;
 use super::program::Program;
-use super::test_data::TestData;
+use super::test_data::{TestData, memory_for};
 use super::watched_run::WatchedRun;
 use crate::answer::CallData;
 use crate::error::Result;
@@ -78,7 +79,7 @@ impl<'a> Benchmark<'a> {
 
         let config = self.program.config().clone().for_dry_run();
         let program = self.program.with_config(config);
-        let data = [CallData::dry(case, self.test_data.seed())];
+        let data = [self.test_data.dry(case)?];
         let ran = CallRunner::new(&program, self.test_data, self.observations).run(case, &data);
         if let Some(log) = self.observations.emulation_log() {
             log.finish_dry_run(case);
@@ -114,12 +115,15 @@ impl<'a> Benchmark<'a> {
     /// Arrays on the device take no memory in a dry run, but the submission's vectors do.
     fn require_memory_for_dry_run(&self) -> Result<()> {
         let entry = self.program.entry();
-        let bytes = if entry.form.on_device() {
-            0
-        } else {
-            call_bytes(entry, self.case())
-        };
-        capacity::require_memory(bytes as u64, "a dry run")
+        let case = self.case();
+        let mut bytes = 0;
+        if !entry.form.on_device() {
+            bytes += call_bytes(entry, case) as u64;
+        }
+        if CallData::dry_run_needs_inputs(case) {
+            bytes += memory_for(case, 1);
+        }
+        capacity::require_memory(bytes, "a dry run")
     }
 
     fn try_round(
@@ -130,21 +134,25 @@ impl<'a> Benchmark<'a> {
     ) -> Result<Vec<f64>, Halt> {
         let program = self.program;
         let task = self.test_data.task();
-        let workers = RoundWorkers {
-            prespawned: pool.take_prespawned(),
-            pool,
-            next,
-        };
-        let needs_watched_run = program.entry().form.on_device()
-            && self.observations.needs_watched_benchmark(task, program);
+        let needs_watching = self.observations.needs_watched_benchmark(task, program);
         let data = self.test_data.get_sharing_machine(self.case(), calls)?;
 
-        let alone = Lock::own_machine(self.test_data.observer())?;
-        let timed = match program.config().code.script() {
-            Some(script) => script.with_folder_restored(|| self.timed_calls(&data, workers))?,
-            None => self.timed_calls(&data, workers),
+        let is_fixed = task.ranked && has_fixed_data(self.case(), &data);
+        let needs_watched_run = needs_watching && (is_fixed || program.entry().form.on_device());
+        let timed = if is_fixed {
+            self.time_in_own_processes(&data)?
+        } else {
+            let workers = RoundWorkers {
+                prespawned: pool.take_prespawned(),
+                pool,
+                next,
+            };
+            let _alone = Lock::own_machine(self.test_data.observer())?;
+            match program.config().code.script() {
+                Some(script) => script.with_folder_restored(|| self.timed_calls(&data, workers))?,
+                None => self.timed_calls(&data, workers),
+            }
         };
-        drop(alone);
 
         let mut watched = WatchedRun {
             program,
@@ -157,6 +165,18 @@ impl<'a> Benchmark<'a> {
             return Err(finding.into());
         }
         Ok(seconds)
+    }
+
+    /// The outer error is from before any call was made.
+    fn time_in_own_processes(&mut self, data: &[CallData]) -> Result<Result<Vec<f64>, Halt>> {
+        let mut round = FixedDataRound {
+            program: self.program,
+            test_data: self.test_data,
+            observations: self.observations,
+            warm_up: WarmUp::choose(self.test_data, data)?,
+        };
+        let _alone = Lock::own_machine(self.test_data.observer())?;
+        Ok(round.run(data))
     }
 
     /// The caller must have the machine to itself.

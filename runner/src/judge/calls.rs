@@ -8,6 +8,7 @@ use super::observations::Observations;
 use super::program::Program;
 use super::test_data::TestData;
 use crate::answer::{CallData, Problem};
+use crate::error::Result;
 use crate::outcome::faults::judge::JudgeRemark;
 use crate::outcome::{Finding, Halt, Kind};
 use crate::spec::{Case, CaseRole};
@@ -108,8 +109,9 @@ impl<'a> CallRunner<'a> {
                 case,
                 data: &calls[number],
                 earlier: &calls[..number],
+                programs: self.test_data.programs(),
             };
-            let made = self.make_call(&mut worker, problem);
+            let made = self.make_call(&mut worker, problem)?;
             let finding = match self.observations.judge(problem, made.failure, &mut worker) {
                 CallVerdict::Right => {
                     seconds.extend(made.seconds);
@@ -142,7 +144,7 @@ impl<'a> CallRunner<'a> {
         }
     }
 
-    fn make_call(&self, worker: &mut Worker, problem: Problem) -> MadeCall {
+    fn make_call(&self, worker: &mut Worker, problem: Problem) -> Result<MadeCall> {
         let entry = self.program.entry();
         let arguments = CallArguments {
             entry,
@@ -165,10 +167,10 @@ impl<'a> CallRunner<'a> {
                 finished: &finished,
             })
         });
-        match returned {
+        Ok(match returned {
             Ok(timed) => MadeCall {
                 seconds: Some(timed.seconds),
-                failure: timed.inspection,
+                failure: timed.inspection?,
             },
             Err(finding) => MadeCall {
                 seconds: None,
@@ -177,21 +179,23 @@ impl<'a> CallRunner<'a> {
                     holds_marker: false,
                 }),
             },
-        }
+        })
     }
 
-    fn inspect(&self, inspection: &CallInspection) -> Option<CallFailure> {
+    fn inspect(&self, inspection: &CallInspection) -> Result<Option<CallFailure>> {
         if inspection.problem.data.is_dry() {
-            return None;
+            return Ok(None);
         }
-        let mut finding = inspection.first_fault()?;
+        let Some(mut finding) = inspection.first_fault()? else {
+            return Ok(None);
+        };
         if let Some(error) = inspection.finished.unchecked_error.clone() {
             finding = finding.with_remark(JudgeRemark::UncheckedError { error });
         }
-        Some(CallFailure {
+        Ok(Some(CallFailure {
             finding,
             holds_marker: self.observations.is_emulated() && inspection.holds_marker(),
-        })
+        }))
     }
 
     /// Adds to the cause of a failure where it happened, and what else may help to find it.

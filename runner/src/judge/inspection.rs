@@ -4,8 +4,9 @@ use std::io;
 
 use super::arguments::{SlotArrays, input_bytes};
 use crate::answer::diagnosis::ElementName;
-use crate::answer::{self, Fillers, Problem, ReturnedArray};
+use crate::answer::{self, CheckError, Fillers, Prefix, Problem, ReturnedArray, ReturnedOutput};
 use crate::emulator::UNINITIALISED_MARKER;
+use crate::error::Result;
 use crate::formula::DeclaredArray;
 use crate::outcome::Finding;
 use crate::outcome::faults::Fault;
@@ -30,13 +31,16 @@ struct PlacedSlot<'a> {
 }
 
 impl CallInspection<'_> {
-    /// The first thing that is wrong with the call's arrays, if anything is.
-    pub fn first_fault(&self) -> Option<Finding> {
+    /// The first thing that is wrong with the call's arrays, if anything is. An error is that of a
+    /// checker or a reference program.
+    pub fn first_fault(&self) -> Result<Option<Finding>> {
         match self.find_fault() {
-            Ok(fault) => fault.map(Finding::of),
-            Err(error) => Some(Finding::of(JudgeFault::UnreadableMemory {
-                reason: error.to_string(),
-            })),
+            Ok(fault) => Ok(fault.map(Finding::of)),
+            Err(CheckError::Unreadable(error)) => {
+                let reason = error.to_string();
+                Ok(Some(Finding::of(JudgeFault::UnreadableMemory { reason })))
+            }
+            Err(CheckError::Staff(error)) => Err(error.into_error(&self.problem.task.document)),
         }
     }
 
@@ -59,16 +63,20 @@ impl CallInspection<'_> {
     }
 
     /// A stray write or a changed input comes first, since it may be why an output is wrong.
-    fn find_fault(&self) -> io::Result<Option<Fault>> {
+    fn find_fault(&self) -> Result<Option<Fault>, CheckError> {
         let slots = self.slots();
-        for check in [Self::check_guards, Self::check_input, Self::check_output] {
+        for check in [Self::check_guards, Self::check_input] {
             for slot in &slots {
                 if let Some(fault) = check(self, slot)? {
                     return Ok(Some(fault));
                 }
             }
         }
-        Ok(None)
+        let outputs: Vec<_> = slots
+            .iter()
+            .filter_map(|slot| self.output_in(slot))
+            .collect();
+        Ok(answer::check_answer(self.problem, &outputs)?.map(Fault::from))
     }
 
     fn check_guards(&self, slot: &PlacedSlot) -> io::Result<Option<Fault>> {
@@ -140,10 +148,7 @@ impl CallInspection<'_> {
         Ok(Some(JudgeFault::InputModified { first }.into()))
     }
 
-    fn check_output(&self, slot: &PlacedSlot) -> io::Result<Option<Fault>> {
-        let Some(output) = slot.arrays.output else {
-            return Ok(None);
-        };
+    fn output_in<'s>(&self, slot: &PlacedSlot<'s>) -> Option<ReturnedOutput<'s, ArrayInWorker>> {
         let poison = match &slot.slot.content {
             Content::Repeated(first) if *first == slot.slot.poison => Some(&first[..]),
             _ => None,
@@ -152,20 +157,33 @@ impl CallInspection<'_> {
             poison,
             marker: &UNINITIALISED_MARKER,
         };
-        let fault = answer::check_output(self.problem, output, &self.array_in(slot), fillers)?;
-        Ok(fault.map(Fault::from))
+        Some(ReturnedOutput {
+            number: slot.arrays.output?,
+            array: self.array_in(slot),
+            is_return_value: matches!(slot.slot.content, Content::Returned),
+            fillers,
+        })
     }
 
+    /// What lies beyond an output's length is nobody's concern.
     fn is_marked(&self, slot: &PlacedSlot) -> bool {
         let parameter = &slot.slot.parameter;
+        let counted = match slot.arrays.output {
+            Some(output) => self.problem.counted_elements(output),
+            None => parameter.count(),
+        };
         if parameter.by_value
-            || slot.location.count != parameter.count()
+            || !(counted..=parameter.count()).contains(&slot.location.count)
             || matches!(slot.slot.content, Content::Absent)
         {
             return false;
         }
         let size = parameter.element.size();
-        let array = self.array_in(slot);
+        let array = Prefix {
+            whole: &self.array_in(slot),
+            element: parameter.element,
+            count: counted,
+        };
         match array.scan(|_, bytes| bytes.chunks(size).any(is_marker)) {
             Ok(chunks) => chunks.contains(&true),
             Err(error) => {

@@ -21,6 +21,7 @@ mod calls;
 mod cases;
 mod duplicates;
 mod emulation;
+mod fixed_data;
 mod inspection;
 mod observations;
 mod opencl;
@@ -51,6 +52,5 @@ pub use sanitizers::{
     AddressSanitizer, ComputeSanitizer, may_follow_stray_access, sanitized_cases, suspect_case,
 };
 pub use test_data::{
-    CALLS_IN_A_CASE, TestData, TestDataCache, is_small_test_data, memory_for, passing_shortcuts,
-    require_memory,
+    CALLS_IN_A_CASE, TestData, TestDataCache, is_small_test_data, memory_for, require_memory,
 };

@@ -30,7 +30,7 @@ pub fn require_feasible<'c>(task: &Task, cases: impl IntoIterator<Item = &'c Cas
     let mut longest_seconds = 0.0;
     let mut longest_case = None;
     for case in cases {
-        let seconds = case.plan.core_seconds();
+        let seconds = case.core_seconds();
         total += seconds;
         if seconds >= longest_seconds {
             longest_seconds = seconds;
@@ -66,7 +66,7 @@ pub fn with_progress<T>(
 ) -> T {
     let progress = ReferenceProgress {
         case,
-        expected_seconds: case.plan.core_seconds() * calls as f64 / capacity::cores() as f64,
+        expected_seconds: case.core_seconds() * calls as f64 / capacity::cores() as f64,
         observer,
     };
     progress.report_estimate();

@@ -8,9 +8,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::reference_time;
-use crate::answer::{self, CallData, PassingShortcut};
-use crate::error::Result;
+use crate::answer::{
+    self, Assurance, CallData, InputMaker, NoPrograms, PassingShortcut, ProgramRunner, StaffError,
+};
+use crate::error::{Error, Result};
 use crate::events::{Event, Observer};
+use crate::formula::Plan;
 use crate::machine::capacity;
 use crate::machine::lock::Lock;
 use crate::spec::{Case, Task};
@@ -24,6 +27,9 @@ const LARGE_INPUT_BYTES: u64 = 512 << 20;
 
 /// Test data of up to this many bytes can be held while compilers run on all cores.
 const SMALL_TEST_DATA_BYTES: u64 = 3 << 29;
+
+/// A checker holds a call's arrays beside a worker, and the runner a copy on its way between them.
+const COPIES_BESIDE_PROGRAM: u64 = 3;
 
 /// Test data that has been made with one seed.
 #[derive(Default)]
@@ -47,6 +53,7 @@ pub struct TestData<'a> {
     shared: &'a TestDataCache,
     /// The cache for large data, which ends with the task.
     own: TestDataCache,
+    programs: Box<dyn ProgramRunner + 'a>,
     observer: Observer<'a>,
 }
 
@@ -65,8 +72,15 @@ impl<'a> TestData<'a> {
             seed,
             shared: cache,
             own: TestDataCache::default(),
+            programs: Box::new(NoPrograms),
             observer,
         }
+    }
+
+    /// The same data, for a task whose generator, reference and checker `programs` runs.
+    pub fn with_programs(mut self, programs: impl ProgramRunner + 'a) -> Self {
+        self.programs = Box::new(programs);
+        self
     }
 
     /// The task that this data is for.
@@ -84,6 +98,24 @@ impl<'a> TestData<'a> {
                 case.label
             );
         }
+    }
+
+    /// The answers that take no work and still pass `case`. The data for this is not cached.
+    pub fn passing_shortcuts(&self, case: &Case) -> Result<Vec<PassingShortcut>> {
+        /// One call's data is held beside that of the call before.
+        const CALLS_HELD: usize = 2;
+        require_memory(case, CALLS_HELD)?;
+        answer::passing_shortcuts(self.task, case, self.seed, self.programs())
+            .map_err(|error| self.error(error))
+    }
+
+    /// The data of a dry run of `case`.
+    pub(super) fn dry(&self, case: &Case) -> Result<CallData> {
+        CallData::dry(self.maker(case, 0)).map_err(|error| self.error(error))
+    }
+
+    pub(super) fn programs(&self) -> &dyn ProgramRunner {
+        self.programs.as_ref()
     }
 
     pub(super) fn seed(&self) -> u64 {
@@ -149,8 +181,13 @@ impl<'a> TestData<'a> {
             if !is_wanted.load(Ordering::Relaxed) {
                 break;
             }
-            let mut data = CallData::new(case, self.seed, call)
-                .map_err(|error| self.task.document.error(error))?;
+            let assurance = if call == 0 {
+                Assurance::IfQuick
+            } else {
+                Assurance::Basic
+            };
+            let data = CallData::new(self.maker(case, call), assurance);
+            let mut data = data.map_err(|error| self.error(error))?;
             if call == 0 && forgotten_bytes(case, calls) > 0 {
                 tracing::debug!(
                     "test data of `{}`: the warm-up's inputs are too large to keep, so they are \
@@ -162,6 +199,19 @@ impl<'a> TestData<'a> {
             made.push(data);
         }
         Ok(made.into())
+    }
+
+    fn maker<'m>(&'m self, case: &'m Case, call: usize) -> InputMaker<'m> {
+        InputMaker {
+            case,
+            seed: self.seed,
+            call,
+            programs: self.programs(),
+        }
+    }
+
+    fn error(&self, error: StaffError) -> Error {
+        error.into_error(&self.task.document)
     }
 }
 
@@ -197,9 +247,14 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 pub fn memory_for(case: &Case, calls: usize) -> u64 {
     let one_call = CallData::bytes(case);
     let kept = one_call * calls as u64 - forgotten_bytes(case, calls);
-    // The reference's scratch arrays are gone before a worker holds one call's arrays.
-    let scratch = case.plan.bytes() - one_call;
-    kept + scratch.max(one_call)
+    // A formula's scratch arrays are gone before a worker or a program holds one call's arrays.
+    let scratch = case.plans().map(Plan::bytes).max().unwrap_or(0);
+    let copies = if case.programs.iter().next().is_some() {
+        COPIES_BESIDE_PROGRAM
+    } else {
+        1
+    };
+    kept + scratch.saturating_sub(one_call).max(copies * one_call)
 }
 
 /// Refuses a case whose data for `calls` calls this machine cannot hold.
@@ -213,18 +268,10 @@ pub fn is_small_test_data(case: &Case, calls: usize) -> bool {
     memory_for(case, calls) <= SMALL_TEST_DATA_BYTES
 }
 
-/// The answers that take no work and still pass `case`. The data for this is not cached.
-pub fn passing_shortcuts(task: &Task, case: &Case, seed: u64) -> Result<Vec<PassingShortcut>> {
-    /// One call's data is held beside that of the call before.
-    const CALLS_HELD: usize = 2;
-    require_memory(case, CALLS_HELD)?;
-    answer::passing_shortcuts(case, seed).map_err(|error| task.document.error(error))
-}
-
 /// The bytes of a warm-up's inputs, if they are drawn again for each worker and not kept. That
 /// trades a little time for their memory.
 fn forgotten_bytes(case: &Case, calls: usize) -> u64 {
-    let bytes = CallData::input_bytes(case);
+    let bytes = CallData::drawn_bytes(case);
     if calls == CALLS_IN_A_ROUND && bytes >= LARGE_INPUT_BYTES {
         bytes
     } else {

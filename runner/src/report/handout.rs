@@ -1,10 +1,11 @@
 //! A task's handout, which `runner show` prints.
 
 use anstyle::Style;
+use indexmap::IndexSet;
 
 use super::{escape, terminal};
 use crate::spec::{
-    Case, CaseInput, CaseRole, Distribution, EntryPoint, Form, Task, WrittenTolerance,
+    Case, CaseInput, CaseRole, Distribution, EntryPoint, Form, InputValues, Task, WrittenTolerance,
 };
 
 const SHOWN_LITERAL_VALUES: usize = 8;
@@ -21,8 +22,9 @@ pub fn render(task: &Task, call_limit: f64) -> String {
         section(&format!("{}: {}", task.name, task.title), statement),
         section("Write", &entry_points(task)),
         section("Arrays", &arrays(task)),
-        section("Reference", &task.formula),
-        section("Tolerance, for every element", &tolerances(task)),
+        section("Derived inputs", &derivations(task)),
+        section("Reference", &reference(task)),
+        section(tolerance_title(task), &tolerances(task)),
         section("Cases", &cases(task)),
         section("Rules", &rules(task, call_limit)),
         section("Hints", &hints(task)),
@@ -99,7 +101,7 @@ fn arrays(task: &Task) -> String {
     let type_width = task.arrays.values().map(String::len).max().unwrap_or(0);
     let mut text = String::new();
     for (name, declaration) in &task.arrays {
-        let role = array_role(task, name);
+        let role = array_role(task, name) + &counted_rows(task, name);
         text += &format!("{name:name_width$}  {declaration:type_width$}  {role}\n");
     }
     text
@@ -108,6 +110,10 @@ fn arrays(task: &Task) -> String {
 fn array_role(task: &Task, name: &str) -> String {
     let outputs = &task.bench.outputs;
     let Some(index) = outputs.iter().position(|output| output.array.name == name) else {
+        let mut inputs = task.bench.inputs.iter();
+        if inputs.any(|input| input.array.name == name && input.is_hidden) {
+            return "not passed".into();
+        }
         return "input".into();
     };
     if task
@@ -131,18 +137,91 @@ fn array_role(task: &Task, name: &str) -> String {
     }
 }
 
-/// One inequality for all outputs, or one for each if any has a tolerance of its own.
+/// What is added to the role of an output of which only the start counts, or whose order does not.
+fn counted_rows(task: &Task, name: &str) -> String {
+    let mut text = String::new();
+    if let Some(length) = task.lengths.get(name) {
+        text += &format!("; its length is `{length}`");
+    }
+    let mut outputs = task.bench.outputs.iter();
+    if outputs.any(|output| output.array.name == name && output.has_any_order()) {
+        text += "; in any order";
+    }
+    text
+}
+
+/// The formula of each input that any case derives, once.
+fn derivations(task: &Task) -> String {
+    let mut formulas = IndexSet::new();
+    for input in task.all_cases().flat_map(|case| &case.inputs) {
+        if let InputValues::Derived(derivation) = &input.values {
+            formulas.insert(derivation.formula.as_str());
+        }
+    }
+    Vec::from_iter(formulas).join("\n")
+}
+
+/// A program is a solution, so only its language is told.
+fn reference(task: &Task) -> String {
+    if let Some(formula) = &task.formula {
+        return formula.clone();
+    }
+    let Some(program) = &task.bench.programs.reference else {
+        return String::new();
+    };
+    let language = program.language.name();
+    format!("A program of the staff's, in {language}, computes the right values.")
+}
+
+fn tolerance_title(task: &Task) -> &'static str {
+    let mut tolerances = task.own_tolerances.values().chain([&task.tolerance]);
+    let is_of_whole = |it: &WrittenTolerance| it.mismatches.is_some() || it.norm.is_some();
+    if task.bench.programs.checker.is_some() || tolerances.any(is_of_whole) {
+        "Tolerance"
+    } else {
+        "Tolerance, for every element"
+    }
+}
+
+/// One line for all outputs, or one for each if they are not all judged alike.
 fn tolerances(task: &Task) -> String {
-    if task.own_tolerances.is_empty() {
-        return inequality(&task.tolerance);
+    if task.own_tolerances.is_empty() && task.bench.programs.checker.is_none() {
+        return bounds(&task.tolerance);
     }
     let mut text = String::new();
     for output in &task.bench.outputs {
         let name = &output.array.name;
-        let tolerance = task.own_tolerances.get(name).unwrap_or(&task.tolerance);
-        text += &format!("{name}: {}\n", inequality(tolerance));
+        let judged = if output.is_checked {
+            "any answer that the staff's checker accepts".into()
+        } else {
+            bounds(task.own_tolerances.get(name).unwrap_or(&task.tolerance))
+        };
+        text += &format!("{name}: {judged}\n");
     }
     text
+}
+
+fn bounds(tolerance: &WrittenTolerance) -> String {
+    let mut parts = Vec::new();
+    if tolerance.norm.is_none() || tolerance.absolute.is_some() || tolerance.relative.is_some() {
+        parts.push(inequality(tolerance));
+    }
+    if let Some(mismatches) = &tolerance.mismatches {
+        parts.push(format!("but for at most {mismatches} elements of an array"));
+    }
+    if let Some(norm) = &tolerance.norm {
+        parts.push(format!("norm(got - want) <= {} * norm(want)", factor(norm)));
+    }
+    parts.join("; ")
+}
+
+/// `bound` as it can stand before a `*`.
+fn factor(bound: &str) -> String {
+    if bound.parse::<f64>().is_ok() {
+        bound.into()
+    } else {
+        format!("({bound})")
+    }
 }
 
 fn inequality(tolerance: &WrittenTolerance) -> String {
@@ -151,12 +230,7 @@ fn inequality(tolerance: &WrittenTolerance) -> String {
         terms.push(absolute.clone());
     }
     if let Some(relative) = &tolerance.relative {
-        let is_number = relative.parse::<f64>().is_ok();
-        terms.push(if is_number {
-            format!("{relative} * |want|")
-        } else {
-            format!("({relative}) * |want|")
-        });
+        terms.push(format!("{} * |want|", factor(relative)));
     }
     if terms.is_empty() {
         return "got == want".into();
@@ -199,7 +273,13 @@ fn case_values(case: &Case) -> String {
 
 fn input_values(input: &CaseInput) -> String {
     let name = &input.array.name;
-    match &input.values {
+    let distribution = match &input.values {
+        InputValues::Drawn(distribution) => distribution,
+        InputValues::File(data) => return format!("{name} from {}", data.file.name()),
+        InputValues::Derived(_) => return format!("{name} derived"),
+        InputValues::Generated => return format!("{name} generated"),
+    };
+    match distribution {
         Distribution::Uniform(low, high) => format!("{name} in [{low}, {high}]"),
         Distribution::Normal(mean, deviation) => {
             format!("{name} normal, mean {mean}, deviation {deviation}")

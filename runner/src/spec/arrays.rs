@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 
 use super::keys;
 use super::located::Located;
+use super::names::mentions;
 use super::quantity::Quantity;
 use super::stated_type::StatedType;
 use crate::array::ElementType;
@@ -38,7 +39,6 @@ pub struct StatedArrays<'a> {
     spec: &'a keys::Spec,
     /// The inputs, and then the outputs that are no inputs.
     by_name: IndexMap<&'a str, StatedArray<'a>>,
-    may_be_hidden: Vec<&'a str>,
 }
 
 impl<'a> StatedArrays<'a> {
@@ -50,7 +50,6 @@ impl<'a> StatedArrays<'a> {
         let mut arrays = Self {
             spec,
             by_name: IndexMap::new(),
-            may_be_hidden: Vec::new(),
         };
         for (name, input) in &spec.inputs {
             arrays.add(name, input.element, input.shape.as_deref());
@@ -59,6 +58,7 @@ impl<'a> StatedArrays<'a> {
             arrays.add(name, output.element, output.shape.as_deref());
         }
         arrays.check_generic_type()?;
+        arrays.check_lengths()?;
         Ok(arrays)
     }
 
@@ -98,17 +98,29 @@ impl<'a> StatedArrays<'a> {
     /// Whether the spec's `[tolerance]` applies to the output called `name`.
     ///
     /// Beside floating-point outputs it is for those, so that positions and counts stay exact.
+    /// So does the length of another output.
     pub fn shares_tolerance(&self, name: &Located<String>) -> bool {
         let outputs = &self.spec.outputs;
-        if outputs[name].tolerance.is_some() {
+        let number = outputs.get_index_of(name);
+        let mut lengths = outputs.values().map(|it| self.spec.length_output(it));
+        if outputs[name].tolerance.is_some() || lengths.any(|length| length == number) {
             return false;
         }
         !self.holds_integers(name) || outputs.keys().all(|output| self.holds_integers(output))
     }
 
-    /// Whether a signature may leave out the input called `name`.
+    /// Whether a signature may leave out the input called `name`. An input that is drawn, and that
+    /// no other is made from, has surely been forgotten there.
     pub fn may_be_hidden(&self, name: &str) -> bool {
-        self.may_be_hidden.contains(&name)
+        let spec = self.spec;
+        let Some(input) = spec.inputs.get(name) else {
+            return false;
+        };
+        let is_drawn = input.has_values() && input.formula.is_none() && input.file.is_none();
+        let of_generator = spec.generator.iter().map(|generator| &generator.signature);
+        let mut makers = spec.input_formulas().chain(of_generator);
+        let is_ingredient = makers.any(|text| mentions(text, name));
+        !spec.outputs.contains_key(name) && (is_ingredient || !is_drawn)
     }
 
     /// Adds an array, unless an input has its name already.
@@ -123,6 +135,20 @@ impl<'a> StatedArrays<'a> {
             element: element.unwrap_or_default(),
             shape: shape.unwrap_or(&[]),
         });
+    }
+
+    /// An output that is the length of another is one integer.
+    fn check_lengths(&self) -> Result<(), SpannedError> {
+        for length in self.spec.outputs.values().flat_map(|output| &output.length) {
+            if let Some((name, _)) = self.spec.outputs.get_key_value(length.to_string().as_str())
+                && !(self.holds_integers(name) && self.of_key(name).shape.is_empty())
+            {
+                let error =
+                    length.error(format!("`{name}` is a length, so it must be one integer"));
+                return Err(error.help("give it `shape = []` and `type = \"i32\"`"));
+            }
+        }
+        Ok(())
     }
 
     /// Some array has the type `T` exactly if the spec lists `types`.

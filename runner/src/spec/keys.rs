@@ -62,13 +62,21 @@ pub struct Spec {
     #[schemars(length(min = 1))]
     pub entry: Located<Vec<Entry>>,
 
+    #[serde(default)]
     pub inputs: Named<Input>,
 
     /// An output with an input's name is changed in place.
     #[schemars(extend("minProperties" = 1))]
     pub outputs: Located<Named<Output>>,
 
-    pub reference: Reference,
+    /// Makes the inputs that have no values of their own.
+    pub generator: Option<Program>,
+
+    /// Gives the expected values. It may be left out if there is a checker.
+    pub reference: Option<Located<Reference>>,
+
+    /// Judges the outputs that it takes, where several answers are right.
+    pub checker: Option<Program>,
 
     pub tolerance: Option<Tolerance>,
 
@@ -88,9 +96,13 @@ pub struct Spec {
     pub limits: WrittenLimits,
 
     pub rules: Option<Located<Rules>>,
+
+    #[serde(default)]
+    pub lint: Lint,
 }
 
-// Exactly one key says how the values are drawn. A case may state another such key, and no more.
+// One key says where the values come from, or none if the generator makes them. A case may state
+// another such key, and no more.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "input")]
@@ -118,6 +130,12 @@ pub struct Input {
 
     /// Each element's value, row by row.
     pub values: Option<Located<Vec<Located<Quantity>>>>,
+
+    /// Index notation that defines this input from others.
+    pub formula: Option<Located<String>>,
+
+    /// A .npy, .png, .ppm or .pgm file, or raw elements. The path is relative to the spec.
+    pub file: Option<Located<String>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -133,7 +151,21 @@ pub struct Output {
     /// What it holds before the call. Default: poison.
     pub initial: Option<Located<Quantity>>,
 
+    /// Only so many rows count: an output's name, or a formula.
+    pub length: Option<Located<Quantity>>,
+
+    pub order: Option<Located<Order>>,
+
     pub tolerance: Option<Tolerance>,
+}
+
+/// Whether an output's rows must be in the reference's order.
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(rename = "order")]
+pub enum Order {
+    Same,
+    Any,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -141,7 +173,36 @@ pub struct Output {
 #[schemars(rename = "reference")]
 pub struct Reference {
     /// Index notation that defines every output.
-    pub formula: Located<String>,
+    pub formula: Option<Located<String>>,
+
+    /// In place of a formula: a .rs, .cpp or .py file. The path is relative to the spec.
+    pub file: Option<Located<String>>,
+
+    /// The function in that file. Parameter names bind to inputs, outputs and sizes.
+    pub signature: Option<Located<String>>,
+
+    /// More compiler flags.
+    pub flags: Option<Located<Vec<String>>>,
+
+    /// For one call. Default: 60.
+    pub seconds: Option<Located<f64>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "program")]
+pub struct Program {
+    /// A .rs, .cpp or .py file. The path is relative to the spec.
+    pub file: Located<String>,
+
+    /// The function in that file. Parameter names bind to inputs, outputs and sizes.
+    pub signature: Located<String>,
+
+    /// More compiler flags.
+    pub flags: Option<Located<Vec<String>>>,
+
+    /// For one call. Default: 60.
+    pub seconds: Option<Located<f64>>,
 }
 
 /// |got - want| <= absolute + relative * |want|, for every element.
@@ -151,6 +212,32 @@ pub struct Reference {
 pub struct Tolerance {
     pub absolute: Option<Located<Quantity>>,
     pub relative: Option<Located<Quantity>>,
+
+    /// So many elements may miss.
+    pub mismatches: Option<Located<Quantity>>,
+
+    /// A bound on the Euclidean norm of the error, over that of the expected values.
+    pub norm: Option<Located<Quantity>>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "lint")]
+pub struct Lint {
+    /// The answers that take no work and that this task accepts.
+    #[serde(default)]
+    pub allow: Vec<Waiver>,
+}
+
+/// An answer that takes no work: all zeros, one constant, an input, or the previous call's answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(rename = "shortcut")]
+pub enum Waiver {
+    Zeros,
+    Constant,
+    Input,
+    Previous,
 }
 
 /// How the runner launches a `__global__` entry.
@@ -221,7 +308,66 @@ pub struct Bench {
     pub flops: Option<Located<Quantity>>,
 }
 
+impl Spec {
+    /// The reference's formula, if it has one.
+    pub fn formula(&self) -> Option<&Located<String>> {
+        self.reference.as_ref()?.formula.as_ref()
+    }
+
+    /// The formula of each derived input, whether the spec or a case states it.
+    pub fn input_formulas(&self) -> impl Iterator<Item = &Located<String>> {
+        let tables = self.cases.iter().chain(&self.benchmarks);
+        let of_cases = tables.map(|case| &case.inputs);
+        let all = of_cases.chain([&self.inputs, &self.bench.inputs]);
+        all.flat_map(IndexMap::values)
+            .filter_map(|input| input.formula.as_ref())
+    }
+
+    /// The number of the output that is the `length` of `output`, if that is an output's name.
+    pub fn length_output(&self, output: &Output) -> Option<usize> {
+        let length = output.length.as_ref()?.to_string();
+        self.outputs.get_index_of(length.as_str())
+    }
+}
+
+impl Waiver {
+    /// Its name in a spec.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Zeros => "zeros",
+            Self::Constant => "constant",
+            Self::Input => "input",
+            Self::Previous => "previous",
+        }
+    }
+}
+
+impl Output {
+    pub fn has_any_order(&self) -> bool {
+        self.order.as_deref() == Some(&Order::Any)
+    }
+}
+
 impl Input {
+    /// Whether any key says where its values come from.
+    pub fn has_values(&self) -> bool {
+        self.value_key_count() > 0
+    }
+
+    /// The number of keys that say where its values come from.
+    pub fn value_key_count(&self) -> usize {
+        let keys = [
+            self.uniform.is_some(),
+            self.normal.is_some(),
+            self.integers.is_some(),
+            self.value.is_some(),
+            self.values.is_some(),
+            self.formula.is_some(),
+            self.file.is_some(),
+        ];
+        keys.into_iter().filter(|&is_stated| is_stated).count()
+    }
+
     /// Every quantity that says how its values are drawn.
     pub fn quantities(&self) -> Vec<Located<Quantity>> {
         let mut quantities = Vec::new();

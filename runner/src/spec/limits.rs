@@ -79,7 +79,8 @@ impl WrittenLimits {
     }
 }
 
-fn time_limit(stated: &Option<Located<f64>>) -> Result<Option<Duration>, SpannedError> {
+/// The time that `stated` gives in seconds, if it lies in the range of a time limit.
+pub(super) fn time_limit(stated: &Option<Located<f64>>) -> Result<Option<Duration>, SpannedError> {
     let Some(seconds) = stated else {
         return Ok(None);
     };

@@ -1,11 +1,13 @@
 //! From a spec, the TOML file that describes an exercise, to a validated [`Task`].
 //!
 //! `keys` is the file as it was written, and `schema` describes that for editors. `task` validates
-//! it in two main parts: `entries` binds each signature to the spec's arrays and sizes, and `cases`
-//! multiplies out the tables of sizes and plans the reference for each case.
+//! it in three main parts: `entries` binds each signature to the spec's arrays and sizes,
+//! `programs` does the same for the staff's generator, reference and checker, and `cases`
+//! multiplies out the tables of sizes and plans the formulas for each case.
 
 mod arrays;
 mod cases;
+mod data_files;
 mod device;
 mod entries;
 mod entry_keys;
@@ -15,6 +17,7 @@ mod language;
 mod limits;
 mod located;
 mod names;
+mod programs;
 mod quantity;
 mod rules;
 mod schema;
@@ -26,17 +29,22 @@ mod task;
 mod tests;
 
 pub use cases::{
-    BENCHMARK, Case, CaseInput, CaseOutput, CaseRole, Distribution, KernelLaunch, LaunchGeometry,
-    Workload,
+    BENCHMARK, Case, CaseInput, CaseOutput, CaseRole, Comparison, Derivation, Distribution,
+    Expectation, InputValues, KernelLaunch, LaunchGeometry, Workload,
 };
+pub use data_files::DataFile;
 pub use device::DeviceProperties;
 pub use entries::{
     Binding, CppCode, EntryFiles, EntryPoint, Form, Signature, file_name,
     place_among_students_files,
 };
+pub use keys::Waiver;
 pub use language::{Flags, Language};
 pub use limits::{Limits, WrittenLimits};
 pub use names::{is_plain_name, plain_name};
+pub use programs::{
+    Meaning, Passing, ProgramLanguage, ProgramParameter, ProgramRole, StaffProgram, StaffPrograms,
+};
 pub use rules::{Rule, Rules};
 pub use schema::schema;
 pub use staff_files::{FileRole, SpecFolder, StaffFile, StaffFileReader};

@@ -1,4 +1,4 @@
-//! Names that are safe to use as one file or folder.
+//! Names that are safe to use as one file or folder, and the names in a text.
 
 use std::path::{Component, Path};
 
@@ -26,6 +26,14 @@ pub(super) fn check_plain_name(name: &str, span: &Span) -> Result<(), SpannedErr
         return Err(SpannedError::new(span.clone(), "expected a plain name").help(help));
     }
     Ok(())
+}
+
+/// Whether a formula or a signature has `name` as a word, outside the comments that `#` starts.
+pub(super) fn mentions(text: &str, name: &str) -> bool {
+    let lines = text.lines().filter_map(|line| line.split('#').next());
+    let is_between_words = |character: char| !character.is_alphanumeric() && character != '_';
+    let mut words = lines.flat_map(|line| line.split(is_between_words));
+    words.any(|word| word == name)
 }
 
 #[cfg(test)]

@@ -3,9 +3,10 @@
 use indexmap::IndexMap;
 
 use super::arrays::StatedArrays;
-use super::cases::{Case, CaseTable, CaseTemplate, MAX_CASES};
+use super::cases::{Case, CaseTable, CaseTemplate, MAX_CASES, SpecParts};
 use super::keys;
 use super::quantity::ParsedQuantity;
+use super::staff_files::StaffFileReader;
 use super::stated_type::GENERIC_TYPE;
 use super::task::Task;
 use crate::array::ElementType;
@@ -31,9 +32,15 @@ impl Task {
 
         let spec: keys::Spec = self.document.parse()?;
         let arrays = StatedArrays::of(&spec).map_err(blame_axes)?;
-        let template =
-            CaseTemplate::new(&spec, &arrays, &self.entries, &self.device, &self.document)
-                .map_err(blame_axes)?;
+        let parts = SpecParts {
+            spec: &spec,
+            arrays: &arrays,
+            entries: &self.entries,
+            programs: &self.bench.programs,
+            files: &StaffFileReader::new(&self.spec_folder),
+            document: &self.document,
+        };
+        let template = CaseTemplate::new(parts, &self.device).map_err(blame_axes)?;
         let tables = CaseTable::all(&spec, &self.document).map_err(blame_axes)?;
 
         let mut by_label = IndexMap::new();

@@ -4,14 +4,15 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::arrays::StatedArrays;
-use super::cases::{Case, CaseTemplate, build_cases};
+use super::cases::{Case, CaseTemplate, SpecParts, build_cases};
 use super::device::DeviceProperties;
 use super::entries::{EntryPoint, build_entries};
 use super::hashes::SpecHashes;
-use super::keys;
+use super::keys::{self, Waiver};
 use super::language::Language;
 use super::limits::Limits;
 use super::names::check_plain_name;
+use super::programs::build_programs;
 use super::rules::{Rule, Rules};
 use super::staff_files::{SpecFolder, StaffFile, StaffFileReader};
 use crate::card::Card;
@@ -33,8 +34,10 @@ pub struct Task {
     pub entries: Vec<EntryPoint>,
     /// Each array's type and shape as the spec wrote them, as in `f32[rows, cols]`.
     pub arrays: IndexMap<String, String>,
-    /// The text of the reference's formula.
-    pub formula: String,
+    /// The text of the reference's formula, if it has one.
+    pub formula: Option<String>,
+    /// The `length` of each output that has one, as the spec wrote it.
+    pub lengths: IndexMap<String, String>,
     /// The tolerance of the outputs that are not in `own_tolerances`.
     pub tolerance: WrittenTolerance,
     /// The outputs that state a tolerance, or that must be exact though others need not.
@@ -52,6 +55,8 @@ pub struct Task {
     /// The limits that the spec states. The course's apply where it has none.
     pub limits: Limits,
     pub rules: Rules,
+    /// The answers that take no work, and that `lint` lets pass.
+    pub waivers: Vec<Waiver>,
     /// A hash of the spec that changes when a verdict or a time could.
     pub hash: blake3::Hash,
     /// A hash of the same keys in the order written, which older records bear.
@@ -64,11 +69,13 @@ pub struct Task {
     pub(super) spec_folder: SpecFolder,
 }
 
-/// The two bounds of a tolerance, as the spec wrote them. One that is left out is 0.
+/// A tolerance, as the spec wrote it.
 #[derive(Debug, Default, Serialize)]
 pub struct WrittenTolerance {
     pub absolute: Option<String>,
     pub relative: Option<String>,
+    pub mismatches: Option<String>,
+    pub norm: Option<String>,
 }
 
 impl WrittenTolerance {
@@ -79,6 +86,8 @@ impl WrittenTolerance {
         Self {
             absolute: stated.absolute.as_ref().map(ToString::to_string),
             relative: stated.relative.as_ref().map(ToString::to_string),
+            mismatches: stated.mismatches.as_ref().map(ToString::to_string),
+            norm: stated.norm.as_ref().map(ToString::to_string),
         }
     }
 }
@@ -127,7 +136,15 @@ impl Task {
     ) -> Result<Self, SpannedError> {
         let arrays = StatedArrays::of(spec)?;
         let mut entries = build_entries(spec, &arrays, document, files)?;
-        let template = CaseTemplate::new(spec, &arrays, &entries, device, document)?;
+        let parts = SpecParts {
+            spec,
+            arrays: &arrays,
+            entries: &entries,
+            programs: &build_programs(spec, &arrays, document, files)?,
+            files,
+            document,
+        };
+        let template = CaseTemplate::new(parts, device)?;
         let cases = build_cases(&template)?;
         let rules = validate_rules(spec, &mut entries)?;
         let folder = validate_folder(spec)?.unwrap_or(name);
@@ -142,7 +159,8 @@ impl Task {
             hints: spec.hints.clone(),
             entries,
             arrays: describe_arrays(&arrays),
-            formula: spec.reference.formula.trim().into(),
+            formula: spec.formula().map(|text| text.trim().into()),
+            lengths: written_lengths(spec),
             tolerance: WrittenTolerance::of(spec.tolerance.as_ref()),
             own_tolerances: own_tolerances(spec, &arrays),
             ranked: spec.ranked.unwrap_or(true),
@@ -152,6 +170,7 @@ impl Task {
             device: *device,
             limits,
             rules,
+            waivers: spec.lint.allow.clone(),
             hash: hashes.in_any_order,
             hash_as_written: hashes.as_written,
             document: document.clone(),
@@ -284,6 +303,16 @@ fn describe_arrays(arrays: &StatedArrays) -> IndexMap<String, String> {
         .iter()
         .map(|array| (array.name.to_string(), array.to_string()))
         .collect()
+}
+
+fn written_lengths(spec: &keys::Spec) -> IndexMap<String, String> {
+    let mut lengths = IndexMap::new();
+    for (name, output) in spec.outputs.iter() {
+        if let Some(length) = &output.length {
+            lengths.insert(name.to_string(), length.to_string());
+        }
+    }
+    lengths
 }
 
 fn own_tolerances(spec: &keys::Spec, arrays: &StatedArrays) -> IndexMap<String, WrittenTolerance> {

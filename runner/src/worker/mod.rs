@@ -27,6 +27,7 @@ mod placement;
 mod pool;
 mod prespawned;
 mod process;
+mod programs;
 mod protocol;
 mod setup;
 mod spot_check;
@@ -47,4 +48,5 @@ pub use opencl::{
 };
 pub use pool::WorkerPool;
 pub use prespawned::PrespawnedWorker;
+pub use programs::{HostPool, PROGRAM_HOST_COMMAND};
 pub use protocol::{ApiCall, ArrayLocation, CallParameter, ObservedLaunch, WORKER_COMMAND};

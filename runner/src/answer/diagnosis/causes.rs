@@ -175,14 +175,17 @@ fn all_zeros(evidence: &Evidence) -> Option<Guess<Cause>> {
 
 /// An earlier call's answer, by itself or added to this call's.
 fn stale(evidence: &Evidence) -> Option<Guess<Cause>> {
-    let earlier = evidence.problem.earlier;
-    let previous = &earlier.last()?.expected[evidence.output];
+    let calls = evidence.problem.earlier.iter();
+    let mut earlier: Vec<_> = calls
+        .flat_map(|call| call.expected(evidence.output))
+        .collect();
+    earlier.retain(|old| old.values.len() >= evidence.count());
+    let previous = *earlier.last()?;
     if !evidence.has_substance() {
         return None;
     }
 
-    for call in earlier {
-        let old = &call.expected[evidence.output];
+    for old in earlier {
         let is_old = |at| accepts(old, at, evidence.answer.get(at));
         if evidence.wrong_indices().all(is_old) {
             let old_value = |at| old.values.number(at).to_f64();

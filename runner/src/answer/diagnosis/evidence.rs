@@ -1,13 +1,18 @@
 //! A wrong output, with all that a diagnosis may ask about it.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use rayon::prelude::*;
 
+use super::compared::ComparedOutput;
 use super::location::{FaultyState, Location};
 use super::symptom::{Symptom, SymptomHint};
 use crate::answer::call_data::Problem;
 use crate::answer::compare::accepts;
-use crate::answer::reference::{Expected, expected_outputs};
-use crate::answer::returned::Fillers;
+use crate::answer::expected::Expected;
+use crate::answer::program_call::Assurance;
+use crate::answer::reference::expected_outputs;
 use crate::array::Array;
 use crate::formula::DeclaredArray;
 use crate::spec::Case;
@@ -18,6 +23,9 @@ pub(super) const ENOUGH_TO_FIT: usize = 8;
 
 /// A guess that needs the reference again is made only for a case that takes at most this memory.
 const CHEAP_REFERENCE_BYTES: u64 = 128 << 20;
+
+/// The same holds for a reference program that takes at most this time.
+const CHEAP_REFERENCE_TIME: Duration = Duration::from_millis(100);
 
 /// An error of more than this many times its limit is no matter of rounding.
 const FAR_OVER_LIMIT: f64 = 8.0;
@@ -56,14 +64,13 @@ pub(super) struct NamedInput<'a> {
 }
 
 impl<'a> Evidence<'a> {
-    pub fn gather(
-        problem: Problem<'a>,
-        output: usize,
-        answer: Array,
-        symptom: &Symptom,
-        fillers: Fillers,
-    ) -> Self {
-        let expected = &problem.data.expected[output];
+    pub fn gather(compared: ComparedOutput<'a>, answer: Array, symptom: &Symptom) -> Self {
+        let ComparedOutput {
+            problem,
+            expected,
+            fillers,
+            ..
+        } = compared;
         let is_wrong: Vec<bool> = (0..answer.len())
             .into_par_iter()
             .map(|at| !accepts(expected, at, answer.get(at)))
@@ -80,11 +87,11 @@ impl<'a> Evidence<'a> {
         } else {
             FaultyState::Wrong
         };
-        let array = &problem.case.outputs[output].array;
+        let array = &expected.array;
         let location = Location::find(is_marked.as_ref().unwrap_or(&is_wrong), array);
         Self {
             problem,
-            output,
+            output: compared.number,
             array,
             expected,
             answer,
@@ -133,27 +140,38 @@ impl<'a> Evidence<'a> {
     }
 
     /// The inputs that have the output's shape.
-    pub fn inputs_of_same_shape(&self) -> impl Iterator<Item = NamedInput<'a>> {
-        let declared = self.problem.case.inputs.iter().map(|input| &input.array);
-        declared
-            .zip(self.problem.data.inputs())
-            .map(|(array, values)| NamedInput { array, values })
+    pub fn inputs_of_same_shape(&self) -> impl Iterator<Item = NamedInput<'_>> {
+        self.problem
+            .passed_inputs()
+            .map(|(input, values)| NamedInput {
+                array: &input.array,
+                values,
+            })
             .filter(|input| input.array.shape == self.array.shape)
     }
 
     /// Whether the reference may be evaluated again, only to try a guess.
     pub fn can_repeat_reference(&self) -> bool {
         has_cheap_reference(self.problem.case)
+            && self.problem.data.reference_time() <= CHEAP_REFERENCE_TIME
     }
 
-    /// What the reference of `case` expects of this output, given other inputs.
-    pub fn expected_for(&self, case: &Case, inputs: &[Array]) -> Option<Expected> {
-        match expected_outputs(case, inputs) {
-            Ok(mut outputs) => Some(outputs.swap_remove(self.output)),
-            Err(mistake) => {
+    /// What the reference of `case` expects of this output, given other inputs. There is nothing if
+    /// that does not line up with the start of the answer.
+    pub fn expected_for(&self, case: &Case, inputs: &[Arc<Array>]) -> Option<Expected> {
+        match expected_outputs(case, inputs, self.problem.programs, Assurance::Guess) {
+            Ok(mut answer) => {
+                let other = answer.outputs.swap_remove(self.output)?;
+                let has_fixed_length = other.array.count()
+                    == case.outputs[self.output].array.count()
+                    && self.count() == self.problem.case.outputs[self.output].array.count();
+                (has_fixed_length || other.values.len() == self.count()).then_some(other)
+            }
+            Err(error) => {
+                let error = error.into_error(&self.problem.task.document);
                 tracing::debug!(
-                    "cannot evaluate the reference on altered inputs, so that guess is dropped: {}",
-                    mistake.message
+                    "cannot evaluate the reference on altered inputs, so that guess is dropped: \
+                     {error}"
                 );
                 None
             }

@@ -1,13 +1,12 @@
 //! Gathers all that a closer look at a wrong output can tell.
 
 use super::causes::{self, Cause};
+use super::compared::ComparedOutput;
 use super::evidence::Evidence;
 use super::input_clue::InputClue;
 use super::location::{FaultyState, Location};
 use super::map::Map;
 use super::symptom::Symptom;
-use crate::answer::call_data::Problem;
-use crate::answer::returned::Fillers;
 use crate::array::Array;
 
 /// What a closer look at a wrong output found.
@@ -28,15 +27,13 @@ pub struct Diagnosis {
 }
 
 impl Diagnosis {
-    /// Examines `answer`, a copy of the wrong output with the index `output`.
+    /// Examines `answer`, a copy of the wrong output.
     pub(in crate::answer) fn of(
-        problem: Problem,
-        output: usize,
+        compared: ComparedOutput,
         answer: Array,
         symptom: &Symptom,
-        fillers: Fillers,
     ) -> Self {
-        let evidence = Evidence::gather(problem, output, answer, symptom, fillers);
+        let evidence = Evidence::gather(compared, answer, symptom);
         let search = causes::search(&evidence, symptom.kind());
         let location = match search.convincing {
             Some(Cause::Location { .. }) => None,

@@ -2,8 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::element::{ElementName, ElementValue};
 use super::evidence::{Evidence, NamedInput};
+use crate::answer::element::{ElementName, ElementValue};
 use crate::verdict::Kind;
 
 /// Fewer suspect elements than this could lie in a narrow range by chance.

@@ -8,7 +8,7 @@
 
 mod causes;
 mod chance;
-mod element;
+mod compared;
 mod evidence;
 mod examine;
 mod input_clue;
@@ -21,8 +21,9 @@ mod rearrange;
 mod sizes;
 mod symptom;
 
+pub use super::element::{ElementName, ElementValue};
 pub use causes::Cause;
-pub use element::{ElementName, ElementValue};
+pub(super) use compared::ComparedOutput;
 pub use examine::Diagnosis;
 pub use input_clue::{InputClue, ValueRange};
 pub use location::{AxisPattern, FaultyState, Location, LocationHint};

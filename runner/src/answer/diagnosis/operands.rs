@@ -1,5 +1,7 @@
 //! Whether a wrong output is the right answer for operands that were mixed up.
 
+use std::sync::Arc;
+
 use super::chance::Guess;
 use super::evidence::Evidence;
 use super::rearrange::{self, ColumnMajor};
@@ -80,7 +82,7 @@ fn try_swapped(evidence: &Evidence, first: usize, second: usize) -> Option<Guess
     if !are_interchangeable(&declared[first], &declared[second]) {
         return None;
     }
-    let mut inputs = copies_of_inputs(evidence);
+    let mut inputs = evidence.problem.data.inputs().to_vec();
     inputs.swap(first, second);
     let guess = try_inputs(evidence, &inputs)?;
     Some(guess.map(|answer| OperandMistake::Swapped {
@@ -92,11 +94,20 @@ fn try_swapped(evidence: &Evidence, first: usize, second: usize) -> Option<Guess
 }
 
 fn try_transposed(evidence: &Evidence, input: usize) -> Option<Guess<OperandMistake>> {
-    let declared = &evidence.problem.case.inputs[input].array;
+    let CaseInput {
+        array: declared,
+        is_hidden: false,
+        ..
+    } = &evidence.problem.case.inputs[input]
+    else {
+        return None;
+    };
     let layout = ColumnMajor::of(&declared.shape)?;
     let given = &evidence.problem.data.inputs()[input];
-    let mut inputs = copies_of_inputs(evidence);
-    inputs[input] = rearrange::gathered(given, given.len(), |at| layout.index(at));
+    let mut inputs = evidence.problem.data.inputs().to_vec();
+    inputs[input] = Arc::new(rearrange::gathered(given, given.len(), |at| {
+        layout.index(at)
+    }));
     let guess = try_inputs(evidence, &inputs)?;
     Some(guess.map(|answer| OperandMistake::Transposed {
         input: declared.name.clone(),
@@ -105,7 +116,7 @@ fn try_transposed(evidence: &Evidence, input: usize) -> Option<Guess<OperandMist
 }
 
 /// If the wrong output is the answer for these inputs, how it was stored.
-fn try_inputs(evidence: &Evidence, inputs: &[Array]) -> Option<Guess<Orientation>> {
+fn try_inputs(evidence: &Evidence, inputs: &[Arc<Array>]) -> Option<Guess<Orientation>> {
     let other = evidence.expected_for(evidence.problem.case, inputs)?;
     if let Some(chance) = rearrange::matches(evidence, &other) {
         return Some(Guess {
@@ -120,16 +131,13 @@ fn try_inputs(evidence: &Evidence, inputs: &[Array]) -> Option<Guess<Orientation
 }
 
 fn are_interchangeable(one: &CaseInput, other: &CaseInput) -> bool {
+    if one.is_hidden || other.is_hidden {
+        return false;
+    }
     if one.array.count() != other.array.count() || one.array.element != other.array.element {
         return false;
     }
     // An integer may be an index or the end of a loop, which only its own range keeps in bounds.
-    !one.array.element.is_integer() || one.values == other.values
-}
-
-fn copies_of_inputs(evidence: &Evidence) -> Vec<Array> {
-    let inputs = evidence.problem.data.inputs().iter();
-    inputs
-        .map(|input| rearrange::prefix(input, input.len()))
-        .collect()
+    let range = one.values.distribution();
+    !one.array.element.is_integer() || (range.is_some() && range == other.values.distribution())
 }

@@ -1,5 +1,7 @@
 //! Answers that are nearly right, and whether a shorter floating-point format accounts for that.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
 use super::evidence::Evidence;
@@ -163,8 +165,8 @@ fn were_inputs_rounded(evidence: &Evidence, format: ShortFormat) -> bool {
     }
     let accounts_for_error = |rounding| {
         let given = evidence.problem.data.inputs().iter();
-        let inputs: Vec<Array> = given
-            .map(|input| shortened(input, format, rounding))
+        let inputs: Vec<Arc<Array>> = given
+            .map(|input| Arc::new(shortened(input, format, rounding)))
             .collect();
         let Some(rough) = evidence.expected_for(evidence.problem.case, &inputs) else {
             return false;
@@ -185,7 +187,5 @@ fn shortened(input: &Array, format: ShortFormat, rounding: RoundingRule) -> Arra
             *lane = format.shorten(*lane, rounding);
         }
     }
-    let mut result = Array::zeroed(element, lanes.len());
-    element.encode(&lanes, result.bytes_mut());
-    result
+    Array::from_values(element, &lanes)
 }

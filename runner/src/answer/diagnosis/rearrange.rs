@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::chance::chance_of;
 use super::evidence::{ENOUGH_TO_FIT, Evidence};
 use crate::answer::compare::accepts;
-use crate::answer::reference::Expected;
+use crate::answer::expected::Expected;
 use crate::array::Array;
 
 /// An answer matches another if its squared distance from it is less than this share of its
@@ -45,11 +45,6 @@ pub(super) fn gathered(array: &Array, count: usize, from: impl Fn(usize) -> usiz
         bytes.copy_from_slice(&array.bytes()[from(at) * size..][..size]);
     }
     result
-}
-
-/// A copy of the first `count` elements of `array`.
-pub(super) fn prefix(array: &Array, count: usize) -> Array {
-    gathered(array, count, |at| at)
 }
 
 /// If the wrong output starts with the values of `other`, the chance that it does so by luck.

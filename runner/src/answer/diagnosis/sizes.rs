@@ -77,7 +77,7 @@ fn try_sizes(evidence: &Evidence, changes: &[(&str, u64)]) -> Option<f64> {
         if input.array.count() > given.len() {
             return None;
         }
-        inputs.push(rearrange::prefix(given, input.array.count()));
+        inputs.push(given.prefix(input.array.count()).into());
     }
     rearrange::matches(evidence, &evidence.expected_for(&resized, &inputs)?)
 }

@@ -1,10 +1,10 @@
 //! What the comparison itself shows of a wrong output, before any guess at the cause.
 
-use super::element::{ElementName, ElementValue};
+use super::compared::ComparedOutput;
 use crate::answer::call_data::Problem;
-use crate::answer::compare::{Mismatch, Mismatches};
-use crate::answer::returned::Fillers;
-use crate::array::ElementType;
+use crate::answer::compare::{Mismatch, Mismatches, Poisoned};
+use crate::answer::element::{ElementName, ElementValue};
+use crate::array::{Array, ElementType};
 use crate::formula::DeclaredArray;
 use crate::verdict::Kind;
 
@@ -86,23 +86,13 @@ pub enum SymptomHint {
 }
 
 impl Symptom {
-    pub(in crate::answer) fn of(
-        problem: Problem,
-        output: usize,
-        mismatches: &Mismatches,
-        fillers: Fillers,
-    ) -> Self {
-        let array = &problem.case.outputs[output].array;
+    pub(in crate::answer) fn of(compared: ComparedOutput, mismatches: &Mismatches) -> Self {
+        let array = &compared.expected.array;
         // A wrong 8-bit value now and then equals the poison, so a few such prove nothing.
         if let Some(poisoned) = mismatches.poisoned
             && 2 * poisoned.count > mismatches.count
         {
-            return Self::Unwritten(Unwritten {
-                count: poisoned.count,
-                total: array.count(),
-                first: ElementName::of(array, poisoned.first),
-                is_one_byte: poisoned.count * array.element.size() == 1,
-            });
+            return Self::Unwritten(Unwritten::of(array, array.count(), poisoned));
         }
 
         let Mismatches { first, worst, .. } = mismatches;
@@ -116,9 +106,9 @@ impl Symptom {
             total: array.count(),
             zeros: mismatches.zeros,
             not_finite: mismatches.not_finite,
-            was_poisoned: fillers.poison.is_some(),
+            was_poisoned: compared.fillers.poison.is_some(),
             first: WrongElement::of(array, first),
-            sources: likely_sources(problem, array, first.index),
+            sources: likely_sources(compared.problem, array, first.index),
             worst,
             last: ElementName::of(array, mismatches.last_index),
         }))
@@ -150,6 +140,31 @@ impl Symptom {
     }
 }
 
+impl Unwritten {
+    /// The elements of `values` that hold `poison`, if any do. `values` is the start of `array`.
+    pub(in crate::answer) fn find(
+        array: &DeclaredArray,
+        values: &Array,
+        poison: &[u8],
+    ) -> Option<Self> {
+        let elements = || values.bytes().chunks(array.element.size());
+        let poisoned = Poisoned {
+            first: elements().position(|element| element == poison)?,
+            count: elements().filter(|&element| element == poison).count(),
+        };
+        Some(Self::of(array, values.len(), poisoned))
+    }
+
+    fn of(array: &DeclaredArray, total: usize, poisoned: Poisoned) -> Self {
+        Self {
+            count: poisoned.count,
+            total,
+            first: ElementName::of(array, poisoned.first),
+            is_one_byte: poisoned.count * array.element.size() == 1,
+        }
+    }
+}
+
 impl WrongElement {
     fn of(array: &DeclaredArray, mismatch: &Mismatch) -> Self {
         Self {
@@ -166,7 +181,7 @@ impl WrongElement {
 /// An input of the output's shape is most likely its source, unless it is one of several matrices.
 fn likely_sources(problem: Problem, output: &DeclaredArray, index: usize) -> Vec<ElementValue> {
     let mut sources = Vec::new();
-    for (input, values) in problem.case.inputs.iter().zip(problem.data.inputs()) {
+    for (input, values) in problem.passed_inputs() {
         if input.array.shape == output.shape {
             sources.push(ElementValue::of(&input.array, values, index));
         }

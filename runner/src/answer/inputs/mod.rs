@@ -1,7 +1,10 @@
-//! Where a call's inputs come from.
+//! Where a call's inputs come from: a distribution, a file, a formula or the task's generator.
 
+mod generator;
+mod maker;
 mod random;
 mod source;
 
+pub use maker::InputMaker;
 pub use random::DRAW_ALIGNMENT;
-pub use source::{InputSource, generate_inputs};
+pub use source::InputSource;

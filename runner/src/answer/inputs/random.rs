@@ -1,6 +1,4 @@
 //! Inputs that are drawn at random.
-//!
-//! They depend on nothing but the seed, the case's label, the input's name and the call's number.
 
 use std::f64::consts::TAU;
 
@@ -9,7 +7,7 @@ use rand_chacha::rand_core::{Rng, SeedableRng};
 
 use crate::array::{ElementType, Number, vectorised};
 use crate::formula::DeclaredArray;
-use crate::spec::{Case, CaseInput, Distribution};
+use crate::spec::Distribution;
 
 /// The number of elements that are drawn from one random stream.
 const BLOCK: usize = 4096;
@@ -19,29 +17,30 @@ pub const DRAW_ALIGNMENT: usize = BLOCK * size_of::<u64>();
 
 /// One input of one call, whose values are drawn from the distribution that the spec gives it.
 pub struct RandomInput {
-    input: CaseInput,
+    array: DeclaredArray,
+    distribution: Distribution,
     /// The key of the random number generator.
     key: [u8; 32],
 }
 
 impl RandomInput {
-    /// The values of `input` in the call of `case` with the number `call`.
-    pub fn new(case: &Case, input: &CaseInput, seed: u64, call: usize) -> Self {
-        let identity = format!("{seed}\n{call}\n{}\n{}", input.array.name, case.label);
+    /// The values that `key` gives `array`.
+    pub fn new(array: DeclaredArray, distribution: Distribution, key: [u8; 32]) -> Self {
         Self {
-            input: input.clone(),
-            key: blake3::hash(identity.as_bytes()).into(),
+            array,
+            distribution,
+            key,
         }
     }
 
     /// The input's name, type and shape.
     pub fn declared(&self) -> &DeclaredArray {
-        &self.input.array
+        &self.array
     }
 
     /// Fills `chunk` with the array's bytes from `offset`, a multiple of [`DRAW_ALIGNMENT`].
     pub fn fill(&self, offset: usize, chunk: &mut [u8]) {
-        let element = self.input.array.element;
+        let element = self.array.element;
         let block_bytes = BLOCK * element.size();
         let first_block = offset / block_bytes;
         let mut words = [0; BLOCK];
@@ -54,8 +53,8 @@ impl RandomInput {
 
     /// Fills `lanes` with the block's values. `words` is room for the random bits.
     fn draw_block(&self, block: usize, words: &mut [u64; BLOCK], lanes: &mut [f64; BLOCK]) {
-        let element = self.input.array.element;
-        match self.input.values {
+        let element = self.array.element;
+        match self.distribution {
             Distribution::Value(value) => lanes.fill(element.lane(value)),
             Distribution::Literal(ref values) => {
                 for (lane, &value) in lanes.iter_mut().zip(&values[block * BLOCK..]) {
@@ -137,7 +136,8 @@ mod tests {
             shape: vec![100_001],
         };
         let source = InputSource::Random(RandomInput {
-            input: CaseInput { array, values },
+            array,
+            distribution: values,
             key: [1; 32],
         });
         let array = source.array();

@@ -225,7 +225,7 @@ impl<'a> Compiler<'a> {
     }
 
     /// A hash of all that decides what this compiler makes, but for the contents of files.
-    pub(super) fn key(&self) -> String {
+    pub(in crate::build) fn key(&self) -> String {
         // Outside the sandbox, a build may have taken in files that it must not see.
         let is_confined = self.confinement.sandbox.is_complete().to_string();
         let older_driver = format!("{:?}", self.cuda.and_then(|cuda| cuda.older_driver()));

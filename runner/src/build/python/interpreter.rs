@@ -80,7 +80,7 @@ impl Interpreter {
     }
 
     /// The files and folders that a sandbox must allow for this interpreter to run.
-    pub(super) fn needed_paths(&self) -> Vec<PathBuf> {
+    pub(in crate::build) fn needed_paths(&self) -> Vec<PathBuf> {
         let mut paths = Vec::new();
         for prefix in &self.prefixes {
             paths.extend(sandbox::installation(prefix));
@@ -91,7 +91,7 @@ impl Interpreter {
     }
 
     /// The command that runs `script`, with compiled kernels kept in the folder `cache`.
-    pub(super) fn command(
+    pub(in crate::build) fn command(
         &self,
         script: &Path,
         cache: &Path,

@@ -12,6 +12,9 @@ use crate::formula::syntax::{
     Expr, Formula, FormulaStatement, Identifier, IndexDeclaration, LeftSide,
 };
 
+/// The names of the indices of an output that no statement defines.
+const GIVEN_INDICES: [&str; 4] = ["i", "j", "k", "l"];
+
 /// Builds the [`Plan`] of a formula for one case.
 pub struct Planner<'a> {
     symbols: SymbolTable<'a>,
@@ -26,6 +29,32 @@ impl<'a> Planner<'a> {
             symbols: SymbolTable::new(sizes, inputs, outputs),
             plan: Plan::new(inputs),
         }
+    }
+
+    /// A planner in which the `given` ones of `outputs` count as defined. Something else computes
+    /// them, and the plan takes them as further inputs.
+    ///
+    /// Their axes have the indices `i`, `j`, `k` and `l`, where those name nothing else.
+    pub fn with_given_outputs(
+        sizes: &'a Sizes,
+        inputs: &[DeclaredArray],
+        outputs: &'a [DeclaredArray],
+        given: &[DeclaredArray],
+    ) -> Self {
+        let mut planner = Self::new(sizes, &[inputs, given].concat(), outputs);
+        for output in given {
+            let mut names = GIVEN_INDICES.into_iter();
+            let mut left_side = Vec::new();
+            for &extent in &output.shape {
+                let name = names.next().filter(|name| !planner.symbols.is_known(name));
+                left_side.push(ScopedIndex {
+                    name: name.unwrap_or_default().into(),
+                    id: planner.plan.add_index(&IndexRange::up_to(extent)),
+                });
+            }
+            planner.symbols.arrays[&output.name].left_side = Some(left_side);
+        }
+        planner
     }
 
     /// Checks and plans every statement of `formula`.
@@ -72,6 +101,17 @@ impl<'a> Planner<'a> {
         Ok(self
             .plan
             .define_temporary(temporary, ElementType::F64, &indices, value))
+    }
+
+    /// Plans one `f64`, such as the length of an output.
+    pub fn add_number(&mut self, expr: &Expr) -> Result<ArrayId, SpannedError> {
+        let value = self.lowering().lower(expr)?.into_float();
+        Ok(self.plan.define_temporary(
+            Temporary::new("the length of an output", &expr.span),
+            ElementType::F64,
+            &[],
+            value,
+        ))
     }
 
     /// The plan of all that has been added.

@@ -8,9 +8,10 @@ use super::result::{LintResult, LintStatus};
 use crate::answer::{PassingShortcut, Shortcut};
 use crate::error::{Blame, Result};
 use crate::events::{Event, Observer};
-use crate::judge::{self, CALLS_IN_A_CASE, reference_time};
+use crate::grading::context::Context;
+use crate::judge::{CALLS_IN_A_CASE, TestData, TestDataCache, reference_time};
 use crate::machine::lock::Lock;
-use crate::spec::{Case, CaseRole, Task};
+use crate::spec::{Case, CaseRole, Task, Waiver};
 
 const SUBJECT: &str = "answers";
 
@@ -29,11 +30,12 @@ struct Weakness<'s> {
 }
 
 /// Tries the shortcuts on `task`. There is a result for each output at which any passes.
-pub(super) fn lint(task: &Task, seed: u64, observer: Observer) -> Result<Vec<LintResult>> {
+pub(super) fn lint(context: &Context, task: &Task) -> Result<Vec<LintResult>> {
+    let cache = TestDataCache::default();
     let search = ShortcutSearch {
         task,
-        seed,
-        observer,
+        test_data: context.test_data(task, &cache),
+        observer: context.observer,
     };
     match search.run() {
         Err(error) if error.blame == Blame::Machine => Ok(vec![LintResult {
@@ -46,7 +48,7 @@ pub(super) fn lint(task: &Task, seed: u64, observer: Observer) -> Result<Vec<Lin
 
 struct ShortcutSearch<'s> {
     task: &'s Task,
-    seed: u64,
+    test_data: TestData<'s>,
     observer: Observer<'s>,
 }
 
@@ -59,7 +61,11 @@ impl ShortcutSearch<'_> {
 
         let weaknesses = plainest_for_each_output(&in_benchmark, &in_cases);
         if weaknesses.is_empty() {
-            let message = "zeros, a constant, an input and an earlier answer all fail";
+            let message = if self.task.waivers.is_empty() {
+                "zeros, a constant, an input and an earlier answer all fail"
+            } else {
+                "every answer that takes no work fails, but for those that [lint] allows"
+            };
             return Ok(vec![LintResult::new(SUBJECT, LintStatus::Ok, message)]);
         }
         Ok(weaknesses
@@ -69,8 +75,9 @@ impl ShortcutSearch<'_> {
     }
 
     fn passing_in(&self, case: &Case) -> Result<Vec<PassingShortcut>> {
-        let search = || judge::passing_shortcuts(self.task, case, self.seed);
-        reference_time::with_progress(case, CALLS_IN_A_CASE, self.observer, search)
+        let search = || self.test_data.passing_shortcuts(case);
+        let passing = reference_time::with_progress(case, CALLS_IN_A_CASE, self.observer, search)?;
+        Ok(without_waived(&passing, &self.task.waivers))
     }
 
     /// The shortcuts that pass every required case in which their output has elements.
@@ -100,6 +107,9 @@ impl ShortcutSearch<'_> {
                 format!("the input `{}` passes", benchmark.inputs[*input].array.name)
             }
             Shortcut::Repeated => "the previous call's answer passes".into(),
+            Shortcut::Remembered => {
+                "the data is fixed, so an answer that is written out passes".into()
+            }
         };
         let output = &benchmark.outputs[weakness.passing.output].array.name;
         let place = match weakness.reach {
@@ -108,12 +118,47 @@ impl ShortcutSearch<'_> {
             ShortcutReach::RequiredCasesOnly => "in every case but the benchmark",
         };
         let status = match weakness.reach {
+            // Remembering it gains nothing, since each timed call has a process of its own.
+            _ if *shortcut == Shortcut::Remembered => LintStatus::Warning,
             ShortcutReach::Everywhere | ShortcutReach::BenchmarkOnly => LintStatus::Error,
             ShortcutReach::RequiredCasesOnly => LintStatus::Warning,
         };
         let message = format!("{answer} as `{output}` {place}");
-        LintResult::new(SUBJECT, status, message).with_help(remedy(shortcut))
+        let help = format!(
+            "{}; if that is as it should be, add `allow = [\"{}\"]` under [lint]",
+            remedy(shortcut),
+            waiver_for(shortcut).name()
+        );
+        LintResult::new(SUBJECT, status, message).with_help(help)
     }
+}
+
+fn waiver_for(shortcut: &Shortcut) -> Waiver {
+    match shortcut {
+        Shortcut::Zeros => Waiver::Zeros,
+        Shortcut::Constant => Waiver::Constant,
+        Shortcut::Input(_) => Waiver::Input,
+        Shortcut::Repeated | Shortcut::Remembered => Waiver::Previous,
+    }
+}
+
+/// Those of the `passing` shortcuts that `waivers` do not excuse. Zeros are a constant, and a
+/// constant is the previous answer too, so a waiver also excuses what follows from its shortcut.
+fn without_waived(passing: &[PassingShortcut], waivers: &[Waiver]) -> Vec<PassingShortcut> {
+    let excuses = |waived: &PassingShortcut, other: &PassingShortcut| {
+        let follows = match waiver_for(&waived.shortcut) {
+            Waiver::Zeros => waiver_for(&other.shortcut) != Waiver::Input,
+            Waiver::Constant => waiver_for(&other.shortcut) == Waiver::Previous,
+            Waiver::Input | Waiver::Previous => false,
+        };
+        waived == other || (waived.output == other.output && follows)
+    };
+    let mut waived = passing.to_vec();
+    waived.retain(|answer| waivers.contains(&waiver_for(&answer.shortcut)));
+
+    let mut remaining = passing.to_vec();
+    remaining.retain(|answer| !waived.iter().any(|waived| excuses(waived, answer)));
+    remaining
 }
 
 fn remedy(shortcut: &Shortcut) -> &'static str {
@@ -124,7 +169,7 @@ fn remedy(shortcut: &Shortcut) -> &'static str {
              or drop an output that the sizes alone decide"
         }
         Shortcut::Input(_) => "choose inputs that the formula changes",
-        Shortcut::Repeated => "draw an input at random",
+        Shortcut::Repeated | Shortcut::Remembered => "draw an input at random",
     }
 }
 
@@ -162,6 +207,27 @@ mod tests {
     use super::ShortcutReach::{BenchmarkOnly, Everywhere, RequiredCasesOnly};
     use super::*;
     use crate::answer::Shortcut::{Constant, Repeated, Zeros};
+
+    #[test]
+    fn a_waiver_excuses_its_shortcut_and_what_follows_from_that() {
+        let at = |output, shortcut| PassingShortcut { output, shortcut };
+        let passing = [
+            at(0, Zeros),
+            at(0, Constant),
+            at(0, Repeated),
+            at(0, Shortcut::Input(0)),
+            at(1, Constant),
+        ];
+        for (waiver, remaining) in [
+            (Waiver::Zeros, vec![3, 4]),
+            (Waiver::Constant, vec![0, 3]),
+            (Waiver::Previous, vec![0, 1, 3, 4]),
+            (Waiver::Input, vec![0, 1, 2, 4]),
+        ] {
+            let remaining = Vec::from_iter(remaining.into_iter().map(|it| passing[it].clone()));
+            assert_eq!(without_waived(&passing, &[waiver]), remaining, "{waiver:?}");
+        }
+    }
 
     #[test]
     fn the_plainest_shortcut_is_told_and_the_benchmark_comes_first() {

@@ -67,7 +67,7 @@ fn assess(subject: &str, implementation: &Submission, outcome: &Outcome) -> Lint
         }
         Verdict::NotChecked => LintResult::not_checked(subject, LintStatus::Skipped, outcome),
         _ => LintResult::new(subject, LintStatus::Error, "fails")
-            .with_help("fix it, or the formula, or widen the tolerance"),
+            .with_help("fix it, or the reference, or widen the tolerance"),
     }
 }
 

@@ -14,6 +14,6 @@ pub fn lint(context: &Context, task: &Task) -> Result<Vec<LintResult>> {
     }
     let mut results = implementations::lint(context, task)?;
     results.extend(starters::lint(context, task)?);
-    results.extend(answers::lint(task, context.seed(), context.observer)?);
+    results.extend(answers::lint(context, task)?);
     Ok(results)
 }

@@ -1,13 +1,15 @@
 //! Tasks in the JSON output.
 
+use std::ops::Not;
+
 use indexmap::IndexMap;
 use serde::Serialize;
 
 use crate::array::{ElementType, Number};
 use crate::formula::Sizes;
 use crate::spec::{
-    Case, CaseInput, CaseOutput, CaseRole, Distribution, EntryPoint, Form, KernelLaunch, Language,
-    Rule, Task, WrittenTolerance,
+    Case, CaseInput, CaseOutput, CaseRole, Distribution, EntryPoint, Form, InputValues,
+    KernelLaunch, Language, ProgramLanguage, Rule, Task, WrittenTolerance,
 };
 
 /// A task in brief, as `list` prints it.
@@ -70,7 +72,11 @@ pub struct TaskDetailsJson<'a> {
     #[serde(flatten)]
     brief: TaskJson<'a>,
     statement: &'a str,
-    formula: &'a str,
+    formula: Option<&'a str>,
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    programs: IndexMap<&'static str, ProgramJson<'a>>,
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    lengths: &'a IndexMap<String, String>,
     tolerance: ToleranceJson<'a>,
     own_tolerances: IndexMap<&'a str, ToleranceJson<'a>>,
     cases: Vec<CaseJson<'a>>,
@@ -87,10 +93,20 @@ impl<'a> TaskDetailsJson<'a> {
         for (output, tolerance) in &task.own_tolerances {
             own_tolerances.insert(output.as_str(), ToleranceJson::from(tolerance));
         }
+        let mut programs = IndexMap::new();
+        for program in task.bench.programs.iter() {
+            let described = ProgramJson {
+                file: &program.source.path,
+                language: program.language,
+            };
+            programs.insert(program.role.name(), described);
+        }
         Self {
             brief: TaskJson::from(task),
             statement: &task.statement,
-            formula: &task.formula,
+            formula: task.formula.as_deref(),
+            programs,
+            lengths: &task.lengths,
             tolerance: ToleranceJson::from(&task.tolerance),
             own_tolerances,
             cases: task.all_cases().map(CaseJson::from).collect(),
@@ -108,6 +124,12 @@ impl<'a> TaskDetailsJson<'a> {
 }
 
 #[derive(Serialize)]
+struct ProgramJson<'a> {
+    file: &'a str,
+    language: ProgramLanguage,
+}
+
+#[derive(Serialize)]
 struct LimitsJson {
     seconds: f64,
 }
@@ -122,6 +144,10 @@ struct RulesJson<'a> {
 struct ToleranceJson<'a> {
     absolute: Option<&'a str>,
     relative: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mismatches: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    norm: Option<&'a str>,
 }
 
 impl<'a> From<&'a WrittenTolerance> for ToleranceJson<'a> {
@@ -129,6 +155,8 @@ impl<'a> From<&'a WrittenTolerance> for ToleranceJson<'a> {
         Self {
             absolute: tolerance.absolute.as_deref(),
             relative: tolerance.relative.as_deref(),
+            mismatches: tolerance.mismatches.as_deref(),
+            norm: tolerance.norm.as_deref(),
         }
     }
 }
@@ -200,9 +228,11 @@ struct InputJson<'a> {
     shape: &'a [usize],
     #[serde(flatten)]
     values: ValuesJson<'a>,
+    #[serde(skip_serializing_if = "Not::not")]
+    hidden: bool,
 }
 
-/// One field, whose name says how the values are drawn.
+/// One field, whose name says where the values come from.
 #[derive(Serialize)]
 #[serde(rename_all = "lowercase")]
 enum ValuesJson<'a> {
@@ -211,21 +241,36 @@ enum ValuesJson<'a> {
     Integers([i128; 2]),
     Value(Number),
     Values(&'a [Number]),
+    Formula(&'a str),
+    File(&'a str),
+    Generated(bool),
 }
 
-impl<'a> From<&'a CaseInput> for InputJson<'a> {
-    fn from(input: &'a CaseInput) -> Self {
-        let values = match &input.values {
+impl<'a> From<&'a Distribution> for ValuesJson<'a> {
+    fn from(distribution: &'a Distribution) -> Self {
+        match distribution {
             Distribution::Uniform(low, high) => ValuesJson::Uniform([*low, *high]),
             Distribution::Normal(mean, deviation) => ValuesJson::Normal([*mean, *deviation]),
             Distribution::Integers(low, high) => ValuesJson::Integers([*low, *high]),
             Distribution::Value(value) => ValuesJson::Value(*value),
             Distribution::Literal(values) => ValuesJson::Values(values),
+        }
+    }
+}
+
+impl<'a> From<&'a CaseInput> for InputJson<'a> {
+    fn from(input: &'a CaseInput) -> Self {
+        let values = match &input.values {
+            InputValues::Drawn(distribution) => distribution.into(),
+            InputValues::Derived(derivation) => ValuesJson::Formula(&derivation.formula),
+            InputValues::File(data) => ValuesJson::File(&data.file.path),
+            InputValues::Generated => ValuesJson::Generated(true),
         };
         Self {
             element: input.array.element,
             shape: &input.array.shape,
             values,
+            hidden: input.is_hidden,
         }
     }
 }
@@ -236,6 +281,10 @@ struct OutputJson<'a> {
     element: ElementType,
     shape: &'a [usize],
     initial: Option<Number>,
+    #[serde(skip_serializing_if = "Not::not")]
+    any_order: bool,
+    #[serde(skip_serializing_if = "Not::not")]
+    checked: bool,
 }
 
 impl<'a> From<&'a CaseOutput> for OutputJson<'a> {
@@ -244,6 +293,8 @@ impl<'a> From<&'a CaseOutput> for OutputJson<'a> {
             element: output.array.element,
             shape: &output.array.shape,
             initial: output.initial,
+            any_order: output.has_any_order(),
+            checked: output.is_checked,
         }
     }
 }

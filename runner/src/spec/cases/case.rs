@@ -3,11 +3,13 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::distribution::Distribution;
+use super::inputs::{CaseInput, InputValues};
 use super::launch::KernelLaunch;
-use crate::array::{ElementType, Number};
+use super::outputs::CaseOutput;
+use crate::array::ElementType;
 use crate::document::Span;
-use crate::formula::{ArrayId, DeclaredArray, Plan, Sizes};
+use crate::formula::{Plan, Sizes};
+use crate::spec::programs::StaffPrograms;
 
 /// All that is needed to draw the inputs of a call, to make it, and to judge its outputs.
 #[derive(Debug)]
@@ -28,8 +30,13 @@ pub struct Case {
     /// Whether a size or the launch depends on the GPU's properties.
     pub names_device: bool,
     pub inputs: Vec<CaseInput>,
+    /// The numbers of the inputs, each after those that it is made from.
+    pub input_order: Vec<usize>,
     pub outputs: Vec<CaseOutput>,
-    /// Computes the expected values and the tolerances from the inputs.
+    /// The task's generator, reference and checker, where those are programs.
+    pub programs: StaffPrograms,
+    /// Computes the expected values and the tolerances from the inputs. With a reference program,
+    /// it takes that program's outputs after the inputs, and computes only the tolerances.
     pub plan: Plan,
     /// A key for sharing test data within one run. Cases that agree in it, in whichever task, get
     /// the same inputs and expect the same outputs. It is never stored.
@@ -51,27 +58,6 @@ pub enum CaseRole {
     Benchmark,
 }
 
-/// One input of a case, and how its values are drawn.
-#[derive(Clone, Debug)]
-pub struct CaseInput {
-    pub array: DeclaredArray,
-    pub values: Distribution,
-}
-
-/// One output of a case, and the arrays of the case's plan that judge it.
-#[derive(Debug)]
-pub struct CaseOutput {
-    pub array: DeclaredArray,
-    /// What every element holds before the call, if that is not poison or an input.
-    pub initial: Option<Number>,
-    /// The values that it should have.
-    pub expected: ArrayId,
-    /// The absolute tolerance of each element, or one for them all.
-    pub absolute: ArrayId,
-    /// The relative tolerance of each element, or one for them all.
-    pub relative: ArrayId,
-}
-
 /// What one call must do, by the spec's count.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Workload {
@@ -79,4 +65,27 @@ pub struct Workload {
     pub bytes: f64,
     /// Its floating-point operations, if the spec counts them.
     pub flops: Option<f64>,
+}
+
+impl Case {
+    /// The plan of each derived input, and then the reference's.
+    pub fn plans(&self) -> impl Iterator<Item = &Plan> {
+        let of_inputs = self.inputs.iter().filter_map(|input| match &input.values {
+            InputValues::Derived(derivation) => Some(&derivation.plan),
+            _ => None,
+        });
+        of_inputs.chain([&self.plan])
+    }
+
+    /// An estimate of the time that the formulas of one call take on one core.
+    pub fn core_seconds(&self) -> f64 {
+        self.plans().map(Plan::core_seconds).sum()
+    }
+
+    /// The number of the input that is changed in place into the output with this number, if any is.
+    pub fn input_changed_into(&self, output: usize) -> Option<usize> {
+        let name = &self.outputs[output].array.name;
+        let mut inputs = self.inputs.iter();
+        inputs.position(|input| input.array.name == *name)
+    }
 }

@@ -9,7 +9,7 @@ use crate::spec::keys::{self, ALL_INTEGERS};
 use crate::spec::located::Located;
 use crate::spec::quantity::{Quantities, Quantity};
 
-/// Where the values of an input come from. In JSON it has the spec's own keys.
+/// How the values of an input are drawn. In JSON it has the spec's own keys.
 #[derive(Clone, Debug, Serialize, PartialEq)]
 #[serde(rename_all = "lowercase")]
 pub enum Distribution {
@@ -36,27 +36,15 @@ pub struct ValueReader<'a> {
 }
 
 impl ValueReader<'_> {
-    /// The distribution that `input`, whose key is `name`, states.
-    pub fn distribution(
-        &self,
-        name: &Located<String>,
-        input: &keys::Input,
-    ) -> Result<Distribution, SpannedError> {
+    /// The distribution that `input` states, if it states one.
+    pub fn distribution(&self, input: &keys::Input) -> Option<Result<Distribution, SpannedError>> {
         let mut stated = Vec::new();
         stated.extend(input.uniform.as_ref().map(|range| self.uniform(range)));
         stated.extend(input.normal.as_ref().map(|moments| self.normal(moments)));
         stated.extend(input.integers.as_ref().map(|range| self.integers(range)));
         stated.extend(input.value.as_ref().map(|value| self.repeated(value)));
         stated.extend(input.values.as_ref().map(|list| self.literal(list)));
-
-        if stated.len() != 1 {
-            let message = format!(
-                "`{name}` needs one of `uniform`, `normal`, `integers`, `value` and `values`"
-            );
-            let help = "for example `uniform = [-1.0, 1.0]`";
-            return Err(name.error(message).help(help));
-        }
-        stated.remove(0)
+        stated.pop()
     }
 
     /// The value of `quantity`, which an element of the array must be able to hold.

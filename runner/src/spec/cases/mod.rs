@@ -5,16 +5,21 @@
 
 mod case;
 mod distribution;
+mod inputs;
 mod launch;
+mod outputs;
 mod sizes;
 mod table;
 mod template;
 mod tolerance;
 mod validate;
 
-pub use case::{Case, CaseInput, CaseOutput, CaseRole, Workload};
+pub use case::{Case, CaseRole, Workload};
 pub use distribution::Distribution;
+pub use inputs::{CaseInput, Derivation, InputValues};
 pub use launch::{KernelLaunch, LaunchGeometry};
+pub use outputs::{CaseOutput, Expectation};
 pub use table::{BENCHMARK, CaseTable, MAX_CASES};
-pub use template::CaseTemplate;
+pub use template::{CaseTemplate, SpecParts};
+pub use tolerance::Comparison;
 pub use validate::build_cases;

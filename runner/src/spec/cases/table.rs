@@ -67,6 +67,7 @@ impl<'a> CaseTable<'a> {
             heading: CaseHeading {
                 name: stated.name.as_ref().map(|name| name.as_str()),
                 role,
+                is_graded: role != CaseRole::Benchmark,
                 span: stated.sizes.span.clone(),
                 inputs: &stated.inputs,
                 launch: stated.launch.as_ref(),
@@ -84,6 +85,7 @@ impl<'a> CaseTable<'a> {
             heading: CaseHeading {
                 name: Some(BENCHMARK),
                 role: CaseRole::Benchmark,
+                is_graded: true,
                 span: stated.sizes.span.clone(),
                 inputs: &stated.inputs,
                 launch: stated.launch.as_ref(),

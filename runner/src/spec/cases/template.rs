@@ -2,13 +2,14 @@
 
 use indexmap::IndexMap;
 
-use super::case::{Case, CaseInput, CaseOutput, CaseRole, Workload};
-use super::distribution::ValueReader;
+use super::case::{Case, CaseRole, Workload};
+use super::inputs::{CaseInput, InputReader, InputValues, making_order};
 use super::launch::KernelLaunch;
+use super::outputs::{CaseOutput, OutputReader};
 use super::sizes::CaseSizes;
 use super::tolerance::ParsedTolerance;
-use crate::array::ElementType;
-use crate::document::{Document, Span, SpannedError, suggest};
+use crate::array::{ElementType, Number};
+use crate::document::{Document, Span, SpannedError};
 use crate::formula::{
     DeclaredArray, Expr, Formula, Planner, Sizes, element_count, evaluate_constant, evaluate_size,
     parse_formula,
@@ -19,11 +20,24 @@ use crate::spec::device::DeviceProperties;
 use crate::spec::entries::EntryPoint;
 use crate::spec::keys::{self, Named};
 use crate::spec::located::Located;
+use crate::spec::programs::{Meaning, StaffPrograms};
 use crate::spec::quantity::Quantity;
+use crate::spec::staff_files::{FileRole, StaffFileReader};
 use crate::spec::stated_type::{GENERIC_TYPE, StatedType};
 
 /// The name under which `bytes` and `flops` can use the size of a `T`.
 const ELEMENT_BYTES: &str = "element_bytes";
+
+/// The parts of a spec that are validated before its cases.
+#[derive(Clone, Copy)]
+pub struct SpecParts<'a> {
+    pub spec: &'a keys::Spec,
+    pub arrays: &'a StatedArrays<'a>,
+    pub entries: &'a [EntryPoint],
+    pub programs: &'a StaffPrograms,
+    pub files: &'a StaffFileReader<'a>,
+    pub document: &'a Document,
+}
 
 /// What all of a spec's cases share, parsed once.
 pub struct CaseTemplate<'a> {
@@ -32,7 +46,10 @@ pub struct CaseTemplate<'a> {
     pub(super) entries: &'a [EntryPoint],
     pub(super) device: &'a DeviceProperties,
     pub(super) document: &'a Document,
-    formula: Formula,
+    pub(super) programs: &'a StaffPrograms,
+    files: &'a StaffFileReader<'a>,
+    /// The reference, if that is a formula.
+    formula: Option<Formula>,
     /// The extents of each array, by its name.
     shapes: IndexMap<&'a str, Vec<Expr>>,
     /// The tolerance of each output.
@@ -44,6 +61,8 @@ pub struct CaseTemplate<'a> {
 pub struct CaseHeading<'a> {
     pub name: Option<&'a str>,
     pub role: CaseRole,
+    /// Whether grading runs its cases. It leaves those of `[[benchmarks]]` out.
+    pub is_graded: bool,
     /// Where the table's sizes are written.
     pub span: Span,
     /// The inputs that the table draws in another way than the spec does.
@@ -60,16 +79,19 @@ impl CaseHeading<'_> {
 }
 
 impl<'a> CaseTemplate<'a> {
-    /// Parses the formula, the shapes and the tolerances of `spec`, which is written in `document`.
-    pub fn new(
-        spec: &'a keys::Spec,
-        arrays: &'a StatedArrays<'a>,
-        entries: &'a [EntryPoint],
-        device: &'a DeviceProperties,
-        document: &'a Document,
-    ) -> Result<Self, SpannedError> {
-        let text = &spec.reference.formula;
-        let formula = parse_formula(text, &document.locator(text, text.span.clone()))?;
+    /// Parses the formula, the shapes and the tolerances of a spec.
+    pub fn new(parts: SpecParts<'a>, device: &'a DeviceProperties) -> Result<Self, SpannedError> {
+        let SpecParts {
+            spec,
+            arrays,
+            document,
+            programs,
+            ..
+        } = parts;
+        let parse = |text: &Located<String>| {
+            parse_formula(text, &document.locator(text, text.span.clone()))
+        };
+        let formula = spec.formula().map(parse).transpose()?;
 
         let mut shapes = IndexMap::new();
         for array in arrays.iter() {
@@ -81,16 +103,21 @@ impl<'a> CaseTemplate<'a> {
         }
 
         let mut tolerances = Vec::new();
-        for name in spec.outputs.keys() {
-            tolerances.push(ParsedTolerance::of_output(name, spec, arrays, document)?);
+        for (number, name) in spec.outputs.keys().enumerate() {
+            let checker = programs.checker.as_ref();
+            let is_checked = checker.is_some_and(|it| it.has(Meaning::Answer(number)));
+            let tolerance = ParsedTolerance::of_output(name, !is_checked, spec, arrays, document);
+            tolerances.push(tolerance?);
         }
 
         Ok(Self {
             spec,
             arrays,
-            entries,
+            entries: parts.entries,
             device,
             document,
+            programs,
+            files: parts.files,
             formula,
             shapes,
             tolerances,
@@ -106,7 +133,7 @@ impl<'a> CaseTemplate<'a> {
     pub(super) fn names_in_formulas(&self) -> impl Iterator<Item = &str> {
         let bounds = self.tolerances.iter().flat_map(ParsedTolerance::bounds);
         let in_tolerances = bounds.flat_map(|bound| bound.expr.names());
-        in_tolerances.chain(self.formula.names())
+        in_tolerances.chain(self.formula.iter().flat_map(Formula::names))
     }
 
     /// The launch that applies to the cases of a table: its own, or else the spec's.
@@ -137,11 +164,13 @@ impl<'a> CaseTemplate<'a> {
 
         let input_arrays = builder.declare_all(self.spec.inputs.keys())?;
         let output_arrays = builder.declare_all(self.spec.outputs.keys())?;
-        let mut planner = Planner::new(&sizes.values, &input_arrays, &output_arrays);
-        planner.add_formula(&self.formula)?;
+        let mut planner = self.plan_reference(&sizes.values, &input_arrays, &output_arrays)?;
+        builder.check_sizes_fit_programs()?;
 
-        let work = builder.workload(&input_arrays, &output_arrays)?;
-        let inputs = builder.inputs(input_arrays)?;
+        let inputs = builder.inputs(&input_arrays)?;
+        let generator = self.programs.generator.as_deref();
+        let input_order = making_order(&inputs, &self.spec.inputs, generator)?;
+        let work = builder.workload(&inputs, &output_arrays)?;
         let outputs = builder.outputs(&output_arrays, &mut planner)?;
         let plan = planner.finish();
 
@@ -157,11 +186,32 @@ impl<'a> CaseTemplate<'a> {
             launch,
             names_device: sizes.names_device,
             inputs,
+            input_order,
             outputs,
+            programs: self.programs.clone(),
             plan,
             work,
             span: heading.span.clone(),
         })
+    }
+
+    /// A planner in which each output that the reference gives is defined.
+    fn plan_reference<'p>(
+        &self,
+        sizes: &'p Sizes,
+        inputs: &[DeclaredArray],
+        outputs: &'p [DeclaredArray],
+    ) -> Result<Planner<'p>, SpannedError> {
+        let mut given = Vec::new();
+        if let Some(reference) = &self.programs.reference {
+            let numbers = (0..outputs.len()).filter(|&it| reference.has(Meaning::Output(it)));
+            given.extend(numbers.map(|number| outputs[number].clone()));
+        }
+        let mut planner = Planner::with_given_outputs(sizes, inputs, outputs, &given);
+        if let Some(formula) = &self.formula {
+            planner.add_formula(formula)?;
+        }
+        Ok(planner)
     }
 
     /// A hash of all that decides a case's inputs and expected outputs. The label is among that,
@@ -173,10 +223,15 @@ impl<'a> CaseTemplate<'a> {
         inputs: &[CaseInput],
         outputs: &[CaseOutput],
     ) -> String {
-        let formula = self.spec.reference.formula.as_str();
+        let formula = self.spec.formula().map(|text| text.as_str());
+        let programs = self.programs;
         let bounds = self.tolerances.iter().flat_map(ParsedTolerance::bounds);
-        let bounds: Vec<&str> = bounds.map(|bound| bound.text.as_str()).collect();
-        let text = format!("{label:?} {sizes:?} {inputs:?} {outputs:?} {formula:?} {bounds:?}");
+        let mut texts: Vec<String> = bounds.map(|bound| bound.text.clone()).collect();
+        let lengths = self.spec.outputs.values().flat_map(|output| &output.length);
+        texts.extend(lengths.map(ToString::to_string));
+        let text = format!(
+            "{label:?} {sizes:?} {inputs:?} {outputs:?} {formula:?} {programs:?} {texts:?}"
+        );
         hash::of(&[text.as_bytes()])
     }
 }
@@ -248,11 +303,12 @@ impl CaseBuilder<'_> {
 
     fn workload(
         &self,
-        inputs: &[DeclaredArray],
+        inputs: &[CaseInput],
         outputs: &[DeclaredArray],
     ) -> Result<Workload, SpannedError> {
         let bench = &self.template.spec.bench;
-        let arrays = inputs.iter().chain(outputs);
+        let passed = inputs.iter().filter(|input| !input.is_hidden);
+        let arrays = passed.map(|input| &input.array).chain(outputs);
         let bytes = match &bench.bytes {
             Some(stated) => self.count(stated)?,
             None => arrays.map(DeclaredArray::bytes).sum::<u64>() as f64,
@@ -280,20 +336,59 @@ impl CaseBuilder<'_> {
         Ok(count.max(0.0))
     }
 
-    /// Gives each of the declared inputs its distribution: the table's own, or else the spec's.
-    fn inputs(&self, declared: Vec<DeclaredArray>) -> Result<Vec<CaseInput>, SpannedError> {
+    /// Gives each of the declared inputs its values: the table's own, or else the spec's.
+    fn inputs(&self, declared: &[DeclaredArray]) -> Result<Vec<CaseInput>, SpannedError> {
         self.check_own_inputs()?;
+        let template = self.template;
+        let reader = InputReader {
+            declared,
+            sizes: self.sizes,
+            document: template.document,
+            files: template.files,
+            file_role: if self.heading.is_graded {
+                FileRole::Data
+            } else {
+                FileRole::UnjudgedData
+            },
+        };
 
         let mut inputs = Vec::new();
-        for ((name, usual), array) in self.template.spec.inputs.iter().zip(declared) {
-            let reader = self.value_reader(&array);
+        for (number, (name, usual)) in template.spec.inputs.iter().enumerate() {
+            let is_generated = !usual.has_values() && template.programs.generator.is_some();
             let values = match self.heading.inputs.get_key_value(name) {
-                Some((own_name, own)) => reader.distribution(own_name, own)?,
-                None => reader.distribution(name, usual)?,
+                Some((own_name, own)) => reader.values(number, own_name, own)?,
+                None if is_generated => InputValues::Generated,
+                None => reader.values(number, name, usual)?,
             };
-            inputs.push(CaseInput { array, values });
+            let mut signatures = template.entries.iter().map(|entry| &entry.signature);
+            let is_passed = signatures.any(|signature| signature.has_parameter(name));
+            inputs.push(CaseInput {
+                array: declared[number].clone(),
+                values,
+                is_hidden: !is_passed,
+            });
         }
         Ok(inputs)
+    }
+
+    /// Refuses a size that is too large for the parameter through which a program takes it.
+    fn check_sizes_fit_programs(&self) -> Result<(), SpannedError> {
+        let programs = self.template.programs.iter();
+        for parameter in programs.flat_map(|program| &program.parameters) {
+            if parameter.meaning == Meaning::Size
+                && let Some(element) = parameter.stated_element(self.element)
+                && let Some(&size) = self.sizes.get(&parameter.name)
+                && !element.holds(Number::Integer(size.into()))
+            {
+                let message = format!(
+                    "`{}` is {size}, which this type cannot hold",
+                    parameter.name
+                );
+                let error = SpannedError::new(parameter.span.clone(), message);
+                return Err(error.help("take it as a 64-bit integer"));
+            }
+        }
+        Ok(())
     }
 
     fn check_own_inputs(&self) -> Result<(), SpannedError> {
@@ -310,43 +405,22 @@ impl CaseBuilder<'_> {
         Ok(())
     }
 
-    /// Finds each of the declared outputs in the formula's plan, and adds its tolerance to that.
     fn outputs(
         &self,
         declared: &[DeclaredArray],
         planner: &mut Planner,
     ) -> Result<Vec<CaseOutput>, SpannedError> {
+        let template = self.template;
+        let reader = OutputReader {
+            spec: template.spec,
+            programs: template.programs,
+            sizes: self.sizes,
+            document: template.document,
+        };
         let mut outputs = Vec::new();
-        for (number, (name, stated)) in self.template.spec.outputs.iter().enumerate() {
-            let array = &declared[number];
-            let tolerance = &self.template.tolerances[number];
-
-            let Some(expected) = planner.defined_array(name) else {
-                let error = name.error(format!("the formula never defines `{name}`"));
-                return Err(error.help(suggest(name, planner.defined_names())));
-            };
-            tolerance.check_constant_bounds(self.sizes)?;
-            let initial = match &stated.initial {
-                Some(initial) => Some(self.value_reader(array).element_value(initial)?),
-                None => None,
-            };
-
-            outputs.push(CaseOutput {
-                array: array.clone(),
-                initial,
-                expected,
-                absolute: planner.add_per_element(name, &tolerance.absolute.expr)?,
-                relative: planner.add_per_element(name, &tolerance.relative.expr)?,
-            });
+        for (number, array) in declared.iter().enumerate() {
+            outputs.push(reader.output(number, array, &template.tolerances[number], planner)?);
         }
         Ok(outputs)
-    }
-
-    fn value_reader<'r>(&'r self, array: &'r DeclaredArray) -> ValueReader<'r> {
-        ValueReader {
-            array,
-            sizes: self.sizes,
-            document: self.template.document,
-        }
     }
 }

@@ -9,6 +9,8 @@ use super::template::CaseTemplate;
 use crate::document::SpannedError;
 use crate::spec::entries::{Binding, Form};
 use crate::spec::keys;
+use crate::spec::names::mentions;
+use crate::spec::programs::Meaning;
 use crate::spec::quantity::ParsedQuantity;
 
 /// All the cases of a task.
@@ -121,6 +123,13 @@ fn check_sizes_are_used(tables: &[CaseTable], template: &CaseTemplate) -> Result
         }
     }
 
+    let programs = template.programs.iter();
+    for parameter in programs.flat_map(|program| &program.parameters) {
+        if parameter.meaning == Meaning::Size {
+            needed.insert(&parameter.name);
+        }
+    }
+
     let quantities = quantities_of_cases(tables, template);
     let mut also_read: IndexSet<&str> = template.names_in_formulas().collect();
     also_read.extend(quantities.iter().flat_map(|quantity| quantity.expr.names()));
@@ -131,14 +140,18 @@ fn check_sizes_are_used(tables: &[CaseTable], template: &CaseTemplate) -> Result
             let message = format!("`{name}` is both a size and an array");
             return Err(name.error(message).help("rename one"));
         }
-        if !needed.contains(name.as_str()) && !also_read.contains(name.as_str()) {
+        let mut input_formulas = template.spec.input_formulas();
+        let is_read = needed.contains(name.as_str())
+            || also_read.contains(name.as_str())
+            || input_formulas.any(|formula| mentions(formula, name));
+        if !is_read {
             return Err(name.unknown("size", needed));
         }
     }
     Ok(())
 }
 
-/// The quantities in all sizes, launches and distributions.
+/// The quantities in all sizes, launches, distributions and lengths.
 fn quantities_of_cases(tables: &[CaseTable], template: &CaseTemplate) -> Vec<ParsedQuantity> {
     let spec = template.spec;
     let mut parsed = Vec::new();
@@ -146,6 +159,11 @@ fn quantities_of_cases(tables: &[CaseTable], template: &CaseTemplate) -> Vec<Par
 
     unparsed.extend(spec.launch.iter().flat_map(|launch| launch.quantities()));
     unparsed.extend(spec.inputs.values().flat_map(keys::Input::quantities));
+    unparsed.extend(
+        spec.outputs
+            .values()
+            .filter_map(|output| output.length.clone()),
+    );
     for CaseTable { heading, sizes, .. } in tables {
         parsed.extend(sizes.iter().flat_map(|size| size.choices.clone()));
         unparsed.extend(heading.launch.iter().flat_map(|launch| launch.quantities()));

@@ -101,7 +101,8 @@ fn as_cpp(parameter: SignatureFragment) -> String {
     text
 }
 
-fn parse_parameter(parameter: SignatureFragment) -> Result<SignatureParameter, SpannedError> {
+/// Reads one parameter, which has no default argument.
+pub fn parse_parameter(parameter: SignatureFragment) -> Result<SignatureParameter, SpannedError> {
     let NamedFragment { prefix, name } = parameter.before(&['[']).split_name()?;
     let spelling = prefix.text;
     if spelling.is_empty() {
@@ -151,10 +152,15 @@ fn parse_type(written: SignatureFragment) -> Result<ParameterType, SpannedError>
     })
 }
 
-fn recognise_type(text: &str) -> Option<ParameterType> {
-    let words: Vec<&str> = words(text)
+/// The words of a type that say what its elements are, with `vector` first if it is one.
+pub fn element_words(text: &str) -> Vec<&str> {
+    words(text)
         .filter(|word| !IGNORED_WORDS.contains(word))
-        .collect();
+        .collect()
+}
+
+fn recognise_type(text: &str) -> Option<ParameterType> {
+    let words = element_words(text);
     let element_type = |words: &[&str]| StatedType::from_c_name(&words.join(" "));
 
     match text.split_once('*') {

@@ -64,7 +64,7 @@ impl Signature {
         self.parameters.iter().any(|parameter| test(parameter.kind))
     }
 
-    pub(super) fn has_parameter(&self, name: &str) -> bool {
+    pub(in crate::spec) fn has_parameter(&self, name: &str) -> bool {
         self.parameters.iter().any(|each| each.name == name)
     }
 

@@ -41,7 +41,10 @@ fn lists_of_sizes_multiply_out() {
         ]
     );
     let large_logits = &task.cases[4].inputs[0];
-    assert_eq!(large_logits.values, Distribution::Uniform(195.0, 205.0));
+    assert_eq!(
+        large_logits.values.distribution(),
+        Some(&Distribution::Uniform(195.0, 205.0))
+    );
     assert_eq!(task.cases[5].role, CaseRole::Advisory);
 }
 
@@ -97,7 +100,9 @@ fn beside_floating_point_outputs_an_integer_one_stays_exact() {
 
     let mut bounds = Vec::new();
     for output in &case.outputs {
-        let absolute = computed.take(output.absolute).get(0);
+        let absolute = computed
+            .take(output.expectation.as_ref().unwrap().absolute)
+            .get(0);
         bounds.push((output.array.name.as_str(), absolute));
     }
     assert_eq!(bounds, [("y", 0.0), ("sum", 5.0), ("tally", 0.0)]);

@@ -1,5 +1,5 @@
-//! The code that runs inside a child process: a worker for a compiled submission, or the keeper of
-//! a worker's device memory.
+//! The code that runs inside a child process: a worker for a compiled submission, the keeper of a
+//! worker's device memory, or the host of a program of the staff's.
 //!
 //! There is no log here. What a child prints counts as the submission's output, so every failure is
 //! either sent to the runner as a reply, or shows there as a reply that does not come.
@@ -8,7 +8,9 @@ mod c_text;
 mod crash_report;
 mod device;
 pub(super) mod library;
+mod program_host;
 mod server;
 pub(super) mod watcher;
 
+pub use program_host::host_program;
 pub use server::serve;

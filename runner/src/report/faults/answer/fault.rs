@@ -1,7 +1,7 @@
 //! Puts the words for a wrong answer together: its cause first, and then the evidence.
 
 use super::numbers::{element_name, exactly, roughly};
-use super::{causes, location, symptom};
+use super::{causes, judged, location, symptom};
 use crate::answer::diagnosis::{Diagnosis, InputClue, ValueRange};
 use crate::answer::{AnswerFault, LaunchSize, LengthHint, WrongLength, WrongOutput};
 use crate::report::faults::words::Words;
@@ -11,12 +11,19 @@ pub fn words(fault: &AnswerFault) -> Words {
     match fault {
         AnswerFault::WrongLength(length) => wrong_length(length),
         AnswerFault::WrongOutput(output) => wrong_output(output),
+        AnswerFault::WrongMembers(members) => judged::wrong_members(members),
+        AnswerFault::ImpossibleLength(length) => judged::impossible_length(length),
+        AnswerFault::NotANumber { first } => judged::not_a_number(first),
+        AnswerFault::Rejected { complaint } => judged::rejected(complaint),
     }
 }
 
 /// The words for an output that holds wrong values.
 pub fn wrong_output(output: &WrongOutput) -> Words {
-    let mut words = symptom::words(&output.name, &output.symptom);
+    let mut words = symptom::words(output);
+    if let Some(bound) = output.bound {
+        words = judged::with_bound(words, &output.name, bound);
+    }
     if let Some(LaunchSize { blocks, threads }) = output.launch {
         words = words.note(format!(
             "the launch was <<<{blocks}, {threads}>>>; threads in all: {}",

@@ -2,6 +2,7 @@
 
 mod causes;
 mod fault;
+mod judged;
 mod location;
 mod numbers;
 mod symptom;

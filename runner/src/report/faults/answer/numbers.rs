@@ -7,11 +7,7 @@ const PLAIN: std::ops::Range<f64> = 0.01..1e6;
 
 /// An element as a formula names it: `c[3, 4]`, or `total` for a scalar.
 pub fn element_name(name: &ElementName) -> String {
-    if name.coordinates.is_empty() {
-        name.array.clone()
-    } else {
-        format!("{}{:?}", name.array, name.coordinates)
-    }
+    name.to_string()
 }
 
 /// An element's value, in digits that read back as the same value of its type.

@@ -1,19 +1,20 @@
 //! The words for what the comparison showed of a wrong output.
 
 use super::numbers::{element_name, exactly, roughly};
+use crate::answer::WrongOutput;
 use crate::answer::diagnosis::{Symptom, SymptomHint, Unwritten, WrongElement, WrongValues};
 use crate::report::faults::words::Words;
 
-/// The words for the symptom of the output called `name`.
-pub fn words(name: &str, symptom: &Symptom) -> Words {
-    let words = match symptom {
-        Symptom::Unwritten(elements) => unwritten(name, elements),
+/// The words for the symptom of `output`.
+pub fn words(output: &WrongOutput) -> Words {
+    let words = match &output.symptom {
+        Symptom::Unwritten(elements) => unwritten(&output.name, elements),
         Symptom::WrongValues(elements) => wrong_values(elements),
     };
-    words.help(help(symptom.hint()))
+    words.help(help(output.symptom.hint(), output.has_formula))
 }
 
-fn help(hint: SymptomHint) -> &'static str {
+fn help(hint: SymptomHint, has_formula: bool) -> &'static str {
     match hint {
         SymptomHint::MissingStores => {
             "every element needs a plain store, not a `+=`: check the loop's bounds, the grid's \
@@ -28,6 +29,9 @@ fn help(hint: SymptomHint) -> &'static str {
         }
         SymptomHint::LeftAtZero => {
             "see whether anything writes these elements: check the loop's bounds or the grid's size"
+        }
+        SymptomHint::None if !has_formula => {
+            "print the inputs of the smallest case that fails, and work out this element by hand"
         }
         SymptomHint::None => {
             "work out this element by hand from the formula in `runner show`, and compare each step"

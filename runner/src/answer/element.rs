@@ -1,5 +1,7 @@
 //! Single elements of named arrays, as a fault quotes them.
 
+use std::fmt;
+
 use crate::array::{Array, ElementType, coordinates};
 use crate::formula::DeclaredArray;
 
@@ -30,6 +32,17 @@ impl ElementName {
             array: array.name.clone(),
             coordinates: coordinates(index, &array.shape),
         }
+    }
+}
+
+/// Shows the element as a formula names it: `c[3, 4]`, or `total` for a scalar.
+impl fmt::Display for ElementName {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.array)?;
+        if self.coordinates.is_empty() {
+            return Ok(());
+        }
+        write!(f, "{:?}", self.coordinates)
     }
 }
 
