@@ -105,6 +105,47 @@ fn a_student_cannot_put_their_failure_on_the_spec() {
 }
 
 #[test]
+fn provided_code_that_needs_the_students_is_not_at_fault_without_it() {
+    let keys = "provided = ['task/kernel.cu', 'task/part.cu']\nstarter = 'task/start.cu'";
+    let kernel = "__device__ float twice(float);
+        __global__ void scale(float* x) { *x = twice(*x); }";
+    let staff_files = [
+        ("kernel.cu", kernel),
+        ("part.cu", "int tile[TILE];"),
+        ("start.cu", "#define TILE 4\n#include \"part.cu\""),
+    ];
+    let course = course_with(&spec("scale.cu", CPP_SIGNATURE, keys), &staff_files);
+    let mistaken = format!("{}\nint a = b;", staff_files[2].1);
+    check(&course, &[("scale.cu", &mistaken)])
+        .assert_compile_error()
+        .at_line(3);
+    check(&course, &[("scale.cu", "")])
+        .assert_compile_error()
+        .saying("at part.cu:1");
+}
+
+#[test]
+fn the_emulator_names_the_students_line_through_an_adapter_in_cuda() {
+    let keys = "adapter = 'task/adapter.cu'\nprovided = ['task/store.cuh']";
+    let adapter =
+        format!("#include \"scale.cu\"\n{CPP_SIGNATURE} {{\nif (n) scale<<<n, 1>>>(x, y);\n}}");
+    let store = "__device__ inline void store(float* y, int i, float x) { y[i] = x; }";
+    let staff_files = [("adapter.cu", adapter.as_str()), ("store.cuh", store)];
+    let course = course_with(&spec("scale.cu", CPP_SIGNATURE, keys), &staff_files);
+    let overruns = "#include <common/store.cuh>
+        __global__ void scale(const float* x, float* y) {
+            store(y, blockIdx.x + 1, 2 * x[blockIdx.x]);
+        }";
+    check(&course, &[("scale.cu", overruns)])
+        .assert_found("run-failed", "out-of-bounds")
+        .in_file("scale.cu")
+        .at_line(3);
+
+    course.write("specs/task/store.cuh", store.edited("x;", "x"));
+    run_check(&course, &[("scale.cu", overruns)]).refused("`task/store.cuh` does not compile");
+}
+
+#[test]
 fn a_fault_of_the_staffs_code_is_shown_at_the_specs_line() {
     for (adapter, solution, words) in [
         (

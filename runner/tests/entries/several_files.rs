@@ -95,6 +95,21 @@ fn a_change_to_a_further_source_is_graded_and_one_to_a_stray_program_is_not() {
 }
 
 #[test]
+fn a_copy_of_a_further_source_is_found() {
+    let course = course_with_also();
+    let copied = include_str!("../fixtures/variants/answers.cpp");
+    for student in ["example_naive", "example_careless"] {
+        let folder = format!("student-submissions/default/task/{student}");
+        hand_in(
+            &course,
+            &folder,
+            &[("scale.cpp", ""), ("helper.cpp", copied)],
+        );
+    }
+    course.succeeds("similar task").out.assert_has("helper.cpp");
+}
+
+#[test]
 fn a_provided_file_replaces_the_students_wherever_it_lies() {
     let keys = "also = ['**/*.cpp']
         provided = ['task/common/factor.h', 'task/factor.cpp', 'task/time.h']";

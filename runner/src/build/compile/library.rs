@@ -185,17 +185,19 @@ impl LibraryBuild<'_> {
 
     /// Fails if the compiler refused one of the `compiled` units.
     fn require_compiled(&self, compiled: &[CompiledUnit], units: UnitCompiler) -> Result<(), Halt> {
-        for each in compiled {
-            let Some((directory, failed)) = each.failure() else {
-                continue;
-            };
-            self.require_language_compiles()?;
-            // This rules out the machine, which must come before the staff are blamed.
-            let finding = blame(failed, self.sources, directory, &[])?;
-            staff_blame::require_sound_code(&each.unit, failed, units)?;
-            return Err(finding.into());
+        // A unit that only lacks device code may have failed because another did.
+        let cause = compiled.iter().find(|each| each.fails_anyway());
+        let mut suspects = cause.into_iter().chain(compiled);
+        let Some((directory, failed)) = suspects.find_map(CompiledUnit::failure) else {
+            return Ok(());
+        };
+        self.require_language_compiles()?;
+        // This rules out the machine, which must come before the staff are blamed.
+        let finding = blame(failed, self.sources, directory, &[])?;
+        if let Some(cause) = cause {
+            staff_blame::require_sound_code(&cause.unit, failed, units)?;
         }
-        Ok(())
+        Err(finding.into())
     }
 
     /// Links the `objects`. Returns those that the link took from outside their directory.

@@ -15,7 +15,7 @@ use crate::build::sources::Sources;
 use crate::build::symbols::Symbols;
 use crate::error::{Error, Result};
 use crate::machine::process::FinishedProcess;
-use crate::spec::{CppCode, StaffFile};
+use crate::spec::{CppCode, StaffFile, file_name};
 
 /// How g++ and nvcc start to say that a statement or a block does not end.
 const UNFINISHED: [&str; 5] = [
@@ -50,9 +50,14 @@ pub fn require_sound_code(
     }
     if let Some(file) = unit.staff_file
         && unit.is_shared
+        && !is_meant_to_be_included(file, sources)
     {
-        let reason = log::first_error(&failed.log).map(|error| error.message);
-        return Err(does_not_compile(file, reason, &failed.log, sources).into());
+        let limit = log::exceeded_limit(failed, compiler.compiler.confinement.time_limit);
+        let reason = match limit {
+            Some(limit) => Some(format!("the compiler {limit}")),
+            None => log::first_error(&failed.log).map(|error| error.message.to_owned()),
+        };
+        return Err(does_not_compile(file, reason.as_deref(), &failed.log, sources).into());
     }
 
     let Some(error) = log::first_error(&failed.log) else {
@@ -68,7 +73,7 @@ pub fn require_sound_code(
     tracing::debug!("trying {} with none of the student's code", file.path);
     let mut emptied = sources.clone();
     emptied.files.values_mut().for_each(Vec::clear);
-    let name = format!("runner_trial.{}", sources.entry.language.extension());
+    let name = format!("runner_trial.{}", unit.extension());
     let text = Unit::at(layout::path_of(file)).inclusion();
     let trial_log = compiler.trial(TranslationUnit::alone(&name, text), &emptied)?;
 
@@ -108,6 +113,16 @@ pub fn require_sound_link(
         }
     }
     Ok(())
+}
+
+/// Whether the starter or the staff's code includes `file`, which then need not compile by itself.
+fn is_meant_to_be_included(file: &StaffFile, sources: &Sources) -> bool {
+    let files = &sources.entry.files;
+    files.staff().chain(&files.starters).any(|includer| {
+        let code = CppCode::of(&includer.bytes);
+        code.quoted_includes()
+            .any(|path| file_name(path) == file.name())
+    })
 }
 
 /// The staff's code includes a student's header in quotation marks, and a library's in brackets.

@@ -85,6 +85,11 @@ impl<'a> Unit<'a> {
         self.path.ends_with(".cu")
     }
 
+    /// The extension of a source in the same language.
+    pub fn extension(&self) -> &'static str {
+        if self.is_cuda() { "cu" } else { "cpp" }
+    }
+
     /// What is compiled in its place, unless a compiler can be given the file itself.
     pub fn wrapper(&self, entry: &EntryPoint) -> Option<TranslationUnit> {
         if self.has_template {
@@ -96,8 +101,7 @@ impl<'a> Unit<'a> {
         if !self.hides_main && (has_plain_name || self.path == entry.file) {
             return None;
         }
-        let extension = if self.is_cuda() { "cu" } else { "cpp" };
-        let name = format!("runner_unit.{extension}");
+        let name = format!("runner_unit.{}", self.extension());
         Some(TranslationUnit::alone(&name, self.inclusion()))
     }
 

@@ -80,7 +80,7 @@ impl<'a> CompiledUnit<'a> {
     }
 
     /// Whether it fails for another reason than device code that another unit may hold.
-    fn fails_anyway(&self) -> bool {
+    pub fn fails_anyway(&self) -> bool {
         let failure = self.failure();
         failure.is_some_and(|(_, finished)| !finished.log.contains(OUTSIDE_FUNCTION))
     }
