@@ -1,14 +1,16 @@
 // The journal in which the shim tells the runner what a submission's OpenCL calls did. It is a file
 // with a line of JSON for each `JournalEntry` of `worker/opencl/journal.rs`, so that it outlives a
-// crash.
+// crash. Launches are too many for that, and are counted in a second file.
 #pragma once
 
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <atomic>
+#include <cstdint>
 #include <cstdlib>
 #include <string>
 
@@ -87,7 +89,7 @@ inline void add(const std::string& name, const std::string& fields = "") {
     static const int file =
         open((folder() + "/journal").c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
     const std::string line = "{" + quoted(name) + ":{" + fields + "}}\n";
-    // A journal that cannot be written shows no launch, so the submission gains nothing by it.
+    // Without the entry, the runner still finds a wrong answer, and only cannot say why.
     [[maybe_unused]] const ssize_t written = write(file, line.data(), line.size());
 }
 
@@ -100,6 +102,32 @@ inline void add_refusal(const char* function, int code, const std::string& launc
     const std::string call = "{\"function\":" + quoted(function) +
                              ",\"code\":" + std::to_string(code) + ",\"launch\":" + launch + "}";
     add("Refused", "\"call\":" + call + ",\"trace\":" + trace());
+}
+
+// The contents of the file `launches`, which `LaunchCounts::parse` reads.
+struct LaunchCounts {
+    std::atomic<uint64_t> all;
+    std::atomic<uint64_t> with_local_memory;
+};
+
+// The counts, mapped from their file so that counting takes no system call. It is null on failure.
+inline LaunchCounts* map_launch_counts() {
+    const int file = open((folder() + "/launches").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    void* mapped = MAP_FAILED;
+    if (ftruncate(file, sizeof(LaunchCounts)) == 0) {
+        mapped = mmap(nullptr, sizeof(LaunchCounts), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    }
+    close(file);
+    return mapped == MAP_FAILED ? nullptr : static_cast<LaunchCounts*>(mapped);
+}
+
+// Counts a launch that succeeded.
+inline void count_launch(bool has_local_memory) {
+    static LaunchCounts* const counts = map_launch_counts();
+    if (counts) {
+        counts->all += 1;
+        counts->with_local_memory += has_local_memory;
+    }
 }
 
 }  // namespace journal

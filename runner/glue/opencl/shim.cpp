@@ -25,8 +25,11 @@ namespace {
 // The emulator's `UNINITIALISED_MARKER`, which is a NaN in each floating-point type.
 constexpr unsigned char uninitialised_marker[] = {0xfa, 0xff};
 
-// NVIDIA's driver says that a kernel with no local memory has one byte of it.
+// NVIDIA's driver may count one byte of local memory for a kernel that has none.
 constexpr cl_ulong least_local_bytes = 2;
+
+// What NVIDIA's driver gives as CL_KERNEL_WORK_GROUP_SIZE, though it launches larger groups too.
+constexpr size_t nvidias_group_size = 256;
 
 const bool is_on_oclgrind = std::getenv("RUNNER_OCLGRIND_RUN") != nullptr;
 // In a dry run, launches and copies are checked, and none is carried out.
@@ -119,23 +122,13 @@ bool defines_kernel(cl_program program, const char* name) {
     return name && (";" + names + ";").find(";" + std::string(name) + ";") != std::string::npos;
 }
 
-// Notes the first launch, and the first with local memory. A task's rules need no more.
-void note_launch(cl_command_queue queue, cl_kernel kernel) {
-    static std::atomic<bool> has_launched;
-    static std::atomic<bool> has_used_local_memory;
-    cl_ulong local_bytes = 0;
-    if (!has_used_local_memory) {
-        cl_device_id device = nullptr;
-        clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof device, &device, nullptr);
-        clGetKernelWorkGroupInfo(kernel, device, CL_KERNEL_LOCAL_MEM_SIZE, sizeof local_bytes,
-                                 &local_bytes, nullptr);
-    }
-    if (local_bytes >= least_local_bytes) {
-        has_used_local_memory = true;
-        journal::add("Launched", "\"has_local_memory\":true");
-    } else if (!has_launched.exchange(true)) {
-        journal::add("Launched", "\"has_local_memory\":false");
-    }
+bool has_local_memory(cl_command_queue queue, cl_kernel kernel) {
+    cl_device_id device = nullptr;
+    clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof device, &device, nullptr);
+    cl_ulong bytes = 0;
+    LOADER(clGetKernelWorkGroupInfo)(kernel, device, CL_KERNEL_LOCAL_MEM_SIZE, sizeof bytes, &bytes,
+                                     nullptr);
+    return bytes >= least_local_bytes;
 }
 
 // Oclgrind knows which bytes of a buffer are initialised only while the host writes all of it or
@@ -305,6 +298,19 @@ cl_kernel clCreateKernel(cl_program program, const char* name, cl_int* status) {
     return kernel;
 }
 
+cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,
+                                cl_kernel_work_group_info name, size_t room, void* value,
+                                size_t* bytes) {
+    const cl_int status =
+        LOADER(clGetKernelWorkGroupInfo)(kernel, device, name, room, value, bytes);
+    // Code that sizes its launch by this answer must make the same launch as on a GPU.
+    if (is_on_oclgrind && status == CL_SUCCESS && name == CL_KERNEL_WORK_GROUP_SIZE && value) {
+        size_t& size = *static_cast<size_t*>(value);
+        size = std::min(size, nvidias_group_size);
+    }
+    return status;
+}
+
 cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t bytes, const void* value) {
     return checked(__func__, LOADER(clSetKernelArg)(kernel, index, bytes, value));
 }
@@ -327,7 +333,7 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
     const cl_int status = LOADER(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset,
                                                          launched, local, waits, wait_list, event);
     if (status == CL_SUCCESS) {
-        note_launch(queue, kernel);
+        journal::count_launch(has_local_memory(queue, kernel));
         return status;
     }
     const std::string name = text_of(clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME);

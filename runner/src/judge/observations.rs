@@ -157,7 +157,7 @@ impl Observations {
         worker: &Worker,
     ) -> CallVerdict {
         let case = problem.case;
-        self.api_use.add_opencl(case.role, &reports.journal);
+        self.api_use.add_opencl(case.role, reports.launches);
 
         let is_on_oclgrind = self.is_emulated();
         let place_of = |trace: &[usize]| worker.place_of(trace.iter().copied());

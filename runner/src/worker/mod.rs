@@ -43,8 +43,8 @@ pub use memory::{CHUNK_BYTES, InputBytes, WorkerMemory};
 #[cfg(test)]
 pub use opencl::parse_oclgrind_log;
 pub use opencl::{
-    JournalEntry, KernelPosition, OclgrindReport, OpenClEnvironment, OpenClReports, ReportedAccess,
-    SourceFiles,
+    JournalEntry, KernelPosition, LaunchCounts, OclgrindReport, OpenClEnvironment, OpenClReports,
+    ReportedAccess, SourceFiles,
 };
 pub use pool::WorkerPool;
 pub use prespawned::PrespawnedWorker;

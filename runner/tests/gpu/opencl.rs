@@ -9,7 +9,9 @@ const GPU: OnDevice = OnDevice("gpu");
 #[ignore = "needs a GPU"]
 fn right_answers_pass() {
     GPU.right_answers_pass();
-    GPU.check(&opencl_course(""), "with_ptx").assert_passed();
+    for name in ["with_ptx", "with_a_plain_pointer"] {
+        GPU.check(&opencl_course(""), name).assert_passed();
+    }
 }
 
 #[test]

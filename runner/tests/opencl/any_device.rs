@@ -13,6 +13,14 @@ pub const OPENCL: Variants = Variants {
 /// A right answer to `scale` with the C++ bindings.
 pub const WITH_BINDINGS: &str = include_str!("../fixtures/opencl_bindings.cpp");
 
+/// A kernel for the variant `from_a_file`, which takes its factor from a second file.
+pub const KERNEL_FILE: &str = "#include \"factor.cl\"
+__kernel void right(__global float* x, __global float* y, int n) {
+    int i = get_global_id(0);
+    if (i < n) y[i] = FACTOR * x[i];
+}
+";
+
 /// A course whose one task is `scale`, which requires OpenCL and these `further` rules.
 pub fn opencl_course(further: &str) -> Course {
     let course = Course::new();
@@ -32,6 +40,7 @@ impl OnDevice {
         checker.args(["--device", self.0]).outcome()
     }
 
+    /// Asserts that right code passes with no warning, with the C interface and the C++ bindings.
     pub fn right_answers_pass(self) {
         let course = opencl_course("");
         for name in [
@@ -49,6 +58,7 @@ impl OnDevice {
         checker.args(["--device", self.0]).outcome().assert_passed();
     }
 
+    /// Asserts the findings for kernels that do not build, and for calls that fail.
     pub fn a_failure_that_nobody_read_is_named_with_its_line(self) {
         let course = opencl_course("");
         let line_of_launch = line_of(OPENCL.source, "clEnqueueNDRangeKernel");
@@ -65,6 +75,9 @@ impl OnDevice {
             .assert_found("test-failed", "launch-refused")
             .saying("its global size is 10, and its local size 64")
             .at_line(line_of_launch);
+        self.check(&course, "takes_the_largest_group")
+            .assert_found("test-failed", "launch-refused")
+            .saying("its global size is 1000, and its local size 256");
         self.check(&course, "too_wide_when_large")
             .assert_found("test-failed", "launch-refused")
             .in_case("benchmark: n=100000")
@@ -94,18 +107,14 @@ impl OnDevice {
             .and_nothing_else();
     }
 
+    /// Asserts that `.cl` files are handed in, and that findings name them.
     pub fn kernels_may_lie_in_files_of_their_own(self) {
         let course = opencl_course("");
-        let kernel = "#include \"factor.cl\"\n\
-                      __kernel void right(__global float* x, __global float* y, int n) {\n\
-                          int i = get_global_id(0);\n\
-                          if (i < n) y[i] = FACTOR * x[i];\n\
-                      }\n";
         course.write("work/factor.cl", "#define FACTOR 2\n");
-        course.write("work/kernels/scale.cl", kernel);
+        course.write("work/kernels/scale.cl", KERNEL_FILE);
         self.check(&course, "from_a_file").assert_passed();
 
-        let misspelt = kernel.replace("FACTOR", "factor");
+        let misspelt = KERNEL_FILE.replace("FACTOR", "factor");
         course.write("work/kernels/scale.cl", saved_on_windows(&misspelt));
         self.check(&course, "from_a_file")
             .assert_compile_error()

@@ -1,6 +1,9 @@
 //! OpenCL with no GPU. These need Oclgrind, and OpenCL's headers and loader.
 
-use super::any_device::WITH_BINDINGS;
+use std::env;
+use std::process::Command;
+
+use super::any_device::{KERNEL_FILE, WITH_BINDINGS};
 use super::{OPENCL, OnDevice, opencl_course};
 use crate::support::{
     Course, EMULATED, Json, Run, SCALE, SCALE_FOLDER, Text, Transcript, Variants, line_of, mock_gpu,
@@ -67,10 +70,12 @@ fn with_tools_a_hazard_is_named_at_its_line_of_the_kernel() {
 #[ignore = "needs Oclgrind"]
 fn with_tools_what_oclgrind_cannot_run_is_not_checked() {
     let course = opencl_course("");
-    OCLGRIND
-        .check(&course, "with_ptx")
-        .assert_found("not-checked", "unsupported")
-        .saying("NVIDIA's compiler may take");
+    for name in ["with_ptx", "with_a_plain_pointer"] {
+        OCLGRIND
+            .check(&course, name)
+            .assert_found("not-checked", "unsupported")
+            .saying("NVIDIA's compiler may take");
+    }
 
     course.add_settings("[limits]\nseconds = 0.1");
     let outcome = OCLGRIND.check(&course, "endless");
@@ -102,23 +107,56 @@ fn with_tools_its_verdicts_are_treated_as_the_emulators() {
     assert_eq!(checks.item_with("subject", "OpenCL")["health"], "ok");
 }
 
-#[test]
-#[ignore = "needs Oclgrind"]
-fn with_tools_a_gpu_is_recorded_and_its_driver_needs_no_registration() {
-    let course = opencl_course("");
-    let spec = course.read("specs/scale.toml");
-    course.set_spec(&spec.edited("100000", "2000"));
-    course.write(format!("{SCALE_FOLDER}/ada/scale.cpp"), WITH_BINDINGS);
-
-    // Oclgrind poses as NVIDIA's OpenCL driver, beside the mock of its CUDA driver.
+/// The runner on a machine whose GPU is the mock driver, with Oclgrind in the place of NVIDIA's
+/// OpenCL driver. No file registers that with the loader.
+fn runner_with_opencl_gpu(course: &Course, line: &str) -> Command {
     let folder = course.outside("driver");
     course.link(folder.join("libnvidia-opencl.so.1"), OCLGRIND_DRIVER);
     let [(variable, mock)] = mock_gpu();
-    let folders = std::env::join_paths([mock, folder]).unwrap();
-    let graded = course.runner("grade").env(variable, folders).json();
+    let mut runner = course.runner(line);
+    runner.env(variable, env::join_paths([mock, folder]).unwrap());
+    runner
+}
+
+/// A course in which `ada` has solved a `scale` that is small enough for Oclgrind to be timed on.
+fn small_course_with_input(values: &str) -> Course {
+    let course = opencl_course("");
+    let spec = course.read("specs/scale.toml").edited("100000", "2000");
+    course.set_spec(&spec.edited("uniform = [1.0, 2.0]", values));
+    course.write(format!("{SCALE_FOLDER}/ada/scale.cpp"), WITH_BINDINGS);
+    course
+}
+
+#[test]
+#[ignore = "needs Oclgrind"]
+fn with_tools_a_gpu_is_recorded_and_its_driver_needs_no_registration() {
+    let course = small_course_with_input("uniform = [1.0, 2.0]");
+    let graded = runner_with_opencl_gpu(&course, "grade").json();
     assert_eq!(graded["results"].column("verdict"), "passed");
     assert_eq!(graded["results"].column("device"), "gpu");
-    course.json("report")["tasks"][0]["hardware"]["gpu"].text();
+    let board = course.json("report")["tasks"][0].take();
+    assert!(board["hardware"]["gpu"].is_string(), "{board:#}");
+}
+
+#[test]
+#[ignore = "needs Oclgrind"]
+fn with_tools_the_rule_is_kept_by_a_timed_call_that_follows_a_smaller_one() {
+    // Fixed data is timed in processes that warm up on a required case.
+    let course = small_course_with_input("formula = 'x[i] = i + n'");
+    let mut checker = runner_with_opencl_gpu(&course, "check scale --student ada");
+    checker.outcome().assert_passed();
+}
+
+#[test]
+#[ignore = "needs Oclgrind"]
+fn with_tools_the_staff_may_provide_the_kernel() {
+    let course = opencl_course("");
+    let spec = course.read("specs/scale.toml");
+    course.set_spec(&spec.edited("signature =", "provided = ['scale/factor.cl']\nsignature ="));
+    course.write("specs/scale/factor.cl", "#define FACTOR 2\n");
+    course.write("work/factor.cl", "#define FACTOR 3\n");
+    course.write("work/kernels/scale.cl", KERNEL_FILE);
+    OCLGRIND.check(&course, "from_a_file").assert_passed();
 }
 
 #[test]

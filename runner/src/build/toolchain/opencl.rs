@@ -6,6 +6,7 @@ use crate::backend::Backend;
 use crate::build::builder::{Builder, LibraryBuilder};
 use crate::build::compile::Compiler;
 use crate::build::opencl::{self, OpenClLibraries};
+use crate::build::sources::Sources;
 use crate::build::text_file::TextFile;
 use crate::build::tools::Tools;
 use crate::error::Result;
@@ -70,7 +71,12 @@ impl Toolchain for OpenCl {
         Sanitizer::Address
     }
 
-    /// The shim reports each launch.
+    /// No kernel of OpenCL's may wait for another, so one hardware queue serves all of its queues.
+    fn may_use_streams(&self, _sources: &Sources) -> bool {
+        false
+    }
+
+    /// The shim counts each launch.
     fn rule_needs_watcher(&self, _rule: Rule) -> bool {
         false
     }

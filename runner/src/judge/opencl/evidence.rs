@@ -14,6 +14,14 @@ const MOST_ERRORS: usize = 3;
 /// A source with one of these words may be right, though Oclgrind's compiler refuses it.
 const NVIDIA_WORDS: [&str; 6] = ["asm", "__asm", "__asm__", "__nv", "cl_nv", "cl_khr_fp16"];
 
+/// Oclgrind's compiler says one of these where code leaves out an address space. NVIDIA's compiler
+/// is more lenient with that than OpenCL C 1.2 is.
+const ADDRESS_SPACE_ERRORS: [&str; 3] = [
+    "changes address space",
+    "must reside in",
+    "non-overlapping address spaces",
+];
+
 /// Programs call these to find out what devices there are, and expect some calls to fail.
 const DEVICE_QUERIES: [&str; 2] = ["clGetDeviceIDs", "clCreateContextFromType"];
 
@@ -237,8 +245,8 @@ fn oclgrind_limit(reports: &OpenClReports) -> Option<OclgrindLimit> {
     loading.map(|name| OclgrindLimit::Kernel { name })
 }
 
-/// The first error of Oclgrind's compiler, if it is about an option, or about a source that uses
-/// NVIDIA's extensions.
+/// The first error of Oclgrind's compiler, if it is about an option, an address space, or a
+/// source that uses NVIDIA's extensions.
 fn error_that_nvidia_may_not_give(source: &str, log: &str) -> Option<String> {
     let error = compiler_errors(log).into_iter().next()?;
     let is_nvidias = |word: &str| {
@@ -246,10 +254,12 @@ fn error_that_nvidia_may_not_give(source: &str, log: &str) -> Option<String> {
         NVIDIA_WORDS.contains(&word) || NVIDIA_WORDS.iter().any(is_family)
     };
     let mut words = source.split(|it: char| !it.is_alphanumeric() && it != '_');
-    if error.position.is_some() && !words.any(is_nvidias) {
-        return None;
+    let is_said = |words: &&str| error.message.contains(words);
+    let is_about_option = error.position.is_none();
+    if is_about_option || ADDRESS_SPACE_ERRORS.iter().any(is_said) || words.any(is_nvidias) {
+        return Some(error.message.to_owned());
     }
-    Some(error.message.to_owned())
+    None
 }
 
 /// One error in the log of an OpenCL compiler.

@@ -7,7 +7,7 @@ use super::libraries::{is_housekeeping, rule_of_file, rule_of_function};
 use crate::emulator::FeaturesUsed;
 use crate::judge::watcher::has_succeeded;
 use crate::spec::{CaseRole, Rule};
-use crate::worker::{ApiCall, JournalEntry, LibraryUse, ObservedLaunch};
+use crate::worker::{ApiCall, LaunchCounts, LibraryUse, ObservedLaunch};
 
 /// What one submission was seen to use. Each thing is named by the rule that is about it.
 #[derive(Default)]
@@ -85,16 +85,14 @@ impl ApiUse {
         }
     }
 
-    /// Takes in what OpenCL's shim told of one call. Only a launch that succeeded counts.
-    pub fn add_opencl(&mut self, role: CaseRole, journal: &[JournalEntry]) {
-        for entry in journal {
-            if let JournalEntry::Launched { has_local_memory } = *entry {
-                self.add(role, Rule::Opencl);
-                self.add(role, Rule::KernelLaunch);
-                if has_local_memory {
-                    self.add(role, Rule::SharedMemory);
-                }
-            }
+    /// Takes in what OpenCL's shim counted in one call. Only a launch that succeeded counts.
+    pub fn add_opencl(&mut self, role: CaseRole, launches: LaunchCounts) {
+        if launches.all > 0 {
+            self.add(role, Rule::Opencl);
+            self.add(role, Rule::KernelLaunch);
+        }
+        if launches.with_local_memory > 0 {
+            self.add(role, Rule::SharedMemory);
         }
     }
 

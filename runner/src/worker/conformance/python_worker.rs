@@ -140,7 +140,7 @@ fn all_request_names() -> BTreeSet<String> {
 }
 
 #[test]
-fn the_python_worker_understands_every_request_but_the_emulators() {
+fn the_python_worker_understands_every_request_but_the_emulators_and_opencls() {
     let mut worker = MockedWorker::start();
     let spans = || vec![0..16, 16..32];
 
@@ -182,7 +182,7 @@ fn the_python_worker_understands_every_request_but_the_emulators() {
     );
 
     let unsent = &all_request_names() - &worker.requests;
-    assert_eq!(Vec::from_iter(unsent), ["emulate"]);
+    assert_eq!(Vec::from_iter(unsent), ["emulate", "open_open_cl"]);
 }
 
 #[test]

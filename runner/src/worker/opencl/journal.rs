@@ -29,9 +29,40 @@ pub enum JournalEntry {
     NoSharedVirtualMemory {},
     /// The host wrote a buffer in a way after which Oclgrind reports initialised bytes as well.
     UntrackedWrite {},
-    /// A kernel was launched. Only a process's first launch is told, and its first with local
-    /// memory.
-    Launched { has_local_memory: bool },
+}
+
+/// How many launches have succeeded.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct LaunchCounts {
+    pub all: u64,
+    /// Those whose kernel has `__local` memory.
+    pub with_local_memory: u64,
+}
+
+impl LaunchCounts {
+    /// The size of the shim's file of counts.
+    pub(super) const BYTES: u64 = 16;
+
+    /// Reads the shim's file. One of another size counts nothing.
+    pub(super) fn parse(bytes: &[u8]) -> Self {
+        match bytes.as_chunks() {
+            ([all, with_local_memory], []) => Self {
+                all: u64::from_ne_bytes(*all),
+                with_local_memory: u64::from_ne_bytes(*with_local_memory),
+            },
+            _ => Self::default(),
+        }
+    }
+
+    /// The launches that have been added since the counts were `earlier`.
+    pub(super) fn since(self, earlier: Self) -> Self {
+        Self {
+            all: self.all.saturating_sub(earlier.all),
+            with_local_memory: self
+                .with_local_memory
+                .saturating_sub(earlier.with_local_memory),
+        }
+    }
 }
 
 /// The entries in `text`. A line that is none is passed over.

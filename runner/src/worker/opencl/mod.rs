@@ -10,7 +10,7 @@ mod oclgrind_log;
 mod reports;
 
 pub use environment::{OpenClEnvironment, SourceFiles};
-pub use journal::JournalEntry;
+pub use journal::{JournalEntry, LaunchCounts};
 pub use oclgrind_log::{KernelPosition, OclgrindReport, ReportedAccess};
 pub use reports::{OpenClReportReader, OpenClReports};
 

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use rustix::fs::{Mode, OFlags};
 
 use super::environment::{REPORTS_FOLDER, SourceFiles};
-use super::journal::{self, JournalEntry};
+use super::journal::{self, JournalEntry, LaunchCounts};
 use super::oclgrind_log::{self, OclgrindReport};
 use crate::machine::folders;
 
@@ -27,6 +27,8 @@ pub struct OpenClReports {
     pub oclgrind: Vec<OclgrindReport>,
     /// The sources of the programs that Oclgrind has built in this worker so far.
     pub programs: Vec<String>,
+    /// The launches that the call made.
+    pub launches: LaunchCounts,
     /// Whether this worker has launched a kernel so far.
     pub has_launched: bool,
     /// Whether Oclgrind has lost track of which bytes are initialised in this worker.
@@ -41,7 +43,7 @@ pub struct OpenClReportReader {
     /// How much of each file has been read.
     bytes_read: BTreeMap<PathBuf, u64>,
     programs: Vec<String>,
-    has_launched: bool,
+    launches: LaunchCounts,
     has_untracked_write: bool,
     files: Arc<SourceFiles>,
 }
@@ -53,7 +55,7 @@ impl OpenClReportReader {
             folder: scratch.join(REPORTS_FOLDER),
             bytes_read: BTreeMap::new(),
             programs: Vec::new(),
-            has_launched: false,
+            launches: LaunchCounts::default(),
             has_untracked_write: false,
             files,
         }
@@ -67,6 +69,10 @@ impl OpenClReportReader {
             self.remember(entry);
         }
 
+        let earlier_launches = self.launches;
+        let counts = read_or_nothing(&self.folder.join("launches"), 0, LaunchCounts::BYTES);
+        self.launches = LaunchCounts::parse(&counts);
+
         let mut oclgrind = Vec::new();
         for log in folders::matching(&self.folder, "oclgrind-*") {
             oclgrind.extend(oclgrind_log::parse(&self.new_text(log, &mut room)));
@@ -75,7 +81,8 @@ impl OpenClReportReader {
             journal,
             oclgrind,
             programs: self.programs.clone(),
-            has_launched: self.has_launched,
+            launches: self.launches.since(earlier_launches),
+            has_launched: self.launches.all > 0,
             has_untracked_write: self.has_untracked_write,
             files: self.files.clone(),
         }
@@ -83,7 +90,6 @@ impl OpenClReportReader {
 
     fn remember(&mut self, entry: &JournalEntry) {
         match entry {
-            JournalEntry::Launched { .. } => self.has_launched = true,
             JournalEntry::UntrackedWrite {} => self.has_untracked_write = true,
             JournalEntry::Built { source } if !self.programs.contains(source) => {
                 self.programs.insert(0, source.clone());
@@ -96,19 +102,22 @@ impl OpenClReportReader {
     /// What has been added to the file at `path`, up to `room` bytes, which it takes from `room`.
     fn new_text(&mut self, path: PathBuf, room: &mut u64) -> String {
         let start = self.bytes_read.get(&path).copied().unwrap_or(0);
-        let bytes = match read_from(&path, start, *room) {
-            Ok(bytes) => bytes,
-            // A submission that has made no OpenCL call has no journal.
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return String::new(),
-            Err(error) => {
-                tracing::debug!("cannot read a worker's OpenCL reports: {error}");
-                return String::new();
-            }
-        };
+        let bytes = read_or_nothing(&path, start, *room);
         *room -= bytes.len() as u64;
         self.bytes_read.insert(path, start + bytes.len() as u64);
         String::from_utf8_lossy(&bytes).into_owned()
     }
+}
+
+/// Up to `most_bytes` of the file at `path`, from `start` on. The shim makes a file only when it
+/// has something to tell.
+fn read_or_nothing(path: &Path, start: u64, most_bytes: u64) -> Vec<u8> {
+    read_from(path, start, most_bytes).unwrap_or_else(|error| {
+        if error.kind() != io::ErrorKind::NotFound {
+            tracing::debug!("cannot read a worker's OpenCL reports: {error}");
+        }
+        Vec::new()
+    })
 }
 
 /// The submission could put a link or a pipe in the place of the file or of its folder, so neither
@@ -136,25 +145,32 @@ mod tests {
 
     use super::*;
 
-    const LAUNCHED: &str = "{\"Launched\":{\"has_local_memory\":false}}\n";
+    const ENTRY: &str = "{\"KernelLoaded\":{}}\n";
 
     #[test]
-    fn each_entry_is_taken_once_and_a_launch_is_remembered() {
+    fn each_entry_and_each_launch_is_taken_once() {
         let scratch = tempfile::tempdir().unwrap();
         let mut reader = OpenClReportReader::new(scratch.path(), Arc::default());
         assert!(!reader.take().has_launched);
 
         fs::create_dir(&reader.folder).unwrap();
-        fs::write(reader.folder.join("journal"), format!("{{\n{LAUNCHED}")).unwrap();
-        assert_eq!(reader.take().journal.len(), 1);
+        fs::write(reader.folder.join("journal"), format!("{{\n{ENTRY}")).unwrap();
+        let counts = [3u64, 1].map(u64::to_ne_bytes).concat();
+        fs::write(reader.folder.join("launches"), counts).unwrap();
+        let first = reader.take();
+        assert_eq!(first.journal.len(), 1);
+        assert_eq!(first.launches.all, 3);
+        assert_eq!(first.launches.with_local_memory, 1);
+
         let later = reader.take();
         assert!(later.journal.is_empty() && later.has_launched);
+        assert_eq!(later.launches, LaunchCounts::default());
     }
 
     #[test]
     fn a_link_is_not_followed() {
         let elsewhere = tempfile::tempdir().unwrap();
-        fs::write(elsewhere.path().join("journal"), LAUNCHED).unwrap();
+        fs::write(elsewhere.path().join("journal"), ENTRY).unwrap();
         let scratch = tempfile::tempdir().unwrap();
         let mut reader = OpenClReportReader::new(scratch.path(), Arc::default());
 
