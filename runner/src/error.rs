@@ -40,13 +40,14 @@ pub struct FileSpan {
 impl FileSpan {
     /// The line on which the stretch starts, counted from 1.
     pub fn line(&self) -> usize {
-        self.text
-            .bytes()
-            .take(self.span.start)
-            .filter(|&byte| byte == b'\n')
-            .count()
-            + 1
+        line_at(&self.text, self.span.start)
     }
+}
+
+/// The line of `text` that has the byte at `offset`, counted from 1.
+pub fn line_at(text: &str, offset: usize) -> usize {
+    let before = text.bytes().take(offset);
+    before.filter(|&byte| byte == b'\n').count() + 1
 }
 
 impl Error {

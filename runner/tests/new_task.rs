@@ -1,6 +1,6 @@
 //! A new task is one TOML file.
 
-use crate::support::{Course, Json, Text, read_in_package};
+use crate::support::{Course, Json, RIGHT, Run, SCALE, Text, read_in_package};
 
 const SPEC: &str = include_str!("fixtures/distances.toml");
 const SOURCE: &str = include_str!("fixtures/distances.cpp");
@@ -101,4 +101,29 @@ fn a_courses_first_spec_keeps_the_built_in_tasks_that_it_uses() {
         course.read("specs/sort.toml"),
         read_in_package("specs/sort.toml")
     );
+}
+
+#[test]
+fn a_formula_that_needs_too_much_memory_names_its_largest_arrays() {
+    let formula = "pairs[i, j] = x[i] * x[j]; y[i] = sort[j](pairs[i, j])[0]";
+    let spec = SCALE
+        .edited("y[i] = 2 * x[i]", formula)
+        .edited("100000", "262144");
+    let line = spec
+        .lines()
+        .position(|line| line.contains(formula))
+        .unwrap()
+        + 1;
+    let course = Course::new();
+    course.set_spec(&spec);
+
+    course
+        .cpp_checker(RIGHT)
+        .args(["--case", "benchmark"])
+        .outcome()
+        .assert_machine_fault()
+        .saying(&format!(
+            "its largest arrays are `pairs` (f64[262144, 262144], 512.0 GiB), \
+         and the values to sort at specs/scale.toml:{line} (f64[262144, 262144], 512.0 GiB)"
+        ));
 }

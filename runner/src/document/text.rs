@@ -11,7 +11,7 @@ use toml::Spanned;
 use super::paths::display_path;
 use super::spanned_error::{Span, SpannedError};
 use super::toml_errors;
-use crate::error::{Blame, Error, FileSpan, Result};
+use crate::error::{Blame, Error, FileSpan, Result, line_at};
 
 /// The greatest value of the key `format` that this runner understands.
 pub const NEWEST_FORMAT: u32 = 1;
@@ -103,6 +103,11 @@ impl Document {
             place: Some(Box::new(place)),
             log: error.log,
         }
+    }
+
+    /// The line on which `span` starts, counted from 1.
+    pub fn line_of(&self, span: &Span) -> usize {
+        line_at(&self.text, span.start)
     }
 
     /// A function from spans within `value` to spans in the document, where `value` is the TOML

@@ -52,7 +52,7 @@ pub fn bench<'a>(
 ) -> Result<Comparison<'a>> {
     reference_time::require_feasible(task, cases)?;
     for case in cases {
-        judge::require_memory(case, CALLS_IN_A_CASE)?;
+        judge::require_memory(task, case, CALLS_IN_A_CASE)?;
     }
     let measurer = Measurer {
         context,

@@ -23,6 +23,7 @@ mod duplicates;
 mod emulation;
 mod fixed_data;
 mod inspection;
+mod largest_arrays;
 mod observations;
 mod opencl;
 mod profiler;

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use super::largest_arrays::largest_arrays;
 use super::reference_time;
 use crate::answer::{
     self, Assurance, CallData, InputMaker, NoPrograms, PassingShortcut, ProgramRunner, StaffError,
@@ -104,7 +105,7 @@ impl<'a> TestData<'a> {
     pub fn passing_shortcuts(&self, case: &Case) -> Result<Vec<PassingShortcut>> {
         /// One call's data is held beside that of the call before.
         const CALLS_HELD: usize = 2;
-        require_memory(case, CALLS_HELD)?;
+        require_memory(self.task, case, CALLS_HELD)?;
         answer::passing_shortcuts(self.task, case, self.seed, self.programs())
             .map_err(|error| self.error(error))
     }
@@ -164,7 +165,7 @@ impl<'a> TestData<'a> {
         }
 
         tracing::debug!("test data for {calls} calls of `{label}`: cache miss, not yet made");
-        require_memory(case, calls)?;
+        require_memory(self.task, case, calls)?;
         let make = || self.make(case, calls, is_wanted);
         let made = reference_time::with_progress(case, calls, self.observer, make)?;
         if made.len() == calls {
@@ -257,10 +258,13 @@ pub fn memory_for(case: &Case, calls: usize) -> u64 {
     kept + scratch.saturating_sub(one_call).max(copies * one_call)
 }
 
-/// Refuses a case whose data for `calls` calls this machine cannot hold.
-pub fn require_memory(case: &Case, calls: usize) -> Result<()> {
+/// Refuses a case whose data for `calls` calls this machine cannot hold, and says what is large.
+pub fn require_memory(task: &Task, case: &Case, calls: usize) -> Result<()> {
     let purpose = format!("the case `{}`", case.label);
-    capacity::require_memory(memory_for(case, calls), &purpose)
+    capacity::require_memory(memory_for(case, calls), &purpose).map_err(|mut error| {
+        error.message += &format!("; {}", largest_arrays(case, &task.document));
+        error
+    })
 }
 
 /// Whether the data for `calls` calls of `case` can be held while compilers run on all cores.
