@@ -1,5 +1,6 @@
 //! Every built-in task is sound, and has the built-in kernels that solve it.
 
+use std::fs;
 use std::path::Path;
 
 use toml::{Table, toml};
@@ -28,6 +29,8 @@ fn is_emulated(source: &Path) -> bool {
 #[test]
 fn every_cuda_kernel_passes_emulated_and_no_starter_or_shortcut_does() {
     let course = Course::none();
+    // This brings the programs and the data that the specs name.
+    course.succeeds("init");
     course.configure(&format!("kernels = {:?}", in_package("kernels")));
     for (name, text) in built_in_specs() {
         let mut spec: Table = text.parse().unwrap();
@@ -103,6 +106,24 @@ fn own_kernels_replace_only_the_built_in_ones_of_their_name() {
     course
         .outcome("check gelu_omp --student REF --quick")
         .assert_passed();
+}
+
+#[test]
+fn a_copied_task_has_its_programs_and_its_data() {
+    let course = Course::new();
+    course.succeeds("init --task image_blur --task breadth_first_search");
+    for file in [
+        "specs/image_blur/lighthouse.png",
+        "specs/breadth_first_search/graph.cpp",
+    ] {
+        let copy = fs::read(course.path(file)).unwrap();
+        assert_eq!(copy, fs::read(in_package(file)).unwrap(), "{file}");
+    }
+    let tasks = &course.json("list")["tasks"];
+    assert_eq!(
+        tasks.column("task"),
+        "breadth_first_search image_blur scale"
+    );
 }
 
 #[test]

@@ -30,8 +30,10 @@ pub fn built_in_specs() -> BTreeMap<String, String> {
     let mut specs = BTreeMap::new();
     for entry in fs::read_dir(in_package("specs")).unwrap() {
         let name = entry.unwrap().file_name().into_string().unwrap();
-        let text = read_in_package(&format!("specs/{name}"));
-        specs.insert(name, text);
+        if name.ends_with(".toml") {
+            let text = read_in_package(&format!("specs/{name}"));
+            specs.insert(name, text);
+        }
     }
     specs
 }

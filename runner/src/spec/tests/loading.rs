@@ -19,7 +19,7 @@ fn forms(task: &Task) -> Vec<Form> {
 fn every_built_in_reference_is_far_from_the_time_limit() {
     for task in built_in_tasks() {
         let cases = task.all_cases().chain(&task.named_benchmarks);
-        let seconds: f64 = cases.map(|case| case.plan.core_seconds()).sum();
+        let seconds: f64 = cases.map(|case| case.core_seconds()).sum();
         assert!(seconds < 300.0, "{}: {seconds}", task.name);
     }
 }

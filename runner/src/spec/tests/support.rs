@@ -31,6 +31,9 @@ pub fn built_in_tasks() -> Vec<Task> {
     let mut tasks = Vec::new();
     for entry in fs::read_dir(folder).unwrap() {
         let path = entry.unwrap().path();
+        if path.is_dir() {
+            continue;
+        }
         let name = path.file_stem().unwrap().to_str().unwrap();
         tasks.push(
             Task::load_in(
