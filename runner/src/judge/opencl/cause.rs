@@ -105,6 +105,10 @@ fn explain(
         return CallConclusion::Skipped(SkipReason::FailedInDryRun(Box::new(failure)));
     }
 
+    if circumstances.is_on_oclgrind && failure.kind() == Kind::MemoryLimit {
+        let fault = OpenClFault::BeyondOclgrind(OclgrindLimit::Memory);
+        return CallConclusion::Failed(Finding::of(fault));
+    }
     if circumstances.is_on_oclgrind && evidence.has_launched {
         // Oclgrind has no count of steps by which to tell an endless kernel from a long one.
         if let Fault::Process(ProcessFault::TimedOut { limit, .. }) = failure.fault {

@@ -115,6 +115,8 @@ pub enum OclgrindLimit {
     Kernel { name: String },
     /// It has no shared virtual memory.
     SharedVirtualMemory,
+    /// Its record of each byte's accesses took the process past its limit of memory.
+    Memory,
     /// It gave up on a kernel, for this reason.
     Fatal { reason: String },
     /// It crashed in a thread of its own.

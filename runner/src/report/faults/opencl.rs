@@ -200,6 +200,11 @@ fn beyond_oclgrind(limit: &OclgrindLimit) -> Words {
             return Words::new("Oclgrind finished none of the cases that count")
                 .help("check it on a GPU, or ask the task's author for a smaller case");
         }
+        OclgrindLimit::Memory => {
+            return Words::new("the program went over its limit of memory on Oclgrind")
+                .note("Oclgrind takes many times the size of each buffer")
+                .help("size the buffers by the input, or check it on a GPU");
+        }
         OclgrindLimit::Compiler { error } => {
             format!("Oclgrind cannot build a program that NVIDIA's compiler may take: {error}")
         }
