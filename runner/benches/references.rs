@@ -1,5 +1,6 @@
 //! Times references against NumPy in 64 bits, in turn: those of some built-in tasks at their
-//! benchmark sizes, and formulas that have fast paths of their own. It needs a `python3` with NumPy.
+//! benchmark sizes, and formulas that have fast paths of their own.
+//! It needs a `python3` with NumPy.
 
 mod support;
 
