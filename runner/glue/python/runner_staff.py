@@ -11,6 +11,7 @@ import math
 import os
 import socket
 import sys
+import time
 import traceback
 import warnings
 from collections.abc import Callable
@@ -113,9 +114,13 @@ def call(function: Callable[..., object], connection: socket.socket, slots: list
         if slot.is_parameter
     ]
     results = [(slot, array) for slot, array in arrays if slot.result is not None]
-    store_returned(function(*arguments), results)
+    started = time.perf_counter_ns()
+    returned = function(*arguments)
+    nanoseconds = time.perf_counter_ns() - started
+    store_returned(returned, results)
     for _, array in results:
         connection.sendall(array.view(np.uint8).data)
+    connection.sendall(nanoseconds.to_bytes(8, sys.byteorder))
 
 
 def load(source: Path, name: str) -> Callable[..., object]:

@@ -15,8 +15,9 @@ use crate::spec::{Case, Meaning, ProgramParameter, StaffProgram};
 
 /// The most bytes of a checker's complaint.
 const COMPLAINT_BYTES: usize = 2048;
-/// A program that is quicker than this is cheap to run a second time.
+/// A call that is quicker than this, on no more bytes than these, is cheap to make a second time.
 const QUICK: Duration = Duration::from_millis(20);
+const QUICK_BYTES: u64 = 16 << 20;
 /// An element of fewer bytes than this often equals its poison by chance.
 pub(super) const TELLING_POISON_BYTES: usize = 4;
 
@@ -56,6 +57,7 @@ pub(super) struct ProgramCall<'a> {
 pub(super) struct ProgramResults {
     pub arrays: Vec<ProgramResult>,
     pub elapsed: Duration,
+    is_quick: bool,
 }
 
 /// One array that a program gave, in the type in which it gave it.
@@ -89,8 +91,11 @@ impl<'a> ProgramCall<'a> {
                 poison: was_poisoned.then_some(poison),
             });
         }
-        let elapsed = reply.elapsed;
-        Ok(ProgramResults { arrays, elapsed })
+        Ok(ProgramResults {
+            arrays,
+            elapsed: reply.elapsed,
+            is_quick: reply.elapsed < QUICK && request.bytes() <= QUICK_BYTES,
+        })
     }
 
     fn slot(&self, parameter: &'a ProgramParameter, attempt: Attempt) -> ProgramSlot<'a> {
@@ -170,7 +175,7 @@ impl Assurance {
         match self {
             Self::Guess => false,
             Self::Basic => seems_unwritten,
-            Self::IfQuick => seems_unwritten || results.elapsed < QUICK,
+            Self::IfQuick => seems_unwritten || results.is_quick,
             Self::Full => true,
         }
     }

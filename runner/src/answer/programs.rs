@@ -10,6 +10,9 @@ use crate::spec::{Case, ProgramParameter, StaffProgram};
 
 /// Builds and runs a task's generator, reference and checker.
 pub trait ProgramRunner: Sync {
+    /// Builds and loads `program` as `case` needs it, and does not call it.
+    fn prepare(&self, program: &StaffProgram, case: &Case) -> Result<(), StaffError>;
+
     /// Makes one call of a program, in a process that has made no other.
     fn run(&self, request: &ProgramRequest) -> Result<ProgramReply, StaffError>;
 }
@@ -54,6 +57,7 @@ pub enum SlotContent {
 pub struct ProgramReply {
     /// What each slot that is a result holds after the call, in order.
     pub results: Vec<Array>,
+    /// The time of the function alone, which a busy machine hardly adds to if it is short.
     pub elapsed: Duration,
 }
 
@@ -71,8 +75,20 @@ pub enum StaffError {
 pub struct NoPrograms;
 
 impl ProgramRunner for NoPrograms {
+    fn prepare(&self, _program: &StaffProgram, _case: &Case) -> Result<(), StaffError> {
+        Ok(())
+    }
+
     fn run(&self, request: &ProgramRequest) -> Result<ProgramReply, StaffError> {
         Err(request.program.error("cannot be run here").into())
+    }
+}
+
+impl ProgramRequest<'_> {
+    /// The memory that its slots take.
+    pub fn bytes(&self) -> u64 {
+        let bytes = |slot: &ProgramSlot| (slot.count() * slot.element.size()) as u64;
+        self.slots.iter().map(bytes).sum()
     }
 }
 

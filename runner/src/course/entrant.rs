@@ -15,6 +15,11 @@ pub enum Entrant {
 }
 
 impl Entrant {
+    /// Whether it is the instructor's plain solution, `ref`.
+    pub fn is_reference(&self) -> bool {
+        matches!(self, Self::Kernel(name) if name == "ref")
+    }
+
     /// The student with this name in this group.
     pub fn student(group: impl Into<String>, name: impl Into<String>) -> Self {
         Self::Student {

@@ -10,7 +10,7 @@ use crate::build::{PINNED_TOOLKIT_VERSION, Script, ScriptBuilder, Toolkit};
 use crate::course::Course;
 use crate::error::{Error, Result};
 use crate::gpu::{self, Probed};
-use crate::judge;
+use crate::judge::{self, TestDataCache};
 use crate::machine::{capacity, folders};
 use crate::outcome::{Finding, Halt};
 use crate::report::faults::describe;
@@ -107,6 +107,9 @@ pub fn diagnose(context: &Context, tasks: &[Task]) -> Result<Vec<HealthCheck>> {
     let mut entries = tasks.iter().flat_map(|task| &task.entries);
     if entries.any(|entry| !entry.language.is_compiled()) {
         checks.extend(doctor.python(gpu_health));
+    }
+    if tasks.iter().any(Task::has_programs) {
+        checks.push(HealthCheck::required("programs", doctor.programs(tasks)));
     }
     checks.push(HealthCheck::optional("sandbox", doctor.sandbox()));
     Ok(checks)
@@ -237,6 +240,19 @@ impl Doctor<'_> {
         } else {
             HealthCheck::optional(OpenCl.name(), trial)
         }
+    }
+
+    /// Builds and loads each generator, reference and checker, which may need rustc or NumPy.
+    fn programs(&self, tasks: &[Task]) -> Result<String> {
+        let cache = TestDataCache::default();
+        for task in tasks {
+            let prepared = self.context.test_data(task, &cache).prepare_programs();
+            prepared.map_err(|mut error| {
+                error.message = format!("in `{}`, {error}", task.name);
+                error
+            })?;
+        }
+        Ok("the tasks' generators, references and checkers build and load".into())
     }
 
     fn keeper(&self) -> Result<String> {

@@ -5,14 +5,14 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::largest_arrays::largest_arrays;
 use super::reference_time;
 use crate::answer::{
     self, Assurance, CallData, InputMaker, NoPrograms, PassingShortcut, ProgramRunner, StaffError,
 };
-use crate::error::{Error, Result};
+use crate::error::{Blame, Error, Result};
 use crate::events::{Event, Observer};
 use crate::formula::Plan;
 use crate::machine::capacity;
@@ -55,6 +55,8 @@ pub struct TestData<'a> {
     /// The cache for large data, which ends with the task.
     own: TestDataCache,
     programs: Box<dyn ProgramRunner + 'a>,
+    /// The first fault of the spec that was met while data was made ahead.
+    fault_ahead: OnceLock<Error>,
     observer: Observer<'a>,
 }
 
@@ -74,6 +76,7 @@ impl<'a> TestData<'a> {
             shared: cache,
             own: TestDataCache::default(),
             programs: Box::new(NoPrograms),
+            fault_ahead: OnceLock::new(),
             observer,
         }
     }
@@ -98,7 +101,29 @@ impl<'a> TestData<'a> {
                 "cannot make the test data of `{}` ahead: {error}",
                 case.label
             );
+            if error.blame == Blame::Caller {
+                self.fault_ahead.get_or_init(|| error);
+            }
         }
+    }
+
+    /// Fails if the spec's own fault kept any data from being made ahead.
+    pub fn require_no_fault_ahead(&self) -> Result<()> {
+        match self.fault_ahead.get() {
+            Some(fault) => Err(fault.clone()),
+            None => Ok(()),
+        }
+    }
+
+    /// Builds and loads the task's generator, reference and checker, unless that has been done.
+    pub fn prepare_programs(&self) -> Result<()> {
+        let case = &self.task.bench;
+        for program in case.programs.iter() {
+            let _share = Lock::share_machine(self.observer)?;
+            let prepared = self.programs.prepare(program, case);
+            prepared.map_err(|error| self.error(error))?;
+        }
+        Ok(())
     }
 
     /// The answers that take no work and still pass `case`. The data for this is not cached.
@@ -250,10 +275,10 @@ pub fn memory_for(case: &Case, calls: usize) -> u64 {
     let kept = one_call * calls as u64 - forgotten_bytes(case, calls);
     // A formula's scratch arrays are gone before a worker or a program holds one call's arrays.
     let scratch = case.plans().map(Plan::bytes).max().unwrap_or(0);
-    let copies = if case.programs.iter().next().is_some() {
-        COPIES_BESIDE_PROGRAM
-    } else {
+    let copies = if case.programs.is_empty() {
         1
+    } else {
+        COPIES_BESIDE_PROGRAM
     };
     kept + scratch.saturating_sub(one_call).max(copies * one_call)
 }

@@ -209,6 +209,11 @@ impl Task {
         Ok(named)
     }
 
+    /// Whether it has a generator, a checker, or a reference that is a program.
+    pub fn has_programs(&self) -> bool {
+        !self.bench.programs.is_empty()
+    }
+
     /// Whether any size or launch depends on the GPU's properties.
     pub fn names_device(&self) -> bool {
         let mut cases = self.all_cases().chain(&self.named_benchmarks);

@@ -206,6 +206,32 @@ fn nothing_is_recorded_under_a_broken_adapter() {
 }
 
 #[test]
+fn a_name_that_the_staffs_own_solution_lacks_too_is_the_specs_fault() {
+    let linked_with_more = LINKED.edited("void run", "void set_up();\nvoid run");
+    for (adapter, solution) in [
+        (INCLUDING.edited("scale<2>", "scael<2>"), TEMPLATE),
+        (
+            INCLUDING.edited("\nvoid run", "\n#include \"absent.h\"\nvoid run"),
+            TEMPLATE,
+        ),
+        (
+            linked_with_more.edited("lab::Scaler", "set_up(), lab::Scaler"),
+            METHOD,
+        ),
+    ] {
+        let course = course_with_adapter(&adapter);
+        hand_in(&course, "kernels/task/ref", &source(solution));
+        let refusal = run_check(&course, &source(solution)).refused("the task's own `ref`");
+        refusal.err.assert_has("task/adapter.cpp");
+    }
+
+    let course = course_with_adapter(INCLUDING);
+    hand_in(&course, "kernels/task/ref", &source(TEMPLATE));
+    let outcome = check(&course, &source(&TEMPLATE.edited("scale", "scael")));
+    assert_eq!(outcome["verdict"], "build-failed");
+}
+
+#[test]
 fn new_hands_out_the_starter_and_lint_tries_it() {
     let course = course_with_adapter(LINKED);
     hand_in(&course, "kernels/task/ref", &source(METHOD));

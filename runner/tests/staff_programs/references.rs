@@ -74,6 +74,24 @@ fn a_reference_that_does_not_build_stops_grade_with_nothing_recorded() {
 }
 
 #[test]
+fn a_failing_submission_is_not_recorded_before_the_specs_fault_shows() {
+    let course = course();
+    let folder = "student-submissions/default/task";
+    course.write(format!("{folder}/example_broken/repeats.cpp"), "no C++");
+    course.set_spec(&REPEATS.edited(
+        "int* count, int* places",
+        "int* count, int* places, int* values",
+    ));
+    course.run("grade").refused("does not build");
+
+    // This reference crashes only at the benchmark size.
+    course.set_spec(&REPEATS.edited("n = 1000", "n = 101"));
+    course.write(format!("{folder}/example_naive/repeats.cpp"), SUBMISSION);
+    course.run("grade").refused("the reference crashes");
+    course.assert_absent("results/ledger/task/students");
+}
+
+#[test]
 fn an_edit_to_a_header_of_the_reference_regrades_and_its_line_endings_do_not() {
     let course = course();
     course.set_spec(REPEATS);

@@ -1,7 +1,7 @@
 //! Tests that the instructor's implementations pass, and take long enough to be ranked.
 
 use super::result::{LintResult, LintStatus};
-use crate::course::{Entrant, Submission};
+use crate::course::Submission;
 use crate::error::Result;
 use crate::grading::context::Context;
 use crate::grading::pipeline::{Candidate, Scope};
@@ -18,7 +18,7 @@ const SHORTEST_SECONDS_ON_HOST: f64 = 1e-3;
 pub(super) fn lint(context: &Context, task: &Task) -> Result<Vec<LintResult>> {
     let implementations = context.course.implementations(task)?;
     let mut results = Vec::new();
-    if !implementations.iter().any(is_reference) {
+    if !implementations.iter().any(|it| it.entrant.is_reference()) {
         results.push(missing_reference(task));
     }
 
@@ -43,10 +43,6 @@ pub(super) fn lint(context: &Context, task: &Task) -> Result<Vec<LintResult>> {
     Ok(results)
 }
 
-fn is_reference(implementation: &Submission) -> bool {
-    matches!(&implementation.entrant, Entrant::Kernel(name) if name == "ref")
-}
-
 fn missing_reference(task: &Task) -> LintResult {
     let message = "there is none, so nothing shows that the task can be solved";
     let help = format!("write kernels/{}/ref/{}", task.name, task.entries[0].file);
@@ -62,7 +58,7 @@ fn assess(subject: &str, implementation: &Submission, outcome: &Outcome) -> Lint
             let message = describe_pass(outcome) + ", with warnings";
             LintResult::new(subject, LintStatus::Warning, message)
         }
-        Verdict::NotChecked if is_reference(implementation) => {
+        Verdict::NotChecked if implementation.entrant.is_reference() => {
             LintResult::not_checked(subject, LintStatus::NotChecked, outcome)
         }
         Verdict::NotChecked => LintResult::not_checked(subject, LintStatus::Skipped, outcome),

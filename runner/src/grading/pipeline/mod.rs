@@ -23,6 +23,7 @@ mod schedule;
 mod scope;
 mod screening;
 mod semaphore;
+mod staff_code;
 mod stages;
 mod trial;
 mod turns;

@@ -81,6 +81,11 @@ impl<'a> Preparer<'a> {
         }
     }
 
+    /// The course whose submissions it builds.
+    pub fn course(&self) -> &Course {
+        self.course
+    }
+
     /// The compilers and the interpreter.
     pub fn tools(&self) -> &Tools<'a> {
         &self.tools

@@ -14,8 +14,9 @@ use super::prepare::{Preparation, Preparer};
 use super::recheck::{self, SharedHardware};
 use super::scope::Scope;
 use super::semaphore::Semaphore;
+use super::staff_code::require_sound_staff_code;
 use crate::backend::Backend;
-use crate::error::Result;
+use crate::error::{Blame, Result};
 use crate::events::{Event, Observer, Phase};
 use crate::judge::{self, AfterFailure, CALLS_IN_A_CASE, CaseRunner, Program, TestData};
 use crate::machine::capacity;
@@ -69,6 +70,7 @@ impl Screening<'_> {
         let is_data_wanted = AtomicBool::new(true);
         let (sender, receiver) = mpsc::channel();
         let mut examinations = thread::scope(|threads| {
+            threads.spawn(|| self.prepare_programs());
             // The emulator skips the cases whose test data takes any time to make.
             if backend.is_none_or(Backend::is_timed) {
                 threads.spawn(|| self.make_test_data(candidates.len(), receiver, &is_data_wanted));
@@ -78,6 +80,7 @@ impl Screening<'_> {
             is_data_wanted.store(has_any_passed, Ordering::Relaxed);
             examined
         })?;
+        self.require_sound_spec(&examinations)?;
 
         if candidates.len() > 1 {
             for examination in &mut examinations {
@@ -89,6 +92,29 @@ impl Screening<'_> {
             }
         }
         Ok(examinations)
+    }
+
+    /// Builds the task's own programs while the submissions compile.
+    fn prepare_programs(&self) {
+        if let Err(error) = self.test_data.prepare_programs() {
+            // The error comes again to whoever needs the program.
+            tracing::debug!("cannot prepare the task's programs ahead: {error}");
+        }
+    }
+
+    /// Fails if the spec has shown a fault, so that not even a failed build is recorded under it.
+    fn require_sound_spec(&self, examinations: &[Examination]) -> Result<()> {
+        let task = self.test_data.task();
+        let builds = examinations.iter().map(|examination| &examination.prepared);
+        require_sound_staff_code(self.preparer, task, builds)?;
+
+        // Only what was sure to be made counts, or the exit status would depend on a race.
+        let is_all_made = examinations.iter().any(Examination::is_passing);
+        match self.test_data.prepare_programs() {
+            Err(error) if error.blame == Blame::Caller => Err(error),
+            _ if is_all_made => self.test_data.require_no_fault_ahead(),
+            _ => Ok(()),
+        }
     }
 
     /// Makes the test data of the cases and then of the benchmark, for as long as it `is_wanted`.

@@ -109,6 +109,10 @@ pub enum Passing {
 }
 
 impl StaffPrograms {
+    pub fn is_empty(&self) -> bool {
+        self.iter().next().is_none()
+    }
+
     /// Each program that the task has.
     pub fn iter(&self) -> impl Iterator<Item = &Arc<StaffProgram>> {
         [&self.generator, &self.reference, &self.checker]

@@ -6,6 +6,7 @@ use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
+use std::time::Instant;
 use std::{process, ptr, thread};
 
 use libloading::Library;
@@ -111,15 +112,17 @@ fn call(entry: Entry, mut socket: &UnixStream, headers: &[SlotHeader]) -> io::Re
     }
 
     let slots: Vec<Slot> = buffers.iter_mut().map(GuardedBuffer::slot).collect();
+    let started = Instant::now();
     // SAFETY: the glue was written for exactly these slots, which outlive the call.
     unsafe { entry(slots.as_ptr()) };
+    let nanoseconds = started.elapsed().as_nanos() as u64;
 
     for (header, buffer) in headers.iter().zip(&mut buffers) {
         if header.result.is_some() {
             socket.write_all(buffer.bytes())?;
         }
     }
-    Ok(())
+    socket.write_all(&nanoseconds.to_ne_bytes())
 }
 
 /// Repeats `element` throughout `bytes`, by copies that double in length.

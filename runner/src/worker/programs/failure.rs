@@ -3,18 +3,20 @@
 use std::os::unix::process::ExitStatusExt;
 
 use super::protocol::{LACKS_NUMPY_STATUS, SIGNAL_STATUS};
-use crate::answer::{ProgramRequest, StaffError, error_in};
+use crate::answer::{StaffError, error_in};
 use crate::error::Error;
 use crate::machine::process::FinishedProcess;
 use crate::sandbox::confine::NOT_STARTED_STATUS;
-use crate::spec::ProgramRole;
+use crate::spec::{Case, ProgramRole, StaffProgram};
 
-/// The error of a `host` that gave no answer to `request`.
-pub fn explain(request: &ProgramRequest, host: &FinishedProcess) -> StaffError {
-    let program = request.program;
+/// The error of the `host` of `program`, which ended in a call of `case`, or else while it loaded.
+pub fn explain(program: &StaffProgram, case: Option<&Case>, host: &FinishedProcess) -> StaffError {
     let role = program.role.name();
     let of_spec = |what: String, help: &str| {
-        let error = error_in(program, request.case, &what);
+        let error = match case {
+            Some(case) => error_in(program, case, &what),
+            None => program.error(format!("{what} while it loads")),
+        };
         StaffError::Spec(error.help(help).log(&host.log))
     };
     let of_machine = |message, help| StaffError::Machine(Error::machine(message, help));
@@ -31,10 +33,12 @@ pub fn explain(request: &ProgramRequest, host: &FinishedProcess) -> StaffError {
         return of_spec(what, &help);
     };
 
-    let help = if program.role == ProgramRole::Checker {
-        "a checker must survive any answer, such as an index that is out of range"
-    } else {
-        "fix it; its arrays have exactly the shapes that the spec gives them"
+    let help = match (case, program.role) {
+        (None, _) => "fix what it does outside its function, or install what it imports",
+        (_, ProgramRole::Checker) => {
+            "a checker must survive any answer, such as an index that is out of range"
+        }
+        _ => "fix it; its arrays have exactly the shapes that the spec gives them",
     };
     let code = status.code().unwrap_or_default();
     let of_child = (code > SIGNAL_STATUS).then(|| code - SIGNAL_STATUS);

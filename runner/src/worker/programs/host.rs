@@ -3,12 +3,13 @@
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
+use std::sync::Arc;
 use std::sync::mpsc::{self, Sender};
 use std::time::Duration;
 use std::{env, thread};
 
 use super::protocol::{PROGRAM_HOST_COMMAND, SlotHeader};
-use crate::answer::{ProgramRequest, ProgramSlot, SlotContent};
+use crate::answer::{ProgramReply, ProgramRequest, ProgramSlot, SlotContent};
 use crate::array::Array;
 use crate::build::BuiltProgram;
 use crate::error::{IoContext, Result};
@@ -28,11 +29,12 @@ pub struct ProgramHost {
     /// Nothing is ever sent. The thread that started the process ends when this is dropped.
     _keep_parent_thread: Sender<()>,
     _scratch: Scratch,
+    program: Arc<BuiltProgram>,
 }
 
 impl ProgramHost {
     /// Starts a host, and does not wait for it.
-    pub fn start(program: &BuiltProgram) -> Result<Self> {
+    pub fn start(program: Arc<BuiltProgram>) -> Result<Self> {
         const ACTION: &str = "start a program of the staff's";
         let scratch = folders::scratch_in(&env::temp_dir())?;
         let (socket, theirs) = UnixStream::pair().or_cannot(ACTION)?;
@@ -46,6 +48,7 @@ impl ProgramHost {
             group,
             _keep_parent_thread: keep_parent_thread,
             _scratch: scratch,
+            program,
         })
     }
 
@@ -55,11 +58,10 @@ impl ProgramHost {
         self.socket.read_exact(&mut [0])
     }
 
-    /// Makes one call, and returns what each slot that is a result holds afterwards.
-    pub fn call(&mut self, request: &ProgramRequest, limit: Duration) -> io::Result<Vec<Array>> {
+    /// Makes one call.
+    pub fn call(&mut self, request: &ProgramRequest, limit: Duration) -> io::Result<ProgramReply> {
         if let Some(meter) = self.group.meter() {
-            let bytes = |slot: &ProgramSlot| (slot.count() * slot.element.size()) as u64;
-            meter.grant(COPIES_OF_ARRAYS * request.slots.iter().map(bytes).sum::<u64>());
+            meter.grant(COPIES_OF_ARRAYS * request.bytes());
         }
         self.socket.set_read_timeout(Some(limit))?;
         self.socket.set_write_timeout(Some(limit))?;
@@ -82,18 +84,24 @@ impl ProgramHost {
                 results.push(array);
             }
         }
-        Ok(results)
+        let mut nanoseconds = [0; size_of::<u64>()];
+        self.socket.read_exact(&mut nanoseconds)?;
+        let elapsed = Duration::from_nanos(u64::from_ne_bytes(nanoseconds));
+        Ok(ProgramReply { results, elapsed })
     }
 
     /// Ends a host whose socket has failed with `error`, and returns how it ended.
-    pub fn finish(mut self, error: &io::Error) -> io::Result<FinishedProcess> {
+    pub fn finish(mut self, error: &io::Error) -> Result<FinishedProcess> {
         let has_timed_out = matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut);
         let has_ended = !has_timed_out && self.group.ends_within(TIME_TO_END);
-        let status = self.group.finish()?;
+        let status = self
+            .group
+            .finish()
+            .or_cannot("wait for a program of the staff's")?;
         Ok(FinishedProcess {
             status: has_ended.then_some(status),
             exceeded_limit: self.group.exceeded_limit(),
-            log: self.group.log(),
+            log: self.program.tidy_log(&self.group.log()),
         })
     }
 }

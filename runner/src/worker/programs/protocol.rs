@@ -3,7 +3,8 @@
 //! 1. The host loads the program, and sends [`READY`].
 //! 2. For each call, the runner sends the length of a header in 8 bytes, the header as a JSON list
 //!    of [`SlotHeader`], and the bytes of each slot that has no `fill`.
-//! 3. The host's child makes the call, and sends the bytes of each slot that is a result.
+//! 3. The host's child makes the call, and sends the bytes of each slot that is a result, and then
+//!    the nanoseconds that the function took, in 8 bytes.
 //!
 //! If that child fails, the host ends with its exit status, or with [`SIGNAL_STATUS`] plus its
 //! signal. `glue/python/runner_staff.py` is the host for Python.

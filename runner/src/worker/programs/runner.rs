@@ -1,17 +1,16 @@
 //! Builds each of a task's programs when it is first needed, and keeps its hosts.
 
-use std::io;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::failure;
 use super::host::ProgramHost;
 use crate::answer::{ProgramReply, ProgramRequest, ProgramRunner, Purpose, StaffError};
 use crate::array::ElementType;
 use crate::build::{BuiltProgram, Confinement, ProgramBuild, Tools};
-use crate::error::{IoContext, Result};
+use crate::error::Result;
 use crate::machine::usage::Quota;
-use crate::spec::ProgramRole;
+use crate::spec::{Case, ProgramRole, StaffProgram};
 
 /// How long a call on altered inputs may take.
 const GUESS_TIME_LIMIT: Duration = Duration::from_secs(1);
@@ -31,7 +30,7 @@ pub struct HostPool<'a> {
 struct PooledProgram {
     role: ProgramRole,
     generic: ElementType,
-    built: OnceLock<Result<BuiltProgram, StaffError>>,
+    built: OnceLock<Result<Arc<BuiltProgram>, StaffError>>,
     idle_hosts: Mutex<Vec<ProgramHost>>,
 }
 
@@ -49,9 +48,9 @@ impl<'a> HostPool<'a> {
         }
     }
 
-    fn pooled(&self, request: &ProgramRequest) -> Arc<PooledProgram> {
-        let role = request.program.role;
-        let generic = request.case.element.unwrap_or_default();
+    fn pooled(&self, program: &StaffProgram, case: &Case) -> Arc<PooledProgram> {
+        let role = program.role;
+        let generic = case.element.unwrap_or_default();
         let mut programs = lock(&self.programs);
         let is_wanted = |it: &&Arc<PooledProgram>| it.role == role && it.generic == generic;
         if let Some(program) = programs.iter().find(is_wanted) {
@@ -69,7 +68,7 @@ impl<'a> HostPool<'a> {
 
     fn build(
         &self,
-        request: &ProgramRequest,
+        program: &StaffProgram,
         generic: ElementType,
     ) -> Result<BuiltProgram, StaffError> {
         let mut confinement = (self.confinement)()?;
@@ -79,7 +78,7 @@ impl<'a> HostPool<'a> {
         quota.processes = quota.processes.max(Quota::default().processes);
 
         let build = ProgramBuild {
-            program: request.program,
+            program,
             generic,
             tools: self.tools,
             confinement,
@@ -87,37 +86,51 @@ impl<'a> HostPool<'a> {
         build.run()
     }
 
+    /// Builds `program` and starts its first host, unless that has been tried.
+    fn load(
+        &self,
+        pooled: &PooledProgram,
+        program: &StaffProgram,
+    ) -> Result<Arc<BuiltProgram>, StaffError> {
+        let loaded = pooled.built.get_or_init(|| {
+            let built = Arc::new(self.build(program, pooled.generic)?);
+            let host = start_host(&built, program)?;
+            lock(&pooled.idle_hosts).push(host);
+            Ok(built)
+        });
+        loaded.clone()
+    }
+
     fn call(&self, request: &ProgramRequest) -> Result<ProgramReply, StaffError> {
-        let pooled = self.pooled(request);
-        let built = pooled
-            .built
-            .get_or_init(|| self.build(request, pooled.generic));
-        let built = built.as_ref().map_err(Clone::clone)?;
+        let ProgramRequest { program, case, .. } = *request;
+        let pooled = self.pooled(program, case);
+        let built = self.load(&pooled, program)?;
         let idle_host = lock(&pooled.idle_hosts).pop();
         let mut host = match idle_host {
             Some(host) => host,
-            None => start_host(built, request)?,
+            None => start_host(&built, program)?,
         };
 
-        let mut limit = request.program.time_limit;
+        let mut limit = program.time_limit;
         if request.purpose == Purpose::Guess {
             limit = limit.min(GUESS_TIME_LIMIT);
         }
-        let started = Instant::now();
-        match host.call(request, limit) {
-            Ok(results) => {
-                let elapsed = started.elapsed();
-                let role = request.program.role.name();
-                tracing::debug!("the {role} took {elapsed:.1?} in `{}`", request.case.label);
-                lock(&pooled.idle_hosts).push(host);
-                Ok(ProgramReply { results, elapsed })
-            }
-            Err(error) => Err(failure_of(host, &error, built, request)),
-        }
+        let reply = match host.call(request, limit) {
+            Ok(reply) => reply,
+            Err(error) => return Err(failure::explain(program, Some(case), &host.finish(&error)?)),
+        };
+        let role = program.role.name();
+        tracing::debug!("the {role} took {:.1?} in `{}`", reply.elapsed, case.label);
+        lock(&pooled.idle_hosts).push(host);
+        Ok(reply)
     }
 }
 
 impl ProgramRunner for HostPool<'_> {
+    fn prepare(&self, program: &StaffProgram, case: &Case) -> Result<(), StaffError> {
+        self.load(&self.pooled(program, case), program).map(drop)
+    }
+
     fn run(&self, request: &ProgramRequest) -> Result<ProgramReply, StaffError> {
         if let Some(fault) = self.fault.get() {
             return Err(fault.clone());
@@ -131,32 +144,17 @@ impl ProgramRunner for HostPool<'_> {
     }
 }
 
-fn start_host(built: &BuiltProgram, request: &ProgramRequest) -> Result<ProgramHost, StaffError> {
+fn start_host(
+    built: &Arc<BuiltProgram>,
+    program: &StaffProgram,
+) -> Result<ProgramHost, StaffError> {
     /// Python may import large packages, however quick a call must be.
     const LEAST_TIME_TO_LOAD: Duration = Duration::from_secs(60);
 
-    let mut host = ProgramHost::start(built)?;
-    match host.wait_until_ready(request.program.time_limit.max(LEAST_TIME_TO_LOAD)) {
+    let mut host = ProgramHost::start(built.clone())?;
+    match host.wait_until_ready(program.time_limit.max(LEAST_TIME_TO_LOAD)) {
         Ok(()) => Ok(host),
-        Err(error) => Err(failure_of(host, &error, built, request)),
-    }
-}
-
-fn failure_of(
-    host: ProgramHost,
-    error: &io::Error,
-    built: &BuiltProgram,
-    request: &ProgramRequest,
-) -> StaffError {
-    match host
-        .finish(error)
-        .or_cannot("wait for a program of the staff's")
-    {
-        Ok(mut finished) => {
-            finished.log = built.tidy_log(&finished.log);
-            failure::explain(request, &finished)
-        }
-        Err(error) => error.into(),
+        Err(error) => Err(failure::explain(program, None, &host.finish(&error)?)),
     }
 }
 
