@@ -29,6 +29,20 @@ fn a_case_that_is_too_large_is_listed_and_a_pass_needs_one_that_ran() {
 }
 
 #[test]
+fn many_blocks_that_read_volatile_shared_memory_are_not_taken_for_an_endless_one() {
+    let course = Course::for_cuda();
+    course.configure("emulator.steps = 200_000");
+    course.set_spec(&scale_for_cuda().edited("[10, 1000]", "[10, 50000]"));
+
+    let outcome = course
+        .checker("scale.cu", include_str!("../fixtures/polls.cu"))
+        .args(EMULATED)
+        .outcome();
+    outcome.assert_passed();
+    assert_eq!(outcome["emulation"]["skipped"].column("case"), "n=50000");
+}
+
+#[test]
 fn the_course_sets_the_limits_of_the_card() {
     let course = Course::for_cuda();
     course.configure("emulator.max_threads_per_block = 128");

@@ -69,8 +69,15 @@ impl WarpExecutor<'_, '_> {
         }
         if !operand.kind.is_plain() {
             self.block.last_acquire = self.device.history.now();
-            self.warp.polls += 1;
+            self.count_poll(WarpAccess::of(operand, &addresses, active));
         }
+    }
+
+    /// Notes a read of memory that another thread may change, for which the warp may be waiting.
+    pub fn count_poll(&mut self, access: WarpAccess) {
+        self.warp.polls += 1;
+        self.block.may_await_other_block |= lanes(access.active)
+            .any(|lane| windows::containing(access.addresses[lane]) == windows::GLOBAL);
     }
 
     /// Runs a store instruction.

@@ -59,7 +59,7 @@ impl WarpExecutor<'_, '_> {
         if self.launch.program.is_read[atomic.destination] {
             self.block.last_acquire = self.device.history.now();
             if !has_changed_memory {
-                self.warp.polls += 1;
+                self.count_poll(access);
             }
         }
     }

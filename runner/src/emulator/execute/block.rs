@@ -30,6 +30,8 @@ pub struct BlockState {
     pub last_barrier: Timestamp,
     /// When any of its threads last learnt something from an atomic or a volatile read.
     pub last_acquire: Timestamp,
+    /// One of its threads has slept or polled global memory since it last let other blocks run.
+    pub may_await_other_block: bool,
     /// At each barrier, the number of threads that have arrived and gone on without waiting.
     pub arrived: [u64; BARRIER_COUNT],
 }
@@ -59,6 +61,7 @@ impl BlockState {
             started: 0,
             last_barrier: 0,
             last_acquire: 0,
+            may_await_other_block: false,
             arrived: [0; BARRIER_COUNT],
         }
     }
@@ -69,6 +72,7 @@ impl BlockState {
         self.started = now;
         self.last_barrier = now;
         self.last_acquire = 0;
+        self.may_await_other_block = false;
         self.arrived.fill(0);
         for region in &mut self.shared {
             region.mark(0, region.size(), NEVER_WRITTEN);

@@ -209,7 +209,10 @@ impl WarpExecutor<'_, '_> {
                 let cycles = self.device.steps * CYCLES_PER_STEP;
                 self.warp.registers.fill(destination, active, cycles);
             }
-            Operation::Sleep => self.warp.polls += POLLS_BEFORE_YIELDING,
+            Operation::Sleep => {
+                self.warp.polls += POLLS_BEFORE_YIELDING;
+                self.block.may_await_other_block = true;
+            }
             Operation::Trap => self.fail(EmulatorFault::Trap {
                 thread: self.first_thread(active),
             }),

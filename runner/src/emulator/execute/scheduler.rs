@@ -74,7 +74,12 @@ impl<'a> ResidentBlock<'a> {
                 return BlockProgress::Ended;
             };
             if self.find_group(GroupState::Yielded).is_some() {
-                return BlockProgress::Spinning;
+                if self.state.may_await_other_block {
+                    self.state.may_await_other_block = false;
+                    return BlockProgress::Spinning;
+                }
+                // Only its own threads can answer a poll of shared memory.
+                continue;
             }
             if !is_any_released {
                 let stuck = self.find_group(GroupState::AtCollective).unwrap_or(first);
