@@ -41,6 +41,7 @@ mod slurm;
 mod staff_programs;
 mod support;
 mod toolkit;
+mod tutorial;
 mod unusual_input;
 mod verbose;
 mod verdicts;
