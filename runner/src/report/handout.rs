@@ -9,6 +9,8 @@ use crate::spec::{
 };
 
 const SHOWN_LITERAL_VALUES: usize = 8;
+/// A longer description of a case's values is not repeated for the next case.
+const LONGEST_REPEATED_VALUES: usize = 60;
 
 /// All that a student needs to know of `task`. One call may take `call_limit` seconds.
 pub fn render(task: &Task, call_limit: f64) -> String {
@@ -240,13 +242,18 @@ fn inequality(tolerance: &WrittenTolerance) -> String {
 
 fn cases(task: &Task) -> String {
     let cases = task.all_cases().chain(&task.named_benchmarks);
-    let rows = cases.map(|case| {
-        [
-            case.label.clone(),
-            case_role(task, case).into(),
-            case_values(case),
-        ]
-    });
+    let mut rows = Vec::new();
+    let mut values_above = String::new();
+    for case in cases {
+        let values = case_values(case);
+        let shown = if values == values_above && values.len() > LONGEST_REPEATED_VALUES {
+            "as above".into()
+        } else {
+            values.clone()
+        };
+        rows.push([case.label.clone(), case_role(task, case).into(), shown]);
+        values_above = values;
+    }
     terminal::table(["Case", "Role", "Values"], 3, rows)
 }
 
@@ -262,7 +269,7 @@ fn case_role(task: &Task, case: &Case) -> &'static str {
 
 /// The values of a case's inputs, and its launch unless its label gives that already.
 fn case_values(case: &Case) -> String {
-    let mut parts: Vec<String> = case.inputs.iter().map(input_values).collect();
+    let mut parts: Vec<String> = case.inputs.iter().filter_map(input_values).collect();
     if let Some(launch) = &case.launch
         && !case.label.ends_with(&launch.shown)
     {
@@ -271,14 +278,19 @@ fn case_values(case: &Case) -> String {
     parts.join(", ")
 }
 
-fn input_values(input: &CaseInput) -> String {
+/// A derived input has its formula in a section of its own.
+fn input_values(input: &CaseInput) -> Option<String> {
     let name = &input.array.name;
-    let distribution = match &input.values {
-        InputValues::Drawn(distribution) => distribution,
-        InputValues::File(data) => return format!("{name} from {}", data.file.name()),
-        InputValues::Derived(_) => return format!("{name} derived"),
-        InputValues::Generated => return format!("{name} generated"),
-    };
+    match &input.values {
+        InputValues::Drawn(distribution) => Some(drawn_values(input, distribution)),
+        InputValues::File(data) => Some(format!("{name} from {}", data.file.name())),
+        InputValues::Generated => Some(format!("{name} generated")),
+        InputValues::Derived(_) => None,
+    }
+}
+
+fn drawn_values(input: &CaseInput, distribution: &Distribution) -> String {
+    let name = &input.array.name;
     match distribution {
         Distribution::Uniform(low, high) => format!("{name} in [{low}, {high}]"),
         Distribution::Normal(mean, deviation) => {

@@ -134,7 +134,7 @@ pub struct Input {
     /// Index notation that defines this input from others.
     pub formula: Option<Located<String>>,
 
-    /// A .npy, .png, .ppm or .pgm file, or raw elements. The path is relative to the spec.
+    /// A .npy, .png, .jpg, .ppm or .pgm file, or raw elements. The path is relative to the spec.
     pub file: Option<Located<String>>,
 }
 

@@ -7,3 +7,4 @@ mod findings;
 mod forms;
 mod opencl;
 mod setup;
+mod staff_programs;

@@ -111,6 +111,16 @@ fn an_edit_to_a_header_of_the_reference_regrades_and_its_line_endings_do_not() {
 }
 
 #[test]
+fn a_reference_may_lie_beside_a_main_and_use_cudas_types() {
+    let course = course();
+    let main = "#include <cuda_runtime.h>
+        int students_code(uchar4 pixel);
+        int main() { cudaDeviceSynchronize(); return students_code(make_uchar4(1, 2, 3, 4)); }";
+    course.write("specs/task/reference.cpp", format!("{REFERENCE}{main}"));
+    check_at(&course, REPEATS, 100).outcome().assert_passed();
+}
+
+#[test]
 fn a_reference_may_be_safe_rust() {
     let course = course();
     let spec = with_reference("reference.rs", RUST);

@@ -43,6 +43,11 @@ pub enum Cause {
     Operands(OperandMistake),
     /// The output is the answer for sizes that were mixed up.
     Sizes(SizeMistake),
+    /// Each wrong element of a vector holds the right value of its neighbour.
+    OffByOne {
+        /// Whether that is the neighbour before it, and not the one after.
+        is_late: bool,
+    },
     /// Each wrong element is the same multiple of the right one.
     Scaled {
         /// The returned value over the right one.
@@ -90,6 +95,7 @@ const GUESSES: &[Detector<Guess<Cause>>] = &[
     transposed,
     mixed_operands,
     mixed_sizes,
+    off_by_one,
     scaled_or_shifted,
 ];
 
@@ -237,6 +243,32 @@ fn mixed_operands(evidence: &Evidence) -> Option<Guess<Cause>> {
 
 fn mixed_sizes(evidence: &Evidence) -> Option<Guess<Cause>> {
     Some(SizeMistake::find(evidence)?.map(Cause::Sizes))
+}
+
+/// The element at the end that has no such neighbour may hold anything.
+fn off_by_one(evidence: &Evidence) -> Option<Guess<Cause>> {
+    // A few values that are repeated look the same, and are told by their position.
+    let is_mostly_wrong = 2 * evidence.wrong_count > evidence.count();
+    if evidence.array.shape.len() != 1 || evidence.wrong_count < ENOUGH_TO_FIT || !is_mostly_wrong {
+        return None;
+    }
+    for step in [-1, 1] {
+        let neighbour = |at: usize| {
+            at.checked_add_signed(step)
+                .filter(|&it| it < evidence.count())
+        };
+        let is_neighbours = |at| {
+            neighbour(at).is_none_or(|it| accepts(evidence.expected, it, evidence.answer.get(at)))
+        };
+        if evidence.indices().all(is_neighbours) {
+            let guess = |at| neighbour(at).map_or(evidence.got(at), |it| evidence.want(it));
+            return Some(Guess {
+                mistake: Cause::OffByOne { is_late: step < 0 },
+                chance: chance_of(evidence, evidence.count(), guess),
+            });
+        }
+    }
+    None
 }
 
 /// One factor or one offset for all elements, or a factor for each row.

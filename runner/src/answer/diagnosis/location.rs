@@ -1,6 +1,7 @@
 //! Where in a vector or a matrix the wrong values lie.
 
 use super::pattern::{Pattern, Spread, TELLING, count_wrong, spares_enough};
+use super::pixels::FaultyPixels;
 use crate::formula::DeclaredArray;
 
 /// The usual numbers of threads in a block.
@@ -129,6 +130,11 @@ impl Location {
                 return None;
             }
             _ => {}
+        }
+        if let Some(pixels) = FaultyPixels::of(is_faulty, array) {
+            let in_pixels = MatrixShape::of(&pixels.matrix)
+                .and_then(|shape| in_matrix(&pixels.is_faulty, shape));
+            return in_pixels.or(flat.map(Self::Values));
         }
         if let Some(shape) = MatrixShape::of(array)
             && let Some(location) = in_matrix(is_faulty, shape)

@@ -2,6 +2,7 @@
 
 use super::location::MatrixShape;
 use super::pattern::count_wrong;
+use super::pixels::FaultyPixels;
 use crate::formula::DeclaredArray;
 
 const MOST_ROWS: usize = 8;
@@ -34,6 +35,9 @@ pub enum Shade {
 impl Map {
     /// The map of `array`, if it is a matrix of more than one element.
     pub(super) fn draw(is_faulty: &[bool], array: &DeclaredArray) -> Option<Self> {
+        if let Some(pixels) = FaultyPixels::of(is_faulty, array) {
+            return Self::draw(&pixels.is_faulty, &pixels.matrix);
+        }
         if is_faulty.len() <= 1 {
             return None;
         }

@@ -16,6 +16,7 @@ mod location;
 mod map;
 mod operands;
 mod pattern;
+mod pixels;
 mod precision;
 mod rearrange;
 mod sizes;

@@ -56,9 +56,8 @@ impl ProgramBuild<'_> {
             ProgramLanguage::Rust => rust::build,
             ProgramLanguage::Python => return Ok(self.script()?),
         };
-        let host_version = self.tools.host_version()?;
         let confinement = self.confinement.clone();
-        let library = compile(self.program, self.generic, host_version, confinement)?;
+        let library = compile(self.program, self.generic, self.tools, confinement)?;
         let library = library.map_err(|compiler| self.refusal(&compiler))?;
 
         let confinement = self.confinement.with_compilers(None, &self.program.flags);

@@ -16,6 +16,7 @@ use crate::build::compile::supervise;
 use crate::build::confinement::Confinement;
 use crate::build::text_file::write_file;
 use crate::build::tool_output::tool_output;
+use crate::build::tools::Tools;
 use crate::error::{Error, IoContext, Result};
 use crate::lines::SOURCE_FOLDER;
 use crate::machine::process::FinishedProcess;
@@ -44,16 +45,16 @@ const INSTALL_HELP: &str = "this task has code of the staff's in Rust: install R
 /// The path of the program's library, or else the compiler's run that refused it.
 ///
 /// The key leaves rustc's version out, so a cached library needs no rustc: safe Rust means the same
-/// to all of them. `host_version` stands for the C library that it is linked against.
+/// to all of them. The version of g++ stands for the C library that it is linked against.
 pub fn build(
     program: &StaffProgram,
     generic: ElementType,
-    host_version: &str,
+    tools: &Tools,
     confinement: Confinement,
 ) -> Result<Result<PathBuf, FinishedProcess>> {
     let layout = ProgramLayout::of(program);
     let glue = glue::rust(program, generic);
-    let mut decisive = vec![env::consts::ARCH, host_version, &glue];
+    let mut decisive = vec![env::consts::ARCH, tools.host_version()?, &glue];
     decisive.extend(FLAGS);
     decisive.extend(program.flags.iter().map(String::as_str));
     let key = layout.key(&decisive);

@@ -22,6 +22,14 @@ const VERSION_FOR_OLD_GPUS: &str = "12.9";
 /// their own layout.
 const LIBRARY_FOLDERS: [&str; 4] = ["lib64", "lib", "targets/*/lib", "lib/*-linux-gnu"];
 
+/// Where it keeps its headers.
+const HEADER_FOLDERS: [&str; 4] = [
+    "include",
+    "include/cccl",
+    "targets/*/include",
+    "targets/*/include/cccl",
+];
+
 const DRIVER_LIBRARY: &str = "libcuda.so.1";
 
 /// A CUDA toolkit that the runner can use.
@@ -61,6 +69,14 @@ impl Toolkit {
             toolkit.root.display()
         );
         Ok(toolkit)
+    }
+
+    /// The folders of its headers, for a host compiler, which nvcc does not tell of them.
+    pub(in crate::build) fn header_folders(&self) -> Vec<PathBuf> {
+        let patterns = HEADER_FOLDERS.iter();
+        patterns
+            .flat_map(|pattern| folders::matching(&self.root, pattern))
+            .collect()
     }
 
     fn read(nvcc: &Path) -> Result<Self, String> {

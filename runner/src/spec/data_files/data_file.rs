@@ -47,7 +47,7 @@ impl DataFile {
         let extension = self.file.name().rsplit('.').next().unwrap_or_default();
         match extension.to_lowercase().as_str() {
             "npy" => Format::Npy,
-            "png" | "ppm" | "pgm" => Format::Picture,
+            "png" | "jpg" | "jpeg" | "ppm" | "pgm" => Format::Picture,
             _ => Format::Raw,
         }
     }
@@ -85,7 +85,7 @@ impl DataFile {
             self.array.name,
             self.array.bytes()
         );
-        let help = "a file that does not end in `.npy`, `.png`, `.ppm` or `.pgm` is read as raw \
+        let help = "a file that is no `.npy`, `.png`, `.jpg`, `.ppm` or `.pgm` is read as raw \
                     elements with no header; convert it, or correct the shape and the type";
         Err(self.file.error(message).help(help))
     }

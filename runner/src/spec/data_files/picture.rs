@@ -1,4 +1,4 @@
-//! Reads PNG, PPM and PGM pictures. An error is the reason why one cannot be read.
+//! Reads PNG, JPEG, PPM and PGM pictures. An error is the reason why one cannot be read.
 //!
 //! Editors add an alpha channel or colour without being asked. So a picture may be read with any
 //! number of channels, as long as nothing that it shows is lost.

@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::Cursor;
 
-use image::{DynamicImage, ImageFormat, RgbaImage};
+use image::{DynamicImage, ImageFormat, RgbImage, RgbaImage};
 use insta::assert_snapshot;
 use tempfile::TempDir;
 
@@ -89,6 +89,14 @@ fn a_picture_loses_only_channels_that_show_nothing() {
     assert_eq!(
         read("x.png", &grey, "shape = [1, 2], type = 'u8'"),
         Ok(vec![7.0, 8.0])
+    );
+
+    let mut jpeg = Cursor::new(Vec::new());
+    let plain = RgbImage::from_pixel(1, 1, [90; 3].into());
+    plain.write_to(&mut jpeg, ImageFormat::Jpeg).unwrap();
+    assert_eq!(
+        read("x.jpg", jpeg.get_ref(), "shape = [3]"),
+        Ok(vec![90.0; 3])
     );
 
     let with_alpha = read(

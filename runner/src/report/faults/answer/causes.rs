@@ -50,6 +50,15 @@ pub fn words(name: &str, cause: &Cause) -> Words {
         }
         Cause::Operands(mistake) => mixed_operands(name, mistake),
         Cause::Sizes(mistake) => mixed_sizes(name, mistake),
+        Cause::OffByOne { is_late } => {
+            let neighbour = if *is_late { "before" } else { "after" };
+            let message =
+                format!("each element of `{name}` holds the right value of the one {neighbour} it");
+            Words::new(message).help(
+                "an index is off by one; in a scan, see whether an element's own term belongs to \
+                 its sum",
+            )
+        }
         Cause::Scaled { factor } => {
             let message = format!("each wrong value of `{name}` is {}", as_multiple(*factor));
             Words::new(message).help(
@@ -179,7 +188,7 @@ fn as_multiple(factor: f64) -> String {
 mod tests {
     use insta::assert_snapshot;
 
-    use crate::answer::testing::Exercise;
+    use crate::answer::testing::{Exercise, SCALE};
     use crate::report::faults::answer::testing::{
         N, changed, diagnosis, integers, matrix_multiplication, scale, softmax, square,
     };
@@ -415,6 +424,35 @@ mod tests {
         WrongValues: `c` holds the right values, in the wrong places
         help: the arithmetic is right: compare the index that is written with the ones that are
               read
+        ");
+    }
+
+    #[test]
+    fn an_exclusive_scan_in_place_of_an_inclusive_one() {
+        let spec = SCALE.replace("2 * x[i]", "sum[j in 0..i + 1](x[j])");
+        let exercise = Exercise::first_call(&spec, "n=1000");
+        let mut y = exercise.right_answer();
+        y.rotate_right(1);
+        y[0] = 0.0;
+        assert_snapshot!(diagnosis(&exercise, &y), @r"
+        WrongValues: each element of `y` holds the right value of the one before it
+        help: an index is off by one; in a scan, see whether an element's own term belongs to
+              its sum
+        ");
+    }
+
+    #[test]
+    fn a_picture_is_told_in_rows_and_columns_of_pixels() {
+        let shape = r#"["n", "n", 3]"#;
+        let exercise = integers(shape, "c[i, j, k] = a[i, j, k] + b[i, j, k]", 40);
+        let at_right_edge = changed(
+            &exercise,
+            |at, c| if at / 3 % 40 >= 38 { c + at as f64 } else { c },
+        );
+        assert_snapshot!(diagnosis(&exercise, &at_right_edge), @r"
+        WrongValues: `c` is wrong only in the last 2 of 40 columns
+        help: see that the loops or the grid reach the end: round up when dividing, and handle
+              what is left over
         ");
     }
 
