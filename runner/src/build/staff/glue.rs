@@ -80,10 +80,19 @@ pub fn rust(program: &StaffProgram, generic: ElementType) -> String {
         let give = giving_function(returned);
         call = format!("slots[{slot}].{give}{element}({call})");
     }
+    rust_making(&call, program.slots().count(), generic)
+}
+
+/// The same module for no function, which any rustc that can be used builds.
+pub fn rust_trial() -> String {
+    rust_making("", 0, ElementType::F32)
+}
+
+fn rust_making(call: &str, slot_count: usize, generic: ElementType) -> String {
     RUST_TEMPLATE
         .replace("@GENERIC@", built_in_or_f32(generic).name())
-        .replace("@SLOT_COUNT@", &program.slots().count().to_string())
-        .replace("@CALL@", &call)
+        .replace("@SLOT_COUNT@", &slot_count.to_string())
+        .replace("@CALL@", call)
 }
 
 /// The function of either glue that stores what a program returns.

@@ -3,10 +3,10 @@
 //! The staff's file is the crate's root, so its lines, attributes and modules are as it has them.
 //! One line at its end adds the glue as a module.
 
+use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::SystemTime;
-use std::{env, fs};
 
 use super::glue;
 use super::layout::ProgramLayout;
@@ -17,7 +17,7 @@ use crate::build::confinement::Confinement;
 use crate::build::text_file::write_file;
 use crate::build::tool_output::tool_output;
 use crate::build::tools::Tools;
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, Result};
 use crate::lines::SOURCE_FOLDER;
 use crate::machine::process::FinishedProcess;
 use crate::sandbox;
@@ -122,16 +122,17 @@ impl Rustc {
         Ok(supervise(job, self.confinement.time_limit, folder)?)
     }
 
-    /// A compiler that cannot build an empty crate says nothing of the program.
+    /// A compiler that cannot build the glue alone says nothing of the program.
     fn require_working(&self, folder: &Path) -> Result<()> {
-        const EMPTY: &str = "runner_trial.rs";
-        fs::write(folder.join(EMPTY), "").or_cannot_write(folder)?;
-        let finished = self.compile(folder, EMPTY, &[])?;
+        const TRIAL: &str = "runner_trial.rs";
+        write_file(&folder.join(TRIAL), GLUE_MODULE.as_bytes())?;
+        write_file(&folder.join(GLUE_FILE), glue::rust_trial().as_bytes())?;
+        let finished = self.compile(folder, TRIAL, &[])?;
         if finished.succeeded() {
             return Ok(());
         }
         let reason = finished.log.lines().next().unwrap_or_default();
-        let message = format!("rustc fails on an empty file: {reason}");
+        let message = format!("rustc fails on the runner's own code: {reason}");
         Err(Error::machine(message, INSTALL_HELP))
     }
 }
