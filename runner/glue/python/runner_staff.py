@@ -70,6 +70,10 @@ def read_array(connection: socket.socket, slot: Slot) -> NDArray[Any]:
     return array
 
 
+def was_written(slot: Slot, array: NDArray[Any]) -> bool:
+    return slot.is_parameter and slot.fill is not None and array.tobytes() != bytes(slot.fill) * array.size
+
+
 def store(value: object, slot: Slot, array: NDArray[Any]) -> None:
     """An array that is too short leaves poison behind it, which the runner reports if it counts."""
     if slot.is_complaint:
@@ -82,13 +86,18 @@ def store(value: object, slot: Slot, array: NDArray[Any]) -> None:
         refuse(f"it returned None for `{slot.name}`: return it, or take it as a parameter and write to it")
 
     given = np.asarray(value)
+    if given.ndim == 0 and array.size > 1:
+        refuse(f"it returned the number {value} for `{slot.name}`, which has the shape {slot.shape}")
     if given.size > array.size:
         refuse(f"it returned {given.size} elements for `{slot.name}`, whose shape has {array.size}")
     if given.ndim == len(slot.shape) and list(given.shape[1:]) != slot.shape[1:]:
         refuse(f"it returned the shape {list(given.shape)} for `{slot.name}`, which has {slot.shape}")
     if given.size > 0 and given.dtype.kind not in ("biuf" if array.dtype.kind == "f" else "biu"):
         refuse(f"it returned {given.dtype} for `{slot.name}`, which holds {array.dtype}")
-    array[: given.size] = given.ravel()
+    stored = given.ravel().astype(array.dtype)
+    if was_written(slot, array) and stored.tobytes() != array[: given.size].tobytes():
+        refuse(f"it wrote to `{slot.name}`, and also returned other values for it: do only one of the two")
+    array[: given.size] = stored
 
 
 def store_returned(returned: object, results: list[tuple[Slot, NDArray[Any]]]) -> None:
@@ -108,14 +117,14 @@ def store_returned(returned: object, results: list[tuple[Slot, NDArray[Any]]]) -
 
 def call(function: Callable[..., object], connection: socket.socket, slots: list[Slot]) -> None:
     arrays = [(slot, read_array(connection, slot)) for slot in slots]
-    arguments = [
-        array.item() if slot.is_number else array.reshape(slot.shape or [1])
+    arguments = {
+        slot.name: array.item() if slot.is_number else array.reshape(slot.shape or [1])
         for slot, array in arrays
         if slot.is_parameter
-    ]
+    }
     results = [(slot, array) for slot, array in arrays if slot.result is not None]
     started = time.perf_counter_ns()
-    returned = function(*arguments)
+    returned = function(**arguments)
     nanoseconds = time.perf_counter_ns() - started
     store_returned(returned, results)
     for _, array in results:

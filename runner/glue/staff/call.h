@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <optional>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -57,6 +58,10 @@ inline void give_complaint(Slot slot, const std::string& complaint) {
 
 inline void give_complaint(Slot slot, const char* complaint) {
     if (complaint) give_complaint(slot, std::string(complaint));
+}
+
+inline void give_complaint(Slot slot, const std::optional<std::string>& complaint) {
+    if (complaint) give_complaint(slot, *complaint);
 }
 
 }  // namespace runner_glue

@@ -1,8 +1,8 @@
 //! Compares an answer whose rows may come in any order.
 //!
-//! Both sides are sorted, and then walked together. A row that passes for the other side's is a
-//! pair, and otherwise the lesser of the two has no partner.
+//! Both sides are sorted, and then their rows are paired.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -56,13 +56,46 @@ pub(super) fn compare_members(expected: &Expected, answer: &Array) -> Option<Wro
     }
     let element = answer.element();
     let total = answer.len() / width;
-    let row = |array: &Array, row: usize| {
-        Vec::from_iter((0..width).map(|at| array.get(row * width + at)))
+    let has_own_bounds = expected.absolute.len() > 1 || expected.relative.len() > 1;
+    let unpaired = if has_own_bounds {
+        pair_by_bounds(expected, &answer)
+    } else {
+        pair_in_order(expected, &answer)
     };
+    let has_nan = !element.is_integer() && answer.first_nan().is_some();
+    if unpaired.count <= expected.comparison.mismatches && !has_nan {
+        return None;
+    }
+
+    let extra = unpaired.first_extra;
+    let keys = |at| row_keys(&answer, width, at);
+    Some(WrongMembers {
+        name: expected.array.name.clone(),
+        element,
+        total,
+        count: unpaired.count,
+        allowed: expected.comparison.mismatches,
+        missing: row(&expected.values, width, unpaired.first_missing).collect(),
+        extra: row(&answer, width, extra).collect(),
+        is_extra_repeated: extra > 0 && keys(extra).eq(keys(extra - 1)),
+    })
+}
+
+/// The rows that found no partner, of which each side has as many.
+struct Unpaired {
+    count: usize,
+    first_missing: usize,
+    first_extra: usize,
+}
+
+/// Walks both sorted sides together. A row that passes for the other side's is a pair, and otherwise
+/// the lesser of the two has no partner.
+fn pair_in_order(expected: &Expected, answer: &Array) -> Unpaired {
+    let width = expected.row_length();
+    let total = answer.len() / width;
     let is_pair = |got: usize, want: usize| {
         (0..width).all(|at| accepts(expected, want * width + at, answer.get(got * width + at)))
     };
-    let keys = |lanes: Vec<f64>| lanes.into_iter().map(move |lane| key(element, lane));
 
     let mut got = 0;
     let mut want = 0;
@@ -74,7 +107,7 @@ pub(super) fn compare_members(expected: &Expected, answer: &Array) -> Option<Wro
             pairs += 1;
             got += 1;
             want += 1;
-        } else if keys(row(&answer, got)).lt(keys(row(&expected.values, want))) {
+        } else if row_keys(answer, width, got).lt(row_keys(&expected.values, width, want)) {
             first_extra.get_or_insert(got);
             got += 1;
         } else {
@@ -82,21 +115,45 @@ pub(super) fn compare_members(expected: &Expected, answer: &Array) -> Option<Wro
             want += 1;
         }
     }
-    if total - pairs <= expected.comparison.mismatches {
-        return None;
-    }
-
-    let extra = first_extra.unwrap_or(got);
-    Some(WrongMembers {
-        name: expected.array.name.clone(),
-        element,
-        total,
+    Unpaired {
         count: total - pairs,
-        allowed: expected.comparison.mismatches,
-        missing: row(&expected.values, first_missing.unwrap_or(want)),
-        extra: row(&answer, extra),
-        is_extra_repeated: extra > 0 && keys(row(&answer, extra)).eq(keys(row(&answer, extra - 1))),
-    })
+        first_missing: first_missing.unwrap_or(want),
+        first_extra: first_extra.unwrap_or(got),
+    }
+}
+
+/// Pairs single numbers whose bounds differ, and so need not be in the numbers' order. The bounds
+/// that end first take the least free number within them, which makes the most pairs.
+fn pair_by_bounds(expected: &Expected, answer: &Array) -> Unpaired {
+    let upper_end = |want| expected.values.number(want).to_f64() + expected.limit(want);
+    let places = Vec::from_iter(0..answer.len());
+    let mut wanted = places.clone();
+    wanted.par_sort_by(|&one, &other| upper_end(one).total_cmp(&upper_end(other)));
+
+    let mut free = BTreeSet::from_iter(0..answer.len());
+    let mut first_missing = answer.len();
+    for want in wanted {
+        let passes = |got| accepts(expected, want, answer.get(got));
+        let is_less = |got| row_keys(answer, 1, got).lt(row_keys(&expected.values, 1, want));
+        let least = places.partition_point(|&got| is_less(got) && !passes(got));
+        match free.range(least..).next().copied() {
+            Some(got) if passes(got) => _ = free.remove(&got),
+            _ => first_missing = first_missing.min(want),
+        }
+    }
+    Unpaired {
+        count: free.len(),
+        first_missing,
+        first_extra: free.first().copied().unwrap_or(answer.len()),
+    }
+}
+
+fn row(array: &Array, width: usize, row: usize) -> impl Iterator<Item = f64> {
+    (0..width).map(move |at| array.get(row * width + at))
+}
+
+fn row_keys(array: &Array, width: usize, at: usize) -> impl Iterator<Item = u64> {
+    row(array, width, at).map(|lane| key(array.element(), lane))
 }
 
 /// A copy of `array`, with its rows of `width` elements in rising order.

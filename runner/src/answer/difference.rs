@@ -7,6 +7,7 @@ use super::any_order::{WrongMembers, compare_members};
 use super::compare::{Mismatches, compare};
 use super::expected::Expected;
 use super::norm::Norms;
+use super::program_call::TELLING_POISON_BYTES;
 use super::returned::ReturnedArray;
 use crate::array::Array;
 
@@ -47,7 +48,7 @@ pub(super) fn find_difference(
     }
     if !comparison.is_by_norm_alone
         && let Some(mismatches) = find_mismatches(expected, answer, poison)?
-        && mismatches.count > comparison.mismatches
+        && !are_allowed(&mismatches, expected)
     {
         return Ok(Some(Difference::Elements(mismatches)));
     }
@@ -68,6 +69,15 @@ pub(super) fn find_difference(
         evenly: Box::new(evenly),
         mismatches,
     }))
+}
+
+/// An element may miss its bounds, but it must have been written, and with a finite number.
+fn are_allowed(mismatches: &Mismatches, expected: &Expected) -> bool {
+    let is_poison_telling = expected.array.element.size() >= TELLING_POISON_BYTES;
+    let has_unwritten = is_poison_telling && mismatches.poisoned.is_some();
+    mismatches.count <= expected.comparison.mismatches
+        && mismatches.not_finite == 0
+        && !has_unwritten
 }
 
 fn find_mismatches(

@@ -107,8 +107,10 @@ impl<'a> ProgramCall<'a> {
 
         let given = (self.values)(meaning);
         let element = stated.unwrap_or(numpy_type(array.element, meaning, given.is_some()));
+        // Only poison shows that an array was returned too short.
+        let is_returned = self.program.returned.iter().any(|it| it.meaning == meaning);
         let initial = match meaning {
-            Meaning::Output(output) => self.case.outputs[output].initial,
+            Meaning::Output(output) if !is_returned => self.case.outputs[output].initial,
             _ => None,
         };
         let content = match (given, initial) {

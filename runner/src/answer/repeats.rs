@@ -6,7 +6,7 @@ use crate::spec::{Case, CaseInput, Distribution, InputValues};
 /// How much of a call's inputs another call has had.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Novelty {
-    /// Nothing is the same but single numbers, and arrays that the spec itself writes out.
+    /// Nothing is the same but single numbers, constants, and the spec's own small tables.
     New,
     /// An array of data is the same, though another input is not.
     PartlySeen,
@@ -17,7 +17,8 @@ pub enum Novelty {
 /// How new the inputs of `data`, a call of `case`, are after `earlier`, a call of `earlier_case`.
 pub fn novelty(case: &Case, data: &CallData, earlier_case: &Case, earlier: &CallData) -> Novelty {
     let mut is_all_same = case.sizes == earlier_case.sizes;
-    let mut has_same_data = false;
+    let mut same_inputs = Vec::new();
+    let mut largest_new = 1;
     for (number, input) in case.inputs.iter().enumerate() {
         if input.is_hidden || input.array.count() == 0 {
             continue;
@@ -32,12 +33,16 @@ pub fn novelty(case: &Case, data: &CallData, earlier_case: &Case, earlier: &Call
             _ => false,
         };
         is_all_same &= is_same;
-        has_same_data |= is_same && is_data(input);
+        if is_same {
+            same_inputs.push(input);
+        } else {
+            largest_new = largest_new.max(input.array.count());
+        }
     }
 
     if is_all_same {
         Novelty::Seen
-    } else if has_same_data {
+    } else if same_inputs.iter().any(|input| is_data(input, largest_new)) {
         Novelty::PartlySeen
     } else {
         Novelty::New
@@ -51,14 +56,16 @@ fn is_random(distribution: &Distribution) -> bool {
     )
 }
 
-/// Whether `input` is an array that does not follow from the sizes and the spec's own text.
-fn is_data(input: &CaseInput) -> bool {
-    let is_from_elsewhere = match &input.values {
-        InputValues::Drawn(_) => false,
-        InputValues::Derived(derivation) => !derivation.reads.is_empty(),
-        InputValues::File(_) | InputValues::Generated => true,
-    };
-    is_from_elsewhere && input.array.count() > 1
+/// Whether `input` is worth remembering, beside a new input of `largest_new` elements. An array
+/// that the spec writes out is so only if it is the larger: a matrix is, and a filter is not.
+fn is_data(input: &CaseInput, largest_new: usize) -> bool {
+    let count = input.array.count();
+    match &input.values {
+        InputValues::File(_) | InputValues::Generated => count > 1,
+        InputValues::Derived(derivation) if !derivation.reads.is_empty() => count > 1,
+        values if matches!(values.distribution(), Some(Distribution::Value(_))) => false,
+        _ => count > largest_new,
+    }
 }
 
 #[cfg(test)]
@@ -86,7 +93,7 @@ mod tests {
         for (x, a, expected) in [
             (DRAWN, "value = 2", New),
             ("value = 1", DRAWN, New),
-            ("formula = 'x[i] = i'", DRAWN, New),
+            ("formula = 'x[i] = i'", DRAWN, PartlySeen),
             ("formula = 'x[i] = a * table[i]'", DRAWN, New),
             ("formula = 'x[i] = table[i]'", DRAWN, PartlySeen),
             ("formula = 'x[i] = table[i]'", "value = 2", Seen),

@@ -65,6 +65,7 @@ pub(super) struct FixedDataRound<'a, 'o> {
 impl FixedDataRound<'_, '_> {
     /// The seconds of the first call that a process made, and then of each of `calls` but the first.
     pub fn run(&mut self, calls: &[CallData]) -> Result<Vec<f64>, Halt> {
+        self.reset_script_folder()?;
         let mut seconds = Vec::new();
         for call in calls.chunks(1).skip(1) {
             let in_process = self.time(call)?;
@@ -74,6 +75,20 @@ impl FixedDataRound<'_, '_> {
             seconds.extend(in_process.last());
         }
         Ok(seconds)
+    }
+
+    /// A script could have left an answer in its folder when a case had the benchmark's data. The
+    /// warm-up puts back the kernels that its packages compile.
+    fn reset_script_folder(&mut self) -> Result<(), Halt> {
+        let Some(script) = self.program.config().code.script() else {
+            return Ok(());
+        };
+        script.reset_folder()?;
+        if let Some(warm_up) = &self.warm_up {
+            let mut runner = CallRunner::new(self.program, self.test_data, self.observations);
+            runner.run(warm_up.case, &warm_up.calls[..1])?;
+        }
+        Ok(())
     }
 
     /// Buffers that are sized by the first call are within the rules, so a call that fails after a

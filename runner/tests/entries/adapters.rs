@@ -105,6 +105,18 @@ fn a_student_cannot_put_their_failure_on_the_spec() {
 }
 
 #[test]
+fn an_omission_that_looks_like_bad_syntax_is_the_students() {
+    for needs in [
+        "struct Holder {\nHolder(Plan plan) {}\n};",
+        "const char* who = \"by \" AUTHOR;",
+        "void prepare() {\nDECLARE(int, count);\n}",
+    ] {
+        let adapter = INCLUDING.edited("void run", &format!("{needs}\nvoid run"));
+        check(&course_with_adapter(&adapter), &source(TEMPLATE)).assert_compile_error();
+    }
+}
+
+#[test]
 fn provided_code_that_needs_the_students_is_not_at_fault_without_it() {
     let keys = "provided = ['task/kernel.cu', 'task/part.cu']\nstarter = 'task/start.cu'";
     let kernel = "__device__ float twice(float);
@@ -158,6 +170,7 @@ fn a_fault_of_the_staffs_code_is_shown_at_the_specs_line() {
             TEMPLATE,
             "expected ',' or ';'",
         ),
+        (INCLUDING.edited("n);", "n)"), TEMPLATE, "expected ';'"),
         (
             LINKED.edited("int n", "long n"),
             METHOD,

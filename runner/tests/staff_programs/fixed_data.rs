@@ -1,6 +1,6 @@
 //! Inputs from files, which are the same in every call.
 
-use crate::support::{Course, Json, Text};
+use crate::support::{Course, Json, Run, Text};
 
 const REMEMBERS: &str = include_str!("../fixtures/staff/remembers.cpp");
 /// How long [`REMEMBERS`] takes on an input that it has not seen.
@@ -45,6 +45,29 @@ fn a_remembered_answer_gains_nothing_with_or_without_a_case_to_warm_up_on() {
             "{result:#}"
         );
     }
+}
+
+#[test]
+fn a_script_finds_no_answer_that_it_left_in_its_folder() {
+    let spec = SPEC.edited("twice.cpp", "solution.py").edited(
+        "void twice(const unsigned char* x, int* y, int n)",
+        "def twice(x, y, n)",
+    );
+    let source = format!(
+        "import os, time
+def twice(x, y, n):
+    if not os.path.exists(x.tobytes().hex()):
+        time.sleep({SECONDS_OF_WORK})
+        open(x.tobytes().hex(), 'w').close()
+    y[:] = 2 * x.astype('int32')
+"
+    );
+    let outcome = course_with(&spec).python_checker(source).outcome();
+    outcome.assert_passed();
+    assert!(
+        outcome["seconds"].number() >= SECONDS_OF_WORK,
+        "{outcome:#}"
+    );
 }
 
 #[test]

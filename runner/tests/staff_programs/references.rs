@@ -1,7 +1,7 @@
 //! References that are programs.
 
 use super::setup::{REFERENCE, REPEATS, SUBMISSION, check_at, course, with_reference};
-use crate::support::{Json, Run, Text, Transcript, line_of, saved_on_windows};
+use crate::support::{Json, Run, Text, Transcript, line_of, numpy, saved_on_windows};
 
 const RUST: &str = "fn reference(values: &[i32], count: &mut i32) -> Vec<i32>";
 
@@ -177,6 +177,54 @@ fn a_reference_may_be_python() {
     let mut check = check_at(&course, &spec, 100);
     let outcome = check.env("PYTHONPATH", course.outside("site")).outcome();
     outcome.assert_machine_fault().saying("needs NumPy");
+}
+
+#[test]
+fn what_a_python_reference_returns_by_mistake_fails_no_student() {
+    const SPEC: &str = r#"
+        title = "Difference"
+        entry = [{ file = "f.cpp", signature = "void f(const float* a, const float* b, float* c, int n)" }]
+        inputs.a = { shape = ["n"], uniform = [1, 2] }
+        inputs.b = { shape = ["n"], uniform = [3, 4] }
+        outputs.c = { shape = ["n"], initial = 0 }
+        reference = { file = "task/f.py", signature = "def f(PARAMETERS)" }
+        tolerance.absolute = 1e-5
+        cases = [{ sizes.n = 50 }]
+        bench.sizes.n = 60
+    "#;
+    let right = "void f(const float* a, const float* b, float* c, int n) {
+        while (n--) c[n] = a[n] - b[n];
+    }";
+    let course = course();
+    let check = |parameters, reference| {
+        course.set_spec(&SPEC.edited("PARAMETERS", parameters));
+        course.write("specs/task/f.py", reference);
+        let mut checker = course.checker("f.cpp", right);
+        checker.env("PYTHONPATH", numpy());
+        checker
+    };
+
+    let in_another_order = "def f(b, a): return a - b";
+    check("a, b", in_another_order).outcome().assert_passed();
+    for (parameters, reference, words) in [
+        (
+            "a, b",
+            "def f(a, b): return (a - b)[1:]",
+            "never writes `c[49]`",
+        ),
+        (
+            "a, b, c",
+            "def f(a, b, c): c[:] = a - b; return 7",
+            "returned the number 7",
+        ),
+        (
+            "a, b, c",
+            "def f(a, b, c): c[:] = a - b; return a",
+            "also returned other values",
+        ),
+    ] {
+        check(parameters, reference).run().refused(words);
+    }
 }
 
 #[test]

@@ -16,6 +16,7 @@ mod own_code;
 mod setup_errors;
 mod shim;
 mod staff_blame;
+mod staff_mistakes;
 mod supervision;
 mod unit;
 mod units;

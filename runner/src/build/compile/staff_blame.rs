@@ -6,37 +6,17 @@
 
 use super::error::BuildError;
 use super::layout;
+use super::staff_mistakes::has_own_mistake;
 use super::unit::Unit;
 use super::units::UnitCompiler;
-use crate::build::diagnosis::compile_error::{line_of, staff_file_at};
-use crate::build::diagnosis::log::{self, LoggedError};
+use crate::build::diagnosis::compile_error::staff_file_at;
+use crate::build::diagnosis::log;
 use crate::build::glue::TranslationUnit;
 use crate::build::sources::Sources;
 use crate::build::symbols::Symbols;
 use crate::error::{Error, Result};
 use crate::machine::process::FinishedProcess;
 use crate::spec::{CppCode, StaffFile, file_name};
-
-/// How g++ and nvcc start to say that a statement or a block does not end.
-const UNFINISHED: [&str; 5] = [
-    "expected ';'",
-    "expected ',' or ';'",
-    "expected '}'",
-    "expected a \";\"",
-    "expected a \"}\"",
-];
-/// How they start to tell of other mistakes of syntax. These may also follow from an earlier error.
-const MALFORMED: [&str; 9] = [
-    "expected ')'",
-    "expected a \")\"",
-    "expected primary-expression",
-    "expected an expression",
-    "expected unqualified-id",
-    "expected an identifier",
-    "expected declaration",
-    "expected a declaration",
-    "missing terminating",
-];
 
 /// Fails if the staff's code is why the compiler `failed` on `unit`.
 pub fn require_sound_code(
@@ -131,39 +111,6 @@ fn may_be_students(header: &str, sources: &Sources) -> bool {
         let code = CppCode::of(&file.bytes);
         code.quoted_includes().any(|name| name == header)
     })
-}
-
-/// Whether the `error` that a build met in `file` is also in the `log` of that file's trial, and is
-/// not of a kind that the absence of the student's code could cause there.
-fn has_own_mistake(file: &StaffFile, error: &LoggedError, log: &str, sources: &Sources) -> bool {
-    let line_in_file = |each: &LoggedError| {
-        let place = each.place.as_ref()?;
-        (staff_file_at(place, sources)?.path == file.path).then_some(place.line)
-    };
-    let Some(line) = line_in_file(error) else {
-        return false;
-    };
-    let errors: Vec<_> = log::errors(log).collect();
-    let is_same =
-        |each: &LoggedError| line_in_file(each) == Some(line) && each.message == error.message;
-    let Some(position) = errors.iter().position(is_same) else {
-        return false;
-    };
-
-    let starts_with_any =
-        |starts: &[&str]| starts.iter().any(|start| error.message.starts_with(start));
-    if let Some(previous) = errors[..position].last() {
-        // An unknown name confuses a compiler until the end of its statement.
-        let is_in_earlier_statement = line_in_file(previous).is_some_and(|earlier| {
-            earlier < line && line_of(file, earlier).is_some_and(|text| text.ends_with(';'))
-        });
-        return is_in_earlier_statement && starts_with_any(&UNFINISHED);
-    }
-    let is_unconditional = CppCode::of(&file.bytes).directives("if").next().is_none();
-    let lacks_library = error.message.ends_with("No such file or directory");
-    starts_with_any(&UNFINISHED)
-        || starts_with_any(&MALFORMED)
-        || (is_unconditional && (lacks_library || error.message.starts_with("#error")))
 }
 
 fn does_not_compile(file: &StaffFile, reason: Option<&str>, log: &str, sources: &Sources) -> Error {

@@ -30,6 +30,8 @@ const WRITABLE_FOLDER: &str = "own";
 const SOURCE_FOLDER: &str = "own/src";
 const KERNEL_CACHE_FOLDER: &str = "own/cache";
 const BACKUP_FOLDER: &str = "kept";
+/// A copy of the writable folder from before the submission first ran.
+const UNUSED_FOLDER: &str = "unused";
 
 const WORKER_SCRIPT: &str = "runner_worker.py";
 const SYNTAX_CHECK_SCRIPT: &str = "runner_survey.py";
@@ -114,6 +116,7 @@ impl Script {
             staff_modules,
             imported: words_on_import_lines(sources),
         };
+        script.copy_folder(WRITABLE_FOLDER, UNUSED_FOLDER)?;
         let check = script.check_syntax(sources.entry)?;
         match check.into_finding(sources)? {
             Some(finding) => Err(finding.into()),
@@ -139,17 +142,7 @@ impl Script {
     pub fn with_folder_restored<T>(&self, work: impl FnOnce() -> T) -> Result<T> {
         let writable = self.path(WRITABLE_FOLDER);
         let backup = self.path(BACKUP_FOLDER);
-
-        // The copy keeps the files' times, or else an extension would be built again.
-        let mut copy = Command::new("cp");
-        copy.arg("-a").arg(&writable).arg(&backup);
-        let copied = process::run(copy, TIME_LIMIT).or_cannot("run cp")?;
-        if !copied.succeeded() {
-            return Err(Error::machine(
-                format!("cannot copy Python's folder: {}", last_line(&copied.log)),
-                "free some disk space, then try again",
-            ));
-        }
+        self.copy_folder(WRITABLE_FOLDER, BACKUP_FOLDER)?;
 
         let result = work();
 
@@ -157,6 +150,12 @@ impl Script {
             .and_then(|()| fs::rename(&backup, &writable))
             .or_cannot("restore Python's folder")?;
         Ok(result)
+    }
+
+    /// Takes all that the submission has ever written out of its folder.
+    pub fn reset_folder(&self) -> Result<()> {
+        fs::remove_dir_all(self.path(WRITABLE_FOLDER)).or_cannot("empty Python's folder")?;
+        self.copy_folder(UNUSED_FOLDER, WRITABLE_FOLDER)
     }
 
     /// Reads what one of this script's workers printed.
@@ -295,6 +294,20 @@ impl Script {
         let script = self.path(GLUE_FOLDER).join(script);
         let nvcc_folder = self.nvcc_folder.as_deref();
         self.interpreter.command(&script, cache, nvcc_folder)
+    }
+
+    /// The copy keeps the files' times, or else an extension would be built again.
+    fn copy_folder(&self, from: &str, to: &str) -> Result<()> {
+        let mut copy = Command::new("cp");
+        copy.arg("-a").arg(self.path(from)).arg(self.path(to));
+        let copied = process::run(copy, TIME_LIMIT).or_cannot("run cp")?;
+        if !copied.succeeded() {
+            return Err(Error::machine(
+                format!("cannot copy Python's folder: {}", last_line(&copied.log)),
+                "free some disk space, then try again",
+            ));
+        }
+        Ok(())
     }
 
     fn path(&self, relative: &str) -> PathBuf {

@@ -53,13 +53,10 @@ impl Compliance<'_> {
 
     /// Linking a forbidden function breaks the rule, even if no call reaches it.
     fn check_forbidden(&self, rule: Rule) -> Option<Finding> {
-        let functions: Vec<String> = self
-            .imports
-            .iter()
-            .filter(|name| rule_of_function(name) == Some(rule))
-            .take(MOST_FUNCTIONS_NAMED)
-            .cloned()
-            .collect();
+        let mut functions = self.imports.to_vec();
+        functions.retain(|name| rule_of_function(name) == Some(rule));
+        functions.sort();
+        functions.truncate(MOST_FUNCTIONS_NAMED);
         let was_seen = self.api_use.is_used_anywhere(rule) || self.api_use.is_loaded(rule);
         if was_seen || !functions.is_empty() {
             return Some(Finding::of(RuleFault::ForbiddenUse { rule, functions }));

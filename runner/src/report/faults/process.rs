@@ -21,7 +21,7 @@ pub(super) fn words(fault: &ProcessFault) -> Words {
         ProcessFault::Exited { status, phase } => {
             let when = when(*phase);
             Words::new(format!("the program exited with status {status} {when}"))
-                .help("return the result; do not call `exit`")
+                .help("return the result; do not call `exit`, and let any `main` return 0")
         }
         ProcessFault::Killed { signal, phase } => killed(*signal, *phase),
         ProcessFault::TimedOut { limit, phase } => {

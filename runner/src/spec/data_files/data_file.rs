@@ -56,7 +56,7 @@ impl DataFile {
         let bytes = &self.file.bytes;
         let shapes = match self.format() {
             Format::Npy => npy::shape(bytes).map(|shape| vec![shape]),
-            Format::Picture => picture::shapes(bytes),
+            Format::Picture => picture::shapes(bytes, self.array.shape.len() == 1),
             Format::Raw => return self.check_raw_length(),
         };
         let shapes = shapes.map_err(|reason| self.unreadable(&reason))?;

@@ -5,21 +5,28 @@
 
 use std::io::Cursor;
 
-use image::{DynamicImage, ImageDecoder, ImageReader};
+use image::codecs::pnm::PnmDecoder;
+use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
 
-use crate::array::{Array, ElementType};
+use crate::array::{Array, ElementType, Number};
 
 /// Grey; grey and alpha; red, green and blue; and those with alpha.
 const CHANNEL_COUNTS: [usize; 4] = [1, 2, 3, 4];
+/// Where a PNG file has its bits per sample, which its colour type follows.
+const PNG_DEPTH_OFFSET: usize = 24;
+const PNG_GREY: u8 = 0;
 
-/// The shapes in which the picture in `file` can be read, with its own first.
-pub fn shapes(file: &[u8]) -> Result<Vec<Vec<usize>>, String> {
+/// The shapes in which the picture in `file` can be read, with its own first. For an input that
+/// `is_flat`, a grey picture gains no channels, or it would pass for one of four times its size.
+pub fn shapes(file: &[u8], is_flat: bool) -> Result<Vec<Vec<usize>>, String> {
     let decoder = reader(file)?.into_decoder();
     let decoder = decoder.map_err(|error| error.to_string())?;
     let (width, height) = decoder.dimensions();
     let own_channels = usize::from(decoder.color_type().channel_count());
 
+    let may_gain = !is_flat || decoder.color_type().has_color();
     let channel_counts = [own_channels].into_iter().chain(CHANNEL_COUNTS);
+    let channel_counts = channel_counts.filter(|&count| may_gain || count <= own_channels);
     let shape = |channels| vec![height as usize, width as usize, channels];
     Ok(channel_counts.map(shape).collect())
 }
@@ -53,7 +60,32 @@ pub fn decode(file: &[u8], count: usize) -> Result<Array, String> {
     } else {
         ElementType::U8
     };
-    Ok(Array::from_bytes(element, converted.as_bytes()))
+    let samples = Array::from_bytes(element, converted.as_bytes());
+    Ok(match greatest_sample(file)? {
+        Some(greatest) => scaled_back(&samples, greatest),
+        None => samples,
+    })
+}
+
+/// The sample that stands for white, if the file states one.
+fn greatest_sample(file: &[u8]) -> Result<Option<u32>, String> {
+    match (reader(file)?.format(), file.get(PNG_DEPTH_OFFSET..)) {
+        (Some(ImageFormat::Pnm), _) => {
+            let decoder = PnmDecoder::new(file).map_err(|error| error.to_string())?;
+            Ok(Some(decoder.header().maximal_sample()))
+        }
+        (Some(ImageFormat::Png), Some(&[depth, PNG_GREY, ..])) => Ok(Some((1 << depth) - 1)),
+        _ => Ok(None),
+    }
+}
+
+/// The decoder stretches samples over their whole type, which would change a 12-bit scan or a mask.
+fn scaled_back(samples: &Array, greatest: u32) -> Array {
+    let element = samples.element();
+    let factor = f64::from(greatest) / *element.integer_range().end() as f64;
+    let stored = |at| (samples.number(at).to_f64() * factor).round() as i128;
+    let lanes = (0..samples.len()).map(|at| element.lane(Number::Integer(stored(at))));
+    Array::from_values(element, &lanes.collect::<Vec<_>>())
 }
 
 fn reader(file: &[u8]) -> Result<ImageReader<Cursor<&[u8]>>, String> {

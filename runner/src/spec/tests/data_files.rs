@@ -108,6 +108,26 @@ fn a_picture_loses_only_channels_that_show_nothing() {
 }
 
 #[test]
+fn a_pictures_samples_are_not_scaled() {
+    for greatest in [1, 15, 200, 255, 1023, 4095, 65535] {
+        let samples = Vec::from_iter((0..=greatest).map(f64::from));
+        let written = Vec::from_iter(samples.iter().map(f64::to_string)).join(" ");
+        let file = format!("P2 {} 1 {greatest} {written}\n", samples.len());
+        let keys = format!("shape = [{}]", samples.len());
+        assert_eq!(read("x.pgm", file.as_bytes(), &keys), Ok(samples));
+    }
+}
+
+#[test]
+fn a_grey_picture_gains_channels_only_where_the_shape_shows_them() {
+    let file = b"P2 2 1 255 7 8\n";
+    let with_alpha = vec![7.0, 255.0, 8.0, 255.0];
+    assert_eq!(read("x.pgm", file, "shape = [1, 2, 2]"), Ok(with_alpha));
+    let refusal = read("x.pgm", file, "shape = [4]").unwrap_err();
+    assert!(refusal.contains("has the shape"), "{refusal}");
+}
+
+#[test]
 fn a_file_that_does_not_suit_its_input_is_refused() {
     let translucent = png([[1, 2, 3, 9], [4, 5, 6, 255]]);
     let huge = "(99999999999, 99999999999)";

@@ -183,6 +183,20 @@ mismatches = 1",
     }
 
     #[test]
+    fn values_in_any_order_may_pass_each_other_within_bounds_of_their_own() {
+        let spec = SCALE
+            .replace("y = { shape", "y = { order = 'any', shape")
+            .replace("absolute = 1e-3", "absolute = '1e-5 + 0.1 * (i % 2)'");
+        let exercise = Exercise::first_call(&spec, "n=1000");
+        let off_by = |error: f64| {
+            let inputs = exercise.input("x").into_iter().enumerate();
+            Vec::from_iter(inputs.map(|(at, x)| 2.0 * x + error * (at % 2) as f64))
+        };
+        assert_eq!(exercise.check(&off_by(0.05)), None);
+        assert!(exercise.check(&off_by(0.2)).is_some());
+    }
+
+    #[test]
     fn so_many_elements_may_miss_and_no_more() {
         let exercise = scale_with(
             "absolute = 1e-3
@@ -191,6 +205,11 @@ mismatches = 'n // 500'",
         let with_misses = |count| changed(&exercise, |at, y| if at < count { 9.0 } else { y });
         assert_eq!(exercise.check(&with_misses(2)), None);
         assert_snapshot!(in_full(exercise.check(&with_misses(3))));
+
+        let with_nan = changed(&exercise, |at, y| if at == 0 { f64::NAN } else { y });
+        assert!(exercise.check(&with_nan).is_some());
+        let unwritten = exercise.check_poisoned(&with_misses(0), |at| at > 0);
+        assert_snapshot!(in_full(unwritten));
     }
 
     #[test]
