@@ -55,6 +55,34 @@ fn a_checker_that_crashes_is_the_specs_fault_and_lint_finds_it_first() {
 }
 
 #[test]
+fn grade_names_the_submission_on_whose_answer_a_checker_crashes() {
+    let course = course();
+    course.set_spec(&format!("{REPEATS}{CPP}").edited("{ n = 100 }", "{ n = 204 }"));
+    let folder = "student-submissions/default/task";
+    course.write(format!("{folder}/example_broken/repeats.cpp"), "no C++");
+    course.write(format!("{folder}/example_naive/repeats.cpp"), SUBMISSION);
+    course.run("grade").refused("example_naive` is judged");
+}
+
+#[test]
+fn a_checker_in_cpp_may_return_an_optional_text() {
+    let course = course();
+    let signature = "std::optional<std::string> check(int count, const int* places)";
+    let body = r#"{ if (count < 0) return std::nullopt; return "never right"; }"#;
+    course.write(
+        "specs/task/optional.cpp",
+        format!("#include <optional>\n#include <string>\n{signature} {body}"),
+    );
+    let spec = without_reference(&format!(
+        "file = 'task/optional.cpp'\nsignature = {signature:?}"
+    ));
+    let outcome = check_at(&course, &spec, 100).outcome();
+    outcome
+        .assert_found("test-failed", "wrong-values")
+        .saying("never right");
+}
+
+#[test]
 fn a_checker_in_rust_needs_no_reference() {
     let course = course();
     let signature =

@@ -121,9 +121,22 @@ fn a_reference_may_lie_beside_a_main_and_use_cudas_types() {
 }
 
 #[test]
+fn a_reference_may_be_static_and_return_a_status() {
+    let course = course();
+    let signature = "static int with_status(const int* values, int* count, int* places, int n)";
+    let body = "{ reference(values, count, places, n); return 0; }";
+    course.write(
+        "specs/task/reference.cpp",
+        format!("{REFERENCE}{signature} {body}"),
+    );
+    let spec = with_reference("reference.cpp", signature);
+    check_at(&course, &spec, 100).outcome().assert_passed();
+}
+
+#[test]
 fn a_reference_may_be_safe_rust() {
     let course = course();
-    let spec = with_reference("reference.rs", RUST);
+    let spec = with_reference("reference.rs", &format!("{RUST} where i32: Copy"));
     check_at(&course, &spec, 100).outcome().assert_passed();
     let outcome = check_at(&course, &spec, 201).outcome();
     outcome.assert_found("test-failed", "wrong-values");

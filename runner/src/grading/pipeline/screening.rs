@@ -16,7 +16,7 @@ use super::scope::Scope;
 use super::semaphore::Semaphore;
 use super::staff_code::require_sound_staff_code;
 use crate::backend::Backend;
-use crate::error::{Blame, Result};
+use crate::error::{Blame, Error, Result};
 use crate::events::{Event, Observer, Phase};
 use crate::judge::{self, AfterFailure, CALLS_IN_A_CASE, CaseRunner, Program, TestData};
 use crate::machine::capacity;
@@ -193,7 +193,11 @@ impl Screening<'_> {
             let core = queue.compilers.acquire();
             let preparation = self.prepare(candidate, "compiling");
             drop(core);
-            examined.push((index, self.run_cases(preparation)));
+            let mut examination = self.run_cases(preparation);
+            if queue.candidates.len() > 1 {
+                examination = examination.map_err(|error| met_by(error, candidate));
+            }
+            examined.push((index, examination));
 
             (self.observer)(Event::StepDone);
             if queue.progress.send(()).is_err() {
@@ -267,6 +271,14 @@ impl Screening<'_> {
         let is_same = |other: &Finding| other.is_error() && other.kind() == finding.kind();
         Ok(again.iter().any(is_same))
     }
+}
+
+/// A checker may fail on one answer alone, which its author then needs.
+fn met_by(mut error: Error, candidate: &Candidate) -> Error {
+    if error.blame == Blame::Caller && error.place.is_some() {
+        error.message += &format!(", while `{}` is judged", candidate.name);
+    }
+    error
 }
 
 /// How many submissions may be under way, given the bytes of each memory where those are known.

@@ -57,6 +57,11 @@ impl<'a> SignatureFragment<'a> {
         self.slice(0..self.text.find(marks).unwrap_or(self.text.len()))
     }
 
+    /// What precedes `text`, or else all of it.
+    pub fn before_text(self, text: &str) -> Self {
+        self.slice(0..self.text.find(text).unwrap_or(self.text.len()))
+    }
+
     /// Splits a whole signature at its outermost round brackets.
     pub fn outline(self) -> Result<SignatureOutline<'a>, SpannedError> {
         if let Some(open) = self.text.find('(')

@@ -55,6 +55,10 @@ impl ProgramBinder<'_> {
             Returns::Nothing => return Ok(Vec::new()),
             Returns::Anything => None,
             Returns::One(kind) if missing.len() == 1 => Some(kind.clone()),
+            // It is a status, or a count of steps.
+            Returns::One(kind) if missing.is_empty() && kind.passing == Passing::Number => {
+                return Ok(Vec::new());
+            }
             Returns::One(_) => {
                 let message = format!(
                     "a function returns one array, and this signature leaves {} to be returned",

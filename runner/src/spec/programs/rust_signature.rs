@@ -15,6 +15,7 @@ pub fn parse_rust(
     whole: SignatureFragment,
     role: ProgramRole,
 ) -> Result<ProgramSignature, SpannedError> {
+    let whole = whole.before_text(" where ");
     let outline = whole.before(&['-']).outline()?;
     let head = outline.head.before(&['<']).split_name()?;
     if !matches!(head.prefix.text, "fn" | "pub fn") {

@@ -42,6 +42,12 @@ pub enum Returns {
 
 /// Reads the signature of a C++ generator or reference.
 pub fn parse_cpp(whole: SignatureFragment) -> Result<ProgramSignature, SpannedError> {
+    // The glue includes the file, so how the function is linked makes no difference.
+    let declared = whole
+        .text
+        .trim_start_matches("static ")
+        .trim_start_matches("inline ");
+    let whole = whole.after(whole.text.len() - declared.len());
     let signature = parse_cpp_signature(whole)?;
     let returns = match signature.returns {
         ParameterType::Pointer { .. } => {

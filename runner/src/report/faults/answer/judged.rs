@@ -92,7 +92,7 @@ pub fn rejected(complaint: &str) -> Words {
 }
 
 fn may_miss(allowed: usize) -> String {
-    format!("no more than {allowed} may be wrong")
+    format!("no more than {allowed} may be wrong, and none may be unwritten or NaN")
 }
 
 fn row(element: ElementType, lanes: &[f64]) -> String {
