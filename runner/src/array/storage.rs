@@ -9,6 +9,9 @@ use rayon::prelude::*;
 use super::element::ElementType;
 use super::number::Number;
 
+/// The number of elements that are decoded at a time.
+const BLOCK: usize = 4096;
+
 /// Elements of one type, laid out as C would. The array does not know its shape.
 #[derive(Debug)]
 pub struct Array {
@@ -49,15 +52,21 @@ impl Array {
         if self.element.is_integer() {
             return None;
         }
-        let indices = (0..self.len()).into_par_iter();
-        indices.find_first(|&at| self.get(at).is_nan())
+        let blocks = self.bytes().par_chunks(BLOCK * self.element.size());
+        let block = blocks.position_first(|bytes| {
+            let lanes = &mut [0.0; BLOCK][..bytes.len() / self.element.size()];
+            self.element.decode(bytes, lanes);
+            // With no early exit, the loop is vectorised.
+            lanes
+                .iter()
+                .fold(false, |found, lane| found | lane.is_nan())
+        })?;
+        (block * BLOCK..self.len()).find(|&at| self.get(at).is_nan())
     }
 
     /// A copy whose elements have the type `element`. Integers wrap, and floating-point values
     /// round to the nearest.
     pub fn converted(&self, element: ElementType) -> Self {
-        const BLOCK: usize = 4096;
-
         let mut converted = Self::zeroed(element, self.len());
         let blocks = converted.memory.par_chunks_mut(BLOCK * element.size());
         blocks.enumerate().for_each(|(block, bytes)| {

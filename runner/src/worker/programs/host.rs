@@ -8,6 +8,8 @@ use std::sync::mpsc::{self, Sender};
 use std::time::Duration;
 use std::{env, thread};
 
+use rustix::net::sockopt::set_socket_send_buffer_size;
+
 use super::protocol::{PROGRAM_HOST_COMMAND, SlotHeader};
 use crate::answer::{ProgramReply, ProgramRequest, ProgramSlot, SlotContent};
 use crate::array::Array;
@@ -19,6 +21,8 @@ use crate::spec::{Meaning, Passing};
 
 /// A program may hold this many copies of its arrays, beside its quota.
 const COPIES_OF_ARRAYS: u64 = 8;
+/// With this much under way, both sides copy an array at once. Linux may grant less.
+const SOCKET_BUFFER_BYTES: usize = 2 << 20;
 /// How long a host that has closed its socket is given to end.
 const TIME_TO_END: Duration = Duration::from_secs(5);
 
@@ -38,6 +42,9 @@ impl ProgramHost {
         const ACTION: &str = "start a program of the staff's";
         let scratch = folders::scratch_in(&env::temp_dir())?;
         let (socket, theirs) = UnixStream::pair().or_cannot(ACTION)?;
+        for end in [&socket, &theirs] {
+            set_socket_send_buffer_size(end, SOCKET_BUFFER_BYTES).or_cannot(ACTION)?;
+        }
         let command = program.command(PROGRAM_HOST_COMMAND, &scratch);
         let mut job = program.sandbox.confine(&command, scratch.path());
         job.command.stdin(OwnedFd::from(theirs));
