@@ -88,7 +88,7 @@ fn a_site_keeps_every_file_that_it_did_not_write() {
     }
 
     let warnings = course.succeeds(WRITE_DISGUISED_SITE).err;
-    warnings.assert_has("last-year.html is an earlier page");
+    warnings.assert_has("last-year.html is from an earlier site");
     for (file, text) in own_files {
         assert_eq!(course.read(file), text);
     }
@@ -110,16 +110,27 @@ fn a_site_keeps_every_file_that_it_did_not_write() {
 }
 
 #[test]
-fn a_site_without_checksums_is_still_the_runners() {
+fn a_site_whose_files_end_with_their_checksums_is_still_the_runners() {
+    let course = published();
+    course.write("site/.runner-site", "Each file ends with its checksum.\n");
+    for (file, comment) in [
+        ("style.css", "/* LABEL */\n"),
+        ("students/one.example_gone.html", "<!-- LABEL -->\n"),
+    ] {
+        let checksum = runner::hash::of(&[file.as_bytes(), b"example_gone\n"]);
+        let last_line =
+            comment.replace("LABEL", &format!("written by runner, checksum {checksum}"));
+        course.write(format!("site/{file}"), format!("example_gone\n{last_line}"));
+    }
+    course.succeeds(WRITE_SITE);
+    whole_site(&course).assert_lacks("example_gone");
+}
+
+#[test]
+fn a_site_with_no_checksums_is_still_the_runners() {
     let course = published();
     course.succeeds(WRITE_SITE);
-    for file in files_of_site(&course) {
-        let text = course.read(&file);
-        let lines = text.split_inclusive('\n');
-        let kept: String = lines.filter(|line| !line.contains("checksum")).collect();
-        course.write(file, kept);
-    }
-    assert_eq!(course.read("site/.runner-site"), "");
+    course.write("site/.runner-site", "");
     course.write("site/tasks/handout.html", "ours");
     course.write("site/tasks/copy.html", course.read("site/tasks/scale.html"));
 

@@ -22,6 +22,7 @@ mod log;
 mod new;
 mod new_task;
 mod output;
+mod output_folder;
 mod pr;
 mod progress;
 mod report;
@@ -30,7 +31,6 @@ mod scaffold;
 mod schema;
 mod show;
 mod similar;
-mod site_folder;
 mod tasks;
 
 pub use app::main;

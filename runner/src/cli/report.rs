@@ -8,13 +8,13 @@ use serde::Serialize;
 use super::format::Format;
 use super::output::{CommandOutput, print_to_stderr, warn};
 use super::progress::Progress;
-use super::{course_tables, site_folder, tasks};
+use super::{course_tables, output_folder, tasks};
 use crate::course::{Course, Pseudonyms};
 use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::ledger::{Detail, Standings};
 use crate::machine::folders::shown;
-use crate::report::exporter::{RenderStandings, SiteFile};
+use crate::report::exporter::{OutputFile, RenderStandings};
 use crate::report::exporters::{self, site};
 use crate::report::json::{self, StandingsJson};
 use crate::report::{escape, tables};
@@ -117,8 +117,8 @@ fn deliver_json(standings: &Standings, file: Option<&Path>) -> Result<CommandOut
     )
 }
 
-fn deliver_site(files: Vec<SiteFile>, folder: &Path) -> Result<CommandOutput> {
-    site_folder::write(folder, files)?;
+fn deliver_site(files: Vec<OutputFile>, folder: &Path) -> Result<CommandOutput> {
+    output_folder::write(folder, &output_folder::SITE, &files)?;
     let front_page = shown(&folder.join(site::INDEX));
     Ok(CommandOutput::text_only(escape::terminal_line(&format!(
         "Open {front_page}"

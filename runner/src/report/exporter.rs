@@ -20,13 +20,23 @@ pub enum RenderStandings {
     /// Makes one text, which is printed or written to the file that `--output` names.
     Text(fn(&Standings) -> Result<String>),
     /// Makes the files of a web site, given the course's title. Its rows hold their `history`.
-    Site(fn(&Standings, &str) -> Vec<SiteFile>),
+    Site(fn(&Standings, &str) -> Vec<OutputFile>),
 }
 
-/// One file of a web site.
-pub struct SiteFile {
-    /// The path from the site's folder, with `/` between its parts.
+/// One file of a folder that the runner generates, such as a web site.
+pub struct OutputFile {
+    /// The path from the folder, with `/` between its parts.
     pub path: String,
     /// The whole content of the file.
-    pub text: String,
+    pub bytes: Vec<u8>,
+}
+
+impl OutputFile {
+    /// The file at `path` with this content.
+    pub fn new(path: impl Into<String>, content: impl Into<Vec<u8>>) -> Self {
+        Self {
+            path: path.into(),
+            bytes: content.into(),
+        }
+    }
 }

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::paths::{self, INDEX};
 use super::{overview_page, student_page, task_page};
 use crate::ledger::Standings;
-use crate::report::exporter::SiteFile;
+use crate::report::exporter::OutputFile;
 use crate::report::html::Html;
 
 /// The frame of every page. A name between two `@` is a slot.
@@ -14,14 +14,14 @@ const STYLE: &str = include_str!("../../../../glue/site/style.css");
 const SCRIPT: &str = include_str!("../../../../glue/site/tables.js");
 
 /// All the files of the site for a course with this `title`.
-pub fn render(standings: &Standings, title: &str) -> Vec<SiteFile> {
+pub fn render(standings: &Standings, title: &str) -> Vec<OutputFile> {
     let frame = Frame::new(standings, title);
     let students = standings.by_student();
 
     let overview = overview_page::render(standings, &students);
     let mut files = vec![
-        asset("style.css", STYLE),
-        asset("tables.js", SCRIPT),
+        OutputFile::new("style.css", STYLE),
+        OutputFile::new("tables.js", SCRIPT),
         frame.page(INDEX.into(), "Standings", &overview),
     ];
     files.par_extend(standings.boards.par_iter().map(|board| {
@@ -33,13 +33,6 @@ pub fn render(standings: &Standings, title: &str) -> Vec<SiteFile> {
         frame.page(paths::of_student(group, name), name, &body)
     }));
     files
-}
-
-fn asset(path: &str, text: &str) -> SiteFile {
-    SiteFile {
-        path: path.into(),
-        text: text.into(),
-    }
 }
 
 /// What is the same around every page.
@@ -68,7 +61,7 @@ impl<'a> Frame<'a> {
         Self { course_title, menu }
     }
 
-    fn page(&self, path: String, heading: &str, body: &Html) -> SiteFile {
+    fn page(&self, path: String, heading: &str, body: &Html) -> OutputFile {
         let to_top = if path == INDEX { "" } else { "../" };
         let mut text = String::new();
         // The template is filled in one pass, so that a name that looks like a slot stays a name.
@@ -87,7 +80,7 @@ impl<'a> Frame<'a> {
             };
             text += &filling.to_string();
         }
-        SiteFile { path, text }
+        OutputFile::new(path, text)
     }
 
     fn menu_links(&self, current_path: &str, to_top: &str) -> Html {

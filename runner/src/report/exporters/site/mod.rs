@@ -9,4 +9,4 @@ mod student_page;
 mod task_page;
 
 pub use files::render;
-pub use paths::{INDEX, STUDENTS_FOLDER, TASKS_FOLDER};
+pub use paths::{INDEX, TASKS_FOLDER};

@@ -8,7 +8,7 @@ pub const INDEX: &str = "index.html";
 /// The folder that holds a page for each task.
 pub const TASKS_FOLDER: &str = "tasks";
 /// The folder that holds a page for each student.
-pub const STUDENTS_FOLDER: &str = "students";
+const STUDENTS_FOLDER: &str = "students";
 
 const LONGEST_PLAIN_SLUG: usize = 100;
 const LONGEST_READABLE_PART: usize = 60;
