@@ -51,5 +51,5 @@ pub use points::Points;
 pub use pseudonyms::Pseudonyms;
 pub use roster::{Override, Roster};
 pub use scaffold::ScaffoldedFile;
-pub use settings::{EarlierSpecs, Soundness, Ties};
+pub use settings::{EarlierSpecs, PlatformId, Soundness, Ties};
 pub use task_list::{BrokenTask, TaskList};

@@ -215,7 +215,7 @@ impl<'a> Assessment<'a> {
 
     /// The place in the order of arrival of the first version that passed on time.
     pub fn first_pass(&self) -> Option<ArrivalOrder> {
-        self.passes().next().map(|version| version.order)
+        self.passes().next().map(Version::place_in_race)
     }
 
     /// The record of the first pass, if it is under an earlier spec, its sources cannot be checked
@@ -229,7 +229,7 @@ impl<'a> Assessment<'a> {
     pub fn first_confirmed_pass(&self) -> Option<ArrivalOrder> {
         self.passes()
             .find(|version| self.unconfirmed_result(version).is_none())
-            .map(|version| version.order)
+            .map(Version::place_in_race)
     }
 
     fn unconfirmed_result(&self, version: &'a Version) -> Option<&'a Record> {
@@ -287,12 +287,12 @@ impl<'a> Assessment<'a> {
     }
 }
 
-/// The versions that are neither drafts nor an earlier class's.
+/// The versions that are neither drafts, nor shadowed by an upload, nor an earlier class's.
 fn versions_of_this_class<'a>(history: &'a History, rules: MarkingRules) -> Vec<&'a Version> {
     let versions: Vec<_> = history
         .versions
         .iter()
-        .filter(|version| !version.draft)
+        .filter(|version| !version.draft && !version.shadowed)
         .collect();
 
     // The adopted results say who was in the class. A folder that was gone by then, and has no

@@ -21,6 +21,22 @@ pub struct History {
 }
 
 impl History {
+    /// Takes out the versions that `runner collect` took in, and leaves those of git and the disk.
+    pub fn take_uploaded_versions(&mut self) -> Vec<Version> {
+        let is_uploaded = |version: &mut Version| version.collected.is_some();
+        self.versions.extract_if(.., is_uploaded).collect()
+    }
+
+    /// Puts `uploaded` among the other versions. The last is deleted if the student's folder is.
+    pub fn add_uploaded_versions(&mut self, mut uploaded: Vec<Version>) {
+        let Some(latest) = uploaded.last_mut() else {
+            return;
+        };
+        latest.deleted = self.versions.last().and_then(|last| last.deleted);
+        self.versions.extend(uploaded);
+        self.versions.sort_by_key(|version| version.order);
+    }
+
     /// Makes up the versions of an entrant whom no timeline covers, from their records.
     pub(super) fn infer_versions_from_records(&mut self, spec_hash: &str) {
         let has_current_pass = self

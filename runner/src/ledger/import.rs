@@ -189,6 +189,7 @@ fn imported_record(row: &PublishedRow, index: usize, machine: &str, now: Timesta
             seen: now,
             merged: now,
             depth: None,
+            is_bound: false,
         },
         graded: now,
         commit: None,

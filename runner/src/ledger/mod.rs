@@ -9,7 +9,8 @@
 //! | The stored format | `record`, `outcome`, `version`, `timeline`, `json_lines` |
 //! | Reading and writing it | `store`, `task_ledger`, `history`, `import`, `renamed` |
 //! | Unfinished work and locks | `work`, `journal` |
-//! | Which versions there are | `reconcile`, `successors` |
+//! | What `collect` took in | `receipt`, `receipts`, `uploads` |
+//! | Which versions there are | `reconcile`, `successors`, `upload_times` |
 //! | From results to marks | `assessment`, `row`, `places`, `undecided`, `board`, `standings` |
 
 mod assessment;
@@ -20,6 +21,8 @@ mod journal;
 mod json_lines;
 mod outcome;
 mod places;
+mod receipt;
+mod receipts;
 pub mod reconcile;
 mod record;
 mod renamed;
@@ -32,6 +35,8 @@ mod task_ledger;
 pub(crate) mod testing;
 mod timeline;
 mod undecided;
+mod upload_times;
+mod uploads;
 mod version;
 mod work;
 
@@ -43,6 +48,8 @@ pub use outcome::{
     StoredAccesses, StoredEmulation, StoredExplanation, StoredFinding, StoredKind, StoredOutcome,
     StoredSkip,
 };
+pub use receipt::{Account, Platform, PlatformTime, Receipt};
+pub use receipts::Receipts;
 pub use record::{Arrival, FORMAT, Hardware, Imported, Record};
 pub use renamed::require_no_renamed_task;
 pub use row::{MeasuredTime, Row};
@@ -50,5 +57,6 @@ pub use standings::{Standings, Total};
 pub use store::Ledger;
 pub use task_ledger::TaskLedger;
 pub use undecided::UndecidedRank;
+pub use uploads::{Upload, Uploads};
 pub use version::{IncludedHeaders, Version};
 pub use work::WorkFolder;

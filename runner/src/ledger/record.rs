@@ -84,6 +84,9 @@ pub struct Arrival {
     /// The place of that merge on the branch.
     #[serde(default)]
     pub depth: Option<u64>,
+    /// Whether the platform gave no time, so that the sources may have arrived earlier.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_bound: bool,
 }
 
 impl Arrival {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::json_lines::{self, JsonLines, Versioned};
+use super::receipts::Receipts;
 use super::record::{FORMAT, Record};
 use super::task_ledger::{RecordsByFile, TaskLedger};
 use super::timeline::Timeline;
@@ -51,7 +52,10 @@ impl Ledger {
             || Timeline::read(&self.timeline_file(&task.name)),
             || self.records(&task.name),
         );
-        Ok(TaskLedger::new(course, task, timeline?, records?))
+        let mut contents = TaskLedger::new(course, task, timeline?, records?);
+        let receipts = Receipts::read(course, &task.name)?;
+        contents.set_uploads(&course.roster, task, &receipts);
+        Ok(contents)
     }
 
     /// Adds `record` to the entrant's file, whose earlier lines are kept byte for byte.
@@ -89,6 +93,11 @@ impl Ledger {
             }
         }
         Ok(())
+    }
+
+    /// Whether this is the ledger of `course` itself, and not one of provisional results.
+    pub fn is_own_of(&self, course: &Course) -> bool {
+        self.root == course.results().join(LEDGER)
     }
 
     /// Stores the versions of `contents` as the task's timeline.

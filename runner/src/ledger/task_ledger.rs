@@ -6,10 +6,12 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use super::history::Histories;
+use super::receipts::Receipts;
 use super::record::Record;
 use super::timeline::{TaskSummary, Timeline};
+use super::upload_times::{self, Deadlines};
 use super::version::Version;
-use crate::course::{Course, Entrant};
+use crate::course::{Course, Entrant, Roster};
 use crate::spec::Task;
 
 /// One task's records, by the name of the file that holds them.
@@ -102,6 +104,37 @@ impl TaskLedger {
             ..version
         }));
         versions.sort_by_key(|version| version.order);
+    }
+
+    /// Puts the versions that `receipts` stand for in place of the stored ones. So an upload waits
+    /// to be checked as soon as it is collected, and its time follows the present deadlines.
+    pub fn set_uploads(&mut self, roster: &Roster, task: &Task, receipts: &Receipts) {
+        let mut read_before = BTreeMap::new();
+        for (entrant, history) in &mut self.histories {
+            for version in history.take_uploaded_versions() {
+                let upload = version.upload().unwrap_or_default().to_owned();
+                read_before.insert((entrant.clone(), upload), version);
+            }
+        }
+
+        let mut by_student = BTreeMap::<_, Vec<_>>::new();
+        for (folder, receipt) in receipts.iter() {
+            let student = roster.known_as(folder.clone());
+            by_student.entry(student).or_default().push(receipt);
+        }
+        for (student, receipts) in by_student {
+            let deadlines = Deadlines::of(roster, &task.name, &student);
+            let mut versions = upload_times::versions_of(receipts, deadlines);
+            for version in &mut versions {
+                let key = (student.clone(), version.source_hash.clone());
+                if let Some(stored) = read_before.get(&key) {
+                    version.source_hash.clone_from(&stored.source_hash);
+                    version.headers.clone_from(&stored.headers);
+                }
+            }
+            let history = self.histories.entry(student).or_default();
+            history.add_uploaded_versions(versions);
+        }
     }
 
     /// The timeline that stores these histories, each version under the name of its own folder.

@@ -1,6 +1,6 @@
 //! One version of what an entrant handed in, as the timeline stores it.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::record::{Arrival, Record};
@@ -12,9 +12,10 @@ pub struct Version {
     /// The folder's own name, where it is not the student's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub spelling: Option<String>,
-    /// The time of arrival that a deadline is compared with.
+    /// The time of arrival that a deadline is compared with. For an upload whose platform gave no
+    /// time, it is the latest that is possible.
     pub time: Timestamp,
-    /// The version's place in the order of arrival, which decides Ranks.
+    /// The version's place in the order of arrival.
     pub order: ArrivalOrder,
     /// The commit that handed the version in, if it was committed.
     pub commit: Option<String>,
@@ -35,6 +36,26 @@ pub struct Version {
     /// stood, and earns nothing.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub draft: bool,
+    /// What is known of an upload, if `runner collect` took the version in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub collected: Option<Collected>,
+    /// Whether an upload stands in the version's place, since `runner collect` unpacked it into
+    /// the folder. Then the version earns nothing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub shadowed: bool,
+}
+
+/// What the receipts of an upload come to under the present deadlines.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
+pub struct Collected {
+    /// The hash under which the ledger keeps the upload's files.
+    pub upload: String,
+    /// Whether the version's `time` is the platform's own, and not only a bound.
+    pub is_exact: bool,
+    /// A time after which the upload is known to have come.
+    pub after: Option<Timestamp>,
+    /// The place that decides the Rank. Uploads with no time share one.
+    pub place_in_race: ArrivalOrder,
 }
 
 impl Version {
@@ -54,6 +75,8 @@ impl Version {
             deleted: None,
             lost: false,
             draft: false,
+            collected: None,
+            shadowed: false,
         }
     }
 
@@ -75,7 +98,43 @@ impl Version {
             seen: self.order.date.max(self.time),
             merged: self.time,
             depth: self.order.depth,
+            is_bound: self.inexact_upload().is_some(),
         }
+    }
+
+    /// How long after `deadline` the version arrived, or `None` if it was on time. Where its time
+    /// is known only within bounds, this is the most that is possible.
+    pub fn time_after(&self, deadline: Timestamp) -> Option<SignedDuration> {
+        if self.time <= deadline {
+            return None;
+        }
+        Some(self.time.duration_since(deadline))
+    }
+
+    /// The least that [`Self::time_after`] could be, given what is known of the version's time.
+    pub fn least_time_after(&self, deadline: Timestamp) -> Option<SignedDuration> {
+        let Some(upload) = self.inexact_upload() else {
+            return self.time_after(deadline);
+        };
+        let after = upload.after.filter(|&after| after >= deadline)?;
+        Some(after.duration_since(deadline) + SignedDuration::from_millis(1))
+    }
+
+    /// The version's place in the order that decides Ranks.
+    pub fn place_in_race(&self) -> ArrivalOrder {
+        match &self.collected {
+            Some(collected) => collected.place_in_race,
+            None => self.order,
+        }
+    }
+
+    /// The hash of the upload that the version is, if `runner collect` took it in.
+    pub fn upload(&self) -> Option<&str> {
+        Some(&self.collected.as_ref()?.upload)
+    }
+
+    fn inexact_upload(&self) -> Option<&Collected> {
+        self.collected.as_ref().filter(|upload| !upload.is_exact)
     }
 
     /// Whether both versions have the same sources, and so share their results.

@@ -22,6 +22,8 @@ impl AttemptText {
     pub fn new(row: &Row, record: &Record) -> Self {
         let arrived = if record.is_imported() {
             String::new()
+        } else if record.arrival.is_bound {
+            format!("by {}", numbers::date_time(record.arrival.time()))
         } else {
             numbers::date_time(record.arrival.time())
         };

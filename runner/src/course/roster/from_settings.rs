@@ -1,5 +1,9 @@
 //! Builds the [`Roster`] from `course.toml`, and refuses what could mean two things.
 
+use std::collections::HashMap;
+
+use jiff::fmt::temporal::Pieces;
+use jiff::tz::Offset;
 use toml::Spanned;
 
 use super::lookup::Roster;
@@ -32,10 +36,14 @@ impl Roster {
                 }
             }
         }
+        require_distinct_ids(settings)?;
 
-        for (task, deadline) in &settings.deadlines {
-            let deadline = parse_timestamp(deadline)?;
+        for (task, written) in &settings.deadlines {
+            let deadline = parse_timestamp(written)?;
             roster.deadlines.insert(task.to_string(), deadline);
+            if let Some(offset) = offset_of(written.get_ref()) {
+                roster.deadline_offsets.insert(task.to_string(), offset);
+            }
         }
         for written in &settings.overrides {
             roster.add_override(written)?;
@@ -83,6 +91,30 @@ impl Roster {
         decisions.push(decision);
         Ok(())
     }
+}
+
+/// The offset from UTC in which a valid time is written.
+fn offset_of(time: &toml::Value) -> Option<Offset> {
+    let text = match time {
+        toml::Value::String(text) => text.clone(),
+        other => other.to_string(),
+    };
+    Pieces::parse(&text).ok()?.to_numeric_offset()
+}
+
+/// An id that two students had would give one of them the other's work or marks.
+fn require_distinct_ids(settings: &Settings) -> Result<(), SpannedError> {
+    let mut owners = HashMap::new();
+    for (name, Namesakes(members)) in &settings.roster {
+        for id in members.iter().flat_map(RosterMember::ids) {
+            if let Some(other) = owners.insert(id.clone(), name) {
+                let message = format!("`{name}` has the same `{}` as `{other}`", id.key());
+                return Err(SpannedError::new(name.span(), message)
+                    .help("correct it, or make one name an alias of the other"));
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Students who share a name must each have a group of their own.

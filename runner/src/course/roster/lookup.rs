@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use indexmap::IndexMap;
 use jiff::Timestamp;
+use jiff::tz::Offset;
 
 use super::overrides::Override;
 use crate::course::entrant::Entrant;
@@ -24,6 +25,8 @@ pub struct Roster {
     pub(super) maintainers: Vec<String>,
     /// Each deadline, by its task's name.
     pub(super) deadlines: HashMap<String, Timestamp>,
+    /// The offset from UTC in which each deadline is written, by its task's name.
+    pub(super) deadline_offsets: HashMap<String, Offset>,
     /// The overrides by their task's name, and then by their student's.
     pub(super) overrides: HashMap<String, IndexMap<String, Vec<Override>>>,
 }
@@ -142,6 +145,13 @@ impl Roster {
     /// The deadline of `task` for students who have no extension.
     pub fn deadline(&self, task: &str) -> Option<Timestamp> {
         self.deadlines.get(task).copied()
+    }
+
+    /// How far the course's clocks are ahead of UTC, as the deadline of `task` shows. A platform's
+    /// times that name no zone are read in this offset.
+    pub fn clock_offset(&self, task: &str) -> Offset {
+        let written = self.deadline_offsets.get(task);
+        written.copied().unwrap_or(Offset::UTC)
     }
 
     /// The deadline of `task` for this entrant. The instructor's implementations have none.

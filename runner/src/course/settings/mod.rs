@@ -12,4 +12,4 @@ pub use keys::{
     DEFAULT_KERNELS, DEFAULT_RESULTS, DEFAULT_SPECS, DEFAULT_SUBMISSIONS, EarlierSpecs,
     SETTINGS_FILE, Scored, Settings, Soundness, StatedMerge, Ties, WrittenSandbox,
 };
-pub use people::{Namesakes, RosterMember, WrittenOverride};
+pub use people::{Namesakes, PlatformId, RosterMember, WrittenOverride};

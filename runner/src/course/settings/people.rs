@@ -22,6 +22,58 @@ pub struct RosterMember {
     pub logins: Vec<String>,
     /// Whether the student has left the course, and so the tables.
     pub withdrawn: bool,
+    /// The URL or the path of the student's own repository, in which `{task}` stands for a task.
+    pub repository: Option<String>,
+    /// The student's email address on the learning platform.
+    pub email: Option<String>,
+    /// The student's number in the column `ID` of Canvas's gradebook.
+    pub canvas_id: Option<WrittenId>,
+    /// The number that the student has at their institution.
+    pub student_id: Option<WrittenId>,
+}
+
+/// An id, which may be written with or without quotes.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(untagged, expecting = "expected an id: a whole number, or text")]
+pub enum WrittenId {
+    Number(u64),
+    Text(String),
+}
+
+impl fmt::Display for WrittenId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Number(number) => write!(f, "{number}"),
+            Self::Text(text) => f.write_str(text.trim()),
+        }
+    }
+}
+
+/// Something by which a learning platform knows one student in every assignment.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum PlatformId {
+    /// Canvas's user id.
+    Canvas(String),
+    /// An email address, in lower case.
+    Email(String),
+    /// The number that the student has at their institution.
+    Institution(String),
+}
+
+impl PlatformId {
+    /// The id that an email address is, in whatever letter case it is written.
+    pub fn email(address: &str) -> Self {
+        Self::Email(address.trim().to_lowercase())
+    }
+
+    /// The key under which the roster states an id of this kind.
+    pub fn key(&self) -> &'static str {
+        match self {
+            Self::Canvas(_) => "canvas_id",
+            Self::Email(_) => "email",
+            Self::Institution(_) => "student_id",
+        }
+    }
 }
 
 impl RosterMember {
@@ -33,6 +85,19 @@ impl RosterMember {
     /// Whether this entry holds for a student of its name in `group`.
     pub fn applies_in(&self, group: &str) -> bool {
         self.group().is_none_or(|named| named == group)
+    }
+
+    /// The ids that the entry states. An empty one is not stated.
+    pub fn ids(&self) -> Vec<PlatformId> {
+        let stated = |id: Option<String>| id.filter(|id| !id.is_empty());
+        let canvas = stated(self.canvas_id.as_ref().map(WrittenId::to_string));
+        let number = stated(self.student_id.as_ref().map(WrittenId::to_string));
+
+        let mut ids = Vec::new();
+        ids.extend(canvas.map(PlatformId::Canvas));
+        ids.extend(stated(self.email.clone()).as_deref().map(PlatformId::email));
+        ids.extend(number.map(PlatformId::Institution));
+        ids
     }
 
     /// Whether `login` is one of the student's. GitHub ignores the letter case of a login.

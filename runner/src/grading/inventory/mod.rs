@@ -1,5 +1,5 @@
-//! Takes stock of what has been handed in for a task, on disk and in git, and brings the task's
-//! timeline up to date with it.
+//! Takes stock of what has been handed in for a task, on disk, in git and through `collect`, and
+//! brings the task's timeline up to date with it.
 
 mod collected;
 mod edits;
@@ -8,6 +8,7 @@ mod moves;
 mod snapshots;
 mod stock;
 mod timeline_update;
+mod uploads;
 
 pub use snapshots::Snapshots;
 pub use stock::Inventory;

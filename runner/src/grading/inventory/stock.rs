@@ -85,7 +85,7 @@ impl<'a, 't> Inventory<'a, 't> {
         }
     }
 
-    /// Fetches the sources with `source_hash` from the disk, from git or from `snapshots`. They
+    /// Fetches the sources with `source_hash` from the disk, git, an upload or `snapshots`. They
     /// must be those of one of the entrant's `versions` that is not lost.
     ///
     /// The inner error says why the folder, though it was fetched, has nothing to build.
@@ -101,6 +101,9 @@ impl<'a, 't> Inventory<'a, 't> {
         }
         if let Some(hand_in) = self.hand_in_with(entrant, versions, source_hash) {
             return Ok(self.export(hand_in)?.sources);
+        }
+        if let Some(upload) = upload_with(versions, source_hash) {
+            return Ok(self.unpack(upload)?.sources);
         }
         tracing::debug!(
             "git lacks the sources {source_hash:.12} of `{}`, so their snapshot is taken",
@@ -150,6 +153,14 @@ impl<'a, 't> Inventory<'a, 't> {
         let origin = Origin::Folder(folder);
         Ok(CollectedSources::read(self.course, self.task, &origin))
     }
+}
+
+/// The hash of an upload that made one of `versions` with `source_hash`.
+pub(super) fn upload_with<'v>(versions: &'v [Version], source_hash: &str) -> Option<&'v str> {
+    versions
+        .iter()
+        .filter(|version| version.source_hash == source_hash)
+        .find_map(Version::upload)
 }
 
 fn read_folders<'t>(

@@ -9,11 +9,11 @@ use super::collected::CollectedSources;
 use super::headers::{HeaderHasher, included_names};
 use super::moves::{self, FolderMove};
 use super::snapshots::Snapshots;
-use super::stock::Inventory;
+use super::stock::{Inventory, upload_with};
 use crate::course::{Entrant, HandIn};
 use crate::error::Result;
 use crate::ledger::reconcile::{self, Observed};
-use crate::ledger::{Histories, History, IncludedHeaders, Ledger, TaskLedger, Version};
+use crate::ledger::{Histories, History, IncludedHeaders, Ledger, Receipts, TaskLedger, Version};
 
 /// Notes in a ledger what has arrived, moved or gone since the last `grade`.
 pub struct TimelineUpdate<'i, 'a, 't> {
@@ -54,7 +54,7 @@ impl<'i, 'a, 't> TimelineUpdate<'i, 'a, 't> {
     /// the task's lock.
     pub fn apply(&self, ledger: &Ledger, contents: &mut TaskLedger) -> Result<()> {
         let task = self.inventory.task;
-        self.follow_moves(ledger, &mut contents.histories)?;
+        self.follow_moves(ledger, contents)?;
         self.add_new_entrants(&mut contents.histories);
 
         let snapshots = Snapshots::open(ledger, task)?;
@@ -69,16 +69,7 @@ impl<'i, 'a, 't> TimelineUpdate<'i, 'a, 't> {
         histories
             .par_iter_mut()
             .try_for_each(|(entrant, history)| {
-                let known: &[Version] = if are_hashes_valid {
-                    &history.versions
-                } else {
-                    &[]
-                };
-                let observed = Observed {
-                    committed: self.committed_versions(entrant, known)?,
-                    on_disk: self.version_on_disk(entrant),
-                };
-                reconcile::update_versions(history, observed, self.inventory.git, self.now);
+                self.update_versions(entrant, history, are_hashes_valid)?;
                 self.keep_sources(entrant, &mut history.versions, &snapshots)
             })?;
 
@@ -95,10 +86,45 @@ impl<'i, 'a, 't> TimelineUpdate<'i, 'a, 't> {
         ledger.write_timeline(task, contents)
     }
 
+    /// Brings one entrant's versions up to date with git, the disk and their uploads.
+    fn update_versions(
+        &self,
+        entrant: &Entrant,
+        history: &mut History,
+        are_hashes_valid: bool,
+    ) -> Result<()> {
+        let inventory = self.inventory;
+        let mut uploaded = history.take_uploaded_versions();
+        inventory.read_uploads(&mut uploaded, are_hashes_valid)?;
+
+        let known: &[Version] = if are_hashes_valid {
+            &history.versions
+        } else {
+            &[]
+        };
+        let observed = Observed {
+            committed: self.committed_versions(entrant, known)?,
+            on_disk: self.version_on_disk(entrant),
+        };
+        reconcile::update_versions(history, observed, inventory.git, self.now);
+
+        inventory.shadow_by_uploads(&mut history.versions, &uploaded)?;
+        history.add_uploaded_versions(uploaded);
+        Ok(())
+    }
+
     /// Files the history of each student whose folder has moved under who they are now.
-    fn follow_moves(&self, ledger: &Ledger, histories: &mut Histories) -> Result<()> {
+    fn follow_moves(&self, ledger: &Ledger, contents: &mut TaskLedger) -> Result<()> {
         let Inventory { course, task, .. } = self.inventory;
-        for FolderMove { from, to } in self.find_moves(histories) {
+        let histories = &mut contents.histories;
+        let moves = self.find_moves(histories);
+        if moves.is_empty() {
+            return Ok(());
+        }
+
+        let mut receipts = Receipts::read(course, &task.name)?;
+        for FolderMove { from, to } in moves {
+            receipts.follow_move(&course.roster, &from, &to);
             ledger.move_records(course, &task.name, &from, &to)?;
             let old = histories.remove(&from);
             let history = histories.entry(to).or_default();
@@ -107,6 +133,10 @@ impl<'i, 'a, 't> TimelineUpdate<'i, 'a, 't> {
                 history.versions.extend(old.versions);
                 history.is_from_records |= old.is_from_records;
             }
+        }
+        contents.set_uploads(&course.roster, task, &receipts);
+        if ledger.is_own_of(course) {
+            receipts.write()?;
         }
         Ok(())
     }
@@ -244,7 +274,9 @@ impl<'i, 'a, 't> TimelineUpdate<'i, 'a, 't> {
         for index in 0..versions.len() {
             let source_hash = &versions[index].source_hash;
             let hand_in = self.inventory.hand_in_with(entrant, versions, source_hash);
-            let is_kept = hand_in.is_some() || snapshots.contains(source_hash);
+            let is_kept = hand_in.is_some()
+                || upload_with(versions, source_hash).is_some()
+                || snapshots.contains(source_hash);
             let on_disk = self.inventory.on_disk_with(entrant, source_hash);
 
             let version = &mut versions[index];
@@ -321,5 +353,7 @@ fn committed_version(entrant: &Entrant, hand_in: &HandIn, summary: SourceSummary
         deleted: hand_in.deleted,
         lost: false,
         draft: hand_in.is_draft,
+        collected: None,
+        shadowed: false,
     }
 }
