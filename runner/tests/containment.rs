@@ -2,6 +2,7 @@
 
 use std::io::{self, ErrorKind};
 use std::net::{TcpListener, UdpSocket};
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::{UnixDatagram, UnixListener};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
@@ -283,6 +284,67 @@ fn without_landlock_grade_refuses_check_notes_and_doctor_explains() {
     );
 
     on_old_kernel("grade --no-sandbox").json()["results"][0].assert_passed();
+}
+
+/// The runner as in a Docker container with no Landlock, where root cannot read another user's
+/// processes. It is asked to use separate users.
+fn in_container(course: &Course, line: &str) -> Command {
+    const CAP_SYS_PTRACE: libc::c_ulong = 19;
+
+    let mut command = lacking(libc::SYS_landlock_create_ruleset, course.runner(line));
+    command
+        .env("RUNNER_SANDBOX_FALLBACK", "users")
+        .env("RUNNER_CACHE", course.outside("cache"));
+    // SAFETY: between fork and exec this makes one system call, and allocates nothing. Only root
+    // has the capability, so that others cannot drop it does no harm.
+    unsafe {
+        command.pre_exec(|| {
+            libc::prctl(libc::PR_CAPBSET_DROP, CAP_SYS_PTRACE);
+            Ok(())
+        })
+    };
+    command
+}
+
+#[test]
+fn without_landlock_root_can_run_each_program_as_a_user_of_its_own() {
+    let course = Course::new();
+    course.write_variants(&format!("{SCALE_FOLDER}/example_naive"), SYSTEM_CALLS);
+    if !rustix::process::geteuid().is_root() {
+        let refusal = in_container(&course, "grade").run();
+        refusal.blamed_machine("cannot become another user");
+        return;
+    }
+    let set_mode = |path: PathBuf, mode| {
+        fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
+    };
+    let check = || in_container(&course, "check scale --student example_naive --quick");
+    set_mode(course.outside(""), 0o711);
+    check()
+        .outcome()
+        .assert_machine_fault()
+        .saying("any user can read specs/scale.toml");
+
+    set_mode(course.root.clone(), 0o700);
+    let spec = course.path("specs/scale.toml");
+    let other_process = PathBuf::from(format!("/proc/{}/mem", process::id()));
+    for private in [&spec, &other_process] {
+        check()
+            .envs(SYSTEM_CALLS.choice("opens_a_file_and_a_socket"))
+            .env(Variants::ARGUMENT, private)
+            .outcome()
+            .assert_passed();
+    }
+
+    for source in [
+        format!("#include {spec:?}"),
+        format!("asm(R\"(.incbin {spec:?})\");"),
+    ] {
+        course.write(format!("{SCALE_FOLDER}/example_naive/scale.cpp"), source);
+        let outcome = check().outcome();
+        assert_eq!(outcome["verdict"], "build-failed", "{outcome}");
+        outcome.to_string().assert_lacks("Scale a vector");
+    }
 }
 
 #[test]

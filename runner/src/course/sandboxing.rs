@@ -10,6 +10,11 @@ use crate::spec::Task;
 impl Course {
     /// The sandbox in which submissions to `task` are built and run.
     pub fn sandbox(&self, task: &Task, support: &SandboxSupport) -> Result<Sandbox> {
+        if self.specs.is_some()
+            && let Some(spec) = self.spec_files.get(&task.name)
+        {
+            support.require_closed(spec)?;
+        }
         let quota = self.limits(task).quota();
         let mut sandbox = Sandbox::new(support, self.hidden_paths()?, quota);
         sandbox.variables = self.settings.sandbox.variables.clone();

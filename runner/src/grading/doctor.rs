@@ -328,7 +328,10 @@ impl Doctor<'_> {
                 "leave out `--no-sandbox`",
             ));
         }
-        let means = if support.has_namespaces {
+        let means = if support.has_separate_users() {
+            "seccomp and a user for each program; no Landlock, so files that are open to all users \
+             are open to submissions"
+        } else if support.has_namespaces {
             "Landlock, seccomp and namespaces"
         } else {
             "Landlock and seccomp; no namespaces, so a submission has no /dev/shm"

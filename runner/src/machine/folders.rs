@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-pub use super::scratch::{Scratch, scratch_in};
+pub use super::scratch::{Scratch, let_others_pass_to, scratch_in};
 pub use crate::document::display_path as shown;
 use crate::error::{Error, IoContext, Result};
 

@@ -13,3 +13,4 @@ mod scratch;
 pub mod slurm;
 pub mod spawn;
 pub mod usage;
+pub mod users;

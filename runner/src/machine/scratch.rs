@@ -79,6 +79,17 @@ pub fn scratch_in(parent: &Path) -> Result<Scratch> {
     Scratch::create(parent).or_cannot_write(parent)
 }
 
+/// Lets other users reach `path` by its name, if it lies in a scratch folder.
+pub fn let_others_pass_to(path: &Path) -> io::Result<()> {
+    for folder in path.ancestors().skip(1) {
+        let name = folder.file_name().unwrap_or_default();
+        if name.as_encoded_bytes().starts_with(PREFIX.as_bytes()) {
+            fs::set_permissions(folder, Permissions::from_mode(0o711))?;
+        }
+    }
+    Ok(())
+}
+
 fn host_name() -> Vec<u8> {
     rustix::system::uname().nodename().to_bytes().to_owned()
 }

@@ -7,7 +7,7 @@ use std::process::Command;
 
 use super::confine::{self, Policy, Strictness};
 use super::support::SandboxSupport;
-use super::{environment, readable};
+use super::{environment, readable, separate_users};
 use crate::error::{IoContext, Result};
 use crate::machine::process::{self, Job, JobLimits};
 use crate::machine::spawn;
@@ -51,9 +51,9 @@ impl Sandbox {
         }
     }
 
-    /// Whether the program gets all of Landlock's and seccomp's restrictions.
+    /// Whether the program is kept from both the files and the system calls that it must not use.
     pub fn is_complete(&self) -> bool {
-        self.strictness == Strictness::Complete
+        self.strictness.is_complete()
     }
 
     /// The same sandbox, which can also read these files and folders.
@@ -127,8 +127,10 @@ impl Sandbox {
         let mut program_and_arguments = vec![command.get_program().to_owned()];
         program_and_arguments.extend(command.get_args().map(OsString::from));
 
+        let has_own_user = self.strictness == Strictness::SeparateUsers;
         let policy = Policy {
             strictness: self.strictness,
+            user: has_own_user.then(separate_users::next_user),
             namespaces: self.has_namespaces,
             local_sockets: self.has_local_sockets,
             read: readable::without_hidden(&self.readable, &self.hidden),
@@ -160,6 +162,7 @@ impl Sandbox {
     fn describe(&self, command: &Command) -> String {
         let confinement = match self.strictness {
             Strictness::Complete => "in the sandbox",
+            Strictness::SeparateUsers => "in the sandbox, as a user of its own",
             Strictness::BestEffort => "in a partial sandbox",
             Strictness::Off => "with limits and no sandbox",
         };

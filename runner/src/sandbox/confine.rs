@@ -13,7 +13,7 @@ use rustix::thread::{CapabilitySet, CapabilitySets};
 
 use super::file_access::{self, SignalScope};
 use super::syscalls::LocalSockets;
-use super::{namespaces, syscalls};
+use super::{namespaces, separate_users, syscalls};
 use crate::machine::folders;
 
 /// The name of the hidden command.
@@ -30,10 +30,19 @@ const FIRST_TO_BE_KILLED: &str = "1000";
 pub(super) enum Strictness {
     /// Both Landlock and seccomp must restrict the program.
     Complete,
+    /// Seccomp must restrict the program, which runs as a user of its own in place of Landlock.
+    SeparateUsers,
     /// The program gets whichever of them the kernel has.
     BestEffort,
     /// The program gets limits, and no other restriction.
     Off,
+}
+
+impl Strictness {
+    /// Whether a program is kept from both the files and the system calls that it must not use.
+    pub(super) fn is_complete(self) -> bool {
+        matches!(self, Self::Complete | Self::SeparateUsers)
+    }
 }
 
 /// The rules for one confined program, which the runner passes as arguments.
@@ -42,6 +51,9 @@ pub struct Policy {
     /// How much of the sandbox must work.
     #[arg(long, value_enum)]
     pub(super) strictness: Strictness,
+    /// The id of the user and the group that the program runs as, if not the runner's.
+    #[arg(long, required_if_eq("strictness", "separate-users"))]
+    pub(super) user: Option<u32>,
     /// Whether the program gets namespaces of its own.
     #[arg(long)]
     pub(super) namespaces: bool,
@@ -75,6 +87,9 @@ impl Policy {
             format!("--processes={}", self.processes).into(),
             format!("--file-bytes={}", self.file_bytes).into(),
         ];
+        if let Some(user) = self.user {
+            arguments.push(format!("--user={user}").into());
+        }
         if self.namespaces {
             arguments.push("--namespaces".into());
         }
@@ -121,6 +136,10 @@ impl Policy {
         if self.strictness == Strictness::Off {
             return Ok(());
         }
+        if let Some(user) = self.user {
+            separate_users::enter(user, &self.read, &self.write)
+                .map_err(|error| format!("cannot become another user: {error}"))?;
+        }
         drop_privileges()?;
 
         // Both are tried before either is judged, so that a partial sandbox has the one that works.
@@ -129,6 +148,8 @@ impl Policy {
         let calls = syscalls::restrict(signal_scope, self.local_socket_access());
         if self.strictness == Strictness::Complete {
             files?;
+        }
+        if self.strictness.is_complete() {
             calls.map_err(|error| format!("seccomp: {error}"))?;
         }
         Ok(())
@@ -207,7 +228,8 @@ mod tests {
     #[test]
     fn a_policy_is_read_back_from_its_arguments() {
         let policy = || Policy {
-            strictness: Strictness::BestEffort,
+            strictness: Strictness::SeparateUsers,
+            user: Some(20_000),
             namespaces: true,
             local_sockets: false,
             read: vec!["/usr".into(), "/my course".into()],

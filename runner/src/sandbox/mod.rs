@@ -11,6 +11,9 @@ mod probe;
 mod readable;
 mod support;
 
+// This runs in both.
+mod separate_users;
+
 // These run in the child, which has no log.
 pub mod confine;
 mod devices;

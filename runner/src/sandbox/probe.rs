@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::config::Sandbox;
 use super::confine::Strictness;
+use super::separate_users;
 use super::support::SandboxSupport;
 use crate::error::{Error, IoContext, Result};
 use crate::machine::folders;
@@ -15,8 +16,8 @@ use crate::machine::usage::Quota;
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 
 impl SandboxSupport {
-    /// Confines a trivial program, first with namespaces and then without. If neither works, code
-    /// will get whatever restrictions the kernel has.
+    /// Confines a trivial program, first with namespaces, then without, and then as a user of its
+    /// own if that was asked for. If none works, code will get whatever restrictions the kernel has.
     pub fn probe() -> Result<Self> {
         let scratch = folders::scratch_in(&env::temp_dir())?;
 
@@ -42,7 +43,18 @@ impl SandboxSupport {
             return Ok(support);
         }
 
-        let reason = trial.log.trim();
+        let mut reason = trial.log.trim().to_owned();
+        if separate_users::is_asked_for() {
+            tracing::debug!("trying the sandbox with separate users: {reason}");
+            support.strictness = Strictness::SeparateUsers;
+            let trial = run_trivial_program(&support, scratch.path())?;
+            if trial.succeeded() {
+                tracing::debug!("the sandbox has seccomp, and a user for each program");
+                return Ok(support);
+            }
+            reason = format!("{reason}; {}", trial.log.trim());
+        }
+
         tracing::debug!("the sandbox has only what the kernel offers: {reason}");
         support.strictness = Strictness::BestEffort;
         support.limitation = Some(Error::machine(

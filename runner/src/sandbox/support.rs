@@ -1,7 +1,10 @@
 //! How much of the sandbox a machine can provide.
 
+use std::path::Path;
+
 use super::confine::Strictness;
-use crate::error::Error;
+use super::separate_users;
+use crate::error::{Error, Result};
 
 /// How much of the sandbox this machine's kernel provides. [`SandboxSupport::probe`] finds out.
 #[derive(Clone, Debug)]
@@ -20,9 +23,22 @@ impl SandboxSupport {
         limitation: None,
     };
 
-    /// Whether confined code gets all of Landlock's and seccomp's restrictions.
+    /// Whether confined code is kept from both the files and the system calls that it must not use.
     pub fn is_complete(&self) -> bool {
-        self.strictness == Strictness::Complete
+        self.strictness.is_complete()
+    }
+
+    /// Whether each program runs as a user of its own, since there is no Landlock.
+    pub fn has_separate_users(&self) -> bool {
+        self.strictness == Strictness::SeparateUsers
+    }
+
+    /// Fails if only the permissions of the `secret` file guard it, and they do not.
+    pub fn require_closed(&self, secret: &Path) -> Result<()> {
+        if self.has_separate_users() {
+            separate_users::require_closed(secret)?;
+        }
+        Ok(())
     }
 
     /// Why this machine cannot confine code completely, if it cannot.

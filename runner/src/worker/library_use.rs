@@ -10,6 +10,7 @@ use object::{Object, ObjectSymbol, ObjectSymbolTable, RelocationTarget};
 
 use super::memory::WorkerMemory;
 use crate::machine::folders::name_of;
+use crate::machine::users;
 
 /// The shared libraries that a submission has used so far.
 #[derive(Default)]
@@ -60,7 +61,7 @@ impl FileMapping {
 
 fn file_mappings(memory: WorkerMemory) -> Vec<FileMapping> {
     let path = format!("/proc/{}/maps", memory.pid.as_raw_pid());
-    match fs::read(&path) {
+    match users::with_access_to(memory.pid, || fs::read(&path)) {
         Ok(maps) => String::from_utf8_lossy(&maps)
             .lines()
             .filter_map(FileMapping::parse)

@@ -6,6 +6,8 @@ use std::ops::Range;
 use rayon::prelude::*;
 use rustix::process::Pid;
 
+use crate::machine::users;
+
 /// The size of the pieces in which arrays are moved. A chunk is small enough to be compared while
 /// it is still in a core's cache.
 pub const CHUNK_BYTES: usize = 256 << 10;
@@ -81,9 +83,11 @@ impl WorkerMemory {
         let local = io_vector(bytes.as_mut_ptr() as usize, bytes.len());
         let remote = io_vector(address, bytes.len());
         let pid = self.pid.as_raw_pid();
-        // SAFETY: the kernel writes only `bytes`, and checks the other process's addresses itself.
-        let moved = unsafe { libc::process_vm_readv(pid, &local, 1, &remote, 1, 0) };
-        require_all_moved(moved, bytes.len())
+        users::with_access_to(self.pid, || {
+            // SAFETY: the kernel writes only `bytes`, and checks the other process's addresses.
+            let moved = unsafe { libc::process_vm_readv(pid, &local, 1, &remote, 1, 0) };
+            require_all_moved(moved, bytes.len())
+        })
     }
 
     /// Calls `inspect` with the offset and the bytes of each chunk of `len` bytes at `address`, and
@@ -121,9 +125,11 @@ impl WorkerMemory {
         let local = io_vector(bytes.as_ptr() as usize, bytes.len());
         let remote = io_vector(address, bytes.len());
         let pid = self.pid.as_raw_pid();
-        // SAFETY: the kernel only reads `bytes`, and checks the other process's addresses itself.
-        let moved = unsafe { libc::process_vm_writev(pid, &local, 1, &remote, 1, 0) };
-        require_all_moved(moved, bytes.len())
+        users::with_access_to(self.pid, || {
+            // SAFETY: the kernel only reads `bytes`, and checks the other process's addresses.
+            let moved = unsafe { libc::process_vm_writev(pid, &local, 1, &remote, 1, 0) };
+            require_all_moved(moved, bytes.len())
+        })
     }
 
     /// Writes the `len` bytes of `input` at `address`.

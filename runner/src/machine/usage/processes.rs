@@ -10,6 +10,8 @@ use std::time::Duration;
 
 use rustix::process::Pid;
 
+use crate::machine::users;
+
 /// The least that a file or a folder counts as, so that empty ones cannot fill the disk.
 const SMALLEST_FILE_BYTES: u64 = 4096;
 
@@ -94,7 +96,8 @@ impl LiveProcess {
     pub(super) fn unlinked_bytes(&self) -> u64 {
         let mut bytes = 0;
         for descriptor in entries_of(&self.threads[0].join("fd")) {
-            if let Some(file) = unless_gone(fs::metadata(descriptor.path()))
+            let file = users::with_access_to(self.pid, || fs::metadata(descriptor.path()));
+            if let Some(file) = unless_gone(file)
                 && file.is_file()
                 && file.nlink() == 0
             {
