@@ -244,6 +244,51 @@ fn a_name_that_the_staffs_own_solution_lacks_too_is_the_specs_fault() {
     assert_eq!(outcome["verdict"], "build-failed");
 }
 
+fn course_with_starter(adapter: &str, starter: &str) -> Course {
+    let course = course_with_adapter(adapter);
+    course.write("specs/task/start.cpp", starter);
+    let keys = format!("{KEYS}\nstarter = 'task/start.cpp'");
+    course.set_spec(&spec("scale.cpp", CPP_SIGNATURE, &keys));
+    course
+}
+
+#[test]
+fn without_a_solution_a_name_that_the_starter_lacks_too_is_the_specs_fault() {
+    let linked_with_more = LINKED
+        .edited("void run", "void set_up();\nvoid run")
+        .edited("lab::Scaler", "set_up(), lab::Scaler");
+    // The compiler suggests this name for the misspelt one, and cannot do so with the starter.
+    let with_lookalike = format!("{TEMPLATE}\nint scaell;");
+    for (adapter, starter, solution) in [
+        (
+            INCLUDING.edited("scale<2>", "scael<2>"),
+            TEMPLATE,
+            with_lookalike.as_str(),
+        ),
+        (linked_with_more, METHOD, METHOD),
+    ] {
+        let course = course_with_starter(&adapter, starter);
+        let folder = "student-submissions/default/task/example_naive";
+        hand_in(&course, folder, &source(solution));
+        course.run("grade").refused("the task's own starter");
+        course.assert_absent("results/ledger/task/students");
+    }
+}
+
+#[test]
+fn a_starter_that_builds_or_leaves_the_work_to_students_blames_no_adapter() {
+    let misnamed = TEMPLATE.edited("scale", "scael");
+    for starter in [TEMPLATE, "// Write `scale` here."] {
+        let course = course_with_starter(INCLUDING, starter);
+        check(&course, &source(&misnamed)).assert_compile_error();
+    }
+
+    // A solution that builds outweighs a starter that does not.
+    let course = course_with_starter(INCLUDING, &misnamed);
+    hand_in(&course, "kernels/task/fast", &source(TEMPLATE));
+    check(&course, &source(&misnamed)).assert_compile_error();
+}
+
 #[test]
 fn new_hands_out_the_starter_and_lint_tries_it() {
     let course = course_with_adapter(LINKED);
