@@ -12,12 +12,11 @@ use crate::backend::DeviceChoice;
 use crate::course::Course;
 use crate::error::{Error, Result};
 use crate::events::Event;
-use crate::grading::{self, Scope};
+use crate::grading::{self, Audience, Checked, NamedOrigin, Scope};
 use crate::ledger::StoredOutcome;
 use crate::report::findings::{self, SubmissionResult};
 use crate::report::json::ResultJson;
-use crate::report::stored::store_outcome;
-use crate::report::{emulation, escape, numbers};
+use crate::report::{emulation, escape, numbers, scorecard};
 use crate::spec::Task;
 use crate::verdict::Verdict;
 
@@ -47,6 +46,9 @@ pub struct Arguments {
     /// AddressSanitizer for a `.cpp`
     #[arg(long, conflicts_with = "explain")]
     sanitize: bool,
+    /// Show all that happened in hidden cases; the output is then for the staff alone
+    #[arg(long)]
+    hidden: bool,
     /// Repeat an earlier run's values [default: new values]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -84,14 +86,12 @@ pub fn run(
     let task = context.fit(task)?;
     let scope = arguments.scope(&task)?;
     let submission = arguments.submission(course, &task)?;
-    let outcome = grading::check(
-        &context,
-        &task,
-        &submission.name,
-        &submission.origin,
-        &scope,
-    )?;
-    let outcome = store_outcome(&outcome);
+    let submission = NamedOrigin {
+        name: submission.name,
+        group: submission.group,
+        origin: submission.origin,
+    };
+    let Checked { outcome, scorecard } = grading::check(&context, &task, &submission, &scope)?;
 
     let mut check_command = global.check_command_for(&task, &submission.name, &submission.origin);
     if arguments.sanitize {
@@ -103,6 +103,7 @@ pub fn run(
         group: submission.group.as_deref(),
         check_command,
         outcome: &outcome,
+        scorecard,
     };
     let status = match outcome.verdict {
         Verdict::Passed => Status::Passed,
@@ -136,6 +137,9 @@ impl Arguments {
         };
         scope.explains = self.explain;
         scope.sanitizes = self.sanitize;
+        if self.hidden {
+            scope.audience = Audience::Staff;
+        }
         Ok(scope)
     }
 
@@ -150,7 +154,7 @@ impl Arguments {
     }
 }
 
-/// The verdict and the findings, then what was run, and last the tables of `--explain`.
+/// The verdict and the findings, then what was run and what it earns, and last the tables of `--explain`.
 fn to_text(result: &SubmissionResult, task: &Task, scope: &Scope) -> String {
     let outcome = result.outcome;
     let mut text = findings::result(result);
@@ -159,6 +163,12 @@ fn to_text(result: &SubmissionResult, task: &Task, scope: &Scope) -> String {
             text.push('\n');
         }
         text += &coverage;
+    }
+
+    let points = scorecard::text(&result.scorecard);
+    if !points.is_empty() {
+        text.push('\n');
+        text += &points;
     }
 
     let explanation = outcome

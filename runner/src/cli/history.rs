@@ -10,7 +10,7 @@ use super::tasks;
 use crate::course::Course;
 use crate::document::nearest;
 use crate::error::{Error, Result};
-use crate::ledger::{Board, Detail, Record, Row, Standings};
+use crate::ledger::{Attempt, Board, Detail, Row, Standings};
 use crate::report::findings::{self, SubmissionResult};
 use crate::report::history;
 use crate::report::json::HistoryJson;
@@ -68,7 +68,8 @@ pub fn run(
 }
 
 /// An attempt's findings, and then its whole logs in place of the excerpts that findings show.
-fn attempt_in_full(board: &Board, row: &Row, record: &Record, global: &GlobalOptions) -> String {
+fn attempt_in_full(board: &Board, row: &Row, attempt: &Attempt, global: &GlobalOptions) -> String {
+    let record = &attempt.record;
     let mut outcome = record.outcome.clone();
     for finding in &mut outcome.findings {
         finding.log = None;
@@ -89,6 +90,7 @@ fn attempt_in_full(board: &Board, row: &Row, record: &Record, global: &GlobalOpt
         group,
         check_command,
         outcome: &outcome,
+        scorecard: attempt.scorecard.clone(),
     };
     findings::result(&result) + &history::logs(record)
 }

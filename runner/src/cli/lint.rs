@@ -179,7 +179,7 @@ fn findings_of(run: &LintRun, task: &Task, global: &GlobalOptions) -> String {
     let mut text = String::new();
     for finding in &outcome.findings {
         let repeat_command = match &check_command {
-            Some(command) => findings::repeat_command(command, outcome.seed, finding),
+            Some(command) => findings::staff_repeat_command(command, outcome.seed, finding),
             None => None,
         };
         text += &findings::finding(finding, repeat_command.as_deref());

@@ -32,5 +32,6 @@ mod schema;
 mod show;
 mod similar;
 mod tasks;
+mod unfinished;
 
 pub use app::main;

@@ -19,12 +19,12 @@ use crate::build::Origin;
 use crate::course::pull_request::{ChangedSubmission, PullRequest};
 use crate::error::{IoContext, Result};
 use crate::events::Event;
-use crate::grading::{self, NamedOrigin, Scope};
-use crate::ledger::{StoredFinding, StoredOutcome};
+use crate::grading::{self, Checked, NamedOrigin, Scope};
+use crate::ledger::StoredFinding;
 use crate::report::findings::SubmissionResult;
 use crate::report::json::{FindingJson, ResultJson};
 use crate::report::review::{Conclusion, Review, ReviewedSubmission};
-use crate::report::stored::{store_finding, store_outcome};
+use crate::report::stored::store_finding;
 use crate::report::{github, junit};
 
 #[derive(clap::Args)]
@@ -112,7 +112,7 @@ fn review(arguments: &Arguments, global: &GlobalOptions) -> Result<CommandOutput
     let outcomes = check_changed(&pull_request, &changed, arguments, global)?;
 
     let mut submissions = Vec::new();
-    for (submission, outcome) in changed.iter().zip(&outcomes) {
+    for (submission, checked) in changed.iter().zip(&outcomes) {
         let student = submission.entrant.name();
         let origin = Origin::Folder(pull_request.top.join(&submission.folder));
         let result = SubmissionResult {
@@ -120,7 +120,8 @@ fn review(arguments: &Arguments, global: &GlobalOptions) -> Result<CommandOutput
             check_command: global.check_command_for(submission.task, &student, &origin),
             student,
             group: submission.entrant.group(),
-            outcome,
+            outcome: &checked.outcome,
+            scorecard: checked.scorecard.clone(),
         };
         submissions.push(ReviewedSubmission {
             result,
@@ -143,7 +144,7 @@ fn check_changed(
     changed: &[ChangedSubmission],
     arguments: &Arguments,
     global: &GlobalOptions,
-) -> Result<Vec<StoredOutcome>> {
+) -> Result<Vec<Checked>> {
     let progress = Progress::new();
     let observer = |event: Event| progress.observe(event);
     let context = global.context(&pull_request.base, arguments.seed, &observer)?;
@@ -162,11 +163,11 @@ fn check_changed(
         for submission in of_one_task {
             origins.push(NamedOrigin {
                 name: submission.entrant.name(),
+                group: submission.entrant.group().map(String::from),
                 origin: Origin::Folder(pull_request.export(&submission.folder)?),
             });
         }
-        let checked = grading::check_all(&context, &task, &origins, &scope)?;
-        outcomes.extend(checked.iter().map(store_outcome));
+        outcomes.extend(grading::check_all(&context, &task, &origins, &scope)?);
     }
     Ok(outcomes)
 }

@@ -85,6 +85,7 @@ fn write_course_tables(course: &Course) -> Result<()> {
 
 fn warn_of_pending(standings: &Standings) {
     for board in &standings.boards {
+        super::unfinished::warn_of_unchecked_points(board);
         let count = board.pending();
         if count > 0 {
             let task = &board.task.name;

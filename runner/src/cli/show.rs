@@ -16,8 +16,9 @@ pub struct Arguments {
 pub fn run(course: &Course, arguments: &Arguments) -> Result<CommandOutput> {
     let task = course.task(&arguments.task)?;
     let call_limit = course.limits(&task).call().as_secs_f64();
+    let scoring = course.scoring(&task);
     CommandOutput::new(
-        handout::render(&task, call_limit),
-        &TaskDetailsJson::new(&task, call_limit),
+        handout::render(&task, &scoring, call_limit),
+        &TaskDetailsJson::new(&task, &scoring, call_limit),
     )
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use super::hand_ins::HandIns;
+use super::late_share::LateShare;
 use super::names::NameFilter;
 use super::roster::Roster;
 use super::settings::{DEFAULT_RESULTS, DEFAULT_SUBMISSIONS, EarlierSpecs, Settings, Ties};
@@ -39,6 +40,8 @@ pub struct Course {
     pub(super) home: PathBuf,
     pub(super) settings: Settings,
     pub(super) names: NameFilter,
+    /// What late work earns, if it earns anything.
+    pub(super) late_share: Option<LateShare>,
     /// The limits for tasks whose specs set none.
     pub(super) limits: Limits,
     /// The paths outside the students' folders that any pull request may change.

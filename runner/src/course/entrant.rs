@@ -1,6 +1,7 @@
 //! Who takes part in a task, and where their files are.
 
 use crate::build::Origin;
+use crate::spec::ComparedTime;
 
 /// The names of the instructor's implementations that appear in the tables, as FAST and REF.
 pub(super) const BASELINES: [&str; 2] = ["fast", "ref"];
@@ -18,6 +19,12 @@ impl Entrant {
     /// Whether it is the instructor's plain solution, `ref`.
     pub fn is_reference(&self) -> bool {
         matches!(self, Self::Kernel(name) if name == "ref")
+    }
+
+    /// What a formula for speed calls its time, if it is REF or FAST.
+    pub fn baseline(&self) -> Option<ComparedTime> {
+        let mut baselines = ComparedTime::BASELINES.into_iter();
+        baselines.find(|time| matches!(self, Self::Kernel(name) if name == time.name()))
     }
 
     /// The student with this name in this group.

@@ -14,7 +14,7 @@ use crate::document::Document;
 use crate::error::Result;
 use crate::machine::folders;
 use crate::outcome::Halt;
-use crate::spec::{EntryPoint, Task};
+use crate::spec::{ComparedTime, EntryPoint, Task};
 
 const IMPLEMENTATION_FILE: &str = "implementation.toml";
 
@@ -42,6 +42,12 @@ impl Course {
             by_name.insert(origin.name(), Submission { entrant, origin });
         }
         Ok(by_name.into_values().collect())
+    }
+
+    /// The implementation of `task` whose time is `time`, if the course has it.
+    pub fn baseline(&self, task: &Task, time: ComparedTime) -> Result<Option<Submission>> {
+        let mut implementations = self.implementations(task)?.into_iter();
+        Ok(implementations.find(|it| it.entrant.baseline() == Some(time)))
     }
 
     /// Reads the files of a submission to `task`.

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use super::definition::{Course, resolve_path};
+use super::late_share::LateShare;
 use super::names::NameFilter;
 use super::roster::Roster;
 use super::settings::{DEFAULT_KERNELS, DEFAULT_SPECS, SETTINGS_FILE, Settings, parse_patterns};
@@ -66,13 +67,15 @@ impl Course {
             .specs_folder(&settings)
             .map_err(|error| document.error(error))?;
         let specs = SpecListing::of(specs_folder)?;
-        Self::validated(&location, settings, specs).map_err(|error| document.error(error))
+        Self::validated(&location, settings, specs, &document)
+            .map_err(|error| document.error(error))
     }
 
     fn validated(
         location: &CourseLocation,
         settings: Settings,
         specs: SpecListing,
+        document: &Document,
     ) -> Result<Self, SpannedError> {
         settings.check(&specs.names)?;
         let names = NameFilter::new(&settings)?;
@@ -80,6 +83,8 @@ impl Course {
         let roster = Roster::new(&settings)?;
         let limits = settings.limits.validate()?;
         settings.check_emulator()?;
+        let late = settings.scoring.late.as_ref();
+        let late_share = late.map(|it| LateShare::parse(it, document)).transpose()?;
 
         let task_names = match &settings.tasks {
             Some(listed) => listed.iter().map(ToString::to_string).collect(),
@@ -91,6 +96,7 @@ impl Course {
             roster,
             home: location.home.into(),
             names,
+            late_share,
             limits,
             open_paths,
             specs: specs.folder,

@@ -1,13 +1,7 @@
 //! The points that a Rank and a position earn.
 
-use super::definition::Course;
-use crate::spec::Task;
-
-const DEFAULT_POINTS: u32 = 32;
-const DEFAULT_WEIGHT: f64 = 1.0;
-
 /// What first place earns in one task. Each later place earns one point less.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Points {
     /// The points for Rank 1: the first pass to arrive.
     pub rank: u32,
@@ -26,27 +20,6 @@ impl Points {
     /// What this position earns, before the weight.
     pub fn for_position(self, position: Option<u32>) -> f64 {
         earned(self.position, position).into()
-    }
-}
-
-impl Course {
-    /// What first place earns in `task`.
-    pub fn points(&self, task: &Task) -> Points {
-        let scoring = &self.settings.scoring;
-        let position = if task.ranked {
-            scoring.position_points.unwrap_or(DEFAULT_POINTS)
-        } else {
-            0
-        };
-        let weight = match scoring.weights.get(task.name.as_str()) {
-            Some(weight) => *weight.get_ref(),
-            None => DEFAULT_WEIGHT,
-        };
-        Points {
-            rank: scoring.rank_points.unwrap_or(DEFAULT_POINTS),
-            position,
-            weight,
-        }
     }
 }
 

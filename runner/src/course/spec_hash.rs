@@ -35,7 +35,10 @@ impl Course {
         packages: &[String],
         sandbox: &WrittenSandbox,
     ) -> String {
-        let allowed = format!("{:?} {:?}", sandbox.read, sandbox.variables);
+        let mut allowed = format!("{:?} {:?}", sandbox.read, sandbox.variables);
+        if self.emulates(task) {
+            allowed += &self.emulator_text();
+        }
         hash::of(&[
             spec.as_bytes(),
             self.build_settings_text(task, packages).as_bytes(),
@@ -53,6 +56,23 @@ impl Course {
             lines.push(settings.join("\0"));
         }
         lines.join("\n")
+    }
+
+    /// The limits of the emulated card that decide verdicts.
+    fn emulator_text(&self) -> String {
+        let card = self.card();
+        format!(
+            " emulated {} {} {} {} {} {} {} {} {}",
+            card.architecture,
+            card.sm_count,
+            card.max_threads_per_sm,
+            card.max_blocks_per_sm,
+            card.max_threads_per_block,
+            card.max_shared_bytes,
+            card.max_shared_bytes_optin,
+            card.memory_bytes,
+            card.steps
+        )
     }
 
     fn limits_text(&self, task: &Task) -> String {

@@ -15,6 +15,7 @@ mod check;
 mod evaluate;
 mod ops;
 mod plan;
+mod scalar;
 mod shape;
 mod syntax;
 #[cfg(test)]
@@ -23,5 +24,6 @@ mod tests;
 pub use check::{Planner, evaluate_constant, evaluate_size};
 pub use evaluate::ComputedArrays;
 pub use plan::{ArrayId, Plan, PlannedArray};
+pub use scalar::ScalarFormula;
 pub use shape::{DeclaredArray, Sizes, element_count};
 pub use syntax::{Expr, Formula, parse_expression, parse_formula};

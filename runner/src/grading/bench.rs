@@ -70,7 +70,7 @@ pub fn bench<'a>(
     let entries = renamed_entries(contenders, &candidates);
     let candidates = with_entries(candidates, &entries);
 
-    let mut scope = Scope::quick(task);
+    let mut scope = Scope::public(task);
     scope.profiles = options.profiles;
     let pipeline = context.pipeline(task, &scope);
     let mut screened = Vec::new();

@@ -61,7 +61,11 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     /// A context for `course`, whose work is reported to `observer`.
     pub fn new(course: &'a Course, options: ContextOptions, observer: Observer<'a>) -> Self {
-        let backends = BackendSelector::new(options.device, course.card());
+        let device = match options.device {
+            DeviceChoice::Auto if course.is_emulated() => DeviceChoice::Emulator,
+            asked => asked,
+        };
+        let backends = BackendSelector::new(device, course.card());
         let installer = Installer {
             offline: options.offline,
             observer,
@@ -112,7 +116,7 @@ impl<'a> Context<'a> {
                 Err(error) => tracing::debug!("`{}` keeps its default sizes: {error}", task.name),
             }
         }
-        reference_time::require_feasible(&task, task.all_cases())?;
+        reference_time::require_feasible(&task, task.graded_cases())?;
         Ok(task)
     }
 

@@ -22,9 +22,9 @@ mod lint;
 mod pipeline;
 
 pub use bench::{BenchOptions, Contender, bench};
-pub use check::{NamedOrigin, check, check_all};
+pub use check::{Checked, NamedOrigin, check, check_all};
 pub use context::{Context, ContextOptions, SandboxChoice, fresh_seed};
 pub use doctor::{Health, HealthCheck, diagnose};
 pub use grade::{GradeOptions, GradedSubmission, Grader, Provisional, TaskResults};
 pub use lint::{LintResult, LintRun, LintStatus, lint};
-pub use pipeline::Scope;
+pub use pipeline::{Audience, Scope};

@@ -16,10 +16,11 @@ use crate::outcome::faults::judge::SkipReason;
 use crate::spec::{Case, Task};
 use crate::worker::{PrespawnedWorker, Worker, WorkerConfig, WorkerPool};
 
-/// Runs one program at its task's benchmark size.
+/// Runs one program at one of its task's benchmarks.
 pub struct Benchmark<'a> {
     program: &'a Program<'a>,
     test_data: &'a TestData<'a>,
+    case: &'a Case,
     observations: &'a mut Observations,
 }
 
@@ -54,11 +55,13 @@ impl<'a> Benchmark<'a> {
     pub fn new(
         program: &'a Program<'a>,
         test_data: &'a TestData<'a>,
+        case: &'a Case,
         observations: &'a mut Observations,
     ) -> Self {
         Self {
             program,
             test_data,
+            case,
             observations,
         }
     }
@@ -66,7 +69,7 @@ impl<'a> Benchmark<'a> {
     /// Makes one emulated call in which launches are checked, but no kernel runs and no value is
     /// copied.
     pub fn dry_run(&mut self) -> Result<(), Halt> {
-        let case = self.case();
+        let case = self.case;
         self.test_data.announce(self.program.name(), &case.label);
         let _share = Lock::share_machine(self.test_data.observer())?;
         if let Err(error) = self.require_memory_for_dry_run()
@@ -108,14 +111,10 @@ impl<'a> Benchmark<'a> {
         }
     }
 
-    fn case(&self) -> &'a Case {
-        &self.test_data.task().bench
-    }
-
     /// Arrays on the device take no memory in a dry run, but the submission's vectors do.
     fn require_memory_for_dry_run(&self) -> Result<()> {
         let entry = self.program.entry();
-        let case = self.case();
+        let case = self.case;
         let mut bytes = 0;
         if !entry.form.on_device() {
             bytes += call_bytes(entry, case) as u64;
@@ -135,9 +134,9 @@ impl<'a> Benchmark<'a> {
         let program = self.program;
         let task = self.test_data.task();
         let needs_watching = self.observations.needs_watched_benchmark(task, program);
-        let data = self.test_data.get_sharing_machine(self.case(), calls)?;
+        let data = self.test_data.get_sharing_machine(self.case, calls)?;
 
-        let is_fixed = task.ranked && has_fixed_data(self.case(), &data);
+        let is_fixed = task.ranked && has_fixed_data(self.case, &data);
         let needs_watched_run = needs_watching && (is_fixed || program.entry().form.on_device());
         let timed = if is_fixed {
             self.time_in_own_processes(&data)?
@@ -158,7 +157,7 @@ impl<'a> Benchmark<'a> {
             program,
             test_data: self.test_data,
             observations: self.observations,
-            case: &task.bench,
+            case: self.case,
         };
         let seconds = timed.map_err(|failure| watched.cause_of(failure, &data))?;
         if needs_watched_run && let Some(finding) = watched.run(&data[..1]) {
@@ -173,7 +172,8 @@ impl<'a> Benchmark<'a> {
             program: self.program,
             test_data: self.test_data,
             observations: self.observations,
-            warm_up: WarmUp::choose(self.test_data, data)?,
+            warm_up: WarmUp::choose(self.test_data, self.case, data)?,
+            benchmark: self.case,
         };
         let _alone = Lock::own_machine(self.test_data.observer())?;
         Ok(round.run(data))
@@ -181,7 +181,7 @@ impl<'a> Benchmark<'a> {
 
     /// The caller must have the machine to itself.
     fn timed_calls(&mut self, data: &[CallData], workers: RoundWorkers) -> Result<Vec<f64>, Halt> {
-        let case = self.case();
+        let case = self.case;
         let config = config_for_round(self.test_data.task(), self.program, self.observations);
         let prespawned = match workers.prespawned {
             Some(prespawned) => prespawned,

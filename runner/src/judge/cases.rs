@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::machine::lock::Lock;
 use crate::outcome::faults::judge::{JudgeFault, JudgeRemark};
 use crate::outcome::{CaseResult, Finding, Halt, Kind, Verdict};
-use crate::spec::{Case, CaseRole};
+use crate::spec::{Case, CaseRole, Rubric};
 use crate::worker::PrespawnedWorker;
 
 /// Runs the cases of one program.
@@ -26,7 +26,7 @@ pub struct CaseRunner<'a> {
 pub enum AfterFailure {
     /// Leave them out.
     Stop,
-    /// Run them, unless they would surely end in the same way.
+    /// Run them, unless they earn no points and would surely end in the same way.
     Continue,
 }
 
@@ -34,7 +34,7 @@ pub enum AfterFailure {
 pub struct CaseReport {
     /// Each fault once, however many cases it failed.
     pub findings: Vec<Finding>,
-    /// A result for each case that was asked for, in that order.
+    /// A result for each case that was reached, in the order in which they ran.
     pub results: Vec<CaseResult>,
     /// What the calls showed beside their answers.
     pub observations: Observations,
@@ -46,7 +46,8 @@ impl<'a> CaseRunner<'a> {
         Self { program, test_data }
     }
 
-    /// Runs the required ones of `cases`, and then the advisory ones if those passed.
+    /// Runs the required ones of `cases`, and then the advisory ones if those passed. Under
+    /// [`AfterFailure::Continue`], every case runs that can still earn points.
     ///
     /// `prespawned` must have been started with [`Program::config_for_cases`]. An error is the
     /// spec's or the caller's, and stops the whole command.
@@ -58,10 +59,7 @@ impl<'a> CaseRunner<'a> {
     ) -> Result<CaseReport> {
         let mut report = CaseReport {
             findings: Vec::new(),
-            results: cases
-                .iter()
-                .map(|case| CaseResult::not_checked(&case.label))
-                .collect(),
+            results: Vec::new(),
             observations: Observations::start(self.program),
         };
         let _share = match Lock::share_machine(self.test_data.observer()) {
@@ -91,35 +89,54 @@ impl<'a> CaseRunner<'a> {
         let program = self.program.with_config(self.program.config_for_cases());
         let mut calls = CallRunner::new(&program, self.test_data, &mut report.observations)
             .with_prespawned(prespawned);
+        let rubric = &self.test_data.task().rubric;
+        let mut has_final_fault = false;
         for index in required_first(cases) {
             let case = cases[index];
-            if case.role == CaseRole::Advisory && has_error(&report.findings) {
-                break;
+            let is_advisory = case.role == CaseRole::Advisory;
+            let is_of_no_use = has_final_fault || (is_advisory && has_error(&report.findings));
+            if is_of_no_use && !can_earn_points(rubric, case, &report.results) {
+                continue;
             }
             if let Some(log) = calls.observations().emulation_log()
                 && !log.admit(case)
             {
+                let skipped = CaseResult::new(case, Verdict::NotChecked);
+                report.results.push(skipped);
                 continue;
             }
 
             self.test_data.announce(self.program.name(), &case.label);
             let Some(mut finding) = self.check(&mut calls, case)? else {
-                if !was_skipped(calls.observations(), case) {
-                    report.results[index].verdict = Verdict::Passed;
-                }
+                let verdict = if was_skipped(calls.observations(), case) {
+                    Verdict::NotChecked
+                } else {
+                    Verdict::Passed
+                };
+                report.results.push(CaseResult::new(case, verdict));
                 continue;
             };
-            report.results[index].verdict = verdict_of_case(&finding);
+            let verdict = Verdict::of(std::slice::from_ref(&finding));
 
             // What went wrong in loading would come again for every case.
-            let is_from_loading = is_from_loading(&finding);
-            if case.role == CaseRole::Advisory && finding.is_error() && !is_from_loading {
+            if is_from_loading(&finding) {
+                if verdict.is_failure() {
+                    fail_the_rest(cases, verdict, &mut report.results);
+                }
+                merge_finding(&mut report.findings, finding);
+                break;
+            }
+            // A case that could not be checked has no result, so that it is run again.
+            let is_machines = finding.kind() == Kind::Machine;
+            if verdict != Verdict::NotChecked {
+                report.results.push(CaseResult::new(case, verdict));
+            }
+            if is_advisory && finding.is_error() {
                 finding = finding.with_remark(JudgeRemark::AdvisoryCase).warning();
             }
-            let is_last =
-                after_failure == AfterFailure::Stop || is_from_loading || is_final(&finding);
+            has_final_fault |= is_final(&finding);
             merge_finding(&mut report.findings, finding);
-            if is_last {
+            if is_machines || after_failure == AfterFailure::Stop {
                 break;
             }
         }
@@ -202,12 +219,21 @@ fn was_skipped(observations: &mut Observations, case: &Case) -> bool {
     log.is_some_and(|log| log.has_skipped(case))
 }
 
-/// The verdict of the one case that `finding` came from, whether or not that case is advisory.
-fn verdict_of_case(finding: &Finding) -> Verdict {
-    if is_from_loading(finding) {
-        Verdict::NotChecked
-    } else {
-        Verdict::of(std::slice::from_ref(finding))
+/// Whether `case` is in a table that has points, and in which none of `results` has failed.
+fn can_earn_points(rubric: &Rubric, case: &Case, results: &[CaseResult]) -> bool {
+    let Some(table) = rubric.table_of(case) else {
+        return false;
+    };
+    let mut failed = results.iter().filter(|result| result.verdict.is_failure());
+    table.points > 0.0 && !failed.any(|result| table.cases.contains(&result.case))
+}
+
+/// Gives `verdict` to each of `cases` that has none among the `results`.
+fn fail_the_rest(cases: &[&Case], verdict: Verdict, results: &mut Vec<CaseResult>) {
+    for case in cases {
+        if !results.iter().any(|result| result.case == case.label) {
+            results.push(CaseResult::new(case, verdict));
+        }
     }
 }
 
@@ -242,7 +268,6 @@ fn fails_only_after_other_cases(failure: Finding) -> Finding {
 mod tests {
     use super::*;
     use crate::answer::testing::{SCALE, task};
-    use crate::judge::testing::{crash, in_case, machine_fault, timeout, vague_wrong_values};
 
     #[test]
     fn required_cases_run_first_and_otherwise_keep_their_order() {
@@ -253,17 +278,20 @@ mod tests {
     }
 
     #[test]
-    fn a_case_has_the_verdict_of_its_finding_unless_it_never_ran() {
-        let after_others = fails_only_after_other_cases(in_case("n=1", crash()));
-        for (finding, verdict) in [
-            (in_case("n=1", vague_wrong_values()), Verdict::TestFailed),
-            (in_case("n=1", crash()), Verdict::RunFailed),
-            (in_case("n=1", timeout()), Verdict::TooSlow),
-            (after_others, Verdict::Passed),
-            (machine_fault(), Verdict::NotChecked),
-            (crash(), Verdict::NotChecked),
+    fn a_case_can_earn_points_until_another_of_its_table_has_failed() {
+        let scored = "[[cases]]\npoints = 1\nsizes = { n = [5, 6] }\n[bench]";
+        let task = task(&SCALE.replace("[bench]", scored));
+        let [plain, .., five, six] = task.cases.as_slice() else {
+            panic!("too few cases");
+        };
+        for (case, earlier, verdict, expected) in [
+            (plain, five, Verdict::Passed, false),
+            (six, plain, Verdict::TooSlow, true),
+            (six, five, Verdict::NotChecked, true),
+            (six, five, Verdict::TooSlow, false),
         ] {
-            assert_eq!(verdict_of_case(&finding), verdict, "{finding:?}");
+            let results = [CaseResult::new(earlier, verdict)];
+            assert_eq!(can_earn_points(&task.rubric, case, &results), expected);
         }
     }
 }

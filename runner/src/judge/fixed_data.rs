@@ -31,9 +31,12 @@ pub(super) struct WarmUp<'a> {
 impl<'a> WarmUp<'a> {
     /// The largest required case that has none of the data of the benchmark's `calls`, if any has
     /// none. The caller must hold no lock on the machine.
-    pub fn choose(test_data: &TestData<'a>, calls: &[CallData]) -> Result<Option<Self>> {
+    pub fn choose(
+        test_data: &TestData<'a>,
+        benchmark: &Case,
+        calls: &[CallData],
+    ) -> Result<Option<Self>> {
         let task = test_data.task();
-        let benchmark = &task.bench;
         let mut cases: Vec<&Case> = task.cases.iter().collect();
         cases.retain(|case| case.role == CaseRole::Required && case.element == benchmark.element);
         cases.sort_by(|one, other| other.work.bytes.total_cmp(&one.work.bytes));
@@ -60,6 +63,7 @@ pub(super) struct FixedDataRound<'a, 'o> {
     pub test_data: &'a TestData<'a>,
     pub observations: &'o mut Observations,
     pub warm_up: Option<WarmUp<'a>>,
+    pub benchmark: &'a Case,
 }
 
 impl FixedDataRound<'_, '_> {
@@ -114,7 +118,7 @@ impl FixedDataRound<'_, '_> {
             if let Some(warm_up) = &self.warm_up {
                 seconds = runner.run(warm_up.case, &warm_up.calls[..1])?;
             }
-            seconds.extend(runner.run(&self.test_data.task().bench, call)?);
+            seconds.extend(runner.run(self.benchmark, call)?);
             Ok(seconds)
         };
         match program.config().code.script() {

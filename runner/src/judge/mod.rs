@@ -43,7 +43,7 @@ pub use arguments::call_bytes;
 pub use benchmark::{Benchmark, config_for_round};
 pub use cases::{AfterFailure, CaseReport, CaseRunner};
 pub use duplicates::merge_finding;
-pub use emulation::EmulationReport;
+pub use emulation::{EmulationReport, is_small_enough_to_emulate};
 pub use observations::Observations;
 pub use profiler::Profiler;
 pub use program::Program;

@@ -60,6 +60,11 @@ impl Observations {
         findings.iter().any(Finding::is_error)
     }
 
+    /// Takes from the observations of `hidden` cases what the rules need, and nothing that is shown.
+    pub fn add_hidden(&mut self, hidden: Self) {
+        self.api_use.add_other_cases(hidden.api_use);
+    }
+
     /// The warnings about calls that were right although the watcher saw CUDA refuse something.
     pub fn take_watcher_warnings(&mut self) -> Vec<Finding> {
         std::mem::take(&mut self.watcher_warnings)

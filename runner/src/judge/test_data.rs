@@ -107,6 +107,13 @@ impl<'a> TestData<'a> {
         }
     }
 
+    /// Frees the data of `case`, to make room for another's. It is made again if it is needed.
+    pub fn release(&self, case: &Case) {
+        for cache in [self.shared, &self.own] {
+            lock(&cache.0).retain(|key, _| key.problem != case.problem);
+        }
+    }
+
     /// Fails if the spec's own fault kept any data from being made ahead.
     pub fn require_no_fault_ahead(&self) -> Result<()> {
         match self.fault_ahead.get() {
@@ -253,7 +260,7 @@ impl TestDataCache {
     fn keep_only_for(&self, task: &Task) {
         let mut entries = lock(&self.0);
         let before = entries.len();
-        entries.retain(|key, _| task.all_cases().any(|case| case.problem == key.problem));
+        entries.retain(|key, _| task.graded_cases().any(|case| case.problem == key.problem));
         if before > 0 {
             tracing::debug!(
                 "test data: {} of {before} cached entries are of use to `{}`, and the rest go",

@@ -7,9 +7,12 @@ use jiff::Timestamp;
 
 use super::history::History;
 use super::record::Record;
+use super::scorecard::lacks_scored_case;
 use super::task_ledger::TaskLedger;
 use super::version::Version;
-use crate::course::{ArrivalOrder, Course, EarlierSpecs, Entrant, Soundness};
+use crate::course::{
+    ArrivalOrder, Counts, Course, EarlierSpecs, Entrant, Lateness, Scoring, Soundness,
+};
 use crate::spec::Task;
 
 /// What the course asks of one entrant in one task.
@@ -19,6 +22,10 @@ pub struct MarkingRules<'a> {
     pub spec_hash: &'a str,
     /// What the instructor has said of the passes under earlier specs.
     pub earlier_specs: &'a EarlierSpecs,
+    /// How the task is marked.
+    pub scoring: &'a Scoring,
+    /// Which of the entrant's attempts counts.
+    pub counts: Counts,
     /// The entrant's deadline, with any extension.
     pub deadline: Option<Timestamp>,
     /// When the class began. What had been replaced or deleted by then is an earlier class's.
@@ -32,6 +39,7 @@ pub struct Assessor<'a> {
     course: &'a Course,
     task: &'a Task,
     spec_hash: String,
+    scoring: Scoring,
     adopted: Option<Timestamp>,
 }
 
@@ -42,6 +50,7 @@ impl<'a> Assessor<'a> {
             course,
             task,
             spec_hash: course.spec_hash(task),
+            scoring: course.scoring(task),
             adopted: contents.adopted(),
         }
     }
@@ -51,12 +60,23 @@ impl<'a> Assessor<'a> {
         &self.spec_hash
     }
 
+    /// How the task is marked.
+    pub fn scoring(&self) -> &Scoring {
+        &self.scoring
+    }
+
     /// Assesses the `history` of `entrant`.
     pub fn assess<'h>(&'h self, entrant: &Entrant, history: &'h History) -> Assessment<'h> {
         let roster = &self.course.roster;
         let rules = MarkingRules {
             spec_hash: &self.spec_hash,
             earlier_specs: self.course.earlier_specs(),
+            scoring: &self.scoring,
+            // The instructor's implementations are what they are now.
+            counts: match entrant.group() {
+                Some(_) => self.scoring.counts,
+                None => Counts::Latest,
+            },
             deadline: roster.deadline_for(&self.task.name, entrant),
             begins: roster.begins,
             adopted: self.adopted,
@@ -70,6 +90,8 @@ pub struct Assessment<'a> {
     history: &'a History,
     spec_hash: &'a str,
     earlier_specs: &'a EarlierSpecs,
+    scoring: &'a Scoring,
+    counts: Counts,
     /// The deadline that applies to this entrant.
     pub deadline: Option<Timestamp>,
     /// The versions that count, each with other sources than the one before it.
@@ -87,11 +109,13 @@ impl<'a> Assessment<'a> {
             .map(|deadline| extend_to_import(deadline, &versions, &history.records));
         let (on_time, late) = versions
             .into_iter()
-            .partition(|version| deadline.is_none_or(|deadline| version.time <= deadline));
+            .partition(|version| deadline.is_none_or(|it| version.time_after(it).is_none()));
         Self {
             history,
             spec_hash: rules.spec_hash,
             earlier_specs: rules.earlier_specs,
+            scoring: rules.scoring,
+            counts: rules.counts,
             deadline,
             on_time,
             late,
@@ -111,6 +135,60 @@ impl<'a> Assessment<'a> {
     /// The last version that came after the deadline.
     pub fn latest_late_version(&self) -> Option<&'a Version> {
         self.late.last().copied()
+    }
+
+    /// Which of the entrant's attempts counts.
+    pub fn counts(&self) -> Counts {
+        self.counts
+    }
+
+    /// How late `version` is, and what it therefore earns, unless it was on time.
+    fn own_lateness(&self, version: &Version) -> Option<Lateness> {
+        let delay = version.time_after(self.deadline?)?;
+        Some(Lateness::of(delay, self.scoring.late_share.as_ref()))
+    }
+
+    /// How late the sources of `version` are. Sources that come back are as late as they first were.
+    pub fn lateness(&self, version: &Version) -> Option<Lateness> {
+        let mut versions = self.on_time.iter().chain(&self.late);
+        self.own_lateness(versions.find(|first| first.has_same_sources(version))?)
+    }
+
+    /// The late versions that may count, in order of arrival.
+    pub fn late_contenders(&self) -> Vec<&'a Version> {
+        let mut contenders = self.late.clone();
+        contenders.retain(|version| self.own_lateness(version).is_some_and(|it| it.share > 0.0));
+        match self.counts {
+            Counts::Latest => Vec::from_iter(contenders.pop()),
+            Counts::Best => contenders,
+        }
+    }
+
+    /// Every version that may count, in order of arrival. The marks need a result for each.
+    pub fn contenders(&self) -> Vec<&'a Version> {
+        let mut contenders = match self.counts {
+            Counts::Latest => Vec::from_iter(self.standing_version()),
+            Counts::Best => self.on_time.clone(),
+        };
+        contenders.extend(self.late_contenders());
+        contenders
+    }
+
+    /// The version whose outcome `grade` shows: the last that may count, or else the last of all.
+    pub fn shown_version(&self) -> Option<&'a Version> {
+        self.contenders().pop().or(self.latest_late_version())
+    }
+
+    /// The results that came on time and may count, in order of arrival.
+    pub fn on_time_results(&self) -> Vec<&'a Record> {
+        let mut results = Vec::new();
+        if self.counts == Counts::Best {
+            results.extend(self.on_time.iter().filter_map(|it| self.result(it)));
+        }
+        if results.is_empty() {
+            results.extend(self.standing_result());
+        }
+        results
     }
 
     fn imported_result(&self) -> Option<&'a Record> {
@@ -139,7 +217,7 @@ impl<'a> Assessment<'a> {
     }
 
     /// Whether `record` was made since the headers that its sources include last changed.
-    fn has_present_headers(&self, record: &Record) -> bool {
+    pub fn has_present_headers(&self, record: &Record) -> bool {
         let versions = self.history.versions.iter();
         versions
             .filter(|version| version.source_hash == record.source_hash)
@@ -148,10 +226,13 @@ impl<'a> Assessment<'a> {
     }
 
     fn is_current(&self, record: &Record) -> bool {
-        self.has_present_spec(record) && self.has_present_headers(record)
+        self.has_present_spec(record)
+            && self.has_present_headers(record)
+            && !lacks_scored_case(&self.scoring.rubric, &record.outcome)
     }
 
-    /// The latest verdict on `version` under the present spec and with the present headers.
+    /// The latest verdict on `version` under the present spec and with the present headers, if it
+    /// has a result for every case that earns points.
     pub fn current_result(&self, version: &'a Version) -> Option<&'a Record> {
         self.records_of(version)
             .rfind(|record| record.is_checked() && self.is_current(record))
@@ -190,8 +271,8 @@ impl<'a> Assessment<'a> {
     /// checked, and that came before the first that is known to pass.
     pub fn versions_before_first_pass(&self) -> impl Iterator<Item = &'a Version> {
         let candidates = match self.imported_rank() {
-            Some(_) => &[],
-            None => self.on_time.as_slice(),
+            None if self.scoring.has_ranks => self.on_time.as_slice(),
+            _ => &[],
         };
         candidates
             .iter()
@@ -242,8 +323,13 @@ impl<'a> Assessment<'a> {
         })
     }
 
-    /// Whether a further `grade` could change the Rank, or the result that stands.
+    /// Whether a further `grade` could change the Rank, or the result that counts.
     pub fn is_pending(&self) -> bool {
+        let contenders = self.contenders();
+        let has_several = contenders.len() > 1 || self.on_time.is_empty();
+        if has_several && contenders.iter().any(|it| self.is_unsettled(it)) {
+            return true;
+        }
         let Some(standing) = self.standing_version() else {
             return false;
         };
@@ -256,9 +342,18 @@ impl<'a> Assessment<'a> {
             .any(|version| self.current_result(version).is_none())
     }
 
+    /// Whether `version` has no result that holds under the present spec. One whose sources are
+    /// gone holds if it failed, or if the instructor has spoken of its spec.
+    fn is_unsettled(&self, version: &'a Version) -> bool {
+        if !version.lost {
+            return self.current_result(version).is_none();
+        }
+        self.unconfirmed_result(version).is_some_and(Record::passed)
+    }
+
     /// Every record, in the order in which its sources arrived, and with their arrival as it is
     /// now known. Those that belong to no version come first.
-    pub fn attempts(&self) -> Vec<Record> {
+    pub fn attempts(&self) -> Vec<(Record, Option<Lateness>)> {
         let mut versions = [self.on_time.as_slice(), &self.late].concat();
         versions.sort_by_key(|version| version.order);
 
@@ -266,14 +361,17 @@ impl<'a> Assessment<'a> {
         for record in &self.history.records {
             let mut hashes = versions.iter().map(|version| &version.source_hash);
             if !hashes.any(|hash| *hash == record.source_hash) {
-                attempts.push(record.clone());
+                attempts.push((record.clone(), None));
             }
         }
         for (index, version) in versions.iter().enumerate() {
-            let with_arrival = |record: &Record| Record {
-                arrival: version.arrival(),
-                commit: version.commit.clone(),
-                ..record.clone()
+            let with_arrival = |record: &Record| {
+                let record = Record {
+                    arrival: version.arrival(),
+                    commit: version.commit.clone(),
+                    ..record.clone()
+                };
+                (record, self.own_lateness(version))
             };
             let mut earlier_versions = versions[..index].iter();
             if earlier_versions.any(|earlier| earlier.has_same_sources(version)) {
@@ -322,7 +420,10 @@ fn versions_of_this_class<'a>(history: &'a History, rules: MarkingRules) -> Vec<
 /// A published pass was accepted. If git has nothing from before the deadline, what it had at the
 /// import stands for that pass, so the deadline moves to the import.
 fn extend_to_import(deadline: Timestamp, versions: &[&Version], records: &[Record]) -> Timestamp {
-    if versions.iter().any(|version| version.time <= deadline) {
+    if versions
+        .iter()
+        .any(|version| version.time_after(deadline).is_none())
+    {
         return deadline;
     }
     match records

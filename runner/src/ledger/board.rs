@@ -8,15 +8,21 @@ use jiff::Timestamp;
 use rayon::prelude::*;
 
 use super::assessment::Assessor;
+use super::compared_times::ClassTimes;
 use super::history::latest_passed;
+use super::late_work::LateWork;
+use super::marking::Marker;
+use super::outcome::StoredOutcome;
 use super::places::{self, Assessments};
 use super::record::{Hardware, Record};
 use super::row::Row;
+use super::scorecard::Scorecard;
 use super::task_ledger::TaskLedger;
 use super::undecided::{self, UndecidedRank};
-use crate::course::{Course, Points, Ties};
+use crate::course::{Course, Entrant, Scoring, Ties};
 use crate::error::Result;
 use crate::spec::Task;
+use crate::verdict::Verdict;
 
 /// One task's leaderboard.
 #[derive(Debug)]
@@ -25,10 +31,14 @@ pub struct Board<'a> {
     pub task: &'a Task,
     /// The machine that measured the times, once anybody has passed.
     pub hardware: Option<Hardware>,
+    /// Whether the times were taken under the present spec.
+    pub has_present_times: bool,
     /// The task's deadline, without any extension.
     pub deadline: Option<Timestamp>,
-    /// What a Rank and a position earn.
-    pub points: Points,
+    /// How the task is marked.
+    pub scoring: Scoring,
+    /// The times that the formulas for speed compare with.
+    pub times: ClassTimes,
     /// Whether times that are too close to tell apart share a position.
     pub ties: Ties,
     /// The highest score that the task can give.
@@ -72,42 +82,74 @@ impl<'a> Board<'a> {
             .filter(|(entrant, assessment)| !assessment.is_empty() || overridden.contains(entrant))
             .collect();
 
+        let scoring = assessor.scoring();
         let latest_pass = latest_passed(&histories, assessor.spec_hash());
-        let rows = sorted_rows(course, task, &assessments, latest_pass, detail);
+        let timed = assessments
+            .iter()
+            .map(|(&entrant, assessment)| (entrant, assessment))
+            .filter(|(entrant, _)| has_time_that_counts(course, task, entrant));
+        let marker = Marker::new(scoring, latest_pass, timed);
+
+        let mut rows = on_time_rows(course, task, &assessments, scoring, &marker);
         // Published times have no intervals, and keep their published order.
         let ties = if rows.iter().any(|row| row.imported_time_index().is_some()) {
             Ties::Strict
         } else {
             course.ties()
         };
-        let points = course.points(task);
+        let positions = places::positions(&rows, ties);
+        for row in &mut rows {
+            row.position = positions.get(&row.entrant).copied();
+            row.award_score(scoring);
+        }
+        if scoring.late_share.is_some() {
+            let late_work = LateWork {
+                assessments: &assessments,
+                scoring,
+                marker: &marker,
+                ties,
+            };
+            late_work.apply(&mut rows);
+            rows.sort_by(compare_rows);
+        }
+        if detail == Detail::Attempts {
+            let add_history = |row: &mut Row| row.add_history(&assessments[&row.entrant], &marker);
+            rows.par_iter_mut().for_each(add_history);
+        }
+
         let mut board = Self {
             task,
             hardware: latest_pass.map(|record| record.hardware.clone()),
+            has_present_times: latest_pass.is_some_and(|it| it.spec_hash == assessor.spec_hash()),
             deadline: course.roster.deadline(&task.name),
-            points,
+            scoring: scoring.clone(),
+            times: marker.into_times(),
             ties,
-            maximum: points.weight * (f64::from(points.rank) + f64::from(points.position)),
+            maximum: scoring.maximum(),
             rows,
-            undecided_ranks: undecided::find(&assessments),
+            undecided_ranks: Vec::new(),
         };
-        board.award_marks();
+        if scoring.has_ranks {
+            board.undecided_ranks = undecided::find(&assessments);
+        }
+        for row in &mut board.rows {
+            let mut undecided = board.undecided_ranks.iter();
+            row.pending |= undecided.any(|rank| rank.entrant == row.entrant);
+        }
         Ok(board)
     }
 
-    /// Gives each row its position and its score.
-    fn award_marks(&mut self) {
-        let points = self.points;
-        let positions = places::positions(&self.rows, self.ties);
-        for row in &mut self.rows {
-            let mut undecided = self.undecided_ranks.iter();
-            row.pending |= undecided.any(|rank| rank.entrant == row.entrant);
-            row.position = positions.get(&row.entrant).copied();
+    /// What `outcome` earns for a student of `group`, if its times are from this board's hardware.
+    pub fn scorecard(&self, group: Option<&str>, outcome: &StoredOutcome) -> Scorecard {
+        let rubric = &self.scoring.rubric;
+        Scorecard::new(rubric, outcome, &self.times.for_group(group, rubric))
+    }
 
-            let earned = points.for_rank(row.rank) + points.for_position(row.position);
-            let given = row.overridden.as_ref().and_then(|decision| decision.score);
-            row.score = given.unwrap_or(points.weight * earned);
-        }
+    /// The rows whose scores leave out points that could not be checked, and that are not merely
+    /// waiting to be graded.
+    pub fn rows_with_unchecked_points(&self) -> impl Iterator<Item = &Row> {
+        let rows = self.rows.iter();
+        rows.filter(|row| row.unchecked_points() > 0.0 && !row.pending)
     }
 
     /// The number of rows that may yet change.
@@ -116,24 +158,36 @@ impl<'a> Board<'a> {
     }
 }
 
-/// The board's rows in their order, with Ranks but no positions or scores yet.
-fn sorted_rows(
+/// Those who have withdrawn, or whom the instructor has failed, set no time for others to match.
+fn has_time_that_counts(course: &Course, task: &Task, entrant: &Entrant) -> bool {
+    let decision = course.roster.override_for(&task.name, entrant);
+    let verdict = decision.and_then(|decision| decision.verdict);
+    !course.roster.has_withdrawn(entrant) && verdict.is_none_or(|it| it == Verdict::Passed)
+}
+
+/// The rows that the work that came on time gives, in their order, with no positions or scores yet.
+fn on_time_rows(
     course: &Course,
     task: &Task,
     assessments: &Assessments,
-    latest_pass: Option<&Record>,
-    detail: Detail,
+    scoring: &Scoring,
+    marker: &Marker,
 ) -> Vec<Row> {
     // A Rank is never handed on, so those who have withdrawn leave after the Ranks are given.
-    let ranks = places::ranks(assessments);
+    let ranks = if scoring.has_ranks {
+        places::ranks(assessments)
+    } else {
+        places::Places::new()
+    };
     let mut rows: Vec<Row> = assessments
         .par_iter()
         .filter(|(entrant, _)| !course.roster.has_withdrawn(entrant))
         .map(|(&entrant, assessment)| {
             let rank = ranks.get(entrant).copied();
-            let mut row = Row::new(entrant, assessment, rank, latest_pass);
-            if detail == Detail::Attempts {
-                row.history = assessment.attempts();
+            let result = marker.on_time_result(entrant, assessment);
+            let mut row = Row::new(entrant, assessment, rank, result, marker);
+            if !scoring.has_ranks {
+                row.passed = entrant.group().is_some() && result.is_some_and(Record::passed);
             }
             if let Some(decision) = course.roster.override_for(&task.name, entrant) {
                 row.apply_override(decision);

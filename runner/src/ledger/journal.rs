@@ -15,6 +15,7 @@ use super::version::Version;
 use crate::course::Entrant;
 use crate::error::{IoContext, Result};
 use crate::machine::folders;
+use crate::spec::Case;
 
 /// The rounds that have been timed for one task, and are not yet in the ledger.
 pub struct Journal {
@@ -25,17 +26,18 @@ pub struct Journal {
 }
 
 /// Whose rounds they are. It is stored as an array of the group, the name, and the hashes of the
-/// sources and of their headers.
+/// sources and of their headers with the benchmark's label.
 #[derive(PartialEq, Eq, Hash, Deserialize, Serialize)]
 pub struct JournalKey(Option<String>, String, String);
 
 impl JournalKey {
-    /// The key of the rounds of this version of the entrant's.
-    pub fn new(entrant: &Entrant, version: &Version) -> Self {
+    /// The key of the rounds of this version of the entrant's at `benchmark`.
+    pub fn new(entrant: &Entrant, version: &Version, benchmark: &Case) -> Self {
         let mut hashes = version.source_hash.clone();
         if let Some(headers_hash) = &version.headers.hash {
             hashes += headers_hash;
         }
+        hashes += &benchmark.label;
         Self(entrant.group().map(String::from), entrant.name(), hashes)
     }
 }

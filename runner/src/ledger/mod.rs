@@ -11,14 +11,19 @@
 //! | Unfinished work and locks | `work`, `journal` |
 //! | What `collect` took in | `receipt`, `receipts`, `uploads` |
 //! | Which versions there are | `reconcile`, `successors`, `upload_times` |
-//! | From results to marks | `assessment`, `row`, `places`, `undecided`, `board`, `standings` |
+//! | What one result earns | `scorecard`, `compared_times` |
+//! | Which result counts | `assessment`, `marking`, `late_work` |
+//! | From results to marks | `row`, `places`, `undecided`, `board`, `standings` |
 
 mod assessment;
 mod board;
+mod compared_times;
 mod history;
 pub mod import;
 mod journal;
 mod json_lines;
+mod late_work;
+mod marking;
 mod outcome;
 mod places;
 mod receipt;
@@ -27,6 +32,7 @@ pub mod reconcile;
 mod record;
 mod renamed;
 mod row;
+mod scorecard;
 mod standings;
 mod store;
 pub mod successors;
@@ -42,6 +48,7 @@ mod work;
 
 pub use assessment::{Assessment, Assessor, MarkingRules};
 pub use board::{Board, Detail};
+pub use compared_times::ClassTimes;
 pub use history::{Histories, History, latest_passed};
 pub use journal::{Journal, JournalKey};
 pub use outcome::{
@@ -52,7 +59,8 @@ pub use receipt::{Account, Platform, PlatformTime, Receipt};
 pub use receipts::Receipts;
 pub use record::{Arrival, FORMAT, Hardware, Imported, Record};
 pub use renamed::require_no_renamed_task;
-pub use row::{MeasuredTime, Row};
+pub use row::{Attempt, MeasuredTime, Row};
+pub use scorecard::{CaseKind, CaseScore, Scorecard};
 pub use standings::{Standings, Total};
 pub use store::Ledger;
 pub use task_ledger::TaskLedger;

@@ -3,10 +3,13 @@
 //! These types are the stored format, so their fields keep their names and their order. They hold
 //! words and not typed faults, so that a runner can read what a later release has written.
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::outcome::{Device, MemorySpace};
+use crate::spec::{ScoredBenchmark, is_hidden_label};
+use crate::timing;
 use crate::verdict::{Kind, Severity, Verdict};
 
 /// What judging one submission found, as it is stored.
@@ -29,6 +32,13 @@ pub struct StoredOutcome {
     /// The seconds of each round's first call, which is not ranked.
     #[serde(default)]
     pub warm_ups: Vec<f64>,
+    /// The verdict on each case that was reached, by its label. A hidden table has one for all of
+    /// its cases. `NotChecked` stands for a case that the emulator skipped.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub cases: IndexMap<String, Verdict>,
+    /// The `samples` at each further benchmark that earns points, by its label.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub benchmarks: IndexMap<String, Vec<Vec<f64>>>,
     /// What the emulator did, if it ran the submission.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub emulation: Option<StoredEmulation>,
@@ -46,8 +56,28 @@ impl StoredOutcome {
             findings: Vec::new(),
             samples: Vec::new(),
             warm_ups: Vec::new(),
+            cases: IndexMap::new(),
+            benchmarks: IndexMap::new(),
             emulation: None,
         }
+    }
+
+    /// The seconds of every timed call at `benchmark`, round by round.
+    pub fn samples_at(&self, benchmark: &ScoredBenchmark) -> &[Vec<f64>] {
+        if benchmark.is_main {
+            return &self.samples;
+        }
+        let samples = self.benchmarks.get(&benchmark.label);
+        samples.map_or(&[], Vec::as_slice)
+    }
+
+    /// The time at `benchmark`. Only a passing submission has one.
+    pub fn seconds_at(&self, benchmark: &ScoredBenchmark) -> Option<f64> {
+        if benchmark.is_main {
+            // A published time has no samples.
+            return self.seconds;
+        }
+        timing::ranked_time(self.samples_at(benchmark))
     }
 }
 
@@ -104,6 +134,11 @@ impl StoredFinding {
             after_other_cases: false,
             unknown_fields: Map::new(),
         }
+    }
+
+    /// Whether the fault showed in a hidden case, which only the staff can repeat.
+    pub fn is_in_hidden_case(&self) -> bool {
+        self.case.as_deref().is_some_and(is_hidden_label)
     }
 
     /// Whether the finding is an error, and not a warning.

@@ -56,12 +56,6 @@ impl Record {
     pub fn imported_rank(&self) -> Option<u32> {
         self.imported?.rank
     }
-
-    /// Whether the sources arrived after `deadline`. An imported result is never late, since
-    /// nobody knows when it arrived.
-    pub fn is_late(&self, deadline: Option<Timestamp>) -> bool {
-        !self.is_imported() && deadline.is_some_and(|deadline| self.arrival.time() > deadline)
-    }
 }
 
 /// What a published table said besides the result.

@@ -3,8 +3,12 @@
 use jiff::Timestamp;
 
 use super::assessment::Assessment;
+use super::marking::Marker;
 use super::record::Record;
-use crate::course::{Entrant, Override};
+use super::scorecard::Scorecard;
+use crate::course::{Counts, Entrant, Lateness, Override, Scoring};
+use crate::outcome::Device;
+use crate::spec::rounded_points;
 use crate::timing::Interval;
 use crate::verdict::Verdict;
 
@@ -27,10 +31,16 @@ pub struct Row {
     pub passed: bool,
     /// The points that the student has for the task.
     pub score: f64,
+    /// What the attempt that counts earns case by case, if the task gives points.
+    pub scorecard: Option<Scorecard>,
+    /// How late the attempt that counts is, if it is.
+    pub lateness: Option<Lateness>,
+    /// Whether the verdict is the emulator's.
+    pub is_emulated: bool,
     /// Whether the row may yet change: a version waits to be checked, the Rank is undecided, or
     /// the task, a header or the hardware has changed.
     pub pending: bool,
-    /// Whether every attempt came after the deadline.
+    /// Whether every attempt came after the deadline, and too late to earn anything.
     pub late: bool,
     /// The index of the row in the published table, if the result is from there.
     pub imported: Option<usize>,
@@ -39,7 +49,22 @@ pub struct Row {
     /// The instructor's decision on this entrant, if there is one.
     pub overridden: Option<Override>,
     /// Every attempt in order of arrival, if the board was asked for them.
-    pub history: Vec<Record>,
+    pub history: Vec<Attempt>,
+    /// When the result that counts was recorded, which tells it from the entrant's others.
+    counted: Option<Timestamp>,
+}
+
+/// One result in an entrant's history.
+#[derive(Debug)]
+pub struct Attempt {
+    /// The result, with its arrival as it is now known.
+    pub record: Record,
+    /// What it earns case by case.
+    pub scorecard: Scorecard,
+    /// Whether it is the attempt that counts.
+    pub counts: bool,
+    /// How late it is, if it is.
+    pub lateness: Option<Lateness>,
 }
 
 /// What stands behind a time that the runner measured.
@@ -54,14 +79,13 @@ pub struct MeasuredTime {
 }
 
 impl Row {
-    /// The row of `entrant`, with no position or score yet.
-    ///
-    /// A time is shown only if it has the hardware and the spec of `latest_pass`.
+    /// The row of `entrant` in which `result` counts, with no position or score yet.
     pub(super) fn new(
         entrant: &Entrant,
         assessment: &Assessment,
         rank: Option<u32>,
-        latest_pass: Option<&Record>,
+        result: Option<&Record>,
+        marker: &Marker,
     ) -> Self {
         let mut row = Self {
             entrant: entrant.clone(),
@@ -72,6 +96,10 @@ impl Row {
             position: None,
             passed: rank.is_some(),
             score: 0.0,
+            scorecard: None,
+            lateness: None,
+            is_emulated: false,
+            counted: None,
             pending: assessment.is_pending(),
             late: false,
             imported: None,
@@ -79,21 +107,78 @@ impl Row {
             overridden: None,
             history: Vec::new(),
         };
-        match assessment.standing_result() {
-            Some(result) => row.show_result(result, latest_pass),
+        match result {
+            Some(result) => row.show_result(result, marker),
             None => row.show_late_result(assessment),
         }
         row
     }
 
-    fn show_result(&mut self, result: &Record, latest_pass: Option<&Record>) {
+    /// The points that the attempt that counts neither earns nor loses, since something could not
+    /// be run or timed. The score leaves them out, unless the instructor has set it.
+    pub fn unchecked_points(&self) -> f64 {
+        let is_settled = self
+            .overridden
+            .as_ref()
+            .is_some_and(|it| it.score.is_some());
+        match &self.scorecard {
+            Some(scorecard) if !is_settled && self.entrant.group().is_some() => {
+                scorecard.unchecked_points
+            }
+            _ => 0.0,
+        }
+    }
+
+    /// Sets the score that the row's points, places and lateness come to.
+    pub(super) fn award_score(&mut self, scoring: &Scoring) {
+        if self.entrant.group().is_none() {
+            return;
+        }
+        let points = scoring.points;
+        let for_cases = self.scorecard.as_ref().map_or(0.0, |card| card.points);
+        let for_places = points.for_rank(self.rank) + points.for_position(self.position);
+        let share = self.lateness.map_or(1.0, |lateness| lateness.share);
+        let earned = rounded_points(points.weight * share * (for_cases + for_places));
+
+        let given = self.overridden.as_ref().and_then(|decision| decision.score);
+        self.score = given.unwrap_or(earned);
+    }
+
+    /// Fills in `history`.
+    pub(super) fn add_history(&mut self, assessment: &Assessment, marker: &Marker) {
+        for (record, lateness) in assessment.attempts() {
+            self.history.push(Attempt {
+                scorecard: marker.scorecard(&self.entrant, &record),
+                record,
+                counts: false,
+                lateness,
+            });
+        }
+        // Sources that came back are listed each time, with the same record.
+        let mut listings = self.history.iter_mut().filter(|attempt| {
+            let earns_nothing = attempt.lateness.is_some_and(|it| it.share == 0.0);
+            Some(attempt.record.graded) == self.counted && !earns_nothing
+        });
+        let counted = match assessment.counts() {
+            Counts::Latest if self.lateness.is_none() => listings.rfind(|it| it.lateness.is_none()),
+            _ => listings.next(),
+        };
+        if let Some(attempt) = counted {
+            attempt.counts = true;
+        }
+    }
+
+    /// A time is shown only if it can be compared with the others.
+    fn show_result(&mut self, result: &Record, marker: &Marker) {
         let outcome = &result.outcome;
         self.imported = result.imported.map(|imported| imported.row);
+        self.is_emulated = outcome.device == Device::Emulator;
+        self.counted = Some(result.graded);
+        if marker.gives_points() {
+            self.scorecard = Some(marker.scorecard(&self.entrant, result));
+        }
 
-        let is_comparable = latest_pass.is_some_and(|latest| {
-            latest.hardware == result.hardware && latest.spec_hash == result.spec_hash
-        });
-        if outcome.seconds.is_none() || is_comparable {
+        if outcome.seconds.is_none() || marker.is_comparable(result) {
             self.verdict = outcome.verdict;
             self.seconds = outcome.seconds;
         }
@@ -105,16 +190,15 @@ impl Row {
             });
         }
 
-        let is_superseded =
-            result.is_imported() && latest_pass.is_some_and(|latest| !latest.is_imported());
+        let is_superseded = marker.is_superseded(result);
         if result.is_checked() && (is_superseded || self.verdict == Verdict::NotChecked) {
             self.pending = true;
         }
     }
 
-    /// Work that came late is shown only if nothing came on time.
+    /// Work that came late is shown only if nothing else can count.
     fn show_late_result(&mut self, assessment: &Assessment) {
-        if assessment.standing_version().is_some() {
+        if !assessment.contenders().is_empty() {
             return;
         }
         let Some(version) = assessment.latest_late_version() else {
@@ -140,6 +224,7 @@ impl Row {
             self.seconds = None;
             self.measured = None;
             self.rank = None;
+            self.scorecard = None;
         }
     }
 

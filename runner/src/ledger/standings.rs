@@ -10,7 +10,7 @@ use super::row::Row;
 use super::store::Ledger;
 use crate::course::{Course, Entrant, Pseudonyms};
 use crate::error::Result;
-use crate::spec::Task;
+use crate::spec::{Task, rounded_points};
 
 /// One student's marks over all the tasks.
 #[derive(Clone, Copy, Debug, Default, serde::Serialize)]
@@ -79,7 +79,7 @@ impl<'a> Standings<'a> {
                 let of_group = totals.entry(group.clone()).or_default();
                 let total = of_group.entry(name.clone()).or_default();
                 total.passed += usize::from(row.passed);
-                total.score += row.score;
+                total.score = rounded_points(total.score + row.score);
             }
         }
         Self { boards, totals }
@@ -138,7 +138,8 @@ impl<'a> Standings<'a> {
 fn disguise_rows(rows: &mut [Row], pseudonyms: &Pseudonyms) {
     for row in rows.iter_mut() {
         row.entrant = pseudonyms.disguise(&row.entrant);
-        for record in &mut row.history {
+        for attempt in &mut row.history {
+            let record = &mut attempt.record;
             record.commit = None;
             record.outcome.findings.clear();
         }

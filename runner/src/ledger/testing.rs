@@ -1,5 +1,7 @@
 //! Histories for tests, each written as a string of letters.
 
+use std::sync::LazyLock;
+
 use jiff::Timestamp;
 
 use super::assessment::MarkingRules;
@@ -7,7 +9,7 @@ use super::history::History;
 use super::outcome::StoredOutcome;
 use super::record::{FORMAT, Hardware, Record};
 use super::version::Version;
-use crate::course::{EarlierSpecs, Entrant};
+use crate::course::{Counts, EarlierSpecs, Entrant, Scoring};
 use crate::verdict::Verdict;
 
 /// The last day that is on time under [`rules`].
@@ -80,7 +82,13 @@ fn record(version: &Version, letter: char) -> Record {
 
 /// The rules under the present spec, with a deadline on day 5.
 pub fn rules(earlier_specs: &EarlierSpecs) -> MarkingRules<'_> {
+    static RACE: LazyLock<Scoring> = LazyLock::new(|| Scoring {
+        has_ranks: true,
+        ..Scoring::default()
+    });
     MarkingRules {
+        scoring: &RACE,
+        counts: Counts::Latest,
         spec_hash: "present",
         earlier_specs,
         deadline: Some(day(DEADLINE)),

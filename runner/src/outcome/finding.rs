@@ -111,6 +111,11 @@ impl Finding {
         self.severity == Severity::Error
     }
 
+    /// Whether the fault showed in the case with this label.
+    pub fn is_in_case(&self, label: &str) -> bool {
+        self.case.iter().chain(&self.also).any(|it| it == label)
+    }
+
     /// Whether both tell of the same fault at the same line, as when one mistake fails many cases.
     pub fn is_alike(&self, other: &Self) -> bool {
         self.fault.is_alike(&other.fault)

@@ -8,7 +8,7 @@ mod finding;
 mod summary;
 
 pub use crate::verdict::{Kind, Severity, Verdict};
-pub use case::CaseResult;
+pub use case::{BenchmarkTimes, CaseResult, verdict_of_table};
 pub use emulation::{Accesses, Emulation, Explanation, MemorySpace, Skipped};
 pub use finding::{Finding, Halt};
 pub use summary::{Device, Outcome};

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::case::CaseResult;
+use super::case::{BenchmarkTimes, CaseResult};
 use super::emulation::Emulation;
 use super::finding::Finding;
 use crate::verdict::Verdict;
@@ -36,12 +36,14 @@ pub struct Outcome {
     pub toolchain: Option<String>,
     /// The errors, gravest first, and then the warnings.
     pub findings: Vec<Finding>,
-    /// The result of each case that was asked for, the benchmark last.
+    /// The result of each case that was reached, the benchmarks last.
     pub cases: Vec<CaseResult>,
     /// The seconds of every timed call, round by round.
     pub samples: Vec<Vec<f64>>,
     /// The seconds of each round's first call, which is not ranked.
     pub warm_ups: Vec<f64>,
+    /// The times at the further benchmarks that earn points.
+    pub benchmarks: Vec<BenchmarkTimes>,
     /// What the emulator did, if it ran the submission.
     pub emulation: Option<Emulation>,
 }

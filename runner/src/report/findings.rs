@@ -4,9 +4,9 @@ use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use anstyle::AnsiColor;
 
 use super::terminal::paint;
-use super::{escape, numbers};
+use super::{escape, numbers, scorecard};
 use crate::error::{Error, FileSpan};
-use crate::ledger::{StoredFinding, StoredOutcome};
+use crate::ledger::{Scorecard, StoredFinding, StoredOutcome};
 use crate::verdict::{Kind, Verdict};
 
 const SHOWN_LOG_LINES: usize = 24;
@@ -26,19 +26,36 @@ pub struct SubmissionResult<'a> {
     pub check_command: String,
     /// What judging the submission found.
     pub outcome: &'a StoredOutcome,
+    /// What that earns.
+    pub scorecard: Scorecard,
 }
 
 impl SubmissionResult<'_> {
     /// The command that shows `finding` again, if the finding belongs to a case.
     pub fn repeat_command(&self, finding: &StoredFinding) -> Option<String> {
-        repeat_command(&self.check_command, self.outcome.seed, finding)
+        staff_repeat_command(&self.check_command, self.outcome.seed, finding)
     }
 }
 
-/// Adds to `check_command` the options that show `finding` again, if it belongs to a case.
+/// Adds to `check_command` the options that show `finding` again, if it belongs to a case that a
+/// student can run.
 pub fn repeat_command(check_command: &str, seed: u64, finding: &StoredFinding) -> Option<String> {
+    if finding.is_in_hidden_case() {
+        return None;
+    }
+    staff_repeat_command(check_command, seed, finding)
+}
+
+/// The same as [`repeat_command`], where the spec that has the hidden cases is at hand.
+pub fn staff_repeat_command(
+    check_command: &str,
+    seed: u64,
+    finding: &StoredFinding,
+) -> Option<String> {
     let case = finding.case.as_ref()?;
-    let cases = if finding.after_other_cases {
+    let cases = if finding.is_in_hidden_case() {
+        format!("--case {} --hidden", escape::shell(case))
+    } else if finding.after_other_cases {
         "--quick".into()
     } else {
         format!("--case {}", escape::shell(case))
@@ -49,6 +66,13 @@ pub fn repeat_command(check_command: &str, seed: u64, finding: &StoredFinding) -
 /// A submission's headline, and then each of its findings.
 pub fn result(result: &SubmissionResult) -> String {
     let mut text = headline(result.task, &result.student, result.outcome);
+    let Scorecard {
+        points, max_points, ..
+    } = result.scorecard;
+    if max_points > 0.0 {
+        text.pop();
+        text += &format!("  {} points\n", scorecard::out_of(points, max_points));
+    }
     for each in &result.outcome.findings {
         text.push('\n');
         text += &finding(each, result.repeat_command(each).as_deref());
@@ -182,8 +206,8 @@ fn shortened_lines(log: &str) -> Vec<String> {
 /// An error that stopped a command, with the lines of the file that is at fault if there is one.
 pub fn error(error: &Error) -> String {
     let mut text = match &error.place {
-        Some(place) => error_with_snippet(error, place),
-        None => error_without_snippet(error),
+        Some(place) if !place.text.is_empty() => error_with_snippet(error, place),
+        _ => error_without_snippet(error),
     };
     if let Some(log) = &error.log {
         text.push('\n');

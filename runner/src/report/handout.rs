@@ -3,7 +3,8 @@
 use anstyle::Style;
 use indexmap::IndexSet;
 
-use super::{escape, terminal};
+use super::{escape, rubric, terminal};
+use crate::course::Scoring;
 use crate::spec::{
     Case, CaseInput, CaseRole, Distribution, EntryPoint, Form, InputValues, Task, WrittenTolerance,
 };
@@ -13,7 +14,7 @@ const SHOWN_LITERAL_VALUES: usize = 8;
 const LONGEST_REPEATED_VALUES: usize = 60;
 
 /// All that a student needs to know of `task`. One call may take `call_limit` seconds.
-pub fn render(task: &Task, call_limit: f64) -> String {
+pub fn render(task: &Task, scoring: &Scoring, call_limit: f64) -> String {
     // The first section holds the title, so it is shown even where there is no statement.
     let statement = if task.statement.is_empty() {
         " "
@@ -28,6 +29,7 @@ pub fn render(task: &Task, call_limit: f64) -> String {
         section("Reference", &reference(task)),
         section(tolerance_title(task), &tolerances(task)),
         section("Cases", &cases(task)),
+        section("Points", &rubric::render(scoring)),
         section("Rules", &rules(task, call_limit)),
         section("Hints", &hints(task)),
     ];
@@ -254,6 +256,13 @@ fn cases(task: &Task) -> String {
         rows.push([case.label.clone(), case_role(task, case).into(), shown]);
         values_above = values;
     }
+    for table in task.rubric.tables.iter().filter(|table| table.is_hidden) {
+        let role = match table.role {
+            CaseRole::Advisory => "advisory",
+            _ => "required",
+        };
+        rows.push([table.label.clone(), role.into(), "not shown".into()]);
+    }
     terminal::table(["Case", "Role", "Values"], 3, rows)
 }
 
@@ -261,6 +270,7 @@ fn case_role(task: &Task, case: &Case) -> &'static str {
     match case.role {
         CaseRole::Required => "required",
         CaseRole::Advisory => "advisory",
+        CaseRole::Benchmark if task.rubric.formula_of(case).is_some() => "timed",
         CaseRole::Benchmark if case.label != task.bench.label => "bench only",
         CaseRole::Benchmark if task.ranked => "timed",
         CaseRole::Benchmark => "required",

@@ -1,8 +1,8 @@
 //! One student's attempts at a task.
 
-use super::{escape, leaderboard, numbers, terminal};
+use super::{escape, leaderboard, numbers, scorecard, terminal};
 use crate::course::published;
-use crate::ledger::{Board, Record, Row};
+use crate::ledger::{Attempt, Board, Record, Row};
 use crate::timing::Interval;
 
 const HEADER: [&str; 5] = ["Arrived", "Commit", "Result", "Hardware", "First finding"];
@@ -18,8 +18,9 @@ pub(super) struct AttemptText {
 }
 
 impl AttemptText {
-    /// The facts of `record`, which is one of the attempts in `row`.
-    pub fn new(row: &Row, record: &Record) -> Self {
+    /// The facts of `attempt`.
+    pub fn new(attempt: &Attempt) -> Self {
+        let record = &attempt.record;
         let arrived = if record.is_imported() {
             String::new()
         } else if record.arrival.is_bound {
@@ -32,16 +33,16 @@ impl AttemptText {
         Self {
             arrived,
             commit: commit.chars().take(SHOWN_COMMIT_DIGITS).collect(),
-            result: attempt_result(row, record),
+            result: attempt_result(attempt),
             hardware: record.hardware.to_string(),
             first_finding: first_finding.map_or("", |finding| &finding.message).into(),
         }
     }
 }
 
-/// The time with its interval, or else the verdict; and whether the attempt came late.
-fn attempt_result(row: &Row, record: &Record) -> String {
-    let outcome = &record.outcome;
+/// The time with its interval, or else the verdict; the points; and whether the attempt came late.
+fn attempt_result(attempt: &Attempt) -> String {
+    let outcome = &attempt.record.outcome;
     let mut result = match outcome.seconds {
         Some(seconds) => format!("{} s", numbers::seconds(seconds)),
         None => outcome.verdict.label().into(),
@@ -51,8 +52,17 @@ fn attempt_result(row: &Row, record: &Record) -> String {
     {
         result += &format!(" ({})", numbers::interval(interval));
     }
-    if record.is_late(row.deadline) {
-        result += &format!(", {}", published::LATE);
+    let card = &attempt.scorecard;
+    if card.max_points > 0.0 {
+        result += &format!(
+            ", {} points",
+            scorecard::out_of(card.points, card.max_points)
+        );
+    }
+    match attempt.lateness {
+        Some(late) if late.share > 0.0 => result += &format!(", {}", leaderboard::lateness(late)),
+        Some(_) => result += &format!(", {}", published::LATE),
+        None => {}
     }
     result
 }
@@ -71,8 +81,11 @@ pub fn render(board: &Board, row: &Row) -> String {
         numbers::place(row.position),
         numbers::score(row.score)
     );
-    let attempts = row.history.iter().map(|record| {
-        let text = AttemptText::new(row, record);
+    let attempts = row.history.iter().map(|attempt| {
+        let mut text = AttemptText::new(attempt);
+        if attempt.counts && row.history.len() > 1 {
+            text.result += ", counts";
+        }
         [
             text.arrived,
             text.commit,
@@ -84,6 +97,9 @@ pub fn render(board: &Board, row: &Row) -> String {
 
     let mut text = escape::terminal_line(&heading);
     text += &terminal::table(HEADER, HEADER.len(), attempts);
+    if let Some(card) = &row.scorecard {
+        text += &scorecard::text(card);
+    }
     if let Some(decision) = &row.overridden {
         let changes = leaderboard::override_changes(decision);
         text += &escape::terminal_line(&format!("Override: {changes} ({})", decision.reason));

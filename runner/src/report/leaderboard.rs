@@ -1,7 +1,7 @@
 //! The parts of a leaderboard that read the same in every format. None of them is escaped yet.
 
 use super::numbers::{self, NO_VALUE};
-use crate::course::{Override, Ties, published};
+use crate::course::{Lateness, Override, Ties, published};
 use crate::ledger::{Board, Row};
 
 /// A row's time in seconds, or else why it has none: its verdict, or `LATE`.
@@ -33,6 +33,9 @@ pub fn score(row: &Row) -> String {
 pub fn heading(board: &Board) -> String {
     let size = numbers::benchmark_size(board.task);
     let mut heading = format!("{} at {size}", board.task.name);
+    if board.scoring.is_emulated {
+        return format!("{}, emulated", board.task.name);
+    }
     if let Some(hardware) = &board.hardware {
         heading += &format!(", on {hardware}");
     }
@@ -62,7 +65,23 @@ pub fn override_changes(decision: &Override) -> String {
     changes.join(", ")
 }
 
-/// The lines that belong under a board's table: its deadline, and then its overrides.
+/// How late an attempt is and what it earns, as in `1.5 days late, for 80%`.
+pub fn lateness(lateness: Lateness) -> String {
+    let minutes = (lateness.days * 24.0 * 60.0).ceil();
+    let delay = if minutes < 120.0 {
+        numbers::counted(minutes as usize, "minute")
+    } else if minutes < 48.0 * 60.0 {
+        format!("{} hours", numbers::score(minutes / 60.0))
+    } else {
+        format!("{} days", numbers::score(lateness.days))
+    };
+    format!(
+        "{delay} late, for {}%",
+        numbers::score(100.0 * lateness.share)
+    )
+}
+
+/// The lines that belong under a board's table: its deadline, and then what sets a row apart.
 pub fn footnotes(board: &Board) -> Vec<String> {
     let mut footnotes = Vec::new();
     if let Some(deadline) = board.deadline {
@@ -72,6 +91,16 @@ pub fn footnotes(board: &Board) -> Vec<String> {
         if let Some(decision) = &row.overridden {
             let changes = override_changes(decision);
             footnotes.push(format!("Override for {}: {changes}", row.entrant.name()));
+        }
+        if let Some(late) = row.lateness {
+            footnotes.push(format!("{} is {}", row.entrant.name(), lateness(late)));
+        }
+        if row.unchecked_points() > 0.0 && !row.pending {
+            let points = numbers::score(row.unchecked_points());
+            footnotes.push(format!(
+                "{} has {points} more points that could not be checked",
+                row.entrant.name()
+            ));
         }
     }
     footnotes

@@ -3,7 +3,8 @@
 //! | Job | Files |
 //! |---|---|
 //! | The words for each fault | `faults`, `stored`, `lost_job` |
-//! | Results in a terminal | `findings`, `emulation`, `tables`, `history`, `similar`, `handout` |
+//! | Results in a terminal | `findings`, `scorecard`, `emulation`, `tables`, `history`, `similar` |
+//! | A task as `show` prints it | `handout`, `rubric` |
 //! | The formats of `runner report` | `exporters`, `readme` |
 //! | The formats of `runner bench` | `bench` |
 //! | A pull request's verdicts | `review`, `github`, `junit` |
@@ -28,6 +29,8 @@ pub mod lost_job;
 pub mod numbers;
 pub mod readme;
 pub mod review;
+mod rubric;
+pub mod scorecard;
 pub mod similar;
 mod spreadsheet;
 pub mod stored;

@@ -7,9 +7,15 @@ use crate::ledger::{
 };
 use crate::outcome::{Accesses, Emulation, Explanation, Finding, Outcome, Skipped};
 
-/// The stored form of `outcome`. The results of its cases are not stored.
+/// The stored form of `outcome`.
 pub fn store_outcome(outcome: &Outcome) -> StoredOutcome {
+    let cases = outcome.cases.iter();
+    let benchmarks = outcome.benchmarks.iter();
     StoredOutcome {
+        cases: cases.map(|it| (it.case.clone(), it.verdict)).collect(),
+        benchmarks: benchmarks
+            .map(|it| (it.case.clone(), it.samples.clone()))
+            .collect(),
         device: outcome.device,
         verdict: outcome.verdict,
         seconds: outcome.seconds,

@@ -7,17 +7,19 @@ use toml::{Table, Value};
 
 use super::entries::EntryPoint;
 
-/// Only people, `runner bench` and `runner lint` read these keys, so editing them regrades nobody.
+/// No verdict or time depends on these keys, so editing them regrades nobody.
 const UNJUDGED_KEYS: [&str; 6] = [
     "title",
     "statement",
     "hints",
     "folder",
-    "benchmarks",
+    "withheld_points",
     "lint",
 ];
 /// The same goes for these keys of `[bench]`.
-const UNJUDGED_BENCH_KEYS: [&str; 2] = ["bytes", "flops"];
+const UNJUDGED_BENCH_KEYS: [&str; 3] = ["bytes", "flops", POINTS];
+/// And for this key of `[[cases]]` and `[[benchmarks]]`, since scores are derived from results.
+const POINTS: &str = "points";
 /// And for these keys of an `[[entry]]`.
 const UNJUDGED_ENTRY_KEYS: [&str; 1] = ["starter"];
 /// Only the hash as written has these keys. The course adds the limits that apply to either hash,
@@ -40,11 +42,10 @@ impl SpecHashes {
         if let Some(Value::Table(bench)) = spec.get_mut("bench") {
             remove_keys(bench, &UNJUDGED_BENCH_KEYS);
         }
-        if let Some(Value::Array(entries)) = spec.get_mut("entry") {
-            for entry in entries.iter_mut().filter_map(Value::as_table_mut) {
-                remove_keys(entry, &UNJUDGED_ENTRY_KEYS);
-            }
-        }
+        remove_ungraded_benchmarks(&mut spec);
+        remove_keys_of_each(&mut spec, "entry", &UNJUDGED_ENTRY_KEYS);
+        remove_keys_of_each(&mut spec, "cases", &[POINTS]);
+        remove_keys_of_each(&mut spec, "benchmarks", &[POINTS]);
         let as_written = blake3::hash((spec.to_string() + files).as_bytes());
 
         remove_keys(&mut spec, &KEYS_ONLY_AS_WRITTEN);
@@ -60,6 +61,26 @@ impl SpecHashes {
 
 fn remove_keys(table: &mut Table, keys: &[&str]) {
     table.retain(|key, _| !keys.contains(&key));
+}
+
+/// Removes `keys` from each table of the spec's array with this name.
+fn remove_keys_of_each(spec: &mut Table, array: &str, keys: &[&str]) {
+    if let Some(Value::Array(tables)) = spec.get_mut(array) {
+        for table in tables.iter_mut().filter_map(Value::as_table_mut) {
+            remove_keys(table, keys);
+        }
+    }
+}
+
+/// Only `runner bench` runs the `[[benchmarks]]` that earn no points.
+fn remove_ungraded_benchmarks(spec: &mut Table) {
+    let Some(Value::Array(benchmarks)) = spec.get_mut("benchmarks") else {
+        return;
+    };
+    benchmarks.retain(|benchmark| benchmark.get(POINTS).is_some());
+    if benchmarks.is_empty() {
+        remove_keys(spec, &["benchmarks"]);
+    }
 }
 
 fn sort_rules(spec: &mut Table) {

@@ -87,10 +87,14 @@ pub struct Spec {
 
     pub bench: Bench,
 
-    /// Further cases, for `runner bench --case NAME` alone.
+    /// Further cases, for `runner bench --case NAME`. Those with points are graded too.
     #[serde(default)]
     #[schemars(transform = require_name_of_items)]
     pub benchmarks: Vec<Case>,
+
+    /// What the hidden cases earn that `runner handout` has taken out of this copy.
+    #[schemars(with = "Option<f64>")]
+    pub withheld_points: Option<Located<Quantity>>,
 
     #[serde(default)]
     pub limits: WrittenLimits,
@@ -268,6 +272,13 @@ pub struct Case {
     #[serde(default)]
     pub advisory: bool,
 
+    /// For passing at every size. In [[benchmarks]], a formula for the time at each.
+    pub points: Option<Located<Quantity>>,
+
+    /// It counts, and no student sees its name, sizes or values.
+    #[serde(default)]
+    pub hidden: bool,
+
     /// Lists multiply out. A size may name earlier ones and the device's properties.
     pub sizes: Located<Named<Located<Quantities>>>,
 
@@ -306,6 +317,9 @@ pub struct Bench {
 
     /// A call's floating-point operations.
     pub flops: Option<Located<Quantity>>,
+
+    /// What a time earns: a formula of `seconds`, `ref`, `fast`, `best` and the sizes.
+    pub points: Option<Located<Quantity>>,
 }
 
 impl Spec {

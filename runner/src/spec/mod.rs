@@ -3,7 +3,8 @@
 //! `keys` is the file as it was written, and `schema` describes that for editors. `task` validates
 //! it in three main parts: `entries` binds each signature to the spec's arrays and sizes,
 //! `programs` does the same for the staff's generator, reference and checker, and `cases`
-//! multiplies out the tables of sizes and plans the formulas for each case.
+//! multiplies out the tables of sizes and plans the formulas for each case. `rubric` says what
+//! the cases and the times earn.
 
 mod arrays;
 mod cases;
@@ -19,6 +20,7 @@ mod located;
 mod names;
 mod programs;
 mod quantity;
+mod rubric;
 mod rules;
 mod schema;
 mod staff_files;
@@ -30,7 +32,7 @@ mod tests;
 
 pub use cases::{
     BENCHMARK, Case, CaseInput, CaseOutput, CaseRole, Comparison, Derivation, Distribution,
-    Expectation, InputValues, KernelLaunch, LaunchGeometry, Workload,
+    Expectation, InputValues, KernelLaunch, LaunchGeometry, Workload, is_hidden_label,
 };
 pub use data_files::DataFile;
 pub use device::DeviceProperties;
@@ -44,6 +46,10 @@ pub use limits::{Limits, WrittenLimits};
 pub use names::{is_plain_name, plain_name};
 pub use programs::{
     Meaning, Passing, ProgramLanguage, ProgramParameter, ProgramRole, StaffProgram, StaffPrograms,
+};
+pub use rubric::{
+    ComparedTime, ComparedTimes, RewardForSlowness, Rubric, ScoredBenchmark, ScoredTable,
+    SpeedFormula, SpeedPoints, rounded_points,
 };
 pub use rules::{Rule, Rules};
 pub use schema::schema;

@@ -13,6 +13,7 @@ use super::language::Language;
 use super::limits::Limits;
 use super::names::check_plain_name;
 use super::programs::build_programs;
+use super::rubric::{Rubric, build_rubric};
 use super::rules::{Rule, Rules};
 use super::staff_files::{SpecFolder, StaffFile, StaffFileReader};
 use crate::card::Card;
@@ -44,12 +45,16 @@ pub struct Task {
     pub own_tolerances: IndexMap<String, WrittenTolerance>,
     /// Whether submissions are timed and given a position.
     pub ranked: bool,
-    /// The required and the advisory cases, in the spec's order.
+    /// The required and the advisory cases that students see, in the spec's order.
     pub cases: Vec<Case>,
+    /// The cases that count, and that no student may see.
+    pub hidden_cases: Vec<Case>,
     /// The case that is timed.
     pub bench: Case,
-    /// Further cases, for `runner bench` alone.
+    /// Further cases, for `runner bench`. Those that earn points are graded too.
     pub named_benchmarks: Vec<Case>,
+    /// What its cases and times earn. `Course::scoring` has the rubric as a course applies it.
+    pub rubric: Rubric,
     /// The GPU that its sizes and launches are fitted to.
     pub(super) device: DeviceProperties,
     /// The limits that the spec states. The course's apply where it has none.
@@ -146,6 +151,7 @@ impl Task {
         };
         let template = CaseTemplate::new(parts, device)?;
         let cases = build_cases(&template)?;
+        let rubric = build_rubric(spec, &cases, document)?;
         let rules = validate_rules(spec, &mut entries)?;
         let folder = validate_folder(spec)?.unwrap_or(name);
         let limits = spec.limits.validate()?;
@@ -164,9 +170,11 @@ impl Task {
             tolerance: WrittenTolerance::of(spec.tolerance.as_ref()),
             own_tolerances: own_tolerances(spec, &arrays),
             ranked: spec.ranked.unwrap_or(true),
-            cases: cases.checked,
+            cases: cases.public,
+            hidden_cases: cases.hidden,
             bench: cases.bench,
             named_benchmarks: cases.named_benchmarks,
+            rubric,
             device: *device,
             limits,
             rules,
@@ -182,9 +190,22 @@ impl Task {
 
 /// Questions.
 impl Task {
-    /// The cases that grading runs: the required and the advisory ones, and then the benchmark.
+    /// The cases that students see: the required and the advisory ones, and then the benchmark.
     pub fn all_cases(&self) -> impl Iterator<Item = &Case> {
         self.cases.iter().chain([&self.bench])
+    }
+
+    /// The cases that grading times: the benchmark, and then the named ones that earn points.
+    pub fn timed_cases(&self) -> impl Iterator<Item = &Case> {
+        let named = self.named_benchmarks.iter();
+        let scored = named.filter(|case| self.rubric.formula_of(case).is_some());
+        [&self.bench].into_iter().chain(scored)
+    }
+
+    /// Every case that grading runs, the hidden ones included.
+    pub fn graded_cases(&self) -> impl Iterator<Item = &Case> {
+        let checked = self.cases.iter().chain(&self.hidden_cases);
+        checked.chain(self.timed_cases())
     }
 
     /// Those of `cases` that have this label or name. It is an error if none has.
@@ -216,7 +237,7 @@ impl Task {
 
     /// Whether any size or launch depends on the GPU's properties.
     pub fn names_device(&self) -> bool {
-        let mut cases = self.all_cases().chain(&self.named_benchmarks);
+        let mut cases = self.graded_cases().chain(&self.named_benchmarks);
         cases.any(|case| case.names_device)
     }
 

@@ -11,7 +11,7 @@ use crate::cli::format::Format;
 use crate::cli::global::GlobalOptions;
 use crate::cli::output::{CommandOutput, warn};
 use crate::cli::progress::Progress;
-use crate::cli::{course_tables, roster, tasks};
+use crate::cli::{course_tables, roster, tasks, unfinished};
 use crate::course::{BrokenTask, Course, TaskList};
 use crate::document::suggest;
 use crate::error::{Error, Result};
@@ -205,6 +205,9 @@ fn grade_here(
     progress.clear();
 
     roster::warn_briefly(&results::missing_folder_warnings(&all_results));
+    for recorded in all_results.iter().filter(|it| it.provisional.is_none()) {
+        unfinished::warn_of_unchecked_points(&recorded.board);
+    }
     let all_broken = broken.iter().chain(&scored.broken);
     let broken_names: BTreeSet<&str> = all_broken.map(|task| task.name.as_str()).collect();
     let are_tables_current = broken_names.is_empty();

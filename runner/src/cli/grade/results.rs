@@ -242,5 +242,8 @@ fn submission_result<'a>(
         student,
         group: submission.entrant.group(),
         outcome: &graded.outcome,
+        scorecard: results
+            .board
+            .scorecard(submission.entrant.group(), &graded.outcome),
     }
 }

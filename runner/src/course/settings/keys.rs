@@ -78,8 +78,10 @@ pub struct Settings {
     pub limits: WrittenLimits,
     /// What submissions may use beyond the sandbox's defaults.
     pub sandbox: WrittenSandbox,
-    /// What Ranks and positions earn.
-    pub scoring: Scoring,
+    /// Which attempt counts, and what it earns.
+    pub scoring: WrittenScoring,
+    /// Where the verdicts come from that the course records.
+    pub device: GradingDevice,
     /// The GPU that the emulator poses as.
     pub emulator: Option<Spanned<Card>>,
     /// The logins whose pull requests may change anything.
@@ -167,6 +169,28 @@ pub enum Ties {
     Shared,
 }
 
+/// Which of a student's attempts at a task counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Counts {
+    /// The last one that can earn anything.
+    #[default]
+    Latest,
+    /// The one that earns the most.
+    Best,
+}
+
+/// Where the verdicts on tasks for a GPU come from, in order to be recorded.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum GradingDevice {
+    /// They come from a real GPU, and the emulator's are provisional.
+    #[default]
+    Gpu,
+    /// They come from the emulator.
+    Emulator,
+}
+
 /// The `[python]` table.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "struct Python")]
@@ -189,8 +213,12 @@ pub struct WrittenSandbox {
 
 /// The `[scoring]` table.
 #[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Scoring {
+#[serde(default, deny_unknown_fields, expecting = "struct Scoring")]
+pub struct WrittenScoring {
+    /// Which of a student's attempts counts.
+    pub counts: Counts,
+    /// The share that a late attempt earns, as a number or a formula.
+    pub late: Option<Spanned<toml::Value>>,
     /// The points for Rank 1.
     pub rank_points: Option<u32>,
     /// The points for position 1.

@@ -12,8 +12,24 @@ use crate::formula::syntax::Expr;
 /// The value of an expression that names only sizes.
 pub fn evaluate_constant(expr: &Expr, sizes: &Sizes) -> Result<Number, SpannedError> {
     let mut symbols = SymbolTable::new(sizes, &[], &[]);
+    number_of(expr, Lowering::new(&mut symbols, &mut Plan::new(&[])))
+}
+
+/// The value of an expression that names only sizes and these floating-point `variables`, as it
+/// comes out in decimal arithmetic.
+pub fn evaluate_with_variables(
+    expr: &Expr,
+    sizes: &Sizes,
+    variables: &[(&str, f64)],
+) -> Result<Number, SpannedError> {
+    let mut symbols = SymbolTable::new(sizes, &[], &[]);
+    symbols.variables = variables;
     let mut plan = Plan::new(&[]);
-    let value = Lowering::new(&mut symbols, &mut plan).lower(expr)?;
+    number_of(expr, Lowering::new(&mut symbols, &mut plan).in_decimals())
+}
+
+fn number_of(expr: &Expr, mut lowering: Lowering) -> Result<Number, SpannedError> {
+    let value = lowering.lower(expr)?;
     value.as_number().ok_or_else(|| {
         let message = "only numbers, sizes and functions of them can stand here";
         SpannedError::new(expr.span.clone(), message)

@@ -14,6 +14,7 @@ use crate::formula::syntax::{Expr, ExprKind, Identifier, IndexDeclaration};
 pub struct Lowering<'l, 'a> {
     symbols: &'l mut SymbolTable<'a>,
     plan: &'l mut Plan,
+    is_decimal: bool,
 }
 
 /// An index that has been put in scope.
@@ -24,11 +25,35 @@ pub struct BoundIndex {
 
 impl<'l, 'a> Lowering<'l, 'a> {
     pub fn new(symbols: &'l mut SymbolTable<'a>, plan: &'l mut Plan) -> Self {
-        Self { symbols, plan }
+        Self {
+            symbols,
+            plan,
+            is_decimal: false,
+        }
+    }
+
+    /// The same, but each constant step is rounded to 13 decimal digits. So `0.021 / 0.0042` is 5,
+    /// as it is on paper, and not a little more.
+    pub fn in_decimals(self) -> Self {
+        Self {
+            is_decimal: true,
+            ..self
+        }
     }
 
     /// Checks `expr`, whose free indices must be in scope, and gives its value.
     pub fn lower(&mut self, expr: &Expr) -> Result<Typed, SpannedError> {
+        let value = self.lower_exactly(expr)?;
+        if self.is_decimal
+            && value.domain == Domain::Float
+            && let Some(number) = value.as_number()
+        {
+            return Ok(Typed::float(nearest_decimal(number.to_f64())));
+        }
+        Ok(value)
+    }
+
+    fn lower_exactly(&mut self, expr: &Expr) -> Result<Typed, SpannedError> {
         let span = &expr.span;
         match &expr.kind {
             ExprKind::Number(Number::Float(value)) => Ok(Typed::float(*value)),
@@ -180,6 +205,11 @@ impl Lowering<'_, '_> {
         let otherwise = self.lower(otherwise)?;
         Ok(Typed::conditional(condition, then, otherwise))
     }
+}
+
+fn nearest_decimal(value: f64) -> f64 {
+    // Rust parses every number that it prints, `inf` and `NaN` too.
+    format!("{value:.12e}").parse().unwrap_or(value)
 }
 
 /// Reductions and sorts.

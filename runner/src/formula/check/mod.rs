@@ -12,5 +12,5 @@ mod planner;
 mod symbols;
 mod typed;
 
-pub use constants::{evaluate_constant, evaluate_size};
+pub use constants::{evaluate_constant, evaluate_size, evaluate_with_variables};
 pub use planner::Planner;

@@ -16,6 +16,8 @@ const CONSTANTS: [(&str, f64); 2] = [("pi", PI), ("inf", f64::INFINITY)];
 /// The sizes, arrays and indices that an expression may name.
 pub struct SymbolTable<'a> {
     sizes: &'a Sizes,
+    /// Floating-point numbers with names, which hide any size of the same name.
+    pub variables: &'a [(&'a str, f64)],
     /// The outputs that the spec declares, whether or not the formula has defined them yet.
     outputs: &'a [DeclaredArray],
     /// The inputs, and the arrays that have been defined so far.
@@ -74,6 +76,7 @@ impl<'a> SymbolTable<'a> {
         }
         Self {
             sizes,
+            variables: &[],
             outputs,
             arrays,
             scope: Vec::new(),
@@ -114,6 +117,9 @@ impl<'a> SymbolTable<'a> {
     pub fn value(&self, name: &Identifier) -> Result<Typed, SpannedError> {
         if let Some(index) = self.index(&name.text) {
             return Ok(Typed::new(Node::Index(index), Domain::Whole));
+        }
+        if let Some(&(_, value)) = self.variables.iter().find(|it| it.0 == name.text) {
+            return Ok(Typed::float(value));
         }
         if let Some(&size) = self.sizes.get(&name.text) {
             return Ok(Typed::whole(size.into()));
@@ -161,6 +167,7 @@ impl<'a> SymbolTable<'a> {
     fn all_names(&self) -> Vec<&str> {
         let mut names: Vec<&str> = Vec::new();
         names.extend(self.scope.iter().map(|index| index.name.as_str()));
+        names.extend(self.variables.iter().map(|&(name, _)| name));
         names.extend(self.sizes.keys().map(String::as_str));
         names.extend(self.arrays.keys().map(String::as_str));
         names.extend(CONSTANTS.map(|(constant, _)| constant));

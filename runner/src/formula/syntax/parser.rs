@@ -32,9 +32,11 @@ pub fn parse_formula(text: &str, locate: &dyn Fn(Span) -> Span) -> Result<Formul
 /// Parses one expression. `locate` turns spans of `text` into spans of the document.
 pub fn parse_expression(text: &str, locate: &dyn Fn(Span) -> Span) -> Result<Expr, SpannedError> {
     let mut parser = FormulaParser::new(text, locate)?;
-    parser.skip_line_ends();
+    // With no statements to part, a line may end anywhere.
+    parser
+        .lexemes
+        .retain(|it| it.token != FormulaToken::LineEnd);
     let expression = parser.expression()?;
-    parser.skip_line_ends();
     if parser.peek() != FormulaToken::End {
         return Err(parser.expected("an operator"));
     }

@@ -201,6 +201,18 @@ impl Expr {
         }
     }
 
+    /// Every number that is written in the expression, in order.
+    pub fn numbers(&self) -> Vec<f64> {
+        match &self.kind {
+            ExprKind::Number(number) => vec![number.to_f64()],
+            kind => kind
+                .children()
+                .into_iter()
+                .flat_map(Self::numbers)
+                .collect(),
+        }
+    }
+
     /// Whether the expression subscripts the array called `name`.
     pub fn reads(&self, name: &str) -> bool {
         if let ExprKind::Element { array, .. } = &self.kind

@@ -2,12 +2,13 @@
 //!
 //! Only times from the same hardware are compared. So results from other hardware, and the
 //! emulator's verdicts, are provisional. They have a ledger of their own in the cache, so that a
-//! second `grade` on the same machine need not repeat them.
+//! second `grade` on the same machine need not repeat them. But a course that has no GPU records
+//! the emulator's verdicts, on any machine.
 
 use super::locked_ledger::LockedLedger;
 use crate::backend::{Backend, DeviceChoice};
 use crate::course::Course;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::grading::context::Context;
 use crate::grading::inventory::TimelineUpdate;
 use crate::hash;
@@ -49,8 +50,23 @@ impl Destination {
         let here = context.hardware(task);
         let open = |ledger| LockedLedger::open(ledger, course, task, context.observer);
 
-        // An emulated run leaves no trace among the results of a task that has none.
         let course_ledger = Ledger::in_results(&course.results());
+        if course.emulates(task) {
+            if context.preparer.backends().choice() == DeviceChoice::Gpu {
+                return Err(Error::caller(
+                    "course.toml has `device = \"emulator\"`, so no GPU's verdicts are recorded",
+                    "leave out `--device gpu`, or take `device` out of course.toml",
+                ));
+            }
+            return Ok(Self {
+                ledger: open(course_ledger)?,
+                hardware: here,
+                provisional: None,
+                arrivals_only: None,
+            });
+        }
+
+        // An emulated run leaves no trace among the results of a task that has none.
         if device != DeviceUse::Real && !course_ledger.has(&task.name) {
             tracing::debug!("the results of `{}` are emulated", task.name);
             return Ok(Self {
@@ -63,7 +79,9 @@ impl Destination {
 
         let course_ledger = open(course_ledger)?;
         let histories = &course_ledger.contents.histories;
-        let latest_pass = ledger::latest_passed(histories, &course.spec_hash(task));
+        // What was recorded while the course had no GPU has no times, and binds no hardware.
+        let latest_pass = ledger::latest_passed(histories, &course.spec_hash(task))
+            .filter(|record| record.outcome.emulation.is_none());
         let decision = decide(Circumstances {
             here,
             recorded: latest_pass.map(|record| record.hardware.clone()),

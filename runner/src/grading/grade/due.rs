@@ -7,12 +7,15 @@ use jiff::Timestamp;
 
 use crate::course::Entrant;
 use crate::ledger::{Assessment, Hardware, JournalKey, Version};
+use crate::spec::Case;
 
 /// Why a version's result is needed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum AttemptPurpose {
     /// Its result stands, and its time takes a position.
     Standing,
+    /// It is not the last, but it may be the attempt that counts.
+    Contending,
     /// It came late, and is recorded in case the deadline moves.
     Late,
     /// It has been replaced, but may be the first pass.
@@ -38,9 +41,17 @@ impl Attempt {
         }
     }
 
-    /// The key under which the journal keeps the attempt's rounds.
-    pub fn journal_key(&self) -> JournalKey {
-        JournalKey::new(&self.entrant, &self.version)
+    /// The key under which the journal keeps the attempt's rounds at `benchmark`.
+    pub fn journal_key(&self, benchmark: &Case) -> JournalKey {
+        JournalKey::new(&self.entrant, &self.version, benchmark)
+    }
+
+    /// Whether its result can be the one that counts.
+    pub fn may_count(&self) -> bool {
+        matches!(
+            self.purpose,
+            AttemptPurpose::Standing | AttemptPurpose::Contending
+        )
     }
 }
 
@@ -67,6 +78,7 @@ enum DueReason {
     NoVerdict,
     SpecChanged,
     HeadersChanged,
+    CaseMissing,
     OtherHardware,
     Retiming,
     AskedAgain,
@@ -78,6 +90,7 @@ impl fmt::Display for DueReason {
             Self::NoVerdict => "these sources have no verdict yet",
             Self::SpecChanged => "the spec has changed since their result",
             Self::HeadersChanged => "a header has changed since their result",
+            Self::CaseMissing => "their result lacks a case that earns points",
             Self::OtherHardware => "their result is from other hardware",
             Self::Retiming => "their result is from before the retiming began",
             Self::AskedAgain => "--again names this entrant",
@@ -87,8 +100,8 @@ impl fmt::Display for DueReason {
 
 /// What a result must have for a grading to leave it alone.
 pub(super) struct DuePolicy<'a> {
-    /// The hardware that a time must have been measured on.
-    pub hardware: &'a Hardware,
+    /// The hardware that a time must have been measured on. The emulator's verdicts hold on any.
+    pub hardware: Option<&'a Hardware>,
     /// When the retiming began, if one is under way. Results from before then are out of date.
     pub retime_began: Option<Timestamp>,
     /// The names to grade again though nothing has changed.
@@ -96,25 +109,29 @@ pub(super) struct DuePolicy<'a> {
 }
 
 impl DuePolicy<'_> {
-    /// Those that are due of two versions: the one that stands, and the last that came late.
+    /// Those that are due of the versions that may count, and of the last that came late.
     pub fn latest_attempts(&self, entrant: &Entrant, assessment: &Assessment) -> Vec<Attempt> {
-        let standing = assessment.standing_version();
-        let mut attempts = Vec::new();
-        if let Some(version) = standing
-            && self.is_due(entrant, version, assessment)
-        {
-            attempts.push(Attempt::new(entrant, version, AttemptPurpose::Standing));
+        let mut needed = Vec::new();
+        needed.extend(
+            assessment
+                .shown_version()
+                .map(|it| (it, AttemptPurpose::Standing)),
+        );
+        for version in assessment.contenders() {
+            needed.push((version, AttemptPurpose::Contending));
         }
-        if let Some(late) = assessment.latest_late_version()
-            && !standing.is_some_and(|standing| standing.has_same_sources(late))
-            && self.is_due(entrant, late, assessment)
-        {
-            // Late work is shown if nothing came on time.
-            let purpose = match standing {
-                Some(_) => AttemptPurpose::Late,
-                None => AttemptPurpose::Standing,
-            };
-            attempts.push(Attempt::new(entrant, late, purpose));
+        needed.extend(
+            assessment
+                .latest_late_version()
+                .map(|it| (it, AttemptPurpose::Late)),
+        );
+
+        let mut sources = BTreeSet::new();
+        let mut attempts = Vec::new();
+        for (version, purpose) in needed {
+            if sources.insert(&version.source_hash) && self.is_due(entrant, version, assessment) {
+                attempts.push(Attempt::new(entrant, version, purpose));
+            }
         }
         attempts
     }
@@ -171,11 +188,12 @@ impl DuePolicy<'_> {
                 .rfind(|record| record.is_checked());
             return Some(match last_verdict {
                 None => DueReason::NoVerdict,
-                Some(record) if assessment.has_present_spec(record) => DueReason::HeadersChanged,
-                Some(_) => DueReason::SpecChanged,
+                Some(record) if !assessment.has_present_spec(record) => DueReason::SpecChanged,
+                Some(it) if !assessment.has_present_headers(it) => DueReason::HeadersChanged,
+                Some(_) => DueReason::CaseMissing,
             });
         };
-        if result.hardware != *self.hardware {
+        if self.hardware.is_some_and(|it| result.hardware != *it) {
             Some(DueReason::OtherHardware)
         } else if self.retime_began.is_some_and(|began| result.graded < began) {
             Some(DueReason::Retiming)
@@ -209,7 +227,7 @@ mod tests {
 
     fn policy(hardware: &Hardware) -> DuePolicy<'_> {
         DuePolicy {
-            hardware,
+            hardware: Some(hardware),
             retime_began: None,
             again: &[],
         }
@@ -285,7 +303,7 @@ mod tests {
                 name => again.push(name.to_owned()),
             }
             let policy = DuePolicy {
-                hardware: &hardware,
+                hardware: Some(&hardware),
                 retime_began,
                 again: &again,
             };

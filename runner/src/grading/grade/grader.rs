@@ -59,7 +59,7 @@ impl<'a> Grader<'a> {
         let started = self.options.started;
         for task in tasks {
             let backend = self.context.preparer.usable_backend(task);
-            if !backend.is_some_and(Backend::is_provisional) {
+            if self.context.course.emulates(task) || !backend.is_some_and(Backend::is_provisional) {
                 ledger.work().begin_retime(&task.name, started)?;
             }
         }
@@ -71,6 +71,9 @@ impl<'a> Grader<'a> {
         tracing::debug!("grading `{}`", task.name);
         let course = self.context.course;
         let mut destination = Destination::open(self.context, task, self.options.retime)?;
+        if destination.provisional.is_none() {
+            course.require_baselines(task)?;
+        }
         let git = course.hand_ins()?;
         self.require_clear_arrivals(git, task, &destination)?;
 
@@ -86,13 +89,13 @@ impl<'a> Grader<'a> {
         if destination.provisional.is_none() {
             ambiguities::require_known_moves(course, &contents.histories, &assessor)?;
         }
-        let backend = self.context.preparer.usable_backend(task);
+        let gives_marks = self.is_timed(task) || course.emulates(task);
         let view = TaskView {
             course,
             task,
             inventory,
             assessor,
-            is_timed: backend.is_none_or(Backend::is_timed),
+            gives_marks,
         };
 
         let fresh = self.examine_all_due(&view, retime_began, &mut destination)?;
@@ -103,6 +106,11 @@ impl<'a> Grader<'a> {
             observer: self.context.observer,
         };
         collector.collect(destination)
+    }
+
+    fn is_timed(&self, task: &Task) -> bool {
+        let backend = self.context.preparer.usable_backend(task);
+        backend.is_none_or(Backend::is_timed)
     }
 
     /// Refuses to record an order of arrival that git leaves in doubt.
@@ -153,7 +161,7 @@ impl<'a> Grader<'a> {
         let work_folder = destination.ledger.ledger.work();
         let journal = work_folder.journal(&task.name, setting)?;
 
-        let rounds = if view.is_timed {
+        let rounds = if self.is_timed(task) {
             self.options.rounds
         } else {
             // A dry run gives the same answer every time.
@@ -163,7 +171,11 @@ impl<'a> Grader<'a> {
         let mut grading = TaskGrading {
             view,
             policy: DuePolicy {
-                hardware: &hardware,
+                hardware: if view.course.emulates(task) {
+                    None
+                } else {
+                    Some(&hardware)
+                },
                 retime_began,
                 again: self.options.again,
             },

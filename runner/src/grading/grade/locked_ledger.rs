@@ -6,6 +6,7 @@ use crate::events::Observer;
 use crate::ledger::{Ledger, Record, TaskLedger};
 use crate::machine::lock::Lock;
 use crate::spec::Task;
+use crate::verdict::Verdict;
 
 /// One task's part of a ledger, which no other runner writes while this value lives.
 pub(super) struct LockedLedger {
@@ -32,7 +33,7 @@ impl LockedLedger {
         let history = self.contents.histories.entry(entrant.clone()).or_default();
         if !is_worth_recording(&record, &history.records) {
             tracing::debug!(
-                "nothing is recorded for `{}`, whose last record is NOT CHECKED too",
+                "nothing is recorded for `{}`, whose last record was left unchecked in the same way",
                 entrant.name()
             );
             return Ok(());
@@ -43,19 +44,34 @@ impl LockedLedger {
     }
 }
 
-/// One record tells that the machine could not check some sources, however often it fails to.
+/// One record tells that the machine could not check some sources, or some of their cases, however
+/// often it fails to.
 fn is_worth_recording(record: &Record, earlier: &[Record]) -> bool {
-    let last_of_same_sources = earlier
+    let mut latest_first = earlier.iter().rev();
+    let Some(last) = latest_first.find(|other| other.source_hash == record.source_hash) else {
+        return true;
+    };
+    if !record.is_checked() {
+        return last.is_checked();
+    }
+    let mut kinds = record
+        .outcome
+        .findings
         .iter()
-        .rfind(|other| other.source_hash == record.source_hash);
-    record.is_checked() || last_of_same_sources.is_none_or(Record::is_checked)
+        .filter_map(|it| it.kind.known());
+    let has_unchecked_case = kinds.any(|kind| kind.verdict() == Verdict::NotChecked);
+    let is_same_failure = record.outcome.verdict.is_failure()
+        && record.outcome.cases == last.outcome.cases
+        && record.spec_hash == last.spec_hash
+        && record.hardware == last.hardware;
+    !(has_unchecked_case && is_same_failure)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::ledger::{StoredOutcome, testing};
-    use crate::verdict::Verdict::{self, NotChecked, Passed, TestFailed};
+    use crate::verdict::Verdict::{NotChecked, Passed, TestFailed};
 
     fn record(source_hash: &str, verdict: Verdict) -> Record {
         Record {

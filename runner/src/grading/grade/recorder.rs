@@ -15,6 +15,7 @@ use crate::grading::pipeline::{Candidate, TurnListener};
 use crate::ledger::{self, Journal, Record, StoredFinding, StoredOutcome};
 use crate::outcome::Outcome;
 use crate::report::stored::store_outcome;
+use crate::spec::Case;
 use crate::verdict::Verdict;
 
 /// What one grading of a task has found so far.
@@ -61,8 +62,8 @@ pub(super) struct Recorder<'r> {
 }
 
 impl TurnListener for Recorder<'_> {
-    fn round_timed(&mut self, index: usize, calls: &[f64]) -> Result<()> {
-        let key = self.attempts[index].journal_key();
+    fn round_timed(&mut self, index: usize, benchmark: &Case, calls: &[f64]) -> Result<()> {
+        let key = self.attempts[index].journal_key(benchmark);
         self.journal.add_round(key, calls)
     }
 

@@ -7,7 +7,7 @@ use super::task_view::TaskView;
 use crate::course::{Entrant, Submission};
 use crate::error::Result;
 use crate::events::{Event, Observer};
-use crate::ledger::{Assessment, Board, Detail, StoredFinding, StoredOutcome, Version};
+use crate::ledger::{Assessment, Board, Detail, StoredFinding, StoredOutcome};
 
 /// The outcome that is shown for one entrant.
 pub struct GradedSubmission {
@@ -101,7 +101,7 @@ impl<'t> ResultCollector<'_, 't> {
                 is_fresh: true,
             });
         }
-        let record = assessment.current_result(shown_version(assessment)?)?;
+        let record = assessment.current_result(assessment.shown_version()?)?;
         Some(GradedSubmission {
             outcome: publishable(record.outcome.clone(), &submission),
             submission,
@@ -114,11 +114,12 @@ impl<'t> ResultCollector<'_, 't> {
         let task = &self.view.task.name;
         let student = &entrant.name();
         let is_on_time = assessment.standing_version().is_some();
-        if is_on_time && assessment.latest_late_version().is_some() {
+        let has_late_work = assessment.latest_late_version().is_some();
+        if is_on_time && has_late_work && assessment.late_contenders().is_empty() {
             (self.observer)(Event::Late { task, student });
         }
 
-        let Some(version) = shown_version(assessment) else {
+        let Some(version) = assessment.shown_version() else {
             return;
         };
         let surprise = if version.lost && assessment.is_pending() {
@@ -130,11 +131,4 @@ impl<'t> ResultCollector<'_, 't> {
         };
         (self.observer)(Event::Note(&format!("`{student}`'s `{task}` {surprise}")));
     }
-}
-
-/// The version that stands, or else the last that came late.
-fn shown_version<'a>(assessment: &Assessment<'a>) -> Option<&'a Version> {
-    assessment
-        .standing_version()
-        .or(assessment.latest_late_version())
 }

@@ -1,6 +1,6 @@
 //! Sends the versions that are due in one task down the pipeline.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
@@ -11,8 +11,9 @@ use super::task_view::TaskView;
 use crate::course::Entrant;
 use crate::error::Result;
 use crate::grading::inventory::Snapshots;
-use crate::grading::pipeline::{Candidate, Pipeline, RivalTime};
+use crate::grading::pipeline::{Candidate, Pipeline, RecordedTime, TimeOwner};
 use crate::ledger::{Histories, Journal};
+use crate::spec::Case;
 use crate::timing::Interval;
 
 /// One task's grading, while it examines what is due.
@@ -38,13 +39,14 @@ impl<'g> TaskGrading<'g> {
             .assessments(self.histories())
             .filter(|(entrant, _)| self.view.is_graded(entrant))
             .flat_map(|(entrant, assessment)| self.policy.latest_attempts(entrant, &assessment))
+            .filter(|it| self.view.gives_marks || it.purpose != AttemptPurpose::Contending)
             .collect()
     }
 
     /// Each student's earliest version that could still be their first pass. A student who has
     /// withdrawn hands on no Rank, so theirs is needed too.
     pub fn earlier_attempts(&self) -> Vec<Attempt> {
-        if !self.view.is_timed {
+        if !self.view.gives_marks {
             return Vec::new();
         }
         let examined = &self.fresh.examined;
@@ -62,14 +64,15 @@ impl<'g> TaskGrading<'g> {
 
         let mut examinations = self.pipeline.screen(&candidates)?;
         for (examination, attempt) in examinations.iter_mut().zip(&attempts) {
-            if attempt.purpose == AttemptPurpose::Standing {
-                examination.group = attempt.entrant.group();
+            if attempt.may_count() {
+                examination.owner = time_owner(&attempt.entrant);
             }
-            let earlier_rounds = self.journal.earlier_rounds(&attempt.journal_key());
-            examination.resume(earlier_rounds, self.pipeline.scope());
+            let earlier = |case: &Case| self.journal.earlier_rounds(&attempt.journal_key(case));
+            examination.resume(self.pipeline.scope(), earlier);
         }
 
-        let rivals = self.recorded_times(&attempts);
+        let entrants: Vec<Entrant> = self.histories().keys().cloned().collect();
+        let rivals = self.recorded_times(&entrants, &attempts);
         let mut recorder = Recorder {
             view: self.view,
             attempts: &attempts,
@@ -106,27 +109,54 @@ impl<'g> TaskGrading<'g> {
         attempts.par_iter().map(fetch).collect()
     }
 
-    /// The students' times that stand from earlier, and that `attempts` will not replace.
-    fn recorded_times(&self, attempts: &[Attempt]) -> Vec<RivalTime> {
-        let purposes: BTreeMap<&Entrant, AttemptPurpose> = attempts
+    /// The times of `entrants` that stand from earlier, and that `attempts` will not replace.
+    fn recorded_times<'e>(
+        &self,
+        entrants: &'e [Entrant],
+        attempts: &[Attempt],
+    ) -> Vec<RecordedTime<'e>>
+    where
+        'g: 'e,
+    {
+        let standing = attempts
             .iter()
-            .map(|attempt| (&attempt.entrant, attempt.purpose))
-            .collect();
+            .filter(|it| it.purpose == AttemptPurpose::Standing);
+        let replaced: BTreeSet<&Entrant> = standing.map(|attempt| &attempt.entrant).collect();
+        let view = self.view;
         let mut times = Vec::new();
-        for (entrant, assessment) in self.view.assessments(self.histories()) {
-            let is_replaced = purposes.get(entrant) == Some(&AttemptPurpose::Standing);
-            if is_replaced || !self.view.is_graded(entrant) {
+        for entrant in entrants {
+            if replaced.contains(entrant)
+                || !view.is_graded(entrant)
+                || !view.course.counts(entrant)
+            {
                 continue;
             }
-            if let Some(group) = entrant.group()
-                && let Some(version) = assessment.standing_version()
-                && let Some(record) = assessment.current_result(version)
-                && let Some(interval) = Interval::of(&record.outcome.samples)
-            {
-                let group = group.to_owned();
-                times.push(RivalTime { group, interval });
+            let assessment = view.assessor.assess(entrant, &self.histories()[entrant]);
+            let standing = assessment.standing_version();
+            let Some(record) = standing.and_then(|it| assessment.current_result(it)) else {
+                continue;
+            };
+            for benchmark in &view.task.rubric.benchmarks {
+                if let Some(owner) = time_owner(entrant)
+                    && let Some(seconds) = record.outcome.seconds_at(benchmark)
+                    && let Some(interval) = Interval::of(record.outcome.samples_at(benchmark))
+                {
+                    times.push(RecordedTime {
+                        benchmark: &benchmark.label,
+                        owner,
+                        seconds,
+                        interval,
+                    });
+                }
             }
         }
         times
+    }
+}
+
+fn time_owner(entrant: &Entrant) -> Option<TimeOwner<'_>> {
+    match entrant.group() {
+        Some(group) => Some(TimeOwner::Student(group)),
+        None => entrant.baseline().map(TimeOwner::Baseline),
     }
 }

@@ -15,9 +15,9 @@ pub(super) struct TaskView<'a, 't> {
     pub inventory: Inventory<'a, 't>,
     /// The course's rules for the task.
     pub assessor: Assessor<'a>,
-    /// Whether anybody is ranked. If not, as on the emulator, only the latest versions of the
-    /// entrants who have a folder are examined.
-    pub is_timed: bool,
+    /// Whether the results give marks. If not, as when the emulator stands in for a GPU, only the
+    /// latest versions of the entrants who have a folder are examined.
+    pub gives_marks: bool,
 }
 
 impl TaskView<'_, '_> {
@@ -38,7 +38,7 @@ impl TaskView<'_, '_> {
             return false;
         }
         // A student's work stands though its folder is gone, and a baseline's does not.
-        let outlasts_folder = self.is_timed && entrant.group().is_some();
+        let outlasts_folder = self.gives_marks && entrant.group().is_some();
         outlasts_folder || self.inventory.is_on_disk(entrant)
     }
 }

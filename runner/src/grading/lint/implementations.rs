@@ -9,6 +9,8 @@ use crate::outcome::Outcome;
 use crate::spec::Task;
 use crate::verdict::Verdict;
 
+const REFERENCE_SUBJECT: &str = "kernel ref";
+
 /// Below this time on the device's clock, the noise of a call is a tenth of its time or more.
 const SHORTEST_SECONDS_ON_DEVICE: f64 = 50e-6;
 /// Below this time on the host's clock, the noise of a call is a tenth of its time or more.
@@ -43,10 +45,16 @@ pub(super) fn lint(context: &Context, task: &Task) -> Result<Vec<LintResult>> {
     Ok(results)
 }
 
+/// How `ref` fared, by the `results` of [`lint`].
+pub(super) fn outcome_of_reference(results: &[LintResult]) -> Option<&Outcome> {
+    let of_reference = results.iter().find(|it| it.subject == REFERENCE_SUBJECT)?;
+    Some(&of_reference.run.as_ref()?.outcome)
+}
+
 fn missing_reference(task: &Task) -> LintResult {
     let message = "there is none, so nothing shows that the task can be solved";
     let help = format!("write kernels/{}/ref/{}", task.name, task.entries[0].file);
-    LintResult::new("kernel ref", LintStatus::Error, message).with_help(help)
+    LintResult::new(REFERENCE_SUBJECT, LintStatus::Error, message).with_help(help)
 }
 
 fn assess(subject: &str, implementation: &Submission, outcome: &Outcome) -> LintResult {

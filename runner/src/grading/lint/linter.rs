@@ -1,19 +1,22 @@
 //! Makes all of lint's tests of one task.
 
 use super::result::LintResult;
-use super::{answers, implementations, starters};
+use super::{answers, implementations, rubric, starters};
 use crate::error::Result;
 use crate::grading::context::Context;
 use crate::judge::reference_time;
 use crate::spec::Task;
 
-/// Tests the implementations of `task`, its starters, and the answers that take no work.
+/// Tests the implementations of `task`, its starters, the answers that take no work, and its points.
 pub fn lint(context: &Context, task: &Task) -> Result<Vec<LintResult>> {
     for case in &task.named_benchmarks {
         reference_time::require_feasible(task, [case])?;
     }
     let mut results = implementations::lint(context, task)?;
+    let reference = implementations::outcome_of_reference(&results);
+    let of_rubric = rubric::lint(context.course, task, reference);
     results.extend(starters::lint(context, task)?);
     results.extend(answers::lint(context, task)?);
+    results.extend(of_rubric);
     Ok(results)
 }

@@ -2,6 +2,7 @@
 
 use super::compiler_warnings;
 use super::examination::Examination;
+use super::hidden;
 use super::prepare::Preparer;
 use super::sanitize::SanitizerRun;
 use super::scope::Scope;
@@ -10,7 +11,7 @@ use crate::build::Sources;
 use crate::error::Result;
 use crate::events::Observer;
 use crate::judge::{Coverage, TestData};
-use crate::outcome::{CaseResult, Emulation, Finding, Outcome};
+use crate::outcome::{BenchmarkTimes, CaseResult, Emulation, Finding, Outcome};
 use crate::timing;
 use crate::verdict::Verdict;
 
@@ -51,16 +52,18 @@ impl Concluder<'_> {
         findings.sort_by_key(|finding| (!finding.is_error(), finding.kind().verdict()));
 
         let verdict = Verdict::of(findings);
+        let task = self.test_data.task();
         let mut outcome = Outcome {
             device: examination.prepared.device,
             verdict,
             seconds: None,
             seed: self.seed,
             toolchain: examination.prepared.toolchain.clone(),
-            findings: examination.findings.clone(),
+            findings: hidden::conceal(examination.findings.clone(), task, self.scope.audience),
             cases: self.case_results(examination),
             samples: Vec::new(),
             warm_ups: Vec::new(),
+            benchmarks: Vec::new(),
             emulation,
         };
         for result in &outcome.cases {
@@ -71,22 +74,50 @@ impl Concluder<'_> {
                 result.verdict.label()
             );
         }
-        let is_ranked = self.test_data.task().ranked;
-        if is_ranked && verdict == Verdict::Passed && outcome.emulation.is_none() {
-            outcome.samples = examination.samples();
-            outcome.warm_ups = examination.warm_ups();
-            outcome.seconds = timing::ranked_time(&outcome.samples);
+        if task.ranked && verdict == Verdict::Passed && outcome.emulation.is_none() {
+            self.add_times(examination, &mut outcome);
         }
         Ok(outcome)
     }
 
-    /// Looks for the causes of a submission's failures, and judges the task's rules.
-    fn investigate(&self, examination: &mut Examination) -> Result<()> {
-        let coverage = if examination.is_passing() {
-            self.scope.coverage
+    fn add_times(&self, examination: &Examination, outcome: &mut Outcome) {
+        for benchmark in &self.scope.benchmarks {
+            let timing = examination.timing(benchmark);
+            if benchmark.label == self.test_data.task().bench.label {
+                outcome.samples = timing.samples();
+                outcome.warm_ups = timing.warm_ups();
+                outcome.seconds = timing::ranked_time(&outcome.samples);
+            } else {
+                outcome.benchmarks.push(BenchmarkTimes {
+                    case: benchmark.label.clone(),
+                    samples: timing.samples(),
+                });
+            }
+        }
+    }
+
+    /// How much of its work the submission has shown, for judging the task's rules.
+    fn coverage(&self, examination: &Examination) -> Coverage {
+        if examination.is_passing() || self.scope.coverage == Coverage::Partial {
+            return self.scope.coverage;
+        }
+        // Code that fails one case must not earn the others' points while it breaks a rule.
+        let tables = &self.test_data.task().rubric.tables;
+        let earns_points = |result: &CaseResult| {
+            let mut scored = tables.iter().filter(|table| table.points > 0.0);
+            result.verdict == Verdict::Passed && scored.any(|it| it.cases.contains(&result.case))
+        };
+        let has_failed = Verdict::of(&examination.findings).is_failure();
+        if has_failed && examination.case_results.iter().any(earns_points) {
+            Coverage::PassedCases
         } else {
             Coverage::Partial
-        };
+        }
+    }
+
+    /// Looks for the causes of a submission's failures, and judges the task's rules.
+    fn investigate(&self, examination: &mut Examination) -> Result<()> {
+        let coverage = self.coverage(examination);
         let Some(runnable) = examination.prepared.runnable() else {
             return Ok(());
         };
@@ -117,27 +148,24 @@ impl Concluder<'_> {
         sanitizer.add_findings(findings)
     }
 
-    /// The result of each case, and then of the benchmark. The findings must be in their order.
+    /// The result of each case, and then of each benchmark. The findings must be in their order.
     fn case_results(&self, examination: &Examination) -> Vec<CaseResult> {
         let mut results = examination.case_results.clone();
-        if self.scope.has_benchmark() {
-            results.push(CaseResult {
-                case: self.test_data.task().bench.label.clone(),
-                verdict: examination.benchmark_verdict,
-            });
-        }
-        // The trial or a sanitizer may have changed a case's verdict since it ran.
-        for result in &mut results {
-            let mut errors = examination
-                .findings
-                .iter()
-                .filter(|finding| finding.is_error());
-            if let Some(gravest) =
-                errors.find(|finding| finding.case.as_ref() == Some(&result.case))
-            {
-                result.verdict = gravest.kind().verdict();
+        for benchmark in &self.scope.benchmarks {
+            if let Some(verdict) = examination.timing(benchmark).verdict {
+                results.push(CaseResult::new(benchmark, verdict));
             }
         }
+        // The trial or a sanitizer may have changed a case's verdict since it ran.
+        results.retain_mut(|result| {
+            let mut errors = examination.findings.iter().filter(|it| it.is_error());
+            let Some(gravest) = errors.find(|error| error.is_in_case(&result.case)) else {
+                return true;
+            };
+            result.verdict = gravest.kind().verdict();
+            result.verdict != Verdict::NotChecked
+        });
+        hidden::merge_results(&mut results, &self.test_data.task().rubric);
         results
     }
 }

@@ -1,13 +1,17 @@
 //! The state of one submission on its way from its build to its outcome.
 
+use std::collections::BTreeMap;
+
 use super::candidate::Prepared;
-use super::schedule::{self, Participant};
+use super::hidden;
+use super::schedule::{Participant, TimeOwner};
 use super::scope::Scope;
 use crate::build::Sources;
 use crate::error::Result;
 use crate::judge::{CaseRunner, Observations, Program, TestData};
 use crate::outcome::{CaseResult, Finding};
-use crate::timing::Interval;
+use crate::spec::Case;
+use crate::timing::{self, Interval};
 use crate::verdict::Verdict;
 use crate::worker::PrespawnedWorker;
 
@@ -15,20 +19,27 @@ use crate::worker::PrespawnedWorker;
 pub struct Examination<'a> {
     /// The submission after its build.
     pub prepared: Prepared<'a>,
-    /// The group in which its time takes a position, if it takes one.
-    pub group: Option<&'a str>,
+    /// Whose time it is, if that time can change anybody's marks.
+    pub owner: Option<TimeOwner<'a>>,
     /// What its calls have shown of the way in which it works.
     pub(super) observations: Observations,
     /// Its errors and warnings.
     pub(super) findings: Vec<Finding>,
-    /// The result of each case of the scope, without the benchmark.
+    /// The result of each case that it has reached, without the benchmarks.
     pub(super) case_results: Vec<CaseResult>,
-    /// The verdict on its rounds. A dry run that finds nothing leaves this NOT CHECKED.
-    pub(super) benchmark_verdict: Verdict,
+    /// Its rounds, by the label of their benchmark.
+    timings: BTreeMap<String, Timing>,
+}
+
+/// One submission's rounds at one benchmark.
+#[derive(Default)]
+pub(super) struct Timing {
+    /// The verdict on the rounds. A dry run that finds nothing gives none.
+    pub verdict: Option<Verdict>,
     /// The seconds of each round's calls, the warm-up first. A dry run is a round with no calls.
-    pub(super) rounds: Vec<Vec<f64>>,
-    /// Whether it has had a round in this run, and not only in an interrupted one.
-    pub(super) has_had_turn: bool,
+    pub rounds: Vec<Vec<f64>>,
+    /// Whether there has been a round in this run, and not only in an interrupted one.
+    pub has_had_turn: bool,
 }
 
 impl<'a> Examination<'a> {
@@ -36,13 +47,11 @@ impl<'a> Examination<'a> {
     pub(super) fn new(prepared: Prepared<'a>) -> Self {
         Self {
             prepared,
-            group: None,
+            owner: None,
             observations: Observations::default(),
             findings: Vec::new(),
             case_results: Vec::new(),
-            benchmark_verdict: Verdict::NotChecked,
-            rounds: Vec::new(),
-            has_had_turn: false,
+            timings: BTreeMap::new(),
         }
     }
 
@@ -58,33 +67,48 @@ impl<'a> Examination<'a> {
         let sources = self.prepared.candidate.sources();
         self.findings.extend(sources.and_then(Sources::warning));
 
-        match &self.prepared.program {
-            Ok(program) => {
-                let runner = CaseRunner::new(program, test_data);
-                let report = runner.run(&scope.cases, scope.after_failure, worker)?;
-                self.findings.extend(report.findings);
-                self.case_results = report.results;
-                self.observations = report.observations;
-            }
+        let program = match &self.prepared.program {
+            Ok(program) => program,
             Err(halt) => {
                 self.findings.push(halt.clone().into_finding()?);
-                let labels = scope.cases.iter().map(|case| &case.label);
-                self.case_results = labels.map(|label| CaseResult::not_checked(label)).collect();
+                return Ok(());
             }
+        };
+        let runner = CaseRunner::new(program, test_data);
+        let report = runner.run(&scope.cases, scope.after_failure, worker)?;
+        self.findings.extend(report.findings);
+        self.case_results = report.results;
+        self.observations = report.observations;
+
+        let rubric = &test_data.task().rubric;
+        for cases in scope.hidden_cases.chunk_by(|a, b| a.span == b.span) {
+            let earns_points = rubric.table_of(cases[0]).is_some_and(|it| it.points > 0.0);
+            if !earns_points && !self.is_passing() {
+                continue;
+            }
+            let report = hidden::run_table(program, test_data, cases, scope.audience)?;
+            self.findings.extend(report.findings);
+            self.case_results.extend(report.results);
+            self.observations.add_hidden(report.observations);
         }
         Ok(())
     }
 
-    /// Takes over the `rounds` of an interrupted run, but leaves room for one more.
-    pub fn resume(&mut self, rounds: &[Vec<f64>], scope: &Scope) {
-        let room = schedule::most_rounds(self.group, scope.rounds).saturating_sub(1);
-        self.rounds = rounds.iter().take(room).cloned().collect();
-        if !self.rounds.is_empty() {
-            tracing::debug!(
-                "`{}` keeps {} rounds from the journal",
-                self.prepared.candidate.name,
-                self.rounds.len()
-            );
+    /// Takes over the rounds that an interrupted run made at each benchmark of `scope`, but leaves
+    /// room for one more.
+    pub fn resume<'j>(&mut self, scope: &Scope, earlier: impl Fn(&Case) -> &'j [Vec<f64>]) {
+        let most = match self.owner {
+            Some(_) => scope.rounds.most,
+            None => scope.rounds.least,
+        };
+        for benchmark in &scope.benchmarks {
+            let kept = earlier(benchmark).iter().take(most.saturating_sub(1));
+            let rounds: Vec<_> = kept.cloned().collect();
+            if !rounds.is_empty() {
+                let name = &self.prepared.candidate.name;
+                tracing::debug!("`{name}` keeps {} rounds from the journal", rounds.len());
+                self.timing_mut(benchmark).rounds = rounds;
+            }
         }
     }
 
@@ -101,26 +125,45 @@ impl<'a> Examination<'a> {
         self.passing_program().is_some()
     }
 
+    /// Its rounds at `benchmark`.
+    pub(super) fn timing(&self, benchmark: &Case) -> &Timing {
+        static NO_ROUNDS: Timing = Timing {
+            verdict: None,
+            rounds: Vec::new(),
+            has_had_turn: false,
+        };
+        self.timings.get(&benchmark.label).unwrap_or(&NO_ROUNDS)
+    }
+
+    pub(super) fn timing_mut(&mut self, benchmark: &Case) -> &mut Timing {
+        self.timings.entry(benchmark.label.clone()).or_default()
+    }
+
+    /// All that decides whether the submission gets another round at `benchmark`.
+    pub(super) fn participant(&self, benchmark: &Case) -> Participant<'a> {
+        let timing = self.timing(benchmark);
+        let samples = timing.samples();
+        Participant {
+            is_passing: self.is_passing(),
+            rounds: timing.rounds.len(),
+            has_had_turn: timing.has_had_turn,
+            owner: self.owner,
+            seconds: timing::ranked_time(&samples),
+            interval: Interval::of(&samples),
+        }
+    }
+}
+
+impl Timing {
     /// The seconds of the timed calls, round by round.
-    pub(super) fn samples(&self) -> Vec<Vec<f64>> {
+    pub fn samples(&self) -> Vec<Vec<f64>> {
         let without_warm_up = |calls: &Vec<f64>| calls.iter().skip(1).copied().collect();
         self.rounds.iter().map(without_warm_up).collect()
     }
 
     /// The seconds of each round's first call.
-    pub(super) fn warm_ups(&self) -> Vec<f64> {
+    pub fn warm_ups(&self) -> Vec<f64> {
         let first_calls = self.rounds.iter().filter_map(|calls| calls.first());
         first_calls.copied().collect()
-    }
-
-    /// All that decides whether the submission gets another round.
-    pub(super) fn participant(&self) -> Participant<'a> {
-        Participant {
-            is_passing: self.is_passing(),
-            rounds: self.rounds.len(),
-            has_had_turn: self.has_had_turn,
-            group: self.group,
-            interval: Interval::of(&self.samples()),
-        }
     }
 }

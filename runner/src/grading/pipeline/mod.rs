@@ -5,8 +5,8 @@
 //! | Stage | Files | Its pure policy |
 //! |---|---|---|
 //! | Build each submission | `prepare` | |
-//! | Run the cases, side by side | `screening` | `recheck` |
-//! | Time the benchmark, in turns | `turns` | `schedule` |
+//! | Run the cases, side by side | `screening`, `hidden` | `recheck` |
+//! | Time each benchmark, in turns | `turns` | `schedule` |
 //! | Find causes, and make the outcome | `conclusion`, `trial`, `sanitize` | `compiler_warnings` |
 //!
 //! A submission enters as a [`Candidate`], and an [`Examination`] holds its state on the way. A
@@ -16,6 +16,7 @@ mod candidate;
 mod compiler_warnings;
 mod conclusion;
 mod examination;
+mod hidden;
 mod prepare;
 mod recheck;
 mod sanitize;
@@ -31,8 +32,9 @@ mod turns;
 pub use candidate::{Candidate, Runnable};
 pub use conclusion::use_name_on_disk;
 pub use examination::Examination;
+pub use hidden::Audience;
 pub use prepare::Preparer;
-pub use schedule::RivalTime;
+pub use schedule::{RecordedTime, TimeOwner};
 pub use scope::Scope;
 pub use stages::Pipeline;
 pub use turns::TurnListener;

@@ -307,7 +307,7 @@ impl<'a> Preparer<'a> {
         } else {
             Duration::ZERO
         };
-        let cases = order.scope.cases_with_benchmark(order.task);
+        let cases = order.scope.all_cases();
         let call_bytes = cases.iter().map(|case| judge::call_bytes(entry, case));
         WorkerLimits {
             threads: self.course.threads(),

@@ -59,7 +59,7 @@ impl SanitizerRun<'_> {
         let executable = Toolkit::sanitizer()?;
         let own_files: Vec<&Path> = sources.files.keys().map(PathBuf::as_path).collect();
         ComputeSanitizer::new(program, self.test_data, &executable, &own_files)
-            .run(&self.scope.cases)
+            .run(&self.scope.shown_cases())
     }
 
     /// An invalid access that explains a crash or a hang takes its place among the `findings`.
@@ -84,7 +84,8 @@ impl SanitizerRun<'_> {
     fn cause_of_crash(&self, findings: &[Finding]) -> Option<Finding> {
         let program = self.runnable.program;
         for crash in findings {
-            let Some(case) = judge::suspect_case(crash, &self.scope.cases, program.entry()) else {
+            let Some(case) = judge::suspect_case(crash, &self.scope.shown_cases(), program.entry())
+            else {
                 continue;
             };
             tracing::debug!(
@@ -118,7 +119,8 @@ impl SanitizerRun<'_> {
 
     fn first_invalid_access(&self) -> Result<Option<Finding>, Halt> {
         let config = self.build()?;
-        for case in judge::sanitized_cases(&self.scope.cases, self.runnable.program.entry()) {
+        for case in judge::sanitized_cases(&self.scope.shown_cases(), self.runnable.program.entry())
+        {
             if let Some(access) = self.invalid_access(&config, case)? {
                 return Ok(Some(access));
             }

@@ -1,15 +1,20 @@
 //! Which calls are made of each submission.
 
-use crate::error::Result;
+use super::hidden::Audience;
+use crate::error::{Error, Result};
 use crate::judge::{AfterFailure, CALLS_IN_A_CASE, Coverage};
-use crate::spec::{Case, CaseRole, Task};
+use crate::spec::{Case, CaseRole, Task, is_hidden_label};
 use crate::timing::{CALLS_IN_A_ROUND, Rounds};
 
 /// The cases and the rounds that a command asks for, and the tools that look on.
 pub struct Scope<'a> {
-    /// The cases to run, without the benchmark.
+    /// The cases to run that students see, without the benchmarks.
     pub(super) cases: Vec<&'a Case>,
-    /// The rounds at the benchmark size.
+    /// The hidden cases to run.
+    pub(super) hidden_cases: Vec<&'a Case>,
+    /// The cases to time, one after the other.
+    pub(super) benchmarks: Vec<&'a Case>,
+    /// The rounds at each benchmark.
     pub(super) rounds: Rounds,
     /// The calls in each round, with the warm-up.
     pub(super) calls_in_a_round: usize,
@@ -17,6 +22,8 @@ pub struct Scope<'a> {
     pub(super) after_failure: AfterFailure,
     /// How much of its work a submission that passes has shown, for judging the task's rules.
     pub(super) coverage: Coverage,
+    /// Who may see what happened in hidden cases.
+    pub audience: Audience,
     /// Whether the emulator counts memory transactions.
     pub explains: bool,
     /// Whether the cases run under a sanitizer too.
@@ -35,76 +42,119 @@ impl<'a> Scope<'a> {
         };
         Self {
             cases: task.cases.iter().collect(),
+            hidden_cases: task.hidden_cases.iter().collect(),
+            benchmarks: task.timed_cases().collect(),
             rounds,
             calls_in_a_round: CALLS_IN_A_ROUND,
             after_failure: AfterFailure::Continue,
             coverage: Coverage::Complete,
+            audience: Audience::Anyone,
             explains: false,
             sanitizes: false,
             profiles: false,
         }
     }
 
-    /// All the cases, and one short round.
+    /// All the cases, and one round. The round is short, unless its time earns points.
     pub fn check(task: &'a Task) -> Self {
-        Self {
-            calls_in_a_round: CALLS_IN_A_CASE,
-            ..Self::grade(task, Rounds::exactly(1))
+        let mut scope = Self::grade(task, Rounds::exactly(1));
+        if task.rubric.formulas().next().is_none() {
+            scope.calls_in_a_round = CALLS_IN_A_CASE;
         }
+        scope
     }
 
     /// All the cases, and nothing at the benchmark size.
     pub fn quick(task: &'a Task) -> Self {
         Self {
-            rounds: Rounds::exactly(0),
+            benchmarks: Vec::new(),
             coverage: Coverage::AllButBenchmark,
             ..Self::check(task)
         }
     }
 
-    /// The cases up to the first that fails, and nothing at the benchmark size.
-    pub fn until_failure(task: &'a Task) -> Self {
+    /// The cases that students see, and nothing at the benchmark size.
+    pub fn public(task: &'a Task) -> Self {
         Self {
-            after_failure: AfterFailure::Stop,
+            hidden_cases: Vec::new(),
             ..Self::quick(task)
         }
     }
 
-    /// The cases with this label or name. The benchmark gets a full round, so that any call that
-    /// failed in grading is repeated.
-    pub fn named(task: &'a Task, name: &str) -> Result<Self> {
-        let (benchmarks, cases): (Vec<_>, Vec<_>) = task
-            .cases_named(name, task.all_cases())?
-            .into_iter()
-            .partition(|case| case.role == CaseRole::Benchmark);
-        let coverage = if benchmarks.is_empty() {
-            Coverage::Partial
-        } else {
-            Coverage::Complete
-        };
-        Ok(Self {
-            cases,
-            coverage,
-            ..Self::grade(task, Rounds::exactly(benchmarks.len()))
-        })
+    /// The cases that students see up to the first that fails, and nothing at the benchmark size.
+    pub fn until_failure(task: &'a Task) -> Self {
+        Self {
+            after_failure: AfterFailure::Stop,
+            ..Self::public(task)
+        }
     }
 
-    /// The number of cases, without the benchmark.
+    /// One round at each benchmark, and no cases.
+    pub fn timing(task: &'a Task) -> Self {
+        Self {
+            cases: Vec::new(),
+            hidden_cases: Vec::new(),
+            coverage: Coverage::Partial,
+            ..Self::check(task)
+        }
+    }
+
+    /// The cases with this label or name. A benchmark gets a full round, so that any call that
+    /// failed in grading is repeated.
+    pub fn named(task: &'a Task, name: &str) -> Result<Self> {
+        let mut scope = Self {
+            benchmarks: Vec::new(),
+            calls_in_a_round: CALLS_IN_A_ROUND,
+            ..Self::timing(task)
+        };
+        if is_hidden_label(name) {
+            scope.hidden_cases = hidden_table(task, name)?;
+            return Ok(scope);
+        }
+        let public = task.cases.iter().chain(task.timed_cases());
+        for case in task.cases_named(name, public)? {
+            if case.label == task.bench.label {
+                scope.coverage = Coverage::Complete;
+            }
+            match case.role {
+                CaseRole::Benchmark => scope.benchmarks.push(case),
+                _ => scope.cases.push(case),
+            }
+        }
+        Ok(scope)
+    }
+
+    /// The number of cases that students see, without the benchmarks.
     pub fn case_count(&self) -> usize {
         self.cases.len()
     }
 
-    /// Whether any call is made at the benchmark size.
-    pub(super) fn has_benchmark(&self) -> bool {
-        self.rounds.least > 0
+    /// The cases of which the outcome may tell, and in which a fault is therefore looked into.
+    pub(super) fn shown_cases(&self) -> Vec<&'a Case> {
+        match self.audience {
+            Audience::Anyone => self.cases.clone(),
+            Audience::Staff => [self.cases.as_slice(), &self.hidden_cases].concat(),
+        }
     }
 
-    /// The cases, and then the benchmark of `task` if it runs.
-    pub(super) fn cases_with_benchmark(&self, task: &'a Task) -> Vec<&'a Case> {
-        let mut cases = self.cases.clone();
-        if self.has_benchmark() {
-            cases.push(&task.bench);
-        }
-        cases
+    /// Every case that runs, the benchmarks last.
+    pub(super) fn all_cases(&self) -> Vec<&'a Case> {
+        [self.cases.as_slice(), &self.hidden_cases, &self.benchmarks].concat()
     }
+}
+
+/// The cases of the hidden table with this `label`.
+fn hidden_table<'t>(task: &'t Task, label: &str) -> Result<Vec<&'t Case>> {
+    let is_in_table = |case: &&Case| {
+        task.rubric
+            .table_of(case)
+            .is_some_and(|it| it.label == label)
+    };
+    let cases: Vec<&Case> = task.hidden_cases.iter().filter(is_in_table).collect();
+    if cases.is_empty() {
+        let message = format!("this copy of `{}` has no `{label}`", task.name);
+        let help = "only the staff's copy of a course has its hidden cases";
+        return Err(Error::caller(message, help));
+    }
+    Ok(cases)
 }

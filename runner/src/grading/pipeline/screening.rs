@@ -130,11 +130,10 @@ impl Screening<'_> {
         for case in &self.scope.cases {
             self.test_data.make_ahead(case, CALLS_IN_A_CASE, is_wanted);
         }
-        if !self.scope.has_benchmark() {
+        let Some(benchmark) = self.scope.benchmarks.first() else {
             return;
-        }
+        };
 
-        let benchmark = &self.test_data.task().bench;
         let calls = self.scope.calls_in_a_round;
         if !judge::is_small_test_data(benchmark, calls) {
             let to_wait_for = candidates.saturating_sub(BUILDS_BESIDE_LARGE_DATA);
@@ -245,7 +244,9 @@ impl Screening<'_> {
             program.name(),
             doubtful.kind()
         );
-        if self.fails_alone_too(program, &doubtful)? {
+        // Where each case has points of its own, one true failure says nothing of the others.
+        let gives_points = self.test_data.task().rubric.gives_points();
+        if !gives_points && self.fails_alone_too(program, &doubtful)? {
             return Ok(());
         }
 

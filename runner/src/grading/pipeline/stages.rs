@@ -4,7 +4,7 @@ use super::candidate::Candidate;
 use super::conclusion::Concluder;
 use super::examination::Examination;
 use super::prepare::Preparer;
-use super::schedule::RivalTime;
+use super::schedule::RecordedTime;
 use super::scope::Scope;
 use super::screening::Screening;
 use super::turns::{TurnListener, Turns};
@@ -71,11 +71,11 @@ impl<'p> Pipeline<'p> {
     }
 
     /// Gives the screened submissions their rounds, and `listener` their outcomes. The `recorded`
-    /// times compete with theirs.
+    /// times compete with theirs, or decide their points.
     pub fn take_turns(
         &self,
         examinations: &mut [Examination],
-        recorded: &[RivalTime],
+        recorded: &[RecordedTime],
         listener: &mut dyn TurnListener,
     ) -> Result<()> {
         let turns = Turns {

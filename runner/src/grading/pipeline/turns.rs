@@ -2,20 +2,21 @@
 
 use super::conclusion::Concluder;
 use super::examination::Examination;
-use super::schedule::{self, RivalTime};
+use super::schedule::{self, RecordedTime, Schedule};
 use super::scope::Scope;
 use crate::error::Result;
 use crate::events::{Event, Observer, Phase};
 use crate::judge::{self, Benchmark, TestData};
 use crate::outcome::Outcome;
+use crate::spec::Case;
 use crate::verdict::Verdict;
 use crate::worker::{WorkerConfig, WorkerPool};
 
 /// Is told of each round and each outcome as soon as it is known. An `index` is that of the
 /// submission among the examinations.
 pub trait TurnListener {
-    /// Takes the seconds of one more round's calls, the warm-up first.
-    fn round_timed(&mut self, index: usize, calls: &[f64]) -> Result<()>;
+    /// Takes the seconds of one more round's calls at `benchmark`, the warm-up first.
+    fn round_timed(&mut self, index: usize, benchmark: &Case, calls: &[f64]) -> Result<()>;
 
     /// Takes a submission's outcome. Outcomes come in the order of the examinations.
     fn concluded(&mut self, index: usize, outcome: Outcome) -> Result<()>;
@@ -23,7 +24,7 @@ pub trait TurnListener {
 
 /// A list keeps the outcomes, and has no use for single rounds.
 impl TurnListener for Vec<Outcome> {
-    fn round_timed(&mut self, _index: usize, _calls: &[f64]) -> Result<()> {
+    fn round_timed(&mut self, _index: usize, _benchmark: &Case, _calls: &[f64]) -> Result<()> {
         Ok(())
     }
 
@@ -38,7 +39,7 @@ pub(super) struct Turns<'t, 'e> {
     /// The submissions, after their screening.
     pub examinations: &'t mut [Examination<'e>],
     /// The times that stand from earlier gradings.
-    pub recorded: &'t [RivalTime],
+    pub recorded: &'t [RecordedTime<'t>],
     /// It takes the rounds and the outcomes.
     pub listener: &'t mut dyn TurnListener,
     /// It makes the outcomes.
@@ -53,27 +54,16 @@ pub(super) struct Turns<'t, 'e> {
     pub observer: Observer<'t>,
 }
 
-impl Turns<'_, '_> {
+impl<'t> Turns<'t, '_> {
     /// Makes all the rounds that are needed, and concludes every examination.
     pub fn run(mut self) -> Result<()> {
-        let mut pool = WorkerPool::default();
-        let mut concluded = self.conclude_finished(0)?;
-        for number in 1.. {
-            let turns = self.plan_pass(number);
-            if turns.is_empty() {
-                break;
-            }
-            (self.observer)(Event::Phase {
-                task: &self.test_data.task().name,
-                phase: Phase::Turns(number),
-                steps: turns.len(),
-            });
-            for (turn, &index) in turns.iter().enumerate() {
-                let next = turns.get(turn + 1);
-                let next_config = next.and_then(|&next| self.config_to_prespawn(next));
-                self.take_turn(index, &mut pool, next_config.as_ref())?;
-                concluded = self.conclude_finished(concluded)?;
-                (self.observer)(Event::StepDone);
+        let mut concluded = 0;
+        let benchmarks = &self.scope.benchmarks;
+        for benchmark in benchmarks {
+            concluded = self.time_at(benchmark, concluded)?;
+            // One benchmark's data can take most of the memory.
+            if benchmarks.len() > 1 {
+                self.test_data.release(benchmark);
             }
         }
         for index in concluded..self.examinations.len() {
@@ -82,13 +72,46 @@ impl Turns<'_, '_> {
         Ok(())
     }
 
-    /// The indices of those who have a round in the pass with this number, in their order.
-    fn plan_pass(&self, number: usize) -> Vec<usize> {
-        let examinations = self.examinations.iter();
-        let participants: Vec<_> = examinations.map(Examination::participant).collect();
-        let mut turns = schedule::next_pass(&participants, self.recorded, self.scope.rounds);
-        schedule::shuffle(&mut turns, self.seed, number);
-        turns
+    /// Makes the passes at `benchmark`. It takes and returns how many examinations are concluded.
+    fn time_at(&mut self, benchmark: &'t Case, concluded: usize) -> Result<usize> {
+        let schedule = self.schedule_at(benchmark);
+        let mut pool = WorkerPool::default();
+        let mut concluded = self.conclude_finished(concluded)?;
+        for number in 1.. {
+            let examinations = self.examinations.iter();
+            let participants: Vec<_> = examinations.map(|it| it.participant(benchmark)).collect();
+            let mut turns = schedule.next_pass(&participants);
+            if turns.is_empty() {
+                break;
+            }
+            schedule::shuffle(&mut turns, self.seed, number);
+            (self.observer)(Event::Phase {
+                task: &self.test_data.task().name,
+                phase: Phase::Turns(number),
+                steps: turns.len(),
+            });
+            for (turn, &index) in turns.iter().enumerate() {
+                let next = turns.get(turn + 1);
+                let next_config = next.and_then(|&next| self.config_to_prespawn(next));
+                self.take_turn(index, benchmark, &mut pool, next_config.as_ref())?;
+                concluded = self.conclude_finished(concluded)?;
+                (self.observer)(Event::StepDone);
+            }
+        }
+        Ok(concluded)
+    }
+
+    fn schedule_at(&self, benchmark: &Case) -> Schedule<'t> {
+        let task = self.test_data.task();
+        let recorded = self.recorded.iter();
+        Schedule {
+            limits: self.scope.rounds,
+            has_positions: benchmark.label == task.bench.label,
+            formula: task.rubric.formula_of(benchmark),
+            recorded: recorded
+                .filter(|it| it.benchmark == benchmark.label)
+                .collect(),
+        }
     }
 
     /// How the worker of the submission at `index` starts, if it may do so a round early.
@@ -100,10 +123,11 @@ impl Turns<'_, '_> {
         Some(config).filter(WorkerConfig::can_be_prespawned)
     }
 
-    /// Gives the submission at `index` one round. The `next` round's worker starts meanwhile.
+    /// Gives the submission at `index` one round at `case`. The `next` round's worker starts meanwhile.
     fn take_turn(
         &mut self,
         index: usize,
+        case: &Case,
         pool: &mut WorkerPool,
         next: Option<&WorkerConfig>,
     ) -> Result<()> {
@@ -112,44 +136,50 @@ impl Turns<'_, '_> {
             return Ok(());
         };
         let is_timed = program.backend().is_timed();
-        let mut benchmark = Benchmark::new(program, self.test_data, &mut examination.observations);
+        let mut benchmark =
+            Benchmark::new(program, self.test_data, case, &mut examination.observations);
         let round = if is_timed {
             (self.observer)(Event::Working(program.name(), "at the benchmark size"));
             benchmark.timed_round(self.scope.calls_in_a_round, pool, next)
         } else {
             benchmark.dry_run().map(|()| Vec::new())
         };
-        examination.has_had_turn = true;
-
-        let calls = match round {
-            Ok(calls) => calls,
-            Err(halt) => {
-                let failure = halt.into_finding()?;
-                examination.benchmark_verdict = failure.kind().verdict();
-                examination.findings.push(failure);
-                return Ok(());
-            }
-        };
         // A rule-breaker is not ranked, so it must not earn its neighbours more rounds.
         let task = self.test_data.task();
         let observations = &examination.observations;
-        if observations.has_broken_rule(task, program, self.scope.coverage) {
-            examination.group = None;
+        if round.is_ok() && observations.has_broken_rule(task, program, self.scope.coverage) {
+            examination.owner = None;
         }
-        if is_timed {
-            examination.benchmark_verdict = Verdict::Passed;
-            self.listener.round_timed(index, &calls)?;
+
+        let timing = examination.timing_mut(case);
+        timing.has_had_turn = true;
+        match round {
+            Ok(calls) => {
+                if is_timed {
+                    timing.verdict = Some(Verdict::Passed);
+                    self.listener.round_timed(index, case, &calls)?;
+                }
+                timing.rounds.push(calls);
+            }
+            Err(halt) => {
+                let failure = halt.into_finding()?;
+                timing.verdict = Some(failure.kind().verdict());
+                examination.findings.push(failure);
+            }
         }
-        examination.rounds.push(calls);
         Ok(())
     }
 
-    /// Concludes the examinations from `first` on, up to one that may still get a round. Returns
-    /// that one's index.
+    /// Concludes the examinations from `first` on, up to one that may still get a round at the last
+    /// benchmark. Returns that one's index.
     fn conclude_finished(&mut self, first: usize) -> Result<usize> {
+        let Some(last) = self.scope.benchmarks.last() else {
+            return Ok(first);
+        };
+        let schedule = self.schedule_at(last);
         let mut index = first;
         while let Some(examination) = self.examinations.get(index)
-            && !examination.participant().may_go_on(self.scope.rounds)
+            && !schedule.may_go_on(&examination.participant(last))
         {
             self.conclude(index)?;
             index += 1;

@@ -3,6 +3,7 @@
 use super::cause::{CallCircumstances, CallConclusion, CallFailure, conclude};
 use super::notices::{CallNotices, CaseSize};
 use crate::backend::OclgrindSettings;
+use crate::card::Card;
 use crate::emulator::{CallSummary, EmulatorSettings, Notice};
 use crate::judge::arguments::array_lengths;
 use crate::judge::duplicates::add_warning;
@@ -91,7 +92,7 @@ impl EmulationLog {
     /// arrays would already be too many.
     pub fn admit(&mut self, case: &Case) -> bool {
         let budget = self.budget;
-        if array_lengths(case).all(|length| length <= budget) {
+        if has_no_array_over(case, budget) {
             return true;
         }
         let reason = if self.is_on_oclgrind {
@@ -121,9 +122,10 @@ impl EmulationLog {
         skipped.any(|skipped| skipped.case == case.label)
     }
 
-    /// Notes that the launches of `case` were checked in a dry run, unless that was skipped.
+    /// Notes that the launches of `case` were checked in a dry run, unless that was skipped. Of
+    /// several benchmarks, the log names the first.
     pub fn finish_dry_run(&mut self, case: &Case) {
-        if !self.has_skipped(case) {
+        if !self.has_skipped(case) && self.emulation.dry_run.is_none() {
             self.emulation.dry_run = Some(case.label.clone());
         }
     }
@@ -252,6 +254,20 @@ impl EmulationLog {
     }
 }
 
+/// Whether an emulator that poses as `card` would try `case` of `task`, whatever the submission.
+pub fn is_small_enough_to_emulate(task: &Task, case: &Case, card: Card) -> bool {
+    let budget = if task.uses_opencl() {
+        MOST_ELEMENTS_ON_OCLGRIND
+    } else {
+        card.steps
+    };
+    has_no_array_over(case, budget)
+}
+
+fn has_no_array_over(case: &Case, elements: u64) -> bool {
+    array_lengths(case).all(|length| length <= elements)
+}
+
 /// Roughly, the number of elements that a call of `case` reads or computes.
 fn rough_element_count(case: &Case) -> u64 {
     let product_of_sizes = case.sizes.values().copied().fold(1, u64::saturating_mul);
@@ -262,7 +278,6 @@ fn rough_element_count(case: &Case) -> u64 {
 mod tests {
     use super::*;
     use crate::answer::testing::{SCALE, task};
-    use crate::card::Card;
 
     fn log_with_budget(steps: u64) -> EmulationLog {
         EmulationLog::new(EmulatorSettings {

@@ -5,4 +5,4 @@ mod log;
 mod notices;
 
 pub use cause::{CallConclusion, CallFailure};
-pub use log::{CallVerdict, EmulationLog, EmulationReport};
+pub use log::{CallVerdict, EmulationLog, EmulationReport, is_small_enough_to_emulate};

@@ -113,6 +113,12 @@ impl ApiUse {
         }
     }
 
+    /// Takes in what the submission was seen to use in `other` cases.
+    pub fn add_other_cases(&mut self, other: Self) {
+        self.in_any_case.extend(other.in_any_case);
+        self.loaded.extend(other.loaded);
+    }
+
     fn add(&mut self, role: CaseRole, rule: Rule) {
         self.in_any_case.insert(rule);
         if role == CaseRole::Benchmark {

@@ -16,6 +16,8 @@ const MOST_FUNCTIONS_NAMED: usize = 6;
 pub enum Coverage {
     /// Too little to tell what the submission never uses.
     Partial,
+    /// The submission has failed, but some cases that earn points have passed.
+    PassedCases,
     /// Every case, but not the benchmark.
     AllButBenchmark,
     /// Every case that was asked for, and the benchmark.
@@ -68,7 +70,12 @@ impl Compliance<'_> {
     }
 
     fn check_required(&self, rule: Rule) -> Option<Finding> {
-        if self.coverage == Coverage::Partial || self.api_use.is_used_where_judged(rule) {
+        let is_kept = match self.coverage {
+            Coverage::Partial => true,
+            Coverage::PassedCases => self.api_use.is_used_anywhere(rule),
+            _ => self.api_use.is_used_where_judged(rule),
+        };
+        if is_kept {
             return None;
         }
         Some(self.unwatched(rule).unwrap_or_else(|| self.missing(rule)))
@@ -91,6 +98,8 @@ impl Compliance<'_> {
     fn missing(&self, rule: Rule) -> Finding {
         let absence = if self.coverage == Coverage::AllButBenchmark {
             Absence::BenchmarkLeftOut
+        } else if self.coverage == Coverage::PassedCases {
+            Absence::InPassedCases
         } else if !self.api_use.is_used_anywhere(rule) {
             Absence::Everywhere
         } else if self.has_dry_run {

@@ -4,7 +4,8 @@ use crate::lines::Place;
 use crate::outcome::finding::Finding;
 use crate::verdict::Kind;
 
-/// A fault of the machine that showed when grading looked for the cause of a failure.
+/// A fault of the machine that showed when grading looked for the cause of a failure, or what is
+/// told of a fault in a hidden case.
 #[derive(Clone, Debug, PartialEq)]
 pub enum GradingFault {
     /// A submission failed in a way that the machine could have caused, and then the trial task,
@@ -19,6 +20,8 @@ pub enum GradingFault {
     },
     /// The build for AddressSanitizer ended in this way, though the plain build ran.
     SanitizerFailed(Box<Finding>),
+    /// A hidden case ended in a fault of this kind. All else about the fault is concealed.
+    InHiddenCase(Kind),
 }
 
 /// The part of a machine that is likeliest to make right code fail.
@@ -39,6 +42,7 @@ impl GradingFault {
     pub fn kind(&self) -> Kind {
         match self {
             Self::TrialFailedToo { .. } | Self::SanitizerFailed(_) => Kind::Machine,
+            Self::InHiddenCase(kind) => *kind,
         }
     }
 
@@ -59,6 +63,7 @@ impl GradingFault {
         match self {
             Self::TrialFailedToo { claim, .. } => claim.rename_file(from, to),
             Self::SanitizerFailed(end) => end.rename_file(from, to),
+            Self::InHiddenCase(_) => {}
         }
     }
 }
@@ -79,6 +84,8 @@ pub enum GradingRemark {
     },
     /// The fault kept `bench` from splitting a time into host work, copies and kernels.
     TimeNotSplit,
+    /// The fault showed in the hidden case that has this label for the staff.
+    Revealed { secret_label: String },
 }
 
 /// A warning of the compiler's, as a finding quotes it.

@@ -45,7 +45,9 @@ fn task_section(board: &Board) -> String {
     for footnote in leaderboard::footnotes(board) {
         section += &format!("\n*{}*\n", escape::markdown(&footnote));
     }
-    if let Some(hardware) = &board.hardware {
+    if board.scoring.is_emulated {
+        section += "\n*Checked on the emulator*\n";
+    } else if let Some(hardware) = &board.hardware {
         let what = if board.task.ranked {
             "Seconds"
         } else {

@@ -4,6 +4,7 @@ use super::words::{Describe, Words};
 use crate::outcome::faults::grading::{
     GradingFault, GradingRemark, MachineSuspect, QuotedWarning, WarningAdvice,
 };
+use crate::verdict::{Kind, Verdict};
 
 pub(super) fn words(fault: &GradingFault, describe: Describe) -> Words {
     match fault {
@@ -26,7 +27,30 @@ pub(super) fn words(fault: &GradingFault, describe: Describe) -> Words {
                  or leave out `--sanitize`",
             )
         }
+        GradingFault::InHiddenCase(kind) => in_hidden_case(*kind),
     }
+}
+
+fn in_hidden_case(kind: Kind) -> Words {
+    let what = match kind {
+        Kind::Machine => {
+            return Words::new("a fault of this machine kept a hidden case from being checked")
+                .help("the staff can see it with `runner check --hidden`");
+        }
+        Kind::Unsupported => {
+            return Words::new("a hidden case needs something that the emulator lacks")
+                .help("it takes a GPU to check this");
+        }
+        Kind::Timeout => "takes too long",
+        Kind::OutOfBounds => "accesses memory out of bounds",
+        Kind::Race => "has a race",
+        Kind::Uninitialised => "uses a value that was never set",
+        _ if kind.verdict() == Verdict::TestFailed => "gives a wrong answer",
+        _ => "does not run to its end",
+    };
+    Words::new(format!("the code {what} in a hidden case"))
+        .note("only the staff can see this case, and what the code printed in it")
+        .help("think of sizes and values that the task allows, and that its cases leave out")
 }
 
 fn where_to_look(suspect: MachineSuspect) -> &'static str {
@@ -55,6 +79,9 @@ pub(super) fn amend(words: Words, remark: &GradingRemark) -> Words {
             with_warnings(words, warnings, *advice)
         }
         GradingRemark::TimeNotSplit => words.note("so its time is not split"),
+        GradingRemark::Revealed { secret_label } => {
+            words.note(format!("the hidden case is {secret_label}"))
+        }
     }
 }
 

@@ -4,8 +4,9 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::outcome::{HardwareJson, OutcomeJson};
+use super::points::{LatenessJson, ScorecardJson};
 use super::standings::RowJson;
-use crate::ledger::{Board, Record, Row};
+use crate::ledger::{Attempt, Board, Row};
 
 /// Where a student stands in one task, and every attempt at it, as `history` prints them.
 #[derive(Serialize)]
@@ -40,6 +41,10 @@ struct AttemptJson<'a> {
     imported: Option<ImportedJson>,
     #[serde(flatten)]
     outcome: OutcomeJson<'a>,
+    counts: bool,
+    lateness: Option<LatenessJson>,
+    #[serde(flatten)]
+    scorecard: ScorecardJson<'a>,
 }
 
 #[derive(Serialize)]
@@ -55,8 +60,9 @@ struct ImportedJson {
     row: usize,
 }
 
-impl<'a> From<&'a Record> for AttemptJson<'a> {
-    fn from(record: &'a Record) -> Self {
+impl<'a> From<&'a Attempt> for AttemptJson<'a> {
+    fn from(attempt: &'a Attempt) -> Self {
+        let record = &attempt.record;
         let arrival = ArrivalJson {
             seen: record.arrival.seen,
             merged: record.arrival.merged,
@@ -76,6 +82,9 @@ impl<'a> From<&'a Record> for AttemptJson<'a> {
             hardware: HardwareJson::from(&record.hardware),
             imported,
             outcome: OutcomeJson::from(&record.outcome),
+            counts: attempt.counts,
+            lateness: attempt.lateness.map(LatenessJson::from),
+            scorecard: ScorecardJson::from(&attempt.scorecard),
         }
     }
 }

@@ -8,6 +8,7 @@ mod bench;
 mod document;
 mod history;
 mod outcome;
+mod points;
 mod similar;
 mod standings;
 mod task;

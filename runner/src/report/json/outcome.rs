@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::points::ScorecardJson;
 use crate::ledger::{
     Hardware, StoredAccesses, StoredEmulation, StoredExplanation, StoredFinding, StoredKind,
     StoredOutcome, StoredSkip,
@@ -20,6 +21,8 @@ pub struct ResultJson<'a> {
     #[serde(flatten)]
     outcome: OutcomeJson<'a>,
     interval: Option<IntervalJson>,
+    #[serde(flatten)]
+    scorecard: ScorecardJson<'a>,
 }
 
 impl<'a> From<&'a SubmissionResult<'a>> for ResultJson<'a> {
@@ -44,6 +47,7 @@ impl<'a> From<&'a SubmissionResult<'a>> for ResultJson<'a> {
             group: result.group,
             outcome,
             interval: interval.map(IntervalJson::from),
+            scorecard: ScorecardJson::from(&result.scorecard),
         }
     }
 }

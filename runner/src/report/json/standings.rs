@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::outcome::{HardwareJson, IntervalJson};
+use super::points::{LatenessJson, ScorecardJson};
 use crate::course::{Override, Ties};
 use crate::ledger::{Board, Row, Standings, Total};
 use crate::verdict::Verdict;
@@ -98,6 +99,10 @@ pub(super) struct RowJson<'a> {
     imported: bool,
     #[serde(rename = "override")]
     overridden: Option<OverrideJson<'a>>,
+    emulated: bool,
+    lateness: Option<LatenessJson>,
+    #[serde(flatten)]
+    scorecard: Option<ScorecardJson<'a>>,
 }
 
 impl<'a> RowJson<'a> {
@@ -115,9 +120,12 @@ impl<'a> RowJson<'a> {
             position: row.position,
             score: row.score,
             pending: row.pending,
-            late: row.late,
+            late: row.late || row.lateness.is_some(),
             imported: row.imported.is_some(),
             overridden: row.overridden.as_ref().map(OverrideJson::public),
+            emulated: row.is_emulated,
+            lateness: row.lateness.map(LatenessJson::from),
+            scorecard: row.scorecard.as_ref().map(ScorecardJson::from),
         }
     }
 

@@ -5,7 +5,9 @@ use std::ops::Not;
 use indexmap::IndexMap;
 use serde::Serialize;
 
+use super::points::RubricJson;
 use crate::array::{ElementType, Number};
+use crate::course::Scoring;
 use crate::formula::Sizes;
 use crate::spec::{
     Case, CaseInput, CaseOutput, CaseRole, Distribution, EntryPoint, Form, InputValues,
@@ -84,11 +86,12 @@ pub struct TaskDetailsJson<'a> {
     limits: LimitsJson,
     rules: RulesJson<'a>,
     hints: &'a [String],
+    rubric: RubricJson<'a>,
 }
 
 impl<'a> TaskDetailsJson<'a> {
     /// The details of `task`, of which one call may take `call_limit` seconds.
-    pub fn new(task: &'a Task, call_limit: f64) -> Self {
+    pub fn new(task: &'a Task, scoring: &'a Scoring, call_limit: f64) -> Self {
         let mut own_tolerances = IndexMap::new();
         for (output, tolerance) in &task.own_tolerances {
             own_tolerances.insert(output.as_str(), ToleranceJson::from(tolerance));
@@ -119,6 +122,7 @@ impl<'a> TaskDetailsJson<'a> {
                 forbid: &task.rules.forbid,
             },
             hints: &task.hints,
+            rubric: RubricJson::from(scoring),
         }
     }
 }

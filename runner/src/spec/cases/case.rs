@@ -17,8 +17,10 @@ pub struct Case {
     /// The name of its table in the spec, which several cases may share.
     pub name: Option<String>,
     /// Its name, type, sizes and own launch, as in `large logits: rows=64 cols=1024`. A label is
-    /// unique in the task, and the same on every GPU.
+    /// unique in the task, and the same on every GPU. That of a hidden case is as in `hidden case 2`.
     pub label: String,
+    /// The label that a hidden case would otherwise have. Only the staff may see it.
+    pub secret_label: Option<String>,
     pub role: CaseRole,
     /// What `T` stands for, in a spec with `types`.
     pub element: Option<ElementType>,
@@ -68,6 +70,11 @@ pub struct Workload {
 }
 
 impl Case {
+    /// Whether students may know nothing of it.
+    pub fn is_hidden(&self) -> bool {
+        self.secret_label.is_some()
+    }
+
     /// The plan of each derived input, and then the reference's.
     pub fn plans(&self) -> impl Iterator<Item = &Plan> {
         let of_inputs = self.inputs.iter().filter_map(|input| match &input.values {

@@ -5,6 +5,7 @@
 
 mod case;
 mod distribution;
+mod hidden;
 mod inputs;
 mod launch;
 mod outputs;
@@ -16,10 +17,11 @@ mod validate;
 
 pub use case::{Case, CaseRole, Workload};
 pub use distribution::Distribution;
+pub use hidden::{hidden_label, is_hidden_label};
 pub use inputs::{CaseInput, Derivation, InputValues};
 pub use launch::{KernelLaunch, LaunchGeometry};
 pub use outputs::{CaseOutput, Expectation};
 pub use table::{BENCHMARK, CaseTable, MAX_CASES};
 pub use template::{CaseTemplate, SpecParts};
 pub use tolerance::Comparison;
-pub use validate::build_cases;
+pub use validate::{TaskCases, build_cases};

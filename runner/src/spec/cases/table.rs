@@ -31,17 +31,23 @@ pub struct SizeChoices<'a> {
     pub choices: Vec<ParsedQuantity>,
 }
 
+impl keys::Case {
+    /// The role of its cases, if it is one of the `[[cases]]`.
+    pub fn role(&self) -> CaseRole {
+        if self.advisory {
+            CaseRole::Advisory
+        } else {
+            CaseRole::Required
+        }
+    }
+}
+
 impl<'a> CaseTable<'a> {
     /// The tables of `spec`: its `[[cases]]`, its `[[benchmarks]]`, and last its `[bench]`.
     pub fn all(spec: &'a keys::Spec, document: &Document) -> Result<Vec<Self>, SpannedError> {
         let mut tables = Vec::new();
         for stated in spec.cases.iter() {
-            let role = if stated.advisory {
-                CaseRole::Advisory
-            } else {
-                CaseRole::Required
-            };
-            tables.push(Self::of_cases(stated, role, spec, document)?);
+            tables.push(Self::of_cases(stated, stated.role(), spec, document)?);
         }
         for stated in &spec.benchmarks {
             check_named_benchmark(stated)?;
@@ -67,7 +73,8 @@ impl<'a> CaseTable<'a> {
             heading: CaseHeading {
                 name: stated.name.as_ref().map(|name| name.as_str()),
                 role,
-                is_graded: role != CaseRole::Benchmark,
+                is_graded: role != CaseRole::Benchmark || stated.points.is_some(),
+                is_hidden: stated.hidden,
                 span: stated.sizes.span.clone(),
                 inputs: &stated.inputs,
                 launch: stated.launch.as_ref(),
@@ -86,6 +93,7 @@ impl<'a> CaseTable<'a> {
                 name: Some(BENCHMARK),
                 role: CaseRole::Benchmark,
                 is_graded: true,
+                is_hidden: false,
                 span: stated.sizes.span.clone(),
                 inputs: &stated.inputs,
                 launch: stated.launch.as_ref(),
@@ -145,6 +153,10 @@ fn check_named_benchmark(stated: &keys::Case) -> Result<(), SpannedError> {
         let message = "each of [[benchmarks]] has a `name`, and none is advisory";
         let help = "give it the name that `runner bench --case` will ask for";
         return Err(stated.sizes.error(message).help(help));
+    }
+    if stated.hidden {
+        let message = "only [[cases]] can be hidden, since a time tells of its sizes";
+        return Err(stated.sizes.error(message).help("remove `hidden`"));
     }
     Ok(())
 }

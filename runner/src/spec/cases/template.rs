@@ -61,8 +61,10 @@ pub struct CaseTemplate<'a> {
 pub struct CaseHeading<'a> {
     pub name: Option<&'a str>,
     pub role: CaseRole,
-    /// Whether grading runs its cases. It leaves those of `[[benchmarks]]` out.
+    /// Whether grading runs its cases. It leaves out `[[benchmarks]]` that earn no points.
     pub is_graded: bool,
+    /// Whether students may know nothing of its cases.
+    pub is_hidden: bool,
     /// Where the table's sizes are written.
     pub span: Span,
     /// The inputs that the table draws in another way than the spec does.
@@ -179,6 +181,7 @@ impl<'a> CaseTemplate<'a> {
             name: heading.name.map(String::from),
             problem: self.problem_key(&label, &sizes.values, &inputs, &outputs),
             label,
+            secret_label: None,
             role: heading.role,
             element,
             sizes: sizes.values,

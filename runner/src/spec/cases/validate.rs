@@ -4,6 +4,7 @@
 use indexmap::IndexSet;
 
 use super::case::{Case, CaseRole};
+use super::hidden::conceal_labels;
 use super::table::{CaseTable, MAX_CASES};
 use super::template::CaseTemplate;
 use crate::document::SpannedError;
@@ -15,8 +16,9 @@ use crate::spec::quantity::ParsedQuantity;
 
 /// All the cases of a task.
 pub struct TaskCases {
-    /// The required and the advisory cases, in the spec's order.
-    pub checked: Vec<Case>,
+    /// The required and the advisory cases that students see, in the spec's order.
+    pub public: Vec<Case>,
+    pub hidden: Vec<Case>,
     pub bench: Case,
     pub named_benchmarks: Vec<Case>,
 }
@@ -31,6 +33,14 @@ pub fn build_cases(template: &CaseTemplate) -> Result<TaskCases, SpannedError> {
         let message = "a task needs at least one case that is not advisory";
         return Err(spec.cases.error(message));
     }
+    if tables
+        .iter()
+        .all(|it| !is_required(it) || it.heading.is_hidden)
+    {
+        let message = "every required case is hidden, so students could check nothing";
+        let help = "add a small case that is not hidden";
+        return Err(spec.cases.error(message).help(help));
+    }
     check_sizes_are_used(&tables, template)?;
     check_same_sizes(&tables)?;
     for table in &tables {
@@ -38,11 +48,13 @@ pub fn build_cases(template: &CaseTemplate) -> Result<TaskCases, SpannedError> {
     }
 
     let bench_table = tables.remove(tables.len() - 1);
-    let (named_benchmarks, checked) = distinct_cases(&tables, template)?
+    let (named_benchmarks, checked): (Vec<_>, Vec<_>) = distinct_cases(&tables, template)?
         .into_iter()
         .partition(|case| case.role == CaseRole::Benchmark);
+    let (hidden, public) = checked.into_iter().partition(Case::is_hidden);
     Ok(TaskCases {
-        checked,
+        public,
+        hidden,
         bench: only_case(&bench_table, template)?,
         named_benchmarks,
     })
@@ -54,8 +66,14 @@ fn distinct_cases(
     template: &CaseTemplate,
 ) -> Result<Vec<Case>, SpannedError> {
     let mut cases: Vec<Case> = Vec::new();
+    let mut hidden_count = 0;
     for table in tables {
-        for case in table.multiply_out(template, MAX_CASES - cases.len())? {
+        let mut of_table = table.multiply_out(template, MAX_CASES - cases.len())?;
+        if table.heading.is_hidden {
+            hidden_count += 1;
+            conceal_labels(&mut of_table, hidden_count);
+        }
+        for case in of_table {
             if cases.iter().any(|earlier| earlier.label == case.label) {
                 let message = format!("the case `{}` is listed twice", case.label);
                 let help = "remove one, or give it a `name`";

@@ -30,6 +30,8 @@ pub enum RuleFault {
 pub enum Absence {
     /// No call used it.
     Everywhere,
+    /// No case that passed used it, and the others failed.
+    InPassedCases,
     /// No case used it, and the benchmark did not run.
     BenchmarkLeftOut,
     /// A case used it, and the benchmark did not.

@@ -1,7 +1,7 @@
 //! A student's page: how their score adds up, and every attempt that they made.
 
 use super::{parts, paths};
-use crate::ledger::{Board, Record, Row, Standings};
+use crate::ledger::{Attempt, Board, Row, Standings};
 use crate::report::history::AttemptText;
 use crate::report::html::{self, Column, Html, TableRow};
 use crate::report::leaderboard;
@@ -76,7 +76,7 @@ fn points_sum(board: &Board, row: &Row) -> String {
     {
         return "override".into();
     }
-    let points = board.points;
+    let points = board.scoring.points;
     let sum = format!(
         "{} + {}",
         points.for_rank(row.rank),
@@ -96,25 +96,20 @@ fn history(board: &Board, row: &Row) -> Html {
         let changes = leaderboard::override_changes(decision);
         section.push(Html::text(&format!("Override: {changes}")).tag("p"));
     }
-    let attempts: Html = row
-        .history
-        .iter()
-        .rev()
-        .map(|record| attempt(row, record))
-        .collect();
+    let attempts: Html = row.history.iter().rev().map(attempt).collect();
     section.push(attempts.within("ol", &[("reversed", "")]));
     section
 }
 
-fn attempt(row: &Row, record: &Record) -> Html {
-    let text = AttemptText::new(row, record);
+fn attempt(record: &Attempt) -> Html {
+    let text = AttemptText::new(record);
     let mut facts = vec![text.arrived, text.commit, text.hardware];
     facts.retain(|fact| !fact.is_empty());
 
     let mut item = Html::text(&text.result).tag("strong");
     item.push(Html::text(&format!(" {}", text.first_finding)));
     item.push(Html::note(&facts.join(" · ")));
-    let class = if record.outcome.verdict.is_failure() {
+    let class = if record.record.outcome.verdict.is_failure() {
         "failed"
     } else {
         ""

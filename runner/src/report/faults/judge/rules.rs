@@ -60,6 +60,9 @@ fn missing_use(rule: Rule, absence: Absence) -> Words {
     };
     match absence {
         Absence::Everywhere => words,
+        Absence::InPassedCases => {
+            words.note("this is so in the cases that passed, which therefore earn no points")
+        }
         Absence::BenchmarkLeftOut => {
             words.note("the rule is judged at the benchmark size, which was left out")
         }
