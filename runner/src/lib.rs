@@ -23,6 +23,7 @@ pub mod ledger;
 pub mod lines;
 pub mod machine;
 pub mod outcome;
+pub mod platform;
 pub mod report;
 pub mod sandbox;
 pub mod similarity;

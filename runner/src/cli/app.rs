@@ -11,8 +11,8 @@ use super::format::ExportingCommand;
 use super::global::GlobalOptions;
 use super::output::{self, CommandOutput, Status};
 use super::{
-    bench, check, completions, doctor, grade, history, import, init, lint, list, log, new, pr,
-    report, roster, schema, show, similar,
+    bench, check, collect, completions, doctor, grade, history, import, init, lint, list, log, new,
+    pr, report, roster, schema, show, similar,
 };
 use crate::course::Course;
 use crate::error::{Error, IoContext, Result};
@@ -48,6 +48,8 @@ enum Command {
     /// Compare a task's implementations with each other and with the hardware's ceiling; ranks
     /// nothing
     Bench(bench::Arguments),
+    /// Take in a download from Canvas, Moodle or Gradescope, or each student's own repository
+    Collect(collect::Arguments),
     /// Check and time whatever changed, record it, and rewrite the tables
     Grade(grade::Arguments),
     /// Check what a pull request changed, and that it stays in its author's folders
@@ -121,6 +123,7 @@ fn run(cli: &Cli) -> Result<CommandOutput> {
         Command::New(arguments) => new::run(&course()?, arguments, global),
         Command::Check(arguments) => check::run(&course()?, arguments, global),
         Command::Bench(arguments) => bench::run(&course()?, arguments, global),
+        Command::Collect(arguments) => collect::run(&course()?, arguments),
         Command::Grade(arguments) => grade::run(&course()?, arguments, global),
         Command::Pr(arguments) => pr::run(arguments, global),
         Command::Report(arguments) => report::run(&course()?, arguments, global.format),

@@ -5,6 +5,7 @@
 mod app;
 mod bench;
 mod check;
+mod collect;
 mod completions;
 mod contenders;
 mod course_tables;
@@ -12,6 +13,7 @@ mod doctor;
 mod format;
 mod global;
 mod grade;
+mod gradebook;
 mod history;
 mod import;
 mod init;

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::format::Format;
 use super::output::{CommandOutput, print_to_stderr, warn};
 use super::progress::Progress;
-use super::{course_tables, output_folder, tasks};
+use super::{course_tables, gradebook, output_folder, tasks};
 use crate::course::{Course, Pseudonyms};
 use crate::error::{Error, Result};
 use crate::events::Event;
@@ -35,6 +35,8 @@ pub struct Arguments {
     /// First rewrite the course's own tables from the ledger, as `grade` does
     #[arg(long, conflicts_with = "pseudonyms")]
     write_tables: bool,
+    #[command(flatten)]
+    gradebook: gradebook::Arguments,
 }
 
 /// What is printed in place of a JSON report that went to a file.
@@ -54,6 +56,9 @@ pub fn run(course: &Course, arguments: &Arguments, format: Format) -> Result<Com
     let render = format
         .exporter(exporters::ALL)
         .map(|exporter| &exporter.render);
+    if !matches!(render, Some(RenderStandings::Gradebook)) {
+        arguments.gradebook.require_unused()?;
+    }
     let detail = match render {
         Some(RenderStandings::Site(_)) => Detail::Attempts,
         _ => Detail::Marks,
@@ -70,6 +75,14 @@ pub fn run(course: &Course, arguments: &Arguments, format: Format) -> Result<Com
         Some(RenderStandings::Site(render)) => {
             let files = render(&standings, course.title().unwrap_or("Results"));
             deliver_site(files, destination.unwrap_or(Path::new("site")))
+        }
+        Some(RenderStandings::Gradebook) => {
+            let filled = gradebook::fill(course, &standings, &arguments.gradebook)?;
+            match destination {
+                Some(file) => write_file(file, filled)?,
+                None => gradebook::print(&filled)?,
+            }
+            Ok(CommandOutput::text_only(String::new()))
         }
         None if format == Format::Json => deliver_json(&standings, destination),
         None => deliver_text(tables::standings(&standings), destination),
@@ -109,7 +122,7 @@ fn deliver_json(standings: &Standings, file: Option<&Path>) -> Result<CommandOut
     let Some(file) = file else {
         return CommandOutput::new(String::new(), &document);
     };
-    write_file(file, &json::versioned(json::to_value(&document)?))?;
+    write_file(file, json::versioned(json::to_value(&document)?))?;
     CommandOutput::new(
         String::new(),
         &WrittenDocument {
@@ -126,7 +139,7 @@ fn deliver_site(files: Vec<OutputFile>, folder: &Path) -> Result<CommandOutput> 
     ))))
 }
 
-fn write_file(path: &Path, text: &str) -> Result<()> {
+fn write_file(path: &Path, text: impl AsRef<[u8]>) -> Result<()> {
     fs::write(path, text).map_err(|error| {
         Error::caller(
             format!("cannot write {}: {error}", shown(path)),

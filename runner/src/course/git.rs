@@ -4,7 +4,7 @@
 //! since taking it for an empty history would give wrong Ranks in silence.
 
 use std::ffi::{OsStr, OsString};
-use std::io::{Seek, Write};
+use std::io::{Read, Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -195,7 +195,32 @@ impl Git<'_> {
         Ok(paths.collect())
     }
 
-    fn command(self, arguments: &[&str]) -> Command {
+    /// What git prints, or `None` if that is more than `most_bytes`.
+    pub(super) fn output_within(
+        self,
+        arguments: &[&str],
+        most_bytes: u64,
+    ) -> Result<Option<Vec<u8>>> {
+        let mut command = self.command(arguments);
+        command.stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut git = spawn::start(&mut command).or_cannot("run git")?;
+
+        let mut printed = Vec::new();
+        if let Some(stdout) = git.stdout.take() {
+            // The pipe is closed afterwards, which stops a git that has more to print.
+            let read = stdout.take(most_bytes + 1).read_to_end(&mut printed);
+            read.or_cannot("read what git prints")?;
+        }
+        let output = git.wait_with_output().or_cannot("wait for git")?;
+        if printed.len() as u64 > most_bytes {
+            return Ok(None);
+        }
+        require_success(output)?;
+        Ok(Some(printed))
+    }
+
+    /// The command that runs git with `arguments`.
+    pub(super) fn command(self, arguments: &[&str]) -> Command {
         let mut command = Command::new("git");
         command.args(["--literal-pathspecs", "--no-optional-locks"]);
         // A student's folder must not be taken for a bare repository with settings of its own.

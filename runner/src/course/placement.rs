@@ -6,7 +6,7 @@ use super::definition::Course;
 use super::groups::DEFAULT_GROUP;
 use crate::document::suggest;
 use crate::error::{Error, Result};
-use crate::spec::Task;
+use crate::spec::{Task, is_plain_name};
 
 /// Where a new submission belongs.
 pub struct Placement {
@@ -27,15 +27,27 @@ impl Course {
     ) -> Result<Placement> {
         self.require_unreserved(student)?;
         let group = match group {
-            Some(named) => {
-                self.require_unreserved(named)?;
-                self.require_group(named)?;
-                named.to_owned()
-            }
+            Some(_) => self.group_for_newcomers(group)?,
             None => self.infer_group(student)?,
         };
         let folder = self.task_folder(&group, task).join(student);
         Ok(Placement { group, folder })
+    }
+
+    /// The group of a student who has none yet: the one that is `named`, or else the only one.
+    pub fn group_for_newcomers(&self, named: Option<&str>) -> Result<String> {
+        let Some(named) = named else {
+            return only_group(&self.groups_in_use()?);
+        };
+        if !is_plain_name(named) {
+            return Err(Error::caller(
+                format!("`{named}` cannot be the name of a group's folder"),
+                "choose one with no `/`, that starts with neither `.` nor `-`",
+            ));
+        }
+        self.require_unreserved(named)?;
+        self.require_group(named)?;
+        Ok(named.into())
     }
 
     fn require_unreserved(&self, name: &str) -> Result<()> {
@@ -67,13 +79,17 @@ impl Course {
                 return Ok(group.clone());
             }
         }
-        match groups.as_slice() {
-            [] => Ok(DEFAULT_GROUP.into()),
-            [only] => Ok(only.clone()),
-            _ => Err(Error::caller(
-                "the course has several groups",
-                format!("choose with --group: {}", groups.join(", ")),
-            )),
-        }
+        only_group(&groups)
+    }
+}
+
+fn only_group(groups: &[String]) -> Result<String> {
+    match groups {
+        [] => Ok(DEFAULT_GROUP.into()),
+        [only] => Ok(only.clone()),
+        _ => Err(Error::caller(
+            "the course has several groups",
+            format!("choose with --group: {}", groups.join(", ")),
+        )),
     }
 }

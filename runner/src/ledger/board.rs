@@ -19,6 +19,7 @@ use super::row::Row;
 use super::scorecard::Scorecard;
 use super::task_ledger::TaskLedger;
 use super::undecided::{self, UndecidedRank};
+use super::unknown_times::UnknownTimes;
 use crate::course::{Course, Entrant, Scoring, Ties};
 use crate::error::Result;
 use crate::spec::Task;
@@ -47,6 +48,8 @@ pub struct Board<'a> {
     pub rows: Vec<Row>,
     /// The Ranks that wait for a decision of the instructor's.
     pub undecided_ranks: Vec<UndecidedRank>,
+    /// The marks that depend on a time which a platform did not give.
+    pub unknown_times: UnknownTimes,
 }
 
 /// How much a board's rows hold.
@@ -128,6 +131,7 @@ impl<'a> Board<'a> {
             maximum: scoring.maximum(),
             rows,
             undecided_ranks: Vec::new(),
+            unknown_times: UnknownTimes::find(&assessments, &course.roster, &task.name),
         };
         if scoring.has_ranks {
             board.undecided_ranks = undecided::find(&assessments);
@@ -135,6 +139,7 @@ impl<'a> Board<'a> {
         for row in &mut board.rows {
             let mut undecided = board.undecided_ranks.iter();
             row.pending |= undecided.any(|rank| rank.entrant == row.entrant);
+            row.pending |= board.unknown_times.needed.contains(&row.entrant);
         }
         Ok(board)
     }

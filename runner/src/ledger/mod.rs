@@ -10,7 +10,7 @@
 //! | Reading and writing it | `store`, `task_ledger`, `history`, `import`, `renamed` |
 //! | Unfinished work and locks | `work`, `journal` |
 //! | What `collect` took in | `receipt`, `receipts`, `uploads` |
-//! | Which versions there are | `reconcile`, `successors`, `upload_times` |
+//! | Which versions there are | `reconcile`, `successors`, `upload_times`, `unknown_times` |
 //! | What one result earns | `scorecard`, `compared_times` |
 //! | Which result counts | `assessment`, `marking`, `late_work` |
 //! | From results to marks | `row`, `places`, `undecided`, `board`, `standings` |
@@ -41,6 +41,7 @@ mod task_ledger;
 pub(crate) mod testing;
 mod timeline;
 mod undecided;
+mod unknown_times;
 mod upload_times;
 mod uploads;
 mod version;
@@ -65,6 +66,7 @@ pub use standings::{Standings, Total};
 pub use store::Ledger;
 pub use task_ledger::TaskLedger;
 pub use undecided::UndecidedRank;
+pub use unknown_times::UnknownTimes;
 pub use uploads::{Upload, Uploads};
 pub use version::{IncludedHeaders, Version};
 pub use work::WorkFolder;

@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::json_lines::{self, JsonLines, Versioned};
 use super::receipt::{Account, Platform, Receipt};
+use super::upload_times::{self, Deadlines};
+use super::version::Version;
 use crate::course::{Course, Entrant, LEDGER, Roster};
 use crate::error::{IoContext, Result};
 use crate::machine::folders;
@@ -82,6 +84,12 @@ impl Receipts {
             Some(contents) => &contents.receipts,
             None => &[],
         }
+    }
+
+    /// The versions that the receipts of one folder stand for in the task of this name.
+    pub fn versions(&self, roster: &Roster, task: &str, folder: &Entrant) -> Vec<Version> {
+        let student = roster.known_as(folder.clone());
+        upload_times::versions_of(self.of(folder), Deadlines::of(roster, task, &student))
     }
 
     /// Each student's account on `platform`, under the name that the roster gives them.

@@ -109,15 +109,18 @@ pub fn versions_of<'r>(
     {
         let bounds = Bounds::joined(&bounds_of(of_upload, deadlines), limit);
         limit = bounds.by;
-        versions.push(version(of_upload[0], bounds, deadlines));
+        versions.push(version(of_upload, bounds, deadlines));
     }
     versions.reverse();
     versions
 }
 
+fn is_silent(receipt: &Receipt) -> bool {
+    receipt.late.is_none() && receipt.known_time().is_none()
+}
+
 /// A receipt that says nothing of the time gives way to any that does.
 fn bounds_of(of_upload: &[&Receipt], deadlines: Deadlines) -> Vec<Bounds> {
-    let is_silent = |receipt: &Receipt| receipt.late.is_none() && receipt.known_time().is_none();
     let are_all_silent = of_upload.iter().all(|receipt| is_silent(receipt));
     of_upload
         .iter()
@@ -126,7 +129,12 @@ fn bounds_of(of_upload: &[&Receipt], deadlines: Deadlines) -> Vec<Bounds> {
         .collect()
 }
 
-fn version(receipt: &Receipt, bounds: Bounds, deadlines: Deadlines) -> Version {
+fn version(of_upload: &[&Receipt], bounds: Bounds, deadlines: Deadlines) -> Version {
+    let receipt = of_upload[0];
+    let is_taken_on_trust = of_upload.iter().all(|receipt| {
+        let seen = latest_time(receipt, deadlines.offset);
+        is_silent(receipt) && deadlines.of_student.is_some_and(|deadline| seen > deadline)
+    });
     let is_exact = bounds.stated == Some(bounds.by);
     // Uploads with no time have no known order, so they share a place, however they were downloaded.
     let race_date = match deadlines.of_task {
@@ -137,6 +145,7 @@ fn version(receipt: &Receipt, bounds: Bounds, deadlines: Deadlines) -> Version {
     let collected = Collected {
         upload: receipt.upload.clone(),
         is_exact,
+        is_taken_on_trust,
         after: bounds.after,
         place_in_race: ArrivalOrder {
             date: race_date,
@@ -193,12 +202,10 @@ mod tests {
     /// Each version's upload, and whether it is on time, late or in doubt.
     fn judged(receipts: &[Receipt], deadline: i64) -> String {
         let judge = |version: &Version| {
-            let at_most = version.time_after(day(deadline));
-            let at_least = version.least_time_after(day(deadline));
-            let word = match (at_least, at_most) {
-                (_, None) => "on time",
-                (Some(_), Some(_)) => "late",
-                (None, Some(_)) => "in doubt",
+            let word = match version.is_late(day(deadline)) {
+                Some(false) => "on time",
+                Some(true) => "late",
+                None => "in doubt",
             };
             format!("{} {word}", version.source_hash)
         };

@@ -52,6 +52,8 @@ pub struct Collected {
     pub upload: String,
     /// Whether the version's `time` is the platform's own, and not only a bound.
     pub is_exact: bool,
+    /// Whether it may have been late, and counts as on time since the platform does not say.
+    pub is_taken_on_trust: bool,
     /// A time after which the upload is known to have come.
     pub after: Option<Timestamp>,
     /// The place that decides the Rank. Uploads with no time share one.
@@ -120,6 +122,13 @@ impl Version {
         Some(after.duration_since(deadline) + SignedDuration::from_millis(1))
     }
 
+    /// Whether the version arrived after `deadline`, unless that cannot be told.
+    pub fn is_late(&self, deadline: Timestamp) -> Option<bool> {
+        let may_be_late = self.time_after(deadline).is_some();
+        let must_be_late = self.least_time_after(deadline).is_some();
+        (may_be_late == must_be_late).then_some(must_be_late)
+    }
+
     /// The version's place in the order that decides Ranks.
     pub fn place_in_race(&self) -> ArrivalOrder {
         match &self.collected {
@@ -131,6 +140,12 @@ impl Version {
     /// The hash of the upload that the version is, if `runner collect` took it in.
     pub fn upload(&self) -> Option<&str> {
         Some(&self.collected.as_ref()?.upload)
+    }
+
+    /// Whether the version is an upload that counts as on time only for want of a time.
+    pub fn is_taken_on_trust(&self) -> bool {
+        self.inexact_upload()
+            .is_some_and(|upload| upload.is_taken_on_trust)
     }
 
     fn inexact_upload(&self) -> Option<&Collected> {

@@ -21,6 +21,8 @@ pub enum RenderStandings {
     Text(fn(&Standings) -> Result<String>),
     /// Makes the files of a web site, given the course's title. Its rows hold their `history`.
     Site(fn(&Standings, &str) -> Vec<OutputFile>),
+    /// Fills in the export that `--into` names, which `platform::gradebook` does.
+    Gradebook,
 }
 
 /// One file of a folder that the runner generates, such as a web site.

@@ -11,9 +11,10 @@ use std::path::Path;
 use graph::{ImportGraph, ModulePath};
 
 /// The library's top-level modules. Each may import only those after it.
-const LAYERS: [&str; 28] = [
+const LAYERS: [&str; 29] = [
     "cli",
     "grading",
+    "platform",
     "report",
     "comparison",
     "similarity",

@@ -7,7 +7,7 @@ use super::task_view::TaskView;
 use crate::course::{Entrant, Submission};
 use crate::error::Result;
 use crate::events::{Event, Observer};
-use crate::ledger::{Assessment, Board, Detail, StoredFinding, StoredOutcome};
+use crate::ledger::{Assessment, Board, Detail, StoredFinding, StoredOutcome, UnknownTimes};
 
 /// The outcome that is shown for one entrant.
 pub struct GradedSubmission {
@@ -79,6 +79,15 @@ impl<'t> ResultCollector<'_, 't> {
         {
             return Err(undecided.error(&view.task.name));
         }
+        if provisional.is_none()
+            && let Some(error) = board.unknown_times.error(&view.task.name)
+        {
+            return Err(error);
+        }
+        let on_trust = board.unknown_times.taken_on_trust;
+        if let Some(warning) = UnknownTimes::trust_warning(on_trust, &view.task.name) {
+            (self.observer)(Event::Note(&warning));
+        }
         Ok(TaskResults {
             graded,
             board,
@@ -122,9 +131,10 @@ impl<'t> ResultCollector<'_, 't> {
         let Some(version) = assessment.shown_version() else {
             return;
         };
+        let is_uncommitted = version.commit.is_none() && version.collected.is_none();
         let surprise = if version.lost && assessment.is_pending() {
             "cannot be checked again, since its sources are gone; an override can settle it"
-        } else if self.is_in_git && version.commit.is_none() && !is_on_time {
+        } else if self.is_in_git && is_uncommitted && !is_on_time {
             "is late because it is not committed here, and so arrived when `grade` first saw it"
         } else {
             return;

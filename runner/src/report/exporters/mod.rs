@@ -24,6 +24,12 @@ pub const ALL: &[Exporter<RenderStandings>] = &[
         render: RenderStandings::Text(csv::render),
     },
     Exporter {
+        name: "gradebook",
+        alias: None,
+        title: "a platform's gradebook",
+        render: RenderStandings::Gradebook,
+    },
+    Exporter {
         name: "site",
         alias: Some("html"),
         title: "a site",

@@ -1,0 +1,235 @@
+//! `runner collect`: takes in work from a learning platform, or from students' own repositories.
+
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::output::{CommandOutput, Status, warn};
+use super::progress::Progress;
+use crate::course::Course;
+use crate::error::{Error, Result};
+use crate::events::Event;
+use crate::ledger::Platform;
+use crate::platform::{self, Change, CollectedStudent, Collection, DownloadRequest, Remark};
+use crate::report::escape::terminal_line;
+use crate::report::numbers::counted;
+
+/// How many remarks on one student's files the text shows.
+const SHOWN_REMARKS: usize = 10;
+
+#[derive(clap::Args)]
+#[command(override_usage = "runner collect [OPTIONS] TASK FILE.zip\n       \
+                            runner collect [OPTIONS] --repositories [TASK]...")]
+pub struct Arguments {
+    /// A task, and its download from Canvas, Moodle or Gradescope; with --repositories, only tasks
+    /// [default there: every task]
+    #[arg(value_name = "TASK FILE.zip", required_unless_present = "repositories")]
+    words: Vec<String>,
+    /// Fetch the repository that the roster lists for each student
+    #[arg(long)]
+    repositories: bool,
+    /// When each student handed in: Moodle's grading worksheet, or a CSV of `id` and `time`
+    #[arg(long, value_name = "FILE.csv", conflicts_with = "repositories")]
+    times: Option<PathBuf>,
+    /// The group of the students whom the course has not met [default: the only group]
+    #[arg(long, value_name = "NAME")]
+    group: Option<String>,
+}
+
+#[derive(Serialize)]
+struct CollectDocument<'a> {
+    tasks: Vec<CollectionJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct CollectionJson<'a> {
+    task: &'a str,
+    platform: Platform,
+    students: Vec<StudentJson<'a>>,
+    unplaced: Vec<RemarkJson<'a>>,
+    warnings: &'a [String],
+}
+
+#[derive(Serialize)]
+struct StudentJson<'a> {
+    group: Option<&'a str>,
+    student: String,
+    id: &'a str,
+    name: &'a str,
+    change: &'static str,
+    refusal: Option<String>,
+    /// When their latest version was handed in, if the platform gave the time.
+    time: Option<Timestamp>,
+    /// Whether their latest version is late, unless that cannot be told.
+    late: Option<bool>,
+    remarks: Vec<RemarkJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct RemarkJson<'a> {
+    path: &'a str,
+    message: String,
+}
+
+/// Takes in the work. It fails if some student's could not be taken, though the others' is stored.
+pub fn run(course: &Course, arguments: &Arguments) -> Result<CommandOutput> {
+    course.require_existing()?;
+    let collections = collect(course, arguments)?;
+
+    let mut text = String::new();
+    let mut tasks = Vec::new();
+    for collection in &collections {
+        collection.warnings.iter().for_each(|warning| warn(warning));
+        let json = CollectionJson::new(course, collection);
+        text += &describe(collection, &json);
+        tasks.push(json);
+    }
+
+    let changes = || tasks.iter().flat_map(|task| &task.students);
+    if changes().any(|it| !matches!(it.change, "unchanged" | "absent" | "refused")) {
+        text += "Next, run `runner grade`, and commit the submissions with the results.\n";
+    }
+    let status = if changes().any(|student| student.refusal.is_some()) {
+        Status::Failed
+    } else {
+        Status::Passed
+    };
+    Ok(CommandOutput::new(text, &CollectDocument { tasks })?.with_status(status))
+}
+
+fn collect(course: &Course, arguments: &Arguments) -> Result<Vec<Collection>> {
+    let progress = Progress::new();
+    let observer = |event: Event| progress.observe(event);
+    let group = arguments.group.as_deref();
+
+    if arguments.repositories {
+        // A task has not started, and so may not be scored, until something is collected for it.
+        let tasks = if arguments.words.is_empty() {
+            course.tasks()?
+        } else {
+            super::tasks::chosen(course, &arguments.words)?
+        };
+        return platform::collect_repositories(course, &tasks, group, &observer);
+    }
+    let [task, zip] = &arguments.words[..] else {
+        return Err(Error::caller(
+            "`collect` takes one task and one zip",
+            "run `runner collect TASK FILE.zip`, or `runner collect --repositories`",
+        ));
+    };
+    let request = DownloadRequest {
+        zip: Path::new(zip),
+        times: arguments.times.as_deref(),
+        group,
+    };
+    let collection = platform::collect_download(course, &course.task(task)?, &request, &observer)?;
+    Ok(vec![collection])
+}
+
+/// A line for each thing that was not taken as it was, and then the counts.
+fn describe(collection: &Collection, json: &CollectionJson) -> String {
+    let mut lines = Vec::new();
+    for student in &json.students {
+        let name = &student.student;
+        if let Some(refusal) = &student.refusal {
+            lines.push(format!("{name}: REFUSED, since {refusal}"));
+        }
+        for remark in student.remarks.iter().take(SHOWN_REMARKS) {
+            lines.push(format!("{name}: {}", remark.message));
+        }
+        if student.remarks.len() > SHOWN_REMARKS {
+            let more = student.remarks.len() - SHOWN_REMARKS;
+            lines.push(format!("{name}: `--format json` lists {more} more"));
+        }
+    }
+    lines.extend(json.unplaced.iter().map(|remark| remark.message.clone()));
+
+    let mut counts = Vec::new();
+    for (change, words) in [
+        ("new", "new"),
+        ("resubmitted", "resubmitted"),
+        ("earlier", "with an earlier version"),
+        ("redated", "with a new time"),
+        ("unchanged", "unchanged"),
+        ("absent", "with nothing handed in"),
+        ("refused", "refused"),
+    ] {
+        let count = json
+            .students
+            .iter()
+            .filter(|it| it.change == change)
+            .count();
+        if count > 0 {
+            counts.push(format!(", {count} {words}"));
+        }
+    }
+    let late = json.students.iter().filter(|it| it.late == Some(true));
+    let lateness = match late.count() {
+        0 => String::new(),
+        count => format!("; {count} late"),
+    };
+    let summary = format!(
+        "Collected `{}` from {}: {}{}{lateness}.",
+        collection.task,
+        collection.platform,
+        counted(json.students.len(), "student"),
+        counts.concat()
+    );
+    let details = lines.iter().map(|line| terminal_line(&format!("  {line}")));
+    terminal_line(&summary) + &String::from_iter(details)
+}
+
+impl<'a> CollectionJson<'a> {
+    fn new(course: &Course, collection: &'a Collection) -> Self {
+        let student = |collected| StudentJson::new(course, &collection.task, collected);
+        Self {
+            task: &collection.task,
+            platform: collection.platform,
+            students: collection.students.iter().map(student).collect(),
+            unplaced: collection.strays.iter().map(RemarkJson::from).collect(),
+            warnings: &collection.warnings,
+        }
+    }
+}
+
+impl<'a> StudentJson<'a> {
+    fn new(course: &Course, task: &str, collected: &'a CollectedStudent) -> Self {
+        let (change, refusal) = match &collected.change {
+            Change::New => ("new", None),
+            Change::Resubmitted => ("resubmitted", None),
+            Change::Earlier => ("earlier", None),
+            Change::Redated => ("redated", None),
+            Change::Unchanged => ("unchanged", None),
+            Change::Absent => ("absent", None),
+            Change::Refused(refusal) => ("refused", Some(refusal.to_string())),
+        };
+        let student = course.roster.known_as(collected.student.clone());
+        let latest = collected.latest.as_ref();
+        let late = match course.roster.deadline_for(task, &student) {
+            Some(deadline) => latest.and_then(|version| version.is_late(deadline)),
+            None => latest.map(|_| false),
+        };
+        let exact = latest.filter(|version| !version.arrival().is_bound);
+        Self {
+            group: collected.student.group(),
+            student: student.name(),
+            id: &collected.account.id,
+            name: &collected.account.name,
+            change,
+            refusal,
+            time: exact.map(|version| version.time),
+            late,
+            remarks: collected.remarks.iter().map(RemarkJson::from).collect(),
+        }
+    }
+}
+
+impl<'a> From<&'a Remark> for RemarkJson<'a> {
+    fn from(remark: &'a Remark) -> Self {
+        Self {
+            path: &remark.path,
+            message: remark.to_string(),
+        }
+    }
+}

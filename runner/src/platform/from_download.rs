@@ -1,0 +1,237 @@
+//! Takes in a download from a learning platform.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::Path;
+
+use jiff::Timestamp;
+
+use super::download::{Contents, Download, Submission};
+use super::intake::{Change, CollectedStudent, Collection, Intake};
+use super::names::folder_name;
+use super::students::{Identified, Person, Students};
+use super::times::StatedTimes;
+use crate::course::{Course, Entrant};
+use crate::error::Result;
+use crate::events::Observer;
+use crate::ledger::{Account, Platform, Receipt, UnknownTimes};
+use crate::report::numbers::counted;
+use crate::spec::Task;
+
+/// What the instructor asks `collect` to take in.
+pub struct DownloadRequest<'a> {
+    /// The platform's zip.
+    pub zip: &'a Path,
+    /// A table of the times at which the work was handed in.
+    pub times: Option<&'a Path>,
+    /// The group of the students whom the course has not met.
+    pub group: Option<&'a str>,
+}
+
+/// Stores each student's upload for `task` with its receipt, and unpacks it into their folder.
+pub fn collect_download(
+    course: &Course,
+    task: &Task,
+    request: &DownloadRequest,
+    observer: Observer,
+) -> Result<Collection> {
+    let now = Timestamp::now();
+    let (mut download, mut contents) = Download::open(request.zip)?;
+    let platform = contents.platform;
+    let times = match request.times {
+        Some(path) => StatedTimes::read(path, &contents)?,
+        None => StatedTimes::default(),
+    };
+    times.add_emails(&mut contents);
+
+    let mut intake = Intake::open(course, task, observer)?;
+    let mut warnings = Vec::new();
+    let folders = choose_folders(course, task, &contents, request.group, &mut warnings)?;
+
+    let mut students = BTreeMap::new();
+    for submission in &contents.submissions {
+        let unpacked = download.unpack(submission, task)?;
+        for account in &submission.accounts {
+            let Some(student) = folders.get(&account.id) else {
+                continue;
+            };
+            let mut collected = CollectedStudent::new(student.clone(), account.clone());
+            match &unpacked {
+                Ok(unpacked) => {
+                    let upload = intake.stage(&unpacked.upload)?;
+                    let mut receipt = Receipt::new(platform, account.clone(), upload, now);
+                    receipt.attachment = submission.attachment();
+                    receipt.time = submission.time;
+                    receipt.stated_time = times.of(account);
+                    receipt.late = submission.late;
+                    receipt.due = submission.late.and(course.roster.deadline(&task.name));
+                    receipt.downloaded = submission.downloaded(platform);
+                    intake.add(student, receipt);
+                    collected.remarks.clone_from(&unpacked.remarks);
+                }
+                Err(refusal) => collected.change = Change::Refused(refusal.clone()),
+            }
+            students.insert(student, collected);
+        }
+    }
+
+    warnings.extend(warning_about_lateness(course, task, &contents));
+    let mut collection = Collection {
+        task: task.name.clone(),
+        platform,
+        students: students.into_values().collect(),
+        strays: contents.strays,
+        warnings,
+    };
+    intake.finish(&mut collection)?;
+
+    let latest = collection.students.iter().flat_map(|it| &it.latest);
+    let on_trust = latest.filter(|version| version.is_taken_on_trust()).count();
+    collection
+        .warnings
+        .extend(UnknownTimes::trust_warning(on_trust, &task.name));
+    Ok(collection)
+}
+
+/// The folder for each account of the download, by its id. One that the course ignores has none.
+fn choose_folders(
+    course: &Course,
+    task: &Task,
+    contents: &Contents,
+    group: Option<&str>,
+    warnings: &mut Vec<String>,
+) -> Result<HashMap<String, Entrant>> {
+    let all_accounts = contents.submissions.iter().flat_map(|it| &it.accounts);
+    let by_id: BTreeMap<_, _> = all_accounts.map(|account| (&account.id, account)).collect();
+    let accounts = Vec::from_iter(by_id.into_values());
+    let person = |account: &&Account| Person::of(contents.platform, account);
+    let people: Vec<Person> = accounts.iter().map(person).collect();
+
+    let students = Students::read(course, [])?;
+    let identified = students.identify(&task.name, &people);
+    let mut namer = FolderNamer::new(course, &students, &accounts);
+    let mut new_group = None;
+
+    let mut folders = HashMap::new();
+    for ((account, person), identified) in accounts.iter().zip(&people).zip(identified) {
+        let mut earlier = students.accounts_of(person).iter();
+        let student = if let Some(known) = earlier.find(|known| known.task == task.name) {
+            known.folder.clone()
+        } else if let Some(known) = identified.student().filter(|it| students.has_group(it)) {
+            known.clone()
+        } else {
+            let group = match &new_group {
+                Some(group) => group,
+                None => new_group.insert(course.group_for_newcomers(group)?),
+            };
+            match identified.student() {
+                Some(listed) => Entrant::student(group, listed.name()),
+                None => Entrant::student(group, namer.name_for(account)),
+            }
+        };
+        warnings.extend(warning_about_identity(
+            account,
+            &identified,
+            &student,
+            contents.platform,
+        ));
+        if course.counts(&student) {
+            folders.insert(account.id.clone(), student);
+        } else {
+            let name = student.name();
+            warnings.push(format!("`{name}` is left out, as course.toml ignores them"));
+        }
+    }
+    Ok(folders)
+}
+
+fn warning_about_identity(
+    account: &Account,
+    identified: &Identified,
+    student: &Entrant,
+    platform: Platform,
+) -> Option<String> {
+    let Account { id, name, .. } = account;
+    let folder = student.name();
+    match identified {
+        // Moodle's downloads have nothing else to go by.
+        Identified::ByName(_) if platform != Platform::Moodle || folder != folder_name(name) => {
+            Some(format!(
+                "`{name}` ({id}) is taken to be `{folder}`, by name alone"
+            ))
+        }
+        Identified::Ambiguous(candidates) => {
+            let names: Vec<_> = candidates.iter().map(Entrant::name).collect();
+            Some(format!(
+                "`{name}` ({id}) may be `{}`, and is filed as `{folder}`; if so, make that an \
+                 alias in course.toml's `roster`",
+                names.join("` or `")
+            ))
+        }
+        _ => None,
+    }
+}
+
+/// Names the folders of students whom the course has not met.
+struct FolderNamer {
+    /// The names of the course's students and their aliases, in lower case.
+    taken: HashSet<String>,
+    /// How many accounts of the download each folder's name would suit.
+    bearers: HashMap<String, usize>,
+}
+
+impl FolderNamer {
+    fn new(course: &Course, students: &Students, accounts: &[&Account]) -> Self {
+        let spellings = students.all().flat_map(|it| course.roster.spellings(it));
+        let mut bearers = HashMap::new();
+        for account in accounts {
+            *bearers.entry(folder_name(&account.name)).or_default() += 1;
+        }
+        Self {
+            taken: spellings.map(|it| it.name().to_lowercase()).collect(),
+            bearers,
+        }
+    }
+
+    /// The account's own name, with its id if the name is not the student's alone.
+    fn name_for(&mut self, account: &Account) -> String {
+        let mut name = folder_name(&account.name);
+        let is_shared = self.bearers[&name] > 1 || self.taken.contains(&name);
+        if name.is_empty() {
+            name = format!("student_{}", folder_name(&account.id));
+        } else if is_shared {
+            name = format!("{name}_{}", folder_name(&account.id));
+        }
+        let mut free = name.clone();
+        for number in 2.. {
+            if self.taken.insert(free.clone()) {
+                break;
+            }
+            free = format!("{name}_{number}");
+        }
+        free
+    }
+}
+
+/// Says where the platform's word on lateness may not do what is expected.
+fn warning_about_lateness(course: &Course, task: &Task, contents: &Contents) -> Option<String> {
+    let platform = contents.platform;
+    let is_late = |submission: &&Submission| submission.late == Some(true);
+    let called_late: Vec<_> = contents.submissions.iter().filter(is_late).collect();
+    let downloaded = called_late.first()?.downloaded(platform);
+
+    let Some(deadline) = course.roster.deadline(&task.name) else {
+        return Some(format!(
+            "{platform} calls {} late, but `{}` has no deadline in course.toml, so none counts as \
+             late",
+            counted(called_late.len(), "submission"),
+            task.name
+        ));
+    };
+    if downloaded?.at(course.roster.clock_offset(&task.name)) > deadline {
+        return None;
+    }
+    Some(format!(
+        "{platform} calls work late that was downloaded before the deadline in course.toml; make \
+         the two deadlines agree, and collect a new download"
+    ))
+}
