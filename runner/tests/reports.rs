@@ -191,7 +191,10 @@ fn a_name_stays_text_in_every_format() {
     report("text").assert_has(r"a\u{1b}[31m\n::error::");
 
     for exporter in exporters::ALL {
-        if matches!(exporter.render, RenderStandings::Text(_)) {
+        if matches!(
+            exporter.render,
+            RenderStandings::Text(_) | RenderStandings::Page(_)
+        ) {
             report(exporter.name)
                 .assert_lacks("\u{1b}")
                 .assert_lacks("\n::error::");

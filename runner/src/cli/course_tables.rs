@@ -50,28 +50,23 @@ pub fn require_writable(course: &Course) -> Result<()> {
 
 /// Rewrites the results page from the ledger, and the README's section if the course has asked.
 pub fn write(course: &Course, tasks: &[Task], observer: Observer) -> Result<()> {
-    write_to(course, tasks, course.readme(), observer)?;
-    Ok(())
+    write_to(course, tasks, course.readme(), observer)
 }
 
-/// Rewrites the results page from the ledger, and returns the standings that it shows.
-pub fn write_page_only<'t>(
-    course: &Course,
-    tasks: &'t [Task],
-    observer: Observer,
-) -> Result<Standings<'t>> {
+/// Rewrites the results page from the ledger.
+pub fn write_page_only(course: &Course, tasks: &[Task], observer: Observer) -> Result<()> {
     write_to(course, tasks, None, observer)
 }
 
-fn write_to<'t>(
+fn write_to(
     course: &Course,
-    tasks: &'t [Task],
+    tasks: &[Task],
     readme: Option<PathBuf>,
     observer: Observer,
-) -> Result<Standings<'t>> {
+) -> Result<()> {
     let ledger = Ledger::in_results(&course.results());
     let _lock = ledger.work().lock_tables(observer)?;
-    let standings = Standings::read(course, tasks)?;
+    let standings = Standings::read(course, tasks)?.published(course.publish());
     let tables = markdown::render(&standings);
 
     let page = page_path(course);
@@ -85,7 +80,7 @@ fn write_to<'t>(
         let new = replaceable_section(course, &readme, &old)?.replace(&old, &tables);
         replace_if_changed(&readme, &old, &new)?;
     }
-    Ok(standings)
+    Ok(())
 }
 
 /// The results section of the README at `path`, if it can be replaced with nothing lost.

@@ -70,7 +70,8 @@ pub fn run(course: &Course, arguments: &Arguments) -> Result<CommandOutput> {
     let observer = |event: Event| progress.observe(event);
     let added = import.record(course, &arguments.hardware, &observer)?;
     let scored = course.scored_tasks()?;
-    let standings = course_tables::write_page_only(course, &scored, &observer)?;
+    course_tables::write_page_only(course, &scored, &observer)?;
+    let standings = Standings::read(course, &scored)?;
 
     let differences = import.differences(&standings);
     differences.iter().for_each(warn_of_difference);

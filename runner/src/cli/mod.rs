@@ -10,6 +10,7 @@ mod completions;
 mod contenders;
 mod course_tables;
 mod doctor;
+mod feedback;
 mod format;
 mod global;
 mod grade;

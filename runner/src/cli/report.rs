@@ -1,4 +1,4 @@
-//! `runner report`: prints the recorded results, or makes a web site of them.
+//! `runner report`: prints the recorded results, or makes a web site or feedback of them.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -8,13 +8,13 @@ use serde::Serialize;
 use super::format::Format;
 use super::output::{CommandOutput, print_to_stderr, warn};
 use super::progress::Progress;
-use super::{course_tables, gradebook, output_folder, tasks};
-use crate::course::{Course, Pseudonyms};
+use super::{course_tables, feedback, gradebook, output_folder, tasks};
+use crate::course::{Course, Pseudonyms, Publish};
 use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::ledger::{Detail, Standings};
 use crate::machine::folders::shown;
-use crate::report::exporter::{OutputFile, RenderStandings};
+use crate::report::exporter::{Exporter, OutputFile, RenderStandings};
 use crate::report::exporters::{self, site};
 use crate::report::json::{self, StandingsJson};
 use crate::report::{escape, tables};
@@ -24,14 +24,17 @@ pub struct Arguments {
     /// Count only these tasks [default: every task]
     #[arg(value_name = "TASK")]
     tasks: Vec<String>,
-    /// Write to this file; for a site, to this folder [default: standard output; for a site,
-    /// `site`]
+    /// Write to this file; for a site or for feedback, to this folder [default: standard output;
+    /// for a site, `site`]
     #[arg(long, short, value_name = "PATH")]
     output: Option<PathBuf>,
     /// Replace the students' names; `runner roster --pseudonyms` says who is who. They follow from
     /// RUNNER_PSEUDONYM_KEY, or else from a secret that this machine keeps for this folder
     #[arg(long)]
     pseudonyms: bool,
+    /// How much to show [default: `marks`; for a site or Markdown, `publish` in course.toml]
+    #[arg(long, value_enum, value_name = "WHAT")]
+    publish: Option<Publish>,
     /// First rewrite the course's own tables from the ledger, as `grade` does
     #[arg(long, conflicts_with = "pseudonyms")]
     write_tables: bool,
@@ -49,31 +52,35 @@ struct WrittenDocument {
 pub fn run(course: &Course, arguments: &Arguments, format: Format) -> Result<CommandOutput> {
     course.require_existing()?;
     let tasks = tasks::chosen(course, &arguments.tasks)?;
+    let exporter = format.exporter(exporters::ALL);
+    let render = exporter.map(|exporter| &exporter.render);
+    let publish = arguments.how_much(course, exporter)?;
+    if !matches!(render, Some(RenderStandings::Gradebook)) {
+        arguments.gradebook.require_unused()?;
+    }
     if arguments.write_tables {
         write_course_tables(course)?;
     }
 
-    let render = format
-        .exporter(exporters::ALL)
-        .map(|exporter| &exporter.render);
-    if !matches!(render, Some(RenderStandings::Gradebook)) {
-        arguments.gradebook.require_unused()?;
-    }
     let detail = match render {
-        Some(RenderStandings::Site(_)) => Detail::Attempts,
+        Some(RenderStandings::Site(_)) if publish == Publish::Marks => Detail::Attempts,
+        Some(RenderStandings::Feedback(_) | RenderStandings::MoodleFeedback) => Detail::Attempts,
         _ => Detail::Marks,
     };
-    let mut standings = Standings::read_in(detail, course, &tasks)?;
+    let standings = Standings::read_in(detail, course, &tasks)?;
+    warn_of_pending(&standings);
+    let mut standings = standings.published(publish);
     if arguments.pseudonyms {
         standings = standings.disguised(&Pseudonyms::of(course)?);
     }
-    warn_of_pending(&standings);
 
+    let title = course.title().unwrap_or("Results");
     let destination = arguments.output.as_deref();
     match render {
         Some(RenderStandings::Text(render)) => deliver_text(render(&standings)?, destination),
+        Some(RenderStandings::Page(render)) => deliver_text(render(&standings), destination),
         Some(RenderStandings::Site(render)) => {
-            let files = render(&standings, course.title().unwrap_or("Results"));
+            let files = render(&standings, title);
             deliver_site(files, destination.unwrap_or(Path::new("site")))
         }
         Some(RenderStandings::Gradebook) => {
@@ -84,8 +91,47 @@ pub fn run(course: &Course, arguments: &Arguments, format: Format) -> Result<Com
             }
             Ok(CommandOutput::text_only(String::new()))
         }
+        Some(RenderStandings::Feedback(render)) => {
+            feedback::deliver_pages(course, &render(&standings, title), destination)
+        }
+        Some(RenderStandings::MoodleFeedback) => {
+            feedback::deliver_moodle_zip(course, &standings, title, destination)
+        }
         None if format == Format::Json => deliver_json(&standings, destination),
         None => deliver_text(tables::standings(&standings), destination),
+    }
+}
+
+impl Arguments {
+    /// How much of the standings a format gets. It fails if the options make no sense for it.
+    fn how_much(
+        &self,
+        course: &Course,
+        exporter: Option<&Exporter<RenderStandings>>,
+    ) -> Result<Publish> {
+        let Some(Exporter { name, render, .. }) = exporter else {
+            return Ok(self.publish.unwrap_or(Publish::Marks));
+        };
+        if matches!(render, RenderStandings::Page(_) | RenderStandings::Site(_)) {
+            return Ok(self.publish.unwrap_or(course.publish()));
+        }
+        if self.publish == Some(Publish::Leaderboards) {
+            return Err(Error::caller(
+                format!("`--format {name}` is not for publishing, and always has the marks"),
+                "leave out `--publish`",
+            ));
+        }
+        let is_feedback = matches!(
+            render,
+            RenderStandings::Feedback(_) | RenderStandings::MoodleFeedback
+        );
+        if is_feedback && self.pseudonyms {
+            return Err(Error::caller(
+                "feedback is for each student alone, and pseudonyms would take its findings out",
+                "leave out `--pseudonyms`",
+            ));
+        }
+        Ok(Publish::Marks)
     }
 }
 

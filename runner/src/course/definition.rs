@@ -8,7 +8,9 @@ use super::hand_ins::HandIns;
 use super::late_share::LateShare;
 use super::names::NameFilter;
 use super::roster::Roster;
-use super::settings::{DEFAULT_RESULTS, DEFAULT_SUBMISSIONS, EarlierSpecs, Settings, Ties};
+use super::settings::{
+    DEFAULT_RESULTS, DEFAULT_SUBMISSIONS, EarlierSpecs, Publish, Settings, Ties,
+};
 use super::task_list::TaskFolder;
 use crate::build::PythonSettings;
 use crate::card::Card;
@@ -96,6 +98,11 @@ impl Course {
     /// The course's own page, whose results section `grade` keeps current.
     pub fn readme(&self) -> Option<PathBuf> {
         self.settings.readme.as_ref().map(|path| self.path(path))
+    }
+
+    /// How much the site and the tables in Markdown show.
+    pub fn publish(&self) -> Publish {
+        self.settings.publish
     }
 
     /// The options for a Slurm job. By default it gets the node to itself, as timed runs need.

@@ -57,5 +57,5 @@ pub use pseudonyms::Pseudonyms;
 pub use roster::{Override, Roster};
 pub use scaffold::ScaffoldedFile;
 pub use scoring::Scoring;
-pub use settings::{Counts, EarlierSpecs, PlatformId, Soundness, Ties};
+pub use settings::{Counts, EarlierSpecs, PlatformId, Publish, Soundness, Ties};
 pub use task_list::{BrokenTask, TaskList};

@@ -14,6 +14,7 @@
 //! | What one result earns | `scorecard`, `compared_times` |
 //! | Which result counts | `assessment`, `marking`, `late_work` |
 //! | From results to marks | `row`, `places`, `undecided`, `board`, `standings` |
+//! | What may be published | `leaderboards_only` |
 
 mod assessment;
 mod board;
@@ -23,6 +24,7 @@ pub mod import;
 mod journal;
 mod json_lines;
 mod late_work;
+mod leaderboards_only;
 mod marking;
 mod outcome;
 mod places;

@@ -51,7 +51,7 @@ pub struct Row {
     /// Every attempt in order of arrival, if the board was asked for them.
     pub history: Vec<Attempt>,
     /// When the result that counts was recorded, which tells it from the entrant's others.
-    counted: Option<Timestamp>,
+    pub(super) counted: Option<Timestamp>,
 }
 
 /// One result in an entrant's history.

@@ -27,6 +27,9 @@ pub struct Standings<'a> {
     pub boards: Vec<Board<'a>>,
     /// The totals by group, and then by student.
     pub totals: BTreeMap<String, BTreeMap<String, Total>>,
+    /// False once the marks have been taken out. There are then no totals, and no row's score
+    /// means anything.
+    pub has_marks: bool,
 }
 
 impl<'a> Standings<'a> {
@@ -82,13 +85,20 @@ impl<'a> Standings<'a> {
                 total.score = rounded_points(total.score + row.score);
             }
         }
-        Self { boards, totals }
+        Self {
+            boards,
+            totals,
+            has_marks: true,
+        }
     }
 
     /// The same standings without the names, the commits, or any text that could hold a name.
     pub fn disguised(mut self, pseudonyms: &Pseudonyms) -> Self {
         for board in &mut self.boards {
             disguise_rows(&mut board.rows, pseudonyms);
+        }
+        if !self.has_marks {
+            return self;
         }
         let students = self
             .students()

@@ -19,10 +19,16 @@ pub struct Exporter<Render> {
 pub enum RenderStandings {
     /// Makes one text, which is printed or written to the file that `--output` names.
     Text(fn(&Standings) -> Result<String>),
+    /// Makes such a text for the class. The standings hold only what the course publishes.
+    Page(fn(&Standings) -> String),
     /// Makes the files of a web site, given the course's title. Its rows hold their `history`.
     Site(fn(&Standings, &str) -> Vec<OutputFile>),
     /// Fills in the export that `--into` names, which `platform::gradebook` does.
     Gradebook,
+    /// Makes a private file for each student, from what a site is made from.
+    Feedback(fn(&Standings, &str) -> Vec<OutputFile>),
+    /// Stands for `moodle_feedback::render`, which needs the participants' ids too.
+    MoodleFeedback,
 }
 
 /// One file of a folder that the runner generates, such as a web site.

@@ -73,11 +73,12 @@ pub fn render(board: &Board, row: &Row) -> String {
         Some(group) => format!("{group}/{}", row.entrant.name()),
         None => row.entrant.name(),
     };
-    let heading = format!(
-        "{}  {name}: {}, Rank {}, position {}, score {}",
-        board.task.name,
-        leaderboard::result(row),
-        numbers::place(row.rank),
+    let mut heading = format!("{}  {name}: {}", board.task.name, leaderboard::result(row));
+    if board.scoring.has_ranks {
+        heading += &format!(", Rank {}", numbers::place(row.rank));
+    }
+    heading += &format!(
+        ", position {}, score {}",
         numbers::place(row.position),
         numbers::score(row.score)
     );

@@ -18,8 +18,51 @@ impl Html {
     }
 
     /// Markup that shows a name, and lets the line break after each `_`.
-    fn name(text: &str) -> Self {
+    pub fn name(text: &str) -> Self {
         Self(escape::html(text).replace('_', "_<wbr>"))
+    }
+
+    /// Markup that shows a message, in which what stands between two backticks is code.
+    pub fn prose(text: &str) -> Self {
+        let mut markup = Self::default();
+        let mut rest = text;
+        while let Some((before, after)) = rest.split_once('`')
+            && let Some((code, after)) = after.split_once('`')
+        {
+            markup.push(Self::text(before));
+            markup.push(Self::text(code).tag("code"));
+            rest = after;
+        }
+        markup.push(Self::text(rest));
+        markup
+    }
+
+    /// A block that keeps the spaces and the ends of these lines.
+    pub fn preformatted<'a>(lines: impl IntoIterator<Item = &'a str>) -> Self {
+        // A browser drops the line end that follows `<pre>`.
+        let lines = lines
+            .into_iter()
+            .map(|line| format!("\n{}", escape::html(line)));
+        Self(lines.collect()).tag("pre")
+    }
+
+    /// Markup that is part of the runner itself, and so needs no escaping.
+    pub fn built_in(markup: &'static str) -> Self {
+        Self(markup.into())
+    }
+
+    /// A template in which each name between two `@` is replaced by the markup of its slot.
+    pub fn from_template(template: &'static str, slots: &[(&str, &Self)]) -> Self {
+        let mut markup = String::new();
+        // It is filled in one pass, so that a student's name that looks like a slot stays a name.
+        for (index, part) in template.split('@').enumerate() {
+            let is_slot = index % 2 == 1;
+            match slots.iter().find(|(name, _)| is_slot && *name == part) {
+                Some((_, filling)) => markup += &filling.0,
+                None => markup += part,
+            }
+        }
+        Self(markup)
     }
 
     /// An element with attributes and no content.
@@ -41,6 +84,11 @@ impl Html {
         self.within(tag, &[])
     }
 
+    /// This markup inside an element of this class in the style sheet.
+    pub fn classed(self, tag: &'static str, class: &str) -> Self {
+        self.within(tag, &[("class", class)])
+    }
+
     /// A link to `target` that shows `name`.
     pub fn link(name: &str, target: &str) -> Self {
         Self::name(name).within("a", &[("href", target)])
@@ -48,7 +96,18 @@ impl Html {
 
     /// A paragraph in small print.
     pub fn note(text: &str) -> Self {
-        Self::text(text).within("p", &[("class", "note")])
+        Self::text(text).classed("p", "note")
+    }
+
+    /// A paragraph that the reader must not miss.
+    pub fn notice(text: &str) -> Self {
+        Self::text(text).classed("p", "notice")
+    }
+
+    /// A short label that stands after a name or a result. `class` gives it a colour.
+    pub fn badge(text: &str, class: &str) -> Self {
+        let badge = Self::text(text).classed("span", format!("badge {class}").trim_end());
+        Self::from_iter([Self::text(" "), badge])
     }
 
     /// Appends `more` to this markup.
@@ -69,57 +128,104 @@ impl fmt::Display for Html {
     }
 }
 
-/// A column of a table, with its title. The style sheet and the script treat each kind in its
-/// own way.
+/// What a column holds. The style sheet and the script treat each kind in its own way.
 #[derive(Clone, Copy)]
-pub enum Column<'a> {
-    Text(&'a str),
-    Number(&'a str),
-    /// A number that a narrow screen leaves out.
-    Detail(&'a str),
+pub enum Content {
+    Text,
+    /// A number, of which the lowest is the best.
+    Number,
+    /// A number, of which the highest is the best.
+    Score,
+    /// A time, or else a verdict.
+    Result,
 }
 
-impl<'a> Column<'a> {
-    fn title(self) -> &'a str {
-        match self {
-            Self::Text(title) | Self::Number(title) | Self::Detail(title) => title,
+/// A column of a table whose rows show values of the type `Item`.
+pub struct Column<'a, Item> {
+    title: String,
+    class: String,
+    cell: Box<dyn Fn(&Item) -> Html + 'a>,
+}
+
+impl<'a, Item> Column<'a, Item> {
+    /// A column in which `cell` makes each row's markup.
+    pub fn new(title: &str, content: Content, cell: impl Fn(&Item) -> Html + 'a) -> Self {
+        let class = match content {
+            Content::Text => "text",
+            Content::Number => "number",
+            Content::Score => "number score",
+            Content::Result => "number result",
+        };
+        Self {
+            title: title.into(),
+            class: class.into(),
+            cell: Box::new(cell),
         }
     }
 
-    fn attributes(self) -> &'static [Attribute<'static>] {
-        match self {
-            Self::Text(_) => &[],
-            Self::Number(_) => &[("class", "number")],
-            Self::Detail(_) => &[("class", "number detail")],
-        }
+    /// A column in which `cell` makes each row's text.
+    pub fn plain(title: &str, content: Content, cell: impl Fn(&Item) -> String + 'a) -> Self {
+        Self::new(title, content, move |item| Html::text(&cell(item)))
+    }
+
+    /// The same column, which a narrow screen leaves out.
+    pub fn detail(mut self) -> Self {
+        self.class += " detail";
+        self
     }
 }
 
-/// A row of a table: a cell for each column.
-pub struct TableRow {
-    /// Its class in the style sheet, if it stands out.
-    pub class: Option<&'static str>,
-    pub cells: Vec<Html>,
-}
-
-/// A table that scrolls sideways where the screen is too narrow for it.
-pub fn table(columns: &[Column], rows: impl IntoIterator<Item = TableRow>) -> Html {
+/// A table that scrolls sideways where the screen is too narrow for it. It has a row for each of
+/// `items`, with the attributes that `attributes_of` gives.
+pub fn table<'i, Item>(
+    columns: &[Column<Item>],
+    items: &'i [Item],
+    attributes_of: impl Fn(&'i Item) -> Vec<Attribute<'i>>,
+) -> Html {
     let mut head = Html::default();
     for column in columns {
-        head.push(Html::name(column.title()).within("th", column.attributes()));
+        head.push(Html::name(&column.title).classed("th", &column.class));
     }
     let mut body = Html::default();
-    for row in rows {
+    for item in items {
         let mut cells = Html::default();
-        for (cell, column) in row.cells.into_iter().zip(columns) {
-            cells.push(cell.within("td", column.attributes()));
+        for column in columns {
+            cells.push((column.cell)(item).classed("td", &column.class));
         }
-        body.push(match row.class {
-            Some(class) => cells.within("tr", &[("class", class)]),
-            None => cells.tag("tr"),
-        });
+        body.push(cells.within("tr", &attributes_of(item)));
     }
     Html::from_iter([head.tag("tr").tag("thead"), body.tag("tbody")])
         .tag("table")
-        .within("div", &[("class", "scrolls")])
+        .classed("div", "scrolls")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pair_of_backticks_makes_code_and_a_single_one_stays() {
+        for (text, markup) in [
+            ("`y` has `<n>`", "<code>y</code> has <code>&lt;n&gt;</code>"),
+            ("no `main'", "no `main'"),
+            ("`a` and ` <b>", "<code>a</code> and ` &lt;b&gt;"),
+        ] {
+            assert_eq!(Html::prose(text).to_string(), markup);
+        }
+    }
+
+    #[test]
+    fn a_block_keeps_its_lines_and_runs_nothing() {
+        let block = Html::preformatted(["", "  </pre>\u{1b}"]);
+        assert_eq!(block.to_string(), "<pre>\n\n  &lt;/pre&gt;\\u{1b}</pre>");
+    }
+
+    #[test]
+    fn text_that_looks_like_a_slot_is_not_filled() {
+        let slots = [("a", &Html::text("@b@")), ("b", &Html::text("<"))];
+        assert_eq!(
+            Html::from_template("a@a@b@b@", &slots).to_string(),
+            "a@b@b&lt;"
+        );
+    }
 }

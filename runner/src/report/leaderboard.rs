@@ -1,8 +1,13 @@
 //! The parts of a leaderboard that read the same in every format. None of them is escaped yet.
 
+use std::collections::BTreeSet;
+
 use super::numbers::{self, NO_VALUE};
 use crate::course::{Lateness, Override, Ties, published};
 use crate::ledger::{Board, Row};
+
+/// A column's title, and the function that makes each row's cell.
+pub type Column = (&'static str, fn(&Row) -> String);
 
 /// A row's time in seconds, or else why it has none: its verdict, or `LATE`.
 pub fn result(row: &Row) -> String {
@@ -87,19 +92,28 @@ pub fn footnotes(board: &Board) -> Vec<String> {
     if let Some(deadline) = board.deadline {
         footnotes.push(format!("Deadline: {}", numbers::date_time(deadline)));
     }
+    let groups: BTreeSet<&str> = board
+        .rows
+        .iter()
+        .filter_map(|row| row.entrant.group())
+        .collect();
     for row in &board.rows {
+        // Students of several groups can have one name.
+        let name = match row.entrant.group() {
+            Some(group) if groups.len() > 1 => format!("{} in {group}", row.entrant.name()),
+            _ => row.entrant.name(),
+        };
         if let Some(decision) = &row.overridden {
             let changes = override_changes(decision);
-            footnotes.push(format!("Override for {}: {changes}", row.entrant.name()));
+            footnotes.push(format!("Override for {name}: {changes}"));
         }
         if let Some(late) = row.lateness {
-            footnotes.push(format!("{} is {}", row.entrant.name(), lateness(late)));
+            footnotes.push(format!("{name} is {}", lateness(late)));
         }
         if row.unchecked_points() > 0.0 && !row.pending {
             let points = numbers::score(row.unchecked_points());
             footnotes.push(format!(
-                "{} has {points} more points that could not be checked",
-                row.entrant.name()
+                "{name} has {points} more points that could not be checked"
             ));
         }
     }

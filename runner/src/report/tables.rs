@@ -6,9 +6,6 @@ use crate::ledger::{Board, Row, Standings, StoredOutcome};
 use crate::outcome::Device;
 use crate::spec::Task;
 
-const BOARD_HEADER: [&str; 7] = [
-    "Group", "Name", "Seconds", "Interval", "Position", "Rank", "Score",
-];
 const PENDING_FOOTNOTE: &str =
     "* out of date: the submission, the task or the hardware has changed since\n";
 
@@ -32,12 +29,20 @@ pub fn tasks(tasks: &[Task]) -> String {
 
 /// One task's leaderboard, with its heading and its footnotes.
 pub fn board(board: &Board) -> String {
+    board_with(board, true)
+}
+
+/// One task's leaderboard. Without marks it has no scores.
+fn board_with(board: &Board, has_marks: bool) -> String {
     let heading = escape::terminal(&leaderboard::heading(board));
     if board.rows.is_empty() {
         return format!("{heading}: nothing graded\n");
     }
     let mut text = heading + "\n";
-    text += &terminal::table(BOARD_HEADER, 2, board.rows.iter().map(board_row));
+    let columns = board_columns(board, has_marks);
+    let header: Vec<&str> = columns.iter().map(|&(title, _)| title).collect();
+    let cells_of = |row| columns.iter().map(move |(_, cell)| cell(row));
+    text += &terminal::table_of_any_width(&header, 2, board.rows.iter().map(cells_of));
     if board.pending() > 0 {
         text += PENDING_FOOTNOTE;
     }
@@ -47,20 +52,37 @@ pub fn board(board: &Board) -> String {
     text
 }
 
-fn board_row(row: &Row) -> [String; 7] {
+fn board_columns(board: &Board, has_marks: bool) -> Vec<leaderboard::Column> {
+    let mut columns: Vec<leaderboard::Column> = vec![
+        ("Group", |row| row.entrant.group().unwrap_or("").into()),
+        ("Name", name_cell),
+        ("Seconds", result_cell),
+        ("Interval", leaderboard::interval),
+        ("Position", |row| numbers::place(row.position)),
+    ];
+    if board.scoring.has_ranks {
+        columns.push(("Rank", |row| numbers::place(row.rank)));
+    }
+    if has_marks {
+        columns.push(("Score", leaderboard::score));
+    }
+    columns
+}
+
+fn name_cell(row: &Row) -> String {
+    let mut name = row.entrant.name();
+    if row.overridden.is_some() {
+        name += " (override)";
+    }
+    name
+}
+
+fn result_cell(row: &Row) -> String {
     let mut result = leaderboard::result(row);
     if row.pending {
         result.push('*');
     }
-    [
-        row.entrant.group().unwrap_or("").into(),
-        row.entrant.name(),
-        result,
-        leaderboard::interval(row),
-        numbers::place(row.position),
-        numbers::place(row.rank),
-        leaderboard::score(row),
-    ]
+    result
 }
 
 /// A table of verdicts alone, since nothing that is emulated has a time, a Rank or a score.
@@ -102,8 +124,11 @@ fn skipped_cases(outcome: &StoredOutcome) -> String {
 pub fn standings(standings: &Standings) -> String {
     let mut text = String::new();
     for each in &standings.boards {
-        text += &board(each);
+        text += &board_with(each, standings.has_marks);
         text.push('\n');
+    }
+    if !standings.has_marks {
+        return text;
     }
 
     let mut rows = Vec::new();

@@ -18,11 +18,20 @@ pub fn table<const N: usize>(
     text_columns: usize,
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> String {
+    table_of_any_width(&header, text_columns, rows)
+}
+
+/// A [`table`] whose columns are chosen at run time. Each row has a cell for each of them.
+pub fn table_of_any_width(
+    header: &[&str],
+    text_columns: usize,
+    rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>,
+) -> String {
     let mut table = Table::new();
     table.load_style(presets::UTF8_FULL_CONDENSED);
     table.set_header(header);
     for row in rows {
-        table.add_row(row.map(|cell| escape::terminal(&cell)));
+        table.add_row(row.into_iter().map(|cell| escape::terminal(&cell)));
     }
     for column in table.column_iter_mut().skip(text_columns) {
         column.set_cell_alignment(CellAlignment::Right);

@@ -10,4 +10,5 @@ mod manifest;
 mod writer;
 
 pub use earlier_sites::SITE;
+pub use kind::FolderKind;
 pub use writer::write;

@@ -46,6 +46,8 @@ pub struct Settings {
     pub results: Option<PathBuf>,
     /// The page whose results section `grade` keeps current.
     pub readme: Option<PathBuf>,
+    /// How much the site and the tables in Markdown show.
+    pub publish: Publish,
     /// The git branch on which work is handed in.
     pub branch: Option<String>,
     /// What the instructor says that a merge commit was, by the start of its hash.
@@ -167,6 +169,17 @@ pub enum Ties {
     Strict,
     /// A position is one plus the number of entries that are measurably faster.
     Shared,
+}
+
+/// How much of the results the class gets to see.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Publish {
+    /// Every result and every score
+    #[default]
+    Marks,
+    /// Only the passes, with their times and places
+    Leaderboards,
 }
 
 /// Which of a student's attempts at a task counts.

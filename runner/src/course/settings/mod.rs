@@ -10,6 +10,7 @@ mod people;
 pub use checks::{parse_patterns, parse_timestamp};
 pub use keys::{
     Counts, DEFAULT_KERNELS, DEFAULT_RESULTS, DEFAULT_SPECS, DEFAULT_SUBMISSIONS, EarlierSpecs,
-    GradingDevice, SETTINGS_FILE, Scored, Settings, Soundness, StatedMerge, Ties, WrittenSandbox,
+    GradingDevice, Publish, SETTINGS_FILE, Scored, Settings, Soundness, StatedMerge, Ties,
+    WrittenSandbox,
 };
 pub use people::{Namesakes, PlatformId, RosterMember, WrittenOverride};

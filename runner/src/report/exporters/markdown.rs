@@ -2,14 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use crate::ledger::{Board, Standings, Total};
+use crate::ledger::{Board, Row, Standings, Total};
 use crate::report::{escape, leaderboard, numbers};
 
 /// A table for each task, and then a table of totals for each group.
 pub fn render(standings: &Standings) -> String {
     let mut page = String::from("# Results\n");
     for board in &standings.boards {
-        page += &task_section(board);
+        page += &task_section(board, standings.has_marks);
+    }
+    if !standings.has_marks {
+        return page;
     }
 
     page += "# Tasks Done\n";
@@ -29,11 +32,11 @@ pub fn render(standings: &Standings) -> String {
     page
 }
 
-fn task_section(board: &Board) -> String {
+fn task_section(board: &Board, has_marks: bool) -> String {
     let folder = escape::markdown(&board.task.folder);
     let size = numbers::benchmark_size(board.task);
     let mut section = format!("## {folder} ({size} elements)\n");
-    section += &results_table(board);
+    section += &results_table(board, has_marks);
     section += &intervals(board);
 
     let pending = board.pending();
@@ -61,24 +64,44 @@ fn task_section(board: &Board) -> String {
     section + "\n"
 }
 
-/// The rows of the instructor's implementations are bold, and have their name as their group.
-fn results_table(board: &Board) -> String {
-    let mut table = String::from("|Group|Name|Result|Rank|\n|-----|----|------|----|\n");
+/// A race has the four columns that `import` reads. A task with points has its scores too.
+fn results_table(board: &Board, has_marks: bool) -> String {
+    let mut columns: Vec<leaderboard::Column> = vec![
+        ("Group", group_cell),
+        ("Name", name_cell),
+        ("Result", leaderboard::result),
+    ];
+    if board.scoring.has_ranks {
+        columns.push(("Rank", |row| numbers::place(row.rank)));
+    }
+    if has_marks && board.task.rubric.gives_points() {
+        columns.push(("Score", leaderboard::score));
+    }
+
+    let mut table = table_row(columns.iter().map(|&(title, _)| title.into()));
+    table += &table_row(columns.iter().map(|(title, _)| "-".repeat(title.len())));
     for row in &board.rows {
-        let name = row.entrant.name();
-        let group = row.entrant.group();
-        let mut cells = [
-            escape::markdown(group.unwrap_or(&name)),
-            escape::markdown(&name),
-            leaderboard::result(row),
-            numbers::place(row.rank),
-        ];
-        if group.is_none() {
-            cells = cells.map(bold);
-        }
-        table += &table_row(cells);
+        let cells = columns.iter().map(|(_, cell)| cell(row));
+        table += &match row.entrant.group() {
+            Some(_) => table_row(cells),
+            None => table_row(cells.map(bold)),
+        };
     }
     table
+}
+
+/// The instructor's implementations have their name as their group.
+fn group_cell(row: &Row) -> String {
+    escape::markdown(row.entrant.group().unwrap_or(&row.entrant.name()))
+}
+
+/// An override sets the name in italics, which leaves its text as `import` reads it.
+fn name_cell(row: &Row) -> String {
+    let name = escape::markdown(&row.entrant.name());
+    match row.overridden {
+        Some(_) => format!("*{name}*"),
+        None => name,
+    }
 }
 
 /// Courses and their scripts count on the table's four columns, so the intervals stand below it.
@@ -133,7 +156,8 @@ fn maximum_score(standings: &Standings) -> String {
     text
 }
 
-fn table_row(cells: [String; 4]) -> String {
+fn table_row(cells: impl IntoIterator<Item = String>) -> String {
+    let cells: Vec<String> = cells.into_iter().collect();
     format!("|{}|\n", cells.join("|"))
 }
 

@@ -4,8 +4,12 @@
 //! line takes the values of `--format`, its help and its errors from that table.
 
 mod csv;
+mod feedback;
+mod file_names;
 pub mod markdown;
+pub mod moodle_feedback;
 pub mod site;
+mod student;
 
 use super::exporter::{Exporter, RenderStandings};
 
@@ -15,7 +19,7 @@ pub const ALL: &[Exporter<RenderStandings>] = &[
         name: "markdown",
         alias: Some("md"),
         title: "Markdown",
-        render: RenderStandings::Text(|standings| Ok(markdown::render(standings))),
+        render: RenderStandings::Page(markdown::render),
     },
     Exporter {
         name: "csv",
@@ -34,5 +38,17 @@ pub const ALL: &[Exporter<RenderStandings>] = &[
         alias: Some("html"),
         title: "a site",
         render: RenderStandings::Site(site::render),
+    },
+    Exporter {
+        name: "feedback",
+        alias: None,
+        title: "feedback",
+        render: RenderStandings::Feedback(feedback::render),
+    },
+    Exporter {
+        name: "moodle-feedback",
+        alias: None,
+        title: "Moodle's feedback zip",
+        render: RenderStandings::MoodleFeedback,
     },
 ];

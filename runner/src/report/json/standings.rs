@@ -28,10 +28,13 @@ impl<'a> From<&'a Standings<'a>> for StandingsJson<'a> {
                 });
             }
         }
-        Self {
-            tasks: standings.boards.iter().map(BoardJson::from).collect(),
-            students,
+        let mut tasks: Vec<BoardJson> = standings.boards.iter().map(BoardJson::from).collect();
+        if !standings.has_marks {
+            for row in tasks.iter_mut().flat_map(|board| &mut board.rows) {
+                row.score = None;
+            }
         }
+        Self { tasks, students }
     }
 }
 
@@ -93,7 +96,7 @@ pub(super) struct RowJson<'a> {
     rounds: Option<usize>,
     rank: Option<u32>,
     position: Option<u32>,
-    score: f64,
+    score: Option<f64>,
     pending: bool,
     late: bool,
     imported: bool,
@@ -118,7 +121,7 @@ impl<'a> RowJson<'a> {
             rounds: measured.map(|measured| measured.rounds),
             rank: row.rank,
             position: row.position,
-            score: row.score,
+            score: Some(row.score),
             pending: row.pending,
             late: row.late || row.lateness.is_some(),
             imported: row.imported.is_some(),

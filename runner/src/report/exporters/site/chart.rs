@@ -21,19 +21,22 @@ const CROWD: usize = 150;
 struct Timed {
     name: String,
     seconds: f64,
+    /// The index of its row, by which the site's script has the chart follow the table.
+    row: usize,
 }
 
 /// The chart for `board`, or nothing if no student has a time.
 pub fn render(board: &Board) -> Html {
     let mut students = Vec::new();
     let mut baselines = Vec::new();
-    for row in &board.rows {
+    for (index, row) in board.rows.iter().enumerate() {
         let Some(seconds) = row.seconds else {
             continue;
         };
         let timed = Timed {
             name: row.entrant.name(),
             seconds,
+            row: index,
         };
         match row.entrant.group() {
             Some(_) => students.push(timed),
@@ -122,7 +125,9 @@ fn dots(students: &[Timed], axis: &TimeAxis) -> Html {
         let y = axis.y(student.seconds);
         let tooltip = format!("{}: {} s", student.name, numbers::seconds(student.seconds));
         let title = Html::text(&tooltip).tag("title");
-        dots.push(title.within("circle", &[("cx", &x), ("cy", &y), ("r", radius)]));
+        let row = student.row.to_string();
+        let attributes = [("cx", &*x), ("cy", &y), ("r", radius), ("data-row", &row)];
+        dots.push(title.within("circle", &attributes));
     }
     dots
 }

@@ -2,35 +2,54 @@
 
 use rayon::prelude::*;
 
+use super::listing::Controls;
 use super::paths::{self, INDEX};
-use super::{overview_page, student_page, task_page};
+use super::{overview_page, task_page};
 use crate::ledger::Standings;
 use crate::report::exporter::OutputFile;
+use crate::report::exporters::student::{self, Audience, STYLE, Student};
 use crate::report::html::Html;
 
-/// The frame of every page. A name between two `@` is a slot.
+/// The frame of every page.
 const TEMPLATE: &str = include_str!("../../../../glue/site/page.html");
-const STYLE: &str = include_str!("../../../../glue/site/style.css");
 const SCRIPT: &str = include_str!("../../../../glue/site/tables.js");
 
 /// All the files of the site for a course with this `title`.
 pub fn render(standings: &Standings, title: &str) -> Vec<OutputFile> {
     let frame = Frame::new(standings, title);
-    let students = standings.by_student();
-
-    let overview = overview_page::render(standings, &students);
+    let controls = Controls::new(standings);
     let mut files = vec![
         OutputFile::new("style.css", STYLE),
         OutputFile::new("tables.js", SCRIPT),
-        frame.page(INDEX.into(), "Standings", &overview),
     ];
     files.par_extend(standings.boards.par_iter().map(|board| {
-        let body = task_page::render(board);
-        frame.page(paths::of_task(board.task), &board.task.title, &body)
+        let title = &board.task.title;
+        let body = task_page::render(board, &controls, standings.has_marks);
+        frame.page(
+            paths::of_task(board.task),
+            &title.replace('`', ""),
+            &Html::prose(title),
+            &body,
+        )
     }));
+    if !standings.has_marks {
+        files.push(frame.front_page(&overview_page::tasks(standings)));
+        return files;
+    }
+
+    let students = standings.by_student();
+    files.push(frame.front_page(&overview_page::standings(standings, &students, &controls)));
+    let audience = Audience::Class {
+        leaderboard_of: |task| format!("../{}", paths::of_task(task)),
+    };
     files.par_extend(students.par_iter().map(|(&(group, name), rows)| {
-        let body = student_page::render(standings, group, name, rows);
-        frame.page(paths::of_student(group, name), name, &body)
+        let body = student::render(standings, &Student { group, name, rows }, audience);
+        frame.page(
+            paths::of_student(group, name),
+            name,
+            &Html::name(name),
+            &body,
+        )
     }));
     files
 }
@@ -38,6 +57,7 @@ pub fn render(standings: &Standings, title: &str) -> Vec<OutputFile> {
 /// What is the same around every page.
 struct Frame<'a> {
     course_title: &'a str,
+    front_page_title: &'static str,
     menu: Vec<MenuItem<'a>>,
 }
 
@@ -48,8 +68,13 @@ struct MenuItem<'a> {
 
 impl<'a> Frame<'a> {
     fn new(standings: &'a Standings, course_title: &'a str) -> Self {
+        let front_page_title = if standings.has_marks {
+            "Standings"
+        } else {
+            "Leaderboards"
+        };
         let mut menu = vec![MenuItem {
-            label: "Standings",
+            label: front_page_title,
             path: INDEX.into(),
         }];
         for board in &standings.boards {
@@ -58,28 +83,30 @@ impl<'a> Frame<'a> {
                 path: paths::of_task(board.task),
             });
         }
-        Self { course_title, menu }
+        Self {
+            course_title,
+            front_page_title,
+            menu,
+        }
     }
 
-    fn page(&self, path: String, heading: &str, body: &Html) -> OutputFile {
+    fn front_page(&self, body: &Html) -> OutputFile {
+        let title = self.front_page_title;
+        self.page(INDEX.into(), title, &Html::text(title), body)
+    }
+
+    /// `title` is the plain text of `heading`, for the browser's tab.
+    fn page(&self, path: String, title: &str, heading: &Html, body: &Html) -> OutputFile {
         let to_top = if path == INDEX { "" } else { "../" };
-        let mut text = String::new();
-        // The template is filled in one pass, so that a name that looks like a slot stays a name.
-        for (index, part) in TEMPLATE.split('@').enumerate() {
-            let is_slot = index % 2 == 1;
-            if !is_slot {
-                text += part;
-                continue;
-            }
-            let filling = match part {
-                "course" => &Html::text(self.course_title),
-                "heading" => &Html::text(heading),
-                "up" => &Html::text(to_top),
-                "links" => &self.menu_links(&path, to_top),
-                _ => body,
-            };
-            text += &filling.to_string();
-        }
+        let slots = [
+            ("course", &Html::text(self.course_title)),
+            ("title", &Html::text(title)),
+            ("heading", heading),
+            ("up", &Html::text(to_top)),
+            ("links", &self.menu_links(&path, to_top)),
+            ("body", body),
+        ];
+        let text = Html::from_template(TEMPLATE, &slots).to_string();
         OutputFile::new(path, text)
     }
 

@@ -2,10 +2,9 @@
 
 mod chart;
 mod files;
+mod listing;
 mod overview_page;
-mod parts;
 mod paths;
-mod student_page;
 mod task_page;
 
 pub use files::render;

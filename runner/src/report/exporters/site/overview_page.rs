@@ -1,17 +1,27 @@
-//! The front page: each group's students, in the order of their total scores.
+//! The front page: each group's students in the order of their total scores, or else the tasks.
 
 use std::collections::BTreeMap;
 
-use super::{parts, paths};
-use crate::ledger::{Board, Row, Standings};
-use crate::report::html::{self, Column, Html, TableRow};
+use super::listing::{self, Controls};
+use super::paths;
+use crate::ledger::{Board, Row, Standings, Total};
+use crate::report::exporters::student::marks;
+use crate::report::html::{self, Column, Content, Html};
 use crate::report::numbers::{self, NO_VALUE};
 
 /// Each student's row on each board, by their group and name.
 type RowsByStudent<'a> = BTreeMap<(&'a str, &'a str), Vec<Option<&'a Row>>>;
 
-/// The content of the front page.
-pub fn render(standings: &Standings, students: &RowsByStudent) -> Html {
+/// One student's line in the table of their group.
+struct Standing<'a> {
+    place: usize,
+    name: &'a str,
+    total: Total,
+    rows: &'a [Option<&'a Row>],
+}
+
+/// The front page of a site with marks.
+pub fn standings(standings: &Standings, students: &RowsByStudent, controls: &Controls) -> Html {
     let summary = format!(
         "{}, {}, and at most {} points.",
         numbers::counted(students.len(), "student"),
@@ -20,48 +30,93 @@ pub fn render(standings: &Standings, students: &RowsByStudent) -> Html {
     );
     let pending = standings.boards.iter().map(Board::pending).sum();
 
-    let mut tables = Html::default();
+    let mut sections = Html::default();
     for group in standings.totals.keys() {
-        tables.push(Html::text(group).tag("h2"));
-        tables.push(group_table(standings, students, group));
+        let mut section = Html::name(group).tag("h2");
+        section.push(group_table(standings, students, group));
+        sections.push(section.within("section", &[("data-group", group)]));
     }
     Html::from_iter([
         Html::note(&summary),
-        parts::pending_note(pending),
-        parts::filterable(tables),
+        listing::pending_notice(pending),
+        controls.above(sections),
     ])
 }
 
 fn group_table(standings: &Standings, students: &RowsByStudent, group: &str) -> Html {
-    let mut columns = vec![
-        Column::Number("Place"),
-        Column::Text("Name"),
-        Column::Number("Passed"),
-        Column::Number("Score"),
-    ];
-    for board in &standings.boards {
-        columns.push(Column::Detail(&board.task.name));
-    }
-
     let mut totals: Vec<_> = standings.totals[group].iter().collect();
     totals.sort_by(|(_, one), (_, other)| other.score.total_cmp(&one.score));
-
-    let mut rows = Vec::new();
-    for &(name, total) in &totals {
+    let mut lines = Vec::new();
+    for &(name, &total) in &totals {
         let ahead = totals.partition_point(|(_, other)| other.score > total.score);
-        let mut cells = vec![
-            Html::text(&(ahead + 1).to_string()),
-            Html::link(name, &paths::of_student(group, name)),
-            Html::text(&format!("{}/{}", total.passed, standings.boards.len())),
-            Html::text(&numbers::score(total.score)),
-        ];
-        for row in &students[&(group, name.as_str())] {
-            cells.push(match row {
-                Some(row) => Html::text(&numbers::score(row.score)),
-                None => Html::text(NO_VALUE),
-            });
-        }
-        rows.push(TableRow { class: None, cells });
+        lines.push(Standing {
+            place: ahead + 1,
+            name,
+            total,
+            rows: &students[&(group, name.as_str())],
+        });
     }
-    html::table(&columns, rows)
+
+    let task_count = standings.boards.len();
+    let mut columns: Vec<Column<Standing>> = vec![
+        Column::plain("Place", Content::Number, |line: &Standing| {
+            line.place.to_string()
+        }),
+        Column::new("Name", Content::Text, |line| name_cell(group, line)),
+        Column::plain("Passed", Content::Score, |line: &Standing| {
+            format!("{}/{task_count}", line.total.passed)
+        }),
+        Column::plain("Score", Content::Score, |line: &Standing| {
+            numbers::score(line.total.score)
+        }),
+    ];
+    for (index, board) in standings.boards.iter().enumerate() {
+        let score = move |line: &Standing| match line.rows[index] {
+            Some(row) => numbers::score(row.score),
+            None => NO_VALUE.into(),
+        };
+        columns.push(Column::plain(&board.task.name, Content::Score, score).detail());
+    }
+    html::table(&columns, &lines, |_| vec![("data-group", group)]).classed("div", "ranking")
+}
+
+fn name_cell(group: &str, line: &Standing) -> Html {
+    let mut cell = Html::link(line.name, &paths::of_student(group, line.name));
+    if marks::is_any_not_final(line.rows) {
+        cell.push(marks::not_final_badge());
+    }
+    if line
+        .rows
+        .iter()
+        .flatten()
+        .any(|row| row.overridden.is_some())
+    {
+        cell.push(marks::override_badge());
+    }
+    cell
+}
+
+/// The front page of a site without marks, which leads to each task's leaderboard.
+pub fn tasks(standings: &Standings) -> Html {
+    let columns = [
+        Column::new("Task", Content::Text, |board: &Board| {
+            Html::link(&board.task.name, &paths::of_task(board.task))
+        }),
+        Column::new("Title", Content::Text, |board: &Board| {
+            Html::prose(&board.task.title)
+        }),
+        Column::plain("Best seconds", Content::Number, best_time),
+    ];
+    html::table(&columns, &standings.boards, |_| Vec::new())
+}
+
+fn best_time(board: &Board) -> String {
+    let mut students = board
+        .rows
+        .iter()
+        .filter(|row| row.entrant.group().is_some());
+    match students.find_map(|row| row.seconds) {
+        Some(seconds) => numbers::seconds(seconds),
+        None => NO_VALUE.into(),
+    }
 }
