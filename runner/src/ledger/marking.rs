@@ -7,9 +7,11 @@ use std::cmp::Ordering;
 
 use super::assessment::Assessment;
 use super::compared_times::ClassTimes;
+use super::outcome::StoredOutcome;
 use super::record::Record;
 use super::scorecard::Scorecard;
 use crate::course::{Counts, Entrant, Scoring};
+use crate::verdict::Verdict;
 
 /// Says what the results of one task earn.
 pub(super) struct Marker<'a> {
@@ -78,6 +80,13 @@ impl<'a> Marker<'a> {
         untimed.seconds = None;
         untimed.benchmarks.clear();
         Scorecard::new(rubric, &untimed, &times)
+    }
+
+    /// The scorecard of work that has no result, if the task gives points.
+    pub fn unchecked_scorecard(&self) -> Option<Scorecard> {
+        let outcome = StoredOutcome::without_run(Verdict::NotChecked);
+        let scorecard = Scorecard::new(&self.scoring.rubric, &outcome, &Default::default());
+        self.gives_points().then_some(scorecard)
     }
 
     /// The result that counts among those that came on time.

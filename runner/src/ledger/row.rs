@@ -109,7 +109,8 @@ impl Row {
         };
         match result {
             Some(result) => row.show_result(result, marker),
-            None => row.show_late_result(assessment),
+            None if assessment.contenders().is_empty() => row.show_late_result(assessment),
+            None => row.scorecard = marker.unchecked_scorecard(),
         }
         row
     }
@@ -198,9 +199,6 @@ impl Row {
 
     /// Work that came late is shown only if nothing else can count.
     fn show_late_result(&mut self, assessment: &Assessment) {
-        if !assessment.contenders().is_empty() {
-            return;
-        }
         let Some(version) = assessment.latest_late_version() else {
             return;
         };

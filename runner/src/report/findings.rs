@@ -66,12 +66,14 @@ pub fn staff_repeat_command(
 /// A submission's headline, and then each of its findings.
 pub fn result(result: &SubmissionResult) -> String {
     let mut text = headline(result.task, &result.student, result.outcome);
-    let Scorecard {
-        points, max_points, ..
-    } = result.scorecard;
-    if max_points > 0.0 {
+    let card = &result.scorecard;
+    if card.max_points > 0.0 {
         text.pop();
-        text += &format!("  {} points\n", scorecard::out_of(points, max_points));
+        text += &format!("  {} points", scorecard::out_of(card.points, card.max_points));
+        if card.unchecked_points > 0.0 {
+            text += &format!(", {} unchecked", numbers::score(card.unchecked_points));
+        }
+        text.push('\n');
     }
     for each in &result.outcome.findings {
         text.push('\n');

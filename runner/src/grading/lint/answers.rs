@@ -56,7 +56,10 @@ impl ShortcutSearch<'_> {
     fn run(&self) -> Result<Vec<LintResult>> {
         let _share = Lock::share_machine(self.observer)?;
         (self.observer)(Event::Working(SUBJECT, "trying shortcuts"));
-        let in_benchmark = self.passing_in(&self.task.bench)?;
+        let mut in_benchmark = Vec::new();
+        for benchmark in self.task.timed_cases() {
+            in_benchmark.extend(self.passing_in(benchmark)?);
+        }
         let in_cases = self.passing_in_required_cases()?;
 
         let weaknesses = plainest_for_each_output(&in_benchmark, &in_cases);

@@ -5,7 +5,9 @@ use crate::build::{Sources, toolchain};
 use crate::error::Result;
 use crate::grading::context::Context;
 use crate::grading::pipeline::{Candidate, Scope};
+use crate::ledger::Scorecard;
 use crate::outcome::Outcome;
+use crate::report::stored::store_outcome;
 use crate::spec::{EntryPoint, Task};
 use crate::verdict::Verdict;
 
@@ -13,7 +15,11 @@ use crate::verdict::Verdict;
 pub(super) fn lint(context: &Context, task: &Task) -> Result<Vec<LintResult>> {
     let entries = task.entries.iter();
     let starters: Vec<_> = entries.map(|entry| starter(task, entry)).collect();
-    let scope = Scope::until_failure(task);
+    let scope = if task.rubric.gives_points() {
+        Scope::quick(task)
+    } else {
+        Scope::until_failure(task)
+    };
     let outcomes = context.pipeline(task, &scope).run(&starters)?;
 
     let mut results = Vec::new();
@@ -24,7 +30,8 @@ pub(super) fn lint(context: &Context, task: &Task) -> Result<Vec<LintResult>> {
             let result = LintResult::new(&starter.name, LintStatus::Skipped, message);
             results.push(result.with_help("name one with `starter`"));
         } else {
-            results.push(assess(&starter.name, entry, &outcome).with_run(outcome, None));
+            let result = assess(&starter.name, task, entry, &outcome);
+ results.push(result.with_run(outcome, None));
         }
     }
     Ok(results)
@@ -36,8 +43,9 @@ fn starter<'t>(task: &Task, entry: &'t EntryPoint) -> Candidate<'t> {
     Candidate::of_sources(&subject, Sources::of_files(entry, files))
 }
 
-fn assess(subject: &str, entry: &EntryPoint, outcome: &Outcome) -> LintResult {
+fn assess(subject: &str, task: &Task, entry: &EntryPoint, outcome: &Outcome) -> LintResult {
     let error = |message| LintResult::new(subject, LintStatus::Error, message);
+    let points = Scorecard::new(&task.rubric, &store_outcome(outcome), &Default::default()).points;
     match outcome.verdict {
         Verdict::NotChecked => LintResult::not_checked(subject, LintStatus::NotChecked, outcome),
         Verdict::Passed => error("passes every required case, though it does nothing")
@@ -45,6 +53,11 @@ fn assess(subject: &str, entry: &EntryPoint, outcome: &Outcome) -> LintResult {
         Verdict::BuildFailed if !entry.files.starters.is_empty() => error("does not build")
             .with_help("have it define all that is called, if only with empty bodies"),
         Verdict::BuildFailed => error("does not build").with_help("fix the signature"),
+        _ if points > 0.0 => {
+            let message = format!("earns {points} points, though it does nothing");
+            LintResult::new(subject, LintStatus::Warning, message)
+                .with_help("add a size that takes work to the [[cases]] that it passes")
+        }
         _ => LintResult::new(subject, LintStatus::Ok, "fails"),
     }
 }

@@ -70,7 +70,13 @@ impl<'a> Examination<'a> {
         let program = match &self.prepared.program {
             Ok(program) => program,
             Err(halt) => {
-                self.findings.push(halt.clone().into_finding()?);
+                let finding = halt.clone().into_finding()?;
+                let verdict = finding.kind().verdict();
+                if verdict.is_failure() {
+                    let cases = scope.cases.iter().chain(&scope.hidden_cases);
+                    self.case_results = cases.map(|it| CaseResult::new(it, verdict)).collect();
+                }
+                self.findings.push(finding);
                 return Ok(());
             }
         };
