@@ -450,6 +450,7 @@ fn extend_to_import(deadline: Timestamp, versions: &[&Version], records: &[Recor
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::course::LateShare;
     use crate::ledger::testing::{day, history, rules};
 
     fn date(order: Option<ArrivalOrder>) -> Option<Timestamp> {
@@ -481,6 +482,37 @@ mod tests {
             let is_unconfirmed = assessment.unconfirmed_first_pass().is_some();
             assert_eq!(is_unconfirmed, first != confirmed, "{row}");
             assert_eq!(assessment.standing_result().is_some(), stands, "{row}");
+        }
+    }
+
+    #[test]
+    fn the_policy_says_which_versions_may_count() {
+        // The deadline is day 5, and the formula's share ends after day 7.
+        let late = Some("'days <= 2 ? 0.5 : 0'");
+        let table: [(Counts, Option<&str>, &[i64]); 4] = [
+            (Counts::Latest, None, &[5]),
+            (Counts::Best, None, &[1, 2, 3, 4, 5]),
+            (Counts::Latest, late, &[5, 7]),
+            (Counts::Best, late, &[1, 2, 3, 4, 5, 6, 7]),
+        ];
+        for (counts, late, expected) in table {
+            let history = history("PF?PF?P?");
+            let earlier_specs = EarlierSpecs::default();
+            let scoring = Scoring {
+                late_share: late.map(|it| LateShare::of_toml(it).unwrap()),
+                ..Scoring::default()
+            };
+            let rules = MarkingRules {
+                scoring: &scoring,
+                counts,
+                ..rules(&earlier_specs)
+            };
+            let assessment = Assessment::new(&history, rules);
+
+            let times = assessment.contenders().into_iter().map(|it| it.time);
+            let expected = expected.iter().copied().map(day);
+            assert_eq!(Vec::from_iter(times), Vec::from_iter(expected));
+            assert_eq!(assessment.is_pending(), counts == Counts::Best, "{late:?}");
         }
     }
 

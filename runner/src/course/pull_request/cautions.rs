@@ -6,18 +6,20 @@ use jiff::Timestamp;
 
 use super::paths::ChangedSubmission;
 use crate::course::class_list::ClassList;
+use crate::course::definition::Course;
 use crate::course::entrant::Entrant;
-use crate::course::roster::Roster;
+use crate::course::late_share::Lateness;
 use crate::outcome::Finding;
 use crate::outcome::faults::pull_request::PullRequestFault;
 
 /// A warning for each reason why one of `submissions` may not count as its author expects.
 pub fn cautions(
     submissions: &[ChangedSubmission],
-    roster: &Roster,
+    course: &Course,
     class: &ClassList,
     now: Timestamp,
 ) -> Vec<Finding> {
+    let roster = &course.roster;
     let known_names: BTreeSet<_> = class.keys().map(Entrant::name).collect();
     let mut all_names = known_names.clone();
     all_names.extend(submissions.iter().map(|changed| changed.entrant.name()));
@@ -37,7 +39,9 @@ pub fn cautions(
         if let Some(deadline) = roster.deadline_for(task, &submission.entrant)
             && deadline < now
         {
+            let delay = now.duration_since(deadline);
             warn(PullRequestFault::PastDeadline {
+                share: Lateness::of(delay, course.late_share.as_ref()).share,
                 task: task.clone(),
                 deadline,
             });

@@ -50,8 +50,7 @@ impl PullRequest {
             .submissions
             .into_iter()
             .partition(|submission| self.exists_at_head(submission));
-        let roster = &self.base.roster;
-        problems.extend(cautions(&submissions, roster, &class, Timestamp::now()));
+        problems.extend(cautions(&submissions, &self.base, &class, Timestamp::now()));
         problems.extend(self.warn_of_checkout());
         problems.extend(removed.iter().map(warn_of_removal));
 

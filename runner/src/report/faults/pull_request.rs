@@ -1,6 +1,7 @@
 //! The words for a [`PullRequestFault`].
 
 use std::path::{Path, PathBuf};
+use crate::report::numbers;
 
 use super::words::Words;
 use crate::document::suggest;
@@ -39,10 +40,14 @@ pub(super) fn words(fault: &PullRequestFault) -> Words {
             let message = format!("`{student}` has withdrawn, so this will not be graded");
             Words::new(message).help("if that is wrong, tell the instructor")
         }
-        PullRequestFault::PastDeadline { task, deadline } => {
-            let message =
-                format!("the deadline for `{task}` was {deadline}, so this will not count");
-            Words::new(message).help("ask the instructor for more time")
+        PullRequestFault::PastDeadline { task, deadline, share } => {
+            let effect = if *share > 0.0 {
+                format!("earns at most {}% of its score", numbers::score(100.0 * share))
+            } else {
+                "will not count".into()
+            };
+            Words::new(format!("the deadline for `{task}` was {deadline}, so this {effect}"))
+                .help("ask the instructor for more time")
         }
         PullRequestFault::SimilarName { student, similar } => {
             Words::new(format!("`{student}` is new, and looks like `{similar}`"))
