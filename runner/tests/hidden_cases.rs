@@ -49,7 +49,9 @@ fn text_of_all_files(path: &Path) -> String {
         return String::from_utf8_lossy(&fs::read(path).unwrap()).into();
     }
     let entries = fs::read_dir(path).unwrap();
-    entries.map(|entry| text_of_all_files(&entry.unwrap().path())).collect()
+    entries
+        .map(|entry| text_of_all_files(&entry.unwrap().path()))
+        .collect()
 }
 
 #[test]
@@ -60,7 +62,9 @@ fn a_hidden_case_counts_and_only_the_staff_can_see_why_it_failed() {
     course.git("switch --create work");
     course.hand_in("bob", TELLTALE, 2);
 
-    let reviewed = course.run("pr --base main --annotations --junit pr.xml --verbose").exited(1);
+    let reviewed = course
+        .run("pr --base main --annotations --junit pr.xml --verbose")
+        .exited(1);
     assert_tells_nothing(&(reviewed.out + &reviewed.err + &course.read("pr.xml")));
     course.git("switch main");
     course.git("merge work");
@@ -83,13 +87,24 @@ fn a_hidden_case_counts_and_only_the_staff_can_see_why_it_failed() {
     assert_eq!(scores(&course), "bob=2");
 
     let result = course.outcome("check scale --student bob");
-    assert_eq!(scorecard(&result)[..2], ["n=10 passed 2/2", "hidden case 1 test-failed 0/3"]);
+    assert_eq!(
+        scorecard(&result)[..2],
+        ["n=10 passed 2/2", "hidden case 1 test-failed 0/3"]
+    );
     assert_tells_nothing(&result.to_string());
-    assert_tells_nothing(&course.run("check scale --student bob --case nope").exited(2).err);
+    assert_tells_nothing(
+        &course
+            .run("check scale --student bob --case nope")
+            .exited(2)
+            .err,
+    );
     assert_tells_nothing(&course.run("bench scale --case nope").exited(2).err);
 
     let repeat = result["findings"][0]["repeat"].as_str().unwrap();
-    let revealed = course.run(repeat.trim_start_matches("runner ")).exited(1).out;
+    let revealed = course
+        .run(repeat.trim_start_matches("runner "))
+        .exited(1)
+        .out;
     for words in ["the hidden case is secret_name: n=48611", "I saw 48611"] {
         assert!(revealed.contains(words), "{revealed}");
     }
@@ -107,7 +122,8 @@ fn nothing_lasts_from_a_hidden_case_to_the_benchmark() {
 #[test]
 fn the_emulator_tells_nothing_of_a_hidden_case() {
     let course = course_for(&scale_for_cuda());
-    let [right, wrong] = [RIGHT, "if (n > 1000 && n < 100000) threads = 2000;"].map(|it| course.emulate(it));
+    let [right, wrong] =
+        [RIGHT, "if (n > 1000 && n < 100000) threads = 2000;"].map(|it| course.emulate(it));
     assert_eq!([&right["points"], &wrong["points"]], [5.0, 2.0]);
     assert_eq!(right["emulation"]["ran"], serde_json::json!(["n=10"]));
     assert_eq!(wrong["findings"][0]["line"], serde_json::Value::Null);
@@ -118,8 +134,12 @@ fn the_emulator_tells_nothing_of_a_hidden_case() {
 fn a_fault_of_the_spec_in_a_hidden_case_does_not_quote_it() {
     let course = course_for(&SCALE.replace("2 * x[i]", "sqrt(40000 - i) * 0 + 2 * x[i]"));
     course.submit("ann", RIGHT);
-    let refused = course.run("check scale --student ann --quick").refused("fails in hidden case 1");
+    let refused = course
+        .run("check scale --student ann --quick")
+        .refused("fails in hidden case 1");
     assert_tells_nothing(&refused.err);
-    let revealed = course.run("check scale --student ann --quick --hidden").exited(2);
+    let revealed = course
+        .run("check scale --student ann --quick --hidden")
+        .exited(2);
     assert!(revealed.err.contains(SIZE), "{revealed:?}");
 }

@@ -45,14 +45,25 @@ pub fn scorecard(result: &Value) -> Vec<String> {
         let [points, most] = ["points", "max_points"].map(|key| case[key].as_f64().unwrap());
         format!("{label} {verdict} {points}/{most}")
     };
-    result["cases"].as_array().unwrap().iter().map(line).collect()
+    result["cases"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(line)
+        .collect()
 }
 
 /// Each student's total, as in `ann=5 bob=2`.
 pub fn scores(course: &Course) -> String {
     let report = course.json("report");
     let students = report["students"].as_array().unwrap().iter();
-    let score = |it: &Value| format!("{}={}", it["student"].as_str().unwrap(), it["score"].as_f64().unwrap());
+    let score = |it: &Value| {
+        format!(
+            "{}={}",
+            it["student"].as_str().unwrap(),
+            it["score"].as_f64().unwrap()
+        )
+    };
     Vec::from_iter(students.map(score)).join(" ")
 }
 
@@ -69,7 +80,13 @@ fn each_table_earns_its_points_and_editing_them_regrades_nobody() {
     let edited = TWO_AND_THREE.replace("points = 2", "points = 0.5");
     course.set_spec(&with_rubric(SCALE, &edited, "points = 1"));
     let results = course.grade();
-    assert!(results.as_array().unwrap().iter().all(|it| it["fresh"] == false));
+    assert!(
+        results
+            .as_array()
+            .unwrap()
+            .iter()
+            .all(|it| it["fresh"] == false)
+    );
     assert_eq!(scores(&course), "ann=4.5 bob=0.5 cat=0");
 
     course.add_settings("scoring = { rank_points = 10, weights.scale = 2 }");
@@ -99,7 +116,11 @@ fn a_student_reads_the_rubric_and_what_their_code_would_earn() {
 fn every_case_that_can_earn_points_runs_after_a_time_out() {
     let advisory = "[[cases]]\nadvisory = true\npoints = 1\nsizes = { n = 2 }\n";
     let course = Course::new();
-    course.set_spec(&with_rubric(SCALE, &format!("{TWO_AND_THREE}{advisory}"), "points = 4"));
+    course.set_spec(&with_rubric(
+        SCALE,
+        &format!("{TWO_AND_THREE}{advisory}"),
+        "points = 4",
+    ));
     course.add_settings("limits.seconds = 1");
     let result = course.check("while (n == 1) pause();");
     assert_eq!(
@@ -148,7 +169,9 @@ fn speed_earns_points_at_several_sizes_against_fast_and_the_best() {
     course.submit("bob", &format!("if (n == 5) {}", slow(150)));
     course.submit("cat", "if (n == 6) y.clear();");
     course.submit_in("evening", "dan", &slow(150));
-    course.run("grade").refused("depend on `fast`, and the course has none");
+    course
+        .run("grade")
+        .refused("depend on `fast`, and the course has none");
 
     course.write("kernels/scale/fast/scale.cpp", scale_cpp(&slow(50)));
     let results = course.grade();
@@ -165,7 +188,10 @@ fn speed_earns_points_at_several_sizes_against_fast_and_the_best() {
     // Without FAST's time nobody's points for it are known, and nobody is told that they lost them.
     course.write("kernels/scale/fast/scale.cpp", scale_cpp(WRONG));
     let warned = course.succeeds("grade").err;
-    assert!(warned.contains("and 2 more could not be checked"), "{warned}");
+    assert!(
+        warned.contains("and 2 more could not be checked"),
+        "{warned}"
+    );
     assert_eq!(scores(&course), "ann=7 bob=6 cat=5 dan=7");
 }
 
@@ -174,7 +200,13 @@ fn published_times_at_a_threshold_earn_what_the_rule_says() {
     let course = Course::new();
     course.set_spec(include_str!("fixtures/rubrics/aalto.toml"));
     let mut page = String::from("## scale\n|Group|Name|Result|Rank|\n|-|-|-|-|\n");
-    for (name, seconds) in [("a", 0.7), ("b", 0.735), ("c", 0.7351), ("d", 0.84), ("e", 0.8401)] {
+    for (name, seconds) in [
+        ("a", 0.7),
+        ("b", 0.735),
+        ("c", 0.7351),
+        ("d", 0.84),
+        ("e", 0.8401),
+    ] {
         page += &format!("|default|{name}|{seconds}|1|\n");
     }
     course.write("old.md", page);
@@ -215,10 +247,15 @@ fn the_attempt_that_counts_follows_the_policy_and_not_the_days_of_grading() {
 
     let history = course.json("history bob");
     let attempts = history["history"][0]["attempts"].as_array().unwrap();
-    let facts = attempts.iter().map(|it| json!([it["points"], it["counts"], it["lateness"]]));
+    let facts = attempts
+        .iter()
+        .map(|it| json!([it["points"], it["counts"], it["lateness"]]));
     assert_eq!(
         Vec::from_iter(facts),
-        [json!([2.0, false, null]), json!([5.0, true, { "days": 1.0, "share": 0.9 }])]
+        [
+            json!([2.0, false, null]),
+            json!([5.0, true, { "days": 1.0, "share": 0.9 }])
+        ]
     );
 }
 
@@ -240,7 +277,11 @@ fn a_course_with_no_gpu_records_the_emulators_verdicts_and_points() {
     let large = "[[cases]]\npoints = 7\nsizes = { n = '2^26' }\n";
     let tables = format!("{TWO_AND_THREE}{large}");
     let course = Course::for_cuda();
-    course.set_spec(&with_rubric(&scale_for_cuda(), &tables, "points = 'fast > seconds'"));
+    course.set_spec(&with_rubric(
+        &scale_for_cuda(),
+        &tables,
+        "points = 'fast > seconds'",
+    ));
     course.configure("device = 'emulator'");
     for (name, change) in [("ann", RIGHT), ("bob", "if (n == 1000) return {};")] {
         course.write(format!("{SCALE_FOLDER}/{name}/scale.cu"), scale_cu(change));
@@ -252,7 +293,9 @@ fn a_course_with_no_gpu_records_the_emulators_verdicts_and_points() {
     assert_eq!(course.board("emulated"), "true true");
     assert_eq!(course.json("report")["tasks"][0]["maximum"], 5.0);
     assert!(course.read("results/README.md").contains("on the emulator"));
-    course.run("grade --device gpu").refused("no GPU's verdicts are recorded");
+    course
+        .run("grade --device gpu")
+        .refused("no GPU's verdicts are recorded");
 
     // They hold on any machine, but not once the course has a GPU.
     course.add_settings("threads = 1");
@@ -276,5 +319,8 @@ fn lint_warns_of_points_that_the_starter_earns() {
     course.set_spec(&SCALE.replace("advisory = true", "advisory = true\npoints = 2"));
     course.write("kernels/scale/ref/scale.cpp", scale_cpp(RIGHT));
     let printed = course.succeeds("lint").out;
-    assert!(printed.contains("earns 2 points, though it does nothing"), "{printed}");
+    assert!(
+        printed.contains("earns 2 points, though it does nothing"),
+        "{printed}"
+    );
 }

@@ -69,7 +69,10 @@ pub fn result(result: &SubmissionResult) -> String {
     let card = &result.scorecard;
     if card.max_points > 0.0 {
         text.pop();
-        text += &format!("  {} points", scorecard::out_of(card.points, card.max_points));
+        text += &format!(
+            "  {} points",
+            scorecard::out_of(card.points, card.max_points)
+        );
         if card.unchecked_points > 0.0 {
             text += &format!(", {} unchecked", numbers::score(card.unchecked_points));
         }

@@ -31,7 +31,7 @@ pub(super) fn lint(context: &Context, task: &Task) -> Result<Vec<LintResult>> {
             results.push(result.with_help("name one with `starter`"));
         } else {
             let result = assess(&starter.name, task, entry, &outcome);
- results.push(result.with_run(outcome, None));
+            results.push(result.with_run(outcome, None));
         }
     }
     Ok(results)

@@ -44,9 +44,12 @@ pub enum PullRequestFault {
     /// It hands in for a student who has left the course.
     Withdrawn { student: String },
     /// It hands in after the student's deadline for the task.
-    PastDeadline { task: String, deadline: Timestamp,
- /// The share of its score that it would earn if it were merged now.
- share: f64 },
+    PastDeadline {
+        task: String,
+        deadline: Timestamp,
+        /// The share of its score that it would earn if it were merged now.
+        share: f64,
+    },
     /// It hands in under a new name, which may be another spelling of `similar`.
     SimilarName { student: String, similar: String },
     /// The base has no `course.toml`, so the one on the disk was used.

@@ -1,7 +1,7 @@
 //! The words for a [`PullRequestFault`].
 
-use std::path::{Path, PathBuf};
 use crate::report::numbers;
+use std::path::{Path, PathBuf};
 
 use super::words::Words;
 use crate::document::suggest;
@@ -40,14 +40,23 @@ pub(super) fn words(fault: &PullRequestFault) -> Words {
             let message = format!("`{student}` has withdrawn, so this will not be graded");
             Words::new(message).help("if that is wrong, tell the instructor")
         }
-        PullRequestFault::PastDeadline { task, deadline, share } => {
+        PullRequestFault::PastDeadline {
+            task,
+            deadline,
+            share,
+        } => {
             let effect = if *share > 0.0 {
-                format!("earns at most {}% of its score", numbers::score(100.0 * share))
+                format!(
+                    "earns at most {}% of its score",
+                    numbers::score(100.0 * share)
+                )
             } else {
                 "will not count".into()
             };
-            Words::new(format!("the deadline for `{task}` was {deadline}, so this {effect}"))
-                .help("ask the instructor for more time")
+            Words::new(format!(
+                "the deadline for `{task}` was {deadline}, so this {effect}"
+            ))
+            .help("ask the instructor for more time")
         }
         PullRequestFault::SimilarName { student, similar } => {
             Words::new(format!("`{student}` is new, and looks like `{similar}`"))

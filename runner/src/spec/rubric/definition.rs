@@ -1,10 +1,8 @@
 //! A task's rubric: the points for each table of cases, and the formulas for speed.
 
+use super::points::rounded_points;
 use super::speed::{ComparedTime, SpeedFormula};
 use crate::spec::cases::{Case, CaseRole};
-
-/// Points are kept to a millionth, which is below any mark and above the error of their arithmetic.
-const STEPS_IN_A_POINT: f64 = 1e6;
 
 /// What a task's cases and times earn. A task with no `points` has a rubric too, which gives none.
 #[derive(Clone, Debug, Default)]
@@ -92,10 +90,4 @@ impl ScoredTable {
             &self.cases
         }
     }
-}
-
-/// `points` without the error of floating-point arithmetic, so that 24.999999999999996 is 25.
-pub fn rounded_points(points: f64) -> f64 {
-    // Adding 0 turns the -0.0 of an empty sum into 0.
-    (points * STEPS_IN_A_POINT).round() / STEPS_IN_A_POINT + 0.0
 }

@@ -4,13 +4,15 @@
 //! formula for speed, and `slower` looks for a time at which such a formula rewards being slow.
 
 mod definition;
+mod points;
 mod slower;
 mod speed;
 #[cfg(test)]
 mod tests;
 mod validate;
 
-pub use definition::{Rubric, ScoredBenchmark, ScoredTable, rounded_points};
+pub use definition::{Rubric, ScoredBenchmark, ScoredTable};
+pub use points::rounded_points;
 pub use slower::RewardForSlowness;
 pub use speed::{ComparedTime, ComparedTimes, SpeedFormula, SpeedPoints};
 pub use validate::build_rubric;

@@ -1,6 +1,6 @@
 //! Looks for two times of which a formula pays more for the longer. This is pure.
 
-use super::definition::rounded_points;
+use super::points::rounded_points;
 use super::speed::{ComparedTimes, SpeedFormula};
 
 /// The times that are tried run from a tenth of a microsecond to some hours.

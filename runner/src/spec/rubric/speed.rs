@@ -1,11 +1,8 @@
 //! The points that a time earns. This is pure.
 
-use super::definition::rounded_points;
+use super::points::{MAX_POINTS, rounded_points};
 use crate::document::SpannedError;
 use crate::formula::{Expr, ScalarFormula, Sizes};
-
-/// The most points that one table or one formula may give.
-pub(super) const MAX_POINTS: f64 = 1e6;
 
 /// The time of an instant answer. It is not 0, so that `best / seconds` has a value.
 const INSTANT: f64 = 1e-30;

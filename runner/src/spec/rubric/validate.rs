@@ -3,7 +3,8 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::definition::{Rubric, ScoredBenchmark, ScoredTable};
-use super::speed::{MAX_POINTS, SpeedFormula};
+use super::points::MAX_POINTS;
+use super::speed::SpeedFormula;
 use crate::document::{Document, SpannedError};
 use crate::spec::cases::{Case, TaskCases, hidden_label};
 use crate::spec::keys;
