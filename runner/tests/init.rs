@@ -2,9 +2,9 @@
 
 use std::process::Command;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::support::{Course, Json, Run, Text, in_package};
+use crate::support::{Course, Json, Run, Text, in_package, read_in_package};
 
 const INIT_WITH_WORKFLOWS: &str = "init --install-from https://example.com/runner.git";
 
@@ -101,11 +101,80 @@ fn init_finds_built_in_tasks_under_any_number() {
 }
 
 #[test]
+fn a_course_of_points_gives_each_task_a_hundred_and_a_later_task_follows() {
+    let course = Course::none();
+    let init = course.succeeds("init --scoring points");
+    init.out.assert_has("scored by the `points` in each spec");
+    course.read("course.toml").assert_has("counts = \"best\"");
+    course.read("README.md").assert_has("You earn points");
+    for task in course.json("list")["tasks"].items() {
+        let name = task["task"].text();
+        let shown = course.json(&format!("show {name}"));
+        assert_eq!(shown["rubric"]["max_points"].number(), 100.0, "{name}");
+    }
+    let spec = |name: &str| course.read(format!("specs/{name}.toml"));
+    spec("vector_add").assert_has("1.2 * fast / seconds");
+    spec("transpose").assert_has("1.2 * ref / seconds");
+    spec("monte_carlo_pi").assert_lacks("/ seconds");
+
+    let with_points = spec("sort");
+    course.remove("specs/sort.toml");
+    assert_eq!(course.json("init --task sort")["scoring"], "points");
+    assert_eq!(spec("sort"), with_points);
+
+    course.remove("specs/sort.toml");
+    course.succeeds("init --task sort --scoring race");
+    assert_eq!(spec("sort"), read_in_package("specs/sort.toml"));
+    let again = course.succeeds("init --scoring points");
+    again.err.assert_has("in their specs: sort");
+}
+
+#[test]
+fn points_leave_a_specs_hash_and_its_built_in_solutions_as_they_are() {
+    let recorded_hash = |scoring: &str| {
+        let course = Course::none();
+        course.succeeds(&format!("init --task gelu_omp --scoring {scoring}"));
+        let spec = course.read("specs/gelu_omp.toml");
+        course.write("specs/gelu_omp.toml", spec.edited("2^27", "2^10"));
+        course.succeeds("grade");
+        let record = course.read("results/ledger/gelu_omp/kernels/fast.jsonl");
+        serde_json::from_str::<Value>(&record).unwrap()["spec_hash"]
+            .text()
+            .to_owned()
+    };
+    assert_eq!(recorded_hash("points"), recorded_hash("race"));
+}
+
+#[test]
+fn a_course_with_no_gpu_is_graded_on_a_hosted_machine() {
+    let course = Course::none();
+    let init = course.succeeds("init --device emulator");
+    init.out.assert_has("needs no GPU");
+    course
+        .read("course.toml")
+        .assert_has("device = \"emulator\"");
+    course.assert_absent("specs/layernorm_pycuda.toml");
+
+    // The workflow follows course.toml when it is written again.
+    let workflow = course.read(".github/workflows/grade.yml");
+    workflow.assert_lacks("self-hosted").assert_lacks("gpu ");
+    course.remove(".github");
+    course.succeeds("init");
+    assert_eq!(course.read(".github/workflows/grade.yml"), workflow);
+
+    course.write("course.toml", "");
+    let kept = course.succeeds("init --device emulator");
+    kept.err.assert_has("course.toml is kept");
+}
+
+#[test]
 #[ignore = "needs actionlint"]
 fn with_tools_the_workflows_pass_actionlint() {
     let course = Course::none();
     course.succeeds(INIT_WITH_WORKFLOWS);
-    for folder in [course.root.clone(), in_package("")] {
+    let with_no_gpu = Course::none();
+    with_no_gpu.succeeds(&format!("{INIT_WITH_WORKFLOWS} --device emulator"));
+    for folder in [&course.root, &with_no_gpu.root, &in_package("")] {
         Command::new("actionlint")
             .arg(".github/workflows/grade.yml")
             .arg(".github/workflows/pull-requests.yml")

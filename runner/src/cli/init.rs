@@ -9,13 +9,15 @@ use super::global::GlobalOptions;
 use super::output::{CommandOutput, warn};
 use super::roster;
 use super::scaffold::{self, FileJson};
+use crate::backend::DeviceChoice;
 use crate::course::git::Git;
-use crate::course::init::{self, Initialized, README};
+use crate::course::init::{self, InitOptions, Initialized, README, ScoringScheme};
 use crate::course::{ClassList, Course};
 use crate::error::{Error, Result};
 use crate::machine::folders;
 use crate::report::escape;
 use crate::report::numbers::counted;
+use crate::spec::Task;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -26,6 +28,10 @@ pub struct Arguments {
     /// all]
     #[arg(long = "task", value_name = "TASK")]
     tasks: Vec<String>,
+    /// Score the specs that are written by order of arrival and of speed, or by points for cases
+    /// and speed [default: as the course's other tasks, or else `race`]
+    #[arg(long, value_enum)]
+    scoring: Option<ScoringScheme>,
     /// The git repository from which the workflows install the runner [default: where this one
     /// came from]
     #[arg(long, value_name = "URL", value_parser = parse_url)]
@@ -44,6 +50,7 @@ struct InitDocument<'a> {
     files: Vec<FileJson>,
     tasks: Vec<&'a str>,
     students: usize,
+    scoring: ScoringScheme,
     next: Vec<String>,
 }
 
@@ -55,11 +62,13 @@ pub fn run(arguments: &Arguments, global: &GlobalOptions) -> Result<CommandOutpu
         Some(url) => Some(format!("--git {url}")),
         None => init::install_source(),
     };
-    let initialized = init::initialize(
-        &root,
-        install_source.as_deref().unwrap_or(""),
-        &arguments.tasks,
-    )?;
+    let options = InitOptions {
+        install_source: install_source.as_deref().unwrap_or(""),
+        tasks: &arguments.tasks,
+        scoring: arguments.scoring,
+        is_emulated: global.device == DeviceChoice::Emulator,
+    };
+    let initialized = init::initialize(&root, &options)?;
 
     warn_if_below_repository_top(&root);
     if install_source.is_none() && has_new_workflows(&initialized, &root) {
@@ -76,15 +85,23 @@ pub fn run(arguments: &Arguments, global: &GlobalOptions) -> Result<CommandOutpu
     let tasks = course.scored_tasks()?;
     let class = course.class_list(&tasks)?;
     roster::warn_briefly(&course.warnings(&tasks, &class)?);
+    if arguments.scoring == Some(ScoringScheme::Points) {
+        warn_of_races(&tasks);
+    }
 
+    let scoring = ScoringScheme::of(&tasks);
     let next = next_commands(&root, &initialized, &class);
     let mut text = scaffold::to_text(&initialized.files);
     text += &format!(
-        "\nThe course has {} and {}; `runner init --task NAME` adds a built-in task.\n\
-         Put your login in `maintainers` in course.toml. Then:\n",
+        "\nThe course has {} and {}; `runner init --task NAME` adds a built-in task.\n",
         counted(tasks.len(), "task"),
         counted(class.len(), "student"),
     );
+    text += explanation(scoring);
+    if course.is_emulated() {
+        text += "It needs no GPU: kernels are graded on the emulator, which does not time them.\n";
+    }
+    text += "Put your login in `maintainers` in course.toml. Then:\n";
     for command in &next {
         text += &format!("  {}\n", escape::terminal(command));
     }
@@ -93,9 +110,35 @@ pub fn run(arguments: &Arguments, global: &GlobalOptions) -> Result<CommandOutpu
         files: scaffold::to_json(&initialized.files),
         tasks: tasks.iter().map(|task| task.name.as_str()).collect(),
         students: class.len(),
+        scoring,
         next,
     };
     CommandOutput::new(text, &document)
+}
+
+fn explanation(scoring: ScoringScheme) -> &'static str {
+    match scoring {
+        ScoringScheme::Race => {
+            "It is scored as a race, by order of arrival and by speed. `--scoring points` writes \
+             specs with points instead.\n"
+        }
+        ScoringScheme::Points => {
+            "It is scored by the `points` in each spec, for cases and for speed. `runner show \
+             TASK` lists them, and editing them regrades nobody.\n"
+        }
+    }
+}
+
+/// `init` changes no spec that exists, so some tasks may have been left without points.
+fn warn_of_races(tasks: &[Task]) {
+    let races = tasks.iter().filter(|task| !task.rubric.gives_points());
+    let names: Vec<&str> = races.map(|task| task.name.as_str()).collect();
+    if !names.is_empty() {
+        warn(&format!(
+            "these tasks stay races until you put `points` in their specs: {}",
+            names.join(", ")
+        ));
+    }
 }
 
 /// Makes `folder` unless it exists, and returns its real path.

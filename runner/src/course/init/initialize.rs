@@ -4,8 +4,11 @@ use std::path::Path;
 
 use super::existing_work::count_students_by_task_folder;
 use super::new_course::plan_new_course;
+use super::options::InitOptions;
 use super::plan::InitPlan;
+use super::scoring_scheme::ScoringScheme;
 use super::specs::plan_spec;
+use super::workflows::workflows;
 use crate::build::TextFile;
 use crate::course::definition::Course;
 use crate::course::disk;
@@ -13,11 +16,6 @@ use crate::course::scaffold::{self, ScaffoldedFile};
 use crate::course::settings::SETTINGS_FILE;
 use crate::error::Result;
 use crate::spec::Task;
-
-const PULL_REQUEST_WORKFLOW: &str = include_str!("../../../../.github/workflows/pull-requests.yml");
-const GRADE_WORKFLOW: &str = include_str!("../../../../.github/workflows/grade.yml");
-/// The setting by which this repository's own workflows install the runner.
-const OWN_INSTALL_SETTING: &str = "INSTALL: --path .";
 
 /// What `init` did to a folder.
 pub struct Initialized {
@@ -29,23 +27,23 @@ pub struct Initialized {
     pub warnings: Vec<String>,
 }
 
-/// Writes the files that a course in `root` lacks. `install_source` is what the workflows pass to
-/// `cargo install`, and `wanted` names the built-in tasks whose specs are to be added.
-pub fn initialize(root: &Path, install_source: &str, wanted: &[String]) -> Result<Initialized> {
+/// Writes the files that a course in `root` lacks.
+pub fn initialize(root: &Path, options: &InitOptions) -> Result<Initialized> {
     let built_in = Course::load(root, root, None)?;
     let mut wanted_tasks = Vec::new();
-    for name in wanted {
+    for name in options.tasks {
         wanted_tasks.push(built_in.task(name)?);
     }
 
     let plan = if disk::exists(&root.join(SETTINGS_FILE)) {
-        plan_additions(&Course::open(Some(root))?, &wanted_tasks)?
+        plan_additions(&Course::open(Some(root))?, &wanted_tasks, options)?
     } else {
-        plan_new_course(&built_in, &wanted_tasks)?
+        plan_new_course(&built_in, &wanted_tasks, options)?
     };
 
     // The settings come last, so that an `init` that was stopped is finished by the next.
-    let mut files = scaffold::write_missing(root, &workflows(install_source))?;
+    let workflows = workflows(options.install_source, plan.is_emulated);
+    let mut files = scaffold::write_missing(root, &workflows)?;
     let specs = root.join(&plan.specs);
     files.extend(scaffold::write_staff_files(&specs, &plan.staff_files)?);
     files.extend(scaffold::write_missing(root, &plan.files)?);
@@ -56,28 +54,28 @@ pub fn initialize(root: &Path, install_source: &str, wanted: &[String]) -> Resul
     })
 }
 
-fn workflows(install_source: &str) -> Vec<TextFile> {
-    // A JSON string is a YAML string too.
-    let setting = format!("INSTALL: {}", serde_json::json!(install_source));
-    let workflow = |name: &str, template: &str| {
-        let text = template.replace(OWN_INSTALL_SETTING, &setting);
-        TextFile::new(format!(".github/workflows/{name}"), text)
-    };
-    vec![
-        workflow("pull-requests.yml", PULL_REQUEST_WORKFLOW),
-        workflow("grade.yml", GRADE_WORKFLOW),
-    ]
-}
-
 /// Plans the specs of the `wanted` tasks for a course that exists.
-fn plan_additions(course: &Course, wanted: &[Task]) -> Result<InitPlan> {
-    let mut plan = InitPlan::default();
+fn plan_additions(course: &Course, wanted: &[Task], options: &InitOptions) -> Result<InitPlan> {
+    let mut plan = InitPlan {
+        is_emulated: course.is_emulated(),
+        ..InitPlan::default()
+    };
+    if options.is_emulated && !course.is_emulated() {
+        plan.warnings.push(format!(
+            "{SETTINGS_FILE} is kept: put `device = \"emulator\"` at its top, delete \
+             .github/workflows/grade.yml, and run `runner init` again"
+        ));
+    }
+    let scoring = match options.scoring {
+        Some(scoring) => scoring,
+        None => ScoringScheme::of(&course.task_list().sound),
+    };
     // A course with no specs of its own has all the built-in ones already.
     if let Some(specs) = &course.specs {
         let task_folders =
             count_students_by_task_folder(&course.submissions_folder(), &course.groups()?)?;
         for task in wanted {
-            plan_spec(&mut plan, specs, task, &task_folders);
+            plan_spec(&mut plan, specs, task, &task_folders, scoring);
         }
     }
     // The file exists, so this only lists it as kept.

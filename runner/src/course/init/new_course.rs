@@ -7,7 +7,9 @@ use std::path::Path;
 use std::{fs, io};
 
 use super::existing_work::{ExistingWork, is_folder_of};
+use super::options::InitOptions;
 use super::plan::InitPlan;
+use super::scoring_scheme::ScoringScheme;
 use super::specs::plan_spec;
 use crate::build::TextFile;
 use crate::course::definition::Course;
@@ -39,22 +41,38 @@ struct NewCourse {
     tasks: Vec<Task>,
     /// Whether any task is in use, or was asked for.
     are_tasks_chosen: bool,
+    scoring: ScoringScheme,
+    /// Whether the course has no GPU.
+    is_emulated: bool,
+}
+
+/// The front page of a course with this `title`, which tells students how to start.
+pub fn readme_text(title: &str, scoring: ScoringScheme) -> String {
+    README_TEMPLATE
+        .replace("@SCORING@", scoring.readme_paragraph())
+        .replace("@TITLE@", title)
 }
 
 /// Plans a course in the folder of `built_in`, which is a course with the built-in tasks.
-pub fn plan_new_course(built_in: &Course, wanted: &[Task]) -> Result<InitPlan> {
-    let course = NewCourse::survey(built_in, wanted)?;
+pub fn plan_new_course(
+    built_in: &Course,
+    wanted: &[Task],
+    options: &InitOptions,
+) -> Result<InitPlan> {
+    let course = NewCourse::survey(built_in, wanted, options)?;
     let mut plan = InitPlan {
         has_tables: course.has_tables(),
+        is_emulated: course.is_emulated,
         ..InitPlan::default()
     };
 
     for task in course.specs_to_copy(wanted) {
         let specs = Path::new(DEFAULT_SPECS);
-        plan_spec(&mut plan, specs, task, &course.work.task_folders);
+        let task_folders = &course.work.task_folders;
+        plan_spec(&mut plan, specs, task, task_folders, course.scoring);
     }
     if !course.has_readme {
-        let text = README_TEMPLATE.replace("@TITLE@", &course.title);
+        let text = readme_text(&course.title, course.scoring);
         plan.files.push(TextFile::new(README, text));
     }
     let settings = course.settings_text(wanted);
@@ -63,7 +81,7 @@ pub fn plan_new_course(built_in: &Course, wanted: &[Task]) -> Result<InitPlan> {
 }
 
 impl NewCourse {
-    fn survey(built_in: &Course, wanted: &[Task]) -> Result<Self> {
+    fn survey(built_in: &Course, wanted: &[Task], options: &InitOptions) -> Result<Self> {
         let root = &built_in.root;
         let readme = read_readme(root)?;
         let table_titles = match &readme {
@@ -77,6 +95,7 @@ impl NewCourse {
         let own_tasks = Course::load(root, root, Some(empty_settings))?.tasks()?;
         let is_built_in = |own: &Task| built_in_tasks.iter().any(|task| task.hash == own.hash);
         let has_own_specs = !own_tasks.iter().all(is_built_in);
+        let scoring = options.scoring.unwrap_or(ScoringScheme::of(&own_tasks));
         let mut tasks = if has_own_specs {
             own_tasks
         } else {
@@ -98,6 +117,9 @@ impl NewCourse {
         let are_tasks_chosen = !wanted.is_empty() || tasks.iter().any(is_in_use);
         if are_tasks_chosen {
             tasks.retain(is_in_use);
+        } else if options.is_emulated {
+            // The emulator runs no Python.
+            tasks.retain(|task| task.entries.iter().any(|it| it.language.is_compiled()));
         }
 
         Ok(Self {
@@ -108,6 +130,8 @@ impl NewCourse {
             has_own_specs,
             tasks,
             are_tasks_chosen,
+            scoring,
+            is_emulated: options.is_emulated,
         })
     }
 
@@ -138,6 +162,7 @@ impl NewCourse {
         SETTINGS_TEMPLATE
             .replace("@TASK@", example_task)
             .replace("@TIES@", ties)
+            .replace("@SCORING@", self.scoring.settings_comment())
             .replace("@SETTINGS@", &self.found_settings().to_string())
     }
 
@@ -145,6 +170,9 @@ impl NewCourse {
     fn found_settings(&self) -> toml::Table {
         let mut settings = toml::Table::new();
         settings.insert("title".into(), self.title.as_str().into());
+        if self.is_emulated {
+            settings.insert("device".into(), "emulator".into());
+        }
         if self.work.submissions != DEFAULT_SUBMISSIONS {
             settings.insert("submissions".into(), self.work.submissions.as_str().into());
         }

@@ -16,6 +16,8 @@ pub struct InitPlan {
     pub staff_files: Vec<StaffFile>,
     /// Whether the README has results tables.
     pub has_tables: bool,
+    /// Whether the course has no GPU.
+    pub is_emulated: bool,
     /// Sentences on what the instructor should look at.
     pub warnings: Vec<String>,
 }

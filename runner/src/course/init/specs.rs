@@ -4,8 +4,11 @@ use std::path::Path;
 
 use super::existing_work::{StudentsByTaskFolder, is_folder_of};
 use super::plan::InitPlan;
+use super::points::with_points;
+use super::scoring_scheme::ScoringScheme;
 use crate::build::TextFile;
-use crate::spec::Task;
+use crate::course::built_in;
+use crate::spec::{ComparedTime, Task};
 
 /// Adds the spec of the built-in `task` and its files to the plan, in the folder `specs`. The spec
 /// names the task's folder that most of the course's work is in.
@@ -14,6 +17,7 @@ pub fn plan_spec(
     specs: &Path,
     task: &Task,
     task_folders: &StudentsByTaskFolder,
+    scoring: ScoringScheme,
 ) {
     let mut candidates: Vec<_> = task_folders.keys().collect();
     candidates.retain(|folder| is_folder_of(task, folder));
@@ -33,15 +37,29 @@ pub fn plan_spec(
         }
     }
 
-    let text = if *folder == task.folder {
+    let mut text = if *folder == task.folder {
         task.document.text.clone()
     } else {
         with_folder(&task.document.text, folder)
     };
+    if scoring == ScoringScheme::Points {
+        text = with_points(&text, baseline(task));
+    }
     let path = specs.join(format!("{}.toml", task.name));
     plan.files.push(TextFile::new(path.to_string_lossy(), text));
     plan.specs = specs.into();
     plan.staff_files.extend(task.files.iter().cloned());
+}
+
+/// The built-in implementation that a time is compared with, unless `task` is not timed.
+fn baseline(task: &Task) -> Option<&'static str> {
+    if !task.ranked {
+        return None;
+    }
+    let kernels = built_in::kernels(&task.name)?;
+    let names = [ComparedTime::Fast, ComparedTime::Reference].map(ComparedTime::name);
+    let mut names = names.into_iter();
+    names.find(|name| kernels.contains(kernels.path().join(name)))
 }
 
 /// Sets `folder` in the text of a built-in spec, on the line after its title.
