@@ -11,8 +11,8 @@ use super::format::ExportingCommand;
 use super::global::GlobalOptions;
 use super::output::{self, CommandOutput, Status};
 use super::{
-    bench, check, collect, completions, doctor, grade, history, import, init, lint, list, log, new,
-    pr, report, roster, schema, show, similar,
+    bench, check, collect, completions, doctor, grade, handout, history, import, init, lint, list,
+    log, new, pr, report, roster, schema, show, similar,
 };
 use crate::course::Course;
 use crate::error::{Error, IoContext, Result};
@@ -64,6 +64,8 @@ enum Command {
     Similar(similar::Arguments),
     /// Make a course, or adopt an existing repository; never overwrites
     Init(init::Arguments),
+    /// Write the course as students may have it, or an autograder for Gradescope
+    Handout(handout::Arguments),
     /// Put published results tables into the ledger, Ranks included
     Import(import::Arguments),
     /// Find faults in specs before students do
@@ -112,6 +114,7 @@ fn run(cli: &Cli) -> Result<CommandOutput> {
     let exporting_command = match cli.command {
         Command::Report(_) => Some(ExportingCommand::Report),
         Command::Bench(_) => Some(ExportingCommand::Bench),
+        Command::Check(_) => Some(ExportingCommand::Check),
         _ => None,
     };
     global.format.require_made_by(exporting_command)?;
@@ -131,6 +134,7 @@ fn run(cli: &Cli) -> Result<CommandOutput> {
         Command::Roster(arguments) => roster::run(&course()?, arguments),
         Command::Similar(arguments) => similar::run(&course()?, arguments),
         Command::Init(arguments) => init::run(arguments, global),
+        Command::Handout(arguments) => handout::run(&course()?, arguments),
         Command::Import(arguments) => import::run(&course()?, arguments),
         Command::Lint(arguments) => lint::run(&course()?, arguments, global),
         Command::Schema => schema::run(),

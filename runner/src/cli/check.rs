@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::global::GlobalOptions;
+use super::gradescope;
 use super::locate::{self, LocatedSubmission};
 use super::output::{CommandOutput, Status, warn};
 use super::progress::Progress;
@@ -91,6 +92,9 @@ pub fn run(
         group: submission.group,
         origin: submission.origin,
     };
+    if global.format.is_gradescope() {
+        return gradescope::check(&context, &task, submission, &scope, arguments.quick);
+    }
     let Checked { outcome, scorecard } = grading::check(&context, &task, &submission, &scope)?;
 
     let mut check_command = global.check_command_for(&task, &submission.name, &submission.origin);

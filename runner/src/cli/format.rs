@@ -19,7 +19,7 @@ pub enum Format {
     Export(&'static ExportFormat),
 }
 
-/// A format that has a row in the table of `report`, of `bench`, or of both.
+/// A format that has a row in the table of `report`, of `bench` or of both, or is that of `check`.
 #[derive(PartialEq, Eq)]
 pub struct ExportFormat {
     /// The name of its rows.
@@ -34,12 +34,21 @@ pub struct ExportFormat {
 pub enum ExportingCommand {
     Report,
     Bench,
+    Check,
 }
+
+const GRADESCOPE: &str = "gradescope";
 
 static EXPORT_FORMATS: LazyLock<Vec<ExportFormat>> = LazyLock::new(|| {
     let mut formats = Vec::new();
     add_formats(&mut formats, ExportingCommand::Report, exporters::ALL);
     add_formats(&mut formats, ExportingCommand::Bench, bench::EXPORTERS);
+    formats.push(ExportFormat {
+        name: GRADESCOPE,
+        alias: None,
+        title: "Gradescope's results",
+        makers: vec![ExportingCommand::Check],
+    });
     formats
 });
 
@@ -85,6 +94,11 @@ impl ValueEnum for Format {
 }
 
 impl Format {
+    /// Whether this is Gradescope's `results.json`.
+    pub fn is_gradescope(self) -> bool {
+        matches!(self, Self::Export(format) if format.name == GRADESCOPE)
+    }
+
     /// The row of `exporters` that makes this format, unless it is text or JSON.
     pub fn exporter<Render>(self, exporters: &[Exporter<Render>]) -> Option<&Exporter<Render>> {
         let Self::Export(format) = self else {
@@ -106,6 +120,7 @@ impl Format {
         let makers = match format.makers.as_slice() {
             [ExportingCommand::Report] => "`report` makes",
             [ExportingCommand::Bench] => "`bench` makes",
+            [ExportingCommand::Check] => "`check` makes",
             _ => "`report` and `bench` make",
         };
         let titles: Vec<String> = made_by(&format.makers)
@@ -120,7 +135,7 @@ impl Format {
 
 /// The help for `--format`, which says which command makes which format.
 pub fn help() -> String {
-    use ExportingCommand::{Bench, Report};
+    use ExportingCommand::{Bench, Check, Report};
 
     let names = |makers: &[ExportingCommand]| -> Vec<String> {
         made_by(makers)
@@ -132,10 +147,11 @@ pub fn help() -> String {
         format!("{} {verb}", in_a_sentence(&names, "and"))
     };
     format!(
-        "{} for `report`, {} for `bench`, and {} for both",
+        "{} for `report`, {} for `bench`, {} for both, and {} for `check`",
         subject(names(&[Report])),
         subject(names(&[Bench])),
-        in_a_sentence(&names(&[Report, Bench]), "and")
+        in_a_sentence(&names(&[Report, Bench]), "and"),
+        in_a_sentence(&names(&[Check]), "and")
     )
 }
 

@@ -15,6 +15,8 @@ mod format;
 mod global;
 mod grade;
 mod gradebook;
+mod gradescope;
+mod handout;
 mod history;
 mod import;
 mod init;

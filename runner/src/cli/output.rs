@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::format::Format;
 use crate::course::BrokenTask;
 use crate::error::{Blame, Error, IoContext, Result};
+use crate::report::gradescope::Results;
 use crate::report::json::{self, ErrorDocument};
 use crate::report::{escape, findings, terminal};
 
@@ -127,11 +128,16 @@ pub fn warn(message: &str) {
     print_to_stderr(&format!("{label}: {}\n", escape::terminal(message)));
 }
 
-/// Writes `error` to standard error, and to standard output too if the format is JSON.
+/// Writes `error` to standard error, and something for a program to read to standard output.
 pub fn print_error(error: &Error, format: Format) {
     print_to_stderr(&findings::error(error));
     if format == Format::Json {
         print_json_error(error);
+    } else if format.is_gradescope() {
+        let output = CommandOutput::text_only(Results::not_graded().to_text());
+        if let Err(failure) = output.print(format) {
+            tracing::debug!("the error is on standard error only: {failure}");
+        }
     }
 }
 

@@ -15,6 +15,7 @@ mod flags;
 pub mod git;
 mod groups;
 mod hand_ins;
+pub mod handout;
 mod identity;
 pub mod init;
 mod kernels;

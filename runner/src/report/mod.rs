@@ -8,6 +8,7 @@
 //! | The formats of `runner report` | `exporters`, `readme` |
 //! | The formats of `runner bench` | `bench` |
 //! | A pull request's verdicts | `review`, `github`, `junit` |
+//! | An autograder's results | `gradescope` |
 //! | The JSON output | `json` |
 //! | What they share | `escape`, `numbers`, `leaderboard`, `terminal`, `html`, `spreadsheet` |
 
@@ -19,6 +20,7 @@ pub mod exporters;
 pub mod faults;
 pub mod findings;
 pub mod github;
+pub mod gradescope;
 pub mod handout;
 pub mod history;
 mod html;

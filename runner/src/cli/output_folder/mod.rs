@@ -11,4 +11,4 @@ mod writer;
 
 pub use earlier_sites::SITE;
 pub use kind::FolderKind;
-pub use writer::write;
+pub use writer::{write, write_beside_others};

@@ -19,6 +19,22 @@ const GIT_FOLDER: &str = ".git";
 /// Makes `files` the generated files of `folder`, and deletes those of an earlier run. It fails
 /// before it changes anything if that would lose something of the instructor's.
 pub fn write(folder: &Path, kind: &FolderKind, files: &[OutputFile]) -> Result<()> {
+    let is_new = !folder.join(kind.manifest).exists();
+    if is_new && (folder.is_file() || !folders::entries(folder)?.is_empty()) {
+        return Err(Error::caller(
+            format!(
+                "{} holds something other than a {} of the runner's",
+                shown(folder),
+                kind.noun
+            ),
+            format!("give {} a new or empty folder", kind.argument),
+        ));
+    }
+    write_beside_others(folder, kind, files)
+}
+
+/// Does as [`write`] does, in a folder that may hold other files from the start.
+pub fn write_beside_others(folder: &Path, kind: &FolderKind, files: &[OutputFile]) -> Result<()> {
     let folder = OutputFolder::open(folder, kind)?;
     let changes: Vec<Result<bool>> = files
         .par_iter()
@@ -72,15 +88,6 @@ impl<'a> OutputFolder<'a> {
         let manifest = if manifest_path.exists() {
             let bytes = fs::read(&manifest_path).or_cannot_read(&manifest_path)?;
             Manifest::parse(&String::from_utf8_lossy(&bytes))
-        } else if root.is_file() || !folders::entries(root)?.is_empty() {
-            return Err(Error::caller(
-                format!(
-                    "{} holds something other than a {} of the runner's",
-                    shown(root),
-                    kind.noun
-                ),
-                format!("give {} a new or empty folder", kind.argument),
-            ));
         } else {
             Manifest::default()
         };
