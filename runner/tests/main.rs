@@ -31,6 +31,7 @@ mod new_task;
 mod opencl;
 mod out_of_date;
 mod package;
+mod platforms;
 mod points;
 mod pull_requests;
 mod python;

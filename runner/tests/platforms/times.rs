@@ -1,0 +1,134 @@
+//! What is known of an upload's time, and what happens where too little is.
+
+use super::setup::{DEADLINE, LATE_SHARE, Zip, course, right, scores};
+use crate::support::{Course, SCALE, Text};
+
+const UNKNOWN: &str = "the marks of `examplebob` in `scale` depend on when they handed in";
+
+fn late_on_canvas(course: &Course, downloaded: u8) -> String {
+    Zip::on(downloaded)
+        .file("examplebob_LATE_102_9002_scale.cpp", right())
+        .save(course, "late.zip")
+}
+
+fn extension_until(day: u8) -> String {
+    format!(
+        "{DEADLINE}\noverrides = [{{ task = 'scale', student = 'examplebob', reason = 'ill', \
+         deadline = 2020-01-{day}T00:00:00Z }}]"
+    )
+}
+
+#[test]
+fn a_share_by_days_stops_the_grading_until_the_time_is_given() {
+    let course = course(&format!("{DEADLINE}\n{LATE_SHARE}"));
+    let collect = late_on_canvas(&course, 25);
+    course.succeeds(&collect);
+    course.run("grade").refused(UNKNOWN);
+    assert_eq!(course.board("pending"), "true");
+
+    course.write(
+        "../times.csv",
+        "user_id;submitted_at\r\n102;2020-01-12T08:00:00Z\r\n",
+    );
+    let printed = course.succeeds(&format!("{collect} --times ../times.csv"));
+    printed.out.assert_has("1 with a new time");
+    course.succeeds(&collect).out.assert_has("1 unchanged");
+    course.grade();
+    assert_eq!(scores(&course), "examplebob=4");
+}
+
+#[test]
+fn a_share_needs_no_time_where_every_possible_time_gives_the_same() {
+    let course = course(&format!("{DEADLINE}\n{LATE_SHARE}"));
+    course.succeeds(&late_on_canvas(&course, 11));
+    course.grade();
+    assert_eq!(scores(&course), "examplebob=4.5");
+}
+
+#[test]
+fn an_extension_holds_where_the_download_or_canvas_shows_that_it_was_kept() {
+    let course = course(&extension_until(21));
+    course.succeeds(&late_on_canvas(&course, 20));
+    course.grade();
+    assert_eq!(scores(&course), "examplebob=5");
+
+    course.configure(&extension_until(15));
+    course.run("grade").refused(UNKNOWN);
+    let forgiven = Zip::on(22).file("examplebob_102_9002_scale.cpp", right());
+    course.succeeds(&forgiven.save(&course, "again.zip"));
+    course.grade();
+    assert_eq!(scores(&course), "examplebob=5");
+}
+
+#[test]
+fn a_moved_deadline_does_not_take_over_what_canvas_said_of_the_old_one() {
+    let course = course(DEADLINE);
+    let collect = late_on_canvas(&course, 20);
+    course.succeeds(&collect);
+    course.configure(&DEADLINE.edited("01-10", "01-15"));
+    course.succeeds(&collect);
+    course.run("grade").refused(UNKNOWN);
+
+    course.succeeds(&late_on_canvas(&course, 22));
+    course.grade();
+    assert_eq!(course.board("late"), "true");
+}
+
+#[test]
+fn moodle_s_dates_are_read_in_the_deadline_s_offset_and_give_the_ranks() {
+    let course = course("deadlines.scale = 2020-01-10T12:30:00-05:00");
+    course.set_spec(SCALE);
+    let early_zip = Zip::on(1).file("scale.cpp", right()).bytes();
+    let collect = Zip::on(10)
+        .file("Amy_31_assignsubmission_file/scale.cpp", right())
+        .at(4, 12)
+        .file("Bob_32_assignsubmission_file/scale.cpp", right())
+        .at(10, 13)
+        .file("Cat_33_assignsubmission_file/work.zip", early_zip)
+        .save(&course, "moodle.zip");
+    course.succeeds(&collect);
+    course.grade();
+    assert_eq!(course.board("rank"), "2 1 null");
+    assert_eq!(course.board("late"), "false false true");
+}
+
+#[test]
+fn uploads_with_no_time_share_a_rank_whenever_they_were_downloaded() {
+    let course = course("");
+    course.set_spec(SCALE);
+    for (day, name) in [(3, "zed_1_1_scale.cpp"), (5, "amy_2_2_scale.cpp")] {
+        course.succeeds(&Zip::on(day).file(name, right()).save(&course, "a.zip"));
+        course.commit_on(day.into());
+        course.grade();
+    }
+    assert_eq!(course.board("rank"), "1 1");
+}
+
+#[test]
+fn a_moodle_download_with_no_times_makes_nobody_late_until_the_worksheet_does() {
+    let course = course(&format!("{DEADLINE}\n{LATE_SHARE}"));
+    let collect = Zip::on(20)
+        .file("Amy_31_assignsubmission_file/scale.cpp", right())
+        .file("Bob_32_assignsubmission_file/scale.cpp", right())
+        .save(&course, "moodle.zip");
+    let warning = "counts as on time (2 in all)";
+    course.succeeds(&collect).err.assert_has(warning);
+    course.succeeds("grade").err.assert_has(warning);
+    assert_eq!(scores(&course), "amy=5 bob=5");
+
+    let worksheet = "ID;Vollständiger Name;Bewertung;Bestwertung;Zuletzt geändert (Abgabe)\n\
+        Teilnehmer/in31;Amy;;5,00;Freitag, 10. Januar 2020, 23:59\n\
+        Teilnehmer/in32;Bob;;5,00;Montag, 13. Januar 2020, 09:00\n";
+    let with_times = format!("{collect} --times ../sheet.csv");
+    course.write(
+        "../sheet.csv",
+        worksheet.edited("13. Januar", "13. tammikuuta"),
+    );
+    course
+        .run(&with_times)
+        .refused("sheet.csv:3: cannot tell which time");
+    course.write("../sheet.csv", worksheet);
+    course.succeeds(&with_times).err.assert_lacks("on time");
+    course.grade();
+    assert_eq!(scores(&course), "amy=5 bob=3.5");
+}
