@@ -86,14 +86,15 @@ pub fn run(course: &Course, arguments: &Arguments) -> Result<CommandOutput> {
         tasks.push(json);
     }
 
-    let changes = || tasks.iter().flat_map(|task| &task.students);
-    if changes().any(|it| !matches!(it.change, "unchanged" | "absent" | "refused")) {
+    let students = collections.iter().flat_map(|it| &it.students);
+    let changes: Vec<&Change> = students.map(|student| &student.change).collect();
+    if changes.iter().any(|change| change.is_gain()) {
         text += "Next, run `runner grade`, and commit the submissions with the results.\n";
     }
-    let status = if changes().any(|student| student.refusal.is_some()) {
-        Status::Failed
-    } else {
-        Status::Passed
+    let status = match changes.iter().filter(|it| it.refusal().is_some()).count() {
+        refused if refused == changes.len() => Status::WrongCall,
+        0 => Status::Passed,
+        _ => Status::Failed,
     };
     Ok(CommandOutput::new(text, &CollectDocument { tasks })?.with_status(status))
 }
@@ -145,24 +146,11 @@ fn describe(collection: &Collection, json: &CollectionJson) -> String {
     }
     lines.extend(json.unplaced.iter().map(|remark| remark.message.clone()));
 
+    let mut changes = Vec::from_iter(collection.students.iter().map(|it| &it.change));
+    changes.sort();
     let mut counts = Vec::new();
-    for (change, words) in [
-        ("new", "new"),
-        ("resubmitted", "resubmitted"),
-        ("earlier", "with an earlier version"),
-        ("redated", "with a new time"),
-        ("unchanged", "unchanged"),
-        ("absent", "with nothing handed in"),
-        ("refused", "refused"),
-    ] {
-        let count = json
-            .students
-            .iter()
-            .filter(|it| it.change == change)
-            .count();
-        if count > 0 {
-            counts.push(format!(", {count} {words}"));
-        }
+    for alike in changes.chunk_by(|one, next| words_for(one) == words_for(next)) {
+        counts.push(format!(", {} {}", alike.len(), words_for(alike[0]).in_text));
     }
     let late = json.students.iter().filter(|it| it.late == Some(true));
     let lateness = match late.count() {
@@ -180,6 +168,27 @@ fn describe(collection: &Collection, json: &CollectionJson) -> String {
     terminal_line(&summary) + &String::from_iter(details)
 }
 
+/// What a kind of change is called.
+#[derive(PartialEq)]
+struct ChangeWords {
+    in_json: &'static str,
+    /// It follows the number of students.
+    in_text: &'static str,
+}
+
+fn words_for(change: &Change) -> ChangeWords {
+    let (in_json, in_text) = match change {
+        Change::New => ("new", "new"),
+        Change::Resubmitted => ("resubmitted", "resubmitted"),
+        Change::Earlier => ("earlier", "with an earlier version"),
+        Change::Redated => ("redated", "with a new time"),
+        Change::Unchanged => ("unchanged", "unchanged"),
+        Change::Absent => ("absent", "with nothing handed in"),
+        Change::Refused(_) => ("refused", "refused"),
+    };
+    ChangeWords { in_json, in_text }
+}
+
 impl<'a> CollectionJson<'a> {
     fn new(course: &Course, collection: &'a Collection) -> Self {
         let student = |collected| StudentJson::new(course, &collection.task, collected);
@@ -195,15 +204,6 @@ impl<'a> CollectionJson<'a> {
 
 impl<'a> StudentJson<'a> {
     fn new(course: &Course, task: &str, collected: &'a CollectedStudent) -> Self {
-        let (change, refusal) = match &collected.change {
-            Change::New => ("new", None),
-            Change::Resubmitted => ("resubmitted", None),
-            Change::Earlier => ("earlier", None),
-            Change::Redated => ("redated", None),
-            Change::Unchanged => ("unchanged", None),
-            Change::Absent => ("absent", None),
-            Change::Refused(refusal) => ("refused", Some(refusal.to_string())),
-        };
         let student = course.roster.known_as(collected.student.clone());
         let latest = collected.latest.as_ref();
         let late = match course.roster.deadline_for(task, &student) {
@@ -216,8 +216,8 @@ impl<'a> StudentJson<'a> {
             student: student.name(),
             id: &collected.account.id,
             name: &collected.account.name,
-            change,
-            refusal,
+            change: words_for(&collected.change).in_json,
+            refusal: collected.change.refusal().map(ToString::to_string),
             time: exact.map(|version| version.time),
             late,
             remarks: collected.remarks.iter().map(RemarkJson::from).collect(),

@@ -84,7 +84,7 @@ pub fn run(arguments: &Arguments, global: &GlobalOptions) -> Result<CommandOutpu
     let course = Course::open(Some(&root))?;
     let tasks = course.scored_tasks()?;
     let class = course.class_list(&tasks)?;
-    roster::warn_briefly(&course.warnings(&tasks, &class)?);
+    roster::warn_briefly(&roster::class_warnings(&course, &tasks, &class)?);
     if arguments.scoring == Some(ScoringScheme::Points) {
         warn_of_races(&tasks);
     }

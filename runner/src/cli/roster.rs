@@ -3,10 +3,11 @@
 use serde::Serialize;
 
 use super::output::{CommandOutput, warn};
-use crate::course::{Course, Entrant, Pseudonyms};
+use crate::course::{ClassList, Course, Entrant, Pseudonyms};
 use crate::error::Result;
-use crate::ledger::Standings;
+use crate::ledger::{Receipts, Standings};
 use crate::report::terminal;
+use crate::spec::Task;
 
 /// How many warnings about the class a command other than `roster` prints.
 const BRIEF_WARNINGS: usize = 10;
@@ -42,7 +43,7 @@ pub fn run(course: &Course, arguments: &Arguments) -> Result<CommandOutput> {
     course.require_existing()?;
     let tasks = course.scored_tasks()?;
     let mut class = course.class_list(&tasks)?;
-    let warnings = course.warnings(&tasks, &class)?;
+    let warnings = class_warnings(course, &tasks, &class)?;
 
     for listed in course.listed_students()? {
         if course.roster.has_withdrawn(&listed.entrant) {
@@ -120,6 +121,16 @@ impl RosterLine {
             format!("{}/{task_count}", self.tasks.len()),
         ]
     }
+}
+
+/// What is odd about the `class`. Two accounts in one task are two people, however alike their names.
+pub fn class_warnings(course: &Course, tasks: &[Task], class: &ClassList) -> Result<Vec<String>> {
+    let mut distinct = Vec::new();
+    for task in tasks {
+        let receipts = Receipts::read(course, &task.name)?;
+        distinct.push(receipts.iter().map(|(folder, _)| folder.name()).collect());
+    }
+    course.warnings(tasks, class, &distinct)
 }
 
 /// Prints the first few `warnings` about the class, for a command that has other things to say.

@@ -14,14 +14,21 @@ use crate::spec::Task;
 
 impl Course {
     /// Sentences that each say what is odd about the course, and what to do about it.
-    pub fn warnings(&self, tasks: &[Task], class: &ClassList) -> Result<Vec<String>> {
+    ///
+    /// The names in each set of `distinct` are known to be different people's.
+    pub fn warnings(
+        &self,
+        tasks: &[Task],
+        class: &ClassList,
+        distinct: &[BTreeSet<String>],
+    ) -> Result<Vec<String>> {
         let names: BTreeSet<_> = class.keys().map(Entrant::name).collect();
 
         let mut warnings = self.warn_of_absent_folders();
         warnings.extend(self.warn_of_unused_overrides(tasks, class)?);
         warnings.extend(self.warn_of_wrong_groups(class));
         warnings.extend(self.warn_of_misspelt_withdrawals(&names));
-        warnings.extend(self.warn_of_similar_names(&names));
+        warnings.extend(self.warn_of_similar_names(&names, distinct));
         warnings.extend(warn_of_several_folders(class));
         warnings.extend(self.warn_of_stray_paths(tasks)?);
         Ok(warnings)
@@ -111,9 +118,19 @@ impl Course {
         warnings
     }
 
-    fn warn_of_similar_names(&self, names: &BTreeSet<String>) -> Vec<String> {
+    fn warn_of_similar_names(
+        &self,
+        names: &BTreeSet<String>,
+        distinct: &[BTreeSet<String>],
+    ) -> Vec<String> {
         let mut warnings = Vec::new();
         for [one, other] in self.roster.possible_aliases(names) {
+            if distinct
+                .iter()
+                .any(|set| set.contains(one) && set.contains(other))
+            {
+                continue;
+            }
             warnings.push(format!(
                 "`{one}` and `{other}` may be one student; in course.toml's `roster`, make one an \
                  alias or list both"

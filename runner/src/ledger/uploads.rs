@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{Cursor, Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use zip::result::{ZipError, ZipResult};
 use zip::write::SimpleFileOptions;
@@ -56,7 +56,13 @@ impl Upload {
         let mut upload = Self::default();
         for index in 0..zip.len() {
             let mut file = zip.by_index(index)?;
-            let name = file.enclosed_name().ok_or(ZipError::FileNotFound)?;
+            let name = PathBuf::from(file.name()?.as_ref());
+            if !name
+                .components()
+                .all(|part| matches!(part, Component::Normal(_)))
+            {
+                return Err(ZipError::InvalidArchive("a path leads out of it".into()));
+            }
             let mut bytes = Vec::new();
             file.read_to_end(&mut bytes)?;
             upload.0.insert(name, bytes);
@@ -129,4 +135,22 @@ impl Uploads {
 
 fn file_name(hash: &str) -> String {
     format!("{hash}.zip")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_name_that_a_folder_can_hold_comes_back() {
+        let names = ["c:a", "例/ü.h", " a ", "..a/b..", "con"];
+        let upload = Upload(
+            names
+                .map(|name| (name.into(), b"PK\x05\x06".to_vec()))
+                .into(),
+        );
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, upload.to_zip().unwrap()).unwrap();
+        assert_eq!(Upload::from_zip(file.path()).unwrap(), upload);
+    }
 }

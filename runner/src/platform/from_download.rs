@@ -125,7 +125,10 @@ fn choose_folders(
             };
             match identified.student() {
                 Some(listed) => Entrant::student(group, listed.name()),
-                None => Entrant::student(group, namer.name_for(account)),
+                None => {
+                    let has_namesake = identified != Identified::Unknown;
+                    Entrant::student(group, namer.name_for(account, has_namesake))
+                }
             }
         };
         warnings.extend(warning_about_identity(
@@ -193,9 +196,9 @@ impl FolderNamer {
     }
 
     /// The account's own name, with its id if the name is not the student's alone.
-    fn name_for(&mut self, account: &Account) -> String {
+    fn name_for(&mut self, account: &Account, has_namesake: bool) -> String {
         let mut name = folder_name(&account.name);
-        let is_shared = self.bearers[&name] > 1 || self.taken.contains(&name);
+        let is_shared = has_namesake || self.bearers[&name] > 1 || self.taken.contains(&name);
         if name.is_empty() {
             name = format!("student_{}", folder_name(&account.id));
         } else if is_shared {

@@ -45,7 +45,7 @@ pub struct CollectedStudent {
 }
 
 /// What the ledger gained of one student's work.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Change {
     /// Their first version.
     New,
@@ -61,6 +61,24 @@ pub enum Change {
     Absent,
     /// Nothing, or only earlier versions, since the work could not be taken.
     Refused(Refusal),
+}
+
+impl Change {
+    /// Whether `grade` may now have something to do.
+    pub fn is_gain(&self) -> bool {
+        matches!(
+            self,
+            Self::New | Self::Resubmitted | Self::Earlier | Self::Redated
+        )
+    }
+
+    /// Why the work could not be taken, if it could not.
+    pub fn refusal(&self) -> Option<&Refusal> {
+        match self {
+            Self::Refused(refusal) => Some(refusal),
+            _ => None,
+        }
+    }
 }
 
 impl CollectedStudent {

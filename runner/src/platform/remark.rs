@@ -75,13 +75,17 @@ impl fmt::Display for Remark {
             Displaced => f.write_str("is left out: another file has its place"),
             BrokenZip(reason) => write!(f, "cannot be opened: {reason}"),
             Missing => f.write_str("is not among the files"),
-            Undecided(paths) => write!(f, "could be any of `{}`", paths.join("`, `")),
+            Undecided(paths) => write!(
+                f,
+                "could be several files, such as `{}`",
+                paths.join("`, `")
+            ),
         }
     }
 }
 
 /// Why nothing of a student's upload or repository was taken.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Refusal {
     TooManyFiles,
     TooLarge,

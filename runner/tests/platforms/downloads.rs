@@ -142,6 +142,22 @@ fn an_upload_follows_its_folder_to_another_group() {
 }
 
 #[test]
+fn two_accounts_are_two_students_however_alike_their_names() {
+    let course = course("");
+    let collect = Zip::on(3)
+        .file("exampleamy_101_9001_scale.cpp", right())
+        .file("exampleamy_102_9002_scale.cpp", right())
+        .file("examplejon_103_9003_scale.cpp", right())
+        .file("examplejan_104_9004_scale.cpp", right())
+        .save(&course, "a.zip");
+    course.succeeds(&collect);
+    let roster = course.json("roster");
+    let names = "exampleamy_101 exampleamy_102 examplejan examplejon";
+    assert_eq!(roster["students"].column("student"), names);
+    assert_eq!(roster["warnings"].items().len(), 0);
+}
+
+#[test]
 fn newcomers_need_a_group_only_where_there_are_several() {
     let course = course(
         "groups = ['morning', 'evening']

@@ -138,7 +138,7 @@ fn preflight(
     if !has_every_task {
         return Ok(Vec::new());
     }
-    course.warnings(&scored.sound, &course.class_list(&scored.sound)?)
+    roster::class_warnings(course, &scored.sound, &course.class_list(&scored.sound)?)
 }
 
 fn require_submissions_of(names: &[String], course: &Course, tasks: &[Task]) -> Result<()> {

@@ -9,7 +9,7 @@ const GROUP_DIGITS: usize = 3;
 pub fn decimal_sign(text: &str) -> Option<char> {
     let at = text.rfind(['.', ','])?;
     let sign = text[at..].chars().next()?;
-    let (whole, decimals) = (&text[..at], &text[at + 1..]);
+    let (whole, decimals) = text.rsplit_once(sign)?;
     let has_other_sign = whole.contains(['.', ',']);
     let could_be_thousands = decimals.len() == GROUP_DIGITS && !has_other_sign;
     if !looks_numeric(text) || could_be_thousands || whole.contains(sign) {

@@ -15,6 +15,11 @@ const CODE_EXTENSIONS: [&str; 11] = [
     "c", "cc", "cl", "cpp", "cu", "cuh", "h", "hpp", "inc", "inl", "py",
 ];
 
+/// How many uploaded files are searched for another's name. Nobody uploads more one by one.
+const MAX_SEARCHED_FILES: usize = 50;
+/// How many of the files that could be the source a remark names.
+const NAMED_CANDIDATES: usize = 5;
+
 /// One file of an upload, under a path that stays inside it.
 pub struct FoundFile {
     pub path: PathBuf,
@@ -153,7 +158,8 @@ fn find_source(files: &[FoundFile], task: &Task) -> Result<Source, Remark> {
         [] => Err(Remark::new(wanted, RemarkKind::Missing)),
         [only] => Ok(only),
         _ => {
-            let paths = candidates.iter().map(|source| &files[source.file].path);
+            let named = candidates.iter().take(NAMED_CANDIDATES);
+            let paths = named.map(|source| &files[source.file].path);
             let paths = paths.map(|path| path.display().to_string()).collect();
             Err(Remark::new(wanted, RemarkKind::Undecided(paths)))
         }
@@ -184,6 +190,9 @@ fn original_names(files: &[FoundFile]) -> Vec<String> {
         extension.is_some_and(|extension| CODE_EXTENSIONS.contains(&extension))
     };
     let loose_code = || files.iter().filter(|file| file.is_loose).filter(is_code);
+    if loose_code().count() > MAX_SEARCHED_FILES {
+        return files.iter().map(|file| name_of(&file.path)).collect();
+    }
     let is_mentioned =
         |name: &str| loose_code().any(|file| String::from_utf8_lossy(&file.bytes).contains(name));
 

@@ -1,5 +1,6 @@
 //! Reads one student's files within the limits, opens their zips, and drops what is unsafe.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
@@ -35,6 +36,8 @@ pub struct Incoming<'a> {
 pub struct Unpacker {
     files: Vec<FoundFile>,
     remarks: Vec<Remark>,
+    /// The names of git's that have been met.
+    git_names: HashSet<String>,
     file_count: usize,
     bytes_read: u64,
     /// The paths of the zips that are being opened, from the outermost.
@@ -95,11 +98,10 @@ impl Unpacker {
         }
         // A repository has thousands of files, which count as one.
         if let Some(name) = file.path.split('/').find(|part| is_git_name(part)) {
-            let remark = Remark::new(name, RemarkKind::GitFile);
-            if self.remarks.contains(&remark) {
+            if !self.git_names.insert(name.into()) {
                 return Ok(None);
             }
-            return self.leave_out(remark);
+            return self.leave_out(Remark::new(name, RemarkKind::GitFile));
         }
 
         let folder = self.open_zips.last().cloned().unwrap_or_default();
