@@ -2,7 +2,7 @@
 
 use super::{escape, leaderboard, numbers, scorecard, terminal};
 use crate::course::published;
-use crate::ledger::{Attempt, Board, Record, Row};
+use crate::ledger::{Attempt, Board, Record, Row, StoredFinding};
 use crate::timing::Interval;
 
 const HEADER: [&str; 5] = ["Arrived", "Commit", "Result", "Hardware", "First finding"];
@@ -35,8 +35,17 @@ impl AttemptText {
             commit: commit.chars().take(SHOWN_COMMIT_DIGITS).collect(),
             result: attempt_result(attempt),
             hardware: record.hardware.to_string(),
-            first_finding: first_finding.map_or("", |finding| &finding.message).into(),
+            first_finding: first_finding.map(finding_line).unwrap_or_default(),
         }
+    }
+}
+
+/// A finding's message. That of a warning says so, since it can read like a failure.
+fn finding_line(finding: &StoredFinding) -> String {
+    if finding.is_error() {
+        finding.message.clone()
+    } else {
+        format!("warning: {}", finding.message)
     }
 }
 

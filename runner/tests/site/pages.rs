@@ -22,6 +22,8 @@ fn a_students_page_says_what_failed_what_counts_and_what_lateness_cost() {
         .assert_lacks("`")
         .assert_lacks("--case 'hidden")
         .assert_lacks("ot final");
+    let history = course.succeeds("history example_naive").out;
+    history.assert_has("warning: the program was killed");
     page_of("default.example_late")
         .assert_has("Score: 4 of 5 = 5 for the cases × 80% for late work|")
         .assert_has("Deadline: 2020-01-10 00:00 UTC. The attempt that counts came 36 hours late");

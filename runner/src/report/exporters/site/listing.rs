@@ -7,7 +7,7 @@ use crate::report::html::Html;
 use crate::report::numbers;
 
 const FILTER_FIELD: &str = r#"<input type="search" autocomplete="off" aria-label="Filter"
-placeholder="Name or verdict">"#;
+placeholder="Filter by name">"#;
 
 /// The controls of a listing, which are the same on every page.
 pub struct Controls {

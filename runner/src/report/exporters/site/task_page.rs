@@ -144,7 +144,7 @@ impl Layout<'_> {
         if self.has_groups && !sentences.is_empty() {
             sentences.push("Places count within a group.".into());
         }
-        if self.any_row(|row| row.lateness.is_some() && row.position.is_some()) {
+        if self.board.scoring.late_share.is_some() && self.has_positions() {
             sentences.push("Late work takes no place from work that came on time.".into());
         }
         sentences.join(" ")
