@@ -148,8 +148,10 @@ fn points_leave_a_specs_hash_and_its_built_in_solutions_as_they_are() {
 #[test]
 fn a_course_with_no_gpu_is_graded_on_a_hosted_machine() {
     let course = Course::none();
-    let init = course.succeeds("init --device emulator");
+    let init = course.succeeds("init --device emulator --scoring points");
     init.out.assert_has("needs no GPU");
+    let rubric = &course.json("show vector_add")["rubric"];
+    assert_eq!(rubric["max_points"].number(), 100.0);
     course
         .read("course.toml")
         .assert_has("device = \"emulator\"");

@@ -119,12 +119,12 @@ pub fn run(arguments: &Arguments, global: &GlobalOptions) -> Result<CommandOutpu
 fn explanation(scoring: ScoringScheme) -> &'static str {
     match scoring {
         ScoringScheme::Race => {
-            "It is scored as a race, by order of arrival and by speed. `--scoring points` writes \
-             specs with points instead.\n"
+            "It is scored as a race, by order of arrival and by speed. To start with points \
+             instead, give `init` `--scoring points`.\n"
         }
         ScoringScheme::Points => {
-            "It is scored by the `points` in each spec, for cases and for speed. `runner show \
-             TASK` lists them, and editing them regrades nobody.\n"
+            "It is scored by the `points` in each spec, for cases and, where a task is timed, for \
+             speed.\n`runner show TASK` lists them, and editing them regrades nobody.\n"
         }
     }
 }

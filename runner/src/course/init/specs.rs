@@ -43,7 +43,7 @@ pub fn plan_spec(
         with_folder(&task.document.text, folder)
     };
     if scoring == ScoringScheme::Points {
-        text = with_points(&text, baseline(task));
+        text = with_points(&text, baseline(task, plan.is_emulated));
     }
     let path = specs.join(format!("{}.toml", task.name));
     plan.files.push(TextFile::new(path.to_string_lossy(), text));
@@ -52,8 +52,8 @@ pub fn plan_spec(
 }
 
 /// The built-in implementation that a time is compared with, unless `task` is not timed.
-fn baseline(task: &Task) -> Option<&'static str> {
-    if !task.ranked {
+fn baseline(task: &Task, is_emulated: bool) -> Option<&'static str> {
+    if !task.ranked || (is_emulated && task.needs_gpu()) {
         return None;
     }
     let kernels = built_in::kernels(&task.name)?;
