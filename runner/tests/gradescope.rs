@@ -110,6 +110,27 @@ fn a_fault_of_the_machine_or_of_the_spec_gives_no_score() {
 }
 
 #[test]
+fn points_that_could_not_be_checked_say_so_and_a_broken_rule_costs_all() {
+    let course = course_with_points("hidden = true");
+    course.succeeds("handout ../public");
+    course.write("work/scale.cpp", scale_cpp(RIGHT));
+    let printed = course.succeeds(&format!("{CHECK} --quick --course ../public"));
+    let tests = &parsed(&printed.out)["tests"];
+    assert_eq!(
+        tests.column("name"),
+        "n=10 n=0 (advisory) hidden cases (not checked)"
+    );
+    tests[2]["output"].text().assert_has("nor refuse");
+
+    let spec = course.read("specs/scale.toml");
+    course.set_spec(&format!("{spec}\n[rules]\nrequire = ['openmp']"));
+    let broken = results(&course, &scale_cpp(RIGHT), 1);
+    assert_eq!(broken["score"].number(), 0.0);
+    broken["tests"].column("status").assert_lacks("passed");
+    broken["output"].text().assert_has("OpenMP");
+}
+
+#[test]
 fn an_upload_may_be_nested_and_renamed() {
     let course = course_with_points("");
     course.write("work/lab 1/scale (2).cpp", scale_cpp(RIGHT));

@@ -20,6 +20,9 @@ const PLAIN_TEXT: &str = "text";
 const NOT_GRADED: &str = "NOT GRADED: this submission could not be checked here, and has no score. \
                           That is not a mark of 0. Tell the course's staff.\n";
 
+const UNCHECKED: &str = "This machine could neither give nor refuse all of these points, so the \
+                         score lacks them. Tell the course's staff.\n";
+
 /// The contents of `results.json`.
 #[derive(Serialize)]
 pub struct Results {
@@ -73,15 +76,8 @@ impl Results {
             return Self::with_output(format!("{NOT_GRADED}{output}"));
         }
 
-        let mut tests = Vec::new();
-        for case in &result.scorecard.cases {
-            if is_judged(case) {
-                tests.push(view.test(case));
-            }
-            if let Some(line) = unchecked_line(case) {
-                output += &line;
-            }
-        }
+        let cases = result.scorecard.cases.iter().filter(|case| has_test(case));
+        let mut tests: Vec<Test> = cases.map(|case| view.test(case)).collect();
         if !task.rubric.gives_points() {
             tests.push(view.test_of_verdict());
         }
@@ -138,22 +134,17 @@ fn is_graded(result: &SubmissionResult) -> bool {
     outcome.verdict != Verdict::NotChecked && !outcome.findings.iter().any(is_machines)
 }
 
-/// A test can only pass or fail, so a case that this run says nothing about gets none.
-fn is_judged(case: &CaseScore) -> bool {
-    case.verdict != Verdict::NotChecked || case.max_points > case.unchecked_points
+/// A test can only pass or fail, so a case that was not run gets one only if that costs points. A
+/// time that was not taken costs none here.
+fn has_test(case: &CaseScore) -> bool {
+    case.verdict != Verdict::NotChecked || max_score(case) > 0.0
 }
 
-/// Tells of the points of `case` that this run could neither give nor refuse.
-fn unchecked_line(case: &CaseScore) -> Option<String> {
-    // Speed is refused after any failure, so this would tell of a hidden case's.
-    if case.unchecked_points == 0.0 || case.is_hidden || case.kind == CaseKind::Speed {
-        return None;
+fn max_score(case: &CaseScore) -> f64 {
+    match case.kind {
+        CaseKind::Speed => rounded_points(case.max_points - case.unchecked_points),
+        _ => case.max_points,
     }
-    Some(escape::terminal_line(&format!(
-        "Not checked here, and so not in the score: {} (points: {})",
-        case.case,
-        numbers::score(case.unchecked_points)
-    )))
 }
 
 /// A result, with what the student may see of it before the marks are published.
@@ -179,7 +170,11 @@ impl StudentView<'_> {
                 output += &self.describe(finding);
             }
         }
+        if case.unchecked_points > 0.0 {
+            output += UNCHECKED;
+        }
         let suffix = match case.kind {
+            _ if case.unchecked_points > 0.0 => " (not checked)",
             CaseKind::Advisory => " (advisory)",
             _ => "",
         };
@@ -193,7 +188,7 @@ impl StudentView<'_> {
         Test {
             name: escape::terminal(&case.case) + suffix,
             score: case.points,
-            max_score: rounded_points(case.max_points - case.unchecked_points),
+            max_score: max_score(case),
             status: status_of(verdict),
             output,
             visibility,
@@ -227,7 +222,7 @@ impl StudentView<'_> {
     fn findings_of_no_test(&self) -> String {
         let cases = &self.result.scorecard.cases;
         let has_visible_test = |case: &&CaseScore| {
-            is_graded(self.result) && is_judged(case) && case.kind != CaseKind::Speed
+            is_graded(self.result) && has_test(case) && case.kind != CaseKind::Speed
         };
         let tested: Vec<&CaseScore> = cases.iter().filter(has_visible_test).collect();
 
