@@ -123,7 +123,7 @@ impl RosterLine {
     }
 }
 
-/// What is odd about the `class`. Two accounts in one task are two people, however alike their names.
+/// What is odd about the `class`. Two accounts in one task are two people, whatever their names.
 pub fn class_warnings(course: &Course, tasks: &[Task], class: &ClassList) -> Result<Vec<String>> {
     let mut distinct = Vec::new();
     for task in tasks {

@@ -15,8 +15,6 @@ use crate::machine::process;
 
 /// The ways in which git may reach a repository. Others, such as `ext::`, name a command to run.
 const PROTOCOLS: &str = "file:git:http:https:ssh";
-/// Where the copy keeps the branch that the student's `HEAD` names.
-const BRANCH: &str = "refs/collected";
 const FETCH_TIME: Duration = Duration::from_secs(300);
 /// How many of the latest commits are looked at.
 const MAX_COMMITS: &str = "--max-count=2000";
@@ -26,6 +24,9 @@ const MAX_LISTING_BYTES: u64 = 16 << 20;
 /// The runner's copy of a student's repository.
 pub struct Mirror {
     folder: PathBuf,
+    /// Where the copy keeps the branch that the student's `HEAD` names. No two copies share it, in
+    /// case `GIT_DIR` makes them one repository.
+    branch: String,
     /// Whether the student's repository has any commit.
     has_commits: bool,
 }
@@ -56,21 +57,23 @@ impl Mirror {
         if address.starts_with('-') {
             return Ok(Err("an address cannot start with `-`".into()));
         }
-        let folder = all.join(hash::of(&[address.as_bytes()]));
+        let key = hash::of(&[address.as_bytes()]);
+        let folder = all.join(&key);
+        let branch = format!("refs/collected/{key}");
         let git = Git(&folder);
         if !disk::try_exists(&folder.join(".git/HEAD"))? {
             std::fs::create_dir_all(&folder).or_cannot_write(&folder)?;
             git.text(&["init", "--quiet", "--template="])?;
         }
 
-        let mut command = git.command(&["-c", "fetch.fsckObjects=true", "fetch", "--quiet"]);
+        let mut command = git.command(&["fetch", "--quiet"]);
         command.args(["--no-tags", "--no-recurse-submodules", "--no-auto-gc", "--"]);
         if is_path(address) {
             command.arg(std::path::absolute(base.join(address)).or_cannot_read(base)?);
         } else {
             command.arg(address);
         }
-        command.arg(format!("+HEAD:{BRANCH}"));
+        command.arg(format!("+HEAD:{branch}"));
         command.env("GIT_ALLOW_PROTOCOL", PROTOCOLS);
         // A partial clone on this machine would otherwise fetch from an address of its own.
         command.env("GIT_NO_LAZY_FETCH", "1");
@@ -81,6 +84,7 @@ impl Mirror {
         if has_commits || fetched.log.contains("couldn't find remote ref HEAD") {
             return Ok(Ok(Self {
                 folder,
+                branch,
                 has_commits,
             }));
         }
@@ -101,7 +105,7 @@ impl Mirror {
         let limit = match known {
             None => MAX_COMMITS.into(),
             Some(known) => match git.resolve_commit(known)? {
-                Some(known) if git.merge_base(&known, BRANCH)?.as_ref() == Some(&known) => {
+                Some(known) if git.merge_base(&known, &self.branch)?.as_ref() == Some(&known) => {
                     format!("^{known}")
                 }
                 _ => "--max-count=1".into(),
@@ -113,7 +117,7 @@ impl Mirror {
             "--timestamp",
             MAX_COMMITS,
             &limit,
-            BRANCH,
+            &self.branch,
         ])?;
         let parse = |line: &str| {
             let (seconds, hash) = line.split_once(' ')?;

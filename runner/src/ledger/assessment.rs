@@ -154,7 +154,7 @@ impl<'a> Assessment<'a> {
         self.own_lateness(versions.find(|first| first.has_same_sources(version))?)
     }
 
-    /// Whether an upload's time is known only within bounds, and what it earns differs between them.
+    /// Whether an upload's time has only bounds, and what it earns differs between them.
     pub fn needs_unknown_time(&self) -> bool {
         let Some(deadline) = self.deadline else {
             return false;

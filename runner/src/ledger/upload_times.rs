@@ -136,7 +136,7 @@ fn version(of_upload: &[&Receipt], bounds: Bounds, deadlines: Deadlines) -> Vers
         is_silent(receipt) && deadlines.of_student.is_some_and(|deadline| seen > deadline)
     });
     let is_exact = bounds.stated == Some(bounds.by);
-    // Uploads with no time have no known order, so they share a place, however they were downloaded.
+    // Uploads with no time have no known order, so they all share a place.
     let race_date = match deadlines.of_task {
         _ if is_exact => bounds.by,
         Some(deadline) if bounds.by <= deadline => deadline,

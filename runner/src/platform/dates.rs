@@ -52,7 +52,9 @@ fn parse_words(text: &str) -> Option<PlatformTime> {
         .iter()
         .filter_map(|word| word.trim_end_matches(char::is_alphabetic).parse().ok())
         .collect();
-    let (year, month, day) = match (date.iter().find_map(|word| month(word)), &numbers[..]) {
+    // The day of the week comes first, and its short name may be a month's.
+    let month = date.iter().rev().find_map(|word| month(word));
+    let (year, month, day) = match (month, &numbers[..]) {
         (Some(month), &[day, year]) => (year, month, day),
         (None, &[year, month, day]) if year > 31 => (year, month, day),
         (None, &[day, month, year]) if text.contains('.') => (year, month, day),

@@ -20,6 +20,8 @@ const MAX_TITLE_ROWS: usize = 10;
 const IDENTIFIER: &str = "identifier id identifiant identificador identificativo идентификатор";
 const GRADE: &str = "grade bewertung note calificación qualificació avaliação nota valutazione \
                      cijfer beoordeling оценка";
+const MAXIMUM: &str = "maximumgrade bestwertung notemaximale calificaciónmáxima qualificaciómàxima \
+                       notamáxima valutazionemassima";
 const SCALE: &str = "scale skala barème escala scala schaal шкала";
 const ID_NUMBER: &str = "idnumber idnummer matrikelnummer matrikelnr numérodidentification \
                          númerodeid númerodeidentificação codiceidentificativo";
@@ -114,18 +116,21 @@ impl Export {
         is_among(sheet.rows[self.header].get(column + 1), SCALE)
     }
 
-    /// The cell that gives the highest mark in `column`, with its row.
-    pub fn maximum<'s>(&self, sheet: &'s Sheet, column: usize) -> Option<(&'s SheetRow, &'s str)> {
-        if let Some(row) = self.points_row {
-            return Some((&sheet.rows[row], sheet.rows[row].get(column)));
+    /// The cells that give the highest mark in `column`, each with its row. A worksheet repeats it
+    /// for every student.
+    pub fn maxima<'s>(&self, sheet: &'s Sheet, column: usize) -> Vec<(&'s SheetRow, &'s str)> {
+        let cell = |row: usize, column| (&sheet.rows[row], sheet.rows[row].get(column));
+        if self.kind != ExportKind::MoodleWorksheet {
+            return Vec::from_iter(self.points_row.map(|row| cell(row, column)));
         }
-        if self.kind != ExportKind::MoodleWorksheet
-            || !is_maximum(sheet, &self.students, column + 1)
-        {
-            return None;
-        }
-        let row = &sheet.rows[self.students.first()?.row];
-        Some((row, row.get(column + 1)))
+        let mut headers = sheet.rows[self.header].values();
+        let maximum_column = match headers.position(|it| is_among(it, MAXIMUM)) {
+            Some(named) => named,
+            None if is_maximum(sheet, &self.students, column + 1) => column + 1,
+            None => return Vec::new(),
+        };
+        let students = self.students.iter();
+        students.map(|it| cell(it.row, maximum_column)).collect()
     }
 }
 
@@ -225,23 +230,20 @@ impl<'s> Table<'s> {
     }
 
     fn as_worksheet(&self) -> Option<Export> {
-        let is_participant = |row: &SheetRow, column| participant(row.get(column)).is_some();
         let id_column = self.column(IDENTIFIER).unwrap_or(self.first_column());
-        let (_, first_row) = self.body().next()?;
+        let has_id = |(_, row): &(usize, &SheetRow)| participant(row.get(id_column)).is_some();
+        let participants: Vec<_> = self.body().filter(has_id).collect();
+        let (_, first_row) = participants.first()?;
         // Under a header that is not known, all must start with the same word for "Participant".
         let word = |row: &'s SheetRow| row.get(id_column).trim_end_matches(char::is_numeric);
         let has_one_word = self.body().all(|(_, row)| word(row) == word(first_row));
-        let is_id_column = self.column(IDENTIFIER).is_some() || has_one_word;
-        if !is_participant(first_row, id_column) || !is_id_column {
+        if self.column(IDENTIFIER).is_none() && !has_one_word {
             return None;
         }
 
         let name_column = self.column("fullname").unwrap_or(id_column + 1);
         let mut students = Vec::new();
-        for (index, row) in self
-            .body()
-            .filter(|(_, row)| is_participant(row, id_column))
-        {
+        for (index, row) in participants {
             let mut person = self.moodle_person(row, vec![row.get(name_column).into()]);
             person.account = participant(row.get(id_column)).map(String::from);
             students.push(StudentRow { row: index, person });
@@ -274,10 +276,14 @@ impl<'s> Table<'s> {
             return None;
         }
         let first = self.first_column();
+        let given_column = self.column("firstname vorname").unwrap_or(first);
+        let family_column = self
+            .column("lastname surname nachname")
+            .unwrap_or(first + 1);
         let mut students = Vec::new();
         for (index, row) in self.body() {
-            let given = row.get(first);
-            let family = row.get(first + 1);
+            let given = row.get(given_column);
+            let family = row.get(family_column);
             let names = vec![format!("{given} {family}"), format!("{family} {given}")];
             let person = self.moodle_person(row, names);
             students.push(StudentRow { row: index, person });

@@ -294,7 +294,8 @@ impl TaskReader<'_> {
         let mut unpacker = Unpacker::default();
         let contents = mirror.contents(&files).map_err(unreachable)?;
         for (file, mut bytes) in files.iter().zip(contents) {
-            let inside = file.path[folder.as_os_str().len()..].trim_start_matches('/');
+            let inside = Path::new(&file.path).strip_prefix(folder);
+            let inside = inside.map_or(file.path.as_str().into(), Path::to_string_lossy);
             let incoming = Incoming {
                 path: &inside.replace('\\', "/"),
                 declared_bytes: file.bytes,

@@ -1,4 +1,4 @@
-//! Compares people's names and titles in any script, and makes a folder's name of one. This is pure.
+//! Compares people's names and titles in any script, and makes a folder's name of one.
 
 use std::collections::BTreeSet;
 

@@ -9,6 +9,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, WINDOWS_1252};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::error::{Error, Result};
 use crate::machine::folders::shown;
@@ -38,7 +39,7 @@ pub struct SheetRow {
 }
 
 struct Cell {
-    /// Its value, without quotes or the spaces around it.
+    /// Its value, without quotes or the spaces around it, and with full-width signs as plain ones.
     text: String,
     span: Range<usize>,
     is_quoted: bool,
@@ -228,7 +229,7 @@ impl Sheet {
             Err(_) => WINDOWS_1252.decode(&value).0,
         };
         Some(Cell {
-            text: text.trim().into(),
+            text: text.trim().nfkc().collect(),
             span: start..at,
             is_quoted,
         })

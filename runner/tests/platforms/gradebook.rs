@@ -51,7 +51,8 @@ fn canvas_s_gradebook_is_filled_in_its_own_style() {
         .assert_lacks("warning");
 
     let in_german = "\u{feff}LastName;FirstName;ID;Section;Lab 1: Scale a vector (901)\r\n\
-        \x20   Points Possible;;;;1.000,00\r\nExample;Amy;101;A;{1000,00}\r\n\"\";;102;A;\"{0,00}\"";
+        \x20   Points Possible;;;;1.000,00\r\nExample;Amy;101;A;{1000,00}\r\n\
+        \"\";;102;A;\"{0,00}\"";
     assert_fills(&course, in_german, "").assert_has("scaled from 5 to the 1000 that it allows");
     assert_fills(
         &course,
@@ -100,7 +101,11 @@ fn a_column_or_a_number_that_could_be_two_is_named() {
     );
     refused(
         "Student;ID;Section;Scale (1)\nPoints Possible;;;1,000\nAmy;101;A;\n",
-        "export.csv:2: cannot tell how many points `1,000` allows",
+        "export.csv:2: cannot tell from `1,000` how many points `Scale (1)` allows",
+    );
+    refused(
+        "Identifier,Maximum grade,Grade\nParticipant 1,10.00,\nParticipant 2,n/a,\n",
+        "export.csv:3: cannot tell from `n/a` how many points `Grade` allows",
     );
     refused(
         "Name,SID,Email,Max Points\nAmy,1,a@example.org,5\n",
@@ -131,7 +136,8 @@ fn moodle_s_worksheet_is_filled_in_any_language_and_finds_its_own_task() {
 
     assert_fills(
         &course,
-        "Identifier,Full name,Grade\nParticipant 32,Jo Twin,{0.00}\nParticipant 31,Jo Twin,{5.00}\n",
+        "Identifier,Full name,Grade\n\
+         Participant 32,Jo Twin,{0.00}\nParticipant 31,Jo Twin,{5.00}\n",
         "",
     );
     let in_finnish = "\u{feff}Tunniste,Koko nimi,Tila,Arviointi,Enimmäispisteet,Muutettavissa\r\n\
@@ -178,7 +184,8 @@ fn a_course_that_hands_in_by_git_is_matched_by_the_roster_s_ids() {
     assert_fills(
         &course,
         "Vorname;Nachname;ID-Nummer;E-Mail-Adresse;Aufgabe: Scale (Punkte);\
-         Aufgabe: Scale (Prozentsatz)\nA;B;;amy@example.org;{5.00};-\nC;D;007;d@example.org;{5.00};-\n",
+         Aufgabe: Scale (Prozentsatz)\n\
+         A;B;;amy@example.org;{5.00};-\nC;D;007;d@example.org;{5.00};-\n",
         "",
     );
 

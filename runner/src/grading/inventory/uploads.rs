@@ -1,4 +1,4 @@
-//! Reads the uploads that `runner collect` took in, and sets them beside what git and the disk show.
+//! Reads the uploads that `runner collect` took in, and sets them beside the other versions.
 //!
 //! `collect` also unpacks a student's latest upload into their folder. Git and the disk then show a
 //! version that arrived with the unpacking, and the upload must stand in its place.

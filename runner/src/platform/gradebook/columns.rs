@@ -2,6 +2,8 @@
 
 use std::str::FromStr;
 
+use unicode_normalization::UnicodeNormalization;
+
 use crate::document::suggest;
 use crate::error::{Error, Result};
 use crate::platform::export::{Export, ExportKind, canvas_title, is_among};
@@ -29,7 +31,7 @@ impl FromStr for ColumnChoice {
         let (task, header) = text.split_once('=').ok_or("write it as TASK=HEADER")?;
         Ok(Self {
             task: task.trim().into(),
-            header: header.trim().into(),
+            header: header.trim().nfkc().collect(),
         })
     }
 }

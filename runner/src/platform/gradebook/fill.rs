@@ -332,23 +332,22 @@ impl Filler<'_> {
         }
         let own = score(board.maximum);
         let unscaled = Ok((1.0, format!("out of {own}")));
-        let written = export
-            .maximum(sheet, column)
-            .filter(|(_, it)| !it.is_empty());
-        let Some((row, text)) = written else {
-            return unscaled;
-        };
-        if !self.scales {
+        let mut maxima = export.maxima(sheet, column);
+        maxima.retain(|(_, text)| !text.is_empty());
+        if maxima.is_empty() || !self.scales {
             return unscaled;
         }
-        let Some(possible) = numbers::parse(text) else {
+        let first = numbers::parse(maxima[0].1);
+        let is_doubtful = |(_, text): &&(_, &str)| first.is_none() || numbers::parse(text) != first;
+        if let Some((row, text)) = maxima.iter().find(is_doubtful) {
             let header = self.columns.header(column);
             return Err(sheet.error_at(
                 row,
-                &format!("cannot tell how many points `{text}` allows for `{header}`"),
-                "write it with two decimals, or add --no-scaling",
+                &format!("cannot tell from `{text}` how many points `{header}` allows"),
+                "write one number with two decimals, or add --no-scaling",
             ));
-        };
+        }
+        let possible = first.unwrap_or(0.0);
         // A column with no points possible is for extra credit.
         if possible == 0.0 || board.maximum <= 0.0 || score(possible) == own {
             return unscaled;

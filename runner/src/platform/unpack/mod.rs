@@ -1,7 +1,7 @@
 //! Turns what one student uploaded into the files of their folder.
 //!
-//! `unpacker` reads the files within the limits, opens zips and drops what is unsafe. `arrange` then
-//! finds the task's source, and brings it to the top under its right name.
+//! `unpacker` reads the files within the limits, opens zips and drops what is unsafe. `arrange`
+//! then finds the task's source, and brings it to the top under its right name.
 
 mod arrange;
 mod copies;
