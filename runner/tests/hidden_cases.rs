@@ -143,3 +143,18 @@ fn a_fault_of_the_spec_in_a_hidden_case_does_not_quote_it() {
         .exited(2);
     assert!(revealed.err.contains(SIZE), "{revealed:?}");
 }
+
+#[test]
+fn a_script_leaves_no_file_from_a_hidden_case() {
+    let hidden = "[[cases]]\nhidden = true\nsizes = { n = 4861 }\n[bench]";
+    let course = Course::with_spec(&SPLIT.edited("[bench]", hidden));
+    // Its folder of JIT caches lasts from one process to the next.
+    let keeps_sizes = "import os; path = os.environ['TRITON_CACHE_DIR'] + '.seen'; \
+                       print(n, file=open(path, 'a'), flush=True); \
+                       assert n != 5000, open(path).read().split()";
+    let result = course
+        .python_checker(SPLIT_PY.edited("pass", keeps_sizes))
+        .outcome();
+    let told = result["findings"].to_string();
+    assert!(told.contains("'10'") && !told.contains("4861"), "{told}");
+}

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use super::outcome::StoredOutcome;
 use crate::outcome::verdict_of_table;
-use crate::spec::{CaseRole, ComparedTimes, Rubric, ScoredBenchmark, ScoredTable, rounded_points};
+use crate::spec::{
+    CaseRole, ComparedTime, ComparedTimes, Rubric, ScoredBenchmark, ScoredTable, rounded_points,
+};
 use crate::verdict::{Kind, Verdict};
 
 const WITHHELD_LABEL: &str = "hidden cases";
@@ -42,6 +44,8 @@ pub struct CaseScore {
     pub verdict: Verdict,
     /// The time at a benchmark, if the submission has passed.
     pub seconds: Option<f64>,
+    /// The known times of others with which its formula has compared `seconds`.
+    pub compared_with: Vec<(ComparedTime, f64)>,
     /// The points that it earns.
     pub points: f64,
     /// The most points that it gives.
@@ -119,6 +123,7 @@ impl CaseScore {
             labels: vec![label.into()],
             verdict,
             seconds: None,
+            compared_with: Vec::new(),
             points: all_if(Verdict::Passed),
             max_points,
             unchecked_points: all_if(Verdict::NotChecked),
@@ -162,6 +167,7 @@ impl CaseScore {
             let points = formula.points(seconds, others);
             score.points = points.earned;
             score.unchecked_points = points.unchecked;
+            score.compared_with = formula.known_comparisons(seconds, others);
         } else if !outcome.verdict.is_failure() {
             score.unchecked_points = score.max_points;
         }

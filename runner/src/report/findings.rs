@@ -143,8 +143,10 @@ fn label(finding: &StoredFinding) -> String {
 /// The indented lines that show a finding's case, notes, map and log. They are not escaped yet.
 pub(super) fn evidence_lines(finding: &StoredFinding) -> Vec<String> {
     let mut lines = Vec::new();
-    if let Some(case) = &finding.case {
-        lines.push(format!("   case {case}"));
+    match &finding.case {
+        Some(hidden) if finding.is_in_hidden_case() => lines.push(format!("   {hidden}")),
+        Some(case) => lines.push(format!("   case {case}")),
+        None => {}
     }
     for note in &finding.notes {
         lines.push(format!("   note: {note}"));

@@ -19,10 +19,16 @@ pub fn text(scorecard: &Scorecard) -> String {
     terminal::table(["Case", "Result", "Points"], 2, rows) + &escape::terminal_line(&sum(scorecard))
 }
 
-/// A case's time, or else its verdict.
+/// A case's time with those that it is compared with, or else its verdict.
 pub fn result(case: &CaseScore) -> String {
     match case.seconds {
-        Some(seconds) => format!("{} s", numbers::seconds(seconds)),
+        Some(seconds) => {
+            let mut text = format!("{} s", numbers::seconds(seconds));
+            for &(time, theirs) in &case.compared_with {
+                text += &format!("; {} {} s", time.name(), numbers::seconds(theirs));
+            }
+            text
+        }
         None if case.kind == CaseKind::Speed && !case.verdict.is_failure() => "not timed".into(),
         None if case.verdict == Verdict::NotChecked => "not run".into(),
         None => case.verdict.label().into(),

@@ -6,5 +6,6 @@ mod fair_play;
 mod findings;
 mod forms;
 mod opencl;
+mod points;
 mod setup;
 mod staff_programs;

@@ -6,7 +6,7 @@ use crate::ledger::{CaseKind, Scorecard};
 use crate::outcome::Outcome;
 use crate::report::numbers;
 use crate::report::stored::store_outcome;
-use crate::spec::{ComparedTime, RewardForSlowness, SpeedFormula, Task};
+use crate::spec::{RewardForSlowness, SpeedFormula, Task};
 use crate::verdict::Verdict;
 
 const SUBJECT: &str = "points";
@@ -58,16 +58,8 @@ fn pays_for_slowness(
         earns(reward.faster),
         earns(reward.slower)
     );
-    for time in [
-        ComparedTime::Reference,
-        ComparedTime::Fast,
-        ComparedTime::Best,
-    ] {
-        if formula.compares_with(time)
-            && let Some(seconds) = reward.others.get(time)
-        {
-            message += &format!(", with {} = {seconds}", time.name());
-        }
+    for (time, seconds) in formula.known_comparisons(f64::INFINITY, reward.others) {
+        message += &format!(", with {} = {seconds}", time.name());
     }
     LintResult::new(SUBJECT, LintStatus::Error, message).with_help(
         "see which way each comparison and each division points, and the order of the steps",

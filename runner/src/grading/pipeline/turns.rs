@@ -75,6 +75,12 @@ impl<'t> Turns<'t, '_> {
     /// Makes the passes at `benchmark`. It takes and returns how many examinations are concluded.
     fn time_at(&mut self, benchmark: &'t Case, concluded: usize) -> Result<usize> {
         let schedule = self.schedule_at(benchmark);
+        let task = self.test_data.task();
+        let subject = if schedule.has_positions {
+            task.name.clone()
+        } else {
+            format!("{} at {}", task.name, benchmark.label)
+        };
         let mut pool = WorkerPool::default();
         let mut concluded = self.conclude_finished(concluded)?;
         for number in 1.. {
@@ -86,7 +92,7 @@ impl<'t> Turns<'t, '_> {
             }
             schedule::shuffle(&mut turns, self.seed, number);
             (self.observer)(Event::Phase {
-                task: &self.test_data.task().name,
+                task: &subject,
                 phase: Phase::Turns(number),
                 steps: turns.len(),
             });

@@ -1,5 +1,6 @@
 //! Rubrics and scorecards in the JSON output.
 
+use indexmap::IndexMap;
 use serde::Serialize;
 
 use crate::course::{Counts, LateShare, Lateness, Scoring};
@@ -35,10 +36,12 @@ struct CaseScoreJson<'a> {
     max_points: f64,
     hidden: bool,
     seconds: Option<f64>,
+    compared_with: IndexMap<&'static str, f64>,
 }
 
 impl<'a> From<&'a CaseScore> for CaseScoreJson<'a> {
     fn from(score: &'a CaseScore) -> Self {
+        let others = score.compared_with.iter();
         Self {
             case: &score.case,
             verdict: score.verdict,
@@ -46,6 +49,9 @@ impl<'a> From<&'a CaseScore> for CaseScoreJson<'a> {
             max_points: score.max_points,
             hidden: score.is_hidden,
             seconds: score.seconds,
+            compared_with: others
+                .map(|&(time, seconds)| (time.name(), seconds))
+                .collect(),
         }
     }
 }

@@ -21,6 +21,8 @@ pub enum ComparedTime {
 }
 
 impl ComparedTime {
+    /// Every such time.
+    pub const ALL: [Self; 3] = [Self::Reference, Self::Fast, Self::Best];
     /// The times of the instructor's implementations.
     pub const BASELINES: [Self; 2] = [Self::Reference, Self::Fast];
 
@@ -127,6 +129,24 @@ impl SpeedFormula {
     /// Whether the formula names `time`.
     pub fn compares_with(&self, time: ComparedTime) -> bool {
         self.formula.names(time.name())
+    }
+
+    /// Those of the times of `others` that are known, and with which `seconds` are compared.
+    pub fn known_comparisons(
+        &self,
+        seconds: f64,
+        others: ComparedTimes,
+    ) -> Vec<(ComparedTime, f64)> {
+        let others = ComparedTimes {
+            best: others.best.map(|best| best.min(seconds)),
+            ..others
+        };
+        let named = ComparedTime::ALL
+            .into_iter()
+            .filter(|&it| self.compares_with(it));
+        named
+            .filter_map(|time| Some((time, others.get(time)?)))
+            .collect()
     }
 
     /// What `seconds` earn. A time that is not known is taken to be as hard to match as any can be,
