@@ -60,7 +60,7 @@ fn what_a_student_sees_is_the_same_whether_a_hidden_case_passes_or_fails() {
         assert_eq!(results["tests"][1]["visibility"], "after_published");
         let whole = results.to_string();
         whole.assert_lacks("secret").assert_lacks("n=1000\"");
-        whole.assert_lacks("<b>");
+        whole.assert_lacks("<b>").assert_lacks("leaderboard");
 
         let mut tests = results["tests"].items().to_vec();
         tests.retain(|test| test["visibility"] == "visible");
@@ -75,10 +75,13 @@ fn a_task_with_no_points_gives_one_for_a_pass_and_shows_a_failed_build() {
     let course = Course::new();
     let passed = results(&course, &scale_cpp(RIGHT), 0);
     assert_eq!(passed["score"].number(), 1.0);
+    assert_eq!(passed["leaderboard"].column("order"), "asc");
+    assert!(passed["leaderboard"][0]["value"].number() > 0.0);
 
     let failed = results(&course, UNCOMPILABLE, 1);
     assert_eq!(failed["score"].number(), 0.0);
     failed["tests"].column("status").assert_lacks("passed");
+    failed["leaderboard"].assert_null();
     failed["output"]
         .text()
         .assert_has("scale.cpp:2")

@@ -2,7 +2,9 @@
 //!
 //! So none of its hooks, filters, attributes, links or submodules has any effect.
 
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -15,6 +17,8 @@ use crate::machine::process;
 
 /// The ways in which git may reach a repository. Others, such as `ext::`, name a command to run.
 const PROTOCOLS: &str = "file:git:http:https:ssh";
+/// A bare repository's `HEAD` may name `master` though the student pushes `main`, or the reverse.
+const DEFAULT_BRANCHES: [&str; 3] = ["HEAD", "refs/heads/main", "refs/heads/master"];
 const FETCH_TIME: Duration = Duration::from_secs(300);
 /// How many of the latest commits are looked at.
 const MAX_COMMITS: &str = "--max-count=2000";
@@ -24,8 +28,8 @@ const MAX_LISTING_BYTES: u64 = 16 << 20;
 /// The runner's copy of a student's repository.
 pub struct Mirror {
     folder: PathBuf,
-    /// Where the copy keeps the branch that the student's `HEAD` names. No two copies share it, in
-    /// case `GIT_DIR` makes them one repository.
+    /// Where the copy keeps the student's default branch. No two copies share it, in case
+    /// `GIT_DIR` makes them one repository.
     branch: String,
     /// Whether the student's repository has any commit.
     has_commits: bool,
@@ -66,33 +70,33 @@ impl Mirror {
             git.text(&["init", "--quiet", "--template="])?;
         }
 
-        let mut command = git.command(&["fetch", "--quiet"]);
-        command.args(["--no-tags", "--no-recurse-submodules", "--no-auto-gc", "--"]);
+        let mut source = OsString::from(address);
         if is_path(address) {
-            command.arg(std::path::absolute(base.join(address)).or_cannot_read(base)?);
-        } else {
-            command.arg(address);
+            let path = std::path::absolute(base.join(address)).or_cannot_read(base)?;
+            source = path.into();
         }
-        command.arg(format!("+HEAD:{branch}"));
-        command.env("GIT_ALLOW_PROTOCOL", PROTOCOLS);
-        // A partial clone on this machine would otherwise fetch from an address of its own.
-        command.env("GIT_NO_LAZY_FETCH", "1");
-        command.env("GIT_TERMINAL_PROMPT", "0");
 
-        let fetched = process::run(command, FETCH_TIME).or_cannot("run git")?;
-        let has_commits = fetched.succeeded();
-        if has_commits || fetched.log.contains("couldn't find remote ref HEAD") {
-            return Ok(Ok(Self {
-                folder,
-                branch,
-                has_commits,
-            }));
+        let mut has_commits = false;
+        for name in DEFAULT_BRANCHES {
+            let command = fetch_command(git, &source, &format!("+{name}:{branch}"));
+            let fetched = process::run(command, FETCH_TIME).or_cannot("run git")?;
+            if fetched.succeeded() {
+                has_commits = true;
+                break;
+            }
+            if fetched.status.is_none() {
+                return Ok(Err(format!("it took over {} s", FETCH_TIME.as_secs())));
+            }
+            if !fetched.log.contains("couldn't find remote ref") {
+                let first_line = fetched.log.lines().next().unwrap_or("git failed");
+                return Ok(Err(first_line.trim_start_matches("fatal: ").into()));
+            }
         }
-        if fetched.status.is_none() {
-            return Ok(Err(format!("it took over {} s", FETCH_TIME.as_secs())));
-        }
-        let first_line = fetched.log.lines().next().unwrap_or("git failed");
-        Ok(Err(first_line.trim_start_matches("fatal: ").into()))
+        Ok(Ok(Self {
+            folder,
+            branch,
+            has_commits,
+        }))
     }
 
     /// The commits that the branch has stood at since `known`, the earliest first. If the student
@@ -164,6 +168,19 @@ impl Mirror {
         }
         Ok(contents)
     }
+}
+
+fn fetch_command(git: Git, source: &OsStr, refspec: &str) -> Command {
+    let mut command = git.command(&["fetch", "--quiet"]);
+    command.args(["--no-tags", "--no-recurse-submodules", "--no-auto-gc", "--"]);
+    command.arg(source).arg(refspec);
+    command.env("GIT_ALLOW_PROTOCOL", PROTOCOLS);
+    // A partial clone on this machine would otherwise fetch from an address of its own.
+    command.env("GIT_NO_LAZY_FETCH", "1");
+    command.env("GIT_TERMINAL_PROMPT", "0");
+    // Only git's words tell an empty repository from one that cannot be had.
+    command.env("LC_ALL", "C");
+    command
 }
 
 /// Whether git takes `address` for a path: it has no colon before its first slash.

@@ -44,6 +44,7 @@ pub(crate) mod testing;
 mod timeline;
 mod undecided;
 mod unknown_times;
+mod upload_order;
 mod upload_times;
 mod uploads;
 mod version;

@@ -95,7 +95,7 @@ pub struct Receipt {
     /// The deadline that `late` is taken to refer to: the task's, when the files were collected.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub due: Option<Timestamp>,
-    /// When the download was made, if it has no `time` and says so much.
+    /// When the download was made, if it says so much.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub downloaded: Option<PlatformTime>,
     /// When `runner collect` took the files in.
@@ -123,6 +123,16 @@ impl Receipt {
     /// When the files were handed in, if that is known.
     pub fn known_time(&self) -> Option<PlatformTime> {
         self.stated_time.or(self.time)
+    }
+
+    /// The time of the upload, or else that of its download, where local clocks are `offset` ahead
+    /// of UTC.
+    pub(super) fn latest_time(&self, offset: Offset) -> Timestamp {
+        match (self.known_time(), self.downloaded) {
+            (Some(time), _) => time.at(offset),
+            (None, Some(downloaded)) => downloaded.at(offset).min(self.collected),
+            (None, None) => self.collected,
+        }
     }
 
     /// Whether both say the same of the same files, though perhaps in different downloads.

@@ -7,6 +7,7 @@ use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
 
 use super::receipt::Receipt;
+use super::upload_order;
 use super::version::{Collected, Version};
 use crate::course::{ArrivalOrder, Entrant, Roster};
 
@@ -46,7 +47,7 @@ struct Bounds {
 impl Bounds {
     fn of(receipt: &Receipt, deadlines: Deadlines) -> Self {
         let stated = receipt.known_time().map(|time| time.at(deadlines.offset));
-        let mut by = latest_time(receipt, deadlines.offset);
+        let mut by = receipt.latest_time(deadlines.offset);
         let mut after = None;
 
         let due = receipt.due.or(deadlines.of_task).or(deadlines.of_student);
@@ -82,23 +83,13 @@ impl Bounds {
     }
 }
 
-/// The time of the upload, or else that of its download.
-fn latest_time(receipt: &Receipt, offset: Offset) -> Timestamp {
-    match (receipt.known_time(), receipt.downloaded) {
-        (Some(time), _) => time.at(offset),
-        (None, Some(downloaded)) => downloaded.at(offset).min(receipt.collected),
-        (None, None) => receipt.collected,
-    }
-}
-
 /// The versions that one student's `receipts` stand for, in order of arrival. Their sources have
 /// not been read, so each has its upload's hash in place of theirs.
 pub fn versions_of<'r>(
     receipts: impl IntoIterator<Item = &'r Receipt>,
     deadlines: Deadlines,
 ) -> Vec<Version> {
-    let mut receipts = Vec::from_iter(receipts);
-    receipts.sort_by_key(|receipt| (receipt.attachment, latest_time(receipt, deadlines.offset)));
+    let receipts = upload_order::in_order(Vec::from_iter(receipts), deadlines.offset);
 
     // The latest comes first, since no upload came after the one that replaced it.
     let mut versions = Vec::new();
@@ -120,8 +111,8 @@ fn is_silent(receipt: &Receipt) -> bool {
 }
 
 /// A receipt that says nothing of the time gives way to any that does.
-fn bounds_of(of_upload: &[&Receipt], deadlines: Deadlines) -> Vec<Bounds> {
-    let are_all_silent = of_upload.iter().all(|receipt| is_silent(receipt));
+fn bounds_of(of_upload: &[Receipt], deadlines: Deadlines) -> Vec<Bounds> {
+    let are_all_silent = of_upload.iter().all(is_silent);
     of_upload
         .iter()
         .filter(|receipt| are_all_silent || !is_silent(receipt))
@@ -129,10 +120,10 @@ fn bounds_of(of_upload: &[&Receipt], deadlines: Deadlines) -> Vec<Bounds> {
         .collect()
 }
 
-fn version(of_upload: &[&Receipt], bounds: Bounds, deadlines: Deadlines) -> Version {
-    let receipt = of_upload[0];
+fn version(of_upload: &[Receipt], bounds: Bounds, deadlines: Deadlines) -> Version {
+    let receipt = &of_upload[0];
     let is_taken_on_trust = of_upload.iter().all(|receipt| {
-        let seen = latest_time(receipt, deadlines.offset);
+        let seen = receipt.latest_time(deadlines.offset);
         is_silent(receipt) && deadlines.of_student.is_some_and(|deadline| seen > deadline)
     });
     let is_exact = bounds.stated == Some(bounds.by);
@@ -177,6 +168,14 @@ mod tests {
         Receipt {
             time: Some(PlatformTime::Instant(day(time))),
             ..undated(upload, 20)
+        }
+    }
+
+    /// A receipt from Gradescope, whose export was made on day `downloaded`.
+    fn exported(upload: &str, time: i64, downloaded: i64) -> Receipt {
+        Receipt {
+            downloaded: Some(PlatformTime::Instant(day(downloaded))),
+            ..dated(upload, time)
         }
     }
 
@@ -252,6 +251,22 @@ mod tests {
                 "b on time, a on time",
             ),
             (vec![undated("a", 9), stated], "a late"),
+            (
+                vec![canvas(2, false, 4), canvas(1, false, 4)],
+                "1 on time, 2 on time",
+            ),
+            (
+                vec![canvas(2, false, 3), canvas(1, false, 4), canvas(3, true, 9)],
+                "2 on time, 1 on time, 3 late",
+            ),
+            (
+                vec![exported("b", 3, 4), exported("a", 2, 9)],
+                "a on time, b on time, a on time",
+            ),
+            (
+                vec![exported("b", 6, 7), exported("a", 2, 9)],
+                "a on time, b late, a late",
+            ),
         ] {
             let forwards = versions(&receipts, 5);
             assert_eq!(judged(&receipts, 5), expected);

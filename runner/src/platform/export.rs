@@ -87,10 +87,13 @@ impl Export {
     }
 
     /// Gives each row of a worksheet the id of its team, if the assignment is handed in by teams.
-    /// Moodle's download then has each team's name and id, which `ids_by_name` holds, in place of a
-    /// student's. Returns whether that is so.
-    pub fn join_teams(&mut self, sheet: &Sheet, ids_by_name: &HashMap<&str, &str>) -> bool {
-        let ids: HashMap<String, &str> = ids_by_name
+    /// Moodle's download then has each team's name and id in place of a student's, and `accounts`
+    /// are those pairs. Returns whether that is so.
+    pub fn join_teams(&mut self, sheet: &Sheet, accounts: &[(&str, &str)]) -> bool {
+        if self.has_own_rows_for(sheet, accounts) {
+            return false;
+        }
+        let ids: HashMap<String, &str> = accounts
             .iter()
             .map(|(name, id)| (folded(name), *id))
             .collect();
@@ -109,6 +112,21 @@ impl Export {
             student.person.account = team.map(String::from);
         }
         true
+    }
+
+    /// Whether most of `accounts` are participants: the row with the id has the name too.
+    fn has_own_rows_for(&self, sheet: &Sheet, accounts: &[(&str, &str)]) -> bool {
+        let names: HashMap<&str, String> = accounts
+            .iter()
+            .map(|(name, id)| (*id, folded(name)))
+            .collect();
+        let is_own_row = |student: &&StudentRow| {
+            let id = student.person.account.as_deref();
+            let name = id.and_then(|id| names.get(id));
+            let mut values = sheet.rows[student.row].values();
+            name.is_some_and(|name| values.any(|value| folded(value) == *name))
+        };
+        2 * self.students.iter().filter(is_own_row).count() > names.len()
     }
 
     /// Whether a worksheet's grades in `column` are the words of a scale, and no numbers.
@@ -186,10 +204,12 @@ impl<'s> Table<'s> {
 
     fn as_canvas_gradebook(&self) -> Option<Export> {
         let first = self.first_column();
-        let has_assignment = self.headers().values().any(|it| canvas_title(it).is_some());
+        let mut headers = self.headers().values();
+        let first_assignment = headers.position(|it| canvas_title(it).is_some());
+        let has_assignment = first_assignment.is_some();
         let id_column = match self.column("id") {
             Some(column) if has_assignment || self.column("student lastname").is_some() => column,
-            None if has_assignment && self.headers().values().count() > 3 => first + 1,
+            None if first_assignment > Some(first + 1) => first + 1,
             _ => return None,
         };
         let name_column = self.column("student lastname").unwrap_or(first);

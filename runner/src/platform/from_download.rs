@@ -45,6 +45,11 @@ pub fn collect_download(
 
     let mut intake = Intake::open(course, task, observer)?;
     let mut warnings = Vec::new();
+    let mut rests_on_lone_date = false;
+    if let Some(lone) = contents.lone_submission() {
+        lone.redate_by(&intake.receipts);
+        rests_on_lone_date = lone.time.is_some() && request.times.is_none();
+    }
     let folders = choose_folders(course, task, &contents, request.group, &mut warnings)?;
 
     let mut students = BTreeMap::new();
@@ -64,7 +69,7 @@ pub fn collect_download(
                     receipt.stated_time = times.of(account);
                     receipt.late = submission.late;
                     receipt.due = submission.late.and(course.roster.deadline(&task.name));
-                    receipt.downloaded = submission.downloaded(platform);
+                    receipt.downloaded = submission.downloaded;
                     intake.add(student, receipt);
                     collected.remarks.clone_from(&unpacked.remarks);
                 }
@@ -84,6 +89,10 @@ pub fn collect_download(
     };
     intake.finish(&mut collection)?;
 
+    if rests_on_lone_date {
+        let warning = warning_about_lone_date(course, &collection);
+        collection.warnings.extend(warning);
+    }
     let latest = collection.students.iter().flat_map(|it| &it.latest);
     let on_trust = latest.filter(|version| version.is_taken_on_trust()).count();
     collection
@@ -215,12 +224,25 @@ impl FolderNamer {
     }
 }
 
+/// Says that the only student in a download from Moodle is late by its date, if they are.
+fn warning_about_lone_date(course: &Course, collection: &Collection) -> Option<String> {
+    let only = collection.students.first()?;
+    let student = course.roster.known_as(only.student.clone());
+    let deadline = course.roster.deadline_for(&collection.task, &student)?;
+    only.latest.as_ref()?.time_after(deadline)?;
+    Some(format!(
+        "`{}` is late by the date in the zip, which in an older Moodle is that of the download; \
+         collect it again with --times to be sure",
+        student.name()
+    ))
+}
+
 /// Says where the platform's word on lateness may not do what is expected.
 fn warning_about_lateness(course: &Course, task: &Task, contents: &Contents) -> Option<String> {
     let platform = contents.platform;
     let is_late = |submission: &&Submission| submission.late == Some(true);
     let called_late: Vec<_> = contents.submissions.iter().filter(is_late).collect();
-    let downloaded = called_late.first()?.downloaded(platform);
+    let downloaded = called_late.first()?.downloaded;
 
     let Some(deadline) = course.roster.deadline(&task.name) else {
         return Some(format!(

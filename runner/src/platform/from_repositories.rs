@@ -4,27 +4,24 @@
 //! runner saw for itself: the last collection that lacked the commit, and the first that had it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsStr;
 use std::path::Path;
 
 use jiff::{SignedDuration, Timestamp};
 use rayon::prelude::*;
 
 use super::intake::{Change, CollectedStudent, Collection, Intake};
-use super::remark::{MAX_BYTES, MAX_FILES, Refusal, Remark, RemarkKind};
+use super::remark::{MAX_BYTES, MAX_FILES, Refusal, RemarkKind};
+use super::repository_layout::Layout;
 use super::unpack::{Incoming, Unpacked, Unpacker};
 use crate::course::{Course, Entrant, Mirror, MirrorFile};
 use crate::error::{Error, Result};
 use crate::events::Observer;
 use crate::ledger::{Account, Ledger, Platform, PlatformTime, Receipt};
-use crate::machine::folders::name_of;
 use crate::machine::lock::Lock;
 use crate::spec::Task;
 
 /// What stands for a task's name in the roster's `repository`.
 const TASK_PLACEHOLDER: &str = "{task}";
-/// The folders of a copy of the course's handout that hold the staff's files.
-const STAFF_FOLDERS: [&str; 2] = ["specs", "kernels"];
 /// For so many days after a deadline, a collection that finds nothing new is noted once a day.
 const NOTED_DAYS: i64 = 30;
 
@@ -130,7 +127,12 @@ impl TaskReader<'_> {
         let mut intake = Intake::open(self.course, self.task, observer)?;
         let read = |(student, written): (&Entrant, &String)| {
             let mirror = &mirrors[&address_for(written, self.task)];
-            self.read(student, mirror, written.contains(TASK_PLACEHOLDER), &intake)
+            let layout = Layout {
+                task: self.task,
+                other_tasks: &self.other_tasks,
+                is_for_task_alone: written.contains(TASK_PLACEHOLDER),
+            };
+            self.read(student, mirror, &layout, &intake)
         };
         let all_news: Vec<News> = owners.par_iter().map(read).collect::<Result<_>>()?;
 
@@ -183,7 +185,7 @@ impl TaskReader<'_> {
         &self,
         student: &Entrant,
         mirror: &Result<Mirror, Refusal>,
-        is_for_task_alone: bool,
+        layout: &Layout,
         intake: &Intake,
     ) -> Result<News> {
         let account = Account {
@@ -197,7 +199,7 @@ impl TaskReader<'_> {
             is_complete: false,
         };
         let read = match mirror {
-            Ok(mirror) => self.read_commits(mirror, is_for_task_alone, intake, &mut news)?,
+            Ok(mirror) => self.read_commits(mirror, layout, intake, &mut news)?,
             Err(refusal) => Err(refusal.clone()),
         };
         news.is_complete = read.is_ok();
@@ -214,7 +216,7 @@ impl TaskReader<'_> {
     fn read_commits(
         &self,
         mirror: &Mirror,
-        is_for_task_alone: bool,
+        layout: &Layout,
         intake: &Intake,
         news: &mut News,
     ) -> Result<Result<(), Refusal>> {
@@ -234,7 +236,7 @@ impl TaskReader<'_> {
         let mut outcome = Ok(());
         for commit in commits {
             earliest = earliest.max(commit.date.min(self.now));
-            let unpacked = self.unpack(mirror, &commit.hash, is_for_task_alone);
+            let unpacked = self.unpack(mirror, &commit.hash, layout);
             outcome = unpacked.as_ref().map(drop).map_err(Refusal::clone);
             let Ok(Unpacked { upload, remarks }) = unpacked else {
                 continue;
@@ -256,17 +258,12 @@ impl TaskReader<'_> {
     }
 
     /// The task's files in one commit. It has none if the task's source is not there.
-    fn unpack(
-        &self,
-        mirror: &Mirror,
-        commit: &str,
-        is_for_task_alone: bool,
-    ) -> Result<Unpacked, Refusal> {
+    fn unpack(&self, mirror: &Mirror, commit: &str, layout: &Layout) -> Result<Unpacked, Refusal> {
         let unreachable = |error: Error| Refusal::Unreachable(error.message);
         let listed = mirror.files(commit).map_err(unreachable)?;
         let all_files = listed.ok_or(Refusal::TooManyFiles)?;
         let paths: Vec<&Path> = all_files.iter().map(|file| Path::new(&file.path)).collect();
-        let folder = match self.task_folder(&paths, is_for_task_alone) {
+        let folder = match layout.task_folder(&paths) {
             Ok(folder) => folder,
             Err(remarks) => {
                 let upload = Default::default();
@@ -276,7 +273,7 @@ impl TaskReader<'_> {
 
         let is_taken = |file: &&MirrorFile| {
             let inside = Path::new(&file.path).strip_prefix(folder);
-            inside.is_ok_and(|inside| is_for_task_alone || !self.is_of_other_task(inside))
+            inside.is_ok_and(|inside| !layout.is_of_other_task(inside))
         };
         let files: Vec<&MirrorFile> = all_files.iter().filter(is_taken).collect();
         if files.len() > MAX_FILES {
@@ -311,63 +308,6 @@ impl TaskReader<'_> {
             .retain(|remark| remark.kind != RemarkKind::GitFile);
         Ok(unpacked)
     }
-
-    /// The folder that holds the task's source: one that is named after the task, or else the
-    /// nearest to the top, if no other task has a source of that name.
-    fn task_folder<'p>(
-        &self,
-        paths: &[&'p Path],
-        is_for_task_alone: bool,
-    ) -> Result<&'p Path, Vec<Remark>> {
-        let is_source_of = |task: &Task, path: &Path| {
-            let mut entries = task.entries.iter();
-            entries.any(|entry| path.file_name() == Some(OsStr::new(&entry.file)))
-        };
-        let mut folders = Vec::new();
-        let mut remarks = Vec::new();
-        for &path in paths.iter().filter(|path| is_source_of(self.task, path)) {
-            let is_staff_s = STAFF_FOLDERS.iter().any(|folder| path.starts_with(folder));
-            let is_named = is_in_folder_of(self.task, path);
-            if is_staff_s || (!is_named && !is_for_task_alone && self.is_of_other_task(path)) {
-                continue;
-            }
-            let is_shared = self.other_tasks.iter().any(|task| is_source_of(task, path));
-            if is_shared && !is_named && !is_for_task_alone {
-                remarks.push(Remark::new(path, RemarkKind::NoTask));
-                continue;
-            }
-            folders.extend(path.parent().map(|it| ((!is_named, it.iter().count()), it)));
-        }
-
-        let nearest = folders.iter().map(|(distance, _)| *distance).min();
-        folders.retain(|(distance, _)| Some(*distance) == nearest);
-        folders.dedup();
-        match folders[..] {
-            [] => Err(remarks),
-            [(_, only)] => Ok(only),
-            _ => {
-                let source = name_of(Path::new(&self.task.entries[0].file));
-                let paths = folders
-                    .iter()
-                    .map(|(_, it)| it.join(&source).display().to_string());
-                Err(vec![Remark::new(
-                    &source,
-                    RemarkKind::Undecided(paths.collect()),
-                )])
-            }
-        }
-    }
-
-    fn is_of_other_task(&self, path: &Path) -> bool {
-        self.other_tasks
-            .iter()
-            .any(|task| is_in_folder_of(task, path))
-    }
-}
-
-fn is_in_folder_of(task: &Task, file: &Path) -> bool {
-    let mut folders = file.parent().into_iter().flatten();
-    folders.any(|name| *name == *task.name || *name == *task.folder)
 }
 
 /// Whether a visit `now` must be stored though it finds nothing new, since a later commit could

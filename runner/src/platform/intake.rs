@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use walkdir::WalkDir;
+
 use super::remark::{Refusal, Remark};
 use crate::course::{Course, Entrant};
 use crate::error::{IoContext, Result};
@@ -242,18 +244,14 @@ fn change_between(before: &[Version], after: &[Version]) -> Change {
 /// The hash that the files under `top` have as an upload, unless there is a link among them.
 fn hash_of(top: &Path) -> Result<Option<String>> {
     let mut upload = Upload::default();
-    let mut unvisited = vec![top.to_owned()];
-    while let Some(path) = unvisited.pop() {
-        let metadata = path.symlink_metadata().or_cannot_read(&path)?;
-        if metadata.is_dir() {
-            for entry in fs::read_dir(&path).or_cannot_read(&path)? {
-                unvisited.push(entry.or_cannot_read(&path)?.path());
-            }
-        } else if metadata.is_file() {
-            let inside = path.strip_prefix(top).unwrap_or(&path);
-            let bytes = fs::read(&path).or_cannot_read(&path)?;
+    for entry in WalkDir::new(top).follow_root_links(false) {
+        let entry = entry.or_cannot_read(top)?;
+        let path = entry.path();
+        if entry.file_type().is_file() {
+            let inside = path.strip_prefix(top).unwrap_or(path);
+            let bytes = fs::read(path).or_cannot_read(path)?;
             upload.0.insert(inside.into(), bytes);
-        } else {
+        } else if !entry.file_type().is_dir() {
             return Ok(None);
         }
     }

@@ -5,6 +5,7 @@
 //! |---|---|
 //! | Whose files the entries of a download are, and when they came | `download`, `times` |
 //! | From one student's entries to the files of their folder | `unpack` |
+//! | Where a task lies in a student's repository | `repository_layout` |
 //! | Which of the course's students an account or a row is | `students`, `names` |
 //! | Storing receipts and uploads, and unpacking the latest | `intake` |
 //! | The two forms of `runner collect` | `from_download`, `from_repositories` |
@@ -22,6 +23,7 @@ pub mod gradebook;
 mod intake;
 mod names;
 mod remark;
+mod repository_layout;
 mod sheet;
 mod students;
 mod times;

@@ -34,10 +34,10 @@ impl StatedTimes {
     /// Reads the table at `path`, which must have some of the accounts in `contents`.
     pub fn read(path: &Path, contents: &Contents) -> Result<Self> {
         let accounts = || contents.submissions.iter().flat_map(|it| &it.accounts);
-        let ids_by_name = accounts()
+        let names_and_ids: Vec<_> = accounts()
             .map(|it| (it.name.as_str(), it.id.as_str()))
             .collect();
-        let Some((sheet, table)) = Sheet::read(path, |sheet| Ok(recognise(sheet, &ids_by_name)))?
+        let Some((sheet, table)) = Sheet::read(path, |sheet| Ok(recognise(sheet, &names_and_ids)))?
         else {
             return Err(Error::caller(
                 format!("{} has no column of ids beside one of times", shown(path)),
@@ -107,12 +107,12 @@ fn time_in(sheet: &Sheet, row: &SheetRow, column: usize) -> Result<Option<Platfo
     }
 }
 
-fn recognise(sheet: &Sheet, ids_by_name: &HashMap<&str, &str>) -> Option<TimeTable> {
+fn recognise(sheet: &Sheet, accounts: &[(&str, &str)]) -> Option<TimeTable> {
     // Gradescope's grades are refused as a gradebook, and serve here.
     if let Ok(Some(mut export)) = Export::recognise(sheet)
         && export.kind == ExportKind::MoodleWorksheet
     {
-        let has_teams = export.join_teams(sheet, ids_by_name);
+        let has_teams = export.join_teams(sheet, accounts);
         return as_worksheet(sheet, export, has_teams);
     }
     (0..sheet.rows.len()).find_map(|header| as_plain_table(sheet, header))

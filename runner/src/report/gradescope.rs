@@ -36,6 +36,16 @@ pub struct Results {
     stdout_visibility: Visibility,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tests: Vec<Test>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    leaderboard: Vec<LeaderboardTime>,
+}
+
+/// One column of the assignment's leaderboard, which Gradescope shows if that is turned on.
+#[derive(Serialize)]
+struct LeaderboardTime {
+    name: String,
+    value: f64,
+    order: &'static str,
 }
 
 #[derive(Serialize)]
@@ -84,6 +94,7 @@ impl Results {
         Self {
             score: Some(rounded_points(tests.iter().map(|test| test.score).sum())),
             tests,
+            leaderboard: view.leaderboard(),
             ..Self::with_output(output)
         }
     }
@@ -114,6 +125,7 @@ impl Results {
             test_name_format: PLAIN_TEXT,
             stdout_visibility: Visibility::Hidden,
             tests: Vec::new(),
+            leaderboard: Vec::new(),
         }
     }
 }
@@ -207,6 +219,24 @@ impl StudentView<'_> {
             output: verdict_line(verdict, None),
             visibility: self.visibility_of_verdict(),
         }
+    }
+
+    /// The times of a submission that passed, unless they would tell that its hidden cases did.
+    fn leaderboard(&self) -> Vec<LeaderboardTime> {
+        let is_shown = matches!(self.visibility_of_verdict(), Visibility::Visible);
+        if !is_shown || self.result.outcome.verdict != Verdict::Passed {
+            return Vec::new();
+        }
+        let time_of = |case: &CaseScore| {
+            Some(LeaderboardTime {
+                name: format!("{} (seconds)", escape::terminal(&case.case)),
+                value: case.seconds?,
+                order: "asc",
+            })
+        };
+        let cases = self.result.scorecard.cases.iter();
+        let timed = cases.filter(|case| case.kind == CaseKind::Speed);
+        timed.filter_map(time_of).collect()
     }
 
     /// The verdict on the whole submission tells whether the hidden cases passed.

@@ -1,6 +1,8 @@
 //! Each platform's download, and what a second one does.
 
-use super::setup::{DEADLINE, Zip, course, files_under, handed_in, right, scores, spec, wrong};
+use super::setup::{
+    DEADLINE, LATE_SHARE, Zip, course, files_under, handed_in, right, scores, spec, wrong,
+};
 use crate::support::{Json, SCALE_FOLDER, Text};
 
 #[test]
@@ -240,4 +242,40 @@ submission_2:\r
     );
     course.grade();
     assert_eq!(scores(&course), "amy_example=5 bob_example=5 cat_example=0");
+}
+
+#[test]
+fn an_upload_that_a_student_goes_back_to_is_their_latest() {
+    let on_canvas = |day, attachment, source| {
+        Zip::on(day).file(&format!("amy_101_{attachment}_scale.cpp"), source)
+    };
+    let on_gradescope = |day, created, source| {
+        let metadata = format!(
+            "submission_1:\n  :submitters: [{{':name': Amy}}]\n  \
+             :created_at: 2020-01-{created} 12:00:00 Z"
+        );
+        Zip::on(day)
+            .file("submission_1/scale.cpp", source)
+            .file("submission_metadata.yml", metadata)
+    };
+    for downloads in [
+        [on_canvas(7, 2, wrong()), on_canvas(8, 1, right())],
+        [
+            on_gradescope(7, "06", wrong()),
+            on_gradescope(8, "05", right()),
+        ],
+        [
+            on_gradescope(13, "12", wrong()),
+            on_gradescope(14, "05", right()),
+        ],
+    ] {
+        let course = course(&format!("{DEADLINE}\n{LATE_SHARE}"));
+        for download in downloads {
+            course.succeeds(&download.save(&course, "a.zip"));
+            course.grade();
+        }
+        assert_eq!(scores(&course), "amy=5");
+        let source = course.read(format!("{SCALE_FOLDER}/amy/scale.cpp"));
+        assert_eq!(source, right());
+    }
 }

@@ -50,6 +50,9 @@ fn canvas_s_gradebook_is_filled_in_its_own_style() {
     said.assert_has("Left alone: `Essay (900)`.")
         .assert_lacks("warning");
 
+    let in_spanish = "Estudiante,Identificación,P2 Scale (901),Scale 2 (902)\nAmy,101,{5.00},\n";
+    assert_fills(&course, in_spanish, "");
+
     let in_german = "\u{feff}LastName;FirstName;ID;Section;Lab 1: Scale a vector (901)\r\n\
         \x20   Points Possible;;;;1.000,00\r\nExample;Amy;101;A;{1000,00}\r\n\
         \"\";;102;A;\"{0,00}\"";
@@ -138,6 +141,13 @@ fn moodle_s_worksheet_is_filled_in_any_language_and_finds_its_own_task() {
         &course,
         "Identifier,Full name,Grade\n\
          Participant 32,Jo Twin,{0.00}\nParticipant 31,Jo Twin,{5.00}\n",
+        "",
+    );
+    // Names in an unusual column are not those of teams.
+    assert_fills(
+        &course,
+        "ID;E-Mail;Name;Bewertung\nTeilnehmer/in31;a@example.org;Jo Twin;{5.00}\n\
+         Teilnehmer/in32;b@example.org;Jo Twin;{0.00}\n",
         "",
     );
     let in_finnish = "\u{feff}Tunniste,Koko nimi,Tila,Arviointi,Enimmäispisteet,Muutettavissa\r\n\

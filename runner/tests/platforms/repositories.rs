@@ -122,3 +122,18 @@ fn neither_an_address_nor_a_repository_runs_a_command() {
     assert_eq!(handed_in(&course), ["amy/scale.cpp"]);
     assert!(!mark.exists());
 }
+
+#[test]
+fn a_renamed_source_and_a_branch_that_head_does_not_name_are_found() {
+    let course = course("");
+    let amy = repository(&course, "amy");
+    commit(&amy, "scale/mine.cpp", right(), 2);
+    let bob = repository(&course, "bob");
+    commit(&bob, "scale.cpp", right(), 2);
+    bob.git("branch main");
+    bob.git("symbolic-ref HEAD refs/heads/master");
+
+    let printed = course.succeeds(COLLECT).out;
+    printed.assert_has("amy: `mine.cpp` is taken as `scale.cpp`");
+    assert_eq!(handed_in(&course), ["amy/scale.cpp", "bob/scale.cpp"]);
+}

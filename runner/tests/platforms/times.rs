@@ -1,5 +1,8 @@
 //! What is known of an upload's time, and what happens where too little is.
 
+use std::fs::File;
+use std::time::{SystemTime, UNIX_EPOCH};
+
 use super::setup::{DEADLINE, LATE_SHARE, Zip, course, right, scores};
 use crate::support::{Course, SCALE, Text};
 
@@ -131,4 +134,45 @@ fn a_moodle_download_with_no_times_makes_nobody_late_until_the_worksheet_does() 
     course.succeeds(&with_times).err.assert_lacks("on time");
     course.grade();
     assert_eq!(scores(&course), "amy=5 bob=3.5");
+}
+
+/// Saves a download from Moodle that has only Bob's file, dated on 20 January, as if on that day.
+fn fresh_download_of_one(course: &Course) -> String {
+    let collect = Zip::on(20)
+        .file("Bob_32_assignsubmission_file/scale.cpp", right())
+        .save(course, "one.zip");
+    let saved: jiff::Timestamp = "2020-01-20T13:00:00Z".parse().unwrap();
+    set_saved(course, UNIX_EPOCH + saved.as_duration().unsigned_abs());
+    collect
+}
+
+fn set_saved(course: &Course, time: SystemTime) {
+    let zip = File::open(course.outside("one.zip")).unwrap();
+    zip.set_modified(time).unwrap();
+}
+
+#[test]
+fn copying_a_download_of_one_student_does_not_make_them_late() {
+    let course = course(DEADLINE);
+    let collect = fresh_download_of_one(&course);
+    let printed = course.succeeds(&collect);
+    printed.err.assert_has("counts as on time");
+    set_saved(&course, SystemTime::now());
+    course.succeeds(&collect).out.assert_has("1 unchanged.");
+}
+
+#[test]
+fn a_lone_date_is_the_upload_s_where_the_class_s_dates_were() {
+    let course = course(DEADLINE);
+    let class = Zip::on(3)
+        .file("Amy_31_assignsubmission_file/scale.cpp", right())
+        .at(4, 12)
+        .file("Cat_33_assignsubmission_file/scale.cpp", right());
+    course.succeeds(&class.save(&course, "class.zip"));
+
+    let printed = course.succeeds(&fresh_download_of_one(&course));
+    printed.out.assert_has("1 new; 1 late");
+    printed
+        .err
+        .assert_has("`bob` is late by the date in the zip");
 }

@@ -188,9 +188,7 @@ fn packages(task: &Task) -> Vec<&'static str> {
     if task.uses_opencl() {
         packages.extend(["oclgrind", "opencl-headers", "ocl-icd-opencl-dev"]);
     }
-    let programs = &task.bench.programs;
-    let programs = [&programs.generator, &programs.reference, &programs.checker];
-    for program in programs.into_iter().flatten() {
+    for program in task.bench.programs.iter() {
         match program.language {
             ProgramLanguage::Cpp => {}
             ProgramLanguage::Rust => packages.push("rustc"),

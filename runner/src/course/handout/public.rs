@@ -165,15 +165,12 @@ impl Handout {
 
 impl HandedOutTask {
     fn of(task: &Task, rubric: &Rubric) -> Self {
-        let programs = &task.bench.programs;
-        let programs = [&programs.generator, &programs.reference, &programs.checker];
+        let programs = task.bench.programs.iter();
         Self {
             name: task.name.clone(),
             hidden_tables: hidden_tables(rubric).count(),
             withheld_points: withheld_points(rubric),
             programs: programs
-                .into_iter()
-                .flatten()
                 .map(|program| program.source.path.clone())
                 .collect(),
         }

@@ -4,7 +4,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::contents::{Contents, Submission, SubmittedFile, first_part, is_number, tails};
+use super::contents::{
+    Contents, Submission, SubmittedFile, first_part, hosted_time, is_number, tails,
+};
 use crate::ledger::{Account, Platform};
 use crate::platform::archive::Entry;
 use crate::platform::remark::{Remark, RemarkKind};
@@ -23,7 +25,7 @@ pub struct CanvasName<'a> {
 impl<'a> CanvasName<'a> {
     /// Reads the path of an entry, which may lie in folders that the instructor made.
     pub fn parse(path: &'a str) -> Option<Self> {
-        tails(path).rev().find_map(Self::parse_start)
+        tails(path).find_map(Self::parse_start)
     }
 
     fn parse_start(path: &'a str) -> Option<Self> {
@@ -52,7 +54,7 @@ impl<'a> CanvasName<'a> {
 
 /// Why an entry that has no ids is left out, if it is one of Canvas's.
 pub fn reason_to_leave_out(path: &str) -> Option<RemarkKind> {
-    let name = tails(path).next_back()?;
+    let name = tails(path).last()?;
     if name.starts_with("anon_") || name.starts_with("LATE_anon_") {
         Some(RemarkKind::Anonymous)
     } else if name.ends_with("_text.html") || name.ends_with("_link.html") {
@@ -66,9 +68,11 @@ pub fn reason_to_leave_out(path: &str) -> Option<RemarkKind> {
 pub fn read(entries: &[Entry]) -> Contents {
     let mut strays = Vec::new();
     let mut by_user = BTreeMap::<_, Vec<_>>::new();
+    let wrapper = wrapper(entries);
     for entry in entries {
         let reason = reason_to_leave_out(&entry.path);
-        match CanvasName::parse(&entry.path) {
+        let inside = entry.path.strip_prefix(wrapper);
+        match CanvasName::parse(inside.unwrap_or(&entry.path)) {
             Some(name) if reason != Some(RemarkKind::Anonymous) => {
                 by_user.entry(name.user).or_default().push((entry, name));
             }
@@ -97,6 +101,22 @@ pub fn read(entries: &[Entry]) -> Contents {
     }
 }
 
+/// The deepest folder, with its `/`, under which all of Canvas's files lie. The instructor made it,
+/// though its name may look like a student's file, as `hw_1_2_all` does.
+fn wrapper(entries: &[Entry]) -> &str {
+    let mut paths = Vec::from_iter(entries.iter().map(|entry| entry.path.as_str()));
+    paths.retain(|path| CanvasName::parse(path).is_some());
+    let Some(first) = paths.first() else {
+        return "";
+    };
+    let holds_all = |folder: &&str| {
+        let mut insides = paths.iter().map(|path| path.strip_prefix(folder));
+        insides.all(|inside| inside.and_then(CanvasName::parse).is_some())
+    };
+    let folders = tails(first).map(|tail| &first[..first.len() - tail.len()]);
+    folders.take_while(holds_all).last().unwrap_or_default()
+}
+
 fn submission(files: &[(&Entry, CanvasName)]) -> Option<Submission> {
     let (_, newest) = files.iter().max_by_key(|(_, name)| name.attachment)?;
     let account = Account {
@@ -109,12 +129,14 @@ fn submission(files: &[(&Entry, CanvasName)]) -> Option<Submission> {
         path: name.file.into(),
         attachment: Some(name.attachment),
     });
-    Some(Submission {
+    let mut submission = Submission {
         accounts: vec![account],
         files: files.collect(),
-        time: None,
         late: Some(newest.is_late),
-    })
+        ..Submission::default()
+    };
+    submission.downloaded = submission.latest_date().map(hosted_time);
+    Some(submission)
 }
 
 #[cfg(test)]
@@ -141,17 +163,38 @@ mod tests {
             ("late_101_9001_a.cu", Some("late 101 9001 a.cu")),
             ("de_vries_101_9001_a.cu", Some("de_vries 101 9001 a.cu")),
             ("_101_9001_a.cu", Some(" 101 9001 a.cu")),
-            ("hw_1_2_all/王_101_9001_a.cu", Some("王 101 9001 a.cu")),
+            ("all/王_101_9001_a.cu", Some("王 101 9001 a.cu")),
             (
                 "amy_101_9001_b_LATE_7_8_a.cu",
                 Some("amy 101 9001 b_LATE_7_8_a.cu"),
             ),
             ("amy_101_9001_../a.cu", Some("amy 101 9001 ../a.cu")),
+            ("../amy_101_9001_a.cu", None),
+            ("/tmp/amy_101_9001_a.cu", None),
             ("amy_101_text.html", None),
             ("amy_101_9001", None),
             ("notes.txt", None),
         ] {
             assert_eq!(parsed(path).as_deref(), expected, "{path}");
+        }
+    }
+
+    #[test]
+    fn only_a_folder_that_holds_every_file_is_the_instructor_s() {
+        for (paths, expected) in [
+            (
+                ["hw_1_2_all/a_7_1_a.cu", "hw_1_2_all/b_8_2_a.cu"],
+                ["7", "8"],
+            ),
+            (["a_7_1_a.cu", "b_8_2_x/a_7_3_a.cu"], ["7", "8"]),
+        ] {
+            let entries = paths.map(|path| Entry {
+                path: path.into(),
+                ..Entry::default()
+            });
+            let submissions = read(&entries).submissions;
+            let ids = Vec::from_iter(submissions.iter().map(|it| &it.accounts[0].id));
+            assert_eq!(ids, expected);
         }
     }
 

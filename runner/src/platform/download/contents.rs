@@ -1,5 +1,8 @@
 //! What a download holds, in terms that all platforms share.
 
+use jiff::civil;
+use jiff::tz::Offset;
+
 use crate::ledger::{Account, Platform, PlatformTime};
 use crate::platform::archive::Entry;
 use crate::platform::remark::Remark;
@@ -25,6 +28,8 @@ pub struct Submission {
     pub time: Option<PlatformTime>,
     /// Whether it was late, if the download says that instead.
     pub late: Option<bool>,
+    /// When the download was made, if it says.
+    pub downloaded: Option<PlatformTime>,
 }
 
 /// One file of a submission.
@@ -38,22 +43,8 @@ pub struct SubmittedFile {
 }
 
 impl Submission {
-    /// When the download was made, for a submission with no time. The platform then dates each
-    /// entry as it writes it.
-    pub fn downloaded(&self, platform: Platform) -> Option<PlatformTime> {
-        if self.time.is_some() {
-            return None;
-        }
-        let date = PlatformTime::Local(self.latest_date()?);
-        // A Moodle server keeps its institution's time, and the hosted platforms keep UTC.
-        if platform == Platform::Moodle {
-            return Some(date);
-        }
-        Some(PlatformTime::Instant(date.at(jiff::tz::Offset::UTC)))
-    }
-
     /// The latest date among the submission's entries.
-    pub fn latest_date(&self) -> Option<jiff::civil::DateTime> {
+    pub fn latest_date(&self) -> Option<civil::DateTime> {
         self.files.iter().filter_map(|file| file.entry.date).max()
     }
 
@@ -63,15 +54,23 @@ impl Submission {
     }
 }
 
+/// The time of an entry that Canvas or Gradescope dated. Both keep UTC.
+pub fn hosted_time(date: civil::DateTime) -> PlatformTime {
+    PlatformTime::Instant(PlatformTime::Local(date).at(Offset::UTC))
+}
+
 /// Whether `text` is a whole number with no sign.
 pub fn is_number(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-/// `path`, and then what is left of it as each folder is taken off its start.
-pub fn tails(path: &str) -> impl DoubleEndedIterator<Item = &str> {
-    let after_slashes = path.match_indices('/').map(|(at, _)| &path[at + 1..]);
-    std::iter::once(path).chain(after_slashes)
+/// `path`, and then what is left of it as each folder is taken off its start. Nothing is left
+/// after a part that leads out of the download.
+pub fn tails(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(path), |tail| {
+        let (folder, rest) = tail.split_once('/')?;
+        (!matches!(folder, "" | "..")).then_some(rest)
+    })
 }
 
 /// The part of `path` before its first `/`.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use yaml_rust2::{Yaml, YamlLoader};
 
-use super::contents::{Contents, Submission, SubmittedFile, is_number};
+use super::contents::{Contents, Submission, SubmittedFile, hosted_time, is_number};
 use crate::ledger::{Account, Platform};
 use crate::platform::archive::Entry;
 use crate::platform::dates;
@@ -55,6 +55,10 @@ pub fn read(entries: &[Entry], metadata: &Entry, text: &str) -> Result<Contents,
         strays.push(Remark::new(folder, RemarkKind::Missing));
     }
     by_folder.retain(|_, submission| !submission.files.is_empty());
+    // The metadata is written for each export.
+    for submission in by_folder.values_mut() {
+        submission.downloaded = metadata.date.map(hosted_time);
+    }
     Ok(Contents {
         platform: Platform::Gradescope,
         submissions: by_folder.into_values().collect(),

@@ -9,7 +9,7 @@ use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
 
 use super::contents::{Contents, Submission, SubmittedFile, first_part, is_number, tails};
-use crate::ledger::{Account, Platform, PlatformTime};
+use crate::ledger::{Account, Platform, PlatformTime, Receipts};
 use crate::platform::archive::Entry;
 use crate::platform::remark::{Remark, RemarkKind};
 
@@ -17,8 +17,12 @@ const MARKER: &str = "_assignsubmission_";
 const FILE_PLUGIN: &str = "file";
 
 /// How long the making of a zip may take: so many seconds, and so many more for each file.
-const ZIPPING_SECONDS: i64 = 120;
-const ZIPPING_SECONDS_PER_FILE: i64 = 2;
+const ZIPPING_SECONDS: u64 = 120;
+const ZIPPING_SECONDS_PER_FILE: u64 = 2;
+/// The longest that Moodle may take from one file to the next, which bounds a small download.
+const SECONDS_TO_NEXT_FILE: u64 = 10;
+/// Moodle writes a zip as fast as the browser takes it, which may be as slowly as this.
+const BYTES_PER_SECOND: u64 = 100_000;
 /// How far the clocks of a time zone can be from UTC.
 const WIDEST_OFFSET: SignedDuration = SignedDuration::from_hours(15);
 
@@ -93,9 +97,14 @@ pub fn read(entries: &[Entry], saved: Timestamp) -> Contents {
     }
 
     let mut submissions = Vec::from_iter(by_participant.into_values());
-    if !is_dated_when_zipped(&submissions, saved) {
-        for submission in &mut submissions {
-            submission.time = submission.latest_date().map(PlatformTime::Local);
+    let is_dated_when_zipped = is_dated_when_zipped(&submissions, saved);
+    for submission in &mut submissions {
+        // A Moodle server keeps its institution's time.
+        let date = submission.latest_date().map(PlatformTime::Local);
+        if is_dated_when_zipped {
+            submission.downloaded = date;
+        } else {
+            submission.time = date;
         }
     }
     Contents {
@@ -109,16 +118,56 @@ pub fn read(entries: &[Entry], saved: Timestamp) -> Contents {
 /// once, and one student's date is taken for the download's if the zip is as new.
 fn is_dated_when_zipped(submissions: &[Submission], saved: Timestamp) -> bool {
     let files = submissions.iter().flat_map(|submission| &submission.files);
-    let dates: Vec<_> = files.filter_map(|file| file.entry.date).collect();
-    let (Some(&first), Some(&last)) = (dates.iter().min(), dates.iter().max()) else {
+    let entries = Vec::from_iter(files.map(|file| &file.entry));
+    let dates = || entries.iter().filter_map(|entry| entry.date);
+    let (Some(first), Some(last)) = (dates().min(), dates().max()) else {
         return true;
     };
-    let zipping_seconds = ZIPPING_SECONDS + ZIPPING_SECONDS_PER_FILE * dates.len() as i64;
-    if last.duration_since(first).as_secs() > zipping_seconds {
+    if last.duration_since(first).unsigned_abs().as_secs() > zipping_seconds(&entries) {
         return false;
     }
     let age = saved.duration_since(PlatformTime::Local(last).at(Offset::UTC));
     submissions.len() > 1 || age.abs() <= WIDEST_OFFSET
+}
+
+/// The longest that Moodle may take to write `entries`, of which there is at least one.
+fn zipping_seconds(entries: &[&Entry]) -> u64 {
+    let count = entries.len() as u64;
+    let for_many = ZIPPING_SECONDS + ZIPPING_SECONDS_PER_FILE * count;
+    let for_few = SECONDS_TO_NEXT_FILE * (count - 1);
+    let sizes = entries.iter().map(|entry| entry.declared_bytes);
+    for_many.min(for_few) + sizes.fold(0, u64::saturating_add) / BYTES_PER_SECOND
+}
+
+impl Contents {
+    /// The submission of a download from Moodle that has no other. Its date alone does not show
+    /// whether it is the upload's or the download's.
+    pub fn lone_submission(&mut self) -> Option<&mut Submission> {
+        match &mut self.submissions[..] {
+            [only] if self.platform == Platform::Moodle => Some(only),
+            _ => None,
+        }
+    }
+}
+
+impl Submission {
+    /// Decides whose date a lone submission has, if the task's `receipts` show it. They are better
+    /// evidence than the age of the zip, which changes when that is copied.
+    pub fn redate_by(&mut self, receipts: &Receipts) {
+        let date = self.time.or(self.downloaded);
+        let all = receipts.iter().map(|(_, receipt)| receipt);
+        let (own, others): (Vec<_>, Vec<_>) = all
+            .filter(|receipt| receipt.platform == Platform::Moodle)
+            .partition(|receipt| receipt.account.id == self.accounts[0].id);
+
+        if own.iter().any(|receipt| receipt.downloaded == date) {
+            self.time = None;
+            self.downloaded = date;
+        } else if others.iter().any(|receipt| receipt.time.is_some()) {
+            self.time = date;
+            self.downloaded = None;
+        }
+    }
 }
 
 #[cfg(test)]
@@ -150,9 +199,10 @@ mod tests {
     #[test]
     fn dates_that_all_fall_together_are_the_download_s() {
         let saved = "2027-03-10T12:00:00Z".parse().unwrap();
-        let table: [(&[&str], bool); 5] = [
+        let table: [(&[&str], bool); 6] = [
             (&["2027-03-01T10:00", "2027-03-01T11:00"], true),
-            (&["2027-03-05T10:00", "2027-03-05T10:01"], false),
+            (&["2027-03-05T10:00:00", "2027-03-05T10:00:04"], false),
+            (&["2027-03-01T23:59", "2027-03-02T00:00"], true),
             (&["2027-03-01T10:00"], true),
             (&["2027-03-10T13:00"], false),
             (&["none", "none"], false),

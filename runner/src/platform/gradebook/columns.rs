@@ -107,7 +107,7 @@ impl<'a> Columns<'a> {
     }
 
     /// The columns whose title is a name of the task's, or else those in whose title one stands
-    /// beside a label, as in `Lab 2: Reduction`.
+    /// beside a label, as in `Lab 2: Reduction` or `HW2 Reduction`.
     fn named_after(&self, task: &Task) -> Vec<usize> {
         let names = [&task.name, &task.title, &task.folder].map(|name| folded(name));
         let is_name = |text: &str| !text.is_empty() && names.contains(&folded(text));
@@ -118,7 +118,9 @@ impl<'a> Columns<'a> {
         }
         self.matching(|header| {
             let title = self.title(header).unwrap_or_default().replace(" - ", ":");
+            let mut after_numbers = title.match_indices(|it: char| it.is_ascii_digit());
             title.split([':', '–', '—']).any(is_name)
+                || after_numbers.any(|(at, _)| is_name(&title[at + 1..]))
         })
     }
 

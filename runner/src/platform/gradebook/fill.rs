@@ -61,7 +61,7 @@ pub fn fill(
         let board = board_of_worksheet(&sheet, &export, &students, standings)?;
         let accounts = students.accounts_in(&board.task.name, Platform::Moodle);
         let teams = accounts.iter().map(|it| (it.name.as_str(), it.id.as_str()));
-        export.join_teams(&sheet, &teams.collect());
+        export.join_teams(&sheet, &Vec::from_iter(teams));
         boards = vec![board];
     }
 

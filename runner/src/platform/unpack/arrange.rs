@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use super::copies::{copy_number, without_number};
+use super::copies::{copy_number, is_of_same_kind, without_number};
 use crate::ledger::Upload;
 use crate::machine::folders::name_of;
 use crate::platform::remark::{Remark, RemarkKind};
@@ -126,7 +126,8 @@ fn common_folder(files: &[FoundFile]) -> PathBuf {
     folders.find(holds_all).unwrap_or(Path::new("")).into()
 }
 
-/// The file that is named after one of the task's sources, or else the only one of their kind.
+/// The file that is named after one of the task's sources, or else the only one of their kind
+/// that is no program of the student's own.
 fn find_source(files: &[FoundFile], task: &Task) -> Result<Source, Remark> {
     let mut named = Vec::new();
     let mut of_same_kind = Vec::new();
@@ -135,7 +136,7 @@ fn find_source(files: &[FoundFile], task: &Task) -> Result<Source, Remark> {
             let source = Source { file, entry };
             if let Some(likelihood) = likelihood(found, task, entry) {
                 named.push((likelihood, source));
-            } else if found.path.extension() == Path::new(&wanted.file).extension()
+            } else if is_of_same_kind(&found.path, &wanted.file)
                 && wanted.files.replacement_for(&found.path).is_none()
                 && of_same_kind
                     .last()
@@ -151,7 +152,7 @@ fn find_source(files: &[FoundFile], task: &Task) -> Result<Source, Remark> {
             named.retain(|(likelihood, _)| *likelihood == surest);
             named.into_iter().map(|(_, source)| source).collect()
         }
-        None => of_same_kind,
+        None => without_programs(of_same_kind, files),
     };
     let wanted = &task.entries[0].file;
     match candidates[..] {
@@ -164,6 +165,16 @@ fn find_source(files: &[FoundFile], task: &Task) -> Result<Source, Remark> {
             Err(Remark::new(wanted, RemarkKind::Undecided(paths)))
         }
     }
+}
+
+/// The `candidates` that have no `main`, as the source will not, unless all have one.
+fn without_programs(candidates: Vec<Source>, files: &[FoundFile]) -> Vec<Source> {
+    let has_main = |source: &Source| {
+        let text = String::from_utf8_lossy(&files[source.file].bytes);
+        text.lines().any(|line| line.starts_with("int main"))
+    };
+    let (programs, others): (Vec<_>, Vec<_>) = candidates.into_iter().partition(has_main);
+    if others.is_empty() { programs } else { others }
 }
 
 /// How surely `file` is the source for the task's entry with this index, if it is named after it.
@@ -249,6 +260,13 @@ mod tests {
             }
         }
         lines.join(", ")
+    }
+
+    #[test]
+    fn a_renamed_source_is_told_from_the_student_s_own_program() {
+        let with_program = arranged(&["Mine.CPP", "try.cpp=\nint main()"]);
+        assert!(with_program.starts_with("S.cpp<Mine.CPP, "));
+        assert!(arranged(&["mine.cpp", "more.cpp"]).ends_with("undecided"));
     }
 
     #[test]

@@ -8,5 +8,6 @@ mod copies;
 mod unpacker;
 
 pub use arrange::Unpacked;
+pub(super) use copies::is_of_same_kind;
 pub use unpacker::unpack_folder;
 pub(super) use unpacker::{Incoming, Unpacker};

@@ -1,10 +1,11 @@
 //! Reads one student's files within the limits, opens their zips, and drops what is unsafe.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
 
+use walkdir::WalkDir;
 use zip::ZipArchive;
 
 use super::arrange::{FoundFile, Unpacked, arrange};
@@ -173,30 +174,24 @@ impl Unpacker {
     }
 
     /// Takes all that lies under `top`, and follows no link.
-    pub fn add_folder(&mut self, top: &Path) -> Result<Result<(), Refusal>> {
-        let mut unvisited = vec![PathBuf::new()];
-        while let Some(folder) = unvisited.pop() {
-            let listed = fs::read_dir(top.join(&folder)).and_then(Iterator::collect);
-            let mut entries: Vec<fs::DirEntry> = listed.or_cannot_read(&top.join(&folder))?;
-            entries.sort_by_key(fs::DirEntry::file_name);
-
-            for entry in entries {
-                let relative = folder.join(entry.file_name());
-                let metadata = entry.metadata().or_cannot_read(&entry.path())?;
-                if metadata.is_dir() {
-                    unvisited.push(relative);
-                    continue;
-                }
-                let file = Incoming {
-                    path: &relative.to_string_lossy().replace('\\', "/"),
-                    declared_bytes: metadata.len(),
-                    is_link: !metadata.is_file(),
-                    attachment: None,
-                    is_loose: folder.as_os_str().is_empty(),
-                };
-                if let Err(refusal) = self.add(file, &mut |most| read_start(&entry.path(), most)) {
-                    return Ok(Err(refusal));
-                }
+    fn add_folder(&mut self, top: &Path) -> Result<Result<(), Refusal>> {
+        for entry in WalkDir::new(top).sort_by_file_name() {
+            let entry = entry.or_cannot_read(top)?;
+            // The first entry is `top`, which may be a link to the folder.
+            if entry.depth() == 0 || entry.file_type().is_dir() {
+                continue;
+            }
+            let path = entry.path();
+            let relative = path.strip_prefix(top).unwrap_or(path);
+            let file = Incoming {
+                path: &relative.to_string_lossy().replace('\\', "/"),
+                declared_bytes: entry.metadata().or_cannot_read(path)?.len(),
+                is_link: !entry.file_type().is_file(),
+                attachment: None,
+                is_loose: entry.depth() == 1,
+            };
+            if let Err(refusal) = self.add(file, &mut |most| read_start(path, most)) {
+                return Ok(Err(refusal));
             }
         }
         Ok(Ok(()))
