@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::existing_work::{StudentsByTaskFolder, is_folder_of};
 use super::plan::InitPlan;
-use super::points::with_points;
+use super::points::{tables_that_earn_points, with_points};
 use super::scoring_scheme::ScoringScheme;
 use crate::build::TextFile;
 use crate::course::built_in;
@@ -43,7 +43,8 @@ pub fn plan_spec(
         with_folder(&task.document.text, folder)
     };
     if scoring == ScoringScheme::Points {
-        text = with_points(&text, baseline(task, plan.is_emulated));
+        let earn_points = tables_that_earn_points(task, plan.is_emulated && task.needs_gpu());
+        text = with_points(&text, &earn_points, baseline(task, plan.is_emulated));
     }
     let path = specs.join(format!("{}.toml", task.name));
     plan.files.push(TextFile::new(path.to_string_lossy(), text));
