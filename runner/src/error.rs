@@ -67,6 +67,20 @@ impl Error {
         self.blame == Blame::Caller && self.place.as_ref().is_some_and(|place| place.path == path)
     }
 
+    /// The same error in other words, which names its file and quotes nothing.
+    pub fn concealed(self, message: impl Into<String>, help: impl Into<String>) -> Self {
+        let place = self.place.map(|place| FileSpan {
+            path: place.path,
+            text: String::new(),
+            span: 0..0,
+        });
+        Self {
+            blame: self.blame,
+            place: place.map(Box::new),
+            ..Self::caller(message, help)
+        }
+    }
+
     /// A fault of this machine, which gives exit status 3 and is never a student's.
     pub fn machine(message: impl Into<String>, help: impl Into<String>) -> Self {
         Self {

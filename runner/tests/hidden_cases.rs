@@ -145,6 +145,24 @@ fn a_fault_of_the_spec_in_a_hidden_case_does_not_quote_it() {
 }
 
 #[test]
+fn a_pull_request_does_not_quote_a_faulty_spec_with_hidden_cases() {
+    for (right, faulty) in [("48611] }", "48611], m = 3 }"), ("48611] }", "48611")] {
+        let course = Course::new();
+        course.set_spec(&with_rubric(SCALE, &TABLES.edited(right, faulty), ""));
+        course.git("init --initial-branch main");
+        course.commit_on(1);
+        course.git("switch --create work");
+        course.hand_in("bob", RIGHT, 2);
+
+        let refused = course
+            .run("pr --base main --junit pr.xml --verbose")
+            .refused("the staff can run `runner lint`");
+        assert!(refused.err.contains("scale.toml"), "{refused:?}");
+        assert_tells_nothing(&(refused.out + &refused.err + &course.read("pr.xml")));
+    }
+}
+
+#[test]
 fn a_script_leaves_no_file_from_a_hidden_case() {
     let hidden = "[[cases]]\nhidden = true\nsizes = { n = 4861 }\n[bench]";
     let course = Course::with_spec(&SPLIT.edited("[bench]", hidden));

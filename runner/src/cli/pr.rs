@@ -26,6 +26,7 @@ use crate::report::json::{FindingJson, ResultJson};
 use crate::report::review::{Conclusion, Review, ReviewedSubmission};
 use crate::report::stored::store_finding;
 use crate::report::{github, junit};
+use crate::spec::conceal_error_in_spec;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -87,7 +88,7 @@ impl<'a> From<&'a Review<'a>> for PullRequestDocument<'a> {
 
 /// Reviews the pull request that is checked out, and writes the reports that are asked for.
 pub fn run(arguments: &Arguments, global: &GlobalOptions) -> Result<CommandOutput> {
-    let reviewed = review(arguments, global);
+    let reviewed = review(arguments, global).map_err(conceal_error_in_spec);
     // An earlier run's report must not stand for this one.
     if let Err(error) = &reviewed
         && let Some(path) = &arguments.junit

@@ -32,7 +32,8 @@ mod tests;
 
 pub use cases::{
     BENCHMARK, Case, CaseInput, CaseOutput, CaseRole, Comparison, Derivation, Distribution,
-    Expectation, InputValues, KernelLaunch, LaunchGeometry, Workload, is_hidden_label,
+    Expectation, InputValues, KernelLaunch, LaunchGeometry, Workload, conceal_error_in_spec,
+    is_hidden_label,
 };
 pub use data_files::DataFile;
 pub use device::DeviceProperties;

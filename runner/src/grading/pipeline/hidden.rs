@@ -4,7 +4,7 @@
 //! later call. So each hidden table has processes of its own, from which nothing lasts but its
 //! verdict and the kind of its fault.
 
-use crate::error::{Error, FileSpan, Result};
+use crate::error::{Error, Result};
 use crate::judge::{AfterFailure, CaseReport, CaseRunner, Program, TestData};
 use crate::outcome::faults::grading::{GradingFault, GradingRemark};
 use crate::outcome::{CaseResult, Finding, verdict_of_table};
@@ -51,20 +51,10 @@ pub(super) fn run_table(
 
 /// A checker can fail on a student's answer, and its error quotes the case and what it printed.
 fn concealed_error(error: Error, case: &Case) -> Error {
-    let place = error.place.map(|place| {
-        Box::new(FileSpan {
-            path: place.path,
-            text: String::new(),
-            span: 0..0,
-        })
-    });
-    Error {
-        blame: error.blame,
-        message: format!("the task's own code or formula fails in {}", case.label),
-        help: Some("the staff can see why with `runner check --hidden`".into()),
-        place,
-        log: None,
-    }
+    error.concealed(
+        format!("the task's own code or formula fails in {}", case.label),
+        "the staff can see why with `runner check --hidden`",
+    )
 }
 
 /// Leaves one finding for each hidden table that has any. For anyone but the staff it holds only

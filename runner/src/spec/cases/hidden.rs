@@ -1,6 +1,7 @@
-//! The labels that stand for hidden cases, whose own labels hold their names and sizes.
+//! What stands for hidden cases in labels and errors, which would hold their names and sizes.
 
 use super::case::Case;
+use crate::error::Error;
 
 const HIDDEN_CASE: &str = "hidden case ";
 
@@ -30,4 +31,24 @@ pub(super) fn conceal_labels(cases: &mut [Case], number: usize) {
         case.problem += &label;
         case.secret_label = Some(std::mem::replace(&mut case.label, label));
     }
+}
+
+/// What students may read of `error`. One that lies in a spec with hidden cases could quote them.
+pub fn conceal_error_in_spec(error: Error) -> Error {
+    let Some(place) = error
+        .place
+        .as_ref()
+        .filter(|it| states_hidden_case(&it.text))
+    else {
+        return error;
+    };
+    let message = format!("{} has a fault on line {}", place.path, place.line());
+    let help = "it has hidden cases, so no more is shown here; the staff can run `runner lint`";
+    error.concealed(message, help)
+}
+
+/// It goes by the text, since a faulty spec may not even be TOML.
+fn states_hidden_case(spec: &str) -> bool {
+    spec.replace([' ', '\t', '"', '\''], "")
+        .contains("hidden=true")
 }

@@ -17,7 +17,7 @@ mod validate;
 
 pub use case::{Case, CaseRole, Workload};
 pub use distribution::Distribution;
-pub use hidden::{hidden_label, is_hidden_label};
+pub use hidden::{conceal_error_in_spec, hidden_label, is_hidden_label};
 pub use inputs::{CaseInput, Derivation, InputValues};
 pub use launch::{KernelLaunch, LaunchGeometry};
 pub use outputs::{CaseOutput, Expectation};
