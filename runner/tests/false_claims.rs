@@ -106,6 +106,19 @@ fn a_gpu_that_fails_all_code_is_at_fault_and_one_that_fails_once_is_tried_again(
 }
 
 #[test]
+fn a_gpu_that_fails_in_an_advisory_case_costs_none_of_its_points() {
+    let bonus = "[[cases]]\nadvisory = true\npoints = 2\nsizes = { n = 77 }\n[bench]";
+    let course = Course::with_spec(&SPLIT.edited("[bench]", bonus));
+    let result = course
+        .python_checker(SPLIT_PY)
+        .args(["--case", "n=77"])
+        .env("CUDA_EXAMPLE_ECC_ERROR", "always")
+        .outcome();
+    result.assert_machine_fault().saying("fails too");
+    assert_eq!(result["unchecked_points"], 2.0);
+}
+
+#[test]
 fn a_runtime_that_refuses_the_driver_is_the_machines_fault() {
     // The real runtime does not start on the mock driver.
     let course = Course::for_cuda();

@@ -161,6 +161,22 @@ fn code_that_breaks_a_rule_earns_nothing_even_if_it_fails_first() {
 }
 
 #[test]
+fn points_that_are_added_later_do_not_let_failing_code_escape_a_rule() {
+    let rule = "[rules]\nrequire = ['openmp']";
+    let as_a_race = TWO_AND_THREE.replace("points", "# points");
+    let course = Course::new();
+    course.set_spec(&with_rubric(SCALE, &as_a_race, rule));
+    course.submit("bob", WRONG_WHEN_LARGE);
+    course.grade();
+
+    course.set_spec(&with_rubric(SCALE, TWO_AND_THREE, rule));
+    assert_eq!(course.board("pending"), "true");
+    course.grade();
+    assert_eq!(scores(&course), "bob=0");
+    assert_eq!(course.grade()[0]["fresh"], false);
+}
+
+#[test]
 fn speed_earns_points_at_several_sizes_against_fast_and_the_best() {
     let named = "[[benchmarks]]\nname = 'small'\nsizes = { n = [5, 6] }\n\
                  points = 'seconds <= best + 0.05 ? 1 : 0'";
@@ -270,6 +286,21 @@ fn late_work_in_a_race_earns_its_share_and_moves_nobody() {
     assert_eq!(course.board("rank"), "1 2");
     assert_eq!(course.board("position"), "1 1");
     assert_eq!(scores(&course), "ann=64 bob=31.5");
+
+    course.add_settings("roster.ann.withdrawn = true");
+    assert_eq!(course.board("rank"), "2");
+}
+
+#[test]
+fn an_imported_pass_can_be_the_best_attempt() {
+    let course = course_with("");
+    course.add_settings("scoring.counts = 'best'");
+    let page = "## scale\n|Group|Name|Result|Rank|\n|-|-|-|-|\n|default|ann|0.5|1|\n";
+    course.write("old.md", page);
+    course.succeeds("import old.md");
+    course.submit("ann", WRONG_WHEN_LARGE);
+    course.grade();
+    assert_eq!(scores(&course), "ann=5");
 }
 
 #[test]
@@ -302,6 +333,40 @@ fn a_course_with_no_gpu_records_the_emulators_verdicts_and_points() {
     assert_eq!(course.grade()[0]["fresh"], false);
     course.configure("");
     assert_eq!(course.board("pending"), "true true");
+}
+
+#[test]
+fn what_the_emulator_lacks_is_unchecked_whenever_it_is_graded_and_is_not_graded_again() {
+    // The large case needs an instruction that the emulator lacks.
+    let lacking = |change: &str| {
+        let kernel = r#"__global__ void odd() { asm volatile("pmevent 1;"); }"#;
+        let change = format!("if (n == 1000) odd<<<1, 1>>>(); {change}");
+        format!("{kernel}\n{}", scale_cu(&change))
+    };
+    let course = Course::for_cuda();
+    course.set_spec(&with_rubric(&scale_for_cuda(), TWO_AND_THREE, ""));
+    course.configure("device = 'emulator'");
+    let submit = |name: &str, source: &str| {
+        course.write(format!("{SCALE_FOLDER}/{name}/scale.cu"), source);
+    };
+    submit("ann", &scale_cu("if (n == 1000) return {};"));
+    course.grade();
+    submit("ann", &lacking(RIGHT));
+    submit("bob", &lacking(RIGHT));
+    submit("cat", &lacking("if (n == 1) return {};"));
+    course.grade();
+
+    for (counts, expected) in [
+        ("latest", "ann=0 bob=0 cat=0"),
+        ("best", "ann=2 bob=0 cat=0"),
+    ] {
+        course.configure(&format!("device = 'emulator'\nscoring.counts = '{counts}'"));
+        assert_eq!(scores(&course), expected);
+        assert_eq!(course.board("pending"), "false false false");
+        let graded = course.succeeds("grade");
+        assert!(graded.out.contains("0 graded, 1 unchanged, 2 not checked"));
+        assert!(graded.err.contains("`ann` and 2 more could not be checked"));
+    }
 }
 
 #[test]

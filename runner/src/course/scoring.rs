@@ -6,7 +6,7 @@ use super::points::Points;
 use super::settings::{Counts, GradingDevice};
 use crate::error::{Error, Result};
 use crate::judge;
-use crate::spec::{ComparedTime, Rubric, Task};
+use crate::spec::{ComparedTime, Rubric, Task, rounded_points};
 
 const DEFAULT_RACE_POINTS: u32 = 32;
 const DEFAULT_WEIGHT: f64 = 1.0;
@@ -32,7 +32,7 @@ impl Scoring {
     /// The highest score that the task can give.
     pub fn maximum(&self) -> f64 {
         let race = f64::from(self.points.rank) + f64::from(self.points.position);
-        self.points.weight * (self.rubric.maximum() + race)
+        rounded_points(self.points.weight * (self.rubric.maximum() + race))
     }
 }
 

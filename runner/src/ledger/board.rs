@@ -13,7 +13,7 @@ use super::history::latest_passed;
 use super::late_work::LateWork;
 use super::marking::Marker;
 use super::outcome::StoredOutcome;
-use super::places::{self, Assessments};
+use super::places::{self, Assessments, Places};
 use super::record::{Hardware, Record};
 use super::row::Row;
 use super::scorecard::Scorecard;
@@ -93,7 +93,13 @@ impl<'a> Board<'a> {
             .filter(|(entrant, _)| has_time_that_counts(course, task, entrant));
         let marker = Marker::new(scoring, latest_pass, timed);
 
-        let mut rows = on_time_rows(course, task, &assessments, scoring, &marker);
+        // A Rank is never handed on, so those who have withdrawn leave after the Ranks are given.
+        let ranks = if scoring.has_ranks {
+            places::ranks(&assessments)
+        } else {
+            Places::new()
+        };
+        let mut rows = on_time_rows(course, task, &assessments, &ranks, &marker);
         // Published times have no intervals, and keep their published order.
         let ties = if rows.iter().any(|row| row.imported_time_index().is_some()) {
             Ties::Strict
@@ -108,6 +114,7 @@ impl<'a> Board<'a> {
         if scoring.late_share.is_some() {
             let late_work = LateWork {
                 assessments: &assessments,
+                ranks: &ranks,
                 scoring,
                 marker: &marker,
                 ties,
@@ -115,10 +122,13 @@ impl<'a> Board<'a> {
             late_work.apply(&mut rows);
             rows.sort_by(compare_rows);
         }
-        if detail == Detail::Attempts {
-            let add_history = |row: &mut Row| row.add_history(&assessments[&row.entrant], &marker);
-            rows.par_iter_mut().for_each(add_history);
-        }
+        rows.par_iter_mut().for_each(|row| {
+            let assessment = &assessments[&row.entrant];
+            row.compare_with_other_attempts(assessment, &marker);
+            if detail == Detail::Attempts {
+                row.add_history(assessment, &marker);
+            }
+        });
 
         let mut board = Self {
             task,
@@ -147,7 +157,7 @@ impl<'a> Board<'a> {
     /// What `outcome` earns for a student of `group`, if its times are from this board's hardware.
     pub fn scorecard(&self, group: Option<&str>, outcome: &StoredOutcome) -> Scorecard {
         let rubric = &self.scoring.rubric;
-        Scorecard::new(rubric, outcome, &self.times.for_group(group, rubric))
+        Scorecard::for_marks(rubric, outcome, &self.times.for_group(group, rubric))
     }
 
     /// The rows whose scores leave out points that could not be checked, and that are not merely
@@ -175,15 +185,9 @@ fn on_time_rows(
     course: &Course,
     task: &Task,
     assessments: &Assessments,
-    scoring: &Scoring,
+    ranks: &Places,
     marker: &Marker,
 ) -> Vec<Row> {
-    // A Rank is never handed on, so those who have withdrawn leave after the Ranks are given.
-    let ranks = if scoring.has_ranks {
-        places::ranks(assessments)
-    } else {
-        places::Places::new()
-    };
     let mut rows: Vec<Row> = assessments
         .par_iter()
         .filter(|(entrant, _)| !course.roster.has_withdrawn(entrant))
@@ -191,7 +195,7 @@ fn on_time_rows(
             let rank = ranks.get(entrant).copied();
             let result = marker.on_time_result(entrant, assessment);
             let mut row = Row::new(entrant, assessment, rank, result, marker);
-            if !scoring.has_ranks {
+            if !marker.gives_ranks() {
                 row.passed = entrant.group().is_some() && result.is_some_and(Record::passed);
             }
             if let Some(decision) = course.roster.override_for(&task.name, entrant) {

@@ -5,13 +5,15 @@
 
 use super::assessment::Assessment;
 use super::marking::Marker;
-use super::places::Assessments;
+use super::places::{Assessments, Places};
 use super::row::Row;
 use crate::course::{Counts, Scoring, Ties};
 
 /// All that decides what one task's late attempts earn.
 pub(super) struct LateWork<'a> {
     pub assessments: &'a Assessments<'a>,
+    /// The Ranks of all who passed on time, even if they have since withdrawn or been failed.
+    pub ranks: &'a Places,
     pub scoring: &'a Scoring,
     pub marker: &'a Marker<'a>,
     pub ties: Ties,
@@ -67,7 +69,7 @@ impl LateWork<'_> {
             };
             let mut rank = own.rank;
             if rank.is_none() && result.passed() && self.scoring.has_ranks {
-                rank = Some(next_rank(classmates()));
+                rank = Some(self.next_rank(own.entrant.group()));
             }
 
             let mut row = Row::new(&own.entrant, assessment, rank, Some(result), self.marker);
@@ -90,12 +92,13 @@ impl LateWork<'_> {
             _ => one.seconds.is_some() && one.seconds <= other.seconds,
         }
     }
-}
 
-/// The Rank that follows those of `rows`, of which some may be shared.
-fn next_rank<'r>(rows: impl Iterator<Item = &'r Row>) -> u32 {
-    let ranks: Vec<u32> = rows.filter_map(|row| row.rank).collect();
-    let last = ranks.iter().copied().max().unwrap_or(0);
-    let sharing_it = ranks.iter().filter(|&&rank| rank == last).count() as u32;
-    last + sharing_it.max(1)
+    /// The Rank that follows those of `group`, of which some may be shared.
+    fn next_rank(&self, group: Option<&str>) -> u32 {
+        let of_group = self.ranks.iter().filter(|(it, _)| it.group() == group);
+        let ranks: Vec<u32> = of_group.map(|(_, &rank)| rank).collect();
+        let last = ranks.iter().copied().max().unwrap_or(0);
+        let sharing_it = ranks.iter().filter(|&&rank| rank == last).count() as u32;
+        last + sharing_it.max(1)
+    }
 }

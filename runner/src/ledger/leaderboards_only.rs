@@ -61,5 +61,6 @@ fn without_marks(row: Row) -> Row {
         overridden: None,
         history: Vec::new(),
         counted: None,
+        unchecked_elsewhere: 0.0,
     }
 }

@@ -7,11 +7,9 @@ use std::cmp::Ordering;
 
 use super::assessment::Assessment;
 use super::compared_times::ClassTimes;
-use super::outcome::StoredOutcome;
 use super::record::Record;
 use super::scorecard::Scorecard;
 use crate::course::{Counts, Entrant, Scoring};
-use crate::verdict::Verdict;
 
 /// Says what the results of one task earn.
 pub(super) struct Marker<'a> {
@@ -68,13 +66,18 @@ impl<'a> Marker<'a> {
         self.scoring.rubric.gives_points()
     }
 
+    /// Whether students are given Ranks.
+    pub fn gives_ranks(&self) -> bool {
+        self.scoring.has_ranks
+    }
+
     /// What the entrant's `record` earns. A time from other hardware or another spec earns nothing
     /// until it is taken again.
     pub fn scorecard(&self, entrant: &Entrant, record: &Record) -> Scorecard {
         let rubric = &self.scoring.rubric;
         let times = self.times.for_group(entrant.group(), rubric);
         if record.outcome.seconds.is_none() || self.is_comparable(record) {
-            return Scorecard::new(rubric, &record.outcome, &times);
+            return Scorecard::for_marks(rubric, &record.outcome, &times);
         }
         let mut untimed = record.outcome.clone();
         untimed.seconds = None;
@@ -84,9 +87,22 @@ impl<'a> Marker<'a> {
 
     /// The scorecard of work that has no result, if the task gives points.
     pub fn unchecked_scorecard(&self) -> Option<Scorecard> {
-        let outcome = StoredOutcome::without_run(Verdict::NotChecked);
-        let scorecard = Scorecard::new(&self.scoring.rubric, &outcome, &Default::default());
-        self.gives_points().then_some(scorecard)
+        let rubric = &self.scoring.rubric;
+        self.gives_points().then(|| Scorecard::unchecked(rubric))
+    }
+
+    /// The most that any attempt of the entrant's could earn after its share, if all of its
+    /// unchecked points were given.
+    pub fn most_possible_points(&self, entrant: &Entrant, assessment: &Assessment) -> f64 {
+        let mut most = 0.0_f64;
+        for version in assessment.contenders() {
+            if let Some(result) = assessment.result(version) {
+                let scorecard = self.scorecard(entrant, result);
+                let share = assessment.lateness(version).map_or(1.0, |it| it.share);
+                most = most.max(share * (scorecard.points + scorecard.unchecked_points));
+            }
+        }
+        most
     }
 
     /// The result that counts among those that came on time.

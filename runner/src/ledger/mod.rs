@@ -11,7 +11,7 @@
 //! | Unfinished work and locks | `work`, `journal` |
 //! | What `collect` took in | `receipt`, `receipts`, `uploads` |
 //! | Which versions there are | `reconcile`, `successors`, `upload_times`, `unknown_times` |
-//! | What one result earns | `scorecard`, `compared_times` |
+//! | What one result earns | `scorecard`, `compared_times`, `completeness` |
 //! | Which result counts | `assessment`, `marking`, `late_work` |
 //! | From results to marks | `row`, `places`, `undecided`, `board`, `standings` |
 //! | What may be published | `leaderboards_only` |
@@ -19,6 +19,7 @@
 mod assessment;
 mod board;
 mod compared_times;
+mod completeness;
 mod history;
 pub mod import;
 mod journal;
@@ -53,6 +54,7 @@ mod work;
 pub use assessment::{Assessment, Assessor, MarkingRules};
 pub use board::{Board, Detail};
 pub use compared_times::ClassTimes;
+pub use completeness::is_complete;
 pub use history::{Histories, History, latest_passed};
 pub use journal::{Journal, JournalKey};
 pub use outcome::{

@@ -36,6 +36,9 @@ pub struct StoredOutcome {
     /// its cases. `NotChecked` stands for a case that the emulator skipped.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub cases: IndexMap<String, Verdict>,
+    /// Whether it passed a case, and yet was not judged on what the task requires it to use.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_unjudged_rules: bool,
     /// The `samples` at each further benchmark that earns points, by its label.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub benchmarks: IndexMap<String, Vec<Vec<f64>>>,
@@ -57,6 +60,7 @@ impl StoredOutcome {
             samples: Vec::new(),
             warm_ups: Vec::new(),
             cases: IndexMap::new(),
+            has_unjudged_rules: false,
             benchmarks: IndexMap::new(),
             emulation: None,
         }

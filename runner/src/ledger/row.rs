@@ -52,6 +52,8 @@ pub struct Row {
     pub history: Vec<Attempt>,
     /// When the result that counts was recorded, which tells it from the entrant's others.
     pub(super) counted: Option<Timestamp>,
+    /// The points by which another attempt would be the best, if its unchecked points were given.
+    pub(super) unchecked_elsewhere: f64,
 }
 
 /// One result in an entrant's history.
@@ -100,6 +102,7 @@ impl Row {
             lateness: None,
             is_emulated: false,
             counted: None,
+            unchecked_elsewhere: 0.0,
             pending: assessment.is_pending(),
             late: false,
             imported: None,
@@ -115,8 +118,8 @@ impl Row {
         row
     }
 
-    /// The points that the attempt that counts neither earns nor loses, since something could not
-    /// be run or timed. The score leaves them out, unless the instructor has set it.
+    /// The points that the student neither earns nor loses, since something could not be run or
+    /// timed. The score leaves them out, unless the instructor has set it.
     pub fn unchecked_points(&self) -> f64 {
         let is_settled = self
             .overridden
@@ -124,7 +127,7 @@ impl Row {
             .is_some_and(|it| it.score.is_some());
         match &self.scorecard {
             Some(scorecard) if !is_settled && self.entrant.group().is_some() => {
-                scorecard.unchecked_points
+                scorecard.unchecked_points.max(self.unchecked_elsewhere)
             }
             _ => 0.0,
         }
@@ -138,11 +141,24 @@ impl Row {
         let points = scoring.points;
         let for_cases = self.scorecard.as_ref().map_or(0.0, |card| card.points);
         let for_places = points.for_rank(self.rank) + points.for_position(self.position);
-        let share = self.lateness.map_or(1.0, |lateness| lateness.share);
-        let earned = rounded_points(points.weight * share * (for_cases + for_places));
+        let earned = rounded_points(points.weight * self.share() * (for_cases + for_places));
 
         let given = self.overridden.as_ref().and_then(|decision| decision.score);
         self.score = given.unwrap_or(earned);
+    }
+
+    fn share(&self) -> f64 {
+        self.lateness.map_or(1.0, |lateness| lateness.share)
+    }
+
+    /// Where the best attempt counts, notes how far unchecked points could put another ahead of it.
+    pub(super) fn compare_with_other_attempts(&mut self, assessment: &Assessment, marker: &Marker) {
+        if let Some(scorecard) = &self.scorecard
+            && assessment.counts() == Counts::Best
+        {
+            let most = marker.most_possible_points(&self.entrant, assessment);
+            self.unchecked_elsewhere = rounded_points(most - self.share() * scorecard.points);
+        }
     }
 
     /// Fills in `history`.

@@ -103,13 +103,25 @@ impl Scorecard {
             cases,
         }
     }
-}
 
-/// Whether `outcome` lacks the result of a case that has points under `rubric`. The machine may
-/// have failed in it, or the points may be newer than the outcome.
-pub fn lacks_scored_case(rubric: &Rubric, outcome: &StoredOutcome) -> bool {
-    let mut scored = rubric.tables.iter().filter(|table| table.points > 0.0);
-    scored.any(|table| table_verdict(table, outcome).is_none()) && !has_broken_rule(outcome)
+    /// What `outcome` earns towards the marks. Code that could not be checked has not been held to
+    /// the task's rules, so even the points of its cases that passed are unchecked.
+    pub(super) fn for_marks(
+        rubric: &Rubric,
+        outcome: &StoredOutcome,
+        times: &TimesByBenchmark,
+    ) -> Self {
+        if outcome.verdict == Verdict::NotChecked {
+            return Self::unchecked(rubric);
+        }
+        Self::new(rubric, outcome, times)
+    }
+
+    /// The scorecard of work that has no result.
+    pub(super) fn unchecked(rubric: &Rubric) -> Self {
+        let outcome = StoredOutcome::without_run(Verdict::NotChecked);
+        Self::new(rubric, &outcome, &TimesByBenchmark::new())
+    }
 }
 
 impl CaseScore {
@@ -184,7 +196,7 @@ fn verdict_of_everything(outcome: &StoredOutcome) -> Option<Verdict> {
 }
 
 /// The verdict on `table`, unless that depends on a case of which `outcome` has no result.
-fn table_verdict(table: &ScoredTable, outcome: &StoredOutcome) -> Option<Verdict> {
+pub(super) fn table_verdict(table: &ScoredTable, outcome: &StoredOutcome) -> Option<Verdict> {
     if outcome.cases.is_empty() && outcome.verdict == Verdict::Passed && outcome.emulation.is_none()
     {
         // A published pass, or one of the first release's, has no result for each case.
@@ -200,8 +212,8 @@ fn table_verdict(table: &ScoredTable, outcome: &StoredOutcome) -> Option<Verdict
     verdict_of_table(verdicts.copied(), labels.len()).or(verdict_of_everything(outcome))
 }
 
-/// A rule may be broken under a graver verdict too.
-fn has_broken_rule(outcome: &StoredOutcome) -> bool {
+/// Whether `outcome` shows a broken rule, which it may do under a graver verdict too.
+pub(super) fn has_broken_rule(outcome: &StoredOutcome) -> bool {
     let mut errors = outcome.findings.iter().filter(|it| it.is_error());
     outcome.verdict == Verdict::RuleBroken || errors.any(|it| it.kind.known() == Some(Kind::Rule))
 }

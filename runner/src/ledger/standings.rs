@@ -139,9 +139,7 @@ impl<'a> Standings<'a> {
 
     /// The highest total score that the tasks can give.
     pub fn maximum(&self) -> f64 {
-        // `sum` would give -0.0 for a course with no tasks.
-        let maxima = self.boards.iter().map(|board| board.maximum);
-        maxima.fold(0.0, |sum, maximum| sum + maximum)
+        rounded_points(self.boards.iter().map(|board| board.maximum).sum())
     }
 }
 

@@ -38,6 +38,8 @@ pub struct Outcome {
     pub findings: Vec<Finding>,
     /// The result of each case that was reached, the benchmarks last.
     pub cases: Vec<CaseResult>,
+    /// Whether it passed a case, and yet was not judged on what the task requires it to use.
+    pub has_unjudged_rules: bool,
     /// The seconds of every timed call, round by round.
     pub samples: Vec<Vec<f64>>,
     /// The seconds of each round's first call, which is not ranked.

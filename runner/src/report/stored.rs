@@ -16,6 +16,7 @@ pub fn store_outcome(outcome: &Outcome) -> StoredOutcome {
         benchmarks: benchmarks
             .map(|it| (it.case.clone(), it.samples.clone()))
             .collect(),
+        has_unjudged_rules: outcome.has_unjudged_rules,
         device: outcome.device,
         verdict: outcome.verdict,
         seconds: outcome.seconds,

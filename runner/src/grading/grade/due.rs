@@ -78,7 +78,7 @@ enum DueReason {
     NoVerdict,
     SpecChanged,
     HeadersChanged,
-    CaseMissing,
+    Incomplete,
     OtherHardware,
     Retiming,
     AskedAgain,
@@ -90,7 +90,7 @@ impl fmt::Display for DueReason {
             Self::NoVerdict => "these sources have no verdict yet",
             Self::SpecChanged => "the spec has changed since their result",
             Self::HeadersChanged => "a header has changed since their result",
-            Self::CaseMissing => "their result lacks a case that earns points",
+            Self::Incomplete => "their result lacks something that the points depend on",
             Self::OtherHardware => "their result is from other hardware",
             Self::Retiming => "their result is from before the retiming began",
             Self::AskedAgain => "--again names this entrant",
@@ -190,7 +190,7 @@ impl DuePolicy<'_> {
                 None => DueReason::NoVerdict,
                 Some(record) if !assessment.has_present_spec(record) => DueReason::SpecChanged,
                 Some(it) if !assessment.has_present_headers(it) => DueReason::HeadersChanged,
-                Some(_) => DueReason::CaseMissing,
+                Some(_) => DueReason::Incomplete,
             });
         };
         if self.hardware.is_some_and(|it| result.hardware != *it) {

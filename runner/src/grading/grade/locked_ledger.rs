@@ -1,12 +1,11 @@
 //! One task's part of a ledger, held by one grading.
 
-use crate::course::{Course, Entrant};
+use crate::course::{Course, Entrant, Scoring};
 use crate::error::Result;
 use crate::events::Observer;
-use crate::ledger::{Ledger, Record, TaskLedger};
+use crate::ledger::{Ledger, Record, TaskLedger, is_complete};
 use crate::machine::lock::Lock;
 use crate::spec::Task;
-use crate::verdict::Verdict;
 
 /// One task's part of a ledger, which no other runner writes while this value lives.
 pub(super) struct LockedLedger {
@@ -28,10 +27,18 @@ impl LockedLedger {
         })
     }
 
-    /// Adds `record` to the entrant's history, unless it tells nothing new.
-    pub fn add(&mut self, task: &Task, entrant: &Entrant, record: Record) -> Result<()> {
+    /// Adds `record` to the entrant's history, unless it is incomplete under `scoring` and tells
+    /// nothing new.
+    pub fn add(
+        &mut self,
+        task: &Task,
+        entrant: &Entrant,
+        record: Record,
+        scoring: &Scoring,
+    ) -> Result<()> {
         let history = self.contents.histories.entry(entrant.clone()).or_default();
-        if !is_worth_recording(&record, &history.records) {
+        if !is_complete(&record.outcome, scoring) && !is_worth_recording(&record, &history.records)
+        {
             tracing::debug!(
                 "nothing is recorded for `{}`, whose last record was left unchecked in the same way",
                 entrant.name()
@@ -54,24 +61,19 @@ fn is_worth_recording(record: &Record, earlier: &[Record]) -> bool {
     if !record.is_checked() {
         return last.is_checked();
     }
-    let mut kinds = record
-        .outcome
-        .findings
-        .iter()
-        .filter_map(|it| it.kind.known());
-    let has_unchecked_case = kinds.any(|kind| kind.verdict() == Verdict::NotChecked);
     let is_same_failure = record.outcome.verdict.is_failure()
+        && record.outcome.verdict == last.outcome.verdict
         && record.outcome.cases == last.outcome.cases
         && record.spec_hash == last.spec_hash
         && record.hardware == last.hardware;
-    !(has_unchecked_case && is_same_failure)
+    !is_same_failure
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::ledger::{StoredOutcome, testing};
-    use crate::verdict::Verdict::{NotChecked, Passed, TestFailed};
+    use crate::verdict::Verdict::{self, NotChecked, Passed, TestFailed};
 
     fn record(source_hash: &str, verdict: Verdict) -> Record {
         Record {

@@ -95,6 +95,8 @@ impl TurnListener for Recorder<'_> {
             imported: None,
             outcome,
         };
-        self.destination.ledger.add(self.view.task, entrant, record)
+        let scoring = self.view.assessor.scoring();
+        let ledger = &mut self.destination.ledger;
+        ledger.add(self.view.task, entrant, record, scoring)
     }
 }

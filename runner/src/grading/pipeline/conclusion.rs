@@ -6,6 +6,7 @@ use super::hidden;
 use super::prepare::Preparer;
 use super::sanitize::SanitizerRun;
 use super::scope::Scope;
+use super::stakes::Stakes;
 use super::trial::Trial;
 use crate::build::Sources;
 use crate::error::Result;
@@ -13,7 +14,7 @@ use crate::events::Observer;
 use crate::judge::{Coverage, TestData};
 use crate::outcome::{BenchmarkTimes, CaseResult, Emulation, Finding, Outcome};
 use crate::timing;
-use crate::verdict::Verdict;
+use crate::verdict::{Kind, Verdict};
 
 /// The last stage of the pipeline.
 pub(super) struct Concluder<'c> {
@@ -34,7 +35,9 @@ impl Concluder<'_> {
     ///
     /// The examination keeps its findings, since they say whether it is still a rival.
     pub fn conclude(&self, examination: &mut Examination) -> Result<Outcome> {
-        self.investigate(examination)?;
+        self.rule_out_machine(examination)?;
+        let coverage = self.coverage(examination);
+        self.investigate(examination, coverage)?;
 
         let mut emulation = None;
         if let Some(report) = examination.observations.take_emulation() {
@@ -53,6 +56,10 @@ impl Concluder<'_> {
 
         let verdict = Verdict::of(findings);
         let task = self.test_data.task();
+        let cases = self.case_results(examination);
+        let has_unjudged_rules = coverage == Coverage::Partial
+            && !task.rules.require.is_empty()
+            && cases.iter().any(|result| result.verdict == Verdict::Passed);
         let mut outcome = Outcome {
             device: examination.prepared.device,
             verdict,
@@ -60,7 +67,8 @@ impl Concluder<'_> {
             seed: self.seed,
             toolchain: examination.prepared.toolchain.clone(),
             findings: hidden::conceal(examination.findings.clone(), task, self.scope.audience),
-            cases: self.case_results(examination),
+            cases,
+            has_unjudged_rules,
             samples: Vec::new(),
             warm_ups: Vec::new(),
             benchmarks: Vec::new(),
@@ -102,34 +110,42 @@ impl Concluder<'_> {
             return self.scope.coverage;
         }
         // Code that fails one case must not earn the others' points while it breaks a rule.
-        let tables = &self.test_data.task().rubric.tables;
+        // What the machine has kept it from showing must not be held against it.
+        let rubric = &self.test_data.task().rubric;
         let earns_points = |result: &CaseResult| {
-            let mut scored = tables.iter().filter(|table| table.points > 0.0);
-            result.verdict == Verdict::Passed && scored.any(|it| it.cases.contains(&result.case))
+            result.verdict == Verdict::Passed && rubric.has_points_for(&result.case)
         };
-        let has_failed = Verdict::of(&examination.findings).is_failure();
-        if has_failed && examination.case_results.iter().any(earns_points) {
+        let findings = &examination.findings;
+        let has_failed = Verdict::of(findings).is_failure();
+        let has_machine_failed = findings.iter().any(|it| it.kind() == Kind::Machine);
+        if has_failed && !has_machine_failed && examination.case_results.iter().any(earns_points) {
             Coverage::PassedCases
         } else {
             Coverage::Partial
         }
     }
 
-    /// Looks for the causes of a submission's failures, and judges the task's rules.
-    fn investigate(&self, examination: &mut Examination) -> Result<()> {
-        let coverage = self.coverage(examination);
+    /// Makes faults of the machine of those findings that the trial task has too.
+    fn rule_out_machine(&self, examination: &mut Examination) -> Result<()> {
         let Some(runnable) = examination.prepared.runnable() else {
             return Ok(());
         };
-        let program = runnable.program;
-        let findings = &mut examination.findings;
-
         let trial = Trial {
             preparer: self.preparer,
             seed: self.seed,
             observer: self.observer,
         };
-        trial.verify_claims(runnable, findings)?;
+        let stakes = Stakes::of(&examination.case_results, &self.test_data.task().rubric);
+        trial.verify_claims(runnable, &mut examination.findings, &stakes)
+    }
+
+    /// Looks for the causes of a submission's failures, and judges the task's rules.
+    fn investigate(&self, examination: &mut Examination, coverage: Coverage) -> Result<()> {
+        let Some(runnable) = examination.prepared.runnable() else {
+            return Ok(());
+        };
+        let program = runnable.program;
+        let findings = &mut examination.findings;
 
         if let Some(library) = program.config().code.built() {
             compiler_warnings::attach(findings, &library.warnings);

@@ -88,8 +88,7 @@ impl<'a> Examination<'a> {
 
         let rubric = &test_data.task().rubric;
         for cases in scope.hidden_cases.chunk_by(|a, b| a.span == b.span) {
-            let earns_points = rubric.table_of(cases[0]).is_some_and(|it| it.points > 0.0);
-            if !earns_points && !self.is_passing() {
+            if !rubric.has_points_for(&cases[0].label) && !self.is_passing() {
                 continue;
             }
             let report = hidden::run_table(program, test_data, cases, scope.audience)?;

@@ -5,7 +5,7 @@
 //! | Stage | Files | Its pure policy |
 //! |---|---|---|
 //! | Build each submission | `prepare` | |
-//! | Run the cases, side by side | `screening`, `hidden` | `recheck` |
+//! | Run the cases, side by side | `screening`, `hidden` | `recheck`, `stakes` |
 //! | Time each benchmark, in turns | `turns` | `schedule` |
 //! | Find causes, and make the outcome | `conclusion`, `trial`, `sanitize` | `compiler_warnings` |
 //!
@@ -26,6 +26,7 @@ mod screening;
 mod semaphore;
 mod staff_code;
 mod stages;
+mod stakes;
 mod trial;
 mod turns;
 

@@ -3,7 +3,7 @@
 //! Screening runs submissions side by side, and none may answer for a neighbour that took the
 //! processor or the memory.
 
-use crate::verdict::{Kind, Severity};
+use crate::verdict::Kind;
 
 /// What a submission shared with its neighbours.
 #[derive(Clone, Copy, Debug)]
@@ -14,18 +14,16 @@ pub(super) enum SharedHardware {
     HostAndGpu,
 }
 
-/// Whether a neighbour could have brought about a finding of this kind and severity.
+/// Whether a neighbour could have brought about a finding of this kind, which may cost marks.
 pub(super) fn may_be_neighbours_doing(
     kind: Kind,
-    severity: Severity,
+    costs_marks: bool,
     shared: SharedHardware,
 ) -> bool {
     match (kind, shared) {
         (Kind::Timeout | Kind::Machine, _) => true,
         // Most code never asks whether it got its device memory, so any error may follow.
-        (Kind::Crash | Kind::Exit, _) | (_, SharedHardware::HostAndGpu) => {
-            severity == Severity::Error
-        }
+        (Kind::Crash | Kind::Exit, _) | (_, SharedHardware::HostAndGpu) => costs_marks,
         (_, SharedHardware::Host) => false,
     }
 }
@@ -57,7 +55,7 @@ mod tests {
             (Kind::WrongValues, Warning, false, false),
         ] {
             let found = [Host, HostAndGpu]
-                .map(|exposure| may_be_neighbours_doing(kind, severity, exposure));
+                .map(|exposure| may_be_neighbours_doing(kind, severity == Error, exposure));
             assert_eq!(found, [on_host, on_gpu], "{kind:?} {severity:?}");
         }
     }

@@ -15,6 +15,7 @@ use super::recheck::{self, SharedHardware};
 use super::scope::Scope;
 use super::semaphore::Semaphore;
 use super::staff_code::require_sound_staff_code;
+use super::stakes::Stakes;
 use crate::backend::Backend;
 use crate::error::{Blame, Error, Result};
 use crate::events::{Event, Observer, Phase};
@@ -234,8 +235,11 @@ impl Screening<'_> {
         } else {
             SharedHardware::Host
         };
-        let is_doubtful =
-            |it: &&Finding| recheck::may_be_neighbours_doing(it.kind(), it.severity, shared);
+        let rubric = &self.test_data.task().rubric;
+        let stakes = Stakes::of(&examination.case_results, rubric);
+        let is_doubtful = |it: &&Finding| {
+            recheck::may_be_neighbours_doing(it.kind(), stakes.costs_marks(it), shared)
+        };
         let Some(doubtful) = examination.findings.iter().find(is_doubtful).cloned() else {
             return Ok(());
         };
@@ -245,13 +249,14 @@ impl Screening<'_> {
             doubtful.kind()
         );
         // Where each case has points of its own, one true failure says nothing of the others.
-        let gives_points = self.test_data.task().rubric.gives_points();
-        if !gives_points && self.fails_alone_too(program, &doubtful)? {
+        if !rubric.gives_points() && self.fails_alone_too(program, &doubtful)? {
             return Ok(());
         }
 
         examination.run_cases(self.test_data, self.scope, None)?;
-        if examination.is_passing() && recheck::is_worth_a_warning(doubtful.kind()) {
+        let stakes = Stakes::of(&examination.case_results, rubric);
+        let loses_marks = examination.findings.iter().any(|it| stakes.costs_marks(it));
+        if !loses_marks && recheck::is_worth_a_warning(doubtful.kind()) {
             let warning = doubtful.with_remark(GradingRemark::NotRepeatedAlone);
             examination.findings.push(warning.warning());
         }

@@ -6,6 +6,7 @@
 use super::candidate::{Candidate, Runnable};
 use super::prepare::Preparer;
 use super::scope::Scope;
+use super::stakes::Stakes;
 use crate::build::{Sources, toolchain};
 use crate::error::Result;
 use crate::events::Observer;
@@ -35,12 +36,17 @@ pub(super) struct Trial<'t> {
 }
 
 impl Trial<'_> {
-    /// Runs the trial if any of a submission's `findings` could be the machine's fault. Those that
-    /// are become faults of the machine.
-    pub fn verify_claims(&self, runnable: Runnable, findings: &mut [Finding]) -> Result<()> {
+    /// Runs the trial if any of a submission's `findings` costs marks, and could be the machine's
+    /// fault. Those that are become faults of the machine.
+    pub fn verify_claims(
+        &self,
+        runnable: Runnable,
+        findings: &mut [Finding],
+        stakes: &Stakes,
+    ) -> Result<()> {
         let is_on_gpu = runnable.program.backend().is_real_gpu();
         let suspect_of = |finding: &Finding| match finding.kind() {
-            _ if !finding.is_error() => None,
+            _ if !stakes.costs_marks(finding) => None,
             _ if finding.fault.may_be_opencls_doing() => Some(MachineSuspect::OpenClDriver),
             // Every launch is refused if the course's flags make code that this GPU cannot run.
             Kind::LaunchRefused if is_on_gpu => Some(MachineSuspect::ArchitectureFlags),

@@ -72,6 +72,12 @@ impl Rubric {
         tables.find(|table| table.cases.contains(&case.label))
     }
 
+    /// Whether the case with this `label` is in a table that has points.
+    pub fn has_points_for(&self, label: &str) -> bool {
+        let mut scored = self.tables.iter().filter(|table| table.points > 0.0);
+        scored.any(|table| table.cases.iter().any(|case| case == label))
+    }
+
     /// The formula for the time of `benchmark`, if it has one.
     pub fn formula_of(&self, benchmark: &Case) -> Option<&SpeedFormula> {
         let mut benchmarks = self.benchmarks.iter();
