@@ -158,7 +158,7 @@ impl Arguments {
     }
 }
 
-/// The verdict and the findings, then what was run and what it earns, and last the tables of `--explain`.
+/// The verdict, the findings, what was run, the points, and last the tables of `--explain`.
 fn to_text(result: &SubmissionResult, task: &Task, scope: &Scope) -> String {
     let outcome = result.outcome;
     let mut text = findings::result(result);

@@ -92,7 +92,7 @@ fn only_group<'b>(board: &'b Board) -> Option<&'b str> {
     groups.all(|group| group == first).then_some(first)
 }
 
-/// Times the REF or the FAST that `rubric` compares with, if `times` lacks it and its source is here.
+/// Times each baseline that `rubric` compares with, if `times` lacks it and its source is here.
 fn time_missing_baselines(
     context: &Context,
     task: &Task,

@@ -60,7 +60,7 @@ impl Observations {
         findings.iter().any(Finding::is_error)
     }
 
-    /// Takes from the observations of `hidden` cases what the rules need, and nothing that is shown.
+    /// Takes from the observations of `hidden` cases what the rules need, and nothing else.
     pub fn add_hidden(&mut self, hidden: Self) {
         self.api_use.add_other_cases(hidden.api_use);
     }

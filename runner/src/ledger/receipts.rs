@@ -187,3 +187,16 @@ fn repeated_by(receipts: &[Receipt], new: &Receipt) -> Option<usize> {
     }
     None
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn receipts_of_format_1_are_written_as_they_were_read() {
+        for text in include_str!("../../tests/fixtures/receipts-format-1.jsonl").lines() {
+            let line: Line<FolderReceipts> = serde_json::from_str(text).unwrap();
+            assert_eq!(serde_json::to_string(&line).unwrap(), text);
+        }
+    }
+}

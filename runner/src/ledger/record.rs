@@ -163,6 +163,16 @@ mod tests {
     }
 
     #[test]
+    fn the_results_of_cases_and_of_further_benchmarks_keep_their_order() {
+        let results = concat!(
+            r#""warm_ups":[],"cases":{"n=9":"passed","hidden case 1":"too-slow"},"#,
+            r#""benchmarks":{"small: n=5":[[0.5,0.25]]},"#
+        );
+        let record = read_and_write_back(&FAILED.replace(r#""warm_ups":[],"#, results));
+        assert_eq!(record.outcome.cases["hidden case 1"], Verdict::TooSlow);
+    }
+
+    #[test]
     fn a_finding_of_an_unknown_kind_keeps_its_kind_its_words_and_its_verdict() {
         let record = read_and_write_back(&FAILED.replace("wrong-values", "bank-conflict"));
         let finding = &record.outcome.findings[0];

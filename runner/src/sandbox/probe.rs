@@ -17,7 +17,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(60);
 
 impl SandboxSupport {
     /// Confines a trivial program, first with namespaces, then without, and then as a user of its
-    /// own if that was asked for. If none works, code will get whatever restrictions the kernel has.
+    /// own if that was asked for. If none works, code gets whatever restrictions the kernel has.
     pub fn probe() -> Result<Self> {
         let scratch = folders::scratch_in(&env::temp_dir())?;
 

@@ -13,8 +13,8 @@ const SPEED_POINTS: i64 = 40;
 /// A time of up to this multiple of the staff's earns all the points for speed.
 const ALLOWANCE: f64 = 1.2;
 
-/// The built-in `spec` with points for those of its `[[cases]]` tables that `earn_points`. If it has
-/// a `baseline`, which is `fast` or `ref`, it also gives points for speed against that
+/// The built-in `spec` with points for those of its `[[cases]]` tables that `earn_points`. If it
+/// has a `baseline`, which is `fast` or `ref`, it also gives points for speed against that
 /// implementation.
 pub fn with_points(spec: &str, earn_points: &[bool], baseline: Option<&str>) -> String {
     let mut document: DocumentMut = spec.parse().expect("the spec has loaded");

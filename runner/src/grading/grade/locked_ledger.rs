@@ -40,7 +40,7 @@ impl LockedLedger {
         if !is_complete(&record.outcome, scoring) && !is_worth_recording(&record, &history.records)
         {
             tracing::debug!(
-                "nothing is recorded for `{}`, whose last record was left unchecked in the same way",
+                "nothing is recorded for `{}`, whose last record is incomplete in the same way",
                 entrant.name()
             );
             return Ok(());

@@ -7,7 +7,7 @@ use crate::grading::context::Context;
 use crate::judge::reference_time;
 use crate::spec::Task;
 
-/// Tests the implementations of `task`, its starters, the answers that take no work, and its points.
+/// Tests the implementations, starters and points of `task`, and the answers that take no work.
 pub fn lint(context: &Context, task: &Task) -> Result<Vec<LintResult>> {
     for case in &task.named_benchmarks {
         reference_time::require_feasible(task, [case])?;

@@ -129,7 +129,7 @@ impl<'t> Turns<'t, '_> {
         Some(config).filter(WorkerConfig::can_be_prespawned)
     }
 
-    /// Gives the submission at `index` one round at `case`. The `next` round's worker starts meanwhile.
+    /// Gives the submission at `index` a round at `case`, while the `next` round's worker starts.
     fn take_turn(
         &mut self,
         index: usize,

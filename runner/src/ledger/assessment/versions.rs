@@ -71,7 +71,7 @@ impl<'a> Assessment<'a> {
         Some(Lateness::of(delay, self.scoring.late_share.as_ref()))
     }
 
-    /// How late the sources of `version` are. Sources that come back are as late as they first were.
+    /// How late the sources of `version` were when they first arrived.
     pub fn lateness(&self, version: &Version) -> Option<Lateness> {
         let mut versions = self.on_time.iter().chain(&self.late);
         self.own_lateness(versions.find(|first| first.has_same_sources(version))?)

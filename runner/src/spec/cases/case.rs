@@ -17,7 +17,7 @@ pub struct Case {
     /// The name of its table in the spec, which several cases may share.
     pub name: Option<String>,
     /// Its name, type, sizes and own launch, as in `large logits: rows=64 cols=1024`. A label is
-    /// unique in the task, and the same on every GPU. That of a hidden case is as in `hidden case 2`.
+    /// unique in the task, and the same on every GPU. A hidden case's is as in `hidden case 2`.
     pub label: String,
     /// The label that a hidden case would otherwise have. Only the staff may see it.
     pub secret_label: Option<String>,

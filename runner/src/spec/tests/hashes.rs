@@ -1,6 +1,6 @@
 //! What changes a spec's hash, and what changes the key under which a case's data is shared.
 
-use super::support::{ARRAY_SUM, SCALE, SOFTMAX, SPLIT, built_in_tasks, edited, load};
+use super::support::{ARRAY_SUM, CS149, SCALE, SOFTMAX, SPLIT, built_in_tasks, edited, load};
 use crate::spec::Task;
 
 fn hash(text: &str) -> blake3::Hash {
@@ -25,7 +25,7 @@ fn built_in_specs() {
     insta::assert_snapshot!(hashes);
 }
 
-/// These have what the built-in specs lack, such as limits and several returned outputs.
+/// These have what the built-in specs lack, such as limits, several returned outputs and points.
 #[test]
 fn other_specs() {
     let mut hashes = String::new();
@@ -33,6 +33,7 @@ fn other_specs() {
         ("array_sum", ARRAY_SUM),
         ("softmax", SOFTMAX),
         ("split", SPLIT),
+        ("cs149", CS149),
     ] {
         hashes += &both_hashes(name, &load(text).unwrap());
     }

@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::spec::{SpecFolder, Task};
 
 pub const ARRAY_SUM: &str = include_str!("../../../tests/fixtures/array_sum.toml");
+pub const CS149: &str = include_str!("../../../tests/fixtures/rubrics/cs149.toml");
 pub const SCALE: &str = include_str!("../../../tests/fixtures/scale.toml");
 pub const SOFTMAX: &str = include_str!("../../../tests/fixtures/softmax.toml");
 pub const SPLIT: &str = include_str!("../../../tests/fixtures/split.toml");
