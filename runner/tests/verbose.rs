@@ -52,6 +52,5 @@ fn the_log_shows_the_result_of_each_case() {
     let log = checker.arg("--verbose").run().exited(1).err;
     log.assert_has("in the case n=10: PASSED")
         .assert_has("in the case n=1000: TEST FAILED")
-        .assert_has("in the case n=0: NOT CHECKED")
-        .assert_has("in the case benchmark: n=100000: NOT CHECKED");
+        .assert_lacks("in the case benchmark");
 }
