@@ -323,6 +323,8 @@ fn a_course_with_no_gpu_records_the_emulators_verdicts_and_points() {
     assert_eq!(scores(&course), "ann=5 bob=2");
     assert_eq!(course.board("emulated"), "true true");
     assert_eq!(course.json("report")["tasks"][0]["maximum"], 5.0);
+    let table = course.succeeds("report").out;
+    table.assert_has("scale, emulated").assert_lacks("Seconds");
     assert!(course.read("results/README.md").contains("on the emulator"));
     course
         .run("grade --device gpu")

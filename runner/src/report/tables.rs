@@ -56,10 +56,14 @@ fn board_columns(board: &Board, has_marks: bool) -> Vec<leaderboard::Column> {
     let mut columns: Vec<leaderboard::Column> = vec![
         ("Group", |row| row.entrant.group().unwrap_or("").into()),
         ("Name", name_cell),
-        ("Seconds", result_cell),
-        ("Interval", leaderboard::interval),
-        ("Position", |row| numbers::place(row.position)),
     ];
+    if board.scoring.is_emulated {
+        columns.push(("Verdict", result_cell));
+    } else {
+        columns.push(("Seconds", result_cell));
+        columns.push(("Interval", leaderboard::interval));
+        columns.push(("Position", |row| numbers::place(row.position)));
+    }
     if board.scoring.has_ranks {
         columns.push(("Rank", |row| numbers::place(row.rank)));
     }
