@@ -77,11 +77,14 @@ fn with_tools_what_oclgrind_cannot_run_is_not_checked() {
             .saying("NVIDIA's compiler may take");
     }
 
-    course.add_settings("[limits]\nseconds = 0.1\nmemory_mib = 512");
+    course.configure("limits.memory_mib = 512");
     OCLGRIND
         .check(&course, "reserves_the_most")
         .assert_found("not-checked", "unsupported")
         .saying("many times the size of each buffer");
+
+    // Oclgrind remembers each access, so an endless kernel could reach a low limit of memory first.
+    course.configure("limits.seconds = 0.1");
     let outcome = OCLGRIND.check(&course, "endless");
     outcome.assert_found("not-checked", "unsupported");
     assert_eq!(outcome["findings"].column("kind"), "unsupported timeout");
