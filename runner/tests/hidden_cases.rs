@@ -41,7 +41,10 @@ fn course_for(spec: &str) -> Course {
 
 #[track_caller]
 fn assert_tells_nothing(text: &str) {
-    assert!(!text.contains(NAME) && !text.contains(SIZE), "{text}");
+    // The same digits may stand inside a time or a hash by chance.
+    let mut words = text.split(|it: char| !it.is_alphanumeric() && it != '.');
+    let has_size = words.any(|word| word.split('.').next() == Some(SIZE));
+    assert!(!text.contains(NAME) && !has_size, "{text}");
 }
 
 fn text_of_all_files(path: &Path) -> String {

@@ -54,7 +54,8 @@ fn a_course_can_publish_its_leaderboards_with_no_marks_or_failures() {
             "FAILED",
             "Score",
             "verride",
-            "80%",
+            // With no space, this could be the end of a coordinate in the chart.
+            " 80%",
         ] {
             published.assert_lacks(private);
         }
