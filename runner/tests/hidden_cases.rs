@@ -39,6 +39,14 @@ fn course_for(spec: &str) -> Course {
     course
 }
 
+/// Commits the course on `main`, and then bob's `change` on the branch `work`.
+fn open_pull_request(course: &Course, change: &str) {
+    course.git("init --initial-branch main");
+    course.commit_on(1);
+    course.git("switch --create work");
+    course.hand_in("bob", change, 2);
+}
+
 #[track_caller]
 fn assert_tells_nothing(text: &str) {
     // The same digits may stand inside a time or a hash by chance.
@@ -60,10 +68,7 @@ fn text_of_all_files(path: &Path) -> String {
 #[test]
 fn a_hidden_case_counts_and_only_the_staff_can_see_why_it_failed() {
     let course = course_for(SCALE);
-    course.git("init --initial-branch main");
-    course.commit_on(1);
-    course.git("switch --create work");
-    course.hand_in("bob", TELLTALE, 2);
+    open_pull_request(&course, TELLTALE);
 
     let reviewed = course
         .run("pr --base main --annotations --junit pr.xml --verbose")
@@ -152,10 +157,7 @@ fn a_pull_request_does_not_quote_a_faulty_spec_with_hidden_cases() {
     for (right, faulty) in [("48611] }", "48611], m = 3 }"), ("48611] }", "48611")] {
         let course = Course::new();
         course.set_spec(&with_rubric(SCALE, &TABLES.edited(right, faulty), ""));
-        course.git("init --initial-branch main");
-        course.commit_on(1);
-        course.git("switch --create work");
-        course.hand_in("bob", RIGHT, 2);
+        open_pull_request(&course, RIGHT);
 
         let refused = course
             .run("pr --base main --junit pr.xml --verbose")

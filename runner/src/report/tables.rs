@@ -89,7 +89,7 @@ fn result_cell(row: &Row) -> String {
     result
 }
 
-/// A table of verdicts alone, since nothing that is emulated has a time, a Rank or a score.
+/// A table of verdicts alone, since a provisional emulated result has no time, Rank or score.
 pub fn emulated(task: &Task, outcomes: &[(&Entrant, &StoredOutcome)]) -> String {
     let any_ran = outcomes
         .iter()

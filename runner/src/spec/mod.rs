@@ -49,7 +49,7 @@ pub use programs::{
     Meaning, Passing, ProgramLanguage, ProgramParameter, ProgramRole, StaffProgram, StaffPrograms,
 };
 pub use rubric::{
-    ComparedTime, ComparedTimes, RewardForSlowness, Rubric, ScoredBenchmark, ScoredTable,
+    ComparedTime, ComparedTimes, PaidTime, RewardForSlowness, Rubric, ScoredBenchmark, ScoredTable,
     SpeedFormula, SpeedPoints, rounded_points,
 };
 pub use rules::{Rule, Rules};

@@ -6,7 +6,7 @@ use crate::ledger::{CaseKind, Scorecard};
 use crate::outcome::Outcome;
 use crate::report::numbers;
 use crate::report::stored::store_outcome;
-use crate::spec::{RewardForSlowness, SpeedFormula, Task};
+use crate::spec::{PaidTime, RewardForSlowness, SpeedFormula, Task};
 use crate::verdict::Verdict;
 
 const SUBJECT: &str = "points";
@@ -52,7 +52,7 @@ fn pays_for_slowness(
     formula: &SpeedFormula,
     reward: &RewardForSlowness,
 ) -> LintResult {
-    let earns = |(seconds, points): (f64, f64)| format!("{seconds:.8} s earns {points}");
+    let earns = |PaidTime { seconds, points }| format!("{seconds:.8} s earns {points}");
     let mut message = format!(
         "the formula of `{label}` pays more for being slower: {}, and {}",
         earns(reward.faster),

@@ -13,6 +13,6 @@ mod validate;
 
 pub use definition::{Rubric, ScoredBenchmark, ScoredTable};
 pub use points::rounded_points;
-pub use slower::RewardForSlowness;
+pub use slower::{PaidTime, RewardForSlowness};
 pub use speed::{ComparedTime, ComparedTimes, SpeedFormula, SpeedPoints};
 pub use validate::build_rubric;

@@ -35,13 +35,20 @@ impl Rivals {
     }
 }
 
+/// A time, and what a formula pays for it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PaidTime {
+    pub seconds: f64,
+    pub points: f64,
+}
+
 /// An example in which a formula pays more for being slower.
 #[derive(Debug, PartialEq)]
 pub struct RewardForSlowness {
     /// The shorter time, and what it earns.
-    pub faster: (f64, f64),
+    pub faster: PaidTime,
     /// The longer time, and what it earns.
-    pub slower: (f64, f64),
+    pub slower: PaidTime,
     /// The times of `ref`, `fast` and `best` in the example.
     pub others: ComparedTimes,
 }
@@ -61,11 +68,11 @@ impl SpeedFormula {
         } = rivals;
         let mut earnings = Vec::new();
         for seconds in self.times_to_try(rivals) {
-            let points = self.value(seconds, reference, fast, best);
-            earnings.push((seconds, rounded_points(points)));
+            let points = rounded_points(self.value(seconds, reference, fast, best));
+            earnings.push(PaidTime { seconds, points });
         }
 
-        let gain = |pair: &[(f64, f64)]| pair[1].1 - pair[0].1;
+        let gain = |pair: &[PaidTime]| pair[1].points - pair[0].points;
         let pair = earnings
             .windows(2)
             .filter(|pair| gain(pair) > 0.0)
