@@ -102,8 +102,7 @@ impl Class {
         if root.exists() {
             fs::remove_dir_all(&root).expect("the last run's course can be deleted");
         }
-        // An empty folder keeps the built-in implementations from being graded too.
-        fs::create_dir_all(root.join("kernels")).expect("the folder can be made");
+        fs::create_dir_all(&root).expect("the folder can be made");
 
         let installer = Installer {
             offline: false,

@@ -35,6 +35,8 @@ fn a_library_gets_the_checks_that_a_kernel_gets() {
     for (name, words) in [
         ("long_step", "cublasScopy reads past the end"),
         ("host_vector", "cublasScopy reads"),
+        ("between_floats", "must start at a multiple of 4"),
+        ("between_pairs", "must start at a multiple of 8"),
         (
             "too_many_numbers",
             "curandGenerateUniform writes past the end",

@@ -13,6 +13,7 @@ use std::time::SystemTime;
 
 use super::compiler::Compiler;
 use super::error::BuildError;
+use super::own_code::lock_for;
 use super::setup_errors::require_success;
 use crate::build::cache::{
     BuildCache, BuildInputs, BuiltFile, CachedFile, CompilerSearchPath, prerequisites,
@@ -139,9 +140,11 @@ impl<'a> BuildDirectory<'a> {
     /// The folders that the compiler searches. Each compiler is asked once in a run.
     pub fn search_path(&self) -> Result<CompilerSearchPath, BuildError> {
         static KNOWN: Mutex<BTreeMap<String, CompilerSearchPath>> = Mutex::new(BTreeMap::new());
-        let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = || KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
         let key = self.compiler.key();
-        if let Some(search) = known.get(&key) {
+        let lock = lock_for(&key);
+        let _turn = lock.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(search) = known().get(&key) {
             return Ok(search.clone());
         }
 
@@ -152,7 +155,7 @@ impl<'a> BuildDirectory<'a> {
         require_success(&compiled, self.compiler)?;
 
         let search = CompilerSearchPath::parse(&compiled.log);
-        known.insert(key, search.clone());
+        known().insert(key, search.clone());
         Ok(search)
     }
 

@@ -191,12 +191,18 @@ impl<'a> LibraryBuild<'a> {
             None
         };
         let caller = own_code::build_own_object(&self.caller, self.compiler, &self.cache)?;
-        // The search path is needed at the end, and asking for it now costs no time.
-        BuildDirectory::new(&self.cache, self.compiler)?.search_path()?;
+        self.learn_search_path()?;
         Ok(GlueObjects {
             caller,
             shim_runtime,
         })
+    }
+
+    /// The search path is needed at the end, and asking for it while the source compiles costs no
+    /// time.
+    pub fn learn_search_path(&self) -> Result<(), BuildError> {
+        BuildDirectory::new(&self.cache, self.compiler)?.search_path()?;
+        Ok(())
     }
 
     /// Fails if the compiler refuses even the runner's own code in the source's language. Glue that

@@ -32,7 +32,6 @@ pub fn build_own_object(
     cache: &BuildCache,
 ) -> Result<CachedFile, BuildError> {
     let key = key_of(unit, compiler);
-    // A class's submissions all need the same objects, which only the first of them should compile.
     let lock = lock_for(&key);
     let _turn = lock.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(object) = cache.get(&key, &unit.source.name) {
@@ -48,6 +47,8 @@ pub fn build_own_library(
 ) -> Result<PathBuf, BuildError> {
     let cache = BuildCache::open()?;
     let key = key_of(unit, compiler) + "-linked";
+    let lock = lock_for(&key);
+    let _turn = lock.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(library) = cache.get(&key, &unit.source.name) {
         return Ok(library.path);
     }
@@ -68,7 +69,8 @@ fn compile<'a>(
     Ok(directory)
 }
 
-/// The lock that this process's threads hold while they make the object of `key`.
+/// The lock that this process's threads hold while they make what `key` stands for. A class's
+/// submissions all need the same things, which only the first of them should make.
 pub(super) fn lock_for(key: &str) -> Arc<Mutex<()>> {
     static LOCKS: Mutex<BTreeMap<String, Arc<Mutex<()>>>> = Mutex::new(BTreeMap::new());
     let mut locks = LOCKS.lock().unwrap_or_else(PoisonError::into_inner);

@@ -7,7 +7,8 @@
 //! This only saves time. If anything fails, each library is built by itself, and that build tells
 //! of any error.
 
-use std::{panic, thread};
+use std::panic;
+use std::thread::{self, ScopedJoinHandle};
 
 use super::compiler::Compiler;
 use super::library::{BuiltLibrary, LibraryBuild};
@@ -97,10 +98,10 @@ fn try_to_build(
     both.ensure_libraries()?;
     let shared_key = both.shared_key();
     let (compiled, [gpu_glue, emulator_glue]) = thread::scope(|scope| {
-        let threads = [&gpu, &emulator].map(|twin| scope.spawn(|| twin.build_glue()));
+        let glue = [&gpu, &emulator].map(|twin| scope.spawn(|| twin.build_glue()));
+        let asking = scope.spawn(|| both.learn_search_path());
         let compiled = both.units(&shared_key).compile_all();
-        let glue = threads.map(|it| it.join().unwrap_or_else(|it| panic::resume_unwind(it)));
-        (compiled, glue)
+        (joined(asking).and(compiled), glue.map(joined))
     });
     let compiled = compiled?;
     if compiled.iter().any(|unit| unit.failure().is_some()) {
@@ -115,4 +116,9 @@ fn try_to_build(
         for_gpu: gpu.link_into_cache(&objects, gpu_glue?, &gpu_key)?,
         for_emulator: emulator.link_into_cache(&objects, emulator_glue?, &emulator_key)?,
     })
+}
+
+fn joined<T>(thread: ScopedJoinHandle<T>) -> T {
+    let ended = thread.join();
+    ended.unwrap_or_else(|payload| panic::resume_unwind(payload))
 }

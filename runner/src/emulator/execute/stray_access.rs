@@ -115,7 +115,7 @@ impl WarpExecutor<'_, '_> {
             memory: region.name.resolve(),
             offset: address.wrapping_sub(region.start) as i64,
             alignment: alignment as u64,
-            thread: self.thread(lane),
+            accessor: Accessor::Thread(self.thread(lane)),
             operation: kind.operation(),
         };
         self.fail(fault)

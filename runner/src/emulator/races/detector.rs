@@ -42,6 +42,9 @@ pub struct WarpRaces {
     pub gravest: Option<Race>,
     /// The lanes whose race [spoils](RaceEffect::Spoils) a value.
     pub spoiled: LaneMask,
+    /// The last two events of other work that were found not to race. Most lanes meet the same
+    /// ones: a store, and a load.
+    cleared: [u32; 2],
 }
 
 /// All that is known about the order of accesses.
@@ -150,9 +153,13 @@ impl<'a> RaceDetector<'a> {
                 self.add_race(Some(scope), earlier, access, lane, races);
             }
         } else if earlier >= access.frontier {
-            let work = self.conflicting_work(earlier, access.event.kind, Viewpoint::CurrentWork);
-            if work.is_some() {
-                self.add_race(None, earlier, access, lane, races);
+            let event = AccessHistory::event_number(earlier);
+            if races.cleared.contains(&event) {
+                return;
+            }
+            match self.conflicting_work(earlier, access.event.kind, Viewpoint::CurrentWork) {
+                Some(_) => self.add_race(None, earlier, access, lane, races),
+                None => races.cleared = [event, races.cleared[0]],
             }
         }
     }

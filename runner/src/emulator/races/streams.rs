@@ -121,6 +121,14 @@ struct AllocationOrder {
     uses: BTreeMap<u64, Timestamp>,
 }
 
+/// Where one piece of work is kept.
+struct WorkPlace {
+    started: Timestamp,
+    stream: u64,
+    /// Its index among the stream's works.
+    index: usize,
+}
+
 /// Whose knowledge decides which work is pending.
 #[derive(Clone, Copy)]
 pub enum Viewpoint {
@@ -132,6 +140,9 @@ pub enum Viewpoint {
 /// All streams and events of the device, by their handles.
 pub struct Streams {
     streams: BTreeMap<u64, CudaStream>,
+    /// The work of all streams in the order of its start. Each lane's access may look some up, so
+    /// that must not take longer with more streams.
+    all_work: Vec<WorkPlace>,
     events: BTreeMap<u64, CudaEvent>,
     host_clock: VectorClock,
     /// The hidden streams for the nodes of graphs that run no node now.
@@ -152,6 +163,7 @@ impl Default for Streams {
     fn default() -> Self {
         Self {
             streams: BTreeMap::from([(DEFAULT_STREAM, CudaStream::default())]),
+            all_work: Vec::new(),
             events: BTreeMap::new(),
             host_clock: VectorClock::default(),
             idle_branches: Vec::new(),
@@ -324,6 +336,7 @@ impl Streams {
         }
         self.signals.clear();
         self.allocations.clear();
+        self.all_work.clear();
         self.streams.retain(|_, stream| !stream.is_destroyed);
         for stream in self.streams.values_mut() {
             stream.clock = VectorClock::default();
@@ -338,7 +351,13 @@ impl Streams {
         self.has_made_stream |= handle != DEFAULT_STREAM;
         let stream = self.synchronise(handle);
         stream.clock.0.insert(handle, work.started);
+        let place = WorkPlace {
+            started: work.started,
+            stream: handle,
+            index: stream.works.len(),
+        };
         stream.works.push(work);
+        self.all_work.push(place);
     }
 
     /// The work that runs now or ran last, unless the device has been idle since.
@@ -419,20 +438,23 @@ impl Streams {
 
     /// The work that made the access with this timestamp, if it is pending.
     pub fn pending_work_at(&self, access: Timestamp, viewpoint: Viewpoint) -> Option<&Work> {
-        let streams = self.streams.values();
-        let candidates = streams.filter_map(|stream| last_started_by(&stream.works, access));
-        let started = candidates.map(|work| work.started).max()?;
-        self.pending(viewpoint)
-            .filter_map(|works| last_started_by(works, access))
-            .find(|work| work.started == started)
+        let started = self.all_work.partition_point(|it| it.started <= access);
+        let place = self.all_work[..started].last()?;
+        let work = &self.streams[&place.stream].works[place.index];
+        let is_over = self.clock(viewpoint).has_waited_for(place.stream, work);
+        (!is_over).then_some(work)
+    }
+
+    fn clock(&self, viewpoint: Viewpoint) -> &VectorClock {
+        match (viewpoint, self.streams.get(&self.current)) {
+            (Viewpoint::CurrentWork, Some(stream)) => &stream.clock,
+            _ => &self.host_clock,
+        }
     }
 
     /// The pending work of each stream.
     fn pending(&self, viewpoint: Viewpoint) -> impl Iterator<Item = &[Work]> {
-        let clock = match (viewpoint, self.streams.get(&self.current)) {
-            (Viewpoint::CurrentWork, Some(stream)) => &stream.clock,
-            _ => &self.host_clock,
-        };
+        let clock = self.clock(viewpoint);
         self.streams.iter().map(|(&handle, stream)| {
             let is_over = |work: &Work| clock.has_waited_for(handle, work);
             &stream.works[stream.works.partition_point(is_over)..]
@@ -466,10 +488,4 @@ impl Streams {
         self.last_handle += HANDLE_STEP;
         self.last_handle
     }
-}
-
-/// The last of a stream's works that had started at `time`.
-fn last_started_by(works: &[Work], time: Timestamp) -> Option<&Work> {
-    let started = works.partition_point(|work| work.started <= time);
-    works[..started].last()
 }

@@ -191,6 +191,32 @@ fn work_is_pending_until_it_is_waited_for() {
 }
 
 #[test]
+fn an_access_belongs_to_the_last_work_that_started_on_any_stream() {
+    let mut streams = Streams::default();
+    let [first, second] = [(); 2].map(|()| streams.create_stream(StreamOptions::default()));
+    start_work(&mut streams, first, 32);
+    streams.wait_for_stream(first);
+    for (stream, started) in [(second, 96), (first, 160), (second, 224)] {
+        start_work(&mut streams, stream, started);
+    }
+
+    // An access, and the start of its work if that is pending for the last work and for the host.
+    for (access, expected) in [
+        (1, [None, None]),
+        (95, [None, None]),
+        (96, [None, Some(96)]),
+        (223, [Some(160), Some(160)]),
+        (500, [None, Some(224)]),
+    ] {
+        let pending = [Viewpoint::CurrentWork, Viewpoint::Host]
+            .map(|viewpoint| Some(streams.pending_work_at(access, viewpoint)?.started));
+        assert_eq!(pending, expected, "{access}");
+    }
+    streams.wait_for_all();
+    assert!(streams.pending_work_at(223, Viewpoint::Host).is_none());
+}
+
+#[test]
 fn the_default_stream_waits_only_for_blocking_streams() {
     for (is_non_blocking, frontier) in [(false, None), (true, Some(32))] {
         let mut streams = Streams::default();

@@ -1,4 +1,4 @@
-//! Checks the bounds and the races of all that a library's call accesses, sampled or not.
+//! Checks the bounds, alignment and races of all that a library's call accesses, sampled or not.
 
 use super::abi::StridedMatrix;
 use crate::emulator::memory::UNKNOWN;
@@ -6,6 +6,7 @@ use crate::emulator::races::AccessKind;
 use crate::emulator::runtime::abi::PitchedSpan;
 use crate::emulator::runtime::state::EmulatedRuntime;
 use crate::emulator::runtime::work::{ApiCaller, QueuedCall};
+use crate::outcome::faults::emulator::EmulatorFault;
 
 /// The bytes of some matrices, in few spans. Each lies in one allocation.
 pub struct Footprint(Vec<PitchedSpan>);
@@ -23,8 +24,30 @@ impl EmulatedRuntime {
         }
     }
 
-    /// Notes that a call accesses `matrices`. It is a fault if they are not allocated, or if that
-    /// races with other work.
+    /// On a GPU, a library either refuses an array that is not aligned or faults in its kernel.
+    pub(super) fn require_aligned(
+        &self,
+        address: u64,
+        alignment: u64,
+        kind: AccessKind,
+        caller: &ApiCaller,
+    ) {
+        if !address.is_multiple_of(alignment)
+            && let Some(allocation) = self.device.memory.find(address)
+        {
+            let fault = EmulatorFault::Misaligned {
+                accessor: caller.accessor(),
+                operation: kind.operation(),
+                memory: allocation.region.name.resolve(),
+                offset: allocation.region.offset_of(address) as i64,
+                alignment,
+            };
+            self.device.reporter.fail(fault, caller.trace.place());
+        }
+    }
+
+    /// Notes that a call accesses `matrices`. It is a fault if they are not aligned or not
+    /// allocated, or if that races with other work.
     pub(super) fn check_footprint(
         &mut self,
         matrices: impl IntoIterator<Item = StridedMatrix>,
@@ -35,6 +58,7 @@ impl EmulatedRuntime {
         // The allocation that holds the last of `spans`.
         let mut allocated = 0..0;
         for matrix in matrices.into_iter().filter(|matrix| !matrix.is_empty()) {
+            self.require_aligned(matrix.address, matrix.element.bytes(), kind, call.caller);
             let span = matrix.span();
             if !allocated.contains(&span.address) || span.extent() > allocated.end - span.address {
                 self.require_allocated(span, kind, call.caller);

@@ -77,6 +77,15 @@ impl RandomRequest {
         }
     }
 
+    /// The bytes that the result's address must be a multiple of. XORWOW stores a group at once.
+    fn alignment(&self) -> u64 {
+        let element = self.result.element.bytes();
+        match self.generator {
+            RandomGenerator::Xorwow => self.group_size() * element,
+            RandomGenerator::Philox => element,
+        }
+    }
+
     /// Adds one group of values, from the numbers that `draw` gives.
     fn add_group(&self, values: &mut Vec<f64>, mut draw: impl FnMut() -> u32) {
         if self.distribution == Distribution::Bits {
@@ -158,7 +167,14 @@ impl EmulatedRuntime {
         }
         let call = self.queue_call(stream, caller)?;
         self.used.random = true;
-        let footprint = self.check_footprint([request.result], AccessKind::Write, &call);
+        let result = request.result;
+        self.require_aligned(
+            result.address,
+            request.alignment(),
+            AccessKind::Write,
+            caller,
+        );
+        let footprint = self.check_footprint([result], AccessKind::Write, &call);
 
         let pieces = count.div_ceil(LARGEST_PIECE);
         // Making a value costs about three times as much as writing it.

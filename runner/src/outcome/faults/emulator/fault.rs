@@ -21,9 +21,9 @@ pub enum EmulatorFault {
         operation: MemoryOperation,
         address: BadAddress,
     },
-    /// A thread's access starts at an `offset` that is no multiple of its `alignment`.
+    /// An access starts at an `offset` that is no multiple of its `alignment`.
     Misaligned {
-        thread: KernelThread,
+        accessor: Accessor,
         operation: MemoryOperation,
         memory: MemoryName,
         offset: i64,

@@ -19,22 +19,18 @@ pub fn words(fault: &EmulatorFault) -> Words {
             address,
         } => bad_access(accessor, *operation, address),
         EmulatorFault::Misaligned {
-            thread,
+            accessor,
             operation,
             memory,
             offset,
             alignment,
         } => {
-            let verb = verb(*operation);
-            let memory = memory_name(memory);
-            kernel_does(thread, &format!("{verb} {memory} at a misaligned address"))
+            let object = format!("{} at a misaligned address", memory_name(memory));
+            access(accessor, *operation, &object)
                 .note(format!(
                     "it starts at byte {offset}, and must start at a multiple of {alignment}"
                 ))
-                .help(
-                    "an access such as a float4 needs an address that is a multiple of its size: \
-                     take odd rows and tails one by one",
-                )
+                .help(alignment_help(accessor))
         }
         EmulatorFault::DoubleFree {
             function,
@@ -304,6 +300,18 @@ fn access(accessor: &Accessor, operation: MemoryOperation, object: &str) -> Word
     match accessor {
         Accessor::Thread(thread) => in_thread(thread, message),
         Accessor::Call { .. } | Accessor::Host => Words::new(message),
+    }
+}
+
+fn alignment_help(accessor: &Accessor) -> &'static str {
+    match accessor {
+        Accessor::Thread(_) => {
+            "an access such as a float4 needs an address that is a multiple of its size: \
+             take odd rows and tails one by one"
+        }
+        Accessor::Call { .. } | Accessor::Host => {
+            "where several arrays share an allocation, round the start of each up"
+        }
     }
 }
 

@@ -324,7 +324,7 @@ fn unsupported_features() -> Vec<EmulatorFault> {
 fn other_faults() -> Vec<EmulatorFault> {
     vec![
         EmulatorFault::Misaligned {
-            thread: thread(),
+            accessor: Accessor::Thread(thread()),
             operation: MemoryOperation::Read,
             memory: array(),
             offset: 4,
