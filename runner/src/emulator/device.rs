@@ -1,7 +1,6 @@
 //! The state of the emulated GPU, which kernels and the runtime share, and its budget of steps.
 
 use std::collections::HashMap;
-use std::sync::LazyLock;
 
 use super::children::ChildQueue;
 use super::memory::{Allocations, OriginId, Origins, UNKNOWN};
@@ -31,13 +30,6 @@ const SAMPLE_DIVISOR: u64 = 16;
 /// The addresses of blocks that do not run may take this many times the budget. Such a step checks
 /// nothing, and runs on any core.
 const ADDRESS_STEPS_PER_STEP: u64 = 8;
-
-/// The cores that this process may use.
-pub fn cores() -> usize {
-    static CORES: LazyLock<usize> =
-        LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
-    *CORES
-}
 
 /// The emulated GPU.
 pub struct EmulatedDevice {

@@ -1,5 +1,7 @@
 //! How the runner wants a submission emulated.
 
+use std::sync::LazyLock;
+
 use serde::{Deserialize, Serialize};
 
 use super::memory::UnknownMarker;
@@ -22,6 +24,8 @@ pub struct EmulatorSettings {
     /// The course has `hazards = "warn"`, so a case with a hazard is run again in lockstep.
     pub forgives_hazards: bool,
     pub leniency: Leniency,
+    /// The most cores to use. It changes no finding.
+    pub most_cores: usize,
 }
 
 /// What the emulator does about hazards.
@@ -48,7 +52,15 @@ impl EmulatorSettings {
             unknown_marker: UnknownMarker::default(),
             forgives_hazards: false,
             leniency: Leniency::Strict,
+            most_cores: usize::MAX,
         }
+    }
+
+    /// The cores that this process is to use.
+    pub(super) fn cores(&self) -> usize {
+        static CORES: LazyLock<usize> =
+            LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+        self.most_cores.min(*CORES)
     }
 
     /// Whether hazards are looked for.

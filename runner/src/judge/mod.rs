@@ -55,5 +55,5 @@ pub use sanitizers::{
     AddressSanitizer, ComputeSanitizer, may_follow_stray_access, sanitized_cases, suspect_case,
 };
 pub use test_data::{
-    CALLS_IN_A_CASE, TestData, TestDataCache, is_small_test_data, memory_for, require_memory,
+    CALLS_IN_A_CASE, TestData, TestDataCache, is_easily_held, memory_for, require_memory,
 };

@@ -23,11 +23,14 @@ use crate::timing::CALLS_IN_A_ROUND;
 /// The number of calls that each case gets. The second, on new values, shows state that is kept.
 pub const CALLS_IN_A_CASE: usize = 2;
 
-/// A warm-up's inputs are not kept in memory if they take at least this many bytes.
+/// Where memory is short, a warm-up's inputs are not kept if they take at least this many bytes.
 const LARGE_INPUT_BYTES: u64 = 512 << 20;
 
 /// Test data of up to this many bytes can be held while compilers run on all cores.
 const SMALL_TEST_DATA_BYTES: u64 = 3 << 29;
+
+/// Larger data can be held too, if the free memory is this many times as much.
+const AMPLE_MEMORY_FACTOR: u64 = 8;
 
 /// A checker holds a call's arrays beside a worker, and the runner a copy on its way between them.
 const COPIES_BESIDE_PROGRAM: u64 = 3;
@@ -196,7 +199,7 @@ impl<'a> TestData<'a> {
         is_wanted: &AtomicBool,
     ) -> Result<Arc<[CallData]>> {
         let label = &case.label;
-        let cache = if is_small_test_data(case, calls) {
+        let cache = if memory_for(case, calls) <= SMALL_TEST_DATA_BYTES {
             self.shared
         } else {
             &self.own
@@ -233,7 +236,7 @@ impl<'a> TestData<'a> {
             };
             let data = CallData::new(self.maker(case, call), assurance);
             let mut data = data.map_err(|error| self.error(error))?;
-            if call == 0 && forgotten_bytes(case, calls) > 0 {
+            if call == 0 && forgotten_bytes(case, calls) > 0 && !is_easily_held(case, calls) {
                 tracing::debug!(
                     "test data of `{}`: the warm-up's inputs are too large to keep, so they are \
                      drawn again for each worker",
@@ -312,8 +315,13 @@ pub fn require_memory(task: &Task, case: &Case, calls: usize) -> Result<()> {
 }
 
 /// Whether the data for `calls` calls of `case` can be held while compilers run on all cores.
-pub fn is_small_test_data(case: &Case, calls: usize) -> bool {
-    memory_for(case, calls) <= SMALL_TEST_DATA_BYTES
+pub fn is_easily_held(case: &Case, calls: usize) -> bool {
+    leaves_room(memory_for(case, calls), capacity::available_memory())
+}
+
+/// Whether `bytes` of test data leave room for all else, in the memory that is `available`.
+fn leaves_room(bytes: u64, available: Option<u64>) -> bool {
+    bytes <= SMALL_TEST_DATA_BYTES.max(available.unwrap_or(0) / AMPLE_MEMORY_FACTOR)
 }
 
 /// The bytes of a warm-up's inputs, if they are drawn again for each worker and not kept. That
@@ -346,6 +354,20 @@ mod tests {
         let other = task(&SCALE.replace("2 * x[i]", "3 * x[i]"));
         assert!(!Arc::ptr_eq(&first, &first_case(&other, &cache)));
         assert!(!Arc::ptr_eq(&first, &first_case(&task(SCALE), &cache)));
+    }
+
+    #[test]
+    fn large_data_is_easily_held_only_in_ample_memory() {
+        // The gibibytes of the data and of the free memory.
+        for (data, available, expected) in [
+            (1, Some(2), true),
+            (5, Some(16), false),
+            (5, None, false),
+            (5, Some(128), true),
+        ] {
+            let bytes = available.map(|gibibytes: u64| gibibytes << 30);
+            assert_eq!(leaves_room(data << 30, bytes), expected);
+        }
     }
 
     #[test]

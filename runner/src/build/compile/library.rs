@@ -1,7 +1,8 @@
 //! The steps from a submission's sources to a shared library in the cache.
 
+use std::panic;
 use std::path::PathBuf;
-use std::{panic, thread};
+use std::thread::{self, ScopedJoinHandle};
 
 use serde::{Deserialize, Serialize};
 
@@ -44,6 +45,12 @@ pub fn build_library(sources: &Sources, compiler: &Compiler) -> Result<BuiltLibr
         Some(library) => Ok(library),
         None => build.run(&key),
     }
+}
+
+/// What `thread` returns. If it panics, so does the caller.
+pub(super) fn joined<T>(thread: ScopedJoinHandle<T>) -> T {
+    let ended = thread.join();
+    ended.unwrap_or_else(|payload| panic::resume_unwind(payload))
 }
 
 /// The build of one submission.
@@ -147,10 +154,7 @@ impl<'a> LibraryBuild<'a> {
         let (glue, compiled) = thread::scope(|scope| {
             let glue = scope.spawn(|| self.build_glue());
             let compiled = units.compile_all();
-            let glue = glue
-                .join()
-                .unwrap_or_else(|panic| panic::resume_unwind(panic));
-            (glue, compiled)
+            (joined(glue), compiled)
         });
         // The glue is judged first, since a compiler that fails on it says nothing of the source.
         let glue = glue?;
@@ -185,16 +189,19 @@ impl<'a> LibraryBuild<'a> {
 
     /// This runs while the source compiles.
     pub fn build_glue(&self) -> Result<GlueObjects, BuildError> {
-        let shim_runtime = if self.compiler.links_shim() {
-            Some(shim::runtime_object(self.compiler, &self.cache)?)
-        } else {
-            None
-        };
-        let caller = own_code::build_own_object(&self.caller, self.compiler, &self.cache)?;
-        self.learn_search_path()?;
-        Ok(GlueObjects {
-            caller,
-            shim_runtime,
+        let (compiler, cache) = (self.compiler, &self.cache);
+        thread::scope(|scope| {
+            let mut shim_runtime = None;
+            if compiler.links_shim() {
+                shim_runtime = Some(scope.spawn(|| shim::runtime_object(compiler, cache)));
+                scope.spawn(|| shim::build_libraries_ahead(self.sources, compiler, cache));
+            }
+            let caller = own_code::build_own_object(&self.caller, compiler, cache)?;
+            self.learn_search_path()?;
+            Ok(GlueObjects {
+                caller,
+                shim_runtime: shim_runtime.map(joined).transpose()?,
+            })
         })
     }
 

@@ -5,8 +5,10 @@ use super::error::BuildError;
 use super::own_code::build_own_object;
 use crate::build::cache::{BuildCache, CachedFile};
 use crate::build::glue::TranslationUnit;
+use crate::build::sources::{Sources, included_files};
 use crate::build::symbols::Symbols;
 use crate::build::text_file::TextFile;
+use crate::build::toolkit::libraries::{self, CudaLibrary};
 use crate::outcome::Halt;
 
 /// A file of `glue/emulator/`, under the name by which the others include it.
@@ -96,6 +98,20 @@ pub fn all_files() -> Vec<TextFile> {
 /// Builds the object that every emulated library links, or takes it from the cache.
 pub fn runtime_object(compiler: &Compiler, cache: &BuildCache) -> Result<CachedFile, BuildError> {
     build_own_object(&runtime_unit(), compiler, cache)
+}
+
+/// Builds the shims of the libraries whose headers `sources` include, which its link will likely
+/// need. One that may have to be downloaded is left until then.
+pub fn build_libraries_ahead(sources: &Sources, compiler: &Compiler, cache: &BuildCache) {
+    let headers = sources.with_staff_files().flat_map(included_files);
+    let included = Vec::from_iter(headers.filter_map(|name| libraries::with_header(&name)));
+    for (name, unit) in library_units() {
+        let is_at_hand = |library: &&CudaLibrary| library.name == name && library.wheels.is_empty();
+        if included.iter().any(is_at_hand) && build_own_object(&unit, compiler, cache).is_err() {
+            // The error comes again to a link that needs the shim.
+            tracing::debug!("cannot build the shim of {name} ahead");
+        }
+    }
 }
 
 /// The objects that define every function of the toolkit that `source` calls. The first is

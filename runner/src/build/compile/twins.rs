@@ -7,11 +7,10 @@
 //! This only saves time. If anything fails, each library is built by itself, and that build tells
 //! of any error.
 
-use std::panic;
-use std::thread::{self, ScopedJoinHandle};
+use std::thread;
 
 use super::compiler::Compiler;
-use super::library::{BuiltLibrary, LibraryBuild};
+use super::library::{BuiltLibrary, LibraryBuild, joined};
 use super::objects::Objects;
 use super::shim;
 use crate::build::sources::{Sources, included_files};
@@ -116,9 +115,4 @@ fn try_to_build(
         for_gpu: gpu.link_into_cache(&objects, gpu_glue?, &gpu_key)?,
         for_emulator: emulator.link_into_cache(&objects, emulator_glue?, &emulator_key)?,
     })
-}
-
-fn joined<T>(thread: ScopedJoinHandle<T>) -> T {
-    let ended = thread.join();
-    ended.unwrap_or_else(|payload| panic::resume_unwind(payload))
 }

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::launch::AcceptedLaunch;
 use super::slice_runner::SliceRunner;
 use super::written_bytes::WrittenBytes;
-use crate::emulator::device::{EmulatedDevice, cores};
+use crate::emulator::device::EmulatedDevice;
 use crate::emulator::memory::{Allocations, UNKNOWN};
 use crate::emulator::program::AddressSlice;
 
@@ -61,7 +61,7 @@ impl Footprint {
             spent: AtomicU64::new(0),
             budget: device.address_steps_left,
         };
-        let is_complete = work.run();
+        let is_complete = work.run(device.settings.cores());
         device.address_steps_left = work.budget.saturating_sub(work.spent.load(Relaxed));
         is_complete.then_some(footprint)
     }
@@ -86,7 +86,7 @@ impl Footprint {
 
 impl SharedWork<'_> {
     /// Returns whether all blocks were done within the budget.
-    fn run(&self) -> bool {
+    fn run(&self, cores: usize) -> bool {
         let blocks = self.launch.constants.shape.blocks();
         let Some(first) = (0..blocks).find(|block| !self.left_out.contains(block)) else {
             return true;
@@ -103,7 +103,7 @@ impl SharedWork<'_> {
         let batch = STEPS_IN_A_BATCH.div_ceil(per_block);
         let useful = (per_block * others / LEAST_STEPS_FOR_A_CORE) as usize;
         std::thread::scope(|threads| {
-            for _ in 1..cores().min(useful) {
+            for _ in 1..cores.min(useful) {
                 // If the system refuses a thread, the others do its share.
                 let _ = std::thread::Builder::new().spawn_scoped(threads, || {
                     let written = &self.footprint.written;

@@ -9,7 +9,7 @@ use super::launch::AcceptedLaunch;
 use super::scheduler::{BlockProgress, ResidentBlock};
 use super::speculation;
 use super::warp::GroupState;
-use crate::emulator::device::{BYTES_PER_STEP, EmulatedDevice, cores};
+use crate::emulator::device::{BYTES_PER_STEP, EmulatedDevice};
 use crate::emulator::settings::Leniency;
 
 /// A launch's cost is foreseen once it has taken one part in this many of the call's budget.
@@ -58,7 +58,7 @@ impl<'r, 'a> GridRun<'r, 'a> {
             settings.leniency != Leniency::Lockstep && speculation::can_run_ahead(launch.program);
         Self {
             is_batched,
-            runs_ahead: cores() > 1 && !settings.explains,
+            runs_ahead: settings.cores() > 1 && !settings.explains,
             first_step: device.steps,
             device,
             launch,

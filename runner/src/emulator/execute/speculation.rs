@@ -15,7 +15,7 @@ use super::journal::{Journal, JournalEntry, LoadedPlaces};
 use super::launch::AcceptedLaunch;
 use super::scheduler::{BlockProgress, ResidentBlock};
 use super::taint::Taint;
-use crate::emulator::device::{EmulatedDevice, cores};
+use crate::emulator::device::EmulatedDevice;
 use crate::emulator::memory::Allocations;
 use crate::emulator::notice::Notice;
 use crate::emulator::program::{Callee, FIRST_CONSTANT, KernelProgram, Operation};
@@ -69,7 +69,7 @@ pub fn run_ahead(
         journals: blocks.iter().map(|_| OnceLock::new()).collect(),
     };
     std::thread::scope(|threads| {
-        for _ in 1..cores().min(blocks.len()) {
+        for _ in 1..device.settings.cores().min(blocks.len()) {
             // If the system refuses a thread, the others do its share.
             let _ = std::thread::Builder::new().spawn_scoped(threads, || batch.work_through());
         }

@@ -10,7 +10,7 @@ use super::scope::Scope;
 use super::semaphore::Semaphore;
 use crate::build::BuiltLibrary;
 use crate::error::Result;
-use crate::judge::{self, Benchmark, TestData};
+use crate::judge::{self, Benchmark, Program, TestData};
 use crate::machine::capacity;
 use crate::outcome::{CaseResult, Device};
 
@@ -74,7 +74,7 @@ impl<'s> HazardSearch<'s> {
             candidate,
             toolchain: None,
             device: Device::Emulator,
-            program: Ok(program),
+            program: Ok(self.on_free_cores(&program)),
         });
         examination.run_cases(self.test_data, self.scope, None)?;
         drop(core);
@@ -109,6 +109,7 @@ impl<'s> HazardSearch<'s> {
             // Whoever waits for memory holds no core.
             let _memory = self.large_runs.acquire();
             let _core = self.cores.acquire();
+            let program = self.on_free_cores(&program);
             let observations = &mut examination.observations;
             if let Err(halt) =
                 Benchmark::new(&program, self.test_data, case, observations).emulate()
@@ -120,6 +121,16 @@ impl<'s> HazardSearch<'s> {
             }
         }
         Ok(())
+    }
+
+    /// `program` on the caller's core and on those that are free. More threads would only add work.
+    fn on_free_cores<'p>(&self, program: &Program<'p>) -> Program<'p> {
+        let mut config = program.config().clone();
+        if let Some(mut settings) = program.backend().emulator_settings() {
+            settings.most_cores = 1 + self.cores.free();
+            config = config.emulating(settings);
+        }
+        program.with_config(config)
     }
 }
 

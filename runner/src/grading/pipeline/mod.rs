@@ -5,7 +5,7 @@
 //! | Stage | Files | Its pure policy |
 //! |---|---|---|
 //! | Build each submission | `prepare` | |
-//! | Run the cases, side by side | `screening`, `hidden` | `recheck`, `stakes` |
+//! | Run the cases, side by side | `screening`, `hidden` | `screening_queue`, `recheck`, `stakes` |
 //! | Beside a GPU, run them on the emulator too | `hazard_search` | `hazards` |
 //! | Time each benchmark, in turns | `turns` | `schedule` |
 //! | Find causes, and make the outcome | `conclusion`, `trial`, `sanitize` | `compiler_warnings` |
@@ -26,6 +26,7 @@ mod sanitize;
 mod schedule;
 mod scope;
 mod screening;
+mod screening_queue;
 mod semaphore;
 mod staff_code;
 mod stages;

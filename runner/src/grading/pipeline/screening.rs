@@ -2,19 +2,22 @@
 //!
 //! Three things overlap. Compilers run on all cores. Each finished build goes straight to its
 //! cases, in a worker that opened the GPU meanwhile. And one more thread makes the test data ahead
-//! of those who will need it. While a GPU runs a submission's cases, a free core searches it for
-//! hazards.
+//! of those who will need it. What runs on a GPU is also searched for hazards, on a core that no
+//! compiler needs.
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::{panic, thread};
+use std::{iter, panic, thread};
 
 use super::candidate::Candidate;
 use super::examination::Examination;
 use super::hazard_search::HazardSearch;
+use super::hazards::HazardPass;
 use super::prepare::{Preparation, Preparer};
 use super::recheck::{self, SharedHardware};
 use super::scope::Scope;
+use super::screening_queue::{ScreeningQueue, Search};
 use super::semaphore::Semaphore;
 use super::staff_code::require_sound_staff_code;
 use super::stakes::Stakes;
@@ -52,13 +55,11 @@ pub(super) struct Screening<'s> {
     pub hazard_search: HazardSearch<'s>,
 }
 
-/// What the threads that screen share.
-struct ScreeningQueue<'c> {
-    candidates: &'c [Candidate<'c>],
-    /// The index of the first candidate that no thread has taken.
-    next: AtomicUsize,
-    /// It gets a message for each candidate that is done.
-    progress: Sender<()>,
+/// What one thread has done, by the index of each candidate.
+#[derive(Default)]
+struct ScreeningWork<'c> {
+    examinations: Vec<(usize, Result<Examination<'c>>)>,
+    hazard_passes: Vec<(usize, Result<HazardPass>)>,
 }
 
 impl Screening<'_> {
@@ -142,7 +143,7 @@ impl Screening<'_> {
         };
 
         let calls = self.scope.calls_in_a_round;
-        if !judge::is_small_test_data(benchmark, calls) {
+        if !judge::is_easily_held(benchmark, calls) {
             let to_wait_for = candidates.saturating_sub(BUILDS_BESIDE_LARGE_DATA);
             progress.iter().take(to_wait_for).for_each(drop);
         }
@@ -183,60 +184,92 @@ impl Screening<'_> {
         backend: Option<&Backend>,
         progress: Sender<()>,
     ) -> Result<Vec<Examination<'c>>> {
-        let cores = capacity::cores();
-        let queue = ScreeningQueue {
-            candidates,
-            next: AtomicUsize::new(0),
-            progress,
-        };
         let gpu_memory = backend.and_then(Backend::gpu_memory);
-        let thread_count = submissions_at_once(cores, capacity::available_memory(), gpu_memory)
-            .min(candidates.len());
+        let at_once =
+            submissions_at_once(capacity::cores(), capacity::available_memory(), gpu_memory);
         tracing::debug!(
-            "screening {} submissions, {thread_count} at a time",
-            candidates.len()
+            "screening {} submissions, {} at a time",
+            candidates.len(),
+            at_once.min(candidates.len())
         );
+        let (queue, later) = ScreeningQueue::new(candidates.len(), at_once);
 
-        let mut examined = Vec::new();
+        let mut done = ScreeningWork::default();
         thread::scope(|threads| {
-            let handles: Vec<_> = (0..thread_count)
-                .map(|_| threads.spawn(|| self.work_through(&queue)))
-                .collect();
+            let queue = &queue;
+            let start = |later| {
+                let progress = progress.clone();
+                threads.spawn(move || self.work_through(candidates, queue, later, progress))
+            };
+            // A submission's cases and its search can each take a thread.
+            let thread_count = at_once.min(2 * candidates.len());
+            let handles = Vec::from_iter(iter::repeat_n(later, thread_count).map(start));
             for handle in handles {
                 let joined = handle.join();
-                examined.extend(joined.unwrap_or_else(|payload| panic::resume_unwind(payload)));
+                let work = joined.unwrap_or_else(|payload| panic::resume_unwind(payload));
+                done.examinations.extend(work.examinations);
+                done.hazard_passes.extend(work.hazard_passes);
             }
         });
-        examined.sort_by_key(|&(index, _)| index);
-        examined.into_iter().map(|(_, result)| result).collect()
-    }
 
-    /// Examines candidates until none is left, and returns each with its index in the queue.
-    fn work_through<'c>(
-        &self,
-        queue: &ScreeningQueue<'c>,
-    ) -> Vec<(usize, Result<Examination<'c>>)> {
-        let mut examined = Vec::new();
-        loop {
-            let index = queue.next.fetch_add(1, Ordering::Relaxed);
-            let Some(candidate) = queue.candidates.get(index) else {
-                return examined;
-            };
-
-            let core = self.cores.acquire();
-            let preparation = self.prepare(candidate, "compiling");
-            drop(core);
-            let mut examination = self.run_cases(preparation);
-            if queue.candidates.len() > 1 {
-                examination = examination.map_err(|error| met_by(error, candidate));
-            }
-            examined.push((index, examination));
-
-            (self.observer)(Event::StepDone);
-            if queue.progress.send(()).is_err() {
-                tracing::trace!("the thread that makes test data has ended, and needs no news");
+        let mut passes = BTreeMap::from_iter(done.hazard_passes);
+        let mut examinations = Vec::new();
+        for (index, examined) in BTreeMap::from_iter(done.examinations) {
+            let pass = passes.remove(&index).transpose();
+            match (examined, pass) {
+                (Ok(mut examination), Ok(pass)) => {
+                    examination.hazard_pass = pass;
+                    examinations.push(examination);
+                }
+                (Err(error), _) | (_, Err(error)) if candidates.len() > 1 => {
+                    return Err(met_by(error, &candidates[index]));
+                }
+                (Err(error), _) | (_, Err(error)) => return Err(error),
             }
         }
+        Ok(examinations)
+    }
+
+    /// Examines candidates until none is left, and then makes the searches that were put off.
+    /// `progress` gets a message for each candidate whose cases have run.
+    fn work_through<'c>(
+        &self,
+        candidates: &'c [Candidate<'c>],
+        queue: &ScreeningQueue,
+        later: Sender<Search>,
+        progress: Sender<()>,
+    ) -> ScreeningWork<'c> {
+        let mut work = ScreeningWork::default();
+        let mut search = |Search { index, twin }| {
+            let pass = self.hazard_search.run(&candidates[index], twin);
+            work.hazard_passes.push((index, pass));
+            (self.observer)(Event::StepDone);
+        };
+
+        while let Some(index) = queue.next_build() {
+            let core = self.cores.acquire();
+            let mut preparation = self.prepare(&candidates[index], "compiling");
+            drop(core);
+
+            let needs_search = self.needs_search(&preparation);
+            let twin = preparation.twin.take();
+            let mut own_search = needs_search.then_some(Search { index, twin });
+            if let Some(put_off) = own_search.take_if(|_| queue.is_near_its_end()) {
+                later.send(put_off).expect("the queue outlives the threads");
+            }
+            work.examinations.push((index, self.run_cases(preparation)));
+            if progress.send(()).is_err() {
+                tracing::trace!("the thread that makes test data has ended, and needs no news");
+            }
+            if !needs_search {
+                (self.observer)(Event::StepDone);
+            }
+            own_search.into_iter().for_each(&mut search);
+        }
+
+        drop(later);
+        iter::from_fn(|| queue.next_search()).for_each(search);
+        work
     }
 
     fn prepare<'c>(&self, candidate: &'c Candidate<'c>, activity: &str) -> Preparation<'c> {
@@ -245,24 +278,14 @@ impl Screening<'_> {
         self.preparer.prepare(task, candidate, self.scope)
     }
 
+    fn needs_search(&self, preparation: &Preparation) -> bool {
+        let program = preparation.prepared.program.as_ref();
+        program.is_ok_and(|program| self.preparer.needs_hazard_search(program, self.scope))
+    }
+
     fn run_cases<'c>(&self, preparation: Preparation<'c>) -> Result<Examination<'c>> {
         let mut examination = Examination::new(preparation.prepared);
-        let candidate = examination.prepared.candidate;
-        let program = examination.prepared.program.as_ref();
-        let needs_search =
-            program.is_ok_and(|program| self.preparer.needs_hazard_search(program, self.scope));
-        if !needs_search {
-            examination.run_cases(self.test_data, self.scope, preparation.worker)?;
-            return Ok(examination);
-        }
-
-        let pass = thread::scope(|threads| {
-            let search = threads.spawn(|| self.hazard_search.run(candidate, preparation.twin));
-            let ran = examination.run_cases(self.test_data, self.scope, preparation.worker);
-            let searched = search.join();
-            ran.and(searched.unwrap_or_else(|payload| panic::resume_unwind(payload)))
-        })?;
-        examination.hazard_pass = Some(pass);
+        examination.run_cases(self.test_data, self.scope, preparation.worker)?;
         Ok(examination)
     }
 
@@ -289,7 +312,14 @@ impl Screening<'_> {
     fn rebuild_alone<'c>(&self, candidate: &'c Candidate<'c>) -> Result<Examination<'c>> {
         let name = &candidate.name;
         tracing::debug!("the machine stopped the build of `{name}`, so it is built again alone");
-        self.run_cases(self.prepare(candidate, "compiling again, alone"))
+        let mut preparation = self.prepare(candidate, "compiling again, alone");
+        let mut pass = None;
+        if self.needs_search(&preparation) {
+            pass = Some(self.hazard_search.run(candidate, preparation.twin.take())?);
+        }
+        let mut examination = self.run_cases(preparation)?;
+        examination.hazard_pass = pass;
+        Ok(examination)
     }
 
     /// Runs the cases again, now that no other submission runs, if a neighbour could have made

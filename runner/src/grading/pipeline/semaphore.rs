@@ -27,6 +27,11 @@ impl Semaphore {
         Permit(self)
     }
 
+    /// How many permits are free just now.
+    pub fn free(&self) -> usize {
+        *self.lock()
+    }
+
     fn lock(&self) -> MutexGuard<'_, usize> {
         self.free.lock().unwrap_or_else(PoisonError::into_inner)
     }
