@@ -84,6 +84,32 @@ fn a_hazard_gets_one_verdict_with_a_gpu_or_without() {
 }
 
 #[test]
+fn in_a_class_each_hazard_is_its_own_students() {
+    // Some searches follow their own build, and the last wait for all builds.
+    const STUDENTS: usize = 10;
+    let has_hazard = |number: usize| number.is_multiple_of(3);
+    let course = new_course();
+    for number in 0..STUDENTS {
+        let folder = format!("{SCALE_FOLDER}/example_{number}");
+        course.write_variants(&folder, HAZARDS);
+        if has_hazard(number) {
+            let source = HAZARDS.source.edited("WHEN(overruns) ", "");
+            course.write(format!("{folder}/{}", HAZARDS.file), source);
+        }
+    }
+
+    let mut grade = course.runner_with_driver("grade --rounds 1");
+    let graded = grade.env(Variants::ARGUMENT, "1000").json();
+    let results = graded["results"].as_array().unwrap();
+    assert_eq!(results.len(), STUDENTS);
+    for (number, result) in results.iter().enumerate() {
+        assert_eq!(result["name"], format!("example_{number}"));
+        assert_eq!(result["hazards"]["found"], has_hazard(number), "{number}");
+        assert_eq!(result["verdict"] != "passed", has_hazard(number));
+    }
+}
+
+#[test]
 fn a_course_that_warns_is_judged_by_the_numbers() {
     let course = new_course();
     course.configure("hazards = 'warn'");

@@ -2,10 +2,13 @@
 
 use std::ops::{Deref, DerefMut, Range};
 
-use memmap2::{Advice, MmapMut, MmapOptions};
+use memmap2::{MmapMut, MmapOptions};
 
 /// A smaller mapping is often barely touched, and clearing a huge page for it would cost more.
 const LEAST_FOR_HUGE_PAGES: usize = 8 << 20;
+/// A launch that uses so much memory is sampled, and its blocks touch only a few scattered pages.
+const LEAST_FOR_SCATTERED_USE: usize = 64 << 20;
+const HUGE_PAGE_BYTES: usize = 2 << 20;
 
 /// Who gives the bytes back.
 enum Backing {
@@ -38,15 +41,15 @@ impl MappedBytes {
         let Ok(mut mapping) = MmapOptions::new().len(size).no_reserve_swap().map_anon() else {
             panic!("the system refused it {size} bytes");
         };
-        // Huge pages are only faster, and not every system has them. A worker has no log to say so.
-        if size >= LEAST_FOR_HUGE_PAGES {
-            let _ = mapping.advise(Advice::HugePage);
-        }
-        Self {
+        let bytes = Self {
             start: mapping.as_mut_ptr(),
             size,
             backing: Backing::Anonymous { _mapping: mapping },
+        };
+        if (LEAST_FOR_HUGE_PAGES..LEAST_FOR_SCATTERED_USE).contains(&size) {
+            bytes.expect_filling(0..size);
         }
+        bytes
     }
 
     /// Maps `size` zeros at `address` itself, if those pages are free.
@@ -63,15 +66,15 @@ impl MappedBytes {
         if start.is_null() || start == libc::MAP_FAILED || start as u64 != address {
             return None;
         }
-        if size >= LEAST_FOR_HUGE_PAGES {
-            // SAFETY: this advice changes no contents.
-            unsafe { libc::madvise(start, size, libc::MADV_HUGEPAGE) };
-        }
-        Some(Self {
+        let bytes = Self {
             start: start.cast(),
             size,
             backing: Backing::Fixed,
-        })
+        };
+        if size >= LEAST_FOR_HUGE_PAGES {
+            bytes.expect_filling(0..size);
+        }
+        Some(bytes)
     }
 
     /// Stands for `size` bytes of the host's at `address`.
@@ -85,6 +88,18 @@ impl MappedBytes {
             size,
             backing: Backing::Borrowed,
         }
+    }
+
+    /// Asks for huge pages for `bytes`, all of which are likely to be written.
+    pub fn expect_filling(&self, bytes: Range<usize>) {
+        if bytes.len() < HUGE_PAGE_BYTES || matches!(self.backing, Backing::Borrowed) {
+            return;
+        }
+        let first = bytes.start - bytes.start % page_bytes() as usize;
+        let start = self.start.wrapping_add(first).cast();
+        // Huge pages are only faster, and not every system has them. A worker has no log to say so.
+        // SAFETY: this advice changes no contents.
+        unsafe { libc::madvise(start, bytes.end - first, libc::MADV_HUGEPAGE) };
     }
 
     /// The number of bytes.

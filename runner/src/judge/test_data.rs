@@ -26,11 +26,8 @@ pub const CALLS_IN_A_CASE: usize = 2;
 /// Where memory is short, a warm-up's inputs are not kept if they take at least this many bytes.
 const LARGE_INPUT_BYTES: u64 = 512 << 20;
 
-/// Test data of up to this many bytes can be held while compilers run on all cores.
+/// Test data of up to this many bytes passes to the next task.
 const SMALL_TEST_DATA_BYTES: u64 = 3 << 29;
-
-/// Larger data can be held too, if the free memory is this many times as much.
-const AMPLE_MEMORY_FACTOR: u64 = 8;
 
 /// A checker holds a call's arrays beside a worker, and the runner a copy on its way between them.
 const COPIES_BESIDE_PROGRAM: u64 = 3;
@@ -316,12 +313,7 @@ pub fn require_memory(task: &Task, case: &Case, calls: usize) -> Result<()> {
 
 /// Whether the data for `calls` calls of `case` can be held while compilers run on all cores.
 pub fn is_easily_held(case: &Case, calls: usize) -> bool {
-    leaves_room(memory_for(case, calls), capacity::available_memory())
-}
-
-/// Whether `bytes` of test data leave room for all else, in the memory that is `available`.
-fn leaves_room(bytes: u64, available: Option<u64>) -> bool {
-    bytes <= SMALL_TEST_DATA_BYTES.max(available.unwrap_or(0) / AMPLE_MEMORY_FACTOR)
+    capacity::is_easily_spared(memory_for(case, calls))
 }
 
 /// The bytes of a warm-up's inputs, if they are drawn again for each worker and not kept. That
@@ -354,20 +346,6 @@ mod tests {
         let other = task(&SCALE.replace("2 * x[i]", "3 * x[i]"));
         assert!(!Arc::ptr_eq(&first, &first_case(&other, &cache)));
         assert!(!Arc::ptr_eq(&first, &first_case(&task(SCALE), &cache)));
-    }
-
-    #[test]
-    fn large_data_is_easily_held_only_in_ample_memory() {
-        // The gibibytes of the data and of the free memory.
-        for (data, available, expected) in [
-            (1, Some(2), true),
-            (5, Some(16), false),
-            (5, None, false),
-            (5, Some(128), true),
-        ] {
-            let bytes = available.map(|gibibytes: u64| gibibytes << 30);
-            assert_eq!(leaves_room(data << 30, bytes), expected);
-        }
     }
 
     #[test]

@@ -12,6 +12,11 @@ const MEMORY_INFO: &str = "/proc/meminfo";
 /// A disk with less room than this counts as full.
 const ENOUGH_BYTES_TO_COMPILE: u64 = 128 << 20;
 
+/// Any machine can spare this much memory to save time.
+const ALWAYS_SPARED_BYTES: u64 = 1536 << 20;
+/// It can spare more if its free memory is this many times as much.
+const AMPLE_MEMORY_FACTOR: u64 = 8;
+
 /// The processor's model name, or its architecture where Linux gives no name.
 pub fn processor() -> String {
     read_field(CPU_INFO, "model name").unwrap_or_else(|| env::consts::ARCH.into())
@@ -44,6 +49,15 @@ pub fn available_memory() -> Option<u64> {
         Some(in_cgroup) => Some(on_machine.min(in_cgroup)),
         None => Some(on_machine),
     }
+}
+
+/// Whether `bytes` of memory may be held only to save time.
+pub fn is_easily_spared(bytes: u64) -> bool {
+    bytes <= spare_bytes(available_memory())
+}
+
+fn spare_bytes(available: Option<u64>) -> u64 {
+    ALWAYS_SPARED_BYTES.max(available.unwrap_or(0) / AMPLE_MEMORY_FACTOR)
 }
 
 /// Whether taking `bytes` more would leave so little memory that a daemon starts to kill.
@@ -121,4 +135,18 @@ fn read_field(file: &str, name: &str) -> Option<String> {
         }
     }
     None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_large_machine_spares_much_memory() {
+        // The gibibytes that are free, and the mebibytes that are spared.
+        for (available, expected) in [(None, 1536), (Some(8), 1536), (Some(128), 16384)] {
+            let bytes = available.map(|gibibytes: u64| gibibytes << 30);
+            assert_eq!(spare_bytes(bytes), expected << 20);
+        }
+    }
 }

@@ -6,9 +6,7 @@
 use super::config::WorkerConfig;
 use super::handle::Worker;
 use super::prespawned::PrespawnedWorker;
-
-/// A worker that holds this much of the host's memory would raise the peak if it lingered.
-const MAX_LINGERING_BYTES: u64 = 1536 << 20;
+use crate::machine::capacity;
 
 /// At most one worker that is ending, and one that is starting.
 #[derive(Default)]
@@ -58,7 +56,7 @@ impl WorkerPool {
     pub fn retire(&mut self, worker: Option<Worker>, next: Option<&WorkerConfig>) {
         let has_room = self.has_room_for(next);
         match worker {
-            Some(worker) if has_room && worker.memory_bytes() < MAX_LINGERING_BYTES => {
+            Some(worker) if has_room && capacity::is_easily_spared(worker.memory_bytes()) => {
                 worker.kill();
                 self.ending = Some(worker);
             }

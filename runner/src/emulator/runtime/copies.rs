@@ -5,7 +5,7 @@ use super::state::EmulatedRuntime;
 use super::work::ApiCaller;
 use crate::emulator::device::BYTES_PER_STEP;
 use crate::emulator::memory::{
-    AllocationKind, INITIALISED, NEVER_WRITTEN, Region, TaintedRun, UNKNOWN,
+    Allocation, AllocationKind, INITIALISED, NEVER_WRITTEN, Region, TaintedRun, UNKNOWN,
 };
 use crate::emulator::notice::{LocatedFault, Notice};
 use crate::emulator::pages::MappedBytes;
@@ -138,6 +138,7 @@ impl EmulatedRuntime {
         for row in span.row_addresses() {
             if let Some(region) = self.device.memory.region_mut(row) {
                 let offset = region.offset_of(row);
+                region.data.expect_filling(offset..offset + width);
                 region.data[offset..offset + width].fill(value);
                 region.mark(offset, width, INITIALISED);
             }
@@ -168,6 +169,10 @@ impl EmulatedRuntime {
         let mut known_from = 0;
         for gap in gaps.chain(std::iter::once(bytes..bytes)) {
             let length = gap.start - known_from;
+            if let Some(Allocation { region, .. }) = self.device.memory.find(to) {
+                let first = region.offset_of(to) + known_from;
+                region.data.expect_filling(first..first + length);
+            }
             // SAFETY: these bytes are among those of the caller's promise.
             unsafe { std::ptr::copy(source.add(known_from), destination.add(known_from), length) };
             known_from = gap.end;

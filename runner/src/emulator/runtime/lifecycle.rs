@@ -52,7 +52,9 @@ pub unsafe fn start(settings: EmulatorSettings, listener: NoticeListener) {
 
 /// Makes room for the task's arrays, which lasts as long as the process.
 pub fn reserve_arena(bytes: usize) -> EmulatedArena {
-    let host_address = ManuallyDrop::new(MappedBytes::zeroed(bytes)).as_mut_ptr() as u64;
+    let mut arena = ManuallyDrop::new(MappedBytes::zeroed(bytes));
+    arena.expect_filling(0..bytes);
+    let host_address = arena.as_mut_ptr() as u64;
     with_runtime(|runtime| {
         let device_address = runtime.device.memory.reserve(bytes as u64);
         runtime.arena.device_address = device_address;
