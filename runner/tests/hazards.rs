@@ -103,7 +103,7 @@ fn in_a_class_each_hazard_is_its_own_students() {
     let results = graded["results"].as_array().unwrap();
     assert_eq!(results.len(), STUDENTS);
     for (number, result) in results.iter().enumerate() {
-        assert_eq!(result["name"], format!("example_{number}"));
+        assert_eq!(result["student"], format!("example_{number}"));
         assert_eq!(result["hazards"]["found"], has_hazard(number), "{number}");
         assert_eq!(result["verdict"] != "passed", has_hazard(number));
     }

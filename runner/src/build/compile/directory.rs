@@ -13,7 +13,7 @@ use std::time::SystemTime;
 
 use super::compiler::Compiler;
 use super::error::BuildError;
-use super::own_code::lock_for;
+use super::locks::lock_for;
 use super::setup_errors::require_success;
 use crate::build::cache::{
     BuildCache, BuildInputs, BuiltFile, CachedFile, CompilerSearchPath, prerequisites,

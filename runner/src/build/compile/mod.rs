@@ -11,6 +11,7 @@ mod directory;
 mod error;
 mod layout;
 mod library;
+mod locks;
 mod objects;
 mod own_code;
 mod setup_errors;

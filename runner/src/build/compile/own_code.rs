@@ -3,13 +3,13 @@
 //! That code is known to be right, so building it also shows whether the compiler and the course's
 //! flags work.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::PoisonError;
 
 use super::compiler::Compiler;
 use super::directory::BuildDirectory;
 use super::error::BuildError;
+use super::locks::lock_for;
 use super::setup_errors::require_success;
 use crate::build::cache::{BuildCache, CachedFile};
 use crate::build::glue::TranslationUnit;
@@ -67,12 +67,4 @@ fn compile<'a>(
     unit.write_into(directory.source_folder())?;
     require_success(&directory.compile(&unit.source.name)?, compiler)?;
     Ok(directory)
-}
-
-/// The lock that this process's threads hold while they make what `key` stands for. A class's
-/// submissions all need the same things, which only the first of them should make.
-pub(super) fn lock_for(key: &str) -> Arc<Mutex<()>> {
-    static LOCKS: Mutex<BTreeMap<String, Arc<Mutex<()>>>> = Mutex::new(BTreeMap::new());
-    let mut locks = LOCKS.lock().unwrap_or_else(PoisonError::into_inner);
-    locks.entry(key.into()).or_default().clone()
 }

@@ -11,7 +11,7 @@ use super::compiler::Compiler;
 use super::directory::BuildDirectory;
 use super::error::BuildError;
 use super::layout;
-use super::own_code::lock_for;
+use super::locks::lock_for;
 use super::unit::Unit;
 use crate::build::cache::{BuildCache, CachedFile};
 use crate::build::diagnosis::log;
