@@ -107,9 +107,11 @@ pub fn build_libraries_ahead(sources: &Sources, compiler: &Compiler, cache: &Bui
     let included = Vec::from_iter(headers.filter_map(|name| libraries::with_header(&name)));
     for (name, unit) in library_units() {
         let is_at_hand = |library: &&CudaLibrary| library.name == name && library.wheels.is_empty();
-        if included.iter().any(is_at_hand) && build_own_object(&unit, compiler, cache).is_err() {
+        if included.iter().any(is_at_hand)
+            && let Err(error) = build_own_object(&unit, compiler, cache)
+        {
             // The error comes again to a link that needs the shim.
-            tracing::debug!("cannot build the shim of {name} ahead");
+            tracing::debug!("cannot build the shim of {name} ahead: {error:?}");
         }
     }
 }

@@ -252,10 +252,15 @@ impl Screening<'_> {
             drop(core);
 
             let needs_search = self.needs_search(&preparation);
-            let twin = preparation.twin.take();
-            let mut own_search = needs_search.then_some(Search { index, twin });
-            if let Some(put_off) = own_search.take_if(|_| queue.is_near_its_end()) {
-                later.send(put_off).expect("the queue outlives the threads");
+            let mut own_search = None;
+            if needs_search {
+                let twin = preparation.twin.take();
+                let due = Search { index, twin };
+                if queue.is_near_its_end() {
+                    later.send(due).expect("the queue outlives the threads");
+                } else {
+                    own_search = Some(due);
+                }
             }
             work.examinations.push((index, self.run_cases(preparation)));
             if progress.send(()).is_err() {
@@ -264,11 +269,15 @@ impl Screening<'_> {
             if !needs_search {
                 (self.observer)(Event::StepDone);
             }
-            own_search.into_iter().for_each(&mut search);
+            if let Some(due) = own_search {
+                search(due);
+            }
         }
 
         drop(later);
-        iter::from_fn(|| queue.next_search()).for_each(search);
+        while let Some(due) = queue.next_search() {
+            search(due);
+        }
         work
     }
 
