@@ -1,6 +1,6 @@
 //! The runner's connection to one child process: it sends requests, and waits for their answers.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{BufReader, Write};
 use std::net::Shutdown;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use super::deadline::Deadline;
 use super::process::{StopError, WorkerProcess};
 use super::protocol::{self, ApiCall, CrashReport, Reply, Request};
+use super::reply_line::{self, ReplyLine};
 use crate::emulator::Notice;
 use crate::error::{Error, IoContext, Result};
 use crate::machine::process::Job;
@@ -27,7 +28,6 @@ const TIME_TO_END: Duration = Duration::from_secs(10);
 const TIME_TO_REPORT: Duration = Duration::from_secs(1);
 
 // A submission can write to the socket, so all that is read from it is bounded.
-const MAX_REPLY_BYTES: usize = 64 << 10;
 const MAX_NOTICES: usize = 256;
 const MAX_API_CALLS: usize = 256;
 const MAX_TRACE_RECORDS: usize = 1 << 20;
@@ -226,39 +226,24 @@ impl Connection {
         deadline: &mut Deadline,
         phase: WorkerPhase,
     ) -> Result<Option<Vec<u8>>, ProcessFault> {
-        let mut line = Vec::new();
-        loop {
-            let room = (MAX_REPLY_BYTES - line.len()) as u64;
-            let read = (&mut self.socket).take(room).read_until(b'\n', &mut line);
-            if deadline.has_passed() {
-                return Ok(None);
+        match reply_line::read(&mut self.socket, deadline, || self.process.has_ended()) {
+            ReplyLine::Whole(line) => Ok(Some(line)),
+            ReplyLine::Late => Ok(None),
+            ReplyLine::Unfinished if self.process.ends_within(TIME_TO_END) => {
+                let report = self.reports.crash.as_ref();
+                Err(self.process.cause_of_death(report, phase))
             }
-            match read {
-                Ok(_) if line.ends_with(b"\n") => return Ok(Some(line)),
-                Err(error) if is_timeout(&error) && !self.process.has_ended() => {}
-                _ => return Err(self.cause_of_unfinished_line(line.len(), phase)),
-            }
+            ReplyLine::Unfinished | ReplyLine::TooLong => Err(ProcessFault::GARBLED),
         }
     }
 
-    /// Says why no more of a line comes: it is too long, the worker has closed its socket and runs
-    /// on, or the worker has ended.
-    fn cause_of_unfinished_line(&mut self, bytes_read: usize, phase: WorkerPhase) -> ProcessFault {
-        if bytes_read < MAX_REPLY_BYTES && self.process.ends_within(TIME_TO_END) {
-            self.cause_of_death(phase)
-        } else {
-            ProcessFault::GARBLED
-        }
-    }
-
+    /// Takes in what a worker that has ended sent last, and says why it ended.
     fn cause_of_death(&mut self, phase: WorkerPhase) -> ProcessFault {
-        let report = self.reports.crash.as_ref();
-        self.process.cause_of_death(report, phase)
+        match self.receive(TIME_TO_REPORT, phase) {
+            Ok(_unasked_answer) => ProcessFault::GARBLED,
+            Err(cause) => cause,
+        }
     }
-}
-
-fn is_timeout(error: &io::Error) -> bool {
-    error.kind() == io::ErrorKind::WouldBlock
 }
 
 fn parse_reply(line: &[u8]) -> Result<Reply, ProcessFault> {

@@ -29,6 +29,7 @@ mod prespawned;
 mod process;
 mod programs;
 mod protocol;
+mod reply_line;
 mod setup;
 mod spot_check;
 mod startup;
