@@ -16,7 +16,8 @@ fn with_samples() -> Course {
 fn assert_mistake_is_found(result: &Value) {
     match result["task"].text() {
         "gelu_omp" => {
-            result.assert_wrong_values().in_case("n=100");
+            // Which case comes first depends on the values: it is one that shows the cause.
+            result.assert_wrong_values().saying("still 0 in the last");
         }
         "gelu_cuda" => {
             result
