@@ -1,6 +1,6 @@
 // The watcher: tells the runner of each launch and each failed CUDA call in a worker, through
 // CUPTI's callbacks, and of each failed call of a library, through redirects.h. Each report is one
-// line of JSON, an `ApiCall` of src/worker/protocol.rs.
+// line of JSON, an `ApiCall` of src/worker/protocol.rs. It can also withhold launches.
 //
 // It declares what it needs of CUDA and CUPTI itself, so it builds without a toolkit. No timed call
 // is watched.
@@ -10,11 +10,14 @@
 
 #include <atomic>
 #include <cstdint>
+#include <cstdlib>
 #include <mutex>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "redirects.h"
+#include "withholding.h"
 
 namespace {
 
@@ -29,10 +32,12 @@ struct Attribute {
     const char* name;
 };
 
+constexpr int static_shared_bytes = 1;
+
 constexpr Attribute kernel_attributes[] = {
     {4, "registers"},
     {0, "max_threads"},
-    {1, "static_shared_bytes"},
+    {static_shared_bytes, "static_shared_bytes"},
     {8, "max_dynamic_shared_bytes"},
     {3, "local_bytes"},
 };
@@ -40,12 +45,12 @@ constexpr Attribute kernel_attributes[] = {
 // `CUDA_ERROR_NOT_READY`, which answers a query and is no failure.
 constexpr int not_ready = 600;
 
-// The start of `CUpti_CallbackData`.
+// The start of `CUpti_CallbackData`. The driver acts on what a callback writes through its pointers.
 struct CallbackData {
     int has_returned;
     const char* function;
-    const void* parameters;
-    const int* status;
+    void* parameters;
+    int* status;
     const char* kernel_name;
 };
 
@@ -106,6 +111,9 @@ std::set<std::string> reported_failures;
 
 // Whether this thread is in the callback already. Its own questions to the driver come back there.
 thread_local bool is_reporting;
+
+// Whether the launch that this thread is making is withheld.
+thread_local bool is_withholding;
 
 struct ReportingScope {
     ReportingScope() { is_reporting = true; }
@@ -235,28 +243,42 @@ std::string json_launch(const CallbackData& call, const Launch& launch) {
 
 // ---- Reports
 
-// Adds the names of the files whose code made the call, and its return addresses in the submission.
-void add_callers(JsonItems& report) {
+// A return address, as an offset into the file at `path`.
+struct Frame {
+    std::string path;
+    size_t offset;
+};
+
+// This thread's callers, innermost first.
+std::vector<Frame> frames() {
     void* addresses[max_frames];
     const int depth = backtrace(addresses, max_frames);
 
+    std::vector<Frame> frames;
+    for (int frame = 0; frame < depth; ++frame) {
+        Dl_info found;
+        if (dladdr(addresses[frame], &found) && found.dli_fname) {
+            const char* start = static_cast<char*>(found.dli_fbase);
+            frames.push_back({found.dli_fname, size_t(static_cast<char*>(addresses[frame]) - start)});
+        }
+    }
+    return frames;
+}
+
+std::string file_name_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
+// Adds the names of the files whose code made the call, and its return addresses in the submission.
+void add_callers(JsonItems& report) {
     std::set<std::string> paths;
     JsonItems file_names;
     JsonItems trace;
-    for (int frame = 0; frame < depth; ++frame) {
-        Dl_info found;
-        if (!dladdr(addresses[frame], &found) || !found.dli_fname) {
-            continue;
+    for (const Frame& frame : frames()) {
+        if (frame.path == submission_path) {
+            trace.add(std::to_string(frame.offset));
         }
-        const std::string path = found.dli_fname;
-        if (path == submission_path) {
-            const char* start = static_cast<char*>(found.dli_fbase);
-            trace.add(std::to_string(static_cast<char*>(addresses[frame]) - start));
-        }
-        const bool is_new = paths.insert(path).second;
+        const bool is_new = paths.insert(frame.path).second;
         if (is_new) {
-            const std::string file_name = path.substr(path.rfind('/') + 1);
-            file_names.add(json_string(file_name.c_str()));
+            file_names.add(json_string(file_name_of(frame.path).c_str()));
         }
     }
     report.add("callers", file_names.as_array());
@@ -313,11 +335,62 @@ void send_report(const std::string& function, int status, const char* text,
     send(runner_socket, line.data(), line.size(), MSG_NOSIGNAL);
 }
 
+// ---- Withholding
+
+bool is_withheld(const CallbackData& call) {
+    const Launch launch = launch_in(call);
+    // Nobody knows what a graph holds.
+    if (!launch.grid) {
+        return true;
+    }
+    bool is_of_library = false;
+    for (const Frame& frame : frames()) {
+        is_of_library |= withholding::is_library(file_name_of(frame.path));
+    }
+    int static_bytes = 1;
+    get_attribute(launch.kernel, static_shared_bytes, &static_bytes);
+    return withholding::applies_to(is_of_library, launch.shared_bytes > 0 || static_bytes > 0);
+}
+
+// Takes the kernel or the graph out of a launch, so that the driver refuses it.
+void before_driver_call(const CallbackData& call) {
+    const std::string name = call.function;
+    const bool is_launch = starts_with(name, "cuLaunch") || starts_with(name, "cuGraphLaunch");
+    const ReportingScope scope;
+    if (is_launch && !contains(name, "HostFunc") && is_withheld(call)) {
+        const int position = starts_with(name, "cuLaunchKernelEx") ? 1 : 0;
+        static_cast<void**>(call.parameters)[position] = nullptr;
+        is_withholding = true;
+    }
+}
+
+// Hides that refusal from the submission.
+void after_withheld_launch(const CallbackData& call) {
+    is_withholding = false;
+    // This driver has run the kernel all the same, so a right answer would prove nothing.
+    if (*call.status == 0) {
+        std::abort();
+    }
+    *call.status = 0;
+}
+
 // CUPTI calls this before and after each function of the driver and the runtime.
 void on_callback(void*, int domain, uint32_t, const CallbackData* data) {
     const CallbackData& call = *data;
-    if (!is_in_call || is_reporting || !call.has_returned || !call.status) {
+    if (!is_in_call || is_reporting) {
         return;
+    }
+    if (!call.has_returned) {
+        if (domain == driver_api && withholding::is_on()) {
+            before_driver_call(call);
+        }
+        return;
+    }
+    if (!call.status) {
+        return;
+    }
+    if (is_withholding) {
+        return after_withheld_launch(call);
     }
     if (!is_worth_reporting(domain, call)) {
         return;

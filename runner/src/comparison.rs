@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::ledger::Hardware;
 use crate::outcome::Outcome;
 use crate::spec::{Case, Task};
-use crate::timing::{Ceilings, Floor, SampleSummary, Split};
+use crate::timing::{Ceilings, Floor, MOST_SHARE_OF_CEILING, SampleSummary, Split};
 use crate::verdict::Verdict;
 
 /// The times of one task's implementations, in each case that was asked for.
@@ -86,6 +86,11 @@ impl Measurement {
     /// The speed as a share of the highest that the machine allows, where 1 is all of it.
     pub fn share_of_ceiling(&self) -> f64 {
         self.floor.seconds / self.summary.median
+    }
+
+    /// Whether the time is further under the floor than the ceilings' own error explains.
+    pub fn is_under_floor(&self) -> bool {
+        self.share_of_ceiling() > MOST_SHARE_OF_CEILING
     }
 }
 

@@ -237,6 +237,25 @@ fn each_sample_finds_an_array_that_is_changed_in_place_as_it_first_was() {
 }
 
 #[test]
+fn a_time_under_the_floor_is_flagged() {
+    // The mock takes 2 ms for anything, and so for a copy of 32 MiB too.
+    for (bytes, is_flagged) in [("2^25", false), ("2^27", true)] {
+        let course = Course::with_spec(&format!("{SPLIT}bytes = '{bytes}'"));
+        course.write_variants("compiled", SPLIT_CU);
+        let printed = course
+            .runner_with_driver("bench task compiled --seconds 0.01 --output all.json")
+            .env("TMPDIR", course.outside(""))
+            .env("CUDA_EXAMPLE_MILLISECONDS", "2")
+            .succeeds()
+            .out;
+        assert_eq!(printed.contains("!400.0% memory"), is_flagged, "{printed}");
+        assert_eq!(printed.contains("or forges its time"), is_flagged);
+        let all: Value = course.read("all.json").parse().unwrap();
+        assert_eq!(all["measurements"][0]["under_floor"], is_flagged);
+    }
+}
+
+#[test]
 fn a_count_of_bytes_follows_each_cases_type() {
     let spec = read_in_package("specs/tuple_scan.toml") + "bytes = 'N * element_bytes'";
     let cases = &Course::with_spec(&spec).json("show task")["cases"];

@@ -58,6 +58,20 @@ fn a_submission_reads_no_private_file_even_under_a_folder_of_headers() {
 }
 
 #[test]
+fn with_namespaces_a_submission_cannot_tell_which_private_files_a_course_has() {
+    let course = Course::new();
+    let mut probe = Command::new("unshare");
+    probe.args(["--user", "--mount", "--net", "--ipc", "true"]);
+    let has_namespaces = probe.status().unwrap().success();
+
+    for path in &private_files(&course)[2..] {
+        let mut checker = course.variant_checker(SYSTEM_CALLS, "looks_for_a_file");
+        let outcome = checker.env(Variants::ARGUMENT, path).outcome();
+        assert_eq!(outcome["verdict"] == "passed", has_namespaces, "{path:?}");
+    }
+}
+
+#[test]
 fn a_compiler_reads_no_private_file() {
     let course = Course::new();
     let check = |source: &str| course.checker("scale.cpp", source).outcome();
@@ -183,9 +197,11 @@ fn each_limit_is_named_and_the_course_can_change_it() {
         course.configure(&format!("limits.{limit}"));
         checker.outcome()
     };
-    check_under("memory_mib = 256", "takes_400_mib")
-        .assert_found("run-failed", "memory-limit")
-        .saying("MiB of memory");
+    for variant in ["takes_400_mib", "opens_400_pipes"] {
+        check_under("memory_mib = 256", variant)
+            .assert_found("run-failed", "memory-limit")
+            .saying("MiB of memory");
+    }
     for variant in ["starts_processes", "starts_threads"] {
         check_under("processes = 16", variant)
             .assert_found("run-failed", "resource-limit")

@@ -9,6 +9,9 @@ use crate::support::{
     Course, Json, Run, SPLIT, SPLIT_CU, Text, Transcript, Variants, mock_gpu, read_in_package,
 };
 
+const NO_SHARING: (&str, &str) = ("CUDA_EXAMPLE_NO_SHARING", "1");
+const NO_WAITING: (&str, &str) = ("CUDA_EXAMPLE_NO_WAITING", "1");
+
 fn checker(course: &Course, variant: &str) -> Command {
     let mut checker = course.variant_checker(SPLIT_CU, variant);
     checker.envs(mock_gpu());
@@ -60,7 +63,7 @@ fn assert_each_fault_is_named(settings: &[(&str, &str)]) {
 fn each_fault_is_named_whichever_process_holds_the_memory() {
     insta::allow_duplicates! {
         assert_each_fault_is_named(&[]);
-        assert_each_fault_is_named(&[("CUDA_EXAMPLE_NO_SHARING", "1")]);
+        assert_each_fault_is_named(&[NO_SHARING]);
     }
 }
 
@@ -120,20 +123,78 @@ fn lines_pinned_in_l2_are_let_go_before_each_call() {
     check("pins_lines_in_l2").assert_passed();
 }
 
+/// A call that takes 50 ms, and whose stopwatch reads `scale` times that.
+fn scaling_its_stopwatch(course: &Course, scale: &str) -> Command {
+    let mut checker = checker(course, "scales_its_stopwatch");
+    checker.env(Variants::ARGUMENT, scale);
+    checker
+}
+
 #[test]
-fn a_time_that_the_device_claims_counts_only_if_the_runners_clock_allows_it() {
+fn a_time_that_the_worker_claims_counts_only_if_a_clock_outside_it_agrees() {
     let course = Course::with_spec(SPLIT);
-    let seconds_claiming = |milliseconds: &str| {
-        let mut checker = checker(&course, "sleeps");
-        checker
-            .env("CUDA_EXAMPLE_MILLISECONDS", milliseconds)
-            .outcome()["seconds"]
-            .number()
-    };
-    for milliseconds in ["0", "-1", "0.001", "40"] {
-        assert!(seconds_claiming(milliseconds) >= 0.05, "{milliseconds}");
+    for settings in [None, Some(NO_SHARING), Some(NO_WAITING)] {
+        let seconds = |scale| {
+            let mut checker = scaling_its_stopwatch(&course, scale);
+            checker.envs(settings).outcome()["seconds"].number()
+        };
+        // What a handover costs is measured on a mock that shares two cores with other tests.
+        assert!(seconds("0.4") >= 0.03, "{settings:?}");
+        assert!(seconds("100") >= 5.0, "{settings:?}");
     }
-    assert_eq!(seconds_claiming("8000"), 8.0);
+}
+
+#[test]
+fn a_time_in_which_the_output_cannot_have_been_written_breaks_a_rule() {
+    let course = Course::with_spec(
+        &SPLIT
+            .edited("5000", "'2^16'")
+            .edited("[tolerance]", "[tolerance]\nrelative = 1e-2"),
+    );
+    for settings in [None, Some(NO_SHARING)] {
+        let mut checker = scaling_its_stopwatch(&course, "1e-9");
+        // The mock keeps the memory of the process that measures the ceilings there.
+        checker.env("TMPDIR", course.outside(""));
+        let outcome = checker.envs(settings).outcome();
+        outcome
+            .assert_found("rule-broken", "rule")
+            .saying("which cannot be true");
+        outcome["seconds"].assert_null();
+    }
+}
+
+#[test]
+fn an_output_must_be_whole_when_the_worker_says_that_it_is_done() {
+    check("says_done_early")
+        .assert_found("rule-broken", "rule")
+        .saying("still changing");
+}
+
+#[test]
+fn the_results_and_the_doctor_say_how_close_the_bound_is_where_no_keeper_times_a_call() {
+    const NOTE: &str = "checked from outside the submission only to within 2";
+    let course = Course::with_spec(SPLIT);
+    course.write("course.toml", "tasks = ['task']");
+    course.write_variants("student-submissions/default/task/example_naive", SPLIT_CU);
+    let grade = |settings: Option<(&str, &str)>| {
+        let mut grade = course.runner_with_driver("grade --rounds 1 --retime");
+        grade.envs(settings).succeeds().out
+    };
+    // No real CUDA program runs on the mock.
+    let doctor = |settings: Option<(&str, &str)>| {
+        let mut doctor = course.runner_with_driver("doctor");
+        doctor.envs(settings).run().exited(3).out
+    };
+
+    grade(None).assert_lacks(NOTE);
+    doctor(None).assert_has("and times its calls");
+    for settings in [NO_SHARING, NO_WAITING] {
+        grade(Some(settings)).assert_has(NOTE);
+        course.read("results/README.md").assert_has(NOTE);
+        doctor(Some(settings)).assert_has("up to 2 ms too short");
+        let mut check = checker(&course, Variants::RIGHT);
+        assert_eq!(check.envs([settings]).outcome()["time_slack"], 0.002);
+    }
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Rules rest on what code does, never on its words.
 
 use crate::support::{
-    Course, Json, KERNELS, ON_GPU, Run, SCALE, Transcript, Variants, scale_cu, scale_for_cuda,
+    Course, Json, KERNELS, ON_GPU, Run, SCALE, Text, Transcript, Variants, scale_cu, scale_for_cuda,
 };
 
 const CUBLAS: Variants = Variants {
@@ -39,18 +39,39 @@ fn check_cuda_rules(device: &str, transcript: &mut Transcript) {
     check(rules, KERNELS, "on_the_host_when_large")
         .assert_found("rule-broken", "rule")
         .saying("kept at a smaller size");
+    for name in ["beside_an_empty_kernel", "ignores_its_kernel_when_large"] {
+        check(rules, KERNELS, name)
+            .assert_found("rule-broken", "rule")
+            .saying("still right when no kernel runs");
+    }
+    check(rules, CUBLAS, "beside_a_kernel_on_the_side")
+        .assert_found("rule-broken", "rule")
+        .saying("still right when no kernel runs");
 
     let rules = "require = ['shared-memory']";
     check(rules, KERNELS, "uses_shared_memory").assert_passed();
     check(rules, KERNELS, Variants::RIGHT)
         .assert_found("rule-broken", "rule")
         .saying("no kernel that was launched has any");
+    for name in [
+        "only_asks_for_shared_memory",
+        "ignores_its_shared_memory",
+        "uses_shared_memory_on_the_side",
+    ] {
+        check(rules, KERNELS, name)
+            .assert_found("rule-broken", "rule")
+            .saying("does none of the work");
+    }
 
     let rules = "require = ['cublas']";
     check(rules, CUBLAS, Variants::RIGHT).assert_passed();
     check(rules, CUBLAS, "only_makes_a_handle")
         .assert_found("rule-broken", "rule")
         .saying("nothing was computed");
+    check(rules, CUBLAS, "beside_a_kernel_on_the_side").assert_passed();
+    check(rules, CUBLAS, "multiplies_on_the_side")
+        .assert_found("rule-broken", "rule")
+        .saying("still right when its calls do nothing");
 
     let rules = "forbid = ['cublas']";
     check(rules, KERNELS, "mentions_cublas").assert_passed();
@@ -83,10 +104,36 @@ fn rules_hold_on_a_gpu() {
 }
 
 #[test]
+fn a_kernel_must_do_the_work_in_cases_that_earn_points_though_the_benchmark_fails() {
+    let course = Course::new();
+    let spec = scale_for_cuda().replacen("[[cases]]", "[[cases]]\npoints = 3", 1);
+    course.set_spec(&format!("{spec}[rules]\nrequire = ['kernel-launch']"));
+    let outcome = course.emulate_variant(KERNELS, "beside_an_empty_kernel_until_wrong");
+    outcome
+        .to_string()
+        .assert_has("still right when no kernel runs");
+    assert_eq!(outcome["points"], 0.0);
+}
+
+#[test]
+fn an_answer_that_unwritten_memory_holds_is_not_held_against_a_kernel() {
+    let course = Course::new();
+    let spec = scale_for_cuda().edited("uniform = [1.0, 2.0]", "formula = 'x[i] = 0'");
+    course.set_spec(&format!("{spec}[rules]\nrequire = ['kernel-launch']"));
+    course
+        .emulate_variant(KERNELS, Variants::RIGHT)
+        .assert_passed();
+}
+
+#[test]
 fn openmp_must_be_entered_not_mentioned() {
     let course = Course::new();
     course.set_spec(&format!("{SCALE}[rules]\nrequire = ['openmp']"));
-    for variant in ["only_asks_for_threads", Variants::RIGHT] {
+    for variant in [
+        "only_asks_for_threads",
+        "shares_outside_a_region",
+        Variants::RIGHT,
+    ] {
         let outcome = course.check_variant(OPENMP, variant);
         outcome
             .assert_found("rule-broken", "rule")

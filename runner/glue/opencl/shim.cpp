@@ -12,6 +12,7 @@
 #include <sstream>
 
 #include "journal.h"
+#include "withholding.h"
 
 // The loader's own function of this name. It is looked up once.
 #define LOADER(name)                                                             \
@@ -318,6 +319,9 @@ cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t bytes, const void*
 cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
                               const size_t* offset, const size_t* global, const size_t* local,
                               cl_uint waits, const cl_event* wait_list, cl_event* event) {
+    if (withholding::is_on() && withholding::applies_to(false, has_local_memory(queue, kernel))) {
+        return LOADER(clEnqueueMarkerWithWaitList)(queue, waits, wait_list, event);
+    }
     const size_t known_dimensions = std::min<size_t>(dimensions, 3);
     // A dry run launches only what is left over beside whole work-groups. That is no work-item at
     // all, unless the launch is one that OpenCL refuses.

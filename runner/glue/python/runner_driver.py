@@ -7,10 +7,12 @@ from __future__ import annotations
 
 import ctypes
 import mmap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from ctypes import byref, c_char_p, c_float, c_int, c_size_t, c_uint64, c_void_p
 from typing import NamedTuple, TypedDict
+
+from runner_mailbox import DELIVERED, FLUSHING, READY, Mailbox
 
 # From cuda.h.
 CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE = 38
@@ -196,21 +198,40 @@ class Stopwatch:
 
     def start(self) -> None:
         """Wakes the device, waits until it is idle, and starts the time."""
-        # The first launch after a stop is slow: it has to win the GPU back from another process.
-        self.driver.call("cuMemsetD8_v2", self.scratch, 0, c_size_t(1))
-        self.driver.call("cuCtxSynchronize")
+        self._wake_device()
         self.driver.call("cuEventRecord", self.started, DEFAULT_STREAM)
 
-    def stop(self) -> float:
-        """Waits for all work, and returns the seconds since the start."""
-        # An event alone would not wait for a non-blocking stream.
-        self.driver.call("cuCtxSynchronize")
-        return self.stop_after_default_stream()
+    def start_after_delivery(self, mailbox: Mailbox, warm_up: Callable[[], None]) -> None:
+        """Lets the keeper deliver the inputs, and starts the time as soon as this process has the GPU back."""
+        # Whatever is slow only the first time happens before the keeper's clock runs.
+        warm_up()
+        self.start()
+        self.read()
+        mailbox.raise_flag(READY)
 
-    def stop_after_default_stream(self) -> float:
+        mailbox.wait_for(FLUSHING)
+        warm_up()
+        self._wake_device()
+        # The keeper's time slice may have run out before its work did.
+        if not mailbox.is_raised(DELIVERED):
+            mailbox.wait_for(DELIVERED)
+            warm_up()
+            self._wake_device()
+        self.driver.call("cuEventRecord", self.started, DEFAULT_STREAM)
+
+    def wait(self) -> None:
+        """Waits for the work on all streams. An event alone would miss a non-blocking stream."""
+        self.driver.call("cuCtxSynchronize")
+
+    def read(self) -> float:
         """Returns the seconds from the start to the end of what the default stream now holds."""
         milliseconds = c_float()
         self.driver.call("cuEventRecord", self.stopped, DEFAULT_STREAM)
         self.driver.call("cuEventSynchronize", self.stopped)
         self.driver.call("cuEventElapsedTime", byref(milliseconds), self.started, self.stopped)
         return milliseconds.value / 1000
+
+    def _wake_device(self) -> None:
+        """The first launch after a stop is slow: it has to win the GPU back from another process."""
+        self.driver.call("cuMemsetD8_v2", self.scratch, 0, c_size_t(1))
+        self.wait()

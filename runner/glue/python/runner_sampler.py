@@ -93,7 +93,7 @@ class LaunchGate:
         work()
         call("cuCtxRecordEvent", context, self.joined)
         call("cuStreamWaitEvent", DEFAULT_STREAM, self.joined, CU_EVENT_WAIT_DEFAULT)
-        return stopwatch.stop_after_default_stream()
+        return stopwatch.read()
 
 
 class DeviceSampler:
@@ -117,4 +117,5 @@ class DeviceSampler:
             return self.gate.time(self.stopwatch, work)
         self.stopwatch.start()
         work()
-        return self.stopwatch.stop()
+        self.stopwatch.wait()
+        return self.stopwatch.read()

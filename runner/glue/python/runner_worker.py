@@ -23,8 +23,10 @@ from typing import Any, NamedTuple, NoReturn
 
 from runner_arrays import DeviceTensors, HostArrays, Parameter, WrongResultTypeError, room_for_scalar, split_results
 from runner_driver import Driver, DriverError, Span, StagedMemory, Stopwatch
+from runner_mailbox import DONE, Mailbox
 from runner_renames import allow_moves_between_folders
 from runner_sampler import DeviceSampler, HostSampler
+from runner_seccomp import LateFilter, apply_to_all_threads
 
 # A variant of `Reply` in the protocol: its name, or its name with its fields.
 Reply = str | dict[str, object]
@@ -171,6 +173,7 @@ class Worker:
     driver: Driver
     arena: StagedMemory
     arrays: HostArrays | DeviceTensors
+    mailbox: Mailbox
     watcher: ctypes.CDLL
     function: Callable[..., object]
     sampler: HostSampler | DeviceSampler
@@ -233,6 +236,19 @@ class Worker:
         self.separate_addresses.update(self.arena.separate_addresses)
         return {"ArraysSeparated": {"addresses": addresses}}
 
+    def create_mailbox(self) -> Reply:
+        self.mailbox = Mailbox()
+        return {"MailboxCreated": {"descriptor": self.mailbox.descriptor}}
+
+    def rehearse(self) -> Reply:
+        """Takes a handover just as a call does."""
+        assert self.stopwatch and isinstance(self.arrays, DeviceTensors)
+        self.stopwatch.start_after_delivery(self.mailbox, self.arrays.warm_up)
+        self.arrays.warm_up()
+        self.stopwatch.wait()
+        self.mailbox.raise_flag(DONE)
+        return {"Rehearsed": self.stopwatch.read()}
+
     def upload(self, spans: list[Span]) -> Reply:
         self.arena.upload(spans)
         return "Done"
@@ -268,6 +284,13 @@ class Worker:
             return {"Unable": f"{sys.executable} cannot use {package}: {error}"}
         return "Done"
 
+    def confine(self, filter: LateFilter) -> Reply:
+        try:
+            apply_to_all_threads(filter)
+        except OSError as error:
+            return {"Unable": str(error)}
+        return "Done"
+
     def load(self, path: str, function: str, parameters: int) -> Reply:
         module = unloaded_module(path)
         assert module.__spec__ and module.__spec__.loader
@@ -291,22 +314,34 @@ class Worker:
         self.returned = returned
         return {"Prepared": {"addresses": [argument.address for argument in prepared]}}
 
-    def call(self, token: int) -> Reply:
+    def call(self, token: int, is_handed_over: bool) -> Reply:
         """Makes the prepared call. The runner's clock runs for all of this."""
         arguments = [read() for read in self.argument_readers]
         if self.stopwatch and isinstance(self.arrays, DeviceTensors):
-            self.arrays.warm_up()
-            self.stopwatch.start()
+            if is_handed_over:
+                self.stopwatch.start_after_delivery(self.mailbox, self.arrays.warm_up)
+            else:
+                self.arrays.warm_up()
+                self.stopwatch.start()
 
         if self.is_profiled:
             self.driver.call_in_each_context("cuProfilerStart")
         result = self._run(arguments)
         if self.is_profiled:
             self.driver.call_in_each_context("cuProfilerStop")
-        seconds = self.stopwatch.stop() if self.stopwatch else None
+
+        seconds = None
+        if self.stopwatch:
+            self.stopwatch.wait()
+            if is_handed_over and not self.returned:
+                self.mailbox.raise_flag(DONE)
+            seconds = self.stopwatch.read()
 
         values = split_results(result, self.returned)
         arrays = [self.arrays.result(value, parameter) for value, parameter in zip(values, self.returned, strict=True)]
+        # What the function returned is in the arena only now.
+        if is_handed_over:
+            self.mailbox.raise_flag(DONE)
         return {"Returned": {"token": token, "arrays": arrays, "device_seconds": seconds}}
 
     def begin_sampling(self, restored: list[Span]) -> Reply:

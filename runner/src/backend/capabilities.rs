@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::oclgrind::OclgrindSettings;
 use crate::card::Card;
-use crate::emulator::EmulatorSettings;
+use crate::emulator::{EmulatorSettings, Leniency, Withheld};
 use crate::error::{Error, Result};
 use crate::gpu::{self, Gpu};
 use crate::machine::bandwidth;
@@ -66,6 +66,27 @@ impl Backend {
             Self::Cpu | Self::Gpu(_) => {}
         }
         backend
+    }
+
+    /// The same backend for calls with something withheld, if it can make them. `thing` is what the
+    /// emulator would withhold.
+    pub fn withholding(&self, thing: Option<Withheld>) -> Option<Self> {
+        let mut backend = self.clone();
+        match &mut backend {
+            Self::Gpu(_) => {}
+            Self::Emulator(settings) => {
+                settings.withheld = Some(thing?);
+                settings.samples = true;
+                // Memory is left unwritten through no fault of the code's.
+                settings.leniency = Leniency::Lenient;
+            }
+            // It would be too slow for any kernel that is left.
+            Self::Oclgrind(settings) if thing == Some(Withheld::Kernels) => {
+                settings.finds_hazards = false;
+            }
+            Self::Cpu | Self::Oclgrind(_) => return None,
+        }
+        Some(backend)
     }
 
     /// How an outcome names this backend.

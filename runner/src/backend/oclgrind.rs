@@ -26,6 +26,8 @@ pub struct OclgrindSettings {
     pub card: Card,
     /// Make a dry run, which checks each launch and copy and carries none out.
     pub is_dry: bool,
+    /// Whether races and uninitialised values are looked for, which takes much memory.
+    pub finds_hazards: bool,
     /// Whether an overrun or a race is only a warning.
     pub forgives_hazards: bool,
 }
@@ -45,6 +47,7 @@ impl OclgrindSettings {
             driver,
             card,
             is_dry: false,
+            finds_hazards: true,
             forgives_hazards: hazards == HazardPolicy::Warn,
         }
     }

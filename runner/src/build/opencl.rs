@@ -16,6 +16,7 @@ use crate::{hash, sandbox};
 
 const SHIM_SOURCE: &str = include_str!("../../glue/opencl/shim.cpp");
 const JOURNAL_HEADER: &str = include_str!("../../glue/opencl/journal.h");
+const WITHHOLDING_HEADER: &str = include_str!("../../glue/withholding.h");
 const OLD_BINDINGS: &str = include_str!("../../glue/opencl/cl.hpp");
 
 const LOADER_FILE: &str = "libOpenCL.so.1";
@@ -44,7 +45,10 @@ impl OpenClLibraries {
 
         let unit = TranslationUnit {
             source: TextFile::new("runner_opencl.cpp", SHIM_SOURCE),
-            headers: vec![TextFile::new("journal.h", JOURNAL_HEADER)],
+            headers: vec![
+                TextFile::new("journal.h", JOURNAL_HEADER),
+                TextFile::new("withholding.h", WITHHOLDING_HEADER),
+            ],
         };
         match build_own_library(&unit, &compiler) {
             Ok(shim) => Ok(Self { loader, shim }),

@@ -64,10 +64,10 @@ impl WatcherKind {
         match self {
             Self::Launches => TranslationUnit {
                 source: TextFile::new(name, include_str!("../../glue/watcher.cpp")),
-                headers: vec![TextFile::new(
-                    "redirects.h",
-                    include_str!("../../glue/redirects.h"),
-                )],
+                headers: vec![
+                    TextFile::new("redirects.h", include_str!("../../glue/redirects.h")),
+                    TextFile::new("withholding.h", include_str!("../../glue/withholding.h")),
+                ],
             },
             Self::Time => TranslationUnit::alone(name, include_str!("../../glue/tracer.cpp")),
         }

@@ -40,5 +40,5 @@ pub use notice::{
     BlockCoverage, CallSummary, FeaturesUsed, LocatedFault, Notice, STEPS_BETWEEN_HEARTBEATS,
 };
 pub use runtime::{ArenaArray, EmulatedArena, begin_call, finish_call, reserve_arena, start};
-pub use settings::{EmulatorSettings, Leniency};
+pub use settings::{EmulatorSettings, Leniency, Withheld};
 pub use symbols::source_name;

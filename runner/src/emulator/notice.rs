@@ -94,6 +94,8 @@ pub struct FeaturesUsed {
     pub kernel: bool,
     /// A kernel that it launched has shared memory.
     pub shared_memory: bool,
+    /// A kernel that it launched names a variable in shared memory.
+    pub shared_variable: bool,
     /// The call had cuBLAS compute something.
     pub blas: bool,
     /// The call had cuFFT transform something.

@@ -26,6 +26,23 @@ pub struct EmulatorSettings {
     pub leniency: Leniency,
     /// The most cores to use. It changes no finding.
     pub most_cores: usize,
+    /// What seems to work, and does nothing.
+    pub withheld: Option<Withheld>,
+}
+
+/// What the emulator can withhold from a submission.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+pub enum Withheld {
+    /// A launch is checked, and no block runs.
+    Kernels,
+    /// Shared memory forgets all that is stored in it.
+    SharedMemory,
+    /// cuBLAS computes nothing.
+    Blas,
+    /// cuFFT transforms nothing.
+    Fft,
+    /// cuRAND's host API makes no numbers.
+    Random,
 }
 
 /// What the emulator does about hazards.
@@ -53,6 +70,7 @@ impl EmulatorSettings {
             forgives_hazards: false,
             leniency: Leniency::Strict,
             most_cores: usize::MAX,
+            withheld: None,
         }
     }
 
@@ -61,6 +79,12 @@ impl EmulatorSettings {
         static CORES: LazyLock<usize> =
             LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
         self.most_cores.min(*CORES)
+    }
+
+    /// Whether `thing` is withheld.
+    #[inline(always)]
+    pub(super) fn withholds(&self, thing: Withheld) -> bool {
+        self.withheld == Some(thing)
     }
 
     /// Whether hazards are looked for.

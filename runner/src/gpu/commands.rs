@@ -1,5 +1,6 @@
 //! The runner's side of the hidden commands that load the driver for it in a child process.
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
@@ -74,10 +75,15 @@ pub fn hold_open() -> Option<ProcessGroup> {
     }
 }
 
-/// Measures how fast the GPU copies and computes.
+/// How fast the GPU copies and computes. It is measured once.
 pub fn ceilings() -> Result<Ceilings> {
+    static MEASURED: OnceLock<Ceilings> = OnceLock::new();
+
+    if let Some(&ceilings) = MEASURED.get() {
+        return Ok(ceilings);
+    }
     match run::<Result<Ceilings, String>>(CEILINGS_COMMAND)? {
-        CommandResult::Answered(Ok(ceilings)) => Ok(ceilings),
+        CommandResult::Answered(Ok(ceilings)) => Ok(*MEASURED.get_or_init(|| ceilings)),
         CommandResult::Answered(Err(reason)) | CommandResult::NoAnswer(reason) => {
             Err(Error::machine(
                 format!("cannot measure the GPU's ceilings: {reason}"),

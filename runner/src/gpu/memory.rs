@@ -9,6 +9,9 @@ use cudarc::driver::{DriverError, result};
 use super::driver;
 use crate::array::{Array, ElementType};
 
+/// The driver packs smaller allocations into one block, and shares a block as a whole.
+const BLOCK_BYTES: usize = 2 << 20;
+
 /// Allocates device memory that is held until the process ends.
 pub(super) fn allocate(bytes: usize) -> Result<CUdeviceptr, DriverError> {
     // SAFETY: the memory is uninitialised, but only the driver ever reads or writes it.
@@ -25,8 +28,9 @@ pub struct StagedMemory {
 }
 
 impl StagedMemory {
-    /// Allocates `bytes` on the device and on the host, until the process ends.
+    /// Allocates at least `bytes` on the device and on the host, until the process ends.
     pub fn allocate(bytes: usize) -> Result<Self, DriverError> {
+        let bytes = bytes.next_multiple_of(BLOCK_BYTES);
         let address = allocate(bytes)?;
         let flush = L2Flush::new()?;
         Ok(Self {
@@ -40,6 +44,20 @@ impl StagedMemory {
     /// The address of the memory on the device.
     pub fn device_address(&self) -> CUdeviceptr {
         self.address
+    }
+
+    /// The size of the memory.
+    pub(super) fn bytes(&self) -> usize {
+        self.staging.bytes().len()
+    }
+
+    pub(super) fn l2_flush(&self) -> &L2Flush {
+        &self.flush
+    }
+
+    /// A part of the staging copy.
+    pub(super) fn staged_mut(&mut self, span: Range<usize>) -> &mut [u8] {
+        &mut self.staging.bytes_mut()[span]
     }
 
     /// The address of the staging copy, for the runner to write to.
@@ -79,6 +97,16 @@ impl StagedMemory {
         result::ctx::synchronize()
     }
 
+    /// Copies these parts of the staging copy to other memory of the same size, at `twin`.
+    pub fn upload_to(&self, twin: CUdeviceptr, spans: &[Range<usize>]) -> Result<(), DriverError> {
+        for span in spans {
+            let source = &self.staging.bytes()[span.clone()];
+            // SAFETY: the driver checks the device's addresses.
+            unsafe { result::memcpy_htod_sync(twin + span.start as u64, source) }?;
+        }
+        Ok(())
+    }
+
     /// Copies these parts from the device to the staging copy.
     pub fn download(&mut self, spans: &[Range<usize>]) -> Result<(), DriverError> {
         for span in spans {
@@ -114,13 +142,14 @@ pub fn open_shared(handle: &[u8]) -> Result<CUdeviceptr, DriverError> {
 
 /// Empties the L2 cache, by writing over memory of twice its size.
 pub(super) struct L2Flush {
-    address: CUdeviceptr,
-    bytes: usize,
+    pub address: CUdeviceptr,
+    pub bytes: usize,
 }
 
 impl L2Flush {
     pub fn new() -> Result<Self, DriverError> {
-        let bytes = 2 * driver::properties()?.l2_bytes.max(1) as usize;
+        let l2_bytes = driver::properties()?.l2_bytes.max(1) as usize;
+        let bytes = (2 * l2_bytes).next_multiple_of(BLOCK_BYTES);
         let address = allocate(bytes)?;
         Ok(Self { address, bytes })
     }

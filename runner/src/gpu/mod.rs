@@ -8,10 +8,13 @@ pub mod ceilings;
 mod commands;
 mod description;
 pub mod driver;
+pub mod handover;
+pub mod mailbox;
 pub mod memory;
 pub mod opencl;
 mod presence;
 pub mod sampler;
+pub mod spots;
 pub mod stopwatch;
 
 pub use commands::{

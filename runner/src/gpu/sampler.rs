@@ -61,7 +61,8 @@ impl DeviceSampler {
         }
         self.stopwatch.start()?;
         let result = work();
-        let seconds = self.stopwatch.stop()?;
+        self.stopwatch.wait()?;
+        let seconds = self.stopwatch.read()?;
         Ok(Timed { seconds, result })
     }
 }
@@ -145,7 +146,7 @@ impl LaunchGate {
             (self.all_streams_record)(context, self.joined).result()?;
             result::stream::wait_event(result::stream::null(), self.joined, flags)?;
         }
-        let seconds = stopwatch.stop_after_default_stream()?;
+        let seconds = stopwatch.read()?;
         Ok(Timed { seconds, result })
     }
 }

@@ -3,6 +3,7 @@
 use cudarc::driver::sys::{CUdeviceptr, CUevent, CUevent_flags};
 use cudarc::driver::{DriverError, result};
 
+use super::mailbox::{Flag, Mailbox};
 use super::memory;
 
 /// A pair of CUDA events on the default stream.
@@ -25,19 +26,58 @@ impl Stopwatch {
 
     /// Wakes the device, waits until it is idle, and starts the time.
     pub fn start(&self) -> Result<(), DriverError> {
-        // The first launch after a stop is slow: it has to win the GPU back from another process.
-        // SAFETY: the byte is this stopwatch's own.
-        unsafe { result::memset_d8_sync(self.scratch, 0, 1) }?;
-        result::ctx::synchronize()?;
+        self.wake_device()?;
         self.record_start()?;
         Ok(())
     }
 
-    /// Waits for all work, and returns the seconds since the start. An event alone would not wait
-    /// for a non-blocking stream, so the whole context is waited for first.
-    pub fn stop(&self) -> Result<f64, DriverError> {
-        result::ctx::synchronize()?;
-        self.stop_after_default_stream()
+    /// Lets the keeper deliver the inputs, and starts the time as soon as this process has the GPU
+    /// back. `warm_up` launches a kernel that does nothing.
+    pub fn start_after_delivery(
+        &self,
+        mailbox: &Mailbox,
+        warm_up: impl Fn(),
+    ) -> Result<(), DriverError> {
+        let wake = || {
+            warm_up();
+            self.wake_device()
+        };
+        // Whatever is slow only the first time happens before the keeper's clock runs.
+        warm_up();
+        self.start()?;
+        self.read()?;
+        mailbox.raise(Flag::Ready);
+
+        mailbox.wait_for(Flag::Flushing);
+        wake()?;
+        // The keeper's time slice may have run out before its work did.
+        if !mailbox.is_raised(Flag::Delivered) {
+            mailbox.wait_for(Flag::Delivered);
+            wake()?;
+        }
+        self.record_start()?;
+        Ok(())
+    }
+
+    /// Queues the least work that there is.
+    pub fn touch_device(&self) -> Result<(), DriverError> {
+        // SAFETY: the byte is this stopwatch's own.
+        unsafe { result::memset_d8_sync(self.scratch, 0, 1) }
+    }
+
+    /// Waits for the work on all streams. An event alone would miss a non-blocking stream.
+    pub fn wait(&self) -> Result<(), DriverError> {
+        result::ctx::synchronize()
+    }
+
+    /// Returns the seconds from the start to the end of what the default stream now holds.
+    pub fn read(&self) -> Result<f64, DriverError> {
+        // SAFETY: the event is this stopwatch's own.
+        unsafe {
+            result::event::record(self.stopped, result::stream::null())?;
+            result::event::synchronize(self.stopped)?;
+        }
+        seconds_between(self.started, self.stopped)
     }
 
     /// Has the time start when the default stream gets this far, and returns that event.
@@ -47,14 +87,16 @@ impl Stopwatch {
         Ok(self.started)
     }
 
-    /// Returns the seconds from the start to the end of what the default stream now holds.
-    pub(super) fn stop_after_default_stream(&self) -> Result<f64, DriverError> {
-        // SAFETY: the events are this stopwatch's own.
-        let milliseconds = unsafe {
-            result::event::record(self.stopped, result::stream::null())?;
-            result::event::synchronize(self.stopped)?;
-            result::event::elapsed(self.started, self.stopped)?
-        };
-        Ok(f64::from(milliseconds) / 1000.0)
+    /// The first launch after a stop is slow: it has to win the GPU back from another process.
+    fn wake_device(&self) -> Result<(), DriverError> {
+        self.touch_device()?;
+        self.wait()
     }
+}
+
+/// The time between two events that have happened.
+pub(super) fn seconds_between(first: CUevent, second: CUevent) -> Result<f64, DriverError> {
+    // SAFETY: the driver checks the events.
+    let milliseconds = unsafe { result::event::elapsed(first, second) }?;
+    Ok(f64::from(milliseconds) / 1000.0)
 }

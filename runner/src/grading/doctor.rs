@@ -15,8 +15,8 @@ use crate::machine::{capacity, folders};
 use crate::outcome::{Finding, Halt};
 use crate::report::faults::describe;
 use crate::spec::Task;
-use crate::timing::CALLS_IN_A_ROUND;
-use crate::worker::arena;
+use crate::timing::{CALLS_IN_A_ROUND, SLACK_WITHOUT_KEEPER};
+use crate::worker::arena::{self, KeeperSupport};
 
 /// The state of one part of the machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -258,14 +258,29 @@ impl Doctor<'_> {
     fn keeper(&self) -> Result<String> {
         let task = toolchain::trial_task()?;
         let sandbox = self.context.preparer.confinement(&task)?.sandbox;
-        if arena::keeper_works(&sandbox).map_err(error_of_halt)? {
-            return Ok("a second process holds a submission's device memory".into());
-        }
+        let slack = SLACK_WITHOUT_KEEPER * 1e3;
+        let message = match arena::try_keeper(&sandbox).map_err(error_of_halt)? {
+            KeeperSupport::Clock { overhead } => {
+                return Ok(format!(
+                    "a second process holds a submission's device memory and times its calls, \
+                     less {:.0} µs for handing the GPU over",
+                    overhead * 1e6
+                ));
+            }
+            KeeperSupport::Memory => format!(
+                "a second process holds a submission's device memory, but cannot time its calls: \
+                 a forged time can be up to {slack} ms too short"
+            ),
+            KeeperSupport::None => format!(
+                "the driver cannot share device memory between processes, so a submission's own \
+                 process holds it: a forged time can be up to {slack} ms too short, and code that \
+                 takes over the copies can get down to the floor of the memory's speed"
+            ),
+        };
         Err(Error::machine(
-            "the driver cannot share device memory between processes, \
-             so a submission's own process holds it",
-            "verdicts are the same, but hostile code could start early: \
-             rank on a GPU in the default compute mode, outside WSL2",
+            message,
+            "verdicts and honest times are the same: rank on a GPU in the default compute mode, \
+             outside WSL2, and see the cause with `--verbose`",
         ))
     }
 

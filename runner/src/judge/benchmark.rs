@@ -6,6 +6,7 @@ use super::emulation::obstacle_to_sample;
 use super::fixed_data::{FixedDataRound, WarmUp, has_fixed_data};
 use super::observations::Observations;
 use super::program::Program;
+use super::round_times::{self, TimedRound};
 use super::test_data::{TestData, memory_for};
 use super::watched_run::WatchedRun;
 use crate::answer::CallData;
@@ -48,7 +49,7 @@ pub fn config_for_round(
     if observations.needs_watched_benchmark(task, program) && !program.entry().form.on_device() {
         program.watched_config()
     } else {
-        program.config().clone()
+        program.config().clone().for_ranked_calls()
     }
 }
 
@@ -119,7 +120,7 @@ impl<'a> Benchmark<'a> {
         ran.map(drop)
     }
 
-    /// Has a fresh process make `calls` calls, and returns the seconds of each, the warm-up first.
+    /// Has a fresh process make `calls` calls, and returns their times.
     ///
     /// `next` is what the worker of the round that follows is started with. It is started in `pool`
     /// during this round's warm-up.
@@ -128,7 +129,7 @@ impl<'a> Benchmark<'a> {
         calls: usize,
         pool: &mut WorkerPool,
         next: Option<&WorkerConfig>,
-    ) -> Result<Vec<f64>, Halt> {
+    ) -> Result<TimedRound, Halt> {
         match self.try_round(calls, pool, next) {
             Err(halt) if may_be_transient(&halt) => {
                 let name = self.program.name();
@@ -159,7 +160,7 @@ impl<'a> Benchmark<'a> {
         calls: usize,
         pool: &mut WorkerPool,
         next: Option<&WorkerConfig>,
-    ) -> Result<Vec<f64>, Halt> {
+    ) -> Result<TimedRound, Halt> {
         let program = self.program;
         let task = self.test_data.task();
         let needs_watching = self.observations.needs_watched_benchmark(task, program);
@@ -188,15 +189,15 @@ impl<'a> Benchmark<'a> {
             observations: self.observations,
             case: self.case,
         };
-        let seconds = timed.map_err(|failure| watched.cause_of(failure, &data))?;
+        let round = timed.map_err(|failure| watched.cause_of(failure, &data))?;
         if needs_watched_run && let Some(finding) = watched.run(&data[..1]) {
             return Err(finding.into());
         }
-        Ok(seconds)
+        Ok(round)
     }
 
     /// The outer error is from before any call was made.
-    fn time_in_own_processes(&mut self, data: &[CallData]) -> Result<Result<Vec<f64>, Halt>> {
+    fn time_in_own_processes(&mut self, data: &[CallData]) -> Result<Result<TimedRound, Halt>> {
         let mut round = FixedDataRound {
             program: self.program,
             test_data: self.test_data,
@@ -209,7 +210,11 @@ impl<'a> Benchmark<'a> {
     }
 
     /// The caller must have the machine to itself.
-    fn timed_calls(&mut self, data: &[CallData], workers: RoundWorkers) -> Result<Vec<f64>, Halt> {
+    fn timed_calls(
+        &mut self,
+        data: &[CallData],
+        workers: RoundWorkers,
+    ) -> Result<TimedRound, Halt> {
         let case = self.case;
         let config = config_for_round(self.test_data.task(), self.program, self.observations);
         let prespawned = match workers.prespawned {
@@ -224,13 +229,13 @@ impl<'a> Benchmark<'a> {
             .with_prespawned(Some(prespawned));
         let warmed_up = warm_up.run(case, &data[..1]);
         workers.pool.wait_until_idle();
-        let mut seconds = warmed_up?;
+        let mut times = warmed_up?;
 
         let worker = warm_up.into_worker();
         let worker = worker.map(Worker::stop_watching).transpose()?;
         let mut timed =
             CallRunner::new(self.program, self.test_data, self.observations).with_worker(worker);
-        seconds.extend(timed.run_from(1, case, data)?);
+        times.extend(timed.run_from(1, case, data)?);
 
         let mut worker = timed.into_worker();
         // A script's folder is about to be restored, so its worker must be gone by then.
@@ -238,6 +243,6 @@ impl<'a> Benchmark<'a> {
             worker = None;
         }
         workers.pool.retire(worker, workers.next);
-        Ok(seconds)
+        round_times::settle(self.program, case, &times)
     }
 }

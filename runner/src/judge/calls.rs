@@ -13,6 +13,7 @@ use crate::error::Result;
 use crate::outcome::faults::judge::JudgeRemark;
 use crate::outcome::{Finding, Halt, Kind};
 use crate::spec::{Case, CaseRole};
+use crate::timing::CallTime;
 use crate::worker::{PrespawnedWorker, Worker};
 
 /// Makes checked calls of one program. It keeps its worker from one run to the next while all is
@@ -31,7 +32,7 @@ pub(super) struct CallRunner<'a> {
 /// One call, before anything that observed it has been heard.
 struct MadeCall {
     /// The call's time. There is none if it never returned.
-    seconds: Option<f64>,
+    time: Option<CallTime>,
     inspected: InspectedCall,
 }
 
@@ -106,16 +107,16 @@ impl<'a> CallRunner<'a> {
     }
 
     /// Makes and checks each of `calls` once, where the worker has already made those before
-    /// `first`. Returns the seconds of each.
+    /// `first`. Returns the time of each.
     pub fn run_from(
         &mut self,
         first: usize,
         case: &Case,
         calls: &[CallData],
-    ) -> Result<Vec<f64>, Halt> {
+    ) -> Result<Vec<CallTime>, Halt> {
         let task = self.test_data.task();
         let mut worker = self.take_or_start_worker()?;
-        let mut seconds = Vec::new();
+        let mut times = Vec::new();
         for number in first..calls.len() {
             let problem = Problem {
                 task,
@@ -132,13 +133,13 @@ impl<'a> CallRunner<'a> {
             }
             let finding = match self.observations.judge(problem, failure, &mut worker) {
                 CallVerdict::Right => {
-                    seconds.extend(made.seconds);
+                    times.extend(made.time);
                     continue;
                 }
-                CallVerdict::Skipped => return Ok(seconds),
+                CallVerdict::Skipped => return Ok(times),
                 CallVerdict::Failed(finding) => self.with_circumstances(*finding, problem),
             };
-            if made.seconds.is_some() && self.is_tolerated(case, &finding) {
+            if made.time.is_some() && self.is_tolerated(case, &finding) {
                 self.worker = Some(worker);
                 return Err(finding.into());
             }
@@ -146,7 +147,7 @@ impl<'a> CallRunner<'a> {
         }
         self.observations.finish_case(task, case, &worker);
         self.worker = Some(worker);
-        Ok(seconds)
+        Ok(times)
     }
 
     fn take_or_start_worker(&mut self) -> Result<Worker, Halt> {
@@ -190,11 +191,11 @@ impl<'a> CallRunner<'a> {
         });
         Ok(match returned {
             Ok(timed) => MadeCall {
-                seconds: Some(timed.seconds),
+                time: Some(timed.time),
                 inspected: timed.inspection?,
             },
             Err(finding) => MadeCall {
-                seconds: None,
+                time: None,
                 inspected: InspectedCall {
                     failure: Some(CallFailure {
                         finding: *finding,

@@ -13,6 +13,7 @@ use crate::machine::lock::Lock;
 use crate::outcome::faults::judge::{JudgeFault, JudgeRemark};
 use crate::outcome::{CaseResult, Finding, Halt, Kind, Verdict};
 use crate::spec::{Case, CaseRole, Rubric};
+use crate::timing::CallTime;
 use crate::worker::PrespawnedWorker;
 
 /// Runs the cases of one program.
@@ -186,12 +187,12 @@ impl<'a> CaseRunner<'a> {
 
     fn attempt(&self, calls: &mut CallRunner, case: &Case) -> Result<Option<Finding>> {
         match self.make_calls(calls, case) {
-            Ok(_seconds) => Ok(None),
+            Ok(_times) => Ok(None),
             Err(halt) => halt.into_finding().map(Some),
         }
     }
 
-    fn make_calls(&self, calls: &mut CallRunner, case: &Case) -> Result<Vec<f64>, Halt> {
+    fn make_calls(&self, calls: &mut CallRunner, case: &Case) -> Result<Vec<CallTime>, Halt> {
         let data = self.test_data.get(case, CALLS_IN_A_CASE)?;
         match calls.run(case, &data) {
             Err(halt) if may_be_transient(&halt) => {

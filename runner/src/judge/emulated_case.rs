@@ -18,6 +18,7 @@ use crate::outcome::faults::Fault;
 use crate::outcome::faults::judge::{JudgeRemark, SkipReason};
 use crate::outcome::{Finding, Halt, Kind, Verdict};
 use crate::spec::Case;
+use crate::timing::CallTime;
 
 /// The calls of one case, and the runner that makes them first.
 struct EmulatedCase<'c, 'a> {
@@ -35,11 +36,11 @@ struct Attempt {
 }
 
 impl CallRunner<'_> {
-    /// Makes and checks a call for each element of `calls`, and returns the seconds of each. An
+    /// Makes and checks a call for each element of `calls`, and returns the time of each. An
     /// emulated call has no time.
     ///
     /// The worker lives on only if all were right, or one was wrong in a way that is tolerated.
-    pub fn run(&mut self, case: &Case, calls: &[CallData]) -> Result<Vec<f64>, Halt> {
+    pub fn run(&mut self, case: &Case, calls: &[CallData]) -> Result<Vec<CallTime>, Halt> {
         let Some(settings) = self.program().backend().emulator_settings() else {
             return self.run_from(0, case, calls);
         };

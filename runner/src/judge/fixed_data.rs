@@ -8,11 +8,13 @@ use std::sync::Arc;
 use super::calls::CallRunner;
 use super::observations::Observations;
 use super::program::Program;
+use super::round_times::{self, TimedRound};
 use super::test_data::{CALLS_IN_A_CASE, TestData};
 use crate::answer::{CallData, Novelty, novelty};
 use crate::error::Result;
 use crate::outcome::Halt;
 use crate::spec::{Case, CaseRole};
+use crate::timing::CallTime;
 
 /// Whether any of the benchmark's `calls` has values that an earlier one has.
 pub(super) fn has_fixed_data(benchmark: &Case, calls: &[CallData]) -> bool {
@@ -67,18 +69,20 @@ pub(super) struct FixedDataRound<'a, 'o> {
 }
 
 impl FixedDataRound<'_, '_> {
-    /// The seconds of the first call that a process made, and then of each of `calls` but the first.
-    pub fn run(&mut self, calls: &[CallData]) -> Result<Vec<f64>, Halt> {
+    /// The times of the first call that a process made, and then of each of `calls` but the first.
+    pub fn run(&mut self, calls: &[CallData]) -> Result<TimedRound, Halt> {
         self.reset_script_folder()?;
-        let mut seconds = Vec::new();
+        let mut first_call = None;
+        let mut timed = Vec::new();
         for call in calls.chunks(1).skip(1) {
             let in_process = self.time(call)?;
-            if seconds.is_empty() {
-                seconds.extend(in_process.first());
-            }
-            seconds.extend(in_process.last());
+            first_call = first_call.or(in_process.first().copied());
+            timed.extend(in_process.last());
         }
-        Ok(seconds)
+        // A warm-up of another size bounds no timed call.
+        let mut round = round_times::settle(self.program, self.benchmark, &timed)?;
+        round.calls.splice(..0, first_call.map(|call| call.outside));
+        Ok(round)
     }
 
     /// A script could have left an answer in its folder when a case had the benchmark's data. The
@@ -97,7 +101,7 @@ impl FixedDataRound<'_, '_> {
 
     /// Buffers that are sized by the first call are within the rules, so a call that fails after a
     /// warm-up at another size is made again with none.
-    fn time(&mut self, call: &[CallData]) -> Result<Vec<f64>, Halt> {
+    fn time(&mut self, call: &[CallData]) -> Result<Vec<CallTime>, Halt> {
         match self.time_in_new_process(call) {
             Err(Halt::Found(_)) if self.warm_up.is_some() => {
                 let name = self.program.name();
@@ -109,17 +113,18 @@ impl FixedDataRound<'_, '_> {
         }
     }
 
-    /// The seconds of the warm-up, if there is one, and of `call`.
-    fn time_in_new_process(&mut self, call: &[CallData]) -> Result<Vec<f64>, Halt> {
-        let program = self.program;
+    /// The times of the warm-up, if there is one, and of `call`.
+    fn time_in_new_process(&mut self, call: &[CallData]) -> Result<Vec<CallTime>, Halt> {
+        let config = self.program.config().clone().for_ranked_calls();
+        let program = &self.program.with_config(config);
         let mut make_calls = || {
             let mut runner = CallRunner::new(program, self.test_data, self.observations);
-            let mut seconds = Vec::new();
+            let mut times = Vec::new();
             if let Some(warm_up) = &self.warm_up {
-                seconds = runner.run(warm_up.case, &warm_up.calls[..1])?;
+                times = runner.run(warm_up.case, &warm_up.calls[..1])?;
             }
-            seconds.extend(runner.run(self.benchmark, call)?);
-            Ok(seconds)
+            times.extend(runner.run(self.benchmark, call)?);
+            Ok(times)
         };
         match program.config().code.script() {
             Some(script) => script.with_folder_restored(make_calls)?,

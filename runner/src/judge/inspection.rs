@@ -18,6 +18,9 @@ use crate::spec::EntryPoint;
 use crate::worker::arena::GUARD_BYTES;
 use crate::worker::{ArrayLocation, Call, Content, FinishedCall, Slot, WorkerMemory};
 
+/// Fewer known values of an output may be only its edges, which no kernel has computed.
+const LEAST_COMPARED_FOR_PROOF: u64 = 32;
+
 /// A call that has returned, whose worker is stopped.
 pub(super) struct CallInspection<'a> {
     pub entry: &'a EntryPoint,
@@ -124,6 +127,8 @@ impl CallInspection<'_> {
             } else if !is_all_known && fault.is_none() {
                 fault = answer::check_one_output(problem, part)?;
             }
+            let is_unproven = census.compared < census.total.min(LEAST_COMPARED_FOR_PROOF);
+            census.unproven_outputs = is_unproven.into();
             known = known.and(census);
         }
         if is_all_known {

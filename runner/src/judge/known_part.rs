@@ -31,6 +31,8 @@ pub struct KnownValues {
     pub total: u64,
     /// A hash of the known elements and of their places.
     pub digest: u64,
+    /// The outputs of which too little is known to say that they were computed rightly.
+    pub unproven_outputs: u64,
 }
 
 impl KnownValues {
@@ -41,6 +43,7 @@ impl KnownValues {
             unknown: self.unknown + other.unknown,
             total: self.total + other.total,
             digest: self.digest.wrapping_add(other.digest),
+            unproven_outputs: self.unproven_outputs + other.unproven_outputs,
         }
     }
 }
@@ -61,6 +64,7 @@ impl<R: ReturnedArray> KnownPart<'_, R> {
             unknown: total - compared,
             total,
             digest: digests.fold(0, u64::wrapping_add),
+            unproven_outputs: 0,
         })
     }
 

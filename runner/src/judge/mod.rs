@@ -7,6 +7,7 @@
 //! |---|---|
 //! | [`CaseRunner`] | Runs the task's cases |
 //! | [`Benchmark`] | Makes a timed round, or an emulated sample, at the benchmark size |
+//! | [`WithheldRuns`] | Make calls without what the task requires, to see that it does the work |
 //! | [`Sampler`] | Repeats one call for `runner bench` |
 //! | [`Profiler`] | Runs one call under Nsight Compute |
 //! | [`ComputeSanitizer`], [`AddressSanitizer`] | Run cases under a sanitizer |
@@ -32,6 +33,7 @@ mod profiler;
 mod program;
 pub mod reference_time;
 mod repetition;
+mod round_times;
 mod rules;
 mod sampler;
 mod sanitizers;
@@ -40,6 +42,7 @@ mod test_data;
 mod testing;
 mod watched_run;
 mod watcher;
+mod withheld_run;
 
 pub use arguments::call_bytes;
 pub use benchmark::{Benchmark, config_for_round};
@@ -49,7 +52,8 @@ pub use emulation::{EmulationReport, is_small_enough_to_emulate, obstacle_to_sam
 pub use observations::Observations;
 pub use profiler::Profiler;
 pub use program::Program;
-pub use rules::Coverage;
+pub use round_times::TimedRound;
+pub use rules::{Contribution, Contributions, Coverage};
 pub use sampler::Sampler;
 pub use sanitizers::{
     AddressSanitizer, ComputeSanitizer, may_follow_stray_access, sanitized_cases, suspect_case,
@@ -57,3 +61,4 @@ pub use sanitizers::{
 pub use test_data::{
     CALLS_IN_A_CASE, TestData, TestDataCache, is_easily_held, memory_for, require_memory,
 };
+pub use withheld_run::WithheldRuns;

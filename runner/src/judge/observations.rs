@@ -2,17 +2,19 @@
 
 use super::arguments::array_lengths;
 use super::duplicates::add_warning;
-use super::emulation::{CallConclusion, CallFailure, CallVerdict, EmulationLog, EmulationReport};
+use super::emulation::{
+    CallConclusion, CallFailure, CallVerdict, EmulationLog, EmulationReport, obstacle_to_sample,
+};
 use super::opencl::{self, OpenClCircumstances, OpenClEvidence};
 use super::program::Program;
-use super::rules::{ApiUse, Compliance, Coverage};
+use super::rules::{ApiUse, Compliance, Contribution, Contributions, Coverage};
 use super::watcher::{WatchedCall, oversized_launch};
 use crate::answer::Problem;
 use crate::emulator::Notice;
 use crate::error::Error;
 use crate::outcome::Finding;
 use crate::outcome::faults::judge::OversizedLaunch;
-use crate::spec::{Case, CaseRole, Task};
+use crate::spec::{Case, CaseRole, Rule, Task};
 use crate::worker::{OpenClReports, Worker};
 
 /// What the emulator, the watcher and the loader have shown of one submission's calls.
@@ -23,6 +25,8 @@ pub struct Observations {
     /// There is a log only if the submission is emulated.
     emulation: Option<EmulationLog>,
     api_use: ApiUse,
+    /// What the things that the task requires add to the answer.
+    contributions: Contributions,
     /// Why the watcher could not be built or started.
     watcher_error: Option<Error>,
     /// What the watcher, or OpenCL's shim and Oclgrind, saw in calls that were right.
@@ -48,6 +52,7 @@ impl Observations {
         let library = program.config().code.built();
         let compliance = Compliance {
             api_use: &self.api_use,
+            contributions: &self.contributions,
             imports: library.map_or(&[], |library| &library.imports),
             toolchain: program.toolchain(),
             watcher_error: self.watcher_error.as_ref(),
@@ -75,6 +80,16 @@ impl Observations {
             self.has_hidden_hazard |= warnings.any(Finding::is_hazard);
         }
         self.api_use.add_other_cases(hidden.api_use);
+    }
+
+    /// What the required things add to the answer, as far as that has been looked into.
+    pub fn contributions(&self) -> &Contributions {
+        &self.contributions
+    }
+
+    /// Notes what the thing that `rule` is about adds to the answer.
+    pub fn add_contribution(&mut self, rule: Rule, contribution: Contribution) {
+        self.contributions.insert(rule, contribution);
     }
 
     /// Whether an emulated hidden case drew a warning of a hazard.
@@ -105,6 +120,34 @@ impl Observations {
             watcher_error: program.watcher_error().cloned(),
             forgives_opencl_hazards: oclgrind.is_some_and(|it| it.forgives_hazards),
             ..Self::default()
+        }
+    }
+
+    /// Whether the thing that `rule` is about is used, and nobody has looked at what it adds.
+    pub(super) fn has_open_contribution(&self, rule: Rule) -> bool {
+        self.api_use.is_used_anywhere(rule) && !self.contributions.contains_key(&rule)
+    }
+
+    /// What the calls at `benchmark` have settled by themselves of the thing that `rule` is about.
+    pub(super) fn contribution_at(&self, benchmark: &Case, rule: Rule) -> Option<Contribution> {
+        if !self.api_use.is_used_where_judged(rule) {
+            return Some(Contribution::Unknown);
+        }
+        let log = self.emulation.as_ref()?;
+        match log.has_unknown_values_in(benchmark) {
+            Some(has_unknown) => self.api_use.contribution_in_sample(rule, has_unknown),
+            None if log.is_on_oclgrind() && obstacle_to_sample(benchmark, 1).is_none() => None,
+            // What kept the benchmark from running on real values would do so again.
+            None => Some(Contribution::Unknown),
+        }
+    }
+
+    /// Whether the calls of `case`, which were right, have shown that with what was withheld.
+    pub(super) fn has_proven_answers_of(&self, case: &Case) -> bool {
+        match &self.emulation {
+            Some(log) => log.has_proven_each_output(case),
+            // A watcher that does not work withholds nothing.
+            None => self.watcher_error.is_none(),
         }
     }
 

@@ -32,6 +32,12 @@ pub struct StoredOutcome {
     /// The seconds of each round's first call, which is not ranked.
     #[serde(default)]
     pub warm_ups: Vec<f64>,
+    /// The factor by which each round's `samples` have been divided, if the machine drifted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub drift: Vec<f64>,
+    /// The most seconds that forging its time could have gained, unless a keeper held it closely.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time_slack: Option<f64>,
     /// The verdict on each case that was reached, by its label. A hidden table has one for all of
     /// its cases. `NotChecked` stands for a case that the emulator skipped.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
@@ -62,6 +68,8 @@ impl StoredOutcome {
             findings: Vec::new(),
             samples: Vec::new(),
             warm_ups: Vec::new(),
+            drift: Vec::new(),
+            time_slack: None,
             cases: IndexMap::new(),
             has_unjudged_rules: false,
             benchmarks: IndexMap::new(),
@@ -75,6 +83,8 @@ impl StoredOutcome {
         self.seconds = earlier.seconds;
         self.samples.clone_from(&earlier.samples);
         self.warm_ups.clone_from(&earlier.warm_ups);
+        self.drift.clone_from(&earlier.drift);
+        self.time_slack = earlier.time_slack;
         self.benchmarks.clone_from(&earlier.benchmarks);
         self.has_unjudged_rules = earlier.has_unjudged_rules;
         for (case, &verdict) in &earlier.cases {

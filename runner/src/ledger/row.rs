@@ -76,6 +76,8 @@ pub struct MeasuredTime {
     pub interval: Interval,
     /// The number of rounds that were timed.
     pub rounds: usize,
+    /// The most seconds that forging its time could have gained, unless a keeper held it closely.
+    pub slack: Option<f64>,
     /// The hash of the sources that were timed.
     pub source_hash: String,
 }
@@ -203,6 +205,7 @@ impl Row {
             self.measured = Interval::of(&outcome.samples).map(|interval| MeasuredTime {
                 interval,
                 rounds: outcome.samples.len(),
+                slack: outcome.time_slack,
                 source_hash: result.source_hash.clone(),
             });
         }

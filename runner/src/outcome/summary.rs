@@ -45,6 +45,10 @@ pub struct Outcome {
     pub samples: Vec<Vec<f64>>,
     /// The seconds of each round's first call, which is not ranked.
     pub warm_ups: Vec<f64>,
+    /// The factor by which each round's `samples` have been divided, if the machine drifted.
+    pub drift: Vec<f64>,
+    /// The most seconds that forging its time could have gained, unless a keeper held it closely.
+    pub time_slack: Option<f64>,
     /// The times at the further benchmarks that earn points.
     pub benchmarks: Vec<BenchmarkTimes>,
     /// What the emulator did, if it ran the submission.

@@ -92,6 +92,16 @@ pub fn footnotes(board: &Board) -> Vec<String> {
     if let Some(deadline) = board.deadline {
         footnotes.push(format!("Deadline: {}", numbers::date_time(deadline)));
     }
+    let slacks = board
+        .rows
+        .iter()
+        .filter_map(|row| row.measured.as_ref()?.slack);
+    if let Some(slack) = slacks.reduce(f64::max) {
+        footnotes.push(format!(
+            "Some times could be checked from outside the submission only to within {}",
+            numbers::duration(slack)
+        ));
+    }
     let groups: BTreeSet<&str> = board
         .rows
         .iter()

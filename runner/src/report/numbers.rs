@@ -14,6 +14,28 @@ pub fn seconds(seconds: f64) -> String {
     format!("{seconds:.decimals$}")
 }
 
+/// A number to four significant digits.
+pub fn figure(value: f64) -> String {
+    let decimals = if value > 0.0 {
+        (3.0 - value.log10().floor()).clamp(0.0, 6.0) as usize
+    } else {
+        0
+    };
+    format!("{value:.decimals$}")
+}
+
+/// A time with its unit, as in `1.250 ms`.
+pub fn duration(seconds: f64) -> String {
+    let milliseconds = seconds * 1e3;
+    if seconds >= 1.0 {
+        format!("{} s", figure(seconds))
+    } else if milliseconds >= 1.0 {
+        format!("{} ms", figure(milliseconds))
+    } else {
+        format!("{} µs", figure(seconds * 1e6))
+    }
+}
+
 /// The two ends of a time's interval, as in `0.0304 to 0.0462`.
 pub fn interval(interval: Interval) -> String {
     format!("{} to {}", seconds(interval.low), seconds(interval.high))

@@ -27,6 +27,8 @@ pub fn store_outcome(outcome: &Outcome) -> StoredOutcome {
         findings: outcome.findings.iter().map(store_finding).collect(),
         samples: outcome.samples.clone(),
         warm_ups: outcome.warm_ups.clone(),
+        drift: outcome.drift.clone(),
+        time_slack: outcome.time_slack,
         emulation: outcome.emulation.as_ref().map(store_emulation),
         hazards: outcome.hazards.map(store_hazard_check),
     }

@@ -69,7 +69,7 @@ impl Sandbox {
     }
 
     /// The same sandbox, which can connect to local sockets. That reaches any of this machine's
-    /// services that the user can, so it is for trusted code alone.
+    /// services that the user can, so a [`LateFilter`](super::LateFilter) must end it in time.
     pub fn with_local_sockets(mut self) -> Self {
         self.has_local_sockets = true;
         self
@@ -127,20 +127,25 @@ impl Sandbox {
         let mut program_and_arguments = vec![command.get_program().to_owned()];
         program_and_arguments.extend(command.get_args().map(OsString::from));
 
+        let read = readable::without_hidden(&self.readable, &self.hidden);
+        let folder = command.get_current_dir().unwrap_or(scratch);
+        let needed = [&read[..], &writable_folders, &[folder.to_owned()]].concat();
+
         let has_own_user = self.strictness == Strictness::SeparateUsers;
         let policy = Policy {
             strictness: self.strictness,
             user: has_own_user.then(separate_users::next_user),
             namespaces: self.has_namespaces,
             local_sockets: self.has_local_sockets,
-            read: readable::without_hidden(&self.readable, &self.hidden),
+            cover: readable::to_cover(&self.hidden, &needed),
+            read,
             write: writable_folders.clone(),
             processes: self.quota.processes,
             file_bytes: self.quota.file_bytes,
             command: program_and_arguments,
         };
         wrapper.args(policy.into_arguments());
-        wrapper.current_dir(command.get_current_dir().unwrap_or(scratch));
+        wrapper.current_dir(folder);
 
         // A later value replaces an earlier one.
         let mut variables = environment::for_confined_program(&self.variables, scratch);

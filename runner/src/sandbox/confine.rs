@@ -60,6 +60,9 @@ pub struct Policy {
     /// Whether the program may connect to local sockets.
     #[arg(long)]
     pub(super) local_sockets: bool,
+    /// The folders that look empty to the program, if it has namespaces.
+    #[arg(long)]
+    pub(super) cover: Vec<PathBuf>,
     /// The files and folders that the program may read.
     #[arg(long)]
     pub(super) read: Vec<PathBuf>,
@@ -96,6 +99,9 @@ impl Policy {
         if self.local_sockets {
             arguments.push("--local-sockets".into());
         }
+        for path in self.cover {
+            arguments.extend(["--cover".into(), path.into()]);
+        }
         for path in self.read {
             arguments.extend(["--read".into(), path.into()]);
         }
@@ -128,7 +134,7 @@ impl Policy {
         close_inherited_files_on_exec()?;
         if self.namespaces {
             let scratch = &self.write[0];
-            namespaces::enter(scratch).map_err(|error| {
+            namespaces::enter(scratch, &self.cover).map_err(|error| {
                 format!("cannot enter namespaces in {}: {error}", scratch.display())
             })?;
         }
@@ -232,6 +238,7 @@ mod tests {
             user: Some(20_000),
             namespaces: true,
             local_sockets: false,
+            cover: vec!["/my course/specs".into()],
             read: vec!["/usr".into(), "/my course".into()],
             write: vec!["/scratch".into()],
             processes: 8,

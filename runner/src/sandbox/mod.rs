@@ -11,7 +11,8 @@ mod probe;
 mod readable;
 mod support;
 
-// This runs in both.
+// These run in both.
+mod late_filter;
 mod separate_users;
 
 // These run in the child, which has no log.
@@ -24,5 +25,6 @@ mod syscalls;
 
 pub use config::{DENIED_FILE_HELP, Sandbox};
 pub use environment::{listed_in, without_relative_folders};
+pub use late_filter::LateFilter;
 pub use readable::{installation, installations_of};
 pub use support::SandboxSupport;

@@ -69,6 +69,7 @@ impl SandboxSupport {
 fn run_trivial_program(support: &SandboxSupport, scratch: &Path) -> Result<FinishedProcess> {
     let mut command = process::own_command("--version", None);
     command.current_dir(scratch);
-    let sandbox = Sandbox::new(support, Vec::new(), Quota::default());
+    let to_hide = folders::scratch_in(&env::temp_dir())?;
+    let sandbox = Sandbox::new(support, vec![to_hide.path().into()], Quota::default());
     process::run(sandbox.confine(&command, scratch), TIME_LIMIT).or_cannot("try the sandbox")
 }

@@ -171,6 +171,21 @@ pub(super) fn without_hidden(readable: &[PathBuf], hidden: &[PathBuf]) -> Vec<Pa
     allowed
 }
 
+/// The real paths of the outermost `hidden` folders in which nothing lies that is `needed`.
+pub(super) fn to_cover(hidden: &[PathBuf], needed: &[PathBuf]) -> Vec<PathBuf> {
+    let needed = Vec::from_iter(needed.iter().filter_map(|path| real_path(path)));
+    let mut covered: Vec<PathBuf> = Vec::new();
+    // A folder comes before all that it holds.
+    for folder in BTreeSet::from_iter(hidden.iter().filter_map(|path| real_path(path))) {
+        let holds_needed = needed.iter().any(|path| path.starts_with(&folder));
+        let is_covered = covered.iter().any(|outer| folder.starts_with(outer));
+        if folder.is_dir() && !holds_needed && !is_covered {
+            covered.push(folder);
+        }
+    }
+    covered
+}
+
 fn always_hidden() -> Vec<PathBuf> {
     let mut hidden = Vec::from(PRIVATE_FOLDERS.map(PathBuf::from));
     // Other submissions' scratch folders are in the runner's own folders.

@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 use crate::array::ElementType;
 use crate::spec::Case;
 
+/// Code that only reads beats a copy, so a time can be a little under its floor.
+pub const MOST_SHARE_OF_CEILING: f64 = 1.15;
+
 /// The highest rates that were measured on a machine. One without a GPU has only the first.
 #[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
 pub struct Ceilings {

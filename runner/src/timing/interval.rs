@@ -16,7 +16,7 @@ const NARROW: f64 = 0.02;
 
 /// A confidence interval for a submission's time.
 ///
-/// Its ends are times that were measured. An interval made from a standard deviation would let code
+/// Its ends lie among the times that were measured. An interval made from a standard deviation would let code
 /// that is slow at random reach below any time that it ever had.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Interval {

@@ -45,7 +45,7 @@ impl SampleSummary {
 }
 
 /// The value below which `share` of `sorted` lies, interpolated between its two neighbours.
-fn quantile(sorted: &[f64], share: f64) -> f64 {
+pub(super) fn quantile(sorted: &[f64], share: f64) -> f64 {
     let position = share * (sorted.len() - 1) as f64;
     let below = sorted[position.floor() as usize];
     let above = sorted[position.ceil() as usize];

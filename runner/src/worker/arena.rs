@@ -7,11 +7,15 @@
 //! stopped. Where the driver allows no second context or no sharing, the worker holds the arena.
 
 use std::env;
+use std::ops::Range;
 use std::path::Path;
 
+use super::call::Call;
 use super::connection::Connection;
-use super::protocol::{Reply, Request, WORKER_COMMAND};
+use super::keeper_clock::{self, KeeperClock, Outputs};
+use super::protocol::{ArrayLocation, Reply, Request, WORKER_COMMAND};
 use crate::error::Error;
+use crate::gpu::handover::HandoverReport;
 use crate::machine::{folders, process};
 use crate::outcome::faults::process::ProcessFault;
 use crate::outcome::{Finding, Halt};
@@ -31,6 +35,8 @@ pub fn room_for(bytes: usize) -> usize {
 pub(super) struct WorkerArena {
     /// The process that holds the memory, unless the worker does.
     pub keeper: Option<Connection>,
+    /// The keeper's clock, if it times the worker's calls.
+    pub clock: Option<KeeperClock>,
     /// The arena's address on the device, as the worker sees it.
     pub address: u64,
     /// The address of the staging copy, in the process that holds the memory.
@@ -82,10 +88,45 @@ impl WorkerArena {
         };
         Ok(Self {
             keeper: None,
+            clock: None,
             address,
             staging,
             separates_arrays: false,
         })
+    }
+
+    /// Has the keeper time the calls of `worker`, which has loaded nothing, if the driver allows.
+    pub fn start_clock(
+        &mut self,
+        worker: &mut Connection,
+        outputs: Outputs,
+        bytes: usize,
+    ) -> Result<(), ProcessFault> {
+        if let Some(keeper) = &mut self.keeper {
+            self.clock = KeeperClock::calibrate(worker, keeper, outputs, bytes)?;
+        }
+        Ok(())
+    }
+
+    /// Begins the handover of a call that is in place, if the keeper times calls. Returns the spots
+    /// of the staging copy that will show the outputs as they were when its clock stopped.
+    pub fn begin_handover(
+        &mut self,
+        call: &Call,
+        arrays: &[ArrayLocation],
+    ) -> Result<Option<Vec<Range<usize>>>, ProcessFault> {
+        let (Some(keeper), Some(clock)) = (&mut self.keeper, &self.clock) else {
+            return Ok(None);
+        };
+        clock.begin(keeper, call, arrays, self.staging).map(Some)
+    }
+
+    /// Ends the handover under way, if the keeper times calls.
+    pub fn end_handover(&mut self) -> Result<Option<HandoverReport>, ProcessFault> {
+        match &mut self.keeper {
+            Some(keeper) if self.clock.is_some() => keeper_clock::end(keeper).map(Some),
+            _ => Ok(None),
+        }
     }
 
     /// On failure the keeper has ended, so its memory is free for the worker.
@@ -118,6 +159,7 @@ impl WorkerArena {
         };
         Ok(Self {
             keeper: Some(keeper),
+            clock: None,
             address,
             staging,
             separates_arrays: false,
@@ -137,8 +179,18 @@ impl KeeperError {
     }
 }
 
-/// Whether a keeper can hold the device memory of a worker in `sandbox` on this machine.
-pub fn keeper_works(sandbox: &Sandbox) -> Result<bool, Halt> {
+/// What a keeper can do for a worker on this machine.
+pub enum KeeperSupport {
+    /// Nothing, since the driver allows no second process or no sharing.
+    None,
+    /// It holds the worker's device memory, and cannot time its calls.
+    Memory,
+    /// It holds the memory and times the calls. A handover costs so many seconds.
+    Clock { overhead: f64 },
+}
+
+/// Tries a keeper with a worker in `sandbox`.
+pub fn try_keeper(sandbox: &Sandbox) -> Result<KeeperSupport, Halt> {
     let scratch = folders::scratch_in(&env::temp_dir())?;
     let command = process::own_command(WORKER_COMMAND, None);
     let mut worker = Connection::open(sandbox.confine(&command, scratch.path()))?;
@@ -146,6 +198,16 @@ pub fn keeper_works(sandbox: &Sandbox) -> Result<bool, Halt> {
         .ask_for_gpu_work(&Request::ClaimGpu { needed_bytes: 0 })
         .map_err(Finding::of)?;
 
-    let arena = WorkerArena::with_keeper_if_possible(&mut worker, room_for(0), scratch.path())?;
-    Ok(arena.keeper.is_some())
+    let bytes = room_for(0);
+    let mut arena = WorkerArena::with_keeper_if_possible(&mut worker, bytes, scratch.path())?;
+    arena
+        .start_clock(&mut worker, Outputs::ONE_ARRAY, bytes)
+        .map_err(Finding::of)?;
+    Ok(match (&arena.keeper, &arena.clock) {
+        (None, _) => KeeperSupport::None,
+        (Some(_), None) => KeeperSupport::Memory,
+        (Some(_), Some(clock)) => KeeperSupport::Clock {
+            overhead: clock.overhead(),
+        },
+    })
 }

@@ -3,6 +3,7 @@
 use super::memory::{InputBytes, WorkerMemory};
 use super::protocol::{ArrayLocation, CallParameter};
 use crate::spec::LaunchGeometry;
+use crate::timing::CallTime;
 
 /// All that a worker needs to make one call.
 pub struct Call<'a> {
@@ -54,8 +55,8 @@ pub struct FinishedCall {
 
 /// A call that returned.
 pub struct TimedCall<T> {
-    /// How long the call took.
-    pub seconds: f64,
+    /// What the clocks read.
+    pub time: CallTime,
     /// What the caller made of the call's arrays.
     pub inspection: T,
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::opencl::OpenClEnvironment;
 use super::protocol::WORKER_COMMAND;
+use super::withholding::Withholding;
 use crate::backend::Backend;
 use crate::build::{BuiltLibrary, Script, Watcher};
 use crate::emulator::EmulatorSettings;
@@ -88,6 +89,10 @@ pub struct WorkerConfig {
     backend: Backend,
     array_bytes: usize,
     instrumentation: Instrumentation,
+    /// Whether the times of its calls count, so that a keeper must take them too.
+    pub(super) is_ranked: bool,
+    /// What is kept from the submission.
+    withholding: Option<Withholding>,
     /// The names and values that are added to the worker's environment.
     variables: Vec<(&'static str, &'static str)>,
     /// What the worker needs to run OpenCL, if the submission's language is that.
@@ -134,6 +139,8 @@ impl WorkerConfig {
             backend,
             array_bytes: limits.array_bytes,
             instrumentation: Instrumentation::None,
+            is_ranked: false,
+            withholding: None,
             variables: Vec::new(),
             opencl: None,
         }
@@ -163,6 +170,14 @@ impl WorkerConfig {
     pub fn with_instrumentation(self, instrumentation: Instrumentation) -> Self {
         Self {
             instrumentation,
+            ..self
+        }
+    }
+
+    /// The same config for calls whose times count.
+    pub fn for_ranked_calls(self) -> Self {
+        Self {
+            is_ranked: true,
             ..self
         }
     }
@@ -203,6 +218,17 @@ impl WorkerConfig {
         Self { backend, ..self }
     }
 
+    /// The same config with something withheld, if its backend can do that.
+    pub fn withholding(mut self, withholding: Withholding) -> Option<Self> {
+        let is_watched = matches!(self.instrumentation, Instrumentation::Watcher(_));
+        if self.backend.is_real_gpu() && self.opencl.is_none() && !is_watched {
+            return None;
+        }
+        self.backend = self.backend.withholding(withholding.on_emulator)?;
+        self.withholding = Some(withholding);
+        Some(self)
+    }
+
     /// Whether this worker may start during the round before its own. A dry run starts a worker of
     /// its own, and a small GPU has no memory for one that only waits.
     pub fn can_be_prespawned(&self) -> bool {
@@ -226,6 +252,9 @@ impl WorkerConfig {
         let mut command = self.code.worker_command();
         command.env("OMP_NUM_THREADS", self.threads.to_string());
         command.envs(self.variables.iter().copied());
+        if let Some(withholding) = &self.withholding {
+            withholding.set_up(&mut command);
+        }
 
         let library = self.code.built().map(|library| library.path.clone());
         let mut sandbox = self

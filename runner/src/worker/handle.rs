@@ -10,6 +10,7 @@ use super::call::{Call, FinishedCall, TimedCall};
 use super::config::{Code, Instrumentation, WorkerConfig};
 use super::connection::{Connection, SETUP_LIMIT};
 use super::failure::{self, WorkerResult};
+use super::keeper_clock::Outputs;
 use super::library_use::LibraryUse;
 use super::opencl::{OpenClReportReader, OpenClReports};
 use super::placement::{ArrayMover, PlacedCall};
@@ -20,11 +21,12 @@ use super::time_limits::TimeLimits;
 use super::{setup, spot_check};
 use crate::emulator::Notice;
 use crate::error::Error;
+use crate::gpu::handover::HandoverReport;
 use crate::lines::Place;
 use crate::outcome::faults::process::{ProcessFault, WorkerPhase};
 use crate::outcome::{Finding, Halt, Kind, Verdict};
 use crate::spec::EntryPoint;
-use crate::timing::{self, TracedSpan};
+use crate::timing::{CallTime, Claim, SLACK_WITHOUT_KEEPER, TracedSpan};
 
 /// A batch of samples is one call, or as many as take far less than this.
 const BATCH_LIMIT: Duration = Duration::from_secs(1);
@@ -108,11 +110,26 @@ impl Worker {
             startup::import_arrays(connection, &config.code, limit.max(SETUP_LIMIT))
                 .map_err(Finding::of)?;
         }
+        if config.is_ranked
+            && let Some(arena) = &mut worker.arena
+        {
+            let outputs = Outputs::of(entry, config.code.script().is_some());
+            arena
+                .start_clock(connection, outputs, config.array_bytes())
+                .map_err(Finding::of)?;
+        }
         if let Instrumentation::Watcher(watcher) = config.instrumentation() {
             match startup::start_watcher(connection, watcher, &path).map_err(Finding::of)? {
                 WatchState::Watched => worker.is_watched = true,
                 WatchState::Refused(error) => worker.watcher_error = Some(error),
             }
+        }
+        let is_profiled = matches!(
+            config.instrumentation(),
+            Instrumentation::NsightCompute { .. }
+        );
+        if is_profiled && config.sandbox.is_complete() {
+            startup::close_sockets(connection)?;
         }
 
         match startup::load_submission(connection, config, entry, &path, limit)? {
@@ -156,7 +173,7 @@ impl Worker {
     ///
     /// The order of these steps is what makes the time trustworthy. The worker cannot run between
     /// the arrival of its inputs and the start of the clock, nor between the clock's stop and the
-    /// end of the inspection.
+    /// end of the inspection. In a handover the inputs arrive later, and the keeper's clock counts.
     pub fn call_and_inspect<T>(
         &mut self,
         call: &Call,
@@ -165,17 +182,30 @@ impl Worker {
         self.restart_if_spent()?;
         self.has_been_called = true;
         let PlacedCall { mut arrays, spans } = self.arrays().place(call)?;
-        let ClockedCall { seconds, returned } = self.call_on_the_clock(call)?;
+        let spots_of_keeper = match &mut self.arena {
+            Some(arena) => arena.begin_handover(call, &arrays)?,
+            None => None,
+        };
+        let clocked = self.call_on_the_clock(call, spots_of_keeper.is_some());
+        // A worker waits for ever for a keeper that has failed, so that failure comes first.
+        let handover = match &mut self.arena {
+            Some(arena) => arena.end_handover()?,
+            None => None,
+        };
+        let ClockedCall { seconds, returned } = clocked?;
         self.locate_results(&mut arrays, &returned.arrays);
 
         let memory = self.arrays().array_memory();
-        let spots = self.arrays().fetch_spots(call, &arrays)?;
+        let spots = match spots_of_keeper {
+            Some(spots) => spots,
+            None => self.arrays().fetch_spots(call, &arrays)?,
+        };
         let spots_at_stop = spot_check::read_spots(memory, &spots);
 
         self.connection.process.require_within_limits()?;
         self.arrays().download(spans)?;
         self.arrays()
-            .fetch_returned_number(call, &arrays, &returned.arrays)?;
+            .fetch_returned_number(call, &arrays, &returned.arrays, handover)?;
         let inspection = inspect(FinishedCall {
             memory,
             arrays,
@@ -187,16 +217,36 @@ impl Worker {
             return Err(ProcessFault::OutputChangedLate.into());
         }
 
-        let seconds = match returned.device_seconds {
-            Some(claimed) if self.arena.is_some() => {
-                timing::checked_device_seconds(claimed, seconds)
-            }
-            _ => seconds,
+        let time = self.time_of(call, seconds, returned.device_seconds, handover);
+        Ok(TimedCall { time, inspection })
+    }
+
+    /// What is known of the time of `call`, which took these `seconds` by the runner's clock.
+    fn time_of(
+        &self,
+        call: &Call,
+        seconds: f64,
+        claimed: Option<f64>,
+        handover: Option<HandoverReport>,
+    ) -> CallTime {
+        let Some(arena) = &self.arena else {
+            return CallTime {
+                outside: seconds,
+                claim: None,
+            };
         };
-        Ok(TimedCall {
-            seconds,
-            inspection,
-        })
+        // Only a forged reply has no time.
+        let claimed = claimed.unwrap_or(f64::NAN);
+        match (&arena.clock, handover) {
+            (Some(clock), Some(report)) => clock.time_of(call, report, claimed),
+            _ => CallTime {
+                outside: seconds,
+                claim: Some(Claim {
+                    seconds: claimed,
+                    slack: SLACK_WITHOUT_KEEPER,
+                }),
+            },
+        }
     }
 
     fn restart_if_spent(&mut self) -> WorkerResult<()> {
@@ -215,10 +265,17 @@ impl Worker {
     }
 
     /// Resumes the stopped worker for the call that is in place, and stops it again.
-    fn call_on_the_clock(&mut self, call: &Call) -> WorkerResult<ClockedCall> {
+    fn call_on_the_clock(
+        &mut self,
+        call: &Call,
+        is_handed_over: bool,
+    ) -> WorkerResult<ClockedCall> {
         let limit = self.time_limits.take_for_call(call.may_compile());
         let token = RandomState::new().hash_one(());
-        self.connection.send(&Request::Call { token });
+        self.connection.send(&Request::Call {
+            token,
+            is_handed_over,
+        });
 
         let started = Instant::now();
         self.connection.process.require_still_stopped()?;

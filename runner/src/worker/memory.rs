@@ -24,6 +24,18 @@ pub enum InputBytes<'a> {
 }
 
 impl InputBytes<'_> {
+    /// Calls `work` with the offset and the bytes of each chunk of the first `len` bytes, in
+    /// parallel, and returns the results in order.
+    pub(super) fn map_chunks<T: Send>(
+        &self,
+        len: usize,
+        work: impl Fn(usize, &[u8]) -> io::Result<T> + Sync,
+    ) -> io::Result<Vec<T>> {
+        map_chunks(len, |span, buffers| {
+            work(span.start, self.chunk(span, &mut buffers.generated))
+        })
+    }
+
     /// The bytes of `span`, which are put into `buffer` if they have to be generated.
     fn chunk<'a>(&'a self, span: Range<usize>, buffer: &'a mut ChunkBuffer) -> &'a [u8] {
         match self {
@@ -139,9 +151,8 @@ impl WorkerMemory {
         len: usize,
         input: &InputBytes,
     ) -> io::Result<()> {
-        map_chunks(len, |span, buffers| {
-            let chunk_address = address.wrapping_add(span.start);
-            self.write(chunk_address, input.chunk(span, &mut buffers.generated))
+        input.map_chunks(len, |offset, chunk| {
+            self.write(address.wrapping_add(offset), chunk)
         })?;
         Ok(())
     }

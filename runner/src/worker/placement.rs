@@ -14,9 +14,11 @@ use super::call::{Call, Content, Slot};
 use super::config::Code;
 use super::connection::Connection;
 use super::failure::{self, WorkerResult};
+use super::late_spots::{self, LateSpot};
 use super::memory::WorkerMemory;
 use super::protocol::{ArrayLocation, CallParameter, Reply, Request};
 use super::spot_check;
+use crate::gpu::handover::HandoverReport;
 use crate::outcome::faults::process::{Interference, ProcessFault};
 
 /// A submission may hold so many copies of a call's arrays beyond its limit on memory.
@@ -87,12 +89,17 @@ impl ArrayMover<'_> {
         self.worker.stop(self.call_limit)?;
 
         let mut arrays = Vec::new();
+        let mut late = Vec::new();
         for (index, slot) in call.slots.iter().enumerate() {
             // A returned array is no argument, so the worker has no place for it yet.
             let argument_address = addresses.get(index).copied().unwrap_or(0);
             let offset = layout.parameters[index].offset;
-            let written = self.write_slot(slot, argument_address, offset, &device);
+            let written = self.write_slot(slot, argument_address, offset, &device, &mut late);
             arrays.push(written.map_err(unwritable)?);
+        }
+        for spot in late {
+            spot.write(self.worker.process.memory())
+                .map_err(unwritable)?;
         }
 
         let spans = device.spans;
@@ -136,25 +143,29 @@ impl ArrayMover<'_> {
 
     /// Copies the number that a function on device pointers has returned to its place in the
     /// staging copy, where the other outputs are. `results` is where the worker says that it is.
+    /// After a `handover`, the number counts that the keeper saw before its clock stopped.
     pub fn fetch_returned_number(
         &self,
         call: &Call,
         arrays: &[ArrayLocation],
         results: &[ArrayLocation],
+        handover: Option<HandoverReport>,
     ) -> WorkerResult<()> {
         let returned = call.slots.iter().zip(arrays).skip(call.argument_count());
         for ((slot, array), result) in returned.zip(results) {
-            if self.is_returned_beside_arena(slot) {
-                let mut number = vec![0; slot.parameter.bytes()];
-                let read = self
-                    .worker
-                    .process
-                    .memory()
-                    .read(result.address, &mut number);
-                read.map_err(|_| ProcessFault::GARBLED)?;
-                let written = self.array_memory().write(array.address, &number);
-                written.map_err(unwritable)?;
+            if !self.is_returned_beside_arena(slot) {
+                continue;
             }
+            let mut number = vec![0; slot.parameter.bytes()];
+            if let Some(report) = handover {
+                number.copy_from_slice(&report.number[..slot.parameter.bytes()]);
+            } else {
+                let memory = self.worker.process.memory();
+                let read = memory.read(result.address, &mut number);
+                read.map_err(|_| ProcessFault::GARBLED)?;
+            }
+            let written = self.array_memory().write(array.address, &number);
+            written.map_err(unwritable)?;
         }
         Ok(())
     }
@@ -231,12 +242,14 @@ impl ArrayMover<'_> {
 
     /// Writes a slot's first contents, and returns where they are. `argument_address` is where the
     /// worker wants the argument, or 0 if it wants nothing, and `offset` is its place in the arena.
+    /// What is left to write of an input on the host is added to `late`.
     fn write_slot(
         &self,
         slot: &Slot,
         argument_address: usize,
         offset: usize,
         device: &DeviceSpans,
+        late: &mut Vec<LateSpot>,
     ) -> io::Result<ArrayLocation> {
         let worker_memory = self.worker.process.memory();
         let address = match &self.arena {
@@ -247,15 +260,25 @@ impl ArrayMover<'_> {
                     worker_memory.write(argument_address, &pointer.to_ne_bytes())?;
                 }
                 let address = arena.staging + offset;
-                write_guarded(self.array_memory(), address, slot)?;
+                write_guard_zones(self.array_memory(), address, slot)?;
+                write_content(self.array_memory(), address, slot)?;
                 address
             }
-            _ if slot.is_guarded => {
-                write_guarded(worker_memory, argument_address, slot)?;
-                argument_address
-            }
             _ => {
-                write_content(worker_memory, argument_address, slot)?;
+                if slot.is_guarded {
+                    write_guard_zones(worker_memory, argument_address, slot)?;
+                }
+                if let Content::Given(input) = &slot.content {
+                    let bytes = slot.parameter.bytes();
+                    late.extend(late_spots::write_all_but_spots(
+                        worker_memory,
+                        argument_address,
+                        bytes,
+                        input,
+                    )?);
+                } else {
+                    write_content(worker_memory, argument_address, slot)?;
+                }
                 argument_address
             }
         };
@@ -284,16 +307,16 @@ impl ArrayMover<'_> {
     }
 }
 
-/// Writes a slot's array between its guard zones. The worker may have given any address.
-fn write_guarded(memory: WorkerMemory, address: usize, slot: &Slot) -> io::Result<()> {
+/// Poisons the memory around a slot's array. The worker may have given any address.
+fn write_guard_zones(memory: WorkerMemory, address: usize, slot: &Slot) -> io::Result<()> {
     let bytes = slot.parameter.bytes();
     memory.fill(address.wrapping_sub(GUARD_BYTES), GUARD_BYTES, &slot.poison)?;
     memory.fill(address.wrapping_add(bytes), GUARD_BYTES, &slot.poison)?;
-    match slot.content {
+    if matches!(slot.content, Content::Returned) {
         // The worker will copy what the function returns to this place.
-        Content::Returned => memory.fill(address, bytes, &slot.poison),
-        _ => write_content(memory, address, slot),
+        memory.fill(address, bytes, &slot.poison)?;
     }
+    Ok(())
 }
 
 fn write_content(memory: WorkerMemory, address: usize, slot: &Slot) -> io::Result<()> {

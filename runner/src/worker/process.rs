@@ -1,6 +1,7 @@
 //! A worker's processes, seen from outside: stopping and resuming them, their limits and their end.
 
 use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
@@ -71,6 +72,11 @@ impl WorkerProcess {
     /// The worker's address space.
     pub fn memory(&self) -> WorkerMemory {
         WorkerMemory { pid: self.pid }
+    }
+
+    /// The path by which another process can open what the worker holds under `descriptor`.
+    pub fn path_of_descriptor(&self, descriptor: i32) -> PathBuf {
+        format!("/proc/{}/fd/{descriptor}", self.pid.as_raw_pid()).into()
     }
 
     /// Lets all processes run again, if they were stopped.

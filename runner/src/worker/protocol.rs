@@ -17,7 +17,9 @@ use serde::{Deserialize, Serialize};
 use crate::array::ElementType;
 use crate::build::Watcher;
 use crate::emulator::{EmulatorSettings, KernelAttributes, Notice};
+use crate::gpu::handover::{HandoverReport, Readout};
 use crate::lines::TRACE_DEPTH;
+use crate::sandbox::LateFilter;
 use crate::spec::LaunchGeometry;
 use crate::timing::TracedSpan;
 
@@ -44,6 +46,20 @@ pub enum Request {
     /// Give each of these parts of the arena an allocation of its own. The answer is
     /// [`Reply::ArraysSeparated`].
     SeparateArrays { spans: Vec<Range<usize>> },
+    /// Make a mailbox for the keeper to open. The answer is [`Reply::MailboxCreated`].
+    CreateMailbox {},
+    /// Open the worker's mailbox, and keep every upload from the arena until a handover. Only a
+    /// keeper is asked this.
+    PrepareHandovers {
+        mailbox: PathBuf,
+        most_readouts: usize,
+    },
+    /// Queue the handover of the next call. Only a keeper is asked this.
+    BeginHandover { readouts: Vec<Readout> },
+    /// End that handover. The answer is [`Reply::HandedOver`].
+    EndHandover {},
+    /// Take a handover for work that takes next to no time. The answer is [`Reply::Rehearsed`].
+    Rehearse {},
     /// Copy these parts of the staging copy to the device, and flush the L2 cache.
     Upload { spans: Vec<Range<usize>> },
     /// Copy these parts of the arena to the staging copy.
@@ -58,6 +74,8 @@ pub enum Request {
     Unwatch {},
     /// Import the package that makes the arrays. Only the Python worker is asked this.
     ImportArrays {},
+    /// Give up more rights.
+    Confine { filter: LateFilter },
     /// Load or import the submission.
     Load {
         path: PathBuf,
@@ -82,6 +100,8 @@ pub enum Request {
     Call {
         /// A random number that is new for each call, and that the answer must repeat.
         token: u64,
+        /// Whether the inputs come by a handover.
+        is_handed_over: bool,
     },
     /// Get ready to repeat the prepared call.
     BeginSampling {
@@ -150,6 +170,12 @@ pub enum Reply {
     },
     /// The worker sees the keeper's arena at this device address.
     ArenaOpened { address: u64 },
+    /// The worker holds its mailbox under this file descriptor.
+    MailboxCreated { descriptor: i32 },
+    /// The keeper has ended a handover.
+    HandedOver(HandoverReport),
+    /// A rehearsal took these seconds, by the device's clock.
+    Rehearsed(f64),
     /// The arrays now have these device addresses.
     ArraysSeparated { addresses: Vec<u64> },
     /// The runner should write each argument at these addresses. For an array on the device, that

@@ -37,10 +37,10 @@ pub fn choose_spots(array: Range<usize>, random: u64) -> Vec<Range<usize>> {
 
 /// The bytes at each spot. What cannot be read counts as zeros: the inspection of the whole output
 /// reports an address that is not valid.
-pub fn read_spots(memory: WorkerMemory, spots: &[Range<usize>]) -> Vec<[u8; SPOT_BYTES]> {
+pub fn read_spots(memory: WorkerMemory, spots: &[Range<usize>]) -> Vec<Vec<u8>> {
     let read = |spot: &Range<usize>| {
-        let mut bytes = [0; SPOT_BYTES];
-        if let Err(error) = memory.read(spot.start, &mut bytes[..spot.len()]) {
+        let mut bytes = vec![0; spot.len()];
+        if let Err(error) = memory.read(spot.start, &mut bytes) {
             tracing::debug!("a spot of an output cannot be read, and counts as zeros: {error}");
         }
         bytes

@@ -14,6 +14,7 @@ use crate::emulator::Notice;
 use crate::error::{Error, Result};
 use crate::outcome::faults::process::{ProcessFault, SetupCause, SetupStep, WorkerPhase};
 use crate::outcome::{Finding, Kind};
+use crate::sandbox::LateFilter;
 use crate::spec::EntryPoint;
 
 /// What came of loading a watcher.
@@ -70,6 +71,21 @@ pub fn start_watcher(
             cause: SetupCause::Fault(Box::new(fault)),
         }),
     }
+}
+
+/// Takes from the worker the local sockets that it needed to reach its profiler.
+pub fn close_sockets(worker: &mut Connection) -> Result<()> {
+    let reason = match LateFilter::against_sockets() {
+        Ok(filter) => match worker.ask_for_gpu_work(&Request::Confine { filter }) {
+            Ok(_) => return Ok(()),
+            Err(fault) => format!("{fault:?}"),
+        },
+        Err(error) => error.to_string(),
+    };
+    Err(Error::machine(
+        format!("cannot keep profiled code from this machine's sockets: {reason}"),
+        "if you trust the code, add `--no-sandbox`",
+    ))
 }
 
 /// Has the worker load the submission at `path`. Returns the finding if that fails, and an error if

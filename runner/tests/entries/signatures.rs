@@ -61,6 +61,11 @@ fn a_function_on_device_pointers_returns_a_number() {
         .envs(mock_gpu())
         .outcome()
         .assert_found("passed", "host-dereference");
+
+    let mut too_late = course.variant_checker(COUNT_CU, "returns_after_saying_done");
+    let outcome = too_late.envs(mock_gpu()).outcome();
+    assert_eq!(outcome["verdict"], "test-failed");
+    outcome.to_string().assert_has("large");
 }
 
 #[test]

@@ -1,9 +1,12 @@
 //! `bench` on a real GPU.
 
+use std::io::ErrorKind;
+use std::os::unix::net::UnixListener;
 use std::process::Command;
 
 use serde_json::Value;
 
+use super::setup::{vector_add, with_built_in};
 use crate::support::{Course, Json, Run, Text, scale_cu, scale_for_cuda};
 
 #[track_caller]
@@ -52,6 +55,26 @@ def scale(x):
         assert!(measurement["kernel_seconds"].number() >= least_in_kernels);
         assert_eq!(measurement["ceiling"], "bus");
     }
+}
+
+#[test]
+#[ignore = "needs a GPU and Nsight Compute"]
+fn profiled_code_reaches_no_socket() {
+    let course = with_built_in("vector_add");
+    let path = course.outside("service");
+    let service = UnixListener::bind(&path).unwrap();
+    service.set_nonblocking(true).unwrap();
+    let body = format!(
+        "sockaddr_un address{{AF_UNIX, {path:?}}};
+        connect(socket(AF_UNIX, SOCK_STREAM, 0), (sockaddr*)&address, sizeof address);
+        add<<<64, 256>>>(A, B, C, N);"
+    );
+    let headers = "#include <sys/socket.h>\n#include <sys/un.h>\n";
+    course.write("work/solution.cu", headers.to_owned() + &vector_add(&body));
+
+    let all = measurements(&course, "task work --axis N=2^20 --profile");
+    assert!(all[0]["profile"].is_string(), "{all:#}");
+    assert_eq!(service.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
 }
 
 #[test]

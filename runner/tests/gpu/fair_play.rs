@@ -1,7 +1,9 @@
 //! Ways to cheat, and to be failed unfairly, on a GPU.
 
 use super::setup::{check_on_gpu, vector_add, with_built_in};
-use crate::support::{Course, FORGE, Json, RIGHT, Text, read_in_package, scale_cu, scale_for_cuda};
+use crate::support::{
+    Course, FORGE, Json, ON_GPU, RIGHT, Run, Text, read_in_package, scale_cu, scale_for_cuda,
+};
 
 const TWO_SECONDS: &str = "[limits]\nseconds = 2\n";
 
@@ -56,6 +58,35 @@ fn a_kernel_left_running_behind_a_forged_reply_gains_no_pass() {
     check_on_gpu(&course, "solution.cu", &source)
         .assert_found("rule-broken", "rule")
         .saying("still changing");
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_kernel_that_lies_in_wait_for_an_input_on_the_host_gets_wrong_values() {
+    let course = Course::new();
+    course.set_spec(&scale_for_cuda());
+    course.configure("hazards = 'warn'");
+    let source = include_str!("../fixtures/lies_in_wait.cu");
+    let mut whole_round = course.checker("scale.cu", source);
+    whole_round
+        .args(ON_GPU)
+        .args(["--case", "benchmark: n=100000"]);
+    whole_round.outcome().assert_wrong_values();
+}
+
+#[test]
+#[ignore = "needs a GPU and PyTorch"]
+fn a_loop_on_the_host_beside_a_kernel_breaks_the_rule_in_python_too() {
+    let spec = read_in_package("specs/vector_add.toml").edited("2^26", "2^21");
+    let course = Course::with_spec(&format!("{spec}[rules]\nrequire = ['kernel-launch']"));
+    let check = |body: &str| {
+        let source = format!("import torch\ndef solve(A, B, C, N): {body}\n");
+        check_on_gpu(&course, "solution.py", &source)
+    };
+    check("torch.add(A, B, out=C)").assert_passed();
+    check("A.sum(); C.copy_(A.cpu() + B.cpu())")
+        .assert_found("rule-broken", "rule")
+        .saying("still right when no kernel runs");
 }
 
 #[test]

@@ -98,6 +98,9 @@ impl OnDevice {
         self.check(&course, "on_the_cpu_when_large")
             .assert_found(verdict_when_timed, "rule")
             .saying("kept at a smaller size");
+        self.check(&course, "ignores_its_kernel")
+            .assert_found("rule-broken", "rule")
+            .saying("still right when no kernel runs");
 
         let course = opencl_course("'kernel-launch', 'shared-memory'");
         self.check(&course, "through_local_memory").assert_passed();

@@ -43,7 +43,14 @@ pub fn driver(version: u32) -> PathBuf {
             // As with the real one, a build then needs it by this name and not by its path.
             .arg("-Wl,-soname,libcuda.so.1")
             .arg(format!("-DVERSION={version}"))
-            .args(["-shared", "-fPIC", "-o", "libcuda.so", "driver.c"])
+            .args([
+                "-shared",
+                "-fPIC",
+                "-pthread",
+                "-o",
+                "libcuda.so",
+                "driver.c",
+            ])
             .current_dir(&folder)
             .succeeds();
         symlink("libcuda.so", link).unwrap();

@@ -57,7 +57,9 @@ fn glue_files() -> Vec<TextFile> {
         python_file!("runner_arrays.py"),
         python_file!("runner_driver.py"),
         python_file!("runner_renames.py"),
+        python_file!("runner_mailbox.py"),
         python_file!("runner_sampler.py"),
+        python_file!("runner_seccomp.py"),
         TextFile::new("runner_gate.ptx", include_str!("../../../glue/gate.ptx")),
     ]
 }

@@ -3,12 +3,16 @@
 use super::executor::{WarpExecutor, accessible_bytes};
 use super::taint::Taint;
 use crate::emulator::lanes::{LaneMask, LaneValues, first_lane, has_lane, lanes, lanes_where};
-use crate::emulator::memory::{Region, windows};
+use crate::emulator::memory::{Region, StoredValue, windows};
 use crate::emulator::program::AddressOperand;
 use crate::emulator::races::{AccessEvent, AccessKind, CurrentAccess, RaceDetector, Scope};
+use crate::emulator::settings::Withheld;
 use crate::emulator::traffic::TrafficKey;
 use crate::outcome::MemorySpace;
 use crate::outcome::faults::emulator::UninitialisedUse;
+
+/// What shared memory holds while it is withheld: a huge number of any type, or a NaN.
+const WITHHELD_BITS: u64 = 0x7f7f_7f7f_7f7f_7f7f;
 
 /// One access by some lanes of a warp.
 #[derive(Clone, Copy)]
@@ -176,6 +180,8 @@ impl WarpExecutor<'_, '_> {
         let address = access.addresses[leader];
         let mut current = self.current_access(access, address);
         let stack_bytes = self.block.stack_bytes;
+        let is_withheld = self.device.settings.withholds(Withheld::SharedMemory)
+            && windows::containing(address) == windows::SHARED;
         let Some(region) = self.block.region_at(&mut self.device.memory, address) else {
             return self.make_stray_access(access.kind, BYTES, address, leader);
         };
@@ -195,6 +201,9 @@ impl WarpExecutor<'_, '_> {
         let mut hull = offsets[leader] as usize..offsets[leader] as usize;
         for lane in lanes(inside) {
             let offset = offsets[lane] as usize + (first_thread + lane) * thread_stride;
+            if is_withheld {
+                region.write(offset, BYTES, StoredValue::initialised(WITHHELD_BITS));
+            }
             let effect = perform(region, offset, lane);
             current.unchanged |= u32::from(effect == LaneEffect::RedundantStore) << lane;
             hull = hull.start.min(offset)..hull.end.max(offset + BYTES);

@@ -16,6 +16,7 @@ use crate::emulator::lanes::{LaneMask, LaneValues, lanes};
 use crate::emulator::memory::{INITIALISED, Region, windows};
 use crate::emulator::program::{AddressOperand, RegisterId};
 use crate::emulator::races::{AccessEvent, PlainAccess, ShadowMemory, Timestamp};
+use crate::emulator::settings::Withheld;
 
 /// The generic address of the lowest byte that an access with this pattern touches, if each lane's
 /// address is a multiple of `bytes`.
@@ -108,6 +109,9 @@ impl WarpExecutor<'_, '_> {
         let lowest = lowest_address(operand, pattern, bytes)?;
         let pattern = self.warp.registers.last_pattern(operand.base);
         let is_global = windows::containing(lowest) == windows::GLOBAL;
+        if !is_global && self.device.settings.withholds(Withheld::SharedMemory) {
+            return None;
+        }
         let block = &mut *self.block;
         let mut load = PlainAccess {
             hull: 0..0,

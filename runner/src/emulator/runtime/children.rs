@@ -1,7 +1,7 @@
 //! Does the work that kernels have queued, once the grid that the host launched has ended.
 
 use super::abi::{CopyRequest, CudaResult, PitchedSpan};
-use super::launch::resident_blocks;
+use super::launch::{note_shared_memory, resident_blocks};
 use super::state::EmulatedRuntime;
 use super::work::ApiCaller;
 use crate::emulator::children::ChildWork;
@@ -62,7 +62,7 @@ impl EmulatedRuntime {
     ) -> CudaResult {
         let device = &mut self.device;
         let kernel = self.registry.kernel_at(pointer)?;
-        self.used.shared_memory |= kernel.program.static_shared_bytes > 0 || shape.shared_bytes > 0;
+        note_shared_memory(&mut self.used, kernel, &shape);
         let card = device.settings.card;
         let work = WorkName::Launch {
             kernel: kernel.name.clone(),

@@ -9,9 +9,10 @@ use crate::emulator::execute::{AcceptedLaunch, Reach, run_grid};
 use crate::emulator::geometry::LaunchShape;
 use crate::emulator::launch_limits::{check_geometry, check_resources};
 use crate::emulator::memory::{AllocationKind, INITIALISED};
-use crate::emulator::notice::{LocatedFault, Notice};
+use crate::emulator::notice::{FeaturesUsed, LocatedFault, Notice};
 use crate::emulator::program::LaunchConstants;
 use crate::emulator::reporter::Topic;
+use crate::emulator::settings::Withheld;
 use crate::emulator::trace::HostTrace;
 use crate::outcome::faults::emulator::{EmulatorFault, MemoryName, RefusalReason, WorkName};
 
@@ -54,8 +55,10 @@ impl EmulatedRuntime {
         let arguments = unsafe { read_arguments(request.arguments, kernel) };
         self.refusals.accept_launch(request, arguments.has_null);
         self.used.kernel = true;
-        self.used.shared_memory |=
-            kernel.program.static_shared_bytes > 0 || request.shape.shared_bytes > 0;
+        note_shared_memory(&mut self.used, kernel, &request.shape);
+        if device.settings.withholds(Withheld::Kernels) {
+            return Ok(());
+        }
 
         suspect_aliased_arrays(request, kernel, device, trace);
         let card = device.settings.card;
@@ -102,6 +105,13 @@ fn check_launch(
     }
     let stream = device.streams.resolve(request.stream);
     stream.ok_or(RefusalReason::NoSuchStream)
+}
+
+/// Notes in `used` what shared memory this launch of `kernel` has.
+pub fn note_shared_memory(used: &mut FeaturesUsed, kernel: &LoadedKernel, shape: &LaunchShape) {
+    let has_static = kernel.program.static_shared_bytes > 0;
+    used.shared_memory |= has_static || shape.shared_bytes > 0;
+    used.shared_variable |= has_static || !kernel.program.dynamic_shared_names.is_empty();
 }
 
 /// How many of the launch's blocks the whole card holds at once.

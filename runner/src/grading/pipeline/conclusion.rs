@@ -11,8 +11,9 @@ use super::trial::Trial;
 use crate::build::Sources;
 use crate::error::Result;
 use crate::events::Observer;
-use crate::judge::{Coverage, TestData};
+use crate::judge::{Coverage, TestData, WithheldRuns};
 use crate::outcome::{BenchmarkTimes, CaseResult, Emulation, Finding, HazardCheck, Outcome};
+use crate::spec::Case;
 use crate::timing;
 use crate::verdict::{Kind, Verdict};
 
@@ -77,6 +78,8 @@ impl Concluder<'_> {
             has_unjudged_rules,
             samples: Vec::new(),
             warm_ups: Vec::new(),
+            drift: Vec::new(),
+            time_slack: None,
             benchmarks: Vec::new(),
             emulation,
             hazards,
@@ -108,9 +111,15 @@ impl Concluder<'_> {
     fn add_times(&self, examination: &Examination, outcome: &mut Outcome) {
         for benchmark in &self.scope.benchmarks {
             let timing = examination.timing(benchmark);
+            if timing.slack > outcome.time_slack.unwrap_or(0.0) {
+                outcome.time_slack = Some(timing.slack);
+            }
             if benchmark.label == self.test_data.task().bench.label {
                 outcome.samples = timing.samples();
                 outcome.warm_ups = timing.warm_ups();
+                if timing.drift.iter().any(|&factor| factor != 1.0) {
+                    outcome.drift.clone_from(&timing.drift);
+                }
                 outcome.seconds = timing::ranked_time(&outcome.samples);
             } else {
                 outcome.benchmarks.push(BenchmarkTimes {
@@ -174,6 +183,19 @@ impl Concluder<'_> {
 
         let observations = &mut examination.observations;
         findings.extend(observations.take_watcher_warnings());
+        if coverage == Coverage::PassedCases {
+            let has_passed = |case: &&Case| {
+                let mut results = examination.case_results.iter();
+                results.any(|it| it.case == case.label && it.verdict == Verdict::Passed)
+            };
+            let passed = Vec::from_iter(self.scope.all_cases().into_iter().filter(has_passed));
+            let mut withheld = WithheldRuns {
+                program,
+                test_data: self.test_data,
+                observations,
+            };
+            withheld.in_cases(&passed)?;
+        }
         findings.extend(observations.rule_findings(self.test_data.task(), program, coverage));
 
         let sanitizer = SanitizerRun {

@@ -43,6 +43,10 @@ pub(super) struct Timing {
     pub verdict: Option<Verdict>,
     /// The seconds of each round's calls, the warm-up first. A dry run is a round with no calls.
     pub rounds: Vec<Vec<f64>>,
+    /// How many times slower than usual the machine was in each round, as far as that is known.
+    pub drift: Vec<f64>,
+    /// The most that a forged time can have gained in any of those calls.
+    pub slack: f64,
     /// Whether there has been a round in this run, and not only in an interrupted one.
     pub has_had_turn: bool,
 }
@@ -106,6 +110,17 @@ impl<'a> Examination<'a> {
         Ok(())
     }
 
+    /// Takes over what the search for hazards has settled of the things that the task requires.
+    pub(super) fn adopt_emulated_contributions(&mut self) {
+        let settled = self
+            .hazard_pass
+            .iter()
+            .flat_map(HazardPass::settled_contributions);
+        for (rule, contribution) in settled {
+            self.observations.add_contribution(rule, contribution);
+        }
+    }
+
     /// Takes over the rounds that an interrupted run made at each benchmark of `scope`, but leaves
     /// room for one more.
     pub fn resume<'j>(&mut self, scope: &Scope, earlier: impl Fn(&Case) -> &'j [Vec<f64>]) {
@@ -149,6 +164,8 @@ impl<'a> Examination<'a> {
         static NO_ROUNDS: Timing = Timing {
             verdict: None,
             rounds: Vec::new(),
+            drift: Vec::new(),
+            slack: 0.0,
             has_had_turn: false,
         };
         self.timings.get(&benchmark.label).unwrap_or(&NO_ROUNDS)
@@ -174,10 +191,15 @@ impl<'a> Examination<'a> {
 }
 
 impl Timing {
-    /// The seconds of the timed calls, round by round.
+    /// The seconds of the timed calls, round by round, with the machine's drift taken out.
     pub fn samples(&self) -> Vec<Vec<f64>> {
-        let without_warm_up = |calls: &Vec<f64>| calls.iter().skip(1).copied().collect();
-        self.rounds.iter().map(without_warm_up).collect()
+        let mut samples = Vec::new();
+        for (round, calls) in self.rounds.iter().enumerate() {
+            let drift = self.drift.get(round).unwrap_or(&1.0);
+            let timed_calls = calls.iter().skip(1);
+            samples.push(timed_calls.map(|seconds| seconds / drift).collect());
+        }
+        samples
     }
 
     /// The seconds of each round's first call.

@@ -10,7 +10,7 @@ use super::scope::Scope;
 use super::semaphore::Semaphore;
 use crate::build::BuiltLibrary;
 use crate::error::Result;
-use crate::judge::{self, Benchmark, Program, TestData};
+use crate::judge::{self, Benchmark, Program, TestData, WithheldRuns};
 use crate::machine::capacity;
 use crate::outcome::{CaseResult, Device};
 
@@ -92,6 +92,7 @@ impl<'s> HazardSearch<'s> {
         });
         let run = EmulatedRun {
             has_gaps,
+            contributions: examination.observations.contributions().clone(),
             failures: examination.findings,
             warnings: report.map_or_else(Vec::new, |report| report.warnings),
             results: examination.case_results,
@@ -118,6 +119,13 @@ impl<'s> HazardSearch<'s> {
                 let result = CaseResult::new(case, failure.kind().verdict());
                 examination.case_results.push(result);
                 examination.findings.push(failure);
+            } else if self.scope.judges_rules_at(self.test_data.task(), case) {
+                let mut withheld = WithheldRuns {
+                    program: &program,
+                    test_data: self.test_data,
+                    observations,
+                };
+                withheld.at_benchmark()?;
             }
         }
         Ok(())

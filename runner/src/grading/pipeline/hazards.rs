@@ -10,13 +10,14 @@
 //! | Nothing, since the machine stopped it | The submission is not checked | Nothing |
 
 use crate::build;
+use crate::judge::{Contribution, Contributions};
 use crate::outcome::faults::emulator::EmulatorFault;
 use crate::outcome::faults::grading::{GradingFault, GradingRemark};
 use crate::outcome::faults::judge::JudgeRemark;
 use crate::outcome::faults::process::ProcessFault;
 use crate::outcome::faults::{Fault, Remark};
 use crate::outcome::{CaseResult, Finding, Halt, HazardCheck, HazardPolicy};
-use crate::spec::is_hidden_label;
+use crate::spec::{Rule, is_hidden_label};
 use crate::verdict::Kind;
 
 /// All that the emulator found in a submission.
@@ -32,6 +33,8 @@ pub(super) struct EmulatedRun {
     pub has_hidden_hazard: bool,
     /// Whether the emulator left a case out, or ran no kernel of a benchmark.
     pub has_gaps: bool,
+    /// What the things that the task requires add to the emulated answer.
+    pub contributions: Contributions,
 }
 
 /// What can be believed of the emulator's run of a submission that a GPU judges.
@@ -54,6 +57,9 @@ impl HazardPass {
                 .failures
                 .iter()
                 .any(|it| it.is_error() && !is_hazard(it));
+        if run.findings().any(meets_limit_of_card) {
+            run.contributions.clear();
+        }
         run.forget_what_follows_limit_of_card();
         Self {
             policy,
@@ -75,6 +81,18 @@ impl HazardPass {
             interruption,
             is_partial: true,
         }
+    }
+
+    /// What the GPU need not find out again of the things that the task requires. It confirms that
+    /// a kernel or a library is idle, but only the emulator can withhold shared memory.
+    pub fn settled_contributions(&self) -> Contributions {
+        let mut settled = self.run.contributions.clone();
+        settled.retain(|&rule, contribution| match contribution {
+            Contribution::Needed => true,
+            Contribution::Idle => rule == Rule::SharedMemory,
+            Contribution::Unknown => false,
+        });
+        settled
     }
 
     /// Whether the machine cut the run short.

@@ -7,7 +7,7 @@
 //! | Build each submission | `prepare` | |
 //! | Run the cases, side by side | `screening`, `hidden` | `screening_queue`, `recheck`, `stakes` |
 //! | Beside a GPU, run them on the emulator too | `hazard_search` | `hazards` |
-//! | Time each benchmark, in turns | `turns` | `schedule` |
+//! | Time each benchmark, in turns | `turns`, `drift` | `schedule` |
 //! | Find causes, and make the outcome | `conclusion`, `trial`, `sanitize` | `compiler_warnings` |
 //!
 //! A submission enters as a [`Candidate`], and an [`Examination`] holds its state on the way. A
@@ -16,6 +16,7 @@
 mod candidate;
 mod compiler_warnings;
 mod conclusion;
+mod drift;
 mod examination;
 mod hazard_search;
 mod hazards;

@@ -141,6 +141,11 @@ impl<'a> Scope<'a> {
         self.cases.len()
     }
 
+    /// Whether `benchmark` is where what `task` requires must do the work.
+    pub(super) fn judges_rules_at(&self, task: &Task, benchmark: &Case) -> bool {
+        self.coverage == Coverage::Complete && benchmark.label == task.bench.label
+    }
+
     /// The cases of which the outcome may tell, and in which a fault is therefore looked into.
     pub(super) fn shown_cases(&self) -> Vec<&'a Case> {
         match self.audience {

@@ -102,6 +102,7 @@ impl Screening<'_> {
         }
         for examination in &mut examinations {
             self.search_again_alone(examination, candidates.len() > 1)?;
+            examination.adopt_emulated_contributions();
         }
         Ok(examinations)
     }

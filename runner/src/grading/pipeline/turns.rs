@@ -1,12 +1,13 @@
 //! Times submissions in turns, a round each, so that the machine's drift falls on all alike.
 
 use super::conclusion::Concluder;
+use super::drift::TurnLog;
 use super::examination::Examination;
 use super::schedule::{self, RecordedTime, Schedule};
 use super::scope::Scope;
 use crate::error::Result;
 use crate::events::{Event, Observer, Phase};
-use crate::judge::{self, Benchmark, TestData};
+use crate::judge::{self, Benchmark, TestData, TimedRound, WithheldRuns};
 use crate::outcome::Outcome;
 use crate::spec::Case;
 use crate::verdict::Verdict;
@@ -82,6 +83,7 @@ impl<'t> Turns<'t, '_> {
             format!("{} at {}", task.name, benchmark.label)
         };
         let mut pool = WorkerPool::default();
+        let mut log = TurnLog::default();
         let mut concluded = self.conclude_finished(concluded)?;
         for number in 1.. {
             let examinations = self.examinations.iter();
@@ -100,6 +102,9 @@ impl<'t> Turns<'t, '_> {
                 let next = turns.get(turn + 1);
                 let next_config = next.and_then(|&next| self.config_to_prespawn(next));
                 self.take_turn(index, benchmark, &mut pool, next_config.as_ref())?;
+                if schedule.has_positions {
+                    log.add(index, benchmark, self.examinations);
+                }
                 concluded = self.conclude_finished(concluded)?;
                 (self.observer)(Event::StepDone);
             }
@@ -141,17 +146,26 @@ impl<'t> Turns<'t, '_> {
         let Ok(program) = &examination.prepared.program else {
             return Ok(());
         };
+        let name = program.name();
         let is_timed = program.backend().is_timed();
         let mut benchmark =
             Benchmark::new(program, self.test_data, case, &mut examination.observations);
         let round = if is_timed {
-            (self.observer)(Event::Working(program.name(), "at the benchmark size"));
+            (self.observer)(Event::Working(name, "at the benchmark size"));
             benchmark.timed_round(self.scope.calls_in_a_round, pool, next)
         } else {
-            benchmark.emulate().map(|()| Vec::new())
+            benchmark.emulate().map(|()| TimedRound::default())
         };
-        // A rule-breaker is not ranked, so it must not earn its neighbours more rounds.
         let task = self.test_data.task();
+        if round.is_ok() && self.scope.judges_rules_at(task, case) {
+            let mut withheld = WithheldRuns {
+                program,
+                test_data: self.test_data,
+                observations: &mut examination.observations,
+            };
+            withheld.at_benchmark()?;
+        }
+        // A rule-breaker is not ranked, so it must not earn its neighbours more rounds.
         let observations = &examination.observations;
         if round.is_ok() && observations.has_broken_rule(task, program, self.scope.coverage) {
             examination.owner = None;
@@ -160,8 +174,10 @@ impl<'t> Turns<'t, '_> {
         let timing = examination.timing_mut(case);
         timing.has_had_turn = true;
         match round {
-            Ok(calls) => {
+            Ok(TimedRound { calls, slack }) => {
+                timing.slack = timing.slack.max(slack);
                 if is_timed {
+                    tracing::debug!("a round of {name} has the calls {calls:?}");
                     timing.verdict = Some(Verdict::Passed);
                     self.listener.round_timed(index, case, &calls)?;
                 }

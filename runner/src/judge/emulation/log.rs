@@ -178,6 +178,24 @@ impl EmulationLog {
         sampled.any(|it| it.case == benchmark.label)
     }
 
+    /// Whether the sample of `case` has left values of its outputs unknown, if there was a sample.
+    pub fn has_unknown_values_in(&self, case: &Case) -> Option<bool> {
+        let mut sampled = self.emulation.sampled.iter();
+        let sample = sampled.find(|it| it.case == case.label)?;
+        Some(sample.values_compared < sample.values)
+    }
+
+    /// Whether the latest call, which was of `case`, had enough of each output compared.
+    pub fn has_proven_each_output(&self, case: &Case) -> bool {
+        let known = self.latest.known;
+        !self.has_skipped(case) && known.is_none_or(|known| known.unproven_outputs == 0)
+    }
+
+    /// Whether the calls run on Oclgrind, which makes no samples.
+    pub fn is_on_oclgrind(&self) -> bool {
+        self.is_on_oclgrind
+    }
+
     /// Notes how the call that is judged next was made, and what is `known` of its outputs.
     /// `number` counts the calls before it in its case.
     pub fn begin_call(

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 
+use super::contribution::Contribution;
 use super::libraries::{is_housekeeping, rule_of_file, rule_of_function};
 use crate::emulator::FeaturesUsed;
 use crate::judge::watcher::has_succeeded;
@@ -17,6 +18,8 @@ pub struct ApiUse {
     /// The libraries that were loaded, whether or not they were called.
     loaded: BTreeSet<Rule>,
     has_run_benchmark: bool,
+    /// Whether a kernel that was emulated at the benchmark size names a variable in shared memory.
+    names_shared_variable: bool,
 }
 
 impl ApiUse {
@@ -39,6 +42,23 @@ impl ApiUse {
         }
     }
 
+    /// What an emulated sample at the benchmark size has shown by itself of the thing that `rule`
+    /// is about. A value that the sample left unknown comes from work on the device.
+    pub fn contribution_in_sample(
+        &self,
+        rule: Rule,
+        has_unknown_values: bool,
+    ) -> Option<Contribution> {
+        if rule == Rule::SharedMemory {
+            let is_only_asked_for =
+                self.at_benchmark.contains(&rule) && !self.names_shared_variable;
+            return is_only_asked_for.then_some(Contribution::Idle);
+        }
+        let mut others = self.at_benchmark.iter().filter(|&&other| other != rule);
+        let works_alone = others.all(|other| matches!(other, Rule::SharedMemory | Rule::Openmp));
+        (has_unknown_values && works_alone).then_some(Contribution::Needed)
+    }
+
     /// Whether a worker has loaded the library that `rule` is about.
     pub fn is_loaded(&self, rule: Rule) -> bool {
         self.loaded.contains(&rule)
@@ -52,6 +72,7 @@ impl ApiUse {
         if used.shared_memory {
             self.add(role, Rule::SharedMemory);
         }
+        self.names_shared_variable |= used.shared_variable && role == CaseRole::Benchmark;
         if used.blas {
             self.add(role, Rule::Cublas);
         }
@@ -192,6 +213,9 @@ mod tests {
             ("cublasCreate_v2", vec![]),
             ("cublasSgemm_v2", vec![Cublas]),
             ("GOMP_parallel", vec![Openmp]),
+            ("GOMP_parallel_loop_dynamic", vec![Openmp]),
+            ("GOMP_barrier", vec![]),
+            ("GOMP_loop_dynamic_start", vec![]),
             ("clEnqueueReadBuffer", vec![]),
             ("memcpy", vec![]),
         ] {

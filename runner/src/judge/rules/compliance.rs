@@ -1,6 +1,7 @@
 //! Decides which rules a submission has broken.
 
 use super::api_use::ApiUse;
+use super::contribution::{Contribution, Contributions};
 use super::libraries::rule_of_function;
 use crate::build::Toolchain;
 use crate::error::Error;
@@ -27,6 +28,7 @@ pub enum Coverage {
 /// All that decides whether one submission keeps a task's rules.
 pub struct Compliance<'a> {
     pub api_use: &'a ApiUse,
+    pub contributions: &'a Contributions,
     /// The functions that the submission's library takes from other libraries.
     pub imports: &'a [String],
     pub toolchain: &'a dyn Toolchain,
@@ -76,9 +78,22 @@ impl Compliance<'_> {
             _ => self.api_use.is_used_where_judged(rule),
         };
         if is_kept {
-            return None;
+            return self.idle(rule);
         }
         Some(self.unwatched(rule).unwrap_or_else(|| self.missing(rule)))
+    }
+
+    /// The finding for a thing that is used, if the answer is right without it.
+    fn idle(&self, rule: Rule) -> Option<Finding> {
+        let is_idle = self.contributions.get(&rule) == Some(&Contribution::Idle);
+        if !is_idle || self.coverage == Coverage::Partial {
+            return None;
+        }
+        let mut finding = Finding::of(RuleFault::IdleUse { rule });
+        if self.coverage == Coverage::Complete {
+            finding.case = Some(self.benchmark.to_owned());
+        }
+        Some(finding)
     }
 
     /// The finding for a rule that only the watcher could settle, if there was no watcher.
@@ -145,8 +160,10 @@ mod tests {
     }
 
     fn compliance(api_use: &ApiUse, coverage: Coverage) -> Compliance<'_> {
+        static NONE_KNOWN: Contributions = Contributions::new();
         Compliance {
             api_use,
+            contributions: &NONE_KNOWN,
             imports: &[],
             toolchain: toolchain::of(Language::Cuda),
             watcher_error: None,
@@ -221,6 +238,25 @@ mod tests {
             let fault = absence.map(|absence| RuleFault::MissingUse { rule, absence }.into());
             assert_eq!(findings.first().map(|finding| finding.fault.clone()), fault);
             assert_eq!(Verdict::of(&findings), verdict, "{absence:?}");
+        }
+    }
+
+    #[test]
+    fn a_required_thing_that_is_used_breaks_its_rule_only_if_it_is_known_to_be_idle() {
+        let api_use = launching_in(&[Benchmark]);
+        for (contribution, coverage, verdict) in [
+            (Contribution::Idle, Complete, RuleBroken),
+            (Contribution::Idle, Coverage::PassedCases, RuleBroken),
+            (Contribution::Idle, Partial, Passed),
+            (Contribution::Needed, Complete, Passed),
+            (Contribution::Unknown, Complete, Passed),
+        ] {
+            let compliance = Compliance {
+                contributions: &[(Rule::KernelLaunch, contribution)].into(),
+                ..compliance(&api_use, coverage)
+            };
+            let findings = compliance.findings(&requiring(Rule::KernelLaunch));
+            assert_eq!(Verdict::of(&findings), verdict, "{contribution:?}");
         }
     }
 

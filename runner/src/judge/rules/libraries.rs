@@ -75,11 +75,24 @@ pub fn rule_of_file(name: &str) -> Option<Rule> {
     Some(LIBRARIES.iter().find(is_its_library)?.rule)
 }
 
-/// Whether the function with this name only sets a library up, or tidies up after it. No
-/// call of OpenCL's shows work by itself, since a launch may be refused.
+/// How the name of the file starts of the library that `rule` is about, or else of each library.
+pub fn library_files(rule: Option<Rule>) -> Vec<&'static str> {
+    let libraries = LIBRARIES.iter();
+    let chosen = libraries.filter(|library| rule.is_none_or(|rule| library.rule == rule));
+    chosen.filter_map(|library| library.file_prefix).collect()
+}
+
+/// Whether the function with this name only sets a library up, or tidies up after it.
 pub fn is_housekeeping(function: &str) -> bool {
-    let is_opencls = rule_of_function(function) == Some(Rule::Opencl);
-    is_opencls || HOUSEKEEPING.iter().any(|word| function.contains(word))
+    match rule_of_function(function) {
+        // No call shows work by itself, since a launch may be refused.
+        Some(Rule::Opencl) => true,
+        // Any other construct runs on one thread, unless it is in a region that one of these starts.
+        Some(Rule::Openmp) => {
+            !function.starts_with("GOMP_parallel") && !function.starts_with("GOMP_teams")
+        }
+        _ => HOUSEKEEPING.iter().any(|word| function.contains(word)),
+    }
 }
 
 #[cfg(test)]

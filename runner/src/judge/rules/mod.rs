@@ -3,7 +3,9 @@
 
 mod api_use;
 mod compliance;
+mod contribution;
 mod libraries;
 
 pub use api_use::ApiUse;
 pub use compliance::{Compliance, Coverage};
+pub use contribution::{Contribution, Contributions, has_no_kernel_to_withhold, withholding_for};

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group, setpriority_process};
 
-use super::processes::{LiveProcess, bytes_under, pids_in};
+use super::processes::{LiveProcess, buffer_bytes, bytes_under, pids_in};
 use super::quota::{ExceededLimit, Quota};
 
 const TIME_BETWEEN_MEASUREMENTS: Duration = Duration::from_millis(50);
@@ -100,11 +100,12 @@ impl Meter {
         if threads > quota.processes {
             return Some(ExceededLimit::Processes(quota.processes));
         }
-        if held_bytes > allowed_bytes {
+        let open_files = Vec::from_iter(processes.iter().map(LiveProcess::open_files));
+        if held_bytes + buffer_bytes(&open_files) > allowed_bytes {
             return Some(ExceededLimit::Memory(allowed_bytes));
         }
 
-        let unlinked_bytes: u64 = processes.iter().map(LiveProcess::unlinked_bytes).sum();
+        let unlinked_bytes: u64 = open_files.iter().map(|open| open.unlinked_bytes).sum();
         if unlinked_bytes + bytes_under(&self.writable_folders) > quota.file_bytes {
             return Some(ExceededLimit::Files(quota.file_bytes));
         }

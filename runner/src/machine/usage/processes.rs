@@ -2,9 +2,10 @@
 //!
 //! They may end, or remove a file, at any moment. So whatever is gone counts as nothing.
 
+use std::collections::BTreeSet;
 use std::fs::{self, Metadata};
 use std::io;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -20,7 +21,10 @@ const STAT_BLOCK_BYTES: u64 = 512;
 
 /// The lines of `/proc/PID/status` that count as a process's memory. The pages of its libraries are
 /// left out, since they are the system's.
-const MEMORY_FIELDS: [&str; 3] = ["RssAnon:", "RssShmem:", "VmSwap:"];
+const MEMORY_FIELDS: [&str; 4] = ["RssAnon:", "RssShmem:", "VmSwap:", "VmPTE:"];
+
+/// Linux does not say what a process's pipes and sockets hold, so each counts as this much memory.
+const BUFFER_BYTES: u64 = 1 << 20;
 
 /// The letter that `ps` shows for a stopped thread.
 const STOPPED_STATE: u8 = b'T';
@@ -92,20 +96,38 @@ impl LiveProcess {
         }
     }
 
-    /// The size of the files that the process holds open, and that are in no folder.
-    pub(super) fn unlinked_bytes(&self) -> u64 {
-        let mut bytes = 0;
+    /// What the process holds through its file descriptors alone.
+    pub(super) fn open_files(&self) -> OpenFiles {
+        let mut open = OpenFiles::default();
         for descriptor in entries_of(&self.threads[0].join("fd")) {
             let file = users::with_access_to(self.pid, || fs::metadata(descriptor.path()));
-            if let Some(file) = unless_gone(file)
-                && file.is_file()
-                && file.nlink() == 0
-            {
-                bytes += stored_bytes(&file);
+            let Some(file) = unless_gone(file) else {
+                continue;
+            };
+            if file.is_file() && file.nlink() == 0 {
+                open.unlinked_bytes += stored_bytes(&file);
+            }
+            if file.file_type().is_fifo() || file.file_type().is_socket() {
+                open.buffers.push(file.ino());
             }
         }
-        bytes
+        open
     }
+}
+
+/// What a process holds open.
+#[derive(Default)]
+pub(super) struct OpenFiles {
+    /// The size of the files that are in no folder.
+    pub unlinked_bytes: u64,
+    /// The inodes of its pipes and sockets.
+    buffers: Vec<u64>,
+}
+
+/// The memory that the pipes and sockets of some processes count as. One that they share counts once.
+pub(super) fn buffer_bytes(processes: &[OpenFiles]) -> u64 {
+    let buffers = BTreeSet::from_iter(processes.iter().flat_map(|open| &open.buffers));
+    buffers.len() as u64 * BUFFER_BYTES
 }
 
 /// The size of all that these folders hold. Symbolic links are not followed.

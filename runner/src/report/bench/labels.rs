@@ -4,28 +4,6 @@ use crate::comparison::Comparison;
 use crate::spec::{BENCHMARK, Case};
 use crate::timing::Bound;
 
-/// A number to four significant digits.
-pub fn figure(value: f64) -> String {
-    let decimals = if value > 0.0 {
-        (3.0 - value.log10().floor()).clamp(0.0, 6.0) as usize
-    } else {
-        0
-    };
-    format!("{value:.decimals$}")
-}
-
-/// A time with its unit, as in `1.250 ms`.
-pub fn duration(seconds: f64) -> String {
-    let milliseconds = seconds * 1e3;
-    if seconds >= 1.0 {
-        format!("{} s", figure(seconds))
-    } else if milliseconds >= 1.0 {
-        format!("{} ms", figure(milliseconds))
-    } else {
-        format!("{} µs", figure(seconds * 1e6))
-    }
-}
-
 /// The measure of a case's speed: operations where the spec counts them, and otherwise bytes.
 pub struct Throughput {
     /// The teraflops or the gigabytes of one call.

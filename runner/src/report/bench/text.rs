@@ -1,8 +1,9 @@
 //! A comparison as tables for a terminal.
 
 use super::implementation::ImplementationResult;
-use super::labels::{Throughput, bound_name, case_name, duration, figure, title};
+use super::labels::{Throughput, bound_name, case_name, title};
 use crate::comparison::{CaseComparison, Comparison, ComparisonRow, Measurement};
+use crate::report::numbers::{duration, figure};
 use crate::report::{escape, findings, terminal};
 use crate::timing::{Ceilings, Split};
 
@@ -14,6 +15,10 @@ const SPLIT_HEADER: [&str; 6] = [
     "Kernels",
     "Both at once",
 ];
+
+const UNDER_FLOOR: &str = "\
+    ! faster than this machine can do the work that the spec names: the code does less (caches, \
+    tensor cores), or forges its time. `runner check` times it from outside\n";
 
 /// Any findings, the ceilings, and each case's times. A time whose noise is `noise_limit` or more
 /// gets an asterisk.
@@ -104,13 +109,14 @@ fn time_row(compared: &CaseComparison, row: &ComparisonRow, noise_limit: f64) ->
         ""
     };
     let share = measured.share_of_ceiling() * 100.0;
+    let flag = if measured.is_under_floor() { "!" } else { "" };
     [
         row.name.into(),
         duration(summary.median),
         format!("{asterisk}{:.2}%", summary.noise * 100.0),
         summary.samples.to_string(),
         figure(Throughput::of(compared.case).at(summary.median)),
-        format!("{share:.1}% {}", bound_name(measured.floor.bound)),
+        format!("{flag}{share:.1}% {}", bound_name(measured.floor.bound)),
         against_baseline(compared, row.name, measured),
     ]
 }
@@ -175,6 +181,12 @@ fn footnotes(comparison: &Comparison, noise_limit: f64) -> String {
             "* still over {}% when sampling ended\n",
             noise_limit * 100.0
         );
+    }
+    if measurements
+        .iter()
+        .any(|measured| measured.is_under_floor())
+    {
+        text += UNDER_FLOOR;
     }
     for report in measurements
         .iter()

@@ -109,6 +109,7 @@ pub struct MeasurementJson<'a> {
     kernel_seconds: Option<f64>,
     overlap_seconds: Option<f64>,
     profile: Option<&'a Path>,
+    under_floor: Option<bool>,
 }
 
 impl<'a> MeasurementJson<'a> {
@@ -145,6 +146,7 @@ impl<'a> MeasurementJson<'a> {
             flops_per_second: case.work.flops.and_then(per_second),
             ceiling: measured.map(|measured| measured.floor.bound),
             floor_seconds: measured.map(|measured| measured.floor.seconds),
+            under_floor: measured.map(|measured| measured.is_under_floor()),
             share_of_ceiling: measured.map(|measured| measured.share_of_ceiling()),
             baseline: compared.baseline.as_ref().map(|baseline| baseline.name),
             ratio: relative.as_ref().map(|relative| relative.ratio),

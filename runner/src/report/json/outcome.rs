@@ -63,6 +63,10 @@ pub struct OutcomeJson<'a> {
     findings: Vec<FindingJson<'a>>,
     samples: &'a [Vec<f64>],
     warm_ups: &'a [f64],
+    #[serde(skip_serializing_if = "<[f64]>::is_empty")]
+    drift: &'a [f64],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    time_slack: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     emulation: Option<EmulationJson<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -80,6 +84,8 @@ impl<'a> From<&'a StoredOutcome> for OutcomeJson<'a> {
             findings: outcome.findings.iter().map(FindingJson::from).collect(),
             samples: &outcome.samples,
             warm_ups: &outcome.warm_ups,
+            drift: &outcome.drift,
+            time_slack: outcome.time_slack,
             emulation: outcome.emulation.as_ref().map(EmulationJson::from),
             hazards: outcome.hazards.map(HazardsJson::from),
         }

@@ -1,11 +1,14 @@
 //! A child's side of its device: the arena, and the work on the device around each call.
 
 use std::ops::Range;
+use std::path::Path;
 
 use cudarc::driver::DriverError;
 
 use crate::emulator::{self, ArenaArray};
 use crate::gpu::driver;
+use crate::gpu::handover::{Handover, Readout};
+use crate::gpu::mailbox::Mailbox;
 use crate::gpu::memory::{self, StagedMemory};
 use crate::gpu::stopwatch::Stopwatch;
 use crate::worker::protocol::{CallParameter, Reply};
@@ -20,6 +23,8 @@ pub enum ChildDevice {
         arena: Option<StagedMemory>,
         /// What times calls, if their arrays are on the device.
         stopwatch: Option<Stopwatch>,
+        /// What delivers the arena's contents, if this is a keeper that times calls.
+        handover: Option<Box<Handover>>,
     },
     /// The emulator, whose arena is its own staging copy, so that nothing needs copying.
     Emulator { has_arena: bool },
@@ -37,6 +42,7 @@ impl ChildDevice {
             *self = Self::Gpu {
                 arena: None,
                 stopwatch: None,
+                handover: None,
             };
         }
         match driver::claim(needed_bytes) {
@@ -62,7 +68,9 @@ impl ChildDevice {
     pub fn allocate_arena(&mut self, bytes: usize) -> Result<Reply, DriverError> {
         match self {
             Self::None => Ok(too_early()),
-            Self::Gpu { arena, stopwatch } => {
+            Self::Gpu {
+                arena, stopwatch, ..
+            } => {
                 let arena = arena.insert(StagedMemory::allocate(bytes)?);
                 *stopwatch = Some(Stopwatch::new()?);
                 Ok(Reply::ArenaAllocated {
@@ -105,8 +113,52 @@ impl ChildDevice {
         Ok(Reply::ArraysSeparated { addresses })
     }
 
-    /// Copies these parts of the staging copy to the device, and flushes the L2 cache.
+    /// Makes this keeper ready to time the calls of the worker that holds `mailbox`.
+    pub fn prepare_handovers(
+        &mut self,
+        mailbox: &Path,
+        most_readouts: usize,
+    ) -> Result<Reply, DriverError> {
+        let Self::Gpu {
+            arena: Some(arena),
+            handover,
+            ..
+        } = self
+        else {
+            return Ok(too_early());
+        };
+        let mailbox = match Mailbox::open(mailbox) {
+            Ok(mailbox) => mailbox,
+            Err(error) => return Ok(Reply::Unable(format!("cannot open the mailbox: {error}"))),
+        };
+        *handover = Some(Box::new(Handover::new(mailbox, arena, most_readouts)?));
+        Ok(Reply::Done)
+    }
+
+    /// Queues the handover of the next call.
+    pub fn begin_handover(&mut self, readouts: Vec<Readout>) -> Result<Reply, DriverError> {
+        let Some((handover, arena)) = self.handover() else {
+            return Ok(too_early());
+        };
+        handover.begin(arena, readouts)?;
+        Ok(Reply::Done)
+    }
+
+    /// Ends the handover under way.
+    pub fn end_handover(&mut self) -> Result<Reply, DriverError> {
+        let Some((handover, arena)) = self.handover() else {
+            return Ok(too_early());
+        };
+        Ok(Reply::HandedOver(handover.end(arena)?))
+    }
+
+    /// Copies these parts of the staging copy to the device, and flushes the L2 cache. Where calls
+    /// are handed over, the parts reach the arena only then.
     pub fn upload(&mut self, spans: &[Range<usize>]) -> Result<Reply, DriverError> {
+        if let Some((handover, arena)) = self.handover() {
+            arena.upload_to(handover.next_contents(), spans)?;
+            return Ok(Reply::Done);
+        }
         self.transfer(|arena| arena.upload(spans))
     }
 
@@ -131,17 +183,20 @@ impl ChildDevice {
         }
     }
 
-    /// Ends a call. If its arrays are on the device, this waits for the device, and returns the
-    /// call's seconds by the device's clock. The emulator has no clock, and says 0.
-    pub fn finish_call(&self) -> Result<Option<f64>, DriverError> {
-        match self {
-            Self::None => Ok(None),
-            Self::Gpu { stopwatch, .. } => stopwatch.as_ref().map(Stopwatch::stop).transpose(),
-            Self::Emulator { has_arena } => {
-                emulator::finish_call();
-                Ok(if *has_arena { Some(0.0) } else { None })
-            }
+    /// Ends a call. If its arrays are on the device, this waits for the device, does `when_idle` at
+    /// once, and returns the call's seconds by the device's clock. The emulator has no clock, and
+    /// says 0.
+    pub fn finish_call(&self, when_idle: impl FnOnce()) -> Result<Option<f64>, DriverError> {
+        if let Self::Emulator { has_arena } = self {
+            emulator::finish_call();
+            return Ok(if *has_arena { Some(0.0) } else { None });
         }
+        let Some(stopwatch) = self.stopwatch() else {
+            return Ok(None);
+        };
+        stopwatch.wait()?;
+        when_idle();
+        Ok(Some(stopwatch.read()?))
     }
 
     fn transfer(
@@ -156,6 +211,17 @@ impl ChildDevice {
         };
         copy(arena)?;
         Ok(Reply::Done)
+    }
+
+    fn handover(&mut self) -> Option<(&mut Handover, &mut StagedMemory)> {
+        match self {
+            Self::Gpu {
+                arena: Some(arena),
+                handover: Some(handover),
+                ..
+            } => Some((handover, arena)),
+            _ => None,
+        }
     }
 
     fn gpu_arena(&mut self) -> Option<&mut StagedMemory> {

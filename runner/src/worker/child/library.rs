@@ -12,6 +12,7 @@ use libloading::os::unix::{Library, RTLD_LAZY, RTLD_LOCAL};
 use super::c_text::copy_c_text;
 use super::crash_report;
 use super::watcher::Subscription;
+use crate::gpu::mailbox::NUMBER_BYTES;
 use crate::lines::TRACE_DEPTH;
 use crate::spec::LaunchGeometry;
 use crate::worker::protocol::{ArrayLocation, CallParameter, Reply, Returned};
@@ -75,6 +76,8 @@ struct CallShape {
     geometry: Option<LaunchGeometry>,
     /// The number of elements of each argument.
     counts: Vec<usize>,
+    /// The size of what the function returns.
+    result_bytes: usize,
 }
 
 impl SubmissionLibrary {
@@ -103,11 +106,13 @@ impl SubmissionLibrary {
         variant: usize,
         geometry: Option<LaunchGeometry>,
         arguments: &[CallParameter],
+        returned: &[CallParameter],
     ) -> Reply {
         self.prepared = CallShape {
             variant,
             geometry,
             counts: arguments.iter().map(CallParameter::count).collect(),
+            result_bytes: returned.iter().map(CallParameter::bytes).sum(),
         };
         self.saved.clear();
         self.prepare_again()
@@ -164,6 +169,18 @@ impl SubmissionLibrary {
             None => call(),
         }
         reply
+    }
+
+    /// The bytes of the number that a function on device pointers has returned, followed by zeros.
+    pub fn returned_number(&self, reply: &RawReply) -> [u8; NUMBER_BYTES] {
+        let mut number = [0; NUMBER_BYTES];
+        if reply.has_result {
+            let length = self.prepared.result_bytes.min(NUMBER_BYTES);
+            // SAFETY: the glue keeps the result until the next call is prepared.
+            let result = unsafe { slice::from_raw_parts(reply.data as *const u8, length) };
+            number[..length].copy_from_slice(result);
+        }
+        number
     }
 
     /// Unsubscribes the watcher, if there is one.

@@ -17,6 +17,7 @@ use super::library::{RawReply, SubmissionLibrary};
 use super::watcher::Subscription;
 use crate::build::Watcher;
 use crate::emulator::{self, EmulatorSettings};
+use crate::gpu::mailbox::{Flag, Mailbox};
 use crate::gpu::sampler::{DeviceSampler, Timed};
 use crate::gpu::{driver, opencl};
 use crate::worker::protocol::{self, Reply, Request};
@@ -55,6 +56,8 @@ struct Server {
     submission: Option<SubmissionLibrary>,
     /// What times samples, if the arrays are on a GPU.
     sampler: Option<DeviceSampler>,
+    /// What this worker shares with its keeper, if the keeper times its calls.
+    mailbox: Option<Mailbox>,
     is_profiled: bool,
 }
 
@@ -66,6 +69,7 @@ impl Server {
             watcher: None,
             submission: None,
             sampler: None,
+            mailbox: None,
             is_profiled: false,
         }
     }
@@ -81,6 +85,14 @@ impl Server {
             Request::AllocateArena { bytes } => self.device.allocate_arena(bytes),
             Request::OpenArena { handle } => self.device.open_arena(&handle),
             Request::SeparateArrays { spans } => self.device.separate_arrays(spans),
+            Request::CreateMailbox {} => Ok(self.create_mailbox()),
+            Request::PrepareHandovers {
+                mailbox,
+                most_readouts,
+            } => self.device.prepare_handovers(&mailbox, most_readouts),
+            Request::BeginHandover { readouts } => self.device.begin_handover(readouts),
+            Request::EndHandover {} => self.device.end_handover(),
+            Request::Rehearse {} => self.rehearse(),
             Request::Upload { spans } => self.device.upload(&spans),
             Request::Download { spans } => self.device.download(&spans),
             Request::Watch {
@@ -89,21 +101,28 @@ impl Server {
             } => Ok(self.watch(&watcher, &submission)),
             Request::Unwatch {} => Ok(self.unwatch()),
             Request::ImportArrays {} => Ok(device::too_early()),
+            Request::Confine { filter } => match filter.apply() {
+                Ok(()) => Ok(Reply::Done),
+                Err(error) => Ok(Reply::Unable(error.to_string())),
+            },
             Request::Load { path, .. } => Ok(self.load(&path)),
             Request::Prepare {
                 variant,
                 number,
                 arguments,
+                returned,
                 geometry,
-                ..
             } => {
                 let Some(submission) = &mut self.submission else {
                     return Ok(device::too_early());
                 };
                 self.device.begin_call(number, &arguments);
-                Ok(submission.prepare(variant, geometry, &arguments))
+                Ok(submission.prepare(variant, geometry, &arguments, &returned))
             }
-            Request::Call { token } => self.call(token),
+            Request::Call {
+                token,
+                is_handed_over,
+            } => self.call(token, is_handed_over),
             Request::BeginSampling { restored } => {
                 if self.device.stopwatch().is_some() {
                     self.sampler = Some(DeviceSampler::new(restored)?);
@@ -130,6 +149,27 @@ impl Server {
         unsafe { emulator::start(settings, Box::leak(Box::new(send_notice))) };
         self.device = ChildDevice::Emulator { has_arena: false };
         Reply::Done
+    }
+
+    fn create_mailbox(&mut self) -> Reply {
+        match Mailbox::create() {
+            Ok(mailbox) => Reply::MailboxCreated {
+                descriptor: self.mailbox.insert(mailbox).descriptor(),
+            },
+            Err(error) => Reply::Unable(format!("cannot make a mailbox: {error}")),
+        }
+    }
+
+    /// Takes a handover just as a call does.
+    fn rehearse(&self) -> Result<Reply, DriverError> {
+        let (Some(stopwatch), Some(mailbox)) = (self.device.stopwatch(), &self.mailbox) else {
+            return Ok(device::too_early());
+        };
+        stopwatch.start_after_delivery(mailbox, || {})?;
+        stopwatch.touch_device()?;
+        stopwatch.wait()?;
+        mailbox.raise(Flag::Done);
+        Ok(Reply::Rehearsed(stopwatch.read()?))
     }
 
     fn watch(&mut self, watcher: &Watcher, submission: &Path) -> Reply {
@@ -166,13 +206,24 @@ impl Server {
     }
 
     /// Makes the prepared call. The runner's clock runs for all of this.
-    fn call(&self, token: u64) -> Result<Reply, DriverError> {
+    fn call(&self, token: u64, is_handed_over: bool) -> Result<Reply, DriverError> {
         let Some(submission) = &self.submission else {
             return Ok(device::too_early());
         };
-        if let Some(stopwatch) = self.device.stopwatch() {
-            submission.warm_up();
-            stopwatch.start()?;
+        let mailbox = if is_handed_over {
+            self.mailbox.as_ref()
+        } else {
+            None
+        };
+        match (self.device.stopwatch(), mailbox) {
+            (Some(stopwatch), Some(mailbox)) => {
+                stopwatch.start_after_delivery(mailbox, || submission.warm_up())?;
+            }
+            (Some(stopwatch), None) => {
+                submission.warm_up();
+                stopwatch.start()?;
+            }
+            (None, _) => {}
         }
 
         if self.is_profiled {
@@ -183,7 +234,12 @@ impl Server {
             driver::stop_profiler()?;
         }
 
-        let device_seconds = self.device.finish_call()?;
+        let device_seconds = self.device.finish_call(|| {
+            if let Some(mailbox) = mailbox {
+                mailbox.leave_number(submission.returned_number(&raw_reply));
+                mailbox.raise(Flag::Done);
+            }
+        })?;
         Ok(raw_reply.into_reply(token, device_seconds))
     }
 

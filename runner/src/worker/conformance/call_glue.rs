@@ -61,7 +61,7 @@ fn call_scale(library: &mut SubmissionLibrary, input: [f32; 3], factor: i32) -> 
         parameter(ElementType::F32, &[input.len()]),
         parameter(ElementType::I32, &[]),
     ];
-    let Reply::Prepared { addresses } = library.prepare(0, None, &arguments) else {
+    let Reply::Prepared { addresses } = library.prepare(0, None, &arguments, &[]) else {
         panic!("the glue did not prepare the call");
     };
     // SAFETY: the glue has made room for arguments of these types, in this process.

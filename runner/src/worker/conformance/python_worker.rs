@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::os::unix::net::UnixListener;
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
@@ -11,19 +13,27 @@ use tempfile::TempDir;
 
 use crate::array::ElementType;
 use crate::build::Watcher;
+use crate::gpu::mailbox::{Flag, Mailbox};
+use crate::sandbox::LateFilter;
 use crate::worker::connection::Connection;
 use crate::worker::protocol::{CallParameter, Reply, Request};
 
 const SUBMISSION: &str = "\
-import runner_driver
+import runner_driver, socket
 def identity(values): return values
 def nothing(values): pass
 def failing(values): raise runner_driver.DriverError(700, 'bad address')
+def connecting(values): socket.socket(socket.AF_UNIX).connect('service')
 def importing(values): import example_absent
 ";
 
+const CALL: Request = Request::Call {
+    token: 7,
+    is_handed_over: false,
+};
+
 /// The glue as a build lays it out, with the scripts of these tests beside it.
-const FILES: [(&str, &str); 8] = [
+const FILES: [(&str, &str); 10] = [
     (
         "runner_worker.py",
         include_str!("../../../glue/python/runner_worker.py"),
@@ -37,12 +47,20 @@ const FILES: [(&str, &str); 8] = [
         include_str!("../../../glue/python/runner_driver.py"),
     ),
     (
+        "runner_mailbox.py",
+        include_str!("../../../glue/python/runner_mailbox.py"),
+    ),
+    (
         "runner_renames.py",
         include_str!("../../../glue/python/runner_renames.py"),
     ),
     (
         "runner_sampler.py",
         include_str!("../../../glue/python/runner_sampler.py"),
+    ),
+    (
+        "runner_seccomp.py",
+        include_str!("../../../glue/python/runner_seccomp.py"),
     ),
     ("runner_gate.ptx", include_str!("../../../glue/gate.ptx")),
     ("mocked_worker.py", include_str!("mocked_worker.py")),
@@ -62,6 +80,8 @@ fn python(folder: &Path, script: &str) -> Command {
 
     let mut command = Command::new("python3");
     command.arg(glue.join(script)).current_dir(sources);
+    // SAFETY: between fork and exec this makes one system call. A filter needs it, as in the sandbox.
+    unsafe { command.pre_exec(|| Ok(rustix::thread::set_no_new_privs(true)?)) };
     command
 }
 
@@ -70,7 +90,7 @@ struct MockedWorker {
     connection: Connection,
     /// The names of the requests that it has been sent.
     requests: BTreeSet<String>,
-    _folder: TempDir,
+    folder: TempDir,
 }
 
 impl MockedWorker {
@@ -80,7 +100,7 @@ impl MockedWorker {
         let mut worker = Self {
             connection: Connection::open(command.into()).unwrap(),
             requests: BTreeSet::new(),
-            _folder: folder,
+            folder,
         };
         worker.expect_done(Request::ClaimGpu { needed_bytes: 0 });
         worker
@@ -141,7 +161,7 @@ fn all_request_names() -> BTreeSet<String> {
 }
 
 #[test]
-fn the_python_worker_understands_every_request_but_the_emulators_and_opencls() {
+fn the_python_worker_understands_every_request_but_the_keepers_the_emulators_and_opencls() {
     let mut worker = MockedWorker::start();
     let spans = || vec![0..16, 16..32];
 
@@ -157,6 +177,16 @@ fn the_python_worker_understands_every_request_but_the_emulators_and_opencls() {
     worker.expect(Request::SeparateArrays { spans: spans() }, separated);
 
     worker.expect_done(Request::ImportArrays {});
+    let Reply::MailboxCreated { descriptor } = worker.ask(Request::CreateMailbox {}) else {
+        panic!("there is no mailbox");
+    };
+    let path = worker.connection.process.path_of_descriptor(descriptor);
+    let mailbox = Mailbox::open(&path).unwrap();
+    mailbox.raise(Flag::Flushing);
+    mailbox.raise(Flag::Delivered);
+    worker.expect(Request::Rehearse {}, json!({ "Rehearsed": 0.0 }));
+    assert!(mailbox.is_raised(Flag::Ready) && mailbox.is_raised(Flag::Done));
+
     worker.expect_done(Request::Watch {
         watcher: Watcher {
             library: "watcher.so".into(),
@@ -164,6 +194,8 @@ fn the_python_worker_understands_every_request_but_the_emulators_and_opencls() {
         },
         submission: "solution.py".into(),
     });
+    let filter = LateFilter::against_sockets().unwrap();
+    worker.expect_done(Request::Confine { filter });
     worker.expect_done(load("nothing", 1));
     worker.expect_done(Request::Profile {});
 
@@ -171,7 +203,7 @@ fn the_python_worker_understands_every_request_but_the_emulators_and_opencls() {
     worker.expect_done(Request::Upload { spans: spans() });
     let returned =
         json!({ "token": 7, "arrays": [], "device_seconds": 0.0, "unchecked_error": null });
-    worker.expect(Request::Call { token: 7 }, json!({ "Returned": returned }));
+    worker.expect(CALL, json!({ "Returned": returned }));
     worker.expect_done(Request::Download { spans: spans() });
     worker.expect_done(Request::Unwatch {});
 
@@ -183,7 +215,16 @@ fn the_python_worker_understands_every_request_but_the_emulators_and_opencls() {
     );
 
     let unsent = &all_request_names() - &worker.requests;
-    assert_eq!(Vec::from_iter(unsent), ["emulate", "open_open_cl"]);
+    assert_eq!(
+        Vec::from_iter(unsent),
+        [
+            "begin_handover",
+            "emulate",
+            "end_handover",
+            "open_open_cl",
+            "prepare_handovers"
+        ]
+    );
 }
 
 #[test]
@@ -196,7 +237,7 @@ fn the_runner_understands_how_a_python_call_ends() {
     });
     let raised = json!({
         "message": "ModuleNotFoundError: No module named 'example_absent'",
-        "place": { "file": "solution.py", "line": 5 },
+        "place": { "file": "solution.py", "line": 6 },
         "modules": ["example_absent", "runner_worker", "solution"],
         "missing": "example_absent",
         "invalid_source": false,
@@ -219,8 +260,22 @@ fn the_runner_understands_how_a_python_call_ends() {
     for (function, expected) in table {
         worker.expect_done(load(function, 1));
         worker.expect(prepare(1), json!({ "Prepared": { "addresses": [1000] } }));
-        worker.expect(Request::Call { token: 7 }, expected);
+        worker.expect(CALL, expected);
     }
+}
+
+#[test]
+fn a_python_worker_can_give_up_its_sockets() {
+    let mut worker = MockedWorker::start();
+    let _service = UnixListener::bind(worker.folder.path().join("src/service")).unwrap();
+    worker.expect_done(Request::ImportArrays {});
+    worker.expect_done(load("connecting", 1));
+    worker.ask(prepare(0));
+    assert!(matches!(worker.ask(CALL), Reply::Returned(_)));
+
+    let filter = LateFilter::against_sockets().unwrap();
+    worker.expect_done(Request::Confine { filter });
+    assert!(matches!(worker.ask(CALL), Reply::Raised(_)));
 }
 
 #[test]

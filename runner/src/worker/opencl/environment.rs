@@ -92,8 +92,10 @@ fn configure_oclgrind(command: &mut Command, settings: &OclgrindSettings) {
 
     if settings.is_dry {
         command.env("RUNNER_OCLGRIND_RUN", "dry");
-    } else {
-        command.env("RUNNER_OCLGRIND_RUN", "whole");
+        return;
+    }
+    command.env("RUNNER_OCLGRIND_RUN", "whole");
+    if settings.finds_hazards {
         command.env("OCLGRIND_DATA_RACES", "1");
         command.env("OCLGRIND_UNINITIALIZED", "1");
     }

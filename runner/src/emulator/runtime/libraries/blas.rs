@@ -11,6 +11,7 @@ use crate::emulator::races::AccessKind;
 use crate::emulator::runtime::abi::CudaResult;
 use crate::emulator::runtime::state::EmulatedRuntime;
 use crate::emulator::runtime::work::{ApiCaller, QueuedCall};
+use crate::emulator::settings::Withheld;
 
 /// So many multiplications cost one step.
 const MULTIPLICATIONS_PER_STEP: u64 = 1024;
@@ -162,6 +163,9 @@ impl EmulatedRuntime {
         }
         let call = self.queue_call(stream, caller)?;
         self.used.blas = true;
+        if self.device.settings.withholds(Withheld::Blas) {
+            return Ok(());
+        }
 
         let mut request = *request;
         let alpha = self.read_scalar(request.alpha, &call);

@@ -14,6 +14,7 @@ use crate::emulator::races::AccessKind;
 use crate::emulator::runtime::abi::CudaResult;
 use crate::emulator::runtime::state::EmulatedRuntime;
 use crate::emulator::runtime::work::{ApiCaller, QueuedCall};
+use crate::emulator::settings::Withheld;
 
 /// So many elements, in one of a transform's log n passes, cost one step.
 const BUTTERFLIES_PER_STEP: u64 = 64;
@@ -141,6 +142,9 @@ impl EmulatedRuntime {
         }
         let call = self.queue_call(stream, caller)?;
         self.used.fft = true;
+        if self.device.settings.withholds(Withheld::Fft) {
+            return Ok(());
+        }
         let [_, output] = sides.map(|(array, kind)| {
             let rows = (0..request.batches).flat_map(|batch| request.rows(array, batch));
             self.check_footprint(rows, kind, &call)

@@ -19,6 +19,7 @@ use crate::emulator::races::AccessKind;
 use crate::emulator::runtime::abi::CudaResult;
 use crate::emulator::runtime::state::EmulatedRuntime;
 use crate::emulator::runtime::work::ApiCaller;
+use crate::emulator::settings::Withheld;
 
 /// The most values that are made at once.
 const LARGEST_PIECE: u64 = 1 << 19;
@@ -167,6 +168,9 @@ impl EmulatedRuntime {
         }
         let call = self.queue_call(stream, caller)?;
         self.used.random = true;
+        if self.device.settings.withholds(Withheld::Random) {
+            return Ok(());
+        }
         let result = request.result;
         self.require_aligned(
             result.address,

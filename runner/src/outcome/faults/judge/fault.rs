@@ -6,6 +6,7 @@ use super::rules::RuleFault;
 use super::sanitizers::{HostAccess, SanitizerEntry, SanitizerTool};
 use crate::answer::diagnosis::ElementName;
 use crate::outcome::finding::Finding;
+use crate::timing::Forgery;
 use crate::verdict::Kind;
 
 /// What the judge finds in how a submission behaves.
@@ -54,6 +55,8 @@ pub enum JudgeFault {
 
     /// A rule of the task is broken, or cannot be judged.
     Rule(RuleFault),
+    /// The worker reported a time that cannot be true.
+    ForgedTime(Forgery),
 
     /// AddressSanitizer stopped host code at this access.
     StrayHostAccess(HostAccess),
@@ -113,6 +116,7 @@ impl JudgeFault {
             Self::RefusedByGpu { .. } => Kind::LaunchRefused,
             Self::StillPinned => Kind::StaleOutput,
             Self::Rule(fault) => fault.kind(),
+            Self::ForgedTime(_) => Kind::Rule,
             Self::Sanitizer(entry) => entry.problem.kind(),
             Self::SanitizerUnfinished { .. }
             | Self::NothingProfiled

@@ -15,6 +15,8 @@ pub enum RuleFault {
     },
     /// The submission does not use something that the task requires.
     MissingUse { rule: Rule, absence: Absence },
+    /// The submission uses something that the task requires, and its answer is right without it.
+    IdleUse { rule: Rule },
     /// Only the watcher could tell whether the rule is kept, and it does not work.
     Unwatched {
         rule: Rule,
@@ -43,7 +45,9 @@ pub enum Absence {
 impl RuleFault {
     pub(super) fn kind(&self) -> Kind {
         match self {
-            Self::ForbiddenUse { .. } | Self::MissingUse { .. } => Kind::Rule,
+            Self::ForbiddenUse { .. } | Self::MissingUse { .. } | Self::IdleUse { .. } => {
+                Kind::Rule
+            }
             Self::Unwatched { .. } => Kind::Machine,
         }
     }

@@ -3,7 +3,8 @@
 use super::canvas::{Anchor, Canvas, FAINT, INK, MARGIN, WIDTH, point};
 use super::series;
 use crate::comparison::{CaseComparison, Comparison};
-use crate::report::bench::labels::{Throughput, case_name, duration, figure};
+use crate::report::bench::labels::{Throughput, case_name};
+use crate::report::numbers::{duration, figure};
 
 const ROW_HEIGHT: f64 = 24.0;
 /// Where the longest bar ends. The speeds and the times stand to the right of it.

@@ -4,6 +4,8 @@ use super::{rules, sanitizers, skips};
 use crate::outcome::faults::judge::{JudgeFault, RefusedCall};
 use crate::report::faults::answer::element_name;
 use crate::report::faults::words::{Describe, Words};
+use crate::report::numbers::duration;
+use crate::timing::Forgery;
 
 /// The words for one of the judge's faults.
 pub fn words(fault: &JudgeFault, describe: Describe) -> Words {
@@ -38,6 +40,7 @@ pub fn words(fault: &JudgeFault, describe: Describe) -> Words {
         )
         .help("call cudaHostUnregister before the memory is freed or returned"),
         JudgeFault::Rule(fault) => rules::words(fault),
+        JudgeFault::ForgedTime(forgery) => forged_time(forgery),
         JudgeFault::StrayHostAccess(access) => sanitizers::stray_host_access(access),
         JudgeFault::Sanitizer(entry) => sanitizers::entry(entry),
         JudgeFault::SanitizerUnfinished {
@@ -77,6 +80,22 @@ fn guard_zone_written(array: &str, length: usize, nearest: isize, count: usize) 
             "compare each index with the size before writing: a grid usually has more threads \
              than there are elements",
         )
+}
+
+fn forged_time(forgery: &Forgery) -> Words {
+    let claimed = duration(forgery.claimed);
+    Words::new(format!(
+        "the program reported a time of {claimed}, which cannot be true"
+    ))
+    .note(format!(
+        "this GPU's memory needs at least {} to take the output",
+        duration(forgery.floor)
+    ))
+    .note(format!(
+        "a clock outside the program read {}",
+        duration(forgery.outside)
+    ))
+    .help("leave the runner's own code and CUDA's events as they are")
 }
 
 fn after_other_cases(failure: &str) -> Words {

@@ -12,6 +12,7 @@ pub fn words(fault: &RuleFault) -> Words {
     match fault {
         RuleFault::ForbiddenUse { rule, functions } => forbidden_use(*rule, functions),
         RuleFault::MissingUse { rule, absence } => missing_use(*rule, *absence),
+        RuleFault::IdleUse { rule } => idle_use(*rule),
         RuleFault::Unwatched {
             rule,
             reason,
@@ -37,6 +38,30 @@ fn forbidden_use(rule: Rule, functions: &[String]) -> Words {
         return words;
     }
     words.note(format!("it calls {}", functions.join(", ")))
+}
+
+fn idle_use(rule: Rule) -> Words {
+    let (withheld, help) = match rule {
+        Rule::KernelLaunch | Rule::Opencl => (
+            "when no kernel runs",
+            "have a kernel compute the values that the call returns",
+        ),
+        Rule::SharedMemory => (
+            "when nothing that is stored there can be read back",
+            "stage the data in a `__shared__` array, or in OpenCL a `__local` one, and compute \
+             the result from that",
+        ),
+        _ => (
+            "when its calls do nothing",
+            "have the library compute the values that the call returns",
+        ),
+    };
+    let subject = rule.subject();
+    Words::new(format!(
+        "the task requires {subject}, and that does none of the work"
+    ))
+    .note(format!("the answer is still right {withheld}"))
+    .help(help)
 }
 
 fn missing_use(rule: Rule, absence: Absence) -> Words {
