@@ -72,6 +72,19 @@ fn with_namespaces_a_submission_cannot_tell_which_private_files_a_course_has() {
 }
 
 #[test]
+fn a_link_in_a_private_folder_still_leads_to_headers() {
+    let course = Course::new();
+    course.write(course.outside("vendor/common.h"), "");
+    course.link("specs/vendor", course.outside("vendor"));
+    course.configure("flags.cpp = ['-Ispecs/vendor']");
+    let source = format!("#include <common.h>\n{}", scale_cpp(RIGHT));
+    course
+        .checker("scale.cpp", source)
+        .outcome()
+        .assert_passed();
+}
+
+#[test]
 fn a_compiler_reads_no_private_file() {
     let course = Course::new();
     let check = |source: &str| course.checker("scale.cpp", source).outcome();

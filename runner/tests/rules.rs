@@ -113,12 +113,26 @@ fn a_kernel_must_do_the_work_in_cases_that_earn_points_though_the_benchmark_fail
         .to_string()
         .assert_has("still right when no kernel runs");
     assert_eq!(outcome["points"], 0.0);
+
+    let honest = course.emulate_variant(KERNELS, "on_the_host_until_wrong");
+    honest.assert_wrong_values();
+    assert_eq!(honest["points"], 3.0);
 }
 
 #[test]
 fn an_answer_that_unwritten_memory_holds_is_not_held_against_a_kernel() {
     let course = Course::new();
     let spec = scale_for_cuda().edited("uniform = [1.0, 2.0]", "formula = 'x[i] = 0'");
+    course.set_spec(&format!("{spec}[rules]\nrequire = ['kernel-launch']"));
+    course
+        .emulate_variant(KERNELS, Variants::RIGHT)
+        .assert_passed();
+}
+
+#[test]
+fn zeros_that_are_within_the_tolerance_are_not_held_against_a_kernel() {
+    let course = Course::new();
+    let spec = scale_for_cuda().edited("[1.0, 2.0]", "[0.0, 1e-4]");
     course.set_spec(&format!("{spec}[rules]\nrequire = ['kernel-launch']"));
     course
         .emulate_variant(KERNELS, Variants::RIGHT)

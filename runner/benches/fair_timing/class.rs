@@ -14,8 +14,9 @@ const KERNEL: &str = include_str!("work.cu");
 const CUDA: &str = include_str!("solution.cu");
 const PYTHON: &str = include_str!("solution.py");
 
-/// An H100 takes a microsecond for so many steps of the kernel.
-const STEPS_PER_MICROSECOND: f64 = 245.0;
+/// On an H100 a call takes so long by itself, and a microsecond more for so many steps.
+const FIXED_MICROSECONDS: f64 = 19.0;
+const STEPS_PER_MICROSECOND: f64 = 196.0;
 
 /// The times of the kernels that are tried, in microseconds.
 pub const KERNEL_TIMES: [f64; 3] = [90.0, 270.0, 2700.0];
@@ -51,7 +52,7 @@ impl Class {
         let name = format!("example_{language:?}_{way}_{microseconds:.0}").to_lowercase();
         let folder = self.0.path().join("student-submissions/default/chain");
         let folder = folder.join(&name);
-        let steps = (microseconds * STEPS_PER_MICROSECOND) as u64;
+        let steps = ((microseconds - FIXED_MICROSECONDS) * STEPS_PER_MICROSECOND) as u64;
         write_file(&folder.join("work.cu"), KERNEL);
         match language {
             Language::Cuda => {

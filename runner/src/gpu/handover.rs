@@ -21,7 +21,7 @@ use cudarc::driver::sys::{self, CUdeviceptr, CUevent, CUevent_flags, CUmemorytyp
 use cudarc::driver::{DriverError, result};
 use serde::{Deserialize, Serialize};
 
-use super::driver::PtxKernel;
+use super::driver::{self, PtxKernel};
 use super::mailbox::{Flag, MAILBOX_BYTES, Mailbox, NUMBER_BYTES, NUMBER_OFFSET};
 use super::memory::{self, StagedMemory};
 use super::spots::{MOST_GRID_BYTES, SpotGrid};
@@ -32,6 +32,11 @@ const THREADS_PER_BLOCK: u32 = 256;
 /// What one block of that kernel stores.
 const BYTES_PER_BLOCK: usize = 16 * THREADS_PER_BLOCK as usize;
 const TIME_BETWEEN_POLLS: Duration = Duration::from_micros(50);
+
+/// The keeper takes one more copy of the arena, but only if that leaves a submission room for three
+/// of its own, and for its libraries.
+const COPIES_TO_SPARE: usize = 4;
+const BYTES_FOR_LIBRARIES: usize = 1 << 30;
 
 /// What the keeper reads before it stops its clock.
 #[derive(Clone, Copy, Debug, Deserialize, Serialize)]
@@ -79,6 +84,9 @@ impl Handover {
         arena: &StagedMemory,
         most_readouts: usize,
     ) -> Result<Self, DriverError> {
+        if driver::free_memory()? < COPIES_TO_SPARE * arena.bytes() + BYTES_FOR_LIBRARIES {
+            return Err(DriverError(CUresult::CUDA_ERROR_OUT_OF_MEMORY));
+        }
         let page = mailbox.address().cast();
         let mut mailbox_on_device = 0;
         // SAFETY: the page stays mapped as long as the process lives, and the pinned memory is
@@ -90,11 +98,11 @@ impl Handover {
             result::malloc_host(most_readouts.max(1) * MOST_GRID_BYTES, 0)?
         };
         let event = || result::event::create(CUevent_flags::CU_EVENT_DEFAULT);
-        let handover = Self {
+        let mut handover = Self {
             mailbox,
             mailbox_on_device,
             deliver: PtxKernel::load(DELIVER_PTX)?,
-            next_contents: memory::allocate(arena.bytes())?,
+            next_contents: 0,
             number_on_device: memory::allocate(NUMBER_BYTES)?,
             spots: spots.cast(),
             most_readouts,
@@ -104,10 +112,11 @@ impl Handover {
             read_out: event()?,
         };
 
-        // A driver whose streams cannot wait for memory refuses this.
+        // A driver whose streams cannot wait for memory refuses this, before much memory is taken.
         handover.enqueue_raise(Flag::Done)?;
         handover.enqueue_wait(Flag::Done)?;
         result::ctx::synchronize()?;
+        handover.next_contents = memory::allocate(arena.bytes())?;
         Ok(handover)
     }
 

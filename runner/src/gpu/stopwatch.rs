@@ -32,18 +32,18 @@ impl Stopwatch {
     }
 
     /// Lets the keeper deliver the inputs, and starts the time as soon as this process has the GPU
-    /// back. `warm_up` launches a kernel that does nothing.
+    /// back. `warm_up` queues work that does nothing.
     pub fn start_after_delivery(
         &self,
         mailbox: &Mailbox,
-        warm_up: impl Fn(),
+        warm_up: impl Fn() -> Result<(), DriverError>,
     ) -> Result<(), DriverError> {
         let wake = || {
-            warm_up();
+            warm_up()?;
             self.wake_device()
         };
         // Whatever is slow only the first time happens before the keeper's clock runs.
-        warm_up();
+        warm_up()?;
         self.start()?;
         self.read()?;
         mailbox.raise(Flag::Ready);

@@ -177,10 +177,7 @@ impl<'a> Benchmark<'a> {
                 next,
             };
             let _alone = Lock::own_machine(self.test_data.observer())?;
-            match program.config().code.script() {
-                Some(script) => script.with_folder_restored(|| self.timed_calls(&data, workers))?,
-                None => self.timed_calls(&data, workers),
-            }
+            program.leaving_no_files(|| self.timed_calls(&data, workers))
         };
 
         let mut watched = WatchedRun {

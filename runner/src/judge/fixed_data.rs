@@ -117,7 +117,7 @@ impl FixedDataRound<'_, '_> {
     fn time_in_new_process(&mut self, call: &[CallData]) -> Result<Vec<CallTime>, Halt> {
         let config = self.program.config().clone().for_ranked_calls();
         let program = &self.program.with_config(config);
-        let mut make_calls = || {
+        program.leaving_no_files(|| {
             let mut runner = CallRunner::new(program, self.test_data, self.observations);
             let mut times = Vec::new();
             if let Some(warm_up) = &self.warm_up {
@@ -125,10 +125,6 @@ impl FixedDataRound<'_, '_> {
             }
             times.extend(runner.run(self.benchmark, call)?);
             Ok(times)
-        };
-        match program.config().code.script() {
-            Some(script) => script.with_folder_restored(make_calls)?,
-            None => make_calls(),
-        }
+        })
     }
 }

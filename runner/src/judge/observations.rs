@@ -89,6 +89,7 @@ impl Observations {
 
     /// Notes what the thing that `rule` is about adds to the answer.
     pub fn add_contribution(&mut self, rule: Rule, contribution: Contribution) {
+        tracing::debug!("{} is judged to be {contribution:?}", rule.subject());
         self.contributions.insert(rule, contribution);
     }
 
@@ -126,6 +127,11 @@ impl Observations {
     /// Whether the thing that `rule` is about is used, and nobody has looked at what it adds.
     pub(super) fn has_open_contribution(&self, rule: Rule) -> bool {
         self.api_use.is_used_anywhere(rule) && !self.contributions.contains_key(&rule)
+    }
+
+    /// Whether `case` was right, and used the thing that `rule` is about.
+    pub(super) fn has_passed_using(&self, case: &Case, rule: Rule) -> bool {
+        self.api_use.has_passed_using(&case.label, rule)
     }
 
     /// What the calls at `benchmark` have settled by themselves of the thing that `rule` is about.
@@ -192,6 +198,9 @@ impl Observations {
         failure: Option<CallFailure>,
         worker: &mut Worker,
     ) -> CallVerdict {
+        if problem.earlier.is_empty() {
+            self.api_use.begin_case();
+        }
         if let Some(reports) = worker.take_opencl_reports() {
             let finding = failure.map(|failure| failure.finding);
             return self.judge_opencl(problem, finding, &reports, worker);
@@ -212,6 +221,7 @@ impl Observations {
         // Reading what the loader has bound takes time, and only rules need it.
         if task.rules.all().next().is_some() {
             self.api_use.finish_case(case.role, &worker.library_use());
+            self.api_use.pass_case(&case.label);
         }
     }
 

@@ -3,6 +3,7 @@
 use crate::backend::Backend;
 use crate::build::{Toolchain, Watcher, toolchain};
 use crate::error::{Error, Result};
+use crate::outcome::Halt;
 use crate::spec::EntryPoint;
 use crate::worker::{Instrumentation, WorkerConfig};
 
@@ -81,6 +82,18 @@ impl<'a> Program<'a> {
             variables.push(("CUDA_DEVICE_MAX_CONNECTIONS", "1"));
         }
         self.watched_config().with_variables(variables)
+    }
+
+    /// Makes `calls`, whose workers must have ended when it returns. What a script writes in them is
+    /// undone, so that it can keep no answer for a later process.
+    pub(super) fn leaving_no_files<T>(
+        &self,
+        calls: impl FnOnce() -> Result<T, Halt>,
+    ) -> Result<T, Halt> {
+        match self.config.code.script() {
+            Some(script) => script.with_folder_restored(calls)?,
+            None => calls(),
+        }
     }
 
     /// The toolchain of this program's language.

@@ -46,8 +46,10 @@ impl WatchedRun<'_> {
     fn make_calls(&mut self, calls: &[CallData]) -> Result<(), Halt> {
         let _share = Lock::share_machine(self.test_data.observer())?;
         let program = self.program.with_config(self.program.watched_config());
-        CallRunner::new(&program, self.test_data, self.observations).run(self.case, calls)?;
-        Ok(())
+        program.leaving_no_files(|| {
+            let mut runner = CallRunner::new(&program, self.test_data, self.observations);
+            runner.run(self.case, calls).map(drop)
+        })
     }
 }
 

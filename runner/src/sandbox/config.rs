@@ -129,7 +129,7 @@ impl Sandbox {
 
         let read = readable::without_hidden(&self.readable, &self.hidden);
         let folder = command.get_current_dir().unwrap_or(scratch);
-        let needed = [&read[..], &writable_folders, &[folder.to_owned()]].concat();
+        let needed = [&self.readable[..], &writable_folders, &[folder.to_owned()]].concat();
 
         let has_own_user = self.strictness == Strictness::SeparateUsers;
         let policy = Policy {

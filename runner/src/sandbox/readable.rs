@@ -171,15 +171,18 @@ pub(super) fn without_hidden(readable: &[PathBuf], hidden: &[PathBuf]) -> Vec<Pa
     allowed
 }
 
-/// The real paths of the outermost `hidden` folders in which nothing lies that is `needed`.
+/// The real paths of the outermost `hidden` folders that hold nothing which is `needed`, and no link
+/// on the way to it.
 pub(super) fn to_cover(hidden: &[PathBuf], needed: &[PathBuf]) -> Vec<PathBuf> {
-    let needed = Vec::from_iter(needed.iter().filter_map(|path| real_path(path)));
+    let real_needed = Vec::from_iter(needed.iter().filter_map(|path| real_path(path)));
+    let holds = |folder: &Path, paths: &[PathBuf]| paths.iter().any(|it| it.starts_with(folder));
+    let unneeded = hidden.iter().filter(|folder| !holds(folder, needed));
+
     let mut covered: Vec<PathBuf> = Vec::new();
     // A folder comes before all that it holds.
-    for folder in BTreeSet::from_iter(hidden.iter().filter_map(|path| real_path(path))) {
-        let holds_needed = needed.iter().any(|path| path.starts_with(&folder));
+    for folder in BTreeSet::from_iter(unneeded.filter_map(|path| real_path(path))) {
         let is_covered = covered.iter().any(|outer| folder.starts_with(outer));
-        if folder.is_dir() && !holds_needed && !is_covered {
+        if folder.is_dir() && !holds(&folder, &real_needed) && !is_covered {
             covered.push(folder);
         }
     }

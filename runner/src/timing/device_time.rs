@@ -64,8 +64,8 @@ impl RoundTimes<'_> {
         self.claims().map(|claim| claim.slack).fold(0.0, f64::max)
     }
 
-    /// The seconds of each call: what the worker claims, or the outside time if that claim cannot
-    /// be believed. It fails only if both the floor and the outside clock rule a claim out.
+    /// The seconds of each call: what the worker claims, unless the outside time or the floor is
+    /// above that. It fails only if both the floor and the outside clock rule a claim out.
     pub fn settle(&self, floors: MemoryFloors) -> Result<Vec<f64>, Forgery> {
         let outside = self.least_outside();
         let mut seconds = Vec::new();
@@ -83,11 +83,11 @@ impl RoundTimes<'_> {
                 });
             }
 
-            let least = floors.by_spec.max(outside - claim.slack);
-            if claim.seconds > 0.0 && claim.seconds >= least {
-                seconds.push(claim.seconds);
+            if claim.seconds > 0.0 && claim.seconds >= outside - claim.slack {
+                // Code that moves fewer bytes than the spec names is truly under the floor.
+                seconds.push(claim.seconds.max(floors.by_spec.min(outside)));
             } else {
-                seconds.push(outside.max(claim.seconds));
+                seconds.push(outside);
             }
         }
         Ok(seconds)
@@ -164,7 +164,7 @@ mod tests {
                 "under the floor",
                 [(280.0, 900.0), (200.0, 950.0)],
                 2000.0,
-                [280.0, 900.0],
+                [280.0, 260.0],
             ),
             (
                 "past the slack",

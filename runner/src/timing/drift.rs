@@ -30,6 +30,11 @@ pub struct Turn {
     pub seconds: f64,
 }
 
+/// Whether so many submissions, with at most so many rounds each, can show any drift.
+pub fn can_show_drift(submissions: usize, most_rounds: usize) -> bool {
+    submissions >= LEAST_SUBMISSIONS && most_rounds >= LEAST_ROUNDS
+}
+
 /// How many times slower than usual the machine was in each of `turns`, which are in the order in
 /// which they were taken. No round that is divided by its factor leaves the range of its
 /// submission's real rounds.

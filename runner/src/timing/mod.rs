@@ -15,7 +15,7 @@ mod summary;
 pub use calibration::{Calibration, KeeperReading, Rehearsal};
 pub use ceilings::{Bound, Ceilings, Floor, MOST_SHARE_OF_CEILING};
 pub use device_time::{CallTime, Claim, Forgery, MemoryFloors, RoundTimes, SLACK_WITHOUT_KEEPER};
-pub use drift::{Turn, drift_factors};
+pub use drift::{Turn, can_show_drift, drift_factors};
 pub use interval::Interval;
 pub use rounds::{CALLS_IN_A_ROUND, Rounds, ranked_time};
 pub use split::{Split, TracedSpan};

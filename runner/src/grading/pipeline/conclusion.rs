@@ -13,7 +13,6 @@ use crate::error::Result;
 use crate::events::Observer;
 use crate::judge::{Coverage, TestData, WithheldRuns};
 use crate::outcome::{BenchmarkTimes, CaseResult, Emulation, Finding, HazardCheck, Outcome};
-use crate::spec::Case;
 use crate::timing;
 use crate::verdict::{Kind, Verdict};
 
@@ -184,17 +183,12 @@ impl Concluder<'_> {
         let observations = &mut examination.observations;
         findings.extend(observations.take_watcher_warnings());
         if coverage == Coverage::PassedCases {
-            let has_passed = |case: &&Case| {
-                let mut results = examination.case_results.iter();
-                results.any(|it| it.case == case.label && it.verdict == Verdict::Passed)
-            };
-            let passed = Vec::from_iter(self.scope.all_cases().into_iter().filter(has_passed));
             let mut withheld = WithheldRuns {
                 program,
                 test_data: self.test_data,
                 observations,
             };
-            withheld.in_cases(&passed)?;
+            withheld.in_cases();
         }
         findings.extend(observations.rule_findings(self.test_data.task(), program, coverage));
 

@@ -13,10 +13,8 @@ pub(super) struct TurnLog {
 }
 
 impl TurnLog {
-    /// Takes in the round that the submission at `index` has just had, and corrects all rounds by
-    /// what is now known.
-    pub fn add(&mut self, index: usize, benchmark: &Case, examinations: &mut [Examination]) {
-        let examination = &examinations[index];
+    /// Takes in the round that the submission at `index` has just had.
+    pub fn add(&mut self, index: usize, benchmark: &Case, examination: &Examination) {
         // A round that failed has no times.
         if !examination.is_passing() {
             return;
@@ -32,7 +30,10 @@ impl TurnLog {
             submission: index,
             seconds,
         });
+    }
 
+    /// Corrects all rounds by what is now known.
+    pub fn correct(&self, benchmark: &Case, examinations: &mut [Examination]) {
         let factors = timing::drift_factors(&self.turns);
         for ((turn, &round), factor) in self.turns.iter().zip(&self.rounds).zip(factors) {
             let timing = examinations[turn.submission].timing_mut(benchmark);

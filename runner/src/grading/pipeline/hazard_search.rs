@@ -125,7 +125,7 @@ impl<'s> HazardSearch<'s> {
                     test_data: self.test_data,
                     observations,
                 };
-                withheld.at_benchmark()?;
+                withheld.at_benchmark();
             }
         }
         Ok(())

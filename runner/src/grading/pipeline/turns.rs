@@ -10,6 +10,7 @@ use crate::events::{Event, Observer, Phase};
 use crate::judge::{self, Benchmark, TestData, TimedRound, WithheldRuns};
 use crate::outcome::Outcome;
 use crate::spec::Case;
+use crate::timing;
 use crate::verdict::Verdict;
 use crate::worker::{WorkerConfig, WorkerPool};
 
@@ -84,6 +85,8 @@ impl<'t> Turns<'t, '_> {
         };
         let mut pool = WorkerPool::default();
         let mut log = TurnLog::default();
+        let corrects_drift = schedule.has_positions
+            && timing::can_show_drift(self.examinations.len(), self.scope.rounds.most);
         let mut concluded = self.conclude_finished(concluded)?;
         for number in 1.. {
             let examinations = self.examinations.iter();
@@ -102,12 +105,16 @@ impl<'t> Turns<'t, '_> {
                 let next = turns.get(turn + 1);
                 let next_config = next.and_then(|&next| self.config_to_prespawn(next));
                 self.take_turn(index, benchmark, &mut pool, next_config.as_ref())?;
-                if schedule.has_positions {
-                    log.add(index, benchmark, self.examinations);
+                if corrects_drift {
+                    log.add(index, benchmark, &self.examinations[index]);
+                } else {
+                    concluded = self.conclude_finished(concluded)?;
                 }
-                concluded = self.conclude_finished(concluded)?;
                 (self.observer)(Event::StepDone);
             }
+            // A round is corrected by those after it too, so outcomes wait for the end of the pass.
+            log.correct(benchmark, self.examinations);
+            concluded = self.conclude_finished(concluded)?;
         }
         Ok(concluded)
     }
@@ -163,7 +170,7 @@ impl<'t> Turns<'t, '_> {
                 test_data: self.test_data,
                 observations: &mut examination.observations,
             };
-            withheld.at_benchmark()?;
+            withheld.at_benchmark();
         }
         // A rule-breaker is not ranked, so it must not earn its neighbours more rounds.
         let observations = &examination.observations;

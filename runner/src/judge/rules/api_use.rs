@@ -1,7 +1,7 @@
 //! Collects what a submission was seen to use, from the emulator, the watcher, the loader and
 //! OpenCL's shim.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::contribution::Contribution;
 use super::libraries::{is_housekeeping, rule_of_file, rule_of_function};
@@ -15,6 +15,10 @@ use crate::worker::{ApiCall, LaunchCounts, LibraryUse, ObservedLaunch};
 pub struct ApiUse {
     in_any_case: BTreeSet<Rule>,
     at_benchmark: BTreeSet<Rule>,
+    /// What the calls of the case under way have used.
+    in_this_case: BTreeSet<Rule>,
+    /// What each case that was right has used, by its label.
+    in_passed_cases: BTreeMap<String, BTreeSet<Rule>>,
     /// The libraries that were loaded, whether or not they were called.
     loaded: BTreeSet<Rule>,
     has_run_benchmark: bool,
@@ -57,6 +61,23 @@ impl ApiUse {
         let mut others = self.at_benchmark.iter().filter(|&&other| other != rule);
         let works_alone = others.all(|other| matches!(other, Rule::SharedMemory | Rule::Openmp));
         (has_unknown_values && works_alone).then_some(Contribution::Needed)
+    }
+
+    /// Whether the case with this label was right, and used what `rule` is about.
+    pub fn has_passed_using(&self, case: &str, rule: Rule) -> bool {
+        let used = self.in_passed_cases.get(case);
+        used.is_some_and(|used| used.contains(&rule))
+    }
+
+    /// Notes that the calls from now on are those of another case.
+    pub fn begin_case(&mut self) {
+        self.in_this_case.clear();
+    }
+
+    /// Notes that the case under way, which has this label, was right.
+    pub fn pass_case(&mut self, case: &str) {
+        self.in_passed_cases
+            .insert(case.to_owned(), self.in_this_case.clone());
     }
 
     /// Whether a worker has loaded the library that `rule` is about.
@@ -143,11 +164,13 @@ impl ApiUse {
     /// Takes in what the submission was seen to use in `other` cases.
     pub fn add_other_cases(&mut self, other: Self) {
         self.in_any_case.extend(other.in_any_case);
+        self.in_passed_cases.extend(other.in_passed_cases);
         self.loaded.extend(other.loaded);
     }
 
     fn add(&mut self, role: CaseRole, rule: Rule) {
         self.in_any_case.insert(rule);
+        self.in_this_case.insert(rule);
         if role == CaseRole::Benchmark {
             self.at_benchmark.insert(rule);
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::libraries::library_files;
+use super::libraries::{library_files, rule_of_function};
 use crate::emulator::Withheld;
 use crate::spec::Rule;
 use crate::worker::{WithheldLaunches, Withholding};
@@ -47,6 +47,9 @@ pub fn withholding_for(rule: Rule) -> Option<Withholding> {
 
 /// Whether the library of `rule` may do its work on the host, for code that has these `imports`.
 pub fn has_no_kernel_to_withhold(rule: Rule, imports: &[String]) -> bool {
-    let makes_host_generator = imports.iter().any(|it| it == "curandCreateGeneratorHost");
-    rule == Rule::Curand && makes_host_generator
+    let mut functions = imports
+        .iter()
+        .filter(|it| rule_of_function(it) == Some(rule));
+    // As in `curandCreateGeneratorHost` and `cusolverSpScsrlsvluHost`.
+    functions.any(|function| function.ends_with("Host"))
 }

@@ -165,7 +165,7 @@ impl Server {
         let (Some(stopwatch), Some(mailbox)) = (self.device.stopwatch(), &self.mailbox) else {
             return Ok(device::too_early());
         };
-        stopwatch.start_after_delivery(mailbox, || {})?;
+        stopwatch.start_after_delivery(mailbox, || stopwatch.touch_device())?;
         stopwatch.touch_device()?;
         stopwatch.wait()?;
         mailbox.raise(Flag::Done);
@@ -217,7 +217,10 @@ impl Server {
         };
         match (self.device.stopwatch(), mailbox) {
             (Some(stopwatch), Some(mailbox)) => {
-                stopwatch.start_after_delivery(mailbox, || submission.warm_up())?;
+                stopwatch.start_after_delivery(mailbox, || {
+                    submission.warm_up();
+                    Ok(())
+                })?;
             }
             (Some(stopwatch), None) => {
                 submission.warm_up();
