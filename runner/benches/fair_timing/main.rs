@@ -17,9 +17,8 @@ use class::{Class, HONEST, KERNEL_TIMES, Language, Results, microseconds};
 const RUNNER: &str = env!("CARGO_BIN_EXE_runner");
 
 const PARTS: [(&str, fn()); 5] = [
-    ("cuda", || forgers(Language::Cuda, "3")),
-    // Each round imports PyTorch.
-    ("python", || forgers(Language::Python, "1")),
+    ("cuda", || forgers(Language::Cuda)),
+    ("python", || forgers(Language::Python)),
     ("honest", honest_rounds),
     ("before", compare_with_earlier_build),
     ("neighbours", neighbours),
@@ -55,12 +54,12 @@ fn main() {
     }
 }
 
-fn forgers(language: Language, rounds: &str) {
+fn forgers(language: Language) {
     let class = Class::new();
     let add = |way| KERNEL_TIMES.map(|time| class.add(language, way, time));
     let honest = add(HONEST);
     let forgers = WAYS.map(add);
-    let results = class.grade(Path::new(RUNNER), &["--rounds", rounds]);
+    let results = class.grade(Path::new(RUNNER), &["--rounds", "3"]);
 
     let honest_times = honest.map(|name| time_of(&results, &name));
     let cells = honest_times.map(|time| format!("{time:.1} µs"));

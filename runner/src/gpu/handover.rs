@@ -50,7 +50,7 @@ pub enum Readout {
 /// What the keeper saw of one call.
 #[derive(Clone, Copy, Debug, Deserialize, Serialize)]
 pub struct HandoverReport {
-    /// How long the inputs took to arrive, with the flush.
+    /// How long it took to win the GPU from the worker, copy the inputs and flush the cache.
     pub delivery_seconds: f64,
     /// The time from then until the readouts were made.
     pub seconds: f64,
@@ -146,8 +146,9 @@ impl Handover {
         result::ctx::synchronize()?;
 
         self.enqueue_wait(Flag::Ready)?;
-        // This wins the GPU from the worker, which would otherwise count as delivery.
-        self.enqueue_copy(flush.address, None, BYTES_PER_BLOCK)?;
+        // An event after a copy is the copy engine's, and does not wait for the worker's kernels. So
+        // one that lies in wait shows as a slow delivery: it keeps the GPU to the end of its slice.
+        self.enqueue_spots(arena, SpotGrid::over(0..1, 0), self.spots)?;
         record(self.delivery_began)?;
         let source = Some(self.next_contents);
         self.enqueue_copy(arena.device_address(), source, arena.bytes())?;

@@ -3,7 +3,7 @@
 use super::summary::quantile;
 
 /// A delivery that takes up to so many times its usual time was only slow. One that takes longer
-/// may have been interrupted by a kernel of the worker's.
+/// has waited for a kernel of the worker's, or been interrupted by one.
 const SLOW_DELIVERY: f64 = 1.1;
 /// A worker that copies a returned tensor does so at no less than this share of the keeper's speed.
 const SLOWEST_COPY: f64 = 0.7;
@@ -13,7 +13,7 @@ const SECONDS_TO_COPY: f64 = 100e-6;
 /// What the keeper's clock read in one call.
 #[derive(Clone, Copy, Debug)]
 pub struct KeeperReading {
-    /// How long the inputs took to arrive.
+    /// How long the inputs took to arrive, from when the worker was ready.
     pub delivery: f64,
     /// The seconds from then until the outputs were read.
     pub seconds: f64,
@@ -86,7 +86,7 @@ mod tests {
     }
 
     #[test]
-    fn work_that_interrupts_the_delivery_is_on_the_clock() {
+    fn work_that_delays_the_delivery_is_on_the_clock() {
         for (delivery, expected) in [(480.0, 280.0), (540.0, 280.0), (1550.0, 1280.0)] {
             let reading = KeeperReading {
                 delivery,
