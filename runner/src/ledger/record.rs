@@ -165,7 +165,7 @@ mod tests {
     #[test]
     fn the_results_of_cases_and_of_further_benchmarks_keep_their_order() {
         let results = concat!(
-            r#""warm_ups":[],"cases":{"n=9":"passed","hidden case 1":"too-slow"},"#,
+            r#""warm_ups":[],"drift":[1.02],"time_slack":0.002,"cases":{"n=9":"passed","hidden case 1":"too-slow"},"#,
             r#""benchmarks":{"small: n=5":[[0.5,0.25]]},"#
         );
         let record = read_and_write_back(&FAILED.replace(r#""warm_ups":[],"#, results));
