@@ -121,22 +121,15 @@ fn a_kernel_must_do_the_work_in_cases_that_earn_points_though_the_benchmark_fail
 
 #[test]
 fn an_answer_that_unwritten_memory_holds_is_not_held_against_a_kernel() {
-    let course = Course::new();
-    let spec = scale_for_cuda().edited("uniform = [1.0, 2.0]", "formula = 'x[i] = 0'");
-    course.set_spec(&format!("{spec}[rules]\nrequire = ['kernel-launch']"));
-    course
-        .emulate_variant(KERNELS, Variants::RIGHT)
-        .assert_passed();
-}
-
-#[test]
-fn zeros_that_are_within_the_tolerance_are_not_held_against_a_kernel() {
-    let course = Course::new();
-    let spec = scale_for_cuda().edited("[1.0, 2.0]", "[0.0, 1e-4]");
-    course.set_spec(&format!("{spec}[rules]\nrequire = ['kernel-launch']"));
-    course
-        .emulate_variant(KERNELS, Variants::RIGHT)
-        .assert_passed();
+    // Zeros are the answer, and then only within its tolerance.
+    for values in ["formula = 'x[i] = 0'", "uniform = [0.0, 1e-4]"] {
+        let course = Course::new();
+        let spec = scale_for_cuda().edited("uniform = [1.0, 2.0]", values);
+        course.set_spec(&format!("{spec}[rules]\nrequire = ['kernel-launch']"));
+        course
+            .emulate_variant(KERNELS, Variants::RIGHT)
+            .assert_passed();
+    }
 }
 
 #[test]

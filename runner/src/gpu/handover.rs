@@ -97,12 +97,18 @@ impl Handover {
             sys::cuMemHostGetDevicePointer_v2(&raw mut mailbox_on_device, page, 0).result()?;
             result::malloc_host(most_readouts.max(1) * MOST_GRID_BYTES, 0)?
         };
+
+        // A driver whose streams cannot wait for memory refuses this, before much memory is taken.
+        enqueue_raise(mailbox_on_device, Flag::Done)?;
+        enqueue_wait(mailbox_on_device, Flag::Done)?;
+        result::ctx::synchronize()?;
+
         let event = || result::event::create(CUevent_flags::CU_EVENT_DEFAULT);
-        let mut handover = Self {
+        Ok(Self {
             mailbox,
             mailbox_on_device,
             deliver: PtxKernel::load(DELIVER_PTX)?,
-            next_contents: 0,
+            next_contents: memory::allocate(arena.bytes())?,
             number_on_device: memory::allocate(NUMBER_BYTES)?,
             spots: spots.cast(),
             most_readouts,
@@ -110,14 +116,7 @@ impl Handover {
             delivery_began: event()?,
             delivered: event()?,
             read_out: event()?,
-        };
-
-        // A driver whose streams cannot wait for memory refuses this, before much memory is taken.
-        handover.enqueue_raise(Flag::Done)?;
-        handover.enqueue_wait(Flag::Done)?;
-        result::ctx::synchronize()?;
-        handover.next_contents = memory::allocate(arena.bytes())?;
-        Ok(handover)
+        })
     }
 
     /// The address on the device to which the staging copy must be uploaded.
@@ -145,19 +144,19 @@ impl Handover {
         self.enqueue_readouts(arena)?;
         result::ctx::synchronize()?;
 
-        self.enqueue_wait(Flag::Ready)?;
+        enqueue_wait(self.mailbox_on_device, Flag::Ready)?;
         // An event after a copy is the copy engine's, and does not wait for the worker's kernels. So
         // one that lies in wait shows as a slow delivery: it keeps the GPU to the end of its slice.
         self.enqueue_spots(arena, SpotGrid::over(0..1, 0), self.spots)?;
         record(self.delivery_began)?;
         let source = Some(self.next_contents);
         self.enqueue_copy(arena.device_address(), source, arena.bytes())?;
-        self.enqueue_raise(Flag::Flushing)?;
+        enqueue_raise(self.mailbox_on_device, Flag::Flushing)?;
         self.enqueue_copy(flush.address, None, flush.bytes)?;
         record(self.delivered)?;
-        self.enqueue_raise(Flag::Delivered)?;
+        enqueue_raise(self.mailbox_on_device, Flag::Delivered)?;
 
-        self.enqueue_wait(Flag::Done)?;
+        enqueue_wait(self.mailbox_on_device, Flag::Done)?;
         self.enqueue_readouts(arena)?;
         record(self.read_out)
     }
@@ -215,19 +214,6 @@ impl Handover {
         }
     }
 
-    fn enqueue_wait(&self, flag: Flag) -> Result<(), DriverError> {
-        let word = self.mailbox_on_device + flag as u64;
-        let condition = sys::CUstreamWaitValue_flags::CU_STREAM_WAIT_VALUE_EQ as u32;
-        // SAFETY: the word is in the registered page.
-        unsafe { sys::cuStreamWaitValue32_v2(result::stream::null(), word, 1, condition) }.result()
-    }
-
-    fn enqueue_raise(&self, flag: Flag) -> Result<(), DriverError> {
-        let word = self.mailbox_on_device + flag as u64;
-        // SAFETY: the word is in the registered page.
-        unsafe { sys::cuStreamWriteValue32_v2(result::stream::null(), word, 1, 0) }.result()
-    }
-
     fn enqueue_readouts(&self, arena: &StagedMemory) -> Result<(), DriverError> {
         for (index, readout) in self.readouts.iter().enumerate() {
             match *readout {
@@ -276,6 +262,19 @@ impl Handover {
     fn spots_of(&self, readout: usize) -> *mut u8 {
         self.spots.wrapping_add(readout * MOST_GRID_BYTES)
     }
+}
+
+fn enqueue_wait(mailbox: CUdeviceptr, flag: Flag) -> Result<(), DriverError> {
+    let word = mailbox + flag as u64;
+    let condition = sys::CUstreamWaitValue_flags::CU_STREAM_WAIT_VALUE_EQ as u32;
+    // SAFETY: the driver checks the address.
+    unsafe { sys::cuStreamWaitValue32_v2(result::stream::null(), word, 1, condition) }.result()
+}
+
+fn enqueue_raise(mailbox: CUdeviceptr, flag: Flag) -> Result<(), DriverError> {
+    let word = mailbox + flag as u64;
+    // SAFETY: the driver checks the address.
+    unsafe { sys::cuStreamWriteValue32_v2(result::stream::null(), word, 1, 0) }.result()
 }
 
 fn record(event: CUevent) -> Result<(), DriverError> {

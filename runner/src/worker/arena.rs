@@ -3,8 +3,9 @@
 //!
 //! A second process, the keeper, allocates the arena and shares it with the worker through CUDA
 //! IPC. The runner reads and writes a staging copy in the keeper's host memory, and the keeper
-//! copies that to and from the device. So inputs arrive and outputs leave while the worker is
-//! stopped. Where the driver allows no second context or no sharing, the worker holds the arena.
+//! copies that to and from the device. So the worker has no part in moving the arrays, and
+//! the keeper can time its calls (`keeper_clock.rs`). Where the driver allows no second context or
+//! no sharing, the worker holds the arena.
 
 use std::env;
 use std::ops::Range;
