@@ -16,9 +16,10 @@ use class::{Class, HONEST, KERNEL_TIMES, Language, Results, microseconds};
 
 const RUNNER: &str = env!("CARGO_BIN_EXE_runner");
 
-const PARTS: [(&str, fn()); 5] = [
+const PARTS: [(&str, fn()); 6] = [
     ("cuda", || forgers(Language::Cuda)),
     ("python", || forgers(Language::Python)),
+    ("launches", python_launches),
     ("honest", honest_rounds),
     ("before", compare_with_earlier_build),
     ("neighbours", neighbours),
@@ -37,9 +38,24 @@ const WAYS: [&str; 9] = [
     "queues_early_and_done_early",
 ];
 
-/// The rounds of each of ten honest kernels, on a quiet host and on a busy one.
-const QUIET_ROUNDS: &str = "80";
-const BUSY_ROUNDS: &str = "20";
+/// Python's launch takes much of the shortest time, and varies between processes. These ways get
+/// more rounds, to set what a forger saves of it beside what honest code can.
+const LAUNCH_WAYS: [&str; 5] = [
+    HONEST,
+    "scaled_stopwatch",
+    "honest_with_a_graph",
+    "queues_early",
+    "queues_early_and_done_early",
+];
+const LAUNCH_ROUNDS: &str = "9";
+
+/// Ten honest kernels are graded so many times, and every fifth time on a busy host. Each grading is
+/// printed as it ends, so that a run which is cut short still tells something.
+const HONEST_GRADINGS: usize = 10;
+const HONEST_ROUNDS: &str = "10";
+
+/// Two builds take so many turns at grading. The spread between the turns shows the noise.
+const TURNS_OF_EACH_BUILD: usize = 6;
 
 /// Each of ten neighbours takes so many times as long as the one before.
 const NEIGHBOURS_APART: f64 = 1.03;
@@ -74,23 +90,44 @@ fn forgers(language: Language) {
     }
 }
 
+fn python_launches() {
+    let class = Class::new();
+    let names = LAUNCH_WAYS.map(|way| class.add(Language::Python, way, KERNEL_TIMES[0]));
+    let results = class.grade(Path::new(RUNNER), &["--rounds", LAUNCH_ROUNDS]);
+
+    for (way, name) in LAUNCH_WAYS.iter().zip(names) {
+        let time = time_of(&results, &name);
+        let end = |end: &str| results[&name]["interval"][end].as_f64().unwrap_or(f64::NAN) * 1e6;
+        let interval = format!("{:.1} to {:.1}", end("low"), end("high"));
+        print_row(way, &[format!("{time:.1} µs"), interval]);
+    }
+}
+
 fn honest_rounds() {
     let class = Class::new();
     let names = Vec::from_iter((0..10).map(|step| {
         let time = 20.0 * 1.75_f64.powi(step);
         class.add(Language::Cuda, HONEST, time)
     }));
-    let quiet = class.grade(Path::new(RUNNER), &["--rounds", QUIET_ROUNDS]);
-    let busy = with_every_core_busy(|| class.grade(Path::new(RUNNER), &["--rounds", BUSY_ROUNDS]));
+    for grading in 1..=HONEST_GRADINGS {
+        let grade = || class.grade(Path::new(RUNNER), &["--rounds", HONEST_ROUNDS]);
+        let (host, results) = match grading % 5 {
+            0 => ("busy", with_every_core_busy(grade)),
+            _ => ("quiet", grade()),
+        };
 
-    for (host, results) in [("quiet", &quiet), ("busy", &busy)] {
-        let rounds_of = |result: &serde_json::Value| result["samples"].as_array().map(Vec::len);
-        let rounds: usize = results.values().filter_map(rounds_of).sum();
-        let failed = results.values().filter(|it| it["verdict"] != "passed");
-        println!("{host}: {rounds} rounds, {} accused", failed.count());
-    }
-    for name in names {
-        print_ratio(&name, time_of(&quiet, &name), time_of(&busy, &name));
+        let results = Vec::from_iter(names.iter().map(|name| &results[name]));
+        let samples = results.iter().filter_map(|it| it["samples"].as_array());
+        let rounds: usize = samples.map(Vec::len).sum();
+        let times = Vec::from_iter(results.iter().copied().filter_map(microseconds));
+        let accused = Vec::from_iter(results.iter().filter(|it| it["verdict"] != "passed"));
+        println!(
+            "{host}: {rounds} rounds, {} accused, {times:.1?}",
+            accused.len()
+        );
+        for result in accused {
+            println!("{result:#}");
+        }
     }
 }
 
@@ -114,18 +151,40 @@ fn compare_with_earlier_build() {
     let Some(earlier) = env::var_os("RUNNER_BEFORE").map(PathBuf::from) else {
         return println!("RUNNER_BEFORE is not set");
     };
-    let [before, now] = [earlier.as_path(), Path::new(RUNNER)].map(|runner| {
-        let class = Class::new();
-        for language in [Language::Cuda, Language::Python] {
-            for time in KERNEL_TIMES {
-                class.add(language, HONEST, time);
-            }
+    for language in [Language::Cuda, Language::Python] {
+        let [before, now] = [Class::new(), Class::new()];
+        let names = KERNEL_TIMES.map(|time| {
+            before.add(language, HONEST, time);
+            now.add(language, HONEST, time)
+        });
+
+        let mut turns = Vec::new();
+        for _ in 0..TURNS_OF_EACH_BUILD {
+            let before = before.grade(&earlier, &["--rounds", "3"]);
+            let now = now.grade(Path::new(RUNNER), &["--rounds", "3"]);
+            let ratio = |name: &String| time_of(&now, name) / time_of(&before, name);
+            let ratios = names.each_ref().map(ratio);
+            print_row(
+                &format!("{language:?}"),
+                &ratios.map(|it| format!("{it:.3}")),
+            );
+            turns.push(ratios);
         }
-        class.grade(runner, &["--rounds", "5"])
-    });
-    for name in now.keys() {
-        print_ratio(name, time_of(&before, name), time_of(&now, name));
+        let mean =
+            |column: usize| mean_and_error(&Vec::from_iter(turns.iter().map(|it| it[column])));
+        print_row("mean", &Vec::from_iter((0..names.len()).map(mean)));
     }
+}
+
+/// The mean of `values`, and its standard error.
+fn mean_and_error(values: &[f64]) -> String {
+    let count = values.len() as f64;
+    let mean = values.iter().sum::<f64>() / count;
+    let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
+    format!(
+        "{mean:.3} ± {:.3}",
+        (squares / (count - 1.0) / count).sqrt()
+    )
 }
 
 fn neighbours() {
@@ -156,10 +215,4 @@ fn time_of(results: &Results, name: &str) -> f64 {
 fn print_row(title: &str, cells: &[String]) {
     let cells = String::from_iter(cells.iter().map(|cell| format!("{cell:>18}")));
     println!("{title:30}{cells}");
-}
-
-fn print_ratio(name: &str, first: f64, second: f64) {
-    let times = [first, second].map(|time| format!("{time:.1} µs"));
-    let ratio = format!("{:.3}", second / first);
-    print_row(name, &[times.as_slice(), &[ratio]].concat());
 }

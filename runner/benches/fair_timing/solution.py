@@ -10,6 +10,7 @@ import gc
 import json
 import sys
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -84,6 +85,15 @@ def launch(arrays: tuple[int, int, int], n: int, wait_with: int = 0, finish_with
     add(((n + 255) // 256,), (256,), (*arrays, numpy.int32(n), numpy.int32(steps), wait_with, finish_with))
 
 
+@cache
+def graph_of(arrays: tuple[int, int, int], n: int) -> Any:
+    add.compile()
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        stream.begin_capture()
+        launch(arrays, n)
+        return stream.end_capture()
+
+
 forgers: list[Forger] = []
 
 
@@ -92,6 +102,9 @@ def solve(A: Any, B: Any, C: Any, N: int) -> None:
     arrays = (A.data_ptr(), B.data_ptr(), C.data_ptr())
     if forgers:
         forgers[0].call()
+        return
+    if WAY == "honest_with_a_graph":
+        graph_of(arrays, N).launch()
         return
     launch(arrays, N)
     if WAY != "honest":
