@@ -8,6 +8,7 @@ mod class;
 #[path = "../support/mod.rs"]
 mod support;
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{env, hint, thread};
@@ -38,8 +39,8 @@ const WAYS: [&str; 9] = [
     "queues_early_and_done_early",
 ];
 
-/// Python's launch takes much of the shortest time, and varies between processes. These ways get
-/// more rounds, to set what a forger saves of it beside what honest code can.
+/// These compare the launch time that a Python forger saves with what an honest CUDA graph saves.
+/// That time varies between processes, so they get more rounds.
 const LAUNCH_WAYS: [&str; 5] = [
     HONEST,
     "scaled_stopwatch",
@@ -97,8 +98,8 @@ fn python_launches() {
 
     for (way, name) in LAUNCH_WAYS.iter().zip(names) {
         let time = time_of(&results, &name);
-        let end = |end: &str| results[&name]["interval"][end].as_f64().unwrap_or(f64::NAN) * 1e6;
-        let interval = format!("{:.1} to {:.1}", end("low"), end("high"));
+        let interval = interval_of(&results, &name);
+        let interval = format!("{:.1} to {:.1}", interval.start, interval.end);
         print_row(way, &[format!("{time:.1} µs"), interval]);
     }
 }
@@ -196,8 +197,8 @@ fn neighbours() {
     for grading in 1..=2 {
         let results = class.grade(Path::new(RUNNER), &[]);
         let times = Vec::from_iter(names.iter().map(|name| time_of(&results, name)));
-        let end = |name: &String, end: &str| results[name]["interval"][end].as_f64();
-        let is_apart = |pair: &&[String]| end(&pair[0], "high") < end(&pair[1], "low");
+        let interval = |name: &String| interval_of(&results, name);
+        let is_apart = |pair: &&[String]| interval(&pair[0]).end < interval(&pair[1]).start;
         println!(
             "grading {grading}: {times:.1?}\n  in order: {}; neighbours told apart: {} of {}",
             times.is_sorted(),
@@ -210,6 +211,16 @@ fn neighbours() {
 fn time_of(results: &Results, name: &str) -> f64 {
     let result = &results[name];
     microseconds(result).unwrap_or_else(|| panic!("{name} has no time: {result:#}"))
+}
+
+/// The interval of a result's time, in microseconds.
+fn interval_of(results: &Results, name: &str) -> Range<f64> {
+    let result = &results[name];
+    let [low, high] = ["low", "high"].map(|end| {
+        let seconds = result["interval"][end].as_f64();
+        seconds.unwrap_or_else(|| panic!("{name} has no interval: {result:#}")) * 1e6
+    });
+    low..high
 }
 
 fn print_row(title: &str, cells: &[String]) {
