@@ -5,6 +5,9 @@ use super::summary::quantile;
 /// A delivery that takes up to so many times its usual time was only slow. One that takes longer
 /// has waited for a kernel of the worker's, or been interrupted by one.
 const SLOW_DELIVERY: f64 = 1.1;
+/// A handover for a real kernel costs about so much more than a rehearsed one. If that stayed on the
+/// outside clock, it would replace most honest claims.
+const SECONDS_BEYOND_REHEARSAL: f64 = 3e-6;
 /// A worker that copies a returned tensor does so at no less than this share of the keeper's speed.
 const SLOWEST_COPY: f64 = 0.7;
 /// The time that Python takes to queue and await such a copy.
@@ -56,7 +59,7 @@ impl Calibration {
     /// What an honest worker's clock would read in a call with this `reading`.
     pub fn outside_seconds(&self, reading: KeeperReading) -> f64 {
         let interruption = (reading.delivery - SLOW_DELIVERY * self.delivery).max(0.0);
-        reading.seconds + interruption - self.overhead
+        reading.seconds + interruption - self.overhead - SECONDS_BEYOND_REHEARSAL
     }
 
     /// The longest that a worker takes to copy a result that fills this share of the arena.
@@ -69,30 +72,43 @@ impl Calibration {
 mod tests {
     use super::*;
 
+    const MICROSECOND: f64 = 1e-6;
+
+    fn reading(delivery: f64, microseconds: f64) -> KeeperReading {
+        KeeperReading {
+            delivery: delivery * MICROSECOND,
+            seconds: microseconds * MICROSECOND,
+        }
+    }
+
     fn calibration() -> Calibration {
-        let rehearsals = [9000.0, 160.0, 158.0, 161.0, 4000.0].map(|seconds| Rehearsal {
-            reading: KeeperReading {
-                delivery: 500.0,
-                seconds,
-            },
-            claimed: 10.0,
+        let rehearsals = [9000.0, 160.0, 158.0, 161.0, 4000.0].map(|microseconds| Rehearsal {
+            reading: reading(500.0, microseconds),
+            claimed: 10.0 * MICROSECOND,
         });
         Calibration::of(&rehearsals)
     }
 
+    fn outside_microseconds(reading: KeeperReading) -> f64 {
+        (calibration().outside_seconds(reading) / MICROSECOND).round()
+    }
+
     #[test]
     fn disturbed_rehearsals_do_not_loosen_the_bound() {
-        assert_eq!(calibration().overhead, 150.0);
+        assert_eq!((calibration().overhead / MICROSECOND).round(), 150.0);
+    }
+
+    #[test]
+    fn a_real_kernel_does_not_pay_for_its_slower_handover() {
+        let (kernel, handover) = (90.0, 153.0);
+        let reading = reading(500.0, kernel + handover);
+        assert_eq!(outside_microseconds(reading), kernel);
     }
 
     #[test]
     fn work_that_delays_the_delivery_is_on_the_clock() {
         for (delivery, expected) in [(480.0, 280.0), (540.0, 280.0), (1550.0, 1280.0)] {
-            let reading = KeeperReading {
-                delivery,
-                seconds: 430.0,
-            };
-            assert_eq!(calibration().outside_seconds(reading).round(), expected);
+            assert_eq!(outside_microseconds(reading(delivery, 433.0)), expected);
         }
     }
 }
