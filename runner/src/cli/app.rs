@@ -11,8 +11,8 @@ use super::format::ExportingCommand;
 use super::global::GlobalOptions;
 use super::output::{self, CommandOutput, Status};
 use super::{
-    bench, check, collect, completions, doctor, grade, handout, history, import, init, lint, list,
-    log, new, pr, report, roster, schema, show, similar,
+    bench, cache, check, collect, completions, doctor, grade, handout, history, import, init, lint,
+    list, log, new, pr, report, roster, run, schema, show, similar,
 };
 use crate::course::Course;
 use crate::error::{Error, IoContext, Result};
@@ -48,6 +48,8 @@ enum Command {
     /// Compare a task's implementations with each other and with the hardware's ceiling; ranks
     /// nothing
     Bench(bench::Arguments),
+    /// Build and run any CUDA program with a `main`, on the GPU or the emulator
+    Run(run::Arguments),
     /// Take in a download from Canvas, Moodle or Gradescope, or each student's own repository
     Collect(collect::Arguments),
     /// Check and time whatever changed, record it, and rewrite the tables
@@ -74,6 +76,8 @@ enum Command {
     Schema,
     /// Say what this machine can build and run, and how to fix the rest
     Doctor(doctor::Arguments),
+    /// List what the runner has downloaded and built, or free the space
+    Cache(cache::Arguments),
     /// Print a script that completes the runner's commands in a shell
     Completions(completions::Arguments),
 
@@ -99,17 +103,13 @@ pub fn main() -> ExitCode {
         log::start();
     }
     let format = cli.global.format;
-    let status = match run(&cli).and_then(|output| output.print(format)) {
-        Ok(status) => status,
-        Err(error) => {
-            output::print_error(&error, format);
-            Status::from(error.blame)
-        }
-    };
-    ExitCode::from(status as u8)
+    execute(&cli).unwrap_or_else(|error| {
+        output::print_error(&error, format);
+        Status::from(error.blame).into()
+    })
 }
 
-fn run(cli: &Cli) -> Result<CommandOutput> {
+fn execute(cli: &Cli) -> Result<ExitCode> {
     let global = &cli.global;
     let exporting_command = match cli.command {
         Command::Report(_) => Some(ExportingCommand::Report),
@@ -120,7 +120,9 @@ fn run(cli: &Cli) -> Result<CommandOutput> {
     global.format.require_made_by(exporting_command)?;
 
     let course = || Course::open(global.course.as_deref());
-    match &cli.command {
+    let output = match &cli.command {
+        Command::Run(arguments) => return run::run(arguments, global),
+        Command::Cache(arguments) => cache::run(arguments),
         Command::List => list::run(&course()?),
         Command::Show(arguments) => show::run(&course()?, arguments),
         Command::New(arguments) => new::run(&course()?, arguments, global),
@@ -152,7 +154,8 @@ fn run(cli: &Cli) -> Result<CommandOutput> {
         Command::Ceilings => reply_to_parent(&gpu::ceilings::measure()),
         Command::Hold => gpu::driver::stay_open(),
         Command::Confine(policy) => policy.enter(),
-    }
+    }?;
+    Ok(output.print(global.format)?.into())
 }
 
 /// The reply stands on a line of its own, after whatever the driver may have printed.

@@ -4,6 +4,7 @@
 
 mod app;
 mod bench;
+mod cache;
 mod check;
 mod collect;
 mod completions;
@@ -32,6 +33,7 @@ mod pr;
 mod progress;
 mod report;
 mod roster;
+mod run;
 mod scaffold;
 mod schema;
 mod show;

@@ -1,6 +1,7 @@
 //! Printing. Standard output gets a command's result, once, and standard error gets all else.
 
 use std::io::{self, ErrorKind, Write};
+use std::process::ExitCode;
 
 use anstyle::AnsiColor;
 use serde::{Deserialize, Serialize};
@@ -32,6 +33,12 @@ impl From<Blame> for Status {
             Blame::Caller => Self::WrongCall,
             Blame::Machine => Self::NotChecked,
         }
+    }
+}
+
+impl From<Status> for ExitCode {
+    fn from(status: Status) -> Self {
+        Self::from(status as u8)
     }
 }
 
