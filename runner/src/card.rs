@@ -47,6 +47,27 @@ pub struct Card {
     pub steps: u64,
 }
 
+/// How full a multiprocessor gets with the blocks of one launch.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Occupancy {
+    /// The blocks that it holds at once.
+    pub blocks: u64,
+    /// Their warps, as a share of the most that it can hold.
+    pub share: f64,
+    /// What it has too little of for one more block.
+    pub limited_by: Resource,
+}
+
+/// Something of which a multiprocessor has only so much.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Resource {
+    Threads,
+    Blocks,
+    Registers,
+    SharedMemory,
+}
+
 impl Default for Card {
     fn default() -> Self {
         Self {
@@ -106,6 +127,11 @@ impl Card {
     /// How many blocks a multiprocessor holds at once, if each has `threads` with `registers` each,
     /// and `shared_bytes` of shared memory.
     pub fn resident_blocks(&self, threads: u64, registers: u64, shared_bytes: u64) -> u64 {
+        self.occupancy(threads, registers, shared_bytes).blocks
+    }
+
+    /// How full a multiprocessor gets with such blocks.
+    pub fn occupancy(&self, threads: u64, registers: u64, shared_bytes: u64) -> Occupancy {
         let warp_size = WARP_SIZE as u64;
         let warps = threads.div_ceil(warp_size).max(1);
         let by_threads = self.max_threads_per_sm / warp_size / warps;
@@ -117,10 +143,23 @@ impl Card {
         let shared_per_sm = self.max_shared_bytes_optin + RESERVED_SHARED_BYTES;
         let by_shared_memory = shared_per_sm / shared_per_block;
 
-        self.max_blocks_per_sm
-            .min(by_threads)
-            .min(by_registers)
-            .min(by_shared_memory)
+        let mut blocks = by_threads;
+        let mut limited_by = Resource::Threads;
+        for (resource, allowed) in [
+            (Resource::Blocks, self.max_blocks_per_sm),
+            (Resource::Registers, by_registers),
+            (Resource::SharedMemory, by_shared_memory),
+        ] {
+            if allowed < blocks {
+                blocks = allowed;
+                limited_by = resource;
+            }
+        }
+        Occupancy {
+            blocks,
+            share: (blocks * warps * warp_size) as f64 / self.max_threads_per_sm as f64,
+            limited_by,
+        }
     }
 }
 
@@ -139,9 +178,18 @@ mod tests {
     #[test]
     fn the_scarcest_resource_decides_how_many_blocks_are_resident() {
         let card = Card::default();
-        assert_eq!(card.resident_blocks(32, 16, 0), 32, "blocks");
-        assert_eq!(card.resident_blocks(1024, 16, 0), 2, "threads");
-        assert_eq!(card.resident_blocks(256, 72, 0), 3, "registers");
-        assert_eq!(card.resident_blocks(32, 16, 48 << 10), 3, "shared memory");
+        for (threads, registers, shared_bytes, blocks, share, limited_by) in [
+            (32, 16, 0, 32, 0.5, Resource::Blocks),
+            (1024, 16, 0, 2, 1.0, Resource::Threads),
+            (256, 72, 0, 3, 0.375, Resource::Registers),
+            (128, 16, 48 << 10, 3, 0.1875, Resource::SharedMemory),
+        ] {
+            let expected = Occupancy {
+                blocks,
+                share,
+                limited_by,
+            };
+            assert_eq!(card.occupancy(threads, registers, shared_bytes), expected);
+        }
     }
 }

@@ -30,6 +30,8 @@ pub struct CheckedImplementation<'a> {
     pub name: &'a str,
     /// The command that checks and times it alone, on the same values.
     pub repeat: &'a str,
+    /// Whether the user may not read its code.
+    pub is_private: bool,
     /// The outcome of the task's cases, with anything that went wrong in sampling.
     pub outcome: Outcome,
 }

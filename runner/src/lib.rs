@@ -24,6 +24,7 @@ pub mod lines;
 pub mod machine;
 pub mod outcome;
 pub mod platform;
+pub mod remote;
 pub mod report;
 pub mod sandbox;
 pub mod similarity;

@@ -20,6 +20,7 @@ mod compare;
 pub mod diagnosis;
 mod difference;
 mod element;
+mod example;
 mod expected;
 mod fault;
 mod inputs;
@@ -33,6 +34,7 @@ mod reference_program;
 mod repeats;
 mod returned;
 mod shortcuts;
+mod small_case;
 #[cfg(test)]
 pub mod testing;
 
@@ -41,6 +43,7 @@ pub use call_data::{CallData, Problem};
 pub use check::{
     CheckError, ReturnedOutput, check_answer, check_one_output, is_compared_by_element,
 };
+pub use example::worked_example;
 pub use expected::Expected;
 pub use fault::{
     AnswerFault, BrokenBound, ImpossibleLength, LaunchSize, LengthHint, WrongLength, WrongOutput,
@@ -57,3 +60,6 @@ pub use reference::expected_outputs;
 pub use repeats::{Novelty, novelty};
 pub use returned::{Fillers, Prefix, ReturnedArray};
 pub use shortcuts::{PassingShortcut, Shortcut, passing_shortcuts};
+pub use small_case::{
+    ElementContent, MOST_SHOWN_ELEMENTS, ReturnedElement, ShownInput, ShownOutput, SmallCase,
+};

@@ -6,11 +6,13 @@
 //!    [`Builder`].
 //! 3. The builder gives a [`BuiltLibrary`] or a [`Script`], or else a finding that says why not.
 
+mod abandoned;
 mod builder;
 mod cache;
 mod compile;
 mod confinement;
 mod diagnosis;
+mod editor;
 mod glue;
 pub mod opencl;
 mod opencl_parts;
@@ -25,10 +27,12 @@ mod toolkit;
 mod tools;
 mod watcher;
 
+pub use abandoned::remove_abandoned_work;
 pub use builder::{Builder, LibraryBuilder, SanitizedLibrary, ScriptBuilder};
 pub use compile::{BuiltLibrary, TwinLibraries, architecture_flags, is_interruption};
 pub use confinement::Confinement;
 pub use diagnosis::warnings::{CompilerWarning, WarningKind};
+pub use editor::clangd_files;
 pub use python::{Interpreter, PythonSettings, Script, ScriptLog};
 pub use sources::text::decode_utf16;
 pub use sources::{Origin, Requirements, Sources, included_files};

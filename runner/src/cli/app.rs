@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::format::ExportingCommand;
 use super::global::GlobalOptions;
 use super::output::{self, CommandOutput, Status};
+use super::server::{authorize, job, serve};
 use super::{
     bench, cache, check, collect, completions, doctor, grade, handout, history, import, init, lint,
     list, log, new, pr, report, roster, run, schema, show, similar,
@@ -37,17 +38,17 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// List the tasks
+    /// List the tasks in an order to learn by, and those that you have passed
     List,
-    /// Show a task's statement, signature, sizes, tolerance and rules
+    /// Show a task's statement, signature, example, sizes, tolerance and rules, or a hint
     Show(show::Arguments),
     /// Make starter files in the right folder, or start a task of your own
     New(new::Arguments),
     /// Build and check one submission; writes nothing into the course
-    Check(check::Arguments),
+    Check(check::command::Arguments),
     /// Compare a task's implementations with each other and with the hardware's ceiling; ranks
     /// nothing
-    Bench(bench::Arguments),
+    Bench(bench::command::Arguments),
     /// Build and run any CUDA program with a `main`, on the GPU or the emulator
     Run(run::Arguments),
     /// Take in a download from Canvas, Moodle or Gradescope, or each student's own repository
@@ -62,6 +63,8 @@ enum Command {
     History(history::Arguments),
     /// List the students, and what is odd about their folders
     Roster(roster::Arguments),
+    /// Let the roster's students run `check` and `bench` on this machine, over SSH
+    Authorize(authorize::Arguments),
     /// Find near-identical submissions; private, and changes no score
     Similar(similar::Arguments),
     /// Make a course, or adopt an existing repository; never overwrites
@@ -81,7 +84,14 @@ enum Command {
     /// Print a script that completes the runner's commands in a shell
     Completions(completions::Arguments),
 
+    // `sshd` starts this one, as `authorize` has told it to.
+    #[command(hide = true)]
+    Serve(serve::Arguments),
     // The runner starts itself with the hidden commands, to do work in a child process.
+    #[command(name = job::SUPERVISE_COMMAND, hide = true)]
+    Supervise(job::Job),
+    #[command(name = job::JOB_COMMAND, hide = true)]
+    Job(job::Job),
     #[command(name = worker::WORKER_COMMAND, hide = true)]
     Worker,
     #[command(name = worker::PROGRAM_HOST_COMMAND, hide = true)]
@@ -124,16 +134,17 @@ fn execute(cli: &Cli) -> Result<ExitCode> {
         Command::Run(arguments) => return run::run(arguments, global),
         Command::Cache(arguments) => cache::run(arguments),
         Command::List => list::run(&course()?),
-        Command::Show(arguments) => show::run(&course()?, arguments),
+        Command::Show(arguments) => show::run(&course()?, arguments, global),
         Command::New(arguments) => new::run(&course()?, arguments, global),
-        Command::Check(arguments) => check::run(&course()?, arguments, global),
-        Command::Bench(arguments) => bench::run(&course()?, arguments, global),
+        Command::Check(arguments) => check::command::run(&course()?, arguments, global),
+        Command::Bench(arguments) => bench::command::run(&course()?, arguments, global),
         Command::Collect(arguments) => collect::run(&course()?, arguments),
         Command::Grade(arguments) => grade::run(&course()?, arguments, global),
         Command::Pr(arguments) => pr::run(arguments, global),
         Command::Report(arguments) => report::run(&course()?, arguments, global.format),
         Command::History(arguments) => history::run(&course()?, arguments, global),
         Command::Roster(arguments) => roster::run(&course()?, arguments),
+        Command::Authorize(arguments) => authorize::run(&course()?, arguments, global),
         Command::Similar(arguments) => similar::run(&course()?, arguments),
         Command::Init(arguments) => init::run(arguments, global),
         Command::Handout(arguments) => handout::run(&course()?, arguments),
@@ -142,6 +153,9 @@ fn execute(cli: &Cli) -> Result<ExitCode> {
         Command::Schema => schema::run(),
         Command::Doctor(arguments) => doctor::run(&course()?, arguments, global),
         Command::Completions(arguments) => completions::run(&Cli::command(), arguments),
+        Command::Serve(arguments) => serve::run(arguments, global),
+        Command::Supervise(job) => job.supervise(global),
+        Command::Job(job) => job.run(global),
         Command::Worker => {
             worker::child::serve().or_cannot("serve the runner")?;
             Ok(CommandOutput::text_only(String::new()))

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::locate;
+use super::remote::view::{Brought, ClientView};
 use crate::build::Origin;
 use crate::course::Course;
 use crate::document::suggest;
@@ -13,21 +14,14 @@ use crate::spec::Task;
 
 const MAX_CONTENDERS: usize = 100;
 
-/// An implementation that the user has brought, as opposed to one in `kernels/`.
-struct Candidate {
-    contender: Contender,
-    /// The name to use if its own is taken, which is its path as the user would type it.
-    long_name: String,
-}
-
-/// The implementations in `kernels/` and those at `paths`, or with no paths the user's own.
+/// The implementations in `kernels/`, and the submissions in `view`.
 ///
-/// If some names are `chosen`, only those stay. So do all that are at `paths`, unless one of them
-/// is among the chosen.
+/// If some names are `chosen`, only those stay. So do all that the user has named by their paths,
+/// unless one of them is among the chosen.
 pub fn gather(
     course: &Course,
     task: &Task,
-    paths: &[String],
+    view: &ClientView,
     chosen: &[String],
 ) -> Result<Vec<Contender>> {
     let mut all = Vec::new();
@@ -35,12 +29,11 @@ pub fn gather(
         all.push(contender(
             implementation.origin.name(),
             implementation.origin,
-            None,
         ));
     }
     let mut brought_names = Vec::new();
-    for candidate in candidates(course, task, paths)? {
-        brought_names.push(add_candidate(&mut all, candidate));
+    for brought in &view.submissions {
+        brought_names.push(add_brought(&mut all, brought)?);
     }
 
     for name in chosen {
@@ -48,7 +41,7 @@ pub fn gather(
     }
     if !chosen.is_empty() {
         let keeps_brought =
-            !paths.is_empty() && !brought_names.iter().any(|name| chosen.contains(name));
+            view.has_paths && !brought_names.iter().any(|name| chosen.contains(name));
         all.retain(|contender| {
             chosen.contains(&contender.name)
                 || (keeps_brought && brought_names.contains(&contender.name))
@@ -86,29 +79,35 @@ fn is_taken(name: &str, contenders: &[Contender]) -> bool {
     contenders.iter().any(|contender| contender.name == name)
 }
 
-fn candidates(course: &Course, task: &Task, paths: &[String]) -> Result<Vec<Candidate>> {
+/// The submissions at `paths`, or with no paths the user's own.
+pub fn brought(course: &Course, task: &Task, paths: &[String]) -> Result<Vec<Brought>> {
     if paths.is_empty() {
         return Ok(Vec::from_iter(users_own(course, task)));
     }
-    let mut candidates = Vec::new();
+    let mut brought = Vec::new();
     for argument in paths {
         // A file's name may hold a colon too.
         match argument.rsplit_once(':') {
             Some((path, functions)) if !Path::new(argument).exists() => {
-                candidates.extend(functions_at(path, functions)?);
+                brought.extend(functions_at(path, functions)?);
             }
-            _ => candidates.push(submission_at(argument, task)?),
+            _ => brought.push(submission_at(argument, task)?),
         }
     }
-    Ok(candidates)
+    Ok(brought)
+}
+
+/// The path in an argument that may go on to name functions, as `FILE:naive,tiled` does.
+pub fn path_in(argument: &str) -> &Path {
+    Path::new(argument.rsplit_once(':').map_or(argument, |(path, _)| path))
 }
 
 /// A user who has no submission can still compare the implementations in `kernels/`.
-fn users_own(course: &Course, task: &Task) -> Option<Candidate> {
+fn users_own(course: &Course, task: &Task) -> Option<Brought> {
     match locate::users_own(course, task) {
-        Ok(submission) => Some(Candidate {
+        Ok(submission) => Some(Brought {
             long_name: folders::shown(submission.origin.folder()),
-            contender: contender(submission.name, submission.origin, None),
+            ..Brought::named(&submission.name, submission.origin.folder().into())
         }),
         Err(error) => {
             tracing::debug!("only the implementations in kernels/ are compared: {error}");
@@ -118,7 +117,7 @@ fn users_own(course: &Course, task: &Task) -> Option<Candidate> {
 }
 
 /// A source file that has no entry's name is called after itself, and any other after its folder.
-fn submission_at(path: &str, task: &Task) -> Result<Candidate> {
+fn submission_at(path: &str, task: &Task) -> Result<Brought> {
     let submission = locate::at_path(Path::new(path))?;
     let mut name = submission.name;
     if let Origin::File(file) = &submission.origin
@@ -127,29 +126,21 @@ fn submission_at(path: &str, task: &Task) -> Result<Candidate> {
     {
         name = stem.to_string_lossy().into_owned();
     }
-    Ok(Candidate {
-        contender: contender(name, submission.origin, None),
+    Ok(Brought {
         long_name: path.into(),
+        ..Brought::named(&name, path.into())
     })
 }
 
-/// The candidates that `PATH:first,second` stands for.
-fn functions_at(path: &str, functions: &str) -> Result<Vec<Candidate>> {
-    let origin = locate::at_path(Path::new(path))?.origin;
-    let mut candidates = Vec::new();
-    for function in functions.split(',').map(str::trim) {
-        if !is_identifier(function) {
-            return Err(Error::caller(
-                format!("`{function}` is not a function's name"),
-                format!("name functions of the task's signature, as in `{path}:naive,tiled`"),
-            ));
-        }
-        candidates.push(Candidate {
-            contender: contender(function.into(), origin.clone(), Some(function)),
-            long_name: format!("{path}:{function}"),
-        });
-    }
-    Ok(candidates)
+/// The submissions that `PATH:first,second` stands for.
+fn functions_at(path: &str, functions: &str) -> Result<Vec<Brought>> {
+    locate::at_path(Path::new(path))?;
+    let at_path = |function: &str| Brought {
+        long_name: format!("{path}:{function}"),
+        function: Some(function.into()),
+        ..Brought::named(function, path.into())
+    };
+    Ok(functions.split(',').map(str::trim).map(at_path).collect())
 }
 
 fn is_identifier(text: &str) -> bool {
@@ -159,25 +150,35 @@ fn is_identifier(text: &str) -> bool {
             .all(|character| character.is_ascii_alphanumeric() || character == '_')
 }
 
-/// Adds `candidate` under a name that is free, unless it is there already. Returns its name.
-fn add_candidate(all: &mut Vec<Contender>, candidate: Candidate) -> String {
-    let Candidate {
-        mut contender,
-        long_name,
-    } = candidate;
-    if let Some(same) = all.iter().find(|other| is_same_code(other, &contender)) {
-        return same.name.clone();
+/// Adds `brought` under a name that is free, unless it is there already. Returns its name.
+fn add_brought(all: &mut Vec<Contender>, brought: &Brought) -> Result<String> {
+    if let Some(function) = brought.function.as_ref().filter(|it| !is_identifier(it)) {
+        let path = path_in(&brought.long_name).display();
+        return Err(Error::caller(
+            format!("`{function}` is not a function's name"),
+            format!("name functions of the task's signature, as in `{path}:naive,tiled`"),
+        ));
     }
+    let mut contender = Contender {
+        function: brought.function.clone(),
+        is_brought: true,
+        ..contender(brought.name.clone(), locate::at_path(&brought.path)?.origin)
+    };
+    if let Some(same) = all.iter_mut().find(|other| is_same_code(other, &contender)) {
+        same.is_brought = true;
+        return Ok(same.name.clone());
+    }
+    let long_name = &brought.long_name;
     if is_taken(&contender.name, all) {
-        contender.name = if is_taken(&long_name, all) {
+        contender.name = if is_taken(long_name, all) {
             format!("./{long_name}")
         } else {
-            long_name
+            long_name.clone()
         };
     }
     let name = contender.name.clone();
     all.push(contender);
-    name
+    Ok(name)
 }
 
 fn is_same_code(one: &Contender, other: &Contender) -> bool {
@@ -200,11 +201,13 @@ fn real_path(origin: &Origin) -> Option<PathBuf> {
     }
 }
 
-fn contender(name: String, origin: Origin, function: Option<&str>) -> Contender {
+fn contender(name: String, origin: Origin) -> Contender {
     Contender {
         name,
         origin,
-        function: function.map(String::from),
+        function: None,
         repeat: String::new(),
+        is_brought: false,
+        is_private: false,
     }
 }

@@ -43,6 +43,7 @@ pub fn check(
     let Checked {
         outcome,
         mut scorecard,
+        ..
     } = grading::check(context, task, &submission, scope)?;
     if is_quick {
         scorecard.cases.retain(|case| case.kind != CaseKind::Speed);

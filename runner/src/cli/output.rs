@@ -1,5 +1,6 @@
 //! Printing. Standard output gets a command's result, once, and standard error gets all else.
 
+use std::collections::BTreeMap;
 use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
@@ -54,6 +55,9 @@ pub struct CommandOutput {
     /// The errors that the command went on after. They go to standard error, after the result.
     #[serde(default)]
     pub errors: String,
+    /// The result in each further format that can be written to a file, by that format's name.
+    #[serde(default)]
+    pub exports: BTreeMap<String, String>,
 }
 
 impl CommandOutput {
@@ -72,7 +76,17 @@ impl CommandOutput {
             json: Value::Null,
             status: Status::Passed,
             errors: String::new(),
+            exports: BTreeMap::new(),
         }
+    }
+
+    /// The output of a command that `error` has stopped, for another runner to print.
+    pub fn of_error(error: &Error) -> Result<Self> {
+        Ok(Self {
+            status: error.blame.into(),
+            errors: findings::error(error),
+            ..Self::new(String::new(), &ErrorDocument::from(error))?
+        })
     }
 
     /// The same output with another exit status.

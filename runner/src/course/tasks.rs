@@ -18,15 +18,8 @@ impl Course {
 
     /// The name of the task that has this name, or else this folder. Its spec may be broken.
     pub fn task_name(&self, name: &str) -> Result<String> {
-        if self.task_names.iter().any(|known| known == name) {
-            return Ok(name.into());
-        }
-
-        // Shells complete a task's folder, not its name.
-        let folder = name.trim_end_matches('/');
-        let mut tasks = self.task_folders().iter();
-        if let Some(task) = tasks.find(|task| task.folder == folder) {
-            return Ok(task.name.clone());
+        if let Some(known) = self.task_called(name) {
+            return Ok(known);
         }
         let help = if self.has_spec(name) {
             "it has a spec, but `tasks` in course.toml leaves it out".into()
@@ -35,6 +28,17 @@ impl Course {
         };
         let message = format!("the course has no task `{name}`");
         Err(Error::caller(message, help))
+    }
+
+    /// The same as [`Course::task_name`], where it is no error that there is no such task.
+    pub fn task_called(&self, name: &str) -> Option<String> {
+        // Shells complete a folder, not a name.
+        let name = name.trim_end_matches('/');
+        if self.task_names.iter().any(|known| known == name) {
+            return Some(name.into());
+        }
+        let mut tasks = self.task_folders().iter();
+        Some(tasks.find(|task| task.folder == name)?.name.clone())
     }
 
     /// Whether there is a spec with this name, even if `tasks` leaves it out.
@@ -66,6 +70,18 @@ impl Course {
             list.sound.sort_by_cached_key(order);
         }
         set_aside_shared_folders(&mut list);
+        list
+    }
+
+    /// Every task in the order to learn by. That of the specs' `lesson`s yields to the instructor's,
+    /// which is given by `tasks` or by a number in every folder's name.
+    pub fn lessons(&self) -> TaskList {
+        let mut list = self.task_list();
+        let is_numbered = |task: &Task| folder_number(&task.folder) != u64::MAX;
+        if self.settings.tasks.is_none() && !list.sound.iter().all(is_numbered) {
+            list.sound
+                .sort_by_key(|task| task.lesson.unwrap_or(u32::MAX));
+        }
         list
     }
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::lines::Place;
 use crate::outcome::faults::emulator::{EmulatorFault, FailedCall};
-use crate::outcome::{Accesses, Finding};
+use crate::outcome::{Accesses, Finding, KernelUsage};
 
 /// The emulator sends [`Notice::Busy`] each time that it has done this many more steps.
 pub const STEPS_BETWEEN_HEARTBEATS: u64 = 2_000_000;
@@ -74,6 +74,8 @@ pub struct CallSummary {
     pub coverage: BlockCoverage,
     /// The memory traffic of each line, if the settings ask for it.
     pub accesses: Vec<Accesses>,
+    /// What each kernel that was launched takes, if the settings ask for it.
+    pub kernels: Vec<KernelUsage>,
 }
 
 /// How much of a call's launches ran.

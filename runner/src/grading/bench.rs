@@ -30,6 +30,27 @@ pub struct Contender {
     pub function: Option<String>,
     /// The command that checks and times it alone.
     pub repeat: String,
+    /// Whether the user has brought it, as opposed to one in `kernels/`.
+    pub is_brought: bool,
+    /// Whether the user may not read its code, which its findings must then not quote.
+    pub is_private: bool,
+}
+
+impl Contender {
+    /// This implementation with its `outcome`.
+    pub(super) fn checked(&self, mut outcome: Outcome) -> CheckedImplementation<'_> {
+        // Nobody hands this file in, so its name is of no concern.
+        if matches!(self.origin, Origin::File(_)) {
+            let is_about_name = |it: &Finding| it.kind() == Kind::MissingSource && !it.is_error();
+            outcome.findings.retain(|finding| !is_about_name(finding));
+        }
+        CheckedImplementation {
+            name: &self.name,
+            repeat: &self.repeat,
+            is_private: self.is_private,
+            outcome,
+        }
+    }
 }
 
 /// What the user asks of one run of `bench`.
@@ -125,7 +146,10 @@ fn find_profiler(context: &Context, options: &BenchOptions) -> Result<Option<Pat
 }
 
 /// For each contender that names a function of its own, an entry point that calls that function.
-fn renamed_entries(contenders: &[Contender], candidates: &[Candidate]) -> Vec<Option<EntryPoint>> {
+pub(super) fn renamed_entries(
+    contenders: &[Contender],
+    candidates: &[Candidate],
+) -> Vec<Option<EntryPoint>> {
     let rename = |(contender, candidate): (&Contender, &Candidate)| {
         let function = contender.function.as_ref()?;
         Some(candidate.sources()?.entry.calling(function))
@@ -133,7 +157,7 @@ fn renamed_entries(contenders: &[Contender], candidates: &[Candidate]) -> Vec<Op
     contenders.iter().zip(candidates).map(rename).collect()
 }
 
-fn with_entries<'e>(
+pub(super) fn with_entries<'e>(
     mut candidates: Vec<Candidate<'e>>,
     entries: &'e [Option<EntryPoint>],
 ) -> Vec<Candidate<'e>> {
@@ -157,20 +181,11 @@ struct ScreenedContender<'a, 'e> {
 }
 
 impl<'a, 'e> ScreenedContender<'a, 'e> {
-    fn new(contender: &'a Contender, examination: Examination<'e>, mut outcome: Outcome) -> Self {
-        // Nobody hands this file in, so its name is of no concern.
-        if matches!(contender.origin, Origin::File(_)) {
-            let is_about_name = |it: &Finding| it.kind() == Kind::MissingSource && !it.is_error();
-            outcome.findings.retain(|finding| !is_about_name(finding));
-        }
+    fn new(contender: &'a Contender, examination: Examination<'e>, outcome: Outcome) -> Self {
         Self {
             examination,
             verdict: outcome.verdict,
-            checked: CheckedImplementation {
-                name: &contender.name,
-                repeat: &contender.repeat,
-                outcome,
-            },
+            checked: contender.checked(outcome),
         }
     }
 }

@@ -5,6 +5,7 @@ use super::pipeline::{Candidate, Scope};
 use crate::build::Origin;
 use crate::error::Result;
 use crate::ledger::{Board, ClassTimes, Detail, Ledger, Scorecard, StoredOutcome};
+use crate::outcome::Transcript;
 use crate::report::stored::store_outcome;
 use crate::spec::{ComparedTime, Rubric, Task};
 
@@ -22,6 +23,7 @@ pub struct NamedOrigin {
 pub struct Checked {
     pub outcome: StoredOutcome,
     pub scorecard: Scorecard,
+    pub transcript: Transcript,
 }
 
 /// Judges one submission.
@@ -45,8 +47,9 @@ pub fn check_all(
         .iter()
         .map(|named| Candidate::read(context.course, task, &named.name, &named.origin))
         .collect();
-    let outcomes = context.pipeline(task, scope).run(&candidates)?;
-    let outcomes: Vec<StoredOutcome> = outcomes.iter().map(store_outcome).collect();
+    let judged = context.pipeline(task, scope).run(&candidates)?;
+    let outcomes: Vec<StoredOutcome> = judged.iter().map(store_outcome).collect();
+    let transcripts = judged.into_iter().map(|outcome| outcome.transcript);
 
     let rubric = context.course.scoring(task).rubric;
     let is_timed = |it: &StoredOutcome| it.seconds.is_some() || !it.benchmarks.is_empty();
@@ -62,14 +65,18 @@ pub fn check_all(
     }
 
     let mut checked = Vec::new();
-    for (submission, outcome) in submissions.iter().zip(outcomes) {
+    for ((submission, outcome), transcript) in submissions.iter().zip(outcomes).zip(transcripts) {
         // A group's best time is known only on the hardware that measured it.
         let group = recorded.as_ref().and_then(|board| {
             let named = submission.group.as_deref();
             named.or_else(|| only_group(board))
         });
         let scorecard = Scorecard::new(&rubric, &outcome, &times.for_group(group, &rubric));
-        checked.push(Checked { outcome, scorecard });
+        checked.push(Checked {
+            outcome,
+            scorecard,
+            transcript,
+        });
     }
     Ok(checked)
 }

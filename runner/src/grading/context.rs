@@ -120,6 +120,25 @@ impl<'a> Context<'a> {
         Ok(task)
     }
 
+    /// Gives `task` a case at the sizes in `text`, unless it has one, and returns that case's label.
+    pub fn add_case(&self, task: &mut Task, text: &str) -> Result<String> {
+        if !task.is_new_case(text) {
+            return Ok(text.into());
+        }
+        let case = task.case_at(text)?;
+        let label = case.label.clone();
+        if task.is_new_case(&label) {
+            reference_time::require_feasible(task, [&case])?;
+            task.cases.push(case);
+        }
+        Ok(label)
+    }
+
+    /// Where CUDA runs. It fails if the GPU is broken, or is absent though it was asked for.
+    pub fn cuda_backend(&self) -> Result<&Backend> {
+        self.preparer.backends().for_cuda()
+    }
+
     /// A pipeline that makes the calls of `scope`. The cached test data that `task` has no use for
     /// is freed, so only one task may have pipelines at a time.
     pub(super) fn pipeline<'p>(&'p self, task: &'p Task, scope: &'p Scope<'p>) -> Pipeline<'p> {

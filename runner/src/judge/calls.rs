@@ -8,10 +8,10 @@ use super::known_part::KnownValues;
 use super::observations::Observations;
 use super::program::Program;
 use super::test_data::TestData;
-use crate::answer::{CallData, Problem};
-use crate::error::Result;
+use crate::answer::{CallData, Problem, SmallCase};
+use crate::error::{IoContext, Result};
 use crate::outcome::faults::judge::JudgeRemark;
-use crate::outcome::{Finding, Halt, Kind};
+use crate::outcome::{Finding, Halt, Kind, PrintedText};
 use crate::spec::{Case, CaseRole};
 use crate::timing::CallTime;
 use crate::worker::{PrespawnedWorker, Worker};
@@ -42,6 +42,8 @@ struct InspectedCall {
     failure: Option<CallFailure>,
     /// How much of the outputs is known, if the call was a sample that returned.
     known: Option<KnownValues>,
+    /// The arrays of a small case, if the program is transcribed and the call returned.
+    arrays: Option<SmallCase>,
 }
 
 impl<'a> CallRunner<'a> {
@@ -126,7 +128,10 @@ impl<'a> CallRunner<'a> {
                 programs: self.test_data.programs(),
             };
             let made = self.make_call(&mut worker, problem)?;
-            let InspectedCall { failure, known } = made.inspected;
+            if self.program.is_transcribed {
+                self.transcribe(&worker, problem, &made.inspected)?;
+            }
+            let InspectedCall { failure, known, .. } = made.inspected;
             let settings = self.program.backend().emulator_settings();
             if let (Some(log), Some(settings)) = (self.observations.emulation_log(), settings) {
                 log.begin_call(settings, number, known);
@@ -148,6 +153,37 @@ impl<'a> CallRunner<'a> {
         self.observations.finish_case(task, case, &worker);
         self.worker = Some(worker);
         Ok(times)
+    }
+
+    /// Keeps what the call of `problem` printed in `worker`, and its arrays if they are small.
+    fn transcribe(
+        &mut self,
+        worker: &Worker,
+        problem: Problem,
+        call: &InspectedCall,
+    ) -> Result<()> {
+        let (text, cut_bytes) = worker
+            .take_printed()
+            .or_cannot("read a submission's output")?;
+        if problem.data.is_dry() {
+            return Ok(());
+        }
+        let transcript = &mut self.observations.transcript;
+        let is_first = problem.earlier.is_empty();
+        if is_first {
+            transcript.begin_case(&problem.case.label);
+        }
+        transcript.add_printed(PrintedText {
+            case: problem.case.label.clone(),
+            call: problem.earlier.len() + 1,
+            text,
+            cut_bytes,
+        });
+        if SmallCase::fits(problem.case) && (is_first || call.failure.is_some()) {
+            let arrays = call.arrays.clone();
+            transcript.set_arrays(arrays.unwrap_or_else(|| SmallCase::posed(problem)));
+        }
+        Ok(())
     }
 
     fn take_or_start_worker(&mut self) -> Result<Worker, Halt> {
@@ -201,7 +237,7 @@ impl<'a> CallRunner<'a> {
                         finding: *finding,
                         holds_marker: false,
                     }),
-                    known: None,
+                    ..InspectedCall::default()
                 },
             },
         })
@@ -212,10 +248,15 @@ impl<'a> CallRunner<'a> {
             return Ok(InspectedCall::default());
         }
         let (fault, known) = inspection.first_fault()?;
+        let mut arrays = None;
+        if self.program.is_transcribed && SmallCase::fits(inspection.problem.case) {
+            arrays = Some(inspection.small_case());
+        }
         let Some(mut finding) = fault else {
             return Ok(InspectedCall {
                 failure: None,
                 known,
+                arrays,
             });
         };
         if let Some(error) = inspection.finished.unchecked_error.clone() {
@@ -225,7 +266,11 @@ impl<'a> CallRunner<'a> {
             finding,
             holds_marker: self.observations.is_emulated() && inspection.holds_marker(),
         });
-        Ok(InspectedCall { failure, known })
+        Ok(InspectedCall {
+            failure,
+            known,
+            arrays,
+        })
     }
 
     /// Adds to the cause of a failure where it happened, and what else may help to find it.

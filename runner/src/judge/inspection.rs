@@ -7,6 +7,7 @@ use super::known_part::{KnownPart, KnownValues};
 use crate::answer::diagnosis::ElementName;
 use crate::answer::{
     self, AnswerFault, CheckError, Fillers, Prefix, Problem, ReturnedArray, ReturnedOutput,
+    SmallCase,
 };
 use crate::emulator::{UNINITIALISED_MARKER, UnknownMarker};
 use crate::error::Result;
@@ -56,6 +57,19 @@ impl CallInspection<'_> {
     /// Whether any array holds the marker that the emulator puts in place of uninitialised bytes.
     pub fn holds_marker(&self) -> bool {
         self.slots().iter().any(|slot| self.is_marked(slot))
+    }
+
+    /// The call's arrays, which must be small. An output that cannot be read has a finding instead.
+    pub fn small_case(&self) -> SmallCase {
+        let mut small = SmallCase::posed(self.problem);
+        for slot in &self.slots() {
+            if let Some(output) = self.output_in(slot)
+                && let Err(error) = small.add_returned(self.problem, &output)
+            {
+                tracing::debug!("a returned array is not shown: {error}");
+            }
+        }
+        small
     }
 
     fn slots(&self) -> Vec<PlacedSlot<'_>> {

@@ -12,8 +12,8 @@ use super::watcher::{WatchedCall, oversized_launch};
 use crate::answer::Problem;
 use crate::emulator::Notice;
 use crate::error::Error;
-use crate::outcome::Finding;
 use crate::outcome::faults::judge::OversizedLaunch;
+use crate::outcome::{Finding, Transcript};
 use crate::spec::{Case, CaseRole, Rule, Task};
 use crate::worker::{OpenClReports, Worker};
 
@@ -39,6 +39,8 @@ pub struct Observations {
     forgives_opencl_hazards: bool,
     /// Whether a hidden case drew a warning of a hazard, which no outcome may show.
     has_hidden_hazard: bool,
+    /// It stays empty unless the program is transcribed.
+    pub transcript: Transcript,
 }
 
 impl Observations {

@@ -16,6 +16,8 @@ pub struct Program<'a> {
     /// The watcher, or why it could not be built. Only a real GPU has one.
     watcher: Option<Result<Watcher>>,
     may_use_streams: bool,
+    /// Whether what its calls print and return is kept, to be shown.
+    pub is_transcribed: bool,
 }
 
 impl<'a> Program<'a> {
@@ -36,6 +38,7 @@ impl<'a> Program<'a> {
             config,
             watcher,
             may_use_streams,
+            is_transcribed: false,
         }
     }
 

@@ -10,7 +10,8 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use super::largest_arrays::largest_arrays;
 use super::reference_time;
 use crate::answer::{
-    self, Assurance, CallData, InputMaker, NoPrograms, PassingShortcut, ProgramRunner, StaffError,
+    self, Assurance, CallData, InputMaker, NoPrograms, PassingShortcut, ProgramRunner, SmallCase,
+    StaffError,
 };
 use crate::error::{Blame, Error, Result};
 use crate::events::{Event, Observer};
@@ -140,6 +141,12 @@ impl<'a> TestData<'a> {
         require_memory(self.task, case, CALLS_HELD)?;
         answer::passing_shortcuts(self.task, case, self.seed, self.programs())
             .map_err(|error| self.error(error))
+    }
+
+    /// The small `case` with round inputs, and the reference's answer to them.
+    pub fn worked_example(&self, case: Case) -> Result<SmallCase> {
+        reference_time::require_feasible(self.task, [&case])?;
+        answer::worked_example(self.task, case, self.programs()).map_err(|error| self.error(error))
     }
 
     /// The data of a dry run of `case`.

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::outcome::{Device, HazardPolicy, MemorySpace};
+use crate::outcome::{Device, HazardPolicy, KernelUsage, MemorySpace};
 use crate::spec::{ScoredBenchmark, is_hidden_label};
 use crate::timing;
 use crate::verdict::{Kind, Severity, Verdict};
@@ -267,6 +267,9 @@ pub struct StoredExplanation {
     pub steps: u64,
     /// The traffic of each line of source.
     pub accesses: Vec<StoredAccesses>,
+    /// What each kernel of the call takes. `grade` asks for no explanation, so no ledger has these.
+    #[serde(skip)]
+    pub kernels: Vec<KernelUsage>,
 }
 
 /// One line's loads from a memory space, or its stores, as they are stored.

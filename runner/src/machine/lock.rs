@@ -40,6 +40,18 @@ impl Lock {
         Self::take(path, LockMode::Exclusive, reason, observer)
     }
 
+    /// Takes an exclusive lock on the file at `path`, unless someone else has it.
+    pub fn try_at(path: &Path) -> Result<Option<Self>> {
+        let file = open(path)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Self { _file: file })),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => {
+                Err(error).or_cannot(format_args!("lock {}", path.display()))
+            }
+        }
+    }
+
     fn take(path: &Path, mode: LockMode, reason: &'static str, observer: Observer) -> Result<Self> {
         let file = open(path)?;
         let locked = match mode.try_lock(&file) {

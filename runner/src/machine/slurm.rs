@@ -1,11 +1,12 @@
-//! Submits a Slurm job array and follows it. Not every cluster has `sacct`, so only `squeue` is
-//! asked.
+//! Submits a Slurm job array and follows it, or runs one program on a node. Not every cluster has
+//! `sacct`, so only `squeue` is asked.
 
 use std::env;
-use std::fs::File;
-use std::io::{self, Seek, Write};
 use std::path::Path;
 use std::process::Command;
+use std::time::Duration;
+
+use rustix::process::Signal;
 
 use super::spawn;
 use crate::error::{Error, IoContext, Result};
@@ -60,7 +61,7 @@ impl JobArray {
         sbatch.args(["--parsable", "--output=%a.log"]);
         sbatch.arg(format!("--array=0-{}", elements - 1));
         sbatch.arg("--chdir").arg(folder);
-        sbatch.stdin(file_holding(script).or_cannot("write the job's script")?);
+        sbatch.stdin(spawn::file_holding(script).or_cannot("write the job's script")?);
 
         let printed = run(&mut sbatch, "check `slurm.options` in course.toml")?;
         Self::parse(&printed)
@@ -124,6 +125,22 @@ impl JobArray {
     }
 }
 
+/// The command that waits for one node, runs `program` there for a little over `limit` at most, and
+/// passes its input and output through. The course's `options` yield to that.
+pub fn srun(options: &[String], limit: Duration, program: &Path) -> Command {
+    let mut srun = Command::new("srun");
+    srun.arg("--job-name=runner-remote").args(options);
+    if needs_all_memory(options) {
+        srun.arg("--mem=0");
+    }
+    let minutes = limit.as_secs().div_ceil(60) + 1;
+    srun.args(["--nodes=1", "--ntasks=1", &format!("--time={minutes}")]);
+    srun.arg(program);
+    // Otherwise it would keep its place in the queue.
+    spawn::end_with_runner(&mut srun, Signal::TERM);
+    srun
+}
+
 /// `--exclusive` gives a job all of a node's cores, but only the default share of its memory.
 fn needs_all_memory(options: &[String]) -> bool {
     let is_exclusive = options.iter().any(|option| option == "--exclusive");
@@ -132,14 +149,6 @@ fn needs_all_memory(options: &[String]) -> bool {
         MEMORY_OPTIONS.contains(&name)
     });
     is_exclusive && !asks_for_memory
-}
-
-/// A nameless file from which `bytes` can be read.
-fn file_holding(bytes: &[u8]) -> io::Result<File> {
-    let mut file = tempfile::tempfile()?;
-    file.write_all(bytes)?;
-    file.rewind()?;
-    Ok(file)
 }
 
 /// Runs one of Slurm's commands and returns what it printed. `help` goes with its refusal.

@@ -1,8 +1,12 @@
 //! The one place where the runner starts programs, so that the log shows them all.
 
 use std::ffi::OsStr;
-use std::io;
+use std::fs::File;
+use std::io::{self, Seek, Write};
+use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Output};
+
+use rustix::process::{Signal, set_parent_process_death_signal};
 
 /// Logs `command`, runs it to its end and collects what it prints, as [`Command::output`] does.
 ///
@@ -18,6 +22,21 @@ pub fn output(command: &mut Command) -> io::Result<Output> {
 pub fn start(command: &mut Command) -> io::Result<Child> {
     tracing::debug!("starting {}", command_line(command));
     command.spawn()
+}
+
+/// Has Linux send `signal` to what `command` starts, when the thread that started it ends.
+pub fn end_with_runner(command: &mut Command, signal: Signal) {
+    let arrange = move || Ok(set_parent_process_death_signal(Some(signal))?);
+    // SAFETY: between fork and exec this makes one system call and allocates nothing.
+    unsafe { command.pre_exec(arrange) };
+}
+
+/// A nameless file from which `bytes` can be read, for a program's standard input.
+pub fn file_holding(bytes: &[u8]) -> io::Result<File> {
+    let mut file = tempfile::tempfile()?;
+    file.write_all(bytes)?;
+    file.rewind()?;
+    Ok(file)
 }
 
 /// Starts a wrapper, whose own arguments would hide the program that matters. The log shows

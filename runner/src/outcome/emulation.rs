@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::faults::judge::SkipReason;
+use crate::card::Occupancy;
 
 /// The record of one submission's check on the emulator.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -51,6 +52,25 @@ pub struct Explanation {
     pub case: String,
     pub steps: u64,
     pub accesses: Vec<Accesses>,
+    pub kernels: Vec<KernelUsage>,
+}
+
+/// What a kernel takes of a multiprocessor, in launches with one size of block.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct KernelUsage {
+    /// The kernel's name, as its source has it.
+    pub kernel: String,
+    /// Its mangled name.
+    pub symbol: String,
+    /// The registers of each thread.
+    pub registers: u64,
+    /// The bytes that its spills store, if the build has told.
+    pub spilled_bytes: Option<u64>,
+    /// The static and the dynamic shared memory of each block.
+    pub shared_bytes: u64,
+    /// The threads of each block.
+    pub threads: u64,
+    pub occupancy: Occupancy,
 }
 
 /// What one line's loads from a memory space, or its stores there, would cost on a GPU.

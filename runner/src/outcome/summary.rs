@@ -6,6 +6,7 @@ use super::case::{BenchmarkTimes, CaseResult};
 use super::emulation::Emulation;
 use super::finding::Finding;
 use super::hazards::HazardCheck;
+use super::transcript::Transcript;
 use crate::verdict::Verdict;
 
 /// Where a submission ran.
@@ -55,4 +56,6 @@ pub struct Outcome {
     pub emulation: Option<Emulation>,
     /// What the search for hazards came to, if one was made.
     pub hazards: Option<HazardCheck>,
+    /// What it printed and returned, if that was asked for.
+    pub transcript: Transcript,
 }

@@ -1,6 +1,6 @@
 //! What the emulator ran and skipped, and its counts of memory transactions.
 
-use super::{escape, numbers, terminal};
+use super::{escape, kernels, numbers, terminal};
 use crate::ledger::{StoredAccesses, StoredEmulation, StoredExplanation, StoredSample};
 use crate::outcome::MemorySpace;
 
@@ -81,8 +81,18 @@ fn sample_line(sample: &StoredSample) -> String {
     format!("sampled {}: {}", sample.case, parts.join(", "))
 }
 
-/// The tables of `check --explain`: each line's traffic to global and to shared memory.
+/// The tables of `check --explain`: each line's traffic, and what each kernel takes.
 pub fn explanation(explanation: &StoredExplanation) -> String {
+    let mut text = accesses(explanation);
+    if !explanation.kernels.is_empty() {
+        let named = explanation.kernels.iter().map(|it| (it.kernel.clone(), it));
+        text += &format!("\n{}", kernels::table(named));
+    }
+    text
+}
+
+/// Each line's traffic to global and to shared memory.
+pub(super) fn accesses(explanation: &StoredExplanation) -> String {
     let case = &explanation.case;
     if explanation.accesses.is_empty() {
         return escape::terminal_line(&format!(

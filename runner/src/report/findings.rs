@@ -165,6 +165,15 @@ pub(super) fn evidence_lines(finding: &StoredFinding) -> Vec<String> {
     lines
 }
 
+/// Whether `finding` is about the case with this label, and its log shows every line of `printed`.
+pub(super) fn shows_all_of(finding: &StoredFinding, case: &str, printed: &str) -> bool {
+    let Some(log) = &finding.log else {
+        return false;
+    };
+    let shown = log_excerpt(log, finding.kind.known()).join("\n");
+    finding.case.as_deref() == Some(case) && shown.contains(printed.trim_end())
+}
+
 /// The indented lines that say what to do about a finding. They are not escaped yet.
 pub(super) fn advice_lines(finding: &StoredFinding, repeat_command: Option<&str>) -> Vec<String> {
     let mut lines = Vec::new();

@@ -3,7 +3,8 @@
 use anstyle::Style;
 use indexmap::IndexSet;
 
-use super::{escape, rubric, terminal};
+use super::{escape, numbers, rubric, small_case, terminal};
+use crate::answer::SmallCase;
 use crate::course::Scoring;
 use crate::spec::{
     Case, CaseInput, CaseRole, Distribution, EntryPoint, Form, InputValues, Task, WrittenTolerance,
@@ -13,8 +14,15 @@ const SHOWN_LITERAL_VALUES: usize = 8;
 /// A longer description of a case's values is not repeated for the next case.
 const LONGEST_REPEATED_VALUES: usize = 60;
 
-/// All that a student needs to know of `task`. One call may take `call_limit` seconds.
-pub fn render(task: &Task, scoring: &Scoring, call_limit: f64) -> String {
+/// All that a student needs to know of `task`. One call may take `call_limit` seconds, and
+/// their files go in `folder`.
+pub fn render(
+    task: &Task,
+    scoring: &Scoring,
+    call_limit: f64,
+    folder: &str,
+    example: Option<&SmallCase>,
+) -> String {
     // The first section holds the title, so it is shown even where there is no statement.
     let statement = if task.statement.is_empty() {
         " "
@@ -23,15 +31,16 @@ pub fn render(task: &Task, scoring: &Scoring, call_limit: f64) -> String {
     };
     let sections = [
         section(&format!("{}: {}", task.name, task.title), statement),
-        section("Write", &entry_points(task)),
+        section("Write", &entry_points(task, folder)),
         section("Arrays", &arrays(task)),
         section("Derived inputs", &derivations(task)),
         section("Reference", &reference(task)),
+        example.map(example_section).unwrap_or_default(),
         section(tolerance_title(task), &tolerances(task)),
         section("Cases", &cases(task)),
         section("Points", &rubric::render(scoring)),
         section("Rules", &rules(task, call_limit)),
-        section("Hints", &hints(task)),
+        section("Hints", &hints_on_offer(task, 0)),
     ];
     sections.concat().trim_end().to_owned() + "\n"
 }
@@ -50,10 +59,10 @@ fn section(title: &str, body: &str) -> String {
     text + "\n"
 }
 
-fn entry_points(task: &Task) -> String {
+fn entry_points(task: &Task, folder: &str) -> String {
     let mut text = String::new();
     for entry in &task.entries {
-        text += &format!("{}/<you>/{}\n", task.folder, entry.file);
+        text += &format!("{folder}/{}\n", entry.file);
         if entry.files.adapter.is_some() {
             text += "  Write what the handout asks for. The task's own code calls it from:\n";
         }
@@ -339,10 +348,33 @@ fn rules(task: &Task, call_limit: f64) -> String {
     text
 }
 
-fn hints(task: &Task) -> String {
+fn example_section(example: &SmallCase) -> String {
+    let title = format!("Example, at {}", example.case);
+    section(&title, &small_case::render(example))
+}
+
+/// The first `count` of the hints of `task`, and how to get the next.
+pub fn hints(task: &Task, count: usize) -> String {
     let mut text = String::new();
-    for hint in &task.hints {
-        text += &format!("- {}\n", hint.trim().replace('\n', "\n  "));
+    for (index, hint) in task.hints[..count].iter().enumerate() {
+        let title = format!("Hint {} of {}", index + 1, task.hints.len());
+        text += &section(&title, hint.trim());
     }
-    text
+    match hints_on_offer(task, count) {
+        _ if task.hints.is_empty() => "This task has no hints.\n".into(),
+        offer if offer.is_empty() => text + "That was the last hint.\n",
+        offer => text + &escape::terminal_line(&offer),
+    }
+}
+
+fn hints_on_offer(task: &Task, shown: usize) -> String {
+    let noun = if shown == 0 { "hint" } else { "more hint" };
+    match task.hints.len() - shown {
+        0 => String::new(),
+        left => format!(
+            "{}: `runner show {} --hint` gives one at a time.",
+            numbers::counted(left, noun),
+            task.name
+        ),
+    }
 }

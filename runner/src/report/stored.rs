@@ -8,6 +8,7 @@ use crate::ledger::{
 use crate::outcome::{
     Accesses, Emulation, Explanation, Finding, HazardCheck, Outcome, Sampled, Skipped,
 };
+use crate::verdict::Kind;
 
 /// The stored form of `outcome`.
 pub fn store_outcome(outcome: &Outcome) -> StoredOutcome {
@@ -50,6 +51,22 @@ pub fn store_finding(finding: &Finding) -> StoredFinding {
         after_other_cases: finding.after_other_cases,
         ..StoredFinding::new(kind, finding.severity, words.message)
     }
+}
+
+/// `finding` without anything that could quote the instructor's own source, which it is about.
+pub fn redacted(finding: &StoredFinding) -> StoredFinding {
+    let message = "this is the course's own source, so the details are left out";
+    let mut redacted = StoredFinding {
+        case: finding.case.clone(),
+        help: Some("the staff can see them by running `runner check` on it".into()),
+        ..StoredFinding::new(finding.kind.clone(), finding.severity, message.into())
+    };
+    // These are about the machine, and the instructor needs them to put it right.
+    if let Some(Kind::Machine | Kind::Unsupported) = finding.kind.known() {
+        redacted.message.clone_from(&finding.message);
+        redacted.help.clone_from(&finding.help);
+    }
+    redacted
 }
 
 fn store_hazard_check(check: HazardCheck) -> StoredHazardCheck {
@@ -95,6 +112,7 @@ fn store_explanation(explanation: &Explanation) -> StoredExplanation {
         case: explanation.case.clone(),
         steps: explanation.steps,
         accesses: explanation.accesses.iter().map(store_accesses).collect(),
+        kernels: explanation.kernels.clone(),
     }
 }
 

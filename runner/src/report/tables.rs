@@ -1,7 +1,7 @@
 //! The tasks, the leaderboards and the totals, as tables for a terminal.
 
 use super::{escape, leaderboard, numbers, terminal};
-use crate::course::Entrant;
+use crate::course::{Entrant, Learner};
 use crate::ledger::{Board, Row, Standings, StoredOutcome};
 use crate::outcome::Device;
 use crate::spec::Task;
@@ -9,9 +9,17 @@ use crate::spec::Task;
 const PENDING_FOOTNOTE: &str =
     "* out of date: the submission, the task or the hardware has changed since\n";
 
-/// The table of `runner list`.
-pub fn tasks(tasks: &[Task]) -> String {
+/// The table of `runner list`, with how far `learner` has got.
+pub fn tasks(tasks: &[Task], learner: &Learner) -> String {
+    let next = learner.next_of(tasks).map(|task| &task.name);
     let rows = tasks.iter().map(|task| {
+        let progress = if learner.passed.contains(&task.name) {
+            "passed"
+        } else if next == Some(&task.name) {
+            "next"
+        } else {
+            ""
+        };
         let files: Vec<&str> = task
             .entries
             .iter()
@@ -19,12 +27,13 @@ pub fn tasks(tasks: &[Task]) -> String {
             .collect();
         [
             task.name.clone(),
+            progress.into(),
             task.title.clone(),
             files.join(", "),
             numbers::benchmark_size(task),
         ]
     });
-    terminal::table(["Task", "Title", "File", "Benchmark"], 3, rows)
+    terminal::table(["Task", "You", "Title", "File", "Benchmark"], 4, rows)
 }
 
 /// One task's leaderboard, with its heading and its footnotes.

@@ -8,10 +8,12 @@ use toml::{Table, Value};
 use super::entries::EntryPoint;
 
 /// No verdict or time depends on these keys, so editing them regrades nobody.
-const UNJUDGED_KEYS: [&str; 6] = [
+const UNJUDGED_KEYS: [&str; 8] = [
     "title",
     "statement",
     "hints",
+    "example",
+    "lesson",
     "folder",
     "withheld_points",
     "lint",

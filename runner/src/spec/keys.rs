@@ -45,9 +45,15 @@ pub struct Spec {
     #[serde(default)]
     pub statement: String,
 
-    /// Shown by `runner show`.
+    /// `runner show --hint` gives these one at a time.
     #[serde(default)]
     pub hints: Vec<String>,
+
+    /// The sizes of the worked example in `runner show`, as in "rows=2 cols=3". Empty for none.
+    pub example: Option<String>,
+
+    /// The task's place in the order to learn by, which `runner list` follows.
+    pub lesson: Option<u32>,
 
     /// If false, submissions are checked and not timed.
     #[schemars(extend("default" = true))]

@@ -8,6 +8,7 @@
 
 mod arrays;
 mod cases;
+mod chosen_sizes;
 mod data_files;
 mod device;
 mod entries;

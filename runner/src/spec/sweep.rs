@@ -18,6 +18,8 @@ use crate::formula::parse_expression;
 const MAX_SWEPT_CASES: usize = 100;
 /// The axis that chooses what is run and not the case. It is never passed here, but may be meant.
 const IMPLEMENTATION_AXIS: &str = "implementation";
+/// What the errors of a sweep call a size or a type.
+const AXIS: &str = "axis";
 
 /// The values of each axis of a sweep, as they were typed. An axis is a size's name, or `T`.
 pub type Axes = IndexMap<String, Vec<String>>;
@@ -30,8 +32,33 @@ impl Task {
         let combinations = axes.values().map(Vec::len).fold(1, usize::saturating_mul);
         check_case_count(combinations)?;
 
+        self.with_tables(|template, tables| {
+            let mut by_label = IndexMap::new();
+            for base in bases {
+                for table in tables.iter().filter(|it| it.heading.span == base.span) {
+                    let mut table = narrowed_to(table, base);
+                    for (axis, values) in axes {
+                        vary(&mut table, axis, values, template.spec, AXIS)?;
+                    }
+                    let cases = table.multiply_out(template, MAX_CASES);
+                    for case in cases.map_err(blame_axes)? {
+                        by_label.insert(case.label.clone(), case);
+                    }
+                }
+                check_case_count(by_label.len())?;
+            }
+            Ok(by_label.into_values().collect())
+        })
+    }
+
+    /// Reads the spec's tables of cases again, so that `make` can make other cases of them.
+    pub(super) fn with_tables<T>(
+        &self,
+        make: impl FnOnce(&CaseTemplate, &[CaseTable]) -> Result<T>,
+    ) -> Result<T> {
+        let in_spec = |error| self.document.error(error);
         let spec: keys::Spec = self.document.parse()?;
-        let arrays = StatedArrays::of(&spec).map_err(blame_axes)?;
+        let arrays = StatedArrays::of(&spec).map_err(in_spec)?;
         let parts = SpecParts {
             spec: &spec,
             arrays: &arrays,
@@ -40,29 +67,9 @@ impl Task {
             files: &StaffFileReader::new(&self.spec_folder),
             document: &self.document,
         };
-        let template = CaseTemplate::new(parts, &self.device).map_err(blame_axes)?;
-        let tables = CaseTable::all(&spec, &self.document).map_err(blame_axes)?;
-
-        let mut by_label = IndexMap::new();
-        for base in bases {
-            for table in tables
-                .iter()
-                .filter(|table| table.heading.span == base.span)
-            {
-                let mut table = narrowed_to(table, base);
-                for (axis, values) in axes {
-                    vary(&mut table, axis, values, &spec)?;
-                }
-                for case in table
-                    .multiply_out(&template, MAX_CASES)
-                    .map_err(blame_axes)?
-                {
-                    by_label.insert(case.label.clone(), case);
-                }
-            }
-            check_case_count(by_label.len())?;
-        }
-        Ok(by_label.into_values().collect())
+        let template = CaseTemplate::new(parts, &self.device).map_err(in_spec)?;
+        let tables = CaseTable::all(&spec, &self.document).map_err(in_spec)?;
+        make(&template, &tables)
     }
 
     /// The cases that a sweep starts from.
@@ -96,7 +103,7 @@ fn blame_axes(error: SpannedError) -> Error {
 
 /// The table that gives only `case` of all the cases of `table`. A size with one formula keeps it,
 /// and so follows the sizes that it names.
-fn narrowed_to<'a>(table: &CaseTable<'a>, case: &Case) -> CaseTable<'a> {
+pub(super) fn narrowed_to<'a>(table: &CaseTable<'a>, case: &Case) -> CaseTable<'a> {
     let mut narrowed = table.clone();
     narrowed.types = vec![case.element];
     for size in &mut narrowed.sizes {
@@ -107,8 +114,14 @@ fn narrowed_to<'a>(table: &CaseTable<'a>, case: &Case) -> CaseTable<'a> {
     narrowed
 }
 
-/// Gives the size or the type that is called `axis` these values.
-fn vary(table: &mut CaseTable, axis: &str, values: &[String], spec: &keys::Spec) -> Result<()> {
+/// Gives the size or the type that is called `axis` these values. An error calls it a `noun`.
+pub(super) fn vary(
+    table: &mut CaseTable,
+    axis: &str,
+    values: &[String],
+    spec: &keys::Spec,
+    noun: &str,
+) -> Result<()> {
     if let Some(size) = table.sizes.iter_mut().find(|size| size.name.value == axis) {
         size.choices.clear();
         for text in values {
@@ -130,8 +143,10 @@ fn vary(table: &mut CaseTable, axis: &str, values: &[String], spec: &keys::Spec)
     if is_generic {
         known.push(GENERIC_TYPE);
     }
-    known.push(IMPLEMENTATION_AXIS);
-    let message = format!("the task has no axis `{axis}`");
+    if noun == AXIS {
+        known.push(IMPLEMENTATION_AXIS);
+    }
+    let message = format!("the task has no {noun} `{axis}`");
     Err(Error::caller(message, suggest(axis, known)))
 }
 
@@ -143,7 +158,7 @@ fn parse_size(axis: &str, text: &str) -> Result<ParsedQuantity> {
         }),
         Err(error) => Err(Error::caller(
             format!("`{text}` is no value for `{axis}`: {}", error.message),
-            format!("write whole numbers or formulas, as in `--axis {axis}=1000,2^20`"),
+            format!("write a whole number or a formula, as in `{axis}=1000` or `{axis}=2^20`"),
         )),
     }
 }

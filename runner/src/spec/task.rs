@@ -31,6 +31,10 @@ pub struct Task {
     /// The text of the handout.
     pub statement: String,
     pub hints: Vec<String>,
+    /// The sizes of its worked example, if the spec states them.
+    pub example: Option<String>,
+    /// Its place in the order to learn by.
+    pub lesson: Option<u32>,
     /// One entry point for each kind of file that may be handed in.
     pub entries: Vec<EntryPoint>,
     /// Each array's type and shape as the spec wrote them, as in `f32[rows, cols]`.
@@ -166,6 +170,8 @@ impl Task {
             folder: folder.into(),
             statement: spec.statement.trim().into(),
             hints: spec.hints.clone(),
+            example: spec.example.clone(),
+            lesson: spec.lesson,
             entries,
             arrays: describe_arrays(&arrays),
             formula: spec.formula().map(|text| text.trim().into()),

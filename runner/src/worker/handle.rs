@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
-use std::{fs, mem};
+use std::{fs, io, mem};
 
 use super::arena::WorkerArena;
 use super::call::{Call, FinishedCall, TimedCall};
@@ -378,6 +378,17 @@ impl Worker {
     /// What the emulator has reported since this was last asked.
     pub fn take_notices(&mut self) -> Vec<Notice> {
         mem::take(&mut self.connection.reports.notices)
+    }
+
+    /// What the submission has printed since this was last asked, and how many bytes at the end of
+    /// that were not kept.
+    pub fn take_printed(&self) -> io::Result<(String, usize)> {
+        let output = self.connection.process.take_new_output()?;
+        let mut text = String::from_utf8_lossy(&output.bytes).into_owned();
+        if let Some(script) = self.code.script() {
+            text = script.parse_log(&text).text;
+        }
+        Ok((text, output.cut_bytes))
     }
 
     /// What the watcher has reported since this was last asked.

@@ -11,7 +11,7 @@ use super::deadline::Deadline;
 use super::failure;
 use super::memory::WorkerMemory;
 use super::protocol::CrashReport;
-use crate::machine::process::{Job, ProcessGroup};
+use crate::machine::process::{Job, NewOutput, ProcessGroup};
 use crate::machine::usage::{LiveProcess, Meter};
 use crate::machine::{capacity, cgroup};
 use crate::outcome::faults::process::{FatalSignal, ProcessFault, WorkerPhase};
@@ -194,6 +194,11 @@ impl WorkerProcess {
             tracing::debug!("cannot get the exit status of a worker that is done with: {error}");
         }
         self.group.log()
+    }
+
+    /// What the processes have printed since this was last asked.
+    pub fn take_new_output(&self) -> io::Result<NewOutput> {
+        self.group.take_new_output()
     }
 
     /// Reaps a worker that has ended when it should have answered, and says why it ended.

@@ -11,9 +11,10 @@ use std::path::Path;
 use graph::{ImportGraph, ModulePath};
 
 /// The library's top-level modules. Each may import only those after it.
-const LAYERS: [&str; 29] = [
+const LAYERS: [&str; 30] = [
     "cli",
     "grading",
+    "remote",
     "platform",
     "report",
     "comparison",

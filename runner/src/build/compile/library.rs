@@ -1,5 +1,6 @@
 //! The steps from a submission's sources to a shared library in the cache.
 
+use std::collections::BTreeMap;
 use std::panic;
 use std::path::PathBuf;
 use std::thread::{self, ScopedJoinHandle};
@@ -15,6 +16,7 @@ use super::units::{CompiledUnit, UnitCompiler};
 use super::{layout, own_code, shim, staff_blame};
 use crate::build::cache::{BuildCache, CachedFile};
 use crate::build::diagnosis::missing_entry;
+use crate::build::diagnosis::spills;
 use crate::build::diagnosis::warnings::{self, CompilerWarning};
 use crate::build::glue::{self, TranslationUnit};
 use crate::build::sources::Sources;
@@ -35,6 +37,9 @@ pub struct BuiltLibrary {
     pub imports: Vec<String>,
     /// The compiler's warnings that could explain a wrong answer.
     pub warnings: Vec<CompilerWarning>,
+    /// The bytes that each kernel spills, by its mangled name, if the build was asked for them.
+    #[serde(default)]
+    pub spills: BTreeMap<String, u64>,
 }
 
 /// Builds `sources` into a shared library, unless the cache has it.
@@ -178,6 +183,7 @@ impl<'a> LibraryBuild<'a> {
             path: PathBuf::new(),
             imports: symbols.c_imports().map(String::from).collect(),
             warnings: warnings::find(&objects.log, self.sources),
+            spills: spills::find(&objects.log),
         };
         let metadata = serde_json::to_string(&library).or_cannot("describe a build")?;
         library.path = objects

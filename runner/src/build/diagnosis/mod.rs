@@ -9,6 +9,7 @@ pub(super) mod interruption;
 pub(super) mod log;
 pub(super) mod lookalikes;
 pub(super) mod missing_entry;
+pub(super) mod spills;
 pub(super) mod standard_headers;
 pub(super) mod warnings;
 

@@ -138,6 +138,17 @@ impl<'t> Sources<'t> {
         hash::of(&parts)
     }
 
+    /// The paths inside the submission of all files that decide what is built or said of it. A copy
+    /// that has only these is judged as the submission is.
+    pub fn paths_on_disk(&self) -> BTreeSet<PathBuf> {
+        let mut paths: BTreeSet<PathBuf> = self.files.keys().cloned().collect();
+        paths.remove(Path::new(&self.entry.file));
+        paths.insert(self.name_on_disk.clone().into());
+        paths.extend(self.ignored_source.map(PathBuf::from));
+        paths.extend(self.replaced.iter().chain(&self.misspelt_files).cloned());
+        paths
+    }
+
     /// The bytes of each of its files, and then of the adapter and the provided files.
     pub fn with_staff_files(&self) -> impl Iterator<Item = &[u8]> {
         let of_staff = self.entry.files.staff().map(|file| &file.bytes[..]);

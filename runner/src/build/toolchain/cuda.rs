@@ -35,6 +35,9 @@ impl Toolchain for Cuda {
         if request.keeps_lines {
             flags.push("-lineinfo".into());
         }
+        if request.counts_spills {
+            flags.push("-Xptxas=-v".into());
+        }
 
         let without_gpu = CudaSetup {
             toolkit,

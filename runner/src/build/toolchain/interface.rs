@@ -93,6 +93,8 @@ pub struct BuildRequest<'r> {
     pub flags: Vec<String>,
     /// Whether device code must keep its source lines, as a sanitizer or a profiler needs.
     pub keeps_lines: bool,
+    /// Whether the build is to tell which kernels spill registers.
+    pub counts_spills: bool,
     /// What the compiler may read, and how long it may run.
     pub confinement: Confinement,
     /// Where the code will run, or why no device could be chosen. The sources are built in either

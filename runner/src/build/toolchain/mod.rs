@@ -16,6 +16,7 @@ pub use cuda::Cuda;
 pub use interface::{BuildRequest, Sanitizer, Toolchain};
 pub use opencl::OpenCl;
 pub use python::Python;
+pub use starter::{suits_triton, triton_source};
 pub use trial::{trial_sources, trial_task};
 
 use crate::spec::Language;

@@ -8,6 +8,7 @@ use crate::spec::{EntryPoint, Form, StaffFile, Task, place_among_students_files}
 
 const CPP_TEMPLATE: &str = include_str!("../../../glue/starter.cpp");
 const PYTHON_TEMPLATE: &str = include_str!("../../../glue/starter.py.in");
+const TRITON_TEMPLATE: &str = include_str!("../../../glue/starter_triton.py.in");
 /// Only the staff know what their adapter calls, so this has nothing but a comment.
 const ADAPTED_TEMPLATE: &str = include_str!("../../../glue/starter_for_adapter.in");
 
@@ -74,6 +75,23 @@ pub fn python_source(task: &Task, entry: &EntryPoint) -> String {
         .replace("RUNNER_PACKAGE", package)
         .replace("RUNNER_DECLARATION", &entry.signature.declaration)
         .replace("RUNNER_TASK", &task.name)
+}
+
+/// Whether a solution for `entry` can start from [`triton_source`].
+pub fn suits_triton(entry: &EntryPoint) -> bool {
+    let files = &entry.files;
+    entry.form == Form::Tensors && files.adapter.is_none() && files.starters.is_empty()
+}
+
+/// The starter source for Triton, whose kernel takes all that the function does.
+pub fn triton_source(task: &Task, entry: &EntryPoint) -> TextFile {
+    let parameters = entry.signature.parameters.iter();
+    let names = Vec::from_iter(parameters.map(|parameter| parameter.name.as_str()));
+    let text = TRITON_TEMPLATE
+        .replace("RUNNER_ARGUMENTS", &names.join(", "))
+        .replace("RUNNER_DECLARATION", &entry.signature.declaration)
+        .replace("RUNNER_TASK", &task.name);
+    TextFile::new(&entry.file, text)
 }
 
 fn adapted_source(task: &Task, comment: &str) -> String {

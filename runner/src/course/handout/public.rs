@@ -100,6 +100,15 @@ impl Course {
         })
     }
 
+    /// The task with this name, as a handout has it.
+    pub fn public_task(&self, name: &str) -> Result<Task> {
+        let task = self.task(name)?;
+        match &self.specs {
+            Some(specs) => public_task(&task, &self.scoring(&task).rubric, specs),
+            None => Ok(task),
+        }
+    }
+
     /// Checks that `copy` loads, hides nothing, and that its `tasks` are worth what they are here.
     fn require_same_rubrics(&self, tasks: &[Task], copy: &CourseCopy) -> Result<()> {
         let loaded = copy.load_rubrics()?;

@@ -6,8 +6,9 @@ use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
 use toml::Spanned;
 
-use super::lookup::Roster;
+use super::lookup::{KeyHolder, Roster};
 use super::overrides::Override;
+use super::public_key::PublicKey;
 use crate::course::entrant::Entrant;
 use crate::course::settings::{
     Namesakes, RosterMember, Settings, WrittenOverride, parse_timestamp,
@@ -34,6 +35,7 @@ impl Roster {
                 for alias in &member.aliases {
                     roster.add_alias(alias, name.get_ref(), member)?;
                 }
+                roster.add_keys(name.get_ref(), member)?;
             }
         }
         require_distinct_ids(settings)?;
@@ -73,6 +75,25 @@ impl Roster {
 
         if is_taken {
             return Err(listed_twice(alias).help("each spelling belongs to one student"));
+        }
+        Ok(())
+    }
+
+    fn add_keys(&mut self, name: &str, member: &RosterMember) -> Result<(), SpannedError> {
+        for written in &member.keys {
+            let key = PublicKey::parse(written)?;
+            if let Some(other) = self.key_holders.iter().find(|other| other.key == key) {
+                let message = format!("`{}` has this key already", other.student);
+                return Err(SpannedError::new(written.span(), message)
+                    .help("each student makes their own, with `ssh-keygen`"));
+            }
+            if !member.withdrawn {
+                self.key_holders.push(KeyHolder {
+                    key,
+                    student: name.into(),
+                    group: member.group().map(String::from),
+                });
+            }
         }
         Ok(())
     }

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use jiff::tz::Offset;
 
 use super::overrides::Override;
+use super::public_key::PublicKey;
 use crate::course::entrant::Entrant;
 use crate::course::settings::RosterMember;
 use crate::course::spellings::near_duplicates;
@@ -29,6 +30,17 @@ pub struct Roster {
     pub(super) deadline_offsets: HashMap<String, Offset>,
     /// The overrides by their task's name, and then by their student's.
     pub(super) overrides: HashMap<String, IndexMap<String, Vec<Override>>>,
+    /// Each key of each student who has not withdrawn.
+    pub(super) key_holders: Vec<KeyHolder>,
+}
+
+/// A key with which a student may use the course's server.
+#[derive(Clone, Debug)]
+pub struct KeyHolder {
+    pub key: PublicKey,
+    pub student: String,
+    /// The student's group, if the roster gives one.
+    pub group: Option<String>,
 }
 
 impl Roster {
@@ -91,6 +103,11 @@ impl Roster {
     /// Every entry with its student's name, in the order written.
     pub fn members(&self) -> impl Iterator<Item = (&str, &RosterMember)> {
         self.members.iter().flat_map(with_name)
+    }
+
+    /// Each key that may use the course's server, in the order written.
+    pub fn key_holders(&self) -> impl Iterator<Item = &KeyHolder> {
+        self.key_holders.iter()
     }
 
     /// Whether the roster has an entry with this name, in any group.

@@ -4,6 +4,7 @@ mod from_settings;
 mod lookup;
 mod namesakes;
 mod overrides;
+mod public_key;
 
-pub use lookup::Roster;
+pub use lookup::{KeyHolder, Roster};
 pub use overrides::Override;

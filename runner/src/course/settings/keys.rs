@@ -1,6 +1,6 @@
 //! The keys of `course.toml`. Every one is optional.
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 
 use indexmap::IndexMap;
@@ -101,6 +101,10 @@ pub struct Settings {
     pub overrides: Vec<WrittenOverride>,
     /// How grading is submitted to Slurm.
     pub slurm: WrittenSlurm,
+    /// The server that `--remote` uses, as `ssh` names it.
+    pub remote: Option<String>,
+    /// What that server allows.
+    pub server: WrittenServer,
 }
 
 impl Settings {
@@ -249,6 +253,24 @@ pub struct WrittenScoring {
 pub struct WrittenSlurm {
     /// The options that each job is submitted with.
     pub options: Option<Vec<String>>,
+}
+
+/// The `[server]` table.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "struct Server")]
+pub struct WrittenServer {
+    /// The size of one upload.
+    pub upload_kib: Option<NonZeroU32>,
+    /// The size of one call's arrays, at sizes that a student chooses.
+    pub case_mib: Option<NonZeroU32>,
+    /// How long a job may run.
+    pub seconds: Option<NonZeroU32>,
+    /// How many jobs a student may have in any 24 hours.
+    pub jobs_a_day: Option<NonZeroU32>,
+    /// How many students' jobs run at once.
+    pub jobs_at_once: Option<NonZeroUsize>,
+    /// Whether each job is handed to Slurm.
+    pub slurm: bool,
 }
 
 /// The value of the first key that `hash` starts with.

@@ -20,6 +20,9 @@ pub struct RosterMember {
     pub aliases: Vec<Spanned<String>>,
     /// The logins whose pull requests may change the student's folders.
     pub logins: Vec<String>,
+    /// The public keys with which the student may use the course's server.
+    #[serde(skip_serializing)]
+    pub keys: Vec<Spanned<String>>,
     /// Whether the student has left the course, and so the tables.
     pub withdrawn: bool,
     /// The URL or the path of the student's own repository, in which `{task}` stands for a task.

@@ -18,6 +18,8 @@ use crate::outcome::faults::emulator::{EmulatorFault, MemoryName, RefusalReason,
 
 /// The size of what `grid.sync()` counts in.
 const GRID_BARRIER_BYTES: usize = 8;
+/// A summary tells of no more kernels than this, so that it fits in one message.
+const MAX_EXPLAINED_KERNELS: usize = 16;
 
 /// A copy of a launch's arguments.
 #[derive(Default)]
@@ -56,6 +58,12 @@ impl EmulatedRuntime {
         self.refusals.accept_launch(request, arguments.has_null);
         self.used.kernel = true;
         note_shared_memory(&mut self.used, kernel, &request.shape);
+        if device.settings.explains && self.kernels.len() < MAX_EXPLAINED_KERNELS {
+            let usage = kernel.usage(&request.shape, &device.settings.card);
+            if !self.kernels.contains(&usage) {
+                self.kernels.push(usage);
+            }
+        }
         if device.settings.withholds(Withheld::Kernels) {
             return Ok(());
         }

@@ -101,6 +101,7 @@ pub fn finish_call() {
             used: runtime.used,
             coverage: device.coverage,
             accesses: device.traffic.by_line(&device.sites),
+            kernels: std::mem::take(&mut runtime.kernels),
         }));
     });
 }

@@ -7,6 +7,7 @@ use crate::card::Card;
 use crate::emulator::children::ChildKernel;
 use crate::emulator::device::EmulatedDevice;
 use crate::emulator::fatbin::Fatbin;
+use crate::emulator::geometry::LaunchShape;
 use crate::emulator::launch_limits::KernelAttributes;
 use crate::emulator::memory::{AllocationKind, Allocations, INITIALISED, StoredValue, windows};
 use crate::emulator::program::{
@@ -15,6 +16,7 @@ use crate::emulator::program::{
 };
 use crate::emulator::ptx::{self, Linkage, PtxModule, PtxOperand, PtxVariable, StateSpace};
 use crate::emulator::symbols::source_name;
+use crate::outcome::KernelUsage;
 use crate::outcome::faults::emulator::{EmulatorFault, Feature, MemoryName};
 
 /// A kernel whose machine code cannot be read counts as taking this many registers in each thread.
@@ -230,6 +232,7 @@ fn initialise_variable(
 pub struct LoadedKernel {
     /// Its name, as its source has it.
     pub name: String,
+    symbol: String,
     pub program: KernelProgram,
     /// What its stores go through, if that can be told from a launch's parameters.
     pub store_pointers: Option<StorePointers>,
@@ -251,6 +254,7 @@ impl LoadedKernel {
         let program = link(&binary.modules, function, &mut device.sites);
         Self {
             name: source_name(function.ptx.name),
+            symbol: function.ptx.name.into(),
             store_pointers: StorePointers::of(&program),
             program,
             launch_bound: function.ptx.launch_bound,
@@ -282,6 +286,21 @@ impl LoadedKernel {
         }
         self.dynamic_shared_limit = Some(bytes);
         Ok(())
+    }
+
+    /// What it takes of a multiprocessor of `card`, in a launch of this shape.
+    pub fn usage(&self, shape: &LaunchShape, card: &Card) -> KernelUsage {
+        let threads = shape.threads_per_block();
+        let shared_bytes = self.program.static_shared_bytes + shape.shared_bytes;
+        KernelUsage {
+            kernel: self.name.clone(),
+            symbol: self.symbol.clone(),
+            registers: self.registers,
+            spilled_bytes: None,
+            shared_bytes,
+            threads,
+            occupancy: card.occupancy(threads, self.registers, shared_bytes),
+        }
     }
 
     /// How many of its blocks one multiprocessor holds, with this much dynamic shared memory each.

@@ -9,6 +9,7 @@ use super::refusals::RefusalLog;
 use super::registry::KernelRegistry;
 use crate::emulator::device::EmulatedDevice;
 use crate::emulator::notice::FeaturesUsed;
+use crate::outcome::KernelUsage;
 
 /// All state of the emulator. The files beside this one give it its methods.
 pub struct EmulatedRuntime {
@@ -24,6 +25,8 @@ pub struct EmulatedRuntime {
     pub refusals: RefusalLog,
     /// What the current call has used.
     pub used: FeaturesUsed,
+    /// What the current call's kernels take, if the settings ask for it.
+    pub kernels: Vec<KernelUsage>,
     /// The device's steps when the current call began.
     pub first_step: u64,
 }
@@ -53,6 +56,7 @@ impl EmulatedRuntime {
             resets: 0,
             refusals: RefusalLog::default(),
             used: FeaturesUsed::default(),
+            kernels: Vec::new(),
             first_step: 0,
         }
     }

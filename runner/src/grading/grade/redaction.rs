@@ -2,8 +2,8 @@
 
 use crate::build::Origin;
 use crate::course::Submission;
-use crate::ledger::{StoredFinding, StoredOutcome};
-use crate::verdict::Kind;
+use crate::ledger::StoredOutcome;
+use crate::report::stored::redacted;
 
 /// The `outcome` of `submission`, without anything that could quote the instructor's own source.
 pub(super) fn publishable(mut outcome: StoredOutcome, submission: &Submission) -> StoredOutcome {
@@ -15,28 +15,13 @@ pub(super) fn publishable(mut outcome: StoredOutcome, submission: &Submission) -
     outcome
 }
 
-fn redacted(finding: &StoredFinding) -> StoredFinding {
-    let message = "this is the course's own source, so the details are left out";
-    let mut redacted = StoredFinding {
-        case: finding.case.clone(),
-        help: Some("run `runner check` on it to see them".into()),
-        ..StoredFinding::new(finding.kind.clone(), finding.severity, message.into())
-    };
-    // These are about the machine, and the instructor needs them to put it right.
-    if let Some(Kind::Machine | Kind::Unsupported) = finding.kind.known() {
-        redacted.message.clone_from(&finding.message);
-        redacted.help.clone_from(&finding.help);
-    }
-    redacted
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::course::Entrant;
-    use crate::ledger::StoredKind;
     use crate::ledger::testing::student;
-    use crate::verdict::{Severity, Verdict};
+    use crate::ledger::{StoredFinding, StoredKind};
+    use crate::verdict::{Kind, Severity, Verdict};
 
     #[test]
     fn only_the_machines_faults_keep_their_message_in_the_instructors_own_source() {

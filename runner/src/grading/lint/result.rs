@@ -24,7 +24,8 @@ pub enum LintStatus {
 
 /// The result of one of lint's tests.
 pub struct LintResult {
-    /// What was tested: `answers`, `benchmark`, `sizes`, `points`, `starter FILE` or `kernel NAME`.
+    /// What was tested: `answers`, `benchmark`, `sizes`, `points`, `example`, `starter FILE` or
+    /// `kernel NAME`.
     pub subject: String,
     /// How the test turned out.
     pub status: LintStatus,

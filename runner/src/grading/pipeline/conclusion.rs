@@ -1,5 +1,7 @@
 //! Makes a submission's outcome, once it will get no more rounds.
 
+use std::mem;
+
 use super::compiler_warnings;
 use super::examination::Examination;
 use super::hidden;
@@ -45,7 +47,8 @@ impl Concluder<'_> {
         self.investigate(examination, coverage)?;
 
         let mut emulation = None;
-        if let Some(report) = examination.observations.take_emulation() {
+        if let Some(mut report) = examination.observations.take_emulation() {
+            add_spills(examination, &mut report.emulation);
             examination.findings.extend(report.warnings);
             emulation = Some(report.emulation);
             hazards = Some(self.hazards_of_emulated(examination));
@@ -82,6 +85,7 @@ impl Concluder<'_> {
             benchmarks: Vec::new(),
             emulation,
             hazards,
+            transcript: mem::take(&mut examination.observations.transcript),
         };
         for result in &outcome.cases {
             let name = &examination.prepared.candidate.name;
@@ -229,6 +233,18 @@ impl Concluder<'_> {
 pub fn use_name_on_disk(sources: &Sources, findings: &mut [Finding]) {
     for finding in findings {
         finding.rename_file(&sources.entry.file, &sources.name_on_disk);
+    }
+}
+
+/// The emulator knows which kernels were launched, and only their build knows what they spill.
+fn add_spills(examination: &Examination, emulation: &mut Emulation) {
+    if let Some(explanation) = &mut emulation.explanation
+        && let Ok(program) = &examination.prepared.program
+        && let Some(library) = program.config().code.built()
+    {
+        for usage in &mut explanation.kernels {
+            usage.spilled_bytes = library.spills.get(&usage.symbol).copied();
+        }
     }
 }
 

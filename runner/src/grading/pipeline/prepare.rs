@@ -287,6 +287,7 @@ impl<'a> Preparer<'a> {
         let request = BuildRequest {
             flags,
             keeps_lines: scope.sanitizes || scope.profiles,
+            counts_spills: scope.explains,
             confinement: self.confinement(task)?,
             backend: self.backend(order),
         };
@@ -376,13 +377,9 @@ impl<'a> Preparer<'a> {
             });
         }
         let may_use_streams = toolchain::of(entry.language).may_use_streams(order.sources);
-        Ok(Program::new(
-            order.name,
-            entry,
-            config,
-            watcher,
-            may_use_streams,
-        ))
+        let mut program = Program::new(order.name, entry, config, watcher, may_use_streams);
+        program.is_transcribed = order.scope.transcribes && !order.is_for_hazards;
+        Ok(program)
     }
 
     fn worker_limits(&self, order: BuildOrder) -> WorkerLimits {

@@ -32,6 +32,8 @@ pub struct Scope<'a> {
     pub sanitizes: bool,
     /// Whether a profiler will need the line of each instruction.
     pub profiles: bool,
+    /// Whether what the public cases print and return is kept, to be shown.
+    pub transcribes: bool,
 }
 
 impl<'a> Scope<'a> {
@@ -55,6 +57,7 @@ impl<'a> Scope<'a> {
             explains: false,
             sanitizes: false,
             profiles: false,
+            transcribes: false,
         }
     }
 
@@ -88,6 +91,15 @@ impl<'a> Scope<'a> {
     pub fn until_failure(task: &'a Task) -> Self {
         Self {
             after_failure: AfterFailure::Stop,
+            ..Self::public(task)
+        }
+    }
+
+    /// Only these `cases`, none of which is timed.
+    pub fn only(task: &'a Task, cases: &'a [Case]) -> Self {
+        Self {
+            cases: cases.iter().collect(),
+            coverage: Coverage::Partial,
             ..Self::public(task)
         }
     }

@@ -342,6 +342,7 @@ mod tests {
             used: Default::default(),
             coverage: Default::default(),
             accesses: Vec::new(),
+            kernels: Vec::new(),
         })
     }
 

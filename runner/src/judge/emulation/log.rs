@@ -376,6 +376,7 @@ impl EmulationLog {
                 case: case.label.clone(),
                 steps: summary.steps,
                 accesses: summary.accesses,
+                kernels: summary.kernels,
             });
         }
     }

@@ -13,7 +13,7 @@ use rustix::process::{
 };
 
 use super::job::Job;
-use super::output::CapturedOutput;
+use super::output::{CapturedOutput, NewOutput};
 use crate::machine::spawn;
 use crate::machine::usage::{self, ExceededLimit, LiveProcess, Meter, MeterThread};
 
@@ -175,6 +175,11 @@ impl ProcessGroup {
     /// What the group has printed so far. Output that is over the quota has lost its middle.
     pub fn log(&self) -> String {
         self.output.text()
+    }
+
+    /// What the group has printed since this was last asked.
+    pub fn take_new_output(&self) -> io::Result<NewOutput> {
+        self.output.take_new()
     }
 }
 

@@ -10,5 +10,6 @@ mod to_completion;
 
 pub use group::ProcessGroup;
 pub use job::{Job, JobLimits};
+pub use output::NewOutput;
 pub use own_binary::{find_libraries_in, own_command};
 pub use to_completion::{FinishedProcess, run};

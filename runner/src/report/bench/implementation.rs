@@ -1,8 +1,8 @@
 //! How each implementation of a comparison fared in its checks, with the findings in words.
 
-use crate::comparison::Comparison;
+use crate::comparison::CheckedImplementation;
 use crate::ledger::{StoredFinding, StoredOutcome};
-use crate::report::stored::store_outcome;
+use crate::report::stored::{redacted, store_outcome};
 
 /// The outcome of checking one implementation.
 pub struct ImplementationResult<'a> {
@@ -14,14 +14,21 @@ pub struct ImplementationResult<'a> {
 }
 
 impl<'a> ImplementationResult<'a> {
-    /// The result of each implementation of `comparison`, in order.
-    pub fn all(comparison: &Comparison<'a>) -> Vec<Self> {
-        let results = comparison.implementations.iter().map(|checked| Self {
+    /// The result of each of `implementations`, in order.
+    pub fn all(implementations: &[CheckedImplementation<'a>]) -> Vec<Self> {
+        implementations.iter().map(Self::of).collect()
+    }
+
+    fn of(checked: &CheckedImplementation<'a>) -> Self {
+        let mut outcome = store_outcome(&checked.outcome);
+        if checked.is_private {
+            outcome.findings = outcome.findings.iter().map(redacted).collect();
+        }
+        Self {
             name: checked.name,
-            outcome: store_outcome(&checked.outcome),
+            outcome,
             bench_command: checked.repeat,
-        });
-        results.collect()
+        }
     }
 
     /// The command that shows `finding` again, if the finding belongs to a case.

@@ -2,6 +2,7 @@
 //!
 //! To add a format, write its `render` in a new file here and give it a row in [`EXPORTERS`].
 
+pub mod counts;
 mod csv;
 pub mod implementation;
 mod labels;

@@ -36,12 +36,17 @@ pub fn render(comparison: &Comparison, noise_limit: f64) -> String {
 
 /// The verdict and the findings of each implementation that has any findings.
 pub fn all_findings(comparison: &Comparison) -> String {
+    let results = ImplementationResult::all(&comparison.implementations);
+    findings_of(&comparison.task.name, &results)
+}
+
+pub(super) fn findings_of(task: &str, results: &[ImplementationResult]) -> String {
     let mut text = String::new();
-    for result in ImplementationResult::all(comparison) {
+    for result in results {
         if result.outcome.findings.is_empty() {
             continue;
         }
-        text += &findings::headline(&comparison.task.name, result.name, &result.outcome);
+        text += &findings::headline(task, result.name, &result.outcome);
         for finding in &result.outcome.findings {
             text += &findings::finding(finding, result.repeat_command(finding));
         }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::outcome::{FindingJson, HardwareJson};
+use super::outcome::{ExplanationJson, FindingJson, HardwareJson};
 use crate::array::ElementType;
 use crate::comparison::{CaseComparison, Comparison, ComparisonRow};
 use crate::formula::Sizes;
@@ -33,6 +33,43 @@ impl<'a> ComparisonJson<'a> {
             ceilings: CeilingsJson::from(comparison.ceilings),
             implementations: results.iter().map(ImplementationJson::from).collect(),
             measurements: MeasurementJson::all(comparison),
+        }
+    }
+}
+
+/// What `bench` prints with no GPU.
+#[derive(Serialize)]
+pub struct CountsJson<'a> {
+    task: &'a str,
+    seed: u64,
+    implementations: Vec<CountedJson<'a>>,
+    /// There are none, which a script that wants times can see.
+    measurements: [MeasurementJson<'a>; 0],
+}
+
+#[derive(Serialize)]
+struct CountedJson<'a> {
+    #[serde(flatten)]
+    checked: ImplementationJson<'a>,
+    explanation: Option<ExplanationJson<'a>>,
+}
+
+impl<'a> CountsJson<'a> {
+    /// The document for the implementations of `task` that have these `results`.
+    pub fn new(task: &'a str, seed: u64, results: &'a [ImplementationResult]) -> Self {
+        let counted = |result: &'a ImplementationResult| {
+            let emulation = result.outcome.emulation.as_ref();
+            let explanation = emulation.and_then(|it| it.explanation.as_ref());
+            CountedJson {
+                checked: ImplementationJson::from(result),
+                explanation: explanation.map(ExplanationJson::from),
+            }
+        };
+        Self {
+            task,
+            seed,
+            implementations: results.iter().map(counted).collect(),
+            measurements: [],
         }
     }
 }

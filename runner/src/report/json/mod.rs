@@ -12,11 +12,13 @@ mod points;
 mod similar;
 mod standings;
 mod task;
+mod transcript;
 
-pub use bench::{ComparisonJson, MeasurementJson};
+pub use bench::{ComparisonJson, CountsJson, MeasurementJson};
 pub use document::{ErrorDocument, to_value, versioned};
 pub use history::HistoryJson;
 pub use outcome::{FindingJson, OutcomeJson, ResultJson};
 pub use similar::SimilaritiesJson;
 pub use standings::{StandingsJson, TotalJson};
 pub use task::{TaskDetailsJson, TaskJson};
+pub use transcript::{PrintedJson, SmallCaseJson};

@@ -3,11 +3,12 @@
 use serde::Serialize;
 
 use super::points::ScorecardJson;
+use crate::card::Resource;
 use crate::ledger::{
     Hardware, StoredAccesses, StoredEmulation, StoredExplanation, StoredFinding, StoredHazardCheck,
     StoredKind, StoredOutcome, StoredSample, StoredSkip,
 };
-use crate::outcome::{Device, HazardPolicy, MemorySpace};
+use crate::outcome::{Device, HazardPolicy, KernelUsage, MemorySpace};
 use crate::report::findings::SubmissionResult;
 use crate::timing::Interval;
 use crate::verdict::{Severity, Verdict};
@@ -225,10 +226,11 @@ impl<'a> From<&'a StoredSkip> for SkippedJson<'a> {
 }
 
 #[derive(Serialize)]
-struct ExplanationJson<'a> {
+pub(super) struct ExplanationJson<'a> {
     case: &'a str,
     steps: u64,
     accesses: Vec<AccessesJson<'a>>,
+    kernels: Vec<KernelJson<'a>>,
 }
 
 impl<'a> From<&'a StoredExplanation> for ExplanationJson<'a> {
@@ -241,6 +243,34 @@ impl<'a> From<&'a StoredExplanation> for ExplanationJson<'a> {
                 .iter()
                 .map(AccessesJson::from)
                 .collect(),
+            kernels: explanation.kernels.iter().map(KernelJson::from).collect(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct KernelJson<'a> {
+    kernel: &'a str,
+    threads: u64,
+    registers: u64,
+    spilled_bytes: Option<u64>,
+    shared_bytes: u64,
+    resident_blocks: u64,
+    occupancy: f64,
+    limited_by: Resource,
+}
+
+impl<'a> From<&'a KernelUsage> for KernelJson<'a> {
+    fn from(usage: &'a KernelUsage) -> Self {
+        Self {
+            kernel: &usage.kernel,
+            threads: usage.threads,
+            registers: usage.registers,
+            spilled_bytes: usage.spilled_bytes,
+            shared_bytes: usage.shared_bytes,
+            resident_blocks: usage.occupancy.blocks,
+            occupancy: usage.occupancy.share,
+            limited_by: usage.occupancy.limited_by,
         }
     }
 }

@@ -41,7 +41,7 @@ pub struct SpecParts<'a> {
 
 /// What all of a spec's cases share, parsed once.
 pub struct CaseTemplate<'a> {
-    pub(super) spec: &'a keys::Spec,
+    pub spec: &'a keys::Spec,
     pub(super) arrays: &'a StatedArrays<'a>,
     pub(super) entries: &'a [EntryPoint],
     pub(super) device: &'a DeviceProperties,

@@ -243,6 +243,8 @@ impl Server {
                 mailbox.raise(Flag::Done);
             }
         })?;
+        // SAFETY: `stdout` is the C library's own stream. It may hold a line with no end.
+        unsafe { libc::fflush(stdout) };
         Ok(raw_reply.into_reply(token, device_seconds))
     }
 
@@ -288,12 +290,13 @@ fn send(mut socket: &UnixStream, reply: &Reply) -> io::Result<()> {
     socket.write_all(&protocol::encode(reply)?)
 }
 
+unsafe extern "C" {
+    static stdout: *mut libc::FILE;
+}
+
 /// Gives the submission an empty standard input, and a standard output that is flushed line by
 /// line. A full buffer would lose what was printed just before a crash.
 fn set_up_standard_streams() -> io::Result<()> {
-    unsafe extern "C" {
-        static stdout: *mut libc::FILE;
-    }
     rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
     // SAFETY: `stdout` is the C library's own stream, and nothing has been printed to it yet.
     unsafe { libc::setvbuf(stdout, ptr::null_mut(), libc::_IOLBF, 0) };
