@@ -187,7 +187,7 @@ fn a_wrong_call_is_refused_before_anything_is_built() {
 fn a_built_in_task_is_refused_where_it_cannot_be_timed() {
     let nowhere = Course::none();
     nowhere
-        .run("bench vector_add --device emulator")
+        .run("bench vector_add --device emulator --format csv")
         .refused("cannot time");
     nowhere
         .run("bench vector_add --axis N=2^31")
@@ -195,7 +195,7 @@ fn a_built_in_task_is_refused_where_it_cannot_be_timed() {
     nowhere
         .run("bench tuple_scan --axis T=f32")
         .refused("no type `f32`");
-    let mut without_gpu = nowhere.runner("bench vector_add");
+    let mut without_gpu = nowhere.runner("bench vector_add --output times.csv");
     without_gpu
         .env("CUDA_VISIBLE_DEVICES", "")
         .run()

@@ -11,10 +11,7 @@ use crate::support::{
 fn the_built_in_tasks_serve_outside_any_course() {
     let nowhere = Course::none();
     let tasks = nowhere.json("list")["tasks"].column("task");
-    tasks.assert_starts_with(
-        "gelu_omp gelu_cuda naive_gemm_cuda block_gemm_cuda gemm_cublas softmax_cuda \
-         layernorm_pycuda ",
-    );
+    tasks.assert_starts_with("vector_add gelu_omp gelu_cuda grid_stride ");
 
     let handout = nowhere.succeeds("show 6_softmax_cuda/").out;
     handout
@@ -83,7 +80,7 @@ fn a_wrong_call_names_the_next_step() {
     refusal_of("show scael").assert_has("did you mean `scale`?");
     refusal_of("check scale --student example_niave").assert_has("did you mean `example_naive`?");
     refusal_of("check scale missing").assert_has("cannot open missing");
-    refusal_of("check scale --student example_naive --case n=5").assert_has("choose from `n=10`");
+    refusal_of("check scale --student example_naive --case five").assert_has("choose from `n=10`");
     refusal_of("new scale --student ../up").assert_has("cannot be a folder's name");
     refusal_of("list --course nowhere").assert_has("there is no course.toml in nowhere");
     refusal_of("list --format csv").assert_has("only `report` and `bench`");

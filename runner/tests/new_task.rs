@@ -96,7 +96,7 @@ fn a_courses_first_spec_keeps_the_built_in_tasks_that_it_uses() {
 
     course.succeeds("new --spec ours");
     let tasks = &course.json("list")["tasks"];
-    assert_eq!(tasks.column("task"), "ours sort transpose");
+    assert_eq!(tasks.column("task"), "transpose sort ours");
     assert_eq!(
         course.read("specs/sort.toml"),
         read_in_package("specs/sort.toml")

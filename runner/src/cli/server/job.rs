@@ -180,9 +180,12 @@ pub fn open_course(global: &GlobalOptions) -> Result<Course> {
 
 /// The task as the handout has it. An error in its spec would quote the hidden cases.
 pub fn public_task(course: &Course, name: &str) -> Result<Task> {
-    course
-        .public_task(&course.task_name(name)?)
-        .map_err(concealed)
+    // The usual error would tell of a spec that is not among the course's tasks yet.
+    let Some(name) = course.task_called(name) else {
+        let message = format!("the server's course has no task `{name}`");
+        return Err(Error::caller(message, "see `runner list`, or ask the staff"));
+    };
+    course.public_task(&name).map_err(concealed)
 }
 
 fn concealed(error: Error) -> Error {

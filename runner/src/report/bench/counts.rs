@@ -2,9 +2,9 @@
 
 use super::implementation::ImplementationResult;
 use super::text::findings_of;
-use crate::ledger::StoredExplanation;
+use crate::ledger::{StoredEmulation, StoredExplanation};
 use crate::outcome::MemorySpace;
-use crate::report::{emulation, escape, kernels, terminal};
+use crate::report::{emulation, escape, kernels, numbers, terminal};
 
 const HEADER: [&str; 5] = [
     "Implementation",
@@ -19,12 +19,14 @@ const HEADER: [&str; 5] = [
 pub fn render(task: &str, results: &[ImplementationResult], detailed: &[&str]) -> String {
     let mut text = findings_of(task, results);
     let mut explained = Vec::new();
+    let mut totals = Vec::new();
     let mut card = None;
     for result in results {
         if let Some(emulation) = &result.outcome.emulation
             && let Some(explanation) = &emulation.explanation
         {
             explained.push((result.name, explanation));
+            totals.push(totals_row(result.name, emulation, explanation));
             card = Some(&emulation.card);
         }
     }
@@ -33,8 +35,7 @@ pub fn render(task: &str, results: &[ImplementationResult], detailed: &[&str]) -
     };
 
     text += &escape::terminal_line(&format!("{task} on {card}, which counts and cannot time"));
-    text += "\nOne call: its instructions, each of one warp, and its memory transactions\n";
-    let totals = explained.iter().map(|&(name, it)| totals(name, it));
+    text += "\nOne call: its instructions, each of one warp, and the memory transactions of its own lines\n";
     text += &terminal::table(HEADER, 2, totals);
 
     let mut usages = Vec::new();
@@ -56,15 +57,29 @@ pub fn render(task: &str, results: &[ImplementationResult], detailed: &[&str]) -
     text + "\nTimes take a GPU: `--remote` uses your course's, if it has one\n"
 }
 
-fn totals(name: &str, explanation: &StoredExplanation) -> [String; 5] {
+fn totals_row(
+    name: &str,
+    emulation: &StoredEmulation,
+    explanation: &StoredExplanation,
+) -> [String; 5] {
     let transactions = |space: MemorySpace| {
+        // All of its work is in a library's kernels.
+        if explanation.accesses.is_empty() {
+            return numbers::NO_VALUE.into();
+        }
         let accesses = explanation.accesses.iter().filter(|it| it.space == space);
         let total = accesses.fold(0, |sum: u64, it| sum.saturating_add(it.transactions));
         total.to_string()
     };
+    let mut case = explanation.case.clone();
+    if let Some(sample) = emulation.sampled.iter().find(|it| it.case == case)
+        && sample.blocks_run < sample.blocks
+    {
+        case += &format!(", {} of {} blocks", sample.blocks_run, sample.blocks);
+    }
     [
         name.into(),
-        explanation.case.clone(),
+        case,
         explanation.steps.to_string(),
         transactions(MemorySpace::Global),
         transactions(MemorySpace::Shared),
