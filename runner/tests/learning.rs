@@ -305,6 +305,25 @@ fn with_tools_clangd_understands_a_solution_in_the_folder_that_new_made() {
 }
 
 #[test]
+fn with_no_gpu_bench_compares_in_a_case_that_every_implementation_runs_whole() {
+    let course = Course::for_cuda();
+    course.add_settings("emulator.steps = 10000");
+    course.write("kernels/scale/ref/scale.cu", scale_cu(RIGHT));
+    course.write(
+        "idle/scale.cu",
+        scale_cu("if (n > 10) twice<<<10000, 32>>>(values, 0);"),
+    );
+    let counted = course.runner("bench scale idle").args(EMULATED).json();
+    for implementation in counted["implementations"].items() {
+        assert_eq!(implementation["explanation"]["case"], "n=10", "{counted}");
+    }
+    assert_eq!(
+        counted["implementations"].column("verdict"),
+        "passed passed"
+    );
+}
+
+#[test]
 fn with_no_gpu_bench_counts_accesses_registers_spills_and_occupancy() {
     const CROWDED: &str = "
         __global__ void __launch_bounds__(1024, 2) crowded(float* values) {
@@ -346,4 +365,29 @@ fn with_no_gpu_bench_counts_accesses_registers_spills_and_occupancy() {
     text.assert_has("mine: crowded")
         .assert_has("By line, in mine")
         .assert_has("n=64");
+}
+
+#[test]
+fn the_readmes_picture_is_what_a_check_prints() {
+    let mut pictured = String::new();
+    for line in read_in_package("docs/failure.svg").lines() {
+        if line.starts_with("<text") {
+            let texts = line
+                .split('<')
+                .filter_map(|part| Some(part.split_once('>')?.1));
+            pictured += &format!("{}\n", String::from_iter(texts).replace("&gt;", ">"));
+        }
+    }
+    let (command, shown) = pictured.split_once('\n').unwrap();
+
+    let home = Course::none();
+    home.write(
+        "vector_add/solution.cu",
+        include_str!("fixtures/unguarded.cu"),
+    );
+    let mut check = home.runner(command.strip_prefix("$ runner ").unwrap());
+    check
+        .current_dir(home.path("vector_add"))
+        .env("CUDA_VISIBLE_DEVICES", "");
+    assert_eq!(check.run().exited(1).out, shown);
 }

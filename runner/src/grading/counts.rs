@@ -7,10 +7,11 @@ use super::pipeline::{Candidate, Scope};
 use crate::comparison::CheckedImplementation;
 use crate::error::Result;
 use crate::judge::reference_time;
+use crate::outcome::{Outcome, Verdict};
 use crate::spec::{Case, Task};
 
-/// Checks `contenders` in `cases`, or else in the public ones. Each outcome explains its longest
-/// call.
+/// Checks `contenders` in `cases`, or else in the public ones. As far as they can, all outcomes
+/// explain the same case.
 pub fn count<'a>(
     context: &Context,
     task: &Task,
@@ -30,7 +31,23 @@ pub fn count<'a>(
         chosen => Scope::only(task, chosen),
     };
     scope.explains = true;
-    let outcomes = context.pipeline(task, &scope).run(&candidates)?;
+    let mut outcomes = context.pipeline(task, &scope).run(&candidates)?;
+    if let Some(common) = common_case(&outcomes) {
+        for emulation in outcomes.iter_mut().flat_map(|it| &mut it.emulation) {
+            if emulation.explains_whole(&common) {
+                emulation.explanations.retain(|it| it.case == common);
+            }
+        }
+    }
     let checked = contenders.iter().zip(outcomes);
     Ok(checked.map(|(it, outcome)| it.checked(outcome)).collect())
+}
+
+/// The longest case that every implementation which has passed has run whole.
+fn common_case(outcomes: &[Outcome]) -> Option<String> {
+    let passed = outcomes.iter().filter(|it| it.verdict == Verdict::Passed);
+    let emulations = Vec::from_iter(passed.flat_map(|it| &it.emulation));
+    let explained = emulations.first()?.explanations.iter();
+    let common = explained.filter(|it| emulations.iter().all(|each| each.explains_whole(&it.case)));
+    Some(common.max_by_key(|it| it.steps)?.case.clone())
 }

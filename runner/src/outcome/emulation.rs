@@ -19,8 +19,21 @@ pub struct Emulation {
     pub dry_run: Option<String>,
     /// The steps of all calls that returned. A step is one instruction of one warp.
     pub steps: u64,
-    /// The memory traffic that `--explain` asks for.
-    pub explanation: Option<Explanation>,
+    /// The memory traffic that `--explain` asks for, in each case that returned.
+    pub explanations: Vec<Explanation>,
+}
+
+impl Emulation {
+    /// The explanation of the case that took the most steps, or of the first of those.
+    pub fn longest_explanation(&self) -> Option<&Explanation> {
+        self.explanations.iter().rev().max_by_key(|it| it.steps)
+    }
+
+    /// Whether `case` is explained, with all of its blocks.
+    pub fn explains_whole(&self, case: &str) -> bool {
+        let is_partial = |it: &Sampled| it.case == case && it.blocks_run < it.blocks;
+        self.explanations.iter().any(|it| it.case == case) && !self.sampled.iter().any(is_partial)
+    }
 }
 
 /// A case that the emulator did not judge, and why.
@@ -46,7 +59,7 @@ pub struct Sampled {
     pub values_compared: u64,
 }
 
-/// The memory traffic of the call that took the most steps, line by line.
+/// The memory traffic of the call of one case that took the most steps, line by line.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Explanation {
     pub case: String,

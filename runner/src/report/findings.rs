@@ -93,11 +93,12 @@ pub fn headline(task: &str, name: &str, outcome: &StoredOutcome) -> String {
         _ => AnsiColor::Red,
     };
     let verdict = paint(colour, outcome.verdict.label());
-    let mut line = format!(
-        "{}  {}  {verdict}",
-        escape::terminal(task),
-        escape::terminal(name)
-    );
+    let mut line = escape::terminal(task);
+    // The folder of someone who learns alone has the task's name.
+    if name != task {
+        line += &format!("  {}", escape::terminal(name));
+    }
+    line += &format!("  {verdict}");
     if outcome.emulation.is_some() {
         line += "  (emulated)";
     } else if let Some(seconds) = outcome.seconds {

@@ -85,7 +85,7 @@ fn store_emulation(emulation: &Emulation) -> StoredEmulation {
         sampled: emulation.sampled.iter().map(store_sample).collect(),
         dry_run: emulation.dry_run.clone(),
         steps: emulation.steps,
-        explanation: emulation.explanation.as_ref().map(store_explanation),
+        explanation: emulation.longest_explanation().map(store_explanation),
     }
 }
 

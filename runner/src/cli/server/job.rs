@@ -183,7 +183,10 @@ pub fn public_task(course: &Course, name: &str) -> Result<Task> {
     // The usual error would tell of a spec that is not among the course's tasks yet.
     let Some(name) = course.task_called(name) else {
         let message = format!("the server's course has no task `{name}`");
-        return Err(Error::caller(message, "see `runner list`, or ask the staff"));
+        return Err(Error::caller(
+            message,
+            "see `runner list`, or ask the staff",
+        ));
     };
     course.public_task(&name).map_err(concealed)
 }

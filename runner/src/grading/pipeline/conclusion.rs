@@ -238,21 +238,25 @@ pub fn use_name_on_disk(sources: &Sources, findings: &mut [Finding]) {
 
 /// The emulator knows which kernels were launched, and only their build knows what they spill.
 fn add_spills(examination: &Examination, emulation: &mut Emulation) {
-    if let Some(explanation) = &mut emulation.explanation
-        && let Ok(program) = &examination.prepared.program
+    if let Ok(program) = &examination.prepared.program
         && let Some(library) = program.config().code.built()
     {
-        for usage in &mut explanation.kernels {
+        for usage in emulation
+            .explanations
+            .iter_mut()
+            .flat_map(|it| &mut it.kernels)
+        {
             usage.spilled_bytes = library.spills.get(&usage.symbol).copied();
         }
     }
 }
 
 fn use_name_on_disk_in_explanation(sources: &Sources, emulation: &mut Emulation) {
-    let Some(explanation) = &mut emulation.explanation else {
-        return;
-    };
-    for accesses in &mut explanation.accesses {
+    for accesses in emulation
+        .explanations
+        .iter_mut()
+        .flat_map(|it| &mut it.accesses)
+    {
         if accesses.file == sources.entry.file {
             accesses.file.clone_from(&sources.name_on_disk);
         }

@@ -370,9 +370,10 @@ impl EmulationLog {
         if !self.explains || case.role == CaseRole::Benchmark {
             return;
         }
-        let longest = self.emulation.explanation.as_ref();
-        if longest.is_none_or(|longest| longest.steps < summary.steps) {
-            self.emulation.explanation = Some(Explanation {
+        let explanations = &mut self.emulation.explanations;
+        explanations.retain(|it| it.case != case.label || it.steps >= summary.steps);
+        if explanations.iter().all(|it| it.case != case.label) {
+            explanations.push(Explanation {
                 case: case.label.clone(),
                 steps: summary.steps,
                 accesses: summary.accesses,
