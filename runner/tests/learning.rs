@@ -7,8 +7,8 @@ use std::process::Command;
 use serde_json::json;
 
 use crate::support::{
-    Course, EMULATED, Json, OFF_BY_ONE, RIGHT, Run, SCALE, Text, WRONG, built_in_specs, in_package,
-    read_in_package, scale_cpp, scale_cu,
+    Course, EMULATED, Json, OFF_BY_ONE, RIGHT, Run, SCALE, SPLIT, SPLIT_PY, Text, WRONG,
+    built_in_specs, in_package, read_in_package, scale_cpp, scale_cu,
 };
 
 /// A course with two tasks that both take a `scale.cpp`.
@@ -169,6 +169,15 @@ fn what_is_printed_is_shown_from_its_start_on_a_pass_too() {
     let calls = &outcome["printed"];
     assert_eq!(calls[2]["text"].text().lines().count(), 5001);
     assert_eq!(calls.items().last().unwrap()["case"], "benchmark: n=100000");
+}
+
+#[test]
+fn what_python_prints_is_shown_too() {
+    let course = Course::with_spec(SPLIT);
+    let source = format!("print('imported', end='')\n{SPLIT_PY}");
+    let outcome = course.python_checker(source).outcome();
+    outcome.assert_passed();
+    assert_eq!(outcome["printed"][0]["text"], "imported");
 }
 
 #[test]

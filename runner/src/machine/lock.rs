@@ -10,6 +10,12 @@ use super::folders::APPLICATION;
 use crate::error::{Error, IoContext, Result};
 use crate::events::{Event, Observer};
 
+/// The name of the lock that timed calls hold alone.
+const MACHINE: &str = "machine";
+/// The name of the lock that runners share while they wait for that.
+const WAITING: &str = "waiting";
+const TIMING: &str = "another runner is timing a submission";
+
 /// A lock on a file, which is held until this is dropped.
 #[must_use]
 pub struct Lock {
@@ -25,14 +31,20 @@ enum LockMode {
 impl Lock {
     /// Takes a share of the machine, for work that would disturb another runner's timed calls.
     pub fn share_machine(observer: Observer) -> Result<Self> {
-        let reason = "another runner is timing a submission";
-        Self::take(&machine_lock_path(), LockMode::Shared, reason, observer)
+        Self::take(&lock_path(MACHINE), LockMode::Shared, TIMING, observer)
     }
 
     /// Takes the whole machine, for timed calls. The caller must hold no share of it.
     pub fn own_machine(observer: Observer) -> Result<Self> {
         let reason = "another runner is using this machine";
-        Self::take(&machine_lock_path(), LockMode::Exclusive, reason, observer)
+        let _is_waiting = Self::take(&lock_path(WAITING), LockMode::Shared, reason, &|_| {})?;
+        Self::take(&lock_path(MACHINE), LockMode::Exclusive, reason, observer)
+    }
+
+    /// Waits until no runner is waiting for the whole machine. Linux gives shares away past such a
+    /// runner, so a stream of new jobs could keep it waiting for ever. The caller must hold no share.
+    pub fn let_timing_go_first(observer: Observer) -> Result<()> {
+        Self::at(&lock_path(WAITING), TIMING, observer).map(drop)
     }
 
     /// Takes an exclusive lock on the file at `path`. If it must wait, `observer` is told `reason`.
@@ -85,9 +97,9 @@ impl LockMode {
 }
 
 /// The lock does not lie under TMPDIR, which differs between users and between CI jobs.
-fn machine_lock_path() -> PathBuf {
+fn lock_path(name: &str) -> PathBuf {
     let folder = env::var_os("RUNNER_LOCKS").unwrap_or_else(|| "/tmp".into());
-    Path::new(&folder).join(format!("{APPLICATION}-machine.lock"))
+    Path::new(&folder).join(format!("{APPLICATION}-{name}.lock"))
 }
 
 fn open(path: &Path) -> Result<File> {

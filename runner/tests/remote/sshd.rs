@@ -160,6 +160,27 @@ fn with_tools_a_job_waits_for_gradings_timed_calls() {
 }
 
 #[test]
+#[ignore = "needs sshd"]
+fn with_tools_a_new_job_does_not_overtake_timed_calls_that_wait() {
+    let class = Class::new(Course::new(), 1, "");
+    let path = class.course.outside("gpu-course-runner-machine.lock");
+    let share = std::fs::File::create(path).unwrap();
+    share.lock_shared().unwrap();
+    class.course.submit("example_a", RIGHT);
+    let mut timing = class
+        .course
+        .runner("check scale --student example_a")
+        .start();
+    wait_for_message(&mut timing, "another runner is using this machine");
+
+    let mut check = class.students[0].checker(RIGHT).arg("--quick").start();
+    wait_for_message(&mut check, "another runner is timing a submission");
+    drop(share);
+    timing.finish().exited(0);
+    check.finish().exited(0);
+}
+
+#[test]
 #[ignore = "needs a GPU and sshd"]
 fn a_laptop_gets_its_time_from_the_servers_gpu() {
     let class = Class::new(Course::for_cuda(), 1, "");

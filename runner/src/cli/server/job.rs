@@ -13,10 +13,13 @@ use crate::cli::contenders;
 use crate::cli::global::GlobalOptions;
 use crate::cli::locate;
 use crate::cli::output::CommandOutput;
+use crate::cli::progress::Progress;
 use crate::cli::remote::reply::{as_reply, read_reply};
 use crate::cli::remote::view::{Brought, ClientView, RepeatCommand};
 use crate::course::Course;
 use crate::error::{Error, Result};
+use crate::events::Event;
+use crate::machine::lock::Lock;
 use crate::machine::process::own_command;
 use crate::remote;
 use crate::report::escape::command_line;
@@ -78,6 +81,8 @@ impl Job {
         })?;
         let course = open_course(global)?;
         let task = public_task(&course, request.task())?;
+        let progress = Progress::new();
+        Lock::let_timing_go_first(&|event: Event| progress.observe(event))?;
         let public_spec = task.document.path.clone();
         self.answer(&request, &course, task, global)
             .map_err(|error| match &error.place {
