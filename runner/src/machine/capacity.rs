@@ -19,7 +19,17 @@ const AMPLE_MEMORY_FACTOR: u64 = 8;
 
 /// The processor's model name, or its architecture where Linux gives no name.
 pub fn processor() -> String {
-    read_field(CPU_INFO, "model name").unwrap_or_else(|| env::consts::ARCH.into())
+    read_field(CPU_INFO, "model name")
+        .or_else(arm_processor)
+        .unwrap_or_else(|| env::consts::ARCH.into())
+}
+
+/// Linux knows an Arm processor only by the numbers of its maker and its design. Without them, the
+/// times of all Arm machines would count as those of one.
+fn arm_processor() -> Option<String> {
+    let implementer = read_field(CPU_INFO, "CPU implementer")?;
+    let part = read_field(CPU_INFO, "CPU part")?;
+    Some(format!("Arm (implementer {implementer}, part {part})"))
 }
 
 /// The processor's extensions, which are what `-march=native` builds for. Its name is not enough,

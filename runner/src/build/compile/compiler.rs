@@ -23,8 +23,10 @@ const GXX: &str = "g++";
 const LANGUAGE_FLAGS: [&str; 2] = ["-std=c++17", "-O3"];
 
 /// The flags for host code, which nvcc passes on.
-const HOST_FLAGS: [&str; 4] = [
+const HOST_FLAGS: [&str; 5] = [
     "-fopenmp",
+    // Otherwise a plain `char` is unsigned on arm64, and one source would give two answers.
+    "-fsigned-char",
     // This gives a crash its line, and changes no code.
     "-g1",
     // These make a shared library's code as fast as a program's, and as self-contained: a global

@@ -9,6 +9,7 @@ use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
 
 use super::host_watch::{closings, conflicting_work};
+use super::signal_context::access_kind;
 use super::state::{EmulatedRuntime, interrupted_runtime, with_records};
 use crate::emulator::device::EmulatedDevice;
 use crate::emulator::memory::{AccessExtent, StrayAddress, windows};
@@ -77,22 +78,6 @@ unsafe extern "C" fn on_segmentation_fault(
         // SAFETY: this only passes the signal on to that handler.
         unsafe { libc::raise(signal) };
     }
-}
-
-#[cfg(target_arch = "x86_64")]
-fn access_kind(context: &libc::ucontext_t) -> AccessKind {
-    /// The bit of a page fault's error code that is set for a write.
-    const WRITE_BIT: i64 = 2;
-    if context.uc_mcontext.gregs[libc::REG_ERR as usize] & WRITE_BIT == 0 {
-        AccessKind::Read
-    } else {
-        AccessKind::Write
-    }
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-fn access_kind(_: &libc::ucontext_t) -> AccessKind {
-    AccessKind::Read
 }
 
 impl EmulatedRuntime {

@@ -23,6 +23,7 @@ mod lifecycle;
 mod refusals;
 mod registry;
 mod reset;
+mod signal_context;
 mod state;
 mod stream_entries;
 mod stream_memory;
