@@ -11,7 +11,7 @@ use super::text_file::TextFile;
 use super::toolkit::Toolkit;
 use super::tools::Tools;
 use crate::error::{IoContext, Result};
-use crate::machine::folders;
+use crate::machine::{cache_folder, folders};
 use crate::{hash, sandbox};
 
 const SHIM_SOURCE: &str = include_str!("../../glue/opencl/shim.cpp");
@@ -135,7 +135,8 @@ fn headers_in(toolkit: &Toolkit) -> Option<PathBuf> {
 
 /// A folder in the cache that holds the runner's `CL/cl.hpp`. Its name follows from that text.
 fn folder_of_old_bindings() -> Result<PathBuf> {
-    let name = format!("opencl-headers-{}", hash::of(&[OLD_BINDINGS.as_bytes()]));
+    let name =
+        cache_folder::OPENCL_HEADERS_PREFIX.to_owned() + &hash::of(&[OLD_BINDINGS.as_bytes()]);
     let folder = folders::cache()?.join(name);
     let headers = folder.join("CL");
     let header = headers.join("cl.hpp");

@@ -6,7 +6,8 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-pub use super::scratch::{Scratch, let_others_pass_to, scratch_in};
+use super::cache_folder;
+pub use super::scratch::{PREFIX as SCRATCH_PREFIX, Scratch, let_others_pass_to, scratch_in};
 pub use crate::document::display_path as shown;
 use crate::error::{Error, IoContext, Result};
 
@@ -19,8 +20,16 @@ const ORDINARY_MODE: u32 = 0o666;
 /// The name under which [`write_under_lock`] writes a file before it moves it into place.
 const PARTIAL_FILE: &str = ".runner-partial";
 
-/// The user's cache folder. Everything in it can be made again.
+/// The user's cache folder. Everything in it can be made again, and nothing in it is pruned from
+/// now until this process ends.
 pub fn cache() -> Result<PathBuf> {
+    let folder = cache_location()?;
+    cache_folder::keep_in_use(&folder);
+    Ok(folder)
+}
+
+/// Where the user's cache folder is, for code that uses nothing in it.
+pub fn cache_location() -> Result<PathBuf> {
     match env::var_os("RUNNER_CACHE") {
         Some(path) if !path.is_empty() => std::path::absolute(path).or_cannot("find RUNNER_CACHE"),
         _ => user_folder("XDG_CACHE_HOME", ".cache"),

@@ -4,6 +4,7 @@
 //! stopped, limited or timed out runs as a [`process::ProcessGroup`].
 
 pub mod bandwidth;
+pub mod cache_folder;
 pub mod capacity;
 pub mod cgroup;
 pub mod folders;

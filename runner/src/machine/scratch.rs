@@ -16,7 +16,8 @@ use tempfile::TempDir;
 
 use crate::error::{IoContext, Result};
 
-const PREFIX: &str = ".runner-";
+/// How the name of each scratch folder starts.
+pub const PREFIX: &str = ".runner-";
 const OWNER_FILE: &str = "owner";
 
 /// How long a folder is kept when its free lock proves nothing. A network file system may not show

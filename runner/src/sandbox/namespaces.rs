@@ -37,7 +37,8 @@ pub(super) fn enter(scratch: &Path, covered: &[PathBuf]) -> io::Result<()> {
 
     // The mount would cover a scratch folder or a cache that lies in /dev/shm.
     let covers_scratch = scratch.starts_with(SHARED_MEMORY);
-    let covers_cache = folders::cache().is_ok_and(|cache| cache.starts_with(SHARED_MEMORY));
+    let covers_cache =
+        folders::cache_location().is_ok_and(|cache| cache.starts_with(SHARED_MEMORY));
     if !covers_scratch && !covers_cache {
         rustix::mount::mount_bind(scratch, SHARED_MEMORY)?;
     }

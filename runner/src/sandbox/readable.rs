@@ -193,7 +193,7 @@ fn always_hidden() -> Vec<PathBuf> {
     let mut hidden = Vec::from(PRIVATE_FOLDERS.map(PathBuf::from));
     // Other submissions' scratch folders are in the runner's own folders.
     hidden.push(env::temp_dir());
-    for folder in [folders::cache(), folders::state()] {
+    for folder in [folders::cache_location(), folders::state()] {
         match folder {
             Ok(folder) => hidden.push(folder),
             Err(error) => tracing::debug!("there is no folder of the runner's to hide: {error}"),

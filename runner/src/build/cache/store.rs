@@ -11,6 +11,7 @@ use super::inputs::BuildInputs;
 use super::stamp;
 use crate::error::{IoContext, Result};
 use crate::hash;
+use crate::machine::cache_folder;
 use crate::machine::folders::{self, Scratch};
 
 /// How many hexadecimal digits of its hash name a file.
@@ -70,7 +71,7 @@ enum CacheMiss {
 impl BuildCache {
     /// The cache in the user's cache folder, which is made when it is first written.
     pub fn open() -> Result<Self> {
-        let folder = folders::cache()?.join("builds");
+        let folder = folders::cache()?.join(cache_folder::BUILDS);
         Ok(Self { folder })
     }
 

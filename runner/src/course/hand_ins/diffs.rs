@@ -11,7 +11,7 @@ use crate::course::disk;
 use crate::course::git::{nul_separated, unreadable_output};
 use crate::error::Result;
 use crate::hash;
-use crate::machine::{capacity, folders};
+use crate::machine::{cache_folder, capacity, folders};
 
 /// The mode that git gives to the side of a change on which the path does not exist.
 const ABSENT_MODE: &str = "000000";
@@ -152,7 +152,7 @@ impl Repository {
     /// asked again.
     fn cached_diff_tree(&self, request: &str) -> Result<Vec<u8>> {
         let key = hash::of(&[request.as_bytes()]);
-        let path = folders::cache()?.join("git-differences").join(&key);
+        let path = folders::cache()?.join(cache_folder::GIT_DIFFS).join(&key);
         let checksum = |listing: &[u8]| hash::of(&[key.as_bytes(), listing]).into_bytes();
 
         match fs::read(&path) {

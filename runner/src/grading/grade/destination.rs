@@ -13,7 +13,7 @@ use crate::grading::context::Context;
 use crate::grading::inventory::TimelineUpdate;
 use crate::hash;
 use crate::ledger::{self, Hardware, Ledger};
-use crate::machine::folders;
+use crate::machine::{cache_folder, folders};
 use crate::spec::Task;
 
 /// Why a task's results are not recorded in the course's ledger.
@@ -138,7 +138,8 @@ fn provisional_ledger(
     let root = course.root.as_os_str().as_encoded_bytes();
     let key = hash::of(&[root, machine.as_bytes()]);
 
-    let all_courses = folders::cache()?.join(format!("provisional-{}", ledger::FORMAT));
+    let name = format!("{}{}", cache_folder::PROVISIONAL_PREFIX, ledger::FORMAT);
+    let all_courses = folders::cache()?.join(name);
     let results = all_courses.join(key);
     tracing::debug!("provisional results are kept in {}", results.display());
     Ok(Ledger::in_results(&results))
