@@ -8,13 +8,27 @@ pub enum Event<'a> {
     /// A lock is held elsewhere, for this reason.
     Waiting(&'static str),
     /// No nvcc was found, so this version of the toolkit is being installed.
-    InstallingToolkit { version: &'a str, into: &'a Path },
+    InstallingToolkit {
+        version: &'a str,
+        bytes: u64,
+        into: &'a Path,
+    },
     /// The toolkit is installed again, since this file of it has changed.
     RepairingToolkit { damaged: &'a Path },
-    /// A build needs this library of the toolkit's.
-    InstallingLibrary { title: &'a str, into: &'a Path },
-    /// The installer's latest line.
-    InstallProgress(&'a str),
+    /// This library of the toolkit's is needed, and is being installed.
+    InstallingLibrary {
+        title: &'a str,
+        bytes: u64,
+        into: &'a Path,
+    },
+    /// So many bytes of a download have arrived, and this is the installer's latest line.
+    Downloading {
+        downloaded: u64,
+        total: u64,
+        status: &'a str,
+    },
+    /// That download has succeeded or failed.
+    DownloadEnded,
     /// The toolkit, or this library of it, is now installed.
     Installed(&'a str),
     /// Code is about to run without the whole sandbox, for this reason.

@@ -1,11 +1,12 @@
 //! CUDA where there is no GPU: finding or installing nvcc, and building with it.
 
+use std::ffi::OsString;
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
 
-use crate::support::{Course, Json, RIGHT, Run, driver, mock_gpu, scale_cu};
+use crate::support::{Course, Json, RIGHT, Run, Text, driver, mock_gpu, scale_cu};
 
 /// The root of the toolkit that the other tests use.
 static REAL_TOOLKIT: LazyLock<PathBuf> = LazyLock::new(|| {
@@ -25,21 +26,28 @@ fn checker(course: &Course, lines: &str) -> Command {
     course.checker("scale.cu", format!("{lines}\n{}", scale_cu(RIGHT)))
 }
 
-/// [`checker`], on a machine with no GPU, no nvcc and a cache of its own.
+/// [`checker`], on a [`bare_machine`].
 fn installing_checker(course: &Course, lines: &str) -> Command {
     let mut checker = checker(course, lines);
+    checker.envs(bare_machine(course));
     checker
-        .env("CUDA_VISIBLE_DEVICES", "")
-        .env("RUNNER_TOOLKIT", "pinned")
-        .env("RUNNER_CACHE", course.outside("cache"));
-    checker
+}
+
+/// The environment of a machine with no GPU, no nvcc and a cache of its own.
+fn bare_machine(course: &Course) -> [(&'static str, OsString); 3] {
+    [
+        ("CUDA_VISIBLE_DEVICES", "".into()),
+        ("RUNNER_TOOLKIT", "pinned".into()),
+        ("RUNNER_CACHE", course.outside("cache").into()),
+    ]
 }
 
 /// Returns a `PATH` whose pip logs its call, and runs `script` with the toolkit's place in `$root`.
 fn path_with_pip(course: &Course, script: &str) -> String {
     let log = course.outside("pip.log");
     let pip = format!(
-        r#"echo "$@" >> {log:?}
+        r#"shift 3
+        echo "$@" >> {log:?}
         while [ "$1" != --target ]; do shift; done
         root=$2/nvidia/cu13
         mkdir -p "$root/bin" "$root/include" "$root/lib"
@@ -81,7 +89,7 @@ const INSTALLS_MOCK_TOOLKIT: &str = r#"
 #!/bin/sh
 case $1 in
     --version) echo 'release 13.4, V13.4.1';;
-    --list-gpu-code) echo sm_80;;
+    --list-gpu-code) echo sm_80 sm_86;;
     *) echo 'the mock nvcc ran'; exit 1;;
 esac
 END
@@ -137,6 +145,139 @@ fn a_damaged_toolkit_is_installed_again() {
     assert_eq!(count_pip_calls(&course, "cuda-toolkit"), 2);
 }
 
+/// The start of a script for pip, which gives each library's wheel as one empty header.
+const INSTALLS_MOCK_LIBRARIES: &str = r#"
+    case "$*" in
+    *nvidia-cublas*) touch "$root/include/cublas_v2.h"; exit;;
+    *nvidia-curand*) touch "$root/include/curand.h"; exit;;
+    *nvidia-cuda-nvrtc*) touch "$root/include/nvrtc.h"; exit;;
+    *nvidia-cuda-cupti*) touch "$root/include/cupti.h"; exit;;
+    esac
+"#;
+
+/// The runner on a [`bare_machine`], with this `path`.
+fn installing_runner(course: &Course, line: &str, path: &str) -> Command {
+    let mut runner = course.runner(line);
+    runner.envs(bare_machine(course)).env("PATH", path);
+    runner
+}
+
+/// The toolkit's version and libraries, as `cache` lists them.
+fn toolkit_contents(cache: &mut Command) -> String {
+    let listing = cache.json();
+    let contents = listing["parts"].item_with("kind", "toolkit")["contents"].items();
+    Vec::from_iter(contents.iter().map(Json::text)).join(", ")
+}
+
+#[test]
+fn only_a_gpu_gets_cupti_and_only_doctor_installs_ahead() {
+    let course = Course::for_cuda();
+    let script = format!("{INSTALLS_MOCK_LIBRARIES}{INSTALLS_MOCK_TOOLKIT}");
+    let path = path_with_pip(&course, &script);
+    let installed = || toolkit_contents(&mut installing_runner(&course, "cache", &path));
+    let with_gpu = |line: &str| {
+        let mut runner = installing_runner(&course, line, &path);
+        runner.env_remove("CUDA_VISIBLE_DEVICES").envs(mock_gpu());
+        runner
+    };
+
+    let mut checker = installing_checker(&course, "");
+    let outcome = checker.env("PATH", &path).outcome();
+    outcome.assert_machine_fault().saying(MOCK_NVCC_RAN);
+    assert_eq!(installed(), "CUDA 13.4.3");
+    course
+        .read(course.outside("pip.log"))
+        .assert_lacks("cublas");
+
+    let checks = with_gpu("doctor").json()["checks"].take();
+    let cuda = checks.item_with("subject", "CUDA");
+    assert_eq!(cuda["health"], "limited");
+    cuda["detail"].text().assert_has("no CUPTI");
+
+    with_gpu("check scale work").run().exited(3);
+    assert_eq!(installed(), "CUDA 13.4.3, CUPTI");
+
+    // The mock nvcc fails the doctor's trial.
+    let mut doctor = installing_runner(&course, "doctor --install", &path);
+    doctor.run().exited(3).err.assert_has("installed cuBLAS");
+    assert_eq!(
+        installed(),
+        "CUDA 13.4.3, cuBLASLt, cuBLAS, cuRAND, NVRTC, CUPTI"
+    );
+    assert_eq!(count_pip_calls(&course, "nvrtc"), 1);
+}
+
+#[test]
+fn libraries_that_came_with_the_toolkit_are_not_downloaded_again() {
+    let course = Course::for_cuda();
+    let headers = r#"cd "$root/include"; touch cublas_v2.h curand.h nvrtc.h cupti.h"#;
+    let path = path_with_pip(&course, &format!("{INSTALLS_MOCK_TOOLKIT}{headers}"));
+    let mut doctor = installing_runner(&course, "doctor --install", &path);
+    doctor.run().exited(3).out.assert_has(MOCK_NVCC_RAN);
+    assert_eq!(count_pip_calls(&course, "--target"), 1);
+}
+
+#[test]
+fn a_download_shows_its_progress() {
+    let course = Course::for_cuda();
+    let log = course.write(course.outside("runner.log"), "");
+    // It has 70 MB of a wheel where pip would, until the runner has said so.
+    let script = format!(
+        r#"mkdir "$TMPDIR/pip-unpack"
+        truncate --size 70000000 "$TMPDIR/pip-unpack/nvcc.whl"
+        until grep --quiet downloaded {log:?}; do sleep 0.05; done
+        {INSTALLS_MOCK_TOOLKIT}"#
+    );
+    let with_log = format!(r#"exec "$@" 2> {log:?}"#);
+    installing_checker(&course, "")
+        .env("PATH", path_with_pip(&course, &script))
+        .under(&["sh", "-c", &with_log, "sh"])
+        .run()
+        .exited(3);
+    course.read(log).assert_has("downloaded 50% of");
+}
+
+#[test]
+fn a_python_with_no_pip_is_named_and_a_pip_in_the_course_is_never_run() {
+    let course = Course::for_cuda();
+    let environment = course.outside("python");
+    Command::new("python3")
+        .args(["-m", "venv", "--without-pip"])
+        .arg(&environment)
+        .succeeds();
+    course.write("pip.py", "raise SystemExit('the course was imported')");
+    let python = environment.join("bin/python3");
+    let path = course.path_with("python3", &format!(r#"exec {python:?} "$@""#));
+    installing_checker(&course, "")
+        .env("PATH", path)
+        .env("PYTHONPATH", ".")
+        .outcome()
+        .assert_machine_fault()
+        .saying("python3 has no pip")
+        .saying("apt install python3-pip");
+}
+
+#[test]
+fn the_pip_of_the_runners_own_environment_is_preferred() {
+    let course = Course::for_cuda();
+    let script = "case $4 in install) echo 'ERROR: the one beside'; exit 1;; esac";
+    course.path_with("python3", script);
+    // As with pipx and uv, only a link to the runner is outside its environment.
+    let installed = course.outside("bin/runner");
+    Command::new("cp")
+        .arg(env!("CARGO_BIN_EXE_runner"))
+        .arg(&installed)
+        .succeeds();
+    course.link("runner", installed);
+
+    Command::new(course.path("runner"))
+        .args(["doctor", "--install"])
+        .current_dir(&course.root)
+        .envs(bare_machine(&course))
+        .run()
+        .blamed_machine("ERROR: the one beside");
+}
+
 #[test]
 fn a_failed_install_is_never_used_and_offline_forbids_one() {
     let course = Course::for_cuda();
@@ -155,7 +296,7 @@ fn a_failed_install_is_never_used_and_offline_forbids_one() {
 }
 
 /// A script for pip. It gives the toolkit in `$EXAMPLE_TOOLKIT` as links, without cuFFT and NPP.
-/// As cuFFT it gives one header, and it fails to give cuSPARSE.
+/// As cuFFT and the wheels that it needs it gives one header each, and it fails to give cuSPARSE.
 const INSTALLS_LINKED_TOOLKIT: &str = r#"
     real=$EXAMPLE_TOOLKIT
     case "$*" in
@@ -163,7 +304,10 @@ const INSTALLS_LINKED_TOOLKIT: &str = r#"
         cp -rsL "$real/bin" "$real/nvvm" "$real/include" "$root"
         find "$real"/lib*/ -name 'libcuda*.a' -exec ln -sf {} "$root/lib" ';'
         cp --remove-destination "$real/bin/nvcc" "$root/bin"
-        rm -f "$root"/include/cufft* "$root"/include/npp*;;
+        rm -f "$root"/include/cufft* "$root"/include/npp*
+        rm -f "$root"/include/cusparse* "$root"/include/nvrtc.h "$root"/include/nvJitLink.h;;
+    *nvjitlink*) touch "$root/include/nvJitLink.h";;
+    *nvrtc*) touch "$root/include/nvrtc.h";;
     *cufft*) echo '#define CUFFT_FORWARD -1' > "$root/include/cufft.h";;
     *cusparse*) echo 'ERROR: no connection'; exit 1;;
     esac
@@ -206,10 +350,29 @@ fn a_library_is_installed_when_a_build_first_needs_it() {
 }
 
 #[test]
-#[ignore = "downloads 2 GB"]
+#[ignore = "downloads 700 MB"]
+fn with_tools_doctor_prepares_a_machine_for_work_with_no_connection() {
+    const USES_LIBRARIES: &str = "
+        #include <cublas_v2.h>
+        #include <curand_kernel.h>
+        #include <nvrtc.h>
+        void Unused() { cublasCreate(nullptr); }";
+    let course = Course::for_cuda();
+    let mut doctor = course.runner("doctor --install");
+    doctor.env("RUNNER_TOOLKIT", "pinned").succeeds();
+    checker(&course, USES_LIBRARIES)
+        .env("RUNNER_TOOLKIT", "pinned")
+        .args(["--offline", "--device", "emulator"])
+        .outcome()
+        .assert_passed();
+}
+
+#[test]
+#[ignore = "downloads 1.3 GB"]
 fn with_tools_cufft_cusparse_and_cusolver_are_installed_and_linked() {
     const USES_LIBRARIES: &str = "
         #include <cufft.h>
+        #include <curand_kernel.h>
         #include <cusolverDn.h>
         #include <cusparse.h>
         void Unused(int* plan) {
@@ -234,7 +397,6 @@ fn with_tools_cufft_cusparse_and_cusolver_are_installed_and_linked() {
     installing_checker(&course, &format!("{USES_LIBRARIES}{EXITS_WITH_VERSION}"))
         .env_remove("CUDA_VISIBLE_DEVICES")
         .envs(mock_gpu())
-        .arg("--offline")
         .outcome()
         .assert_found("run-failed", "exit")
         .saying("status 12");

@@ -8,8 +8,8 @@ use std::path::PathBuf;
 use super::compile::{BuiltLibrary, Compiler, TwinLibraries, build_library, build_twins};
 use super::confinement::Confinement;
 use super::python::{Interpreter, Script};
-use super::sources::Sources;
-use super::toolkit::Toolkit;
+use super::sources::{Sources, included_files};
+use super::toolkit::{Installer, Toolkit};
 use super::tools::Tools;
 use crate::error::{Error, Result};
 use crate::outcome::faults::build::BuildFault;
@@ -105,6 +105,7 @@ impl<'a> LibraryBuilder<'a> {
 pub struct ScriptBuilder<'a> {
     interpreter: &'a Interpreter,
     toolkit: Option<Toolkit>,
+    installer: Installer<'a>,
     confinement: Confinement,
     /// Why the script cannot run on this machine, however well it parses.
     obstacle: Option<Halt>,
@@ -116,6 +117,7 @@ impl<'a> ScriptBuilder<'a> {
         Ok(Self {
             interpreter: tools.interpreter()?,
             toolkit: tools.toolkit_if_present(),
+            installer: tools.installer(),
             confinement,
             obstacle: None,
         })
@@ -133,6 +135,11 @@ impl<'a> ScriptBuilder<'a> {
         let script = Script::prepare(sources, self.interpreter, toolkit, self.confinement)?;
         if let Some(obstacle) = self.obstacle {
             return Err(obstacle);
+        }
+        // Its kernels are compiled while it runs, when nothing can be downloaded.
+        if toolkit.is_some_and(|toolkit| toolkit.is_pinned) {
+            let headers = sources.with_staff_files().flat_map(included_files);
+            self.installer.ensure_headers(headers)?;
         }
         for package in &sources.needs.packages {
             script.try_package(package).map_err(|error| {

@@ -10,7 +10,7 @@ use super::confinement::Confinement;
 use super::glue::TranslationUnit;
 use super::text_file::TextFile;
 use super::toolchain::Toolchain;
-use super::toolkit::Toolkit;
+use super::toolkit::libraries;
 use super::tools::Tools;
 use crate::error::{Error, Result};
 use crate::machine::folders;
@@ -48,8 +48,7 @@ impl Watcher {
         let package_folders = toolchain.package_folders(tools)?;
         let compiler = Compiler::gxx(tools.host_version()?, &kind.flags(), confinement);
 
-        let toolkit = tools.toolkit_if_present();
-        let cupti = find_cupti(&package_folders, toolkit.as_ref())
+        let cupti = find_cupti(&package_folders, tools)?
             .ok_or_else(|| Error::machine("there is no libcupti", Self::REMEDY))?;
         tracing::debug!("using the CUPTI at {}", cupti.display());
 
@@ -83,15 +82,20 @@ impl WatcherKind {
 }
 
 /// A CUPTI that comes with a language's packages is preferred, since they may load it themselves.
-fn find_cupti(package_folders: &[PathBuf], toolkit: Option<&Toolkit>) -> Option<PathBuf> {
+fn find_cupti(package_folders: &[PathBuf], tools: &Tools) -> Result<Option<PathBuf>> {
     let in_packages = package_folders
         .iter()
         .find_map(|folder| folders::matching(folder, "nvidia/*/lib/libcupti.so.*").next());
     if in_packages.is_some() {
-        return in_packages;
+        return Ok(in_packages);
     }
-    let toolkit = toolkit?;
+    let Some(toolkit) = tools.toolkit_if_present() else {
+        return Ok(None);
+    };
+    if toolkit.is_pinned {
+        tools.installer().ensure_library(&libraries::CUPTI)?;
+    }
     let with_libraries = folders::matching(&toolkit.libraries, "libcupti.so.*");
     let in_extras = folders::matching(&toolkit.root, "extras/CUPTI/lib*/libcupti.so.*");
-    with_libraries.chain(in_extras).next()
+    Ok(with_libraries.chain(in_extras).next())
 }

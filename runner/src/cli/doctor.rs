@@ -17,7 +17,7 @@ use crate::report::terminal::paint;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Install the CUDA toolkit now if there is none, as the first check of a `.cu` file would
+    /// Install the CUDA toolkit now if there is none, with cuBLAS, cuRAND, NVRTC and CUPTI
     #[arg(long, conflicts_with = "offline")]
     install: bool,
 }
@@ -55,7 +55,7 @@ pub fn run(
     let progress = Progress::new();
     let observer = |event: Event| progress.observe(event);
     if arguments.install {
-        Toolkit::ensure(Installer {
+        Toolkit::ensure_with_libraries(Installer {
             offline: global.offline,
             observer: &observer,
         })?;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use tracing::Level;
 
 use super::output;
@@ -13,24 +13,34 @@ use crate::report::{escape, numbers};
 
 const TEMPLATE_WITH_BAR: &str = "{spinner} {prefix} [{bar:24}] {pos}/{len} {elapsed} {wide_msg}";
 const TEMPLATE_WITHOUT_BAR: &str = "{spinner} {prefix} {elapsed} {wide_msg}";
+const TEMPLATE_OF_DOWNLOAD: &str =
+    "{spinner} downloading [{bar:24}] {decimal_bytes}/{decimal_total_bytes} {elapsed} {wide_msg}";
+/// With no terminal, a line is printed at each multiple of this share of a download.
+const PERCENT_BETWEEN_LINES: u64 = 25;
 const REDRAW_INTERVAL: Duration = Duration::from_millis(200);
 
 /// Shows on standard error how a command is getting on. Dropping it clears the bar.
 pub struct Progress {
+    bars: MultiProgress,
+    /// The bar of the current phase.
     bar: ProgressBar,
+    /// A second bar, while a download lasts.
+    download: Mutex<Option<ProgressBar>>,
     printed_lines: Mutex<HashSet<String>>,
 }
 
 impl Progress {
     /// A display that shows nothing until the first event.
     pub fn new() -> Self {
-        let bar = ProgressBar::no_length();
+        let bars = MultiProgress::new();
         // The log's lines would tear a bar that redraws itself.
         if tracing::enabled!(Level::DEBUG) {
-            bar.set_draw_target(ProgressDrawTarget::hidden());
+            bars.set_draw_target(ProgressDrawTarget::hidden());
         }
         Self {
-            bar,
+            bar: bars.add(ProgressBar::no_length().with_style(style("{wide_msg}"))),
+            bars,
+            download: Mutex::default(),
             printed_lines: Mutex::default(),
         }
     }
@@ -42,25 +52,33 @@ impl Progress {
                 self.bar.set_message(reason);
                 self.print_once(format!("waiting: {reason}"));
             }
-            Event::InstallingToolkit { version, into } => self.print_once(format!(
-                "no nvcc was found: installing CUDA {version} (1.2 GB) with pip into {}, once; \
+            Event::InstallingToolkit {
+                version,
+                bytes,
+                into,
+            } => self.print_once(format!(
+                "no nvcc was found: installing CUDA {version} ({}) with pip into {}, once; \
                  --offline forbids this",
+                numbers::bytes(bytes),
                 into.display()
             )),
             Event::RepairingToolkit { damaged } => self.print_once(format!(
                 "{} is damaged: installing the CUDA toolkit again with pip",
                 damaged.display()
             )),
-            Event::InstallingLibrary { title, into } => self.print_once(format!(
-                "a build needs {title}: installing it with pip into {}, once; \
+            Event::InstallingLibrary { title, bytes, into } => self.print_once(format!(
+                "{title} is needed: installing it ({}) with pip into {}, once; \
                  --offline forbids this",
+                numbers::bytes(bytes),
                 into.display()
             )),
-            Event::InstallProgress(line) => self.show_installer_line(line),
-            Event::Installed(what) => {
-                self.bar.set_message("compiling");
-                self.print_once(format!("installed {what}"));
-            }
+            Event::Downloading {
+                downloaded,
+                total,
+                status,
+            } => self.show_download(downloaded, total, status),
+            Event::DownloadEnded => self.clear_download(),
+            Event::Installed(what) => self.print_once(format!("installed {what}")),
             Event::Unconfined(reason) => {
                 self.print_once(format!("note: {reason}; so check only code that you trust"));
             }
@@ -85,13 +103,32 @@ impl Progress {
         self.bar.finish_and_clear();
     }
 
-    fn show_installer_line(&self, line: &str) {
-        // Of pip's lines, a log needs only "Downloading" and "Installing".
-        let is_milestone = line.starts_with(['D', 'I']);
-        if !self.bar.is_hidden() {
-            self.bar.set_message(escape::terminal(line));
-        } else if is_milestone {
-            self.print_once(format!("pip: {line}"));
+    fn show_download(&self, downloaded: u64, total: u64, status: &str) {
+        if self.bars.is_hidden() {
+            let percent = downloaded * 100 / total;
+            let milestone = percent - percent % PERCENT_BETWEEN_LINES;
+            if milestone > 0 {
+                self.print_once(format!(
+                    "downloaded {milestone}% of {}",
+                    numbers::bytes(total)
+                ));
+            }
+            return;
+        }
+        let mut download = self.download.lock().unwrap_or_else(PoisonError::into_inner);
+        let bar = download.get_or_insert_with(|| {
+            let bar = ProgressBar::new(total).with_style(style(TEMPLATE_OF_DOWNLOAD));
+            self.bars.add(bar)
+        });
+        bar.set_position(downloaded);
+        bar.set_message(escape::terminal(status));
+    }
+
+    fn clear_download(&self) {
+        let mut download = self.download.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(bar) = download.take() {
+            bar.finish_and_clear();
+            self.bars.remove(&bar);
         }
     }
 
@@ -113,8 +150,7 @@ impl Progress {
         } else {
             TEMPLATE_WITHOUT_BAR
         };
-        let style = ProgressStyle::with_template(template).expect("both templates are valid");
-        self.bar.set_style(style.progress_chars("=> "));
+        self.bar.set_style(style(template));
         self.bar
             .set_prefix(escape::terminal(&format!("{task}: {activity}")));
         self.bar.set_length(steps as u64);
@@ -130,9 +166,14 @@ impl Progress {
             .unwrap_or_else(PoisonError::into_inner)
             .insert(line);
         if is_new {
-            self.bar.suspend(|| output::print_to_stderr(&escaped));
+            self.bars.suspend(|| output::print_to_stderr(&escaped));
         }
     }
+}
+
+fn style(template: &str) -> ProgressStyle {
+    let style = ProgressStyle::with_template(template).expect("the templates above are valid");
+    style.progress_chars("=> ")
 }
 
 impl Drop for Progress {

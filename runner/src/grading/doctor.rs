@@ -99,7 +99,8 @@ pub fn diagnose(context: &Context, tasks: &[Task]) -> Result<Vec<HealthCheck>> {
     if gpu_health == Health::Ok {
         checks.push(HealthCheck::optional("keeper", doctor.keeper()));
     }
-    checks.push(doctor.cuda());
+    let cuda = doctor.cuda(gpu_health);
+    checks.push(cuda.unwrap_or_else(|error| HealthCheck::required(Cuda.name(), Err(error))));
     if tasks.iter().any(Task::uses_opencl) {
         checks.push(doctor.opencl(gpu_health));
     }
@@ -213,23 +214,24 @@ impl Doctor<'_> {
         })
     }
 
-    fn cuda(&self) -> HealthCheck {
+    /// What has still to be downloaded is no fault, and leaves nothing to try.
+    fn cuda(&self, gpu_health: Health) -> Result<HealthCheck> {
         let subject = Cuda.name();
-        match Toolkit::find() {
-            Ok(Some(toolkit)) => {
-                let with_place = |detail| format!("{detail}, in {}", toolkit.root.display());
-                HealthCheck::required(subject, self.run_trial(&Cuda).map(with_place))
-            }
-            Ok(None) => {
-                let help = format!(
-                    "the first CUDA build installs CUDA {PINNED_TOOLKIT_VERSION} with pip, \
-                     unless --offline is given"
-                );
-                let error = Error::machine("no nvcc was found", help);
-                HealthCheck::failed(subject, Health::Limited, error)
-            }
-            Err(error) => HealthCheck::failed(subject, Health::Broken, error),
+        let not_yet = |message: &str, part: &str| {
+            let help =
+                format!("the first CUDA build installs {part} with pip, unless --offline is given");
+            HealthCheck::failed(subject, Health::Limited, Error::machine(message, help))
+        };
+        let Some(toolkit) = Toolkit::find()? else {
+            let part = format!("CUDA {PINNED_TOOLKIT_VERSION}");
+            return Ok(not_yet("no nvcc was found", &part));
+        };
+        if gpu_health == Health::Ok && toolkit.awaits_cupti()? {
+            return Ok(not_yet("the toolkit has no CUPTI, which a GPU needs", "it"));
         }
+        let trial = self.run_trial(&Cuda)?;
+        let detail = format!("{trial}, in {}", toolkit.root.display());
+        Ok(HealthCheck::ok(subject, detail))
     }
 
     /// A machine with a GPU must run the course's OpenCL. Without one, Oclgrind is a convenience.

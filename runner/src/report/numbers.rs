@@ -24,6 +24,18 @@ pub fn figure(value: f64) -> String {
     format!("{value:.decimals$}")
 }
 
+/// A size on disk or of a download, as in `127 MB`.
+pub fn bytes(bytes: u64) -> String {
+    let bytes = bytes as f64;
+    if bytes >= 999.5e6 {
+        format!("{:.1} GB", bytes / 1e9)
+    } else if bytes >= 999.5e3 {
+        format!("{:.0} MB", bytes / 1e6)
+    } else {
+        format!("{:.0} kB", (bytes / 1e3).ceil())
+    }
+}
+
 /// A time with its unit, as in `1.250 ms`.
 pub fn duration(seconds: f64) -> String {
     let milliseconds = seconds * 1e3;

@@ -2,7 +2,7 @@
 
 use crate::build::symbols::Symbols;
 use crate::build::toolkit::libraries::CudaLibrary;
-use crate::build::toolkit::{Installer, Toolkit};
+use crate::build::toolkit::{Installer, Toolkit, pinned};
 use crate::error::{Error, Result};
 use crate::gpu::CudaVersion;
 
@@ -40,9 +40,12 @@ impl CudaSetup<'_> {
         }
     }
 
-    /// Whether `library` is one that the runner can add to this toolkit.
-    pub(super) fn can_install(&self, library: &CudaLibrary) -> bool {
-        self.toolkit.is_pinned && !library.wheels.is_empty()
+    /// Whether `library` can be used with no download.
+    pub(super) fn has_at_hand(&self, library: &CudaLibrary) -> Result<bool> {
+        if !self.toolkit.is_pinned {
+            return Ok(true);
+        }
+        pinned::has_library(library)
     }
 
     /// Adds `library` to the pinned toolkit if it lacks it. The machine's own is left as it is.

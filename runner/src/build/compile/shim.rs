@@ -106,14 +106,28 @@ pub fn build_libraries_ahead(sources: &Sources, compiler: &Compiler, cache: &Bui
     let headers = sources.with_staff_files().flat_map(included_files);
     let included = Vec::from_iter(headers.filter_map(|name| libraries::with_header(&name)));
     for (name, unit) in library_units() {
-        let is_at_hand = |library: &&CudaLibrary| library.name == name && library.wheels.is_empty();
-        if included.iter().any(is_at_hand)
-            && let Err(error) = build_own_object(&unit, compiler, cache)
-        {
+        let Some(library) = included.iter().find(|library| library.name == name) else {
+            continue;
+        };
+        if let Err(error) = build_if_at_hand(library, &unit, compiler, cache) {
             // The error comes again to a link that needs the shim.
             tracing::debug!("cannot build the shim of {name} ahead: {error:?}");
         }
     }
+}
+
+fn build_if_at_hand(
+    library: &CudaLibrary,
+    unit: &TranslationUnit,
+    compiler: &Compiler,
+    cache: &BuildCache,
+) -> Result<(), BuildError> {
+    if let Some(cuda) = &compiler.cuda
+        && cuda.has_at_hand(library)?
+    {
+        build_own_object(unit, compiler, cache)?;
+    }
+    Ok(())
 }
 
 /// The objects that define every function of the toolkit that `source` calls. The first is

@@ -299,7 +299,7 @@ impl<'a> UnitCompiler<'a> {
             if let Some(cuda) = &self.compiler.cuda
                 && let Some(header) = log::missing_header(&compiled)
                 && let Some(library) = libraries::with_header(header)
-                && cuda.can_install(library)
+                && cuda.toolkit.is_pinned
                 && !installed.contains(&library.name)
             {
                 tracing::debug!("<{header}> is missing, so {} is needed", library.title);

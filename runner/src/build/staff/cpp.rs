@@ -39,7 +39,12 @@ pub fn build(
     let host_version = tools.host_version()?;
     let mut flags = Vec::from(FLAGS.map(String::from));
     if includes_cuda_header(program) {
-        for folder in tools.toolkit()?.header_folders() {
+        let toolkit = tools.toolkit()?;
+        if toolkit.is_pinned {
+            let headers = program.files().flat_map(|file| included_files(&file.bytes));
+            tools.installer().ensure_headers(headers)?;
+        }
+        for folder in toolkit.header_folders() {
             flags.push(format!("-idirafter{}", folder.display()));
         }
     }

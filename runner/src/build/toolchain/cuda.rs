@@ -8,6 +8,7 @@ use crate::build::compile::{Compiler, CudaRuntime, CudaSetup};
 use crate::build::glue;
 use crate::build::sources::{Sources, text};
 use crate::build::text_file::TextFile;
+use crate::build::toolkit::libraries;
 use crate::build::tools::Tools;
 use crate::error::Result;
 use crate::spec::{EntryPoint, Task};
@@ -96,6 +97,10 @@ fn setup_for<'a>(backend: &Backend, mut setup: CudaSetup<'a>) -> Result<CudaSetu
         }
         Some(CudaTarget::Gpu(gpu)) => {
             setup.toolkit.require_fit(gpu)?;
+            // A download that fails must stop the check, which would see less with no watcher.
+            if setup.toolkit.is_pinned {
+                setup.installer.ensure_library(&libraries::CUPTI)?;
+            }
             setup.architecture = gpu.architecture;
             setup.runtime = CudaRuntime::Gpu { driver: gpu.driver };
         }

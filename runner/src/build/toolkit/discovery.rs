@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::installation::Toolkit;
 use super::installer::Installer;
+use super::libraries::CUPTI;
 use super::pinned::{self, PinnedState};
 use crate::error::{Error, Result};
 use crate::machine::folders::first_file_named;
@@ -39,6 +40,21 @@ impl Toolkit {
             Some(nvcc) => Self::inspect(&nvcc),
             None => Self::inspect_pinned(&installer.ensure_toolkit()?),
         }
+    }
+
+    /// Does what [`Self::ensure`] does, and adds the libraries that most courses need. That
+    /// prepares a machine for work with no connection.
+    pub fn ensure_with_libraries(installer: Installer) -> Result<Self> {
+        let toolkit = Self::ensure(installer)?;
+        if toolkit.is_pinned {
+            installer.ensure_usual_libraries()?;
+        }
+        Ok(toolkit)
+    }
+
+    /// Whether the first build for a GPU has still to download CUPTI.
+    pub fn awaits_cupti(&self) -> Result<bool> {
+        Ok(self.is_pinned && !pinned::has_library(&CUPTI)?)
     }
 
     /// Finds compute-sanitizer, in the toolkit or on PATH. NVIDIA's wheels have none that works.

@@ -8,22 +8,16 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use super::libraries::CudaLibrary;
+use super::inventory;
+use super::libraries::{self, CudaLibrary};
 use super::pinned::{self, PINNED_TOOLKIT_VERSION, PinnedState};
-use super::{inventory, pip};
+use super::pip::{self, Download};
+use super::wheels::{OLDEST_NVRTC, Wheel};
 use crate::error::{Error, IoContext, Result};
 use crate::events::{Event, Observer};
 use crate::machine::lock::Lock;
 
 const TOOLKIT_TITLE: &str = "the CUDA toolkit";
-
-/// Every driver for CUDA 13 can compile the PTX that this NVRTC makes.
-const OLDEST_NVRTC: ToolkitAddition = ToolkitAddition {
-    title: "NVRTC 13.0",
-    wheels: &["nvidia-cuda-nvrtc==13.0.88"],
-    // Its files have the names of the toolkit's own.
-    subfolder: "oldest-nvrtc",
-};
 
 /// Installs the pinned toolkit and its libraries into the user's cache.
 #[derive(Clone, Copy)]
@@ -32,16 +26,6 @@ pub struct Installer<'a> {
     pub offline: bool,
     /// What is told of an install's progress.
     pub observer: Observer<'a>,
-}
-
-/// Wheels that are added to the installed toolkit together.
-struct ToolkitAddition {
-    /// What messages call the addition.
-    title: &'static str,
-    /// pip's requirements, each after those that it needs.
-    wheels: &'static [&'static str],
-    /// Where in the toolkit's folder the wheels are unpacked.
-    subfolder: &'static str,
 }
 
 impl Installer<'_> {
@@ -73,6 +57,7 @@ impl Installer<'_> {
             }
             PinnedState::Absent => (self.observer)(Event::InstallingToolkit {
                 version: PINNED_TOOLKIT_VERSION,
+                bytes: pinned::SIZE.bytes(),
                 into: &target,
             }),
             PinnedState::Damaged { file } => {
@@ -87,38 +72,54 @@ impl Installer<'_> {
 
     /// Adds a library to the pinned toolkit, unless it is there.
     pub(in crate::build) fn ensure_library(&self, library: &CudaLibrary) -> Result<()> {
-        self.ensure_addition(&ToolkitAddition {
-            title: library.title,
-            wheels: library.wheels,
-            subfolder: "",
-        })
+        self.ensure_wheels(library.title, library.wheels)
+    }
+
+    /// Adds to the pinned toolkit the libraries that have these `headers`. This is for code whose
+    /// compiler cannot be asked what it misses.
+    pub(in crate::build) fn ensure_headers(
+        &self,
+        headers: impl Iterator<Item = String>,
+    ) -> Result<()> {
+        headers
+            .filter_map(|header| libraries::with_header(&header))
+            .try_for_each(|library| self.ensure_library(library))
+    }
+
+    /// Adds to the pinned toolkit the libraries that most courses need.
+    pub(super) fn ensure_usual_libraries(&self) -> Result<()> {
+        libraries::usual().try_for_each(|library| self.ensure_library(library))
     }
 
     /// Adds an NVRTC for a driver that is older than the pinned toolkit, unless it is there.
     /// Returns the folder of its libraries.
     pub(in crate::build) fn ensure_oldest_nvrtc(&self) -> Result<PathBuf> {
-        self.ensure_addition(&OLDEST_NVRTC)?;
+        self.ensure_wheels("NVRTC 13.0", &[OLDEST_NVRTC])?;
         let folder = pinned::folder()?.join(OLDEST_NVRTC.subfolder);
         Ok(folder.join(pinned::LIBRARY_FOLDER))
     }
 
     fn install_toolkit(&self, target: &Path) -> Result<()> {
-        let requirement = pinned::requirement();
-        let unpacked = pip::download(TOOLKIT_TITLE, &[&requirement], self.observer)?;
+        let download = Download {
+            title: TOOLKIT_TITLE,
+            arguments: vec![pinned::requirement()],
+            bytes: pinned::SIZE.bytes(),
+        };
+        let unpacked = download.run(self.observer)?;
         if !unpacked.folder.join(pinned::NVCC).is_file() {
-            return Err(pip::failure(TOOLKIT_TITLE, "its wheels hold no nvcc"));
+            return Err(download.failure("its wheels hold no nvcc"));
         }
         pip::remove_folder(target)?;
         fs::rename(&unpacked.folder, target).or_cannot_write(target)?;
-        inventory::write(&pinned::inventory_path(&requirement)?, unpacked.names)
+        inventory::write(&target.join(pinned::INVENTORY), unpacked.names)
     }
 
-    fn ensure_addition(&self, addition: &ToolkitAddition) -> Result<()> {
+    /// Adds those of `wheels` that the toolkit lacks. Messages call them `title`.
+    fn ensure_wheels(&self, title: &'static str, wheels: &[Wheel]) -> Result<()> {
         // Without these, a whole class would wait for the same connection to time out, one by one.
         static FAILURES: Mutex<BTreeMap<&str, Error>> = Mutex::new(BTreeMap::new());
 
-        let title = addition.title;
-        if addition.missing_wheels()?.is_empty() {
+        if pinned::missing_wheels(wheels)?.is_empty() {
             return Ok(());
         }
         if self.offline {
@@ -133,39 +134,53 @@ impl Installer<'_> {
             tracing::debug!("not trying again to install {title}, which failed in this run");
             return Err(failure.clone());
         }
-        let installed = self.install_addition(addition);
+        let installed = self.install_wheels(title, wheels);
         if let Err(failure) = &installed {
             failures.insert(title, failure.clone());
         }
         installed
     }
 
-    fn install_addition(&self, addition: &ToolkitAddition) -> Result<()> {
+    fn install_wheels(&self, title: &str, wheels: &[Wheel]) -> Result<()> {
         // Another runner may have installed them while this one waited for the lock.
         let _lock = self.lock()?;
-        let wheels = addition.missing_wheels()?;
-        if wheels.is_empty() {
+        let missing = pinned::missing_wheels(wheels)?;
+        if missing.is_empty() {
             return Ok(());
         }
 
-        let title = addition.title;
         let target = pinned::folder()?;
         (self.observer)(Event::InstallingLibrary {
             title,
+            bytes: missing.iter().map(|wheel| wheel.size.bytes()).sum(),
             into: &target,
         });
-        for wheel in wheels {
-            let unpacked = pip::download(title, &["--no-deps", wheel], self.observer)?;
-            let mut installed_names = Vec::new();
-            for name in &unpacked.names {
-                let installed_name = Path::new(addition.subfolder).join(name);
-                move_file(&unpacked.folder.join(name), &target.join(&installed_name))?;
-                installed_names.push(installed_name);
-            }
-            inventory::write(&pinned::inventory_path(wheel)?, installed_names)?;
+        for wheel in missing {
+            self.install_wheel(title, wheel, &target)?;
         }
         (self.observer)(Event::Installed(title));
         Ok(())
+    }
+
+    fn install_wheel(&self, title: &str, wheel: &Wheel, target: &Path) -> Result<()> {
+        let download = Download {
+            title,
+            arguments: vec!["--no-deps".into(), wheel.requirement.into()],
+            bytes: wheel.size.bytes(),
+        };
+        let unpacked = download.run(self.observer)?;
+        let mut installed_names = Vec::new();
+        for name in &unpacked.names {
+            let installed_name = Path::new(wheel.subfolder).join(name);
+            move_file(&unpacked.folder.join(name), &target.join(&installed_name))?;
+            installed_names.push(installed_name);
+        }
+        // Without that file, each build would download the wheel again.
+        let own_file = wheel.own_file();
+        if !installed_names.contains(&own_file) {
+            return Err(download.failure(&format!("its wheel has no {}", own_file.display())));
+        }
+        inventory::write(&target.join(wheel.inventory_name()), installed_names)
     }
 
     fn lock(&self) -> Result<Lock> {
@@ -173,18 +188,6 @@ impl Installer<'_> {
         fs::create_dir_all(&folder).or_cannot_write(&folder)?;
         let reason = "another runner is installing the CUDA toolkit";
         Lock::at(&folder.join("install.lock"), reason, self.observer)
-    }
-}
-
-impl ToolkitAddition {
-    fn missing_wheels(&self) -> Result<Vec<&'static str>> {
-        let mut missing = Vec::new();
-        for &wheel in self.wheels {
-            if !pinned::inventory_path(wheel)?.exists() {
-                missing.push(wheel);
-            }
-        }
-        Ok(missing)
     }
 }
 

@@ -32,15 +32,16 @@ pub fn write(inventory: &Path, names: Vec<PathBuf>) -> Result<()> {
     save(inventory, &files)
 }
 
+/// The names of the installed files. An inventory that is damaged vouches for none.
+pub fn names(inventory: &Path) -> Result<Vec<PathBuf>> {
+    let files = load(inventory)?.into_iter().flatten();
+    Ok(files.map(|file| file.name).collect())
+}
+
 /// An installed file that is gone or has other contents. That may be the inventory itself.
 pub fn first_damaged(inventory: &Path) -> Result<Option<PathBuf>> {
-    let json = fs::read(inventory).or_cannot_read(inventory)?;
-    let mut files: Vec<InstalledFile> = match serde_json::from_slice(&json) {
-        Ok(files) => files,
-        Err(error) => {
-            tracing::debug!("cannot parse {}: {error}", inventory.display());
-            return Ok(Some(inventory.to_owned()));
-        }
+    let Some(mut files) = load(inventory)? else {
+        return Ok(Some(inventory.to_owned()));
     };
 
     let mut has_new_stamps = false;
@@ -67,6 +68,18 @@ pub fn first_damaged(inventory: &Path) -> Result<Option<PathBuf>> {
         save(inventory, &files)?;
     }
     Ok(None)
+}
+
+/// The files that `inventory` lists, or `None` if it is damaged.
+fn load(inventory: &Path) -> Result<Option<Vec<InstalledFile>>> {
+    let json = fs::read(inventory).or_cannot_read(inventory)?;
+    match serde_json::from_slice(&json) {
+        Ok(files) => Ok(Some(files)),
+        Err(error) => {
+            tracing::debug!("cannot parse {}: {error}", inventory.display());
+            Ok(None)
+        }
+    }
 }
 
 fn save(inventory: &Path, files: &[InstalledFile]) -> Result<()> {

@@ -8,6 +8,7 @@ mod inventory;
 pub(super) mod libraries;
 pub(super) mod pinned;
 mod pip;
+mod wheels;
 
 pub use installation::Toolkit;
 pub use installer::Installer;

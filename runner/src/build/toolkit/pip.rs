@@ -1,18 +1,33 @@
 //! Has pip download NVIDIA's wheels and unpack them into a scratch folder.
 
-use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
+use std::{env, fs};
 
 use super::pinned;
 use crate::error::{Error, IoContext, Result};
 use crate::events::{Event, Observer};
 use crate::machine::folders::{self, Scratch};
-use crate::machine::process::ProcessGroup;
+use crate::machine::process::{self, ProcessGroup};
 
+const PIP_SCRIPT: &str = include_str!("../../../glue/python/runner_pip.py");
+const PYTHON: &str = "python3";
+const TIME_TO_START: Duration = Duration::from_secs(60);
 const TIME_BETWEEN_PROGRESS_EVENTS: Duration = Duration::from_millis(200);
+
+/// An install needs room for the wheels and for their unpacked files.
+const DISK_PER_DOWNLOADED_BYTE: u64 = 4;
+
+/// One run of `pip install`.
+pub struct Download<'a> {
+    /// What messages call the thing that is installed.
+    pub title: &'a str,
+    pub arguments: Vec<String>,
+    /// The size of the wheels that pip will fetch.
+    pub bytes: u64,
+}
 
 /// Wheels that pip has unpacked. Whatever is not moved away is removed when this is dropped.
 pub struct UnpackedWheels {
@@ -23,39 +38,55 @@ pub struct UnpackedWheels {
     _scratch: Scratch,
 }
 
-/// Runs `pip install` with these `arguments`. An error calls what was to be installed `title`. The
-/// caller must hold the lock on installing.
-pub fn download(title: &str, arguments: &[&str], observer: Observer) -> Result<UnpackedWheels> {
-    // What a killed install left is cleared.
-    let partial = pinned::toolkits_folder()?.join("partial");
-    remove_folder(&partial)?;
-    let scratch = folders::scratch_in(&partial)?;
-    let folder = scratch.path().join("unpacked");
+impl Download<'_> {
+    /// Downloads and unpacks the wheels. The caller must hold the lock on installing.
+    pub fn run(&self, observer: Observer) -> Result<UnpackedWheels> {
+        // What a killed install left is cleared.
+        let partial = pinned::toolkits_folder()?.join(pinned::PARTIAL_FOLDER);
+        remove_folder(&partial)?;
+        let scratch = folders::scratch_in(&partial)?;
+        let folder = scratch.path().join("unpacked");
 
-    let mut pip = ProcessGroup::spawn(install_command(arguments, &folder, scratch.path()))
-        .map_err(|error| failure(title, &format!("python3: {error}")))?;
-    while !pip.ends_within(TIME_BETWEEN_PROGRESS_EVENTS) {
-        observer(Event::InstallProgress(last_message(&pip.log())));
+        let command = install_command(&self.arguments, &folder, scratch.path());
+        let mut pip = ProcessGroup::spawn(command)
+            .map_err(|error| self.failure(&format!("{PYTHON}: {error}")))?;
+        let mut downloaded = 0;
+        while !pip.ends_within(TIME_BETWEEN_PROGRESS_EVENTS) {
+            // pip removes the wheels before it ends.
+            downloaded = downloaded.max(bytes_of_wheels(scratch.path()));
+            observer(Event::Downloading {
+                downloaded: downloaded.min(self.bytes),
+                total: self.bytes,
+                status: last_message(&pip.log()),
+            });
+        }
+        observer(Event::DownloadEnded);
+        if !pip.finish().or_cannot("wait for pip")?.success() {
+            tracing::debug!("pip failed, and printed:\n{}", pip.log());
+            return Err(self.failure(last_message(&pip.log())));
+        }
+
+        add_unversioned_names(&folder.join(pinned::LIBRARY_FOLDER))?;
+        Ok(UnpackedWheels {
+            names: nvidia_files(&folder),
+            folder,
+            _scratch: scratch,
+        })
     }
-    if !pip.finish().or_cannot("wait for pip")?.success() {
-        return Err(failure(title, last_message(&pip.log())));
+
+    /// The error for this install, which failed for `reason`.
+    pub fn failure(&self, reason: &str) -> Error {
+        let megabytes = self.bytes * DISK_PER_DOWNLOADED_BYTE / 1_000_000;
+        Error::machine(
+            format!("pip could not install {}: {reason}", self.title),
+            format!(
+                "it needs python3 with pip (`sudo apt install python3-pip`), a connection and {} \
+                 MB of disk; or put a CUDA toolkit's nvcc on PATH. `--verbose` shows all that pip \
+                 printed",
+                megabytes.next_multiple_of(100)
+            ),
+        )
     }
-
-    add_unversioned_names(&folder.join(pinned::LIBRARY_FOLDER))?;
-    Ok(UnpackedWheels {
-        names: nvidia_files(&folder),
-        folder,
-        _scratch: scratch,
-    })
-}
-
-/// The error for an install of `title` that failed for `reason`.
-pub fn failure(title: &str, reason: &str) -> Error {
-    Error::machine(
-        format!("pip could not install {title}: {reason}"),
-        "it needs python3 with pip, a connection and 2 GB of disk; or put a CUDA toolkit's nvcc on \
-         PATH",
-    )
 }
 
 /// Removes a folder with all that it holds. One that does not exist is no error.
@@ -66,18 +97,62 @@ pub fn remove_folder(folder: &Path) -> Result<()> {
     Ok(())
 }
 
-fn install_command(arguments: &[&str], target: &Path, scratch: &Path) -> Command {
-    let mut pip = Command::new("python3");
-    // With -I, a `pip.py` in the course's folder is not taken for pip.
-    pip.args(["-I", "-m", "pip", "install", "--only-binary=:all:"]);
+/// The Python of the environment that the runner's wheel was installed into, which has pip even if
+/// the system's lacks it. A runner that came another way uses the one on PATH.
+fn python_with_pip() -> PathBuf {
+    let beside = match env::current_exe() {
+        Ok(runner) => runner.with_file_name(PYTHON),
+        Err(error) => {
+            tracing::debug!("cannot look for a Python beside the runner: {error}");
+            return PYTHON.into();
+        }
+    };
+    if !beside.is_file() {
+        return PYTHON.into();
+    }
+    let mut trial = pip_command(&beside);
+    trial.arg("--version");
+    match process::run(trial, TIME_TO_START) {
+        Ok(finished) if finished.succeeded() => return beside,
+        Ok(finished) => tracing::debug!("not using {}: {}", beside.display(), finished.log.trim()),
+        Err(error) => tracing::debug!("not using {}: {error}", beside.display()),
+    }
+    PYTHON.into()
+}
+
+fn pip_command(python: &Path) -> Command {
+    let mut pip = Command::new(python);
+    // With -E, PYTHONPATH cannot lead to a course's files.
+    pip.args(["-E", "-c", PIP_SCRIPT]);
+    pip
+}
+
+fn install_command(arguments: &[String], target: &Path, scratch: &Path) -> Command {
+    let mut pip = pip_command(&python_with_pip());
+    pip.args(["install", "--only-binary=:all:"]);
     pip.args(["--no-input", "--no-compile", "--no-cache-dir"]);
-    pip.arg("--progress-bar=off");
+    pip.args(["--progress-bar=off", "--disable-pip-version-check"]);
     pip.arg("--target").arg(target).args(arguments);
     pip.stdin(Stdio::null());
     pip.env("TMPDIR", scratch);
+    // As an option, an old pip would refuse this.
+    pip.env("PIP_ROOT_USER_ACTION", "ignore");
     // These two settings of a user's would make pip refuse `--target`.
     pip.env("PIP_USER", "0").env("PIP_REQUIRE_VIRTUALENV", "0");
     pip
+}
+
+/// How much pip has downloaded into its temporary folder. Only its later releases can report that
+/// themselves.
+fn bytes_of_wheels(scratch: &Path) -> u64 {
+    let mut bytes = 0;
+    for wheel in folders::matching(scratch, "*/*.whl") {
+        match wheel.metadata() {
+            Ok(file) => bytes += file.len(),
+            Err(error) => tracing::debug!("not counting {}: {error}", wheel.display()),
+        }
+    }
+    bytes
 }
 
 /// pip's last line, but for its notices about its own updates.
