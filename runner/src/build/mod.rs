@@ -9,6 +9,7 @@
 mod abandoned;
 mod builder;
 mod cache;
+pub mod cache_parts;
 mod compile;
 mod confinement;
 mod diagnosis;
