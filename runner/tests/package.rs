@@ -8,7 +8,7 @@ use std::process::Command;
 use crate::support::{Run, in_package};
 
 /// The files and folders that the build or a test reads, in whole or in part.
-const READ: [&str; 7] = [
+const READ: [&str; 8] = [
     "runner",
     "specs",
     "kernels",
@@ -16,6 +16,7 @@ const READ: [&str; 7] = [
     "student-submissions",
     ".github/workflows",
     "README.md",
+    "pyproject.toml",
 ];
 
 /// Adds each file at or under `path`. A link counts as the file that it leads to, since Cargo packs

@@ -27,7 +27,7 @@ pub(super) fn obstacle(binary: &[u8]) -> Option<String> {
     };
     Some(format!(
         "this runner needs glibc {major}.{minor}, which Ubuntu 22.04 lacks: choose a newer base \
-         image in Gradescope, or use a runner that was built on Ubuntu 22.04 or Debian 12"
+         image in Gradescope, or install the runner from its wheel"
     ))
 }
 
