@@ -50,3 +50,6 @@ if [ "$status" -gt 1 ] || { [ "$status" -eq 1 ] && "$trial_must_pass"; }; then
     echo "The autograder cannot grade \`$task\`: the check of $trial above says why." >&2
     exit 1
 fi
+
+# The lock on installing is open to all users, so a submission could keep a hidden case's values in it.
+chmod -R go-w "$home/cache"
