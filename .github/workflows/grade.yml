@@ -14,8 +14,9 @@ permissions:
   contents: write
 
 env:
-  # What `cargo install` is given. Name a --tag or --rev, the same in both workflows, and change it to upgrade.
-  INSTALL: --path .
+  # Where pip gets the runner, such as the URL or the path of its wheel. Of several, the first that works is used.
+  # Keep it the same in both workflows, and change it to upgrade.
+  INSTALL: .
 
 jobs:
   grade:
@@ -37,8 +38,13 @@ jobs:
 
       - name: Install the runner
         run: |
-          read -ra source <<<"${INSTALL:?set INSTALL in this workflow to --git and the URL of the runner}"
-          cargo install --locked --root ~/runner-tool --target-dir ~/runner-tool/build "${source[@]}"
+          read -ra sources <<<"${INSTALL:?set INSTALL in this workflow to the URL of the wheel of the runner}"
+          python3 -m venv ~/runner-tool
+          for source in "${sources[@]}"; do
+            if ~/runner-tool/bin/pip install --force-reinstall --no-deps "$source"; then exit 0; fi
+            echo "::warning::pip could not install the runner from $source"
+          done
+          exit 1
 
       - name: Grade
         env:

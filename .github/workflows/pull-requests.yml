@@ -14,8 +14,9 @@ concurrency:
   cancel-in-progress: ${{ github.event_name == 'pull_request' }}
 
 env:
-  # What `cargo install` is given. Name a --tag or --rev, the same in both workflows, and change it to upgrade.
-  INSTALL: --path .
+  # Where pip gets the runner, such as the URL or the path of its wheel. Of several, the first that works is used.
+  # Keep it the same in both workflows, and change it to upgrade.
+  INSTALL: .
 
 jobs:
   check:
@@ -34,14 +35,22 @@ jobs:
           path: |
             ~/runner-tool
             ~/.cache/gpu-course-runner
-          key: runner-${{ hashFiles('.github/workflows/pull-requests.yml', 'Cargo.lock', 'runner/**') }}
+          key: runner-${{ hashFiles('.github/workflows/pull-requests.yml', '.github/*.whl', 'Cargo.lock', 'runner/**') }}
 
-      - name: Install the runner and the CUDA toolkit
+      - name: Install the runner
         if: steps.tools.outputs.cache-hit != 'true'
         run: |
-          read -ra source <<<"${INSTALL:?set INSTALL in this workflow to --git and the URL of the runner}"
-          cargo install --locked --root ~/runner-tool "${source[@]}"
-          cd "$RUNNER_TEMP" && ~/runner-tool/bin/runner doctor --install
+          read -ra sources <<<"${INSTALL:?set INSTALL in this workflow to the URL of the wheel of the runner}"
+          python3 -m venv ~/runner-tool
+          for source in "${sources[@]}"; do
+            if ~/runner-tool/bin/pip install --force-reinstall --no-deps "$source"; then exit 0; fi
+            echo "::warning::pip could not install the runner from $source"
+          done
+          exit 1
+
+      - name: Install the CUDA toolkit
+        if: steps.tools.outputs.cache-hit != 'true'
+        run: cd "$RUNNER_TEMP" && ~/runner-tool/bin/runner doctor --install
 
       # Before any submission runs, and whatever its verdict.
       - if: steps.tools.outputs.cache-hit != 'true'

@@ -13,7 +13,9 @@ fn init_makes_a_course_in_which_a_student_can_start() {
     let course = Course::none();
     assert_eq!(course.succeeds(INIT_WITH_WORKFLOWS).err, "");
     let workflow = course.read(".github/workflows/grade.yml");
-    workflow.assert_has("INSTALL: \"--git https://example.com/runner.git\"");
+    workflow
+        .assert_has("INSTALL: \"https://example.com/runner/releases/download/v")
+        .assert_has("x86_64.whl git+https://example.com/runner.git\"");
     assert!(course.path("specs/gelu_omp.toml").is_file());
     course.assert_absent("kernels");
     course
@@ -192,4 +194,7 @@ fn with_tools_the_workflows_pass_actionlint() {
             .current_dir(folder)
             .succeeds();
     }
+    Command::new("actionlint")
+        .arg(in_package(".github/workflows/release.yml"))
+        .succeeds();
 }

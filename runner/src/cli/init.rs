@@ -11,7 +11,7 @@ use super::roster;
 use super::scaffold::{self, FileJson};
 use crate::backend::DeviceChoice;
 use crate::course::git::Git;
-use crate::course::init::{self, InitOptions, Initialized, README, ScoringScheme};
+use crate::course::init::{self, InitOptions, Initialized, InstallSource, README, ScoringScheme};
 use crate::course::{ClassList, Course};
 use crate::error::{Error, Result};
 use crate::machine::folders;
@@ -32,17 +32,17 @@ pub struct Arguments {
     /// and speed [default: as the course's other tasks, or else `race`]
     #[arg(long, value_enum)]
     scoring: Option<ScoringScheme>,
-    /// The git repository from which the workflows install the runner [default: where this one
-    /// came from]
-    #[arg(long, value_name = "URL", value_parser = parse_url)]
-    install_from: Option<String>,
+    /// Where the workflows get the runner: the URL or the file of its wheel, or the URL of its git
+    /// repository [default: where this one came from]
+    #[arg(long, value_name = "URL", value_parser = parse_source)]
+    install_from: Option<InstallSource>,
 }
 
-fn parse_url(url: &str) -> Result<String, &'static str> {
-    if url.is_empty() || url.contains(char::is_whitespace) {
-        return Err("a URL is one word");
+fn parse_source(text: &str) -> Result<InstallSource, &'static str> {
+    match InstallSource::parse(text)? {
+        InstallSource::WheelFile(path) if !path.is_file() => Err("there is no such file"),
+        source => Ok(source),
     }
-    Ok(url.into())
 }
 
 #[derive(Serialize)]
@@ -58,12 +58,9 @@ struct InitDocument<'a> {
 pub fn run(arguments: &Arguments, global: &GlobalOptions) -> Result<CommandOutput> {
     let folder = arguments.folder.as_deref().or(global.course.as_deref());
     let root = create_folder(folder.unwrap_or(Path::new(".")))?;
-    let install_source = match &arguments.install_from {
-        Some(url) => Some(format!("--git {url}")),
-        None => init::install_source(),
-    };
+    let install_source = arguments.install_from.clone().or_else(init::own_source);
     let options = InitOptions {
-        install_source: install_source.as_deref().unwrap_or(""),
+        install_source: install_source.as_ref(),
         tasks: &arguments.tasks,
         scoring: arguments.scoring,
         is_emulated: global.device == DeviceChoice::Emulator,
@@ -71,11 +68,8 @@ pub fn run(arguments: &Arguments, global: &GlobalOptions) -> Result<CommandOutpu
     let initialized = init::initialize(&root, &options)?;
 
     warn_if_below_repository_top(&root);
-    if install_source.is_none() && has_new_workflows(&initialized, &root) {
-        warn(
-            "the workflows do not know where to get the runner: in both, set INSTALL to \
-             `--git URL`",
-        );
+    if has_new_workflows(&initialized, &root) {
+        warn_of_source(install_source.as_ref());
     }
     for warning in &initialized.warnings {
         warn(warning);
@@ -160,6 +154,19 @@ fn warn_if_below_repository_top(root: &Path) {
         ),
         Ok(_) => {}
         Err(error) => tracing::debug!("the course is taken to be in no repository yet: {error}"),
+    }
+}
+
+fn warn_of_source(source: Option<&InstallSource>) {
+    let Some(source) = source else {
+        warn(
+            "the workflows do not know where to get the runner: in both, set INSTALL to the URL of \
+             its wheel",
+        );
+        return;
+    };
+    if let Some(warning) = source.warning() {
+        warn(&warning);
     }
 }
 

@@ -73,7 +73,7 @@ impl Course {
         self.copy_headers(&tasks, &private, &mut copy)?;
         copy.files
             .retain(|place, _| !withheld_files.contains(place));
-        self.copy_workflow(&mut copy)?;
+        let requirement = self.copy_workflow(&mut copy)?;
 
         let names: Vec<&str> = tasks.iter().map(|task| task.name.as_str()).collect();
         let mut settings = self.settings_for_copy(&names)?;
@@ -96,7 +96,11 @@ impl Course {
             copy,
             tasks: handed_out,
             withheld_files,
-            readme: init::readme_text(&title, init::ScoringScheme::of(&tasks)),
+            readme: init::readme_text(
+                &title,
+                init::ScoringScheme::of(&tasks),
+                requirement.as_deref(),
+            ),
         })
     }
 
@@ -133,14 +137,24 @@ impl Course {
         folders.map(|folder| disk::real_path(&folder)).collect()
     }
 
-    fn copy_workflow(&self, copy: &mut CourseCopy) -> Result<()> {
+    /// Adds the workflow, with the wheels that it may install. Returns what it asks pip for.
+    fn copy_workflow(&self, copy: &mut CourseCopy) -> Result<Option<String>> {
         let path = self.root.join(PULL_REQUEST_WORKFLOW);
         let workflow = match fs::read(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             read => read.or_cannot_read(&path)?,
         };
+        let text = String::from_utf8_lossy(&workflow).into_owned();
         copy.files.insert(PULL_REQUEST_WORKFLOW.into(), workflow);
-        Ok(())
+
+        for wheel in folders::matching(&self.root.join(init::WHEEL_FOLDER), "*.whl") {
+            let place = format!("{}/{}", init::WHEEL_FOLDER, folders::name_of(&wheel));
+            if text.contains(&place) {
+                copy.files
+                    .insert(place, fs::read(&wheel).or_cannot_read(&wheel)?);
+            }
+        }
+        Ok(init::first_requirement(&text).map(String::from))
     }
 
     /// The `submissions` of a handout in `folder`, if that is not the default. The course may read

@@ -1,8 +1,10 @@
 //! Decides which files a folder needs to be a course, and writes those that it lacks.
 
+use std::fs;
 use std::path::Path;
 
 use super::existing_work::count_students_by_task_folder;
+use super::install_source::{InstallSource, WHEEL_FOLDER};
 use super::new_course::plan_new_course;
 use super::options::InitOptions;
 use super::plan::InitPlan;
@@ -14,7 +16,8 @@ use crate::course::definition::Course;
 use crate::course::disk;
 use crate::course::scaffold::{self, ScaffoldedFile};
 use crate::course::settings::SETTINGS_FILE;
-use crate::error::Result;
+use crate::error::{IoContext, Result};
+use crate::machine::folders;
 use crate::spec::Task;
 
 /// What `init` did to a folder.
@@ -42,8 +45,7 @@ pub fn initialize(root: &Path, options: &InitOptions) -> Result<Initialized> {
     };
 
     // The settings come last, so that an `init` that was stopped is finished by the next.
-    let workflows = workflows(options.install_source, plan.is_emulated);
-    let mut files = scaffold::write_missing(root, &workflows)?;
+    let mut files = write_workflows(root, options, plan.is_emulated)?;
     let specs = root.join(&plan.specs);
     files.extend(scaffold::write_staff_files(&specs, &plan.staff_files)?);
     files.extend(scaffold::write_missing(root, &plan.files)?);
@@ -52,6 +54,28 @@ pub fn initialize(root: &Path, options: &InitOptions) -> Result<Initialized> {
         has_tables: plan.has_tables,
         warnings: plan.warnings,
     })
+}
+
+/// Writes the workflows that the course lacks, and any wheel that they install.
+fn write_workflows(
+    root: &Path,
+    options: &InitOptions,
+    is_emulated: bool,
+) -> Result<Vec<ScaffoldedFile>> {
+    let workflows = workflows(&options.requirements(), is_emulated);
+    let is_missing = |workflow: &TextFile| !disk::exists(&root.join(&workflow.name));
+
+    let mut files = Vec::new();
+    if let Some(InstallSource::WheelFile(wheel)) = options.install_source
+        && workflows.iter().any(is_missing)
+    {
+        let bytes = fs::read(wheel).or_cannot_read(wheel)?;
+        let path = root.join(WHEEL_FOLDER).join(folders::name_of(wheel));
+        let is_new = folders::create_new(&path, &bytes)?;
+        files.push(ScaffoldedFile { path, is_new });
+    }
+    files.extend(scaffold::write_missing(root, &workflows)?);
+    Ok(files)
 }
 
 /// Plans the specs of the `wanted` tasks for a course that exists.

@@ -25,6 +25,7 @@ pub const README: &str = "README.md";
 
 const SETTINGS_TEMPLATE: &str = include_str!("../../../glue/course.toml.in");
 const README_TEMPLATE: &str = include_str!("../../../glue/course.md.in");
+const INSTALLING_TEMPLATE: &str = include_str!("../../../glue/installing.md.in");
 
 /// What was found in the folder.
 struct NewCourse {
@@ -46,9 +47,15 @@ struct NewCourse {
     is_emulated: bool,
 }
 
-/// The front page of a course with this `title`, which tells students how to start.
-pub fn readme_text(title: &str, scoring: ScoringScheme) -> String {
+/// The front page of a course with this `title`, which tells students how to start. They can
+/// install the runner by giving pip the `requirement`, if one is known.
+pub fn readme_text(title: &str, scoring: ScoringScheme, requirement: Option<&str>) -> String {
+    let installing = match requirement {
+        Some(requirement) => INSTALLING_TEMPLATE.replace("@REQUIREMENT@", requirement),
+        None => String::new(),
+    };
     README_TEMPLATE
+        .replace("@INSTALLING@", &installing)
         .replace("@SCORING@", scoring.readme_paragraph())
         .replace("@TITLE@", title)
 }
@@ -72,7 +79,9 @@ pub fn plan_new_course(
         plan_spec(&mut plan, specs, task, task_folders, course.scoring);
     }
     if !course.has_readme {
-        let text = readme_text(&course.title, course.scoring);
+        let requirements = options.requirements();
+        let requirement = requirements.first().map(String::as_str);
+        let text = readme_text(&course.title, course.scoring, requirement);
         plan.files.push(TextFile::new(README, text));
     }
     let settings = course.settings_text(wanted);
