@@ -159,6 +159,10 @@ impl<'a> Compiler<'a> {
         flags.push(format!(
             "-Xcompiler={host_flags},-fno-optimize-sibling-calls"
         ));
+        // nvcc's own front ends take no notice of the host compiler's `-fsigned-char`.
+        if cfg!(target_arch = "aarch64") {
+            flags.push("-Xcudafe=--signed_chars".into());
+        }
         flags.extend_from_slice(extra_flags);
         if cuda.runtime == CudaRuntime::Emulator {
             flags.extend(EMULATOR_FLAGS.map(String::from));
