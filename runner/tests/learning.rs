@@ -114,6 +114,9 @@ fn the_instructors_order_comes_before_the_lessons() {
     let course = with_two_tasks();
     course.write("specs/triple.toml", format!("lesson = 1\n{SCALE}"));
     assert_eq!(course.json("list")["tasks"].column("task"), "triple scale");
+    course.set_spec(&format!("folder = '1_scale'\n{SCALE}"));
+    assert_eq!(course.json("list")["tasks"].column("task"), "scale triple");
+    course.set_spec(SCALE);
     course.configure("tasks = ['scale', 'triple']");
     assert_eq!(course.json("list")["tasks"].column("task"), "scale triple");
 }
@@ -207,7 +210,7 @@ fn watching_checks_again_at_each_save() {
         .start();
     let lines = BufReader::new(watching.child().stdout.take().unwrap()).lines();
     let mut verdicts = lines
-        .flatten()
+        .map(Result::unwrap)
         .filter(|line| line.starts_with("scale  work"));
 
     verdicts.next().unwrap().assert_has("TEST FAILED");

@@ -73,12 +73,14 @@ impl Course {
         list
     }
 
-    /// Every task in the order to learn by. That of the specs' `lesson`s yields to the instructor's,
-    /// which is given by `tasks` or by a number in every folder's name.
+    /// Every task in the order to learn by. That of the specs' `lesson`s is used unless it would upset
+    /// the instructor's, which is given by `tasks` or by the numbers in the folders' names.
     pub fn lessons(&self) -> TaskList {
         let mut list = self.task_list();
-        let is_numbered = |task: &Task| folder_number(&task.folder) != u64::MAX;
-        if self.settings.tasks.is_none() && !list.sound.iter().all(is_numbered) {
+        let is_numbered = |task: &&Task| folder_number(&task.folder) != u64::MAX;
+        let numbered = Vec::from_iter(list.sound.iter().filter(is_numbered).map(|it| it.lesson));
+        let agrees = !numbered.contains(&None) && numbered.is_sorted();
+        if self.settings.tasks.is_none() && agrees {
             list.sound
                 .sort_by_key(|task| task.lesson.unwrap_or(u32::MAX));
         }
