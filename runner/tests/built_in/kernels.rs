@@ -122,7 +122,7 @@ fn a_copied_task_has_its_programs_and_its_data() {
     let tasks = &course.json("list")["tasks"];
     assert_eq!(
         tasks.column("task"),
-        "breadth_first_search image_blur scale"
+        "image_blur breadth_first_search scale"
     );
 }
 
