@@ -392,6 +392,11 @@ void on_callback(void*, int domain, uint32_t, const CallbackData* data) {
     if (is_withholding) {
         return after_withheld_launch(call);
     }
+    // A whole program may time its own launches, which a report of each would slow.
+    static const bool wants_only_failures = std::getenv("RUNNER_WATCH_ONLY_FAILURES");
+    if (wants_only_failures && !has_failed(call)) {
+        return;
+    }
     if (!is_worth_reporting(domain, call)) {
         return;
     }

@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::fmt;
+use std::path::{Component, Path, PathBuf};
 
 use addr2line::Context;
 use addr2line::gimli::{self, Dwarf, EndianSlice, NativeEndian, SectionId};
@@ -32,8 +33,16 @@ impl Place {
         if line == 0 || file.starts_with("runner_") || file.starts_with("../") {
             return None;
         }
-        let file = file.to_owned();
-        Some(Self { file, line })
+        Some(Self::new(file, line))
+    }
+
+    /// A line of the file that a compiler reached by `path`, which may be such as `a/../b.h`.
+    pub fn new(path: &str, line: u32) -> Self {
+        let file = match normalise(Path::new(path)) {
+            Some(plain) => plain.display().to_string(),
+            None => path.to_owned(),
+        };
+        Self { file, line }
     }
 
     /// The innermost line of a stack trace that is in the submission's own files.
@@ -65,6 +74,24 @@ impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}:{}", self.file, self.line)
     }
+}
+
+/// `path` without `.` and `..`, unless it leaves the folder that it is relative to.
+pub fn normalise(path: &Path) -> Option<PathBuf> {
+    let mut normalised = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::Normal(name) => normalised.push(name),
+            Component::CurDir => {}
+            Component::ParentDir => {
+                if !normalised.pop() {
+                    return None;
+                }
+            }
+            Component::RootDir | Component::Prefix(_) => return None,
+        }
+    }
+    Some(normalised)
 }
 
 /// A frame of a stack trace, in any file. An inlined call has a frame of its own.

@@ -76,7 +76,7 @@ size_t& stored_limit(cudaLimit limit) {
     EACH(MaxRegistersPerMultiprocessor, regsPerMultiprocessor, kRunnerRegistersPerSm)         \
     EACH(TotalConstantMemory, totalConstMem, 65536)                                           \
     EACH(L2CacheSize, l2CacheSize, card.l2_bytes)                                             \
-    EACH(MaxPersistingL2CacheSize, persistingL2CacheMaxSize, 0)                               \
+    EACH(MaxPersistingL2CacheSize, persistingL2CacheMaxSize, card.l2_bytes / 4 * 3)           \
     EACH(GlobalMemoryBusWidth, memoryBusWidth, 5120)                                          \
     EACH(MaxPitch, memPitch, INT32_MAX)                                                       \
     EACH(TextureAlignment, textureAlignment, 512)                                             \

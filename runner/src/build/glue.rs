@@ -11,6 +11,7 @@ const CALLER_SOURCE: &str = include_str!("../../glue/call.cpp");
 const ENTRY_TEMPLATE: &str = include_str!("../../glue/entry.h");
 const INSTANCES_SOURCE: &str = include_str!("../../glue/instances.h");
 const HEADER_TEMPLATE: &str = include_str!("../../glue/header.h");
+const PROGRAM_SOURCE: &str = include_str!("../../glue/program.cpp");
 const MAIN_HEADER_SOURCE: &str = include_str!("../../glue/main.h");
 
 /// The glue's header that describes the entry point.
@@ -66,13 +67,21 @@ pub fn function_header(entry: &EntryPoint) -> Option<TextFile> {
 
 /// The code through which a worker calls the entry point, in the submission's own language.
 pub fn caller(entry: &EntryPoint) -> TranslationUnit {
-    with_glue_headers(entry, entry.language, CALLER_SOURCE.into())
+    caller_in(entry, entry.language)
 }
 
 /// The same code as plain C++, which nvcc compiles in a third of the time. It lacks the kernel that
 /// warms the GPU up before a call is timed there.
 pub fn host_caller(entry: &EntryPoint) -> TranslationUnit {
-    with_glue_headers(entry, Language::Cpp, CALLER_SOURCE.into())
+    caller_in(entry, Language::Cpp)
+}
+
+fn caller_in(entry: &EntryPoint, language: Language) -> TranslationUnit {
+    if entry.is_program() {
+        let name = format!("runner_program.{}", language.extension());
+        return TranslationUnit::alone(&name, PROGRAM_SOURCE);
+    }
+    with_glue_headers(entry, language, CALLER_SOURCE.into())
 }
 
 /// What is compiled in place of `source`, where that defines the entry point as a template. A

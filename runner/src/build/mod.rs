@@ -36,7 +36,7 @@ pub use diagnosis::warnings::{CompilerWarning, WarningKind};
 pub use editor::clangd_files;
 pub use python::{Interpreter, PythonSettings, Script, ScriptLog};
 pub use sources::text::decode_utf16;
-pub use sources::{Origin, Requirements, Sources, included_files};
+pub use sources::{Origin, ProgramFiles, ProgramRequest, Requirements, Sources, included_files};
 pub use staff::{BuiltProgram, ProgramBuild};
 pub use text_file::TextFile;
 pub use toolchain::Toolchain;

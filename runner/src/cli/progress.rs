@@ -32,14 +32,20 @@ pub struct Progress {
 impl Progress {
     /// A display that shows nothing until the first event.
     pub fn new() -> Self {
-        let bars = MultiProgress::new();
-        // The log's lines would tear a bar that redraws itself.
-        if tracing::enabled!(Level::DEBUG) {
-            bars.set_draw_target(ProgressDrawTarget::hidden());
-        }
+        let bars = all_bars();
         Self {
             bar: bars.add(ProgressBar::no_length().with_style(style("{wide_msg}"))),
             bars,
+            download: Mutex::default(),
+            printed_lines: Mutex::default(),
+        }
+    }
+
+    /// A display whose only bar is that of a download, for a terminal that a program will write to.
+    pub fn without_bar() -> Self {
+        Self {
+            bars: all_bars(),
+            bar: ProgressBar::hidden(),
             download: Mutex::default(),
             printed_lines: Mutex::default(),
         }
@@ -169,6 +175,15 @@ impl Progress {
             self.bars.suspend(|| output::print_to_stderr(&escaped));
         }
     }
+}
+
+fn all_bars() -> MultiProgress {
+    let bars = MultiProgress::new();
+    // The log's lines would tear a bar that redraws itself.
+    if tracing::enabled!(Level::DEBUG) {
+        bars.set_draw_target(ProgressDrawTarget::hidden());
+    }
+    bars
 }
 
 fn style(template: &str) -> ProgressStyle {

@@ -4,7 +4,9 @@ use std::collections::HashMap;
 
 use super::children::ChildQueue;
 use super::memory::{Allocations, OriginId, Origins, UNKNOWN};
-use super::notice::{BlockCoverage, LocatedFault, Notice, STEPS_BETWEEN_HEARTBEATS};
+use super::notice::{
+    BlockCoverage, LaunchProgress, LocatedFault, Notice, STEPS_BETWEEN_HEARTBEATS,
+};
 use super::races::{AccessHistory, Streams, Timestamp, Viewpoint, Work};
 use super::reporter::{NoticeListener, Reporter, Topic};
 use super::settings::EmulatorSettings;
@@ -30,6 +32,13 @@ const SAMPLE_DIVISOR: u64 = 16;
 /// The addresses of blocks that do not run may take this many times the budget. Such a step checks
 /// nothing, and runs on any core.
 const ADDRESS_STEPS_PER_STEP: u64 = 8;
+
+/// In a whole program, work that would start after this timestamp starts a new history.
+const LAST_START_OF_WORK: Timestamp = 1 << 29;
+
+/// A launch that passes this timestamp forgets its accesses so far. The history then holds 32
+/// million events, in 400 MB.
+const LAST_TIMESTAMP: Timestamp = 1 << 30;
 
 /// The emulated GPU.
 pub struct EmulatedDevice {
@@ -66,6 +75,14 @@ pub struct EmulatedDevice {
     /// The number of launches and copies that the host has made in the current call.
     pub work_count: u64,
     latest_work: HostTrace,
+    /// The number of grids that have started, in all calls.
+    pub launch_count: u64,
+    /// The launch that now runs.
+    pub progress: Option<LaunchProgress>,
+    /// What `changes` was at a whole program's last heartbeat.
+    changes_at_heartbeat: Option<u64>,
+    /// What it was at the heartbeat before that.
+    earlier_changes: Option<u64>,
 }
 
 impl EmulatedDevice {
@@ -99,6 +116,10 @@ impl EmulatedDevice {
             races: HashMap::new(),
             work_count: 0,
             latest_work: HostTrace::default(),
+            launch_count: 0,
+            progress: None,
+            changes_at_heartbeat: None,
+            earlier_changes: None,
         }
     }
 
@@ -112,10 +133,7 @@ impl EmulatedDevice {
         self.coverage = BlockCoverage::default();
         self.address_steps_left = ADDRESS_STEPS_PER_STEP * self.settings.card.steps;
 
-        self.wait_for_all();
-        // Timestamps start again, which keeps them within 32 bits.
-        self.memory.forget_accesses();
-        self.history = AccessHistory::default();
+        self.restart_history();
 
         self.traffic = Traffic::default();
         self.reporter.begin_call();
@@ -126,11 +144,42 @@ impl EmulatedDevice {
         self.last_step = self.steps + self.settings.card.steps;
     }
 
+    /// Has timestamps start again, which keeps them within 32 bits. All work counts as over.
+    fn restart_history(&mut self) {
+        self.wait_for_all();
+        self.print_awaited_output();
+        self.memory.forget_accesses();
+        self.history = AccessHistory::default();
+    }
+
+    /// Whether the running blocks must pause, so that the history can be emptied. The budget of a
+    /// call ends it before its timestamps run out.
+    pub fn is_history_full(&self) -> bool {
+        self.settings.is_whole_program && self.history.now() > LAST_TIMESTAMP
+    }
+
+    /// Whether a whole program has changed no memory for two heartbeats, and so may be stuck.
+    pub fn is_stalled(&self) -> bool {
+        self.earlier_changes == Some(self.changes)
+    }
+
+    fn send_heartbeat(&mut self) {
+        self.next_heartbeat = self.steps + STEPS_BETWEEN_HEARTBEATS;
+        if !self.settings.is_whole_program {
+            return self.reporter.send(Notice::Busy);
+        }
+
+        self.earlier_changes = self.changes_at_heartbeat.replace(self.changes);
+        self.reporter.send(match &self.progress {
+            Some(progress) => Notice::Progress(progress.clone()),
+            None => Notice::Busy,
+        });
+    }
+
     /// Whether the call is within its budget. It also sends a heartbeat when one is due.
     pub fn has_steps_left(&mut self) -> bool {
         if self.steps > self.next_heartbeat {
-            self.reporter.send(Notice::Busy);
-            self.next_heartbeat = self.steps + STEPS_BETWEEN_HEARTBEATS;
+            self.send_heartbeat();
         }
         let last_step = self.last_step.min(self.last_step_of_launch);
         self.next_budget_check = last_step.min(self.next_heartbeat);
@@ -197,6 +246,10 @@ impl EmulatedDevice {
             STEPS_PER_WORK
         });
 
+        if self.settings.is_whole_program && self.history.now() > LAST_START_OF_WORK {
+            self.restart_history();
+        }
+
         let started = self.history.start_work();
         let work = Work {
             started,
@@ -223,6 +276,24 @@ impl EmulatedDevice {
             let fault = self.origins.blame_result(origin);
             self.reporter.send(Notice::Escaped(fault));
         }
+    }
+
+    /// Tells that a whole program shows a value of this origin. A submission has its answer judged.
+    pub fn report_shown_value(&mut self, origin: OriginId) {
+        if self.settings.is_whole_program && self.reporter.is_new(Topic::ShownValue(origin)) {
+            let fault = self.origins.blame_result(origin);
+            self.reporter.send(Notice::Shown(fault));
+        }
+    }
+
+    /// Prints the text of the launches that the host has waited for.
+    pub fn print_awaited_output(&mut self) {
+        self.reporter.kernel_output.print_all_but(|launch| {
+            let pending = self
+                .streams
+                .pending_work_at(launch.started, Viewpoint::Host);
+            pending.is_some()
+        });
     }
 
     /// Stands for work that a sample leaves out, and that could write anywhere.

@@ -16,6 +16,7 @@ mod execute;
 mod fatbin;
 mod generators;
 mod geometry;
+mod kernel_output;
 mod lanes;
 mod launch_limits;
 mod memory;
@@ -37,8 +38,12 @@ pub use geometry::LaunchShape;
 pub use launch_limits::{KernelAttributes, launch_refusal};
 pub use memory::{UNINITIALISED_MARKER, UnknownMarker};
 pub use notice::{
-    BlockCoverage, CallSummary, FeaturesUsed, LocatedFault, Notice, STEPS_BETWEEN_HEARTBEATS,
+    BlockCoverage, CallSummary, FeaturesUsed, LaunchProgress, LocatedFault, Notice,
+    STEPS_BETWEEN_HEARTBEATS,
 };
-pub use runtime::{ArenaArray, EmulatedArena, begin_call, finish_call, reserve_arena, start};
+pub use runtime::{
+    ArenaArray, EmulatedArena, begin_call, finish_call, finish_program, reserve_arena, start,
+};
 pub use settings::{EmulatorSettings, Leniency, Withheld};
 pub use symbols::source_name;
+pub use trace::remember_library;

@@ -23,6 +23,8 @@ pub enum Notice {
     OverBudget(Option<LocatedFault>),
     /// A heartbeat: the time so far went on emulating, so it is not the submission's.
     Busy,
+    /// How far a whole program has come. It takes the place of the heartbeat during a launch.
+    Progress(LaunchProgress),
     /// The host has been handed a result that a sample did not compute.
     Misled,
     /// The program made a mistake that does not fail it.
@@ -42,6 +44,9 @@ pub enum Notice {
     },
     /// Uninitialised or raced bytes reached the host, where they became the uninitialised marker.
     Escaped(LocatedFault),
+    /// A whole program is about to show an uninitialised or raced value: a kernel prints it, or the
+    /// host copies back nothing else.
+    Shown(LocatedFault),
     /// A call of CUDA or of a library returned an error.
     Failed(FailedCall),
     /// The call returned.
@@ -61,6 +66,16 @@ impl LocatedFault {
     pub fn into_finding(self) -> Finding {
         Finding::of(self.fault).at(self.place)
     }
+}
+
+/// The launch that a whole program is in.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
+pub struct LaunchProgress {
+    /// Which of the program's launches it is, counted from 1.
+    pub number: u64,
+    pub kernel: String,
+    pub blocks: u64,
+    pub ended_blocks: u64,
 }
 
 /// What the emulator counted in a call that returned.

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
 
+use super::kernel_output::KernelOutput;
 use super::memory::OriginId;
 use super::notice::{LocatedFault, Notice};
 use super::sites::SiteId;
@@ -32,6 +33,7 @@ pub enum Topic<'a> {
         kernel_handle: u64,
     },
     UninitialisedResult(OriginId),
+    ShownValue(OriginId),
     UnwrittenResult(&'a HostTrace),
     Race([SiteId; 2]),
     Doubt(SiteId),
@@ -56,6 +58,8 @@ pub struct Reporter {
     topics: HashSet<u64>,
     is_misled: bool,
     is_strict: bool,
+    /// What a whole program's kernels have printed. It comes out before a fatal notice too.
+    pub kernel_output: KernelOutput,
 }
 
 impl Reporter {
@@ -67,6 +71,7 @@ impl Reporter {
             hasher: RandomState::new(),
             topics: HashSet::new(),
             is_misled: false,
+            kernel_output: KernelOutput::default(),
         }
     }
 
@@ -113,6 +118,7 @@ impl Reporter {
 
     /// Sends a last notice, and ends the process.
     pub fn exit_with(&self, notice: Notice) -> ! {
+        self.kernel_output.print_before_exit();
         self.send(notice);
         // SAFETY: a null stream stands for all of them. `_exit` runs none of the submission's
         // destructors, which could call the emulator again.

@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::memory::UnknownMarker;
 use crate::card::Card;
 
+/// More steps than any run lives to take. Small multiples of it still fit in 64 bits.
+const ENDLESS_BUDGET: u64 = 1 << 56;
+
 /// How the runner wants a submission emulated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub struct EmulatorSettings {
@@ -28,6 +31,8 @@ pub struct EmulatorSettings {
     pub most_cores: usize,
     /// What seems to work, and does nothing.
     pub withheld: Option<Withheld>,
+    /// A whole program runs once, for its own output. Nothing judges an answer afterwards.
+    pub is_whole_program: bool,
 }
 
 /// What the emulator can withhold from a submission.
@@ -71,6 +76,18 @@ impl EmulatorSettings {
             leniency: Leniency::Strict,
             most_cores: usize::MAX,
             withheld: None,
+            is_whole_program: false,
+        }
+    }
+
+    /// The settings for a whole program on `card`. It gets the values that a GPU would give it,
+    /// however long that takes.
+    pub fn for_whole_program(card: Card) -> Self {
+        let steps = ENDLESS_BUDGET;
+        Self {
+            unknown_marker: UnknownMarker::Absent,
+            is_whole_program: true,
+            ..Self::new(Card { steps, ..card })
         }
     }
 

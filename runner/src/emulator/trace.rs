@@ -16,14 +16,14 @@ struct LoadedImage {
 static SUBMISSION: OnceLock<LoadedImage> = OnceLock::new();
 
 /// Notes which library is the submission's, from any address inside it. The first call counts.
-pub fn remember_library(inside: *const c_void) {
+pub fn remember_library(inside: usize) {
     if SUBMISSION.get().is_some() {
         return;
     }
     // SAFETY: the struct holds only pointers, which may be null.
     let mut library: libc::Dl_info = unsafe { std::mem::zeroed() };
     // SAFETY: `dladdr` does not follow `inside`, and writes only `library`.
-    if unsafe { libc::dladdr(inside, &raw mut library) } == 0 {
+    if unsafe { libc::dladdr(inside as *const c_void, &raw mut library) } == 0 {
         return;
     }
     // SAFETY: `dladdr` gave a C string that lives as long as the library.

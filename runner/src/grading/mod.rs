@@ -11,6 +11,7 @@
 //! | `doctor` | [`diagnose`] |
 //!
 //! All of them send submissions down the same `pipeline`, from their sources to their outcomes.
+//! `run` has no task, and starts at [`run_program`].
 
 mod bench;
 mod check;
@@ -22,6 +23,7 @@ mod grade;
 mod inventory;
 mod lint;
 mod pipeline;
+mod run;
 
 pub use bench::{BenchOptions, Contender, bench};
 pub use check::{Checked, NamedOrigin, check, check_all};
@@ -32,3 +34,4 @@ pub use example::example;
 pub use grade::{GradeOptions, GradedSubmission, Grader, Provisional, TaskResults};
 pub use lint::{LintResult, LintRun, LintStatus, lint};
 pub use pipeline::{Audience, Scope};
+pub use run::{ProgramOutcome, RunRequest, run_program};

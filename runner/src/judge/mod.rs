@@ -42,6 +42,7 @@ mod test_data;
 mod testing;
 mod watched_run;
 mod watcher;
+mod whole_program;
 mod withheld_run;
 
 pub use arguments::call_bytes;
@@ -61,4 +62,5 @@ pub use sanitizers::{
 pub use test_data::{
     CALLS_IN_A_CASE, TestData, TestDataCache, is_easily_held, memory_for, require_memory,
 };
+pub use whole_program::{ProgramJudgement, judge_program};
 pub use withheld_run::WithheldRuns;

@@ -34,6 +34,7 @@ pub mod printed;
 pub mod readme;
 pub mod review;
 mod rubric;
+pub mod run;
 pub mod scorecard;
 pub mod similar;
 pub mod small_case;

@@ -2,6 +2,7 @@
 
 use std::env;
 use std::ffi::OsString;
+use std::os::fd::RawFd;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -25,6 +26,7 @@ pub struct Sandbox {
     has_local_sockets: bool,
     readable: Vec<PathBuf>,
     writable: Vec<PathBuf>,
+    inherited_files: Vec<RawFd>,
     /// These are left out of any readable folder that holds them.
     hidden: Vec<PathBuf>,
     /// The names of the environment variables that are passed on, beside the usual ones.
@@ -45,6 +47,7 @@ impl Sandbox {
             has_local_sockets: false,
             readable,
             writable: Vec::new(),
+            inherited_files: Vec::new(),
             hidden,
             variables: Vec::new(),
             quota,
@@ -65,6 +68,18 @@ impl Sandbox {
     /// The same sandbox, which can also read and write this folder.
     pub fn writing(mut self, folder: PathBuf) -> Self {
         self.writable.push(folder);
+        self
+    }
+
+    /// The same sandbox, whose program gets these open files. They must outlast an `exec`.
+    pub fn inheriting(mut self, files: impl IntoIterator<Item = RawFd>) -> Self {
+        self.inherited_files.extend(files);
+        self
+    }
+
+    /// The same sandbox, which passes on every variable whose name does not look like a secret's.
+    pub fn with_users_variables(mut self) -> Self {
+        self.variables.extend(environment::names_of_no_secrets());
         self
     }
 
@@ -140,6 +155,7 @@ impl Sandbox {
             cover: readable::to_cover(&self.hidden, &needed),
             read,
             write: writable_folders.clone(),
+            inherit: self.inherited_files.clone(),
             processes: self.quota.processes,
             file_bytes: self.quota.file_bytes,
             command: program_and_arguments,

@@ -2,6 +2,7 @@
 
 use std::error::Error;
 use std::ffi::OsString;
+use std::os::fd::RawFd;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{self, Command};
@@ -69,6 +70,9 @@ pub struct Policy {
     /// The folders that the program may write. The first is its scratch folder.
     #[arg(long, required = true)]
     pub(super) write: Vec<PathBuf>,
+    /// The open files that the program gets, beside the standard three.
+    #[arg(long)]
+    pub(super) inherit: Vec<RawFd>,
     /// The program's quota of processes and threads.
     #[arg(long)]
     pub(super) processes: u64,
@@ -98,6 +102,9 @@ impl Policy {
         }
         if self.local_sockets {
             arguments.push("--local-sockets".into());
+        }
+        for descriptor in self.inherit {
+            arguments.push(format!("--inherit={descriptor}").into());
         }
         for path in self.cover {
             arguments.extend(["--cover".into(), path.into()]);
@@ -131,7 +138,7 @@ impl Policy {
         // This only spares other processes, so a kernel that refuses it must not stop the program.
         // Nor may that be printed, since this process's output is the program's.
         let _ = fs::write("/proc/self/oom_score_adj", FIRST_TO_BE_KILLED);
-        close_inherited_files_on_exec()?;
+        close_inherited_files_on_exec(&self.inherit)?;
         if self.namespaces {
             let scratch = &self.write[0];
             namespaces::enter(scratch, &self.cover).map_err(|error| {
@@ -212,11 +219,12 @@ fn drop_privileges() -> rustix::io::Result<()> {
 }
 
 /// Whatever started the runner may have left a file or a socket open.
-fn close_inherited_files_on_exec() -> Result<(), String> {
+fn close_inherited_files_on_exec(kept: &[RawFd]) -> Result<(), String> {
     let open_files = folders::entries(Path::new("/proc/self/fd")).map_err(|error| error.message)?;
     for path in open_files {
         if let Ok(descriptor) = folders::name_of(&path).parse()
             && descriptor > libc::STDERR_FILENO
+            && !kept.contains(&descriptor)
         {
             // SAFETY: this only sets a flag, so the file stays open until the program is replaced.
             unsafe { libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
@@ -234,6 +242,7 @@ mod tests {
     #[test]
     fn a_policy_is_read_back_from_its_arguments() {
         let policy = || Policy {
+            inherit: vec![7],
             strictness: Strictness::SeparateUsers,
             user: Some(20_000),
             namespaces: true,

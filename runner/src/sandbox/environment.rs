@@ -91,6 +91,16 @@ pub(super) fn set_on(command: &Command) -> Variables {
         .collect()
 }
 
+/// The names of the runner's variables, but for those that look like a secret's.
+pub(super) fn names_of_no_secrets() -> impl Iterator<Item = String> {
+    let names = env::vars_os().flat_map(|(name, _)| name.into_string());
+    names.filter(|name| !may_be_secret(name))
+}
+
+fn may_be_secret(name: &str) -> bool {
+    SECRET_WORDS.iter().any(|word| name.contains(word))
+}
+
 fn is_passed(name: &str, also_passed: &[String]) -> bool {
     if PASSED_NAMES.contains(&name) || also_passed.iter().any(|passed| passed == name) {
         return true;
@@ -98,8 +108,7 @@ fn is_passed(name: &str, also_passed: &[String]) -> bool {
     let is_setting = PASSED_PREFIXES
         .iter()
         .any(|prefix| name.starts_with(prefix));
-    let may_be_secret = SECRET_WORDS.iter().any(|word| name.contains(word));
-    is_setting && !may_be_secret
+    is_setting && !may_be_secret(name)
 }
 
 #[cfg(test)]

@@ -194,6 +194,27 @@ impl Connection {
         }
     }
 
+    /// Waits, however long it takes, for the next thing that a whole program's worker sends.
+    /// Returns `None` once the worker has ended.
+    pub fn next_report(&mut self) -> Option<Reply> {
+        let mut deadline = Deadline::after(Duration::MAX);
+        loop {
+            match reply_line::read(&mut self.socket, &mut deadline, || self.process.has_ended()) {
+                ReplyLine::Whole(line) => {
+                    if let Ok(reply) = parse_reply(&line) {
+                        return Some(reply);
+                    }
+                }
+                ReplyLine::TooLong | ReplyLine::Late => {}
+                // The program may have closed the socket, and go on.
+                ReplyLine::Unfinished => {
+                    self.process.ends_within(Duration::MAX);
+                    return None;
+                }
+            }
+        }
+    }
+
     /// Stops the worker, and returns the moment by which all its threads and processes had stopped.
     pub fn stop(&mut self, call_limit: Duration) -> Result<Instant, ProcessFault> {
         match self.process.stop(call_limit) {

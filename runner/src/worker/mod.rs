@@ -36,6 +36,7 @@ mod setup;
 mod spot_check;
 mod startup;
 mod time_limits;
+mod whole_program;
 mod withholding;
 
 pub use call::{Call, Content, FinishedCall, Slot, TimedCall};
@@ -54,4 +55,5 @@ pub use pool::WorkerPool;
 pub use prespawned::PrespawnedWorker;
 pub use programs::{HostPool, PROGRAM_HOST_COMMAND};
 pub use protocol::{ApiCall, ArrayLocation, CallParameter, ObservedLaunch, WORKER_COMMAND};
+pub use whole_program::{Ending, HeartbeatListener, ProgramRecord, WholeProgram};
 pub use withholding::{WithheldLaunches, Withholding};

@@ -2,6 +2,7 @@
 
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
+use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
@@ -11,7 +12,7 @@ use super::deadline::Deadline;
 use super::failure;
 use super::memory::WorkerMemory;
 use super::protocol::CrashReport;
-use crate::machine::process::{Job, NewOutput, ProcessGroup};
+use crate::machine::process::{Job, NewOutput, ProcessGroup, SignalForwarding};
 use crate::machine::usage::{LiveProcess, Meter};
 use crate::machine::{capacity, cgroup};
 use crate::outcome::faults::process::{FatalSignal, ProcessFault, WorkerPhase};
@@ -199,6 +200,16 @@ impl WorkerProcess {
     /// What the processes have printed since this was last asked.
     pub fn take_new_output(&self) -> io::Result<NewOutput> {
         self.group.take_new_output()
+    }
+
+    /// Has the signals from the user's terminal reach the group, while the result is kept.
+    pub fn forward_signals(&self) -> SignalForwarding {
+        SignalForwarding::to(self.group.pid())
+    }
+
+    /// Kills whatever still runs, and returns how the group's leader ended.
+    pub fn exit_status(&mut self) -> io::Result<ExitStatus> {
+        self.group.finish()
     }
 
     /// Reaps a worker that has ended when it should have answered, and says why it ended.

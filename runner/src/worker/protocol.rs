@@ -8,8 +8,10 @@
 //! `glue/python/runner_worker.py` speaks this protocol too, and `glue/watcher.cpp` and
 //! `glue/tracer.cpp` write one reply each. The tests in `conformance` hold them to these types.
 
+use std::ffi::OsString;
 use std::io;
 use std::ops::Range;
+use std::os::fd::RawFd;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -84,6 +86,16 @@ pub enum Request {
         /// How many arguments Python's function must accept.
         parameters: usize,
     },
+    /// Load a whole program and call its `main`. There is no answer, unless it cannot be loaded.
+    /// Only the runner's own worker can.
+    RunMain {
+        path: PathBuf,
+        /// The program's name, and then its arguments.
+        arguments: Vec<OsString>,
+        /// The open files that become its standard input, output and error.
+        streams: [RawFd; 3],
+        is_on_gpu: bool,
+    },
     /// Make room for a call's arguments. The answer is [`Reply::Prepared`].
     Prepare {
         /// The index of a template's type.
@@ -157,6 +169,8 @@ pub enum Reply {
     /// A report of where the submission was when it crashed, threw or exited.
     CrashReport(CrashReport),
 
+    /// A report that a whole program is exiting, and has left a CUDA error unread.
+    LeftErrorUnread,
     /// The request was carried out.
     Done,
     /// The worker or the keeper has allocated the arena.

@@ -13,10 +13,10 @@ use std::{fs, io};
 use super::directory::BuildDirectory;
 use super::shim;
 use crate::build::glue;
-use crate::build::sources::includes::normalise;
 use crate::build::sources::{Sources, included_files, text};
 use crate::build::text_file::write_file;
 use crate::error::Result;
+use crate::lines::normalise;
 use crate::spec::{CppCode, StaffFile, file_name};
 
 /// Where the staff's files lie, from the source folder.
@@ -46,8 +46,7 @@ pub fn write(sources: &Sources, directory: &BuildDirectory) -> Result<Vec<String
     let folder = directory.source_folder();
     let mut host_flags = Vec::new();
     let mut flags = Vec::new();
-
-    if entry.files.adapter.is_none() {
+    if entry.files.adapter.is_none() && !entry.is_program() {
         // The generated header comes first, so that the student's own replaces it.
         let header = glue::task_header(entry);
         if entry
@@ -89,6 +88,7 @@ pub fn write(sources: &Sources, directory: &BuildDirectory) -> Result<Vec<String
             .iter()
             .map(|flag| compiler.for_host_compiler(flag)),
     );
+    flags.extend_from_slice(&sources.preprocessor_flags);
     Ok(flags)
 }
 

@@ -76,8 +76,8 @@ pub(super) struct GlueObjects {
 
 impl<'a> LibraryBuild<'a> {
     pub fn new(sources: &'a Sources<'a>, compiler: &'a Compiler<'a>) -> Result<Self> {
-        // The emulator times nothing, so it needs no warm-up.
-        let caller = if compiler.links_shim() {
+        // Neither the emulator nor a program is timed, so they need no warm-up.
+        let caller = if compiler.links_shim() || sources.entry.is_program() {
             glue::host_caller(sources.entry)
         } else {
             glue::caller(sources.entry)
@@ -115,6 +115,13 @@ impl<'a> LibraryBuild<'a> {
 
         let mut parts = vec![shared_key.as_bytes(), source_hash.as_bytes()];
         parts.extend(shim_files.iter().map(|file| file.text.as_bytes()));
+        // A program's files do not say which of them are compiled, or how.
+        if self.sources.entry.is_program() {
+            let further = self.sources.further.iter();
+            parts.push(self.sources.entry.file.as_bytes());
+            parts.extend(further.map(|path| path.as_os_str().as_encoded_bytes()));
+            parts.extend(self.sources.preprocessor_flags.iter().map(String::as_bytes));
+        }
         hash::of(&parts)
     }
 
@@ -246,6 +253,10 @@ impl<'a> LibraryBuild<'a> {
     /// Links the `objects`. Returns those that the link took from outside their directory.
     fn link(&self, objects: &Objects, glue: GlueObjects) -> Result<Vec<CachedFile>, Halt> {
         let symbols = objects.symbols(|_| true);
+        if self.sources.entry.is_program() && !symbols.defines("main") {
+            return Err(Finding::of(BuildFault::NoMain).into());
+        }
+
         let caller_path = glue.caller.path.clone();
         let mut others = objects.others.clone();
         if let Some(runtime) = glue.shim_runtime {

@@ -33,6 +33,10 @@ impl<'a> Unit<'a> {
     /// is the order in which their errors count.
     pub fn all_of(sources: &Sources<'a>) -> Vec<Self> {
         let entry = sources.entry;
+        if entry.is_program() {
+            return Self::of_program(sources);
+        }
+
         let source = sources.files.get(Path::new(&entry.file));
         let has_main = source.is_some_and(|saved| further::is_program(saved));
 
@@ -68,6 +72,24 @@ impl<'a> Unit<'a> {
         units
     }
 
+    /// The user has named each of a program's sources, so a second `main` is for the linker to refuse.
+    fn of_program(sources: &Sources) -> Vec<Self> {
+        let mut paths = vec![sources.entry.file.clone()];
+        paths.extend(
+            sources
+                .further
+                .iter()
+                .map(|path| path.display().to_string()),
+        );
+
+        let included = included_names(sources);
+        let unit_at = |path: String| Self {
+            may_be_included: included.contains(file_name(&path)),
+            ..Self::at(path)
+        };
+        paths.into_iter().map(unit_at).collect()
+    }
+
     /// A plain unit of the student's.
     pub fn at(path: String) -> Self {
         Self {
@@ -98,7 +120,8 @@ impl<'a> Unit<'a> {
         // nvcc hands names to a shell, and any compiler would take one with a `-` for an option.
         let is_plain = |each: char| each.is_ascii_alphanumeric() || "_./-".contains(each);
         let has_plain_name = self.path.chars().all(is_plain) && !self.path.starts_with('-');
-        if !self.hides_main && (has_plain_name || self.path == entry.file) {
+        let is_named_by_spec = self.path == entry.file && !entry.is_program();
+        if !self.hides_main && (has_plain_name || is_named_by_spec) {
             return None;
         }
         let name = format!("runner_unit.{}", self.extension());

@@ -114,6 +114,9 @@ fn usual_cause(
         return Some(why_unreadable(name, sources));
     }
     if message.starts_with("undefined reference") {
+        if sources.entry.is_program() {
+            return Some(CompileErrorCause::SourceNotNamed);
+        }
         let also = sources
             .entry
             .files
@@ -140,6 +143,9 @@ fn unreadable_include(message: &str) -> Option<&str> {
 }
 
 fn why_unreadable(name: &str, sources: &Sources) -> CompileErrorCause {
+    if sources.entry.is_program() {
+        return CompileErrorCause::HeaderFolderNotNamed;
+    }
     if sources.is_unusable_link(name) {
         return CompileErrorCause::LinkLeavesFolder { link: name.into() };
     }

@@ -105,10 +105,10 @@ pub fn place_in(line: &str) -> Option<Place> {
         .trim_start_matches("from ");
     let (file, rest) = line.split_once([':', '('])?;
     let digits = rest.split([':', ')', ',']).next()?;
-    Some(Place {
-        line: digits.parse().ok()?,
-        file: file.trim_start_matches("./").into(),
-    })
+    Some(Place::new(
+        file.trim_start_matches("./"),
+        digits.parse().ok()?,
+    ))
 }
 
 /// Cuts g++'s `inlined from 'f()' at file:3:7` down to its place. Other lines stay as they are.

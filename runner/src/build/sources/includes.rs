@@ -1,9 +1,10 @@
 //! Finds the files that a C++ or CUDA source may include, without running a preprocessor.
 
 use std::collections::BTreeSet;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use super::text;
+use crate::lines::normalise;
 
 /// How a `#define` ends if its value is the name of a header.
 const QUOTED_HEADER_ENDINGS: [&str; 3] = [".h\"", ".hpp\"", ".cuh\""];
@@ -69,24 +70,6 @@ fn names_a_header(line: &str) -> bool {
         .iter()
         .any(|ending| directive.ends_with(ending));
     directive.starts_with("include") || (directive.starts_with("define") && ends_in_header)
-}
-
-/// `path` without `.` and `..`, unless it leaves the folder that it is relative to.
-pub fn normalise(path: &Path) -> Option<PathBuf> {
-    let mut normalised = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::Normal(name) => normalised.push(name),
-            Component::CurDir => {}
-            Component::ParentDir => {
-                if !normalised.pop() {
-                    return None;
-                }
-            }
-            Component::RootDir | Component::Prefix(_) => return None,
-        }
-    }
-    Some(normalised)
 }
 
 #[cfg(test)]

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::includes::normalise;
 use super::origin::Origin;
 use super::text;
 use crate::error::Result;
+use crate::lines::normalise;
 
 const EXTENSION: &str = "cl";
 

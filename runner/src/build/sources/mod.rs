@@ -8,6 +8,7 @@ pub(super) mod includes;
 mod kernel_files;
 mod missing;
 mod origin;
+mod program;
 mod python_files;
 mod snapshot;
 pub(super) mod text;
@@ -18,4 +19,5 @@ mod tests;
 
 pub use includes::included_files;
 pub use origin::Origin;
+pub use program::{ProgramFiles, ProgramRequest};
 pub use snapshot::{Requirements, Sources};

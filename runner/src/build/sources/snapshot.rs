@@ -43,6 +43,8 @@ pub struct Sources<'t> {
     pub name_on_disk: String,
     /// The compiler flags of an instructor's implementation. A student's submission has none.
     pub flags: Vec<String>,
+    /// The `-I` and `-D` of a program. The runner's own code is compiled without them.
+    pub(in crate::build) preprocessor_flags: Vec<String>,
     /// What an instructor's implementation needs of the machine.
     pub needs: Requirements,
     /// The source for another of the task's entries, which the folder holds too.
@@ -112,7 +114,7 @@ impl<'t> Sources<'t> {
         Err(Finding::of(missing::explain(origin, task)).into())
     }
 
-    fn empty(entry: &'t EntryPoint) -> Self {
+    pub(super) fn empty(entry: &'t EntryPoint) -> Self {
         Self {
             entry,
             files: BTreeMap::new(),
@@ -121,6 +123,7 @@ impl<'t> Sources<'t> {
             edited_copies: BTreeSet::new(),
             name_on_disk: entry.file.clone(),
             flags: Vec::new(),
+            preprocessor_flags: Vec::new(),
             needs: Requirements::default(),
             ignored_source: None,
             unusable_links: Vec::new(),

@@ -87,6 +87,15 @@ impl BlockState {
         }
     }
 
+    /// Forgets the accesses to its shared memory, as if it had started at the time `now`.
+    pub fn forget_accesses(&mut self, now: Timestamp) {
+        self.started = now;
+        self.last_barrier = now;
+        for shadow in self.shared.iter_mut().flat_map(|it| &mut it.shadow) {
+            shadow.clear();
+        }
+    }
+
     /// Notes that all its threads have met at a barrier at the time `now`.
     pub fn pass_barrier(&mut self, now: Timestamp) {
         self.last_barrier = now;

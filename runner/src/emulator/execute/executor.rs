@@ -1,6 +1,7 @@
 //! The context in which one warp runs.
 
 use super::block::BlockState;
+use super::cycles::CycleDetector;
 use super::launch::AcceptedLaunch;
 use super::warp::Warp;
 use crate::emulator::device::EmulatedDevice;
@@ -26,10 +27,12 @@ pub struct WarpExecutor<'r, 'a> {
     pub needs_care: bool,
     /// In lockstep, the warp has made its one access of this turn.
     pub has_accessed: bool,
-    /// In lockstep, it has come to its next access, and lets the other warps run first.
+    /// It lets others run first: in lockstep at its next access, or since the history is full.
     pub is_turn_over: bool,
     /// Where the frame of the running function ends on each thread's stack.
     pub stack_top: usize,
+    /// The states that the warp has had in this turn, while the device was stalled.
+    pub cycles: CycleDetector,
 }
 
 impl<'r, 'a> WarpExecutor<'r, 'a> {
@@ -52,6 +55,7 @@ impl<'r, 'a> WarpExecutor<'r, 'a> {
             warp,
             site: SiteId::default(),
             stack_top: 0,
+            cycles: CycleDetector::default(),
         }
     }
 

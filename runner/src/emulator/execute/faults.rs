@@ -157,6 +157,12 @@ impl WarpExecutor<'_, '_> {
         if self.device.steps > self.device.last_step_of_launch {
             self.abandon_blocks();
         }
+        if self.device.is_history_full() {
+            self.needs_care = true;
+        }
+        if self.device.is_stalled() {
+            self.check_for_endless_turn(lanes);
+        }
         if has_steps_left {
             return;
         }
@@ -175,7 +181,7 @@ impl WarpExecutor<'_, '_> {
     }
 
     /// Whether the kernel may be waiting for a flag of the host's, which cannot set it meanwhile.
-    fn polls_host_memory(&self) -> bool {
+    pub fn polls_host_memory(&self) -> bool {
         /// A loop that polls makes far fewer accesses in one turn than this many timestamps hold.
         const RECENT: u32 = 1 << 16;
         let history = &self.device.history;

@@ -3,6 +3,7 @@
 use std::iter::once;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
+use super::cycles::CycleDetector;
 use super::executor::{Abandoned, WarpExecutor};
 use super::journal::Journal;
 use super::launch::AcceptedLaunch;
@@ -24,6 +25,9 @@ const LEAST_STEPS_FOR_ALL_CORES: u64 = 100_000;
 /// The blocks that run ahead together take about this many steps.
 const STEPS_IN_A_BATCH: u64 = 1_000_000;
 const LEAST_BLOCKS_IN_A_BATCH: u64 = 4;
+
+/// In a whole program, the journals of longer blocks could together take many gigabytes.
+const MOST_STEPS_IN_A_JOURNAL: u64 = 2_000_000;
 /// A block that takes this many times what the others took may be waiting for one of them.
 pub const PATIENCE: u64 = 4;
 
@@ -47,6 +51,9 @@ pub struct GridRun<'r, 'a> {
     is_batched: bool,
     /// The blocks of a batch run ahead on all cores, which has not proved to be in vain.
     runs_ahead: bool,
+    /// The history was emptied after the batch had run ahead, so nothing shows whether a journal
+    /// still holds.
+    has_forgotten_stores: bool,
 }
 
 impl<'r, 'a> GridRun<'r, 'a> {
@@ -67,6 +74,7 @@ impl<'r, 'a> GridRun<'r, 'a> {
             started: 0,
             ended: Vec::new(),
             idle_state: None,
+            has_forgotten_stores: false,
         }
     }
 
@@ -129,7 +137,12 @@ impl<'r, 'a> GridRun<'r, 'a> {
             return self.run_until_idle(waiting);
         }
         let usual_steps = (self.spent() / self.started).max(1);
-        let count = (STEPS_IN_A_BATCH / usual_steps).max(LEAST_BLOCKS_IN_A_BATCH);
+        let mut count = (STEPS_IN_A_BATCH / usual_steps).max(LEAST_BLOCKS_IN_A_BATCH);
+        // With a budget, the size of a batch must not depend on the machine.
+        if self.device.settings.is_whole_program {
+            count = count.next_multiple_of(self.device.settings.cores() as u64);
+            self.runs_ahead &= usual_steps <= MOST_STEPS_IN_A_JOURNAL;
+        }
         let blocks = Vec::from_iter(waiting.take(count as usize));
         if !self.runs_ahead || blocks.len() == 1 {
             for number in blocks {
@@ -140,6 +153,7 @@ impl<'r, 'a> GridRun<'r, 'a> {
         let limit = PATIENCE * usual_steps + LEAST_STEPS_FOR_ALL_CORES;
         let journals = speculation::run_ahead(self.device, self.launch, &blocks, limit);
 
+        self.has_forgotten_stores = false;
         let mut replayed = 0;
         for (&number, journal) in blocks.iter().zip(journals) {
             match journal {
@@ -150,7 +164,7 @@ impl<'r, 'a> GridRun<'r, 'a> {
                 _ => self.run_until_idle(&mut once(number)),
             }
         }
-        self.runs_ahead = 2 * replayed >= blocks.len();
+        self.runs_ahead = 2 * replayed >= blocks.len() || self.has_forgotten_stores;
     }
 
     /// A block that would use up a budget must do so at its own instruction.
@@ -158,10 +172,12 @@ impl<'r, 'a> GridRun<'r, 'a> {
         let device = &*self.device;
         let last_step = device.last_step.min(device.last_step_of_launch);
         device.steps + journal.steps + journal.registers.len() as u64 <= last_step
+            && !self.has_forgotten_stores
             && speculation::still_holds(journal, device, self.launch)
     }
 
     fn replay(&mut self, number: u64, journal: &Journal) {
+        self.make_room_in_history();
         let mut block = self.start(number);
         speculation::replay(journal, &mut block, self.device, self.launch);
         self.device.last_progress = self.device.steps;
@@ -172,7 +188,9 @@ impl<'r, 'a> GridRun<'r, 'a> {
     fn run_until_idle(&mut self, waiting: &mut impl Iterator<Item = u64>) {
         let is_lockstep = self.device.settings.leniency == Leniency::Lockstep;
         let mut wanted = if is_lockstep { BLOCKS_IN_LOCKSTEP } else { 1 };
+        let mut cycles = CycleDetector::default();
         loop {
+            self.make_room_in_history();
             let room = self.launch.resident_blocks.max(1) - self.running.len() as u64;
             let started_before = self.started;
             for number in waiting.by_ref().take(wanted.min(room) as usize) {
@@ -189,6 +207,7 @@ impl<'r, 'a> GridRun<'r, 'a> {
                 self.device.last_progress = self.device.steps;
             } else if is_any_spinning && self.started == started_before {
                 self.check_for_deadlock();
+                self.check_for_endless_rounds(&mut cycles);
             }
             wanted = if is_any_spinning {
                 self.running.len() as u64
@@ -211,10 +230,40 @@ impl<'r, 'a> GridRun<'r, 'a> {
 
     fn retire(&mut self, block: ResidentBlock<'a>) {
         self.device.coverage.run += 1;
+        if let Some(progress) = &mut self.device.progress {
+            progress.ended_blocks += 1;
+        }
         if self.device.settings.samples {
             self.ended.push(block.state.number);
         }
         self.spare.push(block);
+    }
+
+    /// Forgets the launch's accesses so far, if the history is full. A race between one of them and
+    /// a later one is then missed.
+    fn make_room_in_history(&mut self) {
+        if !self.device.is_history_full() {
+            return;
+        }
+        self.device.memory.forget_accesses();
+        self.device.history.rewind_work();
+        self.has_forgotten_stores = true;
+
+        let now = self.device.history.now();
+        for block in self.running.iter_mut().chain(&mut self.spare) {
+            block.forget_accesses(now);
+        }
+    }
+
+    /// Fails if the running blocks have come back to a state that they had after an earlier round.
+    fn check_for_endless_rounds(&mut self, cycles: &mut CycleDetector) {
+        let blocks = self.launch.constants.shape.blocks();
+        if self.started == blocks
+            && self.device.is_stalled()
+            && cycles.repeats((self.device.changes, &self.running))
+        {
+            self.running[0].fail_endless(self.device, self.launch);
+        }
     }
 
     /// Gives each running block a turn, and returns whether any may be waiting for another.

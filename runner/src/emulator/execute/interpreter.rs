@@ -194,6 +194,10 @@ impl<'a> WarpExecutor<'_, 'a> {
     #[cold]
     fn take_care(&mut self, operation: &Operation, lanes: LaneMask) {
         self.join_control_taints(lanes);
+        if self.device.is_history_full() {
+            self.is_turn_over = true;
+            return;
+        }
         if self.device.settings.leniency != Leniency::Lockstep {
             self.needs_care = !self.warp.control_taints.is_empty();
             return;

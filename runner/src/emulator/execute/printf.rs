@@ -1,17 +1,20 @@
 //! `printf` in a kernel. The host's C library formats each conversion.
 
-use std::ffi::CString;
+use std::ffi::{CString, c_char, c_int};
 
 use super::access::WarpAccess;
 use super::executor::WarpExecutor;
+use super::taint::LoadedValues;
 use crate::card::WARP_SIZE;
+use crate::emulator::kernel_output::{self, PrintingLaunch};
 use crate::emulator::ptx::PtxType;
 use crate::emulator::races::{AccessKind, Scope};
 
 /// A longer string is cut off.
 const MAX_STRING_BYTES: usize = 1 << 16;
-/// What may stand between a `%` and the letter of its conversion.
-const FLAG_BYTES: &[u8] = b"-+ #.*0123456789hlz";
+/// What may stand between a `%` and the letter of its conversion. A GPU knows no `z`, and prints
+/// `%zu` as it stands.
+const FLAG_BYTES: &[u8] = b"-+ #.*0123456789hl";
 
 /// The values that follow the format in one thread's call. Each is aligned to its size.
 struct PrintfArguments {
@@ -30,16 +33,31 @@ impl WarpExecutor<'_, '_> {
             next_address: values_address,
             used: 0,
         };
+        let mut text = Vec::new();
         let mut rest = format.as_bytes();
         while let Some(found) = find_conversion(rest) {
             let conversion = &rest[found.clone()];
             let pattern = self.with_widths(conversion, &mut arguments);
-            print_bytes(&rest[..found.start]);
-            self.print_conversion(conversion, &pattern, &mut arguments);
+            text.extend(&rest[..found.start]);
+            text.extend(self.convert(conversion, &pattern, &mut arguments));
             rest = &rest[found.end..];
         }
-        print_bytes(rest);
+        text.extend(rest);
+        self.print(text);
         arguments.used
+    }
+
+    /// A submission's text comes out at once, so that a crash of its host code loses none.
+    fn print(&mut self, text: Vec<u8>) {
+        if !self.device.settings.is_whole_program {
+            return kernel_output::print(&text);
+        }
+        let launch = PrintingLaunch {
+            started: self.device.history.work_started(),
+            kernel: self.launch.name.to_owned(),
+            trace: self.launch.trace,
+        };
+        self.device.reporter.kernel_output.keep(launch, text);
     }
 
     /// Reads a C string from the device's memory, with all the checks of a lane's own loads.
@@ -56,6 +74,10 @@ impl WarpExecutor<'_, '_> {
 
     /// Reads a number of `bytes` from the device's memory, with all the checks of a lane's loads.
     pub fn read_number(&mut self, lane: usize, address: u64, bytes: u32) -> u64 {
+        self.load_in_lane(lane, address, bytes).values[lane]
+    }
+
+    fn load_in_lane(&mut self, lane: usize, address: u64, bytes: u32) -> LoadedValues {
         let access = WarpAccess {
             scope: Scope::Device,
             observes: false,
@@ -64,14 +86,18 @@ impl WarpExecutor<'_, '_> {
             active: 1 << lane,
         };
         self.device.steps += 1;
-        self.load(PtxType::U64.with_bits(8 * bytes), access).values[lane]
+        self.load(PtxType::U64.with_bits(8 * bytes), access)
     }
 
     fn next_argument(&mut self, arguments: &mut PrintfArguments, bytes: u32) -> u64 {
         let address = arguments.next_address.next_multiple_of(bytes.into());
         arguments.next_address = address + u64::from(bytes);
         arguments.used += 1;
-        self.read_number(arguments.lane, address, bytes)
+        let loaded = self.load_in_lane(arguments.lane, address, bytes);
+        if !loaded.taint.is_clean() {
+            self.device.report_shown_value(loaded.taint.origin);
+        }
+        loaded.values[arguments.lane]
     }
 
     /// A conversion in which each `*` is replaced by the width or precision that it stands for.
@@ -88,25 +114,26 @@ impl WarpExecutor<'_, '_> {
         CString::new(pattern).expect("a part of a C string has no zero")
     }
 
-    /// Prints one value. `pattern` must be what [`Self::with_widths`] made of `conversion`.
-    fn print_conversion(
+    /// The text of one value. `pattern` must be what [`Self::with_widths`] made of `conversion`.
+    fn convert(
         &mut self,
         conversion: &[u8],
         pattern: &CString,
         arguments: &mut PrintfArguments,
-    ) {
+    ) -> Vec<u8> {
         let letter = conversion[conversion.len() - 1];
-        let is_wide = letter == b'p' || conversion.iter().any(|byte| b"lz".contains(byte));
+        let is_wide = letter == b'p' || conversion.contains(&b'l');
+        let pattern = pattern.as_ptr();
         match letter {
             b'a' | b'A' | b'e'..=b'g' | b'E'..=b'G' => {
                 let value = f64::from_bits(self.next_argument(arguments, 8));
                 // SAFETY: the pattern has one conversion, which takes a double.
-                unsafe { libc::printf(pattern.as_ptr(), value) };
+                formatted(|to, room| unsafe { libc::snprintf(to, room, pattern, value) })
             }
             b'c' | b'd' | b'i' | b'o' | b'p' | b'u' | b'x' | b'X' => {
                 let value = self.next_argument(arguments, if is_wide { 8 } else { 4 });
                 // SAFETY: the pattern has one conversion, which follows no pointer.
-                unsafe { libc::printf(pattern.as_ptr(), value) };
+                formatted(|to, room| unsafe { libc::snprintf(to, room, pattern, value) })
             }
             b's' if !is_wide => {
                 let text = match self.next_argument(arguments, 8) {
@@ -114,10 +141,10 @@ impl WarpExecutor<'_, '_> {
                     address => self.read_string(arguments.lane, address),
                 };
                 // SAFETY: the pattern has one conversion, which takes a C string.
-                unsafe { libc::printf(pattern.as_ptr(), text.as_ptr()) };
+                formatted(|to, room| unsafe { libc::snprintf(to, room, pattern, text.as_ptr()) })
             }
-            b'%' => print_bytes(b"%"),
-            _ => print_bytes(conversion),
+            b'%' => b"%".to_vec(),
+            _ => conversion.to_vec(),
         }
     }
 }
@@ -130,8 +157,12 @@ fn find_conversion(format: &[u8]) -> Option<std::ops::Range<usize>> {
     Some(start..start + flags + 2)
 }
 
-/// Prints through the C library's buffer, so that the text keeps its place in the host's output.
-fn print_bytes(text: &[u8]) {
-    // SAFETY: the precision keeps it within `text`.
-    unsafe { libc::printf(c"%.*s".as_ptr(), text.len() as i32, text.as_ptr()) };
+/// What a call of `snprintf` writes, given a buffer and its size.
+fn formatted(snprintf: impl Fn(*mut c_char, usize) -> c_int) -> Vec<u8> {
+    // A negative length stands for a pattern that it refuses.
+    let length = snprintf(std::ptr::null_mut(), 0).max(0) as usize;
+    let mut text = vec![0; length + 1];
+    snprintf(text.as_mut_ptr().cast(), text.len());
+    text.truncate(length);
+    text
 }

@@ -3,6 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::block::{BARRIER_COUNT, BlockState};
+use super::cycles::CycleDetector;
 use super::executor::WarpExecutor;
 use super::launch::AcceptedLaunch;
 use super::taint::Taint;
@@ -11,6 +12,7 @@ use crate::card::WARP_SIZE;
 use crate::emulator::device::EmulatedDevice;
 use crate::emulator::lanes::ALL_LANES;
 use crate::emulator::memory::UNSET_VARIABLE;
+use crate::emulator::races::{Timestamp, WarpOrder};
 use crate::outcome::faults::emulator::WaitingThread;
 
 /// Room for one block of a launch. It serves one block after another.
@@ -26,7 +28,7 @@ pub enum BlockProgress {
     Ended,
     /// Some of its threads poll memory, perhaps for something that another block will do.
     Spinning,
-    /// Its warps have had their turn in lockstep.
+    /// Its warps have had their turn in lockstep, or the history is full.
     Paused,
 }
 
@@ -73,6 +75,15 @@ impl<'a> ResidentBlock<'a> {
         hasher.finish()
     }
 
+    /// Forgets its accesses and its fences, as if it had started at the time `now`.
+    pub fn forget_accesses(&mut self, now: Timestamp) {
+        self.state.forget_accesses(now);
+        for warp in &mut self.warps {
+            warp.last_sync = now;
+            warp.order = WarpOrder::default();
+        }
+    }
+
     /// How many bytes [`Self::start`] marks as unwritten.
     pub fn bytes_to_reset(&self, launch: &AcceptedLaunch) -> u64 {
         let local = launch.program.kernel().frame_bytes * self.warps.len() * WARP_SIZE;
@@ -86,9 +97,14 @@ impl<'a> ResidentBlock<'a> {
         device: &mut EmulatedDevice,
         launch: &AcceptedLaunch<'a>,
     ) -> BlockProgress {
+        let mut cycles = CycleDetector::default();
+
         loop {
             let count = self.warps.len();
             for turn in 0..count {
+                if device.is_history_full() {
+                    break;
+                }
                 let number = if device.is_contrary {
                     count - 1 - turn
                 } else {
@@ -96,6 +112,10 @@ impl<'a> ResidentBlock<'a> {
                 };
                 WarpExecutor::new(device, launch, &mut self.state, &mut self.warps[number]).run();
             }
+            if device.is_history_full() {
+                return BlockProgress::Paused;
+            }
+
             let is_any_paused = self.find_group(GroupState::Ready).is_some();
             let is_any_released =
                 (0..BARRIER_COUNT).any(|number| self.release_barrier(number, device, launch));
@@ -109,6 +129,7 @@ impl<'a> ResidentBlock<'a> {
                     return BlockProgress::Spinning;
                 }
                 // Only its own threads can answer a poll of shared memory.
+                self.check_for_endless_rounds(&mut cycles, device, launch);
                 continue;
             }
             if is_any_paused {
@@ -118,6 +139,7 @@ impl<'a> ResidentBlock<'a> {
                 let stuck = self.find_group(GroupState::AtCollective).unwrap_or(first);
                 self.fail_divergent(stuck.warp.number, &stuck.group.clone(), device, launch);
             }
+            self.check_for_endless_rounds(&mut cycles, device, launch);
         }
     }
 

@@ -128,6 +128,7 @@ impl Allocations {
         } else {
             Region::uninitialised(start, size as usize, name)
         };
+        region.unknown_marker = self.unknown_marker;
         if self.is_cleared {
             region.mark(0, region.size(), INITIALISED);
         } else if kind == AllocationKind::Managed {

@@ -27,12 +27,14 @@ pub enum UnknownMarker {
     NotANumber,
     /// Finite numbers of great size, and of both signs in turn.
     Huge,
+    /// No byte is replaced, not even an uninitialised one. This is for a run with no samples.
+    Absent,
 }
 
 impl UnknownMarker {
     fn pattern(self) -> [u8; PERIOD] {
         match self {
-            Self::NotANumber => [0xf9, 0xff, 0xf9, 0xff, 0xf9, 0xff, 0xf9, 0xff],
+            Self::NotANumber | Self::Absent => [0xf9, 0xff, 0xf9, 0xff, 0xf9, 0xff, 0xf9, 0xff],
             Self::Huge => [0x5a, 0x7b, 0x5a, 0x7b, 0x5a, 0xfb, 0x5a, 0xfb],
         }
     }

@@ -166,6 +166,9 @@ impl Region {
 
     /// Puts the marker for its state in place of the bytes of `run`.
     pub fn write_marker(&mut self, run: &TaintedRun) {
+        if self.unknown_marker == UnknownMarker::Absent {
+            return;
+        }
         self.unknown_marker.write(&mut self.data, run);
         if self.is_on_host() {
             self.may_hold_markers = true;

@@ -165,6 +165,14 @@ impl AccessHistory {
         self.events.clear();
     }
 
+    /// Drops the events of the work that now runs, whose timestamps are then used again. Nothing
+    /// may still remember one of them.
+    pub fn rewind_work(&mut self) {
+        let earlier_events = (self.work_started - self.oldest) / TIMESTAMPS_PER_EVENT;
+        self.events.truncate(earlier_events as usize);
+        self.start_work();
+    }
+
     /// Notes a fence by warp number `warp` of block number `block`.
     pub fn fence(
         &mut self,

@@ -5,12 +5,14 @@ use super::state::EmulatedRuntime;
 use super::work::ApiCaller;
 use crate::emulator::device::BYTES_PER_STEP;
 use crate::emulator::memory::{
-    Allocation, AllocationKind, INITIALISED, NEVER_WRITTEN, Region, TaintedRun, UNKNOWN,
+    Allocation, AllocationKind, INITIALISED, NEVER_WRITTEN, OriginKey, Region, TaintOrigin,
+    TaintedRun, UNKNOWN,
 };
 use crate::emulator::notice::{LocatedFault, Notice};
 use crate::emulator::pages::MappedBytes;
 use crate::emulator::races::AccessKind;
 use crate::emulator::reporter::Topic;
+use crate::emulator::sites::SiteId;
 use crate::emulator::trace::HostTrace;
 use crate::outcome::faults::emulator::{CopySide, EmulatorFault, MemoryName, RefusalReason};
 
@@ -28,6 +30,13 @@ impl CopyRoute {
 
     fn is_from_host(self) -> bool {
         self.source.is_none_or(AllocationKind::is_on_host)
+    }
+
+    /// Whether both sides are in memory that host code cannot access.
+    fn is_within_device(self) -> bool {
+        let is_hidden =
+            |side: Option<AllocationKind>| side.is_some_and(|it| !it.is_visible_to_host());
+        is_hidden(self.destination) && is_hidden(self.source)
     }
 
     /// Why CUDA refuses a copy along this route, if it does.
@@ -93,7 +102,11 @@ impl EmulatedRuntime {
         // With nothing beside it, and nothing after it until it is over, it can race with nothing.
         let host_waits = route.makes_host_wait(request);
         let has_pending_work = call.frontier < self.device.history.work_started();
-        if !host_waits || has_pending_work {
+        let mut race = None;
+        if self.device.settings.is_whole_program && route.is_within_device() {
+            let of_source = self.race_of_span(source, AccessKind::Read, &call);
+            race = of_source.or(self.race_of_span(destination, AccessKind::Write, &call));
+        } else if !host_waits || has_pending_work {
             if route.source.is_some() {
                 self.check_span_for_races(source, AccessKind::Read, &call);
             }
@@ -105,6 +118,9 @@ impl EmulatedRuntime {
         for (to, from) in destination.row_addresses().zip(source.row_addresses()) {
             // SAFETY: each side lies within an allocation, or is covered by the caller's promise.
             unsafe { self.copy_row(from, to, destination.width as usize, &caller.trace) };
+        }
+        if let Some(fault) = race {
+            self.spoil_copy(destination, fault, &caller.trace);
         }
         if host_waits {
             self.device.streams.wait_for_stream(call.stream);
@@ -148,6 +164,26 @@ impl EmulatedRuntime {
             self.device.streams.wait_for_stream(call.stream);
         }
         Ok(())
+    }
+
+    /// Taints what a copy with a race has written. A test of bandwidth never looks at that.
+    fn spoil_copy(&mut self, destination: PitchedSpan, fault: EmulatorFault, trace: &HostTrace) {
+        let device = &mut self.device;
+        let key = OriginKey {
+            site: SiteId::default(),
+            region_start: destination.address,
+        };
+        let origin = device.origins.find(key).unwrap_or_else(|| {
+            let place = trace.place();
+            let race = LocatedFault { fault, place };
+            device.reporter.send(Notice::Suffered(race.clone()));
+            device.origins.add(key, TaintOrigin::Hazard(race))
+        });
+        for row in destination.row_addresses() {
+            if let Some(region) = device.memory.region_mut(row) {
+                region.mark(region.offset_of(row), destination.width as usize, origin);
+            }
+        }
     }
 
     fn charge_for(&mut self, span: PitchedSpan) {
@@ -241,6 +277,16 @@ impl EmulatedRuntime {
         trace: &HostTrace,
     ) {
         let is_unwritten = |run: &&TaintedRun| run.state == NEVER_WRITTEN;
+
+        // Padding is only ever a part of a copy, and a test of bandwidth computes nothing.
+        let computed = runs.iter().filter(|run| !is_unwritten(run));
+        let computed_bytes: usize = computed.map(|run| run.bytes.len()).sum();
+        if let Some(first) = runs.first()
+            && computed_bytes == bytes
+        {
+            self.device.report_shown_value(first.state);
+        }
+
         let mut has_origin = false;
         for run in runs.iter().filter(|run| !is_unwritten(run)) {
             has_origin |= run.state != UNKNOWN;

@@ -4,7 +4,9 @@ use std::mem::ManuallyDrop;
 
 use super::host_access::catch_host_accesses;
 use super::refusals::RefusalLog;
-use super::state::{EmulatedRuntime, lock_runtime, with_runtime};
+use super::state::{
+    EmulatedRuntime, interrupted_runtime, lock_runtime, with_records, with_runtime,
+};
 use super::table::publish_table;
 use crate::emulator::device::EmulatedDevice;
 use crate::emulator::memory::{AllocationKind, INITIALISED, Region, UNKNOWN};
@@ -103,6 +105,24 @@ pub fn finish_call() {
             accesses: device.traffic.by_line(&device.sites),
             kernels: std::mem::take(&mut runtime.kernels),
         }));
+    });
+}
+
+/// Tells what a whole program leaves unfinished as it exits.
+pub fn finish_program() {
+    // The program's own handler of a signal may exit in the middle of a launch.
+    if interrupted_runtime().is_some() {
+        return;
+    }
+    with_records(|runtime| {
+        let reporter = &runtime.device.reporter;
+        if let Some(launch) = reporter.kernel_output.first_unprinted() {
+            let kernel = launch.kernel.clone();
+            reporter.send(Notice::Warning(LocatedFault {
+                fault: EmulatorFault::OutputLost { kernel },
+                place: launch.trace.place(),
+            }));
+        }
     });
 }
 

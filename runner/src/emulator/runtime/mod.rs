@@ -32,4 +32,6 @@ mod table;
 mod volumes;
 mod work;
 
-pub use lifecycle::{ArenaArray, EmulatedArena, begin_call, finish_call, reserve_arena, start};
+pub use lifecycle::{
+    ArenaArray, EmulatedArena, begin_call, finish_call, finish_program, reserve_arena, start,
+};

@@ -101,6 +101,7 @@ pub fn with_runtime<T>(work: impl FnOnce(&mut EmulatedRuntime) -> T) -> T {
         runtime.watch.open();
         let result = work(runtime);
         runtime.device.report_unknown_on_host();
+        runtime.device.print_awaited_output();
         runtime.watch.close(&mut runtime.device);
         result
     })

@@ -232,7 +232,7 @@ unsafe extern "C" fn add_module(
     part_count: u64,
     module: &mut u64,
 ) -> i32 {
-    remember_library(image.cast());
+    remember_library(image as usize);
     respond_with(module, |runtime| {
         let architecture = runtime.device.settings.card.architecture;
         // SAFETY: the caller's promise, and that library is never unloaded.

@@ -105,12 +105,24 @@ impl EmulatedRuntime {
     /// Notes an access to a span that lies in one allocation. It is a fault if that races with the
     /// work of another stream.
     pub fn check_span_for_races(&mut self, span: PitchedSpan, kind: AccessKind, call: &QueuedCall) {
+        if let Some(fault) = self.race_of_span(span, kind, call) {
+            self.device
+                .reporter
+                .hazard(fault, call.caller.trace.place());
+        }
+    }
+
+    /// Notes an access to a span that lies in one allocation, and returns its race, if it has one.
+    pub fn race_of_span(
+        &mut self,
+        span: PitchedSpan,
+        kind: AccessKind,
+        call: &QueuedCall,
+    ) -> Option<EmulatorFault> {
         let device = &mut self.device;
         let timestamp = device.history.now();
         device.history.record(AccessEvent::by_call(kind));
-        let Some(region) = device.memory.region_mut(span.address) else {
-            return;
-        };
+        let region = device.memory.region_mut(span.address)?;
         let access = SpanAccess {
             start: region.offset_of(span.address),
             width: span.width as usize,
@@ -118,18 +130,17 @@ impl EmulatedRuntime {
             pitch: span.pitch as usize,
             timestamp,
         };
-        let Some(shadow) = &mut region.shadow else {
-            return;
-        };
+        let shadow = region.shadow.as_mut()?;
 
         let detector = RaceDetector {
             history: &device.history,
             streams: &device.streams,
         };
-        if let Some(work) = detector.check_call(shadow, access, call.frontier) {
-            let caller = call.caller;
-            let fault = work.race_fault(caller.accessor(), kind.operation(), region.name.resolve());
-            device.reporter.hazard(fault, caller.trace.place());
-        }
+        let work = detector.check_call(shadow, access, call.frontier)?;
+        Some(work.race_fault(
+            call.caller.accessor(),
+            kind.operation(),
+            region.name.resolve(),
+        ))
     }
 }

@@ -99,7 +99,8 @@ impl CallNotices {
                     self.add_endless(endless.into_finding(), size);
                 }
             }
-            Notice::Busy => {}
+            // Only a whole program is told of with the last two.
+            Notice::Busy | Notice::Progress(_) | Notice::Shown(_) => {}
             Notice::Misled => self.is_misled = true,
             Notice::Warning(fault) => self.warnings.push(fault.into_finding()),
             Notice::Suspect(fault) => {

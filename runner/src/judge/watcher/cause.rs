@@ -41,6 +41,25 @@ impl WatchedCall<'_> {
         Some(self.refusal_finding(refused))
     }
 
+    /// All the work that CUDA refused, each with whether it was a launch of some threads.
+    pub fn refusals(&self) -> impl Iterator<Item = (Finding, bool)> {
+        let refused = self.failed_calls().filter(|call| is_work(call));
+        refused.map(|call| {
+            let is_lost_launch = call.launch.is_some() && !is_empty_launch(call);
+            (self.refusal_finding(call), is_lost_launch)
+        })
+    }
+
+    /// The first error after which no CUDA call works, at the call that returned it.
+    pub fn device_error(&self) -> Option<Finding> {
+        let fatal = self.api_calls.iter().find(|call| is_fatal(call))?;
+        let fault = ProcessFault::DeviceError {
+            code: fatal.status,
+            text: error_text(fatal),
+        };
+        Some(Finding::of(fault).at((self.place_of)(fatal)))
+    }
+
     /// The cause of `failure`, which is what the runner found by itself.
     pub fn cause_of(&self, failure: Finding) -> Finding {
         let mut cause = self.find_cause(failure);
@@ -60,11 +79,9 @@ impl WatchedCall<'_> {
         let lost_work = self.lost_work(&failure);
         let mut cause = failure;
         if may_be_consequence(&cause) {
-            if let Some(fatal) = self.api_calls.iter().find(|call| is_fatal(call)) {
-                cause = Finding::of(ProcessFault::DeviceError {
-                    code: fatal.status,
-                    text: error_text(fatal),
-                });
+            if let Some(error) = self.device_error() {
+                // The call that returned the error is not where the kernel went wrong.
+                cause = error.at(None);
             } else if let Some(lost_work) = lost_work {
                 return followed_by(lost_work, cause);
             }

@@ -2,12 +2,14 @@
 //!
 //! [`run`] takes a tool to its end. A [`ProcessGroup`] is for a child that the runner talks to.
 
+mod forwarding;
 mod group;
 mod job;
 mod output;
 mod own_binary;
 mod to_completion;
 
+pub use forwarding::SignalForwarding;
 pub use group::ProcessGroup;
 pub use job::{Job, JobLimits};
 pub use output::NewOutput;

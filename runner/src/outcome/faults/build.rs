@@ -54,6 +54,8 @@ pub enum BuildFault {
     },
     /// The source does not define the function that the task calls.
     MissingEntry(MissingEntry),
+    /// None of a program's sources defines `main`.
+    NoMain,
 
     /// The script parses, but only the emulator is there to run it.
     PythonNeedsGpu,
@@ -88,7 +90,7 @@ impl BuildFault {
             | Self::CompileError(_)
             | Self::CompilerOverLimit(_)
             | Self::PythonSyntaxError { .. } => Kind::CompileError,
-            Self::MissingEntry(_) => Kind::MissingEntry,
+            Self::MissingEntry(_) | Self::NoMain => Kind::MissingEntry,
             Self::PythonNeedsGpu
             | Self::RequiredHeaderMissing { .. }
             | Self::RequiredPackageFails { .. } => Kind::Unsupported,
@@ -141,6 +143,10 @@ pub enum CompileErrorCause {
         /// The patterns of the further sources that the task compiles.
         also: Vec<String>,
     },
+    /// A program includes a file that is in none of the folders that are searched.
+    HeaderFolderNotNamed,
+    /// A program uses a function or a variable that none of the named sources defines.
+    SourceNotNamed,
     /// Two of the files that were linked define the same function or variable.
     DefinedTwice,
     /// The error is in a file of the staff's, at a line with this `text`, and the student's code

@@ -87,6 +87,8 @@ pub enum WorkerPhase {
     Calling,
     /// It was repeating a call for `bench`.
     Sampling,
+    /// It had become a whole program, for `run`.
+    RunningMain,
 }
 
 /// The signal that ended a process, as far as it tells what went wrong.

@@ -67,6 +67,10 @@ pub(super) fn words(fault: &BuildFault) -> Words {
         },
         BuildFault::MissingEntry(missing) => missing_entry(missing),
 
+        BuildFault::NoMain => Words::new("the program has no `main`").help(
+            "name the source that has it too; a task's solution needs none, and is run by \
+             `runner check`",
+        ),
         BuildFault::PythonNeedsGpu => {
             Words::new("it parses, but was not run: Python needs a real GPU")
                 .note(
@@ -169,6 +173,13 @@ fn compile_error_cause(message: &str, cause: &CompileErrorCause) -> Words {
             "define it in the task's source file, or in one that matches {} and has no `main`",
             one_of(also)
         )),
+        CompileErrorCause::HeaderFolderNotNamed => {
+            Words::new(message).help("name the header's folder with `-I FOLDER`")
+        }
+        CompileErrorCause::SourceNotNamed => Words::new(message).help(
+            "name all of the program's sources, as in `runner run main.cu other.cpp`; a library \
+             that is not CUDA's needs `-l NAME`",
+        ),
         CompileErrorCause::DefinedTwice => Words::new(message).help(
             "delete any older copy of a source; mark a function in a header as `inline`, and \
              one that only its own file uses as `static`",

@@ -118,6 +118,7 @@ fn when(phase: WorkerPhase) -> &'static str {
         WorkerPhase::BetweenCalls => "between calls",
         WorkerPhase::Calling => "in the call",
         WorkerPhase::Sampling => "in a repeated call",
+        WorkerPhase::RunningMain => "while it ran",
     }
 }
 

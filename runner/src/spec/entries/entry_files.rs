@@ -36,7 +36,7 @@ pub struct EntryFiles {
     pub adapter: Option<StaffFile>,
     /// What students start from. The first is handed out under the name of the entry's source.
     pub starters: Vec<StaffFile>,
-    /// Whether the adapter runs a whole program, by calling its `main`.
+    /// Whether a whole program is run, by a call of its `main`: the adapter's, if there is one.
     pub runs_main: bool,
     /// The spec, in which the faults of the staff's files are shown.
     document: Document,
@@ -71,6 +71,18 @@ impl EntryFiles {
             files.runs_main = files.adapter_calls_main(entry);
         }
         Ok(files)
+    }
+
+    /// Those of a program that belongs to no task, and so has no spec and no files of the staff's.
+    pub(super) fn of_program() -> Self {
+        Self {
+            also: Vec::new(),
+            provided: Vec::new(),
+            adapter: None,
+            starters: Vec::new(),
+            runs_main: true,
+            document: Document::new("", ""),
+        }
     }
 
     /// The files that every build gets from the staff: the adapter, and then the provided ones.

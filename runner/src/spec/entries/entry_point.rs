@@ -78,6 +78,27 @@ impl Form {
 }
 
 impl EntryPoint {
+    /// The `main` of a CUDA program that belongs to no task, and whose first source is `file`.
+    pub fn of_program(file: String) -> Self {
+        Self {
+            file,
+            language: Language::Cuda,
+            form: Form::HostPointers,
+            signature: Signature::of_main(),
+            files: EntryFiles::of_program(),
+            bindings: Vec::new(),
+            returned: Vec::new(),
+            types: Vec::new(),
+            flags: Vec::new(),
+            flat: false,
+        }
+    }
+
+    /// Whether it is the `main` of a program that belongs to no task.
+    pub fn is_program(&self) -> bool {
+        self.files.runs_main && self.files.adapter.is_none()
+    }
+
     /// The name of the header that goes with a C++ or CUDA source.
     pub fn header(&self) -> String {
         let header = Path::new(&self.file).with_extension("h");

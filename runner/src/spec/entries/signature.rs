@@ -53,6 +53,20 @@ pub enum ParameterType {
 }
 
 impl Signature {
+    /// That of a program's `main`. The runner passes it no arrays and takes no result.
+    pub(super) fn of_main() -> Self {
+        Self {
+            text: "int main()".into(),
+            declaration: "int main()".into(),
+            function: "main".into(),
+            is_kernel: false,
+            is_template: false,
+            function_type: "int()".into(),
+            returns: ParameterType::Void,
+            parameters: Vec::new(),
+        }
+    }
+
     /// The types of the parameters, and then of the result.
     pub(super) fn types(&self) -> impl Iterator<Item = ParameterType> {
         let parameters = self.parameters.iter().map(|parameter| parameter.kind);

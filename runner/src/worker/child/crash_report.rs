@@ -86,7 +86,8 @@ pub fn name_library(path: &Path) {
     LIBRARY.get_or_init(|| path.to_owned());
 }
 
-/// Has reports say whether a bad address is in the GPU's memory. The GPU must have been claimed.
+/// Has reports say whether a bad address is in the GPU's memory. The GPU must have been claimed,
+/// or else a whole program must be about to open it.
 pub fn recognise_device_addresses() {
     HAS_DRIVER.store(true, Ordering::Relaxed);
 }

@@ -8,6 +8,7 @@ mod c_text;
 mod crash_report;
 mod device;
 pub(super) mod library;
+mod main_call;
 mod program_host;
 mod server;
 pub(super) mod watcher;

@@ -14,6 +14,7 @@ use cudarc::driver::DriverError;
 use super::crash_report;
 use super::device::{self, ChildDevice};
 use super::library::{RawReply, SubmissionLibrary};
+use super::main_call::MainCall;
 use super::watcher::Subscription;
 use crate::build::Watcher;
 use crate::emulator::{self, EmulatorSettings};
@@ -106,6 +107,21 @@ impl Server {
                 Err(error) => Ok(Reply::Unable(error.to_string())),
             },
             Request::Load { path, .. } => Ok(self.load(&path)),
+            Request::RunMain {
+                path,
+                arguments,
+                streams,
+                is_on_gpu,
+            } => {
+                let call = MainCall {
+                    socket: self.socket,
+                    watcher: self.watcher.take(),
+                    is_on_gpu,
+                };
+                let Err(error) = call.run(&path, arguments, streams);
+                // The source is the dynamic loader's own message.
+                Ok(Reply::Unable(error.source().unwrap_or(&*error).to_string()))
+            }
             Request::Prepare {
                 variant,
                 number,

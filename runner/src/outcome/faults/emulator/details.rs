@@ -210,6 +210,8 @@ pub enum Feature {
     ResetWithArrays,
     /// A kernel that spins on a flag which host code is to set after the launch.
     WaitingForHost,
+    /// A kernel that spins on a flag which later work on another stream may set.
+    WaitingForOtherStream,
     /// More launches from one grid than may be pending, of which a GPU refuses some or none.
     PendingLaunches { limit: u64 },
     /// `cudaMemsetAsync` in a kernel, with a value other than 0.

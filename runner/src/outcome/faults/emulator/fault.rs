@@ -130,6 +130,8 @@ pub enum EmulatorFault {
 
     /// One block used up most of the call's steps by itself.
     EndlessBlock { thread: KernelThread, steps: u64 },
+    /// A thread has come back to a state that it had before, and no memory has changed since.
+    EndlessLoop { thread: KernelThread },
     /// The `resident` blocks that the card holds all wait for others of the `blocks`.
     Deadlock {
         thread: KernelThread,
@@ -150,6 +152,10 @@ pub enum EmulatorFault {
         reason: RefusalReason,
     },
 
+    /// A whole program's call returns this error, for no reason that the emulator has told.
+    CallFailed { function: String, error: String },
+    /// A whole program exits before it has waited for a kernel that printed.
+    OutputLost { kernel: String },
     /// The program uses something that the emulator lacks.
     Unsupported(Feature),
     /// The emulator itself panicked, with this message.
@@ -174,6 +180,7 @@ impl EmulatorFault {
             | Self::CopyNotAwaited { .. }
             | Self::UsedBeforeAllocation { .. }
             | Self::DivergentSync { .. }
+            | Self::OutputLost { .. }
             | Self::ExitBeforeBarrier { .. } => Kind::Race,
             // That is what a GPU says of a grid that is too small.
             Self::UnwrittenResult {
@@ -191,10 +198,13 @@ impl EmulatorFault {
             Self::ShuffleTooFar { .. }
             | Self::ShuffleFromAbsentLane { .. }
             | Self::AliasedSharedArrays { .. } => Kind::WrongValues,
-            Self::EndlessBlock { .. } | Self::Deadlock { .. } | Self::EndlessHostLoop { .. } => {
-                Kind::Timeout
+            Self::EndlessBlock { .. }
+            | Self::EndlessLoop { .. }
+            | Self::Deadlock { .. }
+            | Self::EndlessHostLoop { .. } => Kind::Timeout,
+            Self::LaunchRefused { .. } | Self::CallRefused { .. } | Self::CallFailed { .. } => {
+                Kind::LaunchRefused
             }
-            Self::LaunchRefused { .. } | Self::CallRefused { .. } => Kind::LaunchRefused,
             Self::Unsupported(_) | Self::Panicked { .. } => Kind::Unsupported,
         }
     }

@@ -27,6 +27,17 @@ pub enum JudgeRemark {
     /// The program runs on a real GPU, where a sanitizer may find the cause.
     SanitizerMayHelp,
 
+    /// The fault's values reached a whole program's host code, which may or may not use them.
+    MayGoUnused,
+    /// The fault's effect on a whole program's output could not be followed.
+    EffectUnknown,
+    /// A whole program's kernel waits for what only later work could bring, if anything does.
+    MayBeDeadlock,
+    /// A whole program never read the error of the launch that was refused.
+    ErrorNeverRead,
+    /// A whole program's kernel failed on a real GPU, which does not say where.
+    EmulatorFindsLine,
+
     /// The fault led to this failure.
     FollowedBy(Box<Finding>),
     /// The fault is suspect code, which matters only because it led to these wrong values.

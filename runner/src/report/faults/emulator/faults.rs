@@ -234,6 +234,9 @@ pub fn words(fault: &EmulatorFault) -> Words {
             in_thread(thread, message)
                 .help("look for a loop that never ends, or a wait that nothing answers")
         }
+        EmulatorFault::EndlessLoop { thread } => kernel_does(thread, "never ends")
+            .note("it goes round this loop for ever, since nothing changes what it reads")
+            .help("look for a condition that stays true, or a lock or a flag that nobody releases"),
         EmulatorFault::Deadlock {
             thread,
             blocks,
@@ -262,6 +265,15 @@ pub fn words(fault: &EmulatorFault) -> Words {
             *reason,
         ),
 
+        EmulatorFault::CallFailed { function, error } => {
+            Words::new(format!("{function} returned {error}"))
+                .help("check its arguments, and what it returns")
+        }
+        EmulatorFault::OutputLost { kernel } => {
+            Words::new(format!("what `{kernel}` printed never appears"))
+                .note("a kernel's text comes out only once the host has waited for the kernel")
+                .help("call cudaDeviceSynchronize before the program ends")
+        }
         EmulatorFault::Unsupported(feature) => {
             Words::new(format!("the emulator lacks {}", feature_name(feature)))
                 .help("check it on a machine with an NVIDIA GPU, or write that part another way")
@@ -536,6 +548,9 @@ fn feature_name(feature: &Feature) -> String {
         Feature::ArrayKind => "cubemaps, mipmaps and sparse arrays".to_owned(),
         Feature::PartOfVolume => "this way to copy or fill part of a volume".to_owned(),
         Feature::WaitingForHost => "a way to run a kernel that waits for the host".to_owned(),
+        Feature::WaitingForOtherStream => {
+            "a way to run a kernel that waits for what only a later stream could write".to_owned()
+        }
         Feature::PackedArguments => "a kernel node's arguments in `extra`".to_owned(),
         Feature::PoolOutsideDevice => "memory pools on the host".to_owned(),
         Feature::ResetWithArrays => {

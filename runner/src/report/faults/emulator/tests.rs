@@ -301,6 +301,7 @@ fn unsupported_features() -> Vec<EmulatorFault> {
         Feature::ArrayKind,
         Feature::PartOfVolume,
         Feature::WaitingForHost,
+        Feature::WaitingForOtherStream,
         Feature::PackedArguments,
         Feature::PoolOutsideDevice,
         Feature::ResetWithArrays,
@@ -379,6 +380,14 @@ fn other_faults() -> Vec<EmulatorFault> {
         EmulatorFault::EndlessBlock {
             thread: thread(),
             steps: 30_000_001,
+        },
+        EmulatorFault::EndlessLoop { thread: thread() },
+        EmulatorFault::CallFailed {
+            function: "cudaFree".into(),
+            error: "cudaErrorInvalidValue".into(),
+        },
+        EmulatorFault::OutputLost {
+            kernel: "scale".into(),
         },
         EmulatorFault::EndlessHostLoop {
             launches_and_copies: 29_000,

@@ -43,6 +43,22 @@ pub fn amend(mut words: Words, remark: &JudgeRemark, describe: Describe) -> Word
             words
         }
 
+        JudgeRemark::MayGoUnused => words.note(
+            "this does no harm if the host code never uses those values, which the emulator \
+             cannot see",
+        ),
+        JudgeRemark::EffectUnknown => {
+            words.note("the emulator cannot tell whether this changed the output")
+        }
+        JudgeRemark::MayBeDeadlock => words.note(
+            "no thread of the launch can end this wait: if nothing else does, it is a deadlock",
+        ),
+        JudgeRemark::ErrorNeverRead => words
+            .note("the program never asked for the error: call cudaGetLastError after a launch"),
+        JudgeRemark::EmulatorFindsLine => words
+            .note("this line only received the error, which an earlier kernel may have caused")
+            .help("run it with `--device emulator`, which names the kernel's own line"),
+
         JudgeRemark::FollowedBy(failure) => {
             words.note(format!("afterwards {}", describe(failure).message))
         }
