@@ -108,7 +108,9 @@ fn a_hang_ends_the_check_however_much_it_prints() {
         let outcome = course.check_variant(CRASHES, variant);
         let finding = outcome.assert_found("too-slow", "timeout").saying("0.2 s");
         assert_eq!(finding["also"], json!([]));
-        assert!(outcome.to_string().len() < 64 << 10);
+        assert!(outcome["findings"].to_string().len() < 64 << 10);
+        let printed = outcome["printed"].items().iter();
+        assert!(printed.map(|it| it["text"].text().len()).sum::<usize>() <= 4 << 20);
     }
 }
 
