@@ -186,9 +186,8 @@ fn a_laptop_gets_its_time_from_the_servers_gpu() {
     let class = Class::new(Course::for_cuda(), 1, "");
     let student = &class.students[0];
     student.laptop.set_spec(&scale_for_cuda());
-    student
-        .laptop
-        .write("work/scale.cu", scale_cu("printf(\"hello\");"));
+    let source = format!("#include <cstdio>\n{}", scale_cu("printf(\"hello\");"));
+    student.laptop.write("work/scale.cu", source);
 
     let mut checker = student.runner("check scale work --remote");
     let outcome: Value = checker.env("CUDA_VISIBLE_DEVICES", "").outcome();

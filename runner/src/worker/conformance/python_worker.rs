@@ -161,7 +161,7 @@ fn all_request_names() -> BTreeSet<String> {
 }
 
 #[test]
-fn the_python_worker_understands_every_request_but_the_keepers_the_emulators_and_opencls() {
+fn the_python_worker_understands_every_request_that_a_script_can_get() {
     let mut worker = MockedWorker::start();
     let spans = || vec![0..16, 16..32];
 
@@ -222,7 +222,8 @@ fn the_python_worker_understands_every_request_but_the_keepers_the_emulators_and
             "emulate",
             "end_handover",
             "open_open_cl",
-            "prepare_handovers"
+            "prepare_handovers",
+            "run_main"
         ]
     );
 }
