@@ -84,10 +84,7 @@ pub fn bench<'a>(
         has_several_cases: cases.len() > 1,
     };
 
-    let candidates: Vec<_> = contenders
-        .iter()
-        .map(|contender| Candidate::read(context.course, task, &contender.name, &contender.origin))
-        .collect();
+    let candidates = read_candidates(context, task, contenders);
     let entries = renamed_entries(contenders, &candidates);
     let candidates = with_entries(candidates, &entries);
 
@@ -143,6 +140,16 @@ fn find_profiler(context: &Context, options: &BenchOptions) -> Result<Option<Pat
         (context.observer)(Event::Unconfined(reason));
     }
     Ok(Some(profiler))
+}
+
+/// Reads the sources of each contender.
+pub(super) fn read_candidates<'t>(
+    context: &Context,
+    task: &'t Task,
+    contenders: &[Contender],
+) -> Vec<Candidate<'t>> {
+    let read = |it: &Contender| Candidate::read(context.course, task, &it.name, &it.origin);
+    contenders.iter().map(read).collect()
 }
 
 /// For each contender that names a function of its own, an entry point that calls that function.

@@ -1,9 +1,9 @@
 //! `runner bench` with no GPU: checks each implementation on the emulator, which counts what it
 //! cannot time.
 
-use super::bench::{Contender, renamed_entries, with_entries};
+use super::bench::{Contender, read_candidates, renamed_entries, with_entries};
 use super::context::Context;
-use super::pipeline::{Candidate, Scope};
+use super::pipeline::Scope;
 use crate::comparison::CheckedImplementation;
 use crate::error::Result;
 use crate::judge::reference_time;
@@ -19,10 +19,7 @@ pub fn count<'a>(
     cases: &[Case],
 ) -> Result<Vec<CheckedImplementation<'a>>> {
     reference_time::require_feasible(task, cases)?;
-    let candidates: Vec<_> = contenders
-        .iter()
-        .map(|contender| Candidate::read(context.course, task, &contender.name, &contender.origin))
-        .collect();
+    let candidates = read_candidates(context, task, contenders);
     let entries = renamed_entries(contenders, &candidates);
     let candidates = with_entries(candidates, &entries);
 
