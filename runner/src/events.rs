@@ -15,7 +15,7 @@ pub enum Event<'a> {
     },
     /// The toolkit is installed again, since this file of it has changed.
     RepairingToolkit { damaged: &'a Path },
-    /// This library of the toolkit's is needed, and is being installed.
+    /// This library of the toolkit's, or Python with these packages, is needed and being installed.
     InstallingLibrary {
         title: &'a str,
         bytes: u64,
@@ -29,7 +29,7 @@ pub enum Event<'a> {
     },
     /// That download has succeeded or failed.
     DownloadEnded,
-    /// The toolkit, or this library of it, is now installed.
+    /// The toolkit, this library of it, or Python with these packages is now installed.
     Installed(&'a str),
     /// Code is about to run without the whole sandbox, for this reason.
     Unconfined(&'a str),

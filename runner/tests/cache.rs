@@ -26,6 +26,10 @@ fn with_full_cache() -> Course {
     for (path, bytes) in [
         (TOOLKIT_FILE, 3_000_000),
         ("toolkits/13.0.2/nvidia/cu13/bin/nvcc", 2_000_000),
+        (
+            "python/0123456789abcdef0123456789abcdef/bin/python3",
+            600_000,
+        ),
         (BUILT_FILE, 50_000),
         ("git-differences/0123456789abcdef0123456789abcdef", 4_000),
         (RESULTS_FILE, 300),
@@ -43,15 +47,18 @@ fn each_part_is_listed_with_its_size() {
     let parts = &listing["parts"];
     assert_eq!(
         parts.column("kind"),
-        "toolkit other-toolkits builds git-history provisional-results temporary"
+        "toolkit other-toolkits other-pythons builds git-history provisional-results temporary"
     );
-    assert_eq!(parts.column("bytes"), "3000000 2000000 50000 4000 300 20");
-    assert_eq!(listing["bytes"], 5_054_320);
+    assert_eq!(
+        parts.column("bytes"),
+        "3000000 2000000 600000 50000 4000 300 20"
+    );
+    assert_eq!(listing["bytes"], 5_654_320);
 
     let text = runner(&course, "cache list").succeeds().out;
     text.assert_has("other releases' toolkits (CUDA 13.0.2)")
         .assert_has("50 kB")
-        .assert_ends_with("holds 5 MB.\n");
+        .assert_ends_with("holds 6 MB.\n");
 }
 
 #[test]
@@ -60,7 +67,7 @@ fn pruning_keeps_what_is_costly_unless_all_is_asked_for() {
     let pruned = runner(&course, "cache prune").json();
     assert_eq!(
         pruned["removed"].column("kind"),
-        "other-toolkits builds git-history temporary"
+        "other-toolkits other-pythons builds git-history temporary"
     );
     assert_eq!(pruned["parts"], runner(&course, "cache").json()["parts"]);
     course.assert_absent(in_cache(&course, BUILT_FILE));

@@ -11,11 +11,12 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use walkdir::WalkDir;
 
+use super::python::environment::layout::Environment;
 use super::toolkit::pinned::{self, PARTIAL_FOLDER, PINNED_TOOLKIT_VERSION};
 use crate::error::{IoContext, Result};
 use crate::events::Observer;
 use crate::machine::cache_folder::{
-    BUILDS, GIT_DIFFS, OPENCL_HEADERS_PREFIX, PROVISIONAL_PREFIX, SoleUse, TOOLKITS,
+    BUILDS, GIT_DIFFS, OPENCL_HEADERS_PREFIX, PROVISIONAL_PREFIX, PYTHONS, SoleUse, TOOLKITS,
 };
 use crate::machine::folders::{self, SCRATCH_PREFIX};
 
@@ -30,6 +31,10 @@ pub enum PartKind {
     Toolkit,
     /// The toolkits that other releases of the runner have pinned.
     OtherToolkits,
+    /// The runner's own Python, with the packages that it has got.
+    Python,
+    /// The Pythons that other releases of the runner have pinned.
+    OtherPythons,
     /// Built objects and libraries.
     Builds,
     /// What git has said of courses' commits.
@@ -43,7 +48,10 @@ pub enum PartKind {
 impl PartKind {
     /// Whether it takes a download or a whole grading to get the part back.
     pub fn is_costly(self) -> bool {
-        matches!(self, Self::Toolkit | Self::ProvisionalResults)
+        matches!(
+            self,
+            Self::Toolkit | Self::Python | Self::ProvisionalResults
+        )
     }
 }
 
@@ -52,7 +60,8 @@ pub struct CachePart {
     pub kind: PartKind,
     /// The size of its files.
     pub bytes: u64,
-    /// The toolkit's version and libraries, or the other toolkits' versions. Other parts have none.
+    /// The toolkit's version and libraries, the other toolkits' versions, or Python's packages.
+    /// Other parts have none.
     pub contents: Vec<String>,
     paths: Vec<PathBuf>,
 }
@@ -66,7 +75,7 @@ pub struct Pruned {
 /// The parts that `cache` holds, in the order of their kinds.
 pub fn list(cache: &Path) -> Result<Vec<CachePart>> {
     let mut paths_by_kind = BTreeMap::<PartKind, Vec<PathBuf>>::new();
-    for subfolder in ["", BUILDS, GIT_DIFFS, TOOLKITS] {
+    for subfolder in ["", BUILDS, GIT_DIFFS, TOOLKITS, PYTHONS] {
         for path in all_entries(&cache.join(subfolder))? {
             if let Some(kind) = kind_of(subfolder, &folders::name_of(&path)) {
                 paths_by_kind.entry(kind).or_default().push(path);
@@ -113,6 +122,9 @@ pub fn prune(
     let parts = list(cache)?.into_iter();
     let (removed, kept): (Vec<_>, Vec<_>) = parts.partition(|part| unwanted(part.kind));
     for path in removed.iter().flat_map(|part| &part.paths) {
+        if let Some(environment) = Environment::in_folder(path) {
+            environment.mark_absent()?;
+        }
         remove_tree(path).or_cannot(format_args!("remove {}", path.display()))?;
     }
     Ok(Pruned { removed, kept })
@@ -128,8 +140,10 @@ fn kind_of(subfolder: &str, name: &str) -> Option<PartKind> {
         BUILDS if starts_with_hash(name) => PartKind::Builds,
         GIT_DIFFS if starts_with_hash(name) => PartKind::GitHistory,
         TOOLKITS if name == PINNED_TOOLKIT_VERSION => PartKind::Toolkit,
-        TOOLKITS if name == PARTIAL_FOLDER => PartKind::Temporary,
+        TOOLKITS | PYTHONS if name == PARTIAL_FOLDER => PartKind::Temporary,
         TOOLKITS if is_version(name) => PartKind::OtherToolkits,
+        PYTHONS if Environment::in_folder(Path::new(name)).is_some() => PartKind::Python,
+        PYTHONS if starts_with_hash(name) => PartKind::OtherPythons,
         _ => return None,
     };
     Some(kind)
@@ -144,10 +158,27 @@ fn is_version(name: &str) -> bool {
 }
 
 fn contents(kind: PartKind, paths: &[PathBuf]) -> Result<Vec<String>> {
-    let mut contents = Vec::new();
-    if !matches!(kind, PartKind::Toolkit | PartKind::OtherToolkits) {
-        return Ok(contents);
+    match kind {
+        PartKind::Toolkit | PartKind::OtherToolkits => toolkit_contents(kind, paths),
+        PartKind::Python => python_packages(paths),
+        _ => Ok(Vec::new()),
     }
+}
+
+fn python_packages(paths: &[PathBuf]) -> Result<Vec<String>> {
+    let mut titles = Vec::new();
+    for environment in paths.iter().filter_map(|path| Environment::in_folder(path)) {
+        for title in environment.package_titles()? {
+            if !titles.contains(&title) {
+                titles.push(title);
+            }
+        }
+    }
+    Ok(titles.into_iter().map(str::to_owned).collect())
+}
+
+fn toolkit_contents(kind: PartKind, paths: &[PathBuf]) -> Result<Vec<String>> {
+    let mut contents = Vec::new();
     for folder in paths {
         contents.push(format!("CUDA {}", folders::name_of(folder)));
         if kind == PartKind::Toolkit {
@@ -221,6 +252,10 @@ mod tests {
             ("toolkits", "13.0.2", Some(PartKind::OtherToolkits)),
             ("toolkits", "install.lock", None),
             ("toolkits", "mine", None),
+            ("python", &hash, Some(PartKind::OtherPythons)),
+            ("python", "partial", Some(PartKind::Temporary)),
+            ("python", "install.lock", None),
+            ("python", "venv", None),
         ] {
             assert_eq!(kind_of(subfolder, name), kind, "{subfolder}/{name}");
         }

@@ -34,6 +34,9 @@ pub use compile::{BuiltLibrary, TwinLibraries, architecture_flags, is_interrupti
 pub use confinement::Confinement;
 pub use diagnosis::warnings::{CompilerWarning, WarningKind};
 pub use editor::clangd_files;
+pub use python::environment::{
+    TorchBuild, bytes_to_download, can_install, ensure_interpreter, installed_interpreter,
+};
 pub use python::{Interpreter, PythonSettings, Script, ScriptLog};
 pub use sources::text::decode_utf16;
 pub use sources::{Origin, ProgramFiles, ProgramRequest, Requirements, Sources, included_files};

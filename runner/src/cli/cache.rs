@@ -24,7 +24,7 @@ enum Action {
     List,
     /// Remove the builds, and what this runner has no use for; waits for other runners to end
     Prune {
-        /// Also remove the CUDA toolkit and the provisional results
+        /// Also remove the CUDA toolkit, Python with its packages, and the provisional results
         #[arg(long)]
         all: bool,
     },
@@ -116,6 +116,8 @@ fn description(part: &CachePart) -> String {
     let name = match part.kind {
         PartKind::Toolkit => "the toolkit",
         PartKind::OtherToolkits => "other releases' toolkits",
+        PartKind::Python => "Python",
+        PartKind::OtherPythons => "other releases' Pythons",
         PartKind::Builds => "builds",
         PartKind::GitHistory => "courses' git history",
         PartKind::ProvisionalResults => "provisional results",

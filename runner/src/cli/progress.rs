@@ -73,8 +73,7 @@ impl Progress {
                 damaged.display()
             )),
             Event::InstallingLibrary { title, bytes, into } => self.print_once(format!(
-                "{title} is needed: installing it ({}) with pip into {}, once; \
-                 --offline forbids this",
+                "{title} is needed: installing it ({}) into {}, once; --offline forbids this",
                 numbers::bytes(bytes),
                 into.display()
             )),

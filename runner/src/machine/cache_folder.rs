@@ -16,6 +16,8 @@ use crate::events::{Event, Observer};
 pub const BUILDS: &str = "builds";
 /// The folder that has a subfolder for each version of the pinned toolkit.
 pub const TOOLKITS: &str = "toolkits";
+/// The folder that has a subfolder for each of the runner's own Python environments.
+pub const PYTHONS: &str = "python";
 /// The folder of what git has said of a course's commits.
 pub const GIT_DIFFS: &str = "git-differences";
 /// With the number of the ledger's format, the folder of the results that are not recorded.

@@ -1,6 +1,7 @@
 //! Makes a Python submission ready to run: finds the interpreter, gives the submission a folder of
 //! its own, and checks its syntax.
 
+pub(super) mod environment;
 mod interpreter;
 mod script;
 mod staff_modules;

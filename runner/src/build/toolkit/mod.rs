@@ -7,7 +7,7 @@ mod installer;
 mod inventory;
 pub(super) mod libraries;
 pub(super) mod pinned;
-mod pip;
+pub(super) mod pip;
 mod wheels;
 
 pub use installation::Toolkit;

@@ -1,4 +1,4 @@
-//! Has pip download NVIDIA's wheels and unpack them into a scratch folder.
+//! Runs pip, and has it download NVIDIA's wheels and unpack them into a scratch folder.
 
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
@@ -15,7 +15,9 @@ use crate::machine::process::{self, ProcessGroup};
 const PIP_SCRIPT: &str = include_str!("../../../glue/python/runner_pip.py");
 const PYTHON: &str = "python3";
 const TIME_TO_START: Duration = Duration::from_secs(60);
-const TIME_BETWEEN_PROGRESS_EVENTS: Duration = Duration::from_millis(200);
+
+/// How often an install says how far it has got.
+pub const TIME_BETWEEN_PROGRESS_EVENTS: Duration = Duration::from_millis(200);
 
 /// An install needs room for the wheels and for their unpacked files.
 const DISK_PER_DOWNLOADED_BYTE: u64 = 4;
@@ -99,7 +101,7 @@ pub fn remove_folder(folder: &Path) -> Result<()> {
 
 /// The Python of the environment that the runner's wheel was installed into, which has pip even if
 /// the system's lacks it. A runner that came another way uses the one on PATH.
-fn python_with_pip() -> PathBuf {
+pub fn python_with_pip() -> PathBuf {
     let beside = match env::current_exe() {
         Ok(runner) => runner.with_file_name(PYTHON),
         Err(error) => {
@@ -128,23 +130,31 @@ fn pip_command(python: &Path) -> Command {
 }
 
 fn install_command(arguments: &[String], target: &Path, scratch: &Path) -> Command {
-    let mut pip = pip_command(&python_with_pip());
-    pip.args(["install", "--only-binary=:all:"]);
+    let mut pip = unattended_install(&python_with_pip(), scratch);
+    pip.arg("--only-binary=:all:");
+    pip.arg("--target").arg(target).args(arguments);
+    pip
+}
+
+/// The start of a `pip install` by `python`, which asks nothing and keeps its temporary files in
+/// `scratch`. The caller says what to install, and where.
+pub fn unattended_install(python: &Path, scratch: &Path) -> Command {
+    let mut pip = pip_command(python);
+    pip.arg("install");
     pip.args(["--no-input", "--no-compile", "--no-cache-dir"]);
     pip.args(["--progress-bar=off", "--disable-pip-version-check"]);
-    pip.arg("--target").arg(target).args(arguments);
     pip.stdin(Stdio::null());
     pip.env("TMPDIR", scratch);
     // As an option, an old pip would refuse this.
     pip.env("PIP_ROOT_USER_ACTION", "ignore");
-    // These two settings of a user's would make pip refuse `--target`.
+    // These two settings of a user's would make pip refuse `--target` and `--prefix`.
     pip.env("PIP_USER", "0").env("PIP_REQUIRE_VIRTUALENV", "0");
     pip
 }
 
 /// How much pip has downloaded into its temporary folder. Only its later releases can report that
 /// themselves.
-fn bytes_of_wheels(scratch: &Path) -> u64 {
+pub fn bytes_of_wheels(scratch: &Path) -> u64 {
     let mut bytes = 0;
     for wheel in folders::matching(scratch, "*/*.whl") {
         match wheel.metadata() {
@@ -156,7 +166,7 @@ fn bytes_of_wheels(scratch: &Path) -> u64 {
 }
 
 /// pip's last line, but for its notices about its own updates.
-fn last_message(log: &str) -> &str {
+pub fn last_message(log: &str) -> &str {
     log.lines()
         .map(str::trim)
         .rfind(|line| !line.is_empty() && !line.starts_with("[notice]"))
