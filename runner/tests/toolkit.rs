@@ -367,6 +367,73 @@ fn with_tools_doctor_prepares_a_machine_for_work_with_no_connection() {
         .assert_passed();
 }
 
+/// A course whose one task takes Python, and that has these settings for it.
+fn python_course(python: &str) -> Course {
+    let course = Course::none();
+    course.configure(&format!("tasks = ['layernorm_pycuda']\npython = {python}"));
+    course
+}
+
+#[test]
+fn doctor_says_which_packages_it_would_install_unless_the_interpreter_is_named() {
+    let report = |python: &str| {
+        let course = python_course(python);
+        let mut doctor = course.runner("doctor");
+        doctor.envs(bare_machine(&course)).succeeds().out
+    };
+    report("{ packages = ['pycuda', 'scipy'] }")
+        .assert_has("ok       packages   the runner installs pycuda when")
+        .assert_has("(159 MB for all)");
+    report("{ interpreter = 'python3' }").assert_lacks("the runner installs");
+}
+
+#[test]
+fn a_failed_install_of_python_is_announced_explained_and_never_used() {
+    let course = python_course("{ packages = ['numpy'] }");
+    let path = course.path_with("python3", "echo 'ERROR: no connection'; exit 1");
+    let mut doctor = course.runner("doctor --install");
+    doctor.env("CUDA_HOME", &*REAL_TOOLKIT).env("PATH", path);
+    doctor.env_remove("RUNNER_TOOLKIT");
+    doctor.env("RUNNER_CACHE", course.outside("cache"));
+    for _ in 0..2 {
+        let printed = doctor.run().exited(3);
+        printed
+            .err
+            .assert_has("Python with NumPy is needed: installing it (98 MB)")
+            .assert_has("pip could not install Python with NumPy: ERROR: no connection");
+    }
+}
+
+#[test]
+#[ignore = "downloads 160 MB, and compiles PyCUDA"]
+fn with_tools_doctor_installs_the_promised_python_packages_once() {
+    let course = python_course("{ packages = ['pycuda'] }");
+    let runner = |line: &str| {
+        let mut runner = course.runner(line);
+        runner.envs(bare_machine(&course));
+        runner
+            .env("CUDA_HOME", &*REAL_TOOLKIT)
+            .env_remove("RUNNER_TOOLKIT");
+        runner
+    };
+    let first = runner("doctor --install").succeeds();
+    first
+        .err
+        .assert_has("installed Python with NumPy and PyCUDA");
+    first.out.assert_has("the runner has installed pycuda");
+    let second = runner("doctor --install").succeeds();
+    second.err.assert_lacks("is needed");
+
+    let listing = runner("cache").succeeds();
+    listing.out.assert_has("Python (NumPy, PyCUDA)");
+    runner("cache prune").succeeds();
+    let kept = runner("doctor").succeeds();
+    kept.out.assert_has("the runner has installed pycuda");
+    runner("cache prune --all").succeeds();
+    let removed = runner("doctor").succeeds();
+    removed.out.assert_has("the runner installs pycuda");
+}
+
 #[test]
 #[ignore = "downloads 1.3 GB"]
 fn with_tools_cufft_cusparse_and_cusolver_are_installed_and_linked() {

@@ -17,7 +17,8 @@ use crate::report::terminal::paint;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Install the CUDA toolkit now if there is none, with cuBLAS, cuRAND, NVRTC and CUPTI
+    /// Install the CUDA toolkit now if there is none, with cuBLAS, cuRAND, NVRTC and CUPTI; and
+    /// the Python packages that the course promises
     #[arg(long, conflicts_with = "offline")]
     install: bool,
 }
@@ -54,18 +55,21 @@ pub fn run(
 ) -> Result<CommandOutput> {
     let progress = Progress::new();
     let observer = |event: Event| progress.observe(event);
+    let tasks = course.task_list();
     if arguments.install {
-        Toolkit::ensure_with_libraries(Installer {
+        let installer = Installer {
             offline: global.offline,
             observer: &observer,
-        })?;
+        };
+        let toolkit = Toolkit::ensure_with_libraries(installer)?;
+        let device = global.device;
+        grading::install_promised_packages(course, &tasks.sound, device, installer, &toolkit)?;
     }
 
     // The checks are about the machine as it is, whatever device was asked for.
     let mut global = global.on_device(DeviceChoice::Auto);
     global.offline = true;
     let context = global.context(course, Some(0), &observer)?;
-    let tasks = course.task_list();
     for BrokenTask { name, .. } in &tasks.broken {
         warn(&format!(
             "`{name}` is left out, since its spec is broken; see `runner lint`"

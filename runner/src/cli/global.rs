@@ -28,7 +28,7 @@ pub struct GlobalOptions {
     pub device: DeviceChoice,
     #[arg(long, global = true, value_enum, default_value_t, help = format::help())]
     pub format: Format,
-    /// Never install the CUDA toolkit
+    /// Never install the CUDA toolkit or a Python package
     #[arg(long, global = true)]
     pub offline: bool,
     /// Let compilers and submissions read, write and connect as you can

@@ -165,6 +165,7 @@ impl Course {
         };
         PythonSettings {
             interpreter,
+            is_named: written.interpreter.is_some(),
             packages,
         }
     }

@@ -1,12 +1,15 @@
 //! `runner doctor`: finds out what this machine can do, by building and running a small task on it.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 use super::context::Context;
 use super::pipeline::{Candidate, Scope};
+use super::promised_packages::{self, Availability};
 use crate::backend::OclgrindSettings;
 use crate::build::toolchain::{self, Cpp, Cuda, OpenCl, Python, Toolchain};
-use crate::build::{PINNED_TOOLKIT_VERSION, Script, ScriptBuilder, Toolkit};
+use crate::build::{PINNED_TOOLKIT_VERSION, Script, ScriptBuilder, Toolkit, TorchBuild};
 use crate::course::Course;
 use crate::error::{Error, Result};
 use crate::gpu::{self, Probed};
@@ -107,7 +110,7 @@ pub fn diagnose(context: &Context, tasks: &[Task]) -> Result<Vec<HealthCheck>> {
 
     let mut entries = tasks.iter().flat_map(|task| &task.entries);
     if entries.any(|entry| !entry.language.is_compiled()) {
-        checks.extend(doctor.python(gpu_health));
+        checks.extend(doctor.python(tasks, gpu_health));
     }
     if tasks.iter().any(Task::has_programs) {
         checks.push(HealthCheck::required("programs", doctor.programs(tasks)));
@@ -179,8 +182,8 @@ fn graphics_card() -> HealthCheck {
             HealthCheck::ok(SUBJECT, detail)
         }
         Ok(Probed::NoGpu(reason)) => {
-            let help = "`.cu` files are checked on the emulator; \
-                        timing them, and running Python, take an NVIDIA GPU";
+            let help =
+                "CUDA and Python are checked on the emulator; timing them takes an NVIDIA GPU";
             let error = Error::machine(gpu::absent(&reason).message, help);
             HealthCheck::failed(SUBJECT, Health::Limited, error)
         }
@@ -286,28 +289,50 @@ impl Doctor<'_> {
         ))
     }
 
-    /// Checks the interpreter and, with a GPU to try them on, each of the course's packages.
-    fn python(&self, gpu_health: Health) -> Vec<HealthCheck> {
+    /// Checks the interpreter and, with a GPU to try them on, each of the course's packages. A
+    /// package that the runner can install is no fault.
+    fn python(&self, tasks: &[Task], gpu_health: Health) -> Vec<HealthCheck> {
         let subject = Python.name();
         let script = match self.trial_script() {
             Ok(script) => script,
             Err(error) => return vec![HealthCheck::failed(subject, Health::Limited, error)],
         };
 
+        let mut left_to_runner = promised_packages::installable(self.context.course, tasks);
         let mut working = Vec::new();
         let mut failures = Vec::new();
         if gpu_health == Health::Ok {
             for package in script.packages() {
                 match script.try_package(package) {
-                    Ok(()) => working.push(package.as_str()),
+                    Ok(()) => {
+                        left_to_runner.remove(package);
+                        working.push(package.as_str());
+                    }
+                    Err(error) if left_to_runner.contains(package) => {
+                        tracing::debug!("the runner's own `{package}` is needed: {error}");
+                    }
                     Err(error) => failures.push(HealthCheck::optional(subject, Err(error))),
                 }
             }
         }
 
         let mut checks = vec![HealthCheck::optional(subject, self.interpreter(&working))];
+        if !left_to_runner.is_empty() {
+            let detail = self.own_packages(&left_to_runner, gpu_health);
+            checks.push(HealthCheck::optional("packages", detail));
+        }
         checks.extend(failures);
         checks
+    }
+
+    /// Says which of `packages` the runner has installed, and what the others would download.
+    fn own_packages(&self, packages: &BTreeSet<String>, gpu_health: Health) -> Result<String> {
+        let torch = if gpu_health == Health::Ok && !self.context.course.is_emulated() {
+            TorchBuild::Cuda
+        } else {
+            TorchBuild::Cpu
+        };
+        Ok(Availability::of(packages, torch)?.describe())
     }
 
     fn trial_script(&self) -> Result<Script> {

@@ -23,6 +23,7 @@ mod grade;
 mod inventory;
 mod lint;
 mod pipeline;
+mod promised_packages;
 mod run;
 
 pub use bench::{BenchOptions, Contender, bench};
@@ -34,4 +35,5 @@ pub use example::example;
 pub use grade::{GradeOptions, GradedSubmission, Grader, Provisional, TaskResults};
 pub use lint::{LintResult, LintRun, LintStatus, lint};
 pub use pipeline::{Audience, Scope};
+pub use promised_packages::install_promised_packages;
 pub use run::{ProgramOutcome, RunRequest, run_program};

@@ -35,6 +35,8 @@ const CACHE_VARIABLES: [&str; 8] = [
 pub struct PythonSettings {
     /// The interpreter's path, or its name on PATH.
     pub interpreter: PathBuf,
+    /// Whether the course has named its interpreter, so that the runner installs no packages.
+    pub is_named: bool,
     /// The packages that the course promises, and that submissions may therefore count on.
     pub packages: Vec<String>,
 }
