@@ -208,9 +208,24 @@ fn an_autograder_replaces_only_an_autograder_and_stays_out_of_the_handout() {
     course
         .run("handout --gradescope scale ../public/zips")
         .refused("the students' handout");
-    Course::none()
-        .run("handout --gradescope layernorm_pycuda")
-        .refused("takes only Python");
+}
+
+#[test]
+fn a_python_task_keeps_its_promised_packages_and_loses_the_courses_interpreter() {
+    let course = Course::none();
+    course.configure("python = { interpreter = '.venv/bin/python', packages = ['pycuda'] }");
+    course.succeeds("handout --gradescope layernorm_pycuda ../lab.zip");
+    let mut zip = ZipArchive::new(File::open(course.outside("lab.zip")).unwrap()).unwrap();
+    zip.extract(course.outside("source")).unwrap();
+
+    course
+        .read("../source/course/course.toml")
+        .assert_has("pycuda\"]")
+        .assert_lacks(".venv");
+    course
+        .read("../source/task.sh")
+        .assert_has("needs_toolkit=(true)")
+        .assert_has("python3-pip");
 }
 
 #[test]

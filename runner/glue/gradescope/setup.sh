@@ -39,8 +39,14 @@ export RUNNER_CACHE=$home/cache RUNNER_LOCKS=$home/locks TMPDIR=$home/tmp
 export RUNNER_SANDBOX_FALLBACK=users
 cd "$home/course"
 if "$needs_toolkit"; then
-    # The trial below decides. This report also covers tools that the task does not need.
-    "$home/runner" doctor --install || true
+    # This also installs the promised Python packages, if the task takes Python. Its report covers
+    # tools that the task does not need, so the trial below decides. A failed install gives no report.
+    report=$("$home/runner" doctor --install) || true
+    if [ -z "$report" ]; then
+        echo "The autograder cannot grade \`$task\`: the error above says what could not be installed." >&2
+        exit 1
+    fi
+    echo "$report"
 fi
 
 # This installs any library that the task needs, and shows a fault before a student meets it.

@@ -18,7 +18,7 @@ use crate::build::{Sources, toolchain};
 use crate::course::definition::Course;
 use crate::course::settings::DEFAULT_KERNELS;
 use crate::error::{Error, IoContext, Result};
-use crate::spec::{EntryPoint, Language, ProgramLanguage, Rubric, Task};
+use crate::spec::{Language, ProgramLanguage, Rubric, Task};
 
 const SETUP_SCRIPT: &str = include_str!("../../../glue/gradescope/setup.sh");
 const RUN_SCRIPT: &str = include_str!("../../../glue/gradescope/run_autograder");
@@ -57,17 +57,18 @@ impl Autograder {
 impl Course {
     /// The autograder for `task`.
     pub fn autograder(&self, task: &Task) -> Result<Autograder> {
-        let entry = first_compiled_entry(task)?;
         let mut copy = CourseCopy::default();
         copy.add_task(task)?;
         let headers = self.copy_headers(std::slice::from_ref(task), &[], &mut copy)?;
-        let trial = self.add_trial(task, entry, &mut copy)?;
+        let trial = self.add_trial(task, &mut copy)?;
 
         let mut settings = self.settings_for_copy(&[&task.name])?;
         settings.insert("tasks".into(), vec![task.name.as_str()].into());
         settings.insert("device".into(), "emulator".into());
         // The course's interpreter is on another machine.
-        settings.remove("python");
+        if let Some(toml::Value::Table(python)) = settings.get_mut("python") {
+            python.remove("interpreter");
+        }
         copy.add_settings(&settings);
         let rubric = copy.load_rubrics()?.remove(&task.name);
         let rubric = rubric.expect("the copy's `tasks` lists the task");
@@ -75,7 +76,6 @@ impl Course {
         let binary = fs::read(OWN_BINARY).or_cannot("read the runner's own file")?;
         let mut warnings = copy.warnings;
         warnings.extend(portability::obstacle(&binary));
-        warnings.extend(ungraded_entry(task));
         warnings.extend(ungraded_tables(task, &rubric));
 
         let executables = BTreeMap::from([
@@ -99,14 +99,15 @@ impl Course {
         })
     }
 
-    /// Adds the staff's `ref` if it needs no GPU, and else the starter for `entry`.
-    fn add_trial(&self, task: &Task, entry: &EntryPoint, copy: &mut CourseCopy) -> Result<Trial> {
-        let (trial, sources) = match self.compiled_reference(task)? {
+    /// Adds the staff's `ref` if the task has one, and else the starter for its first entry.
+    fn add_trial(&self, task: &Task, copy: &mut CourseCopy) -> Result<Trial> {
+        let (trial, sources) = match self.reference_sources(task)? {
             Some(sources) => {
                 let folder = format!("{DEFAULT_KERNELS}/{}/ref", task.name);
                 (Trial::new(folder, true), sources)
             }
             None => {
+                let entry = &task.entries[0];
                 let files = toolchain::of(entry.language).starter_files(task, entry);
                 let sources = Sources::of_files(entry, files);
                 (Trial::new("starter".into(), false), sources)
@@ -119,7 +120,7 @@ impl Course {
         Ok(trial)
     }
 
-    fn compiled_reference<'t>(&self, task: &'t Task) -> Result<Option<Sources<'t>>> {
+    fn reference_sources<'t>(&self, task: &'t Task) -> Result<Option<Sources<'t>>> {
         let implementations = self.implementations(task)?;
         let Some(reference) = implementations.iter().find(|it| it.entrant.is_reference()) else {
             return Ok(None);
@@ -130,7 +131,7 @@ impl Course {
                 format!("`runner check {} --student REF` says why", task.name),
             ));
         };
-        Ok(sources.entry.language.is_compiled().then_some(sources))
+        Ok(Some(sources))
     }
 }
 
@@ -138,31 +139,6 @@ impl Trial {
     fn new(folder: String, must_pass: bool) -> Self {
         Self { folder, must_pass }
     }
-}
-
-fn first_compiled_entry(task: &Task) -> Result<&EntryPoint> {
-    let mut entries = task.entries.iter();
-    entries
-        .find(|entry| entry.language.is_compiled())
-        .ok_or_else(|| {
-            Error::caller(
-                format!(
-                    "`{}` takes only Python, which needs a GPU, and Gradescope has none",
-                    task.name
-                ),
-                "let Gradescope only take the uploads in, and run `runner collect` on its export",
-            )
-        })
-}
-
-/// A warning if the task accepts a file that the autograder cannot grade.
-fn ungraded_entry(task: &Task) -> Option<String> {
-    let mut entries = task.entries.iter();
-    let entry = entries.find(|entry| !entry.language.is_compiled())?;
-    Some(format!(
-        "`{}` needs a GPU, so the autograder gives such a submission no score",
-        entry.file
-    ))
 }
 
 /// A warning for each table of `task` whose points the `emulated` rubric lacks.
@@ -211,7 +187,7 @@ fn variables(task: &Task, trial: &Trial, headers: &[String]) -> Result<String> {
     let lists = [
         ("task", vec![task.name.as_str()]),
         ("packages", packages(task)),
-        ("needs_toolkit", flag(takes(Language::Cuda))),
+        ("needs_toolkit", flag(task.uses_cuda())),
         ("options", options),
         ("trial", vec![trial.folder.as_str()]),
         ("trial_must_pass", flag(trial.must_pass)),
