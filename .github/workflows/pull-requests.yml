@@ -61,6 +61,25 @@ jobs:
             ~/.cache/gpu-course-runner
           key: ${{ steps.tools.outputs.cache-primary-key }}
 
+      # After a change to the course, the latest cache is taken, and gets the packages that it lacks.
+      - id: python
+        uses: actions/cache/restore@v6
+        with:
+          path: ~/.cache/gpu-course-runner/python
+          key: python-${{ hashFiles('.github/workflows/pull-requests.yml', '.github/*.whl', 'runner/**', '**/*.toml') }}
+          restore-keys: python-
+
+      # Only a push does this, since a pull request's course.toml is its author's. Pruning removes an older runner's Python.
+      - name: Install the Python packages that the course promises
+        if: github.event_name == 'push' && steps.python.outputs.cache-hit != 'true'
+        run: ~/runner-tool/bin/runner cache prune && ~/runner-tool/bin/runner doctor --install
+
+      - if: github.event_name == 'push' && steps.python.outputs.cache-hit != 'true'
+        uses: actions/cache/save@v6
+        with:
+          path: ~/.cache/gpu-course-runner/python
+          key: ${{ steps.python.outputs.cache-primary-key }}
+
       - name: Check the pull request
         if: github.event_name == 'pull_request'
         env:

@@ -8,7 +8,7 @@ const GRADE_WORKFLOW: &str = include_str!("../../../../.github/workflows/grade.y
 const OWN_INSTALL_SETTING: &str = "INSTALL: .";
 
 /// The edits with which the grade workflow runs on a hosted machine, which starts bare each time.
-const FOR_NO_GPU: [(&str, &str); 5] = [
+const FOR_NO_GPU: [(&str, &str); 6] = [
     (
         "Grades on the course's GPU machine,",
         "Grades on a hosted machine, with the emulator,",
@@ -18,6 +18,10 @@ const FOR_NO_GPU: [(&str, &str); 5] = [
     (
         "      - name: Install the runner\n",
         include_str!("../../../glue/cache_step.yml.in"),
+    ),
+    (
+        "      - name: Keep what could not be pushed\n",
+        include_str!("../../../glue/python_cache_step.yml.in"),
     ),
     (" --device gpu", ""),
 ];
