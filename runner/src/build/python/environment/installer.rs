@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 use super::layout::{self, Environment};
 use super::pins::{PYTHON, Part, RATTLER_BYTES, Source};
 use super::plan::{Plan, TorchBuild};
-use super::session::Session;
+use super::setup::Setup;
 use super::{conda, pycuda, wheels};
 use crate::build::toolkit::{Installer, Toolkit, pip};
 use crate::error::{Error, IoContext, Result};
@@ -117,22 +117,22 @@ impl Request {
             bytes,
             into: &self.environment.folder,
         });
-        let mut session = Session::start(&self.environment, &title, bytes, observer)?;
+        let mut setup = Setup::start(&self.environment, &title, bytes, observer)?;
         for part in missing {
-            if let Err(failure) = install_part(part, toolkit, &mut session) {
+            if let Err(failure) = install_part(part, toolkit, &mut setup) {
                 failures.insert(part.name, failure.clone());
                 return Err(failure);
             }
         }
-        drop(session);
+        drop(setup);
         observer(Event::Installed(&title));
         Ok(())
     }
 }
 
 /// What an interrupted install has left of the part is overwritten.
-fn install_part(part: &Part, toolkit: &Toolkit, session: &mut Session) -> Result<()> {
-    let environment = session.environment;
+fn install_part(part: &Part, toolkit: &Toolkit, setup: &mut Setup) -> Result<()> {
+    let environment = setup.environment;
     tracing::debug!("installing the part `{}` of Python", part.name);
     if part == &PYTHON {
         // No worker can have been started from an environment that lacks this part.
@@ -143,20 +143,20 @@ fn install_part(part: &Part, toolkit: &Toolkit, session: &mut Session) -> Result
     }
 
     match part.source {
-        Source::CondaForge => conda::install(part, session)?,
-        Source::Wheels => wheels::install(part, session)?,
-        Source::PyCudaSources => pycuda::install(part, toolkit, session)?,
+        Source::CondaForge => conda::install(part, setup)?,
+        Source::Wheels => wheels::install(part, setup)?,
+        Source::PyCudaSources => pycuda::install(part, toolkit, setup)?,
     }
-    compile_bytecode(session)?;
+    compile_bytecode(setup)?;
     environment.mark_installed(part)
 }
 
 /// Workers cannot write bytecode, and each would spend seconds on compiling what it imports.
-fn compile_bytecode(session: &mut Session) -> Result<()> {
-    let mut python = session.script(&session.environment.interpreter(), COMPILE_SCRIPT);
-    python.arg(session.environment.modules());
-    let help = session.help("room in the cache");
-    session.run("Python", python, 0, &help)
+fn compile_bytecode(setup: &mut Setup) -> Result<()> {
+    let mut python = setup.script(&setup.environment.interpreter(), COMPILE_SCRIPT);
+    python.arg(setup.environment.modules());
+    let help = setup.help("room in the cache");
+    setup.run("Python", python, 0, &help)
 }
 
 fn download_size(parts: &[&Part]) -> u64 {

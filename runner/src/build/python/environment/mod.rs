@@ -11,7 +11,7 @@ pub(in crate::build) mod layout;
 mod pins;
 mod plan;
 mod pycuda;
-mod session;
+mod setup;
 mod wheels;
 
 pub use installer::{bytes_to_download, ensure_interpreter, installed_interpreter};

@@ -9,7 +9,7 @@ use std::process::Command;
 use serde::Serialize;
 
 use super::pins::Part;
-use super::session::Session;
+use super::setup::Setup;
 use super::wheels;
 use crate::build::toolkit::Toolkit;
 use crate::error::{IoContext, Result};
@@ -31,34 +31,34 @@ struct BuildSettings {
 }
 
 /// Downloads, compiles and installs PyCUDA, with the headers of `toolkit`.
-pub fn install(part: &Part, toolkit: &Toolkit, session: &mut Session) -> Result<()> {
-    (session.observer)(Event::Note(
+pub fn install(part: &Part, toolkit: &Toolkit, setup: &mut Setup) -> Result<()> {
+    (setup.observer)(Event::Note(
         "PyCUDA has no wheel, so it is being compiled, which takes up to a minute",
     ));
-    let help = session.help(&format!(
+    let help = setup.help(&format!(
         "{COMPILER} (`sudo apt install g++`), the headers of the toolkit in {}, a connection to \
          PyPI",
         toolkit.root.display()
     ));
 
-    let folder = session.scratch().join("pycuda");
+    let folder = setup.scratch().join("pycuda");
     folders::write_atomically(&folder.join("sitecustomize.py"), BUILD_SCRIPT.as_bytes())?;
-    session.run(COMPILER, driver_stub_command(&folder), 0, &help)?;
+    setup.run(COMPILER, driver_stub_command(&folder), 0, &help)?;
 
     let settings = BuildSettings {
         toolkit_headers: toolkit.header_folders(),
-        nvidia_wheels: session.environment.modules().join(NVIDIA_FOLDER),
+        nvidia_wheels: setup.environment.modules().join(NVIDIA_FOLDER),
         jobs: capacity::cores(),
     };
     let settings_file = folder.join("settings.json");
     let json = serde_json::to_vec(&settings).or_cannot_write(&settings_file)?;
     folders::write_atomically(&settings_file, &json)?;
 
-    let mut pip = wheels::install_command(part, session);
+    let mut pip = wheels::install_command(part, setup);
     pip.args(["--no-build-isolation", "--no-binary=pycuda"]);
     // pip itself ignores these two, and the Python that it starts for the build does not.
     pip.env("PYTHONPATH", &folder).env_remove("PYTHONHOME");
-    session.run("pip", pip, part.bytes, &help)
+    setup.run("pip", pip, part.bytes, &help)
 }
 
 /// The command that makes, in `folder`, an empty library with the driver's name inside.

@@ -3,22 +3,22 @@
 use std::process::Command;
 
 use super::pins::Part;
-use super::session::Session;
+use super::setup::Setup;
 use crate::build::toolkit::pip;
 use crate::error::Result;
 
 /// Installs the wheels of `part`.
-pub fn install(part: &Part, session: &mut Session) -> Result<()> {
-    let mut pip = install_command(part, session);
+pub fn install(part: &Part, setup: &mut Setup) -> Result<()> {
+    let mut pip = install_command(part, setup);
     pip.arg("--only-binary=:all:");
-    let help = session.help("a connection to PyPI");
-    session.run("pip", pip, part.bytes, &help)
+    let help = setup.help("a connection to PyPI");
+    setup.run("pip", pip, part.bytes, &help)
 }
 
 /// The command that installs exactly the requirements of `part`, over whatever is there of them.
-pub fn install_command(part: &Part, session: &Session) -> Command {
-    let environment = session.environment;
-    let mut pip = pip::unattended_install(&environment.interpreter(), session.scratch());
+pub fn install_command(part: &Part, setup: &Setup) -> Command {
+    let environment = setup.environment;
+    let mut pip = pip::unattended_install(&environment.interpreter(), setup.scratch());
     pip.args([
         "--no-deps",
         "--ignore-installed",

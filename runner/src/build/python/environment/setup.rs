@@ -20,7 +20,7 @@ const DISK_PER_DOWNLOADED_BYTE: u64 = 5;
 const COUNTER_FILE: &str = "downloaded";
 
 /// An install that is under way. Its temporary files are removed when this is dropped.
-pub struct Session<'a> {
+pub struct Setup<'a> {
     pub environment: &'a Environment,
     pub observer: Observer<'a>,
     /// What messages call all that is being installed.
@@ -32,7 +32,7 @@ pub struct Session<'a> {
     scratch: Scratch,
 }
 
-impl<'a> Session<'a> {
+impl<'a> Setup<'a> {
     /// Clears what a killed install left. The caller must hold the lock on installing.
     pub fn start(
         environment: &'a Environment,
@@ -135,7 +135,7 @@ impl<'a> Session<'a> {
     }
 }
 
-impl Drop for Session<'_> {
+impl Drop for Setup<'_> {
     fn drop(&mut self) {
         (self.observer)(Event::DownloadEnded);
     }
