@@ -166,7 +166,9 @@ fn a_course_with_no_gpu_is_graded_on_a_hosted_machine() {
     course
         .read("course.toml")
         .assert_has("device = \"emulator\"");
-    course.assert_absent("specs/layernorm_pycuda.toml");
+    course
+        .read("specs/layernorm_pycuda.toml")
+        .assert_has("def layernorm_pycuda");
 
     // The workflow follows course.toml when it is written again.
     let workflow = course.read(".github/workflows/grade.yml");

@@ -13,6 +13,7 @@ mod commands;
 mod containment;
 mod device_memory;
 mod diagnosis;
+mod emulated_python;
 mod emulator;
 mod entries;
 mod fair_play;

@@ -226,6 +226,7 @@ fn what_does_not_build_is_told_without_a_gpu() {
     let check_here = |source: &[u8]| {
         course
             .checker("solution.py", source)
+            .env("PYTHONPATH", numpy())
             .args(EMULATED)
             .outcome()
     };
@@ -242,10 +243,7 @@ fn what_does_not_build_is_told_without_a_gpu() {
 
     let in_utf16 = utf16(&saved_on_windows(SPLIT_PY), u16::to_le_bytes);
     for source in [SPLIT_PY.as_bytes(), &in_utf16] {
-        check_here(source)
-            .assert_found("not-checked", "unsupported")
-            .saying("it parses")
-            .saying("Python needs a real GPU");
+        check_here(source).assert_passed();
     }
 
     // Parameters are known only once the file is imported.

@@ -255,7 +255,8 @@ fn a_wrong_call_is_refused_with_the_next_step() {
     folder.write("model.py", "");
     folder.write("data.txt", "");
 
-    folder.run("run model.py").refused("is Python");
+    folder.run("run model.py programs.cu").refused("is Python");
+    folder.run("run absent.py").refused("is not a file");
     folder.run("run absent.cu").refused("does not exist");
     folder.run("run programs.cu data.txt").refused("after `--`");
     folder

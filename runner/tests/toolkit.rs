@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use crate::support::{Course, Json, RIGHT, Run, Text, driver, mock_gpu, scale_cu};
 
 /// The root of the toolkit that the other tests use.
-static REAL_TOOLKIT: LazyLock<PathBuf> = LazyLock::new(|| {
+pub static REAL_TOOLKIT: LazyLock<PathBuf> = LazyLock::new(|| {
     let course = Course::for_cuda();
     course.emulate(RIGHT).assert_passed();
     let checks = &course

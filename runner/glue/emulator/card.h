@@ -146,7 +146,12 @@ cudaError_t cudaDeviceGetAttribute(int* output, cudaDeviceAttr attribute, int de
     if (attribute == cudaDevAttrKernelExecTimeout) return write_result(output, 0);
     if (attribute == cudaDevAttrGpuOverlap) return write_result(output, 1);
     if (attribute == cudaDevAttrSingleToDoublePrecisionPerfRatio) return write_result(output, 2);
+#ifdef RUNNER_SERVES_PYTHON
+    // Python's packages read all attributes at once. The rest are of features that the card lacks.
+    return write_result(output, 0);
+#else
     return reported(runner_emulator().lacks_attribute(attribute));
+#endif
 }
 
 cudaError_t cudaMemGetInfo(size_t* free_bytes, size_t* total_bytes) {

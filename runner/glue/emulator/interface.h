@@ -24,7 +24,10 @@ enum class RunnerCudaError {
     MemoryAllocation = 2,
     InvalidConfiguration = 9,
     InvalidSymbol = 13,
+    InvalidKernelImage = 200,
+    NoKernelImageForDevice = 209,
     InvalidResourceHandle = 400,
+    SymbolNotFound = 500,
     LaunchOutOfResources = 701,
     HostMemoryAlreadyRegistered = 712,
     HostMemoryNotRegistered = 713,
@@ -304,6 +307,12 @@ struct RunnerFunctionTable {
     int (*occupancy)(const void* kernel, uint64_t threads, uint64_t shared_bytes, uint64_t* blocks);
     int (*launch)(const RunnerLaunchRequest* request);
 
+    // Only the driver's shim calls these. A packed launch has its arguments in one buffer.
+    int (*load_module)(const char* function, const uint8_t* image, uint64_t* module);
+    int (*find_symbol)(uint64_t module, const char* name, void** handle);
+    int (*allocation_around)(const void* address, RunnerDeviceVariable* allocation);
+    int (*launch_packed)(const RunnerLaunchRequest* request, uint64_t bytes);
+
     int (*allocate)(const char* function, RunnerAllocationKind kind, uint64_t bytes,
                     void** address);
     int (*register_memory)(const char* function, const void* address, uint64_t bytes);
@@ -377,5 +386,6 @@ inline const RunnerFunctionTable& runner_emulator() {
 }
 
 // Defines a function of the toolkit's that the emulator lacks. It matters only if it is called.
+// Any other definition comes first.
 #define RUNNER_LACKS(name) \
-    extern "C" void name() { runner_emulator().lacks_function(#name); }
+    extern "C" __attribute__((weak)) void name() { runner_emulator().lacks_function(#name); }

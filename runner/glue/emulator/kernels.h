@@ -51,8 +51,8 @@ RunnerLaunchShape shape_of(const LaunchConfiguration& configuration) {
 
 enum class LaunchMode { Ordinary, Cooperative };
 
-cudaError_t launch(const void* kernel, const LaunchConfiguration& configuration, void** arguments,
-                   LaunchMode mode) {
+RunnerLaunchRequest request_for(const void* kernel, const LaunchConfiguration& configuration,
+                                const void* arguments, LaunchMode mode) {
     RunnerLaunchRequest request;
     request.kernel = kernel;
     request.shape = shape_of(configuration);
@@ -61,7 +61,12 @@ cudaError_t launch(const void* kernel, const LaunchConfiguration& configuration,
     request.pending_launch_limit = stored_limit(cudaLimitDevRuntimePendingLaunchCount);
     request.is_cooperative = mode == LaunchMode::Cooperative;
     request.has_unread_error = last_error != cudaSuccess;
+    return request;
+}
 
+cudaError_t launch(const void* kernel, const LaunchConfiguration& configuration, void** arguments,
+                   LaunchMode mode) {
+    const RunnerLaunchRequest request = request_for(kernel, configuration, arguments, mode);
     const DeviceArithmetic arithmetic;
     auto code = static_cast<cudaError_t>(runner_emulator().launch(&request));
 

@@ -158,16 +158,17 @@ class DeviceTensors:
         shape = shape_of(parameter)
         if 0 in shape:
             return self.torch.empty(shape, dtype=dtype, device="cuda")
+        return self.bytes_at(parameter["offset"], math.prod(shape) * dtype.itemsize).view(dtype).view(shape)
 
-        offset = parameter["offset"]
+    def bytes_at(self, offset: int, size: int) -> Any:
+        """A tensor of bytes over the array at `offset`. The CUDA array interface has no name for bfloat16."""
         address = self.separate_addresses.get(offset, self.arena_address + offset)
         is_read_only = False
-        # The memory is described as bytes, since the CUDA array interface has no name for bfloat16.
         interface = {
-            "shape": (math.prod(shape) * dtype.itemsize,),
+            "shape": (size,),
             "typestr": "|u1",
             "data": (address, is_read_only),
             "version": 2,
         }
         memory = SimpleNamespace(__cuda_array_interface__=interface)
-        return self.torch.as_tensor(memory, device="cuda").view(dtype).view(shape)
+        return self.torch.as_tensor(memory, device="cuda")

@@ -14,6 +14,8 @@ import traceback
 from pathlib import Path
 from typing import Any, NoReturn
 
+from runner_emulated import start_emulator_if_hosted
+
 SOURCES = Path.cwd()
 STAFF_FILES = {SOURCES / name for name in sys.argv[2:]}
 MAX_LOG_LENGTH = 2000
@@ -44,6 +46,7 @@ def describe(error: BaseException) -> dict[str, object]:
 
 
 def main() -> None:
+    start_emulator_if_hosted()
     sys.path.insert(0, str(SOURCES))
     sys.addaudithook(stop_at_students_file)
     try:

@@ -7,6 +7,7 @@ import importlib
 import shutil
 import sys
 
+from runner_emulated import start_emulator_if_hosted
 from runner_renames import allow_moves_between_folders
 
 TWICE_KERNEL = 'extern "C" __global__ void twice(float* x) { x[0] *= 2; }'
@@ -92,4 +93,5 @@ def try_module(name: str) -> None:
 
 if __name__ == "__main__":
     allow_moves_between_folders()
+    start_emulator_if_hosted()
     try_module(sys.argv[1])

@@ -21,7 +21,15 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple, NoReturn
 
-from runner_arrays import DeviceTensors, HostArrays, Parameter, WrongResultTypeError, room_for_scalar, split_results
+from runner_arrays import (
+    ArrayLocation,
+    DeviceTensors,
+    HostArrays,
+    Parameter,
+    WrongResultTypeError,
+    room_for_scalar,
+    split_results,
+)
 from runner_driver import Driver, DriverError, Span, StagedMemory, Stopwatch
 from runner_mailbox import DONE, Mailbox
 from runner_renames import allow_moves_between_folders
@@ -56,13 +64,12 @@ def exception_chain(error: BaseException) -> list[BaseException]:
     return chain
 
 
-def print_traceback(error: Exception) -> None:
-    """Prints the traceback as the student would see it: without the worker's frames, and with short paths."""
-    first = error.__traceback__
-    while first and first.tb_frame.f_code.co_filename.startswith((str(GLUE), "<frozen")):
-        first = first.tb_next
-    text = "".join(traceback.format_exception(type(error), error, first))
-    sys.stderr.write(text.replace(f"{SOURCES}/", ""))
+def print_traceback(error: BaseException, also_hidden: str = "") -> None:
+    """Prints the traceback as the student would see it: without the runner's frames, and with short paths."""
+    described = traceback.TracebackException.from_exception(error)
+    described.stack[:] = [frame for frame in described.stack if not frame.filename.startswith((str(GLUE), "<frozen"))]
+    text = "".join(described.format())
+    sys.stderr.write(text.replace(f"{SOURCES}/", "").replace(also_hidden, ""))
 
 
 def lines_behind(error: Exception) -> list[SourceLine]:
@@ -105,17 +112,16 @@ def summarise(error: Exception) -> str:
     return summary.encode(errors="replace").decode()
 
 
-def raised(error: Exception) -> Reply:
-    """The reply for an exception that left the submission."""
+def describe_exception(error: Exception) -> dict[str, object]:
+    """The `PythonException` for one that left the submission."""
     lines = lines_behind(error)
-    exception = {
+    return {
         "message": summarise(error),
         "place": innermost_own_line(lines),
         "modules": modules_behind(error),
         "missing": error.name if isinstance(error, ModuleNotFoundError) else None,
         "invalid_source": isinstance(error, SyntaxError) and lines[-1].path.is_relative_to(SOURCES),
     }
-    return {"Raised": exception}
 
 
 def device_failed(error: DriverError) -> Reply:
@@ -197,6 +203,8 @@ class Worker:
     def answer(self, request: dict[str, dict[str, Any]]) -> Reply:
         """Carries out one request, and turns whatever goes wrong into a reply."""
         name, fields = request.popitem()
+        if name == "run_main":
+            return self.run_main(**fields)
         try:
             reply: Reply = getattr(self, name)(**fields)
         except SystemExit as error:
@@ -275,12 +283,9 @@ class Worker:
 
     def import_arrays(self) -> Reply:
         try:
-            if self.stopwatch:
-                self.arrays = DeviceTensors(self.arena_address, self.separate_addresses)
-            else:
-                self.arrays = HostArrays()
+            self.arrays = self._make_arrays()
         except (ImportError, OSError, RuntimeError, AssertionError) as error:
-            package = "PyTorch" if self.stopwatch else "NumPy"
+            package = "PyTorch" if self._arrays_are_on_device() else "NumPy"
             return {"Unable": f"{sys.executable} cannot use {package}: {error}"}
         return "Done"
 
@@ -306,7 +311,7 @@ class Worker:
     def prepare(
         self, variant: int, number: int, arguments: list[Parameter], returned: list[Parameter], geometry: object
     ) -> Reply:
-        """Python has no templates, bare kernels or emulator, so `variant`, `geometry` and `number` mean nothing."""
+        """Python has no templates or bare kernels, so `variant` and `geometry` mean nothing."""
         if self.stopwatch:
             self.driver.reset_persisting_l2()
         prepared = [self._prepare_argument(position, parameter) for position, parameter in enumerate(arguments)]
@@ -337,8 +342,7 @@ class Worker:
                 self.mailbox.raise_flag(DONE)
             seconds = self.stopwatch.read()
 
-        values = split_results(result, self.returned)
-        arrays = [self.arrays.result(value, parameter) for value, parameter in zip(values, self.returned, strict=True)]
+        arrays = self._locate_results(result)
         # What the function returned is in the arena only now.
         if is_handed_over:
             self.mailbox.raise_flag(DONE)
@@ -358,6 +362,31 @@ class Worker:
     def profile(self) -> Reply:
         self.is_profiled = True
         return "Done"
+
+    def run_main(self, path: str, arguments: list[dict[str, list[int]]], streams: list[int], is_on_gpu: bool) -> Reply:
+        """Runs a file as `python` would. The process then ends as it does at the end of any script."""
+        for standard, stream in enumerate(streams):
+            os.dup2(stream, standard)
+            os.close(stream)
+        sys.argv = [os.fsdecode(bytes(argument["Unix"])) for argument in arguments]
+        sys.path.insert(0, os.path.dirname(path))
+        sys.excepthook = lambda _type, error, _traceback: print_traceback(error)
+
+        main = ModuleType("__main__")
+        main.__file__ = path
+        sys.modules["__main__"] = main
+        exec(compile(Path(path).read_bytes(), path, "exec", dont_inherit=True), vars(main))  # noqa: S102
+        sys.exit()
+
+    def _arrays_are_on_device(self) -> bool:
+        return self.stopwatch is not None
+
+    def _make_arrays(self) -> HostArrays | DeviceTensors:
+        return DeviceTensors(self.arena_address, self.separate_addresses) if self.stopwatch else HostArrays()
+
+    def _locate_results(self, result: object) -> list[ArrayLocation]:
+        values = split_results(result, self.returned)
+        return [self.arrays.result(value, parameter) for value, parameter in zip(values, self.returned, strict=True)]
 
     def _time_on_device(self) -> None:
         self.driver.call("cuCtxSetCurrent", self.driver.context)
@@ -381,7 +410,7 @@ class Worker:
 
     def _report_exception(self, error: Exception) -> Reply:
         print_traceback(error)
-        reply = raised(error)
+        reply: Reply = {"Raised": describe_exception(error)}
         # A kernel's fault surfaces as whatever the next call raises, so an error on the device is the better answer.
         try:
             self.driver.synchronize()
@@ -390,7 +419,7 @@ class Worker:
         return reply
 
 
-def serve() -> None:
+def serve(worker_class: type[Worker] = Worker) -> None:
     """Answers the runner until it closes the socket."""
     # The submission gets an empty standard input.
     connection = socket.socket(fileno=os.dup(0))
@@ -402,7 +431,7 @@ def serve() -> None:
     def send(reply: Reply) -> None:
         connection.sendall(json.dumps(reply).encode() + b"\n")
 
-    worker = Worker(connection)
+    worker = worker_class(connection)
     probe = ctypes.c_char()
     send({"Started": {"probe": ctypes.addressof(probe), "pid": os.getpid()}})
     for line in connection.makefile("rb"):

@@ -7,10 +7,12 @@ use std::path::PathBuf;
 
 use super::compile::{BuiltLibrary, Compiler, TwinLibraries, build_library, build_twins};
 use super::confinement::Confinement;
-use super::python::{Interpreter, Script};
-use super::sources::{Sources, included_files};
-use super::toolkit::{Installer, Toolkit};
+use super::python::{
+    InterpreterChoice, PackageNeeds, PythonDevice, PythonLauncher, Script, words_on_import_lines,
+};
+use super::sources::{PythonProgram, Sources, included_files};
 use super::tools::Tools;
+use crate::backend::Backend;
 use crate::error::{Error, Result};
 use crate::outcome::faults::build::BuildFault;
 use crate::outcome::{Finding, Halt};
@@ -25,11 +27,14 @@ pub enum Builder<'a> {
 }
 
 impl Builder<'_> {
-    /// The tools and their versions, for people.
+    /// The tools and their versions, for people. A script may yet get another Python.
     pub fn description(&self) -> String {
         match self {
             Self::Library(builder) => builder.compiler.description.clone(),
-            Self::Script(builder) => format!("Python {}", builder.interpreter.version),
+            Self::Script(builder) => match builder.tools.interpreter() {
+                Ok(interpreter) => format!("Python {}", interpreter.version),
+                Err(_) => "Python".into(),
+            },
         }
     }
 }
@@ -101,54 +106,132 @@ impl<'a> LibraryBuilder<'a> {
     }
 }
 
-/// Gives a Python submission its folder, and checks that it could run.
+/// Gives a Python submission its folder and its interpreter, and checks that it could run.
 pub struct ScriptBuilder<'a> {
-    interpreter: &'a Interpreter,
-    toolkit: Option<Toolkit>,
-    installer: Installer<'a>,
+    tools: &'a Tools<'a>,
     confinement: Confinement,
-    /// Why the script cannot run on this machine, however well it parses.
-    obstacle: Option<Halt>,
+    /// What the script is to run on, or why there is nothing. With `None` it gets the machine's
+    /// interpreter as it is.
+    device: Option<Result<PythonDevice>>,
 }
 
 impl<'a> ScriptBuilder<'a> {
-    /// A builder with the course's interpreter, for a script that may run on any device.
-    pub fn new(tools: &'a Tools, confinement: Confinement) -> Result<Self> {
-        Ok(Self {
-            interpreter: tools.interpreter()?,
-            toolkit: tools.toolkit_if_present(),
-            installer: tools.installer(),
+    /// A builder with the machine's interpreter, whatever packages that has.
+    pub fn new(tools: &'a Tools, confinement: Confinement) -> Self {
+        Self {
+            tools,
             confinement,
-            obstacle: None,
-        })
+            device: None,
+        }
     }
 
-    /// The same builder, which reports `obstacle` once the source has parsed.
-    pub(super) fn unable_to_run(mut self, obstacle: impl Into<Halt>) -> Self {
-        self.obstacle = Some(obstacle.into());
-        self
+    /// The same builder, which sees that the script's packages work on `device`. It reports an
+    /// error only once the source has parsed.
+    pub(super) fn for_device(self, device: Result<PythonDevice>) -> Self {
+        let device = Some(device);
+        Self { device, ..self }
     }
 
     /// Prepares the script, and tries the packages that its sources say they need.
     pub fn build(self, sources: &Sources) -> Result<Script, Halt> {
-        let toolkit = self.toolkit.as_ref();
-        let script = Script::prepare(sources, self.interpreter, toolkit, self.confinement)?;
-        if let Some(obstacle) = self.obstacle {
-            return Err(obstacle);
-        }
-        // Its kernels are compiled while it runs, when nothing can be downloaded.
-        if toolkit.is_some_and(|toolkit| toolkit.is_pinned) {
-            let headers = sources.with_staff_files().flat_map(included_files);
-            self.installer.ensure_headers(headers)?;
-        }
+        let launcher = match self.device.clone() {
+            Some(device) => device.and_then(|device| self.launcher_for(sources, device)),
+            None => self.launcher_of_machine(),
+        };
+        let launcher = match launcher {
+            Ok(launcher) => launcher,
+            Err(obstacle) => {
+                // A syntax error is worth reporting on any machine, so it comes first.
+                if let Ok(launcher) = self.launcher_of_machine() {
+                    Script::prepare(sources, launcher)?;
+                }
+                if !sources.is_worth_installing_for {
+                    return Err(lacking_package(obstacle).into());
+                }
+                return Err(obstacle.into());
+            }
+        };
+        let script = Script::prepare(sources, launcher)?;
+
+        self.ensure_headers(sources.with_staff_files())?;
         for package in &sources.needs.packages {
-            script.try_package(package).map_err(|error| {
-                Finding::of(BuildFault::RequiredPackageFails {
-                    message: error.message,
-                    help: error.help,
-                })
-            })?;
+            // A trial takes seconds.
+            if script.is_known_to_work(package)? {
+                continue;
+            }
+            script.try_package(package).map_err(lacking_package)?;
         }
         Ok(script)
     }
+
+    /// What starts a whole `program` on `backend`.
+    pub fn launcher_for_program(
+        &self,
+        program: &PythonProgram,
+        backend: &Backend,
+    ) -> Result<PythonLauncher> {
+        let imported = words_on_import_lines(program.contents());
+        let needs = PackageNeeds::of_program(&imported, &self.tools.python_settings().packages);
+        let launcher = self
+            .choice(&needs)
+            .launcher_for(PythonDevice::of(backend))?;
+        launcher.require_installed()?;
+        self.ensure_headers(program.contents())?;
+        Ok(launcher)
+    }
+
+    fn launcher_for(&self, sources: &Sources, device: PythonDevice) -> Result<PythonLauncher> {
+        let imported = words_on_import_lines(sources.with_staff_files());
+        let promised = &self.tools.python_settings().packages;
+        let takes_tensors = sources.entry.form.on_device();
+        let needs = PackageNeeds::of_submission(&imported, promised, takes_tensors);
+        let choice = InterpreterChoice {
+            may_install: sources.is_worth_installing_for,
+            ..self.choice(&needs)
+        };
+        choice.launcher_for(device)
+    }
+
+    fn choice<'c>(&'c self, needs: &'c PackageNeeds) -> InterpreterChoice<'c> {
+        InterpreterChoice {
+            tools: self.tools,
+            confinement: &self.confinement,
+            needs,
+            may_install: true,
+        }
+    }
+
+    /// Kernels are compiled while Python runs, when nothing can be downloaded.
+    fn ensure_headers<'f>(&self, files: impl Iterator<Item = &'f [u8]>) -> Result<()> {
+        if self
+            .tools
+            .toolkit_if_present()
+            .is_some_and(|it| it.is_pinned)
+        {
+            self.tools
+                .installer()
+                .ensure_headers(files.flat_map(included_files))?;
+        }
+        Ok(())
+    }
+
+    fn launcher_of_machine(&self) -> Result<PythonLauncher> {
+        let toolkit = self.tools.toolkit_if_present();
+        let confinement = self.confinement.clone();
+        PythonLauncher::new(
+            self.tools.interpreter()?,
+            toolkit.as_ref(),
+            None,
+            confinement,
+        )
+    }
+}
+
+/// An implementation of the instructor's whose packages are missing is left out, which is no fault
+/// of the machine's.
+fn lacking_package(error: Error) -> Finding {
+    Finding::of(BuildFault::RequiredPackageFails {
+        message: error.message,
+        help: error.help,
+    })
 }

@@ -37,9 +37,14 @@ pub use editor::clangd_files;
 pub use python::environment::{
     TorchBuild, bytes_to_download, can_install, ensure_interpreter, installed_interpreter,
 };
-pub use python::{Interpreter, PythonSettings, Script, ScriptLog};
+pub use python::{
+    HOST_ONLY_LIBRARY_FOLDERS, Interpreter, PYTHON_HOST_COMMAND, PythonLauncher, PythonSettings,
+    Script, ScriptLog,
+};
 pub use sources::text::decode_utf16;
-pub use sources::{Origin, ProgramFiles, ProgramRequest, Requirements, Sources, included_files};
+pub use sources::{
+    Origin, ProgramFiles, ProgramRequest, PythonProgram, Requirements, Sources, included_files,
+};
 pub use staff::{BuiltProgram, ProgramBuild};
 pub use text_file::TextFile;
 pub use toolchain::Toolchain;

@@ -50,7 +50,7 @@ impl OpenClLibraries {
                 TextFile::new("withholding.h", WITHHOLDING_HEADER),
             ],
         };
-        match build_own_library(&unit, &compiler) {
+        match build_own_library(&unit, &[], &compiler) {
             Ok(shim) => Ok(Self { loader, shim }),
             Err(_) if compile::lacks_header(MAIN_HEADER, &compiler)? => {
                 Err(missing_header(MAIN_HEADER))

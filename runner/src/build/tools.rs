@@ -33,6 +33,11 @@ impl<'a> Tools<'a> {
         find_once(&self.interpreter, || Interpreter::locate(&self.python))
     }
 
+    /// What the course says about Python.
+    pub(super) fn python_settings(&self) -> &PythonSettings {
+        &self.python
+    }
+
     /// The first line of `g++ --version`.
     pub(super) fn host_version(&self) -> Result<&str> {
         find_once(&self.host_version, compile::host_version).map(String::as_str)

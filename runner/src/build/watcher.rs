@@ -52,7 +52,7 @@ impl Watcher {
             .ok_or_else(|| Error::machine("there is no libcupti", Self::REMEDY))?;
         tracing::debug!("using the CUPTI at {}", cupti.display());
 
-        let library = build_own_library(&kind.unit(), &compiler)?;
+        let library = build_own_library(&kind.unit(), &[], &compiler)?;
         Ok(Self { library, cupti })
     }
 }

@@ -19,7 +19,7 @@ use crate::course::Course;
 use crate::error::{Error, IoContext, Result};
 use crate::report::json;
 use crate::sandbox::confine;
-use crate::{gpu, worker};
+use crate::{build, gpu, worker};
 
 /// Checks, times and ranks GPU programming exercises.
 #[derive(Parser)]
@@ -96,6 +96,12 @@ enum Command {
     Worker,
     #[command(name = worker::PROGRAM_HOST_COMMAND, hide = true)]
     HostProgram { library: std::path::PathBuf },
+    #[command(name = build::PYTHON_HOST_COMMAND, hide = true)]
+    HostPython {
+        library: std::path::PathBuf,
+        #[arg(last = true)]
+        command: Vec<OsString>,
+    },
     #[command(name = gpu::PROBE_COMMAND, hide = true)]
     Probe,
     #[command(name = gpu::CEILINGS_COMMAND, hide = true)]
@@ -163,6 +169,9 @@ fn execute(cli: &Cli) -> Result<ExitCode> {
         Command::HostProgram { library } => {
             worker::child::host_program(library).or_cannot("run a program of the staff's")?;
             Ok(CommandOutput::text_only(String::new()))
+        }
+        Command::HostPython { library, command } => {
+            match worker::child::run_python(library, command).or_cannot("start Python")? {}
         }
         Command::Probe => reply_to_parent(&gpu::driver::describe()),
         Command::Ceilings => reply_to_parent(&gpu::ceilings::measure()),

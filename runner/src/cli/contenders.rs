@@ -39,6 +39,9 @@ pub fn gather(
     for name in chosen {
         require_known(name, &all)?;
     }
+    for contender in &mut all {
+        contender.is_asked_for |= chosen.contains(&contender.name);
+    }
     if !chosen.is_empty() {
         let keeps_brought =
             view.has_paths && !brought_names.iter().any(|name| chosen.contains(name));
@@ -162,6 +165,7 @@ fn add_brought(all: &mut Vec<Contender>, brought: &Brought) -> Result<String> {
     let mut contender = Contender {
         function: brought.function.clone(),
         is_brought: true,
+        is_asked_for: true,
         ..contender(brought.name.clone(), locate::at_path(&brought.path)?.origin)
     };
     if let Some(same) = all.iter_mut().find(|other| is_same_code(other, &contender)) {
@@ -208,6 +212,7 @@ fn contender(name: String, origin: Origin) -> Contender {
         function: None,
         repeat: String::new(),
         is_brought: false,
+        is_asked_for: false,
         is_private: false,
     }
 }

@@ -197,7 +197,7 @@ fn publish(review: &Review, arguments: &Arguments, format: Format) -> Result<Com
     text.push('\n');
 
     let status = match review.conclusion() {
-        // If the lack of a GPU stopped a pull request, a course with Python tasks could merge none.
+        // Only a GPU can judge what the emulator lacks, and it does so once the work is merged.
         Conclusion::Passes | Conclusion::Unsupported => Status::Passed,
         Conclusion::MachineFailed => Status::NotChecked,
         Conclusion::Fails => Status::Failed,

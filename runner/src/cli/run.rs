@@ -1,4 +1,4 @@
-//! `runner run`: builds and runs a CUDA program that has a `main`.
+//! `runner run`: builds and runs a CUDA program that has a `main`, or runs a Python file.
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -18,7 +18,7 @@ use super::progress::Progress;
 use crate::build::ProgramRequest;
 use crate::course::Course;
 
-use crate::error::{Error, IoContext, Result};
+use crate::error::{IoContext, Result};
 use crate::events::Event;
 use crate::grading::{self, ProgramOutcome, RunRequest};
 use crate::ledger::StoredFinding;
@@ -41,7 +41,7 @@ const LONGEST_SILENCE: Duration = Duration::from_millis(500);
     the machine lacks something."
 )]
 pub struct Arguments {
-    /// The program's sources: `.cu`, `.cpp` or `.c`
+    /// The program's sources: `.cu`, `.cpp` or `.c`, or else one `.py`
     #[arg(value_name = "FILE", required = true)]
     sources: Vec<PathBuf>,
 
@@ -79,7 +79,6 @@ struct RunDocument<'a> {
 /// Runs the program, and then prints the findings to standard error. With `--format json`, one
 /// document holds both those and what the program printed.
 pub fn run(arguments: &Arguments, global: &GlobalOptions) -> Result<ExitCode> {
-    arguments.refuse_python()?;
     if global.format != Format::Json {
         let outcome = arguments.run(global, &io::stdout(), &io::stderr())?;
         output::print_to_stderr(&report::run::findings(&stored_findings(&outcome)));
@@ -103,19 +102,6 @@ pub fn run(arguments: &Arguments, global: &GlobalOptions) -> Result<ExitCode> {
 }
 
 impl Arguments {
-    fn refuse_python(&self) -> Result<()> {
-        for source in &self.sources {
-            if source.extension().is_some_and(|it| it == "py") {
-                return Err(Error::caller(
-                    format!("`run` takes CUDA C++, and `{}` is Python", source.display()),
-                    "start it with `python3` on a machine with a GPU, or use `runner check` for a \
-                     task's solution",
-                ));
-            }
-        }
-        Ok(())
-    }
-
     fn run(
         &self,
         global: &GlobalOptions,

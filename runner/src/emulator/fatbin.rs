@@ -37,12 +37,21 @@ impl<'a> Fatbin<'a> {
     /// # Safety
     /// `image` must point to a whole fat binary, which stays unchanged for `'a`.
     pub unsafe fn at(image: *const u8, architecture: u64) -> Self {
+        // SAFETY: the caller's promise.
+        let whole = unsafe { Self::bytes_at(image) };
+        Self::from_entries(&whole[HEADER_BYTES..], architecture)
+    }
+
+    /// All bytes of the fat binary that starts at `image`.
+    ///
+    /// # Safety
+    /// As for [`Self::at`].
+    pub unsafe fn bytes_at(image: *const u8) -> &'a [u8] {
         // SAFETY: a fat binary starts with its header.
         let header = unsafe { std::slice::from_raw_parts(image, HEADER_BYTES) };
         let length = number(header, ENTRIES_LENGTH).unwrap_or(0);
         // SAFETY: the header gives the length of what follows it.
-        let entries = unsafe { std::slice::from_raw_parts(image.add(HEADER_BYTES), length) };
-        Self::from_entries(entries, architecture)
+        unsafe { std::slice::from_raw_parts(image, HEADER_BYTES + length) }
     }
 
     fn from_entries(mut bytes: &'a [u8], architecture: u64) -> Self {
@@ -101,7 +110,7 @@ fn plain_ptx(payload: &[u8]) -> Option<&str> {
 ///
 /// It gives `None` for what is no readable ELF file, such as compressed code. That is no fault,
 /// since a kernel can run with a guessed count.
-fn register_counts(machine_code: &[u8]) -> Option<HashMap<&str, u64>> {
+pub fn register_counts(machine_code: &[u8]) -> Option<HashMap<&str, u64>> {
     /// The format of an attribute whose third and fourth bytes give the length of a value.
     const FORMAT_WITH_VALUE: u8 = 4;
     /// The attribute whose value is a kernel's symbol and its register count.

@@ -119,4 +119,8 @@ pub struct FeaturesUsed {
     pub fft: bool,
     /// The call had cuRAND's host API make numbers.
     pub random: bool,
+    /// The call had PyTorch run a kernel of its own, whose shared memory only a GPU shows.
+    pub unseen_kernel: bool,
+    /// The call had PyTorch do what it leaves to a library that it chooses only on a GPU.
+    pub unseen_library: bool,
 }

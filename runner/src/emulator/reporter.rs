@@ -42,6 +42,7 @@ pub enum Topic<'a> {
     BarriersInBranches {
         kernel: &'a str,
     },
+    ShortArguments(&'a HostTrace),
     BadFree(&'a HostTrace),
     FailedCall(&'a HostTrace),
     Refusal {

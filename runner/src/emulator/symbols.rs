@@ -24,8 +24,8 @@ fn without_brackets(name: &str) -> String {
     let mut outside = String::new();
     for character in name.chars() {
         match character {
-            '<' | '(' | '{' => depth += 1,
-            '>' | ')' | '}' => depth -= 1,
+            '<' | '(' | '{' | '[' => depth += 1,
+            '>' | ')' | '}' | ']' => depth -= 1,
             _ if depth == 0 => outside.push(character),
             _ => {}
         }
@@ -43,6 +43,7 @@ mod tests {
             ("_Z5scalePfi", "scale"),
             ("_ZN4math3sumIfEEvPT_", "sum"),
             ("_ZZ5scalePfiE4tile", "tile"),
+            ("_ZN8solution5scaleB2v1B4cw51Ef", "scale"),
             ("f", "f"),
         ];
         for (symbol, expected) in table {

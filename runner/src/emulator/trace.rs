@@ -1,8 +1,9 @@
 //! Finds the line of host code that made a CUDA call.
 
+use std::collections::BTreeSet;
 use std::ffi::{CStr, OsStr, c_void};
 use std::os::unix::ffi::OsStrExt;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use crate::lines::{Place, TRACE_DEPTH};
 
@@ -14,6 +15,31 @@ struct LoadedImage {
 }
 
 static SUBMISSION: OnceLock<LoadedImage> = OnceLock::new();
+
+/// Gives the line of the submission's Python that the calling thread is in.
+static SCRIPT_LINE_FINDER: OnceLock<fn() -> Option<Place>> = OnceLock::new();
+
+/// Has each trace include the line of Python that `finder` gives. The first call counts.
+pub fn find_script_lines_with(finder: fn() -> Option<Place>) {
+    SCRIPT_LINE_FINDER.get_or_init(|| finder);
+}
+
+/// A copy of `name` that lasts as long as the process. Each name is kept once.
+pub fn interned(name: &str) -> &'static str {
+    static NAMES: Mutex<BTreeSet<&'static str>> = Mutex::new(BTreeSet::new());
+    let mut names = NAMES.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(known) = names.get(name) {
+        return known;
+    }
+    let kept = name.to_owned().leak();
+    names.insert(kept);
+    kept
+}
+
+fn current_script_line() -> Option<(&'static str, u32)> {
+    let place = SCRIPT_LINE_FINDER.get()?()?;
+    Some((interned(&place.file), place.line))
+}
 
 /// Notes which library is the submission's, from any address inside it. The first call counts.
 pub fn remember_library(inside: usize) {
@@ -40,6 +66,8 @@ pub fn remember_library(inside: usize) {
 pub struct HostTrace {
     /// The return addresses, innermost first, and then zeros.
     returns: [usize; TRACE_DEPTH],
+    /// The file and the line of Python that led to the call.
+    script_line: Option<(&'static str, u32)>,
 }
 
 impl HostTrace {
@@ -49,7 +77,10 @@ impl HostTrace {
         let mut returns = [0; TRACE_DEPTH];
         // SAFETY: it writes at most `TRACE_DEPTH` addresses.
         unsafe { libc::backtrace(returns.as_mut_ptr().cast(), TRACE_DEPTH as i32) };
-        Self { returns }
+        Self {
+            returns,
+            script_line: current_script_line(),
+        }
     }
 
     /// The trace of the instruction that raised a signal. The handler itself must call this.
@@ -64,6 +95,11 @@ impl HostTrace {
 
     /// The innermost line in the submission's own files.
     pub fn place(&self) -> Option<Place> {
+        let in_script = self.script_line.map(|(file, line)| Place::new(file, line));
+        self.place_in_library().or(in_script)
+    }
+
+    fn place_in_library(&self) -> Option<Place> {
         let library = SUBMISSION.get()?;
         let offsets = self
             .returns

@@ -32,6 +32,8 @@ pub struct Contender {
     pub repeat: String,
     /// Whether the user has brought it, as opposed to one in `kernels/`.
     pub is_brought: bool,
+    /// Whether the user has named it. Another is not worth a download of Python's packages.
+    pub is_asked_for: bool,
     /// Whether the user may not read its code, which its findings must then not quote.
     pub is_private: bool,
 }
@@ -148,7 +150,13 @@ pub(super) fn read_candidates<'t>(
     task: &'t Task,
     contenders: &[Contender],
 ) -> Vec<Candidate<'t>> {
-    let read = |it: &Contender| Candidate::read(context.course, task, &it.name, &it.origin);
+    let read = |it: &Contender| {
+        let mut candidate = Candidate::read(context.course, task, &it.name, &it.origin);
+        if let Ok(sources) = &mut candidate.sources {
+            sources.is_worth_installing_for = it.is_asked_for;
+        }
+        candidate
+    };
     contenders.iter().map(read).collect()
 }
 

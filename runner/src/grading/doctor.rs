@@ -338,7 +338,7 @@ impl Doctor<'_> {
     fn trial_script(&self) -> Result<Script> {
         let preparer = &self.context.preparer;
         let task = toolchain::trial_task()?;
-        let builder = ScriptBuilder::new(preparer.tools(), preparer.confinement(&task)?)?;
+        let builder = ScriptBuilder::new(preparer.tools(), preparer.confinement(&task)?);
         let sources = toolchain::trial_sources(&task, &Python);
         builder.build(&sources).map_err(error_of_halt)
     }

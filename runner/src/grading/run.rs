@@ -8,8 +8,10 @@ use std::{env, fs};
 use super::context::Context;
 use crate::backend::{Backend, DeviceChoice};
 use crate::build::toolchain::{BuildRequest, Cuda, Toolchain};
-use crate::build::{Builder, Confinement, ProgramFiles, ProgramRequest, Watcher, WatcherKind};
-
+use crate::build::{
+    Builder, Confinement, ProgramFiles, ProgramRequest, PythonProgram, ScriptBuilder, Watcher,
+    WatcherKind,
+};
 use crate::error::{Error, IoContext, Result};
 use crate::events::Event;
 use crate::judge::{ProgramJudgement, judge_program};
@@ -18,7 +20,7 @@ use crate::machine::lock::Lock;
 use crate::outcome::{Device, Finding, Halt};
 use crate::sandbox::Sandbox;
 use crate::spec::Limits;
-use crate::worker::{HeartbeatListener, WholeProgram};
+use crate::worker::{HeartbeatListener, ProgramKind, WholeProgram};
 
 /// What the user asks of `run`.
 pub struct RunRequest<'a> {
@@ -44,21 +46,29 @@ pub fn run_program(
     on_heartbeat: HeartbeatListener,
 ) -> Result<ProgramOutcome> {
     let here = env::current_dir().or_cannot("find the current folder")?;
-    let files = ProgramFiles::collect(&request.program, &here)?;
     let run = ProgramRun {
         context,
         request,
-        files: &files,
         here: &here,
     };
-
-    let (status, mut findings) = match run.build_and_run(on_heartbeat) {
-        Ok(judgement) => (judgement.status, judgement.findings),
-        Err(halt) => (None, vec![halt.into_finding()?]),
+    let ProgramJudgement { status, findings } = match request.program.python_file()? {
+        Some(written) => {
+            let program = PythonProgram::collect(written, &here)?;
+            let mut judgement = judgement_of(run.run_python(&program, on_heartbeat))?;
+            for finding in &mut judgement.findings {
+                program.rename_files(finding);
+            }
+            judgement
+        }
+        None => {
+            let files = ProgramFiles::collect(&request.program, &here)?;
+            let mut judgement = judgement_of(run.build_and_run(&files, on_heartbeat))?;
+            for finding in &mut judgement.findings {
+                files.rename_files(finding);
+            }
+            judgement
+        }
     };
-    for finding in &mut findings {
-        files.rename_files(finding);
-    }
     let backend = context.cuda_backend();
     Ok(ProgramOutcome {
         device: backend.map_or(Device::None, Backend::device),
@@ -67,25 +77,66 @@ pub fn run_program(
     })
 }
 
+/// A program that could not be started has the one finding that says why.
+fn judgement_of(ran: Result<ProgramJudgement, Halt>) -> Result<ProgramJudgement> {
+    ran.or_else(|halt| {
+        Ok(ProgramJudgement {
+            status: None,
+            findings: vec![halt.into_finding()?],
+        })
+    })
+}
+
 struct ProgramRun<'r> {
     context: &'r Context<'r>,
     request: &'r RunRequest<'r>,
-    files: &'r ProgramFiles,
     /// The folder that the user is in.
     here: &'r Path,
 }
 
 impl ProgramRun<'_> {
-    fn build_and_run(&self, on_heartbeat: HeartbeatListener) -> Result<ProgramJudgement, Halt> {
+    /// Python's packages raise an exception for each call that fails, so it needs no watcher.
+    fn run_python(
+        &self,
+        program: &PythonProgram,
+        on_heartbeat: HeartbeatListener,
+    ) -> Result<ProgramJudgement, Halt> {
+        let backend = self.context.cuda_backend()?;
+        let builder = ScriptBuilder::new(self.context.preparer.tools(), self.confinement(&[])?);
+        let share = Lock::share_machine(self.context.observer)?;
+        let launcher = builder.launcher_for_program(program, backend)?;
+        drop(share);
+
+        self.note_if_emulated(backend);
+        let name = self.request.program.sources[0].clone();
+        let whole = WholeProgram {
+            file: &program.path,
+            kind: ProgramKind::Script(&launcher),
+            arguments: self.with_arguments(name),
+            folder: self.here,
+            streams: self.request.streams,
+            sandbox: self.with_users_files(launcher.sandbox(), program.folder()),
+            backend,
+            watcher: None,
+        };
+        Ok(judge_program(&whole.run(on_heartbeat)?, &[], &|_| None))
+    }
+
+    fn build_and_run(
+        &self,
+        files: &ProgramFiles,
+        on_heartbeat: HeartbeatListener,
+    ) -> Result<ProgramJudgement, Halt> {
         let preparer = &self.context.preparer;
-        let sources = self.files.sources();
-        let confinement = self.confinement()?;
+        let sources = files.sources();
+        let confinement = self.confinement(&files.library_folders)?;
 
         let share = Lock::share_machine(self.context.observer)?;
         let order = BuildRequest {
             flags: self.context.course.flags(&sources),
             keeps_lines: false,
             counts_spills: false,
+            is_beside_gpu: false,
             confinement: confinement.clone(),
             backend: self.context.cuda_backend(),
         };
@@ -97,18 +148,18 @@ impl ProgramRun<'_> {
         let watcher = self.watcher(backend, confinement);
         drop(share);
 
-        if !backend.is_real_gpu() && preparer.backends().choice() == DeviceChoice::Auto {
-            self.note("this runs on the emulator, so any times that it prints are not a GPU's");
-        }
+        self.note_if_emulated(backend);
         let built = fs::read(&library.path).or_cannot_read(&library.path)?;
         let library_folder = builder.library_folder();
         let program = WholeProgram {
-            library: &library.path,
-            library_folder: library_folder.as_deref(),
-            arguments: self.name_and_arguments(),
+            file: &library.path,
+            kind: ProgramKind::Library {
+                library_folder: library_folder.as_deref(),
+            },
+            arguments: self.with_arguments(self.name_when_built()),
             folder: self.here,
             streams: self.request.streams,
-            sandbox: self.with_users_files(builder.sandbox()),
+            sandbox: self.with_users_files(builder.sandbox(), files.folder()),
             backend,
             watcher,
         };
@@ -122,7 +173,7 @@ impl ProgramRun<'_> {
     }
 
     /// What the compiler may do. The user is told if the sandbox is incomplete.
-    fn confinement(&self) -> Result<Confinement> {
+    fn confinement(&self, library_folders: &[PathBuf]) -> Result<Confinement> {
         let support = self.context.preparer.sandbox_support()?;
         if support.has_separate_users() {
             return Err(Error::machine(
@@ -137,7 +188,7 @@ impl ProgramRun<'_> {
         let limits = Limits::default();
         let sandbox = Sandbox::new(support, Vec::new(), limits.quota())
             .reading(self.context.course.allowed_paths())
-            .reading(self.files.library_folders.clone());
+            .reading(library_folders.to_vec());
         Ok(Confinement {
             sandbox,
             time_limit: limits.compile(),
@@ -145,8 +196,8 @@ impl ProgramRun<'_> {
     }
 
     /// The program may write the current folder, and read its own and what its arguments name.
-    fn with_users_files(&self, sandbox: Sandbox) -> Sandbox {
-        let mut readable = vec![self.files.folder()];
+    fn with_users_files(&self, sandbox: Sandbox, own_folder: PathBuf) -> Sandbox {
+        let mut readable = vec![own_folder];
         for argument in self.request.arguments {
             readable.extend(named_file(Path::new(argument)));
             if let Some((_option, value)) = argument.to_str().and_then(|it| it.split_once('=')) {
@@ -162,9 +213,12 @@ impl ProgramRun<'_> {
 
     /// The program is called what it would be if it had been built beside its first source. Some
     /// find their data from there.
-    fn name_and_arguments(&self) -> Vec<OsString> {
+    fn name_when_built(&self) -> PathBuf {
         let source = &self.request.program.sources[0];
-        let name = PathBuf::from(".").join(source.with_extension(""));
+        PathBuf::from(".").join(source.with_extension(""))
+    }
+
+    fn with_arguments(&self, name: PathBuf) -> Vec<OsString> {
         let mut all = vec![name.into_os_string()];
         all.extend_from_slice(self.request.arguments);
         all
@@ -179,6 +233,13 @@ impl ProgramRun<'_> {
         Watcher::prepare(WatcherKind::Launches, &Cuda, tools, confinement)
             .inspect_err(|error| self.note_unwatched(error))
             .ok()
+    }
+
+    fn note_if_emulated(&self, backend: &Backend) {
+        let choice = self.context.preparer.backends().choice();
+        if !backend.is_real_gpu() && choice == DeviceChoice::Auto {
+            self.note("this runs on the emulator, so any times that it prints are not a GPU's");
+        }
     }
 
     fn note_unwatched(&self, error: &Error) {

@@ -25,7 +25,7 @@ pub(super) struct CallRunner<'a> {
     worker: Option<Worker>,
     /// A worker that has been started for the first run, and has loaded nothing yet.
     prespawned: Option<PrespawnedWorker>,
-    /// Wrong answers to advisory cases. Another like them does not end the worker.
+    /// Wrong answers that a new process has given. Another like them does not end the worker.
     tolerated: Vec<Finding>,
 }
 
@@ -88,7 +88,17 @@ impl<'a> CallRunner<'a> {
         self.observations
     }
 
-    /// Lets the worker live on when an advisory case gives a wrong answer like this one.
+    /// Whether a wrong answer in `case` that is like a known one is not worth a new process. That
+    /// takes a slow start, and a case on which no mark hangs.
+    pub fn may_go_on_after_failing(&self, case: &Case) -> bool {
+        if !self.program.is_slow_to_start() {
+            return case.role == CaseRole::Advisory && !self.observations.is_emulated();
+        }
+        let table = self.test_data.task().rubric.table_of(case);
+        table.is_none_or(|table| table.points == 0.0)
+    }
+
+    /// Lets the worker live on when such a case gives a wrong answer like this one.
     pub fn tolerate(&mut self, wrong_answer: Finding) {
         self.tolerated.push(wrong_answer);
     }
@@ -293,7 +303,7 @@ impl<'a> CallRunner<'a> {
 
     fn is_tolerated(&self, case: &Case, finding: &Finding) -> bool {
         let mut tolerated = self.tolerated.iter();
-        case.role == CaseRole::Advisory && tolerated.any(|known| is_same_fault(known, finding))
+        self.may_go_on_after_failing(case) && tolerated.any(|known| is_same_fault(known, finding))
     }
 }
 

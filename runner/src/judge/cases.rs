@@ -4,7 +4,7 @@
 //! tried again in a process of its own.
 
 use super::calls::{CallRunner, may_be_transient};
-use super::duplicates::merge_finding;
+use super::duplicates::{is_same_fault, merge_finding};
 use super::observations::Observations;
 use super::program::Program;
 use super::test_data::{CALLS_IN_A_CASE, TestData};
@@ -135,7 +135,10 @@ impl<'a> CaseRunner<'a> {
             if is_advisory && finding.is_error() {
                 finding = finding.with_remark(JudgeRemark::AdvisoryCase).warning();
             }
-            has_final_fault |= is_final(&finding);
+            has_final_fault |= is_final(&finding)
+                || (self.program.is_slow_to_start()
+                    && !calls.has_worker()
+                    && has_come_twice(&report.findings, &finding));
             merge_finding(&mut report.findings, finding);
             if is_machines || after_failure == AfterFailure::Stop {
                 break;
@@ -154,10 +157,7 @@ impl<'a> CaseRunner<'a> {
         if calls.has_worker() || is_final(&first) {
             return Ok(Some(first));
         }
-        if case.role == CaseRole::Advisory
-            && first.kind().verdict() == Verdict::TestFailed
-            && !calls.observations().is_emulated()
-        {
+        if first.kind().verdict() == Verdict::TestFailed && calls.may_go_on_after_failing(case) {
             calls.tolerate(first.clone());
         }
         if !shares_process {
@@ -253,6 +253,12 @@ fn is_final(finding: &Finding) -> bool {
         finding.kind(),
         Kind::Timeout | Kind::Machine | Kind::Unsupported
     )
+}
+
+/// Whether the fault of `finding` has failed two cases already.
+fn has_come_twice(findings: &[Finding], finding: &Finding) -> bool {
+    let mut earlier = findings.iter();
+    earlier.any(|it| is_same_fault(it, finding) && !it.also.is_empty())
 }
 
 fn fails_only_after_other_cases(failure: Finding) -> Finding {

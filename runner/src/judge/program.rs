@@ -67,6 +67,11 @@ impl<'a> Program<'a> {
         self.watcher.is_some()
     }
 
+    /// Whether each of its workers takes seconds to start, as Python does with its packages.
+    pub(super) fn is_slow_to_start(&self) -> bool {
+        self.config.code.script().is_some()
+    }
+
     /// The same program, with its workers started in another way.
     pub fn with_config(&self, config: WorkerConfig) -> Self {
         Self {

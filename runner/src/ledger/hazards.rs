@@ -9,9 +9,9 @@ use crate::course::Scoring;
 use crate::outcome::{Device, HazardPolicy};
 use crate::verdict::Kind;
 
-/// How the stored `toolchain` of a CUDA submission starts. In a record that has no `hazards`,
-/// nothing else tells it from one in Python or OpenCL.
-const CUDA_TOOLCHAIN: &str = "nvcc";
+/// How the stored `toolchain` starts where the emulator can search for hazards. In a record that has
+/// no `hazards`, nothing else tells such a submission from one in OpenCL.
+const SEARCHED_TOOLCHAINS: [&str; 2] = ["nvcc", "Python"];
 
 /// Whether the sources of `outcome` would get the same marks under the policy of `scoring`.
 pub(super) fn holds_under_policy(outcome: &StoredOutcome, scoring: &Scoring) -> bool {
@@ -32,8 +32,11 @@ fn policy_that_may_have_decided(outcome: &StoredOutcome) -> Option<HazardPolicy>
         let has_hazard = outcome.findings.iter().any(has_kind_of_hazard);
         return has_hazard.then_some(HazardPolicy::Fail);
     }
-    let is_cuda = outcome.toolchain.as_ref()?.starts_with(CUDA_TOOLCHAIN);
-    (is_cuda && outcome.device == Device::Gpu).then_some(HazardPolicy::Warn)
+    let toolchain = outcome.toolchain.as_ref()?;
+    let can_be_searched = SEARCHED_TOOLCHAINS
+        .iter()
+        .any(|it| toolchain.starts_with(it));
+    (can_be_searched && outcome.device == Device::Gpu).then_some(HazardPolicy::Warn)
 }
 
 fn has_kind_of_hazard(finding: &StoredFinding) -> bool {
@@ -89,7 +92,8 @@ mod tests {
         let table = [
             (on_gpu("nvcc 13.0", Passed), [false, true]),
             (on_gpu("nvcc 13.0", RunFailed), [true, true]),
-            (on_gpu("Python 3.12", Passed), [true, true]),
+            (on_gpu("Python 3.12", Passed), [false, true]),
+            (on_gpu("OpenCL 3.0", Passed), [true, true]),
             (searched(Fail, false, Passed), [true, true]),
             (searched(Warn, false, Passed), [true, true]),
             (searched(Fail, false, RunFailed), [true, true]),

@@ -27,7 +27,7 @@ pub struct ReviewedSubmission<'a> {
 pub enum Conclusion {
     /// Every submission passes, and the change stays within its author's folders.
     Passes,
-    /// A submission needs what is not meant to run here, such as Python without a GPU.
+    /// A submission needs what is not meant to run here, such as what the emulator lacks.
     Unsupported,
     /// A fault of this machine left a submission not checked.
     MachineFailed,

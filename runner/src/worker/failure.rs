@@ -145,7 +145,7 @@ pub fn during_import(finding: Finding, script: &Script) -> Finding {
         return Finding::of_machine(error);
     }
 
-    if kind.verdict() == Verdict::BuildFailed || kind == Kind::Machine {
+    if kind.verdict() == Verdict::BuildFailed || matches!(kind, Kind::Machine | Kind::Unsupported) {
         return finding;
     }
     finding.with_remark(ProcessRemark::DuringImport)

@@ -55,5 +55,5 @@ pub use pool::WorkerPool;
 pub use prespawned::PrespawnedWorker;
 pub use programs::{HostPool, PROGRAM_HOST_COMMAND};
 pub use protocol::{ApiCall, ArrayLocation, CallParameter, ObservedLaunch, WORKER_COMMAND};
-pub use whole_program::{Ending, HeartbeatListener, ProgramRecord, WholeProgram};
+pub use whole_program::{Ending, HeartbeatListener, ProgramKind, ProgramRecord, WholeProgram};
 pub use withholding::{WithheldLaunches, Withholding};

@@ -36,7 +36,7 @@ pub const WORKER_COMMAND: &str = "__worker";
 pub enum Request {
     /// Open the GPU, and check that it has this much memory free.
     ClaimGpu { needed_bytes: u64 },
-    /// Emulate a GPU. Only the runner's own worker can.
+    /// Emulate a GPU.
     Emulate(EmulatorSettings),
     /// Load this OpenCL loader and this driver, and check that they offer a GPU. Only the runner's
     /// own worker can.
@@ -87,7 +87,6 @@ pub enum Request {
         parameters: usize,
     },
     /// Load a whole program and call its `main`. There is no answer, unless it cannot be loaded.
-    /// Only the runner's own worker can.
     RunMain {
         path: PathBuf,
         /// The program's name, and then its arguments.

@@ -12,6 +12,7 @@ use super::{failure, load_failure};
 use crate::build::Watcher;
 use crate::emulator::Notice;
 use crate::error::{Error, Result};
+use crate::outcome::faults::judge::JudgeRemark;
 use crate::outcome::faults::process::{ProcessFault, SetupCause, SetupStep, WorkerPhase};
 use crate::outcome::{Finding, Kind};
 use crate::sandbox::LateFilter;
@@ -112,7 +113,10 @@ pub fn load_submission(
                 found,
             })
         }
-        Ok(other) => *failure::finding_of_reply(other, &config.code),
+        Ok(other) => {
+            let finding = *failure::finding_of_reply(other, &config.code);
+            with_refusal(finding, worker.reports.notices.pop())
+        }
         Err(fault) => finding_of_death(fault, worker.reports.notices.pop()),
     };
 
@@ -135,6 +139,16 @@ fn fault_of_refusal(reason: String, config: &WorkerConfig, path: &Path) -> Resul
         }
         // The Python worker never gives this answer to a request to load.
         Code::Script(_) => Ok(ProcessFault::GARBLED),
+    }
+}
+
+/// Python raises an exception for a refusal, and only the emulator has said why it refused.
+fn with_refusal(finding: Finding, last_notice: Option<Notice>) -> Finding {
+    match last_notice {
+        Some(Notice::Refused { fault, .. }) => finding.with_remark(JudgeRemark::PrecededByRefusal(
+            Box::new(fault.into_finding()),
+        )),
+        _ => finding,
     }
 }
 

@@ -12,7 +12,7 @@ use super::protocol::{ApiCall, CrashReport, Reply, Request, WORKER_COMMAND};
 use super::startup::{self, WatchState};
 use super::{failure, load_failure};
 use crate::backend::Backend;
-use crate::build::Watcher;
+use crate::build::{PythonLauncher, Watcher};
 use crate::emulator::{EmulatorSettings, LaunchProgress, Notice};
 use crate::error::{Error, IoContext};
 use crate::machine::folders;
@@ -30,11 +30,19 @@ const MAX_NOTICES: usize = 1024;
 /// Is told again and again that the emulator is at work, and in which launch if it is in one.
 pub type HeartbeatListener<'a> = &'a mut dyn FnMut(Option<&LaunchProgress>);
 
-/// A built program, and how to run it.
+/// What kind of file a program is.
+#[derive(Clone, Copy)]
+pub enum ProgramKind<'a> {
+    /// A built library, with the folder of those that it links.
+    Library { library_folder: Option<&'a Path> },
+    /// A Python file, with what starts its interpreter.
+    Script(&'a PythonLauncher),
+}
+
+/// A program that is ready to run, and how to run it.
 pub struct WholeProgram<'a> {
-    pub library: &'a Path,
-    /// The folder of the libraries that it links.
-    pub library_folder: Option<&'a Path>,
+    pub file: &'a Path,
+    pub kind: ProgramKind<'a>,
     /// Its name, and then its arguments.
     pub arguments: Vec<OsString>,
     /// The folder that it runs in.
@@ -83,7 +91,7 @@ impl WholeProgram<'_> {
         let watcher_error = self.prepare(&mut worker).map_err(Finding::of)?;
         let forwarding = worker.process.forward_signals();
         worker.send(&Request::RunMain {
-            path: self.library.to_owned(),
+            path: self.file.to_owned(),
             arguments: self.arguments.clone(),
             streams: descriptors,
             is_on_gpu: self.backend.is_real_gpu(),
@@ -130,10 +138,15 @@ impl WholeProgram<'_> {
     }
 
     fn job(&self, streams: [RawFd; 3], scratch: &Path) -> Job {
-        let mut command = process::own_command(WORKER_COMMAND, self.library_folder);
+        let mut command = match self.kind {
+            ProgramKind::Library { library_folder } => {
+                process::own_command(WORKER_COMMAND, library_folder)
+            }
+            ProgramKind::Script(launcher) => launcher.worker_command(scratch),
+        };
         command.current_dir(self.folder);
 
-        let mut readable = vec![self.library.to_owned()];
+        let mut readable = vec![self.file.to_owned()];
         if let Some(Watcher { library, cupti }) = &self.watcher {
             command.env(ONLY_FAILURES, "1");
             readable.extend([library.clone(), cupti.clone()]);
@@ -157,14 +170,17 @@ impl WholeProgram<'_> {
         let Some(watcher) = &self.watcher else {
             return Ok(None);
         };
-        match startup::start_watcher(worker, watcher, self.library)? {
+        match startup::start_watcher(worker, watcher, self.file)? {
             WatchState::Watched => Ok(None),
             WatchState::Refused(error) => Ok(Some(error)),
         }
     }
 
     fn explain_load_failure(&self, reason: String) -> Halt {
-        match load_failure::explain(reason, self.library, self.library_folder, &self.sandbox) {
+        let ProgramKind::Library { library_folder } = self.kind else {
+            return Finding::of(ProcessFault::GARBLED).into();
+        };
+        match load_failure::explain(reason, self.file, library_folder, &self.sandbox) {
             Ok(fault) => Finding::of(fault).into(),
             Err(error) => error.into(),
         }

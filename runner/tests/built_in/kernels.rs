@@ -2,13 +2,16 @@
 
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use toml::{Table, toml};
 
-use crate::support::{Course, Json, RIGHT, SCALE, Text, built_in_specs, in_package, scale_cpp};
+use crate::support::{
+    Course, Json, RIGHT, Run, SCALE, Text, built_in_specs, in_package, scale_cpp,
+};
 
 /// Gives the benchmark the largest sizes of the first case, since the real ones take gigabytes.
-fn shrink_benchmark(spec: &mut Table) {
+pub fn shrink_benchmark(spec: &mut Table) {
     let mut sizes = spec["cases"][0]["sizes"].as_table().unwrap().clone();
     for (_, size) in sizes.iter_mut() {
         if let Some(list) = size.as_array() {
@@ -31,9 +34,25 @@ fn every_cuda_kernel_passes_emulated_and_no_starter_or_shortcut_does() {
     let course = Course::none();
     // This brings the programs and the data that the specs name.
     course.succeeds("init");
-    course.configure(&format!("kernels = {:?}", in_package("kernels")));
+    course.configure("kernels = 'cuda'");
+    // Python's packages are a large install, so `emulated_python` lints what needs them.
+    let kernels = course.path("cuda");
+    let mut copy = Command::new("cp");
+    copy.arg("-a")
+        .arg(in_package("kernels"))
+        .arg(&kernels)
+        .succeeds();
+    for source in glob::glob(&format!("{}/*/*/*.py", kernels.display())).unwrap() {
+        course.remove(source.unwrap().parent().unwrap());
+    }
     for (name, text) in built_in_specs() {
         let mut spec: Table = text.parse().unwrap();
+        let entries = spec["entry"].as_array_mut().unwrap();
+        entries.retain(|entry| !entry["file"].as_str().unwrap().ends_with(".py"));
+        if entries.is_empty() {
+            course.remove(format!("specs/{name}"));
+            continue;
+        }
         shrink_benchmark(&mut spec);
         if name == "matrix_multiplication.toml" {
             // An empty matrix is a whole number of tiles too.
@@ -43,11 +62,7 @@ fn every_cuda_kernel_passes_emulated_and_no_starter_or_shortcut_does() {
         course.write(format!("specs/{name}"), spec.to_string());
     }
 
-    // The status says that Python could not be checked.
-    let linted = course
-        .run("lint --device emulator --format json")
-        .exited(3)
-        .json();
+    let linted = course.json("lint --device emulator");
     let mut emulated = 0;
     for task in linted["tasks"].items() {
         println!("{task:#}");

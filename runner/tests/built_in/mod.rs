@@ -3,6 +3,6 @@
 //! These tests take longest. Tests start in the order of their names, so this module's is early.
 
 mod fast_kernels;
-mod kernels;
+pub mod kernels;
 mod mistakes;
 mod samples;

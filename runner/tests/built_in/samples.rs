@@ -45,27 +45,20 @@ fn the_careless_sample_in_cpp_fails_as_promised() {
 #[test]
 fn the_samples_in_cuda_get_their_verdicts_on_the_emulator_and_none_is_recorded() {
     let course = with_samples();
+    course.remove("student-submissions/default/vector_add/example_naive");
     let results = course.grade_with("gelu_cuda softmax_cuda vector_add --device emulator");
     assert_eq!(results.column("device").matches("emulator").count(), 11);
     for result in results.items() {
         if result["student"] == "example_careless" {
             assert_mistake_is_found(result);
-        } else if result["device"] == "emulator" {
-            result.assert_passed();
         } else {
-            result
-                .assert_found("not-checked", "unsupported")
-                .saying("Python needs a real GPU");
+            result.assert_passed();
         }
         result["seconds"].assert_null();
     }
 
     let in_cuda = course.succeeds("grade gelu_cuda --device emulator").out;
     in_cuda.assert_has("gelu_cuda, emulated: provisional");
-    let in_python = course
-        .succeeds("grade layernorm_pycuda --device emulator")
-        .out;
-    in_python.assert_has("layernorm_pycuda, not run: provisional");
     course.assert_absent("results/ledger");
 }
 

@@ -15,7 +15,7 @@ mod locks;
 mod objects;
 mod own_code;
 mod setup_errors;
-mod shim;
+pub(super) mod shim;
 mod staff_blame;
 mod staff_mistakes;
 mod supervision;

@@ -40,20 +40,26 @@ pub fn build_own_object(
     compile(unit, compiler, cache)?.cache_object(&key)
 }
 
-/// Compiles `unit` and links it alone into a shared library. Returns the library's path.
+/// Compiles `unit` and links it with `others` into a shared library. Returns the library's path.
 pub fn build_own_library(
     unit: &TranslationUnit,
+    others: &[TranslationUnit],
     compiler: &Compiler,
 ) -> Result<PathBuf, BuildError> {
     let cache = BuildCache::open()?;
-    let key = key_of(unit, compiler) + "-linked";
+    let keys = Vec::from_iter(others.iter().chain([unit]).map(|it| key_of(it, compiler)));
+    let key = keys.join("-") + "-linked";
     let lock = lock_for(&key);
     let _turn = lock.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(library) = cache.get(&key, &unit.source.name) {
         return Ok(library.path);
     }
     let directory = compile(unit, compiler, &cache)?;
-    require_success(&directory.link(&[], &[])?, compiler)?;
+    let mut objects = Vec::new();
+    for other in others {
+        objects.push(build_own_object(other, compiler, &cache)?);
+    }
+    require_success(&directory.link(&objects, &[])?, compiler)?;
     let library = directory.cache_library(&key, Vec::new(), String::new())?;
     Ok(library.path)
 }

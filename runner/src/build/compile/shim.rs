@@ -40,6 +40,20 @@ fn runtime_unit() -> TranslationUnit {
     }
 }
 
+/// The shim for CUDA's driver API, which includes that for the runtime.
+pub fn driver_unit() -> TranslationUnit {
+    let mut headers = vec![
+        shim_file!("driver_contexts.h"),
+        shim_file!("driver_memory.h"),
+        shim_file!("driver_modules.h"),
+        shim_file!("driver_streams.h"),
+        shim_file!("driver_lookup.h"),
+    ];
+    headers.extend(runtime_unit().files().cloned());
+    let source = shim_file!("driver.cpp");
+    TranslationUnit { source, headers }
+}
+
 /// The shim for each library that has one, with the library's name as `-l` takes it.
 fn library_units() -> [(&'static str, TranslationUnit); 4] {
     let unit = |source, own_headers: &[TextFile]| {
@@ -69,7 +83,7 @@ pub fn curand_header() -> TextFile {
 }
 
 /// A stub for each of `functions`, which reports that the emulator lacks it.
-fn stubs_unit(functions: &[&str]) -> TranslationUnit {
+pub fn stubs_unit(functions: &[&str]) -> TranslationUnit {
     let interface = interface_header();
     let mut text = format!("#include \"{}\"\n", interface.name);
     for function in functions {

@@ -30,6 +30,13 @@ const CACHE_VARIABLES: [&str; 8] = [
     "TORCHINDUCTOR_CACHE_DIR",
 ];
 
+/// These keep the packages of another Python from the runner's own.
+const ISOLATING_VARIABLES: [(&str, &str); 3] = [
+    ("PYTHONPATH", ""),
+    ("PYTHONHOME", ""),
+    ("PYTHONNOUSERSITE", "1"),
+];
+
 /// What a course says about Python.
 #[derive(Clone)]
 pub struct PythonSettings {
@@ -54,15 +61,30 @@ pub struct Interpreter {
     pub module_folders: Vec<PathBuf>,
     /// Where the user's own packages are. Python cannot work that out from the sandbox's HOME.
     user_base: PathBuf,
+    /// Python as a shared library, which the emulator's process loads.
+    pub(super) library: Option<PathBuf>,
+    /// Those of the promised packages that it finds.
+    installed: Vec<String>,
     /// The packages that the course promises.
     #[serde(skip)]
     pub packages: Vec<String>,
+    /// It is that of the runner's own environment, which the user's variables are not meant for.
+    #[serde(skip)]
+    pub(super) is_own: bool,
 }
 
 impl Interpreter {
     /// Runs the interpreter that the course names, and asks it about itself.
     pub(in crate::build) fn locate(settings: &PythonSettings) -> Result<Self> {
-        let name = &settings.interpreter;
+        Self::ask(&settings.interpreter, settings, false)
+    }
+
+    /// Does the same for the interpreter of the runner's own environment.
+    pub(super) fn locate_own(executable: &Path, settings: &PythonSettings) -> Result<Self> {
+        Self::ask(executable, settings, true)
+    }
+
+    fn ask(name: &Path, settings: &PythonSettings, is_own: bool) -> Result<Self> {
         let mut command = Command::new(name);
         // Python would import modules from the current folder, and from any that is relative to it.
         command.args(["-c", LOCATE_SCRIPT]).current_dir("/");
@@ -70,15 +92,41 @@ impl Interpreter {
             "PYTHONPATH",
             sandbox::without_relative_folders("PYTHONPATH"),
         );
+        // These make the arguments, whether or not the course promises them.
+        command.args(["numpy", "torch"]).args(&settings.packages);
+        if is_own {
+            command.envs(ISOLATING_VARIABLES);
+        }
 
         let finished = process::run(command, TIME_LIMIT)
             .map_err(|error| cannot_run(name, &error.to_string()))?;
         let mut interpreter: Self = parse_answer(&finished.log, name)?;
         interpreter.packages.clone_from(&settings.packages);
+        interpreter.is_own = is_own;
 
         let executable = interpreter.executable.display();
         tracing::debug!("using Python {} at {executable}", interpreter.version);
         Ok(interpreter)
+    }
+
+    /// Whether it finds this promised package, which may still not work.
+    pub(super) fn has(&self, package: &str) -> bool {
+        self.installed.iter().any(|installed| installed == package)
+    }
+
+    /// Fails unless it can run on the emulator.
+    pub(super) fn require_library(&self) -> Result<()> {
+        if self.library.is_some() {
+            return Ok(());
+        }
+        Err(Error::machine(
+            format!(
+                "the emulator needs Python as a shared library, and {} has none",
+                self.executable.display()
+            ),
+            "install it, as with `sudo apt install python3-dev`, or take `python.interpreter` out \
+             of course.toml",
+        ))
     }
 
     /// The files and folders that a sandbox must allow for this interpreter to run.
@@ -89,6 +137,7 @@ impl Interpreter {
         }
         paths.extend_from_slice(&self.module_folders);
         paths.push(self.executable.clone());
+        paths.extend(self.library.clone());
         paths
     }
 
@@ -107,6 +156,9 @@ impl Interpreter {
         }
         command.env("PYTHONUTF8", "1");
         command.env("PYTHONUSERBASE", &self.user_base);
+        if self.is_own {
+            command.envs(ISOLATING_VARIABLES);
+        }
 
         let mut tool_folders = sandbox::listed_in("PATH");
         // An environment's tools, such as ninja, are beside its interpreter.

@@ -1,31 +1,28 @@
-//! A Python submission in its scratch folder, and the trials of the packages that it uses.
+//! A Python submission in its scratch folder, and whose fault it is when one of its packages fails.
 //!
-//! The folder holds `glue`, which the submission can read, and `own`, which it can write. In `own`
-//! are `src`, with its sources, and `cache`, with the kernels that its packages compile.
+//! The folder holds `own`, which the submission can write. In `own` are `src`, with its sources, and
+//! `cache`, with the kernels that its packages compile.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::{Mutex, PoisonError};
 use std::{env, fs};
 
-use super::interpreter::{self, Interpreter, TIME_LIMIT, last_line};
+use super::choice::{package_of, words_on_import_lines};
+use super::interpreter::{self, TIME_LIMIT, last_line};
+use super::launcher::PythonLauncher;
 use super::staff_modules::{self, ImportFailure, StaffModules};
 use super::syntax_check::SyntaxCheck;
 use crate::build::cache::BuildCache;
-use crate::build::confinement::Confinement;
-use crate::build::sources::{Sources, text};
-use crate::build::text_file::TextFile;
-use crate::build::toolkit::Toolkit;
+use crate::build::sources::Sources;
 use crate::error::{Error, IoContext, Result};
 use crate::lines::Place;
 use crate::machine::folders::{self, Scratch};
-use crate::machine::process::{self, FinishedProcess};
+use crate::machine::process;
 use crate::outcome::Halt;
 use crate::sandbox::Sandbox;
 use crate::spec::EntryPoint;
 
-const GLUE_FOLDER: &str = "glue";
 const WRITABLE_FOLDER: &str = "own";
 const SOURCE_FOLDER: &str = "own/src";
 const KERNEL_CACHE_FOLDER: &str = "own/cache";
@@ -33,44 +30,16 @@ const BACKUP_FOLDER: &str = "kept";
 /// A copy of the writable folder from before the submission first ran.
 const UNUSED_FOLDER: &str = "unused";
 
-const WORKER_SCRIPT: &str = "runner_worker.py";
 const SYNTAX_CHECK_SCRIPT: &str = "runner_survey.py";
 const STAFF_TRIAL_SCRIPT: &str = "runner_staff_trial.py";
-const PACKAGE_TRIAL_SCRIPT: &str = "runner_trial.py";
 
 /// The modules of a package that need more than the package does, and so get a trial of their own.
 const MODULES_WITH_OWN_TRIAL: [&str; 1] = ["torch.utils.cpp_extension"];
 
-/// A file of `glue/python/`, under its own name.
-macro_rules! python_file {
-    ($name:literal) => {
-        TextFile::new($name, include_str!(concat!("../../../glue/python/", $name)))
-    };
-}
-
-fn glue_files() -> Vec<TextFile> {
-    vec![
-        python_file!("runner_worker.py"),
-        python_file!("runner_survey.py"),
-        python_file!("runner_trial.py"),
-        python_file!("runner_staff_trial.py"),
-        python_file!("runner_arrays.py"),
-        python_file!("runner_driver.py"),
-        python_file!("runner_renames.py"),
-        python_file!("runner_mailbox.py"),
-        python_file!("runner_sampler.py"),
-        python_file!("runner_seccomp.py"),
-        TextFile::new("runner_gate.ptx", include_str!("../../../glue/gate.ptx")),
-    ]
-}
-
 /// A Python submission that parses, and is ready for a worker to import.
 pub struct Script {
-    interpreter: Interpreter,
-    /// It can read the interpreter, the compilers and the glue.
-    sandbox: Sandbox,
+    launcher: PythonLauncher,
     folder: Scratch,
-    nvcc_folder: Option<PathBuf>,
     /// What the source is called in the folder, which is the name that the task gives it.
     source_name: String,
     source_name_on_disk: String,
@@ -91,32 +60,20 @@ impl Script {
     /// Writes `sources` into a scratch folder, and checks that they parse and have the entry point.
     pub(in crate::build) fn prepare(
         sources: &Sources,
-        interpreter: &Interpreter,
-        toolkit: Option<&Toolkit>,
-        confinement: Confinement,
+        launcher: PythonLauncher,
     ) -> Result<Self, Halt> {
         let folder = BuildCache::open()?.scratch()?;
         let staff_modules = StaffModules::of(sources);
         fill_folder(folder.path(), sources)?;
         staff_modules.write_into(&folder.path().join(SOURCE_FOLDER))?;
 
-        // Its packages compile kernels while it runs.
-        let sandbox = confinement.with_compilers(toolkit, &[]).sandbox;
-        let sandbox = sandbox
-            .for_compiling()
-            .reading(interpreter.needed_paths())
-            .reading([folder.path().join(GLUE_FOLDER)]);
-        let nvcc_folder = toolkit.and_then(|toolkit| toolkit.nvcc.parent());
-
         let script = Self {
-            interpreter: interpreter.clone(),
-            sandbox,
+            launcher,
             folder,
-            nvcc_folder: nvcc_folder.map(Path::to_owned),
             source_name: sources.entry.file.clone(),
             source_name_on_disk: sources.name_on_disk.clone(),
             staff_modules,
-            imported: words_on_import_lines(sources),
+            imported: words_on_import_lines(sources.with_staff_files()),
         };
         script.copy_folder(WRITABLE_FOLDER, UNUSED_FOLDER)?;
         let check = script.check_syntax(sources.entry)?;
@@ -128,7 +85,9 @@ impl Script {
 
     /// The command that starts a worker for this script. It must run in [`Script::sandbox`].
     pub fn worker_command(&self) -> Command {
-        let mut command = self.command(WORKER_SCRIPT, &self.path(KERNEL_CACHE_FOLDER));
+        let mut command = self
+            .launcher
+            .worker_command(&self.path(KERNEL_CACHE_FOLDER));
         command.args(self.staff_modules.paths());
         command.current_dir(self.path(SOURCE_FOLDER));
         command
@@ -136,7 +95,7 @@ impl Script {
 
     /// The sandbox for this script's workers, in which they can write the script's own folder.
     pub fn sandbox(&self) -> Sandbox {
-        self.sandbox.clone().writing(self.path(WRITABLE_FOLDER))
+        self.launcher.sandbox().writing(self.path(WRITABLE_FOLDER))
     }
 
     /// Does `work`, and then puts the script's folder back as it was. Rounds share their values, so
@@ -185,7 +144,7 @@ impl Script {
 
     /// The packages that the course promises.
     pub fn packages(&self) -> &[String] {
-        &self.interpreter.packages
+        &self.launcher.interpreter.packages
     }
 
     /// Whether `module` belongs to a package that the course promises.
@@ -210,15 +169,37 @@ impl Script {
             .find_map(|suspect| self.try_package(suspect).err())
     }
 
-    /// Fails if `module` does not work on code that is known to be right. Each module is tried once
-    /// in a run.
+    /// Fails if `module` does not work on code that is known to be right.
     pub fn try_package(&self, module: &str) -> Result<()> {
-        static TRIED: Mutex<BTreeMap<String, Result<()>>> = Mutex::new(BTreeMap::new());
-        let mut tried = TRIED.lock().unwrap_or_else(PoisonError::into_inner);
-        let result = tried
-            .entry(module.into())
-            .or_insert_with(|| self.run_package_trial(module));
-        result.clone()
+        let Err(reason) = self.launcher.try_module(module) else {
+            return Ok(());
+        };
+        let why_it_matters = if self.promises(module) {
+            "the course promises"
+        } else {
+            "it needs"
+        };
+        let message = format!("{why_it_matters} `{module}`, and it does not work here: {reason}");
+        let executable = self.launcher.interpreter.executable.display();
+        let mut help = format!("install or fix it for {executable}");
+        if let Some(error) = &self.launcher.install_error {
+            help += &format!("; the runner would install its own, but {}", error.message);
+        }
+        Err(Error::machine(message, help))
+    }
+
+    /// Whether `package` is one that the runner has installed, or has tried before.
+    pub(in crate::build) fn is_known_to_work(&self, package: &str) -> Result<bool> {
+        let interpreter = &self.launcher.interpreter;
+        if interpreter.is_own && interpreter.has(package) {
+            return Ok(true);
+        }
+        self.launcher.has_passed_trial(package)
+    }
+
+    /// The version of the interpreter that runs it.
+    pub fn python_version(&self) -> &str {
+        &self.launcher.interpreter.version
     }
 
     /// Fails if the staff's code for `entry` cannot be imported, whatever the student wrote.
@@ -230,33 +211,18 @@ impl Script {
 
             let mut arguments = vec![module.as_str()];
             arguments.extend(self.staff_modules.paths());
-            let finished =
-                self.run_glue(STAFF_TRIAL_SCRIPT, &arguments, Some(folder.path().into()))?;
+            let finished = self.launcher.run_glue_on_device(
+                STAFF_TRIAL_SCRIPT,
+                &arguments,
+                Some(folder.path()),
+            )?;
             let failure: Option<ImportFailure> =
-                interpreter::parse_answer(&finished.log, &self.interpreter.executable)?;
+                interpreter::parse_answer(&finished.log, &self.launcher.interpreter.executable)?;
             if let Some(failure) = failure {
                 failure.require_students_fault(file, entry)?;
             }
         }
         Ok(())
-    }
-
-    fn run_package_trial(&self, module: &str) -> Result<()> {
-        let reason = match self.run_glue(PACKAGE_TRIAL_SCRIPT, &[module], None) {
-            Ok(finished) if finished.succeeded() => return Ok(()),
-            Ok(finished) => last_line(&finished.log).to_owned(),
-            Err(error) => error.message,
-        };
-        let why_it_matters = if self.promises(module) {
-            "the course promises"
-        } else {
-            "it needs"
-        };
-        let executable = self.interpreter.executable.display();
-        Err(Error::machine(
-            format!("{why_it_matters} `{module}`, and it does not work here: {reason}"),
-            format!("install or fix it for {executable}"),
-        ))
     }
 
     fn check_syntax(&self, entry: &EntryPoint) -> Result<SyntaxCheck> {
@@ -271,31 +237,10 @@ impl Script {
         );
 
         let folder = self.path(SOURCE_FOLDER);
-        let finished = self.run_glue(SYNTAX_CHECK_SCRIPT, &arguments, Some(folder))?;
-        interpreter::parse_answer(&finished.log, &self.interpreter.executable)
-    }
-
-    /// Runs a script of the runner's own, with caches that no submission has touched. If it is
-    /// given a `folder`, it runs there and can read it.
-    fn run_glue(
-        &self,
-        script: &str,
-        arguments: &[&str],
-        folder: Option<PathBuf>,
-    ) -> Result<FinishedProcess> {
-        let scratch = folders::scratch_in(&env::temp_dir())?;
-        let mut command = self.command(script, scratch.path());
-        command.args(arguments);
-        command.current_dir(folder.as_deref().unwrap_or(scratch.path()));
-
-        let sandbox = self.sandbox.clone().reading(folder);
-        process::run(sandbox.confine(&command, scratch.path()), TIME_LIMIT).or_cannot("run Python")
-    }
-
-    fn command(&self, script: &str, cache: &Path) -> Command {
-        let script = self.path(GLUE_FOLDER).join(script);
-        let nvcc_folder = self.nvcc_folder.as_deref();
-        self.interpreter.command(&script, cache, nvcc_folder)
+        let finished = self
+            .launcher
+            .run_glue(SYNTAX_CHECK_SCRIPT, &arguments, &folder)?;
+        interpreter::parse_answer(&finished.log, &self.launcher.interpreter.executable)
     }
 
     /// The copy keeps the files' times, or else an extension would be built again.
@@ -319,29 +264,7 @@ impl Script {
 
 fn fill_folder(folder: &Path, sources: &Sources) -> Result<()> {
     sources.write_into(&folder.join(SOURCE_FOLDER))?;
-    for file in glue_files() {
-        file.write_into(&folder.join(GLUE_FOLDER))?;
-    }
     fs::create_dir(folder.join(KERNEL_CACHE_FOLDER)).or_cannot_write(&folder.join(WRITABLE_FOLDER))
-}
-
-fn words_on_import_lines(sources: &Sources) -> BTreeSet<String> {
-    let mut words = BTreeSet::new();
-    for saved in sources.with_staff_files() {
-        let source = text::decode_lossy(saved);
-        for line in source.lines().filter(|line| line.contains("import")) {
-            words.extend(text::identifiers(line).map(String::from));
-        }
-    }
-    words
-}
-
-/// The package that must be installed for `module` to be imported.
-fn package_of(module: &str) -> &str {
-    match module.split('.').next().unwrap_or(module) {
-        "cupyx" => "cupy",
-        top_level => top_level,
-    }
 }
 
 /// The frames in files of `folder`, innermost first, of the stack that Python prints at a fatal

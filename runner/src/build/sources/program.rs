@@ -27,6 +27,28 @@ pub struct ProgramRequest<'a> {
     pub flags: &'a [String],
 }
 
+impl ProgramRequest<'_> {
+    /// The file to run, if the program is in Python.
+    pub fn python_file(&self) -> Result<Option<&Path>> {
+        let is_python = |source: &&PathBuf| source.extension().is_some_and(|it| it == "py");
+        let Some(file) = self.sources.iter().find(is_python) else {
+            return Ok(None);
+        };
+        let has_options =
+            !self.include_folders.is_empty() || !self.macros.is_empty() || !self.flags.is_empty();
+        if self.sources.len() > 1 || has_options {
+            return Err(Error::caller(
+                format!(
+                    "`{}` is Python, so it takes no other file and no option for nvcc",
+                    file.display()
+                ),
+                "name it alone, and put the program's own arguments after `--`",
+            ));
+        }
+        Ok(Some(file))
+    }
+}
+
 /// A program's sources, and the headers that they may include.
 pub struct ProgramFiles {
     entry: EntryPoint,
@@ -235,9 +257,9 @@ fn find_source(written: &Path, here: &Path) -> Result<PathBuf> {
     let extension = written.extension().unwrap_or_default();
     if !SOURCE_EXTENSIONS.iter().any(|known| extension == *known) {
         return Err(Error::caller(
-            format!("`{shown}` is not a CUDA, C++ or C source"),
-            "name files that end in `.cu`, `.cpp` or `.c`, and put the program's own arguments \
-             after `--`; headers are found without being named",
+            format!("`{shown}` is not a CUDA, C++, C or Python source"),
+            "name files that end in `.cu`, `.cpp`, `.c` or `.py`, and put the program's own \
+             arguments after `--`; headers are found without being named",
         ));
     }
     let folder = folder_of(&path).canonicalize().or_cannot_read(written)?;

@@ -47,6 +47,8 @@ pub struct Sources<'t> {
     pub(in crate::build) preprocessor_flags: Vec<String>,
     /// What an instructor's implementation needs of the machine.
     pub needs: Requirements,
+    /// Whether the Python packages that it lacks are to be installed.
+    pub is_worth_installing_for: bool,
     /// The source for another of the task's entries, which the folder holds too.
     ignored_source: Option<&'t str>,
     /// The links that the source uses, and that lead to no file that it may have.
@@ -125,6 +127,7 @@ impl<'t> Sources<'t> {
             flags: Vec::new(),
             preprocessor_flags: Vec::new(),
             needs: Requirements::default(),
+            is_worth_installing_for: true,
             ignored_source: None,
             unusable_links: Vec::new(),
             misspelt_files: Vec::new(),

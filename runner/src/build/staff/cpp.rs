@@ -74,7 +74,7 @@ pub fn build(
 
     // A compiler that cannot build the glue's header alone says nothing of the program.
     let trial = TranslationUnit::alone("runner_trial.cpp", header.text);
-    build_own_library(&trial, &Compiler::gxx(host_version, &[], confinement))?;
+    build_own_library(&trial, &[], &Compiler::gxx(host_version, &[], confinement))?;
     let folder = format!("{}/", directory.source_folder().display());
     finished.log = finished.log.replace(&folder, "");
     Ok(Err(finished))

@@ -97,6 +97,8 @@ pub struct BuildRequest<'r> {
     pub counts_spills: bool,
     /// What the compiler may read, and how long it may run.
     pub confinement: Confinement,
+    /// The build is for the emulator's search for hazards in code that a GPU judges.
+    pub is_beside_gpu: bool,
     /// Where the code will run, or why no device could be chosen. The sources are built in either
     /// case, since a compile error is worth reporting on any machine.
     pub backend: Result<&'r Backend>,

@@ -7,11 +7,10 @@ use super::starter;
 use crate::array::ElementType;
 use crate::backend::Backend;
 use crate::build::builder::{Builder, ScriptBuilder};
+use crate::build::python::PythonDevice;
 use crate::build::text_file::TextFile;
 use crate::build::tools::Tools;
 use crate::error::Result;
-use crate::outcome::Finding;
-use crate::outcome::faults::build::BuildFault;
 use crate::spec::{EntryPoint, Rule, Task};
 
 const TRIAL_SOLUTION: &str = include_str!("../../../glue/trial/trial.py");
@@ -25,12 +24,15 @@ impl Toolchain for Python {
     }
 
     fn builder<'a>(&self, tools: &'a Tools, request: BuildRequest) -> Result<Builder<'a>> {
-        let builder = ScriptBuilder::new(tools, request.confinement)?;
-        Ok(Builder::Script(match request.backend {
-            Ok(backend) if self.runs_on(backend) => builder,
-            Ok(_) => builder.unable_to_run(Finding::of(BuildFault::PythonNeedsGpu)),
-            Err(error) => builder.unable_to_run(error),
-        }))
+        let device = request.backend.map(|backend| {
+            if request.is_beside_gpu {
+                PythonDevice::EmulatorBesideGpu
+            } else {
+                PythonDevice::of(backend)
+            }
+        });
+        let builder = ScriptBuilder::new(tools, request.confinement);
+        Ok(Builder::Script(builder.for_device(device)))
     }
 
     fn starter_source(&self, task: &Task, entry: &EntryPoint) -> String {
@@ -49,9 +51,8 @@ impl Toolchain for Python {
         packages
     }
 
-    /// Its packages talk to the NVIDIA driver themselves, so the emulator cannot run them.
     fn runs_on(&self, backend: &Backend) -> bool {
-        backend.is_real_gpu()
+        backend.cuda_target().is_some()
     }
 
     fn sanitizer(&self) -> Sanitizer {

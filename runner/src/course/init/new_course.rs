@@ -126,9 +126,6 @@ impl NewCourse {
         let are_tasks_chosen = !wanted.is_empty() || tasks.iter().any(is_in_use);
         if are_tasks_chosen {
             tasks.retain(is_in_use);
-        } else if options.is_emulated {
-            // The emulator runs no Python.
-            tasks.retain(|task| task.entries.iter().any(|it| it.language.is_compiled()));
         }
 
         Ok(Self {

@@ -22,6 +22,8 @@ pub enum RegionName {
     },
     /// The pinned memory that a call allocated.
     Pinned { trace: Box<HostTrace> },
+    /// The tensor that an operation of PyTorch's made.
+    Tensor { trace: Box<HostTrace> },
 }
 
 impl RegionName {
@@ -31,6 +33,9 @@ impl RegionName {
             Self::Known(name) => name.clone(),
             Self::Allocated { function, trace } => MemoryName::Allocated {
                 function: (*function).to_owned(),
+                place: trace.place(),
+            },
+            Self::Tensor { trace } => MemoryName::Tensor {
                 place: trace.place(),
             },
             Self::Pinned { trace } => MemoryName::Pinned {

@@ -37,6 +37,7 @@ fn cpp_type(rust: &str) -> String {
     }
     match rust.rsplit("::").next().unwrap() {
         "bool" => "bool".into(),
+        "c_char" => "char".into(),
         "u8" => "uint8_t".into(),
         "i32" => "int".into(),
         "i64" => "int64_t".into(),
@@ -150,44 +151,47 @@ fn add_types(assertions: &mut Assertions) {
         }
     }
     check_enums! { assertions;
-        AllocationKind { Device, Pinned, Managed, Registered, Static }
-        CaptureMode { Global, ThreadLocal, Relaxed }
-        CaptureStatus { None, Active, Invalidated }
-        UpdateResult { Updated, TopologyChanged, NodeKindChanged }
-        ChannelKind { Signed, Unsigned, Float }
-        AddressMode { Wrap, Clamp, Mirror, Border }
-        NodeKind {
-            Kernel, Copy, Fill, Host, Child, Empty, WaitForEvent, RecordEvent, Allocate, Free
+            AllocationKind { Device, Pinned, Managed, Registered, Static }
+            CaptureMode { Global, ThreadLocal, Relaxed }
+            CaptureStatus { None, Active, Invalidated }
+            UpdateResult { Updated, TopologyChanged, NodeKindChanged }
+            ChannelKind { Signed, Unsigned, Float }
+            AddressMode { Wrap, Clamp, Mirror, Border }
+            NodeKind {
+                Kernel, Copy, Fill, Host, Child, Empty, WaitForEvent, RecordEvent, Allocate, Free
+            }
+            NumberType { Half, BrainFloat, TensorFloat, Single, Double, Integer }
+            BlasOperation { Multiply, Add, Swap, Sum, AbsoluteSum, Norm, IndexOfMax, IndexOfMin }
+            Activation { None, Relu, Gelu, GeluGradient }
+            RandomGenerator { Xorwow, Philox }
+            Distribution { Bits, Uniform, Normal, LogNormal }
+            LibraryRefusal {
+                NullHandle, NullScalar, NullPointer, UnknownConstant, NegativeSize, EmptyWork,
+                Misaligned, ZeroIncrement, LdaTooSmall, LdbTooSmall, LdcTooSmall, BadCopy,
+                RearrangesInPlace, UnsupportedTypes, UnsupportedOrder, ShapesDiffer, LayoutTooTight,
+                AttributeSize, NoSuchAlgorithm, EpilogueArrays, NoSuchPlan, PlanMadeTwice, BadRank,
+                BadEmbedding, NoWorkArea, OddCount, NeedsQuasirandom
+            }
+            ShimFeature {
+                TexelFormat, ArrayKind, PartOfVolume, PackedArguments, PoolOutsideDevice,
+                Clusters, BlasElementType, EmptyFft
+            }
+            ShimRefusal {
+                TexelFormat, ArrayExtent, PastEndOfArray, TextureMemory, TextureSampling,
+                SurfaceWithoutArray, PitchBelowWidth, NoSuchSymbol, PastEndOfSymbol
+            }
+            CudaError {
+                InvalidValue, MemoryAllocation, InvalidConfiguration, InvalidSymbol,
+                InvalidKernelImage,
+    NoKernelImageForDevice,
+    InvalidResourceHandle,
+    SymbolNotFound, LaunchOutOfResources, HostMemoryAlreadyRegistered,
+                HostMemoryNotRegistered, CooperativeLaunchTooLarge, IllegalState,
+                StreamCaptureUnsupported, StreamCaptureInvalidated, StreamCaptureMerge,
+                StreamCaptureUnmatched, StreamCaptureUnjoined, StreamCaptureIsolation,
+                StreamCaptureImplicit, CapturedEvent, StreamCaptureWrongThread
+            }
         }
-        NumberType { Half, BrainFloat, TensorFloat, Single, Double, Integer }
-        BlasOperation { Multiply, Add, Swap, Sum, AbsoluteSum, Norm, IndexOfMax, IndexOfMin }
-        Activation { None, Relu, Gelu, GeluGradient }
-        RandomGenerator { Xorwow, Philox }
-        Distribution { Bits, Uniform, Normal, LogNormal }
-        LibraryRefusal {
-            NullHandle, NullScalar, NullPointer, UnknownConstant, NegativeSize, EmptyWork,
-            Misaligned, ZeroIncrement, LdaTooSmall, LdbTooSmall, LdcTooSmall, BadCopy,
-            RearrangesInPlace, UnsupportedTypes, UnsupportedOrder, ShapesDiffer, LayoutTooTight,
-            AttributeSize, NoSuchAlgorithm, EpilogueArrays, NoSuchPlan, PlanMadeTwice, BadRank,
-            BadEmbedding, NoWorkArea, OddCount, NeedsQuasirandom
-        }
-        ShimFeature {
-            TexelFormat, ArrayKind, PartOfVolume, PackedArguments, PoolOutsideDevice,
-            Clusters, BlasElementType, EmptyFft
-        }
-        ShimRefusal {
-            TexelFormat, ArrayExtent, PastEndOfArray, TextureMemory, TextureSampling,
-            SurfaceWithoutArray, PitchBelowWidth, NoSuchSymbol, PastEndOfSymbol
-        }
-        CudaError {
-            InvalidValue, MemoryAllocation, InvalidConfiguration, InvalidSymbol,
-            InvalidResourceHandle, LaunchOutOfResources, HostMemoryAlreadyRegistered,
-            HostMemoryNotRegistered, CooperativeLaunchTooLarge, IllegalState,
-            StreamCaptureUnsupported, StreamCaptureInvalidated, StreamCaptureMerge,
-            StreamCaptureUnmatched, StreamCaptureUnjoined, StreamCaptureIsolation,
-            StreamCaptureImplicit, CapturedEvent, StreamCaptureWrongThread
-        }
-    }
 }
 
 fn add_table(assertions: &mut Assertions) {

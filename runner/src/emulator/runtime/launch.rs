@@ -54,7 +54,8 @@ impl EmulatedRuntime {
         let kernel = &*self.registry.kernel(request.kernel, device)?;
 
         // SAFETY: the caller's promise.
-        let arguments = unsafe { read_arguments(request.arguments, kernel) };
+        let mut arguments = unsafe { read_arguments(request.arguments, kernel) };
+        self.aliases.translate_arguments(&mut arguments.bytes);
         self.refusals.accept_launch(request, arguments.has_null);
         self.used.kernel = true;
         note_shared_memory(&mut self.used, kernel, &request.shape);

@@ -15,7 +15,8 @@ use crate::emulator::pages::MappedBytes;
 use crate::emulator::reporter::{NoticeListener, Reporter};
 use crate::emulator::settings::EmulatorSettings;
 use crate::emulator::trace::HostTrace;
-use crate::outcome::faults::emulator::{EmulatorFault, MemoryName};
+use crate::lines::Place;
+use crate::outcome::faults::emulator::{EmulatorFault, Feature, MemoryName};
 
 /// The two addresses of the room for the task's arrays.
 pub struct EmulatedArena {
@@ -62,6 +63,9 @@ pub fn reserve_arena(bytes: usize) -> EmulatedArena {
         runtime.arena.device_address = device_address;
         runtime.arena.host_address = host_address;
         runtime.arena.size = bytes;
+        runtime
+            .aliases
+            .add(host_address, bytes as u64, device_address);
         EmulatedArena {
             device_address,
             host_address,
@@ -124,6 +128,14 @@ pub fn finish_program() {
             }));
         }
     });
+}
+
+/// Ends the process, since the submission has asked a package for what `description` says. With
+/// no `place`, it does so in the current line.
+pub fn fail_for_want_of(description: String, place: Option<Place>) -> ! {
+    let place = place.or_else(|| HostTrace::capture().place());
+    let fault = EmulatorFault::Unsupported(Feature::PackagePart { description });
+    with_records(|runtime| runtime.device.reporter.fail(fault, place))
 }
 
 impl EmulatedRuntime {

@@ -13,6 +13,7 @@ mod children;
 #[cfg(test)]
 mod conformance;
 mod copies;
+mod driver_entries;
 mod graph_entries;
 mod graphs;
 mod host_access;
@@ -29,9 +30,15 @@ mod stream_entries;
 mod stream_memory;
 mod submit;
 mod table;
+mod tensors;
 mod volumes;
 mod work;
 
 pub use lifecycle::{
-    ArenaArray, EmulatedArena, begin_call, finish_call, finish_program, reserve_arena, start,
+    ArenaArray, EmulatedArena, begin_call, fail_for_want_of, finish_call, finish_program,
+    reserve_arena, start,
+};
+pub use tensors::{
+    OperationFate, TensorOperation, accept_host_addresses_of_tensors, add_tensor, begin_operation,
+    remove_tensor,
 };

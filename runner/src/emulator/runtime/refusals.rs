@@ -100,7 +100,10 @@ fn error_for(reason: RefusalReason) -> CudaError {
             is_launch_bound: false,
             ..
         } => CudaError::InvalidConfiguration,
-        RefusalReason::TooManyRegisters { .. } => CudaError::LaunchOutOfResources,
+        RefusalReason::TooManyRegisters { .. } | RefusalReason::ArgumentBytes { .. } => {
+            CudaError::LaunchOutOfResources
+        }
+        RefusalReason::OtherArchitecture { .. } => CudaError::NoKernelImageForDevice,
         RefusalReason::CooperativeGridTooLarge { .. } => CudaError::CooperativeLaunchTooLarge,
         RefusalReason::NoSuchStream => CudaError::InvalidResourceHandle,
         RefusalReason::OutOfMemory { .. } => CudaError::MemoryAllocation,

@@ -48,7 +48,7 @@ struct RegisteredSymbol {
 }
 
 /// All device code of the submission. Host code names a kernel or a variable by a *handle*, which
-/// is the address of its counterpart on the host.
+/// is the address of its counterpart on the host, or of its name.
 #[derive(Default)]
 pub struct KernelRegistry {
     binaries: Vec<LoadedBinary>,
@@ -110,6 +110,15 @@ impl KernelRegistry {
     pub fn add_symbol(&mut self, handle: u64, binary: usize, name: &'static str) {
         let symbol = RegisteredSymbol { binary, name };
         self.symbols.insert(handle, symbol);
+    }
+
+    /// A new handle for the kernel or variable `name` of a binary, if the binary has that.
+    pub fn handle_of(&mut self, binary: usize, name: &str) -> Option<u64> {
+        self.binaries.get(binary)?.address_of(name)?;
+        let name: &'static str = name.to_owned().leak();
+        let handle = name.as_ptr() as u64;
+        self.add_symbol(handle, binary, name);
+        Some(handle)
     }
 
     /// The variable that a handle stands for.

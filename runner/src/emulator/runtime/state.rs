@@ -7,6 +7,7 @@ use super::graphs::{Captures, GraphStore};
 use super::host_watch::HostWatch;
 use super::refusals::RefusalLog;
 use super::registry::KernelRegistry;
+use super::tensors::HostAliases;
 use crate::emulator::device::EmulatedDevice;
 use crate::emulator::notice::FeaturesUsed;
 use crate::outcome::KernelUsage;
@@ -16,6 +17,7 @@ pub struct EmulatedRuntime {
     pub device: EmulatedDevice,
     pub registry: KernelRegistry,
     pub arena: ArenaState,
+    pub aliases: HostAliases,
     pub graphs: GraphStore,
     pub captures: Captures,
     pub watch: HostWatch,
@@ -50,6 +52,7 @@ impl EmulatedRuntime {
             device,
             registry: KernelRegistry::default(),
             arena: ArenaState::default(),
+            aliases: HostAliases::default(),
             graphs: GraphStore::default(),
             captures: Captures::default(),
             watch: HostWatch::default(),

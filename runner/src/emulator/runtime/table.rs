@@ -3,10 +3,13 @@
 //! Each returns a `cudaError_t`, and gives any result through its last parameters. A parameter
 //! called `function` is the name of the function of CUDA's that the program called.
 
+use std::ffi::c_char;
+
 use super::abi::{
     CopyRequest, CudaError, DeviceVariable, LaunchRequest, PitchedSpan, ShimFeature, ShimRefusal,
     Slices, StaticText,
 };
+use super::driver_entries::*;
 use super::graph_entries::*;
 use super::graphs::{CaptureMode, CaptureStatus, NodeKind, UpdateResult};
 use super::libraries::abi::{BlasRequest, FftRequest, RandomRequest};
@@ -71,6 +74,11 @@ function_table! {
     limit_shared_memory(u64, u64);
     occupancy(u64, u64, u64, &mut u64);
     launch(&LaunchRequest);
+
+    load_module(StaticText, *const u8, &mut u64);
+    find_symbol(u64, *const c_char, &mut u64);
+    allocation_around(u64, &mut DeviceVariable);
+    launch_packed(&LaunchRequest, u64);
 
     allocate(StaticText, AllocationKind, u64, &mut u64);
     register_memory(StaticText, u64, u64);
@@ -359,6 +367,11 @@ unsafe extern "C" fn copy_slices(
 ) -> i32 {
     let caller = ApiCaller::capture(function);
     let copy = move |runtime: &mut EmulatedRuntime, stream, caller: &ApiCaller| {
+        let first = CopyRequest {
+            destination: runtime.aliases.translate_span(first.destination),
+            source: runtime.aliases.translate_span(first.source),
+            ..first
+        };
         // SAFETY: cudaMemcpy asks the same of the program.
         unsafe { runtime.copy_slices(&first, slices, stream, caller) }
     };
@@ -389,6 +402,7 @@ extern "C" fn fill(
 ) -> i32 {
     let caller = ApiCaller::capture(function);
     let fill = move |runtime: &mut EmulatedRuntime, stream, caller: &ApiCaller| {
+        let span = runtime.aliases.translate_span(span);
         runtime.fill(span, value, is_async, stream, caller)
     };
     error_code(submit_as(NodeKind::Fill, caller, stream, fill))

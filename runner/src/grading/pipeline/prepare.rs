@@ -205,7 +205,10 @@ impl<'a> Preparer<'a> {
             is_for_hazards: true,
         };
         let _share = Lock::share_machine(self.observer)?;
-        let builder = self.library_builder(order)?;
+        let builder = match self.builder(order)? {
+            Builder::Library(builder) => builder,
+            Builder::Script(builder) => return Ok(self.build_script(order, builder)?.program),
+        };
         let library = match twin {
             Some(twin) => twin,
             None => builder.build(sources)?,
@@ -253,7 +256,12 @@ impl<'a> Preparer<'a> {
         *toolchain = Some(builder.description());
         match builder {
             Builder::Library(builder) => self.build_library(order, &builder),
-            Builder::Script(builder) => self.build_script(order, builder),
+            Builder::Script(builder) => {
+                let ready = self.build_script(order, builder)?;
+                let script = ready.program.config().code.script();
+                *toolchain = script.map(|script| format!("Python {}", script.python_version()));
+                Ok(ready)
+            }
         }
     }
 
@@ -289,6 +297,7 @@ impl<'a> Preparer<'a> {
             keeps_lines: scope.sanitizes || scope.profiles,
             counts_spills: scope.explains,
             confinement: self.confinement(task)?,
+            is_beside_gpu: order.is_for_hazards,
             backend: self.backend(order),
         };
         toolchain::of(language).builder(&self.tools, request)

@@ -24,6 +24,8 @@ pub struct ApiUse {
     has_run_benchmark: bool,
     /// Whether a kernel that was emulated at the benchmark size names a variable in shared memory.
     names_shared_variable: bool,
+    /// What PyTorch's own operations may have used, had they run on a GPU and not on the emulator.
+    unseen: BTreeSet<Rule>,
 }
 
 impl ApiUse {
@@ -35,6 +37,11 @@ impl ApiUse {
     /// Whether any call has used what `rule` is about.
     pub fn is_used_anywhere(&self, rule: Rule) -> bool {
         self.in_any_case.contains(&rule)
+    }
+
+    /// Whether only a GPU can show if what `rule` is about is used.
+    pub fn may_be_used_unseen(&self, rule: Rule) -> bool {
+        self.unseen.contains(&rule)
     }
 
     /// Whether it is used at the benchmark size, or in any case while that size has not run.
@@ -103,6 +110,18 @@ impl ApiUse {
         if used.random {
             self.add(role, Rule::Curand);
         }
+        if used.unseen_kernel {
+            self.unseen.insert(Rule::SharedMemory);
+        }
+        if used.unseen_library {
+            self.unseen.extend([
+                Rule::KernelLaunch,
+                Rule::SharedMemory,
+                Rule::Cublas,
+                Rule::Cusolver,
+                Rule::Cusparse,
+            ]);
+        }
     }
 
     /// Takes in what the watcher saw in one call. A call that it reports as a success launched a
@@ -166,6 +185,7 @@ impl ApiUse {
         self.in_any_case.extend(other.in_any_case);
         self.in_passed_cases.extend(other.in_passed_cases);
         self.loaded.extend(other.loaded);
+        self.unseen.extend(other.unseen);
     }
 
     fn add(&mut self, role: CaseRole, rule: Rule) {

@@ -98,6 +98,9 @@ impl Compliance<'_> {
 
     /// The finding for a rule that only the watcher could settle, if there was no watcher.
     fn unwatched(&self, rule: Rule) -> Option<Finding> {
+        if self.api_use.may_be_used_unseen(rule) {
+            return Some(Finding::of(RuleFault::UnseenInPyTorch { rule }));
+        }
         let error = self.watcher_error?;
         if !self.toolchain.rule_needs_watcher(rule) {
             return None;

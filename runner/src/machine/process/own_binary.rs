@@ -14,9 +14,9 @@ pub fn own_command(name: &str, library_folder: Option<&Path>) -> Command {
     command
 }
 
-/// Has `command` look for shared libraries in `folder`, and then where the runner itself does.
-pub fn find_libraries_in(command: &mut Command, folder: Option<&Path>) {
-    let mut folders = Vec::from_iter(folder.map(Path::to_owned));
+/// Has `command` look for shared libraries in `first`, and then where the runner itself does.
+pub fn find_libraries_in<'f>(command: &mut Command, first: impl IntoIterator<Item = &'f Path>) {
+    let mut folders = Vec::from_iter(first.into_iter().map(Path::to_owned));
 
     let inherited = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
     for folder in env::split_paths(&inherited) {

@@ -57,8 +57,6 @@ pub enum BuildFault {
     /// None of a program's sources defines `main`.
     NoMain,
 
-    /// The script parses, but only the emulator is there to run it.
-    PythonNeedsGpu,
     /// A header that an instructor's implementation says it needs is not installed.
     RequiredHeaderMissing { header: String },
     /// A package that an instructor's implementation says it needs fails with this error.
@@ -91,9 +89,9 @@ impl BuildFault {
             | Self::CompilerOverLimit(_)
             | Self::PythonSyntaxError { .. } => Kind::CompileError,
             Self::MissingEntry(_) | Self::NoMain => Kind::MissingEntry,
-            Self::PythonNeedsGpu
-            | Self::RequiredHeaderMissing { .. }
-            | Self::RequiredPackageFails { .. } => Kind::Unsupported,
+            Self::RequiredHeaderMissing { .. } | Self::RequiredPackageFails { .. } => {
+                Kind::Unsupported
+            }
             Self::CompilerInterrupted { .. } => Kind::Machine,
         }
     }

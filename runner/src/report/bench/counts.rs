@@ -31,7 +31,7 @@ pub fn render(task: &str, results: &[ImplementationResult], detailed: &[&str]) -
         }
     }
     let Some(card) = card else {
-        return text + "nothing was counted: that takes a `.cu` file, and a call that returns\n";
+        return text + "nothing was counted: that takes CUDA or Python, and a call that returns\n";
     };
 
     text += &escape::terminal_line(&format!("{task} on {card}, which counts and cannot time"));
@@ -77,10 +77,16 @@ fn totals_row(
     {
         case += &format!(", {} of {} blocks", sample.blocks_run, sample.blocks);
     }
+    // The work of cuBLAS and of PyTorch's own operations is done natively.
+    let instructions = if explanation.kernels.is_empty() {
+        numbers::NO_VALUE.into()
+    } else {
+        explanation.steps.to_string()
+    };
     [
         name.into(),
         case,
-        explanation.steps.to_string(),
+        instructions,
         transactions(MemorySpace::Global),
         transactions(MemorySpace::Shared),
     ]

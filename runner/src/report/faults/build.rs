@@ -71,14 +71,6 @@ pub(super) fn words(fault: &BuildFault) -> Words {
             "name the source that has it too; a task's solution needs none, and is run by \
              `runner check`",
         ),
-        BuildFault::PythonNeedsGpu => {
-            Words::new("it parses, but was not run: Python needs a real GPU")
-                .note(
-                    "its packages talk to the NVIDIA driver themselves, and the emulator runs \
-                     only what nvcc builds from a `.cu` file",
-                )
-                .help("check it on a machine with an NVIDIA GPU")
-        }
         BuildFault::RequiredHeaderMissing { header } => {
             Words::new(format!("it needs <{header}>, which is not installed"))
                 .help("install it, and add its folder to CPATH or to the course's flags")

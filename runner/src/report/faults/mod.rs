@@ -22,7 +22,14 @@ use crate::outcome::faults::{Fault, Remark};
 
 /// What a finding says to its reader: the words for its fault, as each remark has amended them.
 pub fn describe(finding: &Finding) -> Words {
-    finding.remarks.iter().fold(words(&finding.fault), amend)
+    let mut words = words(&finding.fault);
+    if let Fault::Emulator(fault) = &finding.fault
+        && finding.file.as_ref().is_some_and(|it| it.ends_with(".py"))
+        && let Some(help) = emulator::help_in_python(fault)
+    {
+        words = words.help(help);
+    }
+    finding.remarks.iter().fold(words, amend)
 }
 
 /// Why the emulator skipped a case, as a clause.

@@ -60,17 +60,10 @@ pub fn install_handlers(socket: &'static UnixStream) {
     });
     // The first trace loads the unwinder, which allocates.
     return_addresses();
+    use_large_stack_for_signals();
 
-    let stack = libc::stack_t {
-        ss_sp: vec![0u8; HANDLER_STACK_BYTES].leak().as_mut_ptr().cast(),
-        ss_flags: 0,
-        ss_size: HANDLER_STACK_BYTES,
-    };
-    // SAFETY: the stack is never freed, zeros are a valid `sigaction`, and each handler has the
-    // type that its flags ask for.
+    // SAFETY: zeros are a valid `sigaction`, and each handler has the type that its flags ask for.
     unsafe {
-        libc::sigaltstack(&raw const stack, ptr::null_mut());
-
         let mut action: libc::sigaction = mem::zeroed();
         action.sa_sigaction = on_signal as *const () as usize;
         action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
@@ -79,6 +72,17 @@ pub fn install_handlers(socket: &'static UnixStream) {
         }
         libc::atexit(on_exit);
     }
+}
+
+/// Gives this thread's handlers of signals a stack of their own.
+pub fn use_large_stack_for_signals() {
+    let stack = libc::stack_t {
+        ss_sp: vec![0u8; HANDLER_STACK_BYTES].leak().as_mut_ptr().cast(),
+        ss_flags: 0,
+        ss_size: HANDLER_STACK_BYTES,
+    };
+    // SAFETY: the stack is never freed.
+    unsafe { libc::sigaltstack(&raw const stack, ptr::null_mut()) };
 }
 
 /// Says which library is the submission's. Only its addresses are reported.

@@ -232,7 +232,8 @@ impl ChildDevice {
     }
 }
 
-fn arena_arrays(arguments: &[CallParameter]) -> Vec<ArenaArray<'_>> {
+/// Those of `arguments` that lie in the arena.
+pub fn arena_arrays(arguments: &[CallParameter]) -> Vec<ArenaArray<'_>> {
     let arrays = arguments.iter().filter(|argument| !argument.by_value);
     arrays
         .map(|array| ArenaArray {

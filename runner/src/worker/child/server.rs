@@ -156,13 +156,8 @@ impl Server {
     }
 
     fn emulate(&mut self, settings: EmulatorSettings) -> Reply {
-        let socket = self.socket;
-        let send_notice = move |notice| {
-            // If this fails the runner has gone, and the kernel is about to end this process.
-            let _ = send(socket, &Reply::Noticed(Box::new(notice)));
-        };
         // SAFETY: this request comes before any submission is loaded, so there is one thread.
-        unsafe { emulator::start(settings, Box::leak(Box::new(send_notice))) };
+        unsafe { start_emulator(settings, self.socket) };
         self.device = ChildDevice::Emulator { has_arena: false };
         Reply::Done
     }
@@ -283,6 +278,19 @@ impl Server {
         }
         Ok(Reply::Sampled(samples))
     }
+}
+
+/// Makes this process an emulator, which sends its notices to the runner on `socket`.
+///
+/// # Safety
+/// The process must have one thread.
+pub(super) unsafe fn start_emulator(settings: EmulatorSettings, socket: &'static UnixStream) {
+    let send_notice = move |notice| {
+        // If this fails the runner has gone, and the kernel is about to end this process.
+        let _ = send(socket, &Reply::Noticed(Box::new(notice)));
+    };
+    // SAFETY: the caller's promise.
+    unsafe { emulator::start(settings, Box::leak(Box::new(send_notice))) };
 }
 
 fn time_on_host(submission: &SubmissionLibrary) -> Timed<RawReply> {

@@ -226,6 +226,8 @@ pub enum Feature {
     BlasElementType,
     /// A transform with a size of 0, which cuFFT plans without saying what it does.
     EmptyFft,
+    /// A part of a Python package, such as `torch.cuda.graph`, in the words of the package's hook.
+    PackagePart { description: String },
     /// A constant of one of a library's enumerations, such as a generator of cuRAND's.
     LibraryOption { name: String },
     /// The same, for a constant of which only the enumeration and the value are known.

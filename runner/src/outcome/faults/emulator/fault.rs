@@ -127,6 +127,12 @@ pub enum EmulatorFault {
         first: String,
         second: String,
     },
+    /// A launch passes fewer bytes of arguments than the kernel's parameters take.
+    ShortArguments {
+        kernel: String,
+        given: u64,
+        wanted: u64,
+    },
 
     /// One block used up most of the call's steps by itself.
     EndlessBlock { thread: KernelThread, steps: u64 },
@@ -197,11 +203,17 @@ impl EmulatorFault {
             | Self::Trap { .. } => Kind::Crash,
             Self::ShuffleTooFar { .. }
             | Self::ShuffleFromAbsentLane { .. }
+            | Self::ShortArguments { .. }
             | Self::AliasedSharedArrays { .. } => Kind::WrongValues,
             Self::EndlessBlock { .. }
             | Self::EndlessLoop { .. }
             | Self::Deadlock { .. }
             | Self::EndlessHostLoop { .. } => Kind::Timeout,
+            // On a GPU that is only seen as the exception which it raises.
+            Self::CallRefused {
+                reason: RefusalReason::OtherArchitecture { .. },
+                ..
+            } => Kind::Crash,
             Self::LaunchRefused { .. } | Self::CallRefused { .. } | Self::CallFailed { .. } => {
                 Kind::LaunchRefused
             }

@@ -62,6 +62,8 @@ pub enum MemoryName {
     /// Pinned memory. It names no function, because the toolkit's header turns `cudaMallocHost`
     /// into `cudaHostAlloc`, which the student never wrote.
     Pinned { place: Option<Place> },
+    /// A tensor that PyTorch allocated.
+    Tensor { place: Option<Place> },
     /// What `malloc` gave a thread of this kernel.
     KernelMalloc { kernel: String },
     /// The counter behind `grid.sync()`.

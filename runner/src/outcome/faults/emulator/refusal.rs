@@ -36,6 +36,10 @@ pub enum RefusalReason {
     CooperativeGridTooLarge { blocks: u64, resident: u64 },
     /// The stream was never created, or was destroyed.
     NoSuchStream,
+    /// The launch passes its arguments in one buffer, which is longer than the parameters.
+    ArgumentBytes { given: u64, wanted: u64 },
+    /// The module was compiled for an architecture that the card cannot run.
+    OtherArchitecture { built_for: u64, card: u64 },
     /// An allocation asks for more bytes than are free.
     OutOfMemory { asked: u64, free: u64 },
     /// One side of a copy is a null pointer.
@@ -85,6 +89,7 @@ impl RefusalReason {
                 | Self::TooMuchSharedMemory { .. }
                 | Self::CooperativeGridTooLarge { .. }
                 | Self::OutOfMemory { .. }
+                | Self::OtherArchitecture { .. }
         )
     }
 

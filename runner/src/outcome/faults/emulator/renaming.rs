@@ -21,7 +21,10 @@ impl FileRenaming<'_> {
     }
 
     fn memory(&self, memory: &mut MemoryName) {
-        if let MemoryName::Allocated { place, .. } | MemoryName::Pinned { place } = memory {
+        if let MemoryName::Allocated { place, .. }
+        | MemoryName::Pinned { place }
+        | MemoryName::Tensor { place } = memory
+        {
             self.place(place);
         }
     }

@@ -25,6 +25,8 @@ pub enum RuleFault {
         /// The help of the watcher's error.
         remedy: Option<String>,
     },
+    /// The emulator cannot tell whether PyTorch's own operations use what a rule is about.
+    UnseenInPyTorch { rule: Rule },
 }
 
 /// Where something that a task requires was not used.
@@ -49,6 +51,7 @@ impl RuleFault {
                 Kind::Rule
             }
             Self::Unwatched { .. } => Kind::Machine,
+            Self::UnseenInPyTorch { .. } => Kind::Unsupported,
         }
     }
 }

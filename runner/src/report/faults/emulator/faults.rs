@@ -1,7 +1,7 @@
 //! The words for each [`EmulatorFault`].
 
 use super::names::{accessor_name, at, memory_name, thread_name, verb, work_name};
-use super::refusals::refusal;
+use super::refusals::{MATCH_ARGUMENTS, refusal};
 use crate::card::WARP_SIZE;
 use crate::outcome::faults::emulator::{
     Accessor, BadAddress, DataRace, EmulatorFault, FailedCall, Feature, KernelThread,
@@ -215,6 +215,10 @@ pub fn words(fault: &EmulatorFault) -> Words {
                      and give the spare ones a neutral value",
                 )
         }
+        EmulatorFault::ShortArguments { kernel, given, wanted } => Words::new(format!(
+            "the launch of `{kernel}` passes {given} bytes of arguments, and its parameters take {wanted}"
+        ))
+        .help(MATCH_ARGUMENTS),
         EmulatorFault::AliasedSharedArrays {
             kernel,
             first,
@@ -570,6 +574,7 @@ fn feature_name(feature: &Feature) -> String {
         }
         Feature::BlasElementType => "cuBLAS on integer, complex and 8-bit types".to_owned(),
         Feature::EmptyFft => "a plan of cuFFT's that has a size of 0".to_owned(),
+        Feature::PackagePart { description } => description.clone(),
         Feature::LibraryOption { name } => format!("`{name}`"),
         Feature::LibraryValue { enumeration, value } => {
             format!("the value {value} of `{enumeration}`")

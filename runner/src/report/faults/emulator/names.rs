@@ -5,6 +5,9 @@ use crate::outcome::faults::emulator::{
     Accessor, Coordinates, MemoryName, MemoryOperation, ThreadId, WorkName,
 };
 
+/// How the names start that Numba makes up for its arrays in shared memory.
+const NUMBA_SHARED_ARRAY: &str = "_cudapy_smem";
+
 /// Gives " at solution.cu:12", or nothing if the line is unknown.
 pub fn at(place: &Option<Place>) -> String {
     match place {
@@ -55,8 +58,12 @@ pub fn memory_name(memory: &MemoryName) -> String {
             format!("the memory from {function}{}", at(place))
         }
         MemoryName::Pinned { place } => format!("the pinned memory allocated{}", at(place)),
+        MemoryName::Tensor { place } => format!("the tensor made{}", at(place)),
         MemoryName::KernelMalloc { kernel } => format!("the memory from malloc in `{kernel}`"),
         MemoryName::GridBarrier => "the grid's barrier".to_owned(),
+        MemoryName::Shared { name } if name.starts_with(NUMBA_SHARED_ARRAY) => {
+            "a `cuda.shared.array`".to_owned()
+        }
         MemoryName::Shared { name } => format!("`{name}` in shared memory"),
         MemoryName::DynamicShared { name, bytes } if name.is_empty() => {
             format!("the {bytes} bytes of shared memory that the launch asked for")

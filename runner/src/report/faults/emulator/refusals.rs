@@ -5,6 +5,10 @@ use crate::card::REGISTERS_PER_SM;
 use crate::outcome::faults::emulator::{Axis, CaptureMistake, CopySide, LaunchUnit, RefusalReason};
 use crate::report::faults::words::Words;
 
+/// The help for arguments whose bytes are not those of the kernel's parameters.
+pub const MATCH_ARGUMENTS: &str = "pass one argument for each parameter, and give each number its \
+                                   C type, as in `np.int32(n)` and `np.float32(x)`";
+
 /// The words for a refusal: `message` says what was refused, and a note says why.
 pub fn refusal(message: String, reason: RefusalReason) -> Words {
     Words::new(message).note(why(reason)).help(help(reason))
@@ -52,6 +56,12 @@ fn why(reason: RefusalReason) -> String {
             format!("its {blocks} blocks must all run at once, and the card holds {resident}")
         }
         RefusalReason::NoSuchStream => "its stream does not exist".to_owned(),
+        RefusalReason::ArgumentBytes { given, wanted } => {
+            format!("its arguments take {given} bytes, and the kernel's parameters take {wanted}")
+        }
+        RefusalReason::OtherArchitecture { built_for, card } => {
+            format!("the code was compiled for sm_{built_for}, and the card is an sm_{card}")
+        }
         RefusalReason::OutOfMemory { asked, free } => {
             format!("it asks for {asked} bytes, and {free} are free")
         }
@@ -109,6 +119,10 @@ fn help(reason: RefusalReason) -> &'static str {
             "size the grid with cudaOccupancyMaxActiveBlocksPerMultiprocessor"
         }
         RefusalReason::NoSuchStream => "create the stream before, and destroy it after",
+        RefusalReason::ArgumentBytes { .. } => MATCH_ARGUMENTS,
+        RefusalReason::OtherArchitecture { .. } => {
+            "name no `arch`, so that the code is compiled for the card at hand"
+        }
         RefusalReason::OutOfMemory { .. } => {
             "allocate less, free what is no longer used, \
              and compute sizes in `size_t`, since an `int` overflows"

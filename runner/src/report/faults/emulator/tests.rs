@@ -88,6 +88,11 @@ fn bad_accesses() -> Vec<EmulatorFault> {
         by_thread(outside(dynamic, false, dynamic_element)),
         by_copy(outside(allocated, false, bytes)),
         by_copy(freed),
+        by_thread(outside(
+            MemoryName::Tensor { place: place(2) },
+            false,
+            element(10),
+        )),
         by_thread(BadAddress::Null),
         by_thread(BadAddress::OnHost),
         by_thread(BadAddress::Nowhere),
@@ -234,8 +239,16 @@ fn refusals() -> Vec<EmulatorFault> {
             resident: 216,
         },
         RefusalReason::NoSuchStream,
+        RefusalReason::ArgumentBytes {
+            given: 16,
+            wanted: 12,
+        },
     ];
     let of_calls = [
+        RefusalReason::OtherArchitecture {
+            built_for: 86,
+            card: 90,
+        },
         RefusalReason::NoSuchStream,
         RefusalReason::OutOfMemory { asked: 2, free: 1 },
         RefusalReason::NullPointer(CopySide::Destination),
@@ -311,6 +324,9 @@ fn unsupported_features() -> Vec<EmulatorFault> {
         Feature::TensorMemoryAccelerator,
         Feature::WarpgroupMultiplication,
         Feature::BlasElementType,
+        Feature::PackagePart {
+            description: "`torch.cuda.graph`".into(),
+        },
         Feature::LibraryOption {
             name: "CURAND_RNG_PSEUDO_MT19937".into(),
         },
@@ -376,6 +392,11 @@ fn other_faults() -> Vec<EmulatorFault> {
             kernel: "scale".into(),
             first: "a".into(),
             second: "b".into(),
+        },
+        EmulatorFault::ShortArguments {
+            kernel: "scale".into(),
+            given: 8,
+            wanted: 12,
         },
         EmulatorFault::EndlessBlock {
             thread: thread(),

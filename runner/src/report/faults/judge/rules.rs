@@ -13,6 +13,11 @@ pub fn words(fault: &RuleFault) -> Words {
         RuleFault::ForbiddenUse { rule, functions } => forbidden_use(*rule, functions),
         RuleFault::MissingUse { rule, absence } => missing_use(*rule, *absence),
         RuleFault::IdleUse { rule } => idle_use(*rule),
+        RuleFault::UnseenInPyTorch { rule } => Words::new(format!(
+            "the task has a rule on {}, and only a GPU shows whether PyTorch's own operations use that",
+            rule.subject()
+        ))
+        .help("check it on a machine with an NVIDIA GPU, or do that work in a kernel of your own"),
         RuleFault::Unwatched {
             rule,
             reason,
