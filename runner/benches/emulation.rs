@@ -11,7 +11,7 @@ use std::{fs, io};
 use runner::build::Toolkit;
 use runner::judge::CALLS_IN_A_CASE;
 use serde_json::Value;
-use support::{KERNELS, TimedRun, append_comment, median, runner, scratch_folder};
+use support::{KERNELS, TimedRun, append_comment, median, runner, scratch_folder, task_of};
 
 const RATE_RUNS: usize = 15;
 
@@ -170,12 +170,6 @@ fn compare(nvcc: &Path, source: &Path) -> Option<Comparison> {
         compiling,
         checking,
     })
-}
-
-/// The task of TASK/NAME/FILE. Its folder may start with a number, as `3_naive_gemm_cuda` does.
-fn task_of(source: &Path) -> Option<&str> {
-    let folder = source.parent()?.parent()?.file_name()?.to_str()?;
-    Some(folder.trim_start_matches(|letter: char| letter.is_ascii_digit() || letter == '_'))
 }
 
 fn copy_files(from: &Path, to: &Path) -> io::Result<()> {

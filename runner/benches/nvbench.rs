@@ -73,7 +73,7 @@ fn seconds_by_nvbench(subject: &Subject, nvbench: &Path) -> f64 {
 
     let results_path = scratch.path().join("results.json");
     let mut command = Command::new(program);
-    find_libraries_in(&mut command, Some(&nvbench.join("lib")));
+    find_libraries_in(&mut command, [nvbench.join("lib").as_path()]);
     TimedRun::of_successful(command.arg("--json").arg(&results_path));
 
     let results = fs::read(results_path).expect("NVBench writes its results");

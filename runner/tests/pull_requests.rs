@@ -254,15 +254,22 @@ fn a_machine_that_cannot_check_passes_nothing() {
 #[test]
 fn work_that_needs_a_gpu_is_a_notice_and_no_pass() {
     let course = Course::new();
-    course.succeeds("init --task layernorm_pycuda");
+    course.succeeds("init --task vector_add");
     branch_off(&course);
-    course.succeeds("new layernorm_pycuda --student a");
+    let between_processes = r#"extern "C" void solve(const float* A, const float* B, float* C, int N) {
+        cudaIpcMemHandle_t handle;
+        cudaIpcGetMemHandle(&handle, C);
+    }"#;
+    course.write(
+        "student-submissions/default/vector_add/a/solution.cu",
+        between_processes,
+    );
 
     let printed = reporting(&course)
         .args(["--device", "emulator"])
         .succeeds()
         .out;
-    printed.assert_has("::notice title=layernorm_pycuda%3A NOT CHECKED::");
+    printed.assert_has("::notice title=vector_add%3A NOT CHECKED::");
     for report in [printed, summary(&course)] {
         report
             .assert_has("The pull request cannot be checked here")

@@ -86,3 +86,9 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
     values.sort_by(f64::total_cmp);
     values[values.len() / 2]
 }
+
+/// The task of TASK/NAME/FILE. Its folder may start with a number, as `3_naive_gemm_cuda` does.
+pub fn task_of(source: &Path) -> Option<&str> {
+    let folder = source.parent()?.parent()?.file_name()?.to_str()?;
+    Some(folder.trim_start_matches(|letter: char| letter.is_ascii_digit() || letter == '_'))
+}

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::compile;
-use super::python::{Interpreter, PythonSettings};
+use super::python::interpreter::{Interpreter, PythonSettings};
 use super::toolkit::{Installer, Toolkit};
 use crate::error::Result;
 

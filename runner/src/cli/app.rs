@@ -49,7 +49,7 @@ enum Command {
     /// Compare a task's implementations with each other and with the hardware's ceiling; ranks
     /// nothing
     Bench(bench::command::Arguments),
-    /// Build and run any CUDA program with a `main`, on the GPU or the emulator
+    /// Run any CUDA program with a `main`, or a Python file, on the GPU or the emulator
     Run(run::Arguments),
     /// Take in a download from Canvas, Moodle or Gradescope, or each student's own repository
     Collect(collect::Arguments),

@@ -4,7 +4,7 @@
 mod choice;
 mod emulated_driver;
 pub(super) mod environment;
-mod interpreter;
+pub(super) mod interpreter;
 mod launcher;
 mod script;
 mod staff_modules;

@@ -17,6 +17,7 @@ mod driver_entries;
 mod graph_entries;
 mod graphs;
 mod host_access;
+mod host_aliases;
 mod host_watch;
 mod launch;
 mod libraries;

@@ -4,10 +4,10 @@ use std::cell::Cell;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::graphs::{Captures, GraphStore};
+use super::host_aliases::HostAliases;
 use super::host_watch::HostWatch;
 use super::refusals::RefusalLog;
 use super::registry::KernelRegistry;
-use super::tensors::HostAliases;
 use crate::emulator::device::EmulatedDevice;
 use crate::emulator::notice::FeaturesUsed;
 use crate::outcome::KernelUsage;

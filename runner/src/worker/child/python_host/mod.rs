@@ -4,6 +4,7 @@
 //! `glue/python/runner_emulated/` is the side of this that is written in Python.
 
 mod interpreter;
+mod line_finder;
 mod linked_runtime;
 mod requests;
 

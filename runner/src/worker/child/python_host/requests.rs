@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::interpreter::{self, LineFinder};
+use super::line_finder::{LineFinder, find_lines_with};
 use super::linked_runtime;
 use crate::card::Card;
 use crate::emulator::{self, EmulatorSettings, Notice, TensorOperation};
@@ -97,7 +97,7 @@ unsafe fn carry_out(request: &[u8]) -> Result<Value, Box<dyn Error>> {
             // SAFETY: Python keeps the function and the socket for as long as it runs, and asks
             // this before it has a second thread.
             unsafe {
-                interpreter::find_lines_with(mem::transmute::<usize, LineFinder>(line_finder));
+                find_lines_with(mem::transmute::<usize, LineFinder>(line_finder));
                 start(settings, socket);
             }
             return Ok(json!(settings));
