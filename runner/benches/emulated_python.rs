@@ -3,10 +3,9 @@
 
 mod support;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use support::{KERNELS, TimedRun, median, runner, scratch_folder, task_of, write_file};
+use support::{KERNELS, TimedRun, copy_files, median, runner, scratch_folder, task_of, write_file};
 
 const TURNS: usize = 3;
 const FIRST_CALL: &str = include_str!("first_call.py");
@@ -92,11 +91,11 @@ fn compare(source: &Path) -> Option<Comparison> {
 /// What `first_call.py` measures from inside, so that none of the runner's own time is in it.
 fn seconds_to_start(task: &str, source: &Path) -> Option<f64> {
     let scratch = scratch_folder();
-    let solution = fs::read(source).expect("the source can be read");
-    write_file(&scratch.path().join("solution.py"), solution);
+    copy_files(source.parent()?, scratch.path()).expect("the source's folder can be copied");
     write_file(&scratch.path().join("main.py"), FIRST_CALL);
 
     let mut program = runner(&["run", "--device", "emulator", "main.py", "--", task]);
+    program.arg(source.file_stem()?);
     let run = TimedRun::of(program.current_dir(scratch.path()));
     let printed = String::from_utf8_lossy(&run.output.stdout);
     printed.lines().last()?.parse().ok()

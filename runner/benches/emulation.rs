@@ -6,12 +6,13 @@ mod support;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{fs, io};
 
 use runner::build::Toolkit;
 use runner::judge::CALLS_IN_A_CASE;
 use serde_json::Value;
-use support::{KERNELS, TimedRun, append_comment, median, runner, scratch_folder, task_of};
+use support::{
+    KERNELS, TimedRun, append_comment, copy_files, median, runner, scratch_folder, task_of,
+};
 
 const RATE_RUNS: usize = 15;
 
@@ -170,12 +171,4 @@ fn compare(nvcc: &Path, source: &Path) -> Option<Comparison> {
         compiling,
         checking,
     })
-}
-
-fn copy_files(from: &Path, to: &Path) -> io::Result<()> {
-    for file in fs::read_dir(from)? {
-        let file = file?;
-        fs::copy(file.path(), to.join(file.file_name()))?;
-    }
-    Ok(())
 }

@@ -1,4 +1,4 @@
-"""Prints the seconds that `solution.py` spends on imports and on compiling for one small size of a built-in task."""
+"""Prints the seconds that a solution spends on imports and on compiling for one size. It takes a task and a module."""
 
 import importlib
 import sys
@@ -11,8 +11,8 @@ PARAMETERS = {"vector_add": (3, 1), "reduction": (2, 1), "matrix_multiplication"
 SIZE = 32
 
 
-def small_call(task: str) -> Callable[[], Any]:
-    solution = importlib.import_module("solution")
+def small_call(task: str, module: str) -> Callable[[], Any]:
+    solution = importlib.import_module(module)
     if task == "layernorm_pycuda":
         import numpy
 
@@ -28,7 +28,7 @@ def small_call(task: str) -> Callable[[], Any]:
 
 
 start = time.perf_counter()
-call = small_call(sys.argv[1])
+call = small_call(*sys.argv[1:])
 call()
 compiled = time.perf_counter()
 call()

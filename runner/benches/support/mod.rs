@@ -3,10 +3,10 @@
 // Each benchmark is a program of its own, and uses only some of this.
 #![allow(dead_code)]
 
-use std::fs;
 use std::path::Path;
 use std::process::{Command, Output};
 use std::time::Instant;
+use std::{fs, io};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -91,4 +91,13 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
 pub fn task_of(source: &Path) -> Option<&str> {
     let folder = source.parent()?.parent()?.file_name()?.to_str()?;
     Some(folder.trim_start_matches(|letter: char| letter.is_ascii_digit() || letter == '_'))
+}
+
+/// Copies a folder that holds only files into another.
+pub fn copy_files(from: &Path, to: &Path) -> io::Result<()> {
+    for file in fs::read_dir(from)? {
+        let file = file?;
+        fs::copy(file.path(), to.join(file.file_name()))?;
+    }
+    Ok(())
 }

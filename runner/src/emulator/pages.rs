@@ -1,6 +1,8 @@
 //! Raw memory from the operating system, behind a safe interface.
 
 use std::ops::{Deref, DerefMut, Range};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
 
 use memmap2::{MmapMut, MmapOptions};
 
@@ -9,6 +11,8 @@ const LEAST_FOR_HUGE_PAGES: usize = 8 << 20;
 /// A launch that uses so much memory is sampled, and its blocks touch only a few scattered pages.
 const LEAST_FOR_SCATTERED_USE: usize = 64 << 20;
 const HUGE_PAGE_BYTES: usize = 2 << 20;
+const POPULATED_AT_ONCE: usize = 16 << 20;
+const LEAST_FOR_POPULATING: usize = 4 * POPULATED_AT_ONCE;
 
 /// Who gives the bytes back.
 enum Backing {
@@ -170,6 +174,36 @@ pub unsafe fn protect(addresses: Range<u64>, allowed: PageAccess) -> bool {
     unsafe { libc::mprotect(addresses.start as *mut _, length, protection) == 0 }
 }
 
+/// Has `cores` threads get the pages of the `bytes` at `address`, all of which are about to be
+/// written. Getting fresh pages takes most of a large copy's time.
+pub fn populate(address: u64, bytes: usize, cores: usize) {
+    if cores < 2 || bytes < LEAST_FOR_POPULATING {
+        return;
+    }
+    let start = address.next_multiple_of(page_bytes()) as usize;
+    let end = (address as usize).saturating_add(bytes);
+    let next = AtomicUsize::new(start);
+    let work_through = || {
+        loop {
+            let piece = next.fetch_add(POPULATED_AT_ONCE, Ordering::Relaxed);
+            if piece >= end {
+                return;
+            }
+            let length = POPULATED_AT_ONCE.min(end - piece);
+            // Where this fails, as at a bad address, the write itself gets the page or the fault.
+            // SAFETY: this advice changes no contents.
+            unsafe { libc::madvise(piece as *mut _, length, libc::MADV_POPULATE_WRITE) };
+        }
+    };
+    thread::scope(|threads| {
+        for _ in 1..cores.min(bytes / POPULATED_AT_ONCE) {
+            // A thread that is refused leaves its share to the others.
+            let _ = thread::Builder::new().spawn_scoped(threads, work_through);
+        }
+        work_through();
+    });
+}
+
 /// Whether this process has anything mapped at `address`.
 pub fn is_mapped(address: u64) -> bool {
     let page = address - address % page_bytes();
@@ -181,6 +215,15 @@ pub fn is_mapped(address: u64) -> bool {
 mod tests {
     use super::*;
     use crate::emulator::memory::windows::ALLOCATIONS;
+
+    #[test]
+    fn populating_changes_no_byte_and_survives_a_bad_address() {
+        let mut bytes = MappedBytes::zeroed(LEAST_FOR_POPULATING + 5);
+        bytes[POPULATED_AT_ONCE] = 7;
+        populate(bytes.as_ptr() as u64 + 1, bytes.size() - 1, 2);
+        assert_eq!(bytes[POPULATED_AT_ONCE - 1..][..3], [0, 7, 0]);
+        populate(0, LEAST_FOR_POPULATING, 2);
+    }
 
     #[test]
     fn fixed_pages_keep_their_addresses_even_once_they_are_dropped() {

@@ -9,7 +9,7 @@ use crate::emulator::memory::{
     TaintedRun, UNKNOWN,
 };
 use crate::emulator::notice::{LocatedFault, Notice};
-use crate::emulator::pages::MappedBytes;
+use crate::emulator::pages::{self, MappedBytes};
 use crate::emulator::races::AccessKind;
 use crate::emulator::reporter::Topic;
 use crate::emulator::sites::SiteId;
@@ -199,6 +199,7 @@ impl EmulatedRuntime {
         let (offset, runs) = unsafe { self.tainted_runs(from, bytes) };
         let source = self.host_pointer(from);
         let destination = self.host_pointer(to);
+        let cores = self.device.settings.cores();
         // What is unknown need not be copied, and is most of a large result.
         let unknown = runs.iter().filter(|run| run.state == UNKNOWN);
         let gaps = unknown.map(|run| run.bytes.start - offset..run.bytes.end - offset);
@@ -209,6 +210,7 @@ impl EmulatedRuntime {
                 let first = region.offset_of(to) + known_from;
                 region.data.expect_filling(first..first + length);
             }
+            pages::populate(destination as u64 + known_from as u64, length, cores);
             // SAFETY: these bytes are among those of the caller's promise.
             unsafe { std::ptr::copy(source.add(known_from), destination.add(known_from), length) };
             known_from = gap.end;
@@ -217,6 +219,8 @@ impl EmulatedRuntime {
         let found = self.device.memory.find(to);
         if found.is_none_or(|allocation| allocation.region.is_on_host()) {
             self.report_tainted_copy(from, bytes, &runs, trace);
+            // The host gets markers for what is unknown.
+            pages::populate(destination as u64, bytes, cores);
         }
         let copied = offset..offset + bytes;
         match self.device.memory.region_mut(to) {
