@@ -269,7 +269,9 @@ fn work_that_needs_a_gpu_is_a_notice_and_no_pass() {
         .args(["--device", "emulator"])
         .succeeds()
         .out;
-    printed.assert_has("::notice title=vector_add%3A NOT CHECKED::");
+    printed
+        .assert_has("::notice file=")
+        .assert_has(",line=3,title=vector_add%3A NOT CHECKED::");
     for report in [printed, summary(&course)] {
         report
             .assert_has("The pull request cannot be checked here")
